@@ -1,0 +1,1 @@
+//! AMD's CDNA instruction set: decoder, disassembler and interpreter.

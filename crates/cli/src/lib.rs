@@ -1,0 +1,1 @@
+//! GDB's command language.

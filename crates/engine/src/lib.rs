@@ -1,0 +1,1 @@
+//! Breakpoints, run control and frames.

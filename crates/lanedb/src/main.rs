@@ -1,0 +1,3 @@
+//! One source-level debugger for GPU kernels, with a virtual GPU built in.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Host processes, through ptrace.

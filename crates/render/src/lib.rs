@@ -1,0 +1,1 @@
+//! Values and types as text, for every front end.

@@ -1,0 +1,80 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+
+use crate::{Result, Shape, Target, ThreadId};
+
+/// How to start a program.
+#[derive(Debug, Default)]
+pub struct Launch {
+    /// The executable, or a script with a `#!` line.
+    pub program: PathBuf,
+    /// Its arguments as a shell would take them, with quotes, variables, patterns and redirections.
+    pub arguments: OsString,
+    /// Its whole environment.
+    pub environment: BTreeMap<OsString, OsString>,
+    /// Its working directory, if not the debugger's.
+    pub directory: Option<PathBuf>,
+    /// Its standard input, output and error, if not the debugger's.
+    pub streams: Option<[OwnedFd; 3]>,
+    /// Whether to leave address-space randomization on.
+    pub randomize: bool,
+}
+
+/// Starts and attaches to processes.
+pub trait HostBackend {
+    /// Starts a program in a process group of its own, paused before its first instruction. Its first event is
+    /// [`Event::Loaded`](crate::Event::Loaded). It dies when the host is dropped, or the debugger dies.
+    fn launch(&self, launch: Launch) -> Result<Box<dyn Host>>;
+
+    /// Takes control of a running process and pauses it. Dropping the host detaches.
+    fn attach(&self, pid: u32) -> Result<Box<dyn Host>>;
+}
+
+/// Gives a process a GPU target.
+pub trait GpuBackend {
+    /// A target for a program that is about to start, which may or may not use this kind of GPU. It may change the
+    /// environment. The target has no threads or modules until the program uses it.
+    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>>;
+}
+
+/// The target that is the process itself.
+pub trait Host: Target {
+    /// The process id.
+    fn pid(&self) -> u32;
+
+    /// Ends the process, and waits until it is gone.
+    fn kill(&mut self) -> Result<()>;
+
+    /// Removes all breakpoints and lets the process run on by itself.
+    fn detach(&mut self) -> Result<()>;
+
+    /// The address in `thread` of the thread-local variable at `offset` in the block of the module with this id.
+    fn thread_local(&self, thread: ThreadId, module: crate::ModuleId, offset: u64) -> Result<u64>;
+
+    /// Calls a function on a thread that is still, and gives the bytes of its result. The thread passes breakpoints
+    /// on the way. A fault, or `cancel` becoming readable, abandons the call with an error. Either way the thread's
+    /// registers are afterwards as they were.
+    fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>>;
+}
+
+/// A call of one of the program's functions.
+#[derive(Debug)]
+pub struct Call<'a> {
+    /// Its first instruction.
+    pub function: u64,
+    /// The arguments.
+    pub arguments: &'a [Argument],
+    /// What it returns.
+    pub result: Shape,
+}
+
+/// An argument of a [`Call`].
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// A value, passed as the calling convention says.
+    Value(Shape, Vec<u8>),
+    /// Bytes to put on the stack and pass the address of, such as a string literal.
+    Buffer(Vec<u8>),
+}

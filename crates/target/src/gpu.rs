@@ -1,0 +1,116 @@
+use lanedb_machine::Lane;
+
+use crate::{Focus, Module, Result, Target};
+
+/// Three numbers: x, y and z.
+pub type Dim3 = [u32; 3];
+
+/// Where a wave is in its grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WavePosition {
+    /// Its [`Agent::id`].
+    pub agent: u32,
+    /// Its [`Queue::id`].
+    pub queue: u32,
+    /// Its [`Dispatch::id`].
+    pub dispatch: u64,
+    /// The run-time address of the kernel's first instruction.
+    pub kernel: u64,
+    /// `gridDim`, in groups.
+    pub grid: Dim3,
+    /// `blockDim`.
+    pub block: Dim3,
+    /// `blockIdx`.
+    pub group: Dim3,
+    /// The size of this group: less than `block` at the edge of a grid that isn't a whole number of groups.
+    pub group_size: Dim3,
+    /// Which wave of the group, from 0.
+    pub wave: u32,
+    /// `warpSize`.
+    pub wave_size: u32,
+}
+
+impl WavePosition {
+    /// `threadIdx` in one lane.
+    pub fn work_item(&self, lane: Lane) -> Dim3 {
+        let flat = self.wave * self.wave_size + lane;
+        let [width, height, _] = self.group_size.map(|side| side.max(1));
+        [flat % width, flat / width % height, flat / width / height]
+    }
+}
+
+/// A device.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    /// From 1.
+    pub id: u32,
+    /// How the system names it.
+    pub target_id: String,
+    /// Such as `gfx942`.
+    pub architecture: String,
+    /// Its product name.
+    pub name: String,
+    /// Compute units.
+    pub cores: u32,
+    /// How many waves can be resident.
+    pub threads: u32,
+    /// Its PCI address.
+    pub location: String,
+}
+
+/// A queue of dispatches: a stream.
+#[derive(Clone, Debug)]
+pub struct Queue {
+    /// From 1.
+    pub id: u32,
+    /// How the system names it.
+    pub target_id: String,
+    /// How many packets it has finished.
+    pub read: u64,
+    /// How many packets it was given.
+    pub write: u64,
+}
+
+/// A kernel launch that has begun and not ended.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    /// From 1.
+    pub id: u64,
+    /// Its [`Agent::id`].
+    pub agent: u32,
+    /// How the system names it.
+    pub target_id: String,
+    /// The run-time address of the kernel's first instruction.
+    pub kernel: u64,
+    /// `gridDim`, in groups.
+    pub grid: Dim3,
+    /// `blockDim`.
+    pub block: Dim3,
+    /// Bytes of shared memory a group.
+    pub shared_size: u32,
+    /// Bytes of private memory a lane.
+    pub private_size: u32,
+    /// Where its arguments are in global memory, if they are.
+    pub arguments: Option<u64>,
+}
+
+/// What only a GPU has.
+pub trait Gpu {
+    /// The host has loaded `module` and none of it has run. A back end that must prepare the program's driver does
+    /// it here.
+    fn host_loaded(&mut self, _pid: u32, _module: &Module, _host: &mut dyn Target) -> Result<()> {
+        Ok(())
+    }
+
+    /// How the system names a lane: `AMDGPU Lane 1:1:1:1/6 (0,0,0)[6,0,0]`.
+    fn lane_id(&self, focus: Focus) -> Result<String>;
+
+    /// The devices that the program uses.
+    fn agents(&self) -> Vec<Agent>;
+
+    /// Their queues.
+    fn queues(&self) -> Vec<Queue>;
+
+    /// The running dispatches.
+    fn dispatches(&self) -> Vec<Dispatch>;
+}

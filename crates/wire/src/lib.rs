@@ -1,0 +1,1 @@
+//! Messages between a HIP program and the virtual GPU.
