@@ -1,1 +1,22 @@
 //! AMD's CDNA instruction set: decoder, disassembler and interpreter.
+//!
+//! To run a kernel, load its machine code into a [`Code`], make a [`Launch`] from its [`KernelDescriptor`],
+//! [start](Wave::start) a [`Wave`] and give it to an [`Interpreter`] until that returns [`Exit::Ended`].
+
+mod architecture;
+mod code;
+mod disassemble;
+mod environment;
+mod interpreter;
+mod launch;
+mod observer;
+mod wave;
+
+pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
+pub use code::Code;
+pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
+pub use environment::{Environment, Memory, Region};
+pub use interpreter::{Exit, Fault, Interpreter};
+pub use launch::{Dispatch, KernelDescriptor, Launch};
+pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Verdict};
+pub use wave::{Call, LANES, Row, Wave};

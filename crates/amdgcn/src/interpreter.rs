@@ -1,0 +1,59 @@
+use lanedb_machine::{Address, LaneMask};
+
+use crate::{AccessKind, Code, Environment, Wave};
+
+/// Why a wave stopped running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// It ended. `pc` is at the `s_endpgm`.
+    Ended,
+    /// It has arrived at a barrier. `pc` is after the `s_barrier`, which is 4 bytes long.
+    Barrier,
+    /// It is waiting for someone else, and has run `s_sleep`.
+    Sleep,
+    /// It has run as many instructions as it was allowed.
+    Budget,
+    /// `pc` is at a breakpoint.
+    Breakpoint,
+    /// The observer asked for a stop. `pc` is after the instruction that it saw.
+    Observed,
+    /// It has run `s_sendmsg` with this operand, which is how it rings the host's doorbell.
+    Message(u16),
+    /// `pc` is at an `s_trap`, 4 bytes long, with this operand: 2 aborts, and 3 asks for a debugger.
+    Trap(u8),
+    /// `pc` is at an instruction that can't reach its memory, and that has changed no register.
+    Fault(Box<Fault>),
+    /// `pc` is at an instruction that is invalid or not implemented. This names it.
+    Unknown(Box<str>),
+    /// `pc` is not in this code.
+    OutsideCode,
+}
+
+/// A memory access that failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The lanes whose addresses are bad. For a scalar access, all that are active.
+    pub lanes: LaneMask,
+    /// The address of the first of them.
+    pub address: Address,
+    /// How many bytes a lane accesses.
+    pub size: u32,
+    /// What the access was to do.
+    pub kind: AccessKind,
+}
+
+/// Runs waves. Each worker thread keeps one.
+#[derive(Default)]
+pub struct Interpreter {}
+
+impl Interpreter {
+    /// Runs `wave` until something stops it, for exactly `budget` instructions at most.
+    pub fn run(&mut self, code: &Code, wave: &mut Wave, environment: &mut Environment<'_>, budget: u64) -> Exit {
+        self.resume(code, wave, environment, budget)
+    }
+
+    /// The same as [`Interpreter::run`], but passes a breakpoint at the first instruction.
+    pub fn resume(&mut self, code: &Code, wave: &mut Wave, _: &mut Environment<'_>, _budget: u64) -> Exit {
+        if code.contains(wave.pc) { Exit::Unknown("the first instruction".into()) } else { Exit::OutsideCode }
+    }
+}

@@ -1,0 +1,248 @@
+use std::ops::{Deref, DerefMut};
+
+use lanedb_machine::{Lane, LaneMask};
+
+/// How many lanes a wave has.
+pub const LANES: usize = 64;
+
+/// Scalar registers that have a name, by the number that instructions give them.
+pub(crate) mod sgpr {
+    pub const STACK_POINTER: u8 = 32;
+    pub const FRAME_POINTER: u8 = 33;
+    pub const VCC: u8 = 106;
+    pub const M0: u8 = 124;
+    pub const EXEC: u8 = 126;
+    /// A pair that no instruction can write, so that reading a constant needs no branch: it is or-ed with this.
+    pub const ZERO: u8 = 128;
+}
+
+/// The deepest chain of calls that a wave remembers.
+const MOST_CALLS: usize = 1 << 16;
+
+/// 32 bits for each lane: a vector register, or 4 bytes of every lane's private memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(64))]
+pub struct Row(pub [u32; LANES]);
+
+impl Row {
+    /// Zero in every lane.
+    pub const ZERO: Row = Row([0; LANES]);
+}
+
+impl Deref for Row {
+    type Target = [u32; LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u32; LANES] {
+        &self.0
+    }
+}
+
+impl DerefMut for Row {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [u32; LANES] {
+        &mut self.0
+    }
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    /// The address after the call instruction.
+    pub return_address: u64,
+    /// The caller's `s32`.
+    pub stack_pointer: u32,
+    /// The caller's `s33`.
+    pub frame_pointer: u32,
+    /// The lanes that made the call.
+    pub exec: LaneMask,
+}
+
+/// A stretch of code in which the compiler has borrowed EXEC to spill registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BorrowedExec {
+    /// The lanes that the program has active.
+    pub logical: u64,
+    /// What EXEC was set to. Once it holds anything else the stretch is over.
+    pub actual: u64,
+}
+
+/// A wave's registers and private memory. A clone is a complete snapshot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wave {
+    /// The address of the next instruction.
+    pub pc: u64,
+    /// The scalar condition code.
+    pub scc: bool,
+    /// The MODE register: rounding, denormals and indexing.
+    pub mode: u32,
+    /// What the wave reads from the HW_ID register, which says where on the chip it runs.
+    pub hardware_id: u32,
+    /// Any `u8` and the one after it index this.
+    pub(crate) sgprs: [u32; 257],
+    pub(crate) vgprs: Vec<Row>,
+    pub(crate) agprs: Vec<Row>,
+    /// Private memory as far as it has been touched.
+    pub(crate) private: Vec<Row>,
+    pub(crate) private_size: u32,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) borrowed_exec: Option<BorrowedExec>,
+    pub(crate) retired: u64,
+}
+
+impl Default for Wave {
+    fn default() -> Wave {
+        Wave {
+            pc: 0,
+            scc: false,
+            mode: 0,
+            hardware_id: 0,
+            sgprs: [0; 257],
+            vgprs: Vec::new(),
+            agprs: Vec::new(),
+            private: Vec::new(),
+            private_size: 0,
+            calls: Vec::new(),
+            borrowed_exec: None,
+            retired: 0,
+        }
+    }
+}
+
+impl Wave {
+    /// The scalar registers by the numbers that instructions give them: `s0` to `s101`, then the pairs
+    /// `flat_scratch` at 102, `xnack_mask` at 104 and `vcc` at 106, `ttmp0` at 108, `m0` at 124 and `exec` at 126.
+    pub fn sgprs(&self) -> &[u32] {
+        &self.sgprs[..sgpr::ZERO as usize]
+    }
+
+    /// The same as [`Wave::sgprs`], for writing.
+    pub fn sgprs_mut(&mut self) -> &mut [u32] {
+        &mut self.sgprs[..sgpr::ZERO as usize]
+    }
+
+    /// The vector registers that the kernel has.
+    pub fn vgprs(&self) -> &[Row] {
+        &self.vgprs
+    }
+
+    /// The same as [`Wave::vgprs`], for writing.
+    pub fn vgprs_mut(&mut self) -> &mut [Row] {
+        &mut self.vgprs
+    }
+
+    /// The accumulation registers that the kernel has.
+    pub fn agprs(&self) -> &[Row] {
+        &self.agprs
+    }
+
+    /// The same as [`Wave::agprs`], for writing.
+    pub fn agprs_mut(&mut self) -> &mut [Row] {
+        &mut self.agprs
+    }
+
+    /// The EXEC register.
+    #[inline(always)]
+    pub fn exec(&self) -> LaneMask {
+        LaneMask(self.pair(sgpr::EXEC))
+    }
+
+    /// The lanes that are active as the source program sees it. That differs from EXEC while compiled code turns on
+    /// other lanes to spill a register.
+    pub fn logical_exec(&self) -> LaneMask {
+        match self.borrowed_exec {
+            Some(borrowed) if borrowed.actual == self.exec().0 => LaneMask(borrowed.logical),
+            _ => self.exec(),
+        }
+    }
+
+    /// The calls that have not returned, outermost first.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    /// How many instructions the wave has finished since it started.
+    pub fn retired(&self) -> u64 {
+        self.retired
+    }
+
+    /// How many bytes of private memory each lane has.
+    pub fn private_size(&self) -> u32 {
+        self.private_size
+    }
+
+    /// Reads a lane's private memory. Returns whether all of it exists.
+    pub fn read_private(&self, lane: Lane, offset: u64, bytes: &mut [u8]) -> bool {
+        if !self.has_private(lane, offset, bytes.len()) {
+            return false;
+        }
+        for (at, byte) in (offset as usize..).zip(bytes) {
+            *byte = self.private.get(at / 4).map_or(0, |row| row[lane as usize].to_le_bytes()[at % 4]);
+        }
+        true
+    }
+
+    /// Writes a lane's private memory. Returns whether all of it exists.
+    pub fn write_private(&mut self, lane: Lane, offset: u64, bytes: &[u8]) -> bool {
+        if !self.has_private(lane, offset, bytes.len()) {
+            return false;
+        }
+        grow(&mut self.private, (offset as usize + bytes.len()).div_ceil(4));
+        for (at, &byte) in (offset as usize..).zip(bytes) {
+            let word = &mut self.private[at / 4][lane as usize];
+            let mut parts = word.to_le_bytes();
+            parts[at % 4] = byte;
+            *word = u32::from_le_bytes(parts);
+        }
+        true
+    }
+
+    fn has_private(&self, lane: Lane, offset: u64, size: usize) -> bool {
+        (lane as usize) < LANES && offset.saturating_add(size as u64) <= u64::from(self.private_size)
+    }
+
+    #[inline(always)]
+    pub(crate) fn sgpr(&self, number: u8) -> u32 {
+        self.sgprs[usize::from(number)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_sgpr(&mut self, number: u8, value: u32) {
+        self.sgprs[usize::from(number)] = value;
+    }
+
+    #[inline(always)]
+    pub(crate) fn pair(&self, first: u8) -> u64 {
+        let first = usize::from(first);
+        u64::from(self.sgprs[first]) | u64::from(self.sgprs[first + 1]) << 32
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_pair(&mut self, first: u8, value: u64) {
+        let first = usize::from(first);
+        self.sgprs[first..first + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
+    }
+
+    pub(crate) fn enter_call(&mut self, return_address: u64) {
+        if self.calls.len() < MOST_CALLS {
+            self.calls.push(Call {
+                return_address,
+                stack_pointer: self.sgpr(sgpr::STACK_POINTER),
+                frame_pointer: self.sgpr(sgpr::FRAME_POINTER),
+                exec: self.exec(),
+            });
+        }
+    }
+}
+
+/// Makes `rows` at least `count` long.
+#[inline(always)]
+pub(crate) fn grow(rows: &mut Vec<Row>, count: usize) {
+    #[cold]
+    fn extend(rows: &mut Vec<Row>, count: usize) {
+        rows.resize(count, Row::ZERO);
+    }
+    if rows.len() < count {
+        extend(rows, count);
+    }
+}
