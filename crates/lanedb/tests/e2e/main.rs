@@ -1,0 +1,15 @@
+//! The end-to-end tests: the transcripts, and a module for each topic that a transcript can't express.
+
+mod support;
+mod toolchain;
+
+use std::path::Path;
+
+use lanedb_testkit::{run_tests, transcript};
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let mut tests = transcript::tests(&root, Path::new(support::LANEDB));
+    tests.extend(toolchain::tests());
+    run_tests(tests)
+}

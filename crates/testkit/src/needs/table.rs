@@ -1,0 +1,42 @@
+//! Every outside tool that the tests, the linters and the benchmarks use. A new one is a constant and a row of [`ALL`].
+
+use super::{Need, Source, Use};
+
+/// Every need.
+pub const ALL: &[&Need] = &[&GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &LINTERS, &DEJAGNU];
+
+/// gcc and g++, whose standard library clang uses too.
+pub const GCC: Need = Need::debian("gcc", Use::Tests, &["g++"], "command -v g++");
+
+/// clang, lld, `llvm-mc` and `llvm-objdump`, all named with the suffix `-22`.
+pub const LLVM: Need = Need::debian(
+    "llvm",
+    Use::Tests,
+    &["clang-22", "lld-22", "llvm-22", "clang-tools-22"],
+    "for tool in clang++ ld.lld llvm-mc clang-offload-bundler; do command -v $tool-22 || exit; done",
+);
+
+/// A Python that can make virtual environments.
+pub const PYTHON: Need =
+    Need::debian("python", Use::Tests, &["python3", "python3-venv"], "python3 -c 'import ensurepip'");
+
+/// A client for conda packages.
+pub const RATTLER: Need = Need::python("rattler", Use::OnRequest, &["py-rattler==0.28.0"]);
+
+/// The parts of ROCm behind `toolchain/hipcc`. Its folder is laid out like `/opt/rocm`.
+pub const HIP: Need = Need { name: "hip", used_for: Use::Tests, after: &[&GCC, &LLVM, &PYTHON], source: Source::Rocm };
+
+/// GDB, the oracle for host debugging.
+pub const GDB: Need = Need::debian("gdb", Use::Tests, &["gdb"], "command -v gdb");
+
+/// CMake and ctest.
+pub const CMAKE: Need = Need::debian("cmake", Use::Tests, &["cmake", "make"], "command -v ctest && command -v make");
+
+/// `mpirun`.
+pub const OPEN_MPI: Need = Need::debian("openmpi", Use::Tests, &["openmpi-bin"], "command -v mpirun.openmpi");
+
+/// ruff and mypy.
+pub const LINTERS: Need = Need::python("linters", Use::Lint, &["ruff==0.17.8", "mypy==2.5.0"]);
+
+/// The framework of GDB's test suite.
+pub const DEJAGNU: Need = Need::debian("dejagnu", Use::OnRequest, &["dejagnu"], "command -v runtest");
