@@ -1,0 +1,60 @@
+//! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
+
+mod startup;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use lanedb_testkit::needs::Need;
+
+const ALL: &[Benchmark] = &[startup::BENCHMARK];
+
+/// A set of measurements of lanedb, each beside a peer's from the same run.
+struct Benchmark {
+    name: &'static str,
+    summary: &'static str,
+    /// Installed before it runs.
+    needs: &'static [&'static Need],
+    run: fn(&Bench) -> Result<()>,
+}
+
+/// What a benchmark measures with and reports to.
+struct Bench {
+    /// The release build.
+    binary: PathBuf,
+}
+
+impl Bench {
+    fn lanedb(&self) -> Command {
+        Command::new(&self.binary)
+    }
+
+    /// Prints lanedb's figure, a peer's name and figure, and the first over the second.
+    fn compare(&self, what: &str, unit: &str, ours: f64, (peer, theirs): (&str, f64)) {
+        println!("  {what:<44}{ours:>10.3} {unit:<4}{theirs:>10.3} {unit:<4}{peer:<20} ratio {:.3}", ours / theirs);
+    }
+}
+
+pub fn run_all() -> Result<()> {
+    let bench = Bench { binary: crate::build_release()? };
+    let failures = ALL.iter().filter_map(|benchmark| perform(benchmark, &bench).err());
+    let count = failures.inspect(|error| eprintln!("  {error:#}")).count();
+    ensure!(count == 0, "{count} of {} benchmarks failed.", ALL.len());
+    Ok(())
+}
+
+pub fn run_one(name: &str) -> Result<()> {
+    let known = || ALL.iter().map(|benchmark| format!("\n  {:<12}{}", benchmark.name, benchmark.summary));
+    let benchmark = ALL.iter().find(|benchmark| benchmark.name == name);
+    let benchmark = benchmark.with_context(|| format!("The benchmarks are:{}", known().collect::<String>()))?;
+    perform(benchmark, &Bench { binary: crate::build_release()? })
+}
+
+fn perform(benchmark: &Benchmark, bench: &Bench) -> Result<()> {
+    println!("\n{}: {}", benchmark.name, benchmark.summary);
+    for need in benchmark.needs {
+        need.install()?;
+    }
+    (benchmark.run)(bench)
+}
