@@ -7,20 +7,21 @@ use anyhow::Result;
 use regex_lite::{Captures, Regex};
 
 use super::pattern::{ANY_TEXT, Edit, Markers};
-use super::script::{Script, Step};
+use super::script::{START, Script, Step};
 
 /// New lines for a range of a transcript's lines.
 pub type Correction = (Range<usize>, Vec<String>);
 
 /// Keeps the patterns that matched, wildcards and all, and turns the other lines of output into new ones.
-pub fn correct(step: &Step, edits: &[Edit], lines: &[&str], markers: &Markers) -> Correction {
+pub fn correct(script: &Script, step: &Step, edits: &[Edit], lines: &[&str], markers: &Markers) -> Correction {
     let corrected = edits.iter().filter_map(|&edit| match edit {
         // Blank lines after the span stay in the file anyway.
         Edit::Kept(index) => (index < step.span.len()).then(|| step.expected[index].clone()),
         Edit::Missing(_) => None,
         Edit::Extra(index) => Some(generalize(lines[index], markers)),
     });
-    (step.span.clone(), corrected.collect())
+    let start = script.lacks_start(step).then(|| START.to_owned());
+    (step.span.clone(), start.into_iter().chain(corrected).collect())
 }
 
 pub fn rewrite(script: &Script, corrections: Vec<Correction>) -> Result<()> {

@@ -15,6 +15,9 @@ pub const QUERY_ENDINGS: [&str; 3] = ["(y or n) ", "(y or [n]) ", "([y] or n) "]
 /// Lines that start like this are comments.
 const COMMENT: &str = "##";
 
+/// Ends the header where no action does.
+pub const START: &str = "(start)";
+
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     pub path: PathBuf,
@@ -79,7 +82,7 @@ impl Script {
                 break;
             }
             script.body += 1;
-            if line == "(start)" {
+            if line == START {
                 break;
             }
             if !line.is_empty() && !line.starts_with('#') {
@@ -155,6 +158,11 @@ impl Script {
     pub fn is_handwritten(&self, step: &Step) -> bool {
         let special = |line: &String| tags(line).is_some() || line.starts_with(COMMENT) || split_query(line).is_some();
         self.lines[step.span.clone()].iter().any(special)
+    }
+
+    /// Whether the step's output would be taken for header lines.
+    pub fn lacks_start(&self, step: &Step) -> bool {
+        step.action == Action::Start && self.lines[..self.body].last().is_none_or(|line| line != START)
     }
 }
 

@@ -34,7 +34,7 @@ pub fn play(script: &Script, variant: Option<Variant>, lanedb: &Path, blessing: 
             if !blessing || script.is_handwritten(step) {
                 bail!("{}\n{place}: - expected, + got\n{}", session.log, difference(&edits, &patterns, &lines));
             }
-            corrections.push(bless::correct(step, &edits, &lines, &session.markers));
+            corrections.push(bless::correct(script, step, &edits, &lines, &session.markers));
         }
         session.log += &output;
     }
