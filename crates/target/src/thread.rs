@@ -56,6 +56,10 @@ pub enum Motion {
     Range(Range<u64>),
     /// At least one instruction, and on until the program counter is here.
     To(u64),
+    /// On until it has reached a barrier. The barrier counts it, so its group passes while it is held there.
+    Barrier,
+    /// It never arrives, but unlike `Continue` this is a motion, so its end and its waits are announced.
+    End,
 }
 
 /// How to resume a thread.
