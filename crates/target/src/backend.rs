@@ -2,8 +2,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::{Result, Shape, Target, ThreadId};
+use crate::{Architecture, ModuleId, Result, Shape, Target, ThreadId};
 
 /// How to start a program.
 #[derive(Debug, Default)]
@@ -30,6 +31,9 @@ pub trait HostBackend {
 
     /// Takes control of a running process and pauses it. Dropping the host detaches.
     fn attach(&self, pid: u32) -> Result<Box<dyn Host>>;
+
+    /// The instruction set of its processes, for reading a program that isn't running.
+    fn architecture(&self) -> Arc<dyn Architecture>;
 }
 
 /// Gives a process a GPU target.
@@ -51,7 +55,7 @@ pub trait Host: Target {
     fn detach(&mut self) -> Result<()>;
 
     /// The address in `thread` of the thread-local variable at `offset` in the block of the module with this id.
-    fn thread_local(&self, thread: ThreadId, module: crate::ModuleId, offset: u64) -> Result<u64>;
+    fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64>;
 
     /// Calls a function on a thread that is still, and gives the bytes of its result. The thread passes breakpoints
     /// on the way. A fault, or `cancel` becoming readable, abandons the call with an error. Either way the thread's
