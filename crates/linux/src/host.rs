@@ -1,0 +1,165 @@
+//! A process as the engine sees it.
+
+use std::cell::RefCell;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use lanedb_machine::{Address, LaneMask, Register, Space};
+use lanedb_target::{
+    Architecture, Call, Condition, Error, Event, Focus, Host, ModuleId, Result, Resume, Scope, Target, ThreadId,
+    ThreadInfo, Watch, WatchId, Watchpoints,
+};
+
+use crate::process::Process;
+use crate::stops::LANE;
+use crate::wakeup::Wakeup;
+use crate::x86::X86;
+
+pub struct LinuxHost {
+    /// Writing memory and calling functions change it through a shared reference.
+    process: RefCell<Process>,
+    wakeup: Rc<Wakeup>,
+}
+
+impl LinuxHost {
+    pub fn new(process: Process) -> LinuxHost {
+        LinuxHost { wakeup: Rc::clone(&process.wakeup), process: RefCell::new(process) }
+    }
+}
+
+/// Where `address` is in a host's one memory.
+pub fn host_offset(address: Address) -> Result<u64> {
+    match address.space {
+        Space::Global | Space::Generic => Ok(address.offset),
+        _ => Err(Error::Memory(address)),
+    }
+}
+
+impl Target for LinuxHost {
+    fn event_fd(&self) -> BorrowedFd<'_> {
+        self.wakeup.as_fd()
+    }
+
+    fn next_event(&mut self) -> Result<Option<Event>> {
+        self.process.get_mut().next_event()
+    }
+
+    fn threads(&self) -> Vec<ThreadId> {
+        self.process.borrow().own_threads().map(|thread| thread.id).collect()
+    }
+
+    fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
+        let process = self.process.borrow();
+        let thread = process.thread(thread)?;
+        // glibc's `pthread_t` is the address of the thread's control block.
+        let (handle, lwp) = (thread.registers.fs_base, thread.task.0);
+        let is_alone = thread.task == process.leader && process.own_threads().nth(1).is_none();
+        let target_id = if handle != 0 && (!is_alone || process.program.modules.has_thread_library()) {
+            format!("Thread {handle:#x} (LWP {lwp})")
+        } else if is_alone {
+            format!("process {lwp}")
+        } else {
+            format!("LWP {lwp}")
+        };
+        let name = std::fs::read(process.leader.file(&format!("task/{lwp}/comm"))).ok();
+        let name = name.map(|name| String::from_utf8_lossy(name.strip_suffix(b"\n").unwrap_or(&name)).into_owned());
+        Ok(ThreadInfo { target_id, name, used_lanes: 1, position: None })
+    }
+
+    fn architecture(&self, _: ThreadId) -> Result<Arc<dyn Architecture>> {
+        Ok(X86::shared())
+    }
+
+    fn module_architecture(&self, _: ModuleId) -> Result<Arc<dyn Architecture>> {
+        Ok(X86::shared())
+    }
+
+    fn active_lanes(&self, _: ThreadId) -> Result<LaneMask> {
+        Ok(LANE)
+    }
+
+    fn set_scope(&mut self, scope: Scope) -> Result<()> {
+        self.process.get_mut().set_scope(scope)
+    }
+
+    fn hold(&mut self, thread: ThreadId) -> Result<()> {
+        self.process.get_mut().hold(thread)
+    }
+
+    fn resume(&mut self, thread: ThreadId, resume: Resume) -> Result<()> {
+        self.process.get_mut().resume(thread, resume)
+    }
+
+    fn read_memory(&self, _: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
+        let process = self.process.borrow();
+        // Its id may be another process's by now.
+        if !process.is_traced {
+            return Err(Error::Memory(address));
+        }
+        process.program.traps.read(host_offset(address)?, bytes)
+    }
+
+    fn write_memory(&self, _: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
+        let program = &mut self.process.borrow_mut().program;
+        program.code_changed();
+        program.traps.write(host_offset(address)?, bytes)
+    }
+
+    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
+        X86::get().read_register(self.process.borrow().thread(focus.thread)?, register)
+    }
+
+    fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
+        X86::get().write_register(self.process.borrow_mut().thread_mut(focus.thread)?, register, bytes)
+    }
+
+    fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
+        self.process.get_mut().insert_breakpoint(address, filter)
+    }
+
+    fn remove_breakpoint(&mut self, address: u64) -> Result<()> {
+        self.process.get_mut().remove_breakpoint(address);
+        Ok(())
+    }
+
+    fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {
+        Some(self)
+    }
+}
+
+impl Watchpoints for LinuxHost {
+    fn insert(&mut self, id: WatchId, watch: Watch) -> Result<()> {
+        self.process.get_mut().insert_watch(id, watch)
+    }
+
+    fn remove(&mut self, id: WatchId) -> Result<()> {
+        self.process.get_mut().program.watches.remove(id);
+        Ok(())
+    }
+}
+
+impl Host for LinuxHost {
+    fn pid(&self) -> u32 {
+        self.process.borrow().leader.0 as u32
+    }
+
+    fn kill(&mut self) -> Result<()> {
+        self.process.get_mut().kill()
+    }
+
+    fn detach(&mut self) -> Result<()> {
+        self.process.get_mut().detach()
+    }
+
+    fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64> {
+        let process = self.process.borrow();
+        let thread_pointer = process.thread(thread)?.registers.fs_base;
+        let block = process.program.modules.thread_block(module, thread_pointer, &process.program.traps.memory)?;
+        Ok(block.wrapping_add(offset))
+    }
+
+    fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>> {
+        self.process.borrow_mut().call(thread, call, cancel)
+    }
+}

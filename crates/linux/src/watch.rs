@@ -1,0 +1,141 @@
+//! Watchpoints in the processor's four debug registers.
+
+use std::io;
+
+use lanedb_target::{Error, Result, Watch, WatchId, WatchKind};
+
+use crate::host::host_offset;
+use crate::process::Process;
+use crate::task::Task;
+use crate::thread::{State, Thread};
+
+const COUNT: usize = 4;
+const STATUS: usize = 6;
+const CONTROL: usize = 7;
+
+/// What one debug register covers: 1, 2, 4 or 8 aligned bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Piece {
+    address: u64,
+    length: u64,
+    /// The processor can't watch loads without stores.
+    loads_too: bool,
+}
+
+impl Piece {
+    /// Its bits of the control register, as register `index`.
+    fn control(self, index: usize) -> u64 {
+        let access = if self.loads_too { 0b11 } else { 0b01 };
+        let length = match self.length {
+            1 => 0b00,
+            2 => 0b01,
+            4 => 0b11,
+            _ => 0b10,
+        };
+        1 << (2 * index) | (access | length << 2) << (16 + 4 * index)
+    }
+}
+
+/// The contents of a thread's debug registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DebugRegisters([Option<Piece>; COUNT]);
+
+impl DebugRegisters {
+    pub fn are_in_use(&self) -> bool {
+        *self != DebugRegisters::default()
+    }
+
+    /// Brings the registers of `task`, which these are, up to date.
+    pub fn update(&mut self, task: Task, wanted: DebugRegisters) -> io::Result<()> {
+        if *self == wanted {
+            return Ok(());
+        }
+        // The kernel checks each new address against the register's old length.
+        task.set_debug_register(CONTROL, 0)?;
+        *self = DebugRegisters::default();
+        let mut control = 0;
+        for (index, piece) in wanted.0.iter().enumerate() {
+            if let Some(piece) = piece {
+                task.set_debug_register(index, piece.address)?;
+                control |= piece.control(index);
+            }
+        }
+        task.set_debug_register(CONTROL, control)?;
+        *self = wanted;
+        Ok(())
+    }
+
+    /// Gives `piece` a register, unless it has one. False if none is free.
+    fn add(&mut self, piece: Piece) -> bool {
+        self.0.contains(&Some(piece))
+            || self.0.iter_mut().find(|slot| slot.is_none()).map(|slot| *slot = Some(piece)).is_some()
+    }
+}
+
+/// A process's watchpoints. Each thread's registers catch up with them before it runs.
+#[derive(Clone, Default)]
+pub struct Watches {
+    pieces: Vec<(WatchId, Piece)>,
+    registers: DebugRegisters,
+}
+
+impl Watches {
+    pub fn registers(&self) -> DebugRegisters {
+        self.registers
+    }
+
+    fn insert(&mut self, id: WatchId, watch: Watch) -> Result<()> {
+        let mut address = host_offset(watch.address)?;
+        let end = address.checked_add(watch.length).ok_or(Error::Memory(watch.address))?;
+        while address < end {
+            let fits = |length: &u64| address % length == 0 && *length <= end - address;
+            let length = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
+            let piece = Piece { address, length, loads_too: watch.kind != WatchKind::Write };
+            if !self.registers.add(piece) {
+                let message = "The processor can watch only 4 aligned pieces of up to 8 bytes at a time.";
+                return Err(Error::Refused(message.into()));
+            }
+            self.pieces.push((id, piece));
+            address += length;
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, id: WatchId) {
+        self.pieces.retain(|&(owner, _)| owner != id);
+        for slot in &mut self.registers.0 {
+            slot.take_if(|piece| !self.pieces.iter().any(|(_, kept)| kept == piece));
+        }
+    }
+
+    /// The watchpoints that a thread's last instruction set off.
+    pub fn triggered(&self, thread: &Thread) -> Vec<WatchId> {
+        if !thread.debug_registers.are_in_use() {
+            return Vec::new();
+        }
+        let status = thread.task.debug_register(STATUS).unwrap_or(0);
+        // A step over a system call raises no debug exception, and would find this status again.
+        _ = thread.task.set_debug_register(STATUS, 0);
+        let fired = |piece| (0..COUNT).any(|at| status >> at & 1 != 0 && thread.debug_registers.0[at] == Some(piece));
+        let mut ids: Vec<WatchId> = self.pieces.iter().filter(|&&(_, piece)| fired(piece)).map(|&(id, _)| id).collect();
+        ids.dedup();
+        ids
+    }
+}
+
+impl Process {
+    pub fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
+        self.while_paused(|process| {
+            let mut watches = process.program.watches.clone();
+            watches.remove(id);
+            watches.insert(id, watch)?;
+            // Only the kernel knows which addresses it allows.
+            if let Some(thread) = process.threads.values_mut().find(|thread| thread.state == State::Still) {
+                let updated = thread.debug_registers.update(thread.task, watches.registers);
+                updated.map_err(|error| Error::io("Cannot set a hardware watchpoint", error))?;
+            }
+            process.program.watches = watches;
+            Ok(())
+        })
+    }
+}
