@@ -1,6 +1,6 @@
 use lanedb_machine::Lane;
 
-use crate::{Focus, Module, Result, Target};
+use crate::{Focus, Module, Result, Target, ThreadId};
 
 /// Three numbers: x, y and z.
 pub type Dim3 = [u32; 3];
@@ -37,6 +37,17 @@ impl WavePosition {
         let [width, height, _] = self.group_size.map(|side| side.max(1));
         [flat % width, flat / width % height, flat / width / height]
     }
+}
+
+/// What a wave is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Activity {
+    /// It computes, or is ready to.
+    Working,
+    /// It waits at a barrier for the rest of its group. Its program counter is after the barrier's instruction.
+    AtBarrier,
+    /// It waits in a loop for memory to change.
+    Spinning,
 }
 
 /// A device.
@@ -104,6 +115,11 @@ pub trait Gpu {
 
     /// How the system names a lane: `AMDGPU Lane 1:1:1:1/6 (0,0,0)[6,0,0]`.
     fn lane_id(&self, focus: Focus) -> Result<String>;
+
+    /// What a wave is doing, if the target can tell.
+    fn activity(&self, _wave: ThreadId) -> Option<Activity> {
+        None
+    }
 
     /// The devices that the program uses.
     fn agents(&self) -> Vec<Agent>;

@@ -1,0 +1,131 @@
+//! CDNA's registers and calling convention, as a debugger needs them.
+
+use std::sync::{Arc, LazyLock};
+
+use lanedb_amdgcn as amdgcn;
+use lanedb_machine::{Lane, Register};
+use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
+
+use super::registers::{self, Place, agpr, sgpr, vgpr};
+use crate::limits::WAVE_SIZE;
+
+const STATUS_FIELDS: &[(&str, u8, u8)] = &[("SCC", 0, 1), ("EXECZ", 9, 1), ("VCCZ", 10, 1), ("VALID", 16, 1)];
+const MODE_FIELDS: &[(&str, u8, u8)] = &[
+    ("FP_ROUND", 0, 4),
+    ("FP_DENORM", 4, 4),
+    ("DX10_CLAMP", 8, 1),
+    ("IEEE", 9, 1),
+    ("EXCP_EN", 12, 9),
+    ("FP16_OVFL", 23, 1),
+    ("GPR_IDX_EN", 27, 1),
+];
+
+/// Clang returns a larger aggregate through memory, at an address that is gone by the time of the return.
+const LARGEST_RETURNED: u64 = 64;
+const RETURN_REGISTERS: usize = 32;
+
+static REGISTERS: LazyLock<Vec<RegisterInfo>> = LazyLock::new(|| {
+    let info =
+        |name: &str, register, size, kind, groups| RegisterInfo { name: name.into(), register, size, kind, groups };
+    let lanes = |name: String, register| {
+        info(&name, register, 4 * WAVE_SIZE as usize, RegisterKind::Lanes, &["general", "vector"])
+    };
+    let scalar = |number| info(&format!("s{number}"), sgpr(number), 4, RegisterKind::Signed, &["general", "scalar"]);
+    let special = [
+        info("m0", registers::M0, 4, RegisterKind::Unsigned, &["general"]),
+        info("pc", registers::PC, 8, RegisterKind::Code, &["general"]),
+        info("exec", registers::EXEC, 8, RegisterKind::Unsigned, &["general"]),
+        info("vcc", registers::VCC, 8, RegisterKind::Unsigned, &["general"]),
+        info("status", registers::STATUS, 4, RegisterKind::Flags(STATUS_FIELDS), &["system"]),
+        info("mode", registers::MODE, 4, RegisterKind::Flags(MODE_FIELDS), &["system"]),
+        info("flat_scratch", registers::FLAT_SCRATCH, 8, RegisterKind::Unsigned, &["system"]),
+        info("xnack_mask", registers::XNACK_MASK, 8, RegisterKind::Unsigned, &["system"]),
+    ];
+    (0..256)
+        .map(|number| lanes(format!("v{number}"), vgpr(number)))
+        .chain((0..256).map(|number| lanes(format!("a{number}"), agpr(number))))
+        .chain((0..registers::SGPRS).map(scalar))
+        .chain(special)
+        .collect()
+});
+
+struct Cdna {
+    instructions: amdgcn::Architecture,
+    name: String,
+}
+
+pub(crate) fn architecture(instructions: amdgcn::Architecture) -> Arc<dyn Architecture> {
+    Arc::new(Cdna { instructions, name: format!("amdgcn:{}", instructions.name()) })
+}
+
+impl Architecture for Cdna {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn lanes(&self) -> u32 {
+        WAVE_SIZE
+    }
+
+    fn registers(&self) -> &[RegisterInfo] {
+        &REGISTERS
+    }
+
+    fn program_counter(&self) -> Register {
+        registers::PC
+    }
+
+    fn stack_pointer(&self) -> Option<Register> {
+        None
+    }
+
+    fn frame_pointer(&self) -> Option<Register> {
+        None
+    }
+
+    /// Those that every version of the calling convention has a callee save.
+    fn preserves(&self, register: Register) -> bool {
+        match Place::of(register) {
+            Some(Place::Scalars(number, 1)) => (32..106).contains(&number) && (number & 8 == 0 || number >= 96),
+            Some(Place::Vector(number)) => number >= 40 && number & 8 != 0,
+            Some(Place::Accumulator(number)) => number >= 32,
+            _ => false,
+        }
+    }
+
+    fn return_location(&self, shape: &Shape, lane: Lane) -> Option<ReturnLocation> {
+        if shape.by_reference || shape.size > LARGEST_RETURNED {
+            return None;
+        }
+        let packed = !shape.aggregate || shape.size <= 8;
+        let elements: Vec<(u64, u64)> = if packed {
+            vec![(0, shape.size)]
+        } else {
+            shape.scalars.iter().map(|scalar| (scalar.offset, scalar.size)).collect()
+        };
+        // Which member of a union decides its registers is the compiler's secret.
+        if elements.is_empty() || elements.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0) {
+            return None;
+        }
+        let words = elements
+            .iter()
+            .flat_map(|&(offset, size)| (0..size).step_by(4).map(move |at| (offset + at, (size - at).min(4))));
+        let part = |((offset, size), number)| RegisterPart {
+            register: vgpr(number),
+            register_offset: 4 * lane as usize,
+            value_offset: offset as usize,
+            size: size as usize,
+        };
+        let parts: Vec<RegisterPart> = words.zip(0..).map(part).collect();
+        (parts.len() <= RETURN_REGISTERS).then_some(ReturnLocation::Registers(parts))
+    }
+
+    fn longest_instruction(&self) -> usize {
+        amdgcn::LONGEST_INSTRUCTION
+    }
+
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+        let amdgcn::Disassembly { text, length, target } = amdgcn::disassemble(self.instructions, bytes, address)?;
+        Some(Instruction { length, text, target })
+    }
+}

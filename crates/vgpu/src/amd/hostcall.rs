@@ -1,0 +1,189 @@
+//! The host's half of the device library's hostcalls, by which a wave prints and gets memory for `malloc`.
+//!
+//! A wave takes a packet from a stack of free ones, fills a slot for each lane, pushes it on a stack of ready ones,
+//! rings a doorbell and polls the packet. The worker that runs the wave answers at the doorbell.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use lanedb_machine::LaneMask;
+
+use super::printf;
+use crate::memory::{Memory, Request};
+use crate::{Allocation, Freed, MemoryKind, Output, Result, limits, lock};
+
+/// A wave needs one for as long as it is in a call, and takes one without looking whether any is left.
+const PACKETS: u64 = 8 * limits::RESIDENT_WAVES as u64;
+
+// The buffer: six words that the library knows, then what those point to.
+const READY_STACK: u64 = 32;
+const SIGNAL: u64 = 64;
+const MAILBOX: u64 = 128;
+const HEADERS: u64 = 256;
+const HEADER_SIZE: u64 = 24;
+const PAYLOADS: u64 = HEADERS + PACKETS * HEADER_SIZE;
+const SLOT_SIZE: u64 = 64;
+const PAYLOAD_SIZE: u64 = SLOT_SIZE * limits::WAVE_SIZE as u64;
+
+const SERVICE_PRINTF: u32 = 2;
+const SERVICE_MEMORY: u32 = 3;
+
+// The first word of a slot that carries part of a message.
+const BEGIN: u64 = 1;
+const END: u64 = 2;
+const LENGTH_SHIFT: u32 = 5;
+const ID_SHIFT: u32 = 8;
+
+/// The most words in all unfinished messages together.
+const MOST_WORDS: usize = 1 << 24;
+/// The library's record of its slabs, which starts as zeros.
+const HEAP_SIZE: u64 = 128 << 10;
+
+/// Something that answering a hostcall does, told before it is done unless it says otherwise.
+pub(crate) enum Effect<'a> {
+    Write(Range<u64>),
+    /// Text for the caller to print.
+    Print(Output, &'a [u8]),
+    /// Told afterwards.
+    Allocated(Arc<Allocation>),
+    /// Told afterwards.
+    Freed(Freed),
+}
+
+/// One program's hostcall buffer and device heap, made when a kernel first asks for them.
+pub(crate) struct Hostcalls {
+    memory: Arc<Memory>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    buffer: Option<u64>,
+    heap: Option<u64>,
+    messages: HashMap<u64, Vec<u64>>,
+    words: usize,
+    last_message: u64,
+}
+
+impl Hostcalls {
+    pub fn new(memory: Arc<Memory>) -> Hostcalls {
+        Hostcalls { memory, state: Mutex::default() }
+    }
+
+    pub fn buffer(&self) -> Result<u64> {
+        let mut state = lock(&self.state);
+        if let Some(buffer) = state.buffer {
+            return Ok(buffer);
+        }
+        let buffer = self.allocate(PAYLOADS + PACKETS * PAYLOAD_SIZE)?;
+        // A stack's pointers are packet numbers with a tag above them, and 0 is the end, so packet 0 goes unused.
+        self.store_words(buffer, &[buffer + HEADERS, buffer + PAYLOADS, buffer + SIGNAL, 1, 0, PACKETS - 1])?;
+        // A signal with a mailbox makes the wave send a message after it has raised the signal.
+        self.store_words(buffer + SIGNAL, &[1, 0, buffer + MAILBOX])?;
+        let headers: Vec<u64> = (1..PACKETS).flat_map(|next| [next, 0, 0]).collect();
+        self.store_words(buffer + HEADERS, &headers)?;
+        Ok(*state.buffer.insert(buffer))
+    }
+
+    pub fn heap(&self) -> Result<u64> {
+        let mut state = lock(&self.state);
+        let heap = state.heap.map_or_else(|| self.allocate(HEAP_SIZE), Ok)?;
+        Ok(*state.heap.insert(heap))
+    }
+
+    fn allocate(&self, size: u64) -> Result<u64> {
+        Ok(self.memory.allocate(Request::new(size, MemoryKind::Runtime, 0))?.0.address)
+    }
+
+    /// Answers every packet that is ready. The error names a service that isn't implemented.
+    pub fn serve(&self, agent: u32, tell: &mut dyn FnMut(Effect<'_>)) -> Result<(), String> {
+        let mut state = lock(&self.state);
+        let Some(buffer) = state.buffer else { return Ok(()) };
+        tell(Effect::Write(buffer + READY_STACK..buffer + READY_STACK + 8));
+        let mut next = self.word(buffer + READY_STACK).swap(0, Ordering::AcqRel);
+        // A kernel can scribble a cycle into the stack.
+        for _ in 0..PACKETS {
+            if next == 0 {
+                break;
+            }
+            let header = buffer + HEADERS + next % PACKETS * HEADER_SIZE;
+            let payload = buffer + PAYLOADS + next % PACKETS * PAYLOAD_SIZE;
+            let [following, lanes, service] = self.load_words(header);
+            for lane in LaneMask(lanes).iter() {
+                let slot = payload + u64::from(lane) * SLOT_SIZE;
+                let answer = match service as u32 {
+                    SERVICE_PRINTF => state.append(self.load_words(slot), tell),
+                    SERVICE_MEMORY => self.resize_heap(self.load_words(slot), agent, tell),
+                    other => return Err(format!("hostcall service {other} is not implemented")),
+                };
+                tell(Effect::Write(slot..slot + 8));
+                self.word(slot).store(answer, Ordering::Relaxed);
+            }
+            // The upper half of this word is the flag that the wave polls.
+            tell(Effect::Write(header + 16..header + 24));
+            self.word(header + 16).store(service & 0xffff_ffff, Ordering::Release);
+            next = following;
+        }
+        Ok(())
+    }
+
+    /// Frees the block at `address`, or allocates `size` bytes if that is 0.
+    fn resize_heap(&self, [address, size]: [u64; 2], agent: u32, tell: &mut dyn FnMut(Effect<'_>)) -> u64 {
+        if address == 0 {
+            let Ok((block, _)) = self.memory.allocate(Request::new(size, MemoryKind::Heap, agent)) else { return 0 };
+            tell(Effect::Allocated(block.clone()));
+            return block.address;
+        }
+        if let Some(block) = self.memory.find(address).filter(|block| block.kind == MemoryKind::Heap) {
+            tell(Effect::Write(block.range()));
+            if let Some(freed) = self.memory.free(address, Vec::new()) {
+                tell(Effect::Freed(freed));
+            }
+        }
+        0
+    }
+
+    fn word(&self, address: u64) -> &AtomicU64 {
+        let pointer = self.memory.pointer(address..address + 8).expect("the hostcall buffer is in device memory");
+        // SAFETY: `self` keeps the memory mapped, and every address given here is a multiple of 8 into the buffer.
+        unsafe { AtomicU64::from_ptr(pointer.cast().as_ptr()) }
+    }
+
+    fn load_words<const COUNT: usize>(&self, address: u64) -> [u64; COUNT] {
+        std::array::from_fn(|index| self.word(address + 8 * index as u64).load(Ordering::Relaxed))
+    }
+
+    fn store_words(&self, address: u64, words: &[u64]) -> Result<()> {
+        self.memory.store(address, &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>())
+    }
+}
+
+impl State {
+    /// Adds up to seven words to a lane's message, and prints it if that was its end.
+    fn append(&mut self, [descriptor, words @ ..]: [u64; 8], tell: &mut dyn FnMut(Effect<'_>)) -> u64 {
+        let mut id = descriptor >> ID_SHIFT;
+        if descriptor & BEGIN != 0 {
+            self.last_message += 1;
+            id = self.last_message;
+        }
+        let mut message = self.messages.remove(&id).unwrap_or_default();
+        let words = &words[..(descriptor >> LENGTH_SHIFT & 7) as usize];
+        if self.words < MOST_WORDS {
+            message.extend(words);
+            self.words += words.len();
+        }
+        if descriptor & END == 0 {
+            if !message.is_empty() {
+                self.messages.insert(id, message);
+            }
+            return id << ID_SHIFT | descriptor & 0xff & !BEGIN;
+        }
+        self.words -= message.len();
+        let Some((&control, rest)) = message.split_first() else { return 0 };
+        let text = printf::format(rest);
+        tell(Effect::Print(if control & 1 == 0 { Output::Standard } else { Output::Error }, &text));
+        text.len() as u64
+    }
+}

@@ -1,0 +1,110 @@
+//! A wave's registers, by AMD's DWARF numbers.
+
+use lanedb_amdgcn::{Call, Row, Wave};
+use lanedb_machine::Register;
+use lanedb_target::Caller;
+
+pub(crate) const PC: Register = Register(16);
+pub(crate) const EXEC: Register = Register(17);
+pub(crate) const STATUS: Register = Register(128);
+pub(crate) const VCC: Register = Register(768);
+// DWARF has no numbers for these.
+pub(crate) const M0: Register = Register(4096);
+pub(crate) const FLAT_SCRATCH: Register = Register(4097);
+pub(crate) const XNACK_MASK: Register = Register(4098);
+pub(crate) const MODE: Register = Register(4099);
+
+/// How many numbered scalar registers a wave has.
+pub(crate) const SGPRS: u32 = 102;
+
+pub(crate) const fn sgpr(number: u32) -> Register {
+    Register(if number < 64 { 32 + number } else { 1024 + number })
+}
+
+pub(crate) const fn vgpr(number: u32) -> Register {
+    Register(2560 + number)
+}
+
+pub(crate) const fn agpr(number: u32) -> Register {
+    Register(3072 + number)
+}
+
+/// Where a wave keeps a register.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Pc,
+    Status,
+    Mode,
+    /// In scalar registers: the first, and how many.
+    Scalars(usize, usize),
+    Vector(usize),
+    Accumulator(usize),
+}
+
+impl Place {
+    pub fn of(register: Register) -> Option<Place> {
+        let number = register.0 as usize;
+        Some(match register {
+            PC => Place::Pc,
+            STATUS => Place::Status,
+            MODE => Place::Mode,
+            FLAT_SCRATCH => Place::Scalars(102, 2),
+            XNACK_MASK => Place::Scalars(104, 2),
+            VCC => Place::Scalars(106, 2),
+            M0 => Place::Scalars(124, 1),
+            EXEC => Place::Scalars(126, 2),
+            Register(32..96) => Place::Scalars(number - 32, 1),
+            Register(1088..1130) => Place::Scalars(number - 1024, 1),
+            Register(2560..2816) => Place::Vector(number - 2560),
+            Register(3072..3328) => Place::Accumulator(number - 3072),
+            _ => return None,
+        })
+    }
+}
+
+/// Calls `reader` with the 4-byte words of a register, if the wave has it.
+pub(crate) fn with_words<T>(wave: &Wave, register: Register, reader: impl FnOnce(&[u32]) -> T) -> Option<T> {
+    Some(match Place::of(register)? {
+        Place::Pc => reader(&[wave.pc as u32, (wave.pc >> 32) as u32]),
+        Place::Status => reader(&[status(wave)]),
+        Place::Mode => reader(&[wave.mode]),
+        Place::Scalars(first, count) => reader(&wave.sgprs()[first..first + count]),
+        Place::Vector(number) => reader(&wave.vgprs().get(number)?.0),
+        Place::Accumulator(number) => reader(&wave.agprs().get(number)?.0),
+    })
+}
+
+fn status(wave: &Wave) -> u32 {
+    const VALID: u32 = 1 << 16;
+    let vcc_is_zero = with_words(wave, VCC, |words| words == [0, 0]) == Some(true);
+    u32::from(wave.scc) | u32::from(wave.exec().is_empty()) << 9 | u32::from(vcc_is_zero) << 10 | VALID
+}
+
+pub(crate) fn read(wave: &Wave, register: Register) -> Option<Vec<u8>> {
+    with_words(wave, register, |words| words.iter().flat_map(|word| word.to_le_bytes()).collect())
+}
+
+/// Replaces a register, if the wave has it and it is as wide as `bytes`.
+pub(crate) fn write(wave: &mut Wave, register: Register, bytes: &[u8]) -> Option<()> {
+    with_words(wave, register, |words| 4 * words.len() == bytes.len())?.then_some(())?;
+    let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    match Place::of(register)? {
+        Place::Pc => wave.pc = u64::from(words[0]) | u64::from(words[1]) << 32,
+        Place::Status => wave.scc = words[0] & 1 != 0,
+        Place::Mode => wave.mode = words[0],
+        Place::Scalars(first, count) => wave.sgprs_mut()[first..first + count].copy_from_slice(&words),
+        Place::Vector(number) => wave.vgprs_mut()[number] = Row(words.try_into().ok()?),
+        Place::Accumulator(number) => wave.agprs_mut()[number] = Row(words.try_into().ok()?),
+    }
+    Some(())
+}
+
+/// What is known of the frame that made a call.
+pub(crate) fn caller(call: &Call) -> Caller {
+    let registers = vec![
+        (sgpr(32), call.stack_pointer.to_le_bytes().into()),
+        (sgpr(33), call.frame_pointer.to_le_bytes().into()),
+        (EXEC, call.exec.0.to_le_bytes().into()),
+    ];
+    Caller { return_address: call.return_address, registers }
+}

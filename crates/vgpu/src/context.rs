@@ -1,0 +1,311 @@
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::amd::{self, Hostcalls};
+use crate::memory::{Memory, Request};
+use crate::schedule::{Locked, Queue};
+use crate::{
+    Allocation, Completion, Error, Launch, MemoryKind, Module, Origin, QueueId, Result, Timeline, VirtualGpu, limits,
+    loader,
+};
+
+/// A process that uses the GPU.
+#[derive(Debug)]
+pub struct Program {
+    /// Its id.
+    pub pid: u32,
+    /// Whole pages that it has reserved and made unreadable. All device addresses come from here.
+    pub window: Range<u64>,
+    /// Its standard output.
+    pub stdout: OwnedFd,
+    /// Its standard error.
+    pub stderr: OwnedFd,
+}
+
+/// Where a kernel prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// To standard output: `printf`.
+    Standard,
+    /// To standard error: a failed `assert`.
+    Error,
+}
+
+/// The host's call behind a copy or a fill, for tools that tell who wrote what.
+#[derive(Clone, Debug, Default)]
+pub struct HostCall {
+    /// The queue that orders it, if any does.
+    pub queue: Option<QueueId>,
+    /// The host's return addresses at the call, innermost first.
+    pub callers: Vec<u64>,
+}
+
+/// What a program's dispatches need of it.
+pub(crate) struct Client {
+    pub pid: u32,
+    pub memory: Arc<Memory>,
+    pub hostcalls: Hostcalls,
+    pub stack_size: AtomicU32,
+    stdout: File,
+    stderr: File,
+}
+
+impl Client {
+    pub fn print(&self, output: Output, text: &[u8]) {
+        let mut file = if output == Output::Standard { &self.stdout } else { &self.stderr };
+        // A kernel has no way to learn that its output is closed.
+        let _ = file.write_all(text);
+    }
+}
+
+/// One program's code, memory and queues. Dropping it [closes](Context::close) it.
+pub struct Context {
+    gpu: VirtualGpu,
+    client: Arc<Client>,
+}
+
+impl Context {
+    pub(crate) fn new(gpu: VirtualGpu, program: Program) -> Result<Context> {
+        let memory = Arc::new(Memory::new(program.pid, program.window)?);
+        let client = Arc::new(Client {
+            pid: program.pid,
+            hostcalls: Hostcalls::new(memory.clone()),
+            memory,
+            stack_size: limits::DEFAULT_STACK_SIZE.into(),
+            stdout: program.stdout.into(),
+            stderr: program.stderr.into(),
+        });
+        let abandoned = gpu.scheduler().still().replace_client(Some(client.clone()));
+        drop(abandoned);
+        Ok(Context { gpu, client })
+    }
+
+    /// Abandons the program's dispatches without completing them, and unloads its code. So does the next
+    /// [connection](VirtualGpu::connect).
+    pub fn close(&self) {
+        let mut state = self.gpu.scheduler().still();
+        let abandoned = self.is_connected(&state).then(|| state.replace_client(None));
+        // A completion may own anything, so it must not be dropped with the lock held.
+        drop(state);
+        drop(abandoned);
+    }
+
+    /// Loads a fat binary, a compressed one or a code object on a device. A debugger is told of it, and none of it
+    /// runs until the debugger has seen that.
+    pub fn load(&self, image: &[u8], origin: &Origin, agent: u32) -> Result<Arc<Module>> {
+        self.check_agent(agent)?;
+        let module = Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, agent)?);
+        self.gpu.scheduler().still().add_module(module.clone());
+        Ok(module)
+    }
+
+    /// Unloads a module. A kernel of it that is still running faults at its next variable.
+    pub fn unload(&self, module: &Module) {
+        if self.gpu.scheduler().still().remove_module(module) {
+            self.release(&module.object.allocation, Vec::new());
+        }
+    }
+
+    /// Allocates memory. Memory that the host can see comes with a file, which the program must map at the
+    /// allocation's address, over whole pages. Anything else stays unreadable in the program.
+    pub fn allocate(
+        &self,
+        size: u64,
+        kind: MemoryKind,
+        agent: u32,
+        callers: Vec<u64>,
+    ) -> Result<(Arc<Allocation>, Option<OwnedFd>)> {
+        self.check_agent(agent)?;
+        if !is_allocatable(kind) {
+            return Err(Error::Unknown("kind of memory to allocate"));
+        }
+        let (allocation, file) = self.client.memory.allocate(Request { callers, ..Request::new(size, kind, agent) })?;
+        self.announce(&allocation);
+        Ok((allocation, file))
+    }
+
+    /// Frees what [`allocate`](Context::allocate) gave.
+    pub fn free(&self, address: u64, callers: Vec<u64>) -> Result<Arc<Allocation>> {
+        let allocation = self.starting_at(address, is_allocatable)?;
+        self.release(&allocation, callers);
+        Ok(allocation)
+    }
+
+    /// Lets kernels reach a range of the program's ordinary memory, at the same addresses.
+    pub fn register_host(&self, address: u64, size: u64, callers: Vec<u64>) -> Result<Arc<Allocation>> {
+        let request = Request { callers, ..Request::new(size, MemoryKind::Registered, 0) };
+        self.client.memory.register(address, request).inspect(|allocation| self.announce(allocation))
+    }
+
+    /// Undoes [`register_host`](Context::register_host).
+    pub fn unregister_host(&self, address: u64) -> Result<()> {
+        let allocation = self.starting_at(address, |kind| kind == MemoryKind::Registered)?;
+        self.release(&allocation, Vec::new());
+        Ok(())
+    }
+
+    /// The allocation that has the byte at `address`.
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.client.memory.find(address)
+    }
+
+    /// Every allocation, by address.
+    pub fn allocations(&self) -> Vec<Arc<Allocation>> {
+        self.client.memory.allocations()
+    }
+
+    /// How many bytes of device memory are free, and how many there are.
+    pub fn memory_usage(&self) -> (u64, u64) {
+        self.client.memory.usage()
+    }
+
+    /// Reads from an allocation, or from the program's ordinary memory.
+    pub fn read(&self, address: u64, bytes: &mut [u8], call: &HostCall) -> Result<()> {
+        let from = self.allocated(address, bytes.len() as u64)?;
+        self.transfer(call, from, None, |memory| memory.load(address, bytes))
+    }
+
+    /// Writes to an allocation, or to the program's ordinary memory.
+    pub fn write(&self, address: u64, bytes: &[u8], call: &HostCall) -> Result<()> {
+        let to = self.allocated(address, bytes.len() as u64)?;
+        self.transfer(call, None, to, |memory| memory.store(address, bytes))
+    }
+
+    /// Copies, with no buffer in between. Either side is an allocation, or the program's ordinary memory.
+    pub fn copy(&self, to: u64, from: u64, size: u64, call: &HostCall) -> Result<()> {
+        self.transfer(call, self.allocated(from, size)?, self.allocated(to, size)?, |memory| {
+            memory.copy(to, from, size)
+        })
+    }
+
+    /// Writes `pattern` to an allocation `count` times in a row.
+    pub fn fill(&self, address: u64, pattern: &[u8], count: u64, call: &HostCall) -> Result<()> {
+        let size = count.saturating_mul(pattern.len() as u64);
+        if size == 0 {
+            return Ok(());
+        }
+        self.client.memory.holder(address, size)?;
+        self.transfer(call, None, Some(address..address + size), |memory| memory.fill(address, pattern, size))
+    }
+
+    /// Makes a queue on a device, numbered from 0.
+    pub fn create_queue(&self, agent: u32) -> Result<QueueId> {
+        self.check_agent(agent)?;
+        let request = Request::new(amd::LAUNCH_BUFFER_SIZE, MemoryKind::Runtime, agent);
+        let (buffer, _) = self.client.memory.allocate(request)?;
+        let mut state = self.gpu.scheduler().lock();
+        if !self.is_connected(&state) {
+            return Err(Error::Unknown("program"));
+        }
+        Ok(state.add_queue(Queue::new(agent, buffer)))
+    }
+
+    /// Removes a queue once it has run what it was given.
+    pub fn destroy_queue(&self, queue: QueueId) {
+        self.gpu.scheduler().lock().destroy_queue(queue);
+    }
+
+    /// Runs a kernel after the queue's earlier ones, and then calls `completion` on a worker thread, with no lock
+    /// held. The queue's next dispatch begins when that returns.
+    pub fn submit(&self, queue: QueueId, launch: Launch, completion: Completion) -> Result<()> {
+        launch.validate()?;
+        let refused = self.gpu.scheduler().lock().submit(&self.client, queue, launch, completion);
+        refused.map_err(|(error, _completion)| error)
+    }
+
+    /// Says that the host is waiting for, or asking about, all that it has submitted. A deterministic schedule holds a
+    /// launch back until then, or for a few milliseconds.
+    pub fn host_waits(&self) {
+        self.gpu.scheduler().lock().admit_submitted();
+    }
+
+    /// Tells the observer that all that `before` has done happens before all that `after` does from now on.
+    pub fn order(&self, before: Timeline, after: Timeline) {
+        if let Some(observer) = self.tools().as_mut().and_then(|state| state.tools.observer.as_mut()) {
+            observer.ordered(before, after);
+        }
+    }
+
+    /// The bytes of stack that a lane gets in a kernel whose depth of calls the compiler couldn't tell.
+    pub fn stack_size(&self) -> u32 {
+        self.client.stack_size.load(Ordering::Relaxed)
+    }
+
+    /// Raises [`stack_size`](Context::stack_size) for later launches. It never goes below the default.
+    pub fn set_stack_size(&self, size: u32) {
+        self.client.stack_size.store(size.clamp(limits::DEFAULT_STACK_SIZE, limits::PRIVATE_SIZE), Ordering::Relaxed);
+    }
+
+    fn is_connected(&self, state: &Locked<'_>) -> bool {
+        state.client.as_ref().is_some_and(|client| Arc::ptr_eq(client, &self.client))
+    }
+
+    fn check_agent(&self, agent: u32) -> Result<()> {
+        if agent < self.gpu.agents() { Ok(()) } else { Err(Error::Unknown("device")) }
+    }
+
+    /// The GPU with no wave running, if some tool must be told of what the host does.
+    fn tools(&self) -> Option<Locked<'_>> {
+        let state = self.gpu.scheduler().lock();
+        state.has_tools().then(|| state.still())
+    }
+
+    fn announce(&self, allocation: &Arc<Allocation>) {
+        if let Some(mut state) = self.tools() {
+            state.tools.allocated(allocation);
+        }
+    }
+
+    fn starting_at(&self, address: u64, wanted: fn(MemoryKind) -> bool) -> Result<Arc<Allocation>> {
+        let allocation = self.client.memory.holder(address, 1)?;
+        if allocation.address == address && wanted(allocation.kind) {
+            return Ok(allocation);
+        }
+        Err(Error::Address(format!("{address:#x} is in {allocation}, and can't be released by this call")))
+    }
+
+    fn release(&self, allocation: &Allocation, callers: Vec<u64>) {
+        let mut state = self.tools();
+        if let (Some(freed), Some(state)) = (self.client.memory.free(allocation.address, callers), &mut state) {
+            state.tools.freed(&freed);
+        }
+    }
+
+    /// The range, if it is in an allocation, or `None` for the program's ordinary memory.
+    fn allocated(&self, address: u64, size: u64) -> Result<Option<Range<u64>>> {
+        let memory = &self.client.memory;
+        match memory.holder(address, size) {
+            Ok(_) => Ok(Some(address..address + size)),
+            Err(error) if size != 0 && memory.is_device_address(address) => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn transfer(
+        &self,
+        call: &HostCall,
+        from: Option<Range<u64>>,
+        to: Option<Range<u64>>,
+        move_bytes: impl FnOnce(&Memory) -> Result<()>,
+    ) -> Result<()> {
+        let mut state = self.tools();
+        if let Some(state) = &mut state {
+            state.tools.transfer(call, from, to);
+        }
+        move_bytes(&self.client.memory)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn is_allocatable(kind: MemoryKind) -> bool {
+    matches!(kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed)
+}

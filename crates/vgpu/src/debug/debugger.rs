@@ -1,0 +1,154 @@
+//! The events that wait for the debugger, and when it is told of them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use lanedb_target::{Condition, Event, Image, Module, ModuleId, ModuleKind, Scope, StopReason, Watch, WatchId};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+
+use crate::schedule::Group;
+use crate::{CodeObject, Error, Result};
+
+/// How many instructions other groups get to reach a breakpoint before its first hit is told.
+const SETTLING_STEPS: u64 = 1 << 21;
+
+/// What stops waves. A turn shares it, and it changes only while no turn runs.
+#[derive(Clone, Default)]
+pub(crate) struct Traps {
+    /// Each one's filter, by address.
+    pub breakpoints: BTreeMap<u64, Option<Arc<Condition>>>,
+    /// With generic addresses resolved.
+    pub watches: Vec<(WatchId, Watch)>,
+}
+
+impl Traps {
+    /// Whether nothing else should run until the debugger has seen the event.
+    pub fn is_urgent(&self, event: &Event) -> bool {
+        !matches!(event, Event::Stopped { reason: StopReason::Breakpoint, .. })
+    }
+}
+
+/// How far the telling of events has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// There is nothing to tell.
+    Quiet,
+    /// Waves have hit breakpoints, and other groups are still arriving at them, in order, for so many more steps.
+    /// So a stop looks the same in every run, and much as on hardware, where all resident waves start at once.
+    Settling(u64),
+    /// The bell has rung. Nothing runs until the debugger has taken every event and asked for one more.
+    Told,
+}
+
+/// The debugger's part of the scheduler's state.
+pub(crate) struct Debugger {
+    pub scope: Scope,
+    pub traps: Arc<Traps>,
+    events: VecDeque<Event>,
+    phase: Phase,
+    bell: Arc<EventFd>,
+}
+
+impl Debugger {
+    pub fn new() -> Result<Debugger> {
+        let bell = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)
+            .map_err(|error| Error::io("making the GPU's event descriptor", error))?;
+        Ok(Debugger {
+            scope: Scope::None,
+            traps: Arc::default(),
+            events: VecDeque::new(),
+            phase: Phase::Quiet,
+            bell: bell.into(),
+        })
+    }
+
+    pub fn bell(&self) -> Arc<EventFd> {
+        self.bell.clone()
+    }
+
+    /// Who may run now.
+    pub fn effective_scope(&self) -> Scope {
+        if self.phase == Phase::Told { Scope::None } else { self.scope }
+    }
+
+    pub fn is_settling(&self) -> bool {
+        matches!(self.phase, Phase::Settling(_))
+    }
+
+    /// Whether turns must run one at a time. A watchpoint's new value is read later, so no second write may follow.
+    pub fn wants_order(&self) -> bool {
+        self.is_settling() || !self.traps.watches.is_empty()
+    }
+
+    /// Takes the events of a turn that ran `steps` instructions and left the group `parked`.
+    pub fn turn_ended(&mut self, events: Vec<Event>, steps: u64, parked: Option<&Group>) {
+        let all_stopped = !events.is_empty()
+            && !events.iter().any(|event| self.traps.is_urgent(event))
+            && parked.is_some_and(|group| group.runnable(Scope::All) == 0 && group.live().count() == group.slots.len());
+        self.events.extend(events);
+        match self.phase {
+            Phase::Quiet if all_stopped => self.phase = Phase::Settling(SETTLING_STEPS),
+            Phase::Settling(left) if all_stopped && steps < left => self.phase = Phase::Settling(left - steps),
+            _ => self.tell(),
+        }
+    }
+
+    /// Notes that nothing more can run.
+    pub fn settled(&mut self) {
+        if self.is_settling() {
+            self.tell();
+        }
+    }
+
+    pub fn raise(&mut self, events: impl IntoIterator<Item = Event>) {
+        self.events.extend(events);
+        self.tell();
+    }
+
+    fn tell(&mut self) {
+        if !self.events.is_empty() && self.phase != Phase::Told {
+            self.phase = Phase::Told;
+            // This fails only if the counter is full, and then the descriptor is readable already.
+            let _ = self.bell.write(1);
+        }
+    }
+
+    pub fn next_event(&mut self) -> Option<Event> {
+        if self.is_settling() {
+            return None;
+        }
+        let event = self.events.pop_front();
+        if event.is_none() && self.phase == Phase::Told {
+            self.phase = Phase::Quiet;
+            // This fails only if the counter is 0 already.
+            let _ = self.bell.read();
+        }
+        event
+    }
+
+    pub fn loaded(&mut self, object: &CodeObject) {
+        self.raise([Event::Loaded(vec![Module {
+            id: module_id(object),
+            name: object.name.clone(),
+            kind: ModuleKind::Device,
+            image: Image::Bytes(object.image.clone()),
+            bias: object.allocation.address,
+        }])]);
+    }
+
+    pub fn unloaded(&mut self, object: &CodeObject) {
+        Arc::make_mut(&mut self.traps).breakpoints.retain(|&address, _| !object.code.contains(address));
+        self.raise([Event::Unloaded(vec![module_id(object)])]);
+    }
+
+    /// Notes that a group is gone without having ended.
+    pub fn dropped(&mut self, group: &Group) {
+        let scope = self.scope;
+        let followed = group.live().filter(|&index| group.is_followed(index, scope));
+        self.raise(followed.map(|index| Event::ThreadExited(group.place.wave_id(index))));
+    }
+}
+
+pub(super) fn module_id(object: &CodeObject) -> ModuleId {
+    ModuleId(object.allocation.id)
+}

@@ -1,0 +1,14 @@
+//! The virtual GPU as a debugger's target.
+
+mod control;
+mod debugger;
+mod filter;
+mod hooks;
+mod inventory;
+mod memory;
+mod target;
+
+pub(crate) use control::Control;
+pub(crate) use debugger::{Debugger, Traps};
+pub(crate) use hooks::Hooks;
+pub use target::VirtualTarget;

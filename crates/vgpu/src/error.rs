@@ -1,0 +1,50 @@
+/// Why the virtual GPU refused a request. It stays usable after every one of these.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Device memory, or the address range for it, is used up.
+    #[error("out of device memory")]
+    OutOfMemory,
+    /// An address that isn't what the request needs.
+    #[error("{0}")]
+    Address(String),
+    /// The range overlaps host memory that is registered already.
+    #[error("the host memory is already registered")]
+    AlreadyRegistered,
+    /// The program has no code that the virtual GPU runs.
+    #[error(
+        "the program has GPU code for {}, and the virtual GPU runs gfx942 and gfx90a: \
+         rebuild it with --offload-arch=gfx942",
+        if .0.is_empty() { "no architecture".into() } else { .0.join(", ") }
+    )]
+    NoCodeForDevice(Vec<String>),
+    /// A fat binary or code object is malformed.
+    #[error("invalid GPU code: {0}")]
+    Image(String),
+    /// A launch asks for more than a device has, or for nothing.
+    #[error("invalid launch: {0}")]
+    Launch(String),
+    /// There is no such agent or queue.
+    #[error("no such {0}")]
+    Unknown(&'static str),
+    /// A system call failed.
+    #[error("{what}: {source}")]
+    Io {
+        /// What was being done.
+        what: &'static str,
+        /// The system's answer.
+        source: std::io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn io(what: &'static str, source: impl Into<std::io::Error>) -> Error {
+        Error::Io { what, source: source.into() }
+    }
+
+    pub(crate) fn image(problem: impl ToString) -> Error {
+        Error::Image(problem.to_string())
+    }
+}
+
+/// The result of a request to the virtual GPU.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

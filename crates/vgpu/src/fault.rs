@@ -1,0 +1,92 @@
+use std::fmt;
+use std::sync::Arc;
+
+use lanedb_machine::{Address, LaneMask};
+use lanedb_target::WavePosition;
+use nix::libc;
+
+use crate::{AccessKind, Bytes, Kernel, Misuse};
+
+/// Why a wave can't go on, and where it was.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What went wrong.
+    pub cause: Cause,
+    /// The kernel.
+    pub kernel: Arc<Kernel>,
+    /// The wave.
+    pub position: WavePosition,
+    /// The lanes to blame.
+    pub lanes: LaneMask,
+    /// The instruction to blame, and then the return address of each call that led there.
+    pub stack: Vec<u64>,
+}
+
+/// What went wrong in a wave.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    /// It used a bad address.
+    Memory {
+        /// The address in the first lane to blame.
+        address: Address,
+        /// How many bytes.
+        size: u32,
+        /// What it tried.
+        kind: AccessKind,
+        /// What is wrong with the address.
+        misuse: Misuse,
+    },
+    /// An `assert` failed, or it called `abort` or `__builtin_trap`.
+    Abort,
+    /// It ran some other trap instruction.
+    Trap(u8),
+    /// It jumped out of its code, to this address.
+    Jump(u64),
+    /// It needs something that is invalid or not implemented. This is a sentence that names it.
+    Unsupported(String),
+}
+
+impl Cause {
+    /// Linux's number for the signal that ROCm reports.
+    pub fn signal(&self) -> i32 {
+        match self {
+            Cause::Memory { misuse: Misuse::NotCanonical, .. } => libc::SIGBUS,
+            Cause::Memory { .. } | Cause::Jump(_) => libc::SIGSEGV,
+            Cause::Abort => libc::SIGABRT,
+            Cause::Trap(_) => libc::SIGTRAP,
+            Cause::Unsupported(_) => libc::SIGILL,
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Cause::Memory { address, size, kind, misuse } => {
+                let verb = match kind {
+                    AccessKind::Load => "read",
+                    AccessKind::Store => "write",
+                    AccessKind::Atomic => "atomic update",
+                };
+                let (size, place) = (u64::from(*size), misuse.describe(address.offset, u64::from(*size)));
+                write!(f, "Invalid {verb} of {} at {address}: the address is {place}.", Bytes(size))
+            }
+            Cause::Abort => f.write_str("The kernel aborted: an assertion failed, or it called abort or trap."),
+            Cause::Trap(number) => write!(f, "The kernel ran trap {number}."),
+            Cause::Jump(address) => write!(f, "The kernel jumped to {address:#x}, which is not in its code."),
+            Cause::Unsupported(what) => f.write_str(what),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([x, y, z], [i, j, k]) = (self.position.group, self.position.work_item(self.lanes.first().unwrap_or(0)));
+        write!(
+            f,
+            "kernel {}, block ({x},{y},{z}), thread ({i},{j},{k}): {}",
+            self.kernel.name.escape_debug(),
+            self.cause
+        )
+    }
+}

@@ -1,0 +1,169 @@
+//! A code object's segments, symbols, notes and relocations.
+
+use std::ops::Range;
+
+use lanedb_amdgcn::Architecture;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
+use object::{LittleEndian as Le, SymbolIndex};
+
+use super::metadata::{self, KernelNote};
+use crate::{Error, Result};
+
+const NT_AMDGPU_METADATA: u32 = 32;
+/// `EI_ABIVERSION` in code objects v4, v5 and v6.
+const ABI_VERSIONS: Range<u8> = 2..5;
+
+/// A part of the file that is loaded.
+pub(super) struct Segment {
+    pub address: u64,
+    /// Its size in memory, which the file's bytes may not fill.
+    pub size: u64,
+    pub file: Range<usize>,
+    pub writable: bool,
+    pub executable: bool,
+}
+
+/// A data object that the file defines.
+pub(super) struct Object<'a> {
+    pub name: &'a str,
+    pub address: u64,
+    pub size: u64,
+}
+
+/// A checked code object.
+pub(super) struct Elf<'a> {
+    bytes: &'a [u8],
+    header: &'a FileHeader64<Le>,
+    sections: SectionTable<'a, FileHeader64<Le>>,
+    pub architecture: Architecture,
+    pub segments: Vec<Segment>,
+}
+
+impl From<object::Error> for Error {
+    fn from(error: object::Error) -> Error {
+        Error::image(error)
+    }
+}
+
+impl<'a> Elf<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Elf<'a>> {
+        let header = FileHeader64::<Le>::parse(bytes)?;
+        if header.e_machine(Le) != elf::EM_AMDGPU || header.e_type(Le) != elf::ET_DYN {
+            return Err(Error::image("it is not a linked AMD GPU code object"));
+        }
+        let flags = header.e_flags(Le).0;
+        let architecture = Architecture::of_elf_flags(flags)
+            .ok_or_else(|| Error::NoCodeForDevice(vec![format!("AMD GPU number {:#x}", flags & 0xff)]))?;
+        let abi = header.e_ident.abi_version;
+        if !ABI_VERSIONS.contains(&abi) {
+            return Err(Error::image(format!(
+                "it has version {}, and versions 4 to 6 are supported",
+                u32::from(abi) + 2
+            )));
+        }
+        let loaded = header.program_headers(Le, bytes)?.iter().filter(|segment| segment.p_type(Le) == elf::PT_LOAD);
+        let segments = loaded.map(|loaded| segment(loaded, bytes.len())).collect::<Result<_>>()?;
+        Ok(Elf { bytes, header, sections: header.sections(Le, bytes)?, architecture, segments })
+    }
+
+    /// How many bytes it takes when loaded.
+    pub fn size(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(0)
+    }
+
+    /// The file's bytes from where `address` is loaded from to the end of that segment.
+    pub fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
+        let segment = self.segments.iter().find(|segment| address.wrapping_sub(segment.address) < segment.size)?;
+        self.bytes[segment.file.clone()].get((address - segment.address) as usize..)
+    }
+
+    pub fn kernels(&self) -> Result<Vec<KernelNote>> {
+        let mut kernels = Vec::new();
+        for segment in self.header.program_headers(Le, self.bytes)? {
+            let Some(mut notes) = segment.notes(Le, self.bytes)? else { continue };
+            while let Some(note) = notes.next()? {
+                if note.name() == b"AMDGPU" && note.n_type(Le).0 == NT_AMDGPU_METADATA {
+                    kernels.extend(metadata::kernels(note.desc())?);
+                }
+            }
+        }
+        Ok(kernels)
+    }
+
+    /// Variables and kernel descriptors. Exported ones come last, so that they win over a local of the same name.
+    pub fn objects(&self) -> Result<Vec<Object<'a>>> {
+        let (mut objects, end) = (Vec::new(), self.size());
+        for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
+            let table = self.sections.symbols(Le, self.bytes, kind)?;
+            for symbol in table.iter().filter(|symbol| symbol.st_type() == elf::STT_OBJECT && !symbol.is_undefined(Le))
+            {
+                let (address, size) = (symbol.st_value(Le), symbol.st_size(Le));
+                if let Ok(name) = str::from_utf8(table.symbol_name(Le, symbol)?)
+                    && address.saturating_add(size) <= end
+                {
+                    objects.push(Object { name, address, size });
+                }
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Calls `patch` with the file address and the bytes of each relocation, for an object loaded at `base`.
+    pub fn relocate(&self, base: u64, mut patch: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        let (symbols, end) = (self.sections.symbols(Le, self.bytes, elf::SHT_DYNSYM)?, self.size());
+        for section in self.sections.iter().filter(|section| section.sh_flags(Le).0 & elf::SHF_ALLOC.0 != 0) {
+            for relocation in section.rela(Le, self.bytes)?.map_or(&[][..], |(relocations, _)| relocations) {
+                let target = match relocation.r_sym(Le, false) {
+                    0 => base,
+                    index => match symbols.symbol(SymbolIndex(index as usize))? {
+                        symbol if !symbol.is_undefined(Le) => base.wrapping_add(symbol.st_value(Le)),
+                        symbol if symbol.is_weak() => 0,
+                        symbol => {
+                            let name = String::from_utf8_lossy(symbols.symbol_name(Le, symbol)?);
+                            return Err(Error::image(format!("symbol {} is undefined", name.escape_debug())));
+                        }
+                    },
+                };
+                let (offset, value) = (relocation.r_offset(Le), target.wrapping_add_signed(relocation.r_addend(Le)));
+                let (value, size) = relocated(relocation.r_type(Le, false).0, value, base.wrapping_add(offset))?;
+                if offset.saturating_add(size as u64) > end {
+                    return Err(Error::image("a relocation is outside the code object"));
+                }
+                patch(offset, &value.to_le_bytes()[..size])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a relocation of this `R_AMDGPU_` type stores at `place`, and in how many bytes.
+fn relocated(kind: u32, value: u64, place: u64) -> Result<(u64, usize)> {
+    const NONE: u32 = 0;
+    const ABS32_LO: u32 = 1;
+    const ABS32_HI: u32 = 2;
+    const ABS64: u32 = 3;
+    const REL32: u32 = 4;
+    const REL64: u32 = 5;
+    const ABS32: u32 = 6;
+    const RELATIVE64: u32 = 13;
+    Ok(match kind {
+        NONE => (0, 0),
+        ABS32_LO | ABS32 => (value, 4),
+        ABS32_HI => (value >> 32, 4),
+        ABS64 | RELATIVE64 => (value, 8),
+        REL32 => (value.wrapping_sub(place), 4),
+        REL64 => (value.wrapping_sub(place), 8),
+        _ => return Err(Error::image(format!("relocations of type {kind} are not supported"))),
+    })
+}
+
+fn segment(header: &elf::ProgramHeader64<Le>, file_size: usize) -> Result<Segment> {
+    let (address, size, (start, stored)) = (header.p_vaddr(Le), header.p_memsz(Le), header.file_range(Le));
+    if stored > size || address.checked_add(size).is_none() || start.saturating_add(stored) > file_size as u64 {
+        return Err(Error::image("a segment is outside the file"));
+    }
+    let has = |flag: elf::ProgramFlags| header.p_flags(Le).0 & flag.0 != 0;
+    let file = start as usize..(start + stored) as usize;
+    Ok(Segment { address, size, file, writable: has(elf::PF_W), executable: has(elf::PF_X) })
+}

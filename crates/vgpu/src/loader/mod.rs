@@ -1,0 +1,217 @@
+//! Turns a fat binary into kernels and variables in global memory.
+
+mod bundle;
+mod elf;
+mod metadata;
+
+use std::collections::HashMap;
+use std::fmt::{self, Write};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lanedb_amdgcn::{Architecture, Code, KernelDescriptor};
+
+use self::elf::Elf;
+pub use self::metadata::Argument;
+use self::metadata::KernelNote;
+use crate::memory::{Memory, Request};
+use crate::{Allocation, Error, MemoryKind, Result};
+
+/// Where the program keeps a fat binary or code object. It gives the module its name in a debugger.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// In a file, from this byte on.
+    File {
+        /// The file.
+        path: PathBuf,
+        /// Where in it.
+        offset: u64,
+    },
+    /// In its memory.
+    Memory {
+        /// Where in it.
+        address: u64,
+    },
+}
+
+impl Origin {
+    /// ROCm's URI for the `size` bytes that are `skip` bytes further on.
+    fn uri(&self, pid: u32, skip: u64, size: usize) -> String {
+        match self {
+            Origin::File { path, offset } => {
+                let mut uri = String::from("file://");
+                for &byte in path.as_os_str().as_bytes() {
+                    let plain = byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte);
+                    let _ = if plain { uri.write_char(byte.into()) } else { write!(uri, "%{byte:02X}") };
+                }
+                format!("{uri}#offset={}&size={size}", offset.wrapping_add(skip))
+            }
+            Origin::Memory { address } => {
+                format!("memory://{pid}#offset={:#x}&size={size}", address.wrapping_add(skip))
+            }
+        }
+    }
+}
+
+/// A code object in a device's memory.
+pub struct CodeObject {
+    /// Its URI.
+    pub name: String,
+    /// The ELF file.
+    pub image: Arc<[u8]>,
+    /// The memory that it is loaded in. That starts at file address 0, so its address is the load bias.
+    pub allocation: Arc<Allocation>,
+    pub(crate) code: Code,
+}
+
+impl CodeObject {
+    /// The instruction set of its code, such as `gfx942`.
+    pub fn architecture(&self) -> &'static str {
+        self.code.architecture().name()
+    }
+}
+
+impl fmt::Debug for CodeObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// A function that can be launched.
+#[derive(Debug)]
+pub struct Kernel {
+    /// Its mangled name.
+    pub name: String,
+    /// The code object that it is in.
+    pub object: Arc<CodeObject>,
+    /// The address of its first instruction.
+    pub entry: u64,
+    /// The arguments that the program passes, in order.
+    pub arguments: Vec<Argument>,
+    /// The bytes that all its arguments take, hidden ones included.
+    pub arguments_size: u32,
+    /// The bytes of its `__shared__` variables.
+    pub shared_size: u32,
+    /// The bytes of private memory that a lane is known to need.
+    pub private_size: u32,
+    /// The most work-items that a group may have.
+    pub max_group_size: u32,
+    /// How many vector registers it uses.
+    pub vgprs: u32,
+    /// How many scalar registers it uses.
+    pub sgprs: u32,
+    pub(crate) dynamic_stack: bool,
+    pub(crate) hidden: Vec<(String, Argument)>,
+    pub(crate) descriptor: KernelDescriptor,
+    pub(crate) descriptor_address: u64,
+}
+
+/// A `__device__` or `__constant__` variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its address in global memory.
+    pub address: u64,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+/// A loaded code object, with what it defines.
+#[derive(Debug)]
+pub struct Module {
+    /// The code object.
+    pub object: Arc<CodeObject>,
+    kernels: HashMap<String, Arc<Kernel>>,
+    variables: HashMap<String, Variable>,
+}
+
+impl Module {
+    /// The kernel with this mangled name.
+    pub fn kernel(&self, name: &str) -> Option<Arc<Kernel>> {
+        self.kernels.get(name).cloned()
+    }
+
+    /// The variable with this mangled name.
+    pub fn variable(&self, name: &str) -> Option<Variable> {
+        self.variables.get(name).copied()
+    }
+}
+
+/// The architecture that would be chosen from a fat binary or code object, such as `gfx942`.
+pub fn architecture_of(image: &[u8]) -> Result<&'static str> {
+    Ok(Elf::parse(&choose(image)?.bytes)?.architecture.name())
+}
+
+fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
+    bundle::choose(image, &Architecture::ALL.map(Architecture::name))
+}
+
+pub(crate) fn load(memory: &Memory, pid: u32, image: &[u8], origin: &Origin, agent: u32) -> Result<Module> {
+    let choice = choose(image)?;
+    let name = origin.uri(pid, choice.offset.unwrap_or(0), choice.offset.map_or(image.len(), |_| choice.bytes.len()));
+    let image: Arc<[u8]> = Arc::from(&*choice.bytes);
+    let elf = Elf::parse(&image)?;
+    let size = elf.size().max(1);
+    let read_only = elf.segments.iter().filter(|segment| segment.writable).map(|segment| segment.address).min();
+    let request = Request { read_only: read_only.unwrap_or(size), ..Request::new(size, MemoryKind::Module, agent) };
+    let (allocation, _) = memory.allocate(request)?;
+    let base = allocation.address;
+    let object = Arc::new(CodeObject { name, code: code(&elf, &image, base), image: image.clone(), allocation });
+    place(memory, &elf, &object).and_then(|()| index(&elf, object)).inspect_err(|_| {
+        memory.free(base, Vec::new());
+    })
+}
+
+fn code(elf: &Elf<'_>, image: &Arc<[u8]>, base: u64) -> Code {
+    struct Part(Arc<[u8]>, Range<usize>);
+    impl AsRef<[u8]> for Part {
+        fn as_ref(&self) -> &[u8] {
+            &self.0[self.1.clone()]
+        }
+    }
+    let text = elf.segments.iter().find(|segment| segment.executable);
+    let (address, file) = text.map_or((0, 0..0), |text| (text.address, text.file.clone()));
+    Code::new(elf.architecture, base + address, Part(image.clone(), file))
+}
+
+/// Fills the object's memory, which is in fresh pages and so starts as zeros.
+fn place(memory: &Memory, elf: &Elf<'_>, object: &CodeObject) -> Result<()> {
+    let base = object.allocation.address;
+    for segment in &elf.segments {
+        memory.store(base + segment.address, &object.image[segment.file.clone()])?;
+    }
+    elf.relocate(base, |offset, bytes| memory.store(base + offset, bytes))
+}
+
+fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
+    let base = object.allocation.address;
+    let variable =
+        |found: elf::Object<'_>| (found.name.to_owned(), Variable { address: base + found.address, size: found.size });
+    let variables: HashMap<_, _> = elf.objects()?.into_iter().map(variable).collect();
+    let kernel = |note: KernelNote| {
+        let missing = || Error::image(format!("kernel {} has no descriptor", note.name.escape_debug()));
+        let descriptor_address = variables.get(&note.symbol).ok_or_else(missing)?.address;
+        let descriptor =
+            elf.bytes_at(descriptor_address - base).and_then(KernelDescriptor::parse).ok_or_else(missing)?;
+        let kernel = Kernel {
+            name: note.name.clone(),
+            object: object.clone(),
+            entry: descriptor.entry(descriptor_address),
+            arguments: note.arguments,
+            arguments_size: note.arguments_size,
+            shared_size: descriptor.local_size(),
+            private_size: descriptor.private_size(),
+            max_group_size: note.max_group_size,
+            vgprs: note.vgprs,
+            sgprs: note.sgprs,
+            dynamic_stack: note.dynamic_stack || descriptor.uses_dynamic_stack(),
+            hidden: note.hidden,
+            descriptor,
+            descriptor_address,
+        };
+        Ok((note.name, Arc::new(kernel)))
+    };
+    let kernels = elf.kernels()?.into_iter().map(kernel).collect::<Result<_>>()?;
+    Ok(Module { object, kernels, variables })
+}

@@ -1,0 +1,53 @@
+use std::ptr::NonNull;
+
+use nix::libc;
+
+use crate::{Error, Result};
+
+/// The memory of the program itself.
+#[derive(Clone, Copy)]
+pub(crate) struct Process(pub u32);
+
+/// The way that bytes go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Transfer {
+    FromProgram,
+    ToProgram,
+}
+
+impl Process {
+    pub fn read(self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the slice is writable for its length.
+        unsafe { self.transfer(Transfer::FromProgram, address, NonNull::from(&mut *bytes).cast(), bytes.len()) }
+    }
+
+    pub fn write(self, address: u64, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the slice is readable for its length.
+        unsafe { self.transfer(Transfer::ToProgram, address, NonNull::from(bytes).cast(), bytes.len()) }
+    }
+
+    /// Moves `size` bytes between `address` in the program and `local`.
+    ///
+    /// # Safety
+    /// `local` must be valid for `size` bytes: for writes if they come from the program, else for reads.
+    pub(super) unsafe fn transfer(self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
+        let call = if way == Transfer::FromProgram { libc::process_vm_readv } else { libc::process_vm_writev };
+        let mut done = 0;
+        // One call moves at most 2 GiB, and stops short at the first page that it can't reach.
+        while done < size {
+            let remote = address.wrapping_add(done as u64);
+            let here = libc::iovec { iov_base: local.as_ptr().wrapping_add(done).cast(), iov_len: size - done };
+            let there =
+                libc::iovec { iov_base: std::ptr::without_provenance_mut(remote as usize), iov_len: size - done };
+            // SAFETY: the caller vouches for the local range, and the kernel checks the remote one.
+            match unsafe { call(self.0 as libc::pid_t, &here, 1, &there, 1, 0) } {
+                moved @ 1.. => done += moved as usize,
+                _ if nix::Error::last() == nix::Error::EFAULT => {
+                    return Err(Error::Address(format!("the program's memory at {remote:#x} can't be reached")));
+                }
+                _ => return Err(Error::io("reaching the program's memory", nix::Error::last())),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+use std::collections::VecDeque;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lanedb_amdgcn as amdgcn;
+use lanedb_target::Dim3;
+
+use crate::context::Client;
+use crate::{Fault, Launch, QueueId};
+
+/// The most groups that one turn claims. Neighbours share cache lines and pages, and a claim takes the lock.
+const LONGEST_RUN: u64 = 256;
+
+/// Is told how a dispatch ended.
+pub type Completion = Box<dyn FnOnce(Result<(), Fault>) + Send>;
+
+/// A launch that a queue has accepted.
+pub struct Dispatch {
+    /// Its number, from 1, in the order of submission.
+    pub id: u64,
+    /// Its device, from 0.
+    pub agent: u32,
+    /// Its queue.
+    pub queue: QueueId,
+    /// What was asked for.
+    pub launch: Launch,
+    /// Its number in its queue, from 0.
+    pub(crate) packet: u64,
+    /// The id of its first group's first wave. The others follow in order.
+    pub(crate) first_wave: u64,
+    pub(crate) private_size: u32,
+    /// The address of its queue's launch buffer.
+    pub(crate) buffer: u64,
+    pub(crate) start: amdgcn::Launch,
+    pub(crate) client: Arc<Client>,
+    pub(super) observed: AtomicBool,
+}
+
+impl Dispatch {
+    /// `blockIdx` of the group with this number.
+    pub fn coordinates(&self, group: u64) -> Dim3 {
+        let [width, height, _] = self.launch.grid.map(u64::from);
+        if group < width {
+            return [group as u32, 0, 0];
+        }
+        [group % width, group / width % height, group / width / height].map(|coordinate| coordinate as u32)
+    }
+
+    pub(crate) fn is_observed(&self) -> bool {
+        self.observed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_observed(&self, observed: bool) {
+        self.observed.store(observed, Ordering::Relaxed);
+    }
+}
+
+impl fmt::Debug for Dispatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "dispatch {} of {}", self.id, self.launch.kernel.name)
+    }
+}
+
+/// How far a dispatch that has begun has come.
+pub(crate) struct Progress {
+    pub dispatch: Arc<Dispatch>,
+    pub completion: Completion,
+    /// The groups that no turn has claimed, in order. The lowest always starts first, as kernels that wait for
+    /// earlier groups rely on.
+    unstarted: VecDeque<Range<u64>>,
+    /// Groups that are parked, and turns that are running.
+    pub resident: u64,
+    pub ended: u64,
+    /// Whether its first group has the dispatch to itself for its first turn.
+    pub leading: bool,
+    /// The first fault.
+    pub fault: Option<Fault>,
+    /// Whether its groups are dropped as they come back.
+    pub abandoned: bool,
+}
+
+impl Progress {
+    pub fn new(dispatch: Arc<Dispatch>, completion: Completion, leading: bool) -> Progress {
+        let unstarted = std::iter::once(0..dispatch.launch.groups()).collect();
+        Progress { dispatch, completion, unstarted, resident: 0, ended: 0, leading, fault: None, abandoned: false }
+    }
+
+    pub fn can_start_group(&self) -> bool {
+        let room = if self.leading { 1 } else { self.dispatch.launch.resident_groups() };
+        !self.abandoned && !self.unstarted.is_empty() && self.resident < room
+    }
+
+    /// Takes the next groups for a turn: about one in `shares` of what is left, and at least one.
+    pub fn claim(&mut self, shares: u64) -> Option<Range<u64>> {
+        let left = self.dispatch.launch.groups() - self.ended;
+        let most = if self.leading { 1 } else { (left / shares).clamp(1, LONGEST_RUN) };
+        let first = self.unstarted.front_mut()?;
+        let claimed = first.start..first.end.min(first.start + most);
+        first.start = claimed.end;
+        self.unstarted.pop_front_if(|first| first.is_empty());
+        self.resident += 1;
+        Some(claimed)
+    }
+
+    /// Takes back groups that a turn claimed and didn't start.
+    pub fn give_back(&mut self, groups: Range<u64>) {
+        if groups.is_empty() {
+            return;
+        }
+        let at = self.unstarted.partition_point(|other| other.start < groups.start);
+        match self.unstarted.get_mut(at) {
+            Some(next) if next.start == groups.end => next.start = groups.start,
+            _ => self.unstarted.insert(at, groups),
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.resident == 0 && (self.abandoned || self.unstarted.is_empty())
+    }
+}

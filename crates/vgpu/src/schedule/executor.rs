@@ -1,0 +1,188 @@
+//! Runs one wave for a while, and stops it where the debugger wants.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use lanedb_amdgcn::{self as amdgcn, Environment, Exit, Interpreter};
+use lanedb_machine::{LaneMask, Space};
+use lanedb_target::{Event, Motion, Scope, Signal, StopReason};
+use nix::libc;
+
+use super::Group;
+use super::port::Port;
+use crate::debug::{Hooks, Traps};
+use crate::{Cause, Fault, Misuse, Observer};
+
+const ABORT_TRAP: u8 = 2;
+const DEBUG_TRAP: u8 = 3;
+const TRAP_SIZE: u64 = 4;
+
+/// Why a wave's slice ended.
+pub(crate) enum Outcome {
+    /// It ran all the instructions that it was allowed.
+    Spent,
+    /// It is waiting in a loop for someone else.
+    Yielded,
+    /// It has rung the host's doorbell.
+    Called,
+    /// It arrived at the barrier.
+    Barrier,
+    /// It ended.
+    Ended,
+    /// It is now held, and the debugger has an event.
+    Stopped,
+    /// It can't run its instruction.
+    Faulted(Box<Fault>),
+}
+
+/// Runs waves under a debugger's traps and motions, if there is a debugger.
+pub(crate) struct Executor<'a> {
+    pub interpreter: &'a mut Interpreter,
+    pub traps: Option<&'a Traps>,
+    pub scope: Scope,
+    /// For the debugger.
+    pub events: Vec<Event>,
+    /// How many instructions have run.
+    pub steps: u64,
+}
+
+impl Executor<'_> {
+    /// Runs a wave that is ready for up to `budget` instructions. The caller moves it on from a barrier or its end.
+    pub fn advance(
+        &mut self,
+        port: &mut dyn Port,
+        mut observer: Option<&mut (dyn Observer + 'static)>,
+        group: &mut Group,
+        index: usize,
+        budget: u64,
+    ) -> Outcome {
+        let limit = self.steps + budget;
+        loop {
+            let slot = &group.slots[index];
+            let moving = slot.control.is_stepping();
+            if moving && slot.control.has_arrived(&slot.wave) {
+                return self.stop(group, index, StopReason::Arrived);
+            }
+            if self.steps == limit {
+                return Outcome::Spent;
+            }
+            let budget = if moving { 1 } else { limit - self.steps };
+            let (exit, hit) = self.interpret(port, observer.as_deref_mut(), group, index, budget);
+            if let Some(outcome) = self.handle(exit, hit, port, group, index) {
+                return outcome;
+            }
+        }
+    }
+
+    fn interpret(
+        &mut self,
+        port: &mut dyn Port,
+        observer: Option<&mut (dyn Observer + 'static)>,
+        group: &mut Group,
+        index: usize,
+        budget: u64,
+    ) -> (Exit, Option<StopReason>) {
+        let Group { place, slots, shared, .. } = group;
+        let (slot, code) = (&mut slots[index], &place.dispatch.launch.kernel.object.code);
+        let mut hooks = Hooks::new(place, index, self.traps, observer);
+        let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
+        *port.clock() = slot.clock;
+        let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amdgcn::Observer);
+        let mut environment = Environment { global: port, local: shared, observer };
+        let run = if passes { Interpreter::resume } else { Interpreter::run };
+        // A panic must not strand the threads that wait for this turn.
+        let exit =
+            catch_unwind(AssertUnwindSafe(|| run(self.interpreter, code, &mut slot.wave, &mut environment, budget)))
+                .unwrap_or_else(|_| Exit::Unknown("this instruction (an internal error in lanedb)".into()));
+        slot.clock = *port.clock();
+        let ran = slot.wave.retired() - before;
+        if ran > 0 {
+            slot.control.moved();
+        }
+        self.steps += ran;
+        (exit, hooks.and_then(Hooks::into_stop))
+    }
+
+    /// What ends the slice, if `exit` does.
+    fn handle(
+        &mut self,
+        exit: Exit,
+        hit: Option<StopReason>,
+        port: &mut dyn Port,
+        group: &mut Group,
+        index: usize,
+    ) -> Option<Outcome> {
+        let active = |group: &Group| group.view(index).active_lanes();
+        let (cause, lanes) = match exit {
+            Exit::Budget => return None,
+            Exit::Observed => return hit.map(|reason| self.stop(group, index, reason)),
+            Exit::Sleep => return Some(Outcome::Yielded),
+            Exit::Message(_) => return Some(Outcome::Called),
+            Exit::Barrier => return Some(self.at_barrier(group, index)),
+            Exit::Ended => return Some(self.end(group, index)),
+            Exit::Breakpoint => return self.at_breakpoint(port, group, index),
+            Exit::Trap(DEBUG_TRAP) => return self.at_debug_trap(group, index),
+            Exit::Trap(ABORT_TRAP) => (Cause::Abort, active(group)),
+            Exit::Trap(number) => (Cause::Trap(number), active(group)),
+            Exit::Fault(fault) => (bad_access(&fault, group), fault.lanes),
+            Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
+            Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
+        };
+        Some(Outcome::Faulted(group.fault(index, cause, lanes)))
+    }
+
+    fn at_breakpoint(&mut self, port: &mut dyn Port, group: &mut Group, index: usize) -> Option<Outcome> {
+        if self.traps.is_some_and(|traps| traps.stops(port, group, index)) {
+            return Some(self.stop(group, index, StopReason::Breakpoint));
+        }
+        let slot = &mut group.slots[index];
+        slot.control.passes = Some(slot.wave.pc);
+        None
+    }
+
+    fn at_debug_trap(&mut self, group: &mut Group, index: usize) -> Option<Outcome> {
+        let slot = &mut group.slots[index];
+        slot.wave.pc += TRAP_SIZE;
+        slot.control.moved();
+        self.steps += 1;
+        let signal = Signal { number: libc::SIGTRAP, lanes: group.view(index).active_lanes(), explanation: None };
+        self.traps.map(|_| self.stop(group, index, StopReason::Signal(signal)))
+    }
+
+    fn at_barrier(&mut self, group: &mut Group, index: usize) -> Outcome {
+        if group.slots[index].control.motion == Motion::Barrier {
+            self.events.push(group.stop_at_barrier(index, StopReason::Arrived));
+        }
+        Outcome::Barrier
+    }
+
+    fn end(&mut self, group: &Group, index: usize) -> Outcome {
+        if self.traps.is_some() && group.is_followed(index, self.scope) {
+            self.events.push(Event::ThreadExited(group.place.wave_id(index)));
+        }
+        Outcome::Ended
+    }
+
+    /// Holds a wave, and tells the debugger why.
+    pub fn stop(&mut self, group: &mut Group, index: usize, reason: StopReason) -> Outcome {
+        self.events.push(group.stop(index, reason));
+        Outcome::Stopped
+    }
+}
+
+impl Group {
+    pub fn fault(&self, index: usize, cause: Cause, lanes: LaneMask) -> Box<Fault> {
+        let (kernel, stack) = (self.place.dispatch.launch.kernel.clone(), self.view(index).stack().collect());
+        Box::new(Fault { cause, kernel, position: self.place.position(index), lanes, stack })
+    }
+}
+
+fn bad_access(fault: &amdgcn::Fault, group: &Group) -> Cause {
+    let &amdgcn::Fault { address, size, kind, .. } = fault;
+    let dispatch = &group.place.dispatch;
+    let misuse = match address.space {
+        Space::Local => Misuse::OutsideShared(dispatch.launch.shared_size().into()),
+        Space::PrivateLane | Space::PrivateWave => Misuse::OutsidePrivate(dispatch.private_size.into()),
+        _ => dispatch.client.memory.diagnose(address.offset, size.into()),
+    };
+    Cause::Memory { address, size, kind, misuse }
+}

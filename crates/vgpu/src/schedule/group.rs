@@ -1,0 +1,178 @@
+use std::sync::Arc;
+
+use lanedb_amdgcn::Wave;
+use lanedb_target::{Activity, Dim3, Scope, ThreadId, WavePosition};
+
+use crate::debug::Control;
+use crate::{Dispatch, WaveView, limits};
+
+/// Hardware gives out shared memory in blocks of this size.
+const SHARED_GRANULE: usize = 512;
+
+/// Some waves of one group, a bit for each.
+pub(crate) type WaveSet = u32;
+
+/// The numbers of the waves in a set, lowest first.
+pub(crate) fn members(set: WaveSet) -> impl Iterator<Item = usize> {
+    lanedb_machine::LaneMask(set.into()).iter().map(|index| index as usize)
+}
+
+/// Which group of which dispatch.
+#[derive(Clone)]
+pub(crate) struct GroupPlace {
+    pub dispatch: Arc<Dispatch>,
+    pub number: u64,
+    pub coordinates: Dim3,
+}
+
+impl GroupPlace {
+    /// The id of its first wave, which stands for the group.
+    pub fn key(&self) -> u64 {
+        self.dispatch.first_wave + self.number * self.dispatch.start.waves_per_group() as u64
+    }
+
+    pub fn wave_id(&self, index: usize) -> ThreadId {
+        ThreadId(self.key() + index as u64)
+    }
+
+    pub fn has_wave(&self, wave: ThreadId) -> bool {
+        wave.0.wrapping_sub(self.key()) < self.dispatch.start.waves_per_group() as u64
+    }
+
+    pub fn position(&self, index: usize) -> WavePosition {
+        let Dispatch { id, agent, queue, launch, .. } = &*self.dispatch;
+        WavePosition {
+            agent: agent + 1,
+            queue: queue.0,
+            dispatch: *id,
+            kernel: launch.kernel.entry,
+            grid: launch.grid,
+            block: launch.block,
+            group: self.coordinates,
+            group_size: launch.block,
+            wave: index as u32,
+            wave_size: limits::WAVE_SIZE,
+        }
+    }
+}
+
+/// A wave, with what the scheduler and the debugger keep for it.
+#[derive(Clone, Default)]
+pub(crate) struct Slot {
+    pub wave: Wave,
+    pub control: Control,
+    /// The last time that it read.
+    pub clock: u64,
+    /// How many whole slices it has run since it last waited for anything.
+    pub streak: u32,
+}
+
+/// A work-group that has begun.
+#[derive(Clone)]
+pub(crate) struct Group {
+    pub place: GroupPlace,
+    pub slots: Vec<Slot>,
+    pub shared: Vec<u8>,
+    /// Waves that have an instruction to run. The others wait at the barrier or have ended.
+    pub ready: WaveSet,
+    /// Waves at the barrier.
+    pub waiting: WaveSet,
+    /// Waves that the debugger holds.
+    pub held: WaveSet,
+    /// Waves that were last seen waiting in a loop for memory to change.
+    pub spinning: WaveSet,
+    /// The wave to try first.
+    pub next: usize,
+    /// Whether it is in the scheduler's line of groups that can run.
+    pub in_line: bool,
+}
+
+impl Group {
+    /// Room for groups of `dispatch`, made from an ended group if there is one.
+    pub fn for_dispatch(dispatch: &Arc<Dispatch>, old: Option<Box<Group>>) -> Box<Group> {
+        let (mut slots, mut shared) = old.map(|old| (old.slots, old.shared)).unwrap_or_default();
+        slots.resize_with(dispatch.start.waves_per_group(), Slot::default);
+        shared.resize((dispatch.launch.shared_size() as usize).next_multiple_of(SHARED_GRANULE), 0);
+        let place = GroupPlace { dispatch: dispatch.clone(), number: 0, coordinates: [0; 3] };
+        Box::new(Group { place, slots, shared, ready: 0, waiting: 0, held: 0, spinning: 0, next: 0, in_line: false })
+    }
+
+    /// Begins the group with this number. Registers and memory keep what an earlier group left, as on hardware.
+    pub fn start(&mut self, number: u64) {
+        let dispatch = &*self.place.dispatch;
+        let coordinates = dispatch.coordinates(number);
+        // HW_ID has 4 bits for the compute unit in a shader engine, and then the engine.
+        let unit = (number % u64::from(limits::COMPUTE_UNITS)) as u32;
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            slot.wave.start(&dispatch.start, coordinates, index);
+            slot.wave.hardware_id = index as u32 | (unit % 16) << 8 | (unit / 16) << 13;
+            (slot.control, slot.clock, slot.streak) = (Control::default(), dispatch.id << 32, 0);
+        }
+        (self.place.number, self.place.coordinates) = (number, coordinates);
+        self.ready = (1 << self.slots.len()) - 1;
+        (self.waiting, self.held, self.spinning, self.next) = (0, 0, 0, 0);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ready | self.waiting == 0
+    }
+
+    /// The waves that haven't ended.
+    pub fn live(&self) -> impl Iterator<Item = usize> + use<> {
+        members(self.ready | self.waiting)
+    }
+
+    /// Which of its waves this is, if it is one of those that haven't ended.
+    pub fn index_of(&self, wave: ThreadId) -> Option<usize> {
+        let index = self.place.has_wave(wave).then(|| wave.0 - self.place.key())?;
+        ((self.ready | self.waiting) >> index & 1 != 0).then_some(index as usize)
+    }
+
+    pub fn view(&self, index: usize) -> WaveView<'_> {
+        WaveView { place: &self.place, index, wave: &self.slots[index].wave }
+    }
+
+    pub fn activity(&self, index: usize) -> Activity {
+        match (self.waiting >> index & 1, self.spinning >> index & 1) {
+            (1, _) => Activity::AtBarrier,
+            (_, 1) => Activity::Spinning,
+            _ => Activity::Working,
+        }
+    }
+
+    /// The waves that may run now.
+    pub fn runnable(&self, scope: Scope) -> WaveSet {
+        let free = self.ready & !self.held;
+        match scope {
+            Scope::All => free,
+            Scope::None => 0,
+            Scope::Only(wave) => match self.index_of(wave) {
+                Some(index) if (self.waiting & !self.held) >> index & 1 != 0 => free,
+                Some(index) => free & 1 << index,
+                None => 0,
+            },
+        }
+    }
+
+    /// The next wave's turn, of some that can run.
+    pub fn choose(&mut self, candidates: WaveSet) -> usize {
+        let later = candidates >> self.next << self.next;
+        let index = if later == 0 { candidates } else { later }.trailing_zeros() as usize;
+        self.next = index + 1;
+        index
+    }
+
+    /// Takes a wave that has arrived at the barrier, or has ended, from those that are ready. Returns whether that
+    /// released the barrier.
+    pub fn retire(&mut self, index: usize, at_barrier: bool) -> bool {
+        self.ready &= !(1 << index);
+        self.spinning &= !(1 << index);
+        self.waiting |= WaveSet::from(at_barrier) << index;
+        self.slots[index].streak = 0;
+        let released = self.ready == 0 && self.waiting != 0;
+        if released {
+            (self.ready, self.waiting, self.next) = (self.waiting, 0, 0);
+        }
+        released
+    }
+}

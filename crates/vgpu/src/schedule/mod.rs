@@ -1,0 +1,143 @@
+//! Runs dispatches on worker threads.
+//!
+//! The unit of work is a *turn*: a worker takes one group, or a run of groups that haven't begun, out of the shared
+//! [`State`], runs it with no lock held, and gives back what is left. A group normally ends within its first turn, so
+//! a grid of any size keeps one group a worker in memory. One that doesn't is parked, and takes turns with the other
+//! parked groups and with new ones, up to the number that may be resident.
+
+mod dispatch;
+mod executor;
+mod group;
+mod port;
+mod queue;
+mod random;
+mod state;
+mod tools;
+mod turn;
+mod worker;
+
+use std::num::NonZeroUsize;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use dispatch::{Completion, Dispatch};
+pub(crate) use group::{Group, GroupPlace, WaveSet, members};
+pub(crate) use queue::Queue;
+pub(crate) use state::State;
+
+use crate::debug::Debugger;
+use crate::{Options, lock};
+
+/// What the workers and everyone else share.
+pub(crate) struct Scheduler {
+    pub agents: u32,
+    most_workers: usize,
+    state: Mutex<State>,
+    /// Idle workers sleep on this.
+    work: Condvar,
+    /// Those who want the GPU still sleep on this.
+    quiet: Condvar,
+    /// Asks the turns that are running to end soon.
+    attention: AtomicBool,
+}
+
+impl Scheduler {
+    pub fn new(options: &Options, debugger: Option<Debugger>) -> Arc<Scheduler> {
+        let workers = options.workers.or_else(|| std::thread::available_parallelism().ok());
+        Arc::new(Scheduler {
+            agents: options.agents,
+            most_workers: workers.map_or(1, NonZeroUsize::get),
+            state: Mutex::new(State::new(options.schedule, debugger)),
+            work: Condvar::new(),
+            quiet: Condvar::new(),
+            attention: AtomicBool::new(false),
+        })
+    }
+
+    /// The state, less the groups and tools that running turns have taken out of it.
+    pub fn lock(self: &Arc<Self>) -> Locked<'_> {
+        Locked { scheduler: self, state: Some(lock(&self.state)) }
+    }
+
+    /// The whole state, with no wave running for as long as it is held.
+    pub fn still(self: &Arc<Self>) -> Locked<'_> {
+        self.lock().still()
+    }
+
+    pub fn shut_down(&self) {
+        lock(&self.state).crew.dismissed = true;
+        self.work.notify_all();
+    }
+}
+
+/// Counts of the threads that use the scheduler.
+#[derive(Default)]
+struct Crew {
+    workers: usize,
+    /// Workers that are asleep.
+    idle: usize,
+    /// Turns that are running.
+    turns: usize,
+    /// Threads that wait for those to end. No turn starts meanwhile.
+    pausers: usize,
+    dismissed: bool,
+}
+
+/// The scheduler's lock. Releasing it wakes a worker if there is work.
+pub(crate) struct Locked<'a> {
+    scheduler: &'a Arc<Scheduler>,
+    /// Empty only while a condition variable has the guard.
+    state: Option<MutexGuard<'a, State>>,
+}
+
+impl<'a> Locked<'a> {
+    /// Waits until no turn is running.
+    pub fn still(mut self) -> Locked<'a> {
+        let scheduler = self.scheduler;
+        self.crew.pausers += 1;
+        while self.crew.turns > 0 {
+            scheduler.attention.store(true, Ordering::Relaxed);
+            self.wait(&scheduler.quiet, None);
+        }
+        self.crew.pausers -= 1;
+        scheduler.attention.store(false, Ordering::Relaxed);
+        self
+    }
+
+    fn wait(&mut self, condition: &Condvar, limit: Option<Duration>) {
+        self.state = self.state.take().map(|state| match limit {
+            Some(limit) => condition.wait_timeout(state, limit).unwrap_or_else(PoisonError::into_inner).0,
+            None => condition.wait(state).unwrap_or_else(PoisonError::into_inner),
+        });
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.state.as_ref().expect("the lock is held")
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        self.state.as_mut().expect("the lock is held")
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        if !self.needs_worker() {
+            return;
+        }
+        if self.crew.idle > 0 {
+            self.state = None;
+            self.scheduler.work.notify_one();
+        } else if self.crew.workers < self.scheduler.most_workers && worker::spawn(self.scheduler.clone()).is_ok() {
+            self.crew.workers += 1;
+        }
+    }
+}

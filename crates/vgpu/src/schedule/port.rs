@@ -1,0 +1,97 @@
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use lanedb_amdgcn::{self as amdgcn, Region};
+
+use crate::memory::Memory;
+use crate::{Allocation, MemoryKind};
+
+/// How far a wave's own clock advances each time it is read, in nanoseconds.
+const TICK: u64 = 1000;
+/// Enough for the arguments, the buffers and the constants of most kernels.
+const CACHED: usize = 8;
+
+/// Global memory and the time, as waves reach them.
+pub(crate) trait Port: amdgcn::Memory {
+    /// The last time that the running wave read.
+    fn clock(&mut self) -> &mut u64;
+}
+
+/// The next reading of a clock that depends on nothing but how often it was read.
+pub(crate) fn tick(clock: &mut u64) -> u64 {
+    *clock += TICK;
+    *clock
+}
+
+/// The memory that the program has now.
+///
+/// It lasts for one turn, which bounds how long a freed allocation stays in its cache.
+pub(super) struct LivePort<'a> {
+    memory: &'a Memory,
+    cache: [Region; CACHED],
+    evict: usize,
+    real_time: bool,
+    clock: u64,
+}
+
+impl<'a> LivePort<'a> {
+    pub fn new(memory: &'a Memory, real_time: bool) -> LivePort<'a> {
+        let empty = Region { start: 0, size: 0, host: std::ptr::null_mut(), writable: false };
+        LivePort { memory, cache: [empty; CACHED], evict: 0, real_time, clock: 0 }
+    }
+
+    #[cold]
+    fn look_up(&mut self, address: u64) -> Option<Region> {
+        let (Range { start, end }, writable) = part_at(&*self.memory.find(address)?, address);
+        let region = Region { start, size: end - start, host: self.memory.pointer(start..end)?.as_ptr(), writable };
+        self.evict = (self.evict + 1) % CACHED;
+        self.cache[self.evict] = region;
+        Some(region)
+    }
+
+    fn is_registered(&self, address: u64, size: usize) -> bool {
+        self.memory
+            .find(address)
+            .is_some_and(|found| found.kind == MemoryKind::Registered && found.holds(address, size as u64))
+    }
+}
+
+/// The part of an allocation around `address` that is all writable or all not, and which.
+fn part_at(allocation: &Allocation, address: u64) -> (Range<u64>, bool) {
+    let boundary = allocation.address + allocation.read_only;
+    if address < boundary { (allocation.address..boundary, false) } else { (boundary..allocation.end(), true) }
+}
+
+// SAFETY: regions point into the memory's mirror, which stays mapped and writable while it is borrowed, and which
+// keeps each address's place in its page.
+unsafe impl amdgcn::Memory for LivePort<'_> {
+    #[inline]
+    fn region(&mut self, address: u64) -> Option<Region> {
+        let cached = self.cache.iter().find(|region| address.wrapping_sub(region.start) < region.size);
+        cached.copied().or_else(|| self.look_up(address))
+    }
+
+    fn read_unmapped(&mut self, address: u64, bytes: &mut [u8]) -> bool {
+        self.is_registered(address, bytes.len()) && self.memory.load(address, bytes).is_ok()
+    }
+
+    fn write_unmapped(&mut self, address: u64, bytes: &[u8]) -> bool {
+        self.is_registered(address, bytes.len()) && self.memory.store(address, bytes).is_ok()
+    }
+
+    fn nanoseconds(&mut self) -> u64 {
+        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+        if !self.real_time {
+            return tick(&mut self.clock);
+        }
+        self.clock = EPOCH.elapsed().as_nanos() as u64;
+        self.clock
+    }
+}
+
+impl Port for LivePort<'_> {
+    fn clock(&mut self) -> &mut u64 {
+        &mut self.clock
+    }
+}

@@ -1,0 +1,298 @@
+//! What is waiting, running and parked, and whose turn is next.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::mem;
+use std::sync::Arc;
+
+use lanedb_target::{Scope, ThreadId};
+
+use super::dispatch::Progress;
+use super::queue::Admission;
+use super::random::Random;
+use super::tools::Tools;
+use super::turn::{Report, Turn, Work};
+use super::{Completion, Crew, Group, Queue};
+use crate::context::Client;
+use crate::debug::Debugger;
+use crate::{Fault, Module, QueueId, Schedule};
+
+/// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
+const STALLED_TURNS: u32 = 8;
+
+/// All that the scheduler's lock guards.
+#[derive(Default)]
+pub(crate) struct State {
+    pub client: Option<Arc<Client>>,
+    pub modules: Vec<Arc<Module>>,
+    pub queues: BTreeMap<QueueId, Queue>,
+    /// Dispatches that have begun, by id.
+    pub running: BTreeMap<u64, Progress>,
+    /// Parked groups, by [key](super::GroupPlace::key).
+    pub groups: BTreeMap<u64, Box<Group>>,
+    pub debugger: Option<Debugger>,
+    pub tools: Tools,
+    /// Whether the running turn has the tools.
+    tools_lent: bool,
+    /// The queues that could begin a dispatch, by its id.
+    pub(super) heads: BTreeMap<u64, QueueId>,
+    /// Dispatches whose completion is due.
+    pub(super) over: VecDeque<Progress>,
+    /// The keys of parked groups that can run, in the order of their turns.
+    line: VecDeque<u64>,
+    /// Whether the line has the next turn, and not a new group.
+    line_is_next: bool,
+    /// The dispatch that last started a group.
+    last_starter: u64,
+    stalled_turns: u32,
+    seed: Option<u64>,
+    random: Option<Random>,
+    pub(super) admission: Admission,
+    pub(super) crew: Crew,
+    pub(super) last_queue: u32,
+    pub(super) last_dispatch: u64,
+    pub(super) last_wave: u64,
+}
+
+impl State {
+    pub fn new(schedule: Schedule, debugger: Option<Debugger>) -> State {
+        let mut state = State { debugger, ..State::default() };
+        state.set_schedule(schedule);
+        state
+    }
+
+    pub fn set_schedule(&mut self, schedule: Schedule) {
+        self.seed = match schedule {
+            Schedule::Parallel => None,
+            Schedule::Deterministic { seed } => Some(seed),
+        };
+        self.random = self.seed.filter(|&seed| seed != 0).map(Random);
+        self.admit_submitted();
+    }
+
+    pub fn is_deterministic(&self) -> bool {
+        self.seed.is_some()
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.tools_lent || !self.tools.is_empty()
+    }
+
+    fn is_serial(&self) -> bool {
+        self.is_deterministic() || self.has_tools() || self.debugger.as_ref().is_some_and(Debugger::wants_order)
+    }
+
+    fn scope(&self) -> Scope {
+        self.debugger.as_ref().map_or(Scope::All, Debugger::effective_scope)
+    }
+
+    /// Forgets the program that was connected, and returns the completions that will never be called. No turn may be
+    /// running.
+    pub fn replace_client(&mut self, client: Option<Arc<Client>>) -> Vec<Completion> {
+        for id in self.running.keys().copied().collect::<Vec<_>>() {
+            self.abandon(id, None);
+        }
+        for module in self.modules.clone() {
+            self.remove_module(&module);
+        }
+        self.heads.clear();
+        self.client = client;
+        let waiting = mem::take(&mut self.queues).into_values().flat_map(|queue| queue.waiting);
+        waiting.map(|waiting| waiting.completion).chain(self.over.drain(..).map(|over| over.completion)).collect()
+    }
+
+    pub fn add_module(&mut self, module: Arc<Module>) {
+        self.tools.allocated(&module.object.allocation);
+        if let Some(observer) = &mut self.tools.observer {
+            observer.loaded(&module);
+        }
+        if let Some(debugger) = &mut self.debugger {
+            debugger.loaded(&module.object);
+        }
+        self.modules.push(module);
+    }
+
+    /// Returns whether the module was loaded.
+    pub fn remove_module(&mut self, module: &Module) -> bool {
+        let Some(at) = self.modules.iter().position(|other| std::ptr::eq(&**other, module)) else { return false };
+        self.modules.remove(at);
+        if let Some(debugger) = &mut self.debugger {
+            debugger.unloaded(&module.object);
+        }
+        true
+    }
+
+    /// The parked group that has this wave, and the wave's number in it.
+    pub fn find(&self, wave: ThreadId) -> Option<(&Group, usize)> {
+        let (_, group) = self.groups.range(..=wave.0).next_back()?;
+        Some((group, group.index_of(wave)?))
+    }
+
+    /// The same as [`State::find`], for changing.
+    pub fn find_mut(&mut self, wave: ThreadId) -> Option<(&mut Group, usize)> {
+        let (_, group) = self.groups.range_mut(..=wave.0).next_back()?;
+        group.index_of(wave).map(|index| (&mut **group, index))
+    }
+
+    /// Puts a parked group in line if it can run, and at the head of the line if it is `urgent`.
+    pub fn line_up(&mut self, key: u64, urgent: bool) {
+        let Some(group) = self.groups.get_mut(&key).filter(|group| group.runnable(Scope::All) != 0) else { return };
+        let in_line = mem::replace(&mut group.in_line, true);
+        if urgent {
+            self.line.retain(|&other| other != key);
+            self.line.push_front(key);
+            self.line_is_next = true;
+        } else if !in_line {
+            self.line.push_back(key);
+        }
+    }
+
+    /// Whether a worker that woke now might find something to do.
+    pub(super) fn needs_worker(&self) -> bool {
+        if !self.over.is_empty() {
+            return true;
+        }
+        if self.crew.pausers > 0 || (self.crew.turns > 0 && self.is_serial()) {
+            return false;
+        }
+        self.debugger.as_ref().is_some_and(Debugger::is_settling)
+            || match self.scope() {
+                Scope::None => false,
+                scope @ Scope::Only(wave) => self.find(wave).is_some_and(|(group, _)| group.runnable(scope) != 0),
+                Scope::All => !self.heads.is_empty() || self.has_runnable_group(),
+            }
+    }
+
+    fn has_runnable_group(&self) -> bool {
+        !self.line.is_empty() || self.running.values().any(Progress::can_start_group)
+    }
+
+    /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
+    pub(super) fn next_turn(&mut self, workers: usize) -> Option<Turn> {
+        let serial = self.is_serial();
+        if self.crew.pausers > 0 || (self.crew.turns > 0 && serial) {
+            return None;
+        }
+        let scope = self.scope();
+        let found = match scope {
+            Scope::None => None,
+            Scope::Only(wave) => self.take_group_of(wave),
+            Scope::All => self.take_any(if serial { 1 } else { 4 * workers as u64 }),
+        };
+        let Some((id, work)) = found else {
+            if let Some(debugger) = &mut self.debugger {
+                debugger.settled();
+            }
+            return None;
+        };
+        let dispatch = self.running.get(&id)?.dispatch.clone();
+        self.crew.turns += 1;
+        self.tools_lent = !self.tools.is_empty();
+        Some(Turn {
+            dispatch,
+            work,
+            scope,
+            traps: self.debugger.as_ref().map(|debugger| debugger.traps.clone()),
+            tools: mem::take(&mut self.tools),
+            deterministic: self.is_deterministic(),
+            random: self.random.as_mut().map(|random| Random(random.next())),
+        })
+    }
+
+    fn take_group_of(&mut self, wave: ThreadId) -> Option<(u64, Work)> {
+        let key = self.find(wave).filter(|(group, _)| group.runnable(Scope::Only(wave)) != 0)?.0.place.key();
+        self.line.retain(|&other| other != key);
+        self.take_parked(key)
+    }
+
+    fn take_parked(&mut self, key: u64) -> Option<(u64, Work)> {
+        let mut group = self.groups.remove(&key)?;
+        group.in_line = false;
+        Some((group.place.dispatch.id, Work::Resume(group)))
+    }
+
+    fn take_any(&mut self, shares: u64) -> Option<(u64, Work)> {
+        // Beginning a dispatch only when the others are over or stuck keeps the host's timing out of the order.
+        if self.seed != Some(0) {
+            while self.begin_next() {}
+        } else if (self.stalled_turns >= STALLED_TURNS || !self.has_runnable_group()) && self.begin_next() {
+            self.stalled_turns = 0;
+        }
+        let line_is_next = self.random.as_mut().map_or(self.line_is_next, |random| random.below(4) == 0);
+        self.line_is_next = !line_is_next;
+        if line_is_next {
+            self.take_from_line().or_else(|| self.take_unstarted(shares))
+        } else {
+            self.take_unstarted(shares).or_else(|| self.take_from_line())
+        }
+    }
+
+    fn take_from_line(&mut self) -> Option<(u64, Work)> {
+        if let Some(random) = self.random.as_mut().filter(|_| !self.line.is_empty()) {
+            self.line.swap(0, random.below(self.line.len()));
+        }
+        let key = self.line.pop_front()?;
+        self.take_parked(key)
+    }
+
+    fn take_unstarted(&mut self, shares: u64) -> Option<(u64, Work)> {
+        let mut in_turn = self.running.range(self.last_starter + 1..).chain(self.running.range(..=self.last_starter));
+        let id = *in_turn.find(|(_, progress)| progress.can_start_group())?.0;
+        self.last_starter = id;
+        let one_by_one = self.random.is_some() || self.debugger.as_ref().is_some_and(Debugger::is_settling);
+        let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
+        Some((id, if self.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
+    }
+
+    /// Takes back what a turn took.
+    pub(super) fn finish_turn(&mut self, report: Report) {
+        let Report { dispatch, tools, parked, unstarted, ended, steps, events, fault, fatal } = report;
+        self.crew.turns -= 1;
+        if mem::take(&mut self.tools_lent) {
+            self.tools = tools;
+        }
+        self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 };
+        if let Some(debugger) = &mut self.debugger {
+            debugger.turn_ended(events, steps, parked.as_deref());
+        }
+        let Some(progress) = self.running.get_mut(&dispatch.id) else { return };
+        progress.give_back(unstarted);
+        progress.ended += ended;
+        progress.leading = false;
+        progress.fault = progress.fault.take().or(fault.map(|fault| *fault));
+        match parked.filter(|_| !progress.abandoned) {
+            Some(group) => {
+                let key = group.place.key();
+                self.groups.insert(key, group);
+                self.line_up(key, false);
+            }
+            None => progress.resident -= 1,
+        }
+        if fatal { self.abandon(dispatch.id, None) } else { self.conclude(dispatch.id) }
+    }
+
+    /// Ends a dispatch without running the rest of it.
+    pub fn abandon(&mut self, id: u64, fault: Option<Fault>) {
+        let Some(progress) = self.running.get_mut(&id) else { return };
+        progress.abandoned = true;
+        progress.fault = fault.or(progress.fault.take());
+        for (_, group) in self.groups.extract_if(.., |_, group| group.place.dispatch.id == id) {
+            progress.resident -= 1;
+            if let Some(debugger) = &mut self.debugger {
+                debugger.dropped(&group);
+            }
+        }
+        self.line.retain(|key| self.groups.contains_key(key));
+        self.conclude(id);
+    }
+
+    fn conclude(&mut self, id: u64) {
+        if self.running.get(&id).is_some_and(Progress::is_over)
+            && let Some(progress) = self.running.remove(&id)
+        {
+            if let Some(observer) = &mut self.tools.observer {
+                observer.dispatch_ended(&progress.dispatch);
+            }
+            self.over.push_back(progress);
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! One worker's stretch of work between two visits to the shared state.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lanedb_amdgcn::Interpreter;
+use lanedb_target::{Event, Scope, Signal, StopReason};
+
+use super::executor::{Executor, Outcome};
+use super::group::{WaveSet, members};
+use super::port::LivePort;
+use super::random::Random;
+use super::tools::Tools;
+use super::{Dispatch, Group};
+use crate::amd::Effect;
+use crate::debug::Traps;
+use crate::{Cause, Fault};
+
+/// How many instructions a wave runs before the next of its group does.
+const SLICE: u64 = 4096;
+/// How many instructions a group runs before others do: a few milliseconds' worth.
+const QUANTUM: u64 = 1 << 18;
+/// The most instructions in a loop that is recognized as a spin.
+const LONGEST_SPIN: u64 = 1024;
+
+/// What a turn runs.
+pub(super) enum Work {
+    /// A group that was parked.
+    Resume(Box<Group>),
+    /// Groups that haven't begun, one after another.
+    Start(Range<u64>),
+    /// A group that only begins, so that a shuffled schedule can run a later one first.
+    Park(u64),
+}
+
+/// What a turn needs from the shared state.
+pub(super) struct Turn {
+    pub dispatch: Arc<Dispatch>,
+    pub work: Work,
+    pub scope: Scope,
+    /// Present under a debugger.
+    pub traps: Option<Arc<Traps>>,
+    pub tools: Tools,
+    pub deterministic: bool,
+    pub random: Option<Random>,
+}
+
+/// What a turn gives back.
+pub(super) struct Report {
+    pub dispatch: Arc<Dispatch>,
+    pub tools: Tools,
+    /// The group that it ran last, unless that ended.
+    pub parked: Option<Box<Group>>,
+    pub unstarted: Range<u64>,
+    /// How many groups ended.
+    pub ended: u64,
+    pub steps: u64,
+    pub events: Vec<Event>,
+    /// The first fault, if there is no debugger to take it.
+    pub fault: Option<Box<Fault>>,
+    /// Whether that ends the dispatch at once.
+    pub fatal: bool,
+}
+
+/// What a worker keeps from turn to turn.
+#[derive(Default)]
+pub(super) struct Bench {
+    interpreter: Interpreter,
+    /// A group that ended, whose memory the next one takes over.
+    spare: Option<Box<Group>>,
+}
+
+impl Turn {
+    pub fn run(self, bench: &mut Bench, attention: &AtomicBool) -> Report {
+        let Turn { dispatch, work, scope, traps, tools, deterministic, random } = self;
+        let interpreter = &mut bench.interpreter;
+        let mut runner = Runner {
+            executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
+            port: LivePort::new(&dispatch.client.memory, !deterministic),
+            // When a request comes is chance, so it must not cut a deterministic turn short.
+            attention: (!deterministic).then_some(attention),
+            tools,
+            random,
+            ended: 0,
+            fault: None,
+            fatal: false,
+        };
+        let mut unstarted = 0..0;
+        let group = match work {
+            Work::Resume(mut group) => {
+                runner.run_group(&mut group);
+                group
+            }
+            Work::Start(groups) => {
+                let mut group = Group::for_dispatch(&dispatch, bench.spare.take());
+                unstarted = runner.run_new_groups(&mut group, groups);
+                group
+            }
+            Work::Park(number) => {
+                let mut group = Group::for_dispatch(&dispatch, bench.spare.take());
+                runner.begin(&mut group, number);
+                group
+            }
+        };
+        let mut parked = Some(group);
+        bench.spare = parked.take_if(|group| group.has_ended()).or(bench.spare.take());
+        let Runner { executor: Executor { events, steps, .. }, tools, ended, fault, fatal, .. } = runner;
+        Report { dispatch, tools, parked, unstarted, ended, steps, events, fault, fatal }
+    }
+}
+
+struct Runner<'a> {
+    executor: Executor<'a>,
+    port: LivePort<'a>,
+    attention: Option<&'a AtomicBool>,
+    tools: Tools,
+    random: Option<Random>,
+    ended: u64,
+    fault: Option<Box<Fault>>,
+    fatal: bool,
+}
+
+impl Runner<'_> {
+    /// Runs groups for as long as each ends and nobody is waiting, and returns those that are left.
+    fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>) -> Range<u64> {
+        for number in numbers.by_ref() {
+            self.begin(group, number);
+            self.run_group(group);
+            if !group.has_ended() || self.executor.steps >= QUANTUM || self.must_end() {
+                break;
+            }
+        }
+        numbers
+    }
+
+    fn begin(&mut self, group: &mut Group, number: u64) {
+        group.start(number);
+        if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
+            observer.group_began(&group.place.dispatch, number);
+        }
+    }
+
+    fn must_end(&self) -> bool {
+        self.fatal
+            || self.attention.is_some_and(|attention| attention.load(Ordering::Relaxed))
+            || self
+                .executor
+                .events
+                .last()
+                .is_some_and(|event| self.executor.traps.is_some_and(|traps| traps.is_urgent(event)))
+    }
+
+    /// Gives the group's waves slices until it ends, waits or has had its quantum.
+    fn run_group(&mut self, group: &mut Group) {
+        let limit = self.executor.steps + self.random.as_mut().map_or(QUANTUM, |random| random.scale(QUANTUM));
+        // Those that would only spin again, as no other wave of the group has done anything since.
+        let mut yielded: WaveSet = 0;
+        loop {
+            let candidates = group.runnable(self.executor.scope) & !yielded;
+            if candidates == 0 {
+                break;
+            }
+            let (index, budget) = match &mut self.random {
+                None => (group.choose(candidates), SLICE),
+                Some(random) => {
+                    let chosen = members(candidates).nth(random.below(candidates.count_ones() as usize));
+                    (chosen.unwrap_or_default(), random.scale(SLICE))
+                }
+            };
+            let outcome = self.run_slice(group, index, budget);
+            yielded = if matches!(outcome, Outcome::Yielded) { yielded | 1 << index } else { 0 };
+            self.conclude(outcome, group, index);
+            if self.executor.steps >= limit || self.must_end() {
+                break;
+            }
+        }
+        if group.has_ended() {
+            self.ended += 1;
+            if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
+                observer.group_ended(&group.place.dispatch, group.place.number);
+            }
+        } else if self.executor.traps.is_some() {
+            group.report_blocked(self.executor.scope, &mut self.executor.events);
+        }
+    }
+
+    fn run_slice(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
+        // Looking for a spin is slow, so a wave that is busy is looked at ever more rarely.
+        let streak = group.slots[index].streak;
+        if streak >= 4 && streak.is_power_of_two() {
+            self.probe(group, index)
+        } else {
+            self.advance(group, index, budget)
+        }
+    }
+
+    fn advance(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
+        let observer = self.tools.observer_of(&group.place.dispatch);
+        self.executor.advance(&mut self.port, observer, group, index, budget)
+    }
+
+    /// Single-steps a wave to see whether it comes back to the same registers, as one does that polls memory.
+    fn probe(&mut self, group: &mut Group, index: usize) -> Outcome {
+        let wave = &group.slots[index].wave;
+        let (pc, scalars, vectors) = (wave.pc, wave.sgprs().to_vec(), wave.vgprs().to_vec());
+        for _ in 0..LONGEST_SPIN {
+            let outcome = self.advance(group, index, 1);
+            let wave = &group.slots[index].wave;
+            if !matches!(outcome, Outcome::Spent) {
+                return outcome;
+            }
+            if wave.pc == pc && wave.sgprs() == scalars && wave.vgprs() == vectors {
+                return Outcome::Yielded;
+            }
+        }
+        Outcome::Spent
+    }
+
+    fn conclude(&mut self, outcome: Outcome, group: &mut Group, index: usize) {
+        match outcome {
+            Outcome::Spent => {
+                group.spinning &= !(1 << index);
+                group.slots[index].streak = group.slots[index].streak.wrapping_add(1);
+            }
+            Outcome::Yielded => group.spinning |= 1 << index,
+            Outcome::Stopped => {}
+            Outcome::Called => self.serve(group, index),
+            Outcome::Barrier => self.retire(group, index, true),
+            Outcome::Ended => self.retire(group, index, false),
+            Outcome::Faulted(fault) => self.fail(fault, group, index),
+        }
+    }
+
+    fn retire(&mut self, group: &mut Group, index: usize, at_barrier: bool) {
+        let Some(observer) = self.tools.observer_of(&group.place.dispatch) else {
+            group.retire(index, at_barrier);
+            return;
+        };
+        if !at_barrier {
+            observer.wave_ended(&group.view(index));
+        } else if let Some(signal) = observer.barrier_reached(&group.view(index))
+            && self.executor.traps.is_some()
+        {
+            self.executor.events.push(group.stop_at_barrier(index, StopReason::Signal(signal)));
+        }
+        if group.retire(index, at_barrier) {
+            observer.barrier_released(&group.place.dispatch, group.place.number);
+        }
+    }
+
+    fn serve(&mut self, group: &mut Group, index: usize) {
+        let (dispatch, tools) = (&group.place.dispatch, &mut self.tools);
+        let served = dispatch.client.hostcalls.serve(dispatch.agent, &mut |effect| match effect {
+            Effect::Write(_) => {}
+            Effect::Print(output, text) => {
+                if tools.observer.as_mut().is_none_or(|observer| observer.print(output, text)) {
+                    dispatch.client.print(output, text);
+                }
+            }
+            Effect::Allocated(allocation) => tools.allocated(&allocation),
+            Effect::Freed(freed) => tools.freed(&freed),
+        });
+        if let Err(problem) = served {
+            let cause = Cause::Unsupported(format!("The kernel called the host, and {problem}."));
+            self.fail(group.fault(index, cause, group.view(index).active_lanes()), group, index);
+        }
+    }
+
+    fn fail(&mut self, fault: Box<Fault>, group: &mut Group, index: usize) {
+        if self.executor.traps.is_some() {
+            let signal =
+                Signal { number: fault.cause.signal(), lanes: fault.lanes, explanation: Some(fault.cause.to_string()) };
+            group.slots[index].control.fault = Some(fault);
+            self.executor.stop(group, index, StopReason::Signal(signal));
+            return;
+        }
+        if self.tools.observer.as_mut().is_some_and(|observer| observer.fault(&fault)) {
+            self.retire(group, index, false);
+        } else {
+            self.fatal = true;
+        }
+        self.fault.get_or_insert(fault);
+    }
+}
