@@ -1,1 +1,38 @@
 //! ELF and DWARF, with no process.
+//!
+//! An [`ObjectFile`] answers questions about one executable, library, JIT object or GPU code object. It is lazy:
+//! opening it reads the section headers, a compilation unit is parsed when something in it is asked for, and names are
+//! indexed at the first search by name. What it hands out ([`Function`], [`Variable`], [`Type`]) are small owned
+//! handles that read their debug entry on demand.
+//!
+//! Files are untrusted. What is damaged is treated as absent, and every walk over a file's contents is bounded.
+
+mod dwarf;
+mod elf;
+mod frames;
+mod function;
+mod location;
+mod lookup;
+mod names;
+mod object;
+mod parallel;
+mod quirks;
+mod sites;
+mod source;
+mod types;
+mod variable;
+
+pub use crate::elf::{Machine, OpenError, Symbol, SymbolKind};
+pub use crate::frames::UnwindRules;
+pub use crate::function::Function;
+pub use crate::location::{At, BaseRegister, FrameContext, Location, LocationError, Piece, StaticLocation};
+pub use crate::lookup::{Entity, NameKind};
+pub use crate::names::{Matching, demangle, demangle_name};
+pub use crate::object::{Module, ObjectFile};
+pub use crate::sites::{LineSites, Site};
+pub use crate::source::{Language, LineRow, SourceFile, SourceLine};
+pub use crate::types::{
+    Access, Base, BasePlace, CompositeKind, Encoding, Enumerator, Member, MemberPlace, Method, Qualifier, Signature,
+    TemplateArgument, Type, TypeKind,
+};
+pub use crate::variable::Variable;

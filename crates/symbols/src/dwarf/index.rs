@@ -1,0 +1,76 @@
+//! Finding entries by name.
+//!
+//! The index holds hashes and no names, so it is small and whoever uses it must check each entry that it offers.
+//! Functions have one of their own, as setting a breakpoint needs nothing else.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{DebugInfo, Die, DieId};
+use crate::lookup::NameKind;
+use crate::names;
+
+struct Item {
+    key: u32,
+    /// The key of the scope that it is in, or 0 if that may go unsaid.
+    scope: u32,
+    die: DieId,
+}
+
+pub(super) struct Index(Vec<Item>);
+
+fn hash(key: &str) -> u32 {
+    FxBuildHasher.hash_one(key) as u32 | 1
+}
+
+/// What kind of name `die` makes known outside any function, if any.
+pub(crate) fn kind_of(die: Die) -> Option<NameKind> {
+    let kind = match die.tag() {
+        _ if die.is_function() => return die.ranges().next().map(|_| NameKind::Function),
+        gimli::DW_TAG_variable => NameKind::Variable,
+        gimli::DW_TAG_member if die.is_declaration() => NameKind::Variable,
+        gimli::DW_TAG_enumerator => NameKind::Enumerator,
+        gimli::DW_TAG_base_type | gimli::DW_TAG_typedef | gimli::DW_TAG_unspecified_type => NameKind::Type,
+        tag if (die.is_composite() || tag == gimli::DW_TAG_enumeration_type) && !die.is_declaration() => NameKind::Type,
+        _ => return None,
+    };
+    (!die.ancestors().any(Die::is_function)).then_some(kind)
+}
+
+impl Index {
+    fn build(debug: &DebugInfo, functions: bool) -> Index {
+        let mut items = debug.scan(|unit, items| {
+            let entries = unit.entries(debug).filter(|die| die.is_function() == functions && kind_of(*die).is_some());
+            items.extend(entries.filter_map(|die| {
+                let name = crate::quirks::source_name(die.name()?);
+                let scope = if functions { None } else { die.scopes().next().filter(|scope| scope.is_composite()) };
+                let scope = scope.and_then(Die::name).map_or(0, |name| hash(names::key(&name)));
+                Some(Item { key: hash(names::key(&name)), scope, die: die.id() })
+            }));
+        });
+        items.sort_unstable_by_key(|item| (item.key, item.die));
+        items.shrink_to_fit();
+        debug.elf().release(debug.elf().contents(".debug_str"));
+        Index(items)
+    }
+
+    fn get(&self, key: &str) -> impl Iterator<Item = &Item> + use<'_> {
+        let key = hash(key);
+        self.0[self.0.partition_point(|item| item.key < key)..].iter().take_while(move |item| item.key == key)
+    }
+}
+
+impl DebugInfo {
+    /// The functions and inlined calls that may have this [key](names::key).
+    pub fn functions_keyed(&self, key: &str) -> impl Iterator<Item = DieId> + use<'_> {
+        self.functions.get_or_init(|| Index::build(self, true)).get(key).map(|item| item.die)
+    }
+
+    /// The variables, types and enumerators that may have this key, and be in a scope with the key `scope`.
+    pub fn others_keyed(&self, key: &str, scope: Option<&str>) -> impl Iterator<Item = DieId> + use<'_> {
+        let scope = scope.map_or(0, hash);
+        let items = self.others.get_or_init(|| Index::build(self, false)).get(key);
+        items.filter(move |item| item.scope == 0 || item.scope == scope).map(|item| item.die)
+    }
+}

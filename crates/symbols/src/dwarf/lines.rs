@@ -1,0 +1,178 @@
+//! A unit's line table.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use lanedb_machine::FileAddress;
+
+use super::{DebugInfo, Slice, Unit};
+use crate::source::{LineRow, SourceFile};
+
+/// A unit's source files, by the numbers that its rows and entries use.
+pub(super) struct Files(Vec<Option<SourceFile>>);
+
+/// The code from `address` up to the next row. Several rows may share an address.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub address: u64,
+    pub file: u32,
+    pub line: u32,
+    column: u16,
+    pub is_statement: bool,
+    pub ends_prologue: bool,
+    /// Whether it only marks the end of the row before.
+    pub ends_sequence: bool,
+}
+
+/// Rows in the order of their addresses.
+pub(crate) struct LineTable {
+    pub rows: Vec<Row>,
+}
+
+fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+impl Unit {
+    pub fn lines(&self, debug: &DebugInfo) -> &LineTable {
+        self.lines.get_or_init(|| LineTable::read(self.skeleton.inner.line_program.clone(), debug))
+    }
+
+    /// Its source files with their numbers.
+    pub fn files(&self) -> impl Iterator<Item = (u32, &SourceFile)> {
+        (0..).zip(self.file_table()).filter_map(|(index, file)| Some((index, file.as_ref()?)))
+    }
+
+    pub fn file(&self, index: u64) -> Option<&SourceFile> {
+        self.file_table().get(index as usize)?.as_ref()
+    }
+
+    /// Whether one of its files has this last component. It is far cheaper than listing them.
+    pub fn mentions_file(&self, name: &OsStr) -> bool {
+        let Some(program) = &self.skeleton.inner.line_program else { return false };
+        let mut names = program.header().file_names().iter().filter_map(|file| self.skeleton.string(file.path_name()));
+        names.any(|full| full.ends_with(name.as_bytes()))
+    }
+
+    /// The row that holds `address`.
+    pub fn line_at(&self, debug: &DebugInfo, address: u64) -> Option<LineRow> {
+        let rows = &self.lines(debug).rows;
+        let after = rows.partition_point(|row| row.address <= address);
+        let last = rows[..after].last().filter(|row| !row.ends_sequence)?;
+        let same_address =
+            rows[..after].iter().rev().take_while(|row| row.address == last.address && !row.ends_sequence);
+        let row = same_address.into_iter().find(|row| row.is_statement).unwrap_or(last);
+        Some(LineRow {
+            file: self.file(row.file.into())?.clone(),
+            line: row.line,
+            column: row.column.into(),
+            is_statement: row.is_statement,
+            range: FileAddress(row.address)..FileAddress(rows.get(after)?.address),
+        })
+    }
+
+    fn file_table(&self) -> &[Option<SourceFile>] {
+        &self.files.get_or_init(|| self.read_files()).0
+    }
+
+    fn read_files(&self) -> Files {
+        let unit = &self.skeleton.inner;
+        let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else { return Files(Vec::new()) };
+        let text = |value| self.skeleton.string(value).map(path);
+        let compiled_in = unit.comp_dir.map(|directory| path(directory.slice()));
+        // A skeleton has no name, but DWARF 5 repeats it as file 0.
+        let main_name = unit.name.map(|name| path(name.slice())).or_else(|| text(header.file(0)?.path_name()));
+        let main = main_name.map(|name| SourceFile::new(name, compiled_in));
+        let file = |index| {
+            let entry = header.file(index)?;
+            let implied = header.version() < 5 && entry.directory_index() == 0;
+            let directory = entry.directory(header).filter(|_| !implied).and_then(text).unwrap_or(Path::new(""));
+            let file = SourceFile::new(&directory.join(text(entry.path_name())?), compiled_in);
+            Some(main.clone().filter(|main| *main == file).unwrap_or(file))
+        };
+        Files((0..=header.file_names().len() as u64).map(file).collect())
+    }
+}
+
+impl LineTable {
+    fn read(program: Option<gimli::IncompleteLineProgram<Slice>>, debug: &DebugInfo) -> LineTable {
+        let mut sequences = Vec::new();
+        let mut sequence = Sequence::default();
+        let mut rows = program.map(gimli::IncompleteLineProgram::rows);
+        while let Some(Ok(Some((_, row)))) = rows.as_mut().map(gimli::LineRows::next_row) {
+            sequence.add(row);
+            if row.end_sequence() {
+                sequences.push(std::mem::take(&mut sequence).rows);
+            }
+        }
+        sequences.retain(|rows| rows.len() > 1 && debug.is_code(rows[0].address));
+        sequences.sort_by_key(|rows| rows[0].address);
+        let mut rows: Vec<Row> = Vec::with_capacity(sequences.iter().map(Vec::len).sum());
+        for sequence in sequences {
+            if rows.last().is_none_or(|last| last.address <= sequence[0].address) {
+                rows.extend(sequence);
+            }
+        }
+        LineTable { rows }
+    }
+
+    /// The rows that start in `range`.
+    pub fn starting_in(&self, range: Range<u64>) -> impl Iterator<Item = &Row> {
+        let rest = &self.rows[self.rows.partition_point(|row| row.address < range.start)..];
+        rest.iter().take_while(move |row| row.address < range.end).filter(|row| !row.ends_sequence)
+    }
+
+    /// The runs of code that it covers.
+    pub(super) fn sequences(&self) -> impl Iterator<Item = Range<u64>> {
+        self.rows
+            .split_inclusive(|row| row.ends_sequence)
+            .filter_map(|rows| Some(rows.first()?.address..rows.last()?.address))
+    }
+}
+
+/// The rows of one run of code, as they are read.
+#[derive(Default)]
+struct Sequence {
+    rows: Vec<Row>,
+    /// Whether the current line has had a row with a discriminator.
+    discriminated: bool,
+}
+
+impl Sequence {
+    fn add(&mut self, raw: &gimli::LineRow) {
+        let mut row = Row {
+            address: raw.address(),
+            file: raw.file_index() as u32,
+            line: raw.line().map_or(0, |line| line.get() as u32),
+            column: match raw.column() {
+                gimli::ColumnType::Column(column) => column.get().try_into().unwrap_or(0),
+                gimli::ColumnType::LeftEdge => 0,
+            },
+            is_statement: raw.is_stmt(),
+            ends_prologue: raw.prologue_end(),
+            ends_sequence: raw.end_sequence(),
+        };
+        if row.ends_sequence {
+            // Rows at the very end hold no code.
+            self.rows.truncate(self.rows.partition_point(|earlier| earlier.address < row.address));
+            return self.rows.push(Row { is_statement: false, ..row });
+        }
+        let last = self.rows.last();
+        if last.is_some_and(|last| last.address > row.address) {
+            return;
+        }
+        if row.line == 0 {
+            (row.file, row.line) = last.map_or((row.file, 0), |last| (last.file, last.line));
+            return self.rows.push(Row { is_statement: false, ..row });
+        }
+        // GCC starts a row at each basic block of a line, told apart by discriminators. As in GDB, they count as one.
+        let continues = last.is_some_and(|last| (last.file, last.line) == (row.file, row.line));
+        self.discriminated = (continues && self.discriminated) || raw.discriminator() != 0;
+        let adds_nothing = !row.ends_prologue && last.is_some_and(|last| last.is_statement || !row.is_statement);
+        if !(continues && self.discriminated && adds_nothing) {
+            self.rows.push(row);
+        }
+    }
+}

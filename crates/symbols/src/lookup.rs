@@ -1,0 +1,237 @@
+//! Finding things by name.
+
+use std::sync::PoisonError;
+
+use lanedb_machine::FileAddress;
+use rustc_hash::FxHashSet;
+
+use crate::dwarf::{self, Die, DieId, Entry, UnitId};
+use crate::function::{self, Function};
+use crate::names::{self, Matching, Pattern};
+use crate::object::ObjectFile;
+use crate::source::Language;
+use crate::types::{self, Type};
+use crate::variable::Variable;
+
+/// Something that has a name.
+#[derive(Clone, Debug)]
+pub enum Entity {
+    /// A variable.
+    Variable(Variable),
+    /// A function.
+    Function(Function),
+    /// A type.
+    Type(Type),
+    /// A value of an enumeration, or a template's argument.
+    Enumerator {
+        /// Its type.
+        ty: Type,
+        /// Its value.
+        value: i128,
+    },
+}
+
+/// The kinds of [`Entity`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NameKind {
+    /// Functions.
+    Function,
+    /// Variables outside any function.
+    Variable,
+    /// Types.
+    Type,
+    /// Values of enumerations.
+    Enumerator,
+}
+
+impl ObjectFile {
+    /// The functions with code that `name` means, and their inlined calls, in the order of their addresses.
+    ///
+    /// `name` may leave out template arguments, and may have a parameter list to pick an overload, or be mangled.
+    pub fn functions_named(&self, name: &str, matching: Matching) -> Vec<Function> {
+        let demangled = names::demangle_signature(name);
+        let pattern = Pattern::new(demangled.as_deref().unwrap_or(name), matching);
+        let candidates = self.debug().functions_keyed(pattern.key()).filter_map(|id| self.debug().die(id));
+        let mut functions: Vec<_> =
+            candidates.filter(|die| is_called(*die, &pattern)).map(|die| Function::new(self, die)).collect();
+        // Each unit that uses an inline function describes the one copy that the linker kept.
+        functions.sort_by_cached_key(|function| (function.entry(), function.is_inlined()));
+        functions.dedup_by_key(|function| (function.entry(), function.is_inlined()));
+        functions
+    }
+
+    /// What the qualified `name` means outside any function: variables and constants, then functions, then types.
+    pub fn lookup(&self, name: &str) -> Vec<Entity> {
+        self.lookup_from(name, None)
+    }
+
+    /// Everything of one kind whose qualified name `accept` takes, in the order of the names.
+    pub fn names(&self, kind: NameKind, accept: &dyn Fn(&str) -> bool) -> Vec<(String, Entity)> {
+        let debug = self.debug();
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        debug.each_unit(|unit| {
+            let is_listed = |die: &Die| die.tag() != gimli::DW_TAG_inlined_subroutine && !die.is_declaration();
+            for die in unit.entries(debug).filter(|die| dwarf::kind_of(*die) == Some(kind)).filter(is_listed) {
+                let name = if die.is_function() { Some(function::signature_name(die)) } else { die.qualified_name() };
+                let Some(name) = name.filter(|name| accept(names::split_parameters(name).0)) else { continue };
+                if seen.insert((name.clone(), die.declared_at())) {
+                    found.push((name, die.id()));
+                }
+            }
+        });
+        found.sort();
+        let named = |(name, id): (String, DieId)| {
+            Some((names::split_parameters(&name).0.to_owned(), entity(self, debug.die(id)?)?))
+        };
+        found.into_iter().filter_map(named).collect()
+    }
+
+    /// As [`lookup`](ObjectFile::lookup), preferring what `unit` has.
+    fn lookup_from(&self, name: &str, unit: Option<UnitId>) -> Vec<Entity> {
+        let pattern = Pattern::new(name, Matching::Qualified);
+        let (mut value, mut declared, mut tagged, mut aliased) = (None, None, None, None);
+        for die in self.others_matching(&pattern, unit) {
+            let slot = match die.tag() {
+                gimli::DW_TAG_variable | gimli::DW_TAG_member if !has_value(die) => &mut declared,
+                gimli::DW_TAG_variable | gimli::DW_TAG_member | gimli::DW_TAG_enumerator => &mut value,
+                gimli::DW_TAG_typedef => &mut aliased,
+                _ => &mut tagged,
+            };
+            slot.get_or_insert(die);
+            // Headers repeat a type in every unit, and opening them all would cost much and add nothing. Only in C
+            // can a struct share its name with a variable that another unit has.
+            if value.is_some() || (die.language() != Language::C && tagged.or(aliased).is_some()) {
+                break;
+            }
+        }
+        // What is only declared here is defined in another object, unless the symbol table has it.
+        let is_here = |die: &Die| {
+            !die.is_declaration() || !die.flag(gimli::DW_AT_external) || Variable::new(self, *die).by_symbol().is_some()
+        };
+        let value = value.or(declared.filter(is_here)).and_then(|die| entity(self, die));
+        let mut functions = self.functions_named(name, Matching::Qualified);
+        functions.retain(|function| !function.is_inlined() && !function.is_launch_stub());
+        functions.sort_by_key(|function| Some(function.0.die().id().unit) != unit);
+        let types = aliased.into_iter().chain(tagged).filter_map(|die| entity(self, die));
+        value.into_iter().chain(functions.into_iter().map(Entity::Function)).chain(types).collect()
+    }
+
+    /// The variables, types and enumerators that `pattern` names, those of `unit` first.
+    fn others_matching<'a>(&'a self, pattern: &'a Pattern, unit: Option<UnitId>) -> impl Iterator<Item = Die<'a>> {
+        let mut ids: Vec<_> = self.debug().others_keyed(pattern.key(), pattern.scope_key()).collect();
+        ids.sort_by_key(|id| Some(id.unit) != unit);
+        ids.into_iter().filter_map(|id| self.debug().die(id)).filter(|die| is_named(*die, pattern))
+    }
+}
+
+impl Function {
+    /// What `name` means in its code at `pc`, leaving out its variables and the members of `this`.
+    pub fn lookup(&self, name: &str, pc: FileAddress) -> Vec<Entity> {
+        let (object, die) = (&self.0.object, self.0.die());
+        let unit = Some(die.id().unit);
+        if name.starts_with("::") {
+            return object.lookup_from(name, unit);
+        }
+        let scopes: Vec<_> = die.scopes().collect();
+        let mut visible = self.declarations_at(pc);
+        let local =
+            visible.iter().copied().flat_map(with_enumerators).filter(|die| !is_variable(*die) && !die.is_function());
+        let parameters = scopes.iter().flat_map(|scope| scope.children()).filter(|die| is_template_parameter(*die));
+        let local = local.chain(parameters).filter(|die| die.name().is_some_and(|own| own == name));
+        if let Some(found) = local.into_iter().find_map(|die| entity(object, die)) {
+            return vec![found];
+        }
+        visible.extend(scopes.iter().copied().chain(die.ancestors().last()).flat_map(Die::children));
+        let in_scopes = scopes.iter().filter_map(|scope| Some(format!("{}::{name}", scope_path(*scope)?)));
+        let imported = visible.into_iter().filter_map(|import| imported_name(import, name));
+        let candidates = in_scopes.chain([name.to_owned()]).chain(imported);
+        candidates.map(|name| object.lookup_from(&name, unit)).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+}
+
+/// The definition of what `entry` only declares, from any unit of its object.
+pub(crate) fn definition_of(entry: &Entry) -> Option<Entry> {
+    let (object, die) = (&entry.object, Some(entry.die()).filter(|die| die.is_declaration())?);
+    let cache = || object.debug().definitions.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = cache().get(&die.id()).copied();
+    let id = known.unwrap_or_else(|| {
+        let defines = |other: &Die| match is_variable(die) {
+            true => is_variable(*other) && has_value(*other) && !other.is_declaration(),
+            false => other.tag() == die.tag() || (other.is_composite() && die.is_composite()),
+        };
+        let name = die.qualified_name()?;
+        let found = object
+            .others_matching(&Pattern::new(&name, Matching::Qualified), Some(die.id().unit))
+            .find(defines)
+            .map(Die::id);
+        cache().insert(die.id(), found);
+        found
+    });
+    Some(Entry::new(object, object.debug().die(id?)?))
+}
+
+fn is_variable(die: Die) -> bool {
+    matches!(die.tag(), gimli::DW_TAG_variable | gimli::DW_TAG_member | gimli::DW_TAG_formal_parameter)
+}
+
+fn is_template_parameter(die: Die) -> bool {
+    matches!(die.tag(), gimli::DW_TAG_template_type_parameter | gimli::DW_TAG_template_value_parameter)
+}
+
+fn has_value(variable: Die) -> bool {
+    variable.origins().any(|die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value))
+}
+
+fn with_enumerators(die: Die<'_>) -> impl Iterator<Item = Die<'_>> {
+    std::iter::once(die).chain(die.children_tagged(gimli::DW_TAG_enumerator))
+}
+
+/// The qualified name of a scope, which may be anonymous.
+fn scope_path(scope: Die) -> Option<String> {
+    scope.qualified_name().or_else(|| scope.scopes().find_map(Die::qualified_name))
+}
+
+/// What `name` stands for by way of a `using` or a namespace alias.
+fn imported_name(import: Die, name: &str) -> Option<String> {
+    let is_directive = import.tag() == gimli::DW_TAG_imported_module;
+    let target = (is_directive || import.tag() == gimli::DW_TAG_imported_declaration)
+        .then(|| import.reference(gimli::DW_AT_import))??;
+    if is_directive {
+        return Some(format!("{}::{name}", target.qualified_name()?));
+    }
+    let rest = name
+        .strip_prefix(&*import.name().or_else(|| target.name())?)
+        .filter(|rest| rest.is_empty() || rest.starts_with("::"))?;
+    Some(target.qualified_name()? + rest)
+}
+
+fn is_called(function: Die, pattern: &Pattern) -> bool {
+    // The two differ in how they spell template arguments, and for lambdas and local classes.
+    pattern.matches(&function::signature_name(function))
+        || function.qualified_name().is_some_and(|name| pattern.matches(&name))
+}
+
+fn is_named(die: Die, pattern: &Pattern) -> bool {
+    // A plain enumeration's values may also be named through it.
+    let through_enumeration = || {
+        let enumeration = die.parent().filter(|parent| parent.tag() == gimli::DW_TAG_enumeration_type)?;
+        Some(format!("{}::{}", enumeration.qualified_name()?, die.name()?))
+    };
+    let matches = |name: String| pattern.matches_exactly(&name);
+    die.qualified_name().is_some_and(matches) || through_enumeration().is_some_and(matches)
+}
+
+fn entity(object: &ObjectFile, die: Die) -> Option<Entity> {
+    let constant =
+        |ty: Type| Some(Entity::Enumerator { value: types::constant(die, gimli::DW_AT_const_value, Some(&ty))?, ty });
+    match die.tag() {
+        _ if die.is_function() => Some(Entity::Function(Function::new(object, die))),
+        _ if is_variable(die) => Some(Entity::Variable(Variable::new(object, die))),
+        gimli::DW_TAG_enumerator => constant(Type::read(object, die.parent())),
+        gimli::DW_TAG_template_value_parameter => constant(Type::read(object, die.ty())),
+        gimli::DW_TAG_template_type_parameter => Some(Entity::Type(Type::read(object, die.ty()))),
+        gimli::DW_TAG_label | gimli::DW_TAG_imported_declaration => None,
+        _ => Some(Entity::Type(Type::read(object, Some(die)))),
+    }
+}

@@ -1,0 +1,130 @@
+//! C++ names as text: demangling, one spelling for each, and matching what users type.
+
+mod canonical;
+mod pattern;
+
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+pub(crate) use self::canonical::canonical;
+pub use self::pattern::Matching;
+pub(crate) use self::pattern::Pattern;
+
+/// Names are cut at this many bytes. Substitutions let a short mangled name stand for gigabytes.
+pub(crate) const LONGEST_NAME: usize = 64 << 10;
+
+pub(crate) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
+
+/// A mangled C++ name as `c++filt` shows it: `void ns::f<int>(int)`.
+pub fn demangle(name: &str) -> Option<String> {
+    demangle_with(name, DemangleOptions::new())
+}
+
+/// A mangled C++ name with no parameters or return type: `ns::f<int>`.
+pub fn demangle_name(name: &str) -> Option<String> {
+    demangle_signature(name).map(|signature| split_parameters(&signature).0.to_owned())
+}
+
+/// A mangled C++ name with no return type: `ns::f<int>(int)`.
+pub(crate) fn demangle_signature(name: &str) -> Option<String> {
+    demangle_with(name, DemangleOptions::new().no_return_type())
+}
+
+fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
+    struct Bounded(String);
+
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+
+    // Without the prefix, a C name such as `f` would be read as a type.
+    let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
+    let mut text = Bounded(String::new());
+    symbol.structured_demangle(&mut text, &options).ok()?;
+    Some(respell_special(text.0))
+}
+
+/// The demangler writes `{vtable(Shape)}` for what the GNU tools call `vtable for Shape`.
+fn respell_special(name: String) -> String {
+    let inside = |prefix| name.strip_prefix(prefix)?.strip_suffix(")}");
+    let vtable = inside("{vtable(").map(|class| format!("vtable for {class}"));
+    vtable.or_else(|| inside("{vtt(").map(|class| format!("VTT for {class}"))).unwrap_or(name)
+}
+
+fn is_word_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii()
+}
+
+/// Whether the name of an operator starts `text`.
+fn is_operator(text: &str) -> bool {
+    text.strip_prefix("operator").is_some_and(|rest| rest.starts_with(|c| !is_word_char(c)))
+}
+
+/// The scopes and last name of a qualified name with no parameters.
+pub(crate) fn components(name: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(name);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        // An operator's name has brackets that don't pair, and ends a name unless it is a function's, with `()`.
+        let end = if is_operator(text) { text.find(")::").map(|at| at + 1) } else { top_level_separator(text) };
+        rest = end.map(|end| &text[end + 2..]);
+        Some(text[..end.unwrap_or(text.len())].trim())
+    })
+}
+
+fn top_level_separator(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    text.bytes().enumerate().position(|(at, byte)| {
+        match byte {
+            b'<' | b'(' | b'[' | b'{' => depth += 1,
+            b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && text.as_bytes()[at..].starts_with(b"::")
+    })
+}
+
+/// Splits `f(int) const` into `f` and `(int) const`.
+pub(crate) fn split_parameters(name: &str) -> (&str, Option<&str>) {
+    let unqualified = name.find(" [clone ").map_or(name, |at| &name[..at]);
+    let Some(close) = unqualified.rfind(')') else { return (name, None) };
+    let qualifiers = unqualified[close + 1..].split([' ', '&']).all(|word| matches!(word, "" | "const" | "volatile"));
+    let mut depth = 0;
+    let open = name.as_bytes()[..=close].iter().rposition(|&byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth == 0
+    });
+    match open.map(|open| (name[..open].trim_end(), &name[open..])) {
+        Some((head, tail))
+            if qualifiers && !head.is_empty() && !head.rsplit(':').next().is_some_and(|last| last == "operator") =>
+        {
+            (head, Some(tail))
+        }
+        _ => (name, None),
+    }
+}
+
+/// What a name is indexed under: the identifier of its last component, with no template arguments.
+pub(crate) fn key(name: &str) -> &str {
+    let last = if name.contains("::") { components(name).last().unwrap_or(name) } else { name };
+    let last = last.trim_start_matches('~');
+    let end = last.find(|c| !is_word_char(c) && c != '.').unwrap_or(last.len());
+    match &last[..end] {
+        // Compilers order the words of an integer type differently.
+        "signed" | "unsigned" | "long" | "short" => "int",
+        // Numba names a nested function `outer.<locals>.inner`, and a method `Class.method`.
+        word if word.contains('.') => last.rsplit('.').next().unwrap_or(word),
+        word => word,
+    }
+}
+
+/// `name` without tags such as `[abi:cxx11]`.
+pub(crate) fn without_abi_tags(name: &str) -> String {
+    let mut parts = name.split("[abi:");
+    let first = parts.next().unwrap_or_default();
+    std::iter::once(first).chain(parts.map(|part| part.split_once(']').map_or("", |(_, rest)| rest))).collect()
+}

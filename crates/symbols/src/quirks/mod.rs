@@ -1,0 +1,70 @@
+//! What is particular to one processor or compiler. The rest of the crate asks here, and knows none by name.
+
+mod amd;
+mod amd_shared;
+pub(crate) mod numba;
+mod stubs;
+
+use lanedb_machine::{Register, Space};
+
+pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
+use crate::dwarf::Die;
+use crate::elf::Machine;
+use crate::location::{Location, LocationError, Op, Piece};
+use crate::variable::Variable;
+
+/// How a register holds one lane's value.
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterShape {
+    /// The bytes that one lane has.
+    pub size: u8,
+    /// The distance between lanes: 0 if they share it.
+    pub stride: u32,
+}
+
+pub(crate) fn register_shape(machine: Machine, register: Register) -> RegisterShape {
+    let shared = |size| RegisterShape { size, stride: 0 };
+    match (machine, register.0) {
+        (Machine::AmdGpu, _) => amd::register_shape(register),
+        // The SSE and AVX-512 registers, then the x87's.
+        (Machine::X86_64, 17..=32 | 67..=82) => shared(64),
+        (Machine::X86_64, 33..=40) => shared(10),
+        _ => shared(8),
+    }
+}
+
+/// `location`, cut off at the end of the lane's part of the register where it is in one.
+pub(crate) fn within_register(machine: Machine, location: Location) -> Location {
+    let Location::Register { register, .. } = location else { return location };
+    Location::Pieces(vec![Piece { size: register_shape(machine, register).size.into(), location }])
+}
+
+/// The memory that a DWARF address space number stands for.
+pub(crate) fn space(machine: Machine, number: u64) -> Result<Space, LocationError> {
+    let space = match machine {
+        Machine::AmdGpu => amd::space(number),
+        _ => (number == 0).then_some(Space::Global),
+    };
+    space.ok_or_else(|| LocationError::Unsupported(format!("address space {number}")))
+}
+
+/// The memory that a pointer or reference type points into.
+pub(crate) fn pointer_space(pointer: Die) -> Option<Space> {
+    match pointer.debug.elf().machine {
+        Machine::AmdGpu => Some(amd::pointer_space(pointer)),
+        _ => None,
+    }
+}
+
+/// The true location of `variable` at `pc`, given the one that its compiler `stated`, if any.
+pub(crate) fn mend_location(
+    variable: &Variable,
+    stated: Option<Vec<Op>>,
+    pc: Option<u64>,
+) -> Result<Vec<Op>, LocationError> {
+    let ops = match variable.0.object.machine() {
+        Machine::AmdGpu => amd::mend_location(variable, stated, pc)?,
+        _ => stated.unwrap_or_default(),
+    };
+    Ok(amd::through_managed_pointer(variable, ops))
+}

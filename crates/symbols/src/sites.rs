@@ -1,0 +1,219 @@
+//! Where breakpoints go.
+
+use std::path::Path;
+
+use lanedb_machine::FileAddress;
+use rustc_hash::FxHashSet;
+
+use crate::dwarf::{Die, Row, Unit};
+use crate::elf::{Machine, SymbolKind};
+use crate::function::Function;
+use crate::names::{Matching, Pattern};
+use crate::object::ObjectFile;
+use crate::quirks;
+use crate::source::{SourceFile, SourceLine};
+
+/// A place for a breakpoint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// The instruction.
+    pub address: FileAddress,
+    /// The frame that a stop there should show. The instruction may be the first of a call inlined in it.
+    pub function: Option<Function>,
+    /// The line that a stop there should show.
+    pub source: Option<SourceLine>,
+}
+
+/// The places for a breakpoint on a line.
+#[derive(Clone, Debug, Default)]
+pub struct LineSites {
+    /// Whether the object was built from the file.
+    pub file_found: bool,
+    /// One for each instance of the first line, from the one asked for, that has code.
+    pub sites: Vec<Site>,
+    /// Whether that is the line asked for.
+    pub exact: bool,
+    /// Whether the line asked for is in the function of those sites. If not, it may be in code that another object has.
+    pub inside_function: bool,
+}
+
+impl Function {
+    /// Where its body starts: past the prologue, so that its arguments can be read.
+    pub fn body_start(&self) -> FileAddress {
+        let (die, entry) = (self.0.die(), self.entry().0);
+        let Some(code) = die.ranges().find(|range| range.contains(&entry)).filter(|_| !self.is_inlined()) else {
+            return FileAddress(entry);
+        };
+        let rows = || die.unit.lines(die.debug).starting_in(entry..code.end);
+        let marked = rows().find(|row| row.ends_prologue);
+        // Without a mark, GCC's second row starts the body. In optimized code, locations hold from the entry on.
+        let second = || rows().find(|row| row.address > entry && row.is_statement).filter(|_| !is_optimized(die));
+        FileAddress(marked.or_else(second).map_or(entry, |row| row.address))
+    }
+
+    /// The line that it is at when at `pc`: that of the call, where `pc` is in code inlined in it.
+    pub fn source_at(&self, pc: FileAddress) -> Option<SourceLine> {
+        let functions = self.0.object.functions_at(pc);
+        match functions.iter().position(|function| function == self) {
+            Some(depth @ 1..) => functions[depth - 1].call_site(),
+            _ => self.0.object.line_at(pc).map(|row| row.source()),
+        }
+    }
+
+    fn body_site(&self) -> Site {
+        let address = self.body_start();
+        Site { address, function: Some(self.clone()), source: self.source_at(address) }
+    }
+
+    /// Whether it is code that the user didn't write, but that carries the name or lines of code that they did.
+    fn is_stand_in(&self) -> bool {
+        quirks::is_wrapper(self.0.die()) || self.is_launch_stub()
+    }
+}
+
+fn is_optimized(function: Die) -> bool {
+    let level = function.unit.producer(function.debug).split(' ').rfind(|option| option.starts_with("-O"));
+    let moves =
+        |die: Die| die.attribute(gimli::DW_AT_location).is_some_and(|location| location.exprloc_value().is_none());
+    level.map_or_else(|| function.descendants().any(moves), |level| level != "-O0")
+}
+
+impl ObjectFile {
+    /// Where a breakpoint on the function `name` goes, in each instance of it that is defined in `file`.
+    pub fn function_sites(&self, name: &str, matching: Matching, file: Option<&str>) -> Vec<Site> {
+        let mut functions = self.functions_named(name, matching);
+        let in_file = |function: &Function| {
+            file.is_none_or(|file| function.declared_at().is_some_and(|at| at.file.matches(file)))
+        };
+        functions.retain(|function| in_file(function) && !function.is_stand_in());
+        let mut sites: Vec<_> = quirks::without_forwarders(functions).iter().map(Function::body_site).collect();
+        if file.is_none() {
+            let described = !sites.is_empty();
+            sites.extend(self.symbol_sites(name, matching).filter(|site| !described || site.function.is_none()));
+        }
+        sites.sort_by_key(|site| site.address);
+        sites.dedup_by_key(|site| site.address);
+        sites
+    }
+
+    /// Where a breakpoint on `line` of `file` goes. See [`SourceFile::matches`] for how a file is named.
+    pub fn line_sites(&self, file: &str, line: u32) -> LineSites {
+        let units = self.units_with(file);
+        let mut rows: Vec<(Row, &SourceFile)> = Vec::new();
+        for unit in &units {
+            let files: Vec<_> = unit.files().filter(|(_, source)| source.matches(file)).collect();
+            let later = unit.lines(self.debug()).rows.iter().filter(|row| row.is_statement && row.line >= line);
+            rows.extend(later.filter_map(|row| Some((*row, files.iter().find(|(index, _)| *index == row.file)?.1))));
+        }
+        rows.sort_by_key(|(row, _)| (row.line, row.address));
+        let lines = rows.chunk_by(|(first, _), (second, _)| first.line == second.line);
+        let Some((found, sites)) =
+            lines.map(|rows| (rows[0].0.line, self.sites_of_line(rows))).find(|(_, sites)| !sites.is_empty())
+        else {
+            return LineSites { file_found: !units.is_empty(), ..LineSites::default() };
+        };
+        let starts_earlier = |site: &Site| {
+            let mut functions =
+                self.functions_at(site.address).into_iter().filter_map(|function| function.declared_at());
+            functions.any(|start| start.line <= line && start.file.matches(file))
+        };
+        let exact = found == line;
+        LineSites { file_found: true, exact, inside_function: exact || sites.iter().any(starts_earlier), sites }
+    }
+
+    /// The source files that `file` names. See [`SourceFile::matches`].
+    pub fn source_files_named(&self, file: &str) -> Vec<SourceFile> {
+        let files = self.units_with(file).into_iter().flat_map(Unit::files).map(|(_, source)| source);
+        distinct(files.filter(|source| source.matches(file)).cloned())
+    }
+
+    /// Every source file that it was built from, in the order of their paths.
+    pub fn source_files(&self) -> Vec<SourceFile> {
+        distinct(self.debug().scan(|unit, files| files.extend(unit.files().map(|(_, file)| file.clone()))))
+    }
+
+    fn units_with(&self, file: &str) -> Vec<&Unit> {
+        let Some(name) = Path::new(file).file_name() else { return Vec::new() };
+        let mut ids = self.debug().scan(|unit, ids| {
+            if unit.mentions_file(name) && unit.files().any(|(_, source)| source.matches(file)) {
+                ids.push(unit.id);
+            }
+        });
+        ids.sort();
+        ids.into_iter().filter_map(|id| self.debug().unit(id)).collect()
+    }
+
+    /// The first of `rows` in each block, as in GDB. A GPU runs both arms of a branch, so there it is each function's.
+    fn sites_of_line(&self, rows: &[(Row, &SourceFile)]) -> Vec<Site> {
+        let mut blocks = FxHashSet::default();
+        let mut sites: Vec<Site> = Vec::new();
+        for (row, file) in rows {
+            let mut scopes = self.scopes_at(row.address);
+            // A statement's row may share its address with the start of a call that is inlined in it.
+            let foreign = |die: &Die| {
+                die.is_function()
+                    && die.declared_at().is_some_and(|start| start.file != **file || start.line > row.line)
+            };
+            if let Some(own) = scopes.iter().rposition(|die| die.is_function() && !foreign(die)) {
+                scopes.truncate(scopes[own..].iter().position(foreign).map_or(scopes.len(), |call| own + call));
+            }
+            let counts =
+                |die: &&Die| die.is_function() || (self.machine() == Machine::X86_64 && declares_variables(**die));
+            let function = scopes.iter().rfind(|die| die.is_function()).map(|die| Function::new(self, *die));
+            if !blocks.insert(scopes.iter().rfind(counts).map(|die| die.id()))
+                || function.as_ref().is_some_and(Function::is_stand_in)
+            {
+                continue;
+            }
+            let address = FileAddress(row.address);
+            sites.push(match function {
+                Some(function) if (function.entry()..function.body_start()).contains(&address) => function.body_site(),
+                function => {
+                    Site { address, function, source: Some(SourceLine { file: (*file).clone(), line: row.line }) }
+                }
+            });
+        }
+        sites.sort_by_key(|site| site.address);
+        sites.dedup_by_key(|site| site.address);
+        sites
+    }
+
+    /// The sites of functions that only the symbol table knows by `name`: aliases, and code with no debug information.
+    fn symbol_sites(&self, name: &str, matching: Matching) -> impl Iterator<Item = Site> {
+        let mut symbols = self.symbols_matching(&Pattern::new(name, matching));
+        symbols.retain(|symbol| {
+            symbol.kind == SymbolKind::Function && !quirks::is_stand_in_symbol(self, &symbol.linkage_name)
+        });
+        symbols.into_iter().filter_map(|symbol| match self.functions_at(symbol.address).pop() {
+            Some(function) if function.entry() == symbol.address && !function.is_stand_in() => {
+                Some(function.body_site())
+            }
+            Some(_) => None,
+            None => {
+                let address = FileAddress(symbol.address.0.wrapping_add(self.frame_setup_length(symbol.address)));
+                Some(Site { address, function: None, source: self.line_at(address).map(|row| row.source()) })
+            }
+        })
+    }
+
+    /// How many bytes at `entry` set up a frame pointer.
+    fn frame_setup_length(&self, entry: FileAddress) -> u64 {
+        const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+        const PUSH_AND_SET_RBP: &[u8] = &[0x55, 0x48, 0x89, 0xe5];
+        let mut code = [0; 8];
+        let readable = self.machine() == Machine::X86_64 && self.read(entry, &mut code);
+        let rest = code.strip_prefix(ENDBR64).unwrap_or(&code).strip_prefix(PUSH_AND_SET_RBP).filter(|_| readable);
+        rest.map_or(0, |rest| (code.len() - rest.len()) as u64)
+    }
+}
+
+fn declares_variables(block: Die) -> bool {
+    block.children_tagged(gimli::DW_TAG_variable).next().is_some()
+}
+
+fn distinct(files: impl IntoIterator<Item = SourceFile>) -> Vec<SourceFile> {
+    let mut seen = FxHashSet::default();
+    let mut files: Vec<_> = files.into_iter().filter(|file| seen.insert(file.clone())).collect();
+    files.sort_by(|first, second| first.path().cmp(second.path()));
+    files
+}
