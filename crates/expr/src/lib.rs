@@ -1,1 +1,31 @@
-//! Values and the expression language.
+//! Values, and the language that users write about them: C and C++ as GDB has them, with some Python for Numba.
+//!
+//! An [`Expression`] is parsed once. An [`Evaluator`] gives it a [`Value`] in a [`Context`], which the engine
+//! implements for one frame of one lane, or compiles it to a condition that a target can test by itself.
+
+mod compile;
+mod complete;
+mod context;
+mod error;
+mod eval;
+mod expression;
+mod grid;
+mod library;
+mod numba;
+mod number;
+mod store;
+mod syntax;
+mod types;
+mod value;
+
+pub use context::{Context, FramePlace, LanePosition, StaticContext};
+pub use error::{Error, Result};
+pub use eval::{Described, Evaluator, Text, TextEnd, Watched, is_register_flags};
+pub use expression::Expression;
+pub use grid::Grid;
+pub use library::{Container, ContainerKind, View};
+pub use number::{FloatFormat, Magnitude, Number, Numeric, Unpacked, complex_part, little_endian};
+pub use store::Store;
+pub use syntax::unescape;
+pub use types::{Primitive, TypeExt, shape, sized_integer};
+pub use value::{Gap, NamedValue, Value};

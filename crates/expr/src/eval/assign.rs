@@ -1,0 +1,91 @@
+//! Assignment.
+
+use lanedb_symbols::{Type, TypeKind};
+
+use super::Evaluator;
+use crate::error::refuse;
+use crate::number::little_endian;
+use crate::syntax::tree::{BinaryOp, Node};
+use crate::types::{Primitive, TypeExt};
+use crate::value::{BitField, Place};
+use crate::{Error, Result, Value};
+
+impl Evaluator<'_> {
+    /// Stores `source` in `target`, converted to its type, and gives what `target` then holds.
+    pub fn assign(&self, target: &Value, source: &Value) -> Result<Value> {
+        if target.frozen {
+            refuse!("Left operand of assignment is not a modifiable lvalue.");
+        }
+        if let Place::Convenience { name, offset: None } = &target.place {
+            return self.set_convenience(name, source);
+        }
+        let target = self.referent(target)?;
+        if self.types_only.get() {
+            return Ok(target);
+        }
+        let converted = self.fetch(&self.initializer(target.ty(), source)?)?;
+        let Some(field) = target.bits else {
+            self.store_bytes(&target.place, converted.bytes()?)?;
+            return Ok(converted.placed(target.place));
+        };
+        let bytes = self.merge_bits(&target.place, field, little_endian(converted.bytes()?))?;
+        self.store_bytes(&target.place, &bytes)?;
+        Ok(target.with_bits_of(field, &bytes, None))
+    }
+
+    /// `source` as a `ty`, where a list fills an array element by element and zeros fill the rest.
+    fn initializer(&self, ty: &Type, source: &Value) -> Result<Value> {
+        let (TypeKind::Array { element, count, .. }, TypeKind::Array { element: given, count: Some(length), .. }) =
+            (ty.class(), source.ty().class())
+        else {
+            return self.convert(ty, source);
+        };
+        if Some(length) > count {
+            refuse!("Too many array elements");
+        }
+        let (size, source) = (self.allow_size(ty.stride())?, self.fetch(source)?);
+        let mut bytes = Vec::new();
+        for index in 0..length.min(size as u64) {
+            let item = self.initializer(&element, &source.part(index * given.stride(), given.clone()))?;
+            bytes.extend(self.fetch(&item)?.bytes()?);
+        }
+        bytes.resize(size, 0);
+        Ok(Value::from_bytes(ty.clone(), bytes))
+    }
+
+    /// The bytes at `place`, with `field` in them replaced by `number`.
+    fn merge_bits(&self, place: &Place, field: BitField, number: u128) -> Result<Vec<u8>> {
+        let bytes = Primitive::UnsignedChar.ty().array(Some(field.span() as u64));
+        let around = match place {
+            Place::Convenience { name, offset } => self.dollar(name)?.part(offset.unwrap_or(0) as u64, bytes),
+            _ => Value::lazy(bytes, place.clone()),
+        };
+        let mask = ((1 << field.width) - 1) << field.shift;
+        let merged = little_endian(self.fetch(&around)?.bytes()?) & !mask | number << field.shift & mask;
+        Ok(merged.to_le_bytes()[..field.span()].to_vec())
+    }
+
+    fn store_bytes(&self, place: &Place, bytes: &[u8]) -> Result<()> {
+        let Place::Convenience { name, offset } = place else { return self.write(place, bytes) };
+        let whole = self.dollar(name)?;
+        let mut all = whole.bytes()?.to_vec();
+        let part = all.get_mut(offset.unwrap_or(0)..).and_then(|rest| rest.get_mut(..bytes.len()));
+        part.ok_or_else(|| Error::new("The value has no such part."))?.copy_from_slice(bytes);
+        self.store.set(name, Value::from_bytes(whole.ty, all));
+        Ok(())
+    }
+
+    pub(super) fn assignment(&self, operator: Option<BinaryOp>, target: &Node, source: &Node) -> Result<Value> {
+        let (target, source) = (self.node(target)?, self.node(source)?);
+        match operator {
+            Some(operator) => self.assign(&target, &self.binary(operator, &target, &source)?),
+            None => self.assign(&target, &source),
+        }
+    }
+
+    pub(super) fn step_after_use(&self, operator: BinaryOp, target: &Node) -> Result<Value> {
+        let before = self.fetch(&self.referent(&self.node(target)?)?)?;
+        self.assign(&before, &self.binary(operator, &before, &Value::int(1))?)?;
+        Ok(before.detached())
+    }
+}

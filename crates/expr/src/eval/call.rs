@@ -1,0 +1,251 @@
+//! Calls of the program's functions and methods.
+
+use lanedb_machine::Address;
+use lanedb_symbols::{Entity, Function, Method, Signature, SymbolKind, Type, TypeKind};
+use lanedb_target::{Argument, Call};
+
+use super::Evaluator;
+use super::arithmetic::common_type;
+use super::lookup::{Meaning, is_untyped_code};
+use super::members::search;
+use super::overloads::best_overload;
+use crate::error::refuse;
+use crate::number::{FloatFormat, Numeric, little_endian};
+use crate::syntax::tree::{CastKind, Name, Node};
+use crate::types::{Primitive, TypeExt, shape};
+use crate::{Error, Result, Value};
+
+impl Evaluator<'_> {
+    /// `returns` is what a cast around the call says that it returns.
+    pub(super) fn call_node(&self, callee: &Node, arguments: &[Node], returns: Option<&Type>) -> Result<Value> {
+        let arguments = self.nodes(arguments)?;
+        if let Some(name) = self.provided_name(callee) {
+            return self.call_provided(name, &arguments);
+        }
+        let function = match callee {
+            Node::Member(object, name) => {
+                let object = self.object(&self.in_scope_of(&self.node(object)?, name)?)?;
+                let may_dispatch = name.scopes.is_empty();
+                if let Some(result) = self.call_method(&object, &name.last, &arguments, may_dispatch) {
+                    return result;
+                }
+                self.member(&object, &name.last)?
+            }
+            Node::Name(name) => return self.call_named(name, &arguments, returns),
+            _ => self.node(callee)?,
+        };
+        self.call_value(&function, &arguments, returns)
+    }
+
+    fn call_named(&self, name: &Name, arguments: &[Value], returns: Option<&Type>) -> Result<Value> {
+        if let Some(method) = name.as_plain().filter(|_| self.local_meaning(name).is_none())
+            && let Ok(this) = self.local_meaning(&Name::plain("this")).ok_or(Error::OptimizedOut)
+            && let Ok(object) = self.meaning_value(this).and_then(|this| self.dereference(&this))
+            && let Some(result) = self.call_method(&object, method, arguments, true)
+        {
+            return result;
+        }
+        let meaning =
+            self.meaning(name).or_else(|error| self.type_named(name, |_| true).map(Meaning::Type).ok_or(error));
+        let function = match (meaning?, arguments) {
+            (Meaning::Type(ty), [only]) => return self.cast(CastKind::Convert, &ty, only),
+            (Meaning::Functions(overloads), _) => self.choose_function(name, &overloads, arguments)?,
+            (Meaning::Symbol(..), _) if returns.is_none() => {
+                refuse!("'{name}' has unknown return type; cast the call to its declared return type")
+            }
+            (meaning, _) => self.meaning_value(meaning)?,
+        };
+        self.call_value(&function, arguments, returns)
+    }
+
+    fn choose_function(&self, name: &Name, overloads: &[Function], arguments: &[Value]) -> Result<Value> {
+        let chosen = match overloads {
+            [only] => Some(only),
+            _ => best_overload(
+                overloads,
+                |function| signature_of(&function.ty()).map(|signature| signature.parameters),
+                arguments,
+            ),
+        };
+        match chosen {
+            Some(function) => self.function_value(function),
+            None => refuse!("Cannot resolve function {name} to any overloaded instance"),
+        }
+    }
+
+    /// Calls a method of `object`. `None` if it has none of that name.
+    fn call_method(
+        &self,
+        object: &Value,
+        name: &str,
+        arguments: &[Value],
+        may_dispatch: bool,
+    ) -> Option<Result<Value>> {
+        if let Some(result) = self.container_method(object, name, arguments) {
+            return Some(result);
+        }
+        let Some((path, methods)) = search(object.ty(), |class| methods_named(class, name)) else {
+            let held = self.held_by(object)?.ok().filter(|_| !name.starts_with("operator"))?;
+            return search(held.ty(), |class| methods_named(class, name))
+                .and(self.call_method(&held, name, arguments, true));
+        };
+        Some(self.follow(object.clone(), &path).and_then(|object| {
+            let explicit = |method: &Method| {
+                Some(method.signature.parameters.get(usize::from(method.signature.has_this)..)?.to_vec())
+            };
+            let Some(method) = best_overload(&methods, explicit, arguments) else {
+                refuse!("Cannot resolve method {}::{name} to any overloaded instance", class_name(&object));
+            };
+            let function = self.method_code(&object, method, may_dispatch)?;
+            let this = method.signature.has_this.then(|| self.address_of(&object)).transpose()?;
+            self.call_value(&function, &this.into_iter().chain(arguments.iter().cloned()).collect::<Vec<_>>(), None)
+        }))
+    }
+
+    /// The method `name` of `object` as a function. `None` if it has none.
+    pub(super) fn method_value(&self, object: &Value, name: &str) -> Option<Result<Value>> {
+        let (path, methods) = search(object.ty(), |class| methods_named(class, name))?;
+        Some(self.follow(object.clone(), &path).and_then(|object| self.method_code(&object, &methods[0], true)))
+    }
+
+    fn method_code(&self, object: &Value, method: &Method, may_dispatch: bool) -> Result<Value> {
+        let ty = Type::new(TypeKind::Function(method.signature.clone()), None, None);
+        if self.types_only.get() {
+            return Ok(Value::at(ty, Address::global(0)));
+        }
+        if let Some(slot) = method.vtable_slot.filter(|_| may_dispatch) {
+            return Ok(Value::at(ty, Address::global(self.vtable_entry(object, slot.wrapping_mul(8) as i64)? as u64)));
+        }
+        match method.linkage_name.as_ref().and_then(|name| self.symbol_named(name)) {
+            Some(symbol) => Ok(self.meaning_value(symbol)?.part(0, ty)),
+            None => refuse!("Cannot evaluate function -- may be inlined"),
+        }
+    }
+
+    /// Applies a user-defined operator. `None` if the operands have none.
+    pub(super) fn overloaded(&self, name: &str, operands: &[Value]) -> Option<Result<Value>> {
+        let class = operands.iter().map(Value::ty).find(|ty| ty.is_composite())?;
+        self.call_method(&operands[0], name, &operands[1..], true).or_else(|| {
+            let is_function = |entity: &Entity| matches!(entity, Entity::Function(_));
+            let namespace = class
+                .stripped()
+                .name()
+                .and_then(|class| Some(class.split('<').next()?.rsplit_once("::")?.0.to_owned()));
+            let names = [Some(name.to_owned()), namespace.map(|namespace| format!("{namespace}::{name}"))];
+            let entities = names.into_iter().flatten().flat_map(|name| self.entities(&Name::plain(name), is_function));
+            let overloads: Vec<_> = entities
+                .filter_map(|entity| if let Entity::Function(function) = entity { Some(function) } else { None })
+                .collect();
+            let function = best_overload(
+                &overloads,
+                |function| signature_of(&function.ty()).map(|signature| signature.parameters),
+                operands,
+            )?;
+            Some(self.function_value(function).and_then(|function| self.call_value(&function, operands, None)))
+        })
+    }
+
+    fn call_value(&self, function: &Value, arguments: &[Value], returns: Option<&Type>) -> Result<Value> {
+        let function = self.operand(function)?;
+        if let Some(result) = self.call_method(&function, "operator()", arguments, true) {
+            return result;
+        }
+        let Some((ty, signature)) = function.ty().pointee().and_then(|ty| Some((ty.clone(), signature_of(&ty)?)))
+        else {
+            refuse!("Invalid data type for function to be called.");
+        };
+        let returns = match returns {
+            Some(stated) if is_untyped_code(&ty) => stated.clone(),
+            None if is_untyped_code(&ty) => {
+                refuse!("The function has unknown return type; cast the call to its declared return type")
+            }
+            _ => signature.returns.clone(),
+        };
+        if arguments.len() < signature.parameters.len() {
+            refuse!("Too few arguments in function call.");
+        }
+        if arguments.len() > signature.parameters.len() && signature.prototyped && !signature.variadic {
+            refuse!("Too many arguments in function call.");
+        }
+        if self.types_only.get() {
+            return Ok(Value::at(returns, Address::global(0)));
+        }
+        if self.on_device() {
+            refuse!("Functions can't be called in a GPU thread. Select a host thread to call a host function.");
+        }
+        let passed =
+            arguments.iter().enumerate().map(|(index, value)| self.argument(value, signature.parameters.get(index)));
+        let arguments = passed.collect::<Result<Vec<_>>>()?;
+        let function = self.implementation(self.address(&function)?.offset)?;
+        let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;
+        bytes.resize(self.allow_size(returns.size().unwrap_or(0))?, 0);
+        Ok(Value::from_bytes(returns, bytes))
+    }
+
+    /// The code that a call of `entry` runs. The symbol of `strlen` and its like is a function that chooses one.
+    fn implementation(&self, entry: u64) -> Result<u64> {
+        let module = self.modules().iter().find(|module| module.contains(entry));
+        match module.and_then(|module| module.object.symbol_at(module.file_address(entry))) {
+            Some(symbol) if symbol.kind == SymbolKind::IndirectFunction => {
+                let call = Call { function: entry, arguments: &[], result: shape(&Type::void().pointer()) };
+                Ok(little_endian(&self.context.call(&call)?) as u64)
+            }
+            _ => Ok(entry),
+        }
+    }
+
+    fn argument(&self, value: &Value, parameter: Option<&Type>) -> Result<Argument> {
+        let value = self.referent(value)?;
+        let by_address = matches!(value.ty().class(), TypeKind::Array { vector: false, .. });
+        let buffer = |value: &Value| Ok(Argument::Buffer(self.fetch(value)?.bytes()?.to_vec()));
+        let passed = match parameter.map(|ty| (ty, ty.class())) {
+            _ if by_address && value.address().is_none() => return buffer(&value),
+            Some((_, TypeKind::Reference { target, .. })) => match self.convert(&target, &value)? {
+                converted if converted.address().is_some() => self.address_of(&converted)?,
+                temporary => return buffer(&temporary),
+            },
+            Some((ty, _)) => self.convert(ty, &value)?,
+            None => self.promote(&self.operand(&value)?)?,
+        };
+        if passed.ty().is_passed_by_reference() {
+            refuse!("An argument of type {} needs its copy constructor, which lanedb can't call.", class_name(&passed));
+        }
+        Ok(Argument::Value(shape(passed.ty()), self.fetch(&passed)?.bytes()?.to_vec()))
+    }
+
+    /// C's conversions for an argument that has no parameter.
+    fn promote(&self, value: &Value) -> Result<Value> {
+        match Numeric::of(value.ty()) {
+            Some(Numeric::Float(format)) if format < FloatFormat::Double => {
+                self.convert(&Primitive::Double.ty(), value)
+            }
+            _ => common_type(value.ty(), value.ty()).map_or_else(|| Ok(value.clone()), |ty| self.convert(&ty, value)),
+        }
+    }
+
+    /// A copy of `value` in memory from the program's `malloc`.
+    pub(super) fn copy_to_heap(&self, value: &Value) -> Result<Value> {
+        let Some(malloc) = self.symbol_named("malloc").filter(|_| self.context.architecture().is_some()) else {
+            refuse!("evaluation of this expression requires the program to have a function \"malloc\".");
+        };
+        let size = Value::long(value.ty().stride() as i64);
+        let pointer = self.call_value(&self.meaning_value(malloc)?, &[size], Some(&Type::void().pointer()))?;
+        self.assign(&Value::at(value.ty().clone(), self.address(&pointer)?), value)
+    }
+}
+
+fn signature_of(ty: &Type) -> Option<Signature> {
+    match ty.class() {
+        TypeKind::Function(signature) => Some(signature),
+        _ => None,
+    }
+}
+
+fn methods_named(class: &Type, name: &str) -> Option<Vec<Method>> {
+    let methods: Vec<_> = class.methods().into_iter().filter(|method| method.name == name).collect();
+    (!methods.is_empty()).then_some(methods)
+}
+
+fn class_name(object: &Value) -> String {
+    object.ty().stripped().name().unwrap_or_default()
+}

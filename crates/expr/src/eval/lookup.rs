@@ -1,0 +1,375 @@
+//! Decides what a name means.
+
+use lanedb_machine::Address;
+use lanedb_symbols::{
+    Entity, Function, Language, Machine, MemberPlace, Module, Signature, Symbol, SymbolKind, Type, TypeKind, Variable,
+};
+
+use super::Evaluator;
+use super::hip::HipVariable;
+use super::members::{Step, path_to};
+use crate::error::refuse;
+use crate::number::Number;
+use crate::syntax::Vocabulary;
+use crate::syntax::tree::{Dollar, Name, Node};
+use crate::types::{Primitive, TypeExt, well_known};
+use crate::{Context, Error, Expression, FramePlace, Result, Value};
+
+/// How many frames out `function::variable` is looked for.
+const MAX_FRAMES: usize = 256;
+
+const UNTYPED_DATA: &str = "<data variable, no debug info>";
+const UNTYPED_CODE: &str = "<text variable, no debug info>";
+
+/// What a name stands for.
+pub(crate) enum Meaning {
+    /// A variable, and how many frames out it lives.
+    Variable(Variable, usize),
+    /// A member of the object that a pointer such as `this` points to.
+    Member(Variable, Vec<Step>),
+    Hip(HipVariable),
+    Constant(Value),
+    /// Overloads, best first.
+    Functions(Vec<Function>),
+    /// Something that has no debug information.
+    Symbol(Symbol, Module),
+    Type(Type),
+}
+
+impl Evaluator<'_> {
+    /// The modules, in the order that names are looked for in them.
+    pub fn modules(&self) -> &[Module] {
+        self.modules.get_or_init(|| self.context.modules())
+    }
+
+    /// The frame's function and place, if debug information describes it.
+    pub fn function(&self) -> Option<&(Function, FramePlace)> {
+        self.function.get_or_init(|| function_of(self.context)).as_ref()
+    }
+
+    /// The language of the frame, or else of `main`.
+    pub fn language(&self) -> Language {
+        *self.language.get_or_init(|| {
+            let main = || first_function(self.modules().first()?.object.lookup("main"));
+            let function = self.function().map(|(function, _)| function.clone()).or_else(main);
+            function.map_or(Language::C, |function| function.language())
+        })
+    }
+
+    pub(crate) fn on_device(&self) -> bool {
+        let in_device_code =
+            |place: FramePlace| matches!(place.module.object.machine(), Machine::AmdGpu | Machine::Nvidia);
+        self.context.lane().is_some() || self.context.frame().is_some_and(in_device_code)
+    }
+
+    /// Checks that every name in `expression` means something here. This reads nothing from the program.
+    pub fn check_names(&self, expression: &Expression) -> Result<()> {
+        self.check_node(&*expression.tree(self)?)
+    }
+
+    fn check_node(&self, node: &Node) -> Result<()> {
+        match node {
+            Node::Name(name) => drop(self.meaning(name)?),
+            Node::Type(name) | Node::Cast(_, name, _) | Node::At(name, _) => drop(self.resolve_type(name)?),
+            Node::Call(callee, arguments) if self.provided_name(callee).is_some() => {
+                return arguments.iter().try_for_each(|argument| self.check_node(argument));
+            }
+            _ => {}
+        }
+        node.operands().into_iter().try_for_each(|operand| self.check_node(operand))
+    }
+
+    /// Whether `expression` names something that exists only while the frame does.
+    pub fn uses_frame(&self, expression: &Expression) -> bool {
+        expression.tree(self).is_ok_and(|tree| self.node_uses_frame(&tree))
+    }
+
+    fn node_uses_frame(&self, node: &Node) -> bool {
+        match node {
+            Node::Name(name) => match self.meaning(name) {
+                Ok(Meaning::Variable(variable, _)) => variable.needs_frame(),
+                Ok(Meaning::Member(..)) => true,
+                _ => false,
+            },
+            Node::Dollar(Dollar::Named(name)) => self.register_named(name).is_some(),
+            _ => node.operands().into_iter().any(|operand| self.node_uses_frame(operand)),
+        }
+    }
+
+    /// Whether `expression` asks where a lane is, which has no answer on the host.
+    pub fn uses_lane(&self, expression: &Expression) -> bool {
+        expression.tree(self).is_ok_and(|tree| self.node_uses_lane(&tree))
+    }
+
+    fn node_uses_lane(&self, node: &Node) -> bool {
+        match node {
+            Node::Name(name) => {
+                let own = || matches!(self.local_meaning(name), Some(Meaning::Variable(..) | Meaning::Member(..)));
+                name.as_plain().and_then(HipVariable::named).is_some() && !own()
+            }
+            Node::Dollar(Dollar::Named(name)) => super::convenience::tells_position(name),
+            _ => node.operands().into_iter().any(|operand| self.node_uses_lane(operand)),
+        }
+    }
+
+    pub(crate) fn meaning(&self, name: &Name) -> Result<Meaning> {
+        let found = self.local_meaning(name).or_else(|| meaning_of(self.entities(name, |_| true)));
+        if let Some(meaning) = found {
+            return Ok(meaning);
+        }
+        let scoped = match name.scope() {
+            Some(scope) => self.scoped_meaning(&scope, &name.last),
+            None => self.last_resort(&name.last).ok_or_else(|| self.no_symbol(&name.last)),
+        };
+        scoped.or_else(|error| self.symbol_named(&name.to_string()).ok_or(error))
+    }
+
+    fn no_symbol(&self, name: &str) -> Error {
+        match self.modules() {
+            [] => Error::new("No symbol table is loaded.  Use the \"file\" command."),
+            _ => Error::NoSymbol(name.to_owned()),
+        }
+    }
+
+    /// What `name` means if that can be told without searching the modules.
+    pub(super) fn local_meaning(&self, name: &Name) -> Option<Meaning> {
+        let name = name.as_plain()?;
+        let member = || self.member_of_this(name);
+        let local = || self.local(name).map(|variable| Meaning::Variable(variable, 0));
+        // In a lambda, `this` is the one that it captured and not the closure.
+        let own = if name == "this" { member().or_else(local) } else { local().or_else(member) };
+        own.or_else(|| HipVariable::named(name).filter(|_| self.on_device()).map(Meaning::Hip))
+            .or_else(|| self.keyword(name).map(Meaning::Constant))
+    }
+
+    fn local(&self, name: &str) -> Option<Variable> {
+        let (function, place) = self.function()?;
+        function.variable(name, place.module.file_address(place.pc))
+    }
+
+    fn member_of_this(&self, name: &str) -> Option<Meaning> {
+        let this = self.local("this")?;
+        let class = this.ty().pointee()?;
+        let through_captured_this = || {
+            let mut path = path_to(&class, "this")?;
+            let outer = path.last()?.ty().pointee()?;
+            path.push(Step::Dereference(outer.clone()));
+            path.extend(path_to(&outer, name)?);
+            Some(path)
+        };
+        Some(Meaning::Member(this, path_to(&class, name).or_else(through_captured_this)?))
+    }
+
+    fn keyword(&self, name: &str) -> Option<Value> {
+        let truth = |truth: bool| Value::from_integer(Primitive::Bool.ty(), truth);
+        match name {
+            "true" | "false" if self.language() != Language::C => Some(truth(name == "true")),
+            "True" | "False" if self.is_python() => Some(truth(name == "True")),
+            "nan" | "inf" if self.is_python() => {
+                Some(Value::from_number(Primitive::Double.ty(), Number::Float(name.parse().ok()?)))
+            }
+            "nullptr" | "NULL" => Some(Value::from_integer(Type::void().pointer(), 0)),
+            _ => None,
+        }
+    }
+
+    fn last_resort(&self, name: &str) -> Option<Meaning> {
+        match name {
+            "true" | "false" => Some(Meaning::Constant(Value::int((name == "true").into()))),
+            _ if matches!(self.language(), Language::Hip | Language::Cuda) => {
+                HipVariable::named(name).map(Meaning::Hip)
+            }
+            _ => None,
+        }
+    }
+
+    /// What the nearest scope that has a `wanted` entity by this name declares.
+    pub(super) fn entities(&self, name: &Name, wanted: impl Fn(&Entity) -> bool) -> Vec<Entity> {
+        let text = name.to_string();
+        let here = self.function().filter(|_| !name.global);
+        let nearby = here.map(|(function, place)| function.lookup(&text, place.module.file_address(place.pc)));
+        let elsewhere = self.modules().iter().map(|module| module.object.lookup(&text));
+        let mut scopes = nearby.into_iter().chain(elsewhere).map(|found| found.into_iter().filter(&wanted).collect());
+        scopes.find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
+    }
+
+    pub(super) fn symbol_named(&self, name: &str) -> Option<Meaning> {
+        self.modules().iter().find_map(|module| {
+            let symbol = module.object.symbols_named(name).into_iter().next()?;
+            Some(Meaning::Symbol(symbol, module.clone()))
+        })
+    }
+
+    /// `last` in a class, a function or a source file.
+    fn scoped_meaning(&self, scope: &Name, last: &str) -> Result<Meaning> {
+        match meaning_of(self.entities(scope, |entity| matches!(entity, Entity::Type(_) | Entity::Function(_)))) {
+            Some(Meaning::Type(class)) => self.class_meaning(&class, last),
+            Some(Meaning::Functions(functions)) => self.function_meaning(&functions, last),
+            _ => {
+                let file = scope.to_string();
+                let declared_there = |entity: &Entity| {
+                    let line = match entity {
+                        Entity::Variable(variable) => variable.declared_at(),
+                        Entity::Function(function) => function.declared_at(),
+                        _ => None,
+                    };
+                    line.is_some_and(|line| line.file.matches(&file))
+                };
+                let name = Name { global: true, ..Name::plain(last) };
+                meaning_of(self.entities(&name, declared_there))
+                    .ok_or_else(|| self.no_symbol(&format!("{scope}::{last}")))
+            }
+        }
+    }
+
+    fn class_meaning(&self, class: &Type, name: &str) -> Result<Meaning> {
+        if let Some(enumerator) = class.enumerators().into_iter().find(|enumerator| enumerator.name == name) {
+            return Ok(Meaning::Constant(Value::from_integer(class.clone(), enumerator.value)));
+        }
+        let class_name = class.stripped().name().unwrap_or_default();
+        if let Some(path) = path_to(class, name) {
+            if let Some(Step::Member(member)) = path.last()
+                && let MemberPlace::Static(variable) = &member.place
+            {
+                return Ok(Meaning::Variable(variable.clone(), 0));
+            }
+            let this = self.local("this");
+            let to_class = this.as_ref().and_then(|this| super::members::path_to_base(&this.ty().pointee()?, class));
+            match this.zip(to_class) {
+                Some((this, to_class)) => return Ok(Meaning::Member(this, [to_class, path].concat())),
+                None => refuse!("Cannot reference non-static field \"{name}\""),
+            }
+        }
+        match meaning_of(self.entities(&Name::plain(format!("{class_name}::{name}")), |_| true)) {
+            Some(meaning) => Ok(meaning),
+            None => refuse!("There is no field named {name}"),
+        }
+    }
+
+    fn function_meaning(&self, functions: &[Function], name: &str) -> Result<Meaning> {
+        let function_name = functions[0].name();
+        if let Some((variable, depth)) = find_in_callers(self.context, &function_name, name, 0) {
+            return Ok(Meaning::Variable(variable, depth));
+        }
+        match functions.iter().find_map(|function| function.variable(name, function.body_start())) {
+            Some(variable) if !variable.needs_frame() => Ok(Meaning::Variable(variable, 0)),
+            Some(_) => refuse!("No frame is currently executing in block {function_name}."),
+            None => refuse!("No symbol \"{name}\" in specified context."),
+        }
+    }
+
+    pub(super) fn named_value(&self, name: &Name) -> Result<Value> {
+        let value = self.meaning_value(self.meaning(name)?)?;
+        if is_untyped_data(value.ty()) && !self.types_only.get() {
+            refuse!("'{name}' has unknown type; cast it to its declared type");
+        }
+        Ok(value)
+    }
+
+    pub(crate) fn meaning_value(&self, meaning: Meaning) -> Result<Value> {
+        match meaning {
+            Meaning::Variable(variable, depth) => self.variable_at_depth(&variable, depth),
+            Meaning::Member(this, path) => self.follow(self.dereference(&self.variable(&this)?)?, &path),
+            Meaning::Hip(variable) => Ok(variable.value(self.context.lane())),
+            Meaning::Constant(value) => Ok(value),
+            Meaning::Functions(functions) => self.function_value(&functions[0]),
+            Meaning::Symbol(symbol, module) => self.symbol_value(&symbol, &module),
+            Meaning::Type(_) => refuse!("Attempt to use a type name as an expression"),
+        }
+    }
+
+    pub(super) fn function_value(&self, function: &Function) -> Result<Value> {
+        let entry = self.module_of(&function.object())?.address(function.entry());
+        Ok(Value::at(function.ty(), Address::global(entry)))
+    }
+
+    fn symbol_value(&self, symbol: &Symbol, module: &Module) -> Result<Value> {
+        let address = match symbol.kind {
+            SymbolKind::ThreadLocal => self.context.thread_local(module, symbol.address.0)?,
+            _ => module.address(symbol.address),
+        };
+        let ty = match symbol.kind {
+            SymbolKind::Function | SymbolKind::IndirectFunction => {
+                let returns = Type::new(TypeKind::Void, Some("<unknown return type>"), None);
+                let signature =
+                    Signature { returns, parameters: Vec::new(), variadic: false, prototyped: false, has_this: false };
+                Type::new(TypeKind::Function(signature), Some(UNTYPED_CODE), None)
+            }
+            SymbolKind::Data | SymbolKind::ThreadLocal => Type::new(TypeKind::Void, Some(UNTYPED_DATA), None),
+        };
+        Ok(Value::at(ty, Address::global(address)))
+    }
+
+    pub(super) fn type_named(&self, name: &Name, wanted: impl Fn(&Type) -> bool) -> Option<Type> {
+        match self.entities(name, |entity| matches!(entity, Entity::Type(ty) if wanted(ty))).into_iter().next() {
+            Some(Entity::Type(ty)) => Some(ty),
+            _ => name.as_plain().and_then(well_known).filter(wanted),
+        }
+    }
+}
+
+impl Vocabulary for Evaluator<'_> {
+    fn is_type(&self, name: &Name) -> bool {
+        self.local_meaning(name).is_none()
+            && match meaning_of(self.entities(name, |_| true)) {
+                Some(meaning) => matches!(meaning, Meaning::Type(_)),
+                None if name.scopes.is_empty() => well_known(&name.last).is_some(),
+                None => matches!(self.meaning(name), Ok(Meaning::Type(_))),
+            }
+    }
+
+    fn is_variable(&self, name: &Name) -> bool {
+        self.local_meaning(name).is_some()
+            || !self.entities(name, |entity| matches!(entity, Entity::Variable(_))).is_empty()
+    }
+
+    fn is_python(&self) -> bool {
+        self.function().is_some_and(|(function, _)| function.language() == Language::Python)
+    }
+}
+
+pub(crate) fn is_untyped_data(ty: &Type) -> bool {
+    ty.name().is_some_and(|name| name == UNTYPED_DATA)
+}
+
+pub(super) fn is_untyped_code(ty: &Type) -> bool {
+    ty.name().is_some_and(|name| name == UNTYPED_CODE)
+}
+
+fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
+    let place = context.frame()?;
+    let functions = place.module.object.functions_at(place.module.file_address(place.pc));
+    Some((functions.into_iter().nth(place.inline_depth)?, place))
+}
+
+fn first_function(entities: Vec<Entity>) -> Option<Function> {
+    match meaning_of(entities)? {
+        Meaning::Functions(functions) => functions.into_iter().next(),
+        _ => None,
+    }
+}
+
+/// The best of what a scope declares under one name. A function or a variable hides a struct.
+fn meaning_of(entities: Vec<Entity>) -> Option<Meaning> {
+    let best = entities.iter().find(|entity| !matches!(entity, Entity::Type(_))).or(entities.first())?;
+    Some(match best.clone() {
+        Entity::Variable(variable) => Meaning::Variable(variable, 0),
+        Entity::Type(ty) => Meaning::Type(ty),
+        Entity::Enumerator { ty, value } => Meaning::Constant(Value::from_integer(ty, value)),
+        Entity::Function(_) => {
+            let overload = |entity| if let Entity::Function(function) = entity { Some(function) } else { None };
+            Meaning::Functions(entities.into_iter().filter_map(overload).collect())
+        }
+    })
+}
+
+/// A variable of the innermost frame of `function`, and how many frames out that is.
+fn find_in_callers(frame: &dyn Context, function: &str, name: &str, depth: usize) -> Option<(Variable, usize)> {
+    match function_of(frame) {
+        Some((found, place)) if found.name() == function => {
+            Some((found.variable(name, place.module.file_address(place.pc))?, depth))
+        }
+        _ if depth == MAX_FRAMES => None,
+        _ => find_in_callers(&*frame.caller()?, function, name, depth + 1),
+    }
+}

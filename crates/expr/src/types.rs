@@ -1,0 +1,205 @@
+//! The types that every program has, and questions about types.
+
+use lanedb_machine::Space;
+use lanedb_symbols::{BasePlace, Encoding, MemberPlace, Type, TypeKind};
+use lanedb_target::{Scalar, Shape};
+
+use crate::number::Numeric;
+
+/// How deep a walk over bases and members goes. Damaged debug information can make a type contain itself.
+pub(crate) const MAX_NESTING: usize = 32;
+
+/// How many bases and members one such walk visits.
+pub(crate) const MAX_VISITS: usize = 4096;
+
+/// A type that needs no debug information.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is C's type of that name")]
+pub enum Primitive {
+    Void,
+    Bool,
+    Char,
+    SignedChar,
+    UnsignedChar,
+    Short,
+    UnsignedShort,
+    Int,
+    UnsignedInt,
+    Long,
+    UnsignedLong,
+    LongLong,
+    UnsignedLongLong,
+    Int128,
+    UnsignedInt128,
+    Float,
+    Double,
+    LongDouble,
+}
+
+impl Primitive {
+    /// The type, as on x86-64.
+    pub fn ty(self) -> Type {
+        let (name, encoding, size) = match self {
+            Primitive::Void => return Type::void(),
+            Primitive::Bool => ("bool", Encoding::Bool, 1),
+            Primitive::Char => ("char", Encoding::SignedChar, 1),
+            Primitive::SignedChar => ("signed char", Encoding::SignedChar, 1),
+            Primitive::UnsignedChar => ("unsigned char", Encoding::UnsignedChar, 1),
+            Primitive::Short => ("short", Encoding::Signed, 2),
+            Primitive::UnsignedShort => ("unsigned short", Encoding::Unsigned, 2),
+            Primitive::Int => ("int", Encoding::Signed, 4),
+            Primitive::UnsignedInt => ("unsigned int", Encoding::Unsigned, 4),
+            Primitive::Long => ("long", Encoding::Signed, 8),
+            Primitive::UnsignedLong => ("unsigned long", Encoding::Unsigned, 8),
+            Primitive::LongLong => ("long long", Encoding::Signed, 8),
+            Primitive::UnsignedLongLong => ("unsigned long long", Encoding::Unsigned, 8),
+            Primitive::Int128 => ("__int128", Encoding::Signed, 16),
+            Primitive::UnsignedInt128 => ("unsigned __int128", Encoding::Unsigned, 16),
+            Primitive::Float => ("float", Encoding::Float, 4),
+            Primitive::Double => ("double", Encoding::Float, 8),
+            Primitive::LongDouble => ("long double", Encoding::Float, 16),
+        };
+        Type::base(name, encoding, size)
+    }
+}
+
+/// The integer type of `size` bytes, by its name in `<stdint.h>`.
+pub fn sized_integer(size: u64, signed: bool) -> Type {
+    let (prefix, encoding) = if signed { ("", Encoding::Signed) } else { ("u", Encoding::Unsigned) };
+    Type::base(&format!("{prefix}int{}_t", size * 8), encoding, size)
+}
+
+/// The types that HIP and C++ add, for programs whose debug information lacks them.
+pub(crate) fn well_known(name: &str) -> Option<Type> {
+    match name {
+        "bool" | "_Bool" => Some(Primitive::Bool.ty()),
+        "wchar_t" => Some(Type::base(name, Encoding::Signed, 4)),
+        "char16_t" => Some(Type::base(name, Encoding::Utf, 2)),
+        "char32_t" => Some(Type::base(name, Encoding::Utf, 4)),
+        "_Float16" | "half" | "__half" => Some(Type::base(name, Encoding::Float, 2)),
+        "__bf16" | "bfloat16" => Some(Type::base(name, Encoding::BrainFloat, 2)),
+        "size_t" | "uintptr_t" => Some(Type::base(name, Encoding::Unsigned, 8)),
+        _ => {
+            let signed = name.strip_prefix('u').unwrap_or(name);
+            let bits = signed.strip_prefix("int")?.strip_suffix("_t")?.parse::<u64>().ok()?;
+            matches!(bits, 8 | 16 | 32 | 64).then(|| sized_integer(bits / 8, signed == name))
+        }
+    }
+}
+
+/// Questions about a type, all of which look through typedefs and qualifiers.
+pub trait TypeExt {
+    /// Its kind.
+    fn class(&self) -> TypeKind;
+    /// Its size, where `void` and functions count as one byte, as in GNU C.
+    fn stride(&self) -> u64;
+    /// What it points to, if it is a pointer.
+    fn pointee(&self) -> Option<Type>;
+    /// What it refers to if it is a reference, else itself.
+    fn referent(&self) -> Type;
+    /// Whether it is a struct, class or union.
+    fn is_composite(&self) -> bool;
+    /// Whether it is the same type as `other`, which may come from another compilation unit.
+    fn is_like(&self, other: &Type) -> bool;
+}
+
+impl TypeExt for Type {
+    fn class(&self) -> TypeKind {
+        self.stripped().kind()
+    }
+
+    fn stride(&self) -> u64 {
+        self.size().unwrap_or_else(|| matches!(self.class(), TypeKind::Void | TypeKind::Function(_)).into())
+    }
+
+    fn pointee(&self) -> Option<Type> {
+        match self.class() {
+            TypeKind::Pointer { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    fn referent(&self) -> Type {
+        match self.class() {
+            TypeKind::Reference { target, .. } => target,
+            _ => self.clone(),
+        }
+    }
+
+    fn is_composite(&self) -> bool {
+        matches!(self.class(), TypeKind::Composite(_))
+    }
+
+    fn is_like(&self, other: &Type) -> bool {
+        let (mut left, mut right) = (self.stripped(), other.stripped());
+        for _ in 0..MAX_NESTING {
+            (left, right) = match (left.kind(), right.kind()) {
+                _ if left == right => return true,
+                (TypeKind::Pointer { target: a, .. }, TypeKind::Pointer { target: b, .. })
+                | (TypeKind::Reference { target: a, .. }, TypeKind::Reference { target: b, .. })
+                | (TypeKind::Array { element: a, .. }, TypeKind::Array { element: b, .. }) => {
+                    (a.stripped(), b.stripped())
+                }
+                (TypeKind::Void, TypeKind::Void) | (TypeKind::Function(_), TypeKind::Function(_)) => return true,
+                _ => return left.name().is_some() && left.name() == right.name(),
+            };
+        }
+        false
+    }
+}
+
+/// Whether an address in `space` means the same as a plain pointer with that value.
+pub(crate) fn is_flat(space: Space) -> bool {
+    matches!(space, Space::Global | Space::Generic)
+}
+
+/// A pointer to a `target` that is in `space`.
+pub(crate) fn pointer_to(target: &Type, space: Space) -> Type {
+    if is_flat(space) { target.pointer() } else { target.pointer_in(space) }
+}
+
+/// As much of `ty` as a calling convention looks at.
+pub fn shape(ty: &Type) -> Shape {
+    const LARGEST_FLATTENED: u64 = 256;
+    let size = ty.size().unwrap_or(0);
+    let aggregate = matches!(ty.class(), TypeKind::Composite(_) | TypeKind::Array { .. });
+    let mut scalars = Vec::new();
+    let mut pending = if size <= LARGEST_FLATTENED { vec![(ty.clone(), 0)] } else { Vec::new() };
+    for _ in 0..MAX_VISITS {
+        let Some((part, offset)) = pending.pop() else { break };
+        let size = part.size().unwrap_or(0);
+        match part.class() {
+            _ if size == 0 || offset >= LARGEST_FLATTENED => {}
+            TypeKind::Array { element, count, .. } => {
+                let starts = (0..count.unwrap_or(0).min(LARGEST_FLATTENED)).map(|n| n.saturating_mul(element.stride()));
+                pending.extend(starts.map(|start| (element.clone(), offset.saturating_add(start))));
+            }
+            TypeKind::Composite(_) => {
+                pending.extend(parts(&part).map(|(ty, start)| (ty, offset.saturating_add(start))));
+            }
+            TypeKind::Base(Encoding::Complex) => {
+                scalars.extend([offset, offset + size / 2].map(|offset| Scalar {
+                    offset,
+                    size: size / 2,
+                    float: true,
+                }));
+            }
+            _ => scalars.push(Scalar { offset, size, float: matches!(Numeric::of(&part), Some(Numeric::Float(_))) }),
+        }
+    }
+    scalars.sort_by_key(|scalar| scalar.offset);
+    Shape { size, aggregate, by_reference: ty.is_passed_by_reference(), scalars }
+}
+
+/// The bases and members that lie at fixed offsets. A bit-field counts as the byte that it starts in.
+fn parts(ty: &Type) -> impl Iterator<Item = (Type, u64)> {
+    let bases = ty.bases().into_iter().filter_map(|base| match base.place {
+        BasePlace::Offset(offset) => Some((base.ty, offset)),
+        BasePlace::Virtual { .. } => None,
+    });
+    bases.chain(ty.members().into_iter().filter_map(|member| match member.place {
+        MemberPlace::Offset(offset) => Some((member.ty, offset)),
+        MemberPlace::Bits { offset, .. } => Some((Primitive::UnsignedChar.ty(), offset / 8)),
+        MemberPlace::Static(_) => None,
+    }))
+}

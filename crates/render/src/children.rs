@@ -1,0 +1,93 @@
+//! The parts of a value, for an editor's tree of variables.
+
+use std::ops::Range;
+
+use lanedb_expr::{ContainerKind, Evaluator, NamedValue, Result, TypeExt, Value, View};
+use lanedb_symbols::TypeKind;
+
+use crate::{Options, escape, type_name};
+
+/// The most elements on one page.
+const LONGEST_PAGE: u64 = 1 << 16;
+
+/// What a value unfolds into.
+#[derive(Debug)]
+pub enum Children {
+    /// Nothing.
+    None,
+    /// A few parts with names.
+    Named(Vec<NamedValue>),
+    /// This many [`elements`].
+    Indexed(u64),
+}
+
+/// What `value` unfolds into. A pointer to a struct unfolds into the members.
+pub fn children(evaluator: &Evaluator<'_>, value: &Value) -> Children {
+    let Some(value) = unwrapped(evaluator, value) else { return Children::None };
+    let only = |name: &str, value: Result<Value>| Children::Named(vec![NamedValue { name: name.to_owned(), value }]);
+    match (evaluator.view(&value).and_then(Result::ok), value.ty().class()) {
+        (Some(View::Container(container)), _) => Children::Indexed(container.length),
+        (Some(View::Tuple(items)), _) => Children::Indexed(items.len() as u64),
+        (Some(View::Descriptor | View::Slice(_)), _) => match evaluator.grid(&value) {
+            Ok(grid) => Children::Indexed(grid.shape.first().copied().unwrap_or(0)),
+            Err(_) => members(evaluator, &value),
+        },
+        (Some(View::Pointer { pointer, .. }), _) => children(evaluator, &pointer),
+        (Some(View::Optional(Some(held))), _) => only("value", Ok(held)),
+        (Some(_), _) => Children::None,
+        (None, TypeKind::Composite(_)) => members(evaluator, &value),
+        (None, TypeKind::Array { count: Some(count), .. }) => Children::Indexed(count),
+        (None, TypeKind::Pointer { target, .. }) => match evaluator.dereference(&value) {
+            Ok(object) if object.address().is_some_and(|address| address.offset == 0) => Children::None,
+            Ok(object) if target.is_composite() && evaluator.view(&object).is_none() => {
+                members(evaluator, &evaluator.most_derived(&object).unwrap_or(object))
+            }
+            Ok(object) if target.size().is_some() => only("*", Ok(object)),
+            _ => Children::None,
+        },
+        (None, _) => Children::None,
+    }
+}
+
+/// Those of the [indexed](Children::Indexed) children of `value` that are in `range`.
+pub fn elements(evaluator: &Evaluator<'_>, value: &Value, range: Range<u64>) -> Vec<NamedValue> {
+    let (Some(value), Children::Indexed(count)) = (unwrapped(evaluator, value), children(evaluator, value)) else {
+        return Vec::new();
+    };
+    let range = range.start..range.end.min(count).min(range.start.saturating_add(LONGEST_PAGE));
+    let numbered = |index: u64, value| NamedValue { name: format!("[{index}]"), value };
+    let Some(Ok(View::Container(container))) = evaluator.view(&value) else {
+        return range.map(|index| numbered(index, evaluator.element(&value, index))).collect();
+    };
+    let keyed = |entry: Value| {
+        let key = NamedValue { name: String::new(), value: evaluator.member(&entry, "first") };
+        let name = format!("[{}]", crate::named(evaluator, &key, &Options::default()));
+        NamedValue { name, value: evaluator.member(&entry, "second") }
+    };
+    match evaluator.items(&container, range.clone()) {
+        Ok(items) if container.kind == ContainerKind::Map => items.into_iter().map(keyed).collect(),
+        Ok(items) => range.zip(items).map(|(index, item)| numbered(index, Ok(item))).collect(),
+        Err(error) => vec![numbered(range.start, Err(error))],
+    }
+}
+
+/// What `value` refers to or wraps, if anything is left of it.
+fn unwrapped(evaluator: &Evaluator<'_>, value: &Value) -> Option<Value> {
+    let value = evaluator.referent(value).ok().filter(|value| value.absence().is_none())?;
+    match evaluator.view(&value) {
+        Some(Ok(View::Same(inner))) => Some(inner),
+        _ => Some(value),
+    }
+}
+
+fn members(evaluator: &Evaluator<'_>, object: &Value) -> Children {
+    let bases = object.ty().bases().into_iter();
+    let bases = bases
+        .map(|base| NamedValue { name: format!("<{}>", type_name(&base.ty)), value: evaluator.base(object, &base) });
+    let members = object.ty().members().into_iter().filter(|member| !member.artificial).map(|member| NamedValue {
+        name: member.name.as_deref().map_or_else(|| "<anonymous>".to_owned(), escape),
+        value: evaluator.field(object, &member),
+    });
+    let all: Vec<_> = bases.chain(members).collect();
+    if all.is_empty() { Children::None } else { Children::Named(all) }
+}

@@ -1,0 +1,97 @@
+/// How to print a value. The fields follow GDB's `set print` settings, and have its defaults.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// How to show numbers, if not as their types say.
+    pub format: Option<Format>,
+    /// The most elements and characters to show of one value.
+    pub max_elements: Option<usize>,
+    /// Runs of equal elements that are longer than this become `<repeats N times>`.
+    pub repeat_threshold: Option<usize>,
+    /// How many levels of structs and arrays to show.
+    pub max_depth: Option<usize>,
+    /// Whether each member has a line of its own.
+    pub pretty: bool,
+    /// Whether each element has a line of its own.
+    pub pretty_arrays: bool,
+    /// Whether each element is shown with its index.
+    pub array_indexes: bool,
+    /// Whether an array of characters ends at its first zero.
+    pub null_stop: bool,
+    /// Whether pointers show their addresses.
+    pub addresses: bool,
+    /// Whether pointers show the symbols that they point to.
+    pub symbols: bool,
+    /// Whether objects show their static members.
+    pub static_members: bool,
+    /// Whether unions inside other values are shown.
+    pub unions: bool,
+    /// Whether an object is shown as its most derived class.
+    pub dynamic_types: bool,
+    /// Whether library types are shown by their members, like any other struct.
+    pub raw: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            format: None,
+            max_elements: Some(200),
+            repeat_threshold: Some(10),
+            max_depth: Some(20),
+            pretty: false,
+            pretty_arrays: false,
+            array_indexes: false,
+            null_stop: false,
+            addresses: true,
+            symbols: true,
+            static_members: true,
+            unions: true,
+            dynamic_types: false,
+            raw: false,
+        }
+    }
+}
+
+/// One of GDB's format letters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// `x`.
+    Hexadecimal,
+    /// `z`: hexadecimal with leading zeros.
+    PaddedHexadecimal,
+    /// `o`.
+    Octal,
+    /// `t`.
+    Binary,
+    /// `d`.
+    Signed,
+    /// `u`.
+    Unsigned,
+    /// `c`.
+    Character,
+    /// `a`.
+    Address,
+    /// `f`.
+    Float,
+    /// `s`.
+    String,
+}
+
+impl Format {
+    /// The format that `letter` stands for.
+    pub fn from_letter(letter: char) -> Option<Format> {
+        Some(match letter {
+            'x' => Format::Hexadecimal,
+            'z' => Format::PaddedHexadecimal,
+            'o' => Format::Octal,
+            't' => Format::Binary,
+            'd' => Format::Signed,
+            'u' => Format::Unsigned,
+            'c' => Format::Character,
+            'a' => Format::Address,
+            'f' => Format::Float,
+            's' => Format::String,
+            _ => return None,
+        })
+    }
+}
