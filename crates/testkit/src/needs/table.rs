@@ -3,7 +3,8 @@
 use super::{Need, Source, Use};
 
 /// Every need.
-pub const ALL: &[&Need] = &[&GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &LINTERS, &DEJAGNU];
+pub const ALL: &[&Need] =
+    &[&GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &LINTERS, &DEJAGNU, &DWZ, &NUMBA, &POCL];
 
 /// gcc and g++, whose standard library clang uses too.
 pub const GCC: Need = Need::debian("gcc", Use::Tests, &["g++"], "command -v g++");
@@ -40,3 +41,17 @@ pub const LINTERS: Need = Need::python("linters", Use::Lint, &["ruff==0.17.8", "
 
 /// The framework of GDB's test suite.
 pub const DEJAGNU: Need = Need::debian("dejagnu", Use::OnRequest, &["dejagnu"], "command -v runtest");
+
+/// The tool that factors out what several files' debug information shares.
+pub const DWZ: Need = Need::debian("dwz", Use::Tests, &["dwz"], "command -v dwz");
+
+/// A Python with current Numba.
+pub const NUMBA: Need = Need::python("numba", Use::Tests, &["numba==0.68.1"]);
+
+/// PoCL, with OpenCL's headers and loader.
+pub const POCL: Need = Need::debian(
+    "pocl",
+    Use::Tests,
+    &["pocl-opencl-icd", "ocl-icd-opencl-dev"],
+    "test -e /etc/OpenCL/vendors/pocl.icd -a -e /usr/include/CL/cl.h",
+);
