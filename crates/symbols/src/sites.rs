@@ -99,11 +99,25 @@ impl ObjectFile {
     /// Where a breakpoint on `line` of `file` goes. See [`SourceFile::matches`] for how a file is named.
     pub fn line_sites(&self, file: &str, line: u32) -> LineSites {
         let units = self.units_with(file);
+        let statements = self.first_line_sites(&units, file, line, |row| row.is_statement && row.line >= line);
+        if statements.inside_function {
+            return statements;
+        }
+        // The optimizer may leave a line code but no statement. Stopping there beats sliding out of the function.
+        Some(self.first_line_sites(&units, file, line, |row| !row.ends_sequence && row.line == line))
+            .filter(|found| found.exact)
+            .unwrap_or(statements)
+    }
+
+    /// The sites of the first line of `file` that has rows which are `wanted`.
+    fn first_line_sites(&self, units: &[&Unit], file: &str, line: u32, wanted: impl Fn(&Row) -> bool) -> LineSites {
         let mut rows: Vec<(Row, &SourceFile)> = Vec::new();
-        for unit in &units {
+        for unit in units {
             let files: Vec<_> = unit.files().filter(|(_, source)| source.matches(file)).collect();
-            let later = unit.lines(self.debug()).rows.iter().filter(|row| row.is_statement && row.line >= line);
-            rows.extend(later.filter_map(|row| Some((*row, files.iter().find(|(index, _)| *index == row.file)?.1))));
+            let candidates = unit.lines(self.debug()).rows.iter().filter(|row| wanted(row));
+            rows.extend(
+                candidates.filter_map(|row| Some((*row, files.iter().find(|(index, _)| *index == row.file)?.1))),
+            );
         }
         rows.sort_by_key(|(row, _)| (row.line, row.address));
         let lines = rows.chunk_by(|(first, _), (second, _)| first.line == second.line);

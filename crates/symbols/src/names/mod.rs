@@ -45,14 +45,7 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
     let mut text = Bounded(String::new());
     symbol.structured_demangle(&mut text, &options).ok()?;
-    Some(respell_special(text.0))
-}
-
-/// The demangler writes `{vtable(Shape)}` for what the GNU tools call `vtable for Shape`.
-fn respell_special(name: String) -> String {
-    let inside = |prefix| name.strip_prefix(prefix)?.strip_suffix(")}");
-    let vtable = inside("{vtable(").map(|class| format!("vtable for {class}"));
-    vtable.or_else(|| inside("{vtt(").map(|class| format!("VTT for {class}"))).unwrap_or(name)
+    Some(text.0)
 }
 
 fn is_word_char(c: char) -> bool {

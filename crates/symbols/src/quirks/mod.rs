@@ -64,7 +64,13 @@ pub(crate) fn mend_location(
 ) -> Result<Vec<Op>, LocationError> {
     let ops = match variable.0.object.machine() {
         Machine::AmdGpu => amd::mend_location(variable, stated, pc)?,
-        _ => stated.unwrap_or_default(),
+        _ => match stated.unwrap_or_default() {
+            // In split DWARF, GCC gives a thread-local variable's address in the file in place of its offset.
+            ops if ops.ends_with(&[Op::ThreadLocal]) && variable.0.die().part.inner.dwo_id.is_some() => {
+                variable.by_symbol().unwrap_or(ops)
+            }
+            ops => ops,
+        },
     };
     Ok(amd::through_managed_pointer(variable, ops))
 }

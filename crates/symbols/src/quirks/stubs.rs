@@ -49,7 +49,7 @@ pub(crate) fn is_wrapper(function: Die) -> bool {
     function.linkage_name().is_some_and(|name| numba::is_wrapper_name(&name))
 }
 
-/// Whether the symbol `name` is that of a launch stub or a wrapper.
+/// Whether the symbol `name` is that of a launch stub, a wrapper or a C++ thunk.
 pub(crate) fn is_stand_in_symbol(object: &ObjectFile, name: &str) -> bool {
-    numba::is_wrapper_name(name) || is_launch_stub(object, name)
+    name.starts_with("_ZT") || numba::is_wrapper_name(name) || is_launch_stub(object, name)
 }

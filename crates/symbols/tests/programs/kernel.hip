@@ -44,3 +44,19 @@ __global__ void two_tiles(int *out) {
   __builtin_amdgcn_s_barrier();
   out[item()] = left[1] + right[2]; // @sum
 }
+
+__device__ __attribute__((noinline)) int exchange(int value) {
+  __shared__ int common[5];
+  common[item()] = value;
+  __builtin_amdgcn_s_barrier();
+  return common[1];
+}
+
+__global__ void only_common(int *out) { out[0] = exchange(out[1]); }
+
+__global__ void common_and_own(int *out) {
+  __shared__ int own[9];
+  own[item()] = exchange(out[1]);
+  __builtin_amdgcn_s_barrier();
+  out[0] = own[3]; // @own
+}
