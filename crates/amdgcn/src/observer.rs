@@ -50,6 +50,8 @@ pub struct Access<'a> {
     pub policy: CachePolicy,
     /// What a store writes, or an atomic's operands: a row for each 4 bytes.
     pub data: &'a [Row],
+    /// The group's shared memory as it is before the access.
+    pub local: &'a [u8],
 }
 
 impl Access<'_> {
@@ -98,7 +100,7 @@ pub enum Fence {
 }
 
 /// The birth of a NaN or an infinity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct NonFinite {
     /// The instruction's name.
     pub instruction: &'static str,
@@ -106,4 +108,6 @@ pub struct NonFinite {
     pub nan: LaneMask,
     /// The lanes that got an infinity.
     pub infinite: LaneMask,
+    /// The operands in the lowest of all those lanes.
+    pub operands: Vec<f64>,
 }

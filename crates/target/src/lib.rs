@@ -14,8 +14,11 @@ mod backend;
 mod condition;
 mod error;
 mod event;
+mod finding;
 mod gpu;
+mod suppression;
 mod thread;
+mod trace;
 
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -27,8 +30,11 @@ pub use backend::*;
 pub use condition::*;
 pub use error::*;
 pub use event::*;
+pub use finding::*;
 pub use gpu::*;
+pub use suppression::*;
 pub use thread::*;
+pub use trace::*;
 
 /// Threads, their memory and their code, under a debugger's control.
 pub trait Target {

@@ -1,11 +1,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use lanedb_machine::{Address, LaneMask};
+use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_target::WavePosition;
 use nix::libc;
 
-use crate::{AccessKind, Bytes, Kernel, Misuse};
+use crate::memory::Nowhere;
+use crate::{AccessKind, Bytes, Dispatch, Kernel, Misuse, amd};
 
 /// Why a wave can't go on, and where it was.
 #[derive(Clone, Debug)]
@@ -47,6 +48,17 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Works out what is wrong with an address that a wave of `dispatch` may not use.
+    pub(crate) fn bad_access(dispatch: &Dispatch, address: Address, size: u32, kind: AccessKind) -> Cause {
+        let address = amd::intended_address(address);
+        let misuse = match address.space {
+            Space::Local => Misuse::OutsideShared(dispatch.launch.shared_size().into()),
+            Space::PrivateLane | Space::PrivateWave => Misuse::OutsidePrivate(dispatch.private_size.into()),
+            _ => dispatch.client.memory.diagnose(address.offset, size.into()),
+        };
+        Cause::Memory { address, size, kind, misuse }
+    }
+
     /// Linux's number for the signal that ROCm reports.
     pub fn signal(&self) -> i32 {
         match self {
@@ -68,7 +80,7 @@ impl fmt::Display for Cause {
                     AccessKind::Store => "write",
                     AccessKind::Atomic => "atomic update",
                 };
-                let (size, place) = (u64::from(*size), misuse.describe(address.offset, u64::from(*size)));
+                let (size, place) = (u64::from(*size), misuse.describe(address.offset, u64::from(*size), &Nowhere));
                 write!(f, "Invalid {verb} of {} at {address}: the address is {place}.", Bytes(size))
             }
             Cause::Abort => f.write_str("The kernel aborted: an assertion failed, or it called abort or trap."),

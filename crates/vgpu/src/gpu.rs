@@ -98,6 +98,7 @@ impl VirtualGpu {
             client.memory.allocations().iter().for_each(|allocation| observer.allocated(allocation));
             state.modules.iter().for_each(|module| observer.loaded(module));
         }
+        observer.iter_mut().for_each(|observer| observer.installed());
         state.running.values().for_each(|progress| progress.dispatch.set_observed(false));
         std::mem::replace(&mut state.tools.observer, observer)
     }

@@ -5,6 +5,7 @@
 //! and other tools watch them as an [`Observer`].
 
 mod amd;
+mod check;
 mod context;
 mod debug;
 mod error;
@@ -19,6 +20,7 @@ mod schedule;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use check::{CheckOptions, CheckResults, Checker};
 pub use context::{Context, HostCall, Output, Program};
 pub use debug::VirtualTarget;
 pub use error::{Error, Result};

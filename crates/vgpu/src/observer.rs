@@ -18,6 +18,12 @@ pub trait Observer: Send {
     /// Memory was allocated or registered. What exists when the observer is installed is told then.
     fn allocated(&mut self, _allocation: &Arc<Allocation>) {}
 
+    /// All that was there before the observer has been told.
+    fn installed(&mut self) {}
+
+    /// The program is gone with all its memory, and another may connect.
+    fn disconnected(&mut self) {}
+
     /// Memory was freed or unregistered.
     fn freed(&mut self, _freed: &Freed) {}
 
@@ -52,8 +58,11 @@ pub trait Observer: Send {
         None
     }
 
-    /// Every wave of a group has arrived at the barrier or ended, and those that arrived go on.
-    fn barrier_released(&mut self, _dispatch: &Arc<Dispatch>, _group: u64) {}
+    /// Every wave of a group has arrived at the barrier or ended, and those that arrived go on. Returns one of
+    /// those to stop, by its number in the group.
+    fn barrier_released(&mut self, _dispatch: &Arc<Dispatch>, _group: u64) -> Option<(usize, Signal)> {
+        None
+    }
 
     /// An instruction is about to access memory, or to fault trying.
     fn access(&mut self, _wave: &WaveView<'_>, _access: &Access<'_>) -> Verdict {
@@ -92,6 +101,8 @@ pub struct Verdict {
     pub skip: LaneMask,
     /// A signal that stops the wave after the instruction, if there is a debugger. Delivering it does nothing.
     pub stop: Option<Signal>,
+    /// Whether the wave goes no further than this instruction, as if it had trapped.
+    pub abort: bool,
 }
 
 /// A sequence of work, for [`Observer::ordered`].
@@ -154,8 +165,13 @@ impl<'a> WaveView<'a> {
         self.wave.pc
     }
 
+    /// How many instructions it has finished.
+    pub fn instructions(&self) -> u64 {
+        self.wave.retired()
+    }
+
     /// The program counter, and then the return address of each call that led there.
-    pub fn stack(&self) -> impl Iterator<Item = u64> + use<'a> {
+    pub fn stack(&self) -> impl Iterator<Item = u64> + Clone + use<'a> {
         std::iter::once(self.wave.pc).chain(self.wave.calls().iter().rev().map(|call| call.return_address))
     }
 }

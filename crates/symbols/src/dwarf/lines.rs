@@ -165,7 +165,7 @@ impl Sequence {
         }
         if row.line == 0 {
             (row.file, row.line) = last.map_or((row.file, 0), |last| (last.file, last.line));
-            return self.rows.push(Row { is_statement: false, ..row });
+            return self.rows.push(Row { is_statement: false, column: 0, ..row });
         }
         // GCC starts a row at each basic block of a line, told apart by discriminators. As in GDB, they count as one.
         let continues = last.is_some_and(|last| (last.file, last.line) == (row.file, row.line));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use lanedb_target::{Condition, Event, Image, Module, ModuleId, ModuleKind, Scope, StopReason, Watch, WatchId};
+use lanedb_target::{Condition, Event, Scope, StopReason, Watch, WatchId};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
 use crate::schedule::Group;
@@ -127,18 +127,12 @@ impl Debugger {
     }
 
     pub fn loaded(&mut self, object: &CodeObject) {
-        self.raise([Event::Loaded(vec![Module {
-            id: module_id(object),
-            name: object.name.clone(),
-            kind: ModuleKind::Device,
-            image: Image::Bytes(object.image.clone()),
-            bias: object.allocation.address,
-        }])]);
+        self.raise([Event::Loaded(vec![object.module()])]);
     }
 
     pub fn unloaded(&mut self, object: &CodeObject) {
         Arc::make_mut(&mut self.traps).breakpoints.retain(|&address, _| !object.code.contains(address));
-        self.raise([Event::Unloaded(vec![module_id(object)])]);
+        self.raise([Event::Unloaded(vec![object.module().id])]);
     }
 
     /// Notes that a group is gone without having ended.
@@ -147,8 +141,4 @@ impl Debugger {
         let followed = group.live().filter(|&index| group.is_followed(index, scope));
         self.raise(followed.map(|index| Event::ThreadExited(group.place.wave_id(index))));
     }
-}
-
-pub(super) fn module_id(object: &CodeObject) -> ModuleId {
-    ModuleId(object.allocation.id)
 }

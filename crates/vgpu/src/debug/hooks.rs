@@ -17,6 +17,7 @@ pub(crate) struct Hooks<'a> {
     can_stop: bool,
     hits: Vec<(WatchId, LaneMask)>,
     signal: Option<Signal>,
+    pub is_aborted: bool,
 }
 
 impl<'a> Hooks<'a> {
@@ -37,6 +38,7 @@ impl<'a> Hooks<'a> {
             can_stop,
             hits: Vec::new(),
             signal: None,
+            is_aborted: false,
         })
     }
 
@@ -95,7 +97,8 @@ impl amdgcn::Observer for Hooks<'_> {
             }
         }
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, access)).unwrap_or_default();
-        amdgcn::Verdict { skip: verdict.skip, stop: self.stops_for(verdict.stop) }
+        self.is_aborted |= verdict.abort;
+        amdgcn::Verdict { skip: verdict.skip, stop: self.stops_for(verdict.stop) || self.is_aborted }
     }
 
     fn fence(&mut self, wave: &Wave, fence: Fence) {

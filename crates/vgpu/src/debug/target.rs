@@ -9,7 +9,6 @@ use lanedb_target::{
 use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
 
-use super::debugger::module_id;
 use super::memory::{generic_pointer, resolve, visit_global};
 use super::{Debugger, Traps, inventory};
 use crate::amd::{self, registers};
@@ -143,7 +142,7 @@ impl Target for VirtualTarget {
 
     fn module_architecture(&self, module: ModuleId) -> Result<Arc<dyn Architecture>> {
         let state = self.lock();
-        let found = state.modules.iter().find(|other| module_id(&other.object) == module);
+        let found = state.modules.iter().find(|other| other.object.module().id == module);
         let found = found.ok_or_else(|| Error::Refused("The code object was unloaded.".into()))?;
         Ok(amd::architecture(found.object.code.architecture()))
     }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use lanedb_amdgcn::{Architecture, Code, KernelDescriptor};
+use lanedb_target::{Image, ModuleId, ModuleKind};
 
 use self::elf::Elf;
 pub use self::metadata::Argument;
@@ -70,6 +71,17 @@ impl CodeObject {
     /// The instruction set of its code, such as `gfx942`.
     pub fn architecture(&self) -> &'static str {
         self.code.architecture().name()
+    }
+
+    /// What a debugger knows it as.
+    pub(crate) fn module(&self) -> lanedb_target::Module {
+        lanedb_target::Module {
+            id: ModuleId(self.allocation.id),
+            name: self.name.clone(),
+            kind: ModuleKind::Device,
+            image: Image::Bytes(self.image.clone()),
+            bias: self.allocation.address,
+        }
     }
 }
 

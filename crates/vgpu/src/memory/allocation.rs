@@ -58,12 +58,34 @@ impl Allocation {
         self.address + self.size
     }
 
+    /// Names it by the line that made it, or else by its kind and address.
+    pub(crate) fn name(&self, origins: &dyn Origins) -> String {
+        let verb = if self.kind == MemoryKind::Registered { "registered" } else { "allocated" };
+        let by_line = |line| format!("the {} {verb} at {line}", Bytes(self.size));
+        origins.line_of(&self.callers).map_or_else(|| self.to_string(), by_line)
+    }
+
     /// Whether all of the `size` bytes at `address` are in it.
     pub fn holds(&self, address: u64, size: u64) -> bool {
         address
             .checked_sub(self.address)
             .and_then(|offset| self.size.checked_sub(offset))
             .is_some_and(|left| size <= left)
+    }
+}
+
+/// Finds the source lines of the host's calls.
+pub(crate) trait Origins {
+    /// The `file:line` of the call with these return addresses.
+    fn line_of(&self, callers: &[u64]) -> Option<String>;
+}
+
+/// Knows no source line.
+pub(crate) struct Nowhere;
+
+impl Origins for Nowhere {
+    fn line_of(&self, _callers: &[u64]) -> Option<String> {
+        None
     }
 }
 
@@ -131,15 +153,19 @@ pub enum Misuse {
 
 impl Misuse {
     /// Words that follow "the address is", for an access of `size` bytes at `address`.
-    pub fn describe(&self, address: u64, size: u64) -> String {
+    pub(crate) fn describe(&self, address: u64, size: u64, origins: &dyn Origins) -> String {
         // Shared and private addresses are 32 bits wide and wrap, so a large one is a negative index.
         let narrow = || i128::from(address as i32);
         match self {
             Misuse::Null if address == 0 => "a null pointer".into(),
             Misuse::Null => format!("{} past a null pointer", Bytes(address)),
-            Misuse::Outside(near) => outside(i128::from(address) - i128::from(near.address), size, near.size, near),
-            Misuse::Freed(Freed { allocation, .. }) => {
-                format!("{} into {allocation}, which was freed", Bytes(address.saturating_sub(allocation.address)))
+            Misuse::Outside(near) => {
+                outside(i128::from(address) - i128::from(near.address), size, near.size, &near.name(origins))
+            }
+            Misuse::Freed(Freed { allocation, callers }) => {
+                let (offset, name) = (Bytes(address.saturating_sub(allocation.address)), allocation.name(origins));
+                let line = origins.line_of(callers).map(|line| format!(" at {line}")).unwrap_or_default();
+                format!("{offset} into {name}, which were freed{line}")
             }
             Misuse::ReadOnly(allocation) => format!("in the read-only part of {allocation}"),
             Misuse::HostMemory => "ordinary host memory, which a kernel can't reach: \

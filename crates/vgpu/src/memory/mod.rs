@@ -11,6 +11,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Misuse};
+pub(crate) use allocation::{Nowhere, Origins};
 use mirror::Mirror;
 pub(crate) use mirror::{HUGE_PAGE, PAGE};
 use process::{Process, Transfer};
@@ -129,7 +130,10 @@ impl Memory {
     /// The live allocation that has all the `size` bytes at `address`.
     pub fn holder(&self, address: u64, size: u64) -> Result<Arc<Allocation>> {
         self.find(address).filter(|allocation| allocation.holds(address, size)).ok_or_else(|| {
-            Error::Address(format!("{address:#x} is {}", self.diagnose(address, size).describe(address, size)))
+            Error::Address(format!(
+                "{address:#x} is {}",
+                self.diagnose(address, size).describe(address, size, &Nowhere)
+            ))
         })
     }
 

@@ -3,14 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanedb_amdgcn::{self as amdgcn, Environment, Exit, Interpreter};
-use lanedb_machine::{LaneMask, Space};
+use lanedb_machine::LaneMask;
 use lanedb_target::{Event, Motion, Scope, Signal, StopReason};
 use nix::libc;
 
 use super::Group;
 use super::port::Port;
 use crate::debug::{Hooks, Traps};
-use crate::{Cause, Fault, Misuse, Observer};
+use crate::{Cause, Fault, Observer};
 
 const ABORT_TRAP: u8 = 2;
 const DEBUG_TRAP: u8 = 3;
@@ -99,6 +99,9 @@ impl Executor<'_> {
             slot.control.moved();
         }
         self.steps += ran;
+        if hooks.as_ref().is_some_and(|hooks| hooks.is_aborted) {
+            return (Exit::Trap(ABORT_TRAP), None);
+        }
         (exit, hooks.and_then(Hooks::into_stop))
     }
 
@@ -123,7 +126,9 @@ impl Executor<'_> {
             Exit::Trap(DEBUG_TRAP) => return self.at_debug_trap(group, index),
             Exit::Trap(ABORT_TRAP) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
-            Exit::Fault(fault) => (bad_access(&fault, group), fault.lanes),
+            Exit::Fault(fault) => {
+                (Cause::bad_access(&group.place.dispatch, fault.address, fault.size, fault.kind), fault.lanes)
+            }
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
         };
@@ -174,15 +179,4 @@ impl Group {
         let (kernel, stack) = (self.place.dispatch.launch.kernel.clone(), self.view(index).stack().collect());
         Box::new(Fault { cause, kernel, position: self.place.position(index), lanes, stack })
     }
-}
-
-fn bad_access(fault: &amdgcn::Fault, group: &Group) -> Cause {
-    let &amdgcn::Fault { address, size, kind, .. } = fault;
-    let dispatch = &group.place.dispatch;
-    let misuse = match address.space {
-        Space::Local => Misuse::OutsideShared(dispatch.launch.shared_size().into()),
-        Space::PrivateLane | Space::PrivateWave => Misuse::OutsidePrivate(dispatch.private_size.into()),
-        _ => dispatch.client.memory.diagnose(address.offset, size.into()),
-    };
-    Cause::Memory { address, size, kind, misuse }
 }

@@ -96,6 +96,7 @@ impl State {
         }
         self.heads.clear();
         self.client = client;
+        self.tools.observer.iter_mut().for_each(|observer| observer.disconnected());
         let waiting = mem::take(&mut self.queues).into_values().flat_map(|queue| queue.waiting);
         waiting.map(|waiting| waiting.completion).chain(self.over.drain(..).map(|over| over.completion)).collect()
     }

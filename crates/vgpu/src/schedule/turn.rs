@@ -244,8 +244,12 @@ impl Runner<'_> {
         {
             self.executor.events.push(group.stop_at_barrier(index, StopReason::Signal(signal)));
         }
-        if group.retire(index, at_barrier) {
-            observer.barrier_released(&group.place.dispatch, group.place.number);
+        if group.retire(index, at_barrier)
+            && let Some((waiter, signal)) = observer.barrier_released(&group.place.dispatch, group.place.number)
+            && self.executor.traps.is_some()
+            && group.held >> waiter & 1 == 0
+        {
+            self.executor.events.push(group.stop_at_barrier(waiter, StopReason::Signal(signal)));
         }
     }
 

@@ -1,0 +1,117 @@
+//! What debug information says about a stack of calls, for a back end that can't read it.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::Module;
+
+/// Turns addresses into source positions.
+pub trait Annotator: Send + Sync {
+    /// Describes an instruction in `module`. `stack` is its address, and then the return address of each call.
+    fn device(&self, module: &Module, stack: &[u64]) -> Trace;
+
+    /// Describes a call that the process `pid` made, from its return addresses, innermost first.
+    fn host(&self, pid: u32, callers: &[u64]) -> Trace;
+}
+
+/// A backtrace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// The frames, inlined ones included, innermost first.
+    pub frames: Vec<TraceFrame>,
+    /// The index of the innermost frame that is the user's own code.
+    pub blamed: usize,
+    /// Whether the compiler gave the instruction no line, and the innermost frame's is that of a neighbour.
+    pub approximate: bool,
+    /// What the instruction is part of.
+    pub role: Role,
+}
+
+/// One frame of a [`Trace`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TraceFrame {
+    /// The function, or an address if it has no name.
+    pub function: String,
+    /// Where in the source, if the program has debug information.
+    pub source: Option<SourcePosition>,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourcePosition {
+    /// The file as the compiler was told it.
+    pub file: String,
+    /// The same, joined to the folder that it was compiled in.
+    pub path: PathBuf,
+    /// From 1.
+    pub line: u32,
+    /// From 1, or 0 if it isn't known.
+    pub column: u32,
+}
+
+/// What an instruction is part of. Some atomics and fences compile to ordinary instructions, and only this shows them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// There is no debug information to tell by.
+    #[default]
+    Unknown,
+    /// Nothing special.
+    Plain,
+    /// An atomic operation.
+    Atomic {
+        /// Whether it is known to order no other access.
+        relaxed: bool,
+        /// Whether it replaces a value, whatever that was.
+        exchange: bool,
+    },
+    /// A fence.
+    Fence(FenceScope),
+    /// A copy of raw bytes.
+    Copy,
+    /// The inner workings of the device library.
+    Library,
+    /// The report of a failed assertion, which ends in a trap.
+    Assertion,
+}
+
+/// Who a fence makes earlier accesses visible to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FenceScope {
+    /// The waves of the same group.
+    Group,
+    /// Everyone.
+    Device,
+}
+
+impl Trace {
+    /// The innermost frame that is the user's own code.
+    pub fn blamed_frame(&self) -> Option<&TraceFrame> {
+        self.frames.get(self.blamed)
+    }
+
+    /// The user's own line.
+    pub fn source(&self) -> Option<&SourcePosition> {
+        self.blamed_frame()?.source.as_ref()
+    }
+
+    /// Which comes first in the text of the innermost call that the two have in common, if that can be told.
+    pub fn source_order(&self, other: &Trace) -> Option<Ordering> {
+        let mut levels = self.frames.iter().enumerate().rev().zip(other.frames.iter().enumerate().rev());
+        let ((depth, ours), (other_depth, theirs)) = levels.find(|((_, ours), (_, theirs))| ours != theirs)?;
+        let is_guessed = (self.approximate && depth == 0) || (other.approximate && other_depth == 0);
+        let (ours, theirs) = (ours.source.as_ref()?, theirs.source.as_ref()?);
+        (!is_guessed && ours.path == theirs.path).then(|| (ours.line, ours.column).cmp(&(theirs.line, theirs.column)))
+    }
+}
+
+/// The user's own file and line, or else the function.
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.source(), self.blamed_frame()) {
+            (Some(source), _) => write!(f, "{}:{}", source.file, source.line),
+            (None, Some(frame)) => f.write_str(&frame.function),
+            (None, None) => f.write_str("an unknown place"),
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! Looks at one instruction's access to global or shared memory.
+
+use std::ops::Range;
+
+use lanedb_machine::{Address, Lane, LaneMask, Space};
+use lanedb_target::{Finding, FindingKind, GridThread};
+
+use super::buffers::{Buffers, Contents, Tracked};
+use super::detector::World;
+use super::explain::{self, Explainer, Spot};
+use super::run::{Group, RunFacts, Suspect, thread_in};
+use super::shadow::Effect;
+use super::sites::{Class, Shape, SiteId};
+use super::tally::Failure;
+use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Verdict, WaveView, amd};
+
+/// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
+const MOST_BAD_ACCESSES: u32 = 100_000;
+
+/// Neighbouring lanes whose addresses are all the same, or follow one another with no gap.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch {
+    pub first: Lane,
+    pub count: u32,
+    pub address: u64,
+    /// The bytes that each lane accesses.
+    pub size: u64,
+    pub is_uniform: bool,
+}
+
+impl Stretch {
+    pub fn length(&self) -> u64 {
+        if self.is_uniform { self.size } else { self.size * u64::from(self.count) }
+    }
+
+    pub fn lanes(&self) -> LaneMask {
+        LaneMask(LaneMask::first_n(self.count).0 << self.first)
+    }
+
+    /// The part that has the byte at `address`: one lane, unless all have it.
+    pub fn at(&self, address: u64) -> Stretch {
+        let index = if self.is_uniform { return *self } else { address.wrapping_sub(self.address) / self.size };
+        let address = self.address.wrapping_add(index * self.size);
+        Stretch { first: self.first + index as Lane, count: 1, address, is_uniform: true, size: self.size }
+    }
+
+    /// Its parts that each have one address.
+    fn split(self) -> impl Iterator<Item = Stretch> {
+        (0..self.length()).step_by(self.size as usize).map(move |offset| self.at(self.address.wrapping_add(offset)))
+    }
+}
+
+/// The longest stretch that starts at the lowest of `lanes`.
+#[inline(always)]
+fn first_stretch(access: &Access<'_>, lanes: u64) -> Stretch {
+    let first = lanes.trailing_zeros();
+    let addresses = &access.addresses[first as usize..][..(lanes >> first).trailing_ones() as usize];
+    let (address, size) = (addresses[0], u64::from(access.size));
+    let step = if size.is_power_of_two() && addresses.get(1) == Some(&address.wrapping_add(size)) { size } else { 0 };
+    let count = 1 + addresses.windows(2).take_while(|pair| pair[1].wrapping_sub(pair[0]) == step).count();
+    Stretch { first, count: count as u32, address, size, is_uniform: step == 0 }
+}
+
+/// The bytes of a scalar load that the program certainly asked for. Compilers round an aligned load up to a power of
+/// two, so its second half may hold nothing but the first word.
+fn certain_size(access: &Access<'_>) -> u64 {
+    let size = u64::from(access.size);
+    if size >= 16 && access.addresses[0].is_multiple_of(size) { size / 2 + 4 } else { size }
+}
+
+/// One access, and all that it is judged by.
+pub struct Inspection<'a> {
+    pub world: &'a mut World,
+    pub run: &'a mut RunFacts,
+    pub group: &'a mut Group,
+    pub wave: &'a WaveView<'a>,
+    pub access: &'a Access<'a>,
+    pub site: SiteId,
+    pub verdict: Verdict,
+    /// Whether it has reached memory that the program's threads could share.
+    uses_memory: bool,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn run(
+        world: &'a mut World,
+        buffers: &mut Buffers,
+        run: &'a mut RunFacts,
+        group: &'a mut Group,
+        wave: &'a WaveView<'a>,
+        access: &'a Access<'a>,
+    ) -> Verdict {
+        let state = &mut group.waves[wave.index()];
+        let part = state.instruction.filter(|&(at, _)| at == wave.instructions()).map_or(0, |(_, part)| part + 1);
+        state.instruction = Some((wave.instructions(), part));
+        let shape = Shape {
+            kind: access.kind,
+            size: access.size,
+            coherence: amd::coherence(&run.dispatch.launch.kernel, access),
+            part,
+            after_fence: state.has_fenced,
+            shows_releases: run.shows_releases,
+        };
+        let site = world.sites.intern(wave, shape);
+        let mut inspection =
+            Inspection { world, run, group, wave, access, site, verdict: Verdict::default(), uses_memory: false };
+        inspection.inspect(buffers);
+        inspection.verdict
+    }
+
+    fn inspect(&mut self, buffers: &mut Buffers) {
+        let mut lanes = self.access.lanes.0;
+        if self.access.space == Space::Local {
+            let mut shared = std::mem::take(&mut self.group.shared);
+            while lanes != 0 {
+                let stretch = first_stretch(self.access, lanes);
+                lanes &= !stretch.lanes().0;
+                self.in_shared_memory(&mut shared, stretch);
+            }
+            self.group.shared = shared;
+        } else if self.access.scalar {
+            if !self.wave.active_lanes().is_empty() {
+                let stretch = Stretch { size: certain_size(self.access), ..first_stretch(self.access, lanes) };
+                self.in_global_memory(buffers, stretch);
+            }
+        } else {
+            while lanes != 0 {
+                let stretch = first_stretch(self.access, lanes);
+                lanes &= !stretch.lanes().0;
+                self.in_global_memory(buffers, stretch);
+            }
+        }
+        if self.uses_memory && !self.access.scalar && self.world.sites[self.site].class != Class::Trusted {
+            let (index, sites) = (self.wave.index(), &self.world.sites);
+            if let Some(divergence) = self.group.barriers.accessed(index, self.site, self.access.lanes, sites) {
+                let signal = self.world.report_divergence(self.run, self.group, &divergence);
+                self.verdict.stop = self.verdict.stop.take().or(signal);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn in_shared_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
+        let limit = u64::from(self.run.dispatch.launch.shared_size());
+        let fits = |stretch: &Stretch| stretch.address.saturating_add(stretch.length()) <= limit;
+        if fits(&stretch) {
+            return self.touch(shared, None, stretch);
+        }
+        for part in stretch.split() {
+            if fits(&part) { self.touch(shared, None, part) } else { self.refuse(part) }
+        }
+    }
+
+    fn in_global_memory(&mut self, buffers: &mut Buffers, stretch: Stretch) {
+        // A scalar load of less than a word is widened too.
+        let length = if self.access.scalar && stretch.size == 4 { 1 } else { stretch.length() };
+        let is_load = self.access.kind == AccessKind::Load;
+        let allows = |allocation: &Allocation| {
+            allocation.holds(stretch.address, length)
+                && (is_load || stretch.address - allocation.address >= allocation.read_only)
+        };
+        match buffers.find(stretch.address).filter(|tracked| allows(&tracked.allocation)) {
+            Some(Tracked { allocation, contents }) => match allocation.kind {
+                // Device `printf` would order every wave that calls it, but a grid's barrier must.
+                MemoryKind::Runtime if !self.run.dispatch.launch.cooperative => {}
+                // The allocator hands blocks from wave to wave in ways of its own.
+                MemoryKind::Runtime | MemoryKind::Heap => self.synchronize(stretch),
+                _ if stretch.address - allocation.address < allocation.read_only => {}
+                _ => {
+                    let size = stretch.size.min(allocation.end() - stretch.address);
+                    self.touch(contents, Some(allocation), Stretch { size, ..stretch });
+                }
+            },
+            None if !stretch.is_uniform => stretch.split().for_each(|part| self.in_global_memory(buffers, part)),
+            None => self.refuse(stretch),
+        }
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, contents: &mut Contents, allocation: Option<&Allocation>, stretch: Stretch) {
+        self.uses_memory = true;
+        let start = stretch.address - allocation.map_or(0, |allocation| allocation.address);
+        let bytes = start..start + stretch.length();
+        let site = &mut self.world.sites[self.site];
+        let (class, effect) = (site.class, site.effect);
+        if contents.written.all(bytes.clone()) {
+            site.loaded_data_in = self.run.dispatch.id;
+        } else {
+            if site.uses_old_value() {
+                self.check_written(contents, allocation, stretch, start);
+            }
+            if effect != Effect::Read {
+                contents.written.mark(bytes.clone());
+            }
+        }
+        if class != Class::Plain {
+            self.synchronize(stretch);
+        }
+        if class != Class::Trusted && !self.group.serials.is_empty() {
+            self.check_races(&mut contents.shadow, allocation, stretch, bytes);
+        }
+    }
+
+    #[cold]
+    fn check_written(&mut self, contents: &Contents, allocation: Option<&Allocation>, stretch: Stretch, start: u64) {
+        let bytes = |part: &Stretch| -> Range<u64> {
+            let offset = start + (part.address - stretch.address);
+            offset..offset + part.size
+        };
+        let site = &mut self.world.sites[self.site];
+        if stretch.split().any(|part| contents.written.any(bytes(&part))) {
+            site.loaded_data_in = self.run.dispatch.id;
+        }
+        let may_copy_padding = site.loaded_data_in != self.run.dispatch.id && site.class == Class::Plain;
+        for part in stretch.split().filter(|part| !contents.written.any(bytes(part))) {
+            let spot = Spot { address: Address::new(self.access.space, part.address), allocation };
+            let lanes = self.culprits(part);
+            let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { continue };
+            if may_copy_padding && contents.written.may_be_padding(bytes(&part).start) {
+                let first = Suspect { thread, address: spot.address, count: 0, last: (u64::MAX, 0, LaneMask::NONE) };
+                self.run.suspects.entry(self.site).or_insert(first).add(self.group.number, self.wave.index(), lanes);
+            } else {
+                let site = self.site;
+                self.report((FindingKind::Uninitialized, 0), lanes, spot.is_shared(), |world, explainer| {
+                    explainer.uninitialized(explain::party(&world.sites[site], thread), spot)
+                });
+            }
+        }
+    }
+
+    /// Reports lanes whose one address is bad, and keeps them from it.
+    #[cold]
+    fn refuse(&mut self, part: Stretch) {
+        let (dispatch, lanes) = (&self.run.dispatch, self.lanes_of(part));
+        let state = &mut self.group.waves[self.wave.index()];
+        state.bad_accesses += u32::from(self.verdict.skip.is_empty());
+        // A fault stops at the very instruction, but the hardware lets a small overrun of shared memory pass.
+        let would_fault = self.access.space == Space::Global && !self.access.scalar;
+        let is_left_to_fault = self.world.options.interactive && would_fault;
+        if is_left_to_fault || !self.run.is_checked || state.bad_accesses > MOST_BAD_ACCESSES {
+            return;
+        }
+        let cause = Cause::bad_access(
+            dispatch,
+            Address::new(self.access.space, part.address),
+            self.access.size,
+            self.access.kind,
+        );
+        let kind = explain::kind_of_fault(&cause);
+        let blamed = if kind == FindingKind::InvalidAddress { self.culprits(part) } else { lanes };
+        if let Some(thread) = blamed.first().map(|lane| self.thread(lane)) {
+            let site = self.site;
+            self.report((kind, 0), blamed, false, |world, explainer| {
+                explainer.fault(&cause, thread, world.sites[site].place.trace.clone())
+            });
+        }
+        self.verdict.skip.0 |= part.lanes().0;
+        if self.access.kind != AccessKind::Store {
+            self.group.waves[self.wave.index()].misled.0 |= lanes.0;
+        }
+    }
+
+    /// The threads that a stretch stands for.
+    fn lanes_of(&self, stretch: Stretch) -> LaneMask {
+        if self.access.scalar { self.wave.active_lanes() } else { stretch.lanes() }
+    }
+
+    /// The threads to blame if something is wrong with a stretch.
+    pub fn culprits(&self, stretch: Stretch) -> LaneMask {
+        let misled = self.group.waves[self.wave.index()].misled;
+        LaneMask(if self.world.looks_for_bugs(self.run) { self.lanes_of(stretch).0 & !misled.0 } else { 0 })
+    }
+
+    pub fn thread(&self, lane: Lane) -> GridThread {
+        thread_in(&self.run.dispatch, self.group.number, self.wave.index(), lane)
+    }
+
+    /// Counts a failure of this access. `other` is the id of a race's other place.
+    pub fn report(
+        &mut self,
+        (kind, other): (FindingKind, u64),
+        lanes: LaneMask,
+        within_group: bool,
+        describe: impl FnOnce(&World, Explainer<'_>) -> Finding,
+    ) {
+        let key = (kind, self.world.sites[self.site].place.id, other);
+        let failure = Failure { key, lanes, counted: &mut self.group.waves[self.wave.index()].counted, within_group };
+        let (world, pid) = (&*self.world, self.run.dispatch.client.pid);
+        let signal = world.report(failure, || describe(world, world.explainer(pid)));
+        self.verdict.stop = self.verdict.stop.take().or(signal);
+    }
+}

@@ -1,0 +1,75 @@
+//! What is known of the bytes of each allocation, and of each group's shared memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::shadow::Shadow;
+use super::written::Written;
+use crate::{Allocation, MemoryKind};
+
+/// The history of a range of memory, by offset.
+#[derive(Default)]
+pub struct Contents {
+    pub written: Written,
+    pub shadow: Shadow,
+}
+
+pub struct Tracked {
+    pub allocation: Arc<Allocation>,
+    pub contents: Contents,
+}
+
+/// The live allocations, by address.
+#[derive(Default)]
+pub struct Buffers(Vec<Tracked>);
+
+impl Buffers {
+    /// `is_new` says that nothing can have written it yet.
+    pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
+        // The host's own stores to memory that it can see pass unseen.
+        let is_unwritten = is_new && allocation.kind == MemoryKind::Device;
+        let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
+        let contents = Contents { written, shadow: Shadow::default() };
+        self.0.insert(self.count_up_to(allocation.address), Tracked { allocation: allocation.clone(), contents });
+    }
+
+    pub fn remove(&mut self, allocation: &Allocation) {
+        if self.find(allocation.address).is_some_and(|tracked| tracked.allocation.id == allocation.id) {
+            self.0.remove(self.count_up_to(allocation.address) - 1);
+        }
+    }
+
+    /// The allocation that has the byte at `address`.
+    #[inline]
+    pub fn find(&mut self, address: u64) -> Option<&mut Tracked> {
+        let index = self.count_up_to(address).checked_sub(1)?;
+        self.0.get_mut(index).filter(|tracked| address < tracked.allocation.end())
+    }
+
+    /// The contents that have these addresses, and their offsets there.
+    pub fn locate(&mut self, addresses: &Range<u64>) -> Option<(&mut Contents, Range<u64>)> {
+        let Tracked { allocation, contents } = self.find(addresses.start)?;
+        let offsets = addresses.start - allocation.address..addresses.end.min(allocation.end()) - allocation.address;
+        Some((contents, offsets))
+    }
+
+    /// A copy writes only those bytes that were written where they come from.
+    pub fn transfer(&mut self, from: Option<&Range<u64>>, to: &Range<u64>) {
+        let source = from.and_then(|from| self.locate(from));
+        let stretches = source.map(|(contents, offsets)| contents.written.stretches(offsets));
+        if let Some((contents, offsets)) = self.locate(to) {
+            let Some(stretches) = stretches else { return contents.written.mark(offsets) };
+            for stretch in stretches {
+                contents.written.mark(offsets.start + stretch.start..offsets.end.min(offsets.start + stretch.end));
+            }
+        }
+    }
+
+    pub fn forget_accesses(&mut self) {
+        self.0.iter_mut().for_each(|tracked| tracked.contents.shadow = Shadow::default());
+    }
+
+    fn count_up_to(&self, address: u64) -> usize {
+        self.0.partition_point(|tracked| tracked.allocation.address <= address)
+    }
+}

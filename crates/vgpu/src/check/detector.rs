@@ -1,0 +1,372 @@
+//! Follows dispatches, groups and waves through their lives.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use lanedb_machine::{LaneMask, Space};
+use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Role, Signal, names_function};
+use nix::libc;
+use rustc_hash::FxHashSet;
+
+use super::access::Inspection;
+use super::barriers::{Divergence, Threads};
+use super::buffers::Buffers;
+use super::explain::{self, Explainer, Spot};
+use super::publication::Publications;
+use super::run::{Group, Run, RunFacts, thread_at};
+use super::shadow::Conflict;
+use super::sites::{FenceSign, Sites};
+use super::stamp::{SERIAL_LIMIT, Serial};
+use super::streams::{PastDispatch, Streams, Transfer};
+use super::tally::{Counted, Failure, Tally};
+use super::{CheckOptions, races};
+use crate::{
+    Access, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, NonFinite, Observer, Output, Timeline, Verdict,
+    WaveView, amd, lock,
+};
+
+/// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
+/// for this many accesses, as they may be waiting for the one that is gone.
+const GRACE: u64 = 1 << 22;
+
+/// How HIP's headers word a failed assertion.
+const ASSERTION_MARK: &str = ": Device-side assertion ";
+
+/// What outlives dispatches.
+pub struct World {
+    pub options: CheckOptions,
+    pub tally: Arc<Mutex<Tally>>,
+    pub sites: Sites,
+    pub streams: Streams,
+    pub publications: Publications,
+    /// Scratch space.
+    pub conflicts: Vec<Conflict>,
+}
+
+pub struct Detector {
+    world: World,
+    buffers: Buffers,
+    runs: Vec<Run>,
+    next_wave: Serial,
+    /// A group that has ended, whose memory the next one takes over.
+    spare: Option<Box<Group>>,
+    /// Whether the allocations that are announced are new, and not those that were there first.
+    is_installed: bool,
+    /// What failed assertions have printed.
+    assertions: FxHashSet<String>,
+    pid: u32,
+}
+
+impl World {
+    pub fn explainer(&self, pid: u32) -> Explainer<'_> {
+        Explainer { annotator: self.sites.annotator(), pid }
+    }
+
+    /// Counts a failure, and gives the signal for a debugger if it is a new finding.
+    pub fn report(&self, failure: Failure<'_>, describe: impl FnOnce() -> Finding) -> Option<Signal> {
+        let lanes = failure.lanes;
+        let explanation = lock(&self.tally).add(failure, describe).map(|finding| format!("{finding}."));
+        explanation.map(|text| Signal { number: libc::SIGTRAP, lanes, explanation: Some(text) })
+    }
+
+    pub fn report_divergence(&self, run: &RunFacts, group: &mut Group, divergence: &Divergence) -> Option<Signal> {
+        let Divergence { waiters, strays, .. } = divergence;
+        let wave = &mut group.waves[strays.wave];
+        let lanes = LaneMask(strays.lanes.0 & !wave.misled.0);
+        if lanes.is_empty() || !self.looks_for_bugs(run) {
+            return None;
+        }
+        let key = (FindingKind::BarrierDivergence, waiters.place.id, strays.place.id);
+        let failure = Failure { key, lanes, counted: &mut wave.counted, within_group: true };
+        self.report(failure, || explain::divergence(divergence, &run.dispatch, group.number, &self.sites))
+    }
+
+    /// Waves that have trapped leave work undone, so what goes wrong after that says nothing.
+    pub fn looks_for_bugs(&self, run: &RunFacts) -> bool {
+        self.options.bugs && run.is_checked && run.grace.is_none()
+    }
+}
+
+impl Detector {
+    pub fn new(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
+        let (streams, publications, conflicts, buffers, runs, assertions) = Default::default();
+        let world = World { options, tally, sites: Sites::new(annotator), streams, publications, conflicts };
+        Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions, pid: 0 }
+    }
+
+    /// Drops all stamps when the numbers in them run out.
+    fn forget_accesses(&mut self) {
+        self.buffers.forget_accesses();
+        self.world.streams.forget_dispatches();
+        self.world.sites.forget();
+        self.world.publications = Publications::default();
+        (self.spare, self.next_wave) = (None, 1);
+    }
+
+    fn is_wanted(&mut self, dispatch: &Dispatch) -> bool {
+        let kernel = &dispatch.launch.kernel;
+        let trace = self.world.sites.place(&kernel.object, std::iter::once(kernel.entry)).trace;
+        let names = || trace.frames.last().map(|frame| &frame.function).into_iter().chain([&kernel.name]);
+        let patterns = &self.world.options.kernels;
+        let is_wanted =
+            patterns.is_empty() || patterns.iter().any(|pattern| names().any(|name| names_function(pattern, name)));
+        let totals = &mut lock(&self.world.tally).totals;
+        totals.launches += 1;
+        totals.checked_launches += u64::from(is_wanted);
+        totals.lacks_debug_information |= is_wanted && trace.role == Role::Unknown;
+        is_wanted
+    }
+
+    /// Reports the loads of unwritten bytes that turned out to be no copies of padding.
+    fn settle_suspects(&mut self, run: RunFacts) {
+        let mut suspects: Vec<_> = run.suspects.into_iter().collect();
+        suspects.sort_by_key(|(site, _)| site.0);
+        for (id, suspect) in suspects {
+            let site = &self.world.sites[id];
+            if site.loaded_data_in != run.dispatch.id && self.world.sites.is_part_of_copy(id) {
+                continue;
+            }
+            let is_shared = suspect.address.space == Space::Local;
+            let tracked = self.buffers.find(suspect.address.offset).filter(|_| !is_shared);
+            let spot = Spot { address: suspect.address, allocation: tracked.map(|tracked| &*tracked.allocation) };
+            let finding = self.world.explainer(self.pid).uninitialized(explain::party(site, suspect.thread), spot);
+            let key = (FindingKind::Uninitialized, site.place.id, 0);
+            lock(&self.world.tally).add_many(key, suspect.count, is_shared, || finding);
+        }
+    }
+
+    /// The condition of the failed assertion at `line`.
+    fn assertion_at(&self, line: u32) -> Option<&str> {
+        let place = format!(":{line}: ");
+        let conditions = self.assertions.iter().filter(|text| text.contains(&place));
+        conditions
+            .filter_map(|text| text.split_once(ASSERTION_MARK)?.1.strip_prefix('`')?.rsplit_once('\''))
+            .map(|parts| parts.0)
+            .min()
+    }
+}
+
+fn group_of<'a>(runs: &'a mut [Run], dispatch: &Dispatch, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
+    let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id)?;
+    Some((&mut run.facts, run.groups.get_mut(&group)?))
+}
+
+impl Observer for Detector {
+    fn installed(&mut self) {
+        self.is_installed = true;
+    }
+
+    fn allocated(&mut self, allocation: &Arc<Allocation>) {
+        self.buffers.insert(allocation, self.is_installed);
+    }
+
+    fn freed(&mut self, freed: &Freed) {
+        self.buffers.remove(&freed.allocation);
+    }
+
+    fn disconnected(&mut self) {
+        let (options, annotator) = (self.world.options.clone(), self.world.sites.shared_annotator());
+        *self = Detector { is_installed: true, ..Detector::new(options, annotator, self.world.tally.clone()) };
+    }
+
+    fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
+        if let Some(to) = &to {
+            self.buffers.transfer(from.as_ref(), to);
+        }
+        let Some(queue) = call.queue else { return };
+        let (tick, seen) = self.world.streams.begin(queue);
+        for (bytes, writes) in [(from, false), (to, true)] {
+            let Some(bytes) = bytes else { continue };
+            let transfer = Arc::new(Transfer { bytes, writes, callers: call.callers.clone(), tick });
+            if self.world.options.bugs && !self.world.streams.is_complete(&seen) {
+                races::check_transfer(&mut self.world, &mut self.buffers, &transfer, &seen);
+            }
+            self.runs.iter_mut().for_each(|run| run.facts.transfers.push(transfer.clone()));
+            self.world.streams.remember_transfer(transfer);
+        }
+        self.world.streams.end(tick);
+    }
+
+    fn ordered(&mut self, before: Timeline, after: Timeline) {
+        self.world.streams.order(before, after);
+    }
+
+    fn dispatch_began(&mut self, dispatch: &Arc<Dispatch>) -> bool {
+        self.pid = dispatch.client.pid;
+        let waves = dispatch.launch.groups() * dispatch.launch.waves_per_group();
+        let is_full = u64::from(self.next_wave) + waves >= SERIAL_LIMIT.into() || self.world.sites.is_nearly_full();
+        if is_full && self.runs.is_empty() {
+            self.forget_accesses();
+        }
+        let is_checked = self.is_wanted(dispatch);
+        let first_wave = self.next_wave;
+        self.next_wave = (u64::from(first_wave) + waves).min(SERIAL_LIMIT.into()) as Serial;
+        let streams = &mut self.world.streams;
+        let (tick, seen) = streams.begin(dispatch.queue);
+        let (floor, transfers) = if streams.is_complete(&seen) {
+            self.world.publications = Publications::default();
+            (first_wave, Vec::new())
+        } else {
+            (streams.first_unordered_wave(&seen).unwrap_or(first_wave), streams.unordered_transfers(&seen))
+        };
+        let waves = first_wave..self.next_wave;
+        streams.remember_dispatch(PastDispatch { dispatch: dispatch.clone(), waves, tick, is_checked });
+        let facts = RunFacts {
+            dispatch: dispatch.clone(),
+            tick,
+            seen,
+            first_wave,
+            floor,
+            transfers,
+            is_checked,
+            shows_releases: amd::shows_releases(&dispatch.launch.kernel),
+            suspects: Default::default(),
+            grace: None,
+        };
+        self.runs.push(Run { facts, groups: Default::default() });
+        true
+    }
+
+    fn dispatch_ended(&mut self, dispatch: &Arc<Dispatch>) {
+        if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch.id) {
+            let run = self.runs.remove(index).facts;
+            self.world.streams.end(run.tick);
+            self.settle_suspects(run);
+        }
+    }
+
+    fn group_began(&mut self, dispatch: &Arc<Dispatch>, number: u64) {
+        if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id) {
+            let mut group = self.spare.take().unwrap_or_default();
+            group.begin(&run.facts, number);
+            run.groups.insert(number, group);
+        }
+    }
+
+    fn group_ended(&mut self, dispatch: &Arc<Dispatch>, number: u64) {
+        let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id) else { return };
+        self.spare = run.groups.remove(&number);
+        if let Some(group) = &mut self.spare
+            && let Some(divergence) = group.barriers.take_mismatch()
+        {
+            self.world.report_divergence(&run.facts, group, &divergence);
+        }
+    }
+
+    fn wave_ended(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
+            group.barriers.ended(wave.index());
+        }
+    }
+
+    fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch(), wave.group())?;
+        let stack = std::iter::once(wave.pc() - 1).chain(wave.stack().skip(1));
+        let place = self.world.sites.place(&run.dispatch.launch.kernel.object, stack);
+        let arrivals = Threads { wave: wave.index(), lanes: wave.active_lanes(), place };
+        let late = group.barriers.reached(arrivals, wave.used_lanes());
+        let divergence = late.or_else(|| self.world.options.interactive.then(|| group.barriers.take_mismatch())?)?;
+        let signal = self.world.report_divergence(run, group, &divergence)?;
+        Some(if divergence.strays.wave == wave.index() {
+            signal
+        } else {
+            Signal { lanes: wave.active_lanes(), ..signal }
+        })
+    }
+
+    fn barrier_released(&mut self, dispatch: &Arc<Dispatch>, number: u64) -> Option<(usize, Signal)> {
+        let (run, group) = group_of(&mut self.runs, dispatch, number)?;
+        group.pass_barrier(&mut self.world.publications);
+        let mut stop = None;
+        for divergence in group.barriers.released(&self.world.sites) {
+            // The waves that strayed have ended, so one that waited takes the stop.
+            let Threads { wave, lanes, .. } = divergence.waiters;
+            let signal = self.world.report_divergence(run, group, &divergence);
+            stop = stop.or(signal.map(|signal| (wave, Signal { lanes, ..signal })));
+        }
+        stop
+    }
+
+    fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
+        if !matches!(access.space, Space::Global | Space::Local) || !self.world.options.bugs {
+            return Verdict::default();
+        }
+        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) else {
+            return Verdict::default();
+        };
+        if let Some(grace) = &mut run.grace {
+            *grace = grace.saturating_sub(1);
+            // Printing an assertion takes thousands of instructions, and once is enough.
+            let place = self.world.sites.place_of(wave);
+            let is_repeat = place.trace.role == Role::Assertion
+                && lock(&self.world.tally).has(FindingKind::Assertion, &place.trace);
+            if is_repeat || *grace == 0 {
+                return Verdict { abort: true, ..Verdict::default() };
+            }
+        }
+        Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access)
+    }
+
+    fn fence(&mut self, wave: &WaveView<'_>, fence: Fence) {
+        let scope = match amd::fence_sign(&wave.dispatch().launch.kernel, fence) {
+            FenceSign::Certain => Some(FenceScope::Device),
+            FenceSign::Possible => self.world.sites.fence_at(wave),
+        };
+        if let Some(scope) = scope
+            && let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group())
+        {
+            group.fence(wave.index(), scope, &mut self.world.publications);
+            group.waves[wave.index()].has_fenced = true;
+        }
+    }
+
+    fn watches_floats(&self) -> bool {
+        self.world.options.nan
+    }
+
+    fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Option<Signal> {
+        let (_, group) = group_of(&mut self.runs, wave.dispatch(), wave.group()).filter(|(run, _)| run.is_checked)?;
+        let state = &mut group.waves[wave.index()];
+        let lanes = LaneMask((event.nan.0 | event.infinite.0) & !state.misled.0);
+        let thread = thread_at(&wave.position(), lanes.first()?);
+        let place = self.world.sites.place_of(wave);
+        let key = (FindingKind::Nan, place.id, 0);
+        let failure = Failure { key, lanes, counted: &mut state.counted, within_group: false };
+        self.world.report(failure, || explain::non_finite(event, thread, place.trace))
+    }
+
+    fn print(&mut self, output: Output, text: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(text);
+        output == Output::Standard || !text.contains(ASSERTION_MARK) || self.assertions.insert(text.into_owned())
+    }
+
+    fn fault(&mut self, fault: &Fault) -> bool {
+        let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == fault.position.dispatch) else {
+            return false;
+        };
+        let grace = *self.runs[index].facts.grace.get_or_insert(GRACE);
+        if let Cause::Unsupported(problem) = &fault.cause {
+            lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.clone());
+            return false;
+        }
+        if grace == 0 {
+            return false;
+        }
+        let place = self.world.sites.place(&fault.kernel.object, fault.stack.iter().copied());
+        let thread = thread_at(&fault.position, fault.lanes.first().unwrap_or(0));
+        let kind = explain::kind_of_fault(&fault.cause);
+        let describe = || {
+            let finding = self.world.explainer(self.pid).fault(&fault.cause, thread, place.trace.clone());
+            let line = place.trace.source().filter(|_| kind == FindingKind::Assertion).map(|source| source.line);
+            match line.and_then(|line| self.assertion_at(line)) {
+                Some(condition) => Finding { message: format!("`{condition}` is false"), ..finding },
+                None => finding,
+            }
+        };
+        let (key, counted) = ((kind, place.id, 0), &mut Counted::new());
+        if !self.runs[index].is_misled(fault) {
+            self.world.report(Failure { key, lanes: fault.lanes, counted, within_group: false }, describe);
+        }
+        true
+    }
+}

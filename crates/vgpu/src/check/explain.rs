@@ -1,0 +1,202 @@
+//! Puts failures into words.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use lanedb_machine::{Address, Space};
+use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, Party, Trace};
+
+use super::barriers::{Deed, Divergence, Threads};
+use super::run::{thread_at, thread_in};
+use super::sites::{Class, Site, Sites};
+use super::streams::Transfer;
+use crate::memory::Origins;
+use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Misuse, NonFinite, WaveStatus};
+
+/// Knows where the host's calls are in one process's source.
+#[derive(Clone, Copy)]
+pub struct Explainer<'a> {
+    pub annotator: &'a dyn Annotator,
+    pub pid: u32,
+}
+
+/// Memory that is in bounds.
+#[derive(Clone, Copy)]
+pub struct Spot<'a> {
+    pub address: Address,
+    /// Its allocation, unless it is shared memory.
+    pub allocation: Option<&'a Allocation>,
+}
+
+impl Origins for Explainer<'_> {
+    fn line_of(&self, callers: &[u64]) -> Option<String> {
+        self.call(callers).filter(|trace| trace.source().is_some()).map(|trace| trace.to_string())
+    }
+}
+
+impl Explainer<'_> {
+    /// A bad address, a trap or a wild jump.
+    pub fn fault(&self, cause: &Cause, thread: GridThread, trace: Arc<Trace>) -> Finding {
+        let party = |action: String| Party { action, thread: Some(thread), trace };
+        match cause {
+            Cause::Memory { address, size, kind, misuse } => {
+                let culprit = party(action(*kind, *size));
+                let place = misuse.describe(address.offset, (*size).into(), self);
+                let (message, buffer) = match misuse {
+                    Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) => (place, Some((allocation, None))),
+                    Misuse::Freed(freed) => (place, Some((&freed.allocation, Some(&freed.callers[..])))),
+                    Misuse::HostMemory | Misuse::Wild | Misuse::NotCanonical => (format!("{address}, {place}"), None),
+                    _ => (place, None),
+                };
+                let buffer = buffer.map(|(allocation, freed)| self.buffer(allocation, freed));
+                let message = format!("{} at an address that is {message}", culprit.action);
+                Finding { address: Some(*address), buffer, ..finding(kind_of_fault(cause), message, culprit) }
+            }
+            Cause::Jump(address) => {
+                let message = format!("jump to {address:#x}, which is not in the kernel's code");
+                finding(FindingKind::InvalidAddress, message, party("jump".into()))
+            }
+            _ => finding(FindingKind::Assertion, "the kernel trapped or aborted".into(), party("trap".into())),
+        }
+    }
+
+    pub fn uninitialized(&self, culprit: Party, spot: Spot<'_>) -> Finding {
+        let message = format!("{} that nothing has written, {}", culprit.action, self.spot(spot));
+        self.about(spot, finding(FindingKind::Uninitialized, message, culprit))
+    }
+
+    pub fn race(&self, culprit: Party, other: Party, spot: Spot<'_>) -> Finding {
+        let by = match (culprit.thread, other.thread) {
+            (Some(ours), Some(theirs)) if ours.dispatch != theirs.dispatch => format!(" by {theirs} on another stream"),
+            (_, Some(theirs)) => format!(" by {theirs}"),
+            (_, None) => " on another stream".to_owned(),
+        };
+        let (place, theirs) = (self.spot(spot), format!("{} at {}{by}", other.action, other.trace));
+        let message = format!("{}, {place}, is not ordered with the {theirs}", culprit.action);
+        self.about(spot, Finding { other: Some(other), ..finding(FindingKind::Race, message, culprit) })
+    }
+
+    pub fn transfer(&self, transfer: &Transfer) -> Party {
+        let verb = if transfer.writes { "copy or fill to" } else { "copy from" };
+        let action = format!("{verb} {}", Bytes(transfer.bytes.end - transfer.bytes.start));
+        Party { action, thread: None, trace: self.call(&transfer.callers).unwrap_or_default().into() }
+    }
+
+    fn call(&self, callers: &[u64]) -> Option<Trace> {
+        (!callers.is_empty()).then(|| self.annotator.host(self.pid, callers))
+    }
+
+    fn buffer(&self, allocation: &Allocation, freed: Option<&[u64]>) -> Buffer {
+        let (allocated, freed) = (self.call(&allocation.callers), freed.and_then(|callers| self.call(callers)));
+        Buffer { address: allocation.address, size: allocation.size, allocated, freed }
+    }
+
+    fn spot(&self, Spot { address, allocation }: Spot<'_>) -> String {
+        match allocation {
+            Some(allocation) => {
+                format!("{} into {}", Bytes(address.offset - allocation.address), allocation.name(self))
+            }
+            None => format!("{} into shared memory", Bytes(address.offset)),
+        }
+    }
+
+    fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
+        let buffer = spot.allocation.map(|allocation| self.buffer(allocation, None));
+        Finding { address: Some(spot.address), buffer, ..finding }
+    }
+}
+
+pub fn kind_of_fault(cause: &Cause) -> FindingKind {
+    match cause {
+        Cause::Memory { misuse: Misuse::Outside(_) | Misuse::OutsideShared(_) | Misuse::OutsidePrivate(_), .. } => {
+            FindingKind::OutOfBounds
+        }
+        Cause::Memory { misuse: Misuse::Freed(_), .. } => FindingKind::UseAfterFree,
+        Cause::Memory { .. } | Cause::Jump(_) => FindingKind::InvalidAddress,
+        _ => FindingKind::Assertion,
+    }
+}
+
+pub fn party(site: &Site, thread: GridThread) -> Party {
+    let is_unmarked = site.class == Class::Atomic && site.shape.kind != AccessKind::Atomic;
+    let action = format!("{}{}", if is_unmarked { "atomic " } else { "" }, action(site.shape.kind, site.shape.size));
+    Party { action, thread: Some(thread), trace: site.place.trace.clone() }
+}
+
+pub fn divergence(divergence: &Divergence, dispatch: &Dispatch, group: u64, sites: &Sites) -> Finding {
+    let thread = |threads: &Threads| thread_in(dispatch, group, threads.wave, threads.first_lane());
+    let at_barrier = |threads: &Threads| Party {
+        action: "barrier".into(),
+        thread: Some(thread(threads)),
+        trace: threads.place.trace.clone(),
+    };
+    let Divergence { waiters, strays, deed } = divergence;
+    let (other, deed) = match *deed {
+        Deed::Accessed(site) => (party(&sites[site], thread(strays)), "goes on to use memory"),
+        Deed::WaitedElsewhere => (at_barrier(strays), "waits at the one"),
+    };
+    let message = format!("{} skips this barrier and {deed} at {}", thread(strays), other.trace);
+    Finding { other: Some(other), ..finding(FindingKind::BarrierDivergence, message, at_barrier(waiters)) }
+}
+
+pub fn non_finite(event: &NonFinite, thread: GridThread, trace: Arc<Trace>) -> Finding {
+    let number = |&value: &f64| {
+        if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }
+    };
+    let operands: Vec<String> = event.operands.iter().map(number).collect();
+    let is_nan = event.nan.0.trailing_zeros() < event.infinite.0.trailing_zeros();
+    let result = if is_nan { "a NaN" } else { "an infinity" };
+    let message = format!("{} makes {result} from {}", event.instruction, operands.join(" and "));
+    finding(FindingKind::Nan, message, Party { action: event.instruction.into(), thread: Some(thread), trace })
+}
+
+/// One finding for the waves that do the same thing at each line, in order of their first wave.
+pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
+    let mut traces = BTreeMap::new();
+    let mut crowds: Vec<(Activity, Party, u64, u64)> = Vec::new();
+    for wave in waves {
+        let mut stack = wave.stack.clone();
+        stack[0] -= u64::from(wave.activity == Activity::AtBarrier);
+        let module = wave.dispatch.launch.kernel.object.module();
+        let trace = traces.entry(stack).or_insert_with_key(|stack| Arc::new(annotator.device(&module, stack)));
+        let is_same = |party: &Party| party.trace.to_string() == trace.to_string();
+        let found = crowds.iter().position(|(activity, party, ..)| *activity == wave.activity && is_same(party));
+        let index = found.unwrap_or_else(|| {
+            let action = match wave.activity {
+                Activity::AtBarrier => "waiting at a barrier",
+                Activity::Spinning => "spinning until memory changes",
+                Activity::Working => "still running",
+            };
+            let party =
+                Party { action: action.into(), thread: Some(thread_at(&wave.position, 0)), trace: trace.clone() };
+            crowds.push((wave.activity, party, 0, 0));
+            crowds.len() - 1
+        });
+        crowds[index].2 += 1;
+        crowds[index].3 += u64::from(wave.dispatch.start.lanes(wave.position.wave as usize).count());
+    }
+    let describe = |(_, party, waves, threads): (Activity, Party, u64, u64)| {
+        let message = format!("{waves} {} {}", if waves == 1 { "wave is" } else { "waves are" }, party.action);
+        Finding { count: threads, ..finding(FindingKind::Timeout, message, party) }
+    };
+    crowds.into_iter().map(describe).collect()
+}
+
+impl Spot<'_> {
+    pub fn is_shared(&self) -> bool {
+        self.address.space == Space::Local
+    }
+}
+
+fn action(kind: AccessKind, size: u32) -> String {
+    let verb = match kind {
+        AccessKind::Load => "read",
+        AccessKind::Store => "write",
+        AccessKind::Atomic => "atomic update",
+    };
+    format!("{verb} of {}", Bytes(size.into()))
+}
+
+fn finding(kind: FindingKind, message: String, culprit: Party) -> Finding {
+    Finding { kind, count: 1, message, culprit, other: None, address: None, buffer: None }
+}

@@ -1,0 +1,218 @@
+//! The instructions that waves have been seen at, each with the calls that led there.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use lanedb_target::{Annotator, FenceScope, Role, Trace};
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::shadow::Effect;
+use crate::{AccessKind, CodeObject, WaveView};
+
+/// What a load's or a store's encoding says of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coherence {
+    Ordinary,
+    VolatileOrAtomic,
+    Atomic,
+}
+
+/// Whether an instruction that orders accesses is a device-wide fence, or may be there for another reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FenceSign {
+    Certain,
+    Possible,
+}
+
+/// How an access takes part in races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Plain,
+    /// A volatile load.
+    Poll,
+    /// A store by a wave that has run a fence. It is taken for an atomic one by those who poll it.
+    Flag,
+    Atomic,
+    /// The device library's own, which is trusted.
+    Trusted,
+}
+
+impl Class {
+    pub fn may_overlap(self, other: Class) -> bool {
+        self != Class::Plain && other != Class::Plain && (self, other) != (Class::Flag, Class::Flag)
+    }
+}
+
+/// A stack of calls, and what the debug information says of it.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// A hash of the stack.
+    pub id: u64,
+    pub trace: Arc<Trace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SiteId(pub u16);
+
+/// What an instruction shows of one of its accesses.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub kind: AccessKind,
+    pub size: u32,
+    pub coherence: Coherence,
+    /// Which of the instruction's accesses it is.
+    pub part: u8,
+    pub after_fence: bool,
+    pub shows_releases: bool,
+}
+
+/// One access of one instruction at one place.
+#[derive(Debug)]
+pub struct Site {
+    pub place: Place,
+    pub shape: Shape,
+    pub class: Class,
+    pub effect: Effect,
+    /// The fence that comes with it.
+    pub release: Option<FenceScope>,
+    /// The last dispatch in which it loaded bytes that were written.
+    pub loaded_data_in: u64,
+}
+
+impl Site {
+    fn new(place: Place, shape: Shape) -> Site {
+        let role = place.trace.role;
+        let is_opaque = matches!(role, Role::Unknown | Role::Library);
+        let is_atomic = shape.kind == AccessKind::Atomic
+            || matches!(role, Role::Atomic { .. })
+            || shape.coherence == Coherence::Atomic
+            || (shape.coherence == Coherence::VolatileOrAtomic && is_opaque);
+        let (class, effect) = match shape.kind {
+            AccessKind::Load if is_atomic => (Class::Atomic, Effect::Read),
+            _ if is_atomic => (Class::Atomic, Effect::Update),
+            AccessKind::Load if role == Role::Library => (Class::Trusted, Effect::Read),
+            AccessKind::Load if shape.coherence == Coherence::VolatileOrAtomic => (Class::Poll, Effect::Read),
+            AccessKind::Load => (Class::Plain, Effect::Read),
+            _ if role == Role::Library => (Class::Trusted, Effect::Write),
+            _ if shape.after_fence || (is_opaque && !shape.shows_releases) => (Class::Flag, Effect::Write),
+            _ => (Class::Plain, Effect::Write),
+        };
+        // Unless an atomic is known to be relaxed, it is granted the strongest release that would leave no trace.
+        let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
+        let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
+        Site { place, shape, class, effect, release: may_release.then_some(scope), loaded_data_in: 0 }
+    }
+
+    /// Whether the program depends on the bytes that were there.
+    pub fn uses_old_value(&self) -> bool {
+        let is_exempt = matches!(self.place.trace.role, Role::Library | Role::Atomic { exchange: true, .. });
+        self.shape.kind != AccessKind::Store && !is_exempt
+    }
+}
+
+pub struct Sites {
+    annotator: Arc<dyn Annotator>,
+    places: FxHashMap<u64, Arc<Trace>>,
+    /// The fence, if any, that each instruction that may be one is part of.
+    fences: FxHashMap<(u64, u64), Option<FenceScope>>,
+    ids: FxHashMap<(u64, u8, bool), SiteId>,
+    sites: Vec<Site>,
+}
+
+impl Sites {
+    /// The site that stands for any once ids have run out. Its accesses must not be remembered.
+    pub const SPARE: SiteId = SiteId(u16::MAX);
+
+    pub fn new(annotator: Arc<dyn Annotator>) -> Sites {
+        let (places, fences, ids, sites) = Default::default();
+        Sites { annotator, places, fences, ids, sites }
+    }
+
+    pub fn annotator(&self) -> &dyn Annotator {
+        &*self.annotator
+    }
+
+    pub fn shared_annotator(&self) -> Arc<dyn Annotator> {
+        self.annotator.clone()
+    }
+
+    pub fn is_nearly_full(&self) -> bool {
+        self.sites.len() > usize::from(u16::MAX) / 4 * 3
+    }
+
+    pub fn forget(&mut self) {
+        *self = Sites::new(self.annotator.clone());
+    }
+
+    /// The place whose instruction is at the top of `stack`.
+    pub fn place(&mut self, object: &CodeObject, stack: impl Iterator<Item = u64> + Clone) -> Place {
+        let id = place_id(object, stack.clone());
+        let describe = || Arc::new(self.annotator.device(&object.module(), &stack.collect::<Vec<_>>()));
+        Place { id, trace: self.places.entry(id).or_insert_with(describe).clone() }
+    }
+
+    pub fn place_of(&mut self, wave: &WaveView<'_>) -> Place {
+        self.place(&wave.dispatch().launch.kernel.object, wave.stack())
+    }
+
+    pub fn fence_at(&mut self, wave: &WaveView<'_>) -> Option<FenceScope> {
+        let object = &wave.dispatch().launch.kernel.object;
+        *self.fences.entry((object.allocation.id, wave.pc())).or_insert_with(|| {
+            match self.annotator.device(&object.module(), &[wave.pc()]).role {
+                Role::Fence(scope) => Some(scope),
+                _ => None,
+            }
+        })
+    }
+
+    #[inline]
+    pub fn intern(&mut self, wave: &WaveView<'_>, shape: Shape) -> SiteId {
+        let key = (place_id(&wave.dispatch().launch.kernel.object, wave.stack()), shape.part, shape.after_fence);
+        self.ids.get(&key).copied().unwrap_or_else(|| {
+            let site = Site::new(self.place_of(wave), shape);
+            self.sites.truncate(Sites::SPARE.0.into());
+            let id = SiteId(self.sites.len() as u16);
+            self.sites.push(site);
+            if id != Sites::SPARE {
+                self.ids.insert(key, id);
+            }
+            id
+        })
+    }
+
+    /// Whether the site is one of several loads that one expression compiled to, as the copy of a struct does.
+    pub fn is_part_of_copy(&self, id: SiteId) -> bool {
+        let site = &self[id];
+        let is_sibling = |other: &Site| {
+            other.shape.kind == AccessKind::Load
+                && (other.place.id, other.shape.part) != (site.place.id, site.shape.part)
+                && other.place.trace.frames == site.place.trace.frames
+        };
+        matches!(site.place.trace.role, Role::Copy | Role::Unknown) || self.sites.iter().any(is_sibling)
+    }
+}
+
+impl std::ops::Index<SiteId> for Sites {
+    type Output = Site;
+
+    fn index(&self, id: SiteId) -> &Site {
+        &self.sites[usize::from(id.0)]
+    }
+}
+
+impl std::ops::IndexMut<SiteId> for Sites {
+    fn index_mut(&mut self, id: SiteId) -> &mut Site {
+        &mut self.sites[usize::from(id.0)]
+    }
+}
+
+/// Places differ only in this many innermost calls, so that recursion can't make them without end.
+const DISTINCT_DEPTH: usize = 32;
+
+#[inline]
+fn place_id(object: &CodeObject, stack: impl Iterator<Item = u64>) -> u64 {
+    let mut hasher = FxHasher::default();
+    object.allocation.id.hash(&mut hasher);
+    stack.take(DISTINCT_DEPTH).for_each(|address| address.hash(&mut hasher));
+    hasher.finish()
+}
