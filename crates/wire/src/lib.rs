@@ -1,1 +1,30 @@
 //! Messages between a HIP program and the virtual GPU.
+//!
+//! The program's `libamdhip64` sends [`Request`]s down one Unix socket, so the GPU sees them in one order. The GPU
+//! knows nothing of streams, events or graphs: the library turns those into *queues* of [`Operation`]s, each of which
+//! may wait for [`Point`]s in other queues.
+//!
+//! A [`Reply`] comes back on a *line*. Line 0 is the socket itself; the library opens another for each thread that
+//! waits at the same time, so that a thread stopped in a debugger holds up no other.
+//!
+//! Both ends come from one binary, which is why the format has a [`VERSION`] and no means to evolve.
+
+mod codec;
+mod messages;
+
+pub use codec::{LONGEST_MESSAGE, Malformed, Wire, frame, unframe};
+pub use messages::*;
+
+/// The format's version. The GPU hangs up on any other.
+pub const VERSION: u32 = 1;
+
+/// The environment variables that the library reads.
+pub mod variables {
+    /// The abstract name of the socket of a lanedb above the program.
+    pub const SOCKET: &str = "LANEDB_SOCKET";
+    /// The lanedb binary to start when none above will serve the program.
+    pub const SERVER: &str = "LANEDB_SERVER";
+}
+
+/// The argument that makes lanedb serve the program whose socket is its standard input.
+pub const SERVE_ARGUMENT: &str = "--serve-hip-program";

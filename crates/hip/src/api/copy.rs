@@ -1,0 +1,236 @@
+//! Copies in one, two and three dimensions, and to and from device variables.
+
+use super::current_device;
+use super::device::device;
+use super::pointer::MemoryType;
+use crate::ffi::{In, Out};
+use crate::runtime::{Handle, NULL_STREAM, Side, Transfer, with};
+use crate::status::{Error, Result, require, valid};
+use crate::system::abi;
+
+const HOST_TO_HOST: u32 = 0;
+const HOST_TO_DEVICE: u32 = 1;
+const DEVICE_TO_HOST: u32 = 2;
+const DEFAULT: u32 = 4;
+
+/// `hipExtent` and `hipPos`: bytes, rows and slices.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Extent(pub [u64; 3]);
+
+/// `hipPitchedPtr`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pitched {
+    pub address: u64,
+    pub pitch: u64,
+    pub width: u64,
+    pub height: u64,
+}
+
+impl Pitched {
+    pub fn side(self) -> Side {
+        Side::rows(self.address, self.pitch, self.height)
+    }
+}
+
+/// One end of a [`Copy3D`].
+#[repr(C)]
+struct End3D {
+    array: u64,
+    position: Extent,
+    memory: Pitched,
+}
+
+impl End3D {
+    fn side(&self) -> Result<Side> {
+        require(self.array == 0, Error::NotSupported)?;
+        Ok(self.memory.side().from(self.position.0))
+    }
+
+    fn describe(side: Side, [width, ..]: [u64; 3]) -> End3D {
+        let height = side.slice_pitch.checked_div(side.row_pitch).unwrap_or(0);
+        let memory = Pitched { address: side.address, pitch: side.row_pitch, width, height };
+        End3D { array: 0, position: Extent::default(), memory }
+    }
+}
+
+/// `hipMemcpy3DParms`.
+#[repr(C)]
+pub struct Copy3D {
+    from: End3D,
+    to: End3D,
+    extent: Extent,
+    kind: u32,
+}
+
+impl Copy3D {
+    pub fn transfer(&self) -> Result<Transfer> {
+        Ok(Transfer { to: self.to.side()?, from: self.from.side()?, extent: self.extent.0, kind: self.kind })
+    }
+
+    pub fn describe(Transfer { to, from, extent, kind }: Transfer) -> Copy3D {
+        Copy3D { from: End3D::describe(from, extent), to: End3D::describe(to, extent), extent: Extent(extent), kind }
+    }
+}
+
+/// The memory of one end of a driver-style copy.
+#[repr(C)]
+struct Memory {
+    kind: u32,
+    host: u64,
+    device: u64,
+    array: u64,
+}
+
+impl Memory {
+    fn address(&self) -> Result<u64> {
+        require(self.kind != MemoryType::Array.code(), Error::NotSupported)?;
+        Ok(if self.kind == MemoryType::Host.code() { self.host } else { self.device })
+    }
+}
+
+/// One end of `hip_Memcpy2D`: x, y, the memory and its pitch.
+#[repr(C)]
+struct DriverEnd2D(u64, u64, Memory, u64);
+
+/// `hip_Memcpy2D`: from, to, width and height.
+#[repr(C)]
+struct DriverCopy2D(DriverEnd2D, DriverEnd2D, u64, u64);
+
+fn driver_copy_2d(copy: In<DriverCopy2D>) -> Result<Transfer> {
+    let DriverCopy2D(from, to, width, height) = copy.get()?;
+    let side = |DriverEnd2D(x, y, memory, pitch)| {
+        Result::Ok(Side::rows(memory.address()?, if pitch == 0 { x + width } else { pitch }, height).from([x, y, 0]))
+    };
+    Ok(Transfer { to: side(to)?, from: side(from)?, extent: [width, height, 1], kind: DEFAULT })
+}
+
+/// One end of `HIP_MEMCPY3D`: x, y, z and a level of detail; the memory; its pitch and height.
+#[repr(C)]
+struct DriverEnd3D<N>([N; 4], Memory, [N; 2]);
+
+/// `HIP_MEMCPY3D`: from, to and the extent. ROCm 6 widened its numbers.
+#[repr(C)]
+struct DriverCopy3D<N>(DriverEnd3D<N>, DriverEnd3D<N>, [N; 3]);
+
+pub fn driver_copy_3d(copy: In<u8>) -> Result<Transfer> {
+    fn read<N: Into<u64>>(copy: In<u8>) -> Result<Transfer> {
+        let DriverCopy3D::<N>(from, to, extent) = copy.typed().get()?;
+        let extent = extent.map(N::into);
+        let side = |DriverEnd3D::<N>(position, memory, layout)| {
+            let ([x, y, z, _], [pitch, height]) = (position.map(N::into), layout.map(N::into));
+            let or_tight = |given, tight| if given == 0 { tight } else { given };
+            let side = Side::rows(memory.address()?, or_tight(pitch, x + extent[0]), or_tight(height, y + extent[1]));
+            Result::Ok(side.from([x, y, z]))
+        };
+        Ok(Transfer { to: side(to)?, from: side(from)?, extent, kind: DEFAULT })
+    }
+    if abi() == 5 { read::<u32>(copy) } else { read::<u64>(copy) }
+}
+
+fn rows(to: u64, to_pitch: u64, from: u64, from_pitch: u64, [width, height]: [u64; 2], kind: u32) -> Transfer {
+    let (to, from) = (Side::rows(to, to_pitch, height), Side::rows(from, from_pitch, height));
+    Transfer { to, from, extent: [width, height, 1], kind }
+}
+
+/// The address of `size` bytes at `offset` in a device variable.
+fn within(symbol: u64, offset: u64, size: u64) -> Result<u64> {
+    let span = with(|gpu| gpu.variable(symbol, current_device()))?;
+    valid(offset.checked_add(size).is_some_and(|end| end <= span.size)).map(|()| span.address + offset)
+}
+
+pub fn to_symbol(symbol: u64, from: u64, size: u64, offset: u64, kind: u32) -> Result<Transfer> {
+    require(!matches!(kind, HOST_TO_HOST | DEVICE_TO_HOST), Error::InvalidMemcpyDirection)?;
+    Ok(Transfer::linear(within(symbol, offset, size)?, from, size, kind))
+}
+
+pub fn from_symbol(to: u64, symbol: u64, size: u64, offset: u64, kind: u32) -> Result<Transfer> {
+    require(!matches!(kind, HOST_TO_HOST | HOST_TO_DEVICE), Error::InvalidMemcpyDirection)?;
+    Ok(Transfer::linear(to, within(symbol, offset, size)?, size, kind))
+}
+
+fn linear(to: u64, from: u64, size: u64) -> Transfer {
+    Transfer::linear(to, from, size, DEFAULT)
+}
+
+fn now(transfer: Transfer) -> Result {
+    with(|gpu| gpu.copy(NULL_STREAM, transfer, true))
+}
+
+fn later(stream: Handle, transfer: Transfer) -> Result {
+    with(|gpu| gpu.copy(stream, transfer, false))
+}
+
+exports! {
+    fn hipMemcpy | hipMemcpy_spt(to: u64, from: u64, size: u64, kind: u32) { now(Transfer::linear(to, from, size, kind)) }
+
+    fn hipMemcpyAsync | hipMemcpyAsync_spt(to: u64, from: u64, size: u64, kind: u32, stream: Handle) {
+        later(stream, Transfer::linear(to, from, size, kind))
+    }
+
+    fn hipMemcpyWithStream(to: u64, from: u64, size: u64, kind: u32, stream: Handle) {
+        with(|gpu| gpu.copy(stream, Transfer::linear(to, from, size, kind), true))
+    }
+
+    fn hipMemcpyHtoD(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
+    fn hipMemcpyDtoH(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
+    fn hipMemcpyDtoD(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
+    fn hipMemcpyHtoDAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
+    fn hipMemcpyDtoHAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
+    fn hipMemcpyDtoDAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
+
+    fn hipMemcpyPeer(to: u64, to_device: i32, from: u64, from_device: i32, size: u64) {
+        let devices = [device(to_device)?, device(from_device)?];
+        with(|gpu| {
+            devices.into_iter().for_each(|device| gpu.await_device(Some(device)));
+            Ok(())
+        })?;
+        now(linear(to, from, size))
+    }
+
+    fn hipMemcpyPeerAsync(to: u64, to_device: i32, from: u64, from_device: i32, size: u64, stream: Handle) {
+        device(to_device).and(device(from_device)).and_then(|_| later(stream, linear(to, from, size)))
+    }
+
+    fn hipMemcpy2D | hipMemcpy2D_spt(to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32) {
+        now(rows(to, to_pitch, from, from_pitch, [width, height], kind))
+    }
+
+    fn hipMemcpy2DAsync | hipMemcpy2DAsync_spt(
+        to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32, stream: Handle,
+    ) {
+        later(stream, rows(to, to_pitch, from, from_pitch, [width, height], kind))
+    }
+
+    fn hipMemcpyParam2D(copy: In<DriverCopy2D>) { now(driver_copy_2d(copy)?) }
+    fn hipDrvMemcpy2DUnaligned(copy: In<DriverCopy2D>) { now(driver_copy_2d(copy)?) }
+    fn hipMemcpyParam2DAsync(copy: In<DriverCopy2D>, stream: Handle) { later(stream, driver_copy_2d(copy)?) }
+    fn hipMemcpy3D | hipMemcpy3D_spt(copy: In<Copy3D>) { now(copy.get()?.transfer()?) }
+    fn hipMemcpy3DAsync | hipMemcpy3DAsync_spt(copy: In<Copy3D>, stream: Handle) { later(stream, copy.get()?.transfer()?) }
+    fn hipDrvMemcpy3D(copy: In<u8>) { now(driver_copy_3d(copy)?) }
+    fn hipDrvMemcpy3DAsync(copy: In<u8>, stream: Handle) { later(stream, driver_copy_3d(copy)?) }
+
+    fn hipGetSymbolAddress(out: Out<u64>, symbol: u64) { out.fill(|| within(symbol, 0, 0)) }
+    fn hipGetSymbolSize(out: Out<u64>, symbol: u64) { with(|gpu| out.set(gpu.variable(symbol, current_device())?.size)) }
+
+    fn hipMemcpyToSymbol | hipMemcpyToSymbol_spt(symbol: u64, from: u64, size: u64, offset: u64, kind: u32) {
+        now(to_symbol(symbol, from, size, offset, kind)?)
+    }
+
+    fn hipMemcpyFromSymbol | hipMemcpyFromSymbol_spt(to: u64, symbol: u64, size: u64, offset: u64, kind: u32) {
+        now(from_symbol(to, symbol, size, offset, kind)?)
+    }
+
+    fn hipMemcpyToSymbolAsync | hipMemcpyToSymbolAsync_spt(
+        symbol: u64, from: u64, size: u64, offset: u64, kind: u32, stream: Handle,
+    ) {
+        later(stream, to_symbol(symbol, from, size, offset, kind)?)
+    }
+
+    fn hipMemcpyFromSymbolAsync | hipMemcpyFromSymbolAsync_spt(
+        to: u64, symbol: u64, size: u64, offset: u64, kind: u32, stream: Handle,
+    ) {
+        later(stream, from_symbol(to, symbol, size, offset, kind)?)
+    }
+}

@@ -1,0 +1,45 @@
+//! Errors and their names.
+
+use crate::ffi::Out;
+use crate::status::{Description, Error, LAST_ERROR, LAST_STATUS, describe};
+
+fn describe_any(code: i32) -> Description {
+    describe(code).unwrap_or(Description { name: "hipErrorUnknown\0", text: "unknown error\0" })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipGetLastError() -> i32 {
+    LAST_STATUS.set(0);
+    LAST_ERROR.replace(0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipExtGetLastError() -> i32 {
+    LAST_ERROR.set(0);
+    LAST_STATUS.replace(0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipPeekAtLastError() -> i32 {
+    LAST_ERROR.get()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipGetErrorName(code: i32) -> *const u8 {
+    describe_any(code).name.as_ptr()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipGetErrorString(code: i32) -> *const u8 {
+    describe_any(code).text.as_ptr()
+}
+
+exports! {
+    fn hipDrvGetErrorName(code: i32, name: Out<*const u8>) {
+        name.set(describe(code).ok_or(Error::InvalidValue)?.name.as_ptr())
+    }
+
+    fn hipDrvGetErrorString(code: i32, text: Out<*const u8>) {
+        text.set(describe(code).ok_or(Error::InvalidValue)?.text.as_ptr())
+    }
+}

@@ -1,0 +1,67 @@
+//! Filling memory.
+
+use super::copy::{Extent, Pitched};
+use crate::runtime::{Fill, Handle, NULL_STREAM, Side, Work, with};
+use crate::status::{Result, valid};
+
+/// `height` rows of `count` elements of `width` bytes.
+pub fn rows(address: u64, pitch: u64, value: u32, width: u8, [count, height]: [u64; 2]) -> Fill {
+    Fill { to: Side::rows(address, pitch, height), extent: [count.saturating_mul(width.into()), height, 1], value, width }
+}
+
+pub fn linear(address: u64, value: u32, width: u8, count: u64) -> Fill {
+    rows(address, count.saturating_mul(width.into()), value, width, [count, 1])
+}
+
+fn boxed(to: Pitched, value: u32, Extent(extent): Extent) -> Fill {
+    Fill { to: to.side(), extent, value, width: 1 }
+}
+
+fn later(stream: Handle, fill: Fill) -> Result {
+    with(|gpu| gpu.submit(stream, Work::Fill(fill)))
+}
+
+/// The caller waits only for memory that it could look at.
+fn now(fill: Fill) -> Result {
+    with(|gpu| {
+        gpu.submit(NULL_STREAM, Work::Fill(fill))?;
+        let visible = gpu.allocation(fill.to.address).is_some_and(|it| it.is_host() || it.is_managed());
+        if visible { gpu.await_stream(NULL_STREAM) } else { Ok(()) }
+    })
+}
+
+fn write_value(stream: Handle, address: u64, bytes: &[u8], flags: u32) -> Result {
+    valid(flags == 0).and_then(|()| with(|gpu| gpu.submit(stream, Work::Write(address, bytes.to_vec()))))
+}
+
+exports! {
+    fn hipMemset | hipMemset_spt(to: u64, value: u32, size: u64) { now(linear(to, value, 1, size)) }
+    fn hipMemsetD8(to: u64, value: u8, count: u64) { now(linear(to, value.into(), 1, count)) }
+    fn hipMemsetD16(to: u64, value: u16, count: u64) { now(linear(to, value.into(), 2, count)) }
+    fn hipMemsetD32(to: u64, value: u32, count: u64) { now(linear(to, value, 4, count)) }
+
+    fn hipMemsetAsync | hipMemsetAsync_spt(to: u64, value: u32, size: u64, stream: Handle) {
+        later(stream, linear(to, value, 1, size))
+    }
+
+    fn hipMemsetD8Async(to: u64, value: u8, count: u64, stream: Handle) { later(stream, linear(to, value.into(), 1, count)) }
+    fn hipMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle) { later(stream, linear(to, value.into(), 2, count)) }
+    fn hipMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle) { later(stream, linear(to, value, 4, count)) }
+
+    fn hipMemset2D | hipMemset2D_spt(to: u64, pitch: u64, value: u32, width: u64, height: u64) {
+        now(rows(to, pitch, value, 1, [width, height]))
+    }
+
+    fn hipMemset2DAsync | hipMemset2DAsync_spt(to: u64, pitch: u64, value: u32, width: u64, height: u64, stream: Handle) {
+        later(stream, rows(to, pitch, value, 1, [width, height]))
+    }
+
+    fn hipMemset3D | hipMemset3D_spt(to: Pitched, value: u32, extent: Extent) { now(boxed(to, value, extent)) }
+
+    fn hipMemset3DAsync | hipMemset3DAsync_spt(to: Pitched, value: u32, extent: Extent, stream: Handle) {
+        later(stream, boxed(to, value, extent))
+    }
+
+    fn hipStreamWriteValue32(stream: Handle, to: u64, value: u32, flags: u32) { write_value(stream, to, &value.to_le_bytes(), flags) }
+    fn hipStreamWriteValue64(stream: Handle, to: u64, value: u64, flags: u32) { write_value(stream, to, &value.to_le_bytes(), flags) }
+}

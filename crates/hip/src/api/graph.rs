@@ -1,0 +1,154 @@
+//! Graphs: their shape, and launching them.
+
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::ffi::{In, Out, Text};
+use crate::hooks::announce_launch;
+use crate::runtime::{Gpu, Handle, Work, with};
+use crate::status::{Error, Result, valid};
+
+/// `hipGraphInstantiateParams`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Instantiation {
+    culprit: Handle,
+    flags: u64,
+    result: u32,
+    stream: Handle,
+}
+
+/// Answers a request for a list: its length if there is no array, else as much as fits and nulls after that.
+fn answer(array: &Out<Handle>, count: &Out<usize>, list: &[Handle]) -> Result {
+    if array.is_null() {
+        return count.set(list.len());
+    }
+    let capacity = count.get()?;
+    (0..capacity).for_each(|index| array.offer_at(index, list.get(index).copied().unwrap_or(0)));
+    count.set(capacity.min(list.len()))
+}
+
+fn set_edges(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize, present: bool) -> Result {
+    with(|gpu| (0..count).try_for_each(|index| gpu.set_edge(graph, from.at(index)?, to.at(index)?, present)))
+}
+
+fn instantiate(out: &Out<Handle>, graph: Handle, flags: u64) -> Result {
+    valid(flags <= 0xf).and_then(|()| out.fill(|| with(|gpu| gpu.instantiate(graph, flags))))
+}
+
+/// An executable graph's copy of a kernel, copy or fill node: those can be switched off.
+fn switchable(gpu: &Gpu, executable: Handle, node: Handle) -> Result<Handle> {
+    let node = gpu.executable_node(executable, node)?;
+    valid(matches!(gpu.node(node)?.work, Work::Kernel(_) | Work::Copy(_) | Work::Fill(_))).map(|()| node)
+}
+
+fn dot(gpu: &Gpu, graph: Handle) -> Result<String> {
+    let mut text = String::from("digraph dot {\n");
+    for &node in gpu.nodes(graph)? {
+        let label = match &gpu.node(node)?.work {
+            Work::Kernel(work) => &work.kernel.name.to_string_lossy(),
+            Work::Copy(_) => "MEMCPY",
+            Work::Fill(_) | Work::Write(..) => "MEMSET",
+            Work::Host(_) => "HOST",
+            Work::Empty => "EMPTY",
+            Work::Child(_) => "GRAPH",
+            Work::WaitEvent(_) => "EVENT_WAIT",
+            Work::RecordEvent(_) => "EVENT_RECORD",
+            Work::Allocate(_) => "MEM_ALLOC",
+            Work::Free(_) => "MEM_FREE",
+        };
+        let _ = writeln!(text, "  node_{node:x} [label={label:?}];");
+    }
+    text.extend(gpu.edges(graph)?.into_iter().map(|(from, to)| format!("  node_{from:x} -> node_{to:x};\n")));
+    Ok(text + "}\n")
+}
+
+exports! {
+    fn hipGraphCreate(out: Out<Handle>, flags: u32) { out.fill(|| with(|gpu| valid(flags == 0).map(|()| gpu.create_graph()))) }
+    fn hipGraphDestroy(graph: Handle) { with(|gpu| gpu.destroy_graph(graph)) }
+    fn hipGraphClone(out: Out<Handle>, graph: Handle) { out.fill(|| with(|gpu| gpu.clone_graph(graph))) }
+    fn hipGraphNodeFindInClone(out: Out<Handle>, node: Handle, clone: Handle) { with(|gpu| out.set(gpu.copy_of(node, clone)?)) }
+    fn hipGraphDestroyNode(node: Handle) { with(|gpu| gpu.destroy_node(node)) }
+    fn hipGraphNodeGetType(node: Handle, out: Out<u32>) { with(|gpu| out.set(gpu.node(node)?.work.node_type())) }
+
+    fn hipGraphAddDependencies(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize) {
+        set_edges(graph, from, to, count, true)
+    }
+
+    fn hipGraphRemoveDependencies(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize) {
+        set_edges(graph, from, to, count, false)
+    }
+
+    fn hipGraphGetNodes(graph: Handle, nodes: Out<Handle>, count: Out<usize>) {
+        with(|gpu| answer(&nodes, &count, gpu.nodes(graph)?))
+    }
+
+    fn hipGraphGetRootNodes(graph: Handle, nodes: Out<Handle>, count: Out<usize>) {
+        with(|gpu| {
+            let mut roots = gpu.nodes(graph)?.to_vec();
+            roots.retain(|&node| gpu.node(node).is_ok_and(|node| node.dependencies.is_empty()));
+            answer(&nodes, &count, &roots)
+        })
+    }
+
+    fn hipGraphGetEdges(graph: Handle, from: Out<Handle>, to: Out<Handle>, count: Out<usize>) {
+        valid(from.is_null() == to.is_null())?;
+        let (sources, targets): (Vec<_>, Vec<_>) = with(|gpu| gpu.edges(graph))?.into_iter().unzip();
+        answer(&from, &count, &sources).and(answer(&to, &count, &targets))
+    }
+
+    fn hipGraphNodeGetDependencies(node: Handle, nodes: Out<Handle>, count: Out<usize>) {
+        with(|gpu| answer(&nodes, &count, &gpu.node(node)?.dependencies))
+    }
+
+    fn hipGraphNodeGetDependentNodes(node: Handle, nodes: Out<Handle>, count: Out<usize>) {
+        let edges = with(|gpu| gpu.edges(gpu.node(node)?.graph))?;
+        answer(&nodes, &count, &edges.into_iter().filter(|&(from, _)| from == node).map(|(_, to)| to).collect::<Vec<_>>())
+    }
+
+    fn hipGraphDebugDotPrint(graph: Handle, path: Text) {
+        let text = with(|gpu| dot(gpu, graph))?;
+        std::fs::write(OsStr::from_bytes(path.get()?.to_bytes()), text).map_err(|_| Error::OperatingSystem)
+    }
+
+    fn hipGraphInstantiate(out: Out<Handle>, graph: Handle) { instantiate(&out, graph, 0) }
+    fn hipGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64) { instantiate(&out, graph, flags) }
+
+    fn hipGraphInstantiateWithParams(out: Out<Handle>, graph: Handle, parameters: Out<Instantiation>) {
+        let given = parameters.get()?;
+        let outcome = instantiate(&out, graph, given.flags);
+        parameters.set(Instantiation { culprit: 0, result: outcome.is_err().into(), ..given }).and(outcome)
+    }
+
+    fn hipGraphExecDestroy(executable: Handle) { with(|gpu| gpu.destroy_executable(executable)) }
+    fn hipGraphExecGetFlags(executable: Handle, out: Out<u64>) { with(|gpu| out.set(gpu.executable(executable)?.flags)) }
+
+    fn hipGraphExecUpdate(executable: Handle, graph: Handle, culprit: Out<Handle>, result: Out<u32>) {
+        valid(!result.is_null())?;
+        let Some((mismatch, node)) = with(|gpu| gpu.update_executable(executable, graph))? else { return result.set(0) };
+        culprit.offer(node);
+        result.set(mismatch as u32).and(Err(Error::GraphExecUpdateFailure))
+    }
+
+    fn hipGraphNodeSetEnabled(executable: Handle, node: Handle, enabled: u32) {
+        with(|gpu| gpu.enable_node(switchable(gpu, executable, node)?, enabled != 0))
+    }
+
+    fn hipGraphNodeGetEnabled(executable: Handle, node: Handle, out: Out<u32>) {
+        with(|gpu| out.set(gpu.node(switchable(gpu, executable, node)?)?.enabled.into()))
+    }
+
+    /// Its kernels were loaded as their nodes were made.
+    fn hipGraphUpload(executable: Handle, stream: Handle) {
+        with(|gpu| gpu.executable(executable).map(drop).and(gpu.stream(stream).map(drop)))
+    }
+
+    fn hipGraphLaunch | hipGraphLaunch_spt(executable: Handle, stream: Handle) {
+        let graph = with(|gpu| Ok(gpu.executable(executable)?.graph))?;
+        for kernel in with(|gpu| gpu.kernels_in(graph))? {
+            announce_launch(&kernel.name);
+        }
+        with(|gpu| gpu.launch_graph(graph, stream))
+    }
+}

@@ -1,0 +1,240 @@
+//! The kinds of graph node: adding one, and reading and changing its parameters.
+
+use super::copy::{Copy3D, driver_copy_3d, from_symbol, to_symbol};
+use super::launch::{Pointers, Request, Source};
+use super::pool::PoolProperties;
+use super::{current_device, fill};
+use crate::ffi::{Dim3, HostFunction, In, Out};
+use crate::runtime::{Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};
+use crate::status::{Error, Result, valid};
+
+/// `hipKernelNodeParams`. What `each` is depends on the way that it goes.
+#[repr(C)]
+struct KernelParameters<Each> {
+    block: Dim3,
+    extra: Pointers,
+    function: u64,
+    grid: Dim3,
+    each: Each,
+    shared_size: u32,
+}
+
+/// `hipMemsetParams`.
+#[repr(C)]
+struct FillParameters {
+    address: u64,
+    element_size: u32,
+    height: u64,
+    pitch: u64,
+    value: u32,
+    width: u64,
+}
+
+/// `hipHostNodeParams`.
+#[repr(C)]
+struct HostParameters(Option<HostFunction>, u64);
+
+/// `hipMemAllocNodeParams`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct AllocationParameters {
+    pool: PoolProperties,
+    access: [u64; 2],
+    size: u64,
+    address: u64,
+}
+
+fn kernel(parameters: In<KernelParameters<Pointers>>) -> Result<Work> {
+    let KernelParameters { block, extra, function, grid, each, shared_size } = parameters.get()?;
+    let request = Request::new(function, grid, block, shared_size.into(), Source::Caller { each, extra });
+    with(|gpu| request.prepare(gpu, current_device())).map(Work::Kernel)
+}
+
+fn describe_kernel(work: &KernelWork) -> KernelParameters<*const u64> {
+    let &KernelWork { function, items, block, shared_size, .. } = work;
+    let grid = Dim3([0, 1, 2].map(|axis| items[axis].div_ceil(block[axis])));
+    let each = work.arguments.pointers(&work.kernel);
+    KernelParameters { block: Dim3(block), extra: In::NULL, function, grid, each, shared_size }
+}
+
+fn copy(parameters: In<Copy3D>) -> Result<Work> {
+    parameters.get()?.transfer().map(Work::Copy)
+}
+
+fn fill(parameters: In<FillParameters>) -> Result<Work> {
+    let FillParameters { address, element_size, height, pitch, value, width } = parameters.get()?;
+    valid(matches!(element_size, 1 | 2 | 4) && width > 0 && height > 0)?;
+    Ok(Work::Fill(match height {
+        1 => fill::linear(address, value, element_size as u8, width),
+        _ => fill::rows(address, pitch, value, element_size as u8, [width, height]),
+    }))
+}
+
+fn describe_fill(Fill { to, extent: [bytes, height, _], value, width }: Fill) -> FillParameters {
+    let (address, pitch) = (to.address, to.row_pitch);
+    FillParameters { address, element_size: width.into(), height, pitch, value, width: bytes / u64::from(width) }
+}
+
+fn host(parameters: In<HostParameters>) -> Result<Work> {
+    let HostParameters(function, data) = parameters.get()?;
+    Ok(Work::Host(Callback::Host { function: function.ok_or(Error::InvalidValue)?, data }))
+}
+
+/// The memory exists from now on, so that every launch finds it at the address that other nodes are given.
+fn allocation(parameters: &Out<AllocationParameters>) -> Result<Work> {
+    let given = parameters.get()?;
+    valid(given.size > 0)?;
+    let address = with(|gpu| gpu.allocate(given.size, MemoryKind::Device, given.pool.device(gpu)?, 0))?;
+    parameters.set(AllocationParameters { address, ..given }).map(|()| Work::Allocate(address))
+}
+
+/// `hipGraphNodeParams`: a type, then a union at byte 16.
+fn any(parameters: In<u8>) -> Result<Work> {
+    let (kind, union) = (parameters.typed::<u32>().get()?, parameters.skip(16));
+    match kind {
+        0 => kernel(union.typed()),
+        1 => copy(union.skip(16).typed()),
+        2 => fill(union.typed()),
+        3 => host(union.typed()),
+        4 => union.typed().get().map(Work::Child),
+        5 => Ok(Work::Empty),
+        6 => union.typed().get().map(Work::WaitEvent),
+        7 => union.typed().get().map(Work::RecordEvent),
+        10 => allocation(&union.writable()),
+        11 => union.typed().get().map(Work::Free),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+fn add(out: &Out<Handle>, graph: Handle, after: In<Handle>, count: usize, work: impl FnOnce() -> Result<Work>) -> Result {
+    out.fill(|| {
+        let (after, work) = (after.list(count)?, work()?);
+        with(|gpu| gpu.add_node(graph, after, work))
+    })
+}
+
+/// Stores what `read` makes of a node's work, if that is of the kind that it expects.
+fn get<T>(node: Handle, out: &Out<T>, read: impl FnOnce(&Work) -> Option<T>) -> Result {
+    with(|gpu| out.set(read(&gpu.node(node)?.work).ok_or(Error::InvalidValue)?))
+}
+
+/// Declares the functions that add a node, set it in a graph and set it in an executable graph, which all end in the
+/// same parameters.
+macro_rules! nodes {
+    ($(($($argument:ident: $kind:ty),*) => $work:expr; $add:ident, $set:tt, $set_executable:tt;)*) => {$(
+        exports! {
+            fn $add(out: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, $($argument: $kind),*) {
+                add(&out, graph, after, count, || $work)
+            }
+        }
+        nodes!(@set $set ($($argument: $kind),*) $work);
+        nodes!(@set_executable $set_executable ($($argument: $kind),*) $work);
+    )*};
+    (@$which:ident _ $($rest:tt)*) => {};
+    (@set $name:ident ($($argument:ident: $kind:ty),*) $work:expr) => {
+        exports! {
+            fn $name(node: Handle, $($argument: $kind),*) {
+                $work.and_then(|work| with(|gpu| gpu.set_work(node, work)))
+            }
+        }
+    };
+    (@set_executable $name:ident ($($argument:ident: $kind:ty),*) $work:expr) => {
+        exports! {
+            fn $name(executable: Handle, node: Handle, $($argument: $kind),*) {
+                $work.and_then(|work| with(|gpu| gpu.set_work(gpu.executable_node(executable, node)?, work)))
+            }
+        }
+    };
+}
+
+nodes! {
+    (parameters: In<u8>) => any(parameters);
+    hipGraphAddNode, hipGraphNodeSetParams, hipGraphExecNodeSetParams;
+
+    (parameters: In<KernelParameters<Pointers>>) => kernel(parameters);
+    hipGraphAddKernelNode, hipGraphKernelNodeSetParams, hipGraphExecKernelNodeSetParams;
+
+    (parameters: In<Copy3D>) => copy(parameters);
+    hipGraphAddMemcpyNode, hipGraphMemcpyNodeSetParams, hipGraphExecMemcpyNodeSetParams;
+
+    (parameters: In<u8>) => driver_copy_3d(parameters).map(Work::Copy);
+    hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams, hipDrvGraphExecMemcpyNodeSetParams;
+
+    (to: u64, from: u64, size: u64, kind: u32) => Ok(Work::Copy(Transfer::linear(to, from, size, kind)));
+    hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D, hipGraphExecMemcpyNodeSetParams1D;
+
+    (symbol: u64, from: u64, size: u64, offset: u64, kind: u32)
+        => to_symbol(symbol, from, size, offset, kind).map(Work::Copy);
+    hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol, hipGraphExecMemcpyNodeSetParamsToSymbol;
+
+    (to: u64, symbol: u64, size: u64, offset: u64, kind: u32)
+        => from_symbol(to, symbol, size, offset, kind).map(Work::Copy);
+    hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol, hipGraphExecMemcpyNodeSetParamsFromSymbol;
+
+    (parameters: In<FillParameters>) => fill(parameters);
+    hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams;
+
+    (parameters: In<HostParameters>) => host(parameters);
+    hipGraphAddHostNode, hipGraphHostNodeSetParams, hipGraphExecHostNodeSetParams;
+
+    (child: Handle) => Ok(Work::Child(child));
+    hipGraphAddChildGraphNode, _, hipGraphExecChildGraphNodeSetParams;
+
+    (event: Handle) => Ok(Work::RecordEvent(event));
+    hipGraphAddEventRecordNode, hipGraphEventRecordNodeSetEvent, hipGraphExecEventRecordNodeSetEvent;
+
+    (event: Handle) => Ok(Work::WaitEvent(event));
+    hipGraphAddEventWaitNode, hipGraphEventWaitNodeSetEvent, hipGraphExecEventWaitNodeSetEvent;
+
+    () => Ok(Work::Empty);
+    hipGraphAddEmptyNode, _, _;
+
+    (parameters: Out<AllocationParameters>) => allocation(&parameters);
+    hipGraphAddMemAllocNode, _, _;
+
+    (address: u64) => Ok(Work::Free(address));
+    hipGraphAddMemFreeNode, _, _;
+
+    (address: u64) => Ok(Work::Free(address));
+    hipDrvGraphAddMemFreeNode, _, _;
+}
+
+exports! {
+    fn hipGraphKernelNodeGetParams(node: Handle, out: Out<KernelParameters<*const u64>>) {
+        get(node, &out, |work| if let Work::Kernel(work) = work { Some(describe_kernel(work)) } else { None })
+    }
+
+    fn hipGraphMemcpyNodeGetParams(node: Handle, out: Out<Copy3D>) {
+        get(node, &out, |work| if let &Work::Copy(transfer) = work { Some(Copy3D::describe(transfer)) } else { None })
+    }
+
+    fn hipGraphMemsetNodeGetParams(node: Handle, out: Out<FillParameters>) {
+        get(node, &out, |work| if let &Work::Fill(fill) = work { Some(describe_fill(fill)) } else { None })
+    }
+
+    fn hipGraphHostNodeGetParams(node: Handle, out: Out<HostParameters>) {
+        get(node, &out, |work| match *work {
+            Work::Host(Callback::Host { function, data }) => Some(HostParameters(Some(function), data)),
+            _ => None,
+        })
+    }
+
+    fn hipGraphChildGraphNodeGetGraph(node: Handle, out: Out<Handle>) {
+        get(node, &out, |work| if let &Work::Child(child) = work { Some(child) } else { None })
+    }
+
+    fn hipGraphEventRecordNodeGetEvent(node: Handle, out: Out<Handle>) {
+        get(node, &out, |work| if let &Work::RecordEvent(event) = work { Some(event) } else { None })
+    }
+
+    fn hipGraphEventWaitNodeGetEvent(node: Handle, out: Out<Handle>) {
+        get(node, &out, |work| if let &Work::WaitEvent(event) = work { Some(event) } else { None })
+    }
+
+    fn hipGraphMemFreeNodeGetParams(node: Handle, out: Out<u64>) {
+        get(node, &out, |work| if let &Work::Free(address) = work { Some(address) } else { None })
+    }
+
+    /// A graph's memory is freed with the graph, so none is ever held in reserve.
+    fn hipDeviceGraphMemTrim(ordinal: i32) { super::device::device(ordinal).map(drop) }
+}

@@ -1,0 +1,84 @@
+//! Managed memory. Host and devices share the same pages, so advice and prefetching are only remembered.
+
+use super::memory::allocate;
+use crate::ffi::{In, Opaque, Out};
+use crate::runtime::{Advice, Gpu, Handle, MemoryKind, Work, with};
+use crate::status::{Error, Result, valid};
+
+/// `hipCpuDeviceId`.
+const HOST: i32 = -1;
+/// `hipInvalidDeviceId`.
+const NOWHERE: i32 = -2;
+
+fn advice_for(gpu: &mut Gpu, address: u64, size: u64) -> Result<&mut Advice> {
+    let allocation = gpu.allocation_mut(address).filter(|allocation| size > 0 && allocation.holds(address, size));
+    Ok(&mut allocation.ok_or(Error::InvalidValue)?.advice)
+}
+
+/// A place's bit in [`Advice::accessed_by`].
+fn place(gpu: &Gpu, ordinal: i32) -> Result<u64> {
+    Ok(if ordinal == HOST { 1 } else { 2 << gpu.device(ordinal)? })
+}
+
+/// Stores one `hipMemRangeAttribute`.
+fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address: u64, size: u64) -> Result {
+    let advice = with(|gpu| advice_for(gpu, address, size).copied())?;
+    let values = match attribute {
+        1 => vec![advice.read_mostly.into()],
+        2 => vec![advice.preferred.unwrap_or(NOWHERE)],
+        3 => (0..64).filter(|bit| advice.accessed_by >> bit & 1 != 0).map(|bit| bit + HOST).collect(),
+        4 => vec![advice.prefetched.unwrap_or(NOWHERE)],
+        100 => vec![advice.coarse.into()],
+        _ => return Err(Error::InvalidValue),
+    };
+    valid(!out.is_null() && (capacity == 4 || attribute == 3 && capacity > 0 && capacity.is_multiple_of(4)))?;
+    (0..capacity / 4).for_each(|index| out.typed().offer_at(index, values.get(index).copied().unwrap_or(NOWHERE)));
+    Ok(())
+}
+
+exports! {
+    fn hipMallocManaged(out: Out<u64>, size: u64, flags: u32) {
+        valid(size > 0 && matches!(flags, 1 | 2)).and_then(|()| allocate(&out, size, MemoryKind::Managed, flags))
+    }
+
+    fn hipMemPrefetchAsync(address: u64, size: u64, ordinal: i32, stream: Handle) {
+        with(|gpu| {
+            place(gpu, ordinal)?;
+            advice_for(gpu, address, size)?.prefetched = Some(ordinal);
+            gpu.submit(stream, Work::Empty)
+        })
+    }
+
+    fn hipMemAdvise(address: u64, size: u64, which: u32, ordinal: i32) {
+        with(|gpu| {
+            let place = place(gpu, ordinal);
+            let advice = advice_for(gpu, address, size)?;
+            match which {
+                1 | 2 => advice.read_mostly = which == 1,
+                3 => advice.preferred = place.map(|_| Some(ordinal))?,
+                4 => advice.preferred = None,
+                5 => advice.accessed_by |= place?,
+                6 => advice.accessed_by &= !place?,
+                100 | 101 => advice.coarse = which == 100,
+                _ => return Err(Error::InvalidValue),
+            }
+            Ok(())
+        })
+    }
+
+    fn hipMemRangeGetAttribute(out: Out<Opaque>, capacity: usize, which: u32, address: u64, size: u64) {
+        attribute(&out, capacity, which, address, size)
+    }
+
+    fn hipMemRangeGetAttributes(
+        outs: In<Out<Opaque>>, capacities: In<usize>, which: In<u32>, count: usize, address: u64, size: u64,
+    ) {
+        valid(count > 0)?;
+        (0..count).try_for_each(|at| attribute(&outs.at(at)?, capacities.at(at)?, which.at(at)?, address, size))
+    }
+
+    fn hipStreamAttachMemAsync(stream: Handle, address: u64, size: u64, flags: u32) {
+        valid(matches!(flags, 1 | 2 | 4))?;
+        with(|gpu| gpu.stream(stream).map(drop).and(advice_for(gpu, address, size.max(1)).map(drop)))
+    }
+}

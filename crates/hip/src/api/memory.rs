@@ -1,0 +1,96 @@
+//! Allocating and freeing.
+
+use lanedb_wire::Span;
+
+use super::copy::{Extent, Pitched};
+use super::current_device;
+use crate::ffi::Out;
+use crate::runtime::{MemoryKind, finish_all, with};
+use crate::status::{Error, Result, valid};
+
+/// What rows of pitched memory are rounded up to.
+const PITCH_ALIGNMENT: u64 = 256;
+
+pub fn allocate(out: &Out<u64>, size: u64, kind: MemoryKind, flags: u32) -> Result {
+    out.set(0)?;
+    out.set(allocate_here(size, kind, flags)?)
+}
+
+fn allocate_here(size: u64, kind: MemoryKind, flags: u32) -> Result<u64> {
+    with(|gpu| {
+        gpu.forbid_in_capture(None)?;
+        gpu.allocate(size, kind, current_device(), flags)
+    })
+}
+
+fn allocate_pinned(out: &Out<u64>, size: u64, flags: u32) -> Result {
+    const COHERENT_AND_NOT: u32 = 0xc000_0000;
+    valid(flags & COHERENT_AND_NOT != COHERENT_AND_NOT)?;
+    allocate(out, size, MemoryKind::Pinned, flags)
+}
+
+fn allocate_pitched(Extent([width, height, depth]): Extent) -> Result<Pitched> {
+    let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Error::OutOfMemory)?;
+    let address = allocate_here(pitch.saturating_mul(height).saturating_mul(depth), MemoryKind::Device, 0)?;
+    Ok(Pitched { address, pitch, width, height })
+}
+
+fn allocate_rows(out: &Out<u64>, pitch: &Out<u64>, width: u64, height: u64) -> Result {
+    valid(!out.is_null() && !pitch.is_null())?;
+    let rows = allocate_pitched(Extent([width, height, 1]))?;
+    out.set(rows.address).and(pitch.set(rows.pitch))
+}
+
+/// Waits for every device, as HIP promises, and frees memory of one of `kinds`.
+fn free(address: u64, kinds: &[MemoryKind], otherwise: Error) -> Result {
+    with(|gpu| gpu.forbid_in_capture(None).and(gpu.freeable(address, kinds).ok_or(otherwise)))?;
+    finish_all()?;
+    with(|gpu| gpu.free(address))
+}
+
+/// ROCm lets each of its functions free what the others allocated.
+fn free_allocated(address: u64) -> Result {
+    if address == 0 {
+        return with(|_| Ok(()));
+    }
+    free(address, &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed], Error::InvalidValue)
+}
+
+exports! {
+    fn hipMalloc(out: Out<u64>, size: u64) { allocate(&out, size, MemoryKind::Device, 0) }
+    fn hipMalloc3D(out: Out<Pitched>, extent: Extent) { out.fill(|| allocate_pitched(extent)) }
+    fn hipMallocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64) { allocate_rows(&out, &pitch, width, height) }
+    fn hipFree(address: u64) { free_allocated(address) }
+
+    fn hipExtMallocWithFlags(out: Out<u64>, size: u64, flags: u32) {
+        valid(flags <= 4).and_then(|()| allocate(&out, size, MemoryKind::Device, flags))
+    }
+
+    fn hipMemAllocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64, element_size: u32) {
+        valid(matches!(element_size, 4 | 8 | 16)).and_then(|()| allocate_rows(&out, &pitch, width, height))
+    }
+
+    fn hipHostMalloc(out: Out<u64>, size: u64, flags: u32) { allocate_pinned(&out, size, flags) }
+    fn hipHostAlloc(out: Out<u64>, size: u64, flags: u32) { allocate_pinned(&out, size, flags) }
+    fn hipMallocHost(out: Out<u64>, size: u64) { allocate_pinned(&out, size, 0) }
+    fn hipMemAllocHost(out: Out<u64>, size: u64) { allocate_pinned(&out, size, 0) }
+    fn hipHostFree(address: u64) { free_allocated(address) }
+    fn hipFreeHost(address: u64) { free_allocated(address) }
+
+    fn hipHostRegister(address: u64, size: u64, flags: u32) {
+        valid(address != 0 && size != 0 && flags <= 0xf)?;
+        with(|gpu| gpu.register(Span { address, size }, current_device(), flags))
+    }
+
+    fn hipHostUnregister(address: u64) {
+        valid(address != 0).and_then(|()| free(address, &[MemoryKind::Registered], Error::HostMemoryNotRegistered))
+    }
+
+    fn hipMemGetInfo(free: Out<u64>, total: Out<u64>) {
+        with(|gpu| {
+            free.offer(gpu.free_memory()?);
+            total.offer(gpu.description()?.memory);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! The exported functions, by the chapters of HIP's reference. Device and host addresses that the library only passes
+//! on are plain numbers.
+
+mod capture;
+mod context;
+mod copy;
+mod device;
+mod error;
+mod event;
+mod fill;
+mod graph;
+mod graph_nodes;
+mod launch;
+mod managed;
+mod memory;
+mod module;
+mod occupancy;
+mod pointer;
+mod pool;
+mod properties;
+mod registration;
+mod stream;
+pub mod unsupported;
+
+use crate::runtime::CURRENT_DEVICE;
+
+/// Lanes a wave.
+const WAVE_SIZE: u32 = 64;
+/// Waves that a compute unit holds.
+const WAVES_PER_UNIT: u32 = 32;
+/// The most work-items a group.
+const LARGEST_BLOCK: u32 = 1024;
+/// Bytes of shared memory that a compute unit has, and so the most that a group can.
+const SHARED_SIZE: u32 = 64 << 10;
+
+fn current_device() -> u32 {
+    CURRENT_DEVICE.get()
+}

@@ -1,0 +1,116 @@
+//! Stream-ordered memory and its pools.
+
+use crate::ffi::{In, Opaque, Out};
+use crate::runtime::{Gpu, Handle, with};
+use crate::status::{Error, Result, valid};
+
+/// `hipMemLocation`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Location {
+    kind: u32,
+    ordinal: i32,
+}
+
+impl Location {
+    fn device(self, gpu: &Gpu) -> Result<u32> {
+        valid(self.kind == 1).and(gpu.device(self.ordinal))
+    }
+}
+
+/// `hipMemPoolProps`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PoolProperties {
+    allocation_type: u32,
+    handle_types: u32,
+    location: Location,
+    unused: [u64; 9],
+}
+
+impl PoolProperties {
+    pub fn device(&self, gpu: &Gpu) -> Result<u32> {
+        valid(self.allocation_type == 1).and(self.location.device(gpu))
+    }
+}
+
+/// `hipMemAccessDesc`.
+#[repr(C)]
+struct Access {
+    location: Location,
+    flags: u32,
+}
+
+exports! {
+    fn hipMallocAsync(out: Out<u64>, size: u64, stream: Handle) {
+        out.fill(|| with(|gpu| {
+            let device = gpu.stream(stream)?.device;
+            let pool = gpu.current_pool(device);
+            gpu.allocate_in_order(size, pool, stream)
+        }))
+    }
+
+    fn hipMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle) {
+        out.fill(|| with(|gpu| gpu.allocate_in_order(size, pool, stream)))
+    }
+
+    fn hipFreeAsync(address: u64, stream: Handle) {
+        if address == 0 { Ok(()) } else { with(|gpu| gpu.free_in_order(address, stream)) }
+    }
+
+    fn hipDeviceGetDefaultMemPool(out: Out<Handle>, ordinal: i32) { with(|gpu| out.set(gpu.default_pool(gpu.device(ordinal)?))) }
+    fn hipDeviceGetMemPool(out: Out<Handle>, ordinal: i32) { with(|gpu| out.set(gpu.current_pool(gpu.device(ordinal)?))) }
+    fn hipDeviceSetMemPool(ordinal: i32, pool: Handle) { with(|gpu| gpu.choose_pool(gpu.device(ordinal)?, pool)) }
+    fn hipMemPoolDestroy(pool: Handle) { with(|gpu| gpu.destroy_pool(pool)) }
+
+    /// A pool holds nothing that isn't in use.
+    fn hipMemPoolTrimTo(pool: Handle, _kept: u64) { with(|gpu| gpu.pool(pool).map(drop)) }
+
+    fn hipMemPoolCreate(out: Out<Handle>, properties: In<PoolProperties>) {
+        out.fill(|| with(|gpu| Ok(gpu.create_pool(properties.get()?.device(gpu)?))))
+    }
+
+    fn hipMemPoolGetAttribute(pool: Handle, attribute: u32, out: Out<Opaque>) {
+        with(|gpu| {
+            let usage = gpu.pool_usage(pool);
+            let pool = gpu.pool(pool)?;
+            match attribute {
+                1..=3 => out.typed().set(pool.reuse[attribute as usize - 1]),
+                4 => out.typed().set(pool.release_threshold),
+                5 | 7 => out.typed().set(usage),
+                6 | 8 => out.typed().set(pool.peak),
+                _ => Err(Error::InvalidValue),
+            }
+        })
+    }
+
+    fn hipMemPoolSetAttribute(pool: Handle, attribute: u32, value: In<u8>) {
+        with(|gpu| {
+            let pool = gpu.pool(pool)?;
+            match attribute {
+                1..=3 => pool.reuse[attribute as usize - 1] = value.typed().get()?,
+                4 => pool.release_threshold = value.typed().get()?,
+                6 | 8 if value.typed::<u64>().get()? == 0 => pool.peak = 0,
+                _ => return Err(Error::InvalidValue),
+            }
+            Ok(())
+        })
+    }
+
+    fn hipMemPoolSetAccess(pool: Handle, list: In<Access>, count: usize) {
+        with(|gpu| {
+            for Access { location, flags } in list.list(count)? {
+                let device = valid(matches!(flags, 0 | 1 | 3)).and(location.device(gpu))?;
+                gpu.pool(pool)?.access.insert(device, flags);
+            }
+            Ok(())
+        })
+    }
+
+    fn hipMemPoolGetAccess(out: Out<u32>, pool: Handle, location: In<Location>) {
+        with(|gpu| {
+            let device = location.get()?.device(gpu)?;
+            out.set(gpu.pool(pool)?.access.get(&device).copied().unwrap_or(0))
+        })
+    }
+}

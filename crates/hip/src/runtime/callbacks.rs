@@ -1,0 +1,50 @@
+//! Host functions that run in stream order, on a thread that starts with the first of them.
+
+use std::collections::BTreeMap;
+
+use lanedb_wire::{Call, Operation, Reply, Request};
+
+use super::table::{Handle, new_handle};
+use super::{Gpu, with};
+use crate::ffi::{HostFunction, StreamCallback};
+use crate::status::{Error, Result};
+use crate::system::without_signals;
+
+/// As much as a thread that the program started itself would have.
+const STACK_SIZE: usize = 8 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Callback {
+    Host { function: HostFunction, data: u64 },
+    Stream { function: StreamCallback, stream: Handle, data: u64 },
+}
+
+#[derive(Default)]
+pub struct Callbacks {
+    due: BTreeMap<u64, Callback>,
+    started: bool,
+}
+
+impl Gpu {
+    /// The operation that runs `callback` once.
+    pub(super) fn call_back(&mut self, callback: Callback) -> Result<Operation> {
+        if !self.callbacks.started {
+            let thread = std::thread::Builder::new().name("hip-callbacks".into()).stack_size(STACK_SIZE);
+            without_signals(|| thread.spawn(|| while run_next().is_ok() {})).map_err(|_| Error::OutOfMemory)?;
+            self.callbacks.started = true;
+        }
+        let token = new_handle();
+        self.callbacks.due.insert(token, callback);
+        Ok(Operation::Callback { token })
+    }
+}
+
+fn run_next() -> Result {
+    let waiting = with(|gpu| gpu.connection.begin(Call::NextCallback))?;
+    let Reply::Callback { queue, token } = waiting.finish()? else { return Err(Error::Unknown) };
+    match with(|gpu| gpu.callbacks.due.remove(&token).ok_or(Error::Unknown))? {
+        Callback::Host { function, data } => function(data),
+        Callback::Stream { function, stream, data } => function(stream, 0, data),
+    }
+    with(|gpu| gpu.connection.send(&Request::CallbackReturned { queue }))
+}

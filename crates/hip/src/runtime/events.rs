@@ -1,0 +1,113 @@
+//! Events: names for points in streams.
+
+use lanedb_wire::{Call, Operation, Point, Request};
+
+use super::Gpu;
+use super::capture::Capturing;
+use super::table::{Handle, Object};
+use crate::status::{Error, Result, require, valid};
+
+const DISABLE_TIMING: u32 = 2;
+const INTERPROCESS: u32 = 4;
+/// Blocking, timing, interprocess, and the three that choose a fence.
+const ALL_FLAGS: u32 = 0xe000_0007;
+
+pub struct Event {
+    timed: bool,
+    last: Option<Record>,
+}
+
+#[derive(Clone)]
+enum Record {
+    At(Point),
+    Captured(Capturing),
+}
+
+impl Object for Event {
+    const UNKNOWN: Error = Error::InvalidHandle;
+}
+
+impl Gpu {
+    pub fn create_event(&mut self, flags: u32) -> Result<Handle> {
+        let timed = flags & DISABLE_TIMING == 0;
+        valid(flags & !ALL_FLAGS == 0 && !(timed && flags & INTERPROCESS != 0))?;
+        Ok(self.events.add(Event { timed, last: None }))
+    }
+
+    pub fn destroy_event(&mut self, event: Handle) -> Result {
+        self.events.remove(event)?;
+        self.connection.send(&Request::ForgetEvent { event })
+    }
+
+    pub fn check_event(&self, event: Handle) -> Result {
+        self.events.get(event).map(drop)
+    }
+
+    pub fn record_event(&mut self, event: Handle, stream: Handle) -> Result {
+        let operation = self.stamp(event)?;
+        let record = match self.stream(stream)?.capturing.clone() {
+            Some(capturing) => Record::Captured(capturing),
+            None => Record::At(self.enqueue(stream, Vec::new(), operation)?),
+        };
+        self.events.get_mut(event)?.last = Some(record);
+        Ok(())
+    }
+
+    /// The operation that records an event.
+    pub(super) fn stamp(&self, event: Handle) -> Result<Operation> {
+        Ok(if self.events.get(event)?.timed { Operation::Stamp { event } } else { Operation::Marker })
+    }
+
+    pub(super) fn set_event(&mut self, event: Handle, point: Point) -> Result {
+        self.events.get_mut(event)?.last = Some(Record::At(point));
+        Ok(())
+    }
+
+    /// Where an event was last recorded, if it ever was outside a capture.
+    pub(super) fn event_point(&mut self, event: Handle) -> Result<Option<Point>> {
+        match self.events.get(event)?.last.clone() {
+            Some(Record::At(point)) => Ok(Some(point)),
+            Some(Record::Captured(Capturing { capture, .. })) if self.captures.get(capture).is_ok() => {
+                self.invalidate(&[capture], Error::CapturedEvent).map(|()| None)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Makes a stream's later work follow an event.
+    pub fn wait_for_event(&mut self, stream: Handle, event: Handle) -> Result {
+        if let Some(Record::Captured(captured)) = self.events.get(event)?.last.clone()
+            && self.captures.get(captured.capture).is_ok()
+        {
+            return self.join_capture(stream, captured);
+        }
+        let capturing = self.is_capturing(stream)?;
+        match self.event_point(event)? {
+            Some(_) if capturing => self.submit(stream, super::Work::WaitEvent(event)),
+            Some(point) => self.enqueue(stream, vec![point], Operation::Marker).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    pub fn query_event(&mut self, event: Handle) -> Result {
+        self.event_point(event)?.map_or(Ok(()), |point| self.query(vec![point]))
+    }
+
+    /// Has the current call wait for an event.
+    pub fn await_event(&mut self, event: Handle) -> Result {
+        let point = self.event_point(event)?;
+        self.awaited.extend(point);
+        Ok(())
+    }
+
+    pub fn elapsed_milliseconds(&mut self, start: Handle, stop: Handle) -> Result<f32> {
+        let mut points = Vec::new();
+        for event in [start, stop] {
+            require(self.events.get(event)?.timed, Error::InvalidHandle)?;
+            points.push(self.event_point(event)?.ok_or(Error::InvalidHandle)?);
+        }
+        self.query(points)?;
+        let time = |event| self.connection.ask(Call::EventTime { event });
+        Ok((time(stop)?.wrapping_sub(time(start)?) as i64 as f64 / 1e6) as f32)
+    }
+}

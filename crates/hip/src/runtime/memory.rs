@@ -1,0 +1,187 @@
+//! The memory that the GPU knows, as the program sees it.
+
+use std::collections::BTreeMap;
+
+use lanedb_wire::{Call, Operation, Reply, Span};
+
+use super::table::{Handle, new_handle};
+use super::{Gpu, Work};
+use crate::status::{Error, Result, require};
+use crate::system::call_site;
+
+/// Allocations by address.
+#[derive(Default)]
+pub struct Memory(BTreeMap<u64, Allocation>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MemoryKind {
+    Device,
+    Pinned,
+    Managed,
+    Registered,
+    /// A `__device__` or `__constant__` variable.
+    Variable,
+    ManagedVariable,
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub id: u64,
+    pub span: Span,
+    pub kind: MemoryKind,
+    pub device: u32,
+    /// As the program gave them.
+    pub flags: u32,
+    /// The pool that counts it.
+    pub pool: Option<Handle>,
+    pub advice: Advice,
+    /// Whether a graph or the program has freed it, while a graph that allocates it again may yet be launched.
+    retired: bool,
+}
+
+/// Hints about where managed memory should be, which change nothing. They hold for a whole allocation.
+#[derive(Clone, Copy, Default)]
+pub struct Advice {
+    pub read_mostly: bool,
+    pub coarse: bool,
+    pub preferred: Option<i32>,
+    pub prefetched: Option<i32>,
+    /// Bit 0 is the host, and bit `n + 1` device `n`.
+    pub accessed_by: u64,
+}
+
+impl Allocation {
+    fn new(span: Span, kind: MemoryKind, device: u32, flags: u32) -> Allocation {
+        Allocation { id: new_handle(), span, kind, device, flags, pool: None, advice: Advice::default(), retired: false }
+    }
+
+    pub fn is_managed(&self) -> bool {
+        matches!(self.kind, MemoryKind::Managed | MemoryKind::ManagedVariable)
+    }
+
+    pub fn is_host(&self) -> bool {
+        matches!(self.kind, MemoryKind::Pinned | MemoryKind::Registered)
+    }
+
+    /// Whether it has all the `size` bytes at `address`, which is not before it.
+    pub fn holds(&self, address: u64, size: u64) -> bool {
+        size <= self.span.size - (address - self.span.address)
+    }
+}
+
+impl Gpu {
+    /// The allocation that has the byte at `address`.
+    pub fn allocation(&self, address: u64) -> Option<&Allocation> {
+        let (_, allocation) = self.memory.0.range(..=address).next_back()?;
+        (address - allocation.span.address < allocation.span.size).then_some(allocation)
+    }
+
+    pub fn allocation_mut(&mut self, address: u64) -> Option<&mut Allocation> {
+        let start = self.allocation(address)?.span.address;
+        self.memory.0.get_mut(&start)
+    }
+
+    pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        self.memory.0.values()
+    }
+
+    pub fn free_memory(&self) -> Result<u64> {
+        self.connection.ask(Call::FreeMemory)
+    }
+
+    /// Allocates device, pinned or managed memory. No bytes are at address 0.
+    pub fn allocate(&mut self, size: u64, kind: MemoryKind, device: u32, flags: u32) -> Result<u64> {
+        if size == 0 {
+            return Ok(0);
+        }
+        let address = match kind {
+            MemoryKind::Device => self.connection.ask(Call::Allocate { size, device, site: call_site() })?,
+            _ => self.share(size, kind != MemoryKind::Pinned, device)?,
+        };
+        self.memory.0.insert(address, Allocation::new(Span { address, size }, kind, device, flags));
+        Ok(address)
+    }
+
+    fn share(&self, size: u64, managed: bool, device: u32) -> Result<u64> {
+        let reply = self.connection.call_for_file(Call::Share { size, managed, device, site: call_site() })?;
+        let (Reply::Number { number: address }, file) = reply else { return Err(Error::Unknown) };
+        if file.is_none_or(|file| self.window.share(Span { address, size }, &file).is_err()) {
+            self.connection.call(Call::Free { address, site: Vec::new() })?;
+            return Err(Error::OutOfMemory);
+        }
+        Ok(address)
+    }
+
+    pub fn register(&mut self, span: Span, device: u32, flags: u32) -> Result {
+        let end = span.address.checked_add(span.size).ok_or(Error::InvalidValue)?;
+        let clear = self.allocation(span.address).is_none() && self.memory.0.range(span.address..end).next().is_none();
+        require(clear, Error::HostMemoryAlreadyRegistered)?;
+        self.connection.call(Call::Register { span, site: call_site() })?;
+        self.memory.0.insert(span.address, Allocation::new(span, MemoryKind::Registered, device, flags));
+        Ok(())
+    }
+
+    /// The allocation that starts at `address`, if it is of one of `kinds`.
+    pub fn freeable(&self, address: u64, kinds: &[MemoryKind]) -> Option<Allocation> {
+        self.memory.0.get(&address).filter(|allocation| kinds.contains(&allocation.kind)).copied()
+    }
+
+    /// Frees or unregisters memory that no work is using.
+    pub fn free(&mut self, address: u64) -> Result {
+        if self.retire(address) {
+            return Ok(());
+        }
+        let allocation = self.memory.0.remove(&address).ok_or(Error::InvalidValue)?;
+        if matches!(allocation.kind, MemoryKind::Pinned | MemoryKind::Managed) {
+            self.window.unshare(allocation.span).map_err(|_| Error::OutOfMemory)?;
+        }
+        self.connection.call(Call::Free { address, site: call_site() }).map(drop)
+    }
+
+    /// Frees device memory once a stream gets there.
+    pub fn free_in_order(&mut self, address: u64, stream: Handle) -> Result {
+        self.freeable(address, &[MemoryKind::Device]).ok_or(Error::InvalidValue)?;
+        if self.is_capturing(stream)? {
+            return self.submit(stream, Work::Free(address));
+        }
+        if self.retire(address) {
+            return Ok(());
+        }
+        self.memory.0.remove(&address);
+        self.enqueue(stream, Vec::new(), Operation::Free { address, site: call_site() }).map(drop)
+    }
+
+    /// Puts off freeing memory that a graph allocates, as each launch must find it at the same address.
+    pub(super) fn retire(&mut self, address: u64) -> bool {
+        let wanted = self.graph_allocates(address);
+        self.memory.0.get_mut(&address).filter(|_| wanted).map(|allocation| allocation.retired = true).is_some()
+    }
+
+    /// Notes that a graph's launch has allocated this memory again.
+    pub(super) fn revive(&mut self, address: u64) {
+        self.memory.0.entry(address).and_modify(|allocation| allocation.retired = false);
+    }
+
+    /// Frees the retired memory that no graph allocates any more, once all work so far has ended.
+    pub(super) fn sweep(&mut self) -> Result {
+        let retired = self.allocations().filter(|it| it.retired && !self.graph_allocates(it.span.address));
+        for Allocation { span: Span { address, .. }, device, .. } in retired.copied().collect::<Vec<_>>() {
+            self.memory.0.remove(&address);
+            self.run_after_all(device, Operation::Free { address, site: call_site() })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn free_memory_of(&mut self, device: u32) -> Result {
+        let owned = self.allocations().filter(|it| it.device == device && it.kind != MemoryKind::ManagedVariable);
+        owned.map(|it| it.span.address).collect::<Vec<_>>().into_iter().try_for_each(|address| self.free(address))
+    }
+
+    pub(super) fn remember_variable(&mut self, span: Span, device: u32) {
+        self.memory.0.insert(span.address, Allocation::new(span, MemoryKind::Variable, device, 0));
+    }
+
+    pub(super) fn forget_variable(&mut self, address: u64) {
+        self.memory.0.remove(&address);
+    }
+}

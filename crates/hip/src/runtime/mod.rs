@@ -1,0 +1,226 @@
+//! The state behind the exported functions, under one lock that is never held while waiting for the GPU's work.
+
+mod callbacks;
+mod capture;
+mod events;
+mod graphs;
+mod memory;
+mod modules;
+mod pools;
+mod registry;
+mod replay;
+mod streams;
+mod table;
+mod work;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use lanedb_wire::{Call, Device, Point, Reply, Welcome};
+
+pub use callbacks::Callback;
+pub use capture::{CAPTURE_MODE, CaptureMode};
+pub use memory::{Advice, Allocation, MemoryKind};
+pub use modules::Kernel;
+pub use registry::{Managed, Registry};
+pub use streams::{NULL_STREAM, with_per_thread_default};
+pub use table::Handle;
+pub use work::{Arguments, Fill, KernelWork, Side, Transfer, Work};
+
+use crate::status::{Error, Result, require};
+use crate::system::{self, Connection, Output, Waiting, Window};
+
+thread_local! {
+    /// The device of `hipSetDevice`.
+    pub static CURRENT_DEVICE: Cell<u32> = const { Cell::new(0) };
+    static HELD_OVER_FORK: RefCell<Option<ManuallyDrop<MutexGuard<'static, State>>>> = const { RefCell::new(None) };
+}
+
+static STATE: Mutex<State> = Mutex::new(State::Idle(Registry::new()));
+
+enum State {
+    /// The program has at most registered its code.
+    Idle(Registry),
+    Connected(Box<Gpu>),
+    /// There is no GPU to be had, and the user has been told.
+    Unavailable(Registry),
+}
+
+/// Everything that a process has made since it connected.
+pub struct Gpu {
+    pub registry: Registry,
+    pub settings: Settings,
+    connection: Connection,
+    window: Window,
+    welcome: Welcome,
+    device: Option<Device>,
+    output: Output,
+    memory: memory::Memory,
+    pools: pools::Pools,
+    modules: modules::Modules,
+    streams: streams::Streams,
+    events: table::Table<events::Event>,
+    captures: table::Table<capture::Capture>,
+    graphs: graphs::Graphs,
+    callbacks: callbacks::Callbacks,
+    /// What the current call waits for once it has let go of the lock.
+    awaited: Vec<Point>,
+}
+
+/// What the program sets and reads back. The devices share it.
+pub struct Settings {
+    pub flags: u32,
+    pub stack_size: usize,
+    pub heap_size: usize,
+    /// Pairs of a device and a peer whose memory it was allowed to reach.
+    pub peers: BTreeSet<(u32, u32)>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { flags: 0, stack_size: 1 << 10, heap_size: 8 << 20, peers: BTreeSet::new() }
+    }
+}
+
+/// Runs `body` on the GPU's state, connecting first if need be, and then waits for what it asked to.
+pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
+    let mut state = lock();
+    let gpu = state.connect()?;
+    let result = body(gpu);
+    let waiting = gpu.begin_waiting();
+    drop(state);
+    waiting?.map(Waiting::finish).transpose()?;
+    result
+}
+
+/// Waits for all work so far, on every device.
+pub fn finish_all() -> Result {
+    with(|gpu| {
+        gpu.await_device(None);
+        Ok(())
+    })
+}
+
+/// Runs `body` on what the program has registered, without connecting.
+pub fn with_registry<T>(body: impl FnOnce(&mut Registry) -> T) -> T {
+    body(lock().registry())
+}
+
+/// Whether this process has used the GPU.
+pub fn is_connected() -> bool {
+    matches!(*lock(), State::Connected(_))
+}
+
+fn lock() -> MutexGuard<'static, State> {
+    static WATCHING_FORKS: Once = Once::new();
+    // SAFETY: the handlers are functions of this library, which is never unloaded.
+    WATCHING_FORKS.call_once(|| unsafe {
+        libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
+    });
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+extern "C" fn before_fork() {
+    HELD_OVER_FORK.set(Some(ManuallyDrop::new(lock())));
+}
+
+extern "C" fn after_fork() {
+    drop(HELD_OVER_FORK.take().map(ManuallyDrop::into_inner));
+}
+
+/// A child keeps the program's registrations, and gets a GPU of its own if it wants one.
+extern "C" fn in_child() {
+    if let Some(mut state) = HELD_OVER_FORK.take().map(ManuallyDrop::into_inner) {
+        *state = State::Idle(std::mem::take(state.registry()));
+    }
+}
+
+impl State {
+    fn registry(&mut self) -> &mut Registry {
+        match self {
+            State::Idle(registry) | State::Unavailable(registry) => registry,
+            State::Connected(gpu) => &mut gpu.registry,
+        }
+    }
+
+    fn connect(&mut self) -> Result<&mut Gpu> {
+        if let State::Idle(registry) = self {
+            let registry = std::mem::take(registry);
+            *self = match Gpu::open() {
+                Ok(gpu) => State::Connected(Box::new(Gpu { registry, ..gpu })),
+                Err(error) => {
+                    system::complain(format_args!("can't start the virtual GPU: {error}"));
+                    State::Unavailable(registry)
+                }
+            };
+        }
+        let State::Connected(gpu) = self else { return Err(Error::NoDevice) };
+        Ok(gpu)
+    }
+}
+
+impl Gpu {
+    fn open() -> std::io::Result<Gpu> {
+        let window = Window::reserve()?;
+        let (connection, welcome) = Connection::open(window.span())?;
+        Ok(Gpu {
+            registry: Registry::new(),
+            settings: Settings::default(),
+            connection,
+            window,
+            welcome,
+            device: None,
+            output: Output::current(),
+            memory: Default::default(),
+            pools: Default::default(),
+            modules: Default::default(),
+            streams: Default::default(),
+            events: Default::default(),
+            captures: Default::default(),
+            graphs: Default::default(),
+            callbacks: Default::default(),
+            awaited: Vec::new(),
+        })
+    }
+
+    fn begin_waiting(&mut self) -> Result<Option<Waiting>> {
+        let points = std::mem::take(&mut self.awaited);
+        (!points.is_empty()).then(|| self.connection.begin(Call::Wait { points })).transpose()
+    }
+
+    /// Succeeds if the GPU has reached all of `points`.
+    fn query(&self, points: Vec<Point>) -> Result {
+        require(self.connection.ask(Call::Query { points })? != 0, Error::NotReady)
+    }
+
+    pub fn device_count(&self) -> u32 {
+        self.welcome.devices
+    }
+
+    /// Checks a device's number.
+    pub fn device(&self, ordinal: i32) -> Result<u32> {
+        u32::try_from(ordinal).ok().filter(|&device| device < self.device_count()).ok_or(Error::InvalidDevice)
+    }
+
+    /// What every device is.
+    pub fn description(&mut self) -> Result<&Device> {
+        let device = match self.device.take() {
+            Some(device) => device,
+            None => match self.connection.call(Call::Describe { images: self.registry.images() })? {
+                Reply::Device { device } => device,
+                _ => return Err(Error::Unknown),
+            },
+        };
+        Ok(self.device.insert(device))
+    }
+
+    /// Destroys what was made on a device that is idle.
+    pub fn reset_device(&mut self, device: u32) -> Result {
+        self.settings = Settings::default();
+        self.destroy_streams_of(device)?;
+        self.unload_modules_of(device)?;
+        self.free_memory_of(device)
+    }
+}

@@ -1,0 +1,182 @@
+//! Code on the GPU, and the kernels and variables in it.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::Arc;
+
+use lanedb_wire::{Call, Operation, Reply, Span};
+
+use super::table::{Handle, Object, Table};
+use super::{Gpu, MemoryKind};
+use crate::status::{Error, Result};
+
+#[derive(Default)]
+pub struct Modules {
+    modules: Table<Module>,
+    functions: Table<Arc<Kernel>>,
+    /// The function of a registered kernel, by its host address and a device.
+    registered: BTreeMap<(u64, u32), Handle>,
+    /// Where each managed variable is, by the address of the host's pointer to it.
+    managed: BTreeMap<u64, Span>,
+}
+
+struct Module {
+    /// The GPU's name for it.
+    id: u64,
+    device: u32,
+    /// The registered fat binary that it came from, unless the module API loaded it.
+    binary: Option<Handle>,
+    functions: BTreeMap<String, Handle>,
+    variables: BTreeMap<String, Span>,
+}
+
+impl Object for Module {
+    const UNKNOWN: Error = Error::InvalidHandle;
+}
+
+/// A kernel of a loaded module.
+pub struct Kernel {
+    pub name: CString,
+    pub facts: lanedb_wire::Kernel,
+}
+
+impl Object for Arc<Kernel> {
+    const UNKNOWN: Error = Error::InvalidHandle;
+}
+
+impl Gpu {
+    /// Loads the code object or bundle at `image`.
+    pub fn load_module(&mut self, image: u64, device: u32) -> Result<Handle> {
+        let id = self.connection.ask(Call::Load { image, device })?;
+        let module = Module { id, device, binary: None, functions: BTreeMap::new(), variables: BTreeMap::new() };
+        Ok(self.modules.modules.add(module))
+    }
+
+    /// Unloads a module that no kernel is running.
+    pub fn unload_module(&mut self, handle: Handle) -> Result {
+        let module = self.modules.modules.remove(handle)?;
+        for &function in module.functions.values() {
+            self.modules.functions.remove(function)?;
+        }
+        self.modules.registered.retain(|_, function| self.modules.functions.get(*function).is_ok());
+        module.variables.values().for_each(|variable| self.forget_variable(variable.address));
+        self.connection.call(Call::Unload { module: module.id }).map(drop)
+    }
+
+    pub(super) fn unload_modules_of(&mut self, device: u32) -> Result {
+        self.unload_modules(|module| module.device == device)
+    }
+
+    /// Unloads a registered fat binary from every device.
+    pub fn unload_binary(&mut self, binary: Handle) -> Result {
+        for (pointer, _) in self.registry.managed_in(binary) {
+            // Its memory stays, for the destructors that run after this.
+            self.modules.managed.remove(&pointer);
+        }
+        self.unload_modules(|module| module.binary == Some(binary))
+    }
+
+    fn unload_modules(&mut self, test: impl Fn(&Module) -> bool) -> Result {
+        self.modules.modules.select(test).into_iter().try_for_each(|module| self.unload_module(module))
+    }
+
+    pub fn module_function(&mut self, module: Handle, name: &str) -> Result<Handle> {
+        let module = self.modules.modules.get_mut(module)?;
+        if let Some(&function) = module.functions.get(name) {
+            return Ok(function);
+        }
+        let call = Call::Kernel { module: module.id, name: name.to_owned() };
+        let Reply::Kernel { kernel: facts } = self.connection.call(call)? else { return Err(Error::Unknown) };
+        let kernel = Kernel { name: CString::new(name).map_err(|_| Error::InvalidValue)?, facts };
+        let function = self.modules.functions.add(Arc::new(kernel));
+        module.functions.insert(name.to_owned(), function);
+        Ok(function)
+    }
+
+    pub fn module_variable(&mut self, module: Handle, name: &str) -> Result<Span> {
+        let module = self.modules.modules.get_mut(module)?;
+        if let Some(&span) = module.variables.get(name) {
+            return Ok(span);
+        }
+        let call = Call::Variable { module: module.id, name: name.to_owned() };
+        let Reply::Span { span } = self.connection.call(call)? else { return Err(Error::Unknown) };
+        module.variables.insert(name.to_owned(), span);
+        let device = module.device;
+        self.remember_variable(span, device);
+        Ok(span)
+    }
+
+    /// The `hipFunction_t` for a registered kernel's host address. A `hipFunction_t` stands for itself.
+    pub fn function(&mut self, address: u64, device: u32) -> Result<Handle> {
+        if let Some(&function) = self.modules.registered.get(&(address, device)) {
+            return Ok(function);
+        }
+        let Some(symbol) = self.registry.symbol(address).cloned() else {
+            return self.modules.functions.get(address).map(|_| address).map_err(|_| Error::InvalidDeviceFunction);
+        };
+        let module = self.module_of(symbol.binary, device)?;
+        let function = self.module_function(module, &symbol.name).map_err(not_found_as(Error::InvalidDeviceFunction))?;
+        self.modules.registered.insert((address, device), function);
+        Ok(function)
+    }
+
+    /// The kernel that [`function`](Gpu::function) names.
+    pub fn kernel(&mut self, address: u64, device: u32) -> Result<Arc<Kernel>> {
+        let function = self.function(address, device)?;
+        self.modules.functions.get(function).cloned()
+    }
+
+    /// Where a registered variable is, given its host address.
+    pub fn variable(&mut self, address: u64, device: u32) -> Result<Span> {
+        // Host code that names a managed variable gets the variable itself.
+        if let Some(&span) = self.modules.managed.values().find(|span| span.address == address) {
+            return Ok(span);
+        }
+        let symbol = self.registry.symbol(address).cloned().ok_or(Error::InvalidSymbol)?;
+        if symbol.managed.is_some() {
+            return self.managed_variable(address);
+        }
+        let module = self.module_of(symbol.binary, device)?;
+        self.module_variable(module, &symbol.name).map_err(not_found_as(Error::InvalidSymbol))
+    }
+
+    /// Gives a registered managed variable its memory, unless it has some, and points the host's `pointer` there.
+    pub fn managed_variable(&mut self, pointer: u64) -> Result<Span> {
+        if let Some(&span) = self.modules.managed.get(&pointer) {
+            return Ok(span);
+        }
+        let managed = self.registry.symbol(pointer).and_then(|symbol| symbol.managed).ok_or(Error::InvalidSymbol)?;
+        let address = self.allocate(managed.size.max(1), MemoryKind::ManagedVariable, 0, 0)?;
+        // SAFETY: the compiler registered a pointer to set and an initial value of that size, in an object that is
+        // still loaded. The new memory is that large, and shared with the program.
+        unsafe {
+            (address as *mut u8).copy_from_nonoverlapping(managed.initial as *const u8, managed.size as usize);
+            (pointer as *mut u64).write(address);
+        }
+        let span = Span { address, size: managed.size };
+        self.modules.managed.insert(pointer, span);
+        Ok(span)
+    }
+
+    /// Loads a registered fat binary on a device, the first time that it is needed there.
+    fn module_of(&mut self, binary: Handle, device: u32) -> Result<Handle> {
+        let loaded = self.modules.modules.select(|module| module.binary == Some(binary) && module.device == device);
+        if let Some(&module) = loaded.first() {
+            return Ok(module);
+        }
+        let module = self.load_module(self.registry.image(binary).ok_or(Error::InvalidImage)?, device)?;
+        self.modules.modules.get_mut(module)?.binary = Some(binary);
+        for (pointer, name) in self.registry.managed_in(binary) {
+            let bytes = self.managed_variable(pointer)?.address.to_le_bytes().to_vec();
+            // The optimizer drops the device's pointer if no kernel uses it.
+            if let Ok(Span { address, .. }) = self.module_variable(module, &name) {
+                self.run_at_once(device, Operation::Write { address, bytes })?;
+            }
+        }
+        Ok(module)
+    }
+}
+
+fn not_found_as(replacement: Error) -> impl Fn(Error) -> Error {
+    move |error| if error == Error::NotFound { replacement } else { error }
+}

@@ -1,0 +1,231 @@
+//! Streams, as queues of the GPU, and the order that HIP promises among them.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use lanedb_wire::{Operation, Point, Request};
+
+use super::capture::Capturing;
+use super::table::{Handle, Object, Table, new_handle};
+use super::{CURRENT_DEVICE, Gpu};
+use crate::status::{Error, Result, require};
+use crate::system::this_thread;
+
+pub const NULL_STREAM: Handle = 0;
+/// `hipStreamLegacy`.
+const LEGACY: Handle = 1;
+/// `hipStreamPerThread`.
+const PER_THREAD: Handle = 2;
+/// `hipStreamNonBlocking`.
+const NON_BLOCKING: u32 = 1;
+/// A thread that gets between one and two times this many operations ahead of a stream waits for it.
+const DEPTH: u64 = 4096;
+/// The most streams at a time, since one message may name them all.
+const MOST_STREAMS: usize = 32768;
+
+thread_local! {
+    static DEFAULT_STREAM: Cell<Handle> = const { Cell::new(LEGACY) };
+}
+
+/// Runs `body` with the null stream meaning the calling thread's own.
+pub fn with_per_thread_default<T>(body: impl FnOnce() -> T) -> T {
+    let before = DEFAULT_STREAM.replace(PER_THREAD);
+    let result = body();
+    DEFAULT_STREAM.set(before);
+    result
+}
+
+#[derive(Default)]
+pub struct Streams {
+    pub(super) table: Table<Stream>,
+    count: usize,
+    /// The streams that nobody creates, by device.
+    implicit: BTreeMap<(u32, Role), Handle>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Created,
+    /// The null stream.
+    Legacy,
+    PerThread(u64),
+    /// The runtime's own work that waits for nothing.
+    Prompt,
+    /// The runtime's own work that waits for everything.
+    Trailing,
+}
+
+pub struct Stream {
+    pub device: u32,
+    pub flags: u32,
+    pub priority: i32,
+    role: Role,
+    /// The end of its last operation.
+    pub(super) tail: Point,
+    /// The tails of the queues that run the other branches of its graphs. Each graph ends by joining them.
+    pub(super) branches: Vec<Point>,
+    pub(super) capturing: Option<Capturing>,
+}
+
+impl Object for Stream {
+    const UNKNOWN: Error = Error::InvalidHandle;
+}
+
+impl Stream {
+    /// Whether it and `other` take turns, as a device's null stream and its blocking streams do.
+    fn takes_turns_with(&self, other: &Stream) -> bool {
+        let pair = |null: &Stream, other: &Stream| {
+            null.role == Role::Legacy && other.role != Role::Legacy && other.flags & NON_BLOCKING == 0
+        };
+        self.device == other.device && (pair(self, other) || pair(other, self))
+    }
+
+    pub(super) fn is_legacy(&self) -> bool {
+        self.role == Role::Legacy
+    }
+}
+
+impl Gpu {
+    pub fn create_stream(&mut self, flags: u32, priority: i32) -> Result<Handle> {
+        require(flags & !NON_BLOCKING == 0, Error::InvalidValue)?;
+        self.add_stream(CURRENT_DEVICE.get(), flags, priority, Role::Created)
+    }
+
+    fn add_stream(&mut self, device: u32, flags: u32, priority: i32, role: Role) -> Result<Handle> {
+        require(self.streams.count < MOST_STREAMS, Error::OutOfMemory)?;
+        let tail = self.open_queue(device)?;
+        self.streams.count += 1;
+        Ok(self.streams.table.add(Stream { device, flags, priority, role, tail, branches: Vec::new(), capturing: None }))
+    }
+
+    pub(super) fn open_queue(&self, device: u32) -> Result<Point> {
+        let queue = new_handle();
+        self.connection.send(&Request::OpenQueue { queue, device })?;
+        Ok(Point { queue, count: 0 })
+    }
+
+    /// Has the current call wait until a stream can be destroyed.
+    pub fn drain_stream(&mut self, handle: Handle) -> Result {
+        self.awaited.push(self.streams.table.get(handle)?.tail);
+        Ok(())
+    }
+
+    /// Destroys an idle stream that the program created.
+    pub fn destroy_stream(&mut self, handle: Handle) -> Result {
+        require(self.streams.table.get(handle)?.role == Role::Created, Error::InvalidHandle)?;
+        self.abandon_capture(handle)?;
+        let stream = self.streams.table.remove(handle)?;
+        self.streams.count -= 1;
+        let mut queues = stream.branches.iter().chain([&stream.tail]);
+        queues.try_for_each(|tail| self.connection.send(&Request::CloseQueue { queue: tail.queue }))
+    }
+
+    pub(super) fn destroy_streams_of(&mut self, device: u32) -> Result {
+        let created = self.streams.table.select(|stream| stream.device == device && stream.role == Role::Created);
+        created.into_iter().try_for_each(|stream| self.destroy_stream(stream))
+    }
+
+    fn implicit_stream(&mut self, device: u32, role: Role) -> Result<Handle> {
+        if let Some(&stream) = self.streams.implicit.get(&(device, role)) {
+            return Ok(stream);
+        }
+        let flags = if matches!(role, Role::Prompt | Role::Trailing) { NON_BLOCKING } else { 0 };
+        let stream = self.add_stream(device, flags, 0, role)?;
+        self.streams.implicit.insert((device, role), stream);
+        Ok(stream)
+    }
+
+    /// The handle in the table for what the program passed, which may be one of HIP's special values.
+    pub fn resolve(&mut self, handle: Handle) -> Result<Handle> {
+        match if handle == NULL_STREAM { DEFAULT_STREAM.get() } else { handle } {
+            LEGACY => self.implicit_stream(CURRENT_DEVICE.get(), Role::Legacy),
+            PER_THREAD => self.implicit_stream(CURRENT_DEVICE.get(), Role::PerThread(this_thread())),
+            handle => self.streams.table.get(handle).map(|_| handle),
+        }
+    }
+
+    pub fn stream(&mut self, handle: Handle) -> Result<&mut Stream> {
+        let handle = self.resolve(handle)?;
+        self.streams.table.get_mut(handle)
+    }
+
+    /// The work in other streams that this one's next operation must follow.
+    fn turns_before(&mut self, handle: Handle) -> Result<Vec<Point>> {
+        let stream = self.streams.table.get(handle)?;
+        let others: Vec<&Stream> = if stream.is_legacy() {
+            self.streams.table.values().filter(|other| stream.takes_turns_with(other)).collect()
+        } else {
+            let null = self.streams.implicit.get(&(stream.device, Role::Legacy));
+            null.and_then(|&null| self.streams.table.get(null).ok()).filter(|null| stream.takes_turns_with(null)).into_iter().collect()
+        };
+        let points = others.iter().map(|other| other.tail).filter(|tail| tail.count > 0).collect();
+        let captures: Vec<_> = others.iter().filter_map(|other| Some(other.capturing.as_ref()?.capture)).collect();
+        self.invalidate(&captures, Error::StreamCaptureImplicit)?;
+        Ok(points)
+    }
+
+    /// Appends an operation to a stream that isn't capturing, to start after `after` too, and gives its end.
+    pub(super) fn enqueue(&mut self, stream: Handle, mut after: Vec<Point>, operation: Operation) -> Result<Point> {
+        let stream = self.resolve(stream)?;
+        after.append(&mut self.turns_before(stream)?);
+        let tail = self.append(self.streams.table.get(stream)?.tail, after, operation)?;
+        self.streams.table.get_mut(stream)?.tail = tail;
+        Ok(tail)
+    }
+
+    /// Appends an operation to the queue that ends at `tail`, and gives the new end.
+    pub(super) fn append(&mut self, tail: Point, after: Vec<Point>, operation: Operation) -> Result<Point> {
+        let Point { queue, count } = tail;
+        self.connection.send(&Request::Enqueue { queue, after, operation })?;
+        if count > DEPTH && count.is_multiple_of(DEPTH) {
+            self.awaited.push(Point { queue, count: count - DEPTH });
+        }
+        Ok(Point { queue, count: count + 1 })
+    }
+
+    /// Has the GPU do something before it looks at any later request.
+    pub(super) fn run_at_once(&mut self, device: u32, operation: Operation) -> Result {
+        let stream = self.implicit_stream(device, Role::Prompt)?;
+        self.enqueue(stream, Vec::new(), operation).map(drop)
+    }
+
+    /// Has the GPU do something once all work so far has ended.
+    pub(super) fn run_after_all(&mut self, device: u32, operation: Operation) -> Result {
+        let stream = self.implicit_stream(device, Role::Trailing)?;
+        self.enqueue(stream, self.tails(None), operation).map(drop)
+    }
+
+    fn tails(&self, device: Option<u32>) -> Vec<Point> {
+        let streams = self.streams.table.values().filter(|stream| device.is_none_or(|device| stream.device == device));
+        streams.map(|stream| stream.tail).filter(|tail| tail.count > 0).collect()
+    }
+
+    /// What must be reached for a stream to be idle.
+    fn outstanding(&mut self, stream: Handle) -> Result<Vec<Point>> {
+        let handle = self.resolve(stream)?;
+        let stream = self.streams.table.get(handle)?;
+        let (tail, legacy) = (stream.tail, stream.is_legacy());
+        let capture = stream.capturing.as_ref().map(|capturing| capturing.capture);
+        self.invalidate(capture.as_slice(), Error::StreamCaptureUnsupported)?;
+        let mut points = if legacy { self.turns_before(handle)? } else { Vec::new() };
+        points.push(tail);
+        Ok(points)
+    }
+
+    pub fn query_stream(&mut self, stream: Handle) -> Result {
+        let points = self.outstanding(stream)?;
+        self.query(points)
+    }
+
+    /// Has the current call wait for a stream.
+    pub fn await_stream(&mut self, stream: Handle) -> Result {
+        let points = self.outstanding(stream)?;
+        self.awaited.extend(points);
+        Ok(())
+    }
+
+    /// Has the current call wait for all work on a device, or on every device.
+    pub fn await_device(&mut self, device: Option<u32>) {
+        self.awaited.extend(self.tails(device));
+    }
+}

@@ -1,0 +1,256 @@
+//! What a stream can be given, and what a graph's node can be.
+
+use std::sync::{Arc, OnceLock};
+
+use lanedb_wire::{Launch, Operation, Strided};
+
+use super::table::Handle;
+use super::{Callback, Gpu, Kernel, MemoryKind};
+use crate::status::{Error, Result, require, valid};
+use crate::system::{self, Output};
+
+/// A copy from ordinary memory that is no larger travels in its message, so the caller need not wait for it.
+const LARGEST_STAGED: u64 = 64 << 10;
+
+#[derive(Clone)]
+pub enum Work {
+    Kernel(KernelWork),
+    Copy(Transfer),
+    Fill(Fill),
+    Host(Callback),
+    Empty,
+    /// Stores bytes in memory that the GPU knows.
+    Write(u64, Vec<u8>),
+    /// The rest are only ever nodes.
+    Child(Handle),
+    WaitEvent(Handle),
+    RecordEvent(Handle),
+    Allocate(u64),
+    Free(u64),
+}
+
+#[derive(Clone)]
+pub struct KernelWork {
+    /// What the program named the kernel by.
+    pub function: u64,
+    pub kernel: Arc<Kernel>,
+    /// The grid, in work-items.
+    pub items: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_size: u32,
+    pub cooperative: bool,
+    pub arguments: Arc<Arguments>,
+    pub site: Vec<u64>,
+}
+
+/// A kernel's explicit arguments, laid out as it reads them.
+pub struct Arguments {
+    bytes: Vec<u8>,
+    pointers: OnceLock<Vec<u64>>,
+}
+
+impl Arguments {
+    pub fn new(bytes: Vec<u8>) -> Arc<Arguments> {
+        Arc::new(Arguments { bytes, pointers: OnceLock::new() })
+    }
+
+    /// An array with a pointer to each argument, which lasts as long as they do.
+    pub fn pointers(&self, kernel: &Kernel) -> *const u64 {
+        let point = || kernel.facts.parameters.iter().map(|span| self.bytes.as_ptr() as u64 + span.address).collect();
+        self.pointers.get_or_init(point).as_ptr()
+    }
+}
+
+/// Where a box of memory is.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub address: u64,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+impl Side {
+    /// For a box of one row.
+    pub fn linear(address: u64, size: u64) -> Side {
+        Side::rows(address, size, 1)
+    }
+
+    /// For a box whose slices have `rows` rows of `pitch` bytes.
+    pub fn rows(address: u64, pitch: u64, rows: u64) -> Side {
+        Side { address, row_pitch: pitch, slice_pitch: pitch.wrapping_mul(rows) }
+    }
+
+    /// The same layout, from a byte, row and slice on.
+    pub fn from(self, [x, y, z]: [u64; 3]) -> Side {
+        let offset = x.wrapping_add(y.wrapping_mul(self.row_pitch)).wrapping_add(z.wrapping_mul(self.slice_pitch));
+        Side { address: self.address.wrapping_add(offset), ..self }
+    }
+
+    /// From the first byte of a box that isn't empty to just after its last.
+    fn reach(self, [width, rows, slices]: [u64; 3]) -> Option<u64> {
+        let last_row = (rows - 1).checked_mul(self.row_pitch)?.checked_add((slices - 1).checked_mul(self.slice_pitch)?)?;
+        last_row.checked_add(width)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub to: Side,
+    pub from: Side,
+    /// Bytes a row, rows a slice, and slices.
+    pub extent: [u64; 3],
+    /// The `hipMemcpyKind`. Addresses say where memory is, so it is only checked and read back.
+    pub kind: u32,
+}
+
+impl Transfer {
+    pub fn linear(to: u64, from: u64, size: u64, kind: u32) -> Transfer {
+        Transfer { to: Side::linear(to, size), from: Side::linear(from, size), extent: [size, 1, 1], kind }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Fill {
+    pub to: Side,
+    /// Bytes a row, rows a slice, and slices.
+    pub extent: [u64; 3],
+    pub value: u32,
+    /// Bytes an element.
+    pub width: u8,
+}
+
+impl Work {
+    /// Its `hipGraphNodeType`.
+    pub fn node_type(&self) -> u32 {
+        match self {
+            Work::Kernel(_) => 0,
+            Work::Copy(_) => 1,
+            Work::Fill(_) | Work::Write(..) => 2,
+            Work::Host(_) => 3,
+            Work::Child(_) => 4,
+            Work::Empty => 5,
+            Work::WaitEvent(_) => 6,
+            Work::RecordEvent(_) => 7,
+            Work::Allocate(_) => 10,
+            Work::Free(_) => 11,
+        }
+    }
+}
+
+impl Gpu {
+    /// Gives a stream work, or adds it to the graph that the stream is capturing.
+    pub fn submit(&mut self, stream: Handle, work: Work) -> Result {
+        if self.is_capturing(stream)? {
+            return self.capture(stream, work);
+        }
+        let operation = self.operation(&work)?;
+        self.enqueue(stream, Vec::new(), operation).map(drop)
+    }
+
+    /// Copies in stream order. Ordinary memory is the caller's again on return, whether it asks to `wait` or not.
+    pub fn copy(&mut self, stream: Handle, transfer: Transfer, wait: bool) -> Result {
+        if self.is_capturing(stream)? && !wait {
+            return self.capture(stream, Work::Copy(transfer));
+        }
+        if wait {
+            self.forbid_in_capture(Some(stream))?;
+        }
+        let mut operation = self.operation(&Work::Copy(transfer))?;
+        let mut wait = wait;
+        if let Operation::Copy { to, from, extent } = operation {
+            if !wait && from.pageable && !to.pageable && matches!(extent, [..=LARGEST_STAGED, 1, 1]) {
+                // SAFETY: the caller of the copy promises that many readable bytes, which aren't the GPU's.
+                let bytes = unsafe { std::slice::from_raw_parts(from.address as *const u8, extent[0] as usize) };
+                operation = Operation::Write { address: to.address, bytes: bytes.to_vec() };
+            } else {
+                wait |= from.pageable || to.pageable;
+            }
+        }
+        let end = self.enqueue(stream, Vec::new(), operation)?;
+        self.awaited.extend(wait.then_some(end));
+        Ok(())
+    }
+
+    /// Where the program is, if the GPU wants to know that of launches.
+    pub fn launch_site(&self) -> Vec<u64> {
+        if self.welcome.launch_sites { system::call_site() } else { Vec::new() }
+    }
+
+    /// Fails as submitting `work` would.
+    pub(super) fn check(&mut self, work: &Work) -> Result {
+        match *work {
+            Work::Copy(_) | Work::Fill(_) | Work::Write(..) => self.operation(work).map(drop),
+            Work::WaitEvent(event) | Work::RecordEvent(event) => self.check_event(event).map_err(|_| Error::InvalidValue),
+            Work::Free(address) => valid(self.freeable(address, &[MemoryKind::Device]).is_some()),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the GPU is to do for `work`.
+    pub(super) fn operation(&mut self, work: &Work) -> Result<Operation> {
+        Ok(match work {
+            Work::Kernel(work) => self.launch(work)?,
+            &Work::Copy(Transfer { to, from, extent, kind }) => {
+                // The last is `hipMemcpyDeviceToDeviceNoCU`.
+                require(matches!(kind, 0..=4 | 1024), Error::InvalidMemcpyDirection)?;
+                if extent.contains(&0) {
+                    return Ok(Operation::Marker);
+                }
+                Operation::Copy { to: self.locate(to, extent)?, from: self.locate(from, extent)?, extent }
+            }
+            Work::Fill(fill) if fill.extent.contains(&0) => Operation::Marker,
+            &Work::Fill(Fill { to, extent, value, width }) => {
+                Operation::Fill { to: self.locate_known(to, extent)?, extent, value, width }
+            }
+            Work::Write(address, bytes) => {
+                let size = bytes.len() as u64;
+                self.locate_known(Side::linear(*address, size), [size, 1, 1])?;
+                Operation::Write { address: *address, bytes: bytes.clone() }
+            }
+            &Work::Host(callback) => self.call_back(callback)?,
+            &Work::RecordEvent(event) => self.stamp(event)?,
+            Work::Empty | Work::Child(_) | Work::WaitEvent(_) | Work::Allocate(_) | Work::Free(_) => Operation::Marker,
+        })
+    }
+
+    fn launch(&mut self, work: &KernelWork) -> Result<Operation> {
+        if work.kernel.facts.may_print {
+            system::flush_output();
+            let output = Output::current();
+            if std::mem::replace(&mut self.output, output) != output {
+                self.connection.redirect()?;
+            }
+        }
+        let launch = Launch {
+            kernel: work.kernel.facts.id,
+            items: work.items,
+            block: work.block,
+            shared_size: work.shared_size,
+            stack_size: self.settings.stack_size as u32,
+            cooperative: work.cooperative,
+            arguments: work.arguments.bytes.clone(),
+            site: work.site.clone(),
+        };
+        Ok(Operation::Launch { launch })
+    }
+
+    /// Checks that a box lies within one allocation, or else is the program's ordinary memory.
+    fn locate(&self, side: Side, extent: [u64; 3]) -> Result<Strided> {
+        let Side { address, row_pitch, slice_pitch } = side;
+        valid(address != 0)?;
+        require(extent[0] <= row_pitch, Error::InvalidPitchValue)?;
+        let size = side.reach(extent).filter(|&size| address.checked_add(size).is_some()).ok_or(Error::InvalidValue)?;
+        let allocation = self.allocation(address);
+        let known = allocation.is_some_and(|allocation| allocation.holds(address, size));
+        // What device `malloc` gave is in the window and in no allocation here. The GPU knows whether it is live.
+        let pageable = !known && !self.window.contains(address);
+        valid(known || pageable || allocation.is_none())?;
+        Ok(Strided { address, row_pitch, slice_pitch, pageable })
+    }
+
+    fn locate_known(&self, side: Side, extent: [u64; 3]) -> Result<Strided> {
+        valid(self.allocation(side.address).is_some())?;
+        let place = self.locate(side, extent).map_err(|_| Error::InvalidValue)?;
+        valid(!place.pageable).map(|()| place)
+    }
+}

@@ -1,0 +1,144 @@
+//! The conversation with the virtual GPU.
+
+use std::fs::File;
+use std::io;
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use lanedb_wire::{Call, Reply, Request, Span, VERSION, Welcome};
+
+use super::socket::{self, out_of_the_way};
+use super::{Output, complain, server};
+use crate::status::{Error, Result};
+
+/// A socket to the GPU, and the lines that replies come back on.
+pub struct Connection {
+    requests: Arc<Line>,
+    /// Line `n + 1` is at `n`. One that nobody else holds is free.
+    lines: Vec<Arc<Line>>,
+}
+
+struct Line {
+    socket: ManuallyDrop<UnixStream>,
+    /// Shared by all lines of a connection.
+    lost: Arc<AtomicBool>,
+}
+
+/// A call whose reply may be long in coming, and is waited for with no lock held.
+pub struct Waiting(Arc<Line>);
+
+impl Connection {
+    /// Introduces the program to the lanedb above it, or else to one of its own.
+    pub fn open(reserved: Span) -> io::Result<(Connection, Welcome)> {
+        let greet = |socket: UnixStream| {
+            let output = Output::descriptors()?;
+            socket::send(&socket, &Request::Hello { version: VERSION, reserved }, &output.each_ref().map(File::as_raw_fd))?;
+            let (Reply::Welcome { welcome }, _) = socket::receive(&socket)? else {
+                return Err(io::Error::other("lanedb did not answer as expected"));
+            };
+            Ok((Connection { requests: Line::new(socket, Arc::default()), lines: Vec::new() }, welcome))
+        };
+        server::find().and_then(|socket| greet(socket).ok()).map_or_else(|| greet(server::start()?), Ok)
+    }
+
+    pub fn send(&self, request: &Request) -> Result {
+        self.send_with(request, &[])
+    }
+
+    fn send_with(&self, request: &Request, descriptors: &[RawFd]) -> Result {
+        self.requests.attempt(|socket| socket::send(socket, request, descriptors))
+    }
+
+    /// Makes a call that the GPU answers at once.
+    pub fn call(&self, call: Call) -> Result<Reply> {
+        Ok(self.call_for_file(call)?.0)
+    }
+
+    /// The same, for a call whose reply may bring a descriptor.
+    pub fn call_for_file(&self, call: Call) -> Result<(Reply, Option<OwnedFd>)> {
+        self.send(&Request::Call { line: 0, call })?;
+        self.requests.reply()
+    }
+
+    /// Makes a call that the GPU answers at once with a number.
+    pub fn ask(&self, call: Call) -> Result<u64> {
+        let Reply::Number { number } = self.call(call)? else { return Err(Error::Unknown) };
+        Ok(number)
+    }
+
+    /// Has kernels print to the files that are the program's output now.
+    pub fn redirect(&self) -> Result {
+        let output = Output::descriptors().map_err(|_| Error::OperatingSystem)?;
+        self.send_with(&Request::Redirect, &output.each_ref().map(File::as_raw_fd))
+    }
+
+    /// Makes a call that the GPU answers when it can.
+    pub fn begin(&mut self, call: Call) -> Result<Waiting> {
+        let index = match self.lines.iter().position(|line| Arc::strong_count(line) == 1) {
+            Some(free) => free,
+            None => self.open_line()?,
+        };
+        self.send(&Request::Call { line: index as u32 + 1, call })?;
+        Ok(Waiting(self.lines[index].clone()))
+    }
+
+    fn open_line(&mut self) -> Result<usize> {
+        let (ours, theirs) = UnixStream::pair().map_err(|_| Error::OperatingSystem)?;
+        self.send_with(&Request::OpenLine, &[theirs.as_raw_fd()])?;
+        self.lines.push(Line::new(out_of_the_way(ours), self.requests.lost.clone()));
+        Ok(self.lines.len() - 1)
+    }
+}
+
+impl Waiting {
+    pub fn finish(self) -> Result<Reply> {
+        Ok(self.0.reply()?.0)
+    }
+}
+
+impl Line {
+    fn new(socket: UnixStream, lost: Arc<AtomicBool>) -> Arc<Line> {
+        Arc::new(Line { socket: ManuallyDrop::new(socket), lost })
+    }
+
+    /// After one failure no descriptor is touched again: the program may have closed it and opened another.
+    fn attempt<T>(&self, action: impl FnOnce(&UnixStream) -> io::Result<T>) -> Result<T> {
+        if self.lost.load(Ordering::Relaxed) {
+            return Err(Error::ContextIsDestroyed);
+        }
+        action(&self.socket).map_err(|error| {
+            if !self.lost.swap(true, Ordering::Relaxed) {
+                let closed = matches!(error.raw_os_error(), Some(libc::EBADF | libc::ENOTSOCK));
+                let why = if closed { "the program closed its descriptor".to_owned() } else { error.to_string() };
+                complain(format_args!("the connection to the virtual GPU is lost ({why}); HIP calls fail from now on"));
+            }
+            Error::ContextIsDestroyed
+        })
+    }
+
+    fn reply(&self) -> Result<(Reply, Option<OwnedFd>)> {
+        match self.attempt(socket::receive)? {
+            (Reply::Abort, _) => std::process::abort(),
+            (Reply::Failed { failure, message }, _) => {
+                if !message.is_empty() {
+                    complain(message);
+                }
+                Err(failure.into())
+            }
+            reply => Ok(reply),
+        }
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        // The number may be closed already, or be one of the program's files by now.
+        if !self.lost.load(Ordering::Relaxed) && socket::peer(&self.socket).is_ok() {
+            // SAFETY: the socket is not used after this.
+            unsafe { ManuallyDrop::drop(&mut self.socket) }
+        }
+    }
+}

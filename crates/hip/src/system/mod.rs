@@ -1,0 +1,38 @@
+//! All that speaks to the operating system.
+
+mod connection;
+mod window;
+mod process;
+mod server;
+mod socket;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+pub use connection::{Connection, Waiting};
+pub use window::Window;
+pub use process::{Output, abi, call_site, flush_output, next_definition, own_definition, this_thread};
+
+/// Tells the user something on standard error.
+pub fn complain(message: impl Display) {
+    // With standard error closed there is nobody to tell.
+    let _ = io::stderr().write_all(format!("lanedb: {message}\n").as_bytes());
+}
+
+/// Runs `body` with every signal blocked, so that a thread or process that it starts takes none of the program's.
+pub fn without_signals<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: a zeroed set is valid, and each call gets pointers to live ones.
+    unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let result = body();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}
+
+/// A system call's result, with `errno` as the error if it is negative.
+fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,231 @@
+//! What is said. A `site` is the host's return addresses at a HIP call, innermost first, from the library's caller on.
+
+use crate::codec::{choice, record};
+
+choice! {
+    /// From the program to the GPU.
+    pub enum Request {
+        /// Comes first, with standard output and standard error, and is answered on line 0 with [`Reply::Welcome`].
+        /// The program has set `reserved` aside for the GPU's memory.
+        Hello { version: u32, reserved: Span },
+        /// Adds the next line. It brings one descriptor, a socket.
+        OpenLine,
+        /// Says where device `printf` writes from now on. It brings standard output and standard error.
+        Redirect,
+        /// Adds an empty queue for `device`. No number is used twice.
+        OpenQueue { queue: u64, device: u32 },
+        /// Forgets a queue that has drained. Its points count as reached.
+        CloseQueue { queue: u64 },
+        /// Appends an operation, which starts once the one before it has ended and all of `after` are reached.
+        Enqueue { queue: u64, after: Vec<Point>, operation: Operation },
+        /// The program has run the [`Operation::Callback`] at the head of `queue`.
+        CallbackReturned { queue: u64 },
+        /// Forgets the time that [`Operation::Stamp`] gave `event`.
+        ForgetEvent { event: u64 },
+        /// Asks for a reply on `line`.
+        Call { line: u32, call: Call },
+    }
+}
+
+record! {
+    /// A range of addresses.
+    #[derive(Copy)]
+    pub struct Span {
+        /// The first.
+        pub address: u64,
+        /// How many.
+        pub size: u64,
+    }
+}
+
+record! {
+    /// The moment when the first `count` operations of a queue have ended.
+    #[derive(Copy)]
+    pub struct Point {
+        /// The queue.
+        pub queue: u64,
+        /// How many operations.
+        pub count: u64,
+    }
+}
+
+choice! {
+    /// A request that has a reply.
+    pub enum Call {
+        /// Gives [`Reply::Device`]. It has the architecture of the first of these fat binaries that it can run.
+        Describe { images: Vec<u64> },
+        /// Gives [`Reply::Number`], the bytes of memory that are free.
+        FreeMemory,
+        /// Loads the fat binary or code object at `image` in the program. Gives [`Reply::Number`], a module.
+        Load { image: u64, device: u32 },
+        /// Unloads a module.
+        Unload { module: u64 },
+        /// Gives [`Reply::Kernel`].
+        Kernel { module: u64, name: String },
+        /// Gives [`Reply::Span`], where a device variable is.
+        Variable { module: u64, name: String },
+        /// Allocates device memory. Gives [`Reply::Number`], its address.
+        Allocate { size: u64, device: u32, site: Vec<u64> },
+        /// Allocates pinned or managed memory. Gives [`Reply::Number`], its address, with a memfd to map there.
+        Share { size: u64, managed: bool, device: u32, site: Vec<u64> },
+        /// Lets kernels reach ordinary memory of the program.
+        Register { span: Span, site: Vec<u64> },
+        /// Undoes `Allocate`, `Share` or `Register`.
+        Free { address: u64, site: Vec<u64> },
+        /// Is answered once all of `points` are reached.
+        Wait { points: Vec<Point> },
+        /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0.
+        Query { points: Vec<Point> },
+        /// Gives [`Reply::Number`]: when `event` was last stamped, in nanoseconds from some fixed time.
+        EventTime { event: u64 },
+        /// Is answered with [`Reply::Callback`] once one is due.
+        NextCallback,
+    }
+}
+
+choice! {
+    /// A step of a queue.
+    pub enum Operation {
+        /// Does nothing, in its turn.
+        Marker,
+        /// Runs a kernel.
+        Launch { launch: Launch },
+        /// Copies a box of `extent`: bytes a row, rows a slice, and slices.
+        Copy { to: Strided, from: Strided, extent: [u64; 3] },
+        /// Stores `bytes` in memory that the GPU knows.
+        Write { address: u64, bytes: Vec<u8> },
+        /// Fills a box of `extent` with the low `width` bytes of `value`, repeated.
+        Fill { to: Strided, extent: [u64; 3], value: u32, width: u8 },
+        /// Frees device memory.
+        Free { address: u64, site: Vec<u64> },
+        /// Notes the time for [`Call::EventTime`].
+        Stamp { event: u64 },
+        /// Has the program run its callback `token`.
+        Callback { token: u64 },
+    }
+}
+
+record! {
+    /// Where a box of memory is.
+    #[derive(Copy)]
+    pub struct Strided {
+        /// Its first byte.
+        pub address: u64,
+        /// From one row to the next.
+        pub row_pitch: u64,
+        /// From one slice to the next.
+        pub slice_pitch: u64,
+        /// Whether it is the program's ordinary memory, which the GPU doesn't know.
+        pub pageable: bool,
+    }
+}
+
+record! {
+    /// A kernel launch.
+    pub struct Launch {
+        /// Its [`Kernel::id`].
+        pub kernel: u64,
+        /// The size of the grid in work-items.
+        pub items: [u32; 3],
+        /// The size of a group.
+        pub block: [u32; 3],
+        /// Bytes of dynamic shared memory a group.
+        pub shared_size: u32,
+        /// Bytes of stack a lane, for a kernel whose compiler could not tell.
+        pub stack_size: u32,
+        /// Whether its groups must all be resident, so that they can wait for each other.
+        pub cooperative: bool,
+        /// Its explicit arguments, laid out as the kernel reads them.
+        pub arguments: Vec<u8>,
+        /// Where it was launched, if [`Welcome::launch_sites`].
+        pub site: Vec<u64>,
+    }
+}
+
+choice! {
+    /// From the GPU to the program.
+    pub enum Reply {
+        /// The answer to [`Request::Hello`].
+        Welcome { welcome: Welcome },
+        /// What each device is.
+        Device { device: Device },
+        /// The call succeeded.
+        Done,
+        /// The number asked for.
+        Number { number: u64 },
+        /// The range asked for.
+        Span { span: Span },
+        /// The kernel asked for.
+        Kernel { kernel: Kernel },
+        /// The head of `queue` is the callback `token`.
+        Callback { queue: u64, token: u64 },
+        /// The call failed, or an operation that it waited for did. The user is to see `message` unless it is empty.
+        Failed { failure: Failure, message: String },
+        /// A kernel faulted, and the user has been told. As on ROCm, the program aborts.
+        Abort,
+    }
+}
+
+record! {
+    /// What a program is told first.
+    #[derive(Copy)]
+    pub struct Welcome {
+        /// How many devices it sees.
+        pub devices: u32,
+        /// Whether launches are to say where they were made, which takes time.
+        pub launch_sites: bool,
+    }
+}
+
+record! {
+    /// What a device is.
+    pub struct Device {
+        /// Such as `gfx942`.
+        pub architecture: String,
+        /// Its product name.
+        pub name: String,
+        /// Its compute units, of 32 waves each.
+        pub compute_units: u32,
+        /// Its bytes of memory.
+        pub memory: u64,
+    }
+}
+
+record! {
+    /// What a program must know to launch a kernel.
+    pub struct Kernel {
+        /// Its name in [`Launch::kernel`].
+        pub id: u64,
+        /// Where each explicit argument goes in [`Launch::arguments`].
+        pub parameters: Vec<Span>,
+        /// Bytes of static shared memory a group.
+        pub shared_size: u32,
+        /// Bytes of private memory a lane.
+        pub private_size: u32,
+        /// Vector registers a lane.
+        pub registers: u32,
+        /// The most work-items a group.
+        pub largest_block: u32,
+        /// Whether it may call `printf`.
+        pub may_print: bool,
+    }
+}
+
+choice! {
+    /// Why something failed.
+    #[derive(Copy)]
+    pub enum Failure {
+        /// There is not enough device memory.
+        OutOfMemory,
+        /// Memory that was to be read, written or freed isn't there.
+        BadAddress,
+        /// A code object is damaged.
+        BadImage,
+        /// A fat binary has no code for this GPU.
+        NoCode,
+        /// There is no such module, kernel, variable or time.
+        NotFound,
+        /// The kernel can't be launched so.
+        BadLaunch,
+    }
+}
