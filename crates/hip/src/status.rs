@@ -117,6 +117,7 @@ impl From<Failure> for Error {
             Failure::NoCode => Error::NoBinaryForGpu,
             Failure::NotFound => Error::NotFound,
             Failure::BadLaunch => Error::LaunchOutOfResources,
+            Failure::System => Error::OperatingSystem,
         }
     }
 }

@@ -1,16 +1,15 @@
-use std::fs::File;
-use std::io::Write;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::amd::{self, Hostcalls};
+use crate::console::Console;
 use crate::memory::{Memory, Request};
 use crate::schedule::{Locked, Queue};
 use crate::{
     Allocation, Completion, Error, Launch, MemoryKind, Module, Origin, QueueId, Result, Timeline, VirtualGpu, limits,
-    loader,
+    loader, lock,
 };
 
 /// A process that uses the GPU.
@@ -50,15 +49,12 @@ pub(crate) struct Client {
     pub memory: Arc<Memory>,
     pub hostcalls: Hostcalls,
     pub stack_size: AtomicU32,
-    stdout: File,
-    stderr: File,
+    console: Mutex<Console>,
 }
 
 impl Client {
     pub fn print(&self, output: Output, text: &[u8]) {
-        let mut file = if output == Output::Standard { &self.stdout } else { &self.stderr };
-        // A kernel has no way to learn that its output is closed.
-        let _ = file.write_all(text);
+        lock(&self.console).print(output, text);
     }
 }
 
@@ -76,8 +72,7 @@ impl Context {
             hostcalls: Hostcalls::new(memory.clone()),
             memory,
             stack_size: limits::DEFAULT_STACK_SIZE.into(),
-            stdout: program.stdout.into(),
-            stderr: program.stderr.into(),
+            console: Mutex::new(Console::new(program.stdout, program.stderr)),
         });
         let abandoned = gpu.scheduler().still().replace_client(Some(client.clone()));
         drop(abandoned);
@@ -238,6 +233,10 @@ impl Context {
     /// Raises [`stack_size`](Context::stack_size) for later launches. It never goes below the default.
     pub fn set_stack_size(&self, size: u32) {
         self.client.stack_size.store(size.clamp(limits::DEFAULT_STACK_SIZE, limits::PRIVATE_SIZE), Ordering::Relaxed);
+    }
+
+    pub(crate) fn console(&self) -> MutexGuard<'_, Console> {
+        lock(&self.client.console)
     }
 
     fn is_connected(&self, state: &Locked<'_>) -> bool {

@@ -6,6 +6,7 @@
 
 mod amd;
 mod check;
+mod console;
 mod context;
 mod debug;
 mod error;
@@ -17,6 +18,7 @@ mod loader;
 mod memory;
 mod observer;
 mod schedule;
+mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -32,6 +34,7 @@ pub use loader::{Argument, CodeObject, Kernel, Module, Origin, Variable, archite
 pub use memory::{Allocation, Bytes, Freed, MemoryKind, Misuse};
 pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Timeline, Verdict, WaveView};
 pub use schedule::{Completion, Dispatch};
+pub use server::{Server, Service, serve};
 
 /// Locks a mutex even if a thread panicked with it, so that one failure doesn't take the session with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

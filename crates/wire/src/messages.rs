@@ -17,7 +17,7 @@ choice! {
         /// Forgets a queue that has drained. Its points count as reached.
         CloseQueue { queue: u64 },
         /// Appends an operation, which starts once the one before it has ended and all of `after` are reached.
-        Enqueue { queue: u64, after: Vec<Point>, operation: Operation },
+        Enqueue { queue: u64, after: Vec<Point>, operation: Operation, site: Vec<u64> },
         /// The program has run the [`Operation::Callback`] at the head of `queue`.
         CallbackReturned { queue: u64 },
         /// Forgets the time that [`Operation::Stamp`] gave `event`.
@@ -56,8 +56,8 @@ choice! {
         Describe { images: Vec<u64> },
         /// Gives [`Reply::Number`], the bytes of memory that are free.
         FreeMemory,
-        /// Loads the fat binary or code object at `image` in the program. Gives [`Reply::Number`], a module.
-        Load { image: u64, device: u32 },
+        /// Loads the fat binary or code object at `image`, which is at most `size` long. Gives [`Reply::Number`].
+        Load { image: u64, size: u64, device: u32 },
         /// Unloads a module.
         Unload { module: u64 },
         /// Gives [`Reply::Kernel`].
@@ -97,7 +97,7 @@ choice! {
         /// Fills a box of `extent` with the low `width` bytes of `value`, repeated.
         Fill { to: Strided, extent: [u64; 3], value: u32, width: u8 },
         /// Frees device memory.
-        Free { address: u64, site: Vec<u64> },
+        Free { address: u64 },
         /// Notes the time for [`Call::EventTime`].
         Stamp { event: u64 },
         /// Has the program run its callback `token`.
@@ -115,8 +115,6 @@ record! {
         pub row_pitch: u64,
         /// From one slice to the next.
         pub slice_pitch: u64,
-        /// Whether it is the program's ordinary memory, which the GPU doesn't know.
-        pub pageable: bool,
     }
 }
 
@@ -125,8 +123,8 @@ record! {
     pub struct Launch {
         /// Its [`Kernel::id`].
         pub kernel: u64,
-        /// The size of the grid in work-items.
-        pub items: [u32; 3],
+        /// The size of the grid, in groups.
+        pub grid: [u32; 3],
         /// The size of a group.
         pub block: [u32; 3],
         /// Bytes of dynamic shared memory a group.
@@ -137,8 +135,6 @@ record! {
         pub cooperative: bool,
         /// Its explicit arguments, laid out as the kernel reads them.
         pub arguments: Vec<u8>,
-        /// Where it was launched, if [`Welcome::launch_sites`].
-        pub site: Vec<u64>,
     }
 }
 
@@ -172,7 +168,7 @@ record! {
     pub struct Welcome {
         /// How many devices it sees.
         pub devices: u32,
-        /// Whether launches are to say where they were made, which takes time.
+        /// Whether launches and copies are to say where they were made, which takes time.
         pub launch_sites: bool,
     }
 }
@@ -227,5 +223,7 @@ choice! {
         NotFound,
         /// The kernel can't be launched so.
         BadLaunch,
+        /// A system call failed.
+        System,
     }
 }

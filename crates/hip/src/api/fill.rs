@@ -6,7 +6,12 @@ use crate::status::{Result, valid};
 
 /// `height` rows of `count` elements of `width` bytes.
 pub fn rows(address: u64, pitch: u64, value: u32, width: u8, [count, height]: [u64; 2]) -> Fill {
-    Fill { to: Side::rows(address, pitch, height), extent: [count.saturating_mul(width.into()), height, 1], value, width }
+    Fill {
+        to: Side::rows(address, pitch, height),
+        extent: [count.saturating_mul(width.into()), height, 1],
+        value,
+        width,
+    }
 }
 
 pub fn linear(address: u64, value: u32, width: u8, count: u64) -> Fill {

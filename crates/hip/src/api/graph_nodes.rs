@@ -51,10 +51,9 @@ fn kernel(parameters: In<KernelParameters<Pointers>>) -> Result<Work> {
 }
 
 fn describe_kernel(work: &KernelWork) -> KernelParameters<*const u64> {
-    let &KernelWork { function, items, block, shared_size, .. } = work;
-    let grid = Dim3([0, 1, 2].map(|axis| items[axis].div_ceil(block[axis])));
+    let &KernelWork { function, grid, block, shared_size, .. } = work;
     let each = work.arguments.pointers(&work.kernel);
-    KernelParameters { block: Dim3(block), extra: In::NULL, function, grid, each, shared_size }
+    KernelParameters { block: Dim3(block), extra: In::NULL, function, grid: Dim3(grid), each, shared_size }
 }
 
 fn copy(parameters: In<Copy3D>) -> Result<Work> {
@@ -106,7 +105,13 @@ fn any(parameters: In<u8>) -> Result<Work> {
     }
 }
 
-fn add(out: &Out<Handle>, graph: Handle, after: In<Handle>, count: usize, work: impl FnOnce() -> Result<Work>) -> Result {
+fn add(
+    out: &Out<Handle>,
+    graph: Handle,
+    after: In<Handle>,
+    count: usize,
+    work: impl FnOnce() -> Result<Work>,
+) -> Result {
     out.fill(|| {
         let (after, work) = (after.list(count)?, work()?);
         with(|gpu| gpu.add_node(graph, after, work))

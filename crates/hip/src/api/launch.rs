@@ -29,8 +29,7 @@ pub enum Source {
 /// A launch as the program describes it.
 pub struct Request {
     function: u64,
-    /// The grid, in work-items.
-    items: [u64; 3],
+    grid: [u32; 3],
     block: [u32; 3],
     shared_size: u64,
     arguments: Source,
@@ -53,8 +52,7 @@ thread_local! {
 
 impl Request {
     pub fn new(function: u64, Dim3(grid): Dim3, Dim3(block): Dim3, shared_size: u64, arguments: Source) -> Request {
-        let items = [0, 1, 2].map(|axis| u64::from(grid[axis]) * u64::from(block[axis]));
-        Request { function, items, block, shared_size, arguments, cooperative: false }
+        Request { function, grid, block, shared_size, arguments, cooperative: false }
     }
 
     fn plain(function: u64, grid: Dim3, block: Dim3, each: Pointers, shared_size: u64) -> Request {
@@ -67,26 +65,26 @@ impl Request {
 
     /// Checks the launch and copies its arguments.
     pub fn prepare(self, gpu: &mut Gpu, device: u32) -> Result<KernelWork> {
-        let Request { function, block, shared_size, cooperative, .. } = self;
+        let Request { function, grid, block, shared_size, cooperative, .. } = self;
         let kernel = gpu.kernel(function, device)?;
         let size = block.iter().fold(1, |size: u32, &side| size.saturating_mul(side));
-        let fits = self.items.iter().all(|items| (1..=u32::MAX.into()).contains(items));
+        let fits = (0..3).all(|axis| grid[axis].checked_mul(block[axis]).is_some_and(|items| items > 0));
         require(fits && (1..=LARGEST_BLOCK).contains(&size), Error::InvalidConfiguration)?;
         valid(shared_size <= SHARED_SIZE.saturating_sub(kernel.facts.shared_size).into())?;
         if size > kernel.facts.largest_block {
             let (name, largest) = (kernel.name.to_string_lossy(), kernel.facts.largest_block);
-            complain(format_args!("{name} is launched with {size} threads a block, and was compiled for at most {largest}"));
+            complain(format_args!(
+                "{name} is launched with {size} threads a block, and was compiled for at most {largest}"
+            ));
             return Err(Error::LaunchFailure);
         }
-        let items = self.items.map(|items| items as u32);
         if cooperative {
-            let groups: u128 = (0..3).map(|axis| u128::from(items[axis].div_ceil(block[axis]))).product();
+            let groups: u128 = grid.into_iter().map(u128::from).product();
             let room = groups_per_unit(&kernel.facts, size, shared_size) * gpu.description()?.compute_units;
             require(groups <= room.into(), Error::CooperativeLaunchTooLarge)?;
         }
         let arguments = Arguments::new(self.arguments.gather(&kernel.facts)?);
-        let (shared_size, site) = (shared_size as u32, gpu.launch_site());
-        Ok(KernelWork { function, kernel, items, block, shared_size, cooperative, arguments, site })
+        Ok(KernelWork { function, kernel, grid, block, shared_size: shared_size as u32, cooperative, arguments })
     }
 
     /// Inlined, so that a debugger that stops at the hook shows the program's call just above it.
@@ -121,7 +119,9 @@ impl Source {
                 }
             }
             Source::Caller { each, extra } => {
-                valid(each.is_null() && extra.at(0)?.address() == BUFFER_POINTER && extra.at(2)?.address() == BUFFER_SIZE)?;
+                valid(
+                    each.is_null() && extra.at(0)?.address() == BUFFER_POINTER && extra.at(2)?.address() == BUFFER_SIZE,
+                )?;
                 let given: usize = extra.at(3)?.typed().get()?;
                 if given.min(size) > 0 {
                     extra.at(1)?.read(&mut bytes[..given.min(size)])?;
@@ -176,16 +176,18 @@ fn launch_extended<Size: Into<u64>>(configuration: Extended<Size>, function: u64
     Request { cooperative, ..Request::new(function, grid, block, shared_size.into(), arguments) }.launch(stream)
 }
 
-/// Declares launches whose grid is in work-items, and need not be a whole number of groups. Each has a C++ name too.
+/// Declares launches whose grid is in work-items. HIP kernels are compiled for whole groups only. Each has a C++ name too.
 macro_rules! launches_by_items {
     ($($name:ident)*) => {$(exports! {
         fn $name(
             function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_size: u64,
             stream: Handle, each: Pointers, extra: Pointers, start: Handle, stop: Handle,
         ) {
-            let (items, block) = ([x, y, z].map(u64::from), [width.min(x), height.min(y), depth.min(z)]);
-            let arguments = Source::Caller { each, extra };
-            Request { function, items, block, shared_size, arguments, cooperative: false }.launch_between(stream, start, stop)
+            let (items, block) = ([x, y, z], [width.min(x), height.min(y), depth.min(z)]);
+            require(!block.contains(&0), Error::InvalidConfiguration)?;
+            valid((0..3).all(|axis| items[axis].is_multiple_of(block[axis])))?;
+            let (grid, arguments) = (Dim3([0, 1, 2].map(|axis| items[axis] / block[axis])), Source::Caller { each, extra });
+            Request::new(function, grid, Dim3(block), shared_size, arguments).launch_between(stream, start, stop)
         }
     })*};
 }

@@ -39,8 +39,8 @@ fn attributes(function: u64) -> Result<Attributes> {
     })
 }
 
-fn load(out: &Out<Handle>, image: u64) -> Result {
-    valid(image != 0).and_then(|()| out.fill(|| with(|gpu| gpu.load_module(image, current_device()))))
+fn load(out: &Out<Handle>, image: u64, size: u64) -> Result {
+    valid(image != 0).and_then(|()| out.fill(|| with(|gpu| gpu.load_module(image, size, current_device()))))
 }
 
 /// The name lasts as long as the kernel's module.
@@ -57,14 +57,14 @@ extern "C" fn hipKernelNameRefByPtr(function: u64, _stream: Handle) -> *const c_
 exports! {
     fn hipModuleLoad(out: Out<Handle>, path: Text) {
         let image = std::fs::read(OsStr::from_bytes(path.get()?.to_bytes())).map_err(|_| Error::FileNotFound)?;
-        if image.is_empty() { Err(Error::InvalidImage) } else { load(&out, image.as_ptr() as u64) }
+        if image.is_empty() { Err(Error::InvalidImage) } else { load(&out, image.as_ptr() as u64, image.len() as u64) }
     }
 
-    fn hipModuleLoadData(out: Out<Handle>, image: u64) { load(&out, image) }
-    fn hipModuleLoadFatBinary(out: Out<Handle>, image: u64) { load(&out, image) }
+    fn hipModuleLoadData(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
+    fn hipModuleLoadFatBinary(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
 
     /// The options are for a run-time compiler, and ROCm ignores them too.
-    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64) { load(&out, image) }
+    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
 
     fn hipModuleUnload(module: Handle) { finish_all().and_then(|()| with(|gpu| gpu.unload_module(module))) }
     fn hipGetFuncBySymbol(out: Out<Handle>, address: u64) { with(|gpu| out.set(gpu.function(address, current_device())?)) }

@@ -49,57 +49,57 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
     vec![
         (Some(0), Some(0), None, Text(device.name.clone())), // name
         (Some(396), Some(1160), None, Text(format!("{}:sramecc+:xnack-", device.architecture))), // gcnArchName
-        (None, Some(256), None, Text(uuid(ordinal))), // uuid
+        (None, Some(256), None, Text(uuid(ordinal))),        // uuid
         (Some(392), None, None, Int(major * 100 + minor * 10 + stepping)), // gcnArch
-        (Some(328), Some(360), Some(23), Int(major)), // major
-        (Some(332), Some(364), Some(61), Int(minor)), // minor
-        (Some(356), Some(1428), None, Int(FEATURES)), // arch
-        (Some(368), Some(584), Some(67), Int(ordinal + 1)), // pciBusID
+        (Some(328), Some(360), Some(23), Int(major)),        // major
+        (Some(332), Some(364), Some(61), Int(minor)),        // minor
+        (Some(356), Some(1428), None, Int(FEATURES)),        // arch
+        (Some(368), Some(584), Some(67), Int(ordinal + 1)),  // pciBusID
         (Some(256), Some(288), Some(84), Size(device.memory)), // totalGlobalMem
         (Some(320), Some(352), Some(83), Size(LARGEST.into())), // totalConstMem
         (Some(264), Some(296), Some(74), Size(SHARED_SIZE.into())), // sharedMemPerBlock
         (None, Some(696), Some(75), Size(SHARED_SIZE.into())), // sharedMemPerBlockOptin
         (None, Some(640), Some(76), Size(SHARED_SIZE.into())), // sharedMemPerMultiprocessor
         (Some(376), Some(1416), Some(10002), Size(SHARED_SIZE.into())), // maxSharedMemoryPerMultiProcessor
-        (Some(272), Some(304), Some(71), Int(64 << 10)), // regsPerBlock
-        (None, Some(648), Some(72), Int(64 << 10)), // regsPerMultiprocessor
-        (Some(276), Some(308), Some(87), Int(WAVE_SIZE)), // warpSize
+        (Some(272), Some(304), Some(71), Int(64 << 10)),     // regsPerBlock
+        (None, Some(648), Some(72), Int(64 << 10)),          // regsPerMultiprocessor
+        (Some(276), Some(308), Some(87), Int(WAVE_SIZE)),    // warpSize
         (Some(280), Some(320), Some(56), Int(LARGEST_BLOCK)), // maxThreadsPerBlock
         (Some(284), Some(324), Some(26), Int(LARGEST_BLOCK)), // maxThreadsDim[0]
         (Some(288), Some(328), Some(27), Int(LARGEST_BLOCK)), // maxThreadsDim[1]
         (Some(292), Some(332), Some(28), Int(LARGEST_BLOCK)), // maxThreadsDim[2]
-        (Some(296), Some(336), Some(29), Int(LARGEST)), // maxGridSize[0]
-        (Some(300), Some(340), Some(30), Int(1 << 16)), // maxGridSize[1]
-        (Some(304), Some(344), Some(31), Int(1 << 16)), // maxGridSize[2]
+        (Some(296), Some(336), Some(29), Int(LARGEST)),      // maxGridSize[0]
+        (Some(300), Some(340), Some(30), Int(1 << 16)),      // maxGridSize[1]
+        (Some(304), Some(344), Some(31), Int(1 << 16)),      // maxGridSize[2]
         (Some(336), Some(388), Some(63), Int(device.compute_units)), // multiProcessorCount
         (None, None, Some(10015), Int(device.compute_units)), // PhysicalMultiProcessorCount
         (Some(344), Some(624), Some(57), Int(WAVES_PER_UNIT * WAVE_SIZE)), // maxThreadsPerMultiProcessor
-        (None, Some(712), Some(25), Int(WAVES_PER_UNIT)), // maxBlocksPerMultiProcessor
-        (Some(308), Some(348), Some(5), Int(KILOHERTZ)), // clockRate
+        (None, Some(712), Some(25), Int(WAVES_PER_UNIT)),    // maxBlocksPerMultiProcessor
+        (Some(308), Some(348), Some(5), Int(KILOHERTZ)),     // clockRate
         (Some(352), Some(1424), Some(10000), Int(KILOHERTZ)), // clockInstructionRate
-        (None, None, Some(10017), Int(WALL_KILOHERTZ)), // WallClockRate
-        (Some(312), Some(608), Some(60), Int(KILOHERTZ)), // memoryClockRate
-        (Some(316), Some(612), Some(59), Int(128)), // memoryBusWidth
-        (Some(340), Some(616), Some(19), Int(4 << 20)), // l2CacheSize
+        (None, None, Some(10017), Int(WALL_KILOHERTZ)),      // WallClockRate
+        (Some(312), Some(608), Some(60), Int(KILOHERTZ)),    // memoryClockRate
+        (Some(316), Some(612), Some(59), Int(128)),          // memoryBusWidth
+        (Some(340), Some(616), Some(19), Int(4 << 20)),      // l2CacheSize
         (Some(712), Some(312), Some(58), Size(LARGEST.into())), // memPitch
-        (Some(720), Some(368), Some(81), Size(256)), // textureAlignment
-        (Some(728), Some(376), Some(82), Size(256)), // texturePitchAlignment
-        (None, Some(668), Some(77), Int(2)), // singleToDoublePrecisionPerfRatio
-        (None, Some(600), Some(2), Int(1)), // asyncEngineCount
-        (None, Some(384), Some(12), Int(1)), // deviceOverlap
-        (Some(360), Some(576), Some(8), Int(1)), // concurrentKernels
-        (None, Some(628), Some(78), Int(1)), // streamPrioritiesSupported
-        (Some(656), Some(688), Some(10), Int(1)), // cooperativeLaunch
-        (None, Some(604), Some(85), Int(1)), // unifiedAddressing
-        (Some(388), Some(400), Some(3), Int(1)), // canMapHostMemory
-        (None, Some(728), Some(90), Int(1)), // hostRegisterSupported
-        (None, Some(684), Some(4), Int(1)), // canUseHostPointerForRegisteredMem
-        (None, Some(664), Some(15), Int(1)), // hostNativeAtomicSupported
-        (Some(772), Some(652), Some(24), Int(1)), // managedMemory
-        (Some(780), Some(676), Some(9), Int(1)), // concurrentManagedAccess
-        (Some(776), Some(708), Some(13), Int(1)), // directManagedMemAccessFromHost
-        (None, None, Some(10016), Int(1)), // FineGrainSupport
-        (None, Some(744), Some(88), Int(1)), // memoryPoolsSupported
+        (Some(720), Some(368), Some(81), Size(256)),         // textureAlignment
+        (Some(728), Some(376), Some(82), Size(256)),         // texturePitchAlignment
+        (None, Some(668), Some(77), Int(2)),                 // singleToDoublePrecisionPerfRatio
+        (None, Some(600), Some(2), Int(1)),                  // asyncEngineCount
+        (None, Some(384), Some(12), Int(1)),                 // deviceOverlap
+        (Some(360), Some(576), Some(8), Int(1)),             // concurrentKernels
+        (None, Some(628), Some(78), Int(1)),                 // streamPrioritiesSupported
+        (Some(656), Some(688), Some(10), Int(1)),            // cooperativeLaunch
+        (None, Some(604), Some(85), Int(1)),                 // unifiedAddressing
+        (Some(388), Some(400), Some(3), Int(1)),             // canMapHostMemory
+        (None, Some(728), Some(90), Int(1)),                 // hostRegisterSupported
+        (None, Some(684), Some(4), Int(1)),                  // canUseHostPointerForRegisteredMem
+        (None, Some(664), Some(15), Int(1)),                 // hostNativeAtomicSupported
+        (Some(772), Some(652), Some(24), Int(1)),            // managedMemory
+        (Some(780), Some(676), Some(9), Int(1)),             // concurrentManagedAccess
+        (Some(776), Some(708), Some(13), Int(1)),            // directManagedMemAccessFromHost
+        (None, None, Some(10016), Int(1)),                   // FineGrainSupport
+        (None, Some(744), Some(88), Int(1)),                 // memoryPoolsSupported
     ]
 }
 

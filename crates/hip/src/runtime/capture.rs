@@ -64,20 +64,29 @@ impl Gpu {
 
     pub fn capture_info(&mut self, stream: Handle) -> Result<Option<CaptureInfo<'_>>> {
         let stream = self.resolve(stream)?;
-        let Some(Capturing { capture: id, frontier }) = &self.streams.table.get(stream)?.capturing else { return Ok(None) };
+        let Some(Capturing { capture: id, frontier }) = &self.streams.table.get(stream)?.capturing else {
+            return Ok(None);
+        };
         let &Capture { graph, invalidated, .. } = self.captures.get(*id)?;
         Ok(Some(CaptureInfo { id: *id, invalidated, graph, frontier }))
     }
 
     /// Begins to capture, into a new graph unless the program gives one.
-    pub fn begin_capture(&mut self, stream: Handle, mode: CaptureMode, into: Option<Handle>, frontier: Vec<Handle>) -> Result {
+    pub fn begin_capture(
+        &mut self,
+        stream: Handle,
+        mode: CaptureMode,
+        into: Option<Handle>,
+        frontier: Vec<Handle>,
+    ) -> Result {
         let origin = self.resolve(stream)?;
         require(!self.stream(origin)?.is_legacy(), Error::StreamCaptureUnsupported)?;
         require(!self.is_capturing(origin)?, Error::IllegalState)?;
         let graph = into.unwrap_or_else(|| self.create_graph());
         self.check_members(graph, &frontier)?;
         let owns_graph = into.is_none();
-        let capture = self.captures.add(Capture { graph, owns_graph, origin, mode, thread: this_thread(), invalidated: false });
+        let capture =
+            self.captures.add(Capture { graph, owns_graph, origin, mode, thread: this_thread(), invalidated: false });
         self.stream(origin)?.capturing = Some(Capturing { capture, frontier });
         Ok(())
     }
@@ -87,8 +96,12 @@ impl Gpu {
         let id = self.stream(stream)?.capturing.as_ref().ok_or(Error::IllegalState)?.capture;
         let capture = self.captures.get(id)?;
         require(capture.origin == stream, Error::StreamCaptureUnmatched)?;
-        require(capture.mode == CaptureMode::Relaxed || capture.thread == this_thread(), Error::StreamCaptureWrongThread)?;
-        let outcome = require(!capture.invalidated, Error::StreamCaptureInvalidated).and_then(|()| self.check_joined(stream));
+        require(
+            capture.mode == CaptureMode::Relaxed || capture.thread == this_thread(),
+            Error::StreamCaptureWrongThread,
+        )?;
+        let outcome =
+            require(!capture.invalidated, Error::StreamCaptureInvalidated).and_then(|()| self.check_joined(stream));
         let graph = self.close_capture(id, outcome.is_ok())?;
         outcome.map(|()| graph)
     }

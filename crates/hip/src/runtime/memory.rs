@@ -52,7 +52,16 @@ pub struct Advice {
 
 impl Allocation {
     fn new(span: Span, kind: MemoryKind, device: u32, flags: u32) -> Allocation {
-        Allocation { id: new_handle(), span, kind, device, flags, pool: None, advice: Advice::default(), retired: false }
+        Allocation {
+            id: new_handle(),
+            span,
+            kind,
+            device,
+            flags,
+            pool: None,
+            advice: Advice::default(),
+            retired: false,
+        }
     }
 
     pub fn is_managed(&self) -> bool {
@@ -148,7 +157,7 @@ impl Gpu {
             return Ok(());
         }
         self.memory.0.remove(&address);
-        self.enqueue(stream, Vec::new(), Operation::Free { address, site: call_site() }).map(drop)
+        self.enqueue(stream, Vec::new(), Operation::Free { address }).map(drop)
     }
 
     /// Puts off freeing memory that a graph allocates, as each launch must find it at the same address.
@@ -167,7 +176,7 @@ impl Gpu {
         let retired = self.allocations().filter(|it| it.retired && !self.graph_allocates(it.span.address));
         for Allocation { span: Span { address, .. }, device, .. } in retired.copied().collect::<Vec<_>>() {
             self.memory.0.remove(&address);
-            self.run_after_all(device, Operation::Free { address, site: call_site() })?;
+            self.run_after_all(device, Operation::Free { address })?;
         }
         Ok(())
     }

@@ -45,9 +45,9 @@ impl Object for Arc<Kernel> {
 }
 
 impl Gpu {
-    /// Loads the code object or bundle at `image`.
-    pub fn load_module(&mut self, image: u64, device: u32) -> Result<Handle> {
-        let id = self.connection.ask(Call::Load { image, device })?;
+    /// Loads the code object or bundle at `image`, which is no longer than `size`.
+    pub fn load_module(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
+        let id = self.connection.ask(Call::Load { image, size, device })?;
         let module = Module { id, device, binary: None, functions: BTreeMap::new(), variables: BTreeMap::new() };
         Ok(self.modules.modules.add(module))
     }
@@ -115,7 +115,8 @@ impl Gpu {
             return self.modules.functions.get(address).map(|_| address).map_err(|_| Error::InvalidDeviceFunction);
         };
         let module = self.module_of(symbol.binary, device)?;
-        let function = self.module_function(module, &symbol.name).map_err(not_found_as(Error::InvalidDeviceFunction))?;
+        let function =
+            self.module_function(module, &symbol.name).map_err(not_found_as(Error::InvalidDeviceFunction))?;
         self.modules.registered.insert((address, device), function);
         Ok(function)
     }
@@ -164,7 +165,7 @@ impl Gpu {
         if let Some(&module) = loaded.first() {
             return Ok(module);
         }
-        let module = self.load_module(self.registry.image(binary).ok_or(Error::InvalidImage)?, device)?;
+        let module = self.load_module(self.registry.image(binary).ok_or(Error::InvalidImage)?, u64::MAX, device)?;
         self.modules.modules.get_mut(module)?.binary = Some(binary);
         for (pointer, name) in self.registry.managed_in(binary) {
             let bytes = self.managed_variable(pointer)?.address.to_le_bytes().to_vec();

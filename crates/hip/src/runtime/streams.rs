@@ -9,7 +9,7 @@ use super::capture::Capturing;
 use super::table::{Handle, Object, Table, new_handle};
 use super::{CURRENT_DEVICE, Gpu};
 use crate::status::{Error, Result, require};
-use crate::system::this_thread;
+use crate::system::{call_site, this_thread};
 
 pub const NULL_STREAM: Handle = 0;
 /// `hipStreamLegacy`.
@@ -95,7 +95,15 @@ impl Gpu {
         require(self.streams.count < MOST_STREAMS, Error::OutOfMemory)?;
         let tail = self.open_queue(device)?;
         self.streams.count += 1;
-        Ok(self.streams.table.add(Stream { device, flags, priority, role, tail, branches: Vec::new(), capturing: None }))
+        Ok(self.streams.table.add(Stream {
+            device,
+            flags,
+            priority,
+            role,
+            tail,
+            branches: Vec::new(),
+            capturing: None,
+        }))
     }
 
     pub(super) fn open_queue(&self, device: u32) -> Result<Point> {
@@ -156,7 +164,10 @@ impl Gpu {
             self.streams.table.values().filter(|other| stream.takes_turns_with(other)).collect()
         } else {
             let null = self.streams.implicit.get(&(stream.device, Role::Legacy));
-            null.and_then(|&null| self.streams.table.get(null).ok()).filter(|null| stream.takes_turns_with(null)).into_iter().collect()
+            null.and_then(|&null| self.streams.table.get(null).ok())
+                .filter(|null| stream.takes_turns_with(null))
+                .into_iter()
+                .collect()
         };
         let points = others.iter().map(|other| other.tail).filter(|tail| tail.count > 0).collect();
         let captures: Vec<_> = others.iter().filter_map(|other| Some(other.capturing.as_ref()?.capture)).collect();
@@ -176,7 +187,13 @@ impl Gpu {
     /// Appends an operation to the queue that ends at `tail`, and gives the new end.
     pub(super) fn append(&mut self, tail: Point, after: Vec<Point>, operation: Operation) -> Result<Point> {
         let Point { queue, count } = tail;
-        self.connection.send(&Request::Enqueue { queue, after, operation })?;
+        let site = match operation {
+            Operation::Free { .. } => call_site(),
+            Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. } => Vec::new(),
+            _ if self.welcome.launch_sites => call_site(),
+            _ => Vec::new(),
+        };
+        self.connection.send(&Request::Enqueue { queue, after, operation, site })?;
         if count > DEPTH && count.is_multiple_of(DEPTH) {
             self.awaited.push(Point { queue, count: count - DEPTH });
         }

@@ -34,13 +34,11 @@ pub struct KernelWork {
     /// What the program named the kernel by.
     pub function: u64,
     pub kernel: Arc<Kernel>,
-    /// The grid, in work-items.
-    pub items: [u32; 3],
+    pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_size: u32,
     pub cooperative: bool,
     pub arguments: Arc<Arguments>,
-    pub site: Vec<u64>,
 }
 
 /// A kernel's explicit arguments, laid out as it reads them.
@@ -88,7 +86,8 @@ impl Side {
 
     /// From the first byte of a box that isn't empty to just after its last.
     fn reach(self, [width, rows, slices]: [u64; 3]) -> Option<u64> {
-        let last_row = (rows - 1).checked_mul(self.row_pitch)?.checked_add((slices - 1).checked_mul(self.slice_pitch)?)?;
+        let last_row =
+            (rows - 1).checked_mul(self.row_pitch)?.checked_add((slices - 1).checked_mul(self.slice_pitch)?)?;
         last_row.checked_add(width)
     }
 }
@@ -158,12 +157,13 @@ impl Gpu {
         let mut operation = self.operation(&Work::Copy(transfer))?;
         let mut wait = wait;
         if let Operation::Copy { to, from, extent } = operation {
-            if !wait && from.pageable && !to.pageable && matches!(extent, [..=LARGEST_STAGED, 1, 1]) {
+            let [to_pageable, from_pageable] = [transfer.to, transfer.from].map(|side| self.is_pageable(side, extent));
+            if !wait && from_pageable && !to_pageable && matches!(extent, [..=LARGEST_STAGED, 1, 1]) {
                 // SAFETY: the caller of the copy promises that many readable bytes, which aren't the GPU's.
                 let bytes = unsafe { std::slice::from_raw_parts(from.address as *const u8, extent[0] as usize) };
                 operation = Operation::Write { address: to.address, bytes: bytes.to_vec() };
             } else {
-                wait |= from.pageable || to.pageable;
+                wait |= from_pageable || to_pageable;
             }
         }
         let end = self.enqueue(stream, Vec::new(), operation)?;
@@ -171,16 +171,13 @@ impl Gpu {
         Ok(())
     }
 
-    /// Where the program is, if the GPU wants to know that of launches.
-    pub fn launch_site(&self) -> Vec<u64> {
-        if self.welcome.launch_sites { system::call_site() } else { Vec::new() }
-    }
-
     /// Fails as submitting `work` would.
     pub(super) fn check(&mut self, work: &Work) -> Result {
         match *work {
             Work::Copy(_) | Work::Fill(_) | Work::Write(..) => self.operation(work).map(drop),
-            Work::WaitEvent(event) | Work::RecordEvent(event) => self.check_event(event).map_err(|_| Error::InvalidValue),
+            Work::WaitEvent(event) | Work::RecordEvent(event) => {
+                self.check_event(event).map_err(|_| Error::InvalidValue)
+            }
             Work::Free(address) => valid(self.freeable(address, &[MemoryKind::Device]).is_some()),
             _ => Ok(()),
         }
@@ -223,13 +220,12 @@ impl Gpu {
         }
         let launch = Launch {
             kernel: work.kernel.facts.id,
-            items: work.items,
+            grid: work.grid,
             block: work.block,
             shared_size: work.shared_size,
             stack_size: self.settings.stack_size as u32,
             cooperative: work.cooperative,
             arguments: work.arguments.bytes.clone(),
-            site: work.site.clone(),
         };
         Ok(Operation::Launch { launch })
     }
@@ -240,17 +236,23 @@ impl Gpu {
         valid(address != 0)?;
         require(extent[0] <= row_pitch, Error::InvalidPitchValue)?;
         let size = side.reach(extent).filter(|&size| address.checked_add(size).is_some()).ok_or(Error::InvalidValue)?;
-        let allocation = self.allocation(address);
-        let known = allocation.is_some_and(|allocation| allocation.holds(address, size));
-        // What device `malloc` gave is in the window and in no allocation here. The GPU knows whether it is live.
-        let pageable = !known && !self.window.contains(address);
-        valid(known || pageable || allocation.is_none())?;
-        Ok(Strided { address, row_pitch, slice_pitch, pageable })
+        // Only a part of what is copied may be registered. What device `malloc` gave is the GPU's to check.
+        let allocation = self.allocation(address).filter(|allocation| allocation.kind != MemoryKind::Registered);
+        valid(allocation.is_none_or(|allocation| allocation.holds(address, size)))?;
+        Ok(Strided { address, row_pitch, slice_pitch })
     }
 
     fn locate_known(&self, side: Side, extent: [u64; 3]) -> Result<Strided> {
-        valid(self.allocation(side.address).is_some())?;
-        let place = self.locate(side, extent).map_err(|_| Error::InvalidValue)?;
-        valid(!place.pageable).map(|()| place)
+        valid(self.holds(side, extent)).and(self.locate(side, extent))
+    }
+
+    /// Whether a box that isn't empty lies within one allocation.
+    fn holds(&self, side: Side, extent: [u64; 3]) -> bool {
+        let holder = self.allocation(side.address).zip(side.reach(extent));
+        holder.is_some_and(|(allocation, size)| allocation.holds(side.address, size))
+    }
+
+    fn is_pageable(&self, side: Side, extent: [u64; 3]) -> bool {
+        !self.window.contains(side.address) && !self.holds(side, extent)
     }
 }

@@ -35,7 +35,11 @@ impl Connection {
     pub fn open(reserved: Span) -> io::Result<(Connection, Welcome)> {
         let greet = |socket: UnixStream| {
             let output = Output::descriptors()?;
-            socket::send(&socket, &Request::Hello { version: VERSION, reserved }, &output.each_ref().map(File::as_raw_fd))?;
+            socket::send(
+                &socket,
+                &Request::Hello { version: VERSION, reserved },
+                &output.each_ref().map(File::as_raw_fd),
+            )?;
             let (Reply::Welcome { welcome }, _) = socket::receive(&socket)? else {
                 return Err(io::Error::other("lanedb did not answer as expected"));
             };

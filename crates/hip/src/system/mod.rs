@@ -1,17 +1,17 @@
 //! All that speaks to the operating system.
 
 mod connection;
-mod window;
 mod process;
 mod server;
 mod socket;
+mod window;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 pub use connection::{Connection, Waiting};
-pub use window::Window;
 pub use process::{Output, abi, call_site, flush_output, next_definition, own_definition, this_thread};
+pub use window::Window;
 
 /// Tells the user something on standard error.
 pub fn complain(message: impl Display) {

@@ -22,7 +22,12 @@ pub fn call_site() -> Vec<u64> {
     // SAFETY: it is told how long the buffer is.
     let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
     let library = &raw const __ehdr_start as u64..&raw const __etext as u64;
-    frames[..count as usize].iter().map(|&frame| frame as u64).skip_while(|pc| library.contains(pc)).take(KEPT).collect()
+    frames[..count as usize]
+        .iter()
+        .map(|&frame| frame as u64)
+        .skip_while(|pc| library.contains(pc))
+        .take(KEPT)
+        .collect()
 }
 
 /// Names the calling thread among the live ones.

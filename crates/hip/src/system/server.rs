@@ -55,7 +55,8 @@ pub fn start() -> io::Result<UnixStream> {
         // SAFETY: with CLONE_VFORK this thread sleeps until the new process ends, so that one has sole use of
         // `stack`, `spawn` and this thread's thread-local state.
         unsafe {
-            let middle = checked(libc::clone(middle, top, libc::CLONE_VM | libc::CLONE_VFORK, (&raw mut spawn).cast()))?;
+            let middle =
+                checked(libc::clone(middle, top, libc::CLONE_VM | libc::CLONE_VFORK, (&raw mut spawn).cast()))?;
             libc::waitpid(middle, ptr::null_mut(), libc::__WALL);
         }
         io::Result::Ok(())

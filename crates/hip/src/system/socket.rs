@@ -16,7 +16,8 @@ pub fn out_of_the_way<T: Into<OwnedFd> + From<OwnedFd>>(descriptor: T) -> T {
     let low: OwnedFd = descriptor.into();
     // SAFETY: `low` is open, and the duplicate is new, so nothing else owns it.
     let high = unsafe {
-        checked(libc::fcntl(low.as_raw_fd(), libc::F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR)).map(|fd| OwnedFd::from_raw_fd(fd))
+        checked(libc::fcntl(low.as_raw_fd(), libc::F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR))
+            .map(|fd| OwnedFd::from_raw_fd(fd))
     };
     T::from(high.unwrap_or(low))
 }
@@ -44,7 +45,10 @@ impl Rights {
         let cmsg_len = size_of::<libc::cmsghdr>() + size_of_val(given);
         let mut descriptors = [-1; 2];
         descriptors[..given.len()].copy_from_slice(given);
-        Rights { header: libc::cmsghdr { cmsg_len, cmsg_level: libc::SOL_SOCKET, cmsg_type: libc::SCM_RIGHTS }, descriptors }
+        Rights {
+            header: libc::cmsghdr { cmsg_len, cmsg_level: libc::SOL_SOCKET, cmsg_type: libc::SCM_RIGHTS },
+            descriptors,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::memory::{generic_pointer, resolve, visit_global};
 use super::{Debugger, Traps, inventory};
 use crate::amd::{self, registers};
 use crate::schedule::{Group, Locked, State};
-use crate::{HostCall, VirtualGpu};
+use crate::{HostCall, Server, Service, VirtualGpu};
 
 /// The signals that waves raise, and so the only ones that they can be given.
 const SIGNALS: [Signal; 6] =
@@ -23,6 +23,7 @@ const SIGNALS: [Signal; 6] =
 pub struct VirtualTarget {
     pub(super) gpu: VirtualGpu,
     bell: Arc<EventFd>,
+    server: Option<Server>,
 }
 
 impl State {
@@ -52,7 +53,12 @@ impl State {
 
 impl VirtualTarget {
     pub(crate) fn new(gpu: VirtualGpu, bell: Arc<EventFd>) -> VirtualTarget {
-        VirtualTarget { gpu, bell }
+        VirtualTarget { gpu, bell, server: None }
+    }
+
+    /// Serves this process's child for as long as the target lives, and gives the [name](Server::name) of the socket.
+    pub fn serve(&mut self, service: Service) -> crate::Result<&str> {
+        Ok(self.server.insert(Server::start(self.gpu.clone(), service)?).name())
     }
 
     pub(super) fn lock(&self) -> Locked<'_> {

@@ -1,0 +1,99 @@
+//! Builds the `libamdhip64` that the binary carries.
+//!
+//! A `cdylib` can't give its symbols versions, so the `hip` crate is built as a static library and linked here. That
+//! gives `libamdhip64.so.6`. The other names that programs ask for are empty libraries that depend on it.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const LIBRARY: &str = "libamdhip64.so.6";
+const STAND_INS: [&str; 3] = ["libamdhip64.so.5", "libamdhip64.so.7", "libamdhip64.so"];
+
+fn main() {
+    for source in ["../hip/src", "../hip/exports.txt", "../hip/Cargo.toml", "../wire/src", "../wire/Cargo.toml"] {
+        println!("cargo::rerun-if-changed={source}");
+    }
+    let out = PathBuf::from(variable("OUT_DIR"));
+    let exports = fs::read_to_string("../hip/exports.txt").expect("the hip crate lists its exports");
+    let versions = parse(&exports);
+
+    let mut link = linker(&out, LIBRARY, &versions);
+    link.args(versions.iter().flat_map(|(_, names)| names).map(|name| format!("-Wl,-u,{name}")));
+    // With no symbols but its exports, `break` never finds a name of the program's in the library.
+    link.arg(compile(&out)).arg("-Wl,--no-undefined-version,--no-undefined,--gc-sections,-z,nodelete,-Bsymbolic,-s");
+    run(link.args(["-Wl,--as-needed", "-lgcc_s", "-lpthread", "-lm", "-ldl"]));
+
+    let empty: Versions = versions.iter().map(|&(version, _)| (version, Vec::new())).collect();
+    for name in STAND_INS {
+        run(linker(&out, name, &empty).args(["-nostdlib", "-Wl,--no-as-needed,-s"]).arg(out.join(LIBRARY)));
+    }
+    write_index(&out);
+}
+
+/// Each symbol version, with its symbols.
+type Versions<'a> = Vec<(&'a str, Vec<&'a str>)>;
+
+fn parse(exports: &str) -> Versions<'_> {
+    let mut versions = Versions::new();
+    for word in exports.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
+        match word.strip_suffix(':') {
+            Some(version) => versions.push((version, Vec::new())),
+            None => versions.last_mut().expect("a version comes before the first name").1.push(word),
+        }
+    }
+    versions
+}
+
+/// Builds the static library, optimized if the binary is.
+fn compile(out: &Path) -> PathBuf {
+    let (profile, folder) = if variable("PROFILE") == "release" { ("release", "release") } else { ("dev", "debug") };
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args(["rustc", "--quiet", "--offline", "--crate-type=staticlib", "--manifest-path=../hip/Cargo.toml"]);
+    cargo.args(["--profile", profile, "--config", &format!("profile.{profile}.panic='abort'")]);
+    // Lints and instrumentation are for the outer build.
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
+    run(cargo.arg("--target").arg(variable("TARGET")).arg("--target-dir").arg(out.join("target")));
+    out.join("target").join(variable("TARGET")).join(folder).join("liblanedb_hip.a")
+}
+
+fn linker(out: &Path, name: &str, versions: &Versions<'_>) -> Command {
+    let mut script = String::new();
+    for (index, (version, names)) in versions.iter().enumerate() {
+        let global = if names.is_empty() { String::new() } else { format!("global: {};", names.join("; ")) };
+        let local = if index == 0 { "local: *;" } else { "" };
+        let _ = writeln!(script, "{version} {{ {global} {local} }};");
+    }
+    let path = out.join(format!("{name}.map"));
+    fs::write(&path, script).expect("the output folder can be written");
+    let mut linker = Command::new(env::var_os("RUSTC_LINKER").unwrap_or_else(|| "cc".into()));
+    linker.args(["-shared", &format!("-Wl,-soname,{name}"), "-Xlinker", "--version-script", "-Xlinker"]).arg(path);
+    linker.arg("-o").arg(out.join(name));
+    linker
+}
+
+/// Writes the Rust that includes the libraries, the real one first.
+fn write_index(out: &Path) {
+    let (mut files, mut digest) = (String::new(), DefaultHasher::new());
+    for name in [LIBRARY].into_iter().chain(STAND_INS) {
+        let path = out.join(name);
+        fs::read(&path).expect("the linker wrote it").hash(&mut digest);
+        let _ = write!(files, "({name:?}, include_bytes!({path:?})), ");
+    }
+    let digest = digest.finish();
+    let index = format!("const FILES: &[(&str, &[u8])] = &[{files}];\nconst DIGEST: &str = \"{digest:016x}\";\n");
+    fs::write(out.join("libraries.rs"), index).expect("the output folder can be written");
+}
+
+fn variable(name: &str) -> OsString {
+    env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"))
+}
+
+fn run(command: &mut Command) {
+    let program = command.get_program().to_owned();
+    let status = command.status().unwrap_or_else(|error| panic!("can't run {}: {error}", program.display()));
+    assert!(status.success(), "{} failed", program.display());
+}

@@ -1,0 +1,21 @@
+//! The virtual GPU as the debugger's back end.
+
+use lanedb_target::{Error, GpuBackend, Launch, Target};
+use lanedb_vgpu::{Service, VirtualGpu};
+
+use super::{environment, options};
+
+/// Gives each program that the debugger starts a virtual GPU of its own.
+pub struct VirtualBackend;
+
+impl GpuBackend for VirtualBackend {
+    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>, Error> {
+        let mut prepare = || {
+            let (_, mut target) = VirtualGpu::debugged(options(&launch.environment)?)?;
+            let socket = target.serve(Service { launch_sites: true, ..Service::default() })?;
+            environment::direct_to(&mut launch.environment, socket)?;
+            anyhow::Ok(target)
+        };
+        Ok(Box::new(prepare().map_err(|error| Error::Refused(format!("Cannot start the virtual GPU: {error:#}")))?))
+    }
+}

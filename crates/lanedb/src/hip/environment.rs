@@ -1,0 +1,48 @@
+//! The variables that give a program our `libamdhip64`.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use lanedb_wire::variables;
+
+use super::library;
+
+/// Variables by name.
+pub type Environment = BTreeMap<OsString, OsString>;
+
+const PRELOAD: &str = "LD_PRELOAD";
+const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
+/// AddressSanitizer refuses to start after any other preloaded library, though ours replaces nothing of the C library.
+const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
+
+/// What to set in `current` for its HIP programs to use the virtual GPU. Setting it twice changes nothing more.
+///
+/// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
+pub fn changes(current: &Environment) -> Result<Environment> {
+    let value = |name: &str| current.get(OsStr::new(name)).map_or(&[][..], |value| value.as_bytes());
+    let ours = library::unpack()?;
+    let others = value(PRELOAD).split(|byte| b" :".contains(byte));
+    let others = others.filter(|entry| !entry.is_empty() && !library::is_ours(Path::new(OsStr::from_bytes(entry))));
+    let preload: Vec<_> = others.chain(ours.iter().map(|path| path.as_os_str().as_bytes())).collect();
+
+    let options = value(SANITIZER_OPTIONS).split(|&byte| byte == b':');
+    let options = options.filter(|&option| !option.is_empty() && option != ANY_LINK_ORDER.as_bytes());
+    let options: Vec<_> = [ANY_LINK_ORDER.as_bytes()].into_iter().chain(options).collect();
+
+    let lanedb = std::env::current_exe().context("can't find lanedb's own executable")?;
+    Ok(Environment::from([
+        (PRELOAD.into(), OsString::from_vec(preload.join(&b':'))),
+        (SANITIZER_OPTIONS.into(), OsString::from_vec(options.join(&b':'))),
+        (variables::SERVER.into(), lanedb.into()),
+    ]))
+}
+
+/// Sets all that a child of this process needs to reach the server with this socket.
+pub fn direct_to(environment: &mut Environment, socket: &str) -> Result<()> {
+    environment.extend(changes(environment)?);
+    environment.insert(variables::SOCKET.into(), socket.into());
+    Ok(())
+}

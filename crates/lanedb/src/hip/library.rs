@@ -1,0 +1,73 @@
+//! Unpacks the `libamdhip64` that the binary carries, where no other user can change it.
+
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use nix::sys::statvfs::{FsFlags, statvfs};
+use nix::unistd::geteuid;
+
+include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+
+/// The files to preload, in order.
+pub fn unpack() -> Result<Vec<PathBuf>> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    let temporary = variable("TMPDIR").into_iter().chain(["/tmp".into(), "/dev/shm".into()]);
+    let own = format!("lanedb-{}", geteuid());
+    let mut refusals = String::new();
+    for folder in cache.map(|cache| cache.join("lanedb")).into_iter().chain(temporary.map(|folder| folder.join(&own))) {
+        match unpack_in(&folder) {
+            Ok(files) => return Ok(files),
+            Err(error) => refusals += &format!("\n  {}: {error}", folder.display()),
+        }
+    }
+    Err(anyhow!("there is nowhere to unpack the HIP library; set XDG_CACHE_HOME to a folder of your own{refusals}"))
+}
+
+/// Whether a file to preload is one that some version of lanedb unpacked.
+pub fn is_ours(path: &Path) -> bool {
+    let folder = path.parent().and_then(Path::file_name);
+    folder.is_some_and(|folder| folder.as_bytes().starts_with(b"hip-"))
+        && FILES.iter().any(|(name, _)| path.ends_with(name))
+}
+
+fn unpack_in(parent: &Path) -> Result<Vec<PathBuf>> {
+    let folder = make_private(&make_private(parent)?.join(format!("hip-{DIGEST}")))?;
+    ensure!(!statvfs(&folder)?.flags().contains(FsFlags::ST_NOEXEC), "its file system allows no programs");
+    FILES.iter().map(|(name, bytes)| install(folder.join(name), bytes)).collect()
+}
+
+/// Makes a folder, checks that only this user can change what its path leads to, and gives that path without links.
+fn make_private(folder: &Path) -> Result<PathBuf> {
+    const STICKY: u32 = 0o1000;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let folder = folder.canonicalize()?;
+    let splits = folder.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte));
+    ensure!(!splits, "LD_PRELOAD can't hold a path with a space, a colon or a dollar sign");
+    let user = geteuid().as_raw();
+    for (height, ancestor) in folder.ancestors().enumerate() {
+        let status = fs::metadata(ancestor)?;
+        let is_above = height > 0;
+        let owned = status.uid() == user || is_above && status.uid() == 0;
+        let guarded = status.mode() & 0o022 == 0 || is_above && status.mode() & STICKY != 0;
+        ensure!(owned && guarded, "other users can write to {}", ancestor.display());
+    }
+    Ok(folder)
+}
+
+/// Writes a file unless it is there and whole. Several lanedbs may do this at once.
+fn install(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
+    if fs::metadata(&path).is_ok_and(|status| status.len() == bytes.len() as u64) {
+        return Ok(path);
+    }
+    let partial = path.with_added_extension(std::process::id().to_string());
+    let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o700).open(&partial)?;
+    file.write_all(bytes)
+        .and_then(|()| fs::rename(&partial, &path))
+        .inspect_err(|_| drop(fs::remove_file(&partial)))?;
+    Ok(path)
+}

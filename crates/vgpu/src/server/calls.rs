@@ -1,0 +1,149 @@
+//! The requests that have replies.
+
+use std::collections::HashMap;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use lanedb_wire::{Call, Device, Failure, Reply, Span};
+
+use super::image;
+use super::session::Session;
+use crate::{Argument, Error, Kernel, MemoryKind, Module, Result, architecture_of, limits};
+
+/// The most fat binaries that are read to choose an architecture.
+const MOST_IMAGES: usize = 16;
+
+/// The modules and kernels that the program has names for. Each is named by its address.
+#[derive(Default)]
+pub(super) struct Code {
+    modules: HashMap<u64, Arc<Module>>,
+    kernels: HashMap<u64, Arc<Kernel>>,
+}
+
+impl Code {
+    fn module(&self, id: u64) -> Result<&Arc<Module>> {
+        self.modules.get(&id).ok_or(Error::Unknown("module"))
+    }
+
+    pub fn kernel(&self, id: u64) -> Result<Arc<Kernel>> {
+        self.kernels.get(&id).cloned().ok_or(Error::Unknown("kernel"))
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Reply {
+        // Programs expect the common failures and handle them. The rest need more words than an error code has.
+        let (failure, explain) = match error {
+            Error::OutOfMemory => (Failure::OutOfMemory, false),
+            Error::Unknown(_) => (Failure::NotFound, false),
+            Error::Address(_) | Error::AlreadyRegistered => (Failure::BadAddress, true),
+            Error::NoCodeForDevice(_) => (Failure::NoCode, true),
+            Error::Image(_) => (Failure::BadImage, true),
+            Error::Launch(_) => (Failure::BadLaunch, true),
+            Error::Io { .. } => (Failure::System, true),
+        };
+        let message = if explain { error.to_string().chars().take(1000).collect() } else { String::new() };
+        Reply::Failed { failure, message }
+    }
+}
+
+fn number(number: u64) -> Reply {
+    Reply::Number { number }
+}
+
+impl Session {
+    pub fn call(&mut self, line: u32, call: Call) {
+        let mut file = None;
+        let reply = match call {
+            Call::Wait { points } => return self.wait(line, points),
+            Call::NextCallback => return self.collect_callback(line),
+            Call::Query { points } => Ok(self.query(&points)),
+            Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
+            Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),
+            Call::FreeMemory => Ok(number(self.context.memory_usage().0)),
+            Call::Load { image, size, device } => self.load(image, size, device).map(number),
+            Call::Unload { module } => self.unload(module).map(|()| Reply::Done),
+            Call::Kernel { module, name } => self.find_kernel(module, &name).map(|kernel| Reply::Kernel { kernel }),
+            Call::Variable { module, name } => self.find_variable(module, &name).map(|span| Reply::Span { span }),
+            Call::Allocate { size, device, site } => self.allocate(size, MemoryKind::Device, device, site, &mut file),
+            Call::Share { size, managed, device, site } => self.allocate(
+                size,
+                if managed { MemoryKind::Managed } else { MemoryKind::Pinned },
+                device,
+                site,
+                &mut file,
+            ),
+            Call::Register { span, site } => {
+                self.context.register_host(span.address, span.size, site).map(|_| Reply::Done)
+            }
+            Call::Free { address, site } => self.free(address, site).map(|()| Reply::Done),
+        };
+        self.reply(line, &reply.unwrap_or_else(Reply::from), file.as_ref());
+    }
+
+    fn describe(&self, images: &[u64]) -> Device {
+        let runnable = |&address: &u64| architecture_of(&image::read(&self.context, address, u64::MAX).ok()?).ok();
+        let architecture = images.iter().take(MOST_IMAGES).find_map(runnable);
+        Device {
+            architecture: architecture.unwrap_or(lanedb_amdgcn::Architecture::default().name()).into(),
+            name: limits::DEVICE_NAME.into(),
+            compute_units: limits::COMPUTE_UNITS,
+            memory: self.context.memory_usage().1,
+        }
+    }
+
+    fn load(&mut self, address: u64, size: u64, device: u32) -> Result<u64> {
+        let bytes = image::read(&self.context, address, size)?;
+        let module = self.context.load(&bytes, &image::origin(self.pid, address), device)?;
+        let id = module.object.allocation.address;
+        self.code.modules.insert(id, module);
+        Ok(id)
+    }
+
+    fn unload(&mut self, id: u64) -> Result<()> {
+        let module = self.code.modules.remove(&id).ok_or(Error::Unknown("module"))?;
+        self.code.kernels.retain(|_, kernel| !Arc::ptr_eq(&kernel.object, &module.object));
+        self.context.unload(&module);
+        Ok(())
+    }
+
+    fn find_kernel(&mut self, module: u64, name: &str) -> Result<lanedb_wire::Kernel> {
+        let kernel = self.code.module(module)?.kernel(name).ok_or(Error::Unknown("kernel"))?;
+        let span = |argument: &Argument| Span { address: argument.offset.into(), size: argument.size.into() };
+        self.code.kernels.insert(kernel.descriptor_address, kernel.clone());
+        Ok(lanedb_wire::Kernel {
+            id: kernel.descriptor_address,
+            parameters: kernel.arguments.iter().map(span).collect(),
+            shared_size: kernel.shared_size,
+            private_size: kernel.private_size,
+            registers: kernel.vgprs,
+            largest_block: kernel.max_group_size,
+            may_print: kernel.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer"),
+        })
+    }
+
+    fn find_variable(&self, module: u64, name: &str) -> Result<Span> {
+        let variable = self.code.module(module)?.variable(name).ok_or(Error::Unknown("variable"))?;
+        Ok(Span { address: variable.address, size: variable.size })
+    }
+
+    fn allocate(
+        &self,
+        size: u64,
+        kind: MemoryKind,
+        device: u32,
+        site: Vec<u64>,
+        file: &mut Option<OwnedFd>,
+    ) -> Result<Reply> {
+        let (allocation, shared) = self.context.allocate(size, kind, device, site)?;
+        *file = shared;
+        Ok(number(allocation.address))
+    }
+
+    fn free(&self, address: u64, site: Vec<u64>) -> Result<()> {
+        match self.context.allocation_at(address) {
+            Some(allocation) if allocation.kind == MemoryKind::Registered => self.context.unregister_host(address),
+            _ => self.context.free(address, site).map(drop),
+        }
+    }
+}

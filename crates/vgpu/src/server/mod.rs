@@ -1,0 +1,133 @@
+//! Serves a program's `libamdhip64`: everything between its messages and its [`Context`](crate::Context).
+//!
+//! One thread reads the socket and never waits for the program, so a host thread that is stopped in mid-call holds up
+//! nothing. The GPU's workers move the queues on as their kernels end.
+
+mod calls;
+mod image;
+mod operations;
+mod progress;
+mod queues;
+mod session;
+mod socket;
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use nix::sys::signal::SigSet;
+use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::{Pid, geteuid};
+
+use self::session::Connection;
+use crate::{Error, Result, VirtualGpu};
+
+/// How a program is served.
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    /// Whether launches and copies say where in the host's code they were made. Allocations always do.
+    pub launch_sites: bool,
+    /// Whether a long wait shows a line of progress, if the program's standard error is a terminal.
+    pub progress: bool,
+}
+
+/// Serves a child of this process on a thread of its own, until it is dropped. A child that calls `exec` starts
+/// afresh. Its own children are turned away, and start servers for themselves.
+pub struct Server {
+    name: String,
+    stop: Arc<EventFd>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Server {
+    /// Listens on a new socket, which has no file and serves no other user.
+    pub fn start(gpu: VirtualGpu, service: Service) -> Result<Server> {
+        let start = || {
+            let name = unique_name();
+            let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+            listener.set_nonblocking(true)?;
+            let stop = Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?);
+            let stopped = stop.clone();
+            let thread = std::thread::Builder::new().name("gpu server".into());
+            let thread = thread.spawn(move || listen(&gpu, &service, &listener, stopped.as_fd()))?;
+            io::Result::Ok(Server { name, stop, thread: Some(thread) })
+        };
+        start().map_err(|error| Error::io("listening for the program", error))
+    }
+
+    /// What the program must have in [`lanedb_wire::variables::SOCKET`].
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let (Ok(_), Some(thread)) = (self.stop.write(1), self.thread.take()) {
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Serves the program at the other end of `socket` until it hangs up.
+pub fn serve(gpu: &VirtualGpu, service: &Service, socket: UnixStream) -> Result<()> {
+    let peer = getsockopt(&socket, PeerCredentials).map_err(|error| Error::io("identifying the program", error))?;
+    let mut connection = Connection::new(gpu, service, socket, Pid::from_raw(peer.pid()));
+    loop {
+        wait_for(&[connection.as_fd()], connection.patience());
+        if !connection.attend() {
+            return Ok(());
+        }
+    }
+}
+
+fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, stop: BorrowedFd<'_>) {
+    // Signals are for the thread that waits for them. If this fails, they are merely handled here.
+    let _ = SigSet::all().thread_block();
+    let mut current: Option<Connection> = None;
+    loop {
+        let watched: Vec<_> = [stop, listener.as_fd()].into_iter().chain(current.as_ref().map(AsFd::as_fd)).collect();
+        let ready = wait_for(&watched, current.as_ref().and_then(Connection::patience));
+        if ready[0] {
+            return;
+        }
+        current.take_if(|connection| !connection.attend());
+        if let Some((socket, pid)) = ready[1].then(|| accept_child(listener)).flatten() {
+            current = Some(Connection::new(gpu, service, socket, pid));
+        }
+    }
+}
+
+fn accept_child(listener: &UnixListener) -> Option<(UnixStream, Pid)> {
+    let (socket, _) = listener.accept().ok()?;
+    let peer = getsockopt(&socket, PeerCredentials).ok()?;
+    let pid = Pid::from_raw(peer.pid());
+    // This reaps nothing, and fails for a process that isn't a child.
+    let is_child = waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT).is_ok();
+    (peer.uid() == geteuid().as_raw() && is_child).then_some((socket, pid))
+}
+
+/// Sleeps until a descriptor can be read or `patience` runs out, and says which can.
+fn wait_for(descriptors: &[BorrowedFd<'_>], patience: Option<Duration>) -> Vec<bool> {
+    let mut polled: Vec<_> = descriptors.iter().map(|&descriptor| PollFd::new(descriptor, PollFlags::POLLIN)).collect();
+    let timeout = patience.and_then(|patience| patience.try_into().ok()).unwrap_or(PollTimeout::NONE);
+    while poll(&mut polled, timeout) == Err(Errno::EINTR) {}
+    polled.iter().map(|descriptor| descriptor.any().unwrap_or(true)).collect()
+}
+
+/// Containers that share a network share these names too, and may have the same process ids.
+fn unique_name() -> String {
+    static SERVERS: AtomicU32 = AtomicU32::new(0);
+    let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    format!("lanedb-{}-{}-{time:x}", std::process::id(), SERVERS.fetch_add(1, Ordering::Relaxed))
+}

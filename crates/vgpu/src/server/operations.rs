@@ -1,0 +1,86 @@
+//! What each operation does when its turn comes.
+
+use lanedb_wire::{Operation, Strided};
+
+use super::queues::MOST_OBJECTS;
+use super::session::Session;
+use crate::{Completion, Error, HostCall, Launch, QueueId, Result, lock};
+
+/// How far an operation got when it started.
+pub(super) enum Outcome {
+    Ended,
+    /// It ends with its kernel.
+    Launched,
+    /// It ends when the program has run this callback.
+    Callback(u64),
+}
+
+impl Session {
+    pub fn perform(&mut self, name: u64, id: QueueId, operation: Operation, call: HostCall) -> Result<Outcome> {
+        match operation {
+            Operation::Marker => {}
+            Operation::Launch { launch } => return self.launch(name, id, launch, call).map(|()| Outcome::Launched),
+            Operation::Callback { token } => return Ok(Outcome::Callback(token)),
+            Operation::Copy { to, from, extent } => {
+                for_each_row([to, from], extent, |[to, from], size| self.context.copy(to, from, size, &call))?;
+            }
+            Operation::Fill { to, extent, value, width } => {
+                let value = value.to_le_bytes();
+                let pattern = &value[..usize::from(width).clamp(1, value.len())];
+                for_each_row([to], extent, |[to], size| {
+                    self.context.fill(to, pattern, size / pattern.len() as u64, &call)
+                })?;
+            }
+            Operation::Write { address, bytes } => self.context.write(address, &bytes, &call)?,
+            Operation::Free { address } => drop(self.context.free(address, call.callers)?),
+            Operation::Stamp { .. } if self.stamps.len() == MOST_OBJECTS => return Err(Error::OutOfMemory),
+            Operation::Stamp { event } => drop(self.stamps.insert(event, self.began.elapsed().as_nanos() as u64)),
+        }
+        Ok(Outcome::Ended)
+    }
+
+    fn launch(&mut self, name: u64, id: QueueId, launch: lanedb_wire::Launch, call: HostCall) -> Result<()> {
+        let lanedb_wire::Launch { kernel, grid, block, shared_size, stack_size, cooperative, arguments } = launch;
+        let (kernel, callers) = (self.code.kernel(kernel)?, call.callers);
+        let launch = Launch { kernel, grid, block, dynamic_shared: shared_size, arguments, cooperative, callers };
+        let session = self.this.clone();
+        let completion: Completion = Box::new(move |outcome| {
+            let Some(session) = session.upgrade() else { return };
+            let mut session = lock(&session);
+            if let Err(fault) = outcome {
+                session.fail(&fault);
+            }
+            session.queues.end(name, None);
+            session.advance();
+        });
+        self.context.set_stack_size(stack_size);
+        self.context.submit(id, launch, completion)
+    }
+}
+
+/// Calls `visit` with where each row of a box is in each of `places`, and its size. Rows that adjoin count as one.
+fn for_each_row<const N: usize>(
+    places: [Strided; N],
+    [mut width, mut rows, mut slices]: [u64; 3],
+    mut visit: impl FnMut([u64; N], u64) -> Result<()>,
+) -> Result<()> {
+    // With no two rows on the same bytes, the work is bounded by the memory that is there.
+    let is_sound = |place: &Strided| {
+        let slice = rows.checked_sub(1)?.checked_mul(place.row_pitch)?.checked_add(width)?;
+        place.address.checked_add(slices.checked_sub(1)?.checked_mul(place.slice_pitch)?.checked_add(slice)?)?;
+        Some((1..=place.row_pitch).contains(&width) && (slices == 1 || slice <= place.slice_pitch))
+    };
+    if !places.iter().all(|place| is_sound(place) == Some(true)) {
+        return Err(Error::Address("the rows of a copy or fill overlap".into()));
+    }
+    if places.iter().all(|place| place.row_pitch == width) {
+        width *= std::mem::replace(&mut rows, 1);
+        if places.iter().all(|place| place.slice_pitch == width) {
+            width *= std::mem::replace(&mut slices, 1);
+        }
+    }
+    let mut all = (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row)));
+    all.try_for_each(|(slice, row)| {
+        visit(places.map(|place| place.address + slice * place.slice_pitch + row * place.row_pitch), width)
+    })
+}

@@ -1,0 +1,217 @@
+//! When each operation starts, and when each waiting thread is answered.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+use lanedb_wire::{Operation, Point, Reply};
+
+use super::operations::Outcome;
+use super::session::Session;
+use super::socket::Nonsense;
+use crate::{Error, HostCall, QueueId, Timeline};
+
+/// About the most memory that operations which have not started may take. The library keeps far below it.
+const LARGEST_BACKLOG: usize = 1 << 30;
+/// The most queues, and the most events with a time.
+pub(super) const MOST_OBJECTS: usize = 1 << 22;
+
+#[derive(Default)]
+pub(super) struct Queues {
+    all: HashMap<u64, Queue>,
+    /// Those that have an operation to start, and none in progress.
+    startable: BTreeSet<u64>,
+    backlog: usize,
+    /// What the thread on each line waits for.
+    waiters: BTreeMap<u32, Vec<Point>>,
+    /// The queue and token of each callback that the program has yet to collect.
+    callbacks: VecDeque<(u64, u64)>,
+    /// The line that asks for the next of them.
+    collector: Option<u32>,
+}
+
+struct Queue {
+    id: QueueId,
+    pending: VecDeque<Pending>,
+    ended: u64,
+    state: State,
+    /// What went wrong with an operation, for the next thread that waits for this queue.
+    error: Option<Error>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Idle,
+    InKernel,
+    InCallback,
+}
+
+struct Pending {
+    after: Vec<Point>,
+    operation: Operation,
+    site: Vec<u64>,
+}
+
+impl Pending {
+    fn weight(&self) -> usize {
+        let payload = match &self.operation {
+            Operation::Launch { launch } => launch.arguments.len(),
+            Operation::Write { bytes, .. } => bytes.len(),
+            _ => 0,
+        };
+        size_of::<Pending>() + size_of_val(&self.after[..]) + size_of_val(&self.site[..]) + payload
+    }
+}
+
+impl Queues {
+    pub fn has_waiters(&self) -> bool {
+        !self.waiters.is_empty()
+    }
+
+    fn reached(&self, points: &[Point]) -> bool {
+        points.iter().all(|point| self.all.get(&point.queue).is_none_or(|queue| queue.ended >= point.count))
+    }
+
+    /// Takes an operation that nothing holds back any more.
+    fn take_ready(&mut self) -> Option<(u64, QueueId, Pending)> {
+        let is_ready = |name: &u64| self.all[name].pending.front().is_some_and(|next| self.reached(&next.after));
+        let name = self.startable.iter().copied().find(is_ready)?;
+        self.startable.remove(&name);
+        let queue = self.all.get_mut(&name)?;
+        let pending = queue.pending.pop_front()?;
+        self.backlog -= pending.weight();
+        Some((name, queue.id, pending))
+    }
+
+    /// Ends a queue's operation in progress.
+    pub fn end(&mut self, name: u64, error: Option<Error>) {
+        let Some(queue) = self.all.get_mut(&name) else { return };
+        queue.ended += 1;
+        queue.state = State::Idle;
+        queue.error = queue.error.take().or(error);
+        if !queue.pending.is_empty() {
+            self.startable.insert(name);
+        }
+    }
+
+    fn occupy(&mut self, name: u64, state: State) {
+        self.all.entry(name).and_modify(|queue| queue.state = state);
+    }
+
+    fn timelines(&self, points: &[Point]) -> impl Iterator<Item = Timeline> {
+        points.iter().filter_map(|point| self.all.get(&point.queue)).map(|queue| Timeline::Queue(queue.id))
+    }
+}
+
+impl Session {
+    pub fn open_queue(&mut self, name: u64, device: u32) -> Result<(), Nonsense> {
+        if self.queues.all.len() == MOST_OBJECTS || self.queues.all.contains_key(&name) {
+            return Err(Nonsense("a stream that it has already, or too many"));
+        }
+        let id = self.context.create_queue(device).map_err(|_| Nonsense("a stream that its device has no room for"))?;
+        self.queues.all.insert(name, Queue { id, pending: VecDeque::new(), ended: 0, state: State::Idle, error: None });
+        Ok(())
+    }
+
+    pub fn close_queue(&mut self, name: u64) {
+        if let Some(queue) = self.queues.all.remove(&name) {
+            self.queues.startable.remove(&name);
+            self.queues.backlog -= queue.pending.iter().map(Pending::weight).sum::<usize>();
+            self.context.destroy_queue(queue.id);
+        }
+    }
+
+    pub fn enqueue(
+        &mut self,
+        name: u64,
+        after: Vec<Point>,
+        operation: Operation,
+        site: Vec<u64>,
+    ) -> Result<(), Nonsense> {
+        let queue = self.queues.all.get_mut(&name).ok_or(Nonsense("work for a stream that it hasn't made"))?;
+        let pending = Pending { after, operation, site };
+        self.queues.backlog += pending.weight();
+        if self.queues.backlog > LARGEST_BACKLOG {
+            return Err(Nonsense("more work than can wait its turn"));
+        }
+        queue.pending.push_back(pending);
+        if queue.state == State::Idle {
+            self.queues.startable.insert(name);
+        }
+        self.context.order(Timeline::Host, Timeline::Queue(queue.id));
+        Ok(())
+    }
+
+    pub fn callback_returned(&mut self, name: u64) -> Result<(), Nonsense> {
+        let queue = self.queues.all.get(&name).filter(|queue| queue.state == State::InCallback);
+        let queue = queue.ok_or(Nonsense("the end of a callback that wasn't due"))?;
+        self.context.order(Timeline::Host, Timeline::Queue(queue.id));
+        self.queues.end(name, None);
+        Ok(())
+    }
+
+    pub fn wait(&mut self, line: u32, points: Vec<Point>) {
+        self.queues.waiters.insert(line, points);
+    }
+
+    pub fn collect_callback(&mut self, line: u32) {
+        self.queues.collector = Some(line);
+    }
+
+    /// Whether all of `points` are reached.
+    pub fn query(&mut self, points: &[Point]) -> Reply {
+        self.context.host_waits();
+        if self.aborted || self.queues.reached(points) {
+            self.conclude(points, Reply::Number { number: 1 })
+        } else {
+            Reply::Number { number: 0 }
+        }
+    }
+
+    /// What the host is told once it has seen `points` reached.
+    fn conclude(&mut self, points: &[Point], success: Reply) -> Reply {
+        if self.aborted {
+            return Reply::Abort;
+        }
+        self.queues.timelines(points).for_each(|queue| self.context.order(queue, Timeline::Host));
+        let error = points.iter().find_map(|point| self.queues.all.get_mut(&point.queue)?.error.take());
+        error.map_or(success, Reply::from)
+    }
+
+    /// Starts all that can start, and answers all who can be answered.
+    pub fn advance(&mut self) {
+        while !self.aborted
+            && let Some((name, id, pending)) = self.queues.take_ready()
+        {
+            self.start(name, id, pending);
+        }
+        let answerable = self.queues.waiters.iter().filter(|(_, points)| self.aborted || self.queues.reached(points));
+        for line in answerable.map(|(&line, _)| line).collect::<Vec<_>>() {
+            let points = self.queues.waiters.remove(&line).unwrap_or_default();
+            let reply = self.conclude(&points, Reply::Done);
+            self.hide_progress();
+            self.reply(line, &reply, None);
+        }
+        if let Some(line) = self.queues.collector
+            && let Some((queue, token)) = self.queues.callbacks.pop_front()
+        {
+            self.queues.collector = None;
+            self.reply(line, &Reply::Callback { queue, token }, None);
+        }
+        if self.queues.has_waiters() {
+            self.context.host_waits();
+        }
+    }
+
+    fn start(&mut self, name: u64, id: QueueId, Pending { after, operation, site }: Pending) {
+        self.queues.timelines(&after).for_each(|before| self.context.order(before, Timeline::Queue(id)));
+        match self.perform(name, id, operation, HostCall { queue: Some(id), callers: site }) {
+            Ok(Outcome::Launched) => self.queues.occupy(name, State::InKernel),
+            Ok(Outcome::Callback(token)) => {
+                self.context.order(Timeline::Queue(id), Timeline::Host);
+                self.queues.occupy(name, State::InCallback);
+                self.queues.callbacks.push_back((name, token));
+            }
+            Ok(Outcome::Ended) => self.queues.end(name, None),
+            Err(error) => self.queues.end(name, Some(error)),
+        }
+    }
+}

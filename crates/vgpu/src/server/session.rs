@@ -1,0 +1,172 @@
+//! One program, from its greeting until it hangs up.
+
+use std::collections::HashMap;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use lanedb_wire::{Reply, Request, Span, VERSION, Welcome};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::Service;
+use super::calls::Code;
+use super::progress::Progress;
+use super::queues::Queues;
+use super::socket::{Inbox, Nonsense, send};
+use crate::{Context, Fault, Program, VirtualGpu, lock};
+
+/// The most threads of a program that can wait for the GPU at once.
+const MOST_LINES: usize = 1 << 16;
+
+/// The server thread's end of a program's socket.
+pub(super) struct Connection {
+    gpu: VirtualGpu,
+    service: Service,
+    pid: Pid,
+    inbox: Inbox,
+    session: Option<Arc<Mutex<Session>>>,
+}
+
+/// All that a program has asked for. The server thread and the workers that end its kernels take turns with it.
+pub(super) struct Session {
+    pub gpu: VirtualGpu,
+    pub context: Context,
+    pub pid: Pid,
+    pub this: Weak<Mutex<Session>>,
+    pub code: Code,
+    pub queues: Queues,
+    pub began: Instant,
+    /// When each event was last stamped, in nanoseconds since the session began.
+    pub stamps: HashMap<u64, u64>,
+    pub progress: Option<Progress>,
+    /// Whether a kernel has faulted. Nothing more runs.
+    pub aborted: bool,
+    lines: Vec<OwnedFd>,
+}
+
+impl Connection {
+    pub fn new(gpu: &VirtualGpu, service: &Service, socket: UnixStream, pid: Pid) -> Connection {
+        Connection { gpu: gpu.clone(), service: service.clone(), pid, inbox: Inbox::new(socket.into()), session: None }
+    }
+
+    /// How long it can go without [`attend`](Connection::attend), if nothing arrives.
+    pub fn patience(&self) -> Option<Duration> {
+        lock(self.session.as_ref()?).patience()
+    }
+
+    /// Deals with what has arrived, and says whether the connection goes on.
+    pub fn attend(&mut self) -> bool {
+        self.try_attend().unwrap_or_else(|Nonsense(what)| {
+            self.complain(&format!("the program sent the virtual GPU {what}, and has lost the use of it"));
+            false
+        })
+    }
+
+    fn try_attend(&mut self) -> Result<bool, Nonsense> {
+        let open = self.inbox.receive()?;
+        while let Some(request) = self.inbox.request()? {
+            match (&self.session, request) {
+                (Some(session), request) => lock(session).handle(request, &mut self.inbox)?,
+                (None, Request::Hello { version: VERSION, reserved }) => self.greet(reserved)?,
+                (None, _) => return Err(Nonsense("a greeting from another version of lanedb")),
+            }
+        }
+        if let Some(session) = &self.session {
+            lock(session).show_progress();
+        }
+        Ok(open)
+    }
+
+    fn greet(&mut self, reserved: Span) -> Result<(), Nonsense> {
+        let (stdout, stderr) = (self.inbox.descriptor()?, self.inbox.descriptor()?);
+        let window = reserved.address..reserved.address.saturating_add(reserved.size);
+        let program = Program { pid: self.pid.as_raw() as u32, window, stdout, stderr };
+        let context = self.gpu.connect(program).map_err(|error| {
+            self.complain(&error.to_string());
+            Nonsense("addresses that it can't use")
+        })?;
+        let line = self.inbox.as_fd().try_clone_to_owned().map_err(|_| Nonsense("one descriptor too many"))?;
+        let welcome = Welcome { devices: self.gpu.agents(), launch_sites: self.service.launch_sites };
+        send(&line, &Reply::Welcome { welcome }, None);
+        self.session = Some(Arc::new_cyclic(|this| {
+            Mutex::new(Session {
+                gpu: self.gpu.clone(),
+                progress: (self.service.progress && context.console().is_terminal()).then(Progress::default),
+                context,
+                pid: self.pid,
+                this: this.clone(),
+                code: Code::default(),
+                queues: Queues::default(),
+                began: Instant::now(),
+                stamps: HashMap::new(),
+                aborted: false,
+                lines: vec![line],
+            })
+        }));
+        Ok(())
+    }
+
+    fn complain(&self, message: &str) {
+        match &self.session {
+            Some(session) => lock(session).context.console().complain(message),
+            None => eprintln!("lanedb: {message}"),
+        }
+    }
+}
+
+impl AsFd for Connection {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.inbox.as_fd()
+    }
+}
+
+impl Drop for Connection {
+    /// A worker may hold the session a moment longer, and the program's kernels must end now.
+    fn drop(&mut self) {
+        if let Some(session) = &self.session {
+            let mut session = lock(session);
+            session.aborted = true;
+            session.hide_progress();
+            session.context.close();
+        }
+    }
+}
+
+impl Session {
+    fn handle(&mut self, request: Request, inbox: &mut Inbox) -> Result<(), Nonsense> {
+        match request {
+            Request::Hello { .. } => return Err(Nonsense("a second greeting")),
+            Request::OpenLine if self.lines.len() == MOST_LINES => return Err(Nonsense("too many waiting threads")),
+            Request::OpenLine => self.lines.push(inbox.descriptor()?),
+            Request::Redirect => self.context.console().redirect(inbox.descriptor()?, inbox.descriptor()?),
+            Request::OpenQueue { queue, device } => self.open_queue(queue, device)?,
+            Request::CloseQueue { queue } => self.close_queue(queue),
+            Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
+            Request::CallbackReturned { queue } => self.callback_returned(queue)?,
+            Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
+            Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
+            Request::Call { .. } => return Err(Nonsense("a call on a line that it hasn't opened")),
+        }
+        self.advance();
+        Ok(())
+    }
+
+    pub fn reply(&self, line: u32, reply: &Reply, descriptor: Option<&OwnedFd>) {
+        send(&self.lines[line as usize], reply, descriptor);
+    }
+
+    /// Explains a fault and aborts the program, as ROCm does.
+    pub fn fail(&mut self, fault: &Fault) {
+        if std::mem::replace(&mut self.aborted, true) {
+            return;
+        }
+        self.hide_progress();
+        self.context.console().complain(&fault.to_string());
+        // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
+        if !self.queues.has_waiters() {
+            let _ = kill(self.pid, Signal::SIGABRT);
+        }
+    }
+}
