@@ -1,3 +1,5 @@
+use lanedb_machine::LaneMask;
+
 use crate::Observer;
 
 /// Everything outside a wave that its instructions reach.
@@ -42,6 +44,14 @@ pub unsafe trait Memory {
     fn write_unmapped(&mut self, _address: u64, _bytes: &[u8]) -> bool {
         false
     }
+
+    /// Whether to call [`Memory::touch`]. It is asked once a run.
+    fn tracks(&self) -> bool {
+        false
+    }
+
+    /// Each of `lanes` is about to access `size` bytes at its address, or to fault trying. A scalar access is lane 0's.
+    fn touch(&mut self, _addresses: &[u64], _lanes: LaneMask, _size: u32, _write: bool) {}
 
     /// The time in nanoseconds, for the instructions that read a clock. It must advance while a wave polls it.
     fn nanoseconds(&mut self) -> u64;

@@ -166,6 +166,17 @@ impl Wave {
         self.retired
     }
 
+    /// Zeroes the registers and private memory that [`Wave::start`] would leave as they are.
+    pub fn clear(&mut self) {
+        self.sgprs.fill(0);
+        [&mut self.vgprs, &mut self.agprs, &mut self.private].into_iter().for_each(Vec::clear);
+    }
+
+    /// The bytes that a clone allocates.
+    pub fn heap_size(&self) -> usize {
+        (self.vgprs.len() + self.agprs.len() + self.private.len()) * size_of::<Row>() + size_of_val(self.calls())
+    }
+
     /// How many bytes of private memory each lane has.
     pub fn private_size(&self) -> u32 {
         self.private_size

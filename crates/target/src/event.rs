@@ -49,6 +49,8 @@ pub enum Event {
     },
     /// The process ended. Only a host raises this.
     Exited(ExitStatus),
+    /// A target that was in the past has replayed all of its [`History`](crate::History), and is live again.
+    ReachedPresent,
     /// A sentence that the user should see.
     Warning(String),
 }

@@ -16,6 +16,7 @@ mod error;
 mod event;
 mod finding;
 mod gpu;
+mod history;
 mod suppression;
 mod thread;
 mod trace;
@@ -32,6 +33,7 @@ pub use error::*;
 pub use event::*;
 pub use finding::*;
 pub use gpu::*;
+pub use history::*;
 pub use suppression::*;
 pub use thread::*;
 pub use trace::*;
@@ -103,6 +105,11 @@ pub trait Target {
 
     /// The power to watch memory.
     fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {
+        None
+    }
+
+    /// The power to record a run and go back in it.
+    fn history(&mut self) -> Option<&mut dyn History> {
         None
     }
 

@@ -269,6 +269,9 @@ impl Context {
 
     fn release(&self, allocation: &Allocation, callers: Vec<u64>) {
         let mut state = self.tools();
+        if let Some(state) = &mut state {
+            state.tools.record(|recorder| recorder.will_free(allocation));
+        }
         if let (Some(freed), Some(state)) = (self.client.memory.free(allocation.address, callers), &mut state) {
             state.tools.freed(&freed);
         }
@@ -291,11 +294,10 @@ impl Context {
         to: Option<Range<u64>>,
         move_bytes: impl FnOnce(&Memory) -> Result<()>,
     ) -> Result<()> {
-        let mut state = self.tools();
-        if let Some(state) = &mut state {
-            state.tools.transfer(call, from, to);
+        match self.tools() {
+            Some(mut state) => state.tools.transfer(Some(call), from, to, || move_bytes(&self.client.memory)),
+            None => move_bytes(&self.client.memory),
         }
-        move_bytes(&self.client.memory)
     }
 }
 

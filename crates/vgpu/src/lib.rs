@@ -12,6 +12,7 @@ mod debug;
 mod error;
 mod fault;
 mod gpu;
+mod history;
 mod launch;
 pub mod limits;
 mod loader;

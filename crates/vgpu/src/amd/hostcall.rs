@@ -4,7 +4,6 @@
 //! rings a doorbell and polls the packet. The worker that runs the wave answers at the doorbell.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -43,7 +42,10 @@ const HEAP_SIZE: u64 = 128 << 10;
 
 /// Something that answering a hostcall does, told before it is done unless it says otherwise.
 pub(crate) enum Effect<'a> {
-    Write(Range<u64>),
+    /// A word is stored at an address.
+    Store(u64, u64),
+    /// A slab of the heap is freed.
+    WillFree(&'a Allocation),
     /// Text for the caller to print.
     Print(Output, &'a [u8]),
     /// Told afterwards.
@@ -101,7 +103,7 @@ impl Hostcalls {
     pub fn serve(&self, agent: u32, tell: &mut dyn FnMut(Effect<'_>)) -> Result<(), String> {
         let mut state = lock(&self.state);
         let Some(buffer) = state.buffer else { return Ok(()) };
-        tell(Effect::Write(buffer + READY_STACK..buffer + READY_STACK + 8));
+        tell(Effect::Store(buffer + READY_STACK, 0));
         let mut next = self.word(buffer + READY_STACK).swap(0, Ordering::AcqRel);
         // A kernel can scribble a cycle into the stack.
         for _ in 0..PACKETS {
@@ -118,11 +120,11 @@ impl Hostcalls {
                     SERVICE_MEMORY => self.resize_heap(self.load_words(slot), agent, tell),
                     other => return Err(format!("hostcall service {other} is not implemented")),
                 };
-                tell(Effect::Write(slot..slot + 8));
+                tell(Effect::Store(slot, answer));
                 self.word(slot).store(answer, Ordering::Relaxed);
             }
             // The upper half of this word is the flag that the wave polls.
-            tell(Effect::Write(header + 16..header + 24));
+            tell(Effect::Store(header + 16, service & 0xffff_ffff));
             self.word(header + 16).store(service & 0xffff_ffff, Ordering::Release);
             next = following;
         }
@@ -137,7 +139,7 @@ impl Hostcalls {
             return block.address;
         }
         if let Some(block) = self.memory.find(address).filter(|block| block.kind == MemoryKind::Heap) {
-            tell(Effect::Write(block.range()));
+            tell(Effect::WillFree(&block));
             if let Some(freed) = self.memory.free(address, Vec::new()) {
                 tell(Effect::Freed(freed));
             }

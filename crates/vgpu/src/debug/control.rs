@@ -22,6 +22,23 @@ pub(crate) struct Control {
 }
 
 impl Control {
+    /// For a wave that has stopped at `pc`.
+    pub fn stopped_at(pc: u64) -> Control {
+        Control { passes: Some(pc), ..Control::default() }
+    }
+
+    /// Replaces the motion. Returns the wave's fault, if it is to take the signal for that.
+    pub fn resume(&mut self, resume: Resume) -> Option<Box<Fault>> {
+        let fault = self.fault.take().filter(|_| resume.signal.is_some());
+        *self = Control { motion: resume.motion, lane: resume.lane, passes: self.passes, ..Control::default() };
+        fault
+    }
+
+    /// Whether it asks for nothing.
+    pub fn is_idle(&self) -> bool {
+        self.motion == Motion::Continue && self.passes.is_none()
+    }
+
     /// Notes that the wave has run an instruction.
     pub fn moved(&mut self) {
         (self.has_moved, self.passes, self.blockers) = (true, None, 0);
@@ -48,13 +65,13 @@ impl Group {
     pub fn resume(&mut self, index: usize, resume: Resume) -> Option<Box<Fault>> {
         self.held &= !(1 << index);
         self.slots.iter_mut().for_each(|slot| slot.control.blockers &= !(1 << index));
-        if resume.motion != Motion::Continue {
-            self.next = index;
-        }
-        let control = &mut self.slots[index].control;
-        let fault = control.fault.take().filter(|_| resume.signal.is_some());
-        *control = Control { motion: resume.motion, lane: resume.lane, passes: control.passes, ..Control::default() };
-        fault
+        self.slots[index].control.resume(resume)
+    }
+
+    /// Ends every hold and motion.
+    pub fn forget_debugger(&mut self) {
+        self.held = 0;
+        self.slots.iter_mut().for_each(|slot| slot.control = Control::default());
     }
 
     /// Holds a wave, and gives the event that tells the debugger why.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use lanedb_target::{Condition, Event, Scope, StopReason, Watch, WatchId};
+use lanedb_target::{Condition, Event, HistoryOptions, Scope, StopReason, Watch, WatchId};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
 use crate::schedule::Group;
@@ -22,10 +22,14 @@ pub(crate) struct Traps {
 }
 
 impl Traps {
-    /// Whether nothing else should run until the debugger has seen the event.
-    pub fn is_urgent(&self, event: &Event) -> bool {
-        !matches!(event, Event::Stopped { reason: StopReason::Breakpoint, .. })
+    pub fn is_empty(&self) -> bool {
+        self.breakpoints.is_empty() && self.watches.is_empty()
     }
+}
+
+/// Whether nothing else should run until the debugger has seen the event.
+pub(crate) fn is_urgent(event: &Event) -> bool {
+    !matches!(event, Event::Stopped { reason: StopReason::Breakpoint, .. })
 }
 
 /// How far the telling of events has come.
@@ -36,14 +40,18 @@ enum Phase {
     /// Waves have hit breakpoints, and other groups are still arriving at them, in order, for so many more steps.
     /// So a stop looks the same in every run, and much as on hardware, where all resident waves start at once.
     Settling(u64),
-    /// The bell has rung. Nothing runs until the debugger has taken every event and asked for one more.
+    /// The bell has rung, and nothing runs.
     Told,
+    /// The debugger has taken every event. Nothing runs until it asks again, by when it has acted on them, so a stop
+    /// shows the GPU just as the event left it.
+    Taken,
 }
 
 /// The debugger's part of the scheduler's state.
 pub(crate) struct Debugger {
     pub scope: Scope,
     pub traps: Arc<Traps>,
+    pub history: HistoryOptions,
     events: VecDeque<Event>,
     phase: Phase,
     bell: Arc<EventFd>,
@@ -56,6 +64,7 @@ impl Debugger {
         Ok(Debugger {
             scope: Scope::None,
             traps: Arc::default(),
+            history: HistoryOptions::default(),
             events: VecDeque::new(),
             phase: Phase::Quiet,
             bell: bell.into(),
@@ -68,7 +77,7 @@ impl Debugger {
 
     /// Who may run now.
     pub fn effective_scope(&self) -> Scope {
-        if self.phase == Phase::Told { Scope::None } else { self.scope }
+        if matches!(self.phase, Phase::Told | Phase::Taken) { Scope::None } else { self.scope }
     }
 
     pub fn is_settling(&self) -> bool {
@@ -83,7 +92,7 @@ impl Debugger {
     /// Takes the events of a turn that ran `steps` instructions and left the group `parked`.
     pub fn turn_ended(&mut self, events: Vec<Event>, steps: u64, parked: Option<&Group>) {
         let all_stopped = !events.is_empty()
-            && !events.iter().any(|event| self.traps.is_urgent(event))
+            && !events.iter().any(is_urgent)
             && parked.is_some_and(|group| group.runnable(Scope::All) == 0 && group.live().count() == group.slots.len());
         self.events.extend(events);
         match self.phase {
@@ -108,9 +117,19 @@ impl Debugger {
     fn tell(&mut self) {
         if !self.events.is_empty() && self.phase != Phase::Told {
             self.phase = Phase::Told;
-            // This fails only if the counter is full, and then the descriptor is readable already.
-            let _ = self.bell.write(1);
+            self.ring();
         }
+    }
+
+    /// Makes the debugger ask for an event.
+    pub fn ring(&self) {
+        // This fails only if the counter is full, and then the descriptor is readable already.
+        let _ = self.bell.write(1);
+    }
+
+    /// Drops the stops that the debugger hasn't taken, as their waves will come to them again.
+    pub fn forget_stops(&mut self) {
+        self.events.retain(|event| !matches!(event, Event::Stopped { .. } | Event::Blocked { .. }));
     }
 
     pub fn next_event(&mut self) -> Option<Event> {
@@ -119,6 +138,8 @@ impl Debugger {
         }
         let event = self.events.pop_front();
         if event.is_none() && self.phase == Phase::Told {
+            self.phase = Phase::Taken;
+        } else if event.is_none() {
             self.phase = Phase::Quiet;
             // This fails only if the counter is 0 already.
             let _ = self.bell.read();

@@ -1,16 +1,16 @@
 //! Tests a breakpoint's condition over a wave's lanes, without stopping it.
 
-use lanedb_amdgcn::{self as amdgcn, resolve_generic};
+use lanedb_amdgcn::resolve_generic;
 use lanedb_machine::{Address, Lane, LaneMask, Register, Space};
 use lanedb_target::{Builtin, ConditionInputs, LaneValues};
 
 use super::Traps;
 use crate::amd::registers;
-use crate::schedule::Group;
+use crate::schedule::{Group, Port};
 
 impl Traps {
     /// Whether a wave that has come to a breakpoint stops there.
-    pub fn stops(&self, global: &mut dyn amdgcn::Memory, group: &Group, index: usize) -> bool {
+    pub fn stops(&self, global: &mut dyn Port, group: &Group, index: usize) -> bool {
         let view = group.view(index);
         let lanes = view.active_lanes();
         match self.breakpoints.get(&view.pc()) {
@@ -22,23 +22,17 @@ impl Traps {
 }
 
 struct Inputs<'a> {
-    global: &'a mut dyn amdgcn::Memory,
+    global: &'a mut dyn Port,
     group: &'a Group,
     index: usize,
 }
 
 impl Inputs<'_> {
     fn read(&mut self, lane: Lane, address: Address, bytes: &mut [u8]) -> Option<()> {
-        if address.space != Space::Global {
-            return self.group.read_own(self.index, lane, address, bytes);
+        match address.space {
+            Space::Global => self.global.read(address.offset, bytes).then_some(()),
+            _ => self.group.read_own(self.index, lane, address, bytes),
         }
-        let within = |region: &amdgcn::Region| bytes.len() as u64 <= region.size - (address.offset - region.start);
-        let Some(region) = self.global.region(address.offset).filter(within) else {
-            return self.global.read_unmapped(address.offset, bytes).then_some(());
-        };
-        // SAFETY: the region is mapped, and has these bytes.
-        unsafe { region.host.add((address.offset - region.start) as usize).copy_to(bytes.as_mut_ptr(), bytes.len()) };
-        Some(())
     }
 }
 

@@ -60,7 +60,13 @@ impl Gpu for VirtualTarget {
     }
 
     fn dispatches(&self) -> Vec<Dispatch> {
-        self.lock().running.values().map(|progress| describe(&progress.dispatch)).collect()
+        let state = self.lock();
+        if state.past.is_none() {
+            return state.running.values().map(|progress| describe(&progress.dispatch)).collect();
+        }
+        let mut groups = state.shown_groups();
+        groups.dedup_by_key(|group| group.place.dispatch.id);
+        groups.iter().map(|group| describe(&group.place.dispatch)).collect()
     }
 }
 

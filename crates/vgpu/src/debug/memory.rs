@@ -1,11 +1,13 @@
 //! Every address space, as a debugger reads and writes it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use lanedb_amdgcn::{LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
 use lanedb_machine::{Address, Lane, Space};
 use lanedb_target::{Error, Result};
 
+use crate::Allocation;
 use crate::limits::WAVE_SIZE;
 use crate::memory::{Memory, PAGE};
 use crate::schedule::Group;
@@ -29,10 +31,11 @@ pub(super) fn generic_pointer(address: Address) -> Result<u64> {
     }
 }
 
-/// Splits `size` bytes at `address` into parts that are each in one allocation, or in one page of the program's own
+/// Splits `size` bytes at `address` into parts that are each in one allocation that `find` gives, or in one page of the program's own
 /// memory, and gives `visit` the address of each and its place among the bytes.
 pub(super) fn visit_global(
     memory: &Memory,
+    find: fn(&Memory, u64) -> Option<Arc<Allocation>>,
     address: Address,
     size: usize,
     mut visit: impl FnMut(u64, Range<usize>) -> bool,
@@ -40,7 +43,7 @@ pub(super) fn visit_global(
     let mut done = 0;
     while done < size {
         let at = address.plus(done as u64);
-        let available = match memory.find(at.offset) {
+        let available = match find(memory, at.offset) {
             Some(allocation) => allocation.end() - at.offset,
             None if memory.is_device_address(at.offset) => return Err(Error::Memory(at)),
             None => PAGE - at.offset % PAGE,

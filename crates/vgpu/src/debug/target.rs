@@ -1,10 +1,11 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
+use lanedb_amdgcn::Interpreter;
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Architecture, Caller, Condition, Error, Event, Focus, Gpu, ModuleId, Motion, Result, Resume, Scope, Target,
-    ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
+    Architecture, Caller, Condition, Error, Event, Focus, Gpu, History, ModuleId, Motion, Result, Resume, Scope,
+    Target, ThreadId, ThreadInfo, Watch, WatchId, WatchKind, Watchpoints, Writer,
 };
 use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
@@ -12,8 +13,9 @@ use nix::sys::signal::Signal;
 use super::memory::{generic_pointer, resolve, visit_global};
 use super::{Debugger, Traps, inventory};
 use crate::amd::{self, registers};
+use crate::memory::Memory;
 use crate::schedule::{Group, Locked, State};
-use crate::{HostCall, Server, Service, VirtualGpu};
+use crate::{Schedule, Server, Service, VirtualGpu};
 
 /// The signals that waves raise, and so the only ones that they can be given.
 const SIGNALS: [Signal; 6] =
@@ -24,10 +26,14 @@ pub struct VirtualTarget {
     pub(super) gpu: VirtualGpu,
     bell: Arc<EventFd>,
     server: Option<Server>,
+    /// The schedule to use when the debugger asks for none.
+    pub(super) own_schedule: Schedule,
+    /// Replays run on the debugger's thread.
+    pub(super) interpreter: Interpreter,
 }
 
 impl State {
-    fn debugger_mut(&mut self) -> &mut Debugger {
+    pub(super) fn debugger_mut(&mut self) -> &mut Debugger {
         self.debugger.as_mut().expect("the GPU has a debugger for as long as its target lives")
     }
 
@@ -38,10 +44,20 @@ impl State {
     /// Tells the debugger if a change of holds or scope has left a wave that it follows stuck at its barrier.
     fn report_blocked(&mut self, thread: ThreadId) {
         let (scope, mut events) = (self.debugger_mut().scope, Vec::new());
-        if let Some((group, _)) = self.find_mut(thread) {
+        let is_present = self.past.is_none();
+        if let Some((group, _)) = self.find_mut(thread).filter(|_| is_present) {
             group.report_blocked(scope, &mut events);
         }
         self.debugger_mut().raise(events);
+    }
+
+    /// Lets the debugger change a wave or its group. No turn may be running.
+    fn change_wave<T>(&mut self, thread: ThreadId, change: impl FnOnce(&mut Group, usize) -> Result<T>) -> Result<T> {
+        self.refuse_in_past()?;
+        let key = self.find(thread).ok_or(Error::NoThread)?.0.place.key();
+        let group = self.groups.get_mut(&key).ok_or(Error::NoThread)?;
+        self.tools.record(|recorder| recorder.will_change_group(group));
+        change(group, (thread.0 - key) as usize)
     }
 
     fn set_breakpoint(&self, address: u64, set: bool) -> Result<()> {
@@ -53,7 +69,8 @@ impl State {
 
 impl VirtualTarget {
     pub(crate) fn new(gpu: VirtualGpu, bell: Arc<EventFd>) -> VirtualTarget {
-        VirtualTarget { gpu, bell, server: None }
+        let own_schedule = gpu.scheduler().lock().schedule();
+        VirtualTarget { gpu, bell, server: None, own_schedule, interpreter: Interpreter::default() }
     }
 
     /// Serves this process's child for as long as the target lives, and gives the [name](Server::name) of the socket.
@@ -65,41 +82,44 @@ impl VirtualTarget {
         self.gpu.scheduler().lock()
     }
 
-    fn still(&self) -> Locked<'_> {
+    pub(super) fn still(&self) -> Locked<'_> {
         self.gpu.scheduler().still()
     }
 
     /// The state, with the wave's group in it if the wave is alive. Other groups may be running.
     fn lock_with(&self, thread: ThreadId) -> Locked<'_> {
         let state = self.lock();
-        if state.find(thread).is_some() { state } else { state.still() }
+        if state.find_shown(thread).is_some() { state } else { state.still() }
     }
 
     pub(super) fn with_wave<T>(&self, thread: ThreadId, read: impl FnOnce(&Group, usize) -> Result<T>) -> Result<T> {
         let state = self.lock_with(thread);
-        let (group, index) = state.find(thread).ok_or(Error::NoThread)?;
+        let (group, index) = state.find_shown(thread).ok_or(Error::NoThread)?;
         read(group, index)
     }
 
-    fn change_wave(&self, thread: ThreadId, change: impl FnOnce(&mut Group, usize) -> Result<()>) -> Result<()> {
-        let mut state = self.still();
-        let (group, index) = state.find_mut(thread).ok_or(Error::NoThread)?;
-        change(group, index)
+    fn read_global(&self, address: Address, bytes: &mut [u8]) -> Result<()> {
+        let mut state = self.lock();
+        let memory = state.client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
+        let find = if state.past.is_some() { Memory::find_ever } else { Memory::find };
+        visit_global(&memory, find, address, bytes.len(), |at, part| {
+            let bytes = &mut bytes[part];
+            state.read_past(at, bytes).unwrap_or_else(|| memory.load(at, bytes).is_ok())
+        })
     }
 
     fn write_global(&self, address: Address, bytes: &[u8]) -> Result<()> {
         let mut state = self.still();
+        state.refuse_in_past()?;
         let memory = state.client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
         let is_code = |at| state.modules.iter().any(|module| module.object.code.contains(at));
         if is_code(address.offset) || is_code(address.plus(bytes.len().saturating_sub(1) as u64).offset) {
             return Err(Error::Refused("The virtual GPU's code can't be changed.".into()));
         }
-        visit_global(&memory, address, bytes.len(), |_, _| true)?;
-        visit_global(&memory, address, bytes.len(), |at, part| {
-            if memory.find(at).is_some() {
-                state.tools.transfer(&HostCall::default(), None, Some(at..at + part.len() as u64));
-            }
-            memory.store(at, &bytes[part]).is_ok()
+        visit_global(&memory, Memory::find, address, bytes.len(), |_, _| true)?;
+        visit_global(&memory, Memory::find, address, bytes.len(), |at, part| {
+            let to = memory.find(at).map(|_| at..at + part.len() as u64);
+            state.tools.transfer(None, None, to, || memory.store(at, &bytes[part]).is_ok())
         })
     }
 }
@@ -111,12 +131,9 @@ impl Drop for VirtualTarget {
             // Every breakpoint that is listed is in loaded code.
             let _ = state.set_breakpoint(address, false);
         }
-        for group in state.groups.values_mut() {
-            group.live().for_each(|index| drop(group.resume(index, Resume::default())));
-        }
-        for key in state.groups.keys().copied().collect::<Vec<_>>() {
-            state.line_up(key, false);
-        }
+        state.past = None;
+        state.update_recorder();
+        state.release_all();
     }
 }
 
@@ -126,11 +143,20 @@ impl Target for VirtualTarget {
     }
 
     fn next_event(&mut self) -> Result<Option<Event>> {
-        Ok(self.lock().debugger_mut().next_event())
+        let mut state = self.gpu.scheduler().lock();
+        state.replay(&mut self.interpreter);
+        let event = state.debugger_mut().next_event();
+        state.keep_replaying();
+        Ok(event)
     }
 
     fn threads(&self) -> Vec<ThreadId> {
-        self.still().groups.values().flat_map(|group| group.live().map(|index| group.place.wave_id(index))).collect()
+        let state = self.still();
+        state
+            .shown_groups()
+            .into_iter()
+            .flat_map(|group| group.live().map(|index| group.place.wave_id(index)))
+            .collect()
     }
 
     fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
@@ -165,6 +191,7 @@ impl Target for VirtualTarget {
         let mut state = state.still();
         state.debugger_mut().scope = scope;
         state.debugger_mut().settled();
+        state.keep_replaying();
         if let Scope::Only(thread) = scope {
             state.report_blocked(thread);
         }
@@ -173,6 +200,9 @@ impl Target for VirtualTarget {
 
     fn hold(&mut self, thread: ThreadId) -> Result<()> {
         let mut state = self.lock_with(thread);
+        if state.past.is_some() {
+            return state.index_in_group(thread).map(drop);
+        }
         let (group, index) = state.find_mut(thread).ok_or(Error::NoThread)?;
         group.held |= 1 << index;
         state.report_blocked(thread);
@@ -185,12 +215,17 @@ impl Target for VirtualTarget {
             return Err(Error::Refused(format!("Resuming with signal {name} is not supported by this agent.")));
         }
         let mut state = if resume.signal.is_some() { self.still() } else { self.lock_with(thread) };
+        state.index_in_group(thread)?;
+        if let Some(past) = &mut state.past {
+            past.controls.entry(thread).or_default().resume(resume);
+            return Ok(());
+        }
         let (group, index) = state.find_mut(thread).ok_or(Error::NoThread)?;
-        let (key, dispatch, moving) = (group.place.key(), group.place.dispatch.id, resume.motion != Motion::Continue);
+        let (dispatch, moving) = (group.place.dispatch.id, resume.motion != Motion::Continue);
         if let Some(fault) = group.resume(index, resume) {
             state.abandon(dispatch, Some(*fault));
         }
-        state.line_up(key, moving);
+        state.release(thread, moving);
         state.report_blocked(thread);
         Ok(())
     }
@@ -198,8 +233,7 @@ impl Target for VirtualTarget {
     fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
         let resolved = resolve(address);
         if resolved.space == Space::Global {
-            let memory = self.lock().client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
-            return visit_global(&memory, address, bytes.len(), |at, part| memory.load(at, &mut bytes[part]).is_ok());
+            return self.read_global(address, bytes);
         }
         let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
         self.with_wave(thread, |group, index| {
@@ -214,10 +248,15 @@ impl Target for VirtualTarget {
             return self.write_global(address, bytes);
         }
         let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
-        self.change_wave(thread, |group, index| {
-            let written = group.write_own(index, lane, resolved, bytes);
+        let mut state = self.still();
+        let key = state.change_wave(thread, |group, index| {
+            let written = group.write_own(index, lane, resolved, bytes).map(|()| group.place.key());
             written.ok_or_else(|| Error::Memory(address.plus(group.reachable(index, lane, resolved, bytes.len()))))
-        })
+        })?;
+        let owner = if resolved.space == Space::Local { Some(Focus { thread: ThreadId(key), lane: 0 }) } else { focus };
+        let written = Watch { address: resolved, length: bytes.len() as u64, kind: WatchKind::Write, owner };
+        state.tools.record(|recorder| recorder.note(written, Writer::Debugger));
+        Ok(())
     }
 
     fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
@@ -227,7 +266,7 @@ impl Target for VirtualTarget {
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
-        self.change_wave(focus.thread, |group, index| {
+        self.still().change_wave(focus.thread, |group, index| {
             registers::write(&mut group.slots[index].wave, register, bytes).ok_or(Error::Register(register))
         })
     }
@@ -256,6 +295,10 @@ impl Target for VirtualTarget {
     }
 
     fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {
+        Some(self)
+    }
+
+    fn history(&mut self) -> Option<&mut dyn History> {
         Some(self)
     }
 

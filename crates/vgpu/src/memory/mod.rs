@@ -12,8 +12,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Misuse};
 pub(crate) use allocation::{Nowhere, Origins};
-use mirror::Mirror;
-pub(crate) use mirror::{HUGE_PAGE, PAGE};
+use mirror::HUGE_PAGE;
+pub(crate) use mirror::{Mirror, PAGE};
 use process::{Process, Transfer};
 use table::Table;
 
@@ -125,6 +125,17 @@ impl Memory {
     /// The live allocation that has the byte at `address`.
     pub fn find(&self, address: u64) -> Option<Arc<Allocation>> {
         self.table().find(address).cloned()
+    }
+
+    /// The allocation that has the byte at `address`, or had it until it was freed.
+    pub fn find_ever(&self, address: u64) -> Option<Arc<Allocation>> {
+        let table = self.table();
+        table.find(address).or_else(|| Some(&table.find_freed(address)?.allocation)).cloned()
+    }
+
+    /// Zeros at the same addresses, for another version of this memory.
+    pub fn blank_mirror(&self) -> Result<Mirror> {
+        Mirror::new(self.mirror.window())
     }
 
     /// The live allocation that has all the `size` bytes at `address`.

@@ -48,6 +48,18 @@ impl Dispatch {
         [group % width, group / width % height, group / width / height].map(|coordinate| coordinate as u32)
     }
 
+    /// The id of the first wave of the group with this number, which stands for the group.
+    pub(crate) fn key_of(&self, group: u64) -> u64 {
+        self.first_wave + group * self.start.waves_per_group() as u64
+    }
+
+    /// About how many bytes it takes.
+    pub(crate) fn size(&self) -> u64 {
+        (size_of::<Dispatch>()
+            + self.launch.arguments.len()
+            + self.start.waves_per_group() * 2 * size_of::<amdgcn::Row>()) as u64
+    }
+
     pub(crate) fn is_observed(&self) -> bool {
         self.observed.load(Ordering::Relaxed)
     }

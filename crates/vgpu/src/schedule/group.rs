@@ -28,7 +28,7 @@ pub(crate) struct GroupPlace {
 impl GroupPlace {
     /// The id of its first wave, which stands for the group.
     pub fn key(&self) -> u64 {
-        self.dispatch.first_wave + self.number * self.dispatch.start.waves_per_group() as u64
+        self.dispatch.key_of(self.number)
     }
 
     pub fn wave_id(&self, index: usize) -> ThreadId {
@@ -85,6 +85,10 @@ pub(crate) struct Group {
     pub next: usize,
     /// Whether it is in the scheduler's line of groups that can run.
     pub in_line: bool,
+    /// The interval of the history that it began in.
+    pub born_in: u64,
+    /// The last interval that can rebuild it.
+    pub saved_in: u64,
 }
 
 impl Group {
@@ -94,7 +98,19 @@ impl Group {
         slots.resize_with(dispatch.start.waves_per_group(), Slot::default);
         shared.resize((dispatch.launch.shared_size() as usize).next_multiple_of(SHARED_GRANULE), 0);
         let place = GroupPlace { dispatch: dispatch.clone(), number: 0, coordinates: [0; 3] };
-        Box::new(Group { place, slots, shared, ready: 0, waiting: 0, held: 0, spinning: 0, next: 0, in_line: false })
+        Box::new(Group {
+            place,
+            slots,
+            shared,
+            ready: 0,
+            waiting: 0,
+            held: 0,
+            spinning: 0,
+            next: 0,
+            in_line: false,
+            born_in: 0,
+            saved_in: 0,
+        })
     }
 
     /// Begins the group with this number. Registers and memory keep what an earlier group left, as on hardware.
@@ -111,6 +127,25 @@ impl Group {
         (self.place.number, self.place.coordinates) = (number, coordinates);
         self.ready = (1 << self.slots.len()) - 1;
         (self.waiting, self.held, self.spinning, self.next) = (0, 0, 0, 0);
+    }
+
+    /// Zeroes all that an earlier group left, which a replay couldn't know.
+    pub fn wipe(&mut self) {
+        self.slots.iter_mut().for_each(|slot| slot.wave.clear());
+        self.shared.fill(0);
+    }
+
+    /// A copy, less what the debugger has asked of it.
+    pub fn snapshot(&self) -> Group {
+        let mut copy = self.clone();
+        copy.forget_debugger();
+        copy
+    }
+
+    /// About how many bytes it takes.
+    pub fn size(&self) -> u64 {
+        let waves: usize = self.slots.iter().map(|slot| size_of::<Slot>() + slot.wave.heap_size()).sum();
+        (size_of::<Group>() + self.shared.len() + waves) as u64
     }
 
     pub fn has_ended(&self) -> bool {

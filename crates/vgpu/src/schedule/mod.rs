@@ -23,7 +23,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use dispatch::{Completion, Dispatch};
+pub(crate) use executor::{Executor, Outcome};
 pub(crate) use group::{Group, GroupPlace, WaveSet, members};
+pub(crate) use port::{Port, tick};
 pub(crate) use queue::Queue;
 pub(crate) use state::State;
 

@@ -2,8 +2,10 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use lanedb_amdgcn::{self as amdgcn, Region};
+use lanedb_amdgcn::{self as amdgcn, Memory as _, Region};
+use lanedb_machine::LaneMask;
 
+use crate::history::Recorder;
 use crate::memory::Memory;
 use crate::{Allocation, MemoryKind};
 
@@ -16,6 +18,9 @@ const CACHED: usize = 8;
 pub(crate) trait Port: amdgcn::Memory {
     /// The last time that the running wave read.
     fn clock(&mut self) -> &mut u64;
+
+    /// Reads for a breakpoint's condition. Returns whether it could.
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool;
 }
 
 /// The next reading of a clock that depends on nothing but how often it was read.
@@ -29,6 +34,7 @@ pub(crate) fn tick(clock: &mut u64) -> u64 {
 /// It lasts for one turn, which bounds how long a freed allocation stays in its cache.
 pub(super) struct LivePort<'a> {
     memory: &'a Memory,
+    pub recorder: Option<Box<Recorder>>,
     cache: [Region; CACHED],
     evict: usize,
     real_time: bool,
@@ -36,9 +42,9 @@ pub(super) struct LivePort<'a> {
 }
 
 impl<'a> LivePort<'a> {
-    pub fn new(memory: &'a Memory, real_time: bool) -> LivePort<'a> {
+    pub fn new(memory: &'a Memory, recorder: Option<Box<Recorder>>, real_time: bool) -> LivePort<'a> {
         let empty = Region { start: 0, size: 0, host: std::ptr::null_mut(), writable: false };
-        LivePort { memory, cache: [empty; CACHED], evict: 0, real_time, clock: 0 }
+        LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, real_time, clock: 0 }
     }
 
     #[cold]
@@ -80,6 +86,16 @@ unsafe impl amdgcn::Memory for LivePort<'_> {
         self.is_registered(address, bytes.len()) && self.memory.store(address, bytes).is_ok()
     }
 
+    fn tracks(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    fn touch(&mut self, addresses: &[u64], lanes: LaneMask, size: u32, write: bool) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| write) {
+            recorder.will_write(addresses, lanes, size);
+        }
+    }
+
     fn nanoseconds(&mut self) -> u64 {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
         if !self.real_time {
@@ -93,5 +109,13 @@ unsafe impl amdgcn::Memory for LivePort<'_> {
 impl Port for LivePort<'_> {
     fn clock(&mut self) -> &mut u64 {
         &mut self.clock
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool {
+        let size = bytes.len() as u64;
+        match self.region(address) {
+            Some(region) => size <= region.size - (address - region.start) && self.memory.load(address, bytes).is_ok(),
+            None => self.read_unmapped(address, bytes),
+        }
     }
 }

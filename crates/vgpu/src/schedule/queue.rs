@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use lanedb_target::Writer;
+
 use super::dispatch::Progress;
 use super::{Completion, Dispatch, State};
 use crate::context::Client;
@@ -132,6 +134,10 @@ impl State {
     }
 
     fn begin(&mut self, Submitted { dispatch, buffer, completion }: Submitted) {
+        self.tools.record(|recorder| {
+            recorder.catch_up();
+            recorder.will_change(dispatch.buffer..dispatch.buffer + buffer.len() as u64, Writer::Runtime);
+        });
         // The buffer is device memory, which can always be written.
         let _ = dispatch.client.memory.store(dispatch.buffer, &buffer);
         if let Some(observer) = &mut self.tools.observer {

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 
-use lanedb_target::{Scope, ThreadId};
+use lanedb_target::{Event, Scope, ThreadId};
 
 use super::dispatch::Progress;
 use super::queue::Admission;
 use super::random::Random;
 use super::tools::Tools;
-use super::turn::{Report, Turn, Work};
+use super::turn::{Quantum, Report, Turn, Work};
 use super::{Completion, Crew, Group, Queue};
 use crate::context::Client;
 use crate::debug::Debugger;
+use crate::history::{Past, Recorder};
 use crate::{Fault, Module, QueueId, Schedule};
 
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
@@ -30,6 +31,8 @@ pub(crate) struct State {
     /// Parked groups, by [key](super::GroupPlace::key).
     pub groups: BTreeMap<u64, Box<Group>>,
     pub debugger: Option<Debugger>,
+    /// What the debugger sees in place of the present. Nothing runs meanwhile.
+    pub past: Option<Past>,
     pub tools: Tools,
     /// Whether the running turn has the tools.
     tools_lent: bool,
@@ -39,6 +42,8 @@ pub(crate) struct State {
     pub(super) over: VecDeque<Progress>,
     /// The keys of parked groups that can run, in the order of their turns.
     line: VecDeque<u64>,
+    /// The group whose deterministic turn a debugger's event cut short, and what was left of the turn.
+    interrupted: Option<(u64, Quantum)>,
     /// Whether the line has the next turn, and not a new group.
     line_is_next: bool,
     /// The dispatch that last started a group.
@@ -69,6 +74,10 @@ impl State {
         self.admit_submitted();
     }
 
+    pub fn schedule(&self) -> Schedule {
+        self.seed.map_or(Schedule::Parallel, |seed| Schedule::Deterministic { seed })
+    }
+
     pub fn is_deterministic(&self) -> bool {
         self.seed.is_some()
     }
@@ -82,7 +91,11 @@ impl State {
     }
 
     fn scope(&self) -> Scope {
-        self.debugger.as_ref().map_or(Scope::All, Debugger::effective_scope)
+        if self.past.is_some() {
+            Scope::None
+        } else {
+            self.debugger.as_ref().map_or(Scope::All, Debugger::effective_scope)
+        }
     }
 
     /// Forgets the program that was connected, and returns the completions that will never be called. No turn may be
@@ -95,10 +108,23 @@ impl State {
             self.remove_module(&module);
         }
         self.heads.clear();
-        self.client = client;
+        (self.client, self.tools.recorder, self.past) = (client, None, None);
+        self.update_recorder();
         self.tools.observer.iter_mut().for_each(|observer| observer.disconnected());
         let waiting = mem::take(&mut self.queues).into_values().flat_map(|queue| queue.waiting);
         waiting.map(|waiting| waiting.completion).chain(self.over.drain(..).map(|over| over.completion)).collect()
+    }
+
+    /// Starts, stops or limits the recording, as the debugger has asked. No turn may be running.
+    pub fn update_recorder(&mut self) {
+        let options = self.debugger.as_ref().map(|debugger| debugger.history).unwrap_or_default();
+        let Some(client) = self.client.as_ref().filter(|_| options.record) else {
+            self.tools.recorder = None;
+            return;
+        };
+        let groups = self.groups.values_mut().map(|group| &mut **group);
+        self.tools.recorder.get_or_insert_with(|| Recorder::new(client.memory.clone(), groups).into()).limit =
+            options.limit;
     }
 
     pub fn add_module(&mut self, module: Arc<Module>) {
@@ -134,16 +160,29 @@ impl State {
         group.index_of(wave).map(|index| (&mut **group, index))
     }
 
-    /// Puts a parked group in line if it can run, and at the head of the line if it is `urgent`.
-    pub fn line_up(&mut self, key: u64, urgent: bool) {
+    /// Puts a parked group in line if it can run.
+    fn line_up(&mut self, key: u64) {
         let Some(group) = self.groups.get_mut(&key).filter(|group| group.runnable(Scope::All) != 0) else { return };
-        let in_line = mem::replace(&mut group.in_line, true);
-        if urgent {
-            self.line.retain(|&other| other != key);
-            self.line.push_front(key);
-            self.line_is_next = true;
-        } else if !in_line {
+        if !mem::replace(&mut group.in_line, true) {
             self.line.push_back(key);
+        }
+    }
+
+    /// Gives turns again to a wave that was held. One that is `urgent` has the next slice.
+    pub fn release(&mut self, wave: ThreadId, urgent: bool) {
+        let Some((key, index)) = self.find(wave).map(|(group, index)| (group.place.key(), index)) else { return };
+        self.line_up(key);
+        let is_next = self.interrupted.as_ref().is_some_and(|(other, quantum)| *other == key && quantum.is_with(index));
+        if urgent && !is_next {
+            self.interrupted = Some((key, Quantum::starting_with(index)));
+        }
+    }
+
+    /// Ends every hold and motion.
+    pub fn release_all(&mut self) {
+        for key in self.groups.keys().copied().collect::<Vec<_>>() {
+            self.groups.entry(key).and_modify(|group| group.forget_debugger());
+            self.line_up(key);
         }
     }
 
@@ -174,10 +213,17 @@ impl State {
             return None;
         }
         let scope = self.scope();
-        let found = match scope {
-            Scope::None => None,
-            Scope::Only(wave) => self.take_group_of(wave),
-            Scope::All => self.take_any(if serial { 1 } else { 4 * workers as u64 }),
+        let interrupted = self.interrupted.take_if(|_| scope != Scope::None);
+        let can_run = |key: &u64| self.groups.get(key).is_some_and(|group| group.runnable(scope) != 0);
+        let (resumed, quantum) = interrupted.filter(|(key, _)| can_run(key)).unzip();
+        let found = match (resumed, scope) {
+            (Some(key), _) => self.take_out_of_line(key),
+            (_, Scope::None) => None,
+            (_, Scope::Only(wave)) => {
+                let key = self.find(wave).map(|(group, _)| group.place.key());
+                key.filter(can_run).and_then(|key| self.take_out_of_line(key))
+            }
+            (_, Scope::All) => self.take_any(if serial { 1 } else { 4 * workers as u64 }),
         };
         let Some((id, work)) = found else {
             if let Some(debugger) = &mut self.debugger {
@@ -195,12 +241,11 @@ impl State {
             traps: self.debugger.as_ref().map(|debugger| debugger.traps.clone()),
             tools: mem::take(&mut self.tools),
             deterministic: self.is_deterministic(),
-            random: self.random.as_mut().map(|random| Random(random.next())),
+            quantum: quantum.unwrap_or_else(|| Quantum::new(self.random.as_mut().map(|random| Random(random.next())))),
         })
     }
 
-    fn take_group_of(&mut self, wave: ThreadId) -> Option<(u64, Work)> {
-        let key = self.find(wave).filter(|(group, _)| group.runnable(Scope::Only(wave)) != 0)?.0.place.key();
+    fn take_out_of_line(&mut self, key: u64) -> Option<(u64, Work)> {
         self.line.retain(|&other| other != key);
         self.take_parked(key)
     }
@@ -239,21 +284,26 @@ impl State {
         let mut in_turn = self.running.range(self.last_starter + 1..).chain(self.running.range(..=self.last_starter));
         let id = *in_turn.find(|(_, progress)| progress.can_start_group())?.0;
         self.last_starter = id;
-        let one_by_one = self.random.is_some() || self.debugger.as_ref().is_some_and(Debugger::is_settling);
+        let one_by_one = self.is_deterministic() || self.debugger.as_ref().is_some_and(Debugger::is_settling);
         let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
         Some((id, if self.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
     }
 
     /// Takes back what a turn took.
     pub(super) fn finish_turn(&mut self, report: Report) {
-        let Report { dispatch, tools, parked, unstarted, ended, steps, events, fault, fatal } = report;
+        let Report { dispatch, tools, parked, interrupted, unstarted, ended, steps, events, fault, fatal } = report;
         self.crew.turns -= 1;
         if mem::take(&mut self.tools_lent) {
             self.tools = tools;
         }
-        self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 };
+        match parked.as_ref().zip(interrupted) {
+            Some((group, quantum)) => self.interrupted = Some((group.place.key(), quantum)),
+            None => self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 },
+        }
         if let Some(debugger) = &mut self.debugger {
-            debugger.turn_ended(events, steps, parked.as_deref());
+            // A deterministic schedule goes on exactly where it stopped, so no other group may run meanwhile.
+            debugger.turn_ended(events, steps, parked.as_deref().filter(|_| self.seed.is_none()));
+            self.tools.record(|recorder| debugger.raise(recorder.take_warning().map(Event::Warning)));
         }
         let Some(progress) = self.running.get_mut(&dispatch.id) else { return };
         progress.give_back(unstarted);
@@ -264,7 +314,7 @@ impl State {
             Some(group) => {
                 let key = group.place.key();
                 self.groups.insert(key, group);
-                self.line_up(key, false);
+                self.line_up(key);
             }
             None => progress.resident -= 1,
         }
@@ -276,11 +326,12 @@ impl State {
         let Some(progress) = self.running.get_mut(&id) else { return };
         progress.abandoned = true;
         progress.fault = fault.or(progress.fault.take());
-        for (_, group) in self.groups.extract_if(.., |_, group| group.place.dispatch.id == id) {
+        for (_, mut group) in self.groups.extract_if(.., |_, group| group.place.dispatch.id == id) {
             progress.resident -= 1;
             if let Some(debugger) = &mut self.debugger {
                 debugger.dropped(&group);
             }
+            self.tools.record(|recorder| recorder.will_change_group(&mut group));
         }
         self.line.retain(|key| self.groups.contains_key(key));
         self.conclude(id);
@@ -293,6 +344,7 @@ impl State {
             if let Some(observer) = &mut self.tools.observer {
                 observer.dispatch_ended(&progress.dispatch);
             }
+            self.tools.record(Recorder::settle);
             self.over.push_back(progress);
         }
     }

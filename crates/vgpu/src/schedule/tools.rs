@@ -1,17 +1,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use lanedb_target::Writer;
+
+use crate::history::Recorder;
 use crate::{Allocation, Dispatch, Freed, HostCall, Observer};
 
 /// Those who must hear of everything in one order. A running turn has them, so they make turns run one at a time.
 #[derive(Default)]
 pub(crate) struct Tools {
     pub observer: Option<Box<dyn Observer>>,
+    pub recorder: Option<Box<Recorder>>,
 }
 
 impl Tools {
     pub fn is_empty(&self) -> bool {
-        self.observer.is_none()
+        self.observer.is_none() && self.recorder.is_none()
     }
 
     /// The observer, if it wants to hear of this dispatch's groups.
@@ -23,6 +27,14 @@ impl Tools {
         if let Some(observer) = &mut self.observer {
             observer.allocated(allocation);
         }
+        self.record(|recorder| recorder.allocated(allocation));
+    }
+
+    /// Tells the recorder something, if there is one.
+    pub fn record(&mut self, tell: impl FnOnce(&mut Recorder)) {
+        if let Some(recorder) = &mut self.recorder {
+            tell(recorder);
+        }
     }
 
     pub fn freed(&mut self, freed: &Freed) {
@@ -31,10 +43,21 @@ impl Tools {
         }
     }
 
-    /// The host or the debugger is about to read one range and write another.
-    pub fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
+    /// Lets the host or the debugger read one range and write another.
+    pub fn transfer<T>(
+        &mut self,
+        call: Option<&HostCall>,
+        from: Option<Range<u64>>,
+        to: Option<Range<u64>>,
+        move_bytes: impl FnOnce() -> T,
+    ) -> T {
         if let Some(observer) = &mut self.observer {
-            observer.transfer(call, from, to);
+            observer.transfer(call.unwrap_or(&HostCall::default()), from, to.clone());
         }
+        let (Some(recorder), Some(to)) = (&mut self.recorder, to) else { return move_bytes() };
+        recorder.will_change(to, call.map_or(Writer::Debugger, |call| Writer::Transfer(call.callers.clone())));
+        let moved = move_bytes();
+        recorder.settle();
+        moved
     }
 }

@@ -14,7 +14,7 @@ use super::random::Random;
 use super::tools::Tools;
 use super::{Dispatch, Group};
 use crate::amd::Effect;
-use crate::debug::Traps;
+use crate::debug::{Traps, is_urgent};
 use crate::{Cause, Fault};
 
 /// How many instructions a wave runs before the next of its group does.
@@ -34,6 +34,51 @@ pub(super) enum Work {
     Park(u64),
 }
 
+/// What is left of a group's time.
+pub(super) struct Quantum {
+    /// Instructions.
+    left: u64,
+    /// The wave that has the slice, and how many instructions that has left.
+    slice: Option<(usize, u64)>,
+    /// The waves that would only spin again, as no other wave of the group has done anything since they did.
+    yielded: WaveSet,
+    /// Present in a shuffled schedule.
+    random: Option<Random>,
+}
+
+impl Quantum {
+    pub fn new(mut random: Option<Random>) -> Quantum {
+        Quantum {
+            left: random.as_mut().map_or(QUANTUM, |random| random.scale(QUANTUM)),
+            slice: None,
+            yielded: 0,
+            random,
+        }
+    }
+
+    pub fn starting_with(index: usize) -> Quantum {
+        Quantum { slice: Some((index, SLICE)), ..Quantum::new(None) }
+    }
+
+    /// Whether this wave is in the middle of its slice.
+    pub fn is_with(&self, index: usize) -> bool {
+        self.slice.is_some_and(|(other, _)| other == index)
+    }
+
+    /// The wave to run next, and for how long.
+    fn next_slice(&mut self, group: &mut Group, scope: Scope) -> Option<(usize, u64)> {
+        let candidates = group.runnable(scope) & !self.yielded;
+        if let Some(slice) = self.slice.take().filter(|(index, _)| candidates >> index & 1 != 0) {
+            return Some(slice);
+        }
+        if candidates == 0 || self.left == 0 {
+            return None;
+        }
+        let Some(random) = &mut self.random else { return Some((group.choose(candidates), SLICE)) };
+        Some((members(candidates).nth(random.below(candidates.count_ones() as usize))?, random.scale(SLICE)))
+    }
+}
+
 /// What a turn needs from the shared state.
 pub(super) struct Turn {
     pub dispatch: Arc<Dispatch>,
@@ -43,7 +88,8 @@ pub(super) struct Turn {
     pub traps: Option<Arc<Traps>>,
     pub tools: Tools,
     pub deterministic: bool,
-    pub random: Option<Random>,
+    /// Its first group's.
+    pub quantum: Quantum,
 }
 
 /// What a turn gives back.
@@ -52,6 +98,9 @@ pub(super) struct Report {
     pub tools: Tools,
     /// The group that it ran last, unless that ended.
     pub parked: Option<Box<Group>>,
+    /// What was left of that group's time, if an event cut a deterministic turn short. Going on with it keeps the
+    /// schedule the same with breakpoints as without.
+    pub interrupted: Option<Quantum>,
     pub unstarted: Range<u64>,
     /// How many groups ended.
     pub ended: u64,
@@ -73,15 +122,15 @@ pub(super) struct Bench {
 
 impl Turn {
     pub fn run(self, bench: &mut Bench, attention: &AtomicBool) -> Report {
-        let Turn { dispatch, work, scope, traps, tools, deterministic, random } = self;
+        let Turn { dispatch, work, scope, traps, mut tools, deterministic, quantum } = self;
         let interpreter = &mut bench.interpreter;
         let mut runner = Runner {
             executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
-            port: LivePort::new(&dispatch.client.memory, !deterministic),
+            port: LivePort::new(&dispatch.client.memory, tools.recorder.take(), !deterministic),
             // When a request comes is chance, so it must not cut a deterministic turn short.
             attention: (!deterministic).then_some(attention),
             tools,
-            random,
+            quantum,
             ended: 0,
             fault: None,
             fatal: false,
@@ -105,8 +154,11 @@ impl Turn {
         };
         let mut parked = Some(group);
         bench.spare = parked.take_if(|group| group.has_ended()).or(bench.spare.take());
-        let Runner { executor: Executor { events, steps, .. }, tools, ended, fault, fatal, .. } = runner;
-        Report { dispatch, tools, parked, unstarted, ended, steps, events, fault, fatal }
+        let Runner { executor: Executor { events, steps, .. }, port, mut tools, quantum, ended, fault, fatal, .. } =
+            runner;
+        tools.recorder = port.recorder;
+        let interrupted = (deterministic && !events.is_empty()).then_some(quantum);
+        Report { dispatch, tools, parked, interrupted, unstarted, ended, steps, events, fault, fatal }
     }
 }
 
@@ -114,8 +166,9 @@ struct Runner<'a> {
     executor: Executor<'a>,
     port: LivePort<'a>,
     attention: Option<&'a AtomicBool>,
+    /// Less the recorder, which the port has.
     tools: Tools,
-    random: Option<Random>,
+    quantum: Quantum,
     ended: u64,
     fault: Option<Box<Fault>>,
     fatal: bool,
@@ -130,48 +183,42 @@ impl Runner<'_> {
             if !group.has_ended() || self.executor.steps >= QUANTUM || self.must_end() {
                 break;
             }
+            self.quantum = Quantum::new(None);
         }
         numbers
     }
 
     fn begin(&mut self, group: &mut Group, number: u64) {
-        group.start(number);
+        if let Some(recorder) = &mut self.port.recorder {
+            group.wipe();
+            group.start(number);
+            recorder.began(group);
+        } else {
+            group.start(number);
+        }
         if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
             observer.group_began(&group.place.dispatch, number);
         }
     }
 
     fn must_end(&self) -> bool {
+        let events = &self.executor.events;
         self.fatal
-            || self.attention.is_some_and(|attention| attention.load(Ordering::Relaxed))
-            || self
-                .executor
-                .events
-                .last()
-                .is_some_and(|event| self.executor.traps.is_some_and(|traps| traps.is_urgent(event)))
+            || self.attention.map_or(!events.is_empty(), |attention| {
+                attention.load(Ordering::Relaxed) || events.last().is_some_and(is_urgent)
+            })
     }
 
     /// Gives the group's waves slices until it ends, waits or has had its quantum.
     fn run_group(&mut self, group: &mut Group) {
-        let limit = self.executor.steps + self.random.as_mut().map_or(QUANTUM, |random| random.scale(QUANTUM));
-        // Those that would only spin again, as no other wave of the group has done anything since.
-        let mut yielded: WaveSet = 0;
-        loop {
-            let candidates = group.runnable(self.executor.scope) & !yielded;
-            if candidates == 0 {
-                break;
-            }
-            let (index, budget) = match &mut self.random {
-                None => (group.choose(candidates), SLICE),
-                Some(random) => {
-                    let chosen = members(candidates).nth(random.below(candidates.count_ones() as usize));
-                    (chosen.unwrap_or_default(), random.scale(SLICE))
-                }
-            };
-            let outcome = self.run_slice(group, index, budget);
-            yielded = if matches!(outcome, Outcome::Yielded) { yielded | 1 << index } else { 0 };
+        while let Some((index, budget)) = self.quantum.next_slice(group, self.executor.scope) {
+            let (outcome, steps) = self.run_slice(group, index, budget);
+            let quantum = &mut self.quantum;
+            quantum.left = quantum.left.saturating_sub(steps);
+            quantum.yielded = if matches!(outcome, Outcome::Yielded) { quantum.yielded | 1 << index } else { 0 };
+            quantum.slice = matches!(outcome, Outcome::Stopped).then(|| (index, budget.saturating_sub(steps)));
             self.conclude(outcome, group, index);
-            if self.executor.steps >= limit || self.must_end() {
+            if self.must_end() {
                 break;
             }
         }
@@ -185,14 +232,24 @@ impl Runner<'_> {
         }
     }
 
-    fn run_slice(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
-        // Looking for a spin is slow, so a wave that is busy is looked at ever more rarely.
-        let streak = group.slots[index].streak;
-        if streak >= 4 && streak.is_power_of_two() {
-            self.probe(group, index)
-        } else {
-            self.advance(group, index, budget)
+    /// Returns how the slice ended, and after how many instructions.
+    fn run_slice(&mut self, group: &mut Group, index: usize, budget: u64) -> (Outcome, u64) {
+        if let Some(recorder) = &mut self.port.recorder {
+            recorder.will_run(group);
         }
+        // Looking for a spin is slow, so a wave that is busy is looked at ever more rarely.
+        let (streak, before) = (group.slots[index].streak, self.executor.steps);
+        let probes = streak >= 4 && streak.is_power_of_two();
+        let outcome = if probes { self.probe(group, index) } else { self.advance(group, index, budget) };
+        let steps = self.executor.steps - before;
+        if let Some(recorder) = &mut self.port.recorder {
+            recorder.ran(group, index, steps as u16);
+            // The lanes before the bad one may have stored, and a replay doesn't try the instruction.
+            if matches!(outcome, Outcome::Faulted(_)) {
+                recorder.close();
+            }
+        }
+        (outcome, steps)
     }
 
     fn advance(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
@@ -255,8 +312,10 @@ impl Runner<'_> {
 
     fn serve(&mut self, group: &mut Group, index: usize) {
         let (dispatch, tools) = (&group.place.dispatch, &mut self.tools);
+        tools.recorder = self.port.recorder.take();
         let served = dispatch.client.hostcalls.serve(dispatch.agent, &mut |effect| match effect {
-            Effect::Write(_) => {}
+            Effect::Store(address, word) => tools.record(|recorder| recorder.will_store(address, word)),
+            Effect::WillFree(slab) => tools.record(|recorder| recorder.will_free(slab)),
             Effect::Print(output, text) => {
                 if tools.observer.as_mut().is_none_or(|observer| observer.print(output, text)) {
                     dispatch.client.print(output, text);
@@ -265,6 +324,7 @@ impl Runner<'_> {
             Effect::Allocated(allocation) => tools.allocated(&allocation),
             Effect::Freed(freed) => tools.freed(&freed),
         });
+        self.port.recorder = tools.recorder.take();
         if let Err(problem) = served {
             let cause = Cause::Unsupported(format!("The kernel called the host, and {problem}."));
             self.fail(group.fault(index, cause, group.view(index).active_lanes()), group, index);

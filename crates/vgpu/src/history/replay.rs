@@ -1,0 +1,152 @@
+//! Runs a recorded interval again.
+
+use lanedb_amdgcn::{Interpreter, Memory};
+use lanedb_target::{Error, Event, Moment, Result, Scope, ThreadId};
+
+use super::interval::Entry;
+use super::past::{Cursor, Past, PastPort, Sources};
+use crate::debug::{Control, Traps};
+use crate::schedule::{Executor, Group, Outcome};
+
+/// A past, with what it takes to move it.
+pub(crate) struct Replay<'a> {
+    pub past: &'a mut Past,
+    pub sources: Sources<'a>,
+    pub interpreter: &'a mut Interpreter,
+}
+
+fn diverged() -> Error {
+    Error::Refused(
+        "This part of the history can't be replayed: the host changed pinned or managed memory while a kernel was reading it."
+            .into(),
+    )
+}
+
+impl Past {
+    /// The state at a moment, and the wave whose instruction that is.
+    pub fn at(sources: Sources<'_>, interpreter: &mut Interpreter, moment: Moment) -> Result<(Past, ThreadId)> {
+        let (Moment::Before(step) | Moment::After(step)) = moment;
+        let missing = || Error::Refused(format!("Instruction {step} is not in the history."));
+        let mut past = Past::new(sources, sources.recorder.interval_of(step).ok_or_else(missing)?)?;
+        let mut replay = Replay { past: &mut past, sources, interpreter };
+        let wave = loop {
+            let wave = replay.next_wave().ok_or_else(missing)?;
+            match step - replay.past.step() {
+                0 => break wave,
+                left => replay.run(left, None, Scope::All)?,
+            };
+        };
+        if moment == Moment::After(step) {
+            replay.run(1, None, Scope::All)?;
+        }
+        if let Some((group, index)) = past.find(sources, wave) {
+            let control = Control::stopped_at(group.slots[index].wave.pc);
+            past.controls.insert(wave, control);
+        }
+        Ok((past, wave))
+    }
+}
+
+impl Replay<'_> {
+    fn entry(&self) -> Option<Entry> {
+        let Cursor { interval, entry, .. } = self.past.cursor;
+        self.sources.recorder.interval(interval).entries.get(entry).copied()
+    }
+
+    /// Goes on to the interval's next instruction, and gives its wave. `None` at the end of the interval.
+    pub(super) fn next_wave(&mut self) -> Option<ThreadId> {
+        let interval = self.sources.recorder.interval(self.past.cursor.interval);
+        loop {
+            match self.entry()? {
+                Entry::Run { group, index, .. } => return Some(ThreadId(group + u64::from(index))),
+                Entry::Begin { dispatch, number } => {
+                    let mut group = Group::for_dispatch(&interval.dispatches[dispatch as usize], None);
+                    group.start(number);
+                    self.past.groups.insert(group.place.key(), Some(group));
+                }
+                Entry::Store { word } => {
+                    let (address, value) = interval.words[word as usize];
+                    let mut port = PastPort::new(&mut self.past.overlay, self.sources, self.past.cursor.interval);
+                    port.write_unmapped(address, &value.to_le_bytes());
+                }
+            }
+            self.past.cursor.entry += 1;
+        }
+    }
+
+    /// Runs the [next wave](Replay::next_wave) for as long as it ran, but for `most` instructions at most, and only
+    /// until it has events, which it returns.
+    pub(super) fn run(&mut self, most: u64, traps: Option<&Traps>, scope: Scope) -> Result<Vec<Event>> {
+        let Some(Entry::Run { group: key, index, steps, pc }) = self.entry() else { return Ok(Vec::new()) };
+        let Past { cursor, groups, overlay, controls } = &mut *self.past;
+        let (sources, index) = (self.sources, usize::from(index));
+        let place = groups
+            .entry(key)
+            .or_insert_with(|| sources.group(key, cursor.interval).map(|group| group.snapshot().into()));
+        let group = place.as_deref_mut().filter(|group| group.ready >> index & 1 != 0).ok_or_else(diverged)?;
+        let wave = group.place.wave_id(index);
+
+        let asked = controls.remove(&wave);
+        let keeps_control = asked.is_some() || traps.is_some();
+        group.slots[index].control = asked.unwrap_or_default();
+        let mut executor = Executor { interpreter: self.interpreter, traps, scope, events: Vec::new(), steps: 0 };
+        let mut port = PastPort::new(overlay, sources, cursor.interval);
+        let outcome = executor.advance(&mut port, None, group, index, most.min(u64::from(steps) - cursor.within));
+        let control = std::mem::take(&mut group.slots[index].control);
+        if keeps_control && !control.is_idle() && !matches!(outcome, Outcome::Ended) {
+            controls.insert(wave, control);
+        }
+
+        cursor.step += executor.steps;
+        cursor.within += executor.steps;
+        if cursor.within == steps.into() {
+            (cursor.entry, cursor.within) = (cursor.entry + 1, 0);
+            (group.slots[index].wave.pc as u32 == pc).then_some(()).ok_or_else(diverged)?;
+        }
+        match outcome {
+            Outcome::Faulted(_) => return Err(diverged()),
+            Outcome::Barrier | Outcome::Ended => drop(group.retire(index, matches!(outcome, Outcome::Barrier))),
+            _ => {}
+        }
+        place.take_if(|group| group.has_ended());
+        Ok(executor.events)
+    }
+
+    /// Replays under the debugger's traps until there are events, or to the next checkpoint.
+    pub fn go_on(&mut self, traps: &Traps, scope: Scope) -> Vec<Event> {
+        let stepping = self.past.controls.iter().find(|(_, control)| control.is_stepping()).map(|(&wave, _)| wave);
+        let followed = if let Scope::Only(wave) = scope { Some(wave) } else { stepping };
+        let place = followed
+            .and_then(|wave| self.past.find(self.sources, wave))
+            .map(|(group, index)| (group.place.key(), index));
+        let mut warnings = Vec::new();
+        while let Some(wave) = self.next_wave() {
+            match self.run(u64::MAX, followed.is_none_or(|followed| followed == wave).then_some(traps), scope) {
+                Ok(events) if events.is_empty() => {}
+                Ok(events) => return events,
+                Err(error) => {
+                    warnings.push(Event::Warning(format!("{error} It is skipped.")));
+                    self.past.cursor.entry = usize::MAX;
+                }
+            }
+        }
+        let recorder = self.sources.recorder;
+        let wanted =
+            |&number: &u64| place.is_none_or(|(key, index)| recorder.interval(number).has_run(key, Some(index)));
+        if self.past.cursor.interval < recorder.last() {
+            let next = (self.past.cursor.interval + 1..recorder.last()).find(wanted).unwrap_or(recorder.last());
+            self.past.restart(self.sources, next);
+        }
+        warnings
+    }
+
+    /// Whether nothing is left to replay.
+    pub fn is_at_end(&self) -> bool {
+        self.past.cursor.interval == self.sources.recorder.last() && self.entry().is_none()
+    }
+
+    /// Whether anything but a wave has changed the state since the last instruction.
+    pub fn host_has_acted(&self) -> bool {
+        self.sources.recorder.interval(self.sources.recorder.last()).closed
+    }
+}

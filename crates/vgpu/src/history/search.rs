@@ -1,0 +1,183 @@
+//! Questions about the past, answered by replaying it on the side.
+
+use lanedb_amdgcn::Interpreter;
+use lanedb_machine::Space;
+use lanedb_target::{
+    Error, Event, Focus, Footstep, PastStop, Result, Scope, StopReason, Stretch, ThreadId, Watch, WatchId, Writer,
+};
+
+use super::interval::{Entry, Interval, OutsideWrite};
+use super::past::{Past, Sources};
+use super::{Replay, pages};
+use crate::debug::Traps;
+
+/// A wave, as the log names it.
+#[derive(Clone, Copy)]
+struct LoggedWave {
+    key: u64,
+    index: usize,
+}
+
+impl Sources<'_> {
+    /// See [`History::look_back`](lanedb_target::History::look_back). `index` is the followed wave's number in its
+    /// group.
+    pub fn look_back(
+        self,
+        interpreter: &mut Interpreter,
+        traps: &Traps,
+        before: u64,
+        follow: Option<(Focus, usize)>,
+    ) -> Result<Option<Stretch>> {
+        let Some(latest) = before.checked_sub(1).and_then(|step| self.recorder.interval_of(step)) else {
+            return Ok(None);
+        };
+        let wave = follow.map(|(focus, index)| LoggedWave { key: focus.thread.0 - index as u64, index });
+        let wanted = |&number: &u64| {
+            let interval = self.recorder.interval(number);
+            wave.map_or(interval.steps > 0, |wave| interval.has_run(wave.key, Some(wave.index)))
+        };
+        let Some(number) = (self.recorder.first()..=latest).rfind(wanted) else { return Ok(None) };
+        let mut stretch = Stretch { start: self.recorder.interval(number).start, trail: Vec::new(), stops: Vec::new() };
+        if follow.is_some() || !traps.is_empty() {
+            let mut past = Past::new(self, number)?;
+            Replay { past: &mut past, sources: self, interpreter }.survey(
+                traps,
+                before,
+                follow.map(|(focus, _)| focus),
+                &mut stretch,
+            )?;
+        }
+        Ok(Some(stretch))
+    }
+
+    /// Who last wrote `memory` before the state that `past` shows, or the present. The memory's address is resolved,
+    /// and `index` is the number of its owner in its group.
+    pub fn last_write(
+        self,
+        interpreter: &mut Interpreter,
+        past: Option<&Past>,
+        (memory, index): (Watch, usize),
+        cancelled: impl Fn() -> bool,
+    ) -> Result<Writer> {
+        let owner = memory.owner.filter(|_| memory.address.space != Space::Global);
+        let owner = owner.map(|owner| LoggedWave { key: owner.thread.0 - index as u64, index });
+        let traps = Traps { watches: vec![(WatchId(0), memory)], ..Traps::default() };
+        let (latest, before) =
+            past.map_or((self.recorder.last(), u64::MAX), |past| (past.cursor.interval, past.step()));
+        for number in (self.recorder.first()..=latest).rev() {
+            let interval = self.recorder.interval(number);
+            let afterwards = if past.is_some() && number == latest { &[][..] } else { &interval.afterwards };
+            if let Some(write) = afterwards.iter().rfind(|write| overlaps(write, &memory, owner)) {
+                return Ok(write.writer.clone());
+            }
+            if self.may_have_written(number, &memory, owner) {
+                if cancelled() {
+                    return Err(Error::Refused("Quit".into()));
+                }
+                if let Some(writer) = self.last_writer_in(interpreter, number, before, &traps)? {
+                    return Ok(writer);
+                }
+            }
+            if owner.is_some_and(|owner| has_begun(interval, owner.key)) {
+                return Ok(Writer::Nobody);
+            }
+        }
+        Ok(Writer::Unknown)
+    }
+
+    fn may_have_written(self, number: u64, memory: &Watch, owner: Option<LoggedWave>) -> bool {
+        let interval = self.recorder.interval(number);
+        match owner {
+            Some(owner) => {
+                interval.has_run(owner.key, (memory.address.space == Space::PrivateLane).then_some(owner.index))
+            }
+            None => {
+                let mut saved = self.recorder.pages.keys(pages(memory.address.offset, memory.length));
+                interval.steps > 0 && saved.any(|page| self.recorder.pages.changed_in(page, number))
+            }
+        }
+    }
+
+    fn last_writer_in(
+        self,
+        interpreter: &mut Interpreter,
+        number: u64,
+        before: u64,
+        traps: &Traps,
+    ) -> Result<Option<Writer>> {
+        let mut stretch = Stretch { start: 0, trail: Vec::new(), stops: Vec::new() };
+        let mut past = Past::new(self, number)?;
+        Replay { past: &mut past, sources: self, interpreter }.survey(traps, before, None, &mut stretch)?;
+        let Some(PastStop { number, reason: StopReason::Watchpoints(hits) }) = stretch.stops.pop() else {
+            return Ok(None);
+        };
+        // Of the lanes that store to one place at once, the highest wins.
+        let lane = hits.iter().flat_map(|(_, lanes)| lanes.iter()).max().unwrap_or(0);
+        let (past, wave) = Past::at(self, interpreter, lanedb_target::Moment::Before(number))?;
+        Ok(past.find(self, wave).map(|(group, index)| Writer::Lane {
+            position: group.place.position(index),
+            lane,
+            stack: group.view(index).stack().collect(),
+        }))
+    }
+}
+
+fn has_begun(interval: &Interval, key: u64) -> bool {
+    let is_it = |entry: &Entry| matches!(*entry, Entry::Begin { dispatch, number } if interval.dispatches[dispatch as usize].key_of(number) == key);
+    interval.keys.as_ref().is_some_and(|keys| keys.contains(&key)) && interval.entries.iter().any(is_it)
+}
+
+/// A write to a group's own memory is noted with the group's key as its owner, unless it is a lane's.
+fn overlaps(write: &OutsideWrite, memory: &Watch, owner: Option<LoggedWave>) -> bool {
+    let Watch { address, length, .. } = write.memory;
+    let same_copy = match address.space {
+        Space::Local => write.memory.owner.map(|writer| writer.thread) == owner.map(|owner| ThreadId(owner.key)),
+        Space::PrivateLane => write.memory.owner == memory.owner,
+        _ => true,
+    };
+    let (start, end) = (memory.address.offset, memory.address.offset.saturating_add(memory.length));
+    same_copy && address.space == memory.address.space && address.offset < end && start < address.offset + length
+}
+
+impl Replay<'_> {
+    /// Replays the rest of the interval, up to instruction `before`, and notes what it passes.
+    fn survey(&mut self, traps: &Traps, before: u64, follow: Option<Focus>, stretch: &mut Stretch) -> Result<()> {
+        while let Some(wave) = self.next_wave().filter(|_| self.past.step() < before) {
+            let number = self.past.step();
+            let events = match follow {
+                None => self.run(before - number, Some(traps), Scope::All)?,
+                Some(focus) if focus.thread != wave => self.run(before - number, None, Scope::All)?,
+                Some(focus) => {
+                    let is_new = stretch.trail.last().is_none_or(|last| last.number != number);
+                    stretch.trail.extend(self.footstep(focus).filter(|_| is_new));
+                    self.run(1, Some(traps), Scope::All)?
+                }
+            };
+            for event in events {
+                let number = self.past.step();
+                match event {
+                    Event::Stopped { reason: reason @ StopReason::Breakpoint, .. } => {
+                        stretch.stops.push(PastStop { number, reason })
+                    }
+                    Event::Stopped { thread, reason: reason @ StopReason::Watchpoints(_) } => {
+                        stretch.stops.push(PastStop { number: number - 1, reason });
+                        // Going back, a breakpoint at the next instruction is a stop of its own.
+                        self.past.controls.remove(&thread);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn footstep(&self, focus: Focus) -> Option<Footstep> {
+        let (group, index) = self.past.find(self.sources, focus.thread)?;
+        let wave = &group.slots[index].wave;
+        wave.logical_exec().contains(focus.lane).then(|| Footstep {
+            number: self.past.step(),
+            pc: wave.pc,
+            depth: wave.calls().len(),
+        })
+    }
+}
