@@ -1,20 +1,93 @@
+//! Machine code, decoded into blocks of steps.
+
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::Architecture;
+use crate::decode::decode;
+use crate::execute::{Care, Lowering, Step};
+
+/// A block has at most this many instructions, so that a `u64` has a bit for each.
+const BLOCK_LENGTH: usize = 64;
+
+/// How many words of code a page of the index covers.
+const PAGE_WORDS: usize = 1024;
+
+/// For each word of code, null or the block that holds the instruction there, plus its position in the block.
+type Page = [AtomicPtr<Block>; PAGE_WORDS];
 
 /// A code object's machine code, decoded as waves first reach it and shared between threads.
 pub struct Code {
     architecture: Architecture,
     start: u64,
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
-    breakpoints: Mutex<BTreeSet<u64>>,
+    /// For each page of code, an index for each [`Care`].
+    pages: Box<[[OnceLock<Box<Page>>; Care::ALL.len()]]>,
+    decoded: Mutex<Decoded>,
+    /// Whether the host has the vector unit that the quick handlers need.
+    quick: bool,
+}
+
+#[derive(Default)]
+struct Decoded {
+    /// Keeps alive what the pages point at.
+    blocks: Vec<Arc<Block>>,
+    breakpoints: BTreeSet<u64>,
+}
+
+/// Instructions that follow each other. A wave may enter and leave at any of them, and each belongs to one block.
+#[repr(align(64))]
+pub(crate) struct Block {
+    steps: Box<[Step]>,
+    start: u64,
+    breakpoints: AtomicU64,
+    register_counts: [u16; 2],
+    length: u8,
+    /// For each instruction and for the end, how many words and how many steps come before it.
+    marks: [(u8, u8); BLOCK_LENGTH + 1],
+}
+
+const _: () = assert!(align_of::<Block>() >= BLOCK_LENGTH, "a pointer's low bits hold a position");
+
+impl Block {
+    pub fn len(&self) -> usize {
+        self.length.into()
+    }
+
+    /// A bit for each instruction.
+    pub fn breakpoints(&self) -> u64 {
+        self.breakpoints.load(Ordering::Relaxed)
+    }
+
+    /// How many vector and accumulation registers a wave needs to run it.
+    pub fn register_counts(&self) -> [usize; 2] {
+        self.register_counts.map(usize::from)
+    }
+
+    pub fn address(&self, position: usize) -> u64 {
+        self.start.wrapping_add(4 * u64::from(self.marks[position].0))
+    }
+
+    pub fn steps(&self, positions: Range<usize>) -> &[Step] {
+        &self.steps[self.marks[positions.start].1.into()..self.marks[positions.end].1.into()]
+    }
 }
 
 impl Code {
     /// The code in `bytes`, which are loaded at `start`.
     pub fn new(architecture: Architecture, start: u64, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Code {
-        Code { architecture, start, bytes: Box::new(bytes), breakpoints: Mutex::default() }
+        let pages = (0..bytes.as_ref().len().div_ceil(4 * PAGE_WORDS)).map(|_| Default::default()).collect();
+        let quick = crate::execute::avx2::is_available();
+        Code { architecture, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick }
+    }
+
+    /// Makes it run as on a host without AVX2: more slowly, and with the same results.
+    #[must_use]
+    pub fn portable(self) -> Code {
+        Code { quick: false, ..self }
     }
 
     /// Its instruction set.
@@ -24,16 +97,79 @@ impl Code {
 
     /// Whether `address` is in it.
     pub fn contains(&self, address: u64) -> bool {
-        address.wrapping_sub(self.start) < (*self.bytes).as_ref().len() as u64
+        !self.bytes_at(address).is_empty()
     }
 
     /// Sets or clears a breakpoint. A wave that is running meanwhile sees it within 64 instructions.
     pub fn set_breakpoint(&self, address: u64, set: bool) {
-        let mut breakpoints = self.breakpoints.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
         if set {
-            breakpoints.insert(address);
+            decoded.breakpoints.insert(address);
         } else {
-            breakpoints.remove(&address);
+            decoded.breakpoints.remove(&address);
         }
+        for (block, position) in Care::ALL.into_iter().filter_map(|care| self.decoded_block_at(address, care)) {
+            let others = block.breakpoints() & !(1 << position);
+            block.breakpoints.store(others | u64::from(set) << position, Ordering::Relaxed);
+        }
+    }
+
+    /// The block that holds the instruction at `address`, and its position there.
+    #[inline(always)]
+    pub(crate) fn block_at(&self, address: u64, care: Care) -> Option<(&Block, usize)> {
+        self.decoded_block_at(address, care).or_else(|| self.decode_block_at(address, care))
+    }
+
+    fn bytes_at(&self, address: u64) -> &[u8] {
+        (*self.bytes).as_ref().get(address.wrapping_sub(self.start) as usize..).unwrap_or_default()
+    }
+
+    /// The page of the index for `address`, and the entry's number in it.
+    #[inline(always)]
+    fn page_of(&self, address: u64, care: Care) -> Option<(&OnceLock<Box<Page>>, usize)> {
+        // Rotating sends an address that is not aligned far out of range.
+        let word = address.wrapping_sub(self.start).rotate_right(2) as usize;
+        Some((&self.pages.get(word / PAGE_WORDS)?[care as usize], word % PAGE_WORDS))
+    }
+
+    #[inline(always)]
+    fn decoded_block_at(&self, address: u64, care: Care) -> Option<(&Block, usize)> {
+        let (page, word) = self.page_of(address, care)?;
+        let entry = page.get()?[word].load(Ordering::Acquire);
+        let position = entry.addr() % BLOCK_LENGTH;
+        // SAFETY: an entry is null or made from a block in `decoded`, where it stays for as long as `self` lives.
+        Some((unsafe { entry.wrapping_byte_sub(position).as_ref() }?, position))
+    }
+
+    #[cold]
+    fn decode_block_at(&self, start: u64, care: Care) -> Option<(&Block, usize)> {
+        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_new = |address| self.contains(address) && self.decoded_block_at(address, care).is_none();
+        let mut lowering = Lowering::new(care, self.quick);
+        let mut marks = [(0, 0); BLOCK_LENGTH + 1];
+        let (mut address, mut length, mut breakpoints) = (start, 0, 0);
+        while length < BLOCK_LENGTH && self.page_of(address, care).is_some() && is_new(address) {
+            let instruction = decode(self.architecture, self.bytes_at(address), address);
+            let (next, is_last) = (instruction.next(), instruction.is_last());
+            lowering.push(instruction, length as u8);
+            breakpoints |= u64::from(decoded.breakpoints.contains(&address)) << length;
+            (address, length) = (next, length + 1);
+            marks[length] = ((address.wrapping_sub(start) / 4) as u8, lowering.len() as u8);
+            if is_last {
+                break;
+            }
+        }
+        if length > 0 {
+            let (steps, register_counts) = lowering.finish();
+            let breakpoints = AtomicU64::new(breakpoints);
+            let block = Arc::new(Block { steps, start, breakpoints, register_counts, length: length as u8, marks });
+            decoded.blocks.push(Arc::clone(&block));
+            for position in 0..length {
+                let (page, word) = self.page_of(block.address(position), care)?;
+                let page = page.get_or_init(|| Box::new([const { AtomicPtr::new(null_mut()) }; PAGE_WORDS]));
+                page[word].store(Arc::as_ptr(&block).cast_mut().wrapping_byte_add(position), Ordering::Release);
+            }
+        }
+        self.decoded_block_at(start, care)
     }
 }

@@ -56,3 +56,64 @@ pub unsafe trait Memory {
     /// The time in nanoseconds, for the instructions that read a clock. It must advance while a wave polls it.
     fn nanoseconds(&mut self) -> u64;
 }
+
+impl Region {
+    /// This process's address of `size` bytes, if they are all inside and allow the access.
+    #[inline(always)]
+    pub(crate) fn find(&self, address: u64, size: u64, write: bool) -> Option<*mut u8> {
+        let offset = address.wrapping_sub(self.start);
+        (offset < self.size && size <= self.size - offset && (self.writable || !write))
+            .then(|| self.host.wrapping_add(offset as usize))
+    }
+}
+
+/// A value at any address. Kernels make atomic loads and stores with ordinary instructions, so an access of up to 16
+/// bytes must stay one access of the host's, which is what makes these volatile.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub(crate) struct Unaligned<T>(pub T);
+
+/// Calls `$copy::<T>` with the type `T` that has `$size` bytes, or else `$other`.
+macro_rules! by_size {
+    ($size:expr, $copy:ident($from:expr, $to:expr)) => {
+        match $size {
+            2 => $copy::<u16>($from, $to),
+            4 => $copy::<u32>($from, $to),
+            8 => $copy::<u64>($from, $to),
+            16 => $copy::<std::arch::x86_64::__m128i>($from, $to),
+            size => std::ptr::copy_nonoverlapping($from, $to, size),
+        }
+    };
+}
+
+/// Reads memory that other threads may be writing.
+///
+/// # Safety
+///
+/// As many bytes as `bytes` has must be readable at `from`.
+#[inline(always)]
+pub(crate) unsafe fn read_shared(from: *const u8, bytes: &mut [u8]) {
+    #[inline(always)]
+    unsafe fn copy<T: Copy>(from: *const u8, to: *mut u8) {
+        // SAFETY: both have room for a `T`, and `Unaligned` needs no alignment.
+        unsafe { to.cast::<Unaligned<T>>().write(from.cast::<Unaligned<T>>().read_volatile()) }
+    }
+    // SAFETY: the caller vouches for `from`, and the slice is ours alone.
+    unsafe { by_size!(bytes.len(), copy(from, bytes.as_mut_ptr())) }
+}
+
+/// Writes memory that other threads may be using.
+///
+/// # Safety
+///
+/// As many bytes as `bytes` has must be writable at `to`.
+#[inline(always)]
+pub(crate) unsafe fn write_shared(to: *mut u8, bytes: &[u8]) {
+    #[inline(always)]
+    unsafe fn copy<T: Copy>(from: *const u8, to: *mut u8) {
+        // SAFETY: both have room for a `T`, and `Unaligned` needs no alignment.
+        unsafe { to.cast::<Unaligned<T>>().write_volatile(from.cast::<Unaligned<T>>().read()) }
+    }
+    // SAFETY: the caller vouches for `to`, which can't overlap a slice that is borrowed.
+    unsafe { by_size!(bytes.len(), copy(bytes.as_ptr(), to)) }
+}

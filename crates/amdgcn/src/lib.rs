@@ -5,11 +5,14 @@
 
 mod architecture;
 mod code;
+mod decode;
 mod disassemble;
 mod environment;
+mod execute;
 mod interpreter;
 mod launch;
 mod observer;
+mod table;
 mod wave;
 
 pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};

@@ -14,6 +14,22 @@ pub(crate) mod sgpr {
     pub const EXEC: u8 = 126;
     /// A pair that no instruction can write, so that reading a constant needs no branch: it is or-ed with this.
     pub const ZERO: u8 = 128;
+    /// Three pairs that hold VCCZ, EXECZ and SCC for an instruction that has one of them as an operand.
+    pub const CONDITIONS: u8 = 130;
+}
+
+/// Fields of the MODE register.
+pub(crate) mod mode {
+    pub const ROUNDING: u32 = 0xf;
+    /// Denormal inputs and outputs are kept: two bits for single precision, then two for half and double.
+    pub const DENORMALS: u32 = 0xf0;
+    /// The clamp modifier turns NaN into 0.
+    pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const IEEE: u32 = 1 << 9;
+    /// A result in half precision that overflows becomes the largest number, not infinity.
+    pub const HALF_OVERFLOW: u32 = 1 << 23;
+    /// M0 is added to the numbers of vector registers.
+    pub const INDEXING: u32 = 1 << 27;
 }
 
 /// The deepest chain of calls that a wave remembers.
@@ -145,6 +161,11 @@ impl Wave {
     #[inline(always)]
     pub fn exec(&self) -> LaneMask {
         LaneMask(self.pair(sgpr::EXEC))
+    }
+
+    #[inline(always)]
+    pub(crate) fn vcc(&self) -> u64 {
+        self.pair(sgpr::VCC)
     }
 
     /// The lanes that are active as the source program sees it. That differs from EXEC while compiled code turns on

@@ -130,6 +130,9 @@ impl Executor<'_> {
                 (Cause::bad_access(&group.place.dispatch, fault.address, fault.size, fault.kind), fault.lanes)
             }
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
+            Exit::GridBarrier(_) => {
+                (Cause::Unsupported("The virtual GPU can't run ds_gws_barrier.".into()), active(group))
+            }
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
         };
         Some(Outcome::Faulted(group.fault(index, cause, lanes)))

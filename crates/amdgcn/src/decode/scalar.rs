@@ -1,0 +1,44 @@
+use super::{File, Operand, Reader, Registers, Spelling};
+use crate::table::{Encoding, Immediate, Kind, ScalarOp};
+
+#[derive(Clone)]
+pub struct ScalarInstruction {
+    pub op: &'static ScalarOp,
+    pub result: Option<Registers>,
+    pub sources: [Operand; 2],
+    pub immediate: u16,
+}
+
+impl Reader {
+    pub(super) fn scalar(&mut self, op: &'static ScalarOp) -> Option<ScalarInstruction> {
+        let destination = self.field(16, 7);
+        let result = match op.result.rows() {
+            0 => None,
+            count => Some(Registers::new(File::Scalar, destination, count)?),
+        };
+        let immediate = if op.key.encoding == Encoding::Sopc { self.field(8, 8) } else { self.field(0, 16) } as u16;
+        let codes = match op.key.encoding {
+            Encoding::Sop1 => [self.field(0, 8), destination],
+            Encoding::Sopk => [destination; 2],
+            _ => [self.field(0, 8), self.field(8, 8)],
+        };
+        let first = match op.immediate {
+            Immediate::Operand => Operand::Constant(immediate.into(), Spelling::Literal(immediate.into(), Kind::B16)),
+            Immediate::FieldAndLiteral => self.literal(Kind::B32)?,
+            _ => self.scalar_source(codes[0], op.sources[0])?,
+        };
+        Some(ScalarInstruction {
+            op,
+            result,
+            sources: [first, self.scalar_source(codes[1], op.sources[1])?],
+            immediate,
+        })
+    }
+
+    fn scalar_source(&mut self, code: u32, kind: Kind) -> Option<Operand> {
+        match kind.rows() {
+            0 => Some(Operand::None),
+            count => self.source(code, kind, count),
+        }
+    }
+}

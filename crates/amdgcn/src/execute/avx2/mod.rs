@@ -1,0 +1,49 @@
+//! Quick handlers for the common cases, on hosts with AVX2 and FMA.
+//!
+//! They reach rows through the raw pointers in [`Context::banks`]. That is sound because lowering counts every
+//! register that a block names, and [`Context::enter`] makes the wave that large before the block runs.
+
+/// Compiles functions for the hosts that [`is_available`] accepts.
+macro_rules! with_avx2 {
+    ($($function:item)*) => {$(
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+        $function
+    )*};
+}
+
+mod arithmetic;
+mod linear;
+mod memory;
+mod private;
+mod rows;
+
+pub use self::arithmetic::{Compiled, compile};
+pub(super) use self::arithmetic::{constant_rows, lower_vector, run_modified};
+pub(super) use self::memory::lower_memory;
+use super::{Bank, Context, Slot};
+use crate::Row;
+
+/// Where a scalar operand is spread over all lanes.
+const SPREAD: Slot = Slot { bank: Bank::Staging, row: 0 };
+
+/// Where a result waits when only some lanes take it.
+const RESULT: Slot = Slot { bank: Bank::Staging, row: 2 };
+
+pub(super) const STAGING_ROWS: usize = 6;
+
+pub fn is_available() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("popcnt")
+}
+
+impl Context<'_, '_> {
+    #[inline(always)]
+    fn row(&self, slot: Slot) -> *mut Row {
+        self.banks[slot.bank as usize].wrapping_add(slot.row.into())
+    }
+}

@@ -1,0 +1,167 @@
+//! From decoded instructions to steps.
+
+use super::{Bank, Care, Handler, Slot, Step, avx2, control, matrix, memory, scalar, vector};
+use crate::decode::{Body, File, Form, Instruction, Operand, Registers, ScalarInstruction, VectorInstruction};
+use crate::table::{Immediate, Role};
+use crate::wave::sgpr;
+
+/// The steps of one block, as they are made.
+pub struct Lowering {
+    care: Care,
+    quick: bool,
+    steps: Vec<Step>,
+    /// How many vector and accumulation registers they use.
+    register_counts: [u16; 2],
+}
+
+impl Lowering {
+    /// With `quick`, steps may need AVX2.
+    pub fn new(care: Care, quick: bool) -> Lowering {
+        Lowering { care, quick, steps: Vec::new(), register_counts: [0; 2] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn finish(self) -> (Box<[Step]>, [u16; 2]) {
+        (self.steps.into(), self.register_counts)
+    }
+
+    /// Adds the steps for an instruction: none if it has no effect, and two at most.
+    pub fn push(&mut self, instruction: Instruction, position: u8) {
+        let operands = operands(&instruction.body);
+        for registers in operands.iter().filter_map(|operand| operand.registers()) {
+            if registers.file != File::Scalar {
+                let count = &mut self.register_counts[usize::from(registers.file == File::Accumulator)];
+                *count = (*count).max(registers.range().end as u16);
+            }
+        }
+        let mut step = Step::new(control::unknown, &instruction, position);
+        if operands.iter().any(|operand| matches!(operand, Operand::Condition(_))) {
+            self.steps.push(Step::new(scalar::store_conditions, &instruction, position));
+        }
+        match &instruction.body {
+            Body::Scalar(scalar) => match scalar.op.role {
+                Role::Hint => return,
+                Role::Fence if self.care == Care::None => return,
+                _ => lower_scalar(&mut step, &instruction, scalar),
+            },
+            Body::Vector(vector) => self.lower_vector(&mut step, vector),
+            Body::Matrix(_) => step.handler = matrix::run,
+            Body::Memory(memory) => {
+                step.handler = memory::general_handler(memory);
+                if self.quick {
+                    avx2::lower_memory(&mut step, memory, self.care);
+                }
+            }
+            Body::Unknown { .. } => {}
+        }
+        self.steps.push(step);
+    }
+
+    fn lower_vector(&self, step: &mut Step, instruction: &VectorInstruction) {
+        let op = instruction.op;
+        step.scalar_result = instruction.flag_result.or(instruction.result).map_or(0, |registers| registers.first);
+        if let Some(handler) = op.whole_wave {
+            step.handler = handler;
+            step.result = instruction.result.and_then(Slot::of).unwrap_or_default();
+            step.sources[0] = instruction.sources[0].registers().and_then(Slot::of).unwrap_or_default();
+            step.set_scalar(0, instruction.sources[0]);
+            step.set_scalar(1, instruction.sources[1]);
+            return;
+        }
+        if vector::is_implemented(instruction) {
+            step.handler = if self.quick { avx2::run_modified } else { vector::run_portably };
+        }
+        let needs_care = self.care == Care::Indexing || self.care == Care::Floats && op.uses_floats();
+        if self.quick && !needs_care && matches!(instruction.form, Form::Short | Form::Long) {
+            avx2::lower_vector(step, instruction);
+        }
+    }
+}
+
+fn operands(body: &Body) -> Vec<Operand> {
+    let (sources, registers): (&[Operand], &[Option<Registers>]) = match body {
+        Body::Scalar(scalar) => (&scalar.sources, &[]),
+        Body::Vector(vector) => {
+            (&[vector.sources[0], vector.sources[1], vector.sources[2], vector.flag_source], &[vector.result])
+        }
+        Body::Matrix(matrix) => (&[matrix.third], &[Some(matrix.result), Some(matrix.a), Some(matrix.b)]),
+        Body::Memory(memory) => {
+            (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
+        }
+        Body::Unknown { .. } => (&[], &[]),
+    };
+    sources.iter().copied().chain(registers.iter().flatten().copied().map(Operand::Registers)).collect()
+}
+
+fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstruction) {
+    step.scalar_result = scalar.result.map_or(0, |registers| registers.first);
+    step.set_scalar(0, scalar.sources[0]);
+    step.set_scalar(1, scalar.sources[1]);
+    if scalar.sources[1] == Operand::None && scalar.op.immediate != Immediate::Operand {
+        step.constants[1] = instruction.target().unwrap_or(instruction.next());
+    }
+    let to_exec = scalar.result == Some(Registers::EXEC);
+    step.handler = match (scalar.op.key.name, scalar.sources[0]) {
+        ("s_or_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<false>,
+        ("s_xor_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<true>,
+        ("s_not_b64", Operand::Registers(Registers::EXEC)) if to_exec => scalar::invert_exec,
+        ("s_mov_b64", Operand::Constant(..)) if to_exec => scalar::force_exec,
+        ("s_mov_b64", _) if to_exec => scalar::restore_exec,
+        _ => scalar.op.run,
+    };
+}
+
+impl Step {
+    fn new(handler: Handler, instruction: &Instruction, position: u8) -> Step {
+        Step {
+            handler,
+            constants: [0; 2],
+            scalars: [sgpr::ZERO; 2],
+            scalar_result: 0,
+            sources: [Slot::default(); 3],
+            result: Slot::default(),
+            spread: 0,
+            position,
+            may_be_private: false,
+            unobserved: handler,
+            instruction: Box::new(instruction.clone()),
+        }
+    }
+
+    pub(super) fn set_scalar(&mut self, index: usize, operand: Operand) {
+        (self.scalars[index], self.constants[index]) = scalar_parts(operand);
+    }
+}
+
+/// The register and the constant that, or-ed together, give an operand that is the same in all lanes.
+pub(super) fn scalar_parts(operand: Operand) -> (u8, u64) {
+    match operand {
+        Operand::Registers(Registers { file: File::Scalar, first, .. }) => (first, 0),
+        Operand::Condition(index) => (sgpr::CONDITIONS + 2 * index, 0),
+        Operand::Constant(bits, _) => (sgpr::ZERO, bits),
+        _ => (sgpr::ZERO, 0),
+    }
+}
+
+impl Slot {
+    /// `None` for scalar registers.
+    pub(super) fn of(registers: Registers) -> Option<Slot> {
+        let bank = match registers.file {
+            File::Scalar => return None,
+            File::Vector => Bank::Vector,
+            File::Accumulator => Bank::Accumulator,
+        };
+        Some(Slot { bank, row: registers.first })
+    }
+}
+
+impl crate::Wave {
+    /// The value of an operand that is the same in all lanes. Above a 32-bit operand are bits of no meaning.
+    pub(super) fn scalar_operand(&self, operand: Operand) -> u64 {
+        let (register, constant) = scalar_parts(operand);
+        self.pair(register) | constant
+    }
+}

@@ -1,0 +1,135 @@
+//! Matrix multiplication. It ignores EXEC and the floating-point mode.
+
+use half::{bf16, f16};
+
+use super::{Context, Flow, Step, lane_bits, set_lane_bits};
+use crate::decode::{Body, MatrixInstruction, Operand};
+use crate::table::math::{BF8, FP8};
+use crate::table::{Element, MatrixOp};
+use crate::{Architecture, LANES, Row, Wave};
+
+/// The most numbers that A or B has.
+const MOST_INPUTS: usize = 1024;
+
+pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
+    let Body::Matrix(instruction) = &step.instruction.body else { return Flow::Next };
+    let op = instruction.op;
+    let (a, b) = (left_matrix(instruction, wave), right_matrix(instruction, wave));
+    let addend = if op.sparse { Operand::Registers(instruction.result) } else { instruction.third };
+    let width = if op.a == Element::F64 { 2 } else { 1 };
+    let mut result = match addend {
+        Operand::Registers(registers) => wave.rows(registers).to_vec(),
+        constant => {
+            let bits = wave.scalar_operand(constant);
+            let rows = [Row::splat(bits as u32), Row::splat((bits >> 32) as u32)];
+            rows[..width].iter().cycle().take(instruction.result.count.into()).copied().collect()
+        }
+    };
+    let shared = (1 << instruction.broadcast_size) - 1;
+    for block in 0..op.blocks {
+        let a_block = match op.a {
+            Element::F64 => block,
+            _ => (block & !shared | usize::from(instruction.broadcast_id) & shared) % op.blocks,
+        };
+        for i in 0..op.side {
+            let (item, first_lane) = result_position(op, block, i);
+            let rows = &mut result[item * width..][..width];
+            let a = &a[(a_block * op.side + i) * op.depth..][..op.depth];
+            for j in 0..op.side {
+                let b = &b[(block * op.side + j) * op.depth..][..op.depth];
+                let sum = accumulate(instruction, a, b, lane_bits(rows, first_lane + j));
+                set_lane_bits(rows, first_lane + j, sum);
+            }
+        }
+    }
+    wave.rows_mut(instruction.result).copy_from_slice(&result);
+    Flow::Next
+}
+
+/// Which of A, B and C are negated, a bit for each.
+fn negated(instruction: &MatrixInstruction) -> u8 {
+    let op = instruction.op;
+    if op.a == Element::F64 && op.architecture == Architecture::Gfx942 { instruction.pattern } else { 0 }
+}
+
+fn accumulate(instruction: &MatrixInstruction, a: &[f64], b: &[f64], addend: u64) -> u64 {
+    let pairs = a.iter().zip(b);
+    let single = f32::from_bits(addend as u32);
+    match instruction.op.a {
+        Element::F64 => {
+            let sign = |bits: u8| if (negated(instruction) & bits).count_ones() == 1 { -1.0 } else { 1.0 };
+            pairs.fold(sign(4) * f64::from_bits(addend), |sum, (a, b)| (sign(3) * a).mul_add(*b, sum)).to_bits()
+        }
+        Element::F32 => pairs.fold(single, |sum, (a, b)| (*a as f32).mul_add(*b as f32, sum)).to_bits().into(),
+        Element::I8 => (addend as u32).wrapping_add_signed(pairs.map(|(a, b)| a * b).sum::<f64>() as i32).into(),
+        _ => (pairs.fold(f64::from(single), |sum, (a, b)| sum + a * b) as f32).to_bits().into(),
+    }
+}
+
+/// Where row `i` of a block of the result is: which of each lane's numbers, from which lane on.
+fn result_position(op: &MatrixOp, block: usize, i: usize) -> (usize, usize) {
+    match (op.a, op.side) {
+        (Element::F64, 4) => (0, 16 * i + 4 * block),
+        (Element::F64, _) => (i / 4, 16 * (i % 4)),
+        _ => {
+            // Groups of four rows go across the lanes, and then on to the next four registers.
+            let first = (block * op.side + i) / 4 * op.side;
+            (first / LANES * 4 + i % 4, first % LANES)
+        }
+    }
+}
+
+/// A lane's `item`th number.
+fn element(rows: &[Row], lane: usize, item: usize, kind: Element) -> f64 {
+    let bits = lane_bits(&rows[item * kind.bits() / 32..], lane) >> (item * kind.bits() % 32);
+    match kind {
+        Element::F64 => f64::from_bits(bits),
+        Element::F32 => f32::from_bits(bits as u32).into(),
+        Element::Xf32 => f32::from_bits(bits as u32 & !0x1fff).into(),
+        Element::F16 => f16::from_bits(bits as u16).into(),
+        Element::Bf16 => bf16::from_bits(bits as u16).into(),
+        Element::Fp8 => FP8.decode(bits as u8).into(),
+        Element::Bf8 => BF8.decode(bits as u8).into(),
+        Element::I8 => (bits as i8).into(),
+    }
+}
+
+/// Where a lane's numbers start in a matrix that is laid out by block, then by row of A or column of B, then by depth.
+fn input_position(op: &MatrixOp, lane: usize) -> usize {
+    let lines = op.side * op.blocks;
+    lane % lines * op.depth + lane / lines * op.depth_per_lane()
+}
+
+fn left_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPUTS] {
+    let op = instruction.op;
+    let count = if op.sparse { op.depth_per_lane() / 2 } else { op.depth_per_lane() };
+    let positions = instruction.third.registers().filter(|_| op.sparse).map(|registers| &wave.rows(registers)[0]);
+    let set = if instruction.broadcast_size == 0 { usize::from(instruction.broadcast_id) } else { 0 };
+    let mut matrix = [0.0; MOST_INPUTS];
+    for lane in 0..LANES {
+        for item in 0..count {
+            // Two bits say where each number stands in its group of four.
+            let position = |row: &Row| item / 2 * 4 + (row[lane] >> (2 * (set * count + item) % 32) & 3) as usize;
+            let depth = positions.map_or(item, position);
+            matrix[input_position(op, lane) + depth] = element(wave.rows(instruction.a), lane, item, op.a);
+        }
+    }
+    matrix
+}
+
+fn right_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPUTS] {
+    let op = instruction.op;
+    let mut matrix = [0.0; MOST_INPUTS];
+    for lane in 0..LANES {
+        let source = match usize::from(if op.a == Element::F64 { 0 } else { instruction.pattern }) {
+            0 => lane,
+            half @ (1 | 2) => lane % 32 + 32 * (half - 1),
+            3 => (lane + 16) % LANES,
+            quarter => lane % 16 + 16 * (quarter - 4),
+        };
+        for item in 0..op.depth_per_lane() {
+            matrix[input_position(op, lane) + item] = element(wave.rows(instruction.b), source, item, op.b);
+        }
+    }
+    matrix
+}

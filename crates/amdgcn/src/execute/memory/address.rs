@@ -1,0 +1,174 @@
+//! Each lane's address.
+
+use std::array::from_fn;
+
+use lanedb_machine::Space;
+
+use super::Part;
+use crate::decode::{MemoryInstruction, Registers, Segment};
+use crate::execute::lane_bits;
+use crate::launch::ADD_LANE_TO_INDEX;
+use crate::table::{Action, Addressing};
+use crate::wave::sgpr;
+use crate::{LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
+
+/// The four scalar registers that describe a buffer.
+struct Resource {
+    base: u64,
+    stride: u64,
+    records: u64,
+}
+
+impl Resource {
+    fn read(wave: &Wave, first: u8) -> Resource {
+        let low = wave.pair(first);
+        Resource { base: low & 0xffff_ffff_ffff, stride: low >> 48 & 0x3fff, records: wave.sgpr(first + 2).into() }
+    }
+}
+
+/// Where in each lane's private memory a buffer access starts, if the resource at `first` describes that memory.
+#[inline(always)]
+pub fn private_buffer_base(wave: &Wave, first: u8, scalar_offset: u32) -> Option<u32> {
+    // Offsets from scalar registers count the bytes of all lanes.
+    let start = wave.sgpr(first).wrapping_add(scalar_offset) / LANES as u32;
+    (wave.sgpr(first.wrapping_add(3)) & ADD_LANE_TO_INDEX != 0).then_some(start)
+}
+
+#[inline(always)]
+fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
+    (0..LANES).fold(0, |lanes, lane| lanes | u64::from(test(lane)) << lane)
+}
+
+impl Part {
+    fn new(space: Space, lanes: u64, size: u32, addresses: [u64; LANES]) -> Part {
+        Part { space, lanes, addresses, size, row: 0 }
+    }
+
+    /// An access to a space whose addresses have 32 bits, and wrap.
+    fn narrow(space: Space, lanes: u64, size: u32, start: u32, offsets: &Row) -> Part {
+        Part::new(space, lanes, size, from_fn(|lane| start.wrapping_add(offsets[lane]).into()))
+    }
+}
+
+/// Adds the accesses of `size` bytes that `lanes` make.
+pub(super) fn find_parts(wave: &Wave, instruction: &MemoryInstruction, lanes: u64, size: u32, parts: &mut Vec<Part>) {
+    let rows = instruction.address.map_or(&[Row::ZERO][..], |registers| wave.rows(registers));
+    let offset = instruction.offset.unwrap_or(0);
+    let base = instruction.base.map_or(0, |registers| wave.pair(registers.first));
+    let scalar_offset = wave.scalar_operand(instruction.scalar_offset) as u32;
+    let wide = || {
+        let start = base.wrapping_add_signed(offset.into());
+        match rows {
+            pair @ [_, _] => from_fn(|lane| start.wrapping_add(lane_bits(pair, lane))),
+            _ => from_fn(|lane| start.wrapping_add(rows[0][lane].into())),
+        }
+    };
+    match (instruction.segment, instruction.base) {
+        (Segment::Scalar, Some(registers)) => {
+            let offset = (i64::from(offset) + i64::from(scalar_offset)) as u64 & !3;
+            parts.push(scalar_part(wave, instruction.op.addressing, registers, offset, size));
+        }
+        (Segment::Buffer { .. }, Some(registers)) => match private_buffer_base(wave, registers.first, scalar_offset) {
+            Some(start) => {
+                let start = start.wrapping_add_signed(offset);
+                parts.push(Part::narrow(Space::PrivateLane, lanes, size, start, &rows[rows.len() - 1]));
+            }
+            None => buffer_parts(
+                Resource::read(wave, registers.first),
+                instruction,
+                rows,
+                scalar_offset,
+                lanes,
+                size,
+                parts,
+            ),
+        },
+        (Segment::Local, _) => local_parts(wave, instruction, &rows[0], lanes, size, parts),
+        (Segment::Scratch, _) => {
+            parts.push(Part::narrow(
+                Space::PrivateLane,
+                lanes,
+                size,
+                (base as u32).wrapping_add_signed(offset),
+                &rows[0],
+            ));
+        }
+        (Segment::Flat, _) => {
+            let mut global = lanes;
+            for (space, aperture) in [(Space::PrivateLane, PRIVATE_APERTURE), (Space::Local, LOCAL_APERTURE)] {
+                let inside = global & lanes_where(|lane| rows[1][lane] == (aperture >> 32) as u32);
+                if inside != 0 {
+                    parts.push(Part::narrow(space, inside, size, offset as u32, &rows[0]));
+                    global &= !inside;
+                }
+            }
+            if global != 0 {
+                parts.push(Part::new(Space::Global, global, size, wide()));
+            }
+        }
+        _ => parts.push(Part::new(Space::Global, lanes, size, wide())),
+    }
+}
+
+fn scalar_part(wave: &Wave, addressing: Addressing, base: Registers, offset: u64, size: u32) -> Part {
+    let (start, size) = if addressing == Addressing::Buffer {
+        let resource = Resource::read(wave, base.first);
+        let room = (resource.records * resource.stride.max(1)).saturating_sub(offset) & !3;
+        (resource.base, room.min(size.into()) as u32)
+    } else {
+        (wave.pair(base.first), size)
+    };
+    Part::new(Space::Global, u64::from(size != 0), size, [(start & !3).wrapping_add(offset); LANES])
+}
+
+fn local_parts(
+    wave: &Wave,
+    instruction: &MemoryInstruction,
+    offsets: &Row,
+    lanes: u64,
+    size: u32,
+    parts: &mut Vec<Part>,
+) {
+    let (first, second) = instruction.offsets(size);
+    if instruction.op.addressing == Addressing::ByLane {
+        let start = first + (wave.sgpr(sgpr::M0) & 0xffff);
+        return parts.push(Part::narrow(Space::Local, lanes, size, start, &Row(from_fn(|lane| 4 * lane as u32))));
+    }
+    parts.push(Part::narrow(Space::Local, lanes, size, first, offsets));
+    if let Some(second) = second {
+        parts.push(Part { row: size as usize / 4, ..Part::narrow(Space::Local, lanes, size, second, offsets) });
+    }
+}
+
+/// Lanes beyond the buffer's end take no part, and so load 0. A wide load or store is cut off word by word.
+fn buffer_parts(
+    resource: Resource,
+    instruction: &MemoryInstruction,
+    rows: &[Row],
+    scalar_offset: u32,
+    lanes: u64,
+    size: u32,
+    parts: &mut Vec<Part>,
+) {
+    let Segment::Buffer { indexed, offset: has_offset } = instruction.segment else { return };
+    let index = |lane: usize| if indexed { u64::from(rows[0][lane]) } else { 0 };
+    let offset = |lane: usize| {
+        let own = if has_offset { rows[rows.len() - 1][lane] } else { 0 };
+        u64::from(own.wrapping_add_signed(instruction.offset.unwrap_or(0)))
+    };
+    let part = |first_byte: u32, size: u32| {
+        let inside = lanes_where(|lane| match resource.stride {
+            0 => offset(lane) + u64::from(first_byte + size) <= resource.records,
+            _ => index(lane) < resource.records,
+        });
+        let start = resource.base + u64::from(scalar_offset) + u64::from(first_byte);
+        let addresses = from_fn(|lane| start + index(lane) * resource.stride + offset(lane));
+        Part { row: first_byte as usize / 4, ..Part::new(Space::Global, lanes & inside, size, addresses) }
+    };
+    let whole = part(0, size);
+    if size <= 4 || matches!(instruction.action, Action::Atomic(_)) || whole.lanes == part(0, 4).lanes {
+        parts.push(whole);
+    } else {
+        parts.extend((0..size).step_by(4).map(|first_byte| part(first_byte, 4)));
+    }
+}

@@ -1,0 +1,243 @@
+//! Memory instructions in general: finds each lane's address, tells the observer, checks, and then moves the data.
+
+mod address;
+mod crossbar;
+mod spaces;
+
+use std::sync::atomic::{Ordering, fence};
+
+use lanedb_machine::{Address, LaneMask, Space};
+
+pub(super) use self::address::private_buffer_base;
+use self::spaces::Spaces;
+use super::{Context, Flow, Handler, Step, after_observer, control, each_lane};
+use crate::decode::{Body, File, MemoryInstruction, Segment};
+use crate::table::{Action, Half, Transfer};
+use crate::wave::sgpr;
+use crate::{Access, AccessKind, Exit, Fault, LANES, Row, Verdict, Wave};
+
+/// The lanes of an instruction that access one space, or its second access.
+pub(super) struct Part {
+    space: Space,
+    lanes: u64,
+    addresses: [u64; LANES],
+    size: u32,
+    /// Where its share of the instruction's data and of its result starts.
+    row: usize,
+}
+
+/// Space for one instruction's values.
+pub(super) struct Values {
+    parts: Vec<Part>,
+    data: [Row; 4],
+    result: [Row; 16],
+}
+
+impl Values {
+    pub const ZERO: Values = Values { parts: Vec::new(), data: [Row::ZERO; 4], result: [Row::ZERO; 16] };
+}
+
+pub(super) fn general_handler(instruction: &MemoryInstruction) -> Handler {
+    match instruction.action {
+        Action::Load(_) | Action::Store(_) | Action::Atomic(_) | Action::LoadToLocal(_) => access,
+        Action::Swizzle | Action::Permute { .. } => crossbar::permute,
+        _ => without_access,
+    }
+}
+
+fn instruction_of(step: &Step) -> &MemoryInstruction {
+    match &step.instruction.body {
+        Body::Memory(instruction) => instruction,
+        _ => unreachable!("lowering gives these handlers only to memory instructions"),
+    }
+}
+
+fn without_access(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    let instruction = instruction_of(step);
+    match (instruction.action, instruction.result, instruction.address) {
+        (Action::Fence(kind), ..) => {
+            // The host reorders nothing but a load before an earlier store.
+            fence(Ordering::SeqCst);
+            return control::report_fence(wave, step, context, kind);
+        }
+        (Action::Clock { real }, Some(result), _) => {
+            let cycles = context.retired_before(step.position());
+            wave.set_pair(result.first, if real { context.environment.global.nanoseconds() / 10 } else { cycles });
+        }
+        (Action::Count(sign), Some(result), _) => crossbar::count(wave, instruction, result, sign, context),
+        (Action::GridBarrier, _, Some(others)) => {
+            let lane = wave.exec().first().unwrap_or(0) as usize;
+            return context.stop_after(Exit::GridBarrier(wave.rows(others)[0][lane].saturating_add(1)));
+        }
+        _ => {}
+    }
+    Flow::Next
+}
+
+/// A load, a store or an atomic.
+pub(super) fn access(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    observed(wave, step, context, |_, _| false)
+}
+
+/// The same, but tries `quick` first if the observer lets every lane go ahead. That returns whether it could.
+pub(super) fn observed(
+    wave: &mut Wave,
+    step: &Step,
+    context: &mut Context<'_, '_>,
+    quick: impl FnOnce(&mut Wave, &mut Context<'_, '_>) -> bool,
+) -> Flow {
+    let verdict = observe(wave, step, context);
+    if verdict.skip.is_empty() && quick(wave, context) {
+        return after_observer(verdict.stop);
+    }
+    match transfer(wave, step, context) {
+        Ok(()) => after_observer(verdict.stop),
+        Err(fault) => context.stop_before(Exit::Fault(Box::new(fault))),
+    }
+}
+
+fn kind_and_size(action: Action) -> (AccessKind, u32) {
+    match action {
+        Action::Store(transfer) => (AccessKind::Store, transfer.size),
+        Action::Atomic(atomic) => (AccessKind::Atomic, atomic.size),
+        Action::Load(transfer) | Action::LoadToLocal(transfer) => (AccessKind::Load, transfer.size),
+        _ => (AccessKind::Load, 0),
+    }
+}
+
+/// A scalar instruction is lane 0's.
+fn active_lanes(wave: &Wave, instruction: &MemoryInstruction) -> u64 {
+    if instruction.segment == Segment::Scalar { 1 } else { wave.exec().0 }
+}
+
+/// Gathers the instruction's addresses and data, shows them to the observer, and drops the lanes that it skips.
+fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdict {
+    let instruction = instruction_of(step);
+    context.settle(wave, step);
+    let Values { parts, data, .. } = &mut context.workspace.memory;
+    let (kind, size) = kind_and_size(instruction.action);
+    parts.clear();
+    address::find_parts(wave, instruction, active_lanes(wave, instruction), size, parts);
+    gather_data(wave, instruction, data);
+
+    if context.tracked {
+        for part in parts.iter().filter(|part| part.space == Space::Global && part.lanes != 0) {
+            context.environment.global.touch(
+                &part.addresses,
+                LaneMask(part.lanes),
+                part.size,
+                kind != AccessKind::Load,
+            );
+        }
+    }
+    let mut all = Verdict::default();
+    let Some(observer) = &mut context.environment.observer else { return all };
+    let rows = match instruction.action {
+        Action::Store(_) => 1,
+        Action::Atomic(atomic) => atomic.operands,
+        _ => 0,
+    };
+    for part in parts.iter_mut().filter(|part| part.lanes != 0) {
+        let access = Access {
+            space: part.space,
+            kind,
+            lanes: LaneMask(part.lanes),
+            addresses: &part.addresses,
+            size: part.size,
+            scalar: instruction.segment == Segment::Scalar,
+            policy: instruction.policy,
+            data: if rows == 0 { &[] } else { &data[part.row..][..rows * part.size.div_ceil(4) as usize] },
+            local: context.environment.local,
+        };
+        let verdict = observer.access(wave, &access);
+        part.lanes &= !verdict.skip.0;
+        all = Verdict { skip: LaneMask(all.skip.0 | verdict.skip.0), stop: all.stop | verdict.stop };
+    }
+    all
+}
+
+fn gather_data(wave: &Wave, instruction: &MemoryInstruction, data: &mut [Row; 4]) {
+    let mut free = data.iter_mut();
+    for registers in instruction.data.into_iter().flatten() {
+        if registers.file == File::Scalar {
+            wave.sgprs[registers.range()].iter().zip(&mut free).for_each(|(value, row)| row[0] = *value);
+        } else {
+            wave.rows(registers).iter().zip(&mut free).for_each(|(value, row)| *row = *value);
+        }
+    }
+    if let Action::Store(Transfer { half: Half::High, .. }) = instruction.action {
+        data[0].iter_mut().for_each(|value| *value >>= 16);
+    }
+}
+
+/// Makes the accesses that [`observe`] has prepared, or none of them.
+fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Result<(), Fault> {
+    let instruction = instruction_of(step);
+    let Values { parts, data, result } = &mut context.workspace.memory;
+    let (kind, _) = kind_and_size(instruction.action);
+    let is_scalar = instruction.segment == Segment::Scalar;
+    let exec = wave.exec();
+    let fault = |part: &Part, bad: u64| match each_lane(bad).next() {
+        None => Ok(()),
+        Some(first) => {
+            let address = Address::new(part.space, part.addresses[first]);
+            Err(Fault { lanes: if is_scalar { exec } else { LaneMask(bad) }, address, size: part.size, kind })
+        }
+    };
+    result[..instruction.result.map_or(1, |registers| registers.count.into())].fill(Row::ZERO);
+
+    let mut spaces = Spaces::new(wave, context.environment);
+    if kind != AccessKind::Load {
+        parts.iter().try_for_each(|part| fault(part, spaces.unwritable(part, kind)))?;
+    }
+    for part in parts.iter() {
+        let bad = match instruction.action {
+            Action::Store(_) => spaces.store(part, &data[part.row..]),
+            Action::Atomic(atomic) => spaces.update(part, atomic, &data[part.row..], &mut result[part.row..]),
+            _ => spaces.load(part, is_scalar, &mut result[part.row..]),
+        };
+        fault(part, bad)?;
+    }
+    write_back(wave, instruction, result, context.environment.local);
+    Ok(())
+}
+
+fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Row], local: &mut [u8]) {
+    let lanes = wave.exec().0;
+    let written = match instruction.action {
+        Action::Load(transfer) | Action::LoadToLocal(transfer) if transfer.size < 4 => extend(transfer, &mut result[0]),
+        _ => u32::MAX,
+    };
+    match instruction.result {
+        Some(registers) if registers.file == File::Scalar => {
+            wave.sgprs[registers.range()].iter_mut().zip(result).for_each(|(register, row)| *register = row[0]);
+        }
+        Some(registers) => {
+            wave.rows_mut(registers)
+                .iter_mut()
+                .zip(result)
+                .for_each(|(register, row)| register.merge(row, lanes, written));
+        }
+        None if matches!(instruction.action, Action::LoadToLocal(_)) => {
+            let start = (wave.sgpr(sgpr::M0) & 0xffff).wrapping_add_signed(instruction.offset.unwrap_or(0)) as usize;
+            let (words, _) = local.get_mut(start..).unwrap_or_default().as_chunks_mut();
+            let present = lanes & LaneMask::first_n(words.len() as u32).0;
+            each_lane(present).for_each(|lane| words[lane] = result[0][lane].to_le_bytes());
+        }
+        None => {}
+    }
+}
+
+/// Widens what a narrow load has read, and moves it to its place. Gives the bits of the register that change.
+fn extend(transfer: Transfer, row: &mut Row) -> u32 {
+    let unused = 32 - 8 * transfer.size;
+    let (shift, written) = match transfer.half {
+        Half::Whole => (0, u32::MAX),
+        Half::Low => (0, 0xffff),
+        Half::High => (16, 0xffff_0000),
+    };
+    for value in row.iter_mut() {
+        *value = if transfer.signed { ((*value << unused) as i32 >> unused) as u32 } else { *value } << shift;
+    }
+    written
+}

@@ -1,0 +1,282 @@
+//! What instructions do to a wave.
+//!
+//! An instruction is lowered once into a [`Step`], which names a handler and holds its operands ready. Every
+//! instruction has a general handler that runs on any host and honours every modifier, mode and observer. The common
+//! cases also have one in [`avx2`], which falls back to the general one whenever it meets anything unusual.
+
+pub mod avx2;
+pub mod control;
+mod lower;
+mod matrix;
+mod memory;
+pub mod scalar;
+pub mod vector;
+
+pub use self::lower::Lowering;
+use crate::decode::{File, Instruction, Registers};
+use crate::wave::{grow, mode};
+use crate::{Environment, Exit, Row, Wave};
+
+/// Runs a step. It is unsafe only for those in [`avx2`]; see [`Step::run`].
+pub type Handler = unsafe fn(&mut Wave, &Step, &mut Context<'_, '_>) -> Flow;
+
+/// Where a wave goes after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// To its `pc`, which the step has set.
+    Jump,
+    /// Out of the interpreter, with the instruction done.
+    StopAfter,
+    /// Out of the interpreter, with the instruction still to do.
+    StopBefore,
+    /// Nowhere: the instruction is done, and was the last.
+    End,
+}
+
+/// How much of what usually can't matter a wave's instructions must attend to. Each level has steps of its own, so
+/// that the usual one pays nothing for the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Care {
+    None,
+    /// An observer sees accesses and fences.
+    Accesses,
+    /// Also, floats are watched, or round or flush in an unusual way.
+    Floats,
+    /// Also, vector registers are indexed.
+    Indexing,
+}
+
+impl Care {
+    pub const ALL: [Care; 4] = [Care::None, Care::Accesses, Care::Floats, Care::Indexing];
+
+    #[inline(always)]
+    pub fn for_mode(value: u32) -> Care {
+        match value & (mode::ROUNDING | mode::DENORMALS | mode::HALF_OVERFLOW | mode::INDEXING) {
+            mode::DENORMALS => Care::None,
+            mode::INDEXING.. => Care::Indexing,
+            _ => Care::Floats,
+        }
+    }
+}
+
+/// An array of rows that a [`Slot`] can name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Bank {
+    Vector,
+    Accumulator,
+    /// Inline constants, already spread over all lanes.
+    #[default]
+    Constant,
+    /// [`Workspace::staging`].
+    Staging,
+}
+
+/// The first row of an operand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Slot {
+    bank: Bank,
+    row: u8,
+}
+
+/// An instruction, ready to run.
+pub struct Step {
+    handler: Handler,
+    /// A scalar operand's value is its register in `scalars`, or-ed with its constant here. One of the two is zero.
+    constants: [u64; 2],
+    scalars: [u8; 2],
+    scalar_result: u8,
+    sources: [Slot; 3],
+    result: Slot,
+    /// How many rows of the staging area the first scalar operand must be spread over.
+    spread: u8,
+    /// The instruction's position in its block.
+    position: u8,
+    /// Whether a memory access has an address in each lane that can lead to private memory.
+    may_be_private: bool,
+    /// The handler that makes the access once an observer has seen it.
+    unobserved: Handler,
+    instruction: Box<Instruction>,
+}
+
+impl Step {
+    /// # Safety
+    ///
+    /// `context` must have [entered](Context::enter) the step's block with this wave.
+    #[inline(always)]
+    pub unsafe fn run(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Flow {
+        // SAFETY: lowering chooses a handler that needs AVX2 only on a host that has it, and the caller vouches for
+        // the rows that the slots name.
+        unsafe { (self.handler)(wave, self, context) }
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        self.position.into()
+    }
+
+    #[inline(always)]
+    fn scalar(&self, wave: &Wave, index: usize) -> u32 {
+        wave.sgpr(self.scalars[index]) | self.constants[index] as u32
+    }
+
+    #[inline(always)]
+    fn scalar_pair(&self, wave: &Wave, index: usize) -> u64 {
+        wave.pair(self.scalars[index]) | self.constants[index]
+    }
+}
+
+/// Space for intermediate values, which lasts from wave to wave.
+pub struct Workspace {
+    staging: Vec<Row>,
+    values: vector::Values,
+    memory: memory::Values,
+}
+
+impl Default for Workspace {
+    fn default() -> Workspace {
+        Workspace {
+            staging: vec![Row::ZERO; avx2::STAGING_ROWS],
+            values: vector::Values::ZERO,
+            memory: memory::Values::ZERO,
+        }
+    }
+}
+
+/// What handlers need besides the wave.
+pub struct Context<'a, 'e> {
+    /// The first row of each [`Bank`].
+    banks: [*mut Row; 4],
+    environment: &'a mut Environment<'e>,
+    workspace: &'a mut Workspace,
+    /// What the wave's count of instructions would be at the start of the block.
+    retired_at_start: u64,
+    /// Whether global memory wants to be told of each access.
+    tracked: bool,
+    exit: Option<Exit>,
+}
+
+impl<'a, 'e> Context<'a, 'e> {
+    #[inline(always)]
+    pub fn new(environment: &'a mut Environment<'e>, workspace: &'a mut Workspace, wave: &Wave) -> Context<'a, 'e> {
+        let constants = avx2::constant_rows();
+        let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
+        let tracked = environment.global.tracks();
+        Context { banks, environment, workspace, retired_at_start: wave.retired, tracked, exit: None }
+    }
+
+    /// Whether anyone is told of accesses.
+    #[inline(always)]
+    fn is_watched(&self) -> bool {
+        self.tracked || self.environment.observer.is_some()
+    }
+
+    /// The care that those who watch the wave need.
+    #[inline(always)]
+    pub fn care(&self) -> Care {
+        match &self.environment.observer {
+            Some(observer) if observer.watches_floats() => Care::Floats,
+            _ if self.is_watched() => Care::Accesses,
+            _ => Care::None,
+        }
+    }
+
+    /// Prepares to run a block from `position`. Code that uses more registers than its kernel declared gets them.
+    #[inline(always)]
+    pub fn enter(&mut self, wave: &mut Wave, [vgprs, agprs]: [usize; 2], position: usize) {
+        grow(&mut wave.vgprs, vgprs);
+        grow(&mut wave.agprs, agprs);
+        self.banks[Bank::Vector as usize] = wave.vgprs.as_mut_ptr();
+        self.banks[Bank::Accumulator as usize] = wave.agprs.as_mut_ptr();
+        self.retired_at_start = wave.retired.wrapping_sub(position as u64);
+    }
+
+    /// The wave's count of instructions when it is at `position` in the block.
+    #[inline(always)]
+    pub fn retired_before(&self, position: usize) -> u64 {
+        self.retired_at_start.wrapping_add(position as u64)
+    }
+
+    /// Why the last step asked to stop.
+    #[inline(always)]
+    pub fn into_exit(self) -> Exit {
+        self.exit.unwrap_or(Exit::Observed)
+    }
+
+    /// Brings up to date what a wave leaves stale inside a block, for an observer to see.
+    fn settle(&self, wave: &mut Wave, step: &Step) {
+        wave.pc = step.instruction.address;
+        wave.retired = self.retired_before(step.position());
+    }
+
+    #[inline(always)]
+    fn stop_after(&mut self, exit: Exit) -> Flow {
+        self.exit = Some(exit);
+        Flow::StopAfter
+    }
+
+    #[inline(always)]
+    fn stop_before(&mut self, exit: Exit) -> Flow {
+        self.exit = Some(exit);
+        Flow::StopBefore
+    }
+}
+
+/// The flow after an instruction that an observer has seen.
+fn after_observer(stop: bool) -> Flow {
+    if stop { Flow::StopAfter } else { Flow::Next }
+}
+
+impl Wave {
+    /// Vector or accumulation registers.
+    fn rows(&self, registers: Registers) -> &[Row] {
+        &(if registers.file == File::Accumulator { &self.agprs } else { &self.vgprs })[registers.range()]
+    }
+
+    fn rows_mut(&mut self, registers: Registers) -> &mut [Row] {
+        &mut (if registers.file == File::Accumulator { &mut self.agprs } else { &mut self.vgprs })[registers.range()]
+    }
+}
+
+impl Row {
+    #[inline(always)]
+    const fn splat(value: u32) -> Row {
+        Row([value; crate::LANES])
+    }
+
+    /// Takes the `bits` of the given lanes from `new`.
+    fn merge(&mut self, new: &Row, lanes: u64, bits: u32) {
+        if (lanes, bits) == (u64::MAX, u32::MAX) {
+            *self = *new;
+        } else {
+            each_lane(lanes).for_each(|lane| self[lane] = self[lane] & !bits | new[lane] & bits);
+        }
+    }
+}
+
+/// The numbers of the bits that are set.
+#[inline(always)]
+fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+        lanes &= lanes - 1;
+        Some(lane)
+    })
+}
+
+/// A lane's value in one or two rows.
+#[inline(always)]
+fn lane_bits(rows: &[Row], lane: usize) -> u64 {
+    match rows {
+        [] => 0,
+        [low] => low[lane].into(),
+        [low, high, ..] => u64::from(low[lane]) | u64::from(high[lane]) << 32,
+    }
+}
+
+#[inline(always)]
+fn set_lane_bits(rows: &mut [Row], lane: usize, bits: u64) {
+    for (row, word) in rows.iter_mut().zip([bits as u32, (bits >> 32) as u32]) {
+        row[lane] = word;
+    }
+}

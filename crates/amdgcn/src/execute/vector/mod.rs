@@ -1,0 +1,200 @@
+//! Vector arithmetic in general: gathers the operands, runs a row's rule, and writes back the active lanes.
+
+mod floats;
+pub mod lanes;
+mod operands;
+
+use self::floats::FloatMode;
+use self::operands::{Operands, Pair};
+use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
+use crate::decode::{Body, Form, VectorInstruction};
+use crate::table::math::round_exactly;
+use crate::table::{Inputs, Kind, Output, Rule, Shape};
+use crate::wave::{mode, sgpr};
+use crate::{NonFinite, Row, Wave};
+
+/// Runs a rule in the given lanes: takes the result's rows, the operands, the flags and the lanes, and gives the new
+/// flags.
+pub type Kernel = fn(&mut Pair, &[Pair; 3], u64, u64) -> u64;
+
+pub fn portable<R: Rule>(result: &mut Pair, sources: &[Pair; 3], flags: u64, lanes: u64) -> u64 {
+    let mut raised = 0;
+    for lane in each_lane(lanes) {
+        let source = |index: usize| lane_bits(&sources[index][..R::In::KINDS[index].rows()], lane);
+        let (bits, flag) = R::on_bits([source(0), source(1), source(2)], flags >> lane & 1 != 0, lane as u32);
+        set_lane_bits(&mut result[..R::Out::KIND.rows()], lane, bits);
+        raised |= u64::from(flag) << lane;
+    }
+    raised
+}
+
+/// Whether every modifier of the instruction has a known meaning.
+pub(super) fn is_implemented(instruction: &VectorInstruction) -> bool {
+    let op = instruction.op;
+    let clamps = op.clamped.is_some() || op.result.is_float() || op.sources[0].is_float() || op.result == Kind::None;
+    clamps || !instruction.modifiers.clamp
+}
+
+/// Space for one instruction's values.
+pub(super) struct Values {
+    sources: [Pair; 3],
+    result: Pair,
+    /// The result for the low halves of a packed instruction.
+    low: Row,
+}
+
+impl Values {
+    pub const ZERO: Values = Values { sources: [[Row::ZERO; 2]; 3], result: [Row::ZERO; 2], low: Row::ZERO };
+}
+
+pub(super) fn run_portably(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    // SAFETY: this needs nothing of the host.
+    unsafe { run::<false>(wave, step, context) }
+}
+
+/// With `WIDE`, the host must have AVX2. Most of this is inlined, so that it can be compiled for such hosts too.
+#[inline(always)]
+pub(super) unsafe fn run<const WIDE: bool>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    let Body::Vector(instruction) = &step.instruction.body else { return Flow::Next };
+    context.settle(wave, step);
+    let indexed = (wave.mode & mode::INDEXING != 0).then(|| operands::indexed(instruction, wave));
+    let instruction = indexed.as_ref().unwrap_or(instruction);
+    let watching = context.environment.observer.as_mut().filter(|observer| observer.watches_floats());
+    let mut run = Run {
+        instruction,
+        values: &mut context.workspace.values,
+        lanes: wave.exec().0,
+        float_mode: FloatMode(wave.mode),
+        wide: WIDE,
+        watching: watching.is_some(),
+        non_finite: None,
+    };
+    // SAFETY: the caller vouches for the host.
+    let flags = unsafe { run.evaluate(wave) };
+    let stop = run.non_finite.as_ref().zip(watching).is_some_and(|(event, observer)| observer.non_finite(wave, event));
+    run.write_back(wave, flags);
+    after_observer(stop)
+}
+
+/// One instruction on its way.
+struct Run<'a> {
+    instruction: &'a VectorInstruction,
+    values: &'a mut Values,
+    lanes: u64,
+    float_mode: FloatMode,
+    /// Whether the host has AVX2.
+    wide: bool,
+    watching: bool,
+    non_finite: Option<NonFinite>,
+}
+
+impl Run<'_> {
+    /// Leaves the result in `values`, and gives the flags.
+    #[inline(always)]
+    unsafe fn evaluate(&mut self, wave: &Wave) -> u64 {
+        let flags = wave.scalar_operand(self.instruction.flag_source);
+        let twice = matches!(self.instruction.op.shape, Shape::Packed | Shape::PackedAccumulate);
+        let mut raised = 0;
+        for high in [false, true].into_iter().take(1 + usize::from(twice)) {
+            if high {
+                self.values.low = self.values.result[0];
+            }
+            let operands = Operands { instruction: self.instruction, wave, high, float_mode: self.float_mode };
+            self.lanes &= operands.gather(&mut self.values.sources);
+            // SAFETY: the caller vouches for `wide`.
+            raised = unsafe { self.apply_rule(flags) };
+            self.finish_floats();
+        }
+        if twice {
+            let Values { result, low, .. } = self.values;
+            if self.instruction.op.result.is_half() {
+                result[0].iter_mut().zip(low.iter()).for_each(|(high, low)| *high = *high << 16 | low);
+            } else {
+                *result = [*low, result[0]];
+            }
+        }
+        raised & self.lanes
+    }
+
+    #[inline(always)]
+    unsafe fn apply_rule(&mut self, flags: u64) -> u64 {
+        let op = self.instruction.op;
+        let Values { sources, result, .. } = self.values;
+        let rounding = self.float_mode.rounding(op.result);
+        if let Some(exact) = op.exact.filter(|_| rounding != 0) {
+            for lane in each_lane(self.lanes) {
+                let operands = sources.each_ref().map(|source| lane_bits(source, lane));
+                set_lane_bits(result, lane, round_exactly(exact, operands, op.sources[0], op.result, rounding));
+            }
+            return 0;
+        }
+        match (op.clamped.filter(|_| self.instruction.modifiers.clamp), op.wide.filter(|_| self.wide)) {
+            (Some(clamped), _) => clamped(result, sources, flags, self.lanes),
+            // SAFETY: the caller vouches for `wide`.
+            (None, Some(wide)) => unsafe { wide.apply(result, sources, flags) },
+            (None, None) => (op.portable)(result, sources, flags, self.lanes),
+        }
+    }
+
+    #[inline(always)]
+    fn finish_floats(&mut self) {
+        let op = self.instruction.op;
+        if !op.result.is_float() {
+            return;
+        }
+        self.float_mode.finish(self.instruction, self.values, self.lanes);
+        if self.watching && !op.speculative && self.non_finite.is_none() {
+            self.non_finite = floats::find_non_finite(op, self.values, self.lanes);
+        }
+    }
+
+    #[inline(always)]
+    fn write_back(&mut self, wave: &mut Wave, flags: u64) {
+        let instruction = self.instruction;
+        if let Some(registers) = instruction.result {
+            let written = place_result(instruction, &mut self.values.result[0]);
+            for (register, row) in wave.rows_mut(registers).iter_mut().zip(&self.values.result) {
+                register.merge(row, self.lanes, written);
+            }
+        }
+        if let Some(registers) = instruction.flag_result {
+            wave.set_pair(registers.first, flags);
+        }
+        if instruction.op.shape == Shape::WritesExec {
+            wave.set_pair(sgpr::EXEC, flags);
+        }
+    }
+}
+
+/// The lowest bit and the width of the part of a register that an SDWA selector names.
+fn selected_field(selector: u8) -> (u32, u32) {
+    match u32::from(selector) {
+        byte @ 0..4 => (8 * byte, 8),
+        half @ 4..6 => (16 * (half - 4), 16),
+        _ => (0, 32),
+    }
+}
+
+/// Moves a narrow result to its part of the register. Gives the bits of the register that change.
+#[inline(always)]
+fn place_result(instruction: &VectorInstruction, result: &mut Row) -> u32 {
+    const SIGN_EXTEND: u8 = 1;
+    const PRESERVE: u8 = 2;
+    let (op, select) = (instruction.op, instruction.modifiers.select);
+    let (selector, unused) = match (instruction.form, op.shape) {
+        (Form::Sdwa(sdwa), _) if op.sdwa_selects_result() => (sdwa.result, sdwa.unused),
+        (_, Shape::ByteResult) => (select >> 2, PRESERVE),
+        _ if !op.result.is_half() => return u32::MAX,
+        (_, Shape::Halves) => (4 + (select >> 3), PRESERVE),
+        (_, Shape::Mixed { high }) => (4 + u8::from(high), PRESERVE),
+        (_, Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend) => (4, PRESERVE),
+        _ => return u32::MAX,
+    };
+    let (lowest, width) = selected_field(selector);
+    let field = u32::MAX >> (32 - width) << lowest;
+    let kept = if unused == SIGN_EXTEND { u32::MAX << lowest } else { field };
+    for value in result.iter_mut() {
+        *value = ((*value << (32 - width)) as i32 >> (32 - width - lowest)) as u32 & kept;
+    }
+    if unused == PRESERVE { field } else { u32::MAX }
+}

@@ -1,0 +1,152 @@
+//! Operands, with their input modifiers applied.
+
+use half::f16;
+
+use super::floats::FloatMode;
+use super::selected_field;
+use crate::decode::{Dpp, File, Form, Operand, Registers, VectorInstruction};
+use crate::table::{Kind, Shape};
+use crate::wave::sgpr;
+use crate::{LANES, Row, Wave};
+
+/// Room for a value of up to 64 bits in each lane.
+pub type Pair = [Row; 2];
+
+/// The instruction with M0's index added to the registers that M0 names. One that goes out of range becomes `v0`.
+pub(super) fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorInstruction {
+    let m0 = wave.sgpr(sgpr::M0);
+    let index = |registers: &mut Registers, enable_bit: u32| {
+        if registers.file == File::Vector && m0 >> enable_bit & 1 != 0 {
+            let moved = Registers::new(File::Vector, u32::from(registers.first) + (m0 & 0xff), registers.count.into());
+            registers.first =
+                moved.filter(|moved| moved.range().end <= wave.vgprs.len()).map_or(0, |moved| moved.first);
+        }
+    };
+    let mut instruction = *instruction;
+    for (enable_bit, source) in (12..).zip(&mut instruction.sources) {
+        if let Operand::Registers(registers) = source {
+            index(registers, enable_bit);
+        }
+    }
+    instruction.result.iter_mut().for_each(|registers| index(registers, 15));
+    instruction
+}
+
+/// The operands of an instruction, or of one half of a packed one.
+pub(super) struct Operands<'a> {
+    pub instruction: &'a VectorInstruction,
+    pub wave: &'a Wave,
+    pub high: bool,
+    pub float_mode: FloatMode,
+}
+
+#[inline(always)]
+fn update(row: &mut Row, change: impl Fn(u32) -> u32) {
+    row.iter_mut().for_each(|value| *value = change(*value));
+}
+
+impl Operands<'_> {
+    /// Fills `sources`. Gives the lanes that have all their operands.
+    #[inline(always)]
+    pub fn gather(&self, sources: &mut [Pair; 3]) -> u64 {
+        let mut lanes = u64::MAX;
+        for (index, value) in sources.iter_mut().enumerate() {
+            let kind = self.instruction.op.sources[index];
+            if kind.rows() == 0 {
+                break;
+            }
+            self.fetch(index, value);
+            if let (0, Form::Dpp(dpp)) = (index, self.instruction.form) {
+                lanes = permute(dpp, &mut value[..kind.rows()], self.wave.exec().0);
+            }
+            self.select(index, kind, value);
+            self.change_sign(index, kind, value);
+            if self.instruction.op.uses_floats() {
+                self.float_mode.flush_input(kind, value);
+            }
+        }
+        lanes
+    }
+
+    #[inline(always)]
+    fn fetch(&self, index: usize, value: &mut Pair) {
+        match self.instruction.sources[index] {
+            Operand::Registers(registers) if registers.file != File::Scalar => {
+                value.iter_mut().zip(self.wave.rows(registers)).for_each(|(to, from)| *to = *from);
+            }
+            operand => {
+                let bits = self.wave.scalar_operand(operand);
+                *value = [Row::splat(bits as u32), Row::splat((bits >> 32) as u32)];
+            }
+        }
+    }
+
+    /// Moves the chosen part of the operand to its low end.
+    #[inline(always)]
+    fn select(&self, index: usize, kind: Kind, value: &mut Pair) {
+        let VectorInstruction { op, form, modifiers, .. } = *self.instruction;
+        let has = |bits: u8| bits >> index & 1 != 0;
+        let upper = match (form, op.shape) {
+            (Form::Sdwa(sdwa), _) if index < 2 => {
+                let (lowest, width) = selected_field(sdwa.sources[index]);
+                let kept = if has(sdwa.sign_extend) { u32::MAX } else { u32::MAX >> (32 - width) };
+                return update(&mut value[0], |bits| {
+                    ((bits << (32 - width - lowest)) as i32 >> (32 - width)) as u32 & kept
+                });
+            }
+            (_, Shape::Mixed { .. }) if has(modifiers.select_high) => {
+                let shift = 16 * u32::from(has(modifiers.select));
+                return update(&mut value[0], |bits| f16::from_bits((bits >> shift) as u16).to_f32().to_bits());
+            }
+            (Form::Long, Shape::Plain) if op.sums_halves() && index < 2 => {
+                let [low, high] = [modifiers.select, modifiers.select_high].map(|bits| 16 * u32::from(has(bits)));
+                return update(&mut value[0], |bits| bits >> low & 0xffff | bits >> high << 16);
+            }
+            (_, Shape::Halves) => kind.is_half() && has(modifiers.select),
+            (_, Shape::Packed) if self.high => has(modifiers.select_high),
+            (_, Shape::Packed | Shape::PackedMove) => has(modifiers.select),
+            (_, Shape::PackedAccumulate) => self.high,
+            _ => false,
+        };
+        if upper && kind.is_half() {
+            update(&mut value[0], |bits| bits >> 16);
+        } else if upper {
+            value[0] = value[1];
+        }
+    }
+
+    #[inline(always)]
+    fn change_sign(&self, index: usize, kind: Kind, value: &mut Pair) {
+        let VectorInstruction { op, modifiers, .. } = *self.instruction;
+        let [negate, absolute] = [modifiers.negate, modifiers.absolute].map(|bits| u32::from(bits >> index & 1));
+        let sign = match kind {
+            Kind::F16 => 1 << 15,
+            Kind::F32 | Kind::F64 => 1 << 31,
+            Kind::F16x2 => 1 << 15 | 1 << 31,
+            _ => return,
+        };
+        let (cleared, flipped) = match op.shape {
+            Shape::Packed => (0, sign * if self.high { absolute } else { negate }),
+            Shape::Plain if kind == Kind::F16x2 => (0, negate << 15 | absolute << 31),
+            _ => (sign * absolute, sign * negate),
+        };
+        if cleared | flipped != 0 {
+            update(&mut value[kind.rows() - 1], |bits| bits & !cleared ^ flipped);
+        }
+    }
+}
+
+/// Moves values between lanes. Gives the lanes that take part in the instruction.
+fn permute(dpp: Dpp, rows: &mut [Row], exec: u64) -> u64 {
+    let mut lanes = 0;
+    for row in rows {
+        let original = *row;
+        for lane in 0..LANES {
+            let source = dpp.source_lane(lane as u32).flatten().filter(|source| exec >> source & 1 != 0);
+            row[lane] = source.map_or(0, |source| original[source as usize]);
+            let enabled = dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
+            lanes |= u64::from(enabled && (source.is_some() || dpp.zero_missing)) << lane;
+        }
+    }
+    lanes
+}

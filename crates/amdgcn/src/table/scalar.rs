@@ -1,0 +1,177 @@
+//! Scalar arithmetic. A `bool` parameter or result is SCC.
+
+use super::ScalarOp;
+use super::math::{field, field_signed, first_difference_from_sign, first_one_from_left, first_one_from_right};
+
+/// A result, and whether it is not zero.
+#[inline(always)]
+fn tested<T: Default + PartialEq + Copy>(value: T) -> (T, bool) {
+    (value, value != T::default())
+}
+
+fn shift_and_add(a: u32, shift: u32, b: u32) -> (u32, bool) {
+    let sum = (u64::from(a) << shift) + u64::from(b);
+    (sum as u32, sum >> 32 != 0)
+}
+
+/// The bit `4 * n` is set where any bit of the `n`th group of four is.
+fn quads(mask: u64) -> u64 {
+    (mask | mask >> 1 | mask >> 2 | mask >> 3) & 0x1111_1111_1111_1111
+}
+
+fn quad_mask(mask: u64) -> u64 {
+    (0..16).fold(0, |result, quad| result | (quads(mask) >> (4 * quad) & 1) << quad)
+}
+
+fn each_bit_twice(bits: u32) -> u64 {
+    (0..32).fold(0, |result, bit| result | (u64::from(bits >> bit & 1) * 3) << (2 * bit))
+}
+
+pub static ROWS: &[&[ScalarOp]] = &[
+    rows! { Sop2, ScalarOp::arithmetic;
+        0x00 s_add_u32(a: u32, b: u32) -> (u32, bool) { a.overflowing_add(b) };
+        0x01 s_sub_u32(a: u32, b: u32) -> (u32, bool) { a.overflowing_sub(b) };
+        0x02 s_add_i32(a: i32, b: i32) -> (i32, bool) { a.overflowing_add(b) };
+        0x03 s_sub_i32(a: i32, b: i32) -> (i32, bool) { a.overflowing_sub(b) };
+        0x04 s_addc_u32(a: u32, b: u32, carry: bool) -> (u32, bool) { a.carrying_add(b, carry) };
+        0x05 s_subb_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) { a.borrowing_sub(b, borrow) };
+        0x06 s_min_i32(a: i32, b: i32) -> (i32, bool) { (a.min(b), a < b) };
+        0x07 s_min_u32(a: u32, b: u32) -> (u32, bool) { (a.min(b), a < b) };
+        0x08 s_max_i32(a: i32, b: i32) -> (i32, bool) { (a.max(b), a > b) };
+        0x09 s_max_u32(a: u32, b: u32) -> (u32, bool) { (a.max(b), a > b) };
+        0x0a s_cselect_b32(a: u32, b: u32, scc: bool) -> u32 { if scc { a } else { b } };
+        0x0b s_cselect_b64(a: u64, b: u64, scc: bool) -> u64 { if scc { a } else { b } };
+        0x0c s_and_b32(a: u32, b: u32) -> (u32, bool) { tested(a & b) };
+        0x0d s_and_b64(a: u64, b: u64) -> (u64, bool) { tested(a & b) };
+        0x0e s_or_b32(a: u32, b: u32) -> (u32, bool) { tested(a | b) };
+        0x0f s_or_b64(a: u64, b: u64) -> (u64, bool) { tested(a | b) };
+        0x10 s_xor_b32(a: u32, b: u32) -> (u32, bool) { tested(a ^ b) };
+        0x11 s_xor_b64(a: u64, b: u64) -> (u64, bool) { tested(a ^ b) };
+        0x12 s_andn2_b32(a: u32, b: u32) -> (u32, bool) { tested(a & !b) };
+        0x13 s_andn2_b64(a: u64, b: u64) -> (u64, bool) { tested(a & !b) };
+        0x14 s_orn2_b32(a: u32, b: u32) -> (u32, bool) { tested(a | !b) };
+        0x15 s_orn2_b64(a: u64, b: u64) -> (u64, bool) { tested(a | !b) };
+        0x16 s_nand_b32(a: u32, b: u32) -> (u32, bool) { tested(!(a & b)) };
+        0x17 s_nand_b64(a: u64, b: u64) -> (u64, bool) { tested(!(a & b)) };
+        0x18 s_nor_b32(a: u32, b: u32) -> (u32, bool) { tested(!(a | b)) };
+        0x19 s_nor_b64(a: u64, b: u64) -> (u64, bool) { tested(!(a | b)) };
+        0x1a s_xnor_b32(a: u32, b: u32) -> (u32, bool) { tested(!(a ^ b)) };
+        0x1b s_xnor_b64(a: u64, b: u64) -> (u64, bool) { tested(!(a ^ b)) };
+        0x1c s_lshl_b32(a: u32, shift: u32) -> (u32, bool) { tested(a.wrapping_shl(shift)) };
+        0x1d s_lshl_b64(a: u64, shift: u32) -> (u64, bool) { tested(a.wrapping_shl(shift)) };
+        0x1e s_lshr_b32(a: u32, shift: u32) -> (u32, bool) { tested(a.wrapping_shr(shift)) };
+        0x1f s_lshr_b64(a: u64, shift: u32) -> (u64, bool) { tested(a.wrapping_shr(shift)) };
+        0x20 s_ashr_i32(a: i32, shift: u32) -> (i32, bool) { tested(a.wrapping_shr(shift)) };
+        0x21 s_ashr_i64(a: i64, shift: u32) -> (i64, bool) { tested(a.wrapping_shr(shift)) };
+        0x22 s_bfm_b32(width: u32, shift: u32) -> u32 { (1u32.wrapping_shl(width) - 1).wrapping_shl(shift) };
+        0x23 s_bfm_b64(width: u32, shift: u32) -> u64 { (1u64.wrapping_shl(width) - 1).wrapping_shl(shift) };
+        0x24 s_mul_i32(a: u32, b: u32) -> u32 { a.wrapping_mul(b) };
+        0x25 s_bfe_u32(a: u32, at: u32) -> (u32, bool) { tested(field(a.into(), at & 31, at >> 16 & 127) as u32) };
+        0x26 s_bfe_i32(a: i32, at: u32) -> (i32, bool) {
+            tested(field_signed(a.into(), at & 31, at >> 16 & 127) as i32)
+        };
+        0x27 s_bfe_u64(a: u64, at: u32) -> (u64, bool) { tested(field(a, at & 63, at >> 16 & 127)) };
+        0x28 s_bfe_i64(a: i64, at: u32) -> (i64, bool) { tested(field_signed(a, at & 63, at >> 16 & 127)) };
+        0x2a s_absdiff_i32(a: i32, b: i32) -> (i32, bool) { tested(a.wrapping_sub(b).wrapping_abs()) };
+        0x2c s_mul_hi_u32(a: u32, b: u32) -> u32 { a.carrying_mul(b, 0).1 };
+        0x2d s_mul_hi_i32(a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 };
+        0x2e s_lshl1_add_u32(a: u32, b: u32) -> (u32, bool) { shift_and_add(a, 1, b) };
+        0x2f s_lshl2_add_u32(a: u32, b: u32) -> (u32, bool) { shift_and_add(a, 2, b) };
+        0x30 s_lshl3_add_u32(a: u32, b: u32) -> (u32, bool) { shift_and_add(a, 3, b) };
+        0x31 s_lshl4_add_u32(a: u32, b: u32) -> (u32, bool) { shift_and_add(a, 4, b) };
+        0x32 s_pack_ll_b32_b16(a: u32, b: u32) -> u32 { a & 0xffff | b << 16 };
+        0x33 s_pack_lh_b32_b16(a: u32, b: u32) -> u32 { a & 0xffff | b & 0xffff_0000 };
+        0x34 s_pack_hh_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 };
+    },
+    // The first parameter is the immediate, and the second the register.
+    rows! { Sopk, ScalarOp::arithmetic;
+        0x00 s_movk_i32(k: i16) -> i32 { k.into() };
+        0x01 s_cmovk_i32(k: i16, old: i32, scc: bool) -> i32 { if scc { k.into() } else { old } };
+        0x02 s_cmpk_eq_i32(k: i16, a: i32) -> bool { a == k.into() };
+        0x03 s_cmpk_lg_i32(k: i16, a: i32) -> bool { a != k.into() };
+        0x04 s_cmpk_gt_i32(k: i16, a: i32) -> bool { a > k.into() };
+        0x05 s_cmpk_ge_i32(k: i16, a: i32) -> bool { a >= k.into() };
+        0x06 s_cmpk_lt_i32(k: i16, a: i32) -> bool { a < k.into() };
+        0x07 s_cmpk_le_i32(k: i16, a: i32) -> bool { a <= k.into() };
+        0x08 s_cmpk_eq_u32(k: u16, a: u32) -> bool { a == k.into() };
+        0x09 s_cmpk_lg_u32(k: u16, a: u32) -> bool { a != k.into() };
+        0x0a s_cmpk_gt_u32(k: u16, a: u32) -> bool { a > k.into() };
+        0x0b s_cmpk_ge_u32(k: u16, a: u32) -> bool { a >= k.into() };
+        0x0c s_cmpk_lt_u32(k: u16, a: u32) -> bool { a < k.into() };
+        0x0d s_cmpk_le_u32(k: u16, a: u32) -> bool { a <= k.into() };
+        0x0e s_addk_i32(k: i16, a: i32) -> (i32, bool) { a.overflowing_add(k.into()) };
+        0x0f s_mulk_i32(k: i16, a: i32) -> i32 { a.wrapping_mul(k.into()) };
+    },
+    // A second parameter is the destination's old value.
+    rows! { Sop1, ScalarOp::arithmetic;
+        0x00 s_mov_b32(a: u32) -> u32 { a };
+        0x01 s_mov_b64(a: u64) -> u64 { a };
+        0x02 s_cmov_b32(a: u32, old: u32, scc: bool) -> u32 { if scc { a } else { old } };
+        0x03 s_cmov_b64(a: u64, old: u64, scc: bool) -> u64 { if scc { a } else { old } };
+        0x04 s_not_b32(a: u32) -> (u32, bool) { tested(!a) };
+        0x05 s_not_b64(a: u64) -> (u64, bool) { tested(!a) };
+        0x06 s_wqm_b32(a: u32) -> (u32, bool) { tested(quads(a.into()) as u32 * 15) };
+        0x07 s_wqm_b64(a: u64) -> (u64, bool) { tested(quads(a) * 15) };
+        0x08 s_brev_b32(a: u32) -> u32 { a.reverse_bits() };
+        0x09 s_brev_b64(a: u64) -> u64 { a.reverse_bits() };
+        0x0a s_bcnt0_i32_b32(a: u32) -> (u32, bool) { tested(a.count_zeros()) };
+        0x0b s_bcnt0_i32_b64(a: u64) -> (u32, bool) { tested(a.count_zeros()) };
+        0x0c s_bcnt1_i32_b32(a: u32) -> (u32, bool) { tested(a.count_ones()) };
+        0x0d s_bcnt1_i32_b64(a: u64) -> (u32, bool) { tested(a.count_ones()) };
+        0x0e s_ff0_i32_b32(a: u32) -> u32 { first_one_from_right((!a).into()) };
+        0x0f s_ff0_i32_b64(a: u64) -> u32 { first_one_from_right(!a) };
+        0x10 s_ff1_i32_b32(a: u32) -> u32 { first_one_from_right(a.into()) };
+        0x11 s_ff1_i32_b64(a: u64) -> u32 { first_one_from_right(a) };
+        0x12 s_flbit_i32_b32(a: u32) -> u32 { first_one_from_left(u64::from(a) << 32) };
+        0x13 s_flbit_i32_b64(a: u64) -> u32 { first_one_from_left(a) };
+        0x14 s_flbit_i32(a: i32) -> u32 { first_difference_from_sign(a) };
+        0x15 s_flbit_i32_i64(a: i64) -> u32 { first_one_from_left((a ^ a >> 63) as u64) };
+        0x16 s_sext_i32_i8(a: u32) -> i32 { (a as i8).into() };
+        0x17 s_sext_i32_i16(a: u32) -> i32 { (a as i16).into() };
+        0x18 s_bitset0_b32(bit: u32, old: u32) -> u32 { old & !1u32.wrapping_shl(bit) };
+        0x19 s_bitset0_b64(bit: u32, old: u64) -> u64 { old & !1u64.wrapping_shl(bit) };
+        0x1a s_bitset1_b32(bit: u32, old: u32) -> u32 { old | 1u32.wrapping_shl(bit) };
+        0x1b s_bitset1_b64(bit: u32, old: u64) -> u64 { old | 1u64.wrapping_shl(bit) };
+        0x28 s_quadmask_b32(a: u32) -> (u32, bool) { tested(quad_mask(a.into()) as u32) };
+        0x29 s_quadmask_b64(a: u64) -> (u64, bool) { tested(quad_mask(a)) };
+        0x30 s_abs_i32(a: i32) -> (i32, bool) { tested(a.wrapping_abs()) };
+        0x37 s_bitreplicate_b64_b32(a: u32) -> u64 { each_bit_twice(a) };
+    },
+    // These give the new EXEC. The destination gets the old one, or in the two rows after them the new one.
+    rows! { Sop1, ScalarOp::saving_exec;
+        0x20 s_and_saveexec_b64(a: u64, exec: u64) -> u64 { a & exec };
+        0x21 s_or_saveexec_b64(a: u64, exec: u64) -> u64 { a | exec };
+        0x22 s_xor_saveexec_b64(a: u64, exec: u64) -> u64 { a ^ exec };
+        0x23 s_andn2_saveexec_b64(a: u64, exec: u64) -> u64 { a & !exec };
+        0x24 s_orn2_saveexec_b64(a: u64, exec: u64) -> u64 { a | !exec };
+        0x25 s_nand_saveexec_b64(a: u64, exec: u64) -> u64 { !(a & exec) };
+        0x26 s_nor_saveexec_b64(a: u64, exec: u64) -> u64 { !(a | exec) };
+        0x27 s_xnor_saveexec_b64(a: u64, exec: u64) -> u64 { !(a ^ exec) };
+        0x33 s_andn1_saveexec_b64(a: u64, exec: u64) -> u64 { !a & exec };
+        0x34 s_orn1_saveexec_b64(a: u64, exec: u64) -> u64 { !a | exec };
+    },
+    rows! { Sop1, ScalarOp::writing_exec;
+        0x35 s_andn1_wrexec_b64(a: u64, exec: u64) -> u64 { !a & exec };
+        0x36 s_andn2_wrexec_b64(a: u64, exec: u64) -> u64 { a & !exec };
+    },
+    rows! { Sopc, ScalarOp::arithmetic;
+        0x00 s_cmp_eq_i32(a: i32, b: i32) -> bool { a == b };
+        0x01 s_cmp_lg_i32(a: i32, b: i32) -> bool { a != b };
+        0x02 s_cmp_gt_i32(a: i32, b: i32) -> bool { a > b };
+        0x03 s_cmp_ge_i32(a: i32, b: i32) -> bool { a >= b };
+        0x04 s_cmp_lt_i32(a: i32, b: i32) -> bool { a < b };
+        0x05 s_cmp_le_i32(a: i32, b: i32) -> bool { a <= b };
+        0x06 s_cmp_eq_u32(a: u32, b: u32) -> bool { a == b };
+        0x07 s_cmp_lg_u32(a: u32, b: u32) -> bool { a != b };
+        0x08 s_cmp_gt_u32(a: u32, b: u32) -> bool { a > b };
+        0x09 s_cmp_ge_u32(a: u32, b: u32) -> bool { a >= b };
+        0x0a s_cmp_lt_u32(a: u32, b: u32) -> bool { a < b };
+        0x0b s_cmp_le_u32(a: u32, b: u32) -> bool { a <= b };
+        0x0c s_bitcmp0_b32(a: u32, bit: u32) -> bool { a.wrapping_shr(bit) & 1 == 0 };
+        0x0d s_bitcmp1_b32(a: u32, bit: u32) -> bool { a.wrapping_shr(bit) & 1 == 1 };
+        0x0e s_bitcmp0_b64(a: u64, bit: u32) -> bool { a.wrapping_shr(bit) & 1 == 0 };
+        0x0f s_bitcmp1_b64(a: u64, bit: u32) -> bool { a.wrapping_shr(bit) & 1 == 1 };
+        0x12 s_cmp_eq_u64(a: u64, b: u64) -> bool { a == b };
+        0x13 s_cmp_lg_u64(a: u64, b: u64) -> bool { a != b };
+    },
+];
