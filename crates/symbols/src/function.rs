@@ -183,13 +183,27 @@ impl Function {
 
     /// Its variables that are in scope at `pc`, those of the innermost block first.
     pub fn locals_at(&self, pc: FileAddress) -> Vec<Variable> {
-        let is_local = |die: &Die| die.tag() == gimli::DW_TAG_variable && !die.is_declaration() && die.name().is_some();
-        self.declarations_at(pc).into_iter().filter(is_local).map(|die| Variable::new(&self.0.object, die)).collect()
+        if self.language() != Language::Python {
+            return self.declared_locals(pc);
+        }
+        let all = [self.parameters(), self.declared_locals(pc)].concat();
+        quirks::numba::current_versions(&all, pc.0).into_iter().filter(|variable| !variable.is_parameter()).collect()
     }
 
     /// The local or parameter that `name` means at `pc`.
     pub fn variable(&self, name: &str, pc: FileAddress) -> Option<Variable> {
-        self.locals_at(pc).into_iter().chain(self.parameters()).find(|variable| variable.name() == name)
+        let mut all = [self.declared_locals(pc), self.parameters()].concat();
+        if self.language() == Language::Python && !name.contains('$') {
+            all.retain(|variable| variable.name() == name);
+            all.sort_by_key(|variable| !variable.is_parameter());
+            return quirks::numba::current_versions(&all, pc.0).pop();
+        }
+        all.into_iter().find(|variable| variable.0.die().name().is_some_and(|own| own == name))
+    }
+
+    fn declared_locals(&self, pc: FileAddress) -> Vec<Variable> {
+        let is_local = |die: &Die| die.tag() == gimli::DW_TAG_variable && !die.is_declaration() && die.name().is_some();
+        self.declarations_at(pc).into_iter().filter(is_local).map(|die| Variable::new(&self.0.object, die)).collect()
     }
 
     /// Everything that its blocks declare at `pc`, innermost first.

@@ -50,7 +50,8 @@ impl ObjectFile {
     /// `name` may leave out template arguments, and may have a parameter list to pick an overload, or be mangled.
     pub fn functions_named(&self, name: &str, matching: Matching) -> Vec<Function> {
         let demangled = names::demangle_signature(name);
-        let pattern = Pattern::new(demangled.as_deref().unwrap_or(name), matching);
+        let name = demangled.unwrap_or_else(|| with_cpp_scopes(name));
+        let pattern = Pattern::new(&name, matching);
         let candidates = self.debug().functions_keyed(pattern.key()).filter_map(|id| self.debug().die(id));
         let mut functions: Vec<_> =
             candidates.filter(|die| is_called(*die, &pattern)).map(|die| Function::new(self, die)).collect();
@@ -206,10 +207,15 @@ fn imported_name(import: Die, name: &str) -> Option<String> {
     Some(target.qualified_name()? + rest)
 }
 
+/// Python's `Class.method` as `Class::method`.
+fn with_cpp_scopes(name: &str) -> String {
+    if name.contains('(') { name.to_owned() } else { name.replace('.', "::") }
+}
+
 fn is_called(function: Die, pattern: &Pattern) -> bool {
     // The two differ in how they spell template arguments, and for lambdas and local classes.
     pattern.matches(&function::signature_name(function))
-        || function.qualified_name().is_some_and(|name| pattern.matches(&name))
+        || function.qualified_name().is_some_and(|name| pattern.matches(&with_cpp_scopes(&name)))
 }
 
 fn is_named(die: Die, pattern: &Pattern) -> bool {

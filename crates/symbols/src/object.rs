@@ -13,6 +13,7 @@ use crate::elf::{Elf, Machine, OpenError, Symbol, separate};
 use crate::frames::FrameTables;
 use crate::location::At;
 use crate::names::{self, Matching, Pattern};
+use crate::quirks::numba::LoopOrigin;
 
 /// An executable, shared library, JIT object or GPU code object. Clones are cheap, and equal.
 #[derive(Clone)]
@@ -26,25 +27,36 @@ struct Inner {
     separate: OnceLock<Option<(Arc<Elf>, PathBuf)>>,
     debug: OnceLock<DebugInfo>,
     frames: FrameTables,
+    loop_origin: Option<LoopOrigin>,
 }
 
 impl ObjectFile {
     /// Maps the file at `path` and reads its headers.
     pub fn open(path: &Path) -> Result<ObjectFile, OpenError> {
-        Ok(ObjectFile::new(path.to_string_lossy().into_owned(), Some(path.to_owned()), Elf::open(path)?))
+        Ok(ObjectFile::new(
+            path.to_string_lossy().into_owned(),
+            Some(path.to_owned()),
+            Arc::new(Elf::open(path)?),
+            None,
+        ))
     }
 
     /// An object that exists only in memory. The sections of a relocatable one must have their run-time addresses.
     pub fn from_bytes(name: &str, bytes: impl Into<Arc<[u8]>>) -> Result<ObjectFile, OpenError> {
-        Ok(ObjectFile::new(name.to_owned(), None, Elf::from_bytes(bytes.into())?))
+        Ok(ObjectFile::new(name.to_owned(), None, Arc::new(Elf::from_bytes(bytes.into())?), None))
     }
 
-    fn new(name: String, path: Option<PathBuf>, elf: Elf) -> ObjectFile {
+    pub(crate) fn with_loop_origin(&self, origin: LoopOrigin) -> ObjectFile {
+        ObjectFile::new(self.0.name.clone(), self.0.path.clone(), self.0.elf.clone(), Some(origin))
+    }
+
+    fn new(name: String, path: Option<PathBuf>, elf: Arc<Elf>, loop_origin: Option<LoopOrigin>) -> ObjectFile {
         ObjectFile(Arc::new(Inner {
             name,
             path,
             code: elf.code().into_iter().map(file_range).collect(),
-            elf: Arc::new(elf),
+            elf,
+            loop_origin,
             separate: OnceLock::new(),
             debug: OnceLock::new(),
             frames: FrameTables::default(),
@@ -162,7 +174,7 @@ impl ObjectFile {
     pub(crate) fn debug(&self) -> &DebugInfo {
         self.0.debug.get_or_init(|| {
             let (elf, path) = self.debug_elf();
-            DebugInfo::new(elf.clone(), path, self.elf().code())
+            DebugInfo::new(elf.clone(), path, self.elf().code(), self.0.loop_origin.clone())
         })
     }
 

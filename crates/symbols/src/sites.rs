@@ -11,7 +11,7 @@ use crate::function::Function;
 use crate::names::{Matching, Pattern};
 use crate::object::ObjectFile;
 use crate::quirks;
-use crate::source::{SourceFile, SourceLine};
+use crate::source::{Language, SourceFile, SourceLine};
 
 /// A place for a breakpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,7 +45,13 @@ impl Function {
             return FileAddress(entry);
         };
         let rows = || die.unit.lines(die.debug).starting_in(entry..code.end);
-        let marked = rows().find(|row| row.ends_prologue);
+        // Numba's mark may come before its arguments are stored, which it does on the line of the `def`.
+        let past_def =
+            || rows().find(|row| row.is_statement && Some(row.line) > self.declared_at().map(|start| start.line));
+        let marked = (self.language() == Language::Python)
+            .then(past_def)
+            .flatten()
+            .or_else(|| rows().find(|row| row.ends_prologue));
         // Without a mark, GCC's second row starts the body. In optimized code, locations hold from the entry on.
         let second = || rows().find(|row| row.address > entry && row.is_statement).filter(|_| !is_optimized(die));
         FileAddress(marked.or_else(second).map_or(entry, |row| row.address))
@@ -121,7 +127,7 @@ impl ObjectFile {
         }
         rows.sort_by_key(|(row, _)| (row.line, row.address));
         let lines = rows.chunk_by(|(first, _), (second, _)| first.line == second.line);
-        let Some((found, sites)) =
+        let Some((found, mut sites)) =
             lines.map(|rows| (rows[0].0.line, self.sites_of_line(rows))).find(|(_, sites)| !sites.is_empty())
         else {
             return LineSites { file_found: !units.is_empty(), ..LineSites::default() };
@@ -132,7 +138,14 @@ impl ObjectFile {
             functions.any(|start| start.line <= line && start.file.matches(file))
         };
         let exact = found == line;
-        LineSites { file_found: true, exact, inside_function: exact || sites.iter().any(starts_earlier), sites }
+        let inside_function = exact || sites.iter().any(starts_earlier);
+        // What precedes a compiled Python function, but for its decorator, is code that the interpreter runs.
+        let is_far_python = |function: &Function| {
+            function.language() == Language::Python
+                && function.declared_at().is_some_and(|start| start.line > line.saturating_add(1))
+        };
+        sites.retain(|site| inside_function || !site.function.as_ref().is_some_and(is_far_python));
+        LineSites { file_found: true, exact, inside_function, sites }
     }
 
     /// The source files that `file` names. See [`SourceFile::matches`].

@@ -10,7 +10,7 @@ use crate::dwarf::{Die, Entry};
 use crate::elf::SymbolKind;
 use crate::location::{self, At, Evaluator, FrameContext, Location, LocationError, Op, StaticLocation};
 use crate::object::{ObjectFile, file_range};
-use crate::source::SourceLine;
+use crate::source::{Language, SourceLine};
 use crate::types::{self, Type};
 use crate::{function, lookup, quirks};
 
@@ -25,7 +25,12 @@ impl Variable {
 
     /// Its name in its scope.
     pub fn name(&self) -> String {
-        self.0.die().name().map(Cow::into_owned).unwrap_or_default()
+        let name = self.0.die().name().unwrap_or_default();
+        if self.0.die().language() == Language::Python {
+            quirks::numba::source_name(&name).to_owned()
+        } else {
+            name.into_owned()
+        }
     }
 
     /// Its name with its namespaces and classes.

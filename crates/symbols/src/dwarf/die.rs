@@ -204,6 +204,10 @@ impl<'a> Die<'a> {
 
     /// The entry of its type. `None` means `void`.
     pub fn ty(self) -> Option<Die<'a>> {
+        // Numba's functions return a status, and state the type of the pointer that their result is stored through.
+        if self.is_function() && self.language() == Language::Python {
+            return None;
+        }
         self.origins().find_map(|die| die.reference(gimli::DW_AT_type))
     }
 
@@ -279,6 +283,7 @@ impl<'a> Die<'a> {
     }
 
     pub fn declared_at(self) -> Option<SourceLine> {
-        self.source_line(gimli::DW_AT_decl_file, gimli::DW_AT_decl_line)
+        let stated = self.source_line(gimli::DW_AT_decl_file, gimli::DW_AT_decl_line)?;
+        Some(self.unit.true_start.clone().filter(|start| start.line > stated.line).unwrap_or(stated))
     }
 }

@@ -37,7 +37,10 @@ fn path(bytes: &[u8]) -> &Path {
 
 impl Unit {
     pub fn lines(&self, debug: &DebugInfo) -> &LineTable {
-        self.lines.get_or_init(|| LineTable::read(self.skeleton.inner.line_program.clone(), debug))
+        self.lines.get_or_init(|| {
+            let first_line = self.true_start.as_ref().map_or(0, |start| start.line);
+            LineTable::read(self.skeleton.inner.line_program.clone(), first_line, debug)
+        })
     }
 
     /// Its source files with their numbers.
@@ -49,11 +52,11 @@ impl Unit {
         self.file_table().get(index as usize)?.as_ref()
     }
 
-    /// Whether one of its files has this last component. It is far cheaper than listing them.
+    /// Whether one of its files may have this last component. It is far cheaper than listing them.
     pub fn mentions_file(&self, name: &OsStr) -> bool {
         let Some(program) = &self.skeleton.inner.line_program else { return false };
         let mut names = program.header().file_names().iter().filter_map(|file| self.skeleton.string(file.path_name()));
-        names.any(|full| full.ends_with(name.as_bytes()))
+        self.true_start.is_some() || names.any(|full| full.ends_with(name.as_bytes()))
     }
 
     /// The row that holds `address`.
@@ -90,19 +93,21 @@ impl Unit {
             let implied = header.version() < 5 && entry.directory_index() == 0;
             let directory = entry.directory(header).filter(|_| !implied).and_then(text).unwrap_or(Path::new(""));
             let file = SourceFile::new(&directory.join(text(entry.path_name())?), compiled_in);
-            Some(main.clone().filter(|main| *main == file).unwrap_or(file))
+            let true_file = self.true_start.as_ref().map(|start| start.file.clone());
+            Some(true_file.or_else(|| main.clone().filter(|main| *main == file)).unwrap_or(file))
         };
         Files((0..=header.file_names().len() as u64).map(file).collect())
     }
 }
 
 impl LineTable {
-    fn read(program: Option<gimli::IncompleteLineProgram<Slice>>, debug: &DebugInfo) -> LineTable {
+    /// Rows of lines up to `first_line` are taken to be of generated code.
+    fn read(program: Option<gimli::IncompleteLineProgram<Slice>>, first_line: u32, debug: &DebugInfo) -> LineTable {
         let mut sequences = Vec::new();
         let mut sequence = Sequence::default();
         let mut rows = program.map(gimli::IncompleteLineProgram::rows);
         while let Some(Ok(Some((_, row)))) = rows.as_mut().map(gimli::LineRows::next_row) {
-            sequence.add(row);
+            sequence.add(row, first_line);
             if row.end_sequence() {
                 sequences.push(std::mem::take(&mut sequence).rows);
             }
@@ -141,7 +146,7 @@ struct Sequence {
 }
 
 impl Sequence {
-    fn add(&mut self, raw: &gimli::LineRow) {
+    fn add(&mut self, raw: &gimli::LineRow, first_line: u32) {
         let mut row = Row {
             address: raw.address(),
             file: raw.file_index() as u32,
@@ -163,8 +168,8 @@ impl Sequence {
         if last.is_some_and(|last| last.address > row.address) {
             return;
         }
-        if row.line == 0 {
-            (row.file, row.line) = last.map_or((row.file, 0), |last| (last.file, last.line));
+        if row.line <= first_line {
+            (row.file, row.line) = last.map_or((row.file, first_line), |last| (last.file, last.line));
             return self.rows.push(Row { is_statement: false, column: 0, ..row });
         }
         // GCC starts a row at each basic block of a line, told apart by discriminators. As in GDB, they count as one.

@@ -20,6 +20,7 @@ pub(crate) use self::lines::Row;
 pub(crate) use self::unit::{Unit, UnitId};
 use crate::elf::{Elf, separate};
 use crate::parallel;
+use crate::quirks::numba::LoopOrigin;
 
 /// Bytes of a debug section. They live as long as the [`Sections`] that they came from, not for ever, so whatever holds
 /// one must hold or borrow that too, and none may leave the crate.
@@ -78,13 +79,20 @@ pub(crate) struct DebugInfo {
     by_address: OnceLock<Vec<(Range<u64>, UnitId)>>,
     functions: OnceLock<Index>,
     others: OnceLock<Index>,
+    /// Where the object's code was written, if it is the body of a Numba loop.
+    pub loop_origin: Option<LoopOrigin>,
     /// The definition of each declaration that one was sought for.
     pub definitions: Mutex<FxHashMap<DieId, Option<DieId>>>,
 }
 
 impl DebugInfo {
     /// Lists the units of `elf`, which is at `path`.
-    pub fn new(elf: Arc<Elf>, path: Option<&Path>, code: Vec<Range<u64>>) -> DebugInfo {
+    pub fn new(
+        elf: Arc<Elf>,
+        path: Option<&Path>,
+        code: Vec<Range<u64>>,
+        loop_origin: Option<LoopOrigin>,
+    ) -> DebugInfo {
         let supplementary_file = separate::supplementary_file(&elf, path).map(Arc::new);
         let load = |elf| Sections::load(elf, |id| Some(id.name()));
         let mut main = load(elf);
@@ -116,6 +124,7 @@ impl DebugInfo {
             by_address: OnceLock::new(),
             functions: OnceLock::new(),
             others: OnceLock::new(),
+            loop_origin,
             definitions: Mutex::default(),
         }
     }
@@ -127,6 +136,10 @@ impl DebugInfo {
     /// The unit, parsed now if it hasn't been, and kept.
     pub fn unit(&self, id: UnitId) -> Option<&Unit> {
         self.slots.get(id.index())?.unit.get_or_init(|| Unit::parse(self, id).map(Box::new)).as_deref()
+    }
+
+    pub fn first_unit(&self) -> Option<&Unit> {
+        self.unit(UnitId(0))
     }
 
     /// The unit that has code at `address`.

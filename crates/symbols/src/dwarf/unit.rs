@@ -9,7 +9,7 @@ use super::die::Die;
 use super::lines::{Files, LineTable};
 use super::{DebugInfo, Sections, Slice, split};
 use crate::elf::Machine;
-use crate::source::Language;
+use crate::source::{Language, SourceLine};
 
 /// Entries nested deeper than this are left out, which bounds every walk up or down the tree.
 const DEEPEST_NESTING: usize = 256;
@@ -75,6 +75,8 @@ pub(crate) struct Unit {
     nodes: OnceLock<Vec<Node>>,
     functions: OnceLock<Vec<(Range<u64>, u32)>>,
     language: OnceLock<Language>,
+    /// Where its code was written, if the line table has the lines but not the file.
+    pub(super) true_start: Option<SourceLine>,
     pub(super) files: OnceLock<Files>,
     pub(super) lines: OnceLock<LineTable>,
 }
@@ -90,6 +92,7 @@ impl Unit {
             nodes: OnceLock::new(),
             functions: OnceLock::new(),
             language: OnceLock::new(),
+            true_start: debug.loop_origin.as_ref().filter(|_| id.index() == 0).map(|origin| origin.start.clone()),
             files: OnceLock::new(),
             lines: OnceLock::new(),
         })

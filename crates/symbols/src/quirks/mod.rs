@@ -11,6 +11,7 @@ pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, sou
 use crate::dwarf::Die;
 use crate::elf::Machine;
 use crate::location::{Location, LocationError, Op, Piece};
+use crate::source::Language;
 use crate::variable::Variable;
 
 /// How a register holds one lane's value.
@@ -64,6 +65,12 @@ pub(crate) fn mend_location(
 ) -> Result<Vec<Op>, LocationError> {
     let ops = match variable.0.object.machine() {
         Machine::AmdGpu => amd::mend_location(variable, stated, pc)?,
+        Machine::X86_64
+            if variable.0.die().language() == Language::Python
+                && pc.is_some_and(|pc| numba::is_deleted(variable, pc)) =>
+        {
+            Vec::new()
+        }
         _ => match stated.unwrap_or_default() {
             // In split DWARF, GCC gives a thread-local variable's address in the file in place of its offset.
             ops if ops.ends_with(&[Op::ThreadLocal]) && variable.0.die().part.inner.dwo_id.is_some() => {

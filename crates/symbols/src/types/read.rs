@@ -16,6 +16,9 @@ pub(super) fn kind(entry: &Entry, bound: &mut Bound) -> TypeKind {
     let target = || Type::read(object, die.ty());
     let reference = |rvalue| TypeKind::Reference { target: target(), space: quirks::pointer_space(die), rvalue };
     match die.tag() {
+        gimli::DW_TAG_base_type if die.language() == Language::Python => {
+            TypeKind::Base(quirks::numba::encoding(&die.name().unwrap_or_default(), encoding(die)))
+        }
         gimli::DW_TAG_base_type => TypeKind::Base(encoding(die)),
         gimli::DW_TAG_pointer_type => TypeKind::Pointer { target: target(), space: quirks::pointer_space(die) },
         gimli::DW_TAG_reference_type => reference(false),

@@ -1,0 +1,54 @@
+//! The bodies of `prange` loops.
+//!
+//! Numba moves each into a function that it generates from a string, and compiles as an object of its own. The body
+//! keeps its line numbers but loses its file. The function that had the loop comes later, in an object that also holds
+//! a copy of the body under the same name, and that tells which file it was.
+
+use crate::dwarf::Die;
+use crate::object::ObjectFile;
+use crate::source::{Language, SourceLine};
+
+const BODY_PREFIX: &str = "__numba_parfor_gufunc_";
+
+/// The function that a loop's body was taken from.
+#[derive(Clone)]
+pub(crate) struct LoopOrigin {
+    /// The name of the body's function.
+    body: String,
+    pub function: String,
+    /// Where the function starts. The body's lines up to there are the generated string's.
+    pub start: SourceLine,
+}
+
+impl LoopOrigin {
+    /// The origin of `function`, if that is a loop's body and its origin is known.
+    pub fn of(function: Die<'_>) -> Option<&LoopOrigin> {
+        function.debug.loop_origin.as_ref().filter(|origin| function.name().is_some_and(|name| name == origin.body))
+    }
+}
+
+impl ObjectFile {
+    /// Whether it is code that only [an object loaded later](ObjectFile::with_source_from) can give a source file to.
+    pub fn lacks_source(&self) -> bool {
+        self.path().is_none() && self.debug().loop_origin.is_none() && first_function(self).is_some_and(is_body)
+    }
+
+    /// It again, with the source file that `later` shows its code to be from.
+    pub fn with_source_from(&self, later: &ObjectFile) -> Option<ObjectFile> {
+        let body = first_function(self).filter(|_| self.lacks_source() && later.path().is_none())?.name()?;
+        let function = first_function(later).filter(|function| !is_body(*function))?;
+        later.functions_named(&body, crate::Matching::Wild).first()?;
+        let (name, start) = (super::function_name(function)?, function.declared_at()?);
+        Some(self.with_loop_origin(LoopOrigin { body: body.into_owned(), function: name, start }))
+    }
+}
+
+/// The function that an object was compiled for. Copies of its callees follow it.
+fn first_function(object: &ObjectFile) -> Option<Die<'_>> {
+    let debug = object.debug();
+    debug.first_unit()?.entries(debug).find(|die| die.is_function()).filter(|die| die.language() == Language::Python)
+}
+
+fn is_body(function: Die) -> bool {
+    function.name().is_some_and(|name| name.starts_with(BODY_PREFIX))
+}
