@@ -3,6 +3,7 @@
 use lanedb_symbols::{Type, TypeKind};
 
 use crate::error::refuse;
+use crate::store::LARGEST_VALUE;
 use crate::syntax::tree::Subscript;
 use crate::types::{MAX_NESTING, TypeExt};
 use crate::{Evaluator, Result, Value};
@@ -112,7 +113,10 @@ impl Evaluator<'_> {
     pub fn grid_bytes(&self, grid: &Grid) -> Result<Vec<u8>> {
         const BLOCK: u64 = 1 << 16;
         let size = grid.element.stride();
-        let mut bytes = Vec::with_capacity(self.allow_size(grid.count().saturating_mul(size))?);
+        if grid.count().saturating_mul(size) > LARGEST_VALUE {
+            refuse!("The array has more than {LARGEST_VALUE} bytes. Take a part of it.");
+        }
+        let mut bytes = Vec::new();
         match (&grid.shape[..], &grid.strides[..]) {
             _ if grid.count() == 0 || size == 0 => {}
             ([], _) => bytes.extend(self.fetch(&grid.first())?.bytes()?),

@@ -150,6 +150,7 @@ impl Evaluator<'_> {
             Some(first) if is_array(value.ty()) => Ok(descriptor(&grid, first.offset)),
             _ => {
                 let ty = grid.shape.iter().rev().fold(grid.element.clone(), |inner, &side| inner.array(Some(side)));
+                self.allow_size(ty.stride())?;
                 Ok(Value::from_bytes(ty, self.grid_bytes(&grid)?))
             }
         }

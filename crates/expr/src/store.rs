@@ -5,6 +5,9 @@ use std::cell::{Cell, RefCell};
 use crate::error::refuse;
 use crate::{Result, Value};
 
+/// The most bytes that are read at once whatever the user's limit, as a size may come from damaged debug information.
+pub(crate) const LARGEST_VALUE: u64 = 1 << 30;
+
 /// The value history and the user's convenience variables.
 #[derive(Debug)]
 pub struct Store {

@@ -4,7 +4,7 @@ use lanedb_expr::{FloatFormat, Magnitude, Unpacked};
 
 /// One of `printf`'s conversions for floating-point numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Notation {
+pub(crate) enum Notation {
     /// `%f`.
     Fixed,
     /// `%e`.
@@ -32,7 +32,7 @@ pub(crate) fn natural(format: FloatFormat, bytes: &[u8]) -> String {
 }
 
 /// `number` as `printf` writes it with this precision.
-pub fn float(number: Unpacked, notation: Notation, precision: usize) -> String {
+pub(crate) fn float(number: Unpacked, notation: Notation, precision: usize) -> String {
     let text = match number.magnitude {
         Magnitude::Infinite => "inf".to_owned(),
         Magnitude::Nan(_) => "nan".to_owned(),

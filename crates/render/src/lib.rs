@@ -5,14 +5,21 @@
 mod children;
 mod float;
 mod integer;
+mod layout;
+mod npy;
 mod options;
+mod plot;
 mod print;
+mod printf;
 mod text;
 mod types;
 
 pub use children::{Children, children, elements};
-pub use float::{Notation, float};
+pub use layout::type_layout;
+pub use npy::npy;
 pub use options::{Format, Options};
+pub use plot::plot;
 pub use print::{address, argument, named, symbol, top_level, value};
+pub use printf::printf;
 pub use text::{escape, string_at};
 pub use types::{declaration, type_definition, type_name};

@@ -3,6 +3,8 @@
 pub struct Options {
     /// How to show numbers, if not as their types say.
     pub format: Option<Format>,
+    /// How to show integers when there is no `format`, if not in decimal.
+    pub radix: Option<Format>,
     /// The most elements and characters to show of one value.
     pub max_elements: Option<usize>,
     /// Runs of equal elements that are longer than this become `<repeats N times>`.
@@ -35,6 +37,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             format: None,
+            radix: None,
             max_elements: Some(200),
             repeat_threshold: Some(10),
             max_depth: Some(20),

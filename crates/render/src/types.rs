@@ -112,14 +112,9 @@ impl Writer {
 
     fn base(&mut self, ty: &Type, detail: Detail) -> String {
         let name = ty.name().map(|name| escape(&name));
-        let keyword = match ty.kind() {
-            TypeKind::Composite(CompositeKind::Struct) => "struct",
-            TypeKind::Composite(CompositeKind::Class) => "class",
-            TypeKind::Composite(CompositeKind::Union) => "union",
-            TypeKind::Enum { scoped: true, .. } => "enum class",
-            TypeKind::Enum { .. } => "enum",
-            TypeKind::NullPointer => return name.unwrap_or_else(|| "decltype(nullptr)".to_owned()),
-            _ => return self.alias(name.unwrap_or_else(|| "void".to_owned())),
+        let Some(keyword) = keyword(ty) else {
+            let unnamed = if matches!(ty.kind(), TypeKind::NullPointer) { "decltype(nullptr)" } else { "void" };
+            return self.alias(name.unwrap_or_else(|| unnamed.to_owned()));
         };
         let tagged = !ty.language().is_cpp() && ty.language() != Language::Python;
         match (name, detail) {
@@ -202,6 +197,22 @@ impl Writer {
         };
         join(prefix, &declared)
     }
+}
+
+fn keyword(ty: &Type) -> Option<&'static str> {
+    Some(match ty.kind() {
+        TypeKind::Composite(CompositeKind::Struct) => "struct",
+        TypeKind::Composite(CompositeKind::Class) => "class",
+        TypeKind::Composite(CompositeKind::Union) => "union",
+        TypeKind::Enum { scoped: true, .. } => "enum class",
+        TypeKind::Enum { .. } => "enum",
+        _ => return None,
+    })
+}
+
+/// What comes before the opening brace in the definition of a class.
+pub(crate) fn heading(class: &Type) -> String {
+    join(keyword(class).unwrap_or_default(), &escape(&class.name().unwrap_or_default())) + &bases(class)
 }
 
 fn is_conversion(name: &str) -> bool {

@@ -42,20 +42,15 @@ impl Evaluator<'_> {
     /// see every hit.
     pub fn compile(&self, expression: &Expression) -> Option<Condition> {
         let tree = expression.tree(self).ok()?;
-        let compiler = Compiler(self);
-        if compiler.has_effects(&tree) { None } else { compiler.filter(&tree) }
+        let has_effect = |node: &Node| match node {
+            Node::Call(callee, _) => self.provided_name(callee).is_none(),
+            _ => matches!(node, Node::Assign(..) | Node::AfterUse(..)),
+        };
+        if tree.any(&has_effect) { None } else { Compiler(self).filter(&tree) }
     }
 }
 
 impl Compiler<'_> {
-    fn has_effects(&self, node: &Node) -> bool {
-        match node {
-            Node::Assign(..) | Node::AfterUse(..) => true,
-            Node::Call(callee, _) if self.0.provided_name(callee).is_none() => true,
-            _ => node.operands().into_iter().any(|operand| self.has_effects(operand)),
-        }
-    }
-
     /// A condition that is non-zero at least where `node` is.
     fn filter(&self, node: &Node) -> Option<Condition> {
         match node {

@@ -79,37 +79,45 @@ impl Evaluator<'_> {
         node.operands().into_iter().try_for_each(|operand| self.check_node(operand))
     }
 
-    /// Whether `expression` names something that exists only while the frame does.
-    pub fn uses_frame(&self, expression: &Expression) -> bool {
-        expression.tree(self).is_ok_and(|tree| self.node_uses_frame(&tree))
+    /// Whether `test` accepts any part of `expression`.
+    fn mentions(&self, expression: &Expression, test: impl Fn(&Node) -> bool) -> bool {
+        expression.tree(self).is_ok_and(|tree| tree.any(&test))
     }
 
-    fn node_uses_frame(&self, node: &Node) -> bool {
-        match node {
+    /// Whether `expression` names a local variable, an argument or a member of `this`.
+    pub fn uses_locals(&self, expression: &Expression) -> bool {
+        self.mentions(expression, |node| match node {
             Node::Name(name) => match self.meaning(name) {
                 Ok(Meaning::Variable(variable, _)) => variable.needs_frame(),
-                Ok(Meaning::Member(..)) => true,
-                _ => false,
+                meaning => matches!(meaning, Ok(Meaning::Member(..))),
             },
-            Node::Dollar(Dollar::Named(name)) => self.register_named(name).is_some(),
-            _ => node.operands().into_iter().any(|operand| self.node_uses_frame(operand)),
-        }
+            _ => false,
+        })
+    }
+
+    /// Whether `expression` names something that exists only while the frame does.
+    pub fn uses_frame(&self, expression: &Expression) -> bool {
+        let is_register =
+            |node: &Node| matches!(node, Node::Dollar(Dollar::Named(name)) if self.register_named(name).is_some());
+        self.uses_locals(expression) || self.mentions(expression, is_register)
     }
 
     /// Whether `expression` asks where a lane is, which has no answer on the host.
     pub fn uses_lane(&self, expression: &Expression) -> bool {
-        expression.tree(self).is_ok_and(|tree| self.node_uses_lane(&tree))
-    }
-
-    fn node_uses_lane(&self, node: &Node) -> bool {
-        match node {
+        self.mentions(expression, |node| match node {
             Node::Name(name) => {
                 let own = || matches!(self.local_meaning(name), Some(Meaning::Variable(..) | Meaning::Member(..)));
                 name.as_plain().and_then(HipVariable::named).is_some() && !own()
             }
             Node::Dollar(Dollar::Named(name)) => super::convenience::tells_position(name),
-            _ => node.operands().into_iter().any(|operand| self.node_uses_lane(operand)),
-        }
+            _ => false,
+        })
+    }
+
+    /// The variable that `expression` is the name of.
+    pub fn variable_named(&self, expression: &Expression) -> Option<Variable> {
+        let Node::Name(name) = &*expression.tree(self).ok()? else { return None };
+        if let Meaning::Variable(variable, _) = self.meaning(name).ok()? { Some(variable) } else { None }
     }
 
     pub(crate) fn meaning(&self, name: &Name) -> Result<Meaning> {

@@ -8,6 +8,7 @@ use lanedb_symbols::Location;
 use super::Evaluator;
 use crate::error::refuse;
 use crate::number::little_endian;
+use crate::store::LARGEST_VALUE;
 use crate::value::{Contents, Gap, Place};
 use crate::{Context, Error, Expression, Result, Value};
 
@@ -104,9 +105,7 @@ impl Evaluator<'_> {
 
     /// Checks that `size` bytes are not too many for a value.
     pub(crate) fn allow_size(&self, size: u64) -> Result<usize> {
-        /// Holds when the user lifts the limit, as the size may come from damaged debug information.
-        const CEILING: u64 = 1 << 30;
-        if size > self.store.max_value_size().unwrap_or(CEILING).min(CEILING) {
+        if size > self.store.max_value_size().unwrap_or(LARGEST_VALUE).min(LARGEST_VALUE) {
             refuse!("value requires {size} bytes, which is more than max-value-size");
         }
         Ok(size as usize)

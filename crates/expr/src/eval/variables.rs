@@ -60,7 +60,7 @@ impl Evaluator<'_> {
     }
 
     /// Where the frame is, as the module of `variable` sees it.
-    pub(crate) fn viewpoint(&self, variable: &Variable) -> Result<At> {
+    pub fn viewpoint(&self, variable: &Variable) -> Result<At> {
         let module = self.module_of(&variable.object())?;
         Ok(match self.context.frame() {
             Some(place) if place.module == module => module.at(place.pc),

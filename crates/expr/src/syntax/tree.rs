@@ -206,6 +206,11 @@ impl BinaryOp {
 }
 
 impl Node {
+    /// Whether `test` accepts this node or any inside it.
+    pub fn any(&self, test: &dyn Fn(&Node) -> bool) -> bool {
+        test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
     /// The expressions directly inside this one.
     pub fn operands(&self) -> Vec<&Node> {
         match self {

@@ -1,6 +1,8 @@
 //! Prints numbers, pointers and references.
 
-use lanedb_expr::{Evaluator, Number, Numeric, Primitive, Result, TypeExt, Value, complex_part, is_register_flags};
+use lanedb_expr::{
+    Evaluator, FloatFormat, Number, Numeric, Primitive, Result, TypeExt, Value, complex_part, is_register_flags,
+};
 use lanedb_machine::{Address, Space};
 use lanedb_symbols::{Encoding, Language, MemberPlace, Type, TypeKind};
 
@@ -59,7 +61,10 @@ impl Printer<'_> {
                 names[number as usize].to_owned()
             }
             (_, numeric) => {
-                let digits = integer::decimal(bytes, matches!(numeric, Some(Numeric::Integer { signed: true, .. })));
+                let digits = match self.options.radix {
+                    Some(radix) => integer::in_format(bytes, radix),
+                    None => integer::decimal(bytes, matches!(numeric, Some(Numeric::Integer { signed: true, .. }))),
+                };
                 match CharacterType::of(value.ty()) {
                     Some(character) => {
                         format!("{digits} {}", character.character(lanedb_expr::little_endian(bytes) as u32))
@@ -78,6 +83,12 @@ impl Printer<'_> {
         };
         Ok(match (format, numeric) {
             (Format::Float, Some(Numeric::Float(_))) => self.plain_number(value)?,
+            (Format::Float, Some(Numeric::Integer { size: 4, .. })) => {
+                float::natural(FloatFormat::Single, value.bytes()?)
+            }
+            (Format::Float, Some(Numeric::Integer { size: 8, .. })) => {
+                float::natural(FloatFormat::Double, value.bytes()?)
+            }
             (Format::Float, _) => value.number()?.integer().to_string(),
             (Format::Character, _) => {
                 let unsigned = matches!(numeric, Some(Numeric::Integer { signed: false, .. }));

@@ -137,6 +137,14 @@ impl Type {
         }
     }
 
+    /// Where it is declared.
+    pub fn declared_at(&self) -> Option<crate::SourceLine> {
+        match &self.0 {
+            Repr::Read(entry) => entry.die().declared_at(),
+            _ => None,
+        }
+    }
+
     /// It, without typedefs and qualifiers.
     pub fn stripped(&self) -> Type {
         let mut ty = self.clone();

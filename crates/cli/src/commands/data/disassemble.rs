@@ -1,0 +1,154 @@
+//! Machine code as text.
+
+use std::ops::Range;
+
+use lanedb_engine::Frame;
+use lanedb_expr::{Evaluator, Expression};
+use lanedb_machine::Address;
+use lanedb_symbols::SourceLine;
+
+use super::{address_in, complete_expression};
+use crate::arguments::split_word;
+use crate::command::Command;
+use crate::console::{Style, outln};
+use crate::error::{Result, bail, error};
+use crate::shell::Shell;
+
+pub const DISASSEMBLE: Command = Command::new("disassemble", disassemble)
+    .aliases(&["disas"])
+    .once()
+    .usage("[/r] [/s] [ADDRESS | START,END | START,+LENGTH]")
+    .summary("Show the machine code of a function, or of a range of addresses.")
+    .details(
+        "/r adds the bytes of each instruction, and /s or /m the source lines. The default is the frame's function.",
+    )
+    .complete(complete_expression);
+
+/// What is shown of each instruction.
+struct Listing {
+    bytes: bool,
+    source: bool,
+    /// The start of the function, which offsets are counted from. `None` for a range that the user gave.
+    function: Option<u64>,
+}
+
+/// What goes before an instruction's address: an arrow if the selected frame is there.
+pub fn marker(shell: &Shell, address: u64) -> &'static str {
+    if shell.debugger.selected_frame().is_ok_and(|frame| frame.pc() == address) { "=> " } else { "   " }
+}
+
+/// The text and the bytes of the instruction at `address`.
+pub fn instruction_at(shell: &Shell, evaluator: &Evaluator<'_>, address: u64) -> Result<(String, Vec<u8>)> {
+    let architecture = shell.debugger.architecture_at(address)?;
+    let mut bytes = vec![0; architecture.longest_instruction()];
+    // The last instruction may be nearer to the end of its memory than the longest one is long.
+    while let Err(error) = evaluator.context().read_memory(Address::global(address), &mut bytes) {
+        bytes.pop();
+        if bytes.is_empty() {
+            return Err(error.into());
+        }
+    }
+    let Some(instruction) = architecture.disassemble(&bytes, address) else {
+        bytes.truncate(1);
+        return Ok(("(bad)".to_owned(), bytes));
+    };
+    bytes.truncate(instruction.length.max(1));
+    let symbol = instruction.target.and_then(|target| lanedb_render::symbol(evaluator, target));
+    Ok((instruction.text + &symbol.map(|symbol| format!(" <{symbol}>")).unwrap_or_default(), bytes))
+}
+
+/// The name and the code of the function that `address` is in.
+fn function_around(shell: &Shell, address: u64) -> Option<(String, Range<u64>)> {
+    let module = &shell.debugger.module_at(address)?.symbols;
+    let symbol = module.object.symbol_at(module.file_address(address))?;
+    let start = module.address(symbol.address);
+    Some((lanedb_render::escape(&symbol.name()), start..start.saturating_add(symbol.size)))
+}
+
+/// The address of the `count`th instruction before `address`, or the start of its function if that is nearer.
+pub fn instructions_before(shell: &Shell, address: u64, count: u64) -> Result<u64> {
+    let (_, code) = function_around(shell, address.wrapping_sub(1)).ok_or_else(no_function)?;
+    let mut starts = vec![code.start];
+    shell.debugger.evaluate(|evaluator| {
+        while let Some(&last) = starts.last().filter(|&&last| last < address) {
+            starts.push(last + instruction_at(shell, evaluator, last)?.1.len() as u64);
+        }
+        Ok(starts[(starts.len() - 1).saturating_sub(count as usize)])
+    })
+}
+
+fn no_function() -> crate::error::Error {
+    error!("No function contains specified address.")
+}
+
+fn disassemble(shell: &mut Shell, text: &str) -> Result {
+    let (flags, text) = text.strip_prefix('/').map_or(("", text), split_word);
+    if flags.contains(|flag| !matches!(flag, 'r' | 'b' | 's' | 'm')) {
+        bail!("Invalid disassembly modifier.");
+    }
+    let mut listing = Listing { bytes: flags.contains(['r', 'b']), source: flags.contains(['s', 'm']), function: None };
+    let offset = |expression: &Expression| address_in(shell, expression.text()).map(|address| address.offset);
+    let code = match &Expression::parse_list(text)?[..] {
+        [start, end] => {
+            let start = offset(start)?;
+            let end = if end.text().starts_with('+') { start.wrapping_add(offset(end)?) } else { offset(end)? };
+            outln!(shell, "Dump of assembler code from {start:#x} to {end:#x}:");
+            start..end
+        }
+        expressions => {
+            let selected =
+                || shell.debugger.selected_frame().as_ref().map(Frame::pc).map_err(|_| error!("No frame selected."));
+            let (name, code) =
+                function_around(shell, expressions.first().map_or_else(selected, offset)?).ok_or_else(no_function)?;
+            outln!(shell, "Dump of assembler code for function {name}:");
+            listing.function = Some(code.start);
+            code
+        }
+    };
+    list(shell, code, &listing)?;
+    outln!(shell, "End of assembler dump.");
+    Ok(())
+}
+
+fn list(shell: &mut Shell, code: Range<u64>, listing: &Listing) -> Result {
+    let mut address = code.start;
+    let mut last_line = None;
+    while address < code.end {
+        shell.signals.check()?;
+        if let Some(line) = shell.debugger.location_at(address).source.filter(|_| listing.source) {
+            announce(shell, &line, last_line.as_ref());
+            last_line = Some(line);
+        }
+        address += shell.debugger.evaluate(|evaluator| row(shell, evaluator, address, listing))?;
+    }
+    Ok(())
+}
+
+/// Shows `line` unless the instruction before was on it too.
+fn announce(shell: &mut Shell, line: &SourceLine, last: Option<&SourceLine>) {
+    if last == Some(line) {
+        return;
+    }
+    if last.is_some() {
+        outln!(shell);
+    }
+    if last.is_none_or(|last| last.file != line.file) {
+        outln!(shell, "{}:", shell.output.paint(Style::File, lanedb_render::escape(line.file.name())));
+    }
+    shell.show_source_line(line);
+}
+
+/// Shows one instruction, and gives its length.
+fn row(shell: &Shell, evaluator: &Evaluator<'_>, address: u64, listing: &Listing) -> Result<u64> {
+    let (text, bytes) = instruction_at(shell, evaluator, address)?;
+    let place = match (listing.function, function_around(shell, address)) {
+        (Some(start), _) => format!(" <+{}>", address - start),
+        (None, Some((name, code))) => format!(" <{name}+{}>", address.wrapping_sub(code.start)),
+        (None, None) => String::new(),
+    };
+    let hex: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    let raw = if listing.bytes { format!("{:19}\t", hex.join(" ")) } else { String::new() };
+    let shown = shell.output.paint(Style::Address, format_args!("{address:#018x}"));
+    outln!(shell, "{}{shown}{place}:\t{raw}{text}", marker(shell, address));
+    Ok(bytes.len() as u64)
+}

@@ -1,0 +1,100 @@
+//! Commands that look at and change the program's data.
+
+mod arrays;
+mod disassemble;
+mod display;
+mod examine;
+mod format;
+mod lanes;
+mod print;
+mod registers;
+mod settings;
+mod symbols;
+mod variables;
+
+use lanedb_expr::{Evaluator, Expression, Value};
+use lanedb_machine::Address;
+use lanedb_render::Options;
+
+pub use display::show_displays;
+pub use print::{assign, formatted_text};
+pub use variables::variable_lines;
+
+use crate::command::{Family, Topic};
+use crate::error::{Result, bail};
+use crate::shell::Shell;
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Data,
+    commands: &[
+        print::PRINT,
+        print::OUTPUT,
+        print::CALL,
+        print::PRINTF,
+        print::SET_VARIABLE,
+        print::PTYPE,
+        print::WHATIS,
+        examine::EXAMINE,
+        variables::INFO_LOCALS,
+        variables::INFO_ARGS,
+        variables::SHOW_CONVENIENCE,
+        variables::SHOW_VALUES,
+        variables::INIT_IF_UNDEFINED,
+        display::DISPLAY,
+        display::UNDISPLAY,
+        display::ENABLE_DISPLAY,
+        display::DISABLE_DISPLAY,
+        display::INFO_DISPLAY,
+        arrays::PLOT,
+        arrays::DUMP_NPY,
+        arrays::DUMP_BINARY_MEMORY,
+        arrays::DUMP_BINARY_VALUE,
+        registers::INFO_REGISTERS,
+        registers::INFO_ALL_REGISTERS,
+        disassemble::DISASSEMBLE,
+        symbols::INFO_SYMBOL,
+        symbols::INFO_ADDRESS,
+        symbols::INFO_SCOPE,
+        symbols::INFO_FUNCTIONS,
+        symbols::INFO_VARIABLES,
+        symbols::INFO_TYPES,
+    ],
+    settings: settings::SETTINGS,
+};
+
+/// What the data commands remember.
+#[derive(Default)]
+pub struct State {
+    /// The `set print` settings.
+    pub options: Options,
+    /// Where `x` goes on from when it is given no address.
+    pub next_address: Option<Address>,
+    last_examined: examine::Layout,
+    displays: display::Displays,
+}
+
+/// Completes the name at the end of an expression.
+pub fn complete_expression(shell: &Shell, text: &str) -> (usize, Vec<String>) {
+    shell.debugger.evaluate(|evaluator| evaluator.complete(text))
+}
+
+fn parse(text: &str) -> Result<Expression> {
+    if text.is_empty() {
+        bail!("Argument required (expression to compute).");
+    }
+    Ok(Expression::parse(text)?)
+}
+
+/// Evaluates `text` in the selected frame, and runs `work` on its value.
+fn with_value<T>(
+    shell: &Shell,
+    text: &str,
+    work: impl FnOnce(&Evaluator<'_>, Value) -> lanedb_expr::Result<T>,
+) -> Result<T> {
+    let expression = parse(text)?;
+    Ok(shell.debugger.evaluate(|evaluator| work(evaluator, evaluator.evaluate(&expression)?))?)
+}
+
+fn address_in(shell: &Shell, text: &str) -> Result<Address> {
+    with_value(shell, text, |evaluator, value| evaluator.address(&value))
+}

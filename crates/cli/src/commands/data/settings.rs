@@ -1,0 +1,98 @@
+//! The `set print` settings, each of which is also an option of `print`.
+
+use lanedb_render::Format;
+
+use crate::error::{Result, bail};
+use crate::setting::Setting;
+use crate::shell::Shell;
+
+pub const SETTINGS: &[Setting] = &[
+    Setting::limit("print elements", |shell| &mut shell.data.options.max_elements)
+        .summary("The most elements of an array, or characters of a string, to print.")
+        .shows("Limit on string chars or array elements to print is {}."),
+    Setting::limit("print repeats", |shell| &mut shell.data.options.repeat_threshold)
+        .summary("Fold runs of equal elements that are longer than this.")
+        .shows("Threshold for repeated print elements is {}."),
+    Setting::text("print max-depth", max_depth, set_max_depth)
+        .summary("How many levels of structs and arrays to print: a number, or `unlimited`.")
+        .shows("Maximum recursion depth is {}."),
+    Setting::switch("print pretty", |shell| &mut shell.data.options.pretty)
+        .summary("Print each member of a struct on a line of its own.")
+        .shows("Pretty formatting of structures is {}."),
+    Setting::switch("print array", |shell| &mut shell.data.options.pretty_arrays)
+        .summary("Print each element of an array on a line of its own.")
+        .shows("Pretty formatting of arrays is {}."),
+    Setting::switch("print array-indexes", |shell| &mut shell.data.options.array_indexes)
+        .summary("Print each element of an array with its index.")
+        .shows("Printing of array indexes is {}."),
+    Setting::switch("print null-stop", |shell| &mut shell.data.options.null_stop)
+        .summary("End an array of characters at its first zero.")
+        .shows("Printing of char arrays to stop at first null char is {}."),
+    Setting::switch("print address", |shell| &mut shell.data.options.addresses)
+        .summary("Print the addresses in pointers and references.")
+        .shows("Printing of addresses is {}."),
+    Setting::switch("print symbol", |shell| &mut shell.data.options.symbols)
+        .summary("Print the symbol that a pointer points to.")
+        .shows("Printing of symbol names when printing pointers is {}."),
+    Setting::switch("print static-members", |shell| &mut shell.data.options.static_members)
+        .summary("Print the static members of an object.")
+        .shows("Printing of C++ static members is {}."),
+    Setting::switch("print union", |shell| &mut shell.data.options.unions)
+        .summary("Print unions that are inside other values.")
+        .shows("Printing of unions interior to structures is {}."),
+    Setting::switch("print object", |shell| &mut shell.data.options.dynamic_types)
+        .summary("Print an object as the class that its virtual table says it has.")
+        .shows("Printing of object's derived type based on vtable info is {}."),
+    Setting::switch("print raw-values", |shell| &mut shell.data.options.raw)
+        .summary("Print containers and other library types by their members.")
+        .shows("Printing of values in raw form is {}."),
+    Setting::choice("output-radix", &["10", "16", "8"], radix, set_radix)
+        .summary("The radix that integers are printed in.")
+        .shows("Default output radix for printing of values is {}."),
+    Setting::text("max-value-size", max_value_size, set_max_value_size)
+        .summary("The most bytes to read for one value: a number, or `unlimited`.")
+        .shows("Maximum value size is {}."),
+];
+
+const RADIXES: [Option<Format>; 3] = [None, Some(Format::Hexadecimal), Some(Format::Octal)];
+
+fn radix(shell: &Shell) -> usize {
+    RADIXES.iter().position(|&radix| radix == shell.data.options.radix).unwrap_or(0)
+}
+
+fn set_radix(shell: &mut Shell, index: usize) -> Result {
+    shell.data.options.radix = RADIXES[index];
+    Ok(())
+}
+
+/// A limit for which 0 is a number like any other.
+fn parse_limit(shell: &Shell, text: &str) -> Result<Option<u64>> {
+    if text.is_empty() {
+        bail!("Argument required (integer to set it to, or \"unlimited\").");
+    }
+    Ok(if "unlimited".starts_with(text) { None } else { u64::try_from(shell.integer(text)?).ok() })
+}
+
+fn limit_text(limit: Option<impl ToString>) -> String {
+    limit.map_or_else(|| "unlimited".to_owned(), |limit| limit.to_string())
+}
+
+fn max_depth(shell: &Shell) -> String {
+    limit_text(shell.data.options.max_depth)
+}
+
+fn set_max_depth(shell: &mut Shell, text: &str) -> Result {
+    shell.data.options.max_depth = parse_limit(shell, text)?.map(|depth| depth as usize);
+    Ok(())
+}
+
+fn max_value_size(shell: &Shell) -> String {
+    limit_text(shell.debugger.store.max_value_size())
+}
+
+fn set_max_value_size(shell: &mut Shell, text: &str) -> Result {
+    /// Room for the largest scalar.
+    const LEAST: u64 = 16;
+    shell.debugger.store.set_max_value_size(parse_limit(shell, text)?.map(|size| size.max(LEAST)));
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Lists of variables: a frame's, and the debugger's own.
+
+use lanedb_expr::{Evaluator, NamedValue, TypeExt};
+use lanedb_symbols::TypeKind;
+
+use super::symbols::Filter;
+use super::{assign, complete_expression, with_value};
+use crate::command::Command;
+use crate::console::{Style, outln};
+use crate::error::{Result, bail, error};
+use crate::shell::Shell;
+
+pub const INFO_LOCALS: Command =
+    Command::new("info locals", |shell, text| list(shell, text, "locals", |frame| frame.locals()))
+        .usage("[-q] [-t TYPE-PATTERN] [PATTERN]")
+        .summary("Print the local variables of the selected frame.");
+
+pub const INFO_ARGS: Command =
+    Command::new("info args", |shell, text| list(shell, text, "arguments", |frame| frame.arguments()))
+        .usage("[-q] [-t TYPE-PATTERN] [PATTERN]")
+        .summary("Print the arguments of the selected frame.");
+
+pub const SHOW_CONVENIENCE: Command =
+    Command::new("show convenience", show_convenience).summary("Print the convenience variables.");
+
+pub const SHOW_VALUES: Command = Command::new("show values", show_values)
+    .usage("[N]")
+    .summary("Print ten values of the history: the last ones, or those around $N.");
+
+pub const INIT_IF_UNDEFINED: Command = Command::new("init-if-undefined", init_if_undefined)
+    .usage("$VARIABLE = EXPRESSION")
+    .summary("Set a convenience variable unless it has a value.")
+    .complete(complete_expression);
+
+/// `name = value` for each of `variables`.
+pub fn variable_lines(shell: &Shell, evaluator: &Evaluator<'_>, variables: &[NamedValue]) -> Vec<String> {
+    let line = |variable: &NamedValue| {
+        let name = shell.output.paint(Style::Variable, lanedb_render::escape(&variable.name));
+        format!("{name} = {}", lanedb_render::named(evaluator, variable, &shell.data.options))
+    };
+    variables.iter().map(line).collect()
+}
+
+fn list(shell: &Shell, text: &str, noun: &str, variables: fn(&Evaluator<'_>) -> Vec<NamedValue>) -> Result {
+    let filter = Filter::parse(text)?;
+    let frame = shell.debugger.selected_frame().map_err(|error| match error {
+        lanedb_engine::Error::NoStack => error!("No frame selected."),
+        other => other.into(),
+    })?;
+    let lines = shell.debugger.evaluate_in(&frame, |evaluator| {
+        let mut variables = variables(evaluator);
+        variables.retain(|variable| {
+            filter.accepts_name(&variable.name) && variable.value.iter().all(|value| filter.accepts_type(value.ty()))
+        });
+        variable_lines(shell, evaluator, &variables)
+    });
+    match frame.function() {
+        _ if !lines.is_empty() => outln!(shell, "{}", lines.join("\n")),
+        _ if filter.quiet => {}
+        None => outln!(shell, "No symbol table info available."),
+        Some(_) if filter.accepts_all() => outln!(shell, "No {noun}."),
+        Some(_) => outln!(shell, "No matching {noun}."),
+    }
+    Ok(())
+}
+
+fn show_convenience(shell: &mut Shell, _: &str) -> Result {
+    let lines =
+        shell.debugger.evaluate(|evaluator| variable_lines(shell, evaluator, &evaluator.convenience_variables()));
+    lines.iter().for_each(|line| outln!(shell, "${line}"));
+    Ok(())
+}
+
+fn show_values(shell: &mut Shell, text: &str) -> Result {
+    const SHOWN: usize = 10;
+    let length = shell.debugger.store.history_length();
+    let first = match text {
+        "" => length.saturating_sub(SHOWN - 1),
+        _ => (crate::arguments::number(shell, text)? as usize).saturating_sub(SHOWN / 2),
+    };
+    for number in (first.max(1)..=length).take(SHOWN) {
+        let value = shell.debugger.store.history(number)?;
+        let text =
+            shell.debugger.evaluate(|evaluator| lanedb_render::top_level(evaluator, &value, &shell.data.options));
+        outln!(shell, "${number} = {text}");
+    }
+    Ok(())
+}
+
+fn init_if_undefined(shell: &mut Shell, text: &str) -> Result {
+    let Some((variable, _)) = text.split_once('=').filter(|_| text.starts_with('$')) else {
+        bail!("Init-if-undefined requires an assignment to a convenience variable.");
+    };
+    let undefined = with_value(shell, variable, |_, value| Ok(matches!(value.ty().class(), TypeKind::Void)))?;
+    if undefined { assign(shell, text) } else { Ok(()) }
+}
