@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::dwarf::{Die, Entry};
 use crate::location::{self, Evaluator, FrameContext, LocationError, Op};
 use crate::object::{ObjectFile, file_range};
+use crate::quirks::opencl::pocl;
 use crate::source::{Language, LineRow, SourceLine};
 use crate::types::{self, Type, TypeKind};
 use crate::variable::Variable;
@@ -178,6 +179,9 @@ impl Function {
             ordered.push(instance.map_or(declared, |index| concrete.remove(index)));
         }
         ordered.append(&mut concrete);
+        // PoCL lists them last to first.
+        let demoted: Vec<_> = die.children().filter(|child| pocl::was_parameter(*child)).collect();
+        ordered.extend(demoted.into_iter().rev());
         ordered.into_iter().filter(|die| die.name().is_some()).map(|die| Variable::new(&self.0.object, die)).collect()
     }
 
@@ -202,7 +206,12 @@ impl Function {
     }
 
     fn declared_locals(&self, pc: FileAddress) -> Vec<Variable> {
-        let is_local = |die: &Die| die.tag() == gimli::DW_TAG_variable && !die.is_declaration() && die.name().is_some();
+        let is_local = |die: &Die| {
+            die.tag() == gimli::DW_TAG_variable
+                && !die.is_declaration()
+                && die.name().is_some()
+                && !pocl::was_parameter(*die)
+        };
         self.declarations_at(pc).into_iter().filter(is_local).map(|die| Variable::new(&self.0.object, die)).collect()
     }
 

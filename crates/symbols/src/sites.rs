@@ -45,10 +45,10 @@ impl Function {
             return FileAddress(entry);
         };
         let rows = || die.unit.lines(die.debug).starting_in(entry..code.end);
-        // Numba's mark may come before its arguments are stored, which it does on the line of the `def`.
+        // Numba and Intel's OpenCL may store the arguments after the mark, but do so on the function's first line.
         let past_def =
             || rows().find(|row| row.is_statement && Some(row.line) > self.declared_at().map(|start| start.line));
-        let marked = (self.language() == Language::Python)
+        let marked = matches!(self.language(), Language::Python | Language::OpenCl)
             .then(past_def)
             .flatten()
             .or_else(|| rows().find(|row| row.ends_prologue));
@@ -119,7 +119,7 @@ impl ObjectFile {
     fn first_line_sites(&self, units: &[&Unit], file: &str, line: u32, wanted: impl Fn(&Row) -> bool) -> LineSites {
         let mut rows: Vec<(Row, &SourceFile)> = Vec::new();
         for unit in units {
-            let files: Vec<_> = unit.files().filter(|(_, source)| source.matches(file)).collect();
+            let files: Vec<_> = unit.files(self.debug()).filter(|(_, source)| source.matches(file)).collect();
             let candidates = unit.lines(self.debug()).rows.iter().filter(|row| wanted(row));
             rows.extend(
                 candidates.filter_map(|row| Some((*row, files.iter().find(|(index, _)| *index == row.file)?.1))),
@@ -150,19 +150,20 @@ impl ObjectFile {
 
     /// The source files that `file` names. See [`SourceFile::matches`].
     pub fn source_files_named(&self, file: &str) -> Vec<SourceFile> {
-        let files = self.units_with(file).into_iter().flat_map(Unit::files).map(|(_, source)| source);
+        let files =
+            self.units_with(file).into_iter().flat_map(|unit| unit.files(self.debug())).map(|(_, source)| source);
         distinct(files.filter(|source| source.matches(file)).cloned())
     }
 
     /// Every source file that it was built from, in the order of their paths.
     pub fn source_files(&self) -> Vec<SourceFile> {
-        distinct(self.debug().scan(|unit, files| files.extend(unit.files().map(|(_, file)| file.clone()))))
+        distinct(self.debug().scan(|unit, files| files.extend(unit.files(self.debug()).map(|(_, file)| file.clone()))))
     }
 
     fn units_with(&self, file: &str) -> Vec<&Unit> {
         let Some(name) = Path::new(file).file_name() else { return Vec::new() };
         let mut ids = self.debug().scan(|unit, ids| {
-            if unit.mentions_file(name) && unit.files().any(|(_, source)| source.matches(file)) {
+            if unit.mentions_file(name) && unit.files(self.debug()).any(|(_, source)| source.matches(file)) {
                 ids.push(unit.id);
             }
         });

@@ -10,6 +10,7 @@ use crate::dwarf::{Die, Entry};
 use crate::elf::SymbolKind;
 use crate::location::{self, At, Evaluator, FrameContext, Location, LocationError, Op, StaticLocation};
 use crate::object::{ObjectFile, file_range};
+use crate::quirks::opencl::pocl;
 use crate::source::{Language, SourceLine};
 use crate::types::{self, Type};
 use crate::{function, lookup, quirks};
@@ -47,6 +48,9 @@ impl Variable {
 
     /// Its type.
     pub fn ty(&self) -> Type {
+        if let Some(slots) = pocl::Slots::of(self) {
+            return slots.element;
+        }
         // A declaration such as `static int table[];` may say less than the definition.
         let ty = Type::read(&self.0.object, self.0.die().ty());
         let completed = || Some(Type::read(&self.0.object, lookup::definition_of(&self.0)?.die().ty()));
@@ -60,7 +64,7 @@ impl Variable {
 
     /// Whether it is a function's parameter.
     pub fn is_parameter(&self) -> bool {
-        self.0.die().tag() == gimli::DW_TAG_formal_parameter
+        self.0.die().tag() == gimli::DW_TAG_formal_parameter || pocl::was_parameter(self.0.die())
     }
 
     /// Whether the compiler added it, as it does `this`.

@@ -279,7 +279,10 @@ impl<'a> Die<'a> {
     pub fn source_line(self, file: DwAt, line: DwAt) -> Option<SourceLine> {
         let file = self.origins().find_map(|die| Some((die.unit, die.unsigned(file)?)));
         let line = self.origins().find_map(|die| die.unsigned(line))?;
-        Some(SourceLine { file: file.and_then(|(unit, index)| unit.file(index))?.clone(), line: line.try_into().ok()? })
+        Some(SourceLine {
+            file: file.and_then(|(unit, index)| unit.file(self.debug, index))?.clone(),
+            line: line.try_into().ok()?,
+        })
     }
 
     pub fn declared_at(self) -> Option<SourceLine> {

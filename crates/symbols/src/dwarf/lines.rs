@@ -8,6 +8,7 @@ use std::path::Path;
 use lanedb_machine::FileAddress;
 
 use super::{DebugInfo, Slice, Unit};
+use crate::quirks::opencl;
 use crate::source::{LineRow, SourceFile};
 
 /// A unit's source files, by the numbers that its rows and entries use.
@@ -44,19 +45,19 @@ impl Unit {
     }
 
     /// Its source files with their numbers.
-    pub fn files(&self) -> impl Iterator<Item = (u32, &SourceFile)> {
-        (0..).zip(self.file_table()).filter_map(|(index, file)| Some((index, file.as_ref()?)))
+    pub fn files(&self, debug: &DebugInfo) -> impl Iterator<Item = (u32, &SourceFile)> + use<'_> {
+        (0..).zip(self.file_table(debug)).filter_map(|(index, file)| Some((index, file.as_ref()?)))
     }
 
-    pub fn file(&self, index: u64) -> Option<&SourceFile> {
-        self.file_table().get(index as usize)?.as_ref()
+    pub fn file(&self, debug: &DebugInfo, index: u64) -> Option<&SourceFile> {
+        self.file_table(debug).get(index as usize)?.as_ref()
     }
 
     /// Whether one of its files may have this last component. It is far cheaper than listing them.
     pub fn mentions_file(&self, name: &OsStr) -> bool {
         let Some(program) = &self.skeleton.inner.line_program else { return false };
         let mut names = program.header().file_names().iter().filter_map(|file| self.skeleton.string(file.path_name()));
-        self.true_start.is_some() || names.any(|full| full.ends_with(name.as_bytes()))
+        self.true_start.is_some() || names.any(|full| full.ends_with(name.as_bytes()) || opencl::is_stand_in_name(full))
     }
 
     /// The row that holds `address`.
@@ -68,7 +69,7 @@ impl Unit {
             rows[..after].iter().rev().take_while(|row| row.address == last.address && !row.ends_sequence);
         let row = same_address.into_iter().find(|row| row.is_statement).unwrap_or(last);
         Some(LineRow {
-            file: self.file(row.file.into())?.clone(),
+            file: self.file(debug, row.file.into())?.clone(),
             line: row.line,
             column: row.column.into(),
             is_statement: row.is_statement,
@@ -76,11 +77,11 @@ impl Unit {
         })
     }
 
-    fn file_table(&self) -> &[Option<SourceFile>] {
-        &self.files.get_or_init(|| self.read_files()).0
+    fn file_table(&self, debug: &DebugInfo) -> &[Option<SourceFile>] {
+        &self.files.get_or_init(|| self.read_files(debug)).0
     }
 
-    fn read_files(&self) -> Files {
+    fn read_files(&self, debug: &DebugInfo) -> Files {
         let unit = &self.skeleton.inner;
         let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else { return Files(Vec::new()) };
         let text = |value| self.skeleton.string(value).map(path);
@@ -94,6 +95,7 @@ impl Unit {
             let directory = entry.directory(header).filter(|_| !implied).and_then(text).unwrap_or(Path::new(""));
             let file = SourceFile::new(&directory.join(text(entry.path_name())?), compiled_in);
             let true_file = self.true_start.as_ref().map(|start| start.file.clone());
+            let true_file = true_file.or_else(|| opencl::true_source(debug, self, index, &file));
             Some(true_file.or_else(|| main.clone().filter(|main| *main == file)).unwrap_or(file))
         };
         Files((0..=header.file_names().len() as u64).map(file).collect())

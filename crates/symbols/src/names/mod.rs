@@ -92,9 +92,7 @@ pub(crate) fn split_parameters(name: &str) -> (&str, Option<&str>) {
         depth == 0
     });
     match open.map(|open| (name[..open].trim_end(), &name[open..])) {
-        Some((head, tail))
-            if qualifiers && !head.is_empty() && !head.rsplit(':').next().is_some_and(|last| last == "operator") =>
-        {
+        Some((head, tail)) if qualifiers && !head.is_empty() && head.rsplit(':').next() != Some("operator") => {
             (head, Some(tail))
         }
         _ => (name, None),

@@ -3,7 +3,9 @@
 mod amd;
 mod amd_shared;
 pub(crate) mod numba;
+pub(crate) mod opencl;
 mod stubs;
+mod x86;
 
 use lanedb_machine::{Register, Space};
 
@@ -65,19 +67,23 @@ pub(crate) fn mend_location(
 ) -> Result<Vec<Op>, LocationError> {
     let ops = match variable.0.object.machine() {
         Machine::AmdGpu => amd::mend_location(variable, stated, pc)?,
-        Machine::X86_64
-            if variable.0.die().language() == Language::Python
-                && pc.is_some_and(|pc| numba::is_deleted(variable, pc)) =>
-        {
-            Vec::new()
-        }
-        _ => match stated.unwrap_or_default() {
-            // In split DWARF, GCC gives a thread-local variable's address in the file in place of its offset.
-            ops if ops.ends_with(&[Op::ThreadLocal]) && variable.0.die().part.inner.dwo_id.is_some() => {
-                variable.by_symbol().unwrap_or(ops)
-            }
-            ops => ops,
-        },
+        _ => mend_host_location(variable, stated.unwrap_or_default(), pc),
     };
     Ok(amd::through_managed_pointer(variable, ops))
+}
+
+fn mend_host_location(variable: &Variable, stated: Vec<Op>, pc: Option<u64>) -> Vec<Op> {
+    let die = variable.0.die();
+    match die.language() {
+        Language::Python if pc.is_some_and(|pc| numba::is_deleted(variable, pc)) => Vec::new(),
+        Language::OpenCl => match opencl::pocl::Slots::of(variable) {
+            Some(slots) => slots.locate(stated),
+            None => stated,
+        },
+        // In split DWARF, GCC gives a thread-local variable's address in the file in place of its offset.
+        _ if stated.ends_with(&[Op::ThreadLocal]) && die.part.inner.dwo_id.is_some() => {
+            variable.by_symbol().unwrap_or(stated)
+        }
+        _ => stated,
+    }
 }

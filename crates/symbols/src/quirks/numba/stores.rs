@@ -1,17 +1,9 @@
 //! The stores to the stack in a function's unoptimized x86-64 code, and the order in which they can happen.
 
-use std::ops::Range;
-
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{FlowControl, Instruction, Mnemonic, OpKind, Register};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dwarf::Die;
-
-/// A longer function is not looked into.
-const LONGEST_FUNCTION: u64 = 4 << 20;
-
-/// A place on the stack: a DWARF register, `rbp` or `rsp`, and an offset from it.
-pub(super) type Place = (u32, i64);
+use crate::quirks::x86::{Place, place};
 
 /// A store to the stack.
 #[derive(Clone, Copy)]
@@ -36,12 +28,8 @@ pub(super) struct Step {
     pub next: [Option<usize>; 2],
 }
 
-/// The instructions of `function`, which the compiler emits as one range. `None` if their order can't be told.
-pub(super) fn steps(function: Die, read: impl FnOnce(u64, &mut [u8]) -> bool) -> Option<Vec<Step>> {
-    let Range { start, end } = function.ranges().next().filter(|code| code.end - code.start <= LONGEST_FUNCTION)?;
-    let mut code = vec![0; (end - start) as usize];
-    read(start, &mut code).then_some(())?;
-    let instructions: Vec<_> = Decoder::with_ip(64, &code, start, DecoderOptions::NONE).into_iter().collect();
+/// A step for each of a function's instructions. `None` if their order can't be told.
+pub(super) fn steps(instructions: &[Instruction]) -> Option<Vec<Step>> {
     let index_of = |address| instructions.binary_search_by_key(&address, Instruction::ip).ok();
     let targets: FxHashSet<_> = instructions.iter().map(Instruction::near_branch_target).collect();
     let mut zeros = Zeros::default();
@@ -96,15 +84,6 @@ impl Zeros {
         *self.spills.entry(place).or_insert(true) &= moves_zero && instruction.op_kind(last) == OpKind::Register;
         Some(Store { place, size: instruction.memory_size().size() as i64, zero: moves_zero })
     }
-}
-
-fn place(instruction: &Instruction) -> Option<Place> {
-    let base = match (instruction.memory_base(), instruction.memory_index()) {
-        (Register::RBP, Register::None) => 6,
-        (Register::RSP, Register::None) => 7,
-        _ => return None,
-    };
-    Some((base, instruction.memory_displacement64() as i64))
 }
 
 fn is_move(mnemonic: Mnemonic) -> bool {

@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 
 use lanedb_machine::FileAddress;
 
-use super::stores::{self, Place, Step, Store};
+use super::stores::{self, Step, Store};
 use crate::dwarf::Die;
 use crate::function;
 use crate::location::{self, Op};
 use crate::object::ObjectFile;
+use crate::quirks::x86::{self, Place};
 use crate::variable::Variable;
 
 /// Real code has a few states at each instruction. This bounds the work for any other.
@@ -85,7 +86,7 @@ fn states(versions: &[&Variable], pc: u64) -> Option<BTreeSet<State>> {
     let function = versions[0].0.die().ancestors().find(|die| die.tag() == gimli::DW_TAG_subprogram)?;
     let wholes: Vec<_> =
         versions.iter().map(|version| slot(version.0.die(), version.ty().size()?)).collect::<Option<_>>()?;
-    let steps = stores::steps(function, |address, code| object.read(FileAddress(address), code))?;
+    let steps = stores::steps(&x86::instructions(object, function)?)?;
     let slot = |(whole, version): (Store, &&Variable)| {
         let only_zero =
             steps.iter().filter_map(|step| step.store).all(|store| store.zero || !whole.covers(store.place));
