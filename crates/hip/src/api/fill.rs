@@ -61,6 +61,30 @@ exports! {
         later(stream, rows(to, pitch, value, 1, [width, height]))
     }
 
+    fn hipMemsetD2D8(to: u64, pitch: u64, value: u8, width: u64, height: u64) {
+        now(rows(to, pitch, value.into(), 1, [width, height]))
+    }
+
+    fn hipMemsetD2D8Async(to: u64, pitch: u64, value: u8, width: u64, height: u64, stream: Handle) {
+        later(stream, rows(to, pitch, value.into(), 1, [width, height]))
+    }
+
+    fn hipMemsetD2D16(to: u64, pitch: u64, value: u16, width: u64, height: u64) {
+        now(rows(to, pitch, value.into(), 2, [width, height]))
+    }
+
+    fn hipMemsetD2D16Async(to: u64, pitch: u64, value: u16, width: u64, height: u64, stream: Handle) {
+        later(stream, rows(to, pitch, value.into(), 2, [width, height]))
+    }
+
+    fn hipMemsetD2D32(to: u64, pitch: u64, value: u32, width: u64, height: u64) {
+        now(rows(to, pitch, value, 4, [width, height]))
+    }
+
+    fn hipMemsetD2D32Async(to: u64, pitch: u64, value: u32, width: u64, height: u64, stream: Handle) {
+        later(stream, rows(to, pitch, value, 4, [width, height]))
+    }
+
     fn hipMemset3D | hipMemset3D_spt(to: Pitched, value: u32, extent: Extent) { now(boxed(to, value, extent)) }
 
     fn hipMemset3DAsync | hipMemset3DAsync_spt(to: Pitched, value: u32, extent: Extent, stream: Handle) {

@@ -1,12 +1,15 @@
 //! The kinds of graph node: adding one, and reading and changing its parameters.
 
 use super::copy::{Copy3D, driver_copy_3d, from_symbol, to_symbol};
-use super::launch::{Pointers, Request, Source};
+use super::launch::{COOPERATIVE, Pointers, Request, Source};
 use super::pool::PoolProperties;
 use super::{current_device, fill};
 use crate::ffi::{Dim3, HostFunction, In, Out};
 use crate::runtime::{Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};
 use crate::status::{Error, Result, valid};
+
+/// `hipLaunchAttributePriority`.
+const PRIORITY: u32 = 8;
 
 /// `hipKernelNodeParams`. What `each` is depends on the way that it goes.
 #[repr(C)]
@@ -123,6 +126,14 @@ fn get<T>(node: Handle, out: &Out<T>, read: impl FnOnce(&Work) -> Option<T>) -> 
     with(|gpu| out.set(read(&gpu.node(node)?.work).ok_or(Error::InvalidValue)?))
 }
 
+fn kernel_in(node: Handle) -> Result<KernelWork> {
+    with(|gpu| if let Work::Kernel(work) = &gpu.node(node)?.work { Ok(work.clone()) } else { Err(Error::InvalidValue) })
+}
+
+fn set_kernel(node: Handle, work: KernelWork) -> Result {
+    with(|gpu| gpu.set_work(node, Work::Kernel(work)))
+}
+
 /// Declares the functions that add a node, set it in a graph and set it in an executable graph, which all end in the
 /// same parameters.
 macro_rules! nodes {
@@ -206,7 +217,37 @@ nodes! {
 
 exports! {
     fn hipGraphKernelNodeGetParams(node: Handle, out: Out<KernelParameters<*const u64>>) {
-        get(node, &out, |work| if let Work::Kernel(work) = work { Some(describe_kernel(work)) } else { None })
+        out.set(describe_kernel(&kernel_in(node)?))
+    }
+
+    fn hipGraphKernelNodeGetAttribute(node: Handle, attribute: u32, out: Out<i32>) {
+        match attribute {
+            COOPERATIVE => out.set(kernel_in(node)?.cooperative.into()),
+            PRIORITY => out.set(kernel_in(node)?.priority),
+            _ => Err(Error::InvalidValue),
+        }
+    }
+
+    fn hipGraphKernelNodeSetAttribute(node: Handle, attribute: u32, value: In<i32>) {
+        match attribute {
+            COOPERATIVE => set_kernel(node, KernelWork { cooperative: value.get()? != 0, ..kernel_in(node)? }),
+            PRIORITY => set_kernel(node, KernelWork { priority: value.get()?, ..kernel_in(node)? }),
+            _ => Err(Error::InvalidValue),
+        }
+    }
+
+    fn hipGraphKernelNodeCopyAttributes(from: Handle, to: Handle) {
+        let KernelWork { cooperative, priority, .. } = kernel_in(from)?;
+        set_kernel(to, KernelWork { cooperative, priority, ..kernel_in(to)? })
+    }
+
+    fn hipGraphMemAllocNodeGetParams(node: Handle, out: Out<AllocationParameters>) {
+        with(|gpu| {
+            let Work::Allocate(address) = gpu.node(node)?.work else { return Err(Error::InvalidValue) };
+            let allocation = gpu.allocation(address).ok_or(Error::InvalidValue)?;
+            let (pool, size) = (PoolProperties::on(allocation.device), allocation.span.size);
+            out.set(AllocationParameters { pool, access: [0; 2], size, address })
+        })
     }
 
     fn hipGraphMemcpyNodeGetParams(node: Handle, out: Out<Copy3D>) {

@@ -14,6 +14,8 @@ use crate::system::complain;
 /// `HIP_LAUNCH_PARAM_BUFFER_POINTER` and `HIP_LAUNCH_PARAM_BUFFER_SIZE`.
 const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
+/// `hipLaunchAttributeCooperative`.
+pub const COOPERATIVE: u32 = 2;
 /// `hipSetupArgument` refuses what lies beyond this.
 const LARGEST_ARGUMENTS: usize = 64 << 10;
 
@@ -84,7 +86,16 @@ impl Request {
             require(groups <= room.into(), Error::CooperativeLaunchTooLarge)?;
         }
         let arguments = Arguments::new(self.arguments.gather(&kernel.facts)?);
-        Ok(KernelWork { function, kernel, grid, block, shared_size: shared_size as u32, cooperative, arguments })
+        Ok(KernelWork {
+            function,
+            kernel,
+            grid,
+            block,
+            shared_size: shared_size as u32,
+            cooperative,
+            priority: 0,
+            arguments,
+        })
     }
 
     /// Inlined, so that a debugger that stops at the hook shows the program's call just above it.
@@ -169,7 +180,6 @@ struct Extended<Size> {
 struct Attribute(u32, [u64; 8]);
 
 fn launch_extended<Size: Into<u64>>(configuration: Extended<Size>, function: u64, arguments: Source) -> Result {
-    const COOPERATIVE: u32 = 2;
     let Extended { grid, block, shared_size, stream, attributes, attribute_count } = configuration;
     let attributes = attributes.list(attribute_count as usize)?;
     let cooperative = attributes.iter().any(|Attribute(id, value)| *id == COOPERATIVE && value[0] as u32 != 0);

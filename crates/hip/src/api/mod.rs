@@ -21,6 +21,7 @@ mod properties;
 mod registration;
 mod stream;
 pub mod unsupported;
+mod user_object;
 
 use crate::runtime::CURRENT_DEVICE;
 

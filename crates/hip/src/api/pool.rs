@@ -29,6 +29,11 @@ pub struct PoolProperties {
 }
 
 impl PoolProperties {
+    pub fn on(device: u32) -> PoolProperties {
+        let location = Location { kind: 1, ordinal: device as i32 };
+        PoolProperties { allocation_type: 1, handle_types: 0, location, unused: [0; 9] }
+    }
+
     pub fn device(&self, gpu: &Gpu) -> Result<u32> {
         valid(self.allocation_type == 1).and(self.location.device(gpu))
     }

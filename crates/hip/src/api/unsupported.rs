@@ -76,25 +76,25 @@ unsupported! {
         hipProfilerStart hipProfilerStop hipRegisterActivityCallback hipRegisterApiCallback hipRegisterTracerCallback
         hipRemoveActivityCallback hipRemoveApiCallback;
 
+    "Libraries of kernels":
+        hipKernelGetAttribute hipKernelGetFunction hipKernelGetLibrary hipKernelGetName hipKernelGetParamInfo
+        hipKernelSetAttribute hipLibraryEnumerateKernels hipLibraryGetGlobal hipLibraryGetKernel
+        hipLibraryGetKernelCount hipLibraryGetManaged hipLibraryGetModule hipLibraryLoadData hipLibraryLoadFromFile
+        hipLibraryUnload;
+
     "Others":
         hipCtxGetApiVersion hipCtxGetCacheConfig hipCtxGetSharedMemConfig hipCtxSetCacheConfig hipCtxSetSharedMemConfig
         hipDeviceGetGraphMemAttribute hipDeviceSetGraphMemAttribute hipDrvGraphAddMemsetNode
         hipDrvGraphExecMemsetNodeSetParams hipDrvGraphMemcpyNodeGetParams hipDrvMemDiscardAndPrefetchBatchAsync
         hipDrvMemDiscardBatchAsync hipExtStreamGetCUMask hipGetDriverEntryPoint hipGetDriverEntryPoint_spt
         hipGraphAddBatchMemOpNode hipGraphBatchMemOpNodeGetParams hipGraphBatchMemOpNodeSetParams
-        hipGraphExecBatchMemOpNodeSetParams hipGraphKernelNodeCopyAttributes hipGraphKernelNodeGetAttribute
-        hipGraphKernelNodeSetAttribute hipGraphMemAllocNodeGetParams hipGraphReleaseUserObject hipGraphRetainUserObject
-        hipKernelGetAttribute hipKernelGetFunction hipKernelGetLibrary hipKernelGetName hipKernelGetParamInfo
-        hipKernelSetAttribute hipLaunchCooperativeKernelMultiDevice hipLibraryEnumerateKernels hipLibraryGetGlobal
-        hipLibraryGetKernel hipLibraryGetKernelCount hipLibraryGetManaged hipLibraryGetModule hipLibraryLoadData
-        hipLibraryLoadFromFile hipLibraryUnload hipMemAdvise_v2 hipMemDiscardAndPrefetchBatchAsync
-        hipMemDiscardBatchAsync hipMemGetMemPool hipMemPrefetchAsync_v2 hipMemPrefetchBatchAsync hipMemSetMemPool
-        hipMemcpy3DBatchAsync hipMemcpy3DPeer hipMemcpy3DPeerAsync hipMemcpyBatchAsync hipMemsetD2D16
-        hipMemsetD2D16Async hipMemsetD2D32 hipMemsetD2D32Async hipMemsetD2D8 hipMemsetD2D8Async
-        hipModuleGetFunctionCount hipModuleLaunchCooperativeKernelMultiDevice hipOccupancyAvailableDynamicSMemPerBlock
-        hipOccupancyMaxActiveClusters hipOccupancyMaxPotentialClusterSize hipPointerSetAttribute hipStreamBatchMemOp
-        hipStreamCopyAttributes hipStreamGetAttribute hipStreamSetAttribute hipStreamWaitValue32 hipStreamWaitValue64
-        hipUserObjectCreate hipUserObjectRelease hipUserObjectRetain;
+        hipGraphExecBatchMemOpNodeSetParams hipLaunchCooperativeKernelMultiDevice hipMemAdvise_v2
+        hipMemDiscardAndPrefetchBatchAsync hipMemDiscardBatchAsync hipMemGetMemPool hipMemPrefetchAsync_v2
+        hipMemPrefetchBatchAsync hipMemSetMemPool hipMemcpy3DBatchAsync hipMemcpy3DPeer hipMemcpy3DPeerAsync
+        hipMemcpyBatchAsync hipModuleGetFunctionCount hipModuleLaunchCooperativeKernelMultiDevice
+        hipOccupancyAvailableDynamicSMemPerBlock hipOccupancyMaxActiveClusters hipOccupancyMaxPotentialClusterSize
+        hipPointerSetAttribute hipStreamBatchMemOp hipStreamCopyAttributes hipStreamGetAttribute hipStreamSetAttribute
+        hipStreamWaitValue32 hipStreamWaitValue64;
 }
 
 /// No function of hipRTC takes more than eight arguments, and all are integers or pointers.

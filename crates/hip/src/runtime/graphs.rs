@@ -19,6 +19,8 @@ struct Graph {
     nodes: Vec<Handle>,
     /// Its node for each node of the graph that it is a copy of.
     copies: BTreeMap<Handle, Handle>,
+    /// How many references it holds to each user object.
+    references: BTreeMap<Handle, u64>,
 }
 
 pub struct Node {
@@ -50,11 +52,17 @@ impl Gpu {
     }
 
     pub fn destroy_graph(&mut self, graph: Handle) -> Result {
-        for node in self.graphs.graphs.remove(graph)?.nodes {
+        let Graph { nodes, references, .. } = self.graphs.graphs.remove(graph)?;
+        for node in nodes {
             let work = self.graphs.nodes.remove(node)?.work;
             self.discard(work)?;
         }
+        references.into_iter().try_for_each(|(object, count)| self.release_user_object(object, count))?;
         self.sweep()
+    }
+
+    pub fn references_of(&mut self, graph: Handle) -> Result<&mut BTreeMap<Handle, u64>> {
+        Ok(&mut self.graphs.graphs.get_mut(graph)?.references)
     }
 
     pub fn nodes(&self, graph: Handle) -> Result<&[Handle]> {
@@ -153,6 +161,9 @@ impl Gpu {
             self.graphs.nodes.get_mut(copies[&to])?.dependencies.push(copies[&from]);
         }
         self.graphs.graphs.get_mut(graph)?.copies = copies;
+        let references = self.references_of(original)?.clone();
+        references.iter().try_for_each(|(&object, &count)| self.retain_user_object(object, count))?;
+        *self.references_of(graph)? = references;
         Ok(graph)
     }
 

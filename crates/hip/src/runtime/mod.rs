@@ -11,6 +11,7 @@ mod registry;
 mod replay;
 mod streams;
 mod table;
+mod user_objects;
 mod work;
 
 use std::cell::{Cell, RefCell};
@@ -64,6 +65,7 @@ pub struct Gpu {
     events: table::Table<events::Event>,
     captures: table::Table<capture::Capture>,
     graphs: graphs::Graphs,
+    user_objects: table::Table<user_objects::UserObject>,
     callbacks: callbacks::Callbacks,
     /// What the current call waits for once it has let go of the lock.
     awaited: Vec<Point>,
@@ -180,6 +182,7 @@ impl Gpu {
             events: Default::default(),
             captures: Default::default(),
             graphs: Default::default(),
+            user_objects: Default::default(),
             callbacks: Default::default(),
             awaited: Vec::new(),
         })

@@ -38,6 +38,8 @@ pub struct KernelWork {
     pub block: [u32; 3],
     pub shared_size: u32,
     pub cooperative: bool,
+    /// Only read back: launches share the GPU evenly.
+    pub priority: i32,
     pub arguments: Arc<Arguments>,
 }
 

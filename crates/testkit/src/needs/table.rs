@@ -3,8 +3,10 @@
 use super::{Need, Source, Use};
 
 /// Every need.
-pub const ALL: &[&Need] =
-    &[&GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &LINTERS, &DEJAGNU, &DWZ, &NUMBA, &POCL];
+pub const ALL: &[&Need] = &[
+    &GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &ROCRAND, &ROCPRIM, &LINTERS, &DEJAGNU, &DWZ,
+    &NUMBA, &POCL,
+];
 
 /// gcc and g++, whose standard library clang uses too.
 pub const GCC: Need = Need::debian("gcc", Use::Tests, &["g++"], "command -v g++");
@@ -35,6 +37,13 @@ pub const CMAKE: Need = Need::debian("cmake", Use::Tests, &["cmake", "make"], "c
 
 /// `mpirun`.
 pub const OPEN_MPI: Need = Need::debian("openmpi", Use::Tests, &["openmpi-bin"], "command -v mpirun.openmpi");
+
+/// rocRAND as Debian built it, for ROCm 5.
+pub const ROCRAND: Need =
+    Need::debian("rocrand", Use::Tests, &["librocrand1"], "cd /usr/lib/x86_64-linux-gnu && test -e librocrand.so.1");
+
+/// rocPRIM's headers.
+pub const ROCPRIM: Need = Need::debian("rocprim", Use::Tests, &["librocprim-dev"], "test -d /usr/include/rocprim");
 
 /// ruff and mypy.
 pub const LINTERS: Need = Need::python("linters", Use::Lint, &["ruff==0.17.8", "mypy==2.5.0"]);
