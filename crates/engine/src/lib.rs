@@ -1,1 +1,37 @@
 //! Breakpoints, run control and frames.
+//!
+//! A front end makes a [`Debugger`], gives it commands, and [waits](Debugger::wait) for its [`Notice`]s. No command
+//! blocks until the program stops, so a front end can serve its user meanwhile.
+
+mod breakpoints;
+mod context;
+mod control;
+mod debugger;
+mod error;
+mod gpus;
+mod lifecycle;
+mod notice;
+mod process;
+mod settings;
+mod signals;
+mod stack;
+mod threads;
+mod wave_name;
+
+pub use breakpoints::{
+    Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved, WatchRequest,
+    Watchpoint,
+};
+pub use control::{Movement, Wakeup};
+pub use debugger::{Backends, Debugger};
+pub use error::{Error, Result};
+pub use lanedb_target::{
+    Agent, Architecture, Dim3, Dispatch, ExitStatus, Instruction, ModuleKind, Queue, RegisterInfo, RegisterKind,
+    Signal, WatchKind, WavePosition,
+};
+pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
+pub use process::LoadedModule;
+pub use settings::{SchedulerLocking, Settings};
+pub use signals::{Handling, SignalTable, signal_description, signal_name, signal_number};
+pub use stack::Frame;
+pub use threads::{Selection, Thread};

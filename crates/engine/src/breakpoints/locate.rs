@@ -1,0 +1,188 @@
+//! Finds the addresses that a [`LocationSpec`] names.
+
+use lanedb_expr::{Evaluator, Expression, FramePlace, StaticContext};
+use lanedb_symbols::{Function, Module, Site, SourceLine};
+use lanedb_target::ModuleKind;
+
+use super::spec::{Form, LocationSpec};
+use crate::process::{LoadedModule, TargetId};
+use crate::{Debugger, Result};
+
+/// The sections in which a host's module carries code for GPUs.
+const DEVICE_CODE_SECTIONS: [&str; 2] = [".hip_fatbin", ".nv_fatbin"];
+
+/// A place in loaded code.
+#[derive(Clone, Debug)]
+pub struct Location {
+    /// Its run-time address, or with no process its address in the file.
+    pub address: u64,
+    /// The module that holds it.
+    pub module: Option<Module>,
+    /// The function, perhaps inlined, that a stop there is in.
+    pub function: Option<Function>,
+    /// Its line.
+    pub source: Option<SourceLine>,
+    pub(crate) target: TargetId,
+}
+
+/// Why no loaded code matches. Code that is loaded later may.
+#[derive(Clone, Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Unresolved {
+    #[error("No symbol table is loaded.  Use the \"file\" command.")]
+    Symbols,
+    #[error("No source file named {0}.")]
+    File(String),
+    #[error("Function \"{0}\" not defined.")]
+    Function(String),
+    #[error("Function \"{name}\" not defined in \"{file}\".")]
+    FunctionInFile { name: String, file: String },
+    #[error("No compiled code for line {0} in the current file.")]
+    Line(u32),
+    #[error("No compiled code for line {line} in file \"{file}\".")]
+    LineInFile { line: u32, file: String },
+}
+
+impl Location {
+    fn of_site(module: &LoadedModule, site: Site) -> Location {
+        let Site { address, function, source } = site;
+        let address = module.symbols.address(address);
+        Location { address, module: Some(module.symbols.clone()), function, source, target: module.target }
+    }
+
+    /// Where names are looked up for a thread that stops here.
+    pub(super) fn frame_place(&self) -> Option<FramePlace> {
+        let module = self.module.clone()?;
+        let functions = module.object.functions_at(module.file_address(self.address));
+        let inline_depth = functions.iter().position(|function| Some(function) == self.function.as_ref()).unwrap_or(0);
+        Some(FramePlace { module, pc: self.address, inline_depth })
+    }
+}
+
+impl LoadedModule {
+    /// Whether it carries code for a GPU, which gets a module of its own when the program first uses it.
+    pub fn carries_device_code(&self) -> bool {
+        DEVICE_CODE_SECTIONS.iter().any(|name| self.symbols.object.section(name).is_some())
+    }
+
+    /// Whether it has all the code of its source files. If not, a line with no code in it may have some in another
+    /// module, and a breakpoint there must not slide into the next function.
+    fn has_whole_files(&self) -> bool {
+        matches!(self.kind, ModuleKind::Executable | ModuleKind::Library) && !self.carries_device_code()
+    }
+}
+
+impl Debugger {
+    /// The places in loaded code that `spec` names: at least one.
+    pub fn locate(&self, spec: &LocationSpec) -> Result<Vec<Location>> {
+        if let Form::Address(expression) = &spec.form {
+            let address = self.evaluate(|evaluator| evaluator.address(&evaluator.evaluate(expression)?))?;
+            return Ok(vec![self.location_at(address.offset)]);
+        }
+        let mut places: Vec<Location> = self.modules().iter().flat_map(|module| self.locate_in(module, spec)).collect();
+        keep_nearest_line(spec, &mut places, |place| place);
+        if places.is_empty() { Err(self.why_unresolved(spec).into()) } else { Ok(places) }
+    }
+
+    /// The source line that `spec` names, whether or not it has code: for a function, where it is defined.
+    pub fn source_of(&self, spec: &LocationSpec) -> Result<Option<SourceLine>> {
+        let mut objects = self.modules().iter().map(|module| &module.symbols.object);
+        let found = match &spec.form {
+            Form::Line { file: Some(file), line, .. } => objects
+                .find_map(|object| object.source_files_named(file).into_iter().next())
+                .map(|file| SourceLine { file, line: *line }),
+            // Until a kernel is loaded only its launch stub knows where it is.
+            Form::Function { name, matching, file: None } => objects.find_map(|object| {
+                let names = [name.clone(), format!("__device_stub__{name}")];
+                names.iter().find_map(|name| object.functions_named(name, *matching).first()?.declared_at())
+            }),
+            _ => None,
+        };
+        found.map_or_else(|| Ok(self.locate(spec)?.swap_remove(0).source), |source| Ok(Some(source)))
+    }
+
+    /// What is at a run-time address.
+    pub fn location_at(&self, address: u64) -> Location {
+        let Some(module) = self.module_at(address) else {
+            return Location { address, module: None, function: None, source: None, target: TargetId::HOST };
+        };
+        let (object, address) = (&module.symbols.object, module.symbols.file_address(address));
+        let functions = object.functions_at(address);
+        let shown = functions.iter().position(|function| !self.settings.skips(function)).unwrap_or(0);
+        let source = match shown.checked_sub(1) {
+            Some(inner) => functions[inner].call_site(),
+            None => object
+                .line_at(address)
+                .filter(|row| row.line != 0)
+                .map(|row| SourceLine { file: row.file, line: row.line }),
+        };
+        Location::of_site(module, Site { address, function: functions.get(shown).cloned(), source })
+    }
+
+    /// Ties an address that came from a register, a local or a convenience variable to its place in its module.
+    pub(super) fn pin(&self, spec: &mut LocationSpec, place: &Location) {
+        if let (Form::Address(expression), Some(module)) = (&spec.form, self.module_at(place.address))
+            && (expression.text().contains('$') || self.evaluate(|evaluator| evaluator.uses_frame(expression)))
+        {
+            spec.form =
+                Form::Pinned { module: module.name.clone(), address: module.symbols.file_address(place.address) };
+        }
+    }
+
+    pub(super) fn locate_in(&self, module: &LoadedModule, spec: &LocationSpec) -> Vec<Location> {
+        let object = &module.symbols.object;
+        let at = |address: Option<u64>| address.map(|address| self.location_at(address)).into_iter().collect();
+        let sites = match &spec.form {
+            Form::Function { file, name, matching } => object.function_sites(name, *matching, file.as_deref()),
+            Form::Line { file: None, .. } => Vec::new(),
+            Form::Line { file: Some(file), line, .. } => {
+                let found = object.line_sites(file, *line);
+                if found.inside_function || module.has_whole_files() { found.sites } else { Vec::new() }
+            }
+            Form::Address(expression) => return at(self.address_in(module, expression)),
+            Form::Pinned { module: name, address } => {
+                return at((*name == module.name).then(|| module.symbols.address(*address)));
+            }
+        };
+        sites.into_iter().map(|site| Location::of_site(module, site)).collect()
+    }
+
+    /// The value of `expression` by the names of `module`, if that is an address of its code.
+    fn address_in(&self, module: &LoadedModule, expression: &Expression) -> Option<u64> {
+        let context = StaticContext { modules: vec![module.symbols.clone()], place: None };
+        let evaluator = Evaluator::new(&context, &self.store);
+        let address = evaluator.address(&evaluator.evaluate(expression).ok()?).ok()?.offset;
+        let in_file = module.symbols.file_address(address);
+        module.symbols.object.code_ranges().iter().any(|range| range.contains(&in_file)).then_some(address)
+    }
+
+    fn why_unresolved(&self, spec: &LocationSpec) -> Unresolved {
+        let objects = || self.modules().iter().map(|module| &module.symbols.object);
+        let is_unknown = |file: &str| objects().all(|object| object.source_files_named(file).is_empty());
+        match spec.form.clone() {
+            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } => Unresolved::Symbols,
+            _ if self.modules().is_empty() => Unresolved::Symbols,
+            Form::Line { file: Some(file), .. } | Form::Function { file: Some(file), .. } if is_unknown(&file) => {
+                if objects().any(|object| object.has_debug_info()) {
+                    Unresolved::File(file)
+                } else {
+                    Unresolved::Symbols
+                }
+            }
+            Form::Line { file: Some(file), line, named_file: true } => Unresolved::LineInFile { line, file },
+            Form::Line { line, .. } => Unresolved::Line(line),
+            Form::Function { file: Some(file), name, .. } => Unresolved::FunctionInFile { name, file },
+            Form::Function { name, .. } => Unresolved::Function(name),
+        }
+    }
+}
+
+/// Each module slides a line to its own next code. A line in a device lambda has exact code in one module, and must
+/// not also stop at the next line of the host function around it.
+pub(super) fn keep_nearest_line<T>(spec: &LocationSpec, items: &mut Vec<T>, place: impl Fn(&T) -> &Location) {
+    if spec.as_line().is_some() {
+        let line = |item: &T| place(item).source.as_ref().map(|source| source.line);
+        let nearest = items.iter().filter_map(line).min();
+        items.retain(|item| line(item) == nearest);
+    }
+}

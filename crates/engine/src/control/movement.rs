@@ -1,0 +1,128 @@
+//! What the user can ask a lane to do: how each request starts a [`Step`], and what is reported when it ends.
+
+use std::time::Instant;
+
+use lanedb_symbols::{Function, Type, TypeKind};
+use lanedb_target::{Motion, StopReason};
+
+use super::step::{Arrival, Goal, Next, Origin, Step};
+use crate::process::ThreadKey;
+use crate::stack::Stack;
+use crate::{Cause, Debugger, Error, Frame, Location, Result, Returned, Settings};
+
+/// How far the user wants a lane to go.
+#[derive(Clone, Debug)]
+pub enum Movement {
+    /// To another line.
+    Line {
+        /// Whether it stops in a function that the line calls.
+        enter_calls: bool,
+    },
+    /// To another line that is further on, so that a loop is run to its end.
+    LaterLine,
+    /// One instruction.
+    Instruction {
+        /// Whether a call counts as one instruction when it has returned.
+        over_calls: bool,
+    },
+    /// Until the selected frame returns.
+    Finish,
+    /// To one of these places, or until the selected frame returns.
+    To {
+        /// The places.
+        places: Vec<Location>,
+        /// Whether a place counts in calls that the selected frame makes, such as recursive ones.
+        in_callees: bool,
+    },
+}
+
+/// The end of a step.
+pub(super) struct Completion {
+    pub cause: Cause,
+    /// How many of the inlined calls there the lane is not shown to have entered.
+    pub hidden: Option<usize>,
+}
+
+/// Entering an inlined call that starts where the lane is takes no instruction. Gives how many stay hidden.
+pub(super) fn inlined_call_entered(frame: &Frame, movement: &Movement, settings: &Settings) -> Option<usize> {
+    let enters = frame.level == 0 && matches!(movement, Movement::Line { enter_calls: true });
+    frame.inline_depth.checked_sub(1).filter(|&inner| enters && !settings.skips(&frame.machine.functions[inner]))
+}
+
+impl Debugger {
+    pub(super) fn plan_step(&self, selected: &Frame, movement: &Movement) -> Result<Step> {
+        let (process, thread, lane) = (self.process()?, selected.stack.thread, selected.stack.lane);
+        let here = Arrival::new(process, &self.settings, selected.stack.clone());
+        let start = match movement {
+            Movement::Finish | Movement::To { .. } => selected.clone(),
+            // A wave that was stopped in the toolchain's code is shown, and stepped, in the user's.
+            Movement::Line { .. } | Movement::LaterLine if selected.level > 0 => self.users_frame(thread, lane)?,
+            _ => self.frames_of(thread, lane)?.next().ok_or(Error::NoStack)?,
+        };
+        let origin = Origin::of(process, &start);
+        let through_line = || origin.through_line(&here);
+        let (goal, motion) = match movement {
+            &Movement::Line { enter_calls } => (Goal::Line { enter_calls, beyond: None }, through_line()),
+            Movement::LaterLine => (Goal::Line { enter_calls: false, beyond: Some(start.pc()) }, through_line()),
+            &Movement::Instruction { over_calls } => (Goal::Instruction { over_calls }, Motion::Instruction),
+            Movement::Finish => {
+                self.caller_of(&start).ok_or(Error::OutermostFrame)?;
+                let returns = start.function().filter(|_| !start.is_inlined()).map(Function::return_type);
+                let returns = returns.filter(|ty| !matches!(ty.stripped().kind(), TypeKind::Void));
+                (Goal::Return(returns), if start.is_inlined() { through_line() } else { origin.out_of(&here) })
+            }
+            Movement::To { places, in_callees } => {
+                let addresses = places.iter().filter(|place| place.target == thread.target).map(|place| place.address);
+                (Goal::Places { addresses: addresses.collect(), in_callees: *in_callees }, origin.out_of(&here))
+            }
+        };
+        let follows_lane = self.settings.follow_lane && !matches!(goal, Goal::Instruction { .. });
+        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false })
+    }
+
+    /// Shows a stop to the thread's step, if it has one.
+    pub(super) fn advance_step(
+        &mut self,
+        thread: ThreadKey,
+        pc: u64,
+        reason: &StopReason,
+    ) -> Result<Option<Completion>> {
+        let Some(mut step) = self.process_mut()?.control.steps.remove(&thread) else { return Ok(None) };
+        let completion = self.progress(&mut step, thread, pc, reason);
+        self.process_mut()?.control.steps.insert(thread, step);
+        completion
+    }
+
+    fn progress(&self, step: &mut Step, thread: ThreadKey, pc: u64, reason: &StopReason) -> Result<Option<Completion>> {
+        let process = self.process()?;
+        let absent = step.follows_lane && !process.active_lanes(thread)?.contains(step.lane);
+        if absent || !step.has_arrived(pc, reason) {
+            return Ok(None);
+        }
+        let stack = process.stack(thread, step.lane)?;
+        let shown = match step.next(&Arrival::new(process, &self.settings, stack.clone())) {
+            Next::Stop(shown) => shown,
+            Next::Go(motion) => {
+                step.motion = motion;
+                return Ok(None);
+            }
+        };
+        let cause = match &step.goal {
+            Goal::Return(ty) => Cause::Finished(ty.as_ref().map(|ty| self.returned(&stack, ty))),
+            Goal::Places { .. } => Cause::Reached,
+            _ => Cause::Stepped { new_frame: step.left_frame },
+        };
+        let hidden = shown.map(|shown| stack.innermost().functions.len().saturating_sub(shown.max(1)));
+        Ok(Some(Completion { cause, hidden }))
+    }
+
+    /// The value of type `ty` that a function has just returned.
+    fn returned(&self, stack: &Stack, ty: &Type) -> Returned {
+        let read = || {
+            let location = stack.architecture.return_location(&lanedb_expr::shape(ty), stack.lane)?;
+            let frame = self.frames_of(stack.thread, stack.lane).ok()?.next()?;
+            self.evaluate_in(&frame, |evaluator| evaluator.returned(ty, &location)).ok()
+        };
+        read().map_or_else(|| Returned::Unknown(ty.clone()), Returned::Value)
+    }
+}

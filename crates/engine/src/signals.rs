@@ -1,0 +1,97 @@
+//! Signals' names, and what the debugger does about each.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use nix::libc::{SIGALRM, SIGCHLD, SIGINT, SIGIO, SIGPROF, SIGTRAP, SIGURG, SIGVTALRM, SIGWINCH};
+use nix::sys::signal::Signal;
+
+/// What to do when a signal arrives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handling {
+    /// Whether the program stops.
+    pub stop: bool,
+    /// Whether the user is told.
+    pub print: bool,
+    /// Whether the program gets it.
+    pub pass: bool,
+}
+
+/// The [`Handling`] of every signal.
+#[derive(Clone, Debug, Default)]
+pub struct SignalTable(BTreeMap<i32, Handling>);
+
+/// The two signals that the C library's threads use among themselves.
+const THREAD_LIBRARY: RangeInclusive<i32> = 32..=33;
+
+impl SignalTable {
+    /// Linux's signal numbers.
+    pub const NUMBERS: RangeInclusive<i32> = 1..=64;
+
+    /// The handling of signal `number`.
+    pub fn get(&self, number: i32) -> Handling {
+        let routine = [SIGALRM, SIGURG, SIGCHLD, SIGWINCH, SIGIO, SIGVTALRM, SIGPROF].contains(&number)
+            || THREAD_LIBRARY.contains(&number);
+        let default = Handling { stop: !routine, print: !routine, pass: !SignalTable::is_the_debuggers(number) };
+        self.0.get(&number).copied().unwrap_or(default)
+    }
+
+    /// Changes the handling of signal `number`.
+    pub fn set(&mut self, number: i32, handling: Handling) {
+        self.0.insert(number, handling);
+    }
+
+    /// Whether the signal is normally meant for the debugger rather than the program.
+    pub fn is_the_debuggers(number: i32) -> bool {
+        matches!(number, SIGINT | SIGTRAP)
+    }
+}
+
+/// `SIGSEGV`, `SIG34`.
+pub fn signal_name(number: i32) -> String {
+    Signal::try_from(number).map_or_else(|_| format!("SIG{number}"), |signal| signal.as_str().to_owned())
+}
+
+/// The number of the signal with this [name](signal_name).
+pub fn signal_number(name: &str) -> Option<i32> {
+    SignalTable::NUMBERS.into_iter().find(|&number| signal_name(number) == name)
+}
+
+/// `Segmentation fault`.
+pub fn signal_description(number: i32) -> String {
+    const DESCRIPTIONS: [&str; 31] = [
+        "Hangup",
+        "Interrupt",
+        "Quit",
+        "Illegal instruction",
+        "Trace/breakpoint trap",
+        "Aborted",
+        "Bus error",
+        "Arithmetic exception",
+        "Killed",
+        "User defined signal 1",
+        "Segmentation fault",
+        "User defined signal 2",
+        "Broken pipe",
+        "Alarm clock",
+        "Terminated",
+        "Stack fault",
+        "Child status changed",
+        "Continued",
+        "Stopped (signal)",
+        "Stopped (user)",
+        "Stopped (tty input)",
+        "Stopped (tty output)",
+        "Urgent I/O condition",
+        "CPU time limit exceeded",
+        "File size limit exceeded",
+        "Virtual timer expired",
+        "Profiling timer expired",
+        "Window size changed",
+        "I/O possible",
+        "Power fail/restart",
+        "Bad system call",
+    ];
+    let known = usize::try_from(number - 1).ok().and_then(|index| DESCRIPTIONS.get(index));
+    known.map_or_else(|| format!("Real-time event {number}"), |&description| description.to_owned())
+}

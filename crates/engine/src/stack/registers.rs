@@ -1,0 +1,171 @@
+//! Registers as an outer frame sees them: wherever the frames inside it have put them.
+
+use lanedb_machine::{Address, Lane, Register};
+use lanedb_symbols::{FrameContext, Location, LocationError};
+
+use super::Stack;
+use super::unwind::POINTER_SIZE;
+use crate::process::Process;
+use crate::{Error, Result};
+
+/// The most times that a register is followed from one register into another.
+const MOST_MOVES: usize = 256;
+
+/// The registers and memory of one machine frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Registers<'a> {
+    process: &'a Process,
+    stack: &'a Stack,
+    index: usize,
+    moves: usize,
+}
+
+/// Where a frame's register is.
+enum Home<'a> {
+    /// In the thread's own register still.
+    Live,
+    /// At this location, in terms of that frame.
+    Saved(Location, Registers<'a>),
+}
+
+fn unreadable(error: impl ToString) -> LocationError {
+    LocationError::Unreadable(error.to_string())
+}
+
+impl<'a> Registers<'a> {
+    pub fn new(process: &'a Process, stack: &'a Stack, index: usize) -> Registers<'a> {
+        Registers { process, stack, index, moves: 0 }
+    }
+
+    fn home(self, register: Register) -> Result<Home<'a>, LocationError> {
+        if self.moves > MOST_MOVES {
+            return Err(LocationError::OptimizedOut);
+        }
+        for index in (0..self.index).rev() {
+            let callee = Registers { index, moves: self.moves + 1, ..self };
+            if let Some(location) = callee.callers_register(register)? {
+                return Ok(Home::Saved(location, callee));
+            }
+        }
+        Ok(Home::Live)
+    }
+
+    /// Where this frame has put its caller's register. `None` if it has left it alone.
+    fn callers_register(mut self, register: Register) -> Result<Option<Location>, LocationError> {
+        let (stack, architecture) = (self.stack, &self.stack.architecture);
+        let value = |number: u64| Ok(Some(Location::Value(number.to_le_bytes().to_vec())));
+        let frame = stack.frame(self.process, self.index).ok_or(LocationError::OptimizedOut)?;
+        if register == architecture.program_counter() {
+            return value(stack.frame(self.process, self.index + 1).ok_or(LocationError::OptimizedOut)?.pc);
+        }
+        let call = stack.callers.as_ref().and_then(|callers| callers.get(self.index));
+        if let Some((_, bytes)) = call.and_then(|call| call.registers.iter().find(|(saved, _)| *saved == register)) {
+            return Ok(Some(Location::Value(bytes.clone())));
+        }
+        // Without call frame information there is no telling what the function has done to a register.
+        let cfa = self.cfa().map_err(|_| LocationError::OptimizedOut)?;
+        let described = match frame.rules() {
+            Some((rules, bias)) => rules.register(register, bias, cfa, &mut self)?,
+            None => None,
+        };
+        match described {
+            Some(location) => Ok(Some(location)),
+            None if architecture.stack_pointer() == Some(register) => value(cfa.offset),
+            None if frame.rules().is_some() || frame.is_nowhere() => {
+                architecture.preserves(register).then_some(None).ok_or(LocationError::OptimizedOut)
+            }
+            None if architecture.frame_pointer() == Some(register) => {
+                Ok(Some(Location::Memory(cfa.plus((2 * POINTER_SIZE).wrapping_neg()))))
+            }
+            None => Err(LocationError::OptimizedOut),
+        }
+    }
+
+    fn live(self, register: Register) -> lanedb_target::Result<Vec<u8>> {
+        let thread = self.stack.thread;
+        self.process.target(thread.target).read_register(thread.focus(self.stack.lane), register)
+    }
+
+    /// A whole register. `None` if the frames inside this one didn't save it.
+    pub fn whole(mut self, register: Register) -> Result<Option<Vec<u8>>> {
+        let mut bytes = self.live(register)?;
+        if self.index == 0 {
+            return Ok(Some(bytes));
+        }
+        match self.register(register, 0, &mut bytes) {
+            Ok(()) => Ok(Some(bytes)),
+            Err(LocationError::OptimizedOut) => Ok(None),
+            Err(error) => Err(Error::Expression(error.into())),
+        }
+    }
+
+    /// Changes part of a register.
+    pub fn write(self, register: Register, offset: usize, bytes: &[u8]) -> Result {
+        self.process.invalidate();
+        match self.home(register).map_err(|_| not_writable())? {
+            Home::Saved(location, callee) => callee.write_at(&location, offset, bytes),
+            Home::Live => {
+                let mut whole = self.live(register)?;
+                whole.get_mut(offset..offset + bytes.len()).ok_or_else(not_writable)?.copy_from_slice(bytes);
+                let thread = self.stack.thread;
+                Ok(self.process.target(thread.target).write_register(
+                    thread.focus(self.stack.lane),
+                    register,
+                    &whole,
+                )?)
+            }
+        }
+    }
+
+    fn write_at(self, location: &Location, offset: usize, bytes: &[u8]) -> Result {
+        match location {
+            Location::Memory(address) => {
+                let from = Some((self.stack.thread, self.stack.lane));
+                Ok(self.process.write_memory(from, address.plus(offset as u64), bytes)?)
+            }
+            Location::Register { register, offset: start } => self.write(*register, start + offset, bytes),
+            Location::Pieces(pieces) => {
+                let mut start = 0;
+                for piece in pieces {
+                    let (from, to) = (start.max(offset), (start + piece.size).min(offset + bytes.len()));
+                    if from < to {
+                        self.write_at(&piece.location, from - start, &bytes[from - offset..to - offset])?;
+                    }
+                    start += piece.size;
+                }
+                Ok(())
+            }
+            _ => Err(not_writable()),
+        }
+    }
+}
+
+fn not_writable() -> Error {
+    Error::refused("Attempt to assign to a register that was not saved.")
+}
+
+impl FrameContext for Registers<'_> {
+    fn register(&mut self, register: Register, offset: usize, buffer: &mut [u8]) -> Result<(), LocationError> {
+        match self.home(register)? {
+            Home::Saved(location, mut callee) => location.read(&mut callee, offset, buffer),
+            Home::Live => {
+                let whole = self.live(register).map_err(unreadable)?;
+                let part = whole.get(offset..).and_then(|rest| rest.get(..buffer.len()));
+                buffer.copy_from_slice(part.ok_or(LocationError::Malformed)?);
+                Ok(())
+            }
+        }
+    }
+
+    fn memory(&mut self, address: Address, buffer: &mut [u8]) -> Result<(), LocationError> {
+        self.process.read_memory(Some((self.stack.thread, self.stack.lane)), address, buffer).map_err(unreadable)
+    }
+
+    fn cfa(&mut self) -> Result<Address, LocationError> {
+        self.stack.cfa(self.process, self.index).ok_or(LocationError::OptimizedOut)
+    }
+
+    fn lane(&self) -> Lane {
+        self.stack.lane
+    }
+}
