@@ -1,1 +1,21 @@
-//! GDB's command language.
+//! GDB's command language: text in, text out, and no debugging logic.
+
+mod arguments;
+mod command;
+mod commands;
+mod complete;
+mod console;
+mod error;
+mod folders;
+mod foreground;
+mod lookup;
+mod report;
+mod script;
+mod setting;
+mod shell;
+mod source;
+mod startup;
+mod table;
+
+pub use commands::reference_page;
+pub use startup::{Startup, StartupCommand, run};

@@ -1,6 +1,7 @@
 //! One source-level debugger for GPU kernels, with a virtual GPU built in.
 
-pub mod hip;
+mod debug;
+mod hip;
 
 use std::process::ExitCode;
 
@@ -19,10 +20,18 @@ fn run() -> Result<ExitCode> {
         return hip::serve();
     }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
-    let command = command.subcommand_required(true).subcommands([hip::exec_command(), hip::env_command()]);
-    match command.get_matches().subcommand() {
+    let command = command
+        .args(debug::arguments())
+        .args_override_self(true)
+        .args_conflicts_with_subcommands(true)
+        .disable_help_subcommand(true)
+        .after_help("As in GDB, a long flag may have one dash or two.")
+        .subcommands([hip::exec_command(), hip::env_command()]);
+    let words = debug::with_double_dashes(&command, std::env::args_os());
+    let arguments = command.get_matches_from(words);
+    match arguments.subcommand() {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => hip::env(arguments),
-        _ => unreachable!("clap requires one of the subcommands"),
+        _ => debug::debug(&arguments),
     }
 }

@@ -135,7 +135,7 @@ fn announce(shell: &mut Shell, line: &SourceLine, last: Option<&SourceLine>) {
     if last.is_none_or(|last| last.file != line.file) {
         outln!(shell, "{}:", shell.output.paint(Style::File, lanedb_render::escape(line.file.name())));
     }
-    shell.show_source_line(line);
+    shell.print_source_line("", line);
 }
 
 /// Shows one instruction, and gives its length.

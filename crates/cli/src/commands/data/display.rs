@@ -139,7 +139,7 @@ fn chosen(shell: &Shell, text: &str) -> Result<NumberList> {
 
 fn undisplay(shell: &mut Shell, text: &str) -> Result {
     let numbers = chosen(shell, text)?;
-    if !numbers.is_empty() || shell.query("Delete all auto-display expressions? ")? {
+    if !numbers.is_empty() || shell.ask("Delete all auto-display expressions? ", None)? {
         shell.data.displays.all.retain(|display| !numbers.selects(display.number));
     }
     Ok(())

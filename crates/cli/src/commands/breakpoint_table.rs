@@ -1,0 +1,179 @@
+//! Listing breakpoints, and saving them as commands.
+
+use std::fmt::Write;
+
+use lanedb_engine::{Breakpoint, BreakpointKind, WatchKind};
+
+use crate::arguments::{self, NumberList};
+use crate::command::{Command, Family, Topic};
+use crate::complete;
+use crate::console::outln;
+use crate::error::{Result, bail, file_error};
+use crate::script::nesting_of;
+use crate::shell::Shell;
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Breakpoints,
+    commands: &[
+        Command::new("info breakpoints", info_breakpoints)
+            .aliases(&["info b"])
+            .usage("[NUMBERS]")
+            .summary("List breakpoints."),
+        Command::new("info watchpoints", info_watchpoints).usage("[NUMBERS]").summary("List watchpoints."),
+        Command::new("save breakpoints", save)
+            .once()
+            .usage("FILE")
+            .summary("Write the commands that set the breakpoints, for `source` to read.")
+            .complete(complete::path),
+    ],
+    settings: &[],
+};
+
+fn info_breakpoints(shell: &mut Shell, text: &str) -> Result {
+    if !print_table(shell, &NumberList::parse(shell, text)?, |_| true) {
+        match text {
+            "" => outln!(shell, "No breakpoints, watchpoints, tracepoints, or catchpoints."),
+            _ => outln!(shell, "No breakpoint, watchpoint, tracepoint, or catchpoint matching '{text}'."),
+        }
+    }
+    Ok(())
+}
+
+fn info_watchpoints(shell: &mut Shell, text: &str) -> Result {
+    if !print_table(shell, &NumberList::parse(shell, text)?, |kind| matches!(kind, BreakpointKind::Watch(_))) {
+        match text {
+            "" => outln!(shell, "No watchpoints."),
+            _ => outln!(shell, "No watchpoint matching '{text}'."),
+        }
+    }
+    Ok(())
+}
+
+/// Says whether there was anything to print.
+fn print_table(shell: &Shell, list: &NumberList, wanted: fn(&BreakpointKind) -> bool) -> bool {
+    let shown: Vec<_> = shell.debugger.breakpoints().filter(|b| list.selects(b.number) && wanted(&b.kind)).collect();
+    let width =
+        shown.iter().map(|breakpoint| type_name(breakpoint).len()).fold("read watchpoint".len() - 1, usize::max);
+    let row = |[number, kind, disposition, enabled, address, what]: [&str; 6]| {
+        outln!(shell, "{number:<7} {kind:<width$} {disposition:<4} {enabled:<3} {address:<18} {what}");
+    };
+    if !shown.is_empty() {
+        row(["Num", "Type", "Disp", "Enb", "Address", "What"]);
+    }
+    let yes_or_no = |yes| if yes { "y" } else { "n" };
+    for breakpoint in &shown {
+        let mut locations = &breakpoint.locations[..];
+        let (address, what) = match (&breakpoint.kind, locations) {
+            (BreakpointKind::Code(spec), []) => ("<PENDING>".to_owned(), spec.to_string()),
+            (BreakpointKind::Code(_), [only]) if only.enabled && only.invalid_condition.is_none() => {
+                locations = &[];
+                (shell.address(only.place.address), shell.place(&only.place))
+            }
+            (BreakpointKind::Code(_), _) => ("<MULTIPLE>".to_owned(), String::new()),
+            (BreakpointKind::Catch { event, .. }, _) => {
+                locations = &[];
+                (String::new(), (*event).to_owned())
+            }
+            (BreakpointKind::Watch(_), _) => (String::new(), subject(breakpoint)),
+        };
+        let number = breakpoint.number.to_string();
+        row([&number, type_name(breakpoint), disposition(breakpoint), yes_or_no(breakpoint.enabled), &address, &what]);
+        print_details(shell, breakpoint);
+        for (location, index) in locations.iter().zip(1..) {
+            let enabled = if location.invalid_condition.is_some() { "N*" } else { yes_or_no(location.enabled) };
+            let place = &location.place;
+            row([&format!("{number}.{index}"), "", "", enabled, &shell.address(place.address), &shell.place(place)]);
+        }
+    }
+    if shown.iter().flat_map(|breakpoint| &breakpoint.locations).any(|location| location.invalid_condition.is_some()) {
+        outln!(shell, "(*): Breakpoint condition is invalid at this location.");
+    }
+    !shown.is_empty()
+}
+
+fn type_name(breakpoint: &Breakpoint) -> &'static str {
+    match &breakpoint.kind {
+        BreakpointKind::Code(_) if breakpoint.log.is_some() => "dprintf",
+        BreakpointKind::Code(_) => "breakpoint",
+        BreakpointKind::Catch { .. } => "catchpoint",
+        BreakpointKind::Watch(watchpoint) => match watchpoint.request.kind {
+            WatchKind::Write => "hw watchpoint",
+            WatchKind::Read => "read watchpoint",
+            WatchKind::Access => "acc watchpoint",
+        },
+    }
+}
+
+fn disposition(breakpoint: &Breakpoint) -> &'static str {
+    match breakpoint {
+        Breakpoint { temporary: true, .. } => "del",
+        Breakpoint { disable_after: Some(_), .. } => "dis",
+        _ => "keep",
+    }
+}
+
+/// What the user wrote to say where it is.
+fn subject(breakpoint: &Breakpoint) -> String {
+    match &breakpoint.kind {
+        BreakpointKind::Code(spec) | BreakpointKind::Catch { hook: spec, .. } => {
+            spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
+        }
+        BreakpointKind::Watch(watchpoint) if watchpoint.request.by_location => {
+            format!("-location {}", watchpoint.request.expression)
+        }
+        BreakpointKind::Watch(watchpoint) => watchpoint.request.expression.to_string(),
+    }
+}
+
+fn print_details(shell: &Shell, breakpoint: &Breakpoint) {
+    breakpoint.condition.iter().for_each(|condition| outln!(shell, "\tstop only if {condition}"));
+    breakpoint.thread.iter().for_each(|thread| outln!(shell, "\tstop only in thread {thread}"));
+    if breakpoint.hits > 0 {
+        let noun = if matches!(breakpoint.kind, BreakpointKind::Catch { .. }) { "catchpoint" } else { "breakpoint" };
+        outln!(shell, "\t{noun} already hit {} time{}", breakpoint.hits, if breakpoint.hits == 1 { "" } else { "s" });
+    }
+    if breakpoint.ignore > 0 {
+        outln!(shell, "\tignore next {} hits", breakpoint.ignore);
+    }
+    breakpoint.log.iter().for_each(|message| outln!(shell, "        printf {message}"));
+    let mut depth = 0;
+    for line in &breakpoint.commands {
+        let closes = i32::from(nesting_of(line) < 0 || line == "else");
+        outln!(shell, "        {}{line}", "  ".repeat((depth - closes).max(0) as usize));
+        depth += nesting_of(line);
+    }
+}
+
+fn save(shell: &mut Shell, text: &str) -> Result {
+    if text.is_empty() {
+        bail!("Argument required (file name in which to save breakpoints)");
+    }
+    let mut script = String::new();
+    for breakpoint in shell.debugger.breakpoints() {
+        let command = match (&breakpoint.kind, &breakpoint.log) {
+            (BreakpointKind::Watch(watchpoint), _) => match watchpoint.request.kind {
+                WatchKind::Write => "watch",
+                WatchKind::Read => "rwatch",
+                WatchKind::Access => "awatch",
+            },
+            (_, Some(_)) => "with breakpoint pending on -- dprintf",
+            _ if breakpoint.temporary => "with breakpoint pending on -- tbreak",
+            _ => "with breakpoint pending on -- break",
+        };
+        let message = breakpoint.log.as_ref().map(|message| format!(",{message}")).unwrap_or_default();
+        writeln!(script, "{command} {}{message}", subject(breakpoint))?;
+        if let Some(condition) = &breakpoint.condition {
+            writeln!(script, "condition $bpnum {condition}")?;
+        }
+        if !breakpoint.commands.is_empty() {
+            writeln!(script, "commands\n  {}\nend", breakpoint.commands.join("\n  "))?;
+        }
+        if !breakpoint.enabled {
+            writeln!(script, "disable $bpnum")?;
+        }
+    }
+    let path = arguments::path(text);
+    std::fs::write(&path, script).map_err(|error| file_error(&path, &error))?;
+    outln!(shell, "Saved to file '{}'.", path.display());
+    Ok(())
+}

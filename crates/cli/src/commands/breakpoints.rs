@@ -1,0 +1,184 @@
+//! Setting breakpoints and watchpoints.
+
+use lanedb_engine::{
+    Breakpoint, BreakpointKind, BreakpointRequest, Error as EngineError, LocationSpec, WatchKind, WatchRequest,
+};
+use lanedb_expr::Expression;
+
+use super::list::parse_location;
+use crate::arguments::{self, fold_runs, split_word, take_options};
+use crate::command::{Command, Family, Handler, Topic};
+use crate::complete;
+use crate::console::{Style, outln};
+use crate::error::{Result, bail, error};
+use crate::report::watchpoint_title;
+use crate::setting::Setting;
+use crate::shell::{Auto, Shell};
+
+const fn breaking(name: &'static str, run: Handler) -> Command {
+    Command::new(name, run).once().usage("[LOCATION] [thread N] [if CONDITION]").complete(complete::location)
+}
+
+const fn watching(name: &'static str, run: Handler) -> Command {
+    Command::new(name, run).once().usage("[-l] EXPRESSION [thread N] [if CONDITION]")
+}
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Breakpoints,
+    commands: &[
+        breaking("break", |shell, text| set_breakpoint(shell, text, BreakpointRequest::default()))
+            .aliases(&["b", "br", "bre", "brea", "hbreak"])
+            .summary("Stop at a place in the code.")
+            .details(
+                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS. A function's name matches in \
+                 every namespace unless `-qualified` comes first. A kernel's code is loaded at its first launch, and a \
+                 breakpoint in it is pending until then. The condition is tested in every active lane.",
+            ),
+        breaking("tbreak", |shell, text| set_breakpoint(shell, text, temporary()))
+            .aliases(&["tb", "thbreak"])
+            .summary("Stop at a place in the code, once."),
+        breaking("dprintf", dprintf)
+            .usage("LOCATION,\"FORMAT\",ARGUMENTS")
+            .summary("Print at a place in the code, for each lane, without stopping."),
+        watching("watch", |shell, text| watch(shell, text, WatchKind::Write))
+            .summary("Stop when the value of an expression changes.")
+            .details(
+                "A watchpoint that names a local ends with its frame. `-l` watches the memory that the expression \
+                 names now, for good. The host has four debug registers of up to 8 bytes each.",
+            ),
+        watching("rwatch", |shell, text| watch(shell, text, WatchKind::Read)).summary("Stop when a value is read."),
+        watching("awatch", |shell, text| watch(shell, text, WatchKind::Access)).summary("Stop when a value is read or written."),
+    ],
+    settings: &[Setting::choice("breakpoint pending", Auto::NAMES, pending, set_pending)
+        .summary("Whether a breakpoint that matches no loaded code waits for some. `auto` asks.")
+        .shows("Debugger's behavior regarding pending breakpoints is {}.")],
+};
+
+fn pending(shell: &Shell) -> usize {
+    shell.options.pending_breakpoints as usize
+}
+
+fn set_pending(shell: &mut Shell, index: usize) -> Result {
+    shell.options.pending_breakpoints = Auto::ALL[index];
+    Ok(())
+}
+
+pub fn temporary() -> BreakpointRequest {
+    BreakpointRequest { temporary: true, ..BreakpointRequest::default() }
+}
+
+/// Where the keyword `word` is in `text`, with white space or the start before it.
+fn find_keyword(text: &str, word: &str) -> Option<usize> {
+    let is_keyword = |&index: &usize| {
+        let after = &text[index + word.len()..];
+        text[..index].chars().next_back().is_none_or(char::is_whitespace)
+            && (after.starts_with(char::is_whitespace) || (word == "if" && after.starts_with('(')))
+    };
+    text.match_indices(word).map(|(index, _)| index).find(is_keyword)
+}
+
+/// Takes `thread N` and `if CONDITION` from the end of `text` into `request`, and gives what is before them.
+pub fn take_restrictions<'a>(shell: &Shell, mut text: &'a str, request: &mut BreakpointRequest) -> Result<&'a str> {
+    let mut condition = None;
+    if let Some(index) = find_keyword(text, "if") {
+        (text, condition) = (&text[..index], Some(text[index + 2..].trim()));
+    }
+    for part in [Some(&mut text), condition.as_mut()].into_iter().flatten() {
+        if let Some(index) = find_keyword(part, "thread")
+            && let (number, "") = split_word(&part[index + "thread".len()..])
+            && number.starts_with(|first: char| first.is_ascii_digit() || first == '$')
+        {
+            request.thread = Some(arguments::number(shell, number)?);
+            *part = &part[..index];
+        }
+    }
+    request.condition = condition.map(Expression::parse).transpose()?;
+    Ok(text.trim())
+}
+
+pub fn set_breakpoint(shell: &mut Shell, text: &str, mut request: BreakpointRequest) -> Result {
+    let spec = match take_restrictions(shell, text, &mut request)? {
+        "" => {
+            shell.debugger.selected_frame().map_err(|_| error!("No default breakpoint location now selected."))?;
+            LocationSpec::parse("*$pc", None)?
+        }
+        location => parse_location(shell, location)?,
+    };
+    let kind = BreakpointKind::Code(spec);
+    let number = match shell.debugger.add_breakpoint(kind.clone(), request.clone()) {
+        Err(EngineError::Unresolved(reason)) if shell.options.pending_breakpoints != Auto::Off => {
+            shell.output.error(reason);
+            if !wants_pending(shell)? {
+                return Ok(());
+            }
+            shell.debugger.add_breakpoint(kind, BreakpointRequest { allow_pending: true, ..request })?
+        }
+        outcome => outcome?,
+    };
+    announce(shell, shell.debugger.breakpoint(number)?);
+    Ok(())
+}
+
+fn wants_pending(shell: &mut Shell) -> Result<bool> {
+    // GDB's answer in a script is no. That would quietly drop every breakpoint in a kernel, as they all start pending.
+    let awaits_kernels = !shell.can_ask() && shell.debugger.modules().iter().any(|module| module.carries_device_code());
+    Ok(shell.options.pending_breakpoints == Auto::On
+        || awaits_kernels
+        || shell.ask("Make breakpoint pending on future shared library load? ", Some(false))?)
+}
+
+fn announce(shell: &Shell, breakpoint: &Breakpoint) {
+    let BreakpointKind::Code(spec) = &breakpoint.kind else { return };
+    let title = match breakpoint {
+        Breakpoint { log: Some(_), number, .. } => format!("Dprintf {number}"),
+        Breakpoint { temporary: true, number, .. } => format!("Temporary breakpoint {number}"),
+        Breakpoint { number, .. } => format!("Breakpoint {number}"),
+    };
+    let Some(first) = breakpoint.locations.first().map(|location| &location.place) else {
+        return outln!(shell, "{title} ({spec}) pending.");
+    };
+    let is_there = |other: &&Breakpoint| other.locations.iter().any(|location| location.place.address == first.address);
+    let others: Vec<u32> = shell
+        .debugger
+        .breakpoints()
+        .filter(is_there)
+        .map(|other| other.number)
+        .filter(|&n| n != breakpoint.number)
+        .collect();
+    if !others.is_empty() && shell.is_typed() {
+        let plural = if others.len() > 1 { "s" } else { "" };
+        outln!(shell, "Note: breakpoint{plural} {} also set at pc {:#x}.", fold_runs(others), first.address);
+    }
+    let address = shell.output.paint(Style::Address, format_args!("{:#x}", first.address));
+    match (&first.source, breakpoint.locations.len()) {
+        (None, 1) => outln!(shell, "{title} at {address}"),
+        (Some(source), 1) => {
+            let file = shell.output.paint(Style::File, lanedb_render::escape(source.file.name()));
+            outln!(shell, "{title} at {address}: file {file}, line {}.", source.line);
+        }
+        (_, count) => outln!(shell, "{title} at {address}: {spec}. ({count} locations)"),
+    }
+}
+
+fn dprintf(shell: &mut Shell, text: &str) -> Result {
+    let Some((location, message)) = text.find('"').map(|index| text.split_at(index)) else {
+        bail!("Format string required")
+    };
+    let request = BreakpointRequest { log: Some(message.to_owned()), ..BreakpointRequest::default() };
+    set_breakpoint(shell, location.trim_end().trim_end_matches(','), request)
+}
+
+fn watch(shell: &mut Shell, text: &str, kind: WatchKind) -> Result {
+    let (options, text) = take_options(text, &["-location"]);
+    let mut request = BreakpointRequest::default();
+    let expression = match take_restrictions(shell, text, &mut request)? {
+        "" => bail!("Argument required (expression to compute)."),
+        expression => Expression::parse(expression)?,
+    };
+    let number =
+        shell.debugger.add_watchpoint(WatchRequest { expression, kind, by_location: !options.is_empty() }, request)?;
+    if let BreakpointKind::Watch(watchpoint) = &shell.debugger.breakpoint(number)?.kind {
+        outln!(shell, "{}", watchpoint_title(number, watchpoint));
+    }
+    Ok(())
+}

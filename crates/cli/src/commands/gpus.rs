@@ -1,0 +1,142 @@
+//! The GPUs' devices, queues and dispatches.
+
+use lanedb_engine::{Dim3, Dispatch, WavePosition};
+
+use super::threads::basic_regex;
+use crate::arguments::{NumberList, take_options};
+use crate::command::{Command, Family, Topic};
+use crate::console::{out, outln};
+use crate::error::Result;
+use crate::shell::Shell;
+use crate::table::{Table, marker};
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Threads,
+    commands: &[
+        Command::new("info agents", info_agents).usage("[NUMBERS]").summary("List the GPUs that the program uses."),
+        Command::new("info queues", info_queues).usage("[NUMBERS]").summary("List the GPUs' queues, one for each stream."),
+        Command::new("info dispatches", info_dispatches)
+            .usage("[-full] [NUMBERS]")
+            .summary("List the kernel launches that are running.")
+            .details("Sizes are in work-items. `-full` adds the sizes of shared and private memory, and where the arguments are."),
+        Command::new("queue find", find_queues).usage("REGEX").summary("Find queues by target id."),
+        Command::new("dispatch find", find_dispatches).usage("REGEX").summary("Find dispatches by target id or kernel."),
+    ],
+    settings: &[],
+};
+
+fn position(shell: &Shell) -> Option<WavePosition> {
+    shell.selected_thread().ok()?.position
+}
+
+fn print(shell: &Shell, table: &Table, nouns: &str, numbers: &str) -> Result {
+    match (table.is_empty(), numbers) {
+        (true, "") => outln!(shell, "No {nouns} are currently active."),
+        (true, _) => outln!(shell, "No active {nouns} match '{numbers}'."),
+        _ => out!(shell, "{table}"),
+    }
+    Ok(())
+}
+
+fn info_agents(shell: &mut Shell, numbers: &str) -> Result {
+    let (list, current) = (NumberList::parse(shell, numbers)?, position(shell).map(|position| position.agent));
+    let headings = ["", "Id", "State", "Target Id", "Architecture", "Device Name", "Cores", "Threads", "Location"];
+    let mut table = Table::new(&headings.map(|heading| (heading, 1)));
+    for agent in shell.debugger.agents().into_iter().filter(|agent| list.selects(agent.id)) {
+        let [id, cores, threads] = [agent.id, agent.cores, agent.threads].map(|number| number.to_string());
+        let mark = marker(current == Some(agent.id));
+        table.row(vec![
+            mark,
+            id,
+            "A".into(),
+            agent.target_id,
+            agent.architecture,
+            agent.name,
+            cores,
+            threads,
+            agent.location,
+        ]);
+    }
+    print(shell, &table, "agents", numbers)
+}
+
+fn info_queues(shell: &mut Shell, numbers: &str) -> Result {
+    let (list, current) = (NumberList::parse(shell, numbers)?, position(shell).map(|position| position.queue));
+    let mut table = Table::new(&[("", 1), ("Id", 4), ("Target Id", 0), ("Read", 6), ("Write", 6)]);
+    for queue in shell.debugger.queues().into_iter().filter(|queue| list.selects(queue.id)) {
+        let mark = marker(current == Some(queue.id));
+        table.row(vec![mark, queue.id.to_string(), queue.target_id, queue.read.to_string(), queue.write.to_string()]);
+    }
+    print(shell, &table, "queues", numbers)
+}
+
+/// The kernel's name with its parameters' types.
+pub fn kernel_name(shell: &Shell, dispatch: &Dispatch) -> String {
+    let module = shell.debugger.module_at(dispatch.kernel).map(|module| &module.symbols);
+    let symbol = module.and_then(|module| module.object.symbol_at(module.file_address(dispatch.kernel)));
+    symbol.map_or_else(|| format!("{:#x}", dispatch.kernel), |symbol| lanedb_render::escape(&symbol.name()))
+}
+
+fn info_dispatches(shell: &mut Shell, text: &str) -> Result {
+    let (options, numbers) = take_options(text, &["-full"]);
+    let (list, current) = (NumberList::parse(shell, numbers)?, position(shell).map(|position| position.dispatch));
+    let full = if options.is_empty() { 0 } else { 2 };
+    let headings = [
+        ("", 1),
+        ("Id", 4),
+        ("Target Id", 0),
+        ("Grid", 0),
+        ("Workgroup", 0),
+        ("Address Spaces", 0),
+        ("Kernel Args", 18),
+    ];
+    let mut table = Table::new(&[&headings[..5 + full], &[("Kernel Function", 0)]].concat());
+    for dispatch in shell.debugger.dispatches().iter().filter(|dispatch| list.selects(dispatch.id as u32)) {
+        let sizes = |groups: Dim3| {
+            let [x, y, z] = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(dispatch.block[axis]));
+            format!("[{x},{y},{z}]")
+        };
+        let mut row = vec![
+            marker(current == Some(dispatch.id)),
+            dispatch.id.to_string(),
+            dispatch.target_id.clone(),
+            sizes(dispatch.grid),
+            sizes([1; 3]),
+            format!("Shared({}), Private({})", dispatch.shared_size, dispatch.private_size),
+            dispatch.arguments.map_or("(nil)".to_owned(), |address| format!("{address:#018x}")),
+        ];
+        row.truncate(5 + full);
+        row.push(kernel_name(shell, dispatch));
+        table.row(row);
+    }
+    print(shell, &table, "dispatches", numbers)
+}
+
+/// Prints those of `properties` that match: each is an owner, the property's name and its value.
+fn find(
+    shell: &Shell,
+    text: &str,
+    nouns: &str,
+    properties: impl Iterator<Item = (String, &'static str, String)>,
+) -> Result {
+    let regex = basic_regex(text)?;
+    let matching = properties.filter(|(_, _, value)| regex.is_match(value));
+    if matching.inspect(|(owner, property, value)| outln!(shell, "{owner} has {property} '{value}'")).count() == 0 {
+        outln!(shell, "No {nouns} match '{text}'");
+    }
+    Ok(())
+}
+
+fn find_queues(shell: &mut Shell, text: &str) -> Result {
+    let queues = shell.debugger.queues().into_iter();
+    find(shell, text, "queues", queues.map(|queue| (format!("Queue {}", queue.id), "Target Id", queue.target_id)))
+}
+
+fn find_dispatches(shell: &mut Shell, text: &str) -> Result {
+    let dispatches = shell.debugger.dispatches();
+    let properties = dispatches.iter().flat_map(|dispatch| {
+        let values = [("Target Id", dispatch.target_id.clone()), ("Kernel Function", kernel_name(shell, dispatch))];
+        values.map(|(property, value)| (format!("Dispatch {}", dispatch.id), property, value))
+    });
+    find(shell, text, "dispatches", properties)
+}

@@ -1,0 +1,131 @@
+//! Listing a wave's lanes and choosing one.
+
+use lanedb_engine::{Dim3, Selection, Thread};
+use lanedb_machine::Lane;
+
+use super::threads::{switch_to, whereabouts};
+use crate::arguments::{self, NumberList, take_options};
+use crate::command::{Command, Family, Topic};
+use crate::console::{out, outln};
+use crate::error::{Result, bail, error};
+use crate::shell::Shell;
+use crate::table::{Table, marker};
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Threads,
+    commands: &[
+        Command::new("info lanes", info_lanes)
+            .usage("[-all|-active|-inactive] [NUMBERS]")
+            .summary("List the selected thread's lanes.")
+            .details("A lane is active (A), inactive (I), unused (U) or running (R). Unused ones are listed only with `-all`."),
+        Command::new("lane", lane).usage("[NUMBER]").summary("Select a lane of the selected thread, or say which is selected."),
+        Command::new("focus", focus)
+            .usage("[block X[,Y[,Z]]] [thread X[,Y[,Z]]]")
+            .summary("Select a GPU thread by its `blockIdx` and `threadIdx`.")
+            .details("What is left out stays as it is. With no argument it says where the focus is."),
+    ],
+    settings: &[],
+};
+
+pub const STATE_OPTIONS: [&str; 3] = ["-all", "-active", "-inactive"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Active,
+    Inactive,
+    Unused,
+    Running,
+}
+
+/// The lanes of `thread` that [`STATE_OPTIONS`] and a list pick out.
+pub fn chosen_lanes(shell: &Shell, thread: &Thread, options: &[&str], list: &NumberList) -> Result<Vec<(Lane, State)>> {
+    let active = if thread.running { None } else { Some(shell.debugger.active_lanes(thread.number)?) };
+    let state = |lane| match active {
+        _ if lane >= thread.used_lanes => State::Unused,
+        None => State::Running,
+        Some(active) if active.contains(lane) => State::Active,
+        Some(_) => State::Inactive,
+    };
+    let by_state = options.iter().any(|option| STATE_OPTIONS.contains(option));
+    let is_wanted = |state| match state {
+        _ if options.contains(&"-all") => true,
+        State::Active => !by_state || options.contains(&"-active"),
+        State::Inactive => !by_state || options.contains(&"-inactive"),
+        State::Running => !by_state,
+        State::Unused => !by_state && !list.is_empty(),
+    };
+    let lanes = (0..shell.debugger.lane_count(thread.number)?).filter(|&lane| list.selects(lane));
+    Ok(lanes.map(|lane| (lane, state(lane))).filter(|&(_, state)| is_wanted(state)).collect())
+}
+
+fn info_lanes(shell: &mut Shell, text: &str) -> Result {
+    let (options, numbers) = take_options(text, &STATE_OPTIONS);
+    if numbers.starts_with('-') {
+        bail!("Unrecognized option at: {numbers}");
+    }
+    let list = NumberList::parse(shell, numbers)?;
+    let mut table = Table::new(&[("", 1), ("Id", 4), ("State", 5), ("Target Id", 0), ("Frame ", 0)]);
+    if let Ok(thread) = shell.selected_thread() {
+        for (lane, state) in chosen_lanes(shell, &thread, &options, &list)? {
+            let (letter, frame) = match state {
+                State::Active => {
+                    ("A", whereabouts(shell, &thread, Selection { thread: thread.number, lane, level: 0 }))
+                }
+                State::Inactive => ("I", "(inactive)".to_owned()),
+                State::Unused => ("U", "(unused)".to_owned()),
+                State::Running => ("R", "(running)".to_owned()),
+            };
+            let id = shell.debugger.lane_id(thread.number, lane)?;
+            table.row(vec![marker(lane == thread.lane), lane.to_string(), letter.into(), id, frame]);
+        }
+    }
+    match (table.is_empty(), numbers) {
+        (true, "") => outln!(shell, "No lanes."),
+        (true, _) => outln!(shell, "No lanes match '{numbers}'."),
+        _ => out!(shell, "{table}"),
+    }
+    Ok(())
+}
+
+fn lane(shell: &mut Shell, text: &str) -> Result {
+    let at = shell.debugger.selection()?;
+    if text.is_empty() {
+        let id = shell.debugger.lane_id(at.thread, at.lane)?;
+        outln!(shell, "[Current lane is {}, thread {} ({id})]", at.lane, at.thread);
+        return Ok(());
+    }
+    switch_to(shell, Selection { lane: arguments::number(shell, text)?, level: 0, ..at })
+}
+
+/// `3`, `3,1` or `(3,1,0)`.
+fn coordinates(shell: &Shell, text: &str) -> Result<Dim3> {
+    let parts: Vec<&str> = text.trim().trim_start_matches('(').trim_end_matches(')').split(',').collect();
+    let mut index = [0; 3];
+    if text.trim().is_empty() || parts.len() > index.len() {
+        bail!("Expected one to three coordinates, as in `focus block 3,1 thread 70`.");
+    }
+    for (axis, part) in index.iter_mut().zip(parts) {
+        *axis = arguments::number(shell, part)?;
+    }
+    Ok(index)
+}
+
+pub fn focus(shell: &mut Shell, text: &str) -> Result {
+    if text.is_empty() {
+        let thread = shell.selected_thread()?;
+        let position = thread.position.ok_or_else(|| error!("The focus is on host thread {}.", thread.number))?;
+        let join = |index: Dim3| index.map(|axis| axis.to_string()).join(",");
+        let (block, item) = (join(position.group), join(position.work_item(thread.lane)));
+        outln!(shell, "block {block} thread {item} (thread {}, lane {})", thread.number, thread.lane);
+        return Ok(());
+    }
+    let part = |keyword: &str, other: &str| {
+        let (_, after) = text.split_once(keyword)?;
+        Some(coordinates(shell, after.split_once(other).map_or(after, |(own, _)| own)))
+    };
+    let (block, item) = (part("block", "thread").transpose()?, part("thread", "block").transpose()?);
+    if !text.starts_with("block") && !text.starts_with("thread") {
+        bail!("Expected \"block\" or \"thread\", as in `focus block 3,1 thread 70`.");
+    }
+    switch_to(shell, shell.debugger.find_work_item(block, item)?)
+}

@@ -1,0 +1,97 @@
+//! The command table. Each file is a family of commands.
+
+mod apply;
+mod breakpoint_table;
+mod breakpoints;
+mod catch;
+pub mod data;
+mod environment;
+mod gpus;
+mod help;
+mod lanes;
+mod list;
+mod merged;
+mod process;
+mod program;
+mod scripting;
+mod session;
+mod signals;
+mod skip;
+mod stack;
+mod stepping;
+mod stop_rules;
+mod threads;
+
+pub use help::{describe_prefix, reference_page};
+pub use process::attach_to;
+pub use program::load_program;
+
+use crate::command::Family;
+
+pub const FAMILIES: &[Family] = &[
+    process::FAMILY,
+    environment::FAMILY,
+    stepping::FAMILY,
+    skip::FAMILY,
+    signals::FAMILY,
+    breakpoints::FAMILY,
+    catch::FAMILY,
+    stop_rules::FAMILY,
+    breakpoint_table::FAMILY,
+    stack::FAMILY,
+    threads::FAMILY,
+    lanes::FAMILY,
+    apply::FAMILY,
+    gpus::FAMILY,
+    data::FAMILY,
+    program::FAMILY,
+    list::FAMILY,
+    help::FAMILY,
+    scripting::FAMILY,
+    session::FAMILY,
+];
+
+/// GDB's commands that lanedb lacks, so that it can say so.
+pub const MISSING: &[&str] = &[
+    "add-inferior",
+    "add-symbol-file",
+    "catch exec",
+    "catch fork",
+    "catch load",
+    "catch signal",
+    "catch syscall",
+    "catch vfork",
+    "checkpoint",
+    "clone-inferior",
+    "compile",
+    "core-file",
+    "edit",
+    "explore",
+    "forward-search",
+    "gcore",
+    "generate-core-file",
+    "guile",
+    "info auxv",
+    "info macros",
+    "info os",
+    "info packets",
+    "interpreter-exec",
+    "layout",
+    "macro",
+    "python",
+    "rbreak",
+    "remove-inferiors",
+    "restore",
+    "return",
+    "reverse-search",
+    "set detach-on-fork",
+    "set follow-exec-mode",
+    "set follow-fork-mode",
+    "set logging",
+    "set sysroot",
+    "symbol-file",
+    "target",
+    "trace",
+    "tty",
+    "tui",
+];

@@ -1,0 +1,87 @@
+//! The program's file, and the code that it has loaded.
+
+use std::path::Path;
+
+use lanedb_engine::ModuleKind;
+
+use super::threads::basic_regex;
+use crate::arguments;
+use crate::command::{Command, Family, Topic};
+use crate::complete;
+use crate::console::{Style, out, outln};
+use crate::error::{Result, bail};
+use crate::shell::Shell;
+use crate::table::Table;
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Files,
+    commands: &[
+        Command::new("file", file)
+            .once()
+            .usage("[PROGRAM]")
+            .summary("Choose the program to debug.")
+            .complete(complete::path),
+        Command::new("info sharedlibrary", info_libraries)
+            .aliases(&["info dll"])
+            .usage("[REGEX]")
+            .summary("List the loaded libraries and the GPUs' code objects."),
+    ],
+    settings: &[],
+};
+
+fn file(shell: &mut Shell, text: &str) -> Result {
+    let question = "A program is being debugged already.\nAre you sure you want to change the file? ";
+    if shell.debugger.pid().is_some() && !shell.ask(question, None)? {
+        bail!("File not changed.");
+    }
+    if !text.is_empty() {
+        return load_program(shell, &arguments::path(text));
+    }
+    shell.debugger.set_program(None)?;
+    outln!(shell, "No executable file now.\nNo symbol file now.");
+    Ok(())
+}
+
+pub fn load_program(shell: &mut Shell, path: &Path) -> Result {
+    shell.debugger.set_program(Some(path))?;
+    shell.sources.forget_files();
+    shell.sources.current = None;
+    if shell.is_typed() {
+        let name = shell.output.paint(Style::File, path.display());
+        outln!(shell, "Reading symbols from {name}...");
+        if shell.debugger.modules().first().is_some_and(|module| !module.symbols.object.has_debug_info()) {
+            outln!(shell, "(No debugging symbols found in {name})");
+        }
+    }
+    Ok(())
+}
+
+fn info_libraries(shell: &mut Shell, text: &str) -> Result {
+    let regex = (!text.is_empty()).then(|| basic_regex(text)).transpose()?;
+    let mut libraries: Vec<_> = shell.debugger.modules().iter().collect();
+    libraries.retain(|module| {
+        let has_file = module.kind == ModuleKind::Library && module.symbols.object.path().is_some();
+        (has_file || module.kind == ModuleKind::Device)
+            && regex.as_ref().is_none_or(|regex| regex.is_match(&module.name))
+    });
+    libraries.sort_by_key(|module| module.kind == ModuleKind::Device);
+    let mut table = Table::new(&[("From", 19), ("To", 19), ("Syms Read", 11), ("Shared Object Library", 0)]);
+    for module in &libraries {
+        let object = &module.symbols.object;
+        let text = object
+            .section(".text")
+            .map(|range| [range.start, range.end].map(|end| format!("{:#018x}", module.symbols.address(end))));
+        let [from, to] = text.unwrap_or_default();
+        let read = if object.has_debug_info() { "Yes" } else { "Yes (*)" };
+        table.row(vec![from, to, read.into(), lanedb_render::escape(&module.name)]);
+    }
+    match (table.is_empty(), text) {
+        (true, "") => outln!(shell, "No shared libraries loaded at this time."),
+        (true, _) => outln!(shell, "No shared libraries matched."),
+        _ => out!(shell, "{table}"),
+    }
+    if libraries.iter().any(|module| !module.symbols.object.has_debug_info()) {
+        outln!(shell, "(*): Shared library is missing debugging information.");
+    }
+    Ok(())
+}

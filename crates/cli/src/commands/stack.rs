@@ -1,0 +1,160 @@
+//! Looking at frames and choosing one.
+
+use lanedb_engine::{Frame, Selection};
+
+use super::data::variable_lines;
+use super::merged::print_merged;
+use crate::arguments::{self, split_word, take_options};
+use crate::command::{Command, Family, Handler, Needs, Topic};
+use crate::console::outln;
+use crate::error::{Result, bail, error};
+use crate::report::FRAME_ARGUMENTS;
+use crate::setting::Setting;
+use crate::shell::Shell;
+
+const fn on_stack(name: &'static str, run: Handler) -> Command {
+    Command::new(name, run).needs(Needs::Stack)
+}
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Stack,
+    commands: &[
+        Command::new("backtrace", backtrace)
+            .aliases(&["bt", "where", "info stack", "info s"])
+            .usage("[-full] [-merged] [N|-N]")
+            .summary("List the selected lane's frames.")
+            .details(
+                "N gives the innermost N, and -N the outermost. `-full` adds each frame's locals. `-merged` shows where \
+                 all stopped threads are, as one tree with counts.",
+            ),
+        on_stack("frame", frame).aliases(&["f"]).usage("[LEVEL | function NAME]").summary("Select a frame, and show it."),
+        on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
+        on_stack("up", |shell, count| shift(shell, count, 1)).usage("[N]").summary("Select the caller's frame."),
+        on_stack("down", |shell, count| shift(shell, count, -1)).aliases(&["dow", "dwn"]).usage("[N]").summary("Select the callee's frame."),
+        on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
+    ],
+    settings: &[
+        Setting::limit("backtrace limit", |shell| &mut shell.debugger.settings.backtrace_limit)
+            .summary("The most frames that a stack has.")
+            .shows("An upper bound on the number of backtrace levels is {}."),
+        Setting::switch("backtrace past-main", |shell| &mut shell.debugger.settings.past_main)
+            .summary("Whether a backtrace goes on beyond `main`.")
+            .shows("Whether backtraces should continue past \"main\" is {}."),
+        Setting::choice("print frame-arguments", FRAME_ARGUMENTS, |shell| shell.options.frame_arguments, set_frame_arguments)
+            .summary("Which arguments' values a frame's line shows.")
+            .shows("Printing of non-scalar frame arguments is \"{}\"."),
+    ],
+};
+
+fn set_frame_arguments(shell: &mut Shell, index: usize) -> Result {
+    shell.options.frame_arguments = index;
+    Ok(())
+}
+
+fn backtrace(shell: &mut Shell, text: &str) -> Result {
+    let (mut options, text) = take_options(text, &["-full", "-merged"]);
+    let (full, count): (Vec<&str>, Vec<&str>) = text.split_whitespace().partition(|word| "full".starts_with(word));
+    options.extend(full.first().map(|_| "-full"));
+    if options.contains(&"-merged") {
+        return print_merged(shell);
+    }
+    let count = if count.is_empty() { i128::MAX } else { shell.integer(&count.join(" "))? };
+    let magnitude = usize::try_from(count.unsigned_abs()).unwrap_or(usize::MAX);
+    let at = shell.debugger.selection().map_err(|_| error!("No stack."))?;
+    let frames = || shell.debugger.frames(at.thread, at.lane);
+    let skipped = if count < 0 { frames()?.count().saturating_sub(magnitude) } else { 0 };
+    let mut frames = frames()?.skip(skipped);
+    for frame in frames.by_ref().take(magnitude) {
+        shell.signals.check()?;
+        outln!(shell, "{}", shell.numbered_frame_line(&frame));
+        if options.contains(&"-full") {
+            print_locals(shell, &frame);
+        }
+    }
+    if frames.next().is_some() && shell.is_typed() {
+        outln!(shell, "(More stack frames follow...)");
+    }
+    Ok(())
+}
+
+fn print_locals(shell: &Shell, frame: &Frame) {
+    shell.debugger.evaluate_in(frame, |evaluator| {
+        let locals = evaluator.locals();
+        match (frame.function(), locals.is_empty()) {
+            (None, _) => outln!(shell, "No symbol table info available."),
+            (_, true) => outln!(shell, "No locals."),
+            _ => {}
+        }
+        variable_lines(shell, evaluator, &locals).iter().for_each(|line| outln!(shell, "        {line}"));
+    });
+}
+
+fn select_frame(shell: &mut Shell, text: &str) -> Result {
+    let at = shell.debugger.selection()?;
+    let level = match split_word(text) {
+        ("", _) => at.level,
+        ("function", name) => {
+            let is_named = |frame: &Frame| {
+                let own = shell.frame_name(frame);
+                [own.as_str(), own.split('<').next().unwrap_or_default()]
+                    .iter()
+                    .any(|own| own.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::")))
+            };
+            let found = shell.debugger.frames(at.thread, at.lane)?.find(is_named);
+            found.ok_or_else(|| error!("No frame for function \"{name}\"."))?.level
+        }
+        ("level", level) => arguments::number(shell, level)? as usize,
+        _ => arguments::number(shell, text)? as usize,
+    };
+    Ok(shell.debugger.select(Selection { level, ..at })?)
+}
+
+fn frame(shell: &mut Shell, text: &str) -> Result {
+    select_frame(shell, text)?;
+    shell.print_frame(&shell.debugger.selected_frame()?);
+    Ok(())
+}
+
+/// Moves out by a count of frames, or in if `direction` is -1. With a count it stops at the end without complaint.
+fn shift(shell: &mut Shell, text: &str, direction: i128) -> Result {
+    let at = shell.debugger.selection()?;
+    let count = direction * if text.is_empty() { 1 } else { shell.integer(text)? };
+    let wanted = usize::try_from((at.level as i128).saturating_add(count).max(0)).unwrap_or(usize::MAX);
+    let reached = shell.debugger.frames(at.thread, at.lane)?.take(wanted.saturating_add(1)).last();
+    let frame = reached.ok_or_else(|| error!("No stack."))?;
+    match (frame.level == at.level && text.is_empty(), count > 0) {
+        (true, true) => bail!("Initial frame selected; you can't go up."),
+        (true, false) => bail!("Bottom (innermost) frame selected; you can't go down."),
+        _ => shell.debugger.select(Selection { level: frame.level, ..at })?,
+    }
+    shell.print_frame(&frame);
+    Ok(())
+}
+
+fn info_frame(shell: &mut Shell, _: &str) -> Result {
+    let (at, frame) = (shell.debugger.selection()?, shell.debugger.selected_frame()?);
+    let place_of =
+        |frame: &Frame| shell.debugger.frame_address(frame).map_or("<unavailable>".to_owned(), |cfa| cfa.to_string());
+    let architecture = shell.debugger.architecture_at(frame.pc())?;
+    let counter = architecture.registers().iter().find(|info| info.register == architecture.program_counter());
+    let counter = counter.map_or("pc", |info| &info.name);
+    let caller = shell.debugger.caller_of(&frame);
+    let source = frame.source().map(|source| format!(" ({})", shell.file_and_line(&source))).unwrap_or_default();
+    let saved = caller.as_ref().map_or("<not saved>".to_owned(), |caller| format!("{:#x}", caller.pc()));
+    outln!(shell, "Stack level {}, frame at {}:", frame.level, place_of(&frame));
+    outln!(shell, " {counter} = {:#x} in {}{source}; saved {counter} = {saved}", frame.pc(), shell.frame_name(&frame));
+    let callee = at.level.checked_sub(1).and_then(|level| shell.debugger.frame(Selection { level, ..at }).ok());
+    let called_by = caller.map(|caller| match frame.is_inlined() {
+        true => format!("inlined into frame {}", caller.level),
+        false => format!("called by frame at {}", place_of(&caller)),
+    });
+    let links: Vec<String> =
+        called_by.into_iter().chain(callee.map(|callee| format!("caller of frame at {}", place_of(&callee)))).collect();
+    if !links.is_empty() {
+        outln!(shell, " {}", links.join(", "));
+    }
+    if let Some(function) = frame.function() {
+        outln!(shell, " source language {}.", super::list::language_name(function.language()));
+    }
+    Ok(())
+}

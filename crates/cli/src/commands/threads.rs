@@ -1,0 +1,157 @@
+//! Listing threads and choosing one.
+
+use lanedb_engine::{Selection, Thread};
+use regex_lite::Regex;
+
+use crate::arguments::{self, NumberList, take_options};
+use crate::command::{Command, Family, Topic};
+use crate::console::{out, outln};
+use crate::error::{Result, bail, error};
+use crate::setting::Setting;
+use crate::shell::Shell;
+use crate::table::{Table, marker};
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Threads,
+    commands: &[
+        Command::new("info threads", info_threads)
+            .usage("[-stopped|-running] [NUMBERS]")
+            .summary("List the host's threads and the GPUs' waves."),
+        Command::new("thread", thread)
+            .aliases(&["t"])
+            .usage("[NUMBER]")
+            .summary("Select a thread, or say which is selected."),
+        Command::new("thread name", name)
+            .once()
+            .usage("[NAME]")
+            .summary("Name the selected thread, or take its name back."),
+        Command::new("thread find", find).usage("REGEX").summary("Find threads and lanes by name or target id."),
+    ],
+    settings: &[
+        Setting::switch("print thread-events", |shell| &mut shell.options.thread_events)
+            .summary("Whether the start and end of a host thread are announced.")
+            .shows("Printing of thread events is {}."),
+        Setting::switch("print inferior-events", |shell| &mut shell.options.inferior_events)
+            .summary("Whether the program's children are announced.")
+            .shows("Printing of inferior events is {}."),
+    ],
+};
+
+/// Drops the `1.` with which GDB's users may name the only inferior.
+pub fn without_inferior(text: &str) -> String {
+    let words = text.split(' ').map(|word| word.strip_prefix("1.").unwrap_or(word));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// Where a lane is, or why that can't be said.
+pub fn whereabouts(shell: &Shell, thread: &Thread, at: Selection) -> String {
+    if thread.running {
+        return "(running)".to_owned();
+    }
+    shell.debugger.frame(at).map_or_else(|error| format!("<error: {error}>"), |frame| shell.frame_line(&frame))
+}
+
+fn info_threads(shell: &mut Shell, text: &str) -> Result {
+    let (options, numbers) = take_options(text, &["-stopped", "-running"]);
+    let list = NumberList::parse(shell, &without_inferior(numbers))?;
+    let in_state = |thread: &Thread| {
+        options.is_empty() || options.contains(if thread.running { &"-running" } else { &"-stopped" })
+    };
+    let selection = shell.debugger.selection().ok();
+    let mut table = Table::new(&[("", 1), ("Id", 4), ("Target Id", 0), ("Frame ", 0)]);
+    for thread in shell.debugger.threads().iter().filter(|thread| list.selects(thread.number) && in_state(thread)) {
+        shell.signals.check()?;
+        let selected = selection.filter(|selection| selection.thread == thread.number);
+        let frame = whereabouts(shell, thread, Selection { thread: thread.number, lane: thread.lane, level: 0 });
+        table.row(vec![marker(selected.is_some()), thread.number.to_string(), shell.thread_identity(thread), frame]);
+    }
+    match (table.is_empty(), text) {
+        (true, "") => outln!(shell, "No threads."),
+        (true, _) => outln!(shell, "No threads match '{text}'."),
+        _ => out!(shell, "{table}"),
+    }
+    if let Ok(Thread { exited: true, number, .. }) = shell.selected_thread() {
+        outln!(shell, "\nThe current thread <Thread ID {number}> has terminated.  See `help thread'.");
+    }
+    Ok(())
+}
+
+fn thread(shell: &mut Shell, text: &str) -> Result {
+    if text.is_empty() {
+        let thread = shell.selected_thread()?;
+        let title = shell.focus_title(&thread, thread.lane);
+        let exited = if thread.exited { " (exited)" } else { "" };
+        outln!(shell, "[Current thread is {}{exited}]", title.trim_start_matches("thread "));
+        return Ok(());
+    }
+    let number = arguments::number(shell, &without_inferior(text)).map_err(|_| error!("Invalid thread ID: {text}"))?;
+    match shell.debugger.thread(number)? {
+        Thread { exited: true, .. } => bail!("Thread ID {number} has terminated."),
+        thread => switch_to(shell, Selection { thread: number, lane: thread.lane, level: 0 }),
+    }
+}
+
+/// Selects a lane, and shows where it is.
+pub fn switch_to(shell: &mut Shell, at: Selection) -> Result {
+    shell.debugger.select(at)?;
+    let thread = shell.debugger.thread(at.thread)?;
+    let title = shell.focus_title(&thread, at.lane);
+    if thread.running {
+        outln!(shell, "[Switching to {title}](running)");
+        return Ok(());
+    }
+    outln!(shell, "[Switching to {title}]");
+    if !shell.debugger.active_lanes(at.thread)?.contains(at.lane) {
+        shell.output.warning("Current lane is inactive.");
+    }
+    shell.print_frame(&shell.debugger.frame(at)?);
+    Ok(())
+}
+
+fn name(shell: &mut Shell, text: &str) -> Result {
+    let number = shell.debugger.selection()?.thread;
+    Ok(shell.debugger.name_thread(number, (!text.is_empty()).then(|| text.to_owned()))?)
+}
+
+/// A regular expression in GDB's dialect, POSIX's basic one, where brackets and `+` are plain unless escaped.
+pub fn basic_regex(text: &str) -> Result<Regex> {
+    if text.is_empty() {
+        bail!("Command requires an argument.");
+    }
+    let (mut pattern, mut characters) = (String::new(), text.chars());
+    let is_swapped = |character| "(){}|".contains(character);
+    while let Some(character) = characters.next() {
+        match (character, characters.clone().next()) {
+            ('\\', Some(next)) if is_swapped(next) => pattern.extend(characters.next()),
+            ('\\', Some(_)) => pattern.extend([character].into_iter().chain(characters.next())),
+            _ if is_swapped(character) => pattern.extend(['\\', character]),
+            _ => pattern.push(character),
+        }
+    }
+    Regex::new(&pattern).map_err(|error| error!("Invalid regexp ({error}): {text}"))
+}
+
+fn find(shell: &mut Shell, text: &str) -> Result {
+    let (regex, mut found) = (basic_regex(text)?, Vec::new());
+    for thread in shell.debugger.threads() {
+        shell.signals.check()?;
+        let number = thread.number;
+        let properties = [("target name", thread.name.as_deref()), ("target id", Some(&thread.target_id))];
+        for (property, value) in properties {
+            found.extend(
+                value
+                    .filter(|value| regex.is_match(value))
+                    .map(|value| format!("Thread {number} has {property} '{value}'")),
+            );
+        }
+        for lane in (0..thread.used_lanes).filter(|_| thread.position.is_some()) {
+            let id = shell.debugger.lane_id(number, lane).ok().filter(|id| regex.is_match(id));
+            found.extend(id.map(|id| format!("Thread {number}, lane {lane} has target id '{id}'")));
+        }
+    }
+    if found.is_empty() {
+        outln!(shell, "No threads match '{text}'");
+    }
+    found.iter().for_each(|line| outln!(shell, "{line}"));
+    Ok(())
+}

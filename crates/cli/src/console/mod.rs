@@ -1,0 +1,13 @@
+//! The user's terminal, or whatever stands in for it.
+
+mod editor;
+mod input;
+mod job;
+mod output;
+mod signals;
+
+pub use input::{Input, Reading};
+pub use job::Terminal;
+pub use output::{Output, Style};
+pub(crate) use output::{out, outln};
+pub use signals::Signals;

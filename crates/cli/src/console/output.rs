@@ -1,0 +1,98 @@
+//! Where text goes: standard output, or a buffer while something else needs it first.
+
+use std::cell::RefCell;
+use std::fmt::{self, Display, Write as _};
+use std::io::{IsTerminal, Write};
+
+use anstyle::AnsiColor;
+
+/// Writes to a shell's output.
+macro_rules! out {
+    ($shell:expr, $($argument:tt)*) => { $shell.output.write(format_args!($($argument)*)) };
+}
+
+/// Writes a line to a shell's output.
+macro_rules! outln {
+    ($shell:expr) => { $shell.output.write(format_args!("\n")) };
+    ($shell:expr, $($argument:tt)*) => { $shell.output.write(format_args!("{}\n", format_args!($($argument)*))) };
+}
+
+pub(crate) use {out, outln};
+
+/// What a piece of text is, for colouring.
+#[derive(Clone, Copy, Debug)]
+pub enum Style {
+    Address,
+    File,
+    Function,
+    Variable,
+    Keyword,
+    Literal,
+    Faint,
+}
+
+pub struct Output {
+    captures: RefCell<Vec<String>>,
+    /// Whether to colour text.
+    pub styled: bool,
+    /// Whether to drop everything but errors.
+    pub silent: bool,
+}
+
+impl Output {
+    pub fn new() -> Output {
+        let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let styled = std::io::stdout().is_terminal() && !super::editor::is_dumb_terminal() && !refused;
+        Output { captures: RefCell::default(), styled, silent: false }
+    }
+
+    /// Writes at once, so that the text keeps its order with the program's. A closed output loses the text.
+    pub fn write(&self, text: fmt::Arguments<'_>) {
+        let text = text.to_string();
+        if let Some(capture) = self.captures.borrow_mut().last_mut() {
+            capture.push_str(&text);
+        } else if !self.silent {
+            let mut stdout = std::io::stdout().lock();
+            let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+        }
+    }
+
+    /// Writes a line to standard error.
+    pub fn error(&self, text: impl Display) {
+        if let Some(capture) = self.captures.borrow_mut().last_mut() {
+            let _ = writeln!(capture, "{text}");
+        } else {
+            let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+        }
+    }
+
+    pub fn warning(&self, text: impl Display) {
+        self.error(format_args!("warning: {text}"));
+    }
+
+    /// Keeps what is written until the matching [`end_capture`](Output::end_capture).
+    pub fn begin_capture(&self) {
+        self.captures.borrow_mut().push(String::new());
+    }
+
+    pub fn end_capture(&self) -> String {
+        self.captures.borrow_mut().pop().unwrap_or_default()
+    }
+
+    /// `text` in its colour, if colour is on.
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        if !self.styled {
+            return text.to_string();
+        }
+        let style = match style {
+            Style::Address => AnsiColor::Blue.on_default(),
+            Style::File => AnsiColor::Green.on_default(),
+            Style::Function => AnsiColor::Yellow.on_default(),
+            Style::Variable => AnsiColor::Cyan.on_default(),
+            Style::Keyword => AnsiColor::Blue.on_default().bold(),
+            Style::Literal => AnsiColor::Magenta.on_default(),
+            Style::Faint => anstyle::Style::new().dimmed(),
+        };
+        format!("{style}{text}{style:#}")
+    }
+}

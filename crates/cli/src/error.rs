@@ -1,0 +1,53 @@
+//! How a command fails.
+
+use std::fmt;
+
+/// Why a command ended early.
+#[derive(Debug)]
+pub enum Error {
+    /// A message for the user.
+    Message(String),
+    /// The user pressed Ctrl-C.
+    Interrupted,
+    /// The debugger must exit with this status.
+    Exit(i32),
+}
+
+/// The result of a command.
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Error {
+        Error::Message(error.to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Message(message) => f.write_str(message),
+            Error::Interrupted => f.write_str("Quit"),
+            Error::Exit(status) => write!(f, "Exiting with status {status}."),
+        }
+    }
+}
+
+/// An [`Error::Message`], formatted.
+macro_rules! error {
+    ($($argument:tt)*) => { $crate::error::Error::Message(format!($($argument)*)) };
+}
+
+/// Returns an [`Error::Message`], formatted.
+macro_rules! bail {
+    ($($argument:tt)*) => { return Err($crate::error::Error::Message(format!($($argument)*))) };
+}
+
+pub(crate) use {bail, error};
+
+/// A failed operation on a file, worded as GDB does: `name: No such file or directory.`
+pub fn file_error(path: &std::path::Path, error: &std::io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(number) => error!("{}: {}.", path.display(), nix::errno::Errno::from_raw(number).desc()),
+        None => error!("{}: {error}.", path.display()),
+    }
+}

@@ -1,0 +1,8 @@
+//! What happens to the program, in GDB's words.
+
+mod frame;
+mod hit;
+mod notice;
+
+pub use frame::FRAME_ARGUMENTS;
+pub use hit::watchpoint_title;

@@ -1,0 +1,153 @@
+//! A setting is a value, from which `set`, `show` and `with` all work.
+
+use crate::error::{Result, bail, error};
+use crate::shell::Shell;
+
+/// Where a setting is kept, and what it can be.
+#[derive(Clone, Copy)]
+enum Access {
+    Switch(fn(&mut Shell) -> &mut bool),
+    /// `None` is `unlimited`, which 0 also means.
+    Limit(fn(&mut Shell) -> &mut Option<usize>),
+    Choice(&'static [&'static str], fn(&Shell) -> usize, fn(&mut Shell, usize) -> Result),
+    Text(fn(&Shell) -> String, fn(&mut Shell, &str) -> Result),
+}
+
+#[derive(Clone, Copy)]
+pub struct Setting {
+    /// The words after `set` or `show`.
+    pub name: &'static str,
+    access: Access,
+    pub summary: &'static str,
+    /// What `show` prints, with `{}` for the value.
+    shows: &'static str,
+}
+
+/// The choices of a switch that has more to do than store its value, in the order `false`, `true`.
+pub const OFF_ON: &[&str] = &["off", "on"];
+
+impl Setting {
+    const fn new(name: &'static str, access: Access) -> Setting {
+        Setting { name, access, summary: "", shows: "" }
+    }
+
+    /// `on` or `off`.
+    pub const fn switch(name: &'static str, field: fn(&mut Shell) -> &mut bool) -> Setting {
+        Setting::new(name, Access::Switch(field))
+    }
+
+    /// A number or `unlimited`.
+    pub const fn limit(name: &'static str, field: fn(&mut Shell) -> &mut Option<usize>) -> Setting {
+        Setting::new(name, Access::Limit(field))
+    }
+
+    /// One of `choices`, got and set by its index.
+    pub const fn choice(
+        name: &'static str,
+        choices: &'static [&'static str],
+        get: fn(&Shell) -> usize,
+        set: fn(&mut Shell, usize) -> Result,
+    ) -> Setting {
+        Setting::new(name, Access::Choice(choices, get, set))
+    }
+
+    /// Any text.
+    pub const fn text(name: &'static str, get: fn(&Shell) -> String, set: fn(&mut Shell, &str) -> Result) -> Setting {
+        Setting::new(name, Access::Text(get, set))
+    }
+
+    pub const fn summary(self, summary: &'static str) -> Setting {
+        Setting { summary, ..self }
+    }
+
+    /// The sentence that `show` prints, with `{}` for the value.
+    pub const fn shows(self, shows: &'static str) -> Setting {
+        Setting { shows, ..self }
+    }
+
+    /// The words that it can be set to.
+    pub fn choices(&self) -> &'static [&'static str] {
+        match self.access {
+            Access::Switch(_) => OFF_ON,
+            Access::Limit(_) => &["unlimited"],
+            Access::Choice(choices, ..) => choices,
+            Access::Text(..) => &[],
+        }
+    }
+
+    /// The `set` command and what it takes.
+    pub fn synopsis(&self) -> String {
+        match self.access {
+            Access::Limit(_) => format!("set {} N|unlimited", self.name),
+            Access::Text(..) => format!("set {} TEXT", self.name),
+            _ => format!("set {} {}", self.name, self.choices().join("|")),
+        }
+    }
+
+    /// The value, as `set` would take it.
+    pub fn get(&self, shell: &mut Shell) -> String {
+        match self.access {
+            Access::Switch(field) => OFF_ON[usize::from(*field(shell))].to_owned(),
+            Access::Limit(field) => field(shell).map_or("unlimited".to_owned(), |limit| limit.to_string()),
+            Access::Choice(choices, get, _) => choices[get(shell)].to_owned(),
+            Access::Text(get, _) => get(shell),
+        }
+    }
+
+    pub fn set(&self, shell: &mut Shell, value: &str) -> Result {
+        match self.access {
+            Access::Switch(field) => *field(shell) = parse_switch(value)?,
+            Access::Limit(field) => *field(shell) = parse_limit(shell, value)?,
+            Access::Choice(choices, _, set) => set(shell, parse_choice(choices, value)?)?,
+            Access::Text(_, set) => set(shell, value)?,
+        }
+        Ok(())
+    }
+
+    /// What `show` prints.
+    pub fn describe(&self, shell: &mut Shell) -> String {
+        let value = self.get(shell);
+        match self.shows {
+            "" => format!("The current value of '{}' is \"{value}\".", self.name),
+            sentence => sentence.replace("{}", &value),
+        }
+    }
+}
+
+/// Reads any of GDB's spellings of `on` and `off`. Nothing at all means `on`.
+pub fn parse_switch(word: &str) -> Result<bool> {
+    let is = |names: [&str; 4]| word != "o" && names.iter().any(|name| name.starts_with(word));
+    match (is(["on", "1", "yes", "enable"]), is(["off", "0", "no", "disable"])) {
+        (true, _) => Ok(true),
+        (_, true) => Ok(false),
+        _ => bail!("\"on\" or \"off\" expected."),
+    }
+}
+
+fn parse_limit(shell: &Shell, word: &str) -> Result<Option<usize>> {
+    if word.is_empty() {
+        bail!("Argument required (integer to set it to, or \"unlimited\").");
+    }
+    if "unlimited".starts_with(word) {
+        return Ok(None);
+    }
+    match shell.integer(word)? {
+        0 | -1 => Ok(None),
+        number => usize::try_from(number).map(Some).map_err(|_| error!("integer {number} out of range")),
+    }
+}
+
+fn parse_choice(choices: &[&str], word: &str) -> Result<usize> {
+    if choices == OFF_ON {
+        return parse_switch(word).map(usize::from);
+    }
+    if word.is_empty() {
+        bail!("Requires an argument. Valid arguments are {}.", choices.join(", "));
+    }
+    let matching: Vec<usize> = (0..choices.len()).filter(|&index| choices[index].starts_with(word)).collect();
+    match (choices.iter().position(|choice| *choice == word), &matching[..]) {
+        (Some(index), _) | (None, &[index]) => Ok(index),
+        (None, []) => bail!("Undefined item: \"{word}\"."),
+        _ => bail!("Ambiguous item \"{word}\"."),
+    }
+}

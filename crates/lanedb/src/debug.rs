@@ -1,0 +1,117 @@
+//! `lanedb [GDB's flags] PROGRAM`: reads GDB's command line, and gives the debugger its back ends.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use lanedb_cli::{Startup, StartupCommand};
+use lanedb_engine::{Backends, Debugger};
+
+use crate::hip::VirtualBackend;
+
+/// A debugger with every back end.
+pub fn debugger() -> Debugger {
+    Debugger::new(Backends { host: Box::new(lanedb_linux::Linux), gpus: vec![Box::new(VirtualBackend)] })
+}
+
+/// GDB's flags and operands.
+pub fn arguments() -> Vec<Arg> {
+    let switch = |name: &'static str, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
+    let option = |name: &'static str, value, help| {
+        Arg::new(name).long(name).value_name(value).allow_hyphen_values(true).action(ArgAction::Append).help(help)
+    };
+    let rest = Arg::new("args").long("args").value_names(["PROGRAM", "ARG"]).num_args(1..).allow_hyphen_values(true);
+    vec![
+        Arg::new("program").value_name("PROGRAM").conflicts_with("args").help("The program to debug"),
+        Arg::new("process").value_name("PID").value_parser(value_parser!(u32)).help("Its running process"),
+        rest.help("The program and its arguments, which end lanedb's own"),
+        option("pid", "PID", "Attach to a running process").short('p').value_parser(value_parser!(u32)),
+        option("ex", "COMMAND", "Run a command").alias("eval-command"),
+        option("command", "FILE", "Run a file of commands").short('x'),
+        option("iex", "COMMAND", "Run a command before the program is read").alias("init-eval-command"),
+        option("ix", "FILE", "Run a file of commands before the program is read").alias("init-command"),
+        option("directory", "FOLDER", "Look for source in this folder").short('d'),
+        option("cd", "FOLDER", "Work in this folder"),
+        switch("batch", "Exit after the commands, with 1 if the last one failed"),
+        switch("batch-silent", "As --batch, and print nothing but errors"),
+        switch("return-child-result", "Exit with the program's status"),
+        switch("quiet", "Leave out the greeting").short('q').alias("silent"),
+        switch("nx", "Leave out the init file").short('n').alias("nh"),
+        switch("nw", "Accepted for GDB's scripts").alias("nowindows").hide(true),
+        option("data-directory", "FOLDER", "Accepted for GDB's scripts").hide(true),
+    ]
+}
+
+/// GDB takes long flags with one dash as well as two. This gives them two, up to the program's own arguments.
+pub fn with_double_dashes(command: &Command, words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut words = words.into_iter();
+    let mut result: Vec<OsString> = words.next().into_iter().collect();
+    while let Some(word) = words.next() {
+        let text = word.to_str().unwrap_or_default().to_owned();
+        let name = text.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let is_named = |flag: &&Arg| {
+            flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default()).any(|long| long == name)
+                || flag.get_short().is_some_and(|short| name.chars().eq([short]))
+        };
+        let flag = command.get_arguments().find(is_named).filter(|_| text.starts_with('-'));
+        let is_long = name.len() > 1 && (flag.is_some() || matches!(name, "help" | "version"));
+        result.push(if is_long && text.starts_with('-') {
+            format!("--{}", text.trim_start_matches('-')).into()
+        } else {
+            word
+        });
+        if (name == "args" && flag.is_some()) || (result.len() == 2 && command.find_subcommand(&text).is_some()) {
+            break;
+        }
+        if flag.is_some_and(|flag| flag.get_action().takes_values()) && !text.contains('=') {
+            result.extend(words.next());
+        }
+    }
+    result.extend(words);
+    result
+}
+
+/// Debugs, as the command line says.
+pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
+    let texts = |name: &str| arguments.get_many::<String>(name).into_iter().flatten().cloned();
+    let mut words = texts("args").chain(texts("program"));
+    let silent = arguments.get_flag("batch-silent");
+    let startup = Startup {
+        prompt: prompt()?,
+        quiet: arguments.get_flag("quiet"),
+        batch: arguments.get_flag("batch") || silent,
+        silent,
+        no_init_file: arguments.get_flag("nx"),
+        return_child_result: arguments.get_flag("return-child-result"),
+        directory: texts("cd").last().map(PathBuf::from),
+        source_directories: texts("directory").map(PathBuf::from).collect(),
+        program: words.next().map(PathBuf::from),
+        arguments: words.collect(),
+        pid: arguments.get_one("pid").or(arguments.get_one("process")).copied(),
+        early_commands: commands(arguments, "iex", "ix"),
+        commands: commands(arguments, "ex", "command"),
+    };
+    Ok(ExitCode::from(lanedb_cli::run(debugger(), startup) as u8))
+}
+
+/// Under a name that contains `gdb` the prompt is GDB's, so that scripts written for its forks work.
+fn prompt() -> Result<String> {
+    let path = std::env::args_os().next().ok_or_else(|| anyhow!("started with no name"))?;
+    let is_gdb = Path::new(&path).file_name().is_some_and(|name| name.to_string_lossy().contains("gdb"));
+    Ok(if is_gdb { "(gdb) " } else { "(lanedb) " }.to_owned())
+}
+
+/// The values of the flags `lines` and `files`, in the order that they were given.
+fn commands(arguments: &ArgMatches, lines: &str, files: &str) -> Vec<StartupCommand> {
+    let given = |name: &str| {
+        let values = arguments.get_many::<String>(name).into_iter().flatten().cloned();
+        arguments.indices_of(name).into_iter().flatten().zip(values)
+    };
+    let lines = given(lines).map(|(index, line)| (index, StartupCommand::Line(line)));
+    let mut all: Vec<_> =
+        lines.chain(given(files).map(|(index, file)| (index, StartupCommand::File(file.into())))).collect();
+    all.sort_by_key(|&(index, _)| index);
+    all.into_iter().map(|(_, command)| command).collect()
+}
