@@ -213,7 +213,7 @@ impl Context {
     }
 
     /// Says that the host is waiting for, or asking about, all that it has submitted. A deterministic schedule holds a
-    /// launch back until then, or for a few milliseconds.
+    /// launch back until then, or for a second at most.
     pub fn host_waits(&self) {
         self.gpu.scheduler().lock().admit_submitted();
     }

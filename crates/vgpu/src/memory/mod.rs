@@ -117,6 +117,11 @@ impl Memory {
         Some(freed)
     }
 
+    /// Whether the host can see any of it with its own instructions.
+    pub fn is_shared_with_host(&self) -> bool {
+        self.table().host_visible > 0
+    }
+
     /// The live allocations, by address.
     pub fn allocations(&self) -> Vec<Arc<Allocation>> {
         self.table().live().cloned().collect()

@@ -29,13 +29,15 @@ pub(super) struct Table {
     freed_in_order: VecDeque<u64>,
     /// Bytes allocated in the window.
     pub used: u64,
+    /// How many allocations the host can see.
+    pub host_visible: usize,
     pub last_id: u64,
 }
 
 impl Table {
     pub fn new(window: Range<u64>) -> Table {
         let (live, freed, freed_in_order) = Default::default();
-        Table { cursor: window.start, window, live, freed, freed_in_order, used: 0, last_id: 0 }
+        Table { cursor: window.start, window, live, freed, freed_in_order, used: 0, host_visible: 0, last_id: 0 }
     }
 
     /// An unused address for `size` bytes, which must be no more than the window has.
@@ -75,11 +77,13 @@ impl Table {
         if allocation.kind != MemoryKind::Registered {
             self.used += allocation.size;
         }
+        self.host_visible += usize::from(allocation.kind.is_host_visible());
         self.live.insert(allocation.address, allocation);
     }
 
     pub fn remove(&mut self, address: u64, callers: Vec<u64>) -> Option<Freed> {
         let freed = Freed { allocation: self.live.remove(&address)?, callers };
+        self.host_visible -= usize::from(freed.allocation.kind.is_host_visible());
         if freed.allocation.kind != MemoryKind::Registered {
             self.used -= freed.allocation.size;
             self.freed.insert(address, freed.clone());

@@ -84,6 +84,8 @@ struct Crew {
     turns: usize,
     /// Threads that wait for those to end. No turn starts meanwhile.
     pausers: usize,
+    /// Completions that are being called.
+    completions: usize,
     dismissed: bool,
 }
 

@@ -13,7 +13,9 @@ use crate::context::Client;
 use crate::{Allocation, Error, Launch, QueueId, Result, amd, limits};
 
 /// How long a deterministic schedule holds a launch back from a host that neither waits nor asks.
-const PATIENCE: Duration = Duration::from_millis(50);
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The same, where the host could be polling memory that it shares with the device.
+const PATIENCE_WITH_POLLING: Duration = Duration::from_millis(50);
 
 /// A launch that has not begun.
 pub(super) struct Submitted {
@@ -104,7 +106,8 @@ impl State {
         queue.waiting.push_back(Submitted { dispatch, buffer, completion });
         self.heads.extend(queue.next().map(|next| (next, id)));
         if self.is_deterministic() {
-            self.admission.deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+            let patience = if client.memory.is_shared_with_host() { PATIENCE_WITH_POLLING } else { PATIENCE };
+            self.admission.deadline.get_or_insert_with(|| Instant::now() + patience);
         }
         Ok(())
     }

@@ -90,6 +90,12 @@ impl State {
         self.is_deterministic() || self.has_tools() || self.debugger.as_ref().is_some_and(Debugger::wants_order)
     }
 
+    fn turns_must_wait(&self) -> bool {
+        // What a completion submits or copies must take the same place in every run.
+        let is_completing = self.crew.completions > 0 && self.is_deterministic();
+        self.crew.pausers > 0 || is_completing || (self.crew.turns > 0 && self.is_serial())
+    }
+
     fn scope(&self) -> Scope {
         if self.past.is_some() {
             Scope::None
@@ -191,7 +197,7 @@ impl State {
         if !self.over.is_empty() {
             return true;
         }
-        if self.crew.pausers > 0 || (self.crew.turns > 0 && self.is_serial()) {
+        if self.turns_must_wait() {
             return false;
         }
         self.debugger.as_ref().is_some_and(Debugger::is_settling)
@@ -208,8 +214,7 @@ impl State {
 
     /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
     pub(super) fn next_turn(&mut self, workers: usize) -> Option<Turn> {
-        let serial = self.is_serial();
-        if self.crew.pausers > 0 || (self.crew.turns > 0 && serial) {
+        if self.turns_must_wait() {
             return None;
         }
         let scope = self.scope();
@@ -223,7 +228,7 @@ impl State {
                 let key = self.find(wave).map(|(group, _)| group.place.key());
                 key.filter(can_run).and_then(|key| self.take_out_of_line(key))
             }
-            (_, Scope::All) => self.take_any(if serial { 1 } else { 4 * workers as u64 }),
+            (_, Scope::All) => self.take_any(if self.is_serial() { 1 } else { 4 * workers as u64 }),
         };
         let Some((id, work)) = found else {
             if let Some(debugger) = &mut self.debugger {
@@ -262,6 +267,10 @@ impl State {
             while self.begin_next() {}
         } else if (self.stalled_turns >= STALLED_TURNS || !self.has_runnable_group()) && self.begin_next() {
             self.stalled_turns = 0;
+        }
+        // How often a worker looks in vain is chance, so looking must change nothing.
+        if !self.has_runnable_group() {
+            return None;
         }
         let line_is_next = self.random.as_mut().map_or(self.line_is_next, |random| random.below(4) == 0);
         self.line_is_next = !line_is_next;

@@ -17,9 +17,11 @@ fn work(scheduler: &Arc<Scheduler>) {
     while !state.crew.dismissed {
         let patience = state.patience_left();
         if let Some(over) = state.over.pop_front() {
+            state.crew.completions += 1;
             drop(state);
             (over.completion)(over.fault.map_or(Ok(()), Err));
             state = scheduler.lock();
+            state.crew.completions -= 1;
             state.completed(over.dispatch.queue);
         } else if let Some(turn) = state.next_turn(scheduler.most_workers) {
             drop(state);
