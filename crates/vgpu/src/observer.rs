@@ -64,6 +64,12 @@ pub trait Observer: Send {
         None
     }
 
+    /// A wave has arrived at a barrier that the hardware keeps for its whole grid.
+    fn grid_barrier_reached(&mut self, _wave: &WaveView<'_>) {}
+
+    /// A wave goes on from its grid's barrier, as a wave of every group has arrived there.
+    fn grid_barrier_passed(&mut self, _wave: &WaveView<'_>) {}
+
     /// An instruction is about to access memory, or to fault trying.
     fn access(&mut self, _wave: &WaveView<'_>, _access: &Access<'_>) -> Verdict {
         Verdict::default()

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use lanedb_amdgcn as amdgcn;
 use lanedb_target::Dim3;
@@ -36,6 +36,8 @@ pub struct Dispatch {
     pub(crate) start: amdgcn::Launch,
     pub(crate) client: Arc<Client>,
     pub(super) observed: AtomicBool,
+    /// How many times its waves have come to its grid's barrier.
+    pub(super) grid_arrivals: AtomicU64,
 }
 
 impl Dispatch {

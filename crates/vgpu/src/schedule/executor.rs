@@ -26,6 +26,8 @@ pub(crate) enum Outcome {
     Called,
     /// It arrived at the barrier.
     Barrier,
+    /// It arrived at the barrier of its grid, which opens when this many waves have.
+    GridBarrier(u32),
     /// It ended.
     Ended,
     /// It is now held, and the debugger has an event.
@@ -130,9 +132,7 @@ impl Executor<'_> {
                 (Cause::bad_access(&group.place.dispatch, fault.address, fault.size, fault.kind), fault.lanes)
             }
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
-            Exit::GridBarrier(_) => {
-                (Cause::Unsupported("The virtual GPU can't run ds_gws_barrier.".into()), active(group))
-            }
+            Exit::GridBarrier(waves) => return Some(Outcome::GridBarrier(waves)),
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
         };
         Some(Outcome::Faulted(group.fault(index, cause, lanes)))

@@ -65,6 +65,8 @@ pub(crate) struct Slot {
     pub clock: u64,
     /// How many whole slices it has run since it last waited for anything.
     pub streak: u32,
+    /// How many arrivals there must have been at its grid's barrier, in all, before it goes on.
+    pub awaits: Option<u64>,
 }
 
 /// A work-group that has begun.
@@ -122,7 +124,7 @@ impl Group {
         for (index, slot) in self.slots.iter_mut().enumerate() {
             slot.wave.start(&dispatch.start, coordinates, index);
             slot.wave.hardware_id = index as u32 | (unit % 16) << 8 | (unit / 16) << 13;
-            (slot.control, slot.clock, slot.streak) = (Control::default(), dispatch.id << 32, 0);
+            (slot.control, slot.clock, slot.streak, slot.awaits) = (Control::default(), dispatch.id << 32, 0, None);
         }
         (self.place.number, self.place.coordinates) = (number, coordinates);
         self.ready = (1 << self.slots.len()) - 1;

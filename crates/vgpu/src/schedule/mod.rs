@@ -9,6 +9,7 @@ mod dispatch;
 mod executor;
 mod group;
 mod port;
+mod quantum;
 mod queue;
 mod random;
 mod state;

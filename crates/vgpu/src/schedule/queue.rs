@@ -101,6 +101,7 @@ impl State {
             start,
             client: client.clone(),
             observed: false.into(),
+            grid_arrivals: 0.into(),
         });
         queue.write += 1;
         queue.waiting.push_back(Submitted { dispatch, buffer, completion });

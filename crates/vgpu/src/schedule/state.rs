@@ -7,10 +7,11 @@ use std::sync::Arc;
 use lanedb_target::{Event, Scope, ThreadId};
 
 use super::dispatch::Progress;
+use super::quantum::Quantum;
 use super::queue::Admission;
 use super::random::Random;
 use super::tools::Tools;
-use super::turn::{Quantum, Report, Turn, Work};
+use super::turn::{Report, Turn, Work};
 use super::{Completion, Crew, Group, Queue};
 use crate::context::Client;
 use crate::debug::Debugger;

@@ -8,21 +8,13 @@ use lanedb_amdgcn::Interpreter;
 use lanedb_target::{Event, Scope, Signal, StopReason};
 
 use super::executor::{Executor, Outcome};
-use super::group::{WaveSet, members};
 use super::port::LivePort;
-use super::random::Random;
+use super::quantum::{QUANTUM, Quantum, Slice};
 use super::tools::Tools;
 use super::{Dispatch, Group};
 use crate::amd::Effect;
 use crate::debug::{Traps, is_urgent};
 use crate::{Cause, Fault};
-
-/// How many instructions a wave runs before the next of its group does.
-const SLICE: u64 = 4096;
-/// How many instructions a group runs before others do: a few milliseconds' worth.
-const QUANTUM: u64 = 1 << 18;
-/// The most instructions in a loop that is recognized as a spin.
-const LONGEST_SPIN: u64 = 1024;
 
 /// What a turn runs.
 pub(super) enum Work {
@@ -32,51 +24,6 @@ pub(super) enum Work {
     Start(Range<u64>),
     /// A group that only begins, so that a shuffled schedule can run a later one first.
     Park(u64),
-}
-
-/// What is left of a group's time.
-pub(super) struct Quantum {
-    /// Instructions.
-    left: u64,
-    /// The wave that has the slice, and how many instructions that has left.
-    slice: Option<(usize, u64)>,
-    /// The waves that would only spin again, as no other wave of the group has done anything since they did.
-    yielded: WaveSet,
-    /// Present in a shuffled schedule.
-    random: Option<Random>,
-}
-
-impl Quantum {
-    pub fn new(mut random: Option<Random>) -> Quantum {
-        Quantum {
-            left: random.as_mut().map_or(QUANTUM, |random| random.scale(QUANTUM)),
-            slice: None,
-            yielded: 0,
-            random,
-        }
-    }
-
-    pub fn starting_with(index: usize) -> Quantum {
-        Quantum { slice: Some((index, SLICE)), ..Quantum::new(None) }
-    }
-
-    /// Whether this wave is in the middle of its slice.
-    pub fn is_with(&self, index: usize) -> bool {
-        self.slice.is_some_and(|(other, _)| other == index)
-    }
-
-    /// The wave to run next, and for how long.
-    fn next_slice(&mut self, group: &mut Group, scope: Scope) -> Option<(usize, u64)> {
-        let candidates = group.runnable(scope) & !self.yielded;
-        if let Some(slice) = self.slice.take().filter(|(index, _)| candidates >> index & 1 != 0) {
-            return Some(slice);
-        }
-        if candidates == 0 || self.left == 0 {
-            return None;
-        }
-        let Some(random) = &mut self.random else { return Some((group.choose(candidates), SLICE)) };
-        Some((members(candidates).nth(random.below(candidates.count_ones() as usize))?, random.scale(SLICE)))
-    }
 }
 
 /// What a turn needs from the shared state.
@@ -211,12 +158,9 @@ impl Runner<'_> {
 
     /// Gives the group's waves slices until it ends, waits or has had its quantum.
     fn run_group(&mut self, group: &mut Group) {
-        while let Some((index, budget)) = self.quantum.next_slice(group, self.executor.scope) {
-            let (outcome, steps) = self.run_slice(group, index, budget);
-            let quantum = &mut self.quantum;
-            quantum.left = quantum.left.saturating_sub(steps);
-            quantum.yielded = if matches!(outcome, Outcome::Yielded) { quantum.yielded | 1 << index } else { 0 };
-            quantum.slice = matches!(outcome, Outcome::Stopped).then(|| (index, budget.saturating_sub(steps)));
+        while let Some(slice) = self.quantum.next_slice(group, self.executor.scope) {
+            let (index, (outcome, steps)) = (slice.index, self.run_slice(group, &slice));
+            self.quantum.account(slice, &outcome, steps);
             self.conclude(outcome, group, index);
             if self.must_end() {
                 break;
@@ -233,14 +177,15 @@ impl Runner<'_> {
     }
 
     /// Returns how the slice ended, and after how many instructions.
-    fn run_slice(&mut self, group: &mut Group, index: usize, budget: u64) -> (Outcome, u64) {
+    fn run_slice(&mut self, group: &mut Group, slice: &Slice) -> (Outcome, u64) {
+        let (index, before) = (slice.index, self.executor.steps);
+        if group.slots[index].awaits.is_some() && !self.passes_grid_barrier(group, index) {
+            return (Outcome::Yielded, 0);
+        }
         if let Some(recorder) = &mut self.port.recorder {
             recorder.will_run(group);
         }
-        // Looking for a spin is slow, so a wave that is busy is looked at ever more rarely.
-        let (streak, before) = (group.slots[index].streak, self.executor.steps);
-        let probes = streak >= 4 && streak.is_power_of_two();
-        let outcome = if probes { self.probe(group, index) } else { self.advance(group, index, budget) };
+        let outcome = if slice.is_probe() { self.probe(group, slice) } else { self.advance(group, index, slice.left) };
         let steps = self.executor.steps - before;
         if let Some(recorder) = &mut self.port.recorder {
             recorder.ran(group, index, steps as u16);
@@ -258,20 +203,34 @@ impl Runner<'_> {
     }
 
     /// Single-steps a wave to see whether it comes back to the same registers, as one does that polls memory.
-    fn probe(&mut self, group: &mut Group, index: usize) -> Outcome {
-        let wave = &group.slots[index].wave;
-        let (pc, scalars, vectors) = (wave.pc, wave.sgprs().to_vec(), wave.vgprs().to_vec());
-        for _ in 0..LONGEST_SPIN {
-            let outcome = self.advance(group, index, 1);
-            let wave = &group.slots[index].wave;
-            if !matches!(outcome, Outcome::Spent) {
-                return outcome;
-            }
-            if wave.pc == pc && wave.sgprs() == scalars && wave.vgprs() == vectors {
+    fn probe(&mut self, group: &mut Group, slice: &Slice) -> Outcome {
+        for ran in 0..slice.left {
+            if slice.has_come_round(&group.slots[slice.index].wave, ran) {
                 return Outcome::Yielded;
+            }
+            match self.advance(group, slice.index, 1) {
+                Outcome::Spent => {}
+                other => return other,
             }
         }
         Outcome::Spent
+    }
+
+    fn reach_grid_barrier(&mut self, group: &mut Group, index: usize, waves: u32) {
+        let arrived = group.place.dispatch.grid_arrivals.fetch_add(1, Ordering::AcqRel) + 1;
+        group.slots[index].awaits = Some(arrived.next_multiple_of(waves.max(1).into()));
+        if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
+            observer.grid_barrier_reached(&group.view(index));
+        }
+    }
+
+    fn passes_grid_barrier(&mut self, group: &mut Group, index: usize) -> bool {
+        let arrived = group.place.dispatch.grid_arrivals.load(Ordering::Acquire);
+        let passes = group.slots[index].awaits.take_if(|awaited| arrived >= *awaited).is_some();
+        if let Some(observer) = self.tools.observer_of(&group.place.dispatch).filter(|_| passes) {
+            observer.grid_barrier_passed(&group.view(index));
+        }
+        passes
     }
 
     fn conclude(&mut self, outcome: Outcome, group: &mut Group, index: usize) {
@@ -283,6 +242,7 @@ impl Runner<'_> {
             Outcome::Yielded => group.spinning |= 1 << index,
             Outcome::Stopped => {}
             Outcome::Called => self.serve(group, index),
+            Outcome::GridBarrier(waves) => self.reach_grid_barrier(group, index, waves),
             Outcome::Barrier => self.retire(group, index, true),
             Outcome::Ended => self.retire(group, index, false),
             Outcome::Faulted(fault) => self.fail(fault, group, index),

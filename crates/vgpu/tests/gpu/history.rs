@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context as _, Result, bail};
 use lanedb_machine::{Address, Space};
 use lanedb_target::{
-    History, HistoryOptions, HistoryStatus, Moment, Motion, Scope, StopReason, Target, ThreadId, Watch, WatchKind, Writer,
+    History, HistoryOptions, HistoryStatus, Moment, Motion, Scope, StopReason, Target, ThreadId, Watch, WatchKind,
+    Writer,
 };
 use lanedb_testkit::{Architecture, Program, Test, tests};
 use lanedb_vgpu::{HostCall, MemoryKind};

@@ -1,0 +1,111 @@
+//! How a group's time is shared among its waves.
+
+use lanedb_amdgcn::{Row, Wave};
+use lanedb_target::Scope;
+
+use super::random::Random;
+use super::{Group, Outcome, WaveSet, members};
+
+/// How many instructions a group runs before others do: a few milliseconds' worth.
+pub(super) const QUANTUM: u64 = 1 << 18;
+/// How many instructions a wave runs before the next of its group does.
+const SLICE: u64 = 4096;
+/// The most instructions in a loop that is recognized as a spin.
+const LONGEST_SPIN: u64 = 1024;
+
+/// What is left of a wave's time.
+pub(super) struct Slice {
+    pub index: usize,
+    /// Instructions.
+    pub left: u64,
+    /// Where the wave started from, if the slice is to find out whether it spins.
+    origin: Option<Box<Registers>>,
+}
+
+struct Registers {
+    pc: u64,
+    scalars: Vec<u32>,
+    vectors: Vec<Row>,
+}
+
+impl Slice {
+    fn new(group: &Group, index: usize, left: u64) -> Slice {
+        // Looking for a spin is slow, so a wave that is busy is looked at ever more rarely.
+        let (wave, streak) = (&group.slots[index].wave, group.slots[index].streak);
+        if streak < 4 || !streak.is_power_of_two() {
+            return Slice { index, left, origin: None };
+        }
+        let origin = Registers { pc: wave.pc, scalars: wave.sgprs().into(), vectors: wave.vgprs().into() };
+        Slice { index, left: LONGEST_SPIN, origin: Some(origin.into()) }
+    }
+
+    pub fn is_probe(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    /// Whether a wave that has run `ran` more instructions of a probe is back where it started.
+    pub fn has_come_round(&self, wave: &Wave, ran: u64) -> bool {
+        let is_same = |origin: &Registers| {
+            wave.pc == origin.pc && wave.sgprs() == origin.scalars && wave.vgprs() == origin.vectors
+        };
+        self.left - ran < LONGEST_SPIN && self.origin.as_deref().is_some_and(is_same)
+    }
+}
+
+/// What is left of a group's time.
+pub(super) struct Quantum {
+    /// Instructions.
+    left: u64,
+    /// A slice that a stop cut short.
+    slice: Option<Slice>,
+    /// The waves that would only spin again, as no other wave of the group has done anything since they did.
+    yielded: WaveSet,
+    /// Present in a shuffled schedule.
+    random: Option<Random>,
+}
+
+impl Quantum {
+    pub fn new(mut random: Option<Random>) -> Quantum {
+        let left = random.as_mut().map_or(QUANTUM, |random| random.scale(QUANTUM));
+        Quantum { left, slice: None, yielded: 0, random }
+    }
+
+    pub fn starting_with(index: usize) -> Quantum {
+        Quantum { slice: Some(Slice { index, left: SLICE, origin: None }), ..Quantum::new(None) }
+    }
+
+    /// Whether this wave is in the middle of its slice.
+    pub fn is_with(&self, index: usize) -> bool {
+        self.slice.as_ref().is_some_and(|slice| slice.index == index)
+    }
+
+    /// The wave to run next, and for how long.
+    #[inline]
+    pub fn next_slice(&mut self, group: &mut Group, scope: Scope) -> Option<Slice> {
+        let candidates = group.runnable(scope) & !self.yielded;
+        if let Some(slice) = self.slice.take().filter(|slice| candidates >> slice.index & 1 != 0) {
+            return Some(slice);
+        }
+        if candidates == 0 || self.left == 0 {
+            return None;
+        }
+        let (index, length) = match &mut self.random {
+            None => (group.choose(candidates), SLICE),
+            Some(random) => {
+                (members(candidates).nth(random.below(candidates.count_ones() as usize))?, random.scale(SLICE))
+            }
+        };
+        Some(Slice::new(group, index, length))
+    }
+
+    /// Charges the group for a slice that ran `steps` instructions.
+    #[inline]
+    pub fn account(&mut self, slice: Slice, outcome: &Outcome, steps: u64) {
+        self.left = self.left.saturating_sub(steps);
+        match outcome {
+            Outcome::Stopped => self.slice = Some(Slice { left: slice.left - steps, ..slice }),
+            Outcome::Yielded => self.yielded |= 1 << slice.index,
+            _ => self.yielded = 0,
+        }
+    }
+}
