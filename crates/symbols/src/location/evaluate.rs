@@ -170,7 +170,7 @@ impl Run<'_, '_> {
             Op::Implicit(ref bytes) => Location::Value(bytes.clone()),
             Op::StackValue => Location::Value(bytes_of(self.pop_value()?)),
             Op::ImplicitPointer => Location::ImplicitPointer,
-            Op::Undefined => Location::OptimizedOut,
+            Op::Undefined | Op::VirtualRegister { .. } => Location::OptimizedOut,
             Op::InSpace => {
                 let space = self.pop_number()?;
                 let offset = self.pop_number()?;

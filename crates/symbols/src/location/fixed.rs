@@ -31,6 +31,15 @@ pub(crate) fn fixed_location(
     let ops = match ops {
         [] => return Some(StaticLocation::OptimizedOut),
         [Op::Implicit(bytes)] => return Some(StaticLocation::Value(bytes.get(..size)?.to_vec())),
+        &[
+            Op::Register(low),
+            Op::Piece { bits: 32, offset: 0 },
+            Op::Register(high),
+            Op::Piece { bits: 32, offset: 0 },
+        ] => {
+            let register = quirks::register_pair(evaluator.object.machine(), low, high).filter(|_| size == 8)?;
+            return Some(StaticLocation::Register { register, offset: 0, stride: 0 });
+        }
         [whole @ .., Op::Piece { bits, offset: 0 }] if *bits / 8 >= size as u64 => whole,
         _ => ops,
     };

@@ -27,6 +27,11 @@ pub(crate) enum Op {
         offset: i64,
         ty: ValueType,
     },
+    /// A register of NVIDIA's virtual instruction set or, with an offset, its value. Mending replaces it.
+    VirtualRegister {
+        number: u64,
+        offset: Option<i64>,
+    },
     FrameOffset(i64),
     Cfa,
     ThreadLocal,
@@ -166,7 +171,15 @@ impl Decoder<'_> {
 
     fn next(&mut self) -> Result<Op, LocationError> {
         let before = self.input;
-        match self.input.read_u8()? {
+        let code = self.input.read_u8()?;
+        let is_virtual = || self.input.clone().read_uleb128().is_ok_and(crate::quirks::is_virtual_register);
+        match code {
+            _ if [gimli::DW_OP_regx.0, gimli::DW_OP_bregx.0].contains(&code) && is_virtual() => {
+                Ok(Op::VirtualRegister {
+                    number: self.input.read_uleb128()?,
+                    offset: (code == gimli::DW_OP_bregx.0).then(|| self.input.read_sleb128()).transpose()?,
+                })
+            }
             code if code == gimli::DW_OP_regx.0 => Ok(Op::Register(self.register()?)),
             code if code == gimli::DW_OP_bregx.0 => Ok(Op::RegisterValue {
                 register: self.register()?,

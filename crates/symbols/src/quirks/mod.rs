@@ -3,12 +3,14 @@
 mod amd;
 mod amd_shared;
 pub(crate) mod numba;
+mod nvidia;
 pub(crate) mod opencl;
 mod stubs;
 mod x86;
 
 use lanedb_machine::{Register, Space};
 
+pub(crate) use self::nvidia::is_virtual_register;
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
 use crate::dwarf::Die;
 use crate::elf::Machine;
@@ -29,11 +31,17 @@ pub(crate) fn register_shape(machine: Machine, register: Register) -> RegisterSh
     let shared = |size| RegisterShape { size, stride: 0 };
     match (machine, register.0) {
         (Machine::AmdGpu, _) => amd::register_shape(register),
+        (Machine::Nvidia, _) => shared(4),
         // The SSE and AVX-512 registers, then the x87's.
         (Machine::X86_64, 17..=32 | 67..=82) => shared(64),
         (Machine::X86_64, 33..=40) => shared(10),
         _ => shared(8),
     }
+}
+
+/// A number for two 32-bit registers read as one, where the processor's target has such numbers.
+pub(crate) fn register_pair(machine: Machine, low: Register, high: Register) -> Option<Register> {
+    nvidia::register_pair(low, high).filter(|_| machine == Machine::Nvidia)
 }
 
 /// `location`, cut off at the end of the lane's part of the register where it is in one.
@@ -46,6 +54,7 @@ pub(crate) fn within_register(machine: Machine, location: Location) -> Location 
 pub(crate) fn space(machine: Machine, number: u64) -> Result<Space, LocationError> {
     let space = match machine {
         Machine::AmdGpu => amd::space(number),
+        Machine::Nvidia => nvidia::space(number),
         _ => (number == 0).then_some(Space::Global),
     };
     space.ok_or_else(|| LocationError::Unsupported(format!("address space {number}")))
@@ -55,6 +64,7 @@ pub(crate) fn space(machine: Machine, number: u64) -> Result<Space, LocationErro
 pub(crate) fn pointer_space(pointer: Die) -> Option<Space> {
     match pointer.debug.elf().machine {
         Machine::AmdGpu => Some(amd::pointer_space(pointer)),
+        Machine::Nvidia => Some(nvidia::pointer_space(pointer)),
         _ => None,
     }
 }
@@ -66,6 +76,7 @@ pub(crate) fn mend_location(
     pc: Option<u64>,
 ) -> Result<Vec<Op>, LocationError> {
     let ops = match variable.0.object.machine() {
+        Machine::Nvidia => nvidia::mend_location(variable, stated.unwrap_or_default(), pc)?,
         Machine::AmdGpu => amd::mend_location(variable, stated, pc)?,
         _ => mend_host_location(variable, stated.unwrap_or_default(), pc),
     };
