@@ -23,6 +23,8 @@ pub enum Compiler {
     Gcc,
     /// C or C++ for the host alone.
     Clang,
+    /// CUDA for this machine's NVIDIA GPU: with `-G` at level 0, and with only `-lineinfo` above it.
+    Nvcc,
 }
 
 impl Compiler {
@@ -38,6 +40,16 @@ impl Compiler {
             Compiler::Upstream => "upstream",
             Compiler::Gcc => "gcc",
             Compiler::Clang => "clang",
+            Compiler::Nvcc => "nvcc",
+        }
+    }
+
+    /// Those that compile the language of `source`, the default first.
+    pub(crate) fn of(source: &Path) -> &'static [Compiler] {
+        match source.extension().and_then(|ending| ending.to_str()) {
+            Some("hip") => &Compiler::HIP,
+            Some("cu") => &[Compiler::Nvcc],
+            _ => &Compiler::HOST,
         }
     }
 
@@ -102,8 +114,8 @@ impl fmt::Display for Variant {
     }
 }
 
-/// A HIP, C or C++ program to compile with `-g`: by default at `-O0`, with AMD's back end for gfx942 if its name ends
-/// in `.hip`, and with gcc otherwise.
+/// A HIP, CUDA, C or C++ program to compile with `-g`: by default at `-O0`, with AMD's back end for gfx942 if its name ends
+/// in `.hip`, with nvcc if in `.cu`, and with gcc otherwise.
 ///
 /// Its sources and what they `#include "..."` are copied beside the executable and compiled there, so its debug
 /// information has plain file names and no trace of the checkout.
@@ -144,8 +156,7 @@ impl Program {
     }
 
     fn starting_with(source: Origin) -> Program {
-        let is_hip = source.name().extension().is_some_and(|extension| extension == "hip");
-        let compiler = if is_hip { Compiler::Amd } else { Compiler::Gcc };
+        let compiler = Compiler::of(source.name())[0];
         let variant = Variant { compiler, architecture: Architecture::Gfx942, level: 0 };
         Program { sources: vec![source], variant, flags: Vec::new() }
     }
@@ -269,6 +280,7 @@ impl Program {
         let is_c = self.sources.iter().all(|source| source.name().extension().is_some_and(|ending| ending == "c"));
         let (need, program) = match (self.variant.compiler, is_c) {
             (Compiler::Amd | Compiler::Upstream, _) => (needs::HIP, hipcc()),
+            (Compiler::Nvcc, _) => (needs::NVIDIA, "nvcc".into()),
             (Compiler::Gcc, true) => (needs::GCC, "gcc".into()),
             (Compiler::Gcc, false) => (needs::GCC, "g++".into()),
             (Compiler::Clang, true) => (needs::LLVM, "clang-22".into()),
@@ -276,6 +288,9 @@ impl Program {
         };
         need.require()?;
         let mut command = Command::new(program);
+        if self.variant.compiler == Compiler::Nvcc {
+            command.args(["-arch=native", if self.variant.level == 0 { "-G" } else { "-lineinfo" }]);
+        }
         if self.variant.compiler.is_hip() {
             command.env("HIPCC_BACKEND", self.variant.compiler.name());
             if !self.flags.iter().any(|flag| flag.starts_with("--offload-arch=")) {

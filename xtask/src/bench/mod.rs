@@ -1,14 +1,15 @@
 //! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
 
+mod cuda;
 mod startup;
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use lanedb_testkit::needs::Need;
+use lanedb_testkit::needs::{Need, Source};
 
-const ALL: &[Benchmark] = &[startup::BENCHMARK];
+const ALL: &[Benchmark] = &[startup::BENCHMARK, cuda::BENCHMARK];
 
 /// A set of measurements of lanedb, each beside a peer's from the same run.
 struct Benchmark {
@@ -54,6 +55,10 @@ pub fn run_one(name: &str) -> Result<()> {
 fn perform(benchmark: &Benchmark, bench: &Bench) -> Result<()> {
     println!("\n{}: {}", benchmark.name, benchmark.summary);
     for need in benchmark.needs {
+        if let (Source::Machine { what, .. }, false) = (&need.source, need.is_installed()) {
+            println!("  skipped: needs {what}");
+            return Ok(());
+        }
         need.install()?;
     }
     (benchmark.run)(bench)

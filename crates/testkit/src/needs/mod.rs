@@ -56,6 +56,13 @@ pub enum Source {
     },
     /// A shell script, run in the need's folder. `$REPOSITORY` is the root of the checkout.
     Script(&'static str),
+    /// Hardware and what comes with it, which can't be installed.
+    Machine {
+        /// What it is.
+        what: &'static str,
+        /// A shell command that succeeds if it is there.
+        probe: &'static str,
+    },
     /// `toolchain/fetch_rocm.py`.
     Rocm,
 }
@@ -69,6 +76,11 @@ impl Need {
         probe: &'static str,
     ) -> Need {
         Need { name, used_for, after: &[], source: Source::Debian { packages, probe } }
+    }
+
+    /// A need that is `what` the machine has if the shell command `probe` succeeds.
+    pub const fn machine(name: &'static str, what: &'static str, probe: &'static str) -> Need {
+        Need { name, used_for: Use::OnRequest, after: &[], source: Source::Machine { what, probe } }
     }
 
     /// A need that is a Python environment of its own.
@@ -86,7 +98,11 @@ impl Need {
 
     /// Its [folder](Need::folder), or the error that skips a test if it isn't installed.
     pub fn require(&self) -> Result<PathBuf> {
-        if self.is_installed() { Ok(self.folder()) } else { skip(format!("needs `cargo xtask install {}`", self.name)) }
+        match self.source {
+            _ if self.is_installed() => Ok(self.folder()),
+            Source::Machine { what, .. } => skip(format!("needs {what}")),
+            _ => skip(format!("needs `cargo xtask install {}`", self.name)),
+        }
     }
 
     /// Installs it and what comes before it, unless they are there, and gives its [folder](Need::folder).
@@ -94,17 +110,17 @@ impl Need {
         for earlier in self.after {
             earlier.install()?;
         }
-        if !self.is_installed() {
+        if !matches!(self.source, Source::Machine { .. }) && !self.is_installed() {
             eprintln!("Installing {}", self.name);
             self.fetch().with_context(|| format!("cannot install {}", self.name))?;
         }
-        Ok(self.folder())
+        self.require()
     }
 
     /// Whether it is there.
     pub fn is_installed(&self) -> bool {
         match self.source {
-            Source::Debian { probe, .. } => {
+            Source::Debian { probe, .. } | Source::Machine { probe, .. } => {
                 let status = shell(probe).stdout(Stdio::null()).stderr(Stdio::null()).status();
                 status.is_ok_and(|status| status.success())
             }
@@ -115,7 +131,7 @@ impl Need {
     fn recipe(&self) -> String {
         match self.source {
             Source::Debian { packages: words, .. } | Source::Python { requirements: words } => words.join(" "),
-            Source::Script(script) => script.to_owned(),
+            Source::Script(script) | Source::Machine { probe: script, .. } => script.to_owned(),
             Source::Rocm => ROCM_RECIPE.to_owned(),
         }
     }
@@ -123,6 +139,7 @@ impl Need {
     fn fetch(&self) -> Result<()> {
         let (folder, recipe) = (self.folder(), self.recipe());
         match self.source {
+            Source::Machine { .. } => Ok(()),
             Source::Debian { packages, .. } => {
                 run(apt_get().arg("update"))?;
                 run(apt_get().args(["install", "--yes", "--no-install-recommends"]).args(packages))

@@ -4,8 +4,23 @@ use super::{Need, Source, Use};
 
 /// Every need.
 pub const ALL: &[&Need] = &[
-    &GCC, &LLVM, &PYTHON, &RATTLER, &HIP, &GDB, &CMAKE, &OPEN_MPI, &ROCRAND, &ROCPRIM, &LINTERS, &DEJAGNU, &DWZ,
-    &NUMBA, &POCL,
+    &GCC,
+    &LLVM,
+    &PYTHON,
+    &RATTLER,
+    &HIP,
+    &GDB,
+    &CMAKE,
+    &OPEN_MPI,
+    &ROCRAND,
+    &ROCPRIM,
+    &LINTERS,
+    &NVIDIA,
+    &CUDA_PYTHON,
+    &DEJAGNU,
+    &DWZ,
+    &NUMBA,
+    &POCL,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -28,6 +43,20 @@ pub const RATTLER: Need = Need::python("rattler", Use::OnRequest, &["py-rattler=
 
 /// The parts of ROCm behind `toolchain/hipcc`. Its folder is laid out like `/opt/rocm`.
 pub const HIP: Need = Need { name: "hip", used_for: Use::Tests, after: &[&GCC, &LLVM, &PYTHON], source: Source::Rocm };
+
+/// An NVIDIA GPU, with the CUDA toolkit on the path.
+pub const NVIDIA: Need = Need::machine(
+    "nvidia",
+    "an NVIDIA GPU, nvcc and cuda-gdb",
+    "nvidia-smi -L && command -v nvcc && command -v cuda-gdb",
+);
+
+/// A `python3` that launches kernels on it.
+pub const CUDA_PYTHON: Need = Need::machine(
+    "cuda-python",
+    "an NVIDIA GPU, and a python3 with PyTorch, Triton and numba-cuda",
+    "nvidia-smi -L && python3 -m pip show torch triton numba-cuda | grep -c ^Name: | grep 3",
+);
 
 /// GDB, the oracle for host debugging.
 pub const GDB: Need = Need::debian("gdb", Use::Tests, &["gdb"], "command -v gdb");

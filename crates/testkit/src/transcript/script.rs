@@ -117,8 +117,7 @@ impl Script {
             if chosen.is_empty() { default } else { chosen }
         }
         let Some(source) = self.sources.first() else { return vec![None] };
-        let is_hip = source.extension().is_some_and(|ending| ending == "hip");
-        let compilers = or(&self.compilers, if is_hip { &Compiler::HIP } else { &Compiler::HOST });
+        let compilers = or(&self.compilers, Compiler::of(source));
         let variants = Variant::matrix(compilers, or(&self.architectures, &Architecture::ALL), or(&self.levels, &[0]));
         variants.into_iter().map(Some).collect()
     }
