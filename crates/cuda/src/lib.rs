@@ -1,1 +1,45 @@
 //! NVIDIA GPUs, through the driver's debugger API.
+//!
+//! The driver stops and resumes a GPU as a whole. While it is stopped, single warps can be moved a little at a time.
+//! So this target reports one stop at a time and leaves other hits waiting in the hardware, steps a warp while the
+//! rest stand still, and lets the GPU run only when no warp is held.
+
+mod access;
+mod api;
+mod control;
+mod cubin;
+mod driver;
+mod faults;
+mod sass;
+mod session;
+mod startup;
+mod stepping;
+mod target;
+mod warps;
+
+use std::path::PathBuf;
+
+use lanedb_target::{GpuBackend, Launch, Result, Target};
+
+use crate::driver::Replay;
+use crate::target::CudaTarget;
+
+/// Debugs the kernels of any program that loads `libcuda`. It costs other programs nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Cuda {
+    /// A file to write all traffic with the driver to, for [`replay`].
+    pub record: Option<PathBuf>,
+}
+
+impl GpuBackend for Cuda {
+    fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Target>> {
+        Ok(Box::new(CudaTarget::new(self.record.clone())?))
+    }
+}
+
+/// A target whose driver is a recording. It must be asked the same things in the same order as the recorded one.
+pub fn replay(recording: &str) -> Result<Box<dyn Target>> {
+    let mut target = CudaTarget::new(None)?;
+    target.connect(Box::new(Replay::new(recording)?), None)?;
+    Ok(Box::new(target))
+}

@@ -113,6 +113,9 @@ pub trait Gpu {
         Ok(())
     }
 
+    /// The host has been detached, and no more events will be fetched. The program must not wait for that.
+    fn host_detached(&mut self) {}
+
     /// How the system names a lane: `AMDGPU Lane 1:1:1:1/6 (0,0,0)[6,0,0]`.
     fn lane_id(&self, focus: Focus) -> Result<String>;
 

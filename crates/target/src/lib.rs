@@ -93,6 +93,11 @@ pub trait Target {
     /// Removes the breakpoint at `address`. Threads that it has stopped stay held.
     fn remove_breakpoint(&mut self, address: u64) -> Result<()>;
 
+    /// Where an inactive lane will go on, on a GPU that keeps a program counter for each lane.
+    fn waiting_lane_pc(&self, _focus: Focus) -> Option<u64> {
+        None
+    }
+
     /// The calls that led to the thread's position, innermost first, if the target keeps them itself.
     fn callers(&self, _focus: Focus) -> Result<Option<Vec<Caller>>> {
         Ok(None)

@@ -1,0 +1,243 @@
+//! The driver's functions, with types.
+
+mod code;
+mod events;
+mod fields;
+mod snapshot;
+mod storage;
+
+use lanedb_machine::Lane;
+use lanedb_target::Dim3;
+
+pub use self::code::{Code, Failure};
+pub use self::events::{DriverEvent, ImageInfo};
+use self::fields::Fields;
+pub use self::snapshot::{LANES, Snapshot, WarpState};
+pub use self::storage::Memory;
+use crate::driver::Argument::{self, Out, Word};
+use crate::driver::{Driver, Function};
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+const DEEPEST_CALL: usize = 4096;
+const LARGEST_IMAGE: u64 = 1 << 31;
+
+/// Where a warp is in the hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub device: u32,
+    pub sm: u32,
+    pub warp: u32,
+}
+
+impl Slot {
+    fn words(self) -> Vec<u64> {
+        vec![self.device.into(), self.sm.into(), self.warp.into()]
+    }
+
+    /// Its coordinates, and then `more`.
+    fn and(self, more: &[u32]) -> Vec<u64> {
+        self.words().into_iter().chain(more.iter().copied().map(u64::from)).collect()
+    }
+}
+
+/// A kernel launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub entry: u64,
+    pub size: Dim3,
+    pub block_size: Dim3,
+    pub shared_size: u32,
+    /// How many general registers each lane has.
+    pub registers: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    pub name: String,
+    pub architecture: String,
+    pub multiprocessors: u32,
+    pub warps_each: u32,
+    pub bus: (u32, u32),
+}
+
+/// A started debugger API. Dropping it ends it, and lets the GPUs run.
+pub struct Api {
+    driver: Box<dyn Driver>,
+}
+
+fn malformed(function: Function) -> Failure {
+    Failure { function, code: Code::MALFORMED }
+}
+
+impl Api {
+    pub fn start(driver: Box<dyn Driver>) -> Outcome<Api> {
+        const DEFER_LAUNCH_EVENTS: u64 = 1;
+        let api = Api { driver };
+        api.command(Function::Initialize, &[])?;
+        api.command(Function::SetNotifyNewEventCallback, &[])?;
+        // Otherwise every launch waits for lanedb.
+        api.command(Function::SetKernelLaunchNotificationMode, &[DEFER_LAUNCH_EVENTS])?;
+        Ok(api)
+    }
+
+    /// Calls a function that takes `words` and then `rest`.
+    fn call<const N: usize>(&self, function: Function, words: &[u64], rest: [Argument<'_>; N]) -> Outcome {
+        let mut arguments: Vec<Argument> = words.iter().copied().map(Word).chain(rest).collect();
+        // SAFETY: this is private to the module, where each method passes what its function's declaration asks for,
+        // and takes every length from the buffer that goes with it.
+        match unsafe { self.driver.call(function, &mut arguments) } {
+            0 => Ok(()),
+            code => Err(Failure { function, code: Code(code) }),
+        }
+    }
+
+    fn command(&self, function: Function, words: &[u64]) -> Outcome {
+        self.call(function, words, [])
+    }
+
+    /// Calls a function whose last argument is room for a result of up to `N` bytes.
+    fn get<const N: usize>(&self, function: Function, words: &[u64]) -> Outcome<[u8; N]> {
+        let mut bytes = [0; N];
+        self.call(function, words, [Out(&mut bytes)])?;
+        Ok(bytes)
+    }
+
+    fn get_u32(&self, function: Function, words: &[u64]) -> Outcome<u32> {
+        self.get(function, words).map(u32::from_le_bytes)
+    }
+
+    fn get_text(&self, function: Function, device: u32) -> Outcome<String> {
+        let mut bytes = [0; 256];
+        let length = Word(bytes.len() as u64);
+        self.call(function, &[device.into()], [Out(&mut bytes), length])?;
+        Ok(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned())
+    }
+
+    /// The events since the last call. The second result says that the program waits for [`Api::acknowledge`].
+    pub fn take_events(&self) -> Outcome<(Vec<DriverEvent>, bool)> {
+        const SYNCHRONOUS: u64 = 0;
+        const ASYNCHRONOUS: u64 = 1;
+        let mut events = Vec::new();
+        if !self.driver.take_notification() {
+            return Ok((events, false));
+        }
+        self.drain(SYNCHRONOUS, &mut events)?;
+        let is_awaited = !events.is_empty();
+        self.drain(ASYNCHRONOUS, &mut events)?;
+        Ok((events, is_awaited))
+    }
+
+    fn drain(&self, queue: u64, events: &mut Vec<DriverEvent>) -> Outcome {
+        loop {
+            let event = match self.get::<{ events::EVENT_SIZE }>(Function::GetNextEvent, &[queue]) {
+                Err(Failure { code: Code::NO_EVENT, .. }) => None,
+                bytes => DriverEvent::parse(&bytes?),
+            };
+            let Some(event) = event else { return Ok(()) };
+            events.push(event);
+        }
+    }
+
+    pub fn acknowledge(&self) -> Outcome {
+        self.command(Function::AcknowledgeSyncEvents, &[])
+    }
+
+    /// A cubin, with run-time addresses in it.
+    pub fn image(&self, info: ImageInfo) -> Outcome<Vec<u8>> {
+        const RELOCATED: u64 = 1;
+        let function = Function::GetElfImageByHandle;
+        let mut bytes = (info.size <= LARGEST_IMAGE).then(|| vec![0; info.size as usize]).ok_or(malformed(function))?;
+        self.call(function, &[info.device.into(), info.handle, RELOCATED], [Out(&mut bytes), Word(info.size)])?;
+        Ok(bytes)
+    }
+
+    pub fn device(&self, device: u32) -> Outcome<DeviceInfo> {
+        let (mut bus, mut number) = ([0; 4], [0; 4]);
+        self.call(Function::GetDevicePciBusInfo, &[device.into()], [Out(&mut bus), Out(&mut number)])?;
+        Ok(DeviceInfo {
+            name: self.get_text(Function::GetDeviceName, device)?,
+            architecture: self.get_text(Function::GetSmType, device)?,
+            multiprocessors: self.get_u32(Function::GetNumSms, &[device.into()])?,
+            warps_each: self.get_u32(Function::GetNumWarps, &[device.into()])?,
+            bus: (u32::from_le_bytes(bus), u32::from_le_bytes(number)),
+        })
+    }
+
+    pub fn empty_snapshot(&self, device: u32) -> Outcome<Snapshot> {
+        let sizes = self.get::<{ snapshot::SIZES_SIZE }>(Function::GetDeviceInfoSizes, &[device.into()])?;
+        Snapshot::new(&sizes).ok_or(malformed(Function::GetDeviceInfoSizes))
+    }
+
+    pub fn update_snapshot(&self, device: u32, snapshot: &mut Snapshot) -> Outcome {
+        const FULL: u64 = 0;
+        let (mut buffer, mut length) = (vec![0; snapshot.buffer_size], [0; 4]);
+        let rest = [Out(&mut buffer), Word(snapshot.buffer_size as u64), Out(&mut length)];
+        self.call(Function::GetDeviceInfo, &[device.into(), FULL], rest)?;
+        buffer.truncate(u32::from_le_bytes(length) as usize);
+        let is_idle = |sm: u32| {
+            self.get::<8>(Function::ReadValidWarps, &[device.into(), sm.into()]).unwrap_or_default() == [0; 8]
+        };
+        snapshot.update(&buffer, is_idle).ok_or(malformed(Function::GetDeviceInfo))
+    }
+
+    /// The grid of the warp in `slot`.
+    pub fn grid(&self, slot: Slot, grid: u64) -> Outcome<Grid> {
+        let info = self.get::<256>(Function::GetGridInfo, &[slot.device.into(), grid])?;
+        let resources = self.get::<64>(Function::ReadWarpResources, &slot.words())?;
+        let parse = |info: &mut Fields, resources: &mut Fields| {
+            Some(Grid {
+                // Before it are the device, the id, the host thread, and handles of the context, module and function.
+                entry: info.skip_words(5)?.u64()?,
+                size: info.dim3()?,
+                block_size: info.dim3()?,
+                shared_size: resources.u32()?,
+                registers: resources.u32()?,
+            })
+        };
+        parse(&mut Fields(&info), &mut Fields(&resources)).ok_or(malformed(Function::GetGridInfo))
+    }
+
+    /// Innermost first.
+    pub fn return_addresses(&self, slot: Slot, lane: Lane) -> Outcome<Vec<u64>> {
+        let (mut addresses, mut depth, mut system_depth) = (vec![[0; 8]; DEEPEST_CALL], [0; 4], [0; 4]);
+        let rest =
+            [Out(addresses.as_flattened_mut()), Word(DEEPEST_CALL as u64), Out(&mut depth), Out(&mut system_depth)];
+        self.call(Function::ReadAllVirtualReturnAddresses, &slot.and(&[lane]), rest)?;
+        Ok(addresses.into_iter().take(u32::from_le_bytes(depth) as usize).map(u64::from_le_bytes).collect())
+    }
+
+    pub fn set_breakpoint(&self, device: u32, address: u64, is_set: bool) -> Outcome {
+        let function = if is_set { Function::SetBreakpoint } else { Function::UnsetBreakpoint };
+        self.command(function, &[device.into(), address])
+    }
+
+    pub fn suspend(&self, device: u32) -> Outcome {
+        match self.command(Function::SuspendDevice, &[device.into()]) {
+            Err(Failure { code: Code::ALREADY_SUSPENDED, .. }) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub fn resume(&self, device: u32) -> Outcome {
+        self.command(Function::ResumeDevice, &[device.into()])
+    }
+
+    /// Runs one instruction. Gives the warps of the multiprocessor that moved: at a barrier, its whole block.
+    pub fn step(&self, slot: Slot, lane: Lane) -> Outcome<u64> {
+        // Or a lane that waits for the rest of its warp would have them run unseen until they joined it.
+        const STAY_AT_WARP_BARRIERS: u32 = 1;
+        self.get(Function::SingleStepWarp, &slot.and(&[lane, 1, STAY_AT_WARP_BARRIERS])).map(u64::from_le_bytes)
+    }
+
+    /// Runs one warp to `pc` or to a breakpoint, for the price of one step. It never returns if neither is reached.
+    pub fn run_to(&self, slot: Slot, pc: u64) -> Outcome {
+        self.command(Function::ResumeWarpsUntilPc, &[slot.device.into(), slot.sm.into(), 1 << slot.warp, pc])
+    }
+}
+
+impl Drop for Api {
+    fn drop(&mut self) {
+        _ = self.command(Function::Finalize, &[]);
+    }
+}

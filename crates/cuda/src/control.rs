@@ -1,0 +1,223 @@
+//! Stopping and starting the GPUs, and deciding which stop to report.
+
+use std::collections::hash_map::Entry;
+
+use lanedb_target::{Event, Motion, Result, Resume, Scope, Signal, StopReason, ThreadId};
+use nix::libc::SIGTRAP;
+use rustc_hash::FxHashMap;
+
+use crate::api::Slot;
+use crate::faults;
+use crate::session::Session;
+use crate::warps::{Hit, Journey, Warp};
+
+/// How many warps' filters are tested before the engine gets a turn, in which it may see Ctrl-C.
+const FILTERS_A_TURN: usize = 256;
+/// How many legs a warp travels alone towards an address before the whole GPU is let run, which is much faster.
+const LEGS_ALONE: u32 = 64;
+
+impl Session {
+    pub fn set_scope(&mut self, scope: Scope) -> Result<()> {
+        self.scope = scope;
+        if scope == Scope::All { Ok(()) } else { self.suspend() }
+    }
+
+    pub fn hold(&mut self, id: ThreadId) -> Result<()> {
+        self.warps.get_mut(id)?.is_held = true;
+        self.suspend()
+    }
+
+    pub fn resume(&mut self, id: ThreadId, resume: Resume) -> Result<()> {
+        let warp = self.warps.get_mut(id)?;
+        if resume.signal.is_some() && warp.state.exception != 0 {
+            self.end_program();
+            return Ok(());
+        }
+        (warp.is_held, warp.journey) = (false, Journey::of(resume));
+        if warp.journey.is_some() { self.suspend() } else { Ok(()) }
+    }
+
+    /// Once it has shown a fault to a debugger, the driver forgets it, and would tell the program that all went well.
+    fn end_program(&mut self) {
+        self.warn("The driver cannot pass a GPU fault on to the program, so the program is ended.");
+        if let Some(pid) = self.pid {
+            _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid as i32), nix::sys::signal::SIGKILL);
+        }
+    }
+
+    pub fn suspend(&mut self) -> Result<()> {
+        if self.is_still && self.devices.values().all(|device| device.is_suspended || device.contexts == 0) {
+            return Ok(());
+        }
+        for (&index, device) in self.devices.iter_mut().filter(|(_, device)| device.contexts > 0) {
+            self.api.suspend(index)?;
+            device.is_suspended = true;
+        }
+        self.is_still = true;
+        self.refresh(|_| true).map(drop)
+    }
+
+    /// Lets the GPUs run, with one more breakpoint at `destination`. Tells whether there is more to do first.
+    fn release(&mut self, destination: Option<u64>) -> Result<bool> {
+        // A warp that was stepped onto a breakpoint leaves it the same way, or it might be taken to hit it again.
+        let is_astride =
+            |warp: &Warp| warp.hit == Hit::Settled && !warp.has_trapped && self.is_planted(warp.state.pc());
+        if let Some(id) = self.warps.find(is_astride) {
+            return self.travel(id);
+        }
+        self.set_destination(destination)?;
+        self.forget_stale_hits();
+        (self.is_still, self.has_reported_fault) = (false, false);
+        for (&index, device) in self.devices.iter_mut().filter(|(_, device)| device.is_suspended) {
+            device.is_suspended = false;
+            self.api.resume(index)?;
+        }
+        Ok(false)
+    }
+
+    /// A warp that is about to move has no standing with a breakpoint that isn't there.
+    pub fn forget_stale_hits(&mut self) {
+        let is_planted = |pc| self.breakpoints.contains_key(&pc) || self.destination == Some(pc);
+        self.warps.all.values_mut().filter(|warp| !is_planted(warp.state.pc())).for_each(|warp| warp.hit = Hit::None);
+    }
+
+    /// Reads the warps again, after those in the slots that `has_run` accepts were let run. Tells how many of them
+    /// left a breakpoint that they had yet to report.
+    pub fn refresh(&mut self, has_run: impl Fn(Slot) -> bool) -> Result<usize> {
+        let resident = self.resident_warps()?;
+        let mut lost = 0;
+        let ended = self.warps.replace(resident, |before, now| {
+            now.has_trapped = now.state.is_broken;
+            match before {
+                // The driver steps a warp past a breakpoint that it has trapped at. Any other traps there now.
+                Some(before) if before.place() == now.place() && !(has_run(now.slot) && before.has_trapped) => {
+                    now.has_trapped |= before.has_trapped;
+                    now.hit = before.hit;
+                }
+                _ => lost += usize::from(before.is_some_and(|before| before.hit == Hit::Due)),
+            }
+            if now.hit == Hit::None && now.state.is_broken {
+                now.hit = Hit::Untested;
+            }
+        });
+        let is_awaited = |id, warp: &Warp| warp.journey.is_some() || self.scope == Scope::Only(id);
+        let awaited = ended.iter().filter(|&(&id, warp)| is_awaited(id, warp));
+        self.events.extend(awaited.map(|(&id, _)| Event::ThreadExited(id)));
+        Ok(lost)
+    }
+
+    fn resident_warps(&mut self) -> Result<Vec<Warp>> {
+        let mut resident = Vec::new();
+        for (&device, state) in self.devices.iter_mut().filter(|(_, device)| device.is_suspended) {
+            self.api.update_snapshot(device, &mut state.snapshot)?;
+            let mut grids = FxHashMap::default();
+            for (&sm, warps) in &state.snapshot.multiprocessors {
+                for (&warp, state) in warps.iter().filter(|(_, state)| !state.valid.is_empty()) {
+                    let slot = Slot { device, sm, warp };
+                    let grid = match grids.entry(state.grid) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(place) => *place.insert(self.api.grid(slot, state.grid)?),
+                    };
+                    resident.push(Warp::new(slot, grid, state.clone()));
+                }
+            }
+        }
+        Ok(resident)
+    }
+
+    /// Takes the next small step towards an event. Tells whether there is more to do without waiting for the driver.
+    pub fn advance(&mut self) -> Result<bool> {
+        if !self.is_still || self.scope == Scope::None {
+            return Ok(false);
+        }
+        if let Some(id) = self.warps.find(|warp| warp.state.exception != 0 && !self.has_reported_fault) {
+            self.has_reported_fault = true;
+            return self.report(id, StopReason::Signal(faults::signal_of(&self.warps.get(id)?.state)));
+        }
+        if let Scope::Only(id) = self.scope {
+            return if self.warps.get(id).is_ok_and(|warp| !warp.is_held) { self.travel(id) } else { Ok(false) };
+        }
+        let is_frozen = self.warps.find(|warp| warp.is_held).is_some();
+        let traveller = self.warps.find(|warp| warp.journey.is_some() && !warp.is_held);
+        let destination = traveller.and_then(|id| self.long_journey(id));
+        if let Some(id) = traveller.filter(|&id| is_frozen || destination.is_none() || self.has_news(id)) {
+            return self.travel(id);
+        }
+        if is_frozen {
+            return Ok(false);
+        }
+        let is_due = |warp: &Warp| warp.hit == Hit::Due;
+        if self.warps.find(is_due).is_none() && !self.test_filters(|_| true) {
+            return Ok(true);
+        }
+        match (self.warps.find(is_due), traveller) {
+            // A step is finished before another warp's hit is reported.
+            (Some(_), Some(id)) if destination != Some(None) => self.travel(id),
+            (Some(id), _) => self.report_hit(id),
+            (None, _) => self.release(destination.flatten()),
+        }
+    }
+
+    /// If the warp should now travel with the whole GPU running: where it is going, if anywhere.
+    fn long_journey(&self, id: ThreadId) -> Option<Option<u64>> {
+        let journey = self.warps.get(id).ok()?.journey.as_ref()?;
+        match journey.motion {
+            Motion::To(address) if journey.legs >= LEGS_ALONE && self.cubins.code_at(address).is_some() => {
+                Some(Some(address))
+            }
+            Motion::End | Motion::Barrier if journey.legs >= LEGS_ALONE => Some(None),
+            _ => None,
+        }
+    }
+
+    /// Tests the filters of some warps that `is_wanted` accepts, up to the first that holds. Tells whether none is left.
+    pub fn test_filters(&mut self, is_wanted: impl Fn(&Warp) -> bool) -> bool {
+        let untested = self.warps.all.iter().filter(|(_, warp)| warp.hit == Hit::Untested && is_wanted(warp));
+        let untested: Vec<ThreadId> = untested.map(|(&id, _)| id).collect();
+        for (count, &id) in untested.iter().enumerate() {
+            if count == FILTERS_A_TURN || self.test_filter(id) == Hit::Due {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Decides an untested hit, and gives how the warp stands.
+    pub fn test_filter(&mut self, id: ThreadId) -> Hit {
+        let Ok(warp) = self.warps.get(id) else { return Hit::None };
+        let pc = warp.state.pc();
+        let is_due = || match self.breakpoints.get(&pc) {
+            Some(filter) => filter.as_ref().is_none_or(|filter| self.may_hold(filter, id, warp)),
+            None => !self.trap_sites.contains(&pc),
+        };
+        let hit = match warp.hit {
+            Hit::Untested if is_due() => Hit::Due,
+            Hit::Untested => Hit::Settled,
+            hit => hit,
+        };
+        self.warps.all.entry(id).and_modify(|warp| warp.hit = hit);
+        hit
+    }
+
+    /// Reports a hit that is due, unless its breakpoint has gone meanwhile.
+    pub fn report_hit(&mut self, id: ThreadId) -> Result<bool> {
+        let warp = self.warps.get_mut(id)?;
+        let (pc, lanes) = warp.place();
+        if self.breakpoints.contains_key(&pc) {
+            self.report(id, StopReason::Breakpoint)
+        } else if self.trap_sites.contains(&pc) {
+            warp.hit = Hit::Settled;
+            Ok(true)
+        } else {
+            let explanation = Some("The kernel ran a trap instruction.".into());
+            self.report(id, StopReason::Signal(Signal { number: SIGTRAP, lanes, explanation }))
+        }
+    }
+
+    pub fn report(&mut self, id: ThreadId, reason: StopReason) -> Result<bool> {
+        let warp = self.warps.get_mut(id)?;
+        (warp.is_held, warp.journey, warp.hit) = (true, None, Hit::Settled);
+        self.events.push_back(Event::Stopped { thread: id, reason });
+        Ok(true)
+    }
+}

@@ -1,0 +1,69 @@
+//! The program's loaded code.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use lanedb_target::{Image, Module, ModuleId, ModuleKind};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, SectionKind};
+
+use crate::api::ImageInfo;
+use crate::sass::Flow;
+
+/// One function's section.
+struct Code {
+    module: ModuleId,
+    device: u32,
+    image: Arc<[u8]>,
+    in_image: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Cubins {
+    loaded: Vec<(ModuleId, ImageInfo)>,
+    /// By run-time address.
+    code: BTreeMap<u64, Code>,
+    last_id: u64,
+}
+
+impl Cubins {
+    pub fn add(&mut self, info: ImageInfo, image: &Arc<[u8]>) -> Module {
+        self.last_id += 1;
+        let id = ModuleId(self.last_id);
+        self.loaded.push((id, info));
+        let file = ElfFile64::<LittleEndian>::parse(&**image);
+        let sections = file.iter().flat_map(|file| file.sections());
+        for section in sections.filter(|section| section.kind() == SectionKind::Text && section.address() != 0) {
+            if let Some((start, size)) = section.file_range() {
+                let in_image = start as usize..start.saturating_add(size) as usize;
+                let code = Code { module: id, device: info.device, image: Arc::clone(image), in_image };
+                self.code.insert(section.address(), code);
+            }
+        }
+        let name = format!("cubin://{}#{}", info.device, id.0);
+        Module { id, name, kind: ModuleKind::Device, image: Image::Bytes(Arc::clone(image)), bias: 0 }
+    }
+
+    pub fn remove(&mut self, is_gone: impl Fn(&ImageInfo) -> bool) -> Vec<ModuleId> {
+        let ids: Vec<ModuleId> = self.loaded.extract_if(.., |(_, info)| is_gone(info)).map(|(id, _)| id).collect();
+        self.code.retain(|_, code| !ids.contains(&code.module));
+        ids
+    }
+
+    pub fn device_of(&self, module: ModuleId) -> Option<u32> {
+        self.loaded.iter().find(|(id, _)| *id == module).map(|(_, info)| info.device)
+    }
+
+    /// The device that has code at `address`, and that code to the end of its function.
+    pub fn code_at(&self, address: u64) -> Option<(u32, &[u8])> {
+        let (start, code) = self.code.range(..=address).next_back()?;
+        let rest = code.image.get(code.in_image.clone())?.get((address - start) as usize..)?;
+        (!rest.is_empty()).then_some((code.device, rest))
+    }
+
+    /// What the instructions from `address` on may do.
+    pub fn flow_from(&self, address: u64) -> impl Iterator<Item = Flow> {
+        self.code_at(address).into_iter().flat_map(|(_, code)| code.as_chunks().0).map(Flow::of)
+    }
+}

@@ -1,0 +1,32 @@
+//! The hardware's exceptions, as signals and in words.
+
+use lanedb_target::Signal;
+use nix::libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV};
+
+use crate::api::WarpState;
+
+fn meaning(exception: u32) -> (i32, &'static str) {
+    match exception {
+        1 | 10 | 14 | 30 => (SIGSEGV, "Illegal address: nothing is allocated there, or it may not be used this way"),
+        2 | 3 | 9 | 35 => (SIGSEGV, "Stack overflow: the calls go deeper than cudaLimitStackSize allows"),
+        4 | 25..=28 => (SIGILL, "Illegal instruction"),
+        5 => (SIGSEGV, "Address out of range: it is beyond the block's shared memory or the thread's local memory"),
+        6 | 11 => (SIGBUS, "Misaligned address: it is not a multiple of the size of the access"),
+        7 => (SIGSEGV, "Invalid address space: the instruction can't be used on this kind of memory"),
+        8 | 23 | 24 => (SIGILL, "Invalid program counter: a call or jump went where there is no code"),
+        12 => (SIGABRT, "Assertion failed"),
+        13 => (SIGABRT, "A call of malloc, free or printf failed"),
+        15 | 16 => (SIGBUS, "A system-wide atomic operation can't be done on this memory"),
+        17 => (SIGSEGV, "Address out of range: it is beyond the shared memory of the other block in the cluster"),
+        18 | 34 => (SIGSEGV, "The block whose shared memory was used has exited, or has not started"),
+        19 => (SIGABRT, "The stack has been overwritten"),
+        29 => (SIGSEGV, "Address out of range: it is beyond constant memory"),
+        _ => (SIGSEGV, "The GPU raised an exception"),
+    }
+}
+
+/// The hardware blames a warp, so this blames all its active lanes.
+pub fn signal_of(warp: &WarpState) -> Signal {
+    let (number, words) = meaning(warp.exception);
+    Signal { number, lanes: warp.active, explanation: Some(format!("{words} (CUDA_EXCEPTION_{}).", warp.exception)) }
+}

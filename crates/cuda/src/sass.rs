@@ -1,0 +1,147 @@
+//! NVIDIA's machine code, from Volta on: its registers, and the little that stepping must know of its instructions.
+
+use lanedb_machine::{Lane, Register};
+use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
+
+use crate::api::LANES;
+
+pub const INSTRUCTION_SIZE: u64 = 16;
+pub const PREDICATES: u32 = 8;
+pub const PC: Register = Register(0);
+/// The class of lanedb's own numbers for a 64-bit value in two general registers: high, then low, a byte each.
+const PAIR: u32 = 0x40;
+
+/// A set of 32-bit registers. Cubins number a register with its bank in the top byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    Predicate = 2,
+    General = 5,
+    UniformPredicate = 9,
+    Uniform = 11,
+}
+
+/// Each bank's prefix, size and groups.
+const BANKS: [(Bank, &str, u32, &[&str]); 4] = [
+    (Bank::General, "R", 255, &["general", "vector"]),
+    (Bank::Predicate, "P", PREDICATES, &["general", "vector"]),
+    (Bank::Uniform, "UR", 63, &["scalar"]),
+    (Bank::UniformPredicate, "UP", PREDICATES, &["scalar"]),
+];
+
+impl Bank {
+    const fn register(self, index: u32) -> Register {
+        Register((self as u32) << 24 | index)
+    }
+
+    /// The machine registers that make up `register`, lowest first.
+    pub fn parts(register: Register) -> Option<Vec<(Bank, u32)>> {
+        let (class, index) = (register.0 >> 24, register.0 & 0xff_ffff);
+        if class == PAIR {
+            return Some(vec![(Bank::General, index & 0xff), (Bank::General, index >> 8 & 0xff)]);
+        }
+        let (bank, ..) = BANKS.into_iter().find(|&(bank, _, count, _)| bank as u32 == class && index < count)?;
+        Some(vec![(bank, index)])
+    }
+}
+
+/// What an instruction may do to the flow of a warp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// It goes on to the next.
+    Straight,
+    /// It may branch, end, or give way to other lanes.
+    Control,
+    /// It may wait for other warps, with the program counter already past it.
+    Barrier,
+}
+
+impl Flow {
+    pub fn of(instruction: &[u8; INSTRUCTION_SIZE as usize]) -> Flow {
+        // The three bits above these say only what kind of operands it has.
+        match u16::from_le_bytes([instruction[0], instruction[1]]) & 0x1ff {
+            // BSSY only notes where lanes will meet again.
+            0x145 => Flow::Straight,
+            // ENDCOLLECTIVE; BSYNC, CALL, BRA, WARPSYNC, EXIT, RET, BPT and their kin.
+            0x11b | 0x140..=0x15f => Flow::Control,
+            // BAR; and the barriers of warp groups and clusters.
+            0x11d | 0x1c5..=0x1c8 => Flow::Barrier,
+            _ => Flow::Straight,
+        }
+    }
+}
+
+pub struct Sass {
+    name: String,
+    registers: Vec<RegisterInfo>,
+}
+
+impl Sass {
+    /// `generation` is such as `sm_90`.
+    pub fn new(generation: &str) -> Sass {
+        let pc =
+            RegisterInfo { name: "pc".into(), register: PC, size: 8, kind: RegisterKind::Code, groups: &["general"] };
+        let banks = BANKS.into_iter().flat_map(|(bank, prefix, count, groups)| {
+            (0..count).map(move |index| RegisterInfo {
+                name: format!("{prefix}{index}"),
+                register: bank.register(index),
+                size: 4,
+                kind: RegisterKind::Signed,
+                groups,
+            })
+        });
+        Sass { name: format!("cuda:{generation}"), registers: [pc].into_iter().chain(banks).collect() }
+    }
+}
+
+impl Architecture for Sass {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn lanes(&self) -> u32 {
+        LANES as u32
+    }
+
+    fn registers(&self) -> &[RegisterInfo] {
+        &self.registers
+    }
+
+    fn program_counter(&self) -> Register {
+        PC
+    }
+
+    fn stack_pointer(&self) -> Option<Register> {
+        Some(Bank::General.register(1))
+    }
+
+    fn frame_pointer(&self) -> Option<Register> {
+        None
+    }
+
+    /// Call frame information names every register that a function may destroy.
+    fn preserves(&self, _: Register) -> bool {
+        true
+    }
+
+    fn return_location(&self, shape: &Shape, _: Lane) -> Option<ReturnLocation> {
+        let size = Some(shape.size as usize).filter(|&size| size <= 8 && !shape.aggregate)?;
+        let parts = (0..size).step_by(4).zip(4..).map(|(value_offset, index)| RegisterPart {
+            register: Bank::General.register(index),
+            register_offset: 0,
+            value_offset,
+            size: (size - value_offset).min(4),
+        });
+        Some(ReturnLocation::Registers(parts.collect()))
+    }
+
+    fn longest_instruction(&self) -> usize {
+        INSTRUCTION_SIZE as usize
+    }
+
+    /// NVIDIA doesn't publish the encoding, so this shows the bits as `nvdisasm -hex` does.
+    fn disassemble(&self, bytes: &[u8], _: u64) -> Option<Instruction> {
+        let bits = u128::from_le_bytes(*bytes.first_chunk()?);
+        let text = format!(".inst {:#018x}, {:#018x}", bits as u64, bits >> 64);
+        Some(Instruction { length: INSTRUCTION_SIZE as usize, text, target: None })
+    }
+}

@@ -1,0 +1,212 @@
+//! One program's dealings with the driver: its GPUs, its code and its breakpoints.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use lanedb_machine::Address;
+use lanedb_target::{Agent, Condition, Dispatch, Error, Event, Result, Scope};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::api::{Api, DeviceInfo, DriverEvent, ImageInfo, Snapshot};
+use crate::cubin::Cubins;
+use crate::sass::{INSTRUCTION_SIZE, Sass};
+use crate::warps::Warps;
+
+/// A GPU that the program has used.
+pub struct Device {
+    info: DeviceInfo,
+    pub architecture: Arc<Sass>,
+    /// The driver stops and starts a GPU only while the program has a context on it.
+    pub contexts: u32,
+    pub is_suspended: bool,
+    pub snapshot: Snapshot,
+}
+
+pub struct Session {
+    pub api: Api,
+    /// The program, unless this is a replay.
+    pub pid: Option<u32>,
+    pub devices: BTreeMap<u32, Device>,
+    pub cubins: Cubins,
+    pub warps: Warps,
+    pub scope: Scope,
+    /// Whether the GPUs are stopped, and `warps` is as they are.
+    pub is_still: bool,
+    /// Whether a fault of the present stop has been reported. Others that came with it have the same cause.
+    pub has_reported_fault: bool,
+    /// The engine's breakpoints and their filters.
+    pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
+    /// A breakpoint of the session's own, where a warp on a long journey is going.
+    pub destination: Option<u64>,
+    /// Everywhere that a breakpoint has been. A warp that traps elsewhere does so of its own accord.
+    pub trap_sites: FxHashSet<u64>,
+    pub events: VecDeque<Event>,
+    /// Whether the program waits to hear that the engine has dealt with `events`.
+    owes_acknowledgement: bool,
+}
+
+impl Session {
+    pub fn new(api: Api, pid: Option<u32>, scope: Scope) -> Session {
+        Session {
+            api,
+            pid,
+            devices: BTreeMap::new(),
+            cubins: Cubins::default(),
+            warps: Warps::default(),
+            scope,
+            is_still: scope != Scope::All,
+            has_reported_fault: false,
+            breakpoints: FxHashMap::default(),
+            destination: None,
+            trap_sites: FxHashSet::default(),
+            events: VecDeque::new(),
+            owes_acknowledgement: false,
+        }
+    }
+
+    /// Does a bounded amount of work, once the engine has had all earlier events. Tells whether there is more to do.
+    pub fn work(&mut self) -> Result<bool> {
+        if std::mem::take(&mut self.owes_acknowledgement) {
+            self.api.acknowledge()?;
+        }
+        let (events, is_awaited) = self.api.take_events()?;
+        self.owes_acknowledgement = is_awaited;
+        for event in events {
+            self.handle(event)?;
+        }
+        Ok(is_awaited || !self.events.is_empty() || self.advance()?)
+    }
+
+    fn handle(&mut self, event: DriverEvent) -> Result<()> {
+        match event {
+            DriverEvent::ContextCreated { device } => self.add_context(device)?,
+            DriverEvent::ContextDestroyed { device, context } => {
+                self.unload(|image| image.context == context);
+                self.devices.entry(device).and_modify(|device| device.contexts = device.contexts.saturating_sub(1));
+            }
+            DriverEvent::Loaded(info) => {
+                let module = self.cubins.add(info, &self.api.image(info)?.into());
+                self.events.push_back(Event::Loaded(vec![module]));
+            }
+            DriverEvent::Unloaded { handle } => self.unload(|image| image.handle == handle),
+            DriverEvent::Suspended { faulted } => {
+                self.suspend()?;
+                if faulted && self.warps.find(|warp| warp.state.exception != 0).is_none() {
+                    self.warn("A kernel faulted, but the warp to blame had already exited.");
+                }
+            }
+            DriverEvent::InternalError(code) => self.warn(format!("CUDA kernels may not stop from here on: {code}.")),
+            DriverEvent::Other => {}
+        }
+        Ok(())
+    }
+
+    pub fn warn(&mut self, sentence: impl Into<String>) {
+        self.events.push_back(Event::Warning(sentence.into()));
+    }
+
+    fn add_context(&mut self, index: u32) -> Result<()> {
+        if let Some(device) = self.devices.get_mut(&index) {
+            device.contexts += 1;
+            return Ok(());
+        }
+        let (info, snapshot) = (self.api.device(index)?, self.api.empty_snapshot(index)?);
+        let architecture = Arc::new(Sass::new(&info.architecture));
+        self.devices.insert(index, Device { info, architecture, contexts: 1, is_suspended: false, snapshot });
+        Ok(())
+    }
+
+    /// Forgets cubins, and the breakpoints in them.
+    pub fn unload(&mut self, is_gone: impl Fn(&ImageInfo) -> bool) {
+        let planted: Vec<(u32, u64)> = self.planted().collect();
+        let ids = self.cubins.remove(is_gone);
+        for (device, address) in planted.into_iter().filter(|&(_, address)| self.cubins.code_at(address).is_none()) {
+            // The driver may have forgotten it already.
+            _ = self.api.set_breakpoint(device, address, false);
+            self.breakpoints.remove(&address);
+            self.destination.take_if(|destination| *destination == address);
+        }
+        if !ids.is_empty() {
+            self.events.push_back(Event::Unloaded(ids));
+        }
+    }
+
+    /// Each breakpoint that the driver has, with its device.
+    fn planted(&self) -> impl Iterator<Item = (u32, u64)> {
+        let addresses = self.breakpoints.keys().copied().chain(self.destination);
+        addresses.filter_map(|address| Some((self.cubins.code_at(address)?.0, address)))
+    }
+
+    pub fn is_planted(&self, address: u64) -> bool {
+        self.breakpoints.contains_key(&address) || self.destination == Some(address)
+    }
+
+    /// Tells the driver of a breakpoint at an address that has no other.
+    fn plant(&mut self, address: u64, is_set: bool) -> Result<()> {
+        if self.is_planted(address) {
+            return Ok(());
+        }
+        let code = self.cubins.code_at(address).filter(|_| address.is_multiple_of(INSTRUCTION_SIZE));
+        let (device, _) = code.ok_or(Error::Memory(Address::global(address)))?;
+        self.trap_sites.insert(address);
+        self.warps.all.values_mut().filter(|warp| warp.state.pc() == address).for_each(|warp| warp.has_trapped = false);
+        Ok(self.api.set_breakpoint(device, address, is_set)?)
+    }
+
+    pub fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
+        self.plant(address, true)?;
+        self.breakpoints.insert(address, filter);
+        Ok(())
+    }
+
+    pub fn remove_breakpoint(&mut self, address: u64) -> Result<()> {
+        self.breakpoints.remove(&address).map_or(Ok(()), |_| self.plant(address, false))
+    }
+
+    pub fn set_destination(&mut self, destination: Option<u64>) -> Result<()> {
+        if self.destination != destination {
+            self.destination.take().map_or(Ok(()), |old| self.plant(old, false))?;
+            destination.map_or(Ok(()), |new| self.plant(new, true))?;
+            self.destination = destination;
+        }
+        Ok(())
+    }
+
+    pub fn agents(&self) -> Vec<Agent> {
+        let agent = |(&index, Device { info, .. }): (&u32, &Device)| Agent {
+            id: index + 1,
+            target_id: format!("CUDA Device {index}"),
+            architecture: info.architecture.clone(),
+            name: info.name.clone(),
+            cores: info.multiprocessors,
+            threads: info.multiprocessors * info.warps_each,
+            location: format!("{:02x}:{:02x}.0", info.bus.0, info.bus.1),
+        };
+        self.devices.iter().map(agent).collect()
+    }
+
+    /// The grids that have a resident warp.
+    pub fn dispatches(&self) -> Vec<Dispatch> {
+        let grids: BTreeMap<_, _> =
+            self.warps.all.values().map(|warp| ((warp.slot.device, warp.state.grid), warp)).collect();
+        let dispatches = grids.into_iter().map(|((device, id), warp)| Dispatch {
+            id,
+            agent: device + 1,
+            target_id: format!("CUDA Grid {device}:{id}"),
+            kernel: warp.grid.entry,
+            grid: warp.grid.size,
+            block: warp.grid.block_size,
+            shared_size: warp.grid.shared_size,
+            private_size: 0,
+            arguments: None,
+        });
+        dispatches.collect()
+    }
+}
+
+impl Drop for Session {
+    /// A program that was detached from runs on, and must not trap.
+    fn drop(&mut self) {
+        self.unload(|_| true);
+    }
+}

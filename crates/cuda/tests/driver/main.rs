@@ -1,0 +1,52 @@
+//! The CUDA target, driven through its traits. Each scenario runs on this machine's GPU, if it has one, and against the
+//! traffic that was recorded when it last did. `LANEDB_BLESS=1` records it anew.
+
+mod rig;
+mod scenarios;
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use lanedb_testkit::{Test, repository, run_tests};
+
+use crate::rig::Rig;
+use crate::scenarios::{ALL, Scenario};
+
+fn recording(scenario: &Scenario) -> PathBuf {
+    repository().join(format!("crates/cuda/tests/recordings/{}.txt.gz", scenario.name))
+}
+
+fn replay(scenario: &Scenario) -> Result<()> {
+    let mut text = String::new();
+    GzDecoder::new(File::open(recording(scenario))?).read_to_string(&mut text)?;
+    (scenario.run)(&mut Rig::replaying(scenario.source, &text)?)
+}
+
+fn on_hardware(scenario: &Scenario) -> Result<()> {
+    let traffic = tempfile::NamedTempFile::new()?;
+    (scenario.run)(&mut Rig::live(scenario.source, scenario.arguments, traffic.path())?)?;
+    if std::env::var_os("LANEDB_BLESS").is_some() {
+        let mut encoder = GzEncoder::new(File::create(recording(scenario))?, Compression::best());
+        encoder.write_all(&fs::read(traffic.path())?)?;
+        encoder.finish()?;
+    }
+    Ok(())
+}
+
+fn a_recording_of_another_version_is_refused() -> Result<()> {
+    let refusal = lanedb_cuda::replay("lanedb cuda traffic 0\n").err().map(|error| error.to_string());
+    assert_eq!(refusal.as_deref(), Some("A recording must start with \"lanedb cuda traffic 1\"."));
+    Ok(())
+}
+
+fn main() {
+    let replays = ALL.iter().map(|scenario| Test::new(format!("replay::{}", scenario.name), || replay(scenario)));
+    // One test, as the driver serves one program at a time. It also shows that it can serve one after another.
+    let hardware = Test::new("nvidia::scenarios", || ALL.iter().try_for_each(on_hardware));
+    run_tests(replays.chain([hardware]).chain(lanedb_testkit::tests![a_recording_of_another_version_is_refused]))
+}
