@@ -231,7 +231,7 @@ pub(crate) fn signature_name(die: Die) -> String {
     let name = match die.language() {
         Language::Python => quirks::numba::function_name(die),
         Language::C | Language::OpenCl => die.name().map(|name| quirks::source_name(name).into_owned()),
-        _ => demangled().or_else(|| die.qualified_name()),
+        _ => demangled().filter(|name| !names::has_gaps(name)).or_else(|| die.qualified_name()),
     };
     name.unwrap_or_else(|| "??".to_owned())
 }

@@ -10,7 +10,7 @@ use crate::elf::{Machine, SymbolKind};
 use crate::function::Function;
 use crate::names::{Matching, Pattern};
 use crate::object::ObjectFile;
-use crate::quirks;
+use crate::quirks::{self, x86};
 use crate::source::{Language, SourceFile, SourceLine};
 
 /// A place for a breakpoint.
@@ -206,32 +206,24 @@ impl ObjectFile {
         sites
     }
 
-    /// The sites of functions that only the symbol table knows by `name`: aliases, and code with no debug information.
+    /// The sites of functions that only the symbol table knows by `name`: aliases, the implementations of an indirect
+    /// function, and code with no debug information.
     fn symbol_sites(&self, name: &str, matching: Matching) -> impl Iterator<Item = Site> {
         let mut symbols = self.symbols_matching(&Pattern::new(name, matching));
-        symbols.retain(|symbol| {
-            symbol.kind == SymbolKind::Function && !quirks::is_stand_in_symbol(self, &symbol.linkage_name)
+        symbols.retain(|symbol| !quirks::is_stand_in_symbol(self, &symbol.linkage_name));
+        let entries = symbols.into_iter().flat_map(|symbol| match symbol.kind {
+            SymbolKind::Function => vec![symbol.address],
+            SymbolKind::IndirectFunction => x86::implementations(self, &symbol),
+            SymbolKind::Data | SymbolKind::ThreadLocal => Vec::new(),
         });
-        symbols.into_iter().filter_map(|symbol| match self.functions_at(symbol.address).pop() {
-            Some(function) if function.entry() == symbol.address && !function.is_stand_in() => {
-                Some(function.body_site())
-            }
-            Some(_) => None,
-            None => {
-                let address = FileAddress(symbol.address.0.wrapping_add(self.frame_setup_length(symbol.address)));
-                Some(Site { address, function: None, source: self.line_at(address).map(|row| row.source()) })
+        entries.filter_map(|entry| match self.functions_at(entry).pop() {
+            Some(function) if function.is_stand_in() => None,
+            Some(function) if function.entry() == entry => Some(function.body_site()),
+            function => {
+                let address = FileAddress(entry.0.wrapping_add(x86::frame_setup_length(self, entry)));
+                Some(Site { address, function, source: self.line_at(address).map(|row| row.source()) })
             }
         })
-    }
-
-    /// How many bytes at `entry` set up a frame pointer.
-    fn frame_setup_length(&self, entry: FileAddress) -> u64 {
-        const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
-        const PUSH_AND_SET_RBP: &[u8] = &[0x55, 0x48, 0x89, 0xe5];
-        let mut code = [0; 8];
-        let readable = self.machine() == Machine::X86_64 && self.read(entry, &mut code);
-        let rest = code.strip_prefix(ENDBR64).unwrap_or(&code).strip_prefix(PUSH_AND_SET_RBP).filter(|_| readable);
-        rest.map_or(0, |rest| (code.len() - rest.len()) as u64)
     }
 }
 

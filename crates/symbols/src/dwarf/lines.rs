@@ -8,8 +8,8 @@ use std::path::Path;
 use lanedb_machine::FileAddress;
 
 use super::{DebugInfo, Slice, Unit};
-use crate::quirks::opencl;
-use crate::source::{LineRow, SourceFile};
+use crate::quirks::{numba, opencl};
+use crate::source::{Language, LineRow, SourceFile};
 
 /// A unit's source files, by the numbers that its rows and entries use.
 pub(super) struct Files(Vec<Option<SourceFile>>);
@@ -40,7 +40,11 @@ impl Unit {
     pub fn lines(&self, debug: &DebugInfo) -> &LineTable {
         self.lines.get_or_init(|| {
             let first_line = self.true_start.as_ref().map_or(0, |start| start.line);
-            LineTable::read(self.skeleton.inner.line_program.clone(), first_line, debug)
+            let mut table = LineTable::read(self.skeleton.inner.line_program.clone(), first_line, debug);
+            if self.language(debug) == Language::Python {
+                numba::mend_rows(&mut table.rows);
+            }
+            table
         })
     }
 

@@ -48,6 +48,11 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
     Some(text.0)
 }
 
+/// Whether the demangler lost part of `name`, as it can with an empty parameter pack or one in a nested template.
+pub(crate) fn has_gaps(name: &str) -> bool {
+    [", >", "<, ", ", ,", "(, ", ", )", "(&&", ", &", "(&, "].iter().any(|gap| name.contains(gap))
+}
+
 fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii()
 }
@@ -106,7 +111,7 @@ pub(crate) fn key(name: &str) -> &str {
     let end = last.find(|c| !is_word_char(c) && c != '.').unwrap_or(last.len());
     match &last[..end] {
         // Compilers order the words of an integer type differently.
-        "signed" | "unsigned" | "long" | "short" => "int",
+        "signed" | "unsigned" | "long" | "short" | "__int128" => "int",
         // Numba names a nested function `outer.<locals>.inner`, and a method `Class.method`.
         word if word.contains('.') => last.rsplit('.').next().unwrap_or(word),
         word => word,

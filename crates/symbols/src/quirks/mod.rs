@@ -6,7 +6,7 @@ pub(crate) mod numba;
 mod nvidia;
 pub(crate) mod opencl;
 mod stubs;
-mod x86;
+pub(crate) mod x86;
 
 use lanedb_machine::{Register, Space};
 

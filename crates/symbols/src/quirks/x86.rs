@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Register};
 use lanedb_machine::FileAddress;
 
 use crate::dwarf::Die;
+use crate::elf::{Machine, Symbol};
 use crate::object::ObjectFile;
 
 /// A longer function is not looked into.
@@ -16,11 +17,34 @@ pub(super) type Place = (u32, i64);
 
 /// The instructions of `function`, which JIT compilers emit as one range.
 pub(super) fn instructions(object: &ObjectFile, function: Die) -> Option<Vec<Instruction>> {
-    let Range { start, end } = function.ranges().next().filter(|code| code.end - code.start <= LONGEST_FUNCTION)?;
-    let mut code = vec![0; (end - start) as usize];
+    decode(object, function.ranges().next()?)
+}
+
+/// The functions that the resolver of an indirect function chooses from: those whose addresses it takes.
+pub(crate) fn implementations(object: &ObjectFile, resolver: &Symbol) -> Vec<FileAddress> {
+    let code = decode(object, resolver.address.0..resolver.address.0.saturating_add(resolver.size)).unwrap_or_default();
+    let taken = code
+        .iter()
+        .filter(|instruction| instruction.code() == Code::Lea_r64_m && instruction.is_ip_rel_memory_operand());
+    let is_code = |address: &FileAddress| object.code_ranges().iter().any(|range| range.contains(address));
+    taken.map(|instruction| FileAddress(instruction.ip_rel_memory_address())).filter(is_code).collect()
+}
+
+fn decode(object: &ObjectFile, Range { start, end }: Range<u64>) -> Option<Vec<Instruction>> {
+    let mut code = vec![0; Some(end - start).filter(|length| *length <= LONGEST_FUNCTION)? as usize];
     object
         .read(FileAddress(start), &mut code)
         .then(|| Decoder::with_ip(64, &code, start, DecoderOptions::NONE).into_iter().collect())
+}
+
+/// How many bytes at `entry` set up a frame pointer.
+pub(crate) fn frame_setup_length(object: &ObjectFile, entry: FileAddress) -> u64 {
+    const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+    const PUSH_AND_SET_RBP: &[u8] = &[0x55, 0x48, 0x89, 0xe5];
+    let mut code = [0; 8];
+    let readable = object.machine() == Machine::X86_64 && object.read(entry, &mut code);
+    let rest = code.strip_prefix(ENDBR64).unwrap_or(&code).strip_prefix(PUSH_AND_SET_RBP).filter(|_| readable);
+    rest.map_or(0, |rest| (code.len() - rest.len()) as u64)
 }
 
 /// The place on the stack that an instruction's memory operand names.

@@ -27,7 +27,7 @@ const FLAGS: [(Compiler, &str); 13] = [
 ];
 
 pub fn all() -> Vec<Test> {
-    let mut tests = tests![debug_link, stale_debug_link, package, dwz, stripped];
+    let mut tests = tests![debug_link, stale_debug_link, package, dwz, stripped, indirect_function];
     tests.extend(FLAGS.map(|(compiler, flags)| {
         Test::new(format!("layouts::{}{}", compiler.name(), flags.replace(' ', "")), move || {
             let program = shapes().compiler(compiler).flags(flags.split(' '));
@@ -88,4 +88,20 @@ fn stripped() -> Result<()> {
         assert_eq!(object.function_sites("Square::sides", Matching::Wild, None).len(), 1);
         Ok(())
     })
+}
+
+fn indirect_function() -> Result<()> {
+    let text = r#"int wide;
+        static int slow(void) { return 1; }
+        static int fast(void) { return 2; }
+        static void *choose(void) { return wide ? fast : slow; }
+        int work(void) __attribute__((ifunc("choose")));
+        int main(void) { return work(); }"#;
+    let object = ObjectFile::open(&Program::from_text("indirect.c", text).build()?)?;
+    let sites = object.function_sites("work", Matching::Wild, None);
+    assert_eq!(
+        sites.iter().filter_map(|site| Some(site.function.as_ref()?.name())).collect::<Vec<_>>(),
+        ["slow", "fast"]
+    );
+    Ok(())
 }

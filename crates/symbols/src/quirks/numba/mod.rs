@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::parallel::LoopOrigin;
 pub(crate) use self::versions::{current_versions, is_deleted, source_name};
-use crate::dwarf::Die;
+use crate::dwarf::{Die, Row};
 use crate::names;
 use crate::types::Encoding;
 
@@ -25,6 +25,21 @@ pub(crate) fn function_name(function: Die) -> Option<String> {
 /// Whether a mangled name is that of the code that converts a function's arguments from Python objects, or from C.
 pub(super) fn is_wrapper_name(name: &str) -> bool {
     name.starts_with("_ZN7cpython") || name.starts_with("cfunc.")
+}
+
+/// At the top of a loop, before its variable is assigned, Numba copies between versions of other variables under the
+/// line of an inner loop. A breakpoint on that line would stop there, too early.
+pub(crate) fn mend_rows(rows: &mut [Row]) {
+    for at in 0..rows.len().saturating_sub(3) {
+        if let [header, early, again, real] = &mut rows[at..at + 4]
+            && header.line == again.line
+            && early.line == real.line
+            && header.line < early.line
+            && !(early.ends_sequence || again.ends_sequence)
+        {
+            early.line = header.line;
+        }
+    }
 }
 
 /// Numba calls every scalar that is no integer a float, and LLVM's integers, which have no sign, unsigned.
