@@ -1,6 +1,7 @@
 //! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
 
 mod cuda;
+mod runtime;
 mod startup;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lanedb_testkit::needs::{Need, Source};
 
-const ALL: &[Benchmark] = &[startup::BENCHMARK, cuda::BENCHMARK];
+const ALL: &[Benchmark] = &[startup::BENCHMARK, runtime::BENCHMARK, cuda::BENCHMARK];
 
 /// A set of measurements of lanedb, each beside a peer's from the same run.
 struct Benchmark {

@@ -1,3 +1,5 @@
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 
 use nix::libc;
@@ -42,12 +44,41 @@ impl Process {
             // SAFETY: the caller vouches for the local range, and the kernel checks the remote one.
             match unsafe { call(self.0 as libc::pid_t, &here, 1, &there, 1, 0) } {
                 moved @ 1.. => done += moved as usize,
-                _ if nix::Error::last() == nix::Error::EFAULT => {
-                    return Err(Error::Address(format!("the program's memory at {remote:#x} can't be reached")));
-                }
+                _ if nix::Error::last() == nix::Error::EFAULT => return Err(unreachable_at(remote)),
+                // SAFETY: the caller vouches for the local range.
+                _ if done == 0 && matches!(nix::Error::last(), nix::Error::EPERM | nix::Error::ENOSYS) => unsafe {
+                    return self.transfer_by_file(way, address, local, size);
+                },
                 _ => return Err(Error::io("reaching the program's memory", nix::Error::last())),
             }
         }
         Ok(())
     }
+
+    /// The slower way, for containers that forbid the other.
+    ///
+    /// # Safety
+    /// As for [`transfer`](Process::transfer).
+    unsafe fn transfer_by_file(self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
+        let file = File::options().read(true).write(true).open(format!("/proc/{}/mem", self.0));
+        let file =
+            file.map_err(|error| Error::io("reaching the program's memory, which takes the right to ptrace", error))?;
+        let mut done = 0;
+        while done < size {
+            let (here, remote) = (local.as_ptr().wrapping_add(done).cast(), address.wrapping_add(done as u64));
+            // SAFETY: the caller vouches for the local range.
+            let moved = unsafe {
+                match way {
+                    Transfer::FromProgram => libc::pread(file.as_raw_fd(), here, size - done, remote as i64),
+                    Transfer::ToProgram => libc::pwrite(file.as_raw_fd(), here, size - done, remote as i64),
+                }
+            };
+            done += usize::try_from(moved).ok().filter(|&moved| moved > 0).ok_or_else(|| unreachable_at(remote))?;
+        }
+        Ok(())
+    }
+}
+
+fn unreachable_at(address: u64) -> Error {
+    Error::Address(format!("the program's memory at {address:#x} can't be reached"))
 }

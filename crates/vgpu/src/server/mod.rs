@@ -10,6 +10,8 @@ mod progress;
 mod queues;
 mod session;
 mod socket;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};

@@ -1,0 +1,51 @@
+//! Messages survive the trip, and no bytes make the decoder panic.
+
+use lanedb_wire::{LONGEST_MESSAGE, Malformed, Operation, Point, Reply, Request, frame, unframe};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn request() -> impl Strategy<Value = Request> {
+    let points = vec(any::<(u64, u64)>().prop_map(|(queue, count)| Point { queue, count }), 0..4);
+    (any::<u64>(), points, any::<u64>(), vec(any::<u8>(), 0..40), vec(any::<u64>(), 0..4)).prop_map(
+        |(queue, after, address, bytes, site)| Request::Enqueue {
+            queue,
+            after,
+            operation: Operation::Write { address, bytes },
+            site,
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_message_is_read_once_all_of_it_has_come(request in request()) {
+        let bytes = frame(&request);
+        for length in 0..bytes.len() {
+            prop_assert_eq!(unframe::<Request>(&bytes[..length]), Ok(None));
+        }
+        prop_assert_eq!(unframe(&bytes.repeat(2)), Ok(Some((request, bytes.len()))));
+    }
+
+    /// Small bytes make valid tags and lengths.
+    #[test]
+    fn whatever_decodes_encodes_to_the_same_bytes(body in vec(prop_oneof![8 => Just(0u8), 3 => 0..12u8, 1 => any::<u8>()], 0..80)) {
+        for length in 0..body.len() {
+            let bytes = [&(length as u32).to_le_bytes(), &body[..length]].concat();
+            if let Ok(Some((request, _))) = unframe::<Request>(&bytes) {
+                prop_assert_eq!(&frame(&request), &bytes);
+            }
+            if let Ok(Some((reply, _))) = unframe::<Reply>(&bytes) {
+                prop_assert_eq!(&frame(&reply), &bytes);
+            }
+        }
+    }
+}
+
+#[test]
+fn lengths_are_not_believed() {
+    assert_eq!(unframe::<Request>(&(LONGEST_MESSAGE as u32 + 1).to_le_bytes()), Err(Malformed));
+    assert_eq!(unframe::<Vec<u64>>(&[4, 0, 0, 0, 0xff, 0xff, 0xff, 0xff]), Err(Malformed));
+}
