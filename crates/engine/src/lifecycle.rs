@@ -93,7 +93,9 @@ impl Debugger {
         process.remove_sites();
         process.release_for_good(&self.settings.signals)?;
         process.host.detach()?;
-        self.released_gpus.extend(process.take_gpus());
+        let mut gpus = process.take_gpus();
+        gpus.iter_mut().filter_map(|target| target.gpu()).for_each(|gpu| gpu.host_detached());
+        self.released_gpus.extend(gpus);
         self.forget_process();
         Ok(())
     }

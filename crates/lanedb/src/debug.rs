@@ -13,7 +13,11 @@ use crate::hip::VirtualBackend;
 
 /// A debugger with every back end.
 pub fn debugger() -> Debugger {
-    Debugger::new(Backends { host: Box::new(lanedb_linux::Linux), gpus: vec![Box::new(VirtualBackend)] })
+    let cuda = lanedb_cuda::Cuda { record: std::env::var_os("LANEDB_CUDA_TRAFFIC").map(Into::into) };
+    Debugger::new(Backends {
+        host: Box::new(lanedb_linux::Linux),
+        gpus: vec![Box::new(VirtualBackend), Box::new(cuda)],
+    })
 }
 
 /// GDB's flags and operands.

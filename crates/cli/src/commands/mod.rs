@@ -4,6 +4,7 @@ mod apply;
 mod breakpoint_table;
 mod breakpoints;
 mod catch;
+mod cuda;
 pub mod data;
 mod environment;
 mod gpus;
@@ -43,6 +44,7 @@ pub const FAMILIES: &[Family] = &[
     lanes::FAMILY,
     apply::FAMILY,
     gpus::FAMILY,
+    cuda::FAMILY,
     data::FAMILY,
     program::FAMILY,
     list::FAMILY,

@@ -184,7 +184,7 @@ impl Debugger {
         let hidden = hits.iter().filter(|_| !moved).find_map(|hit| {
             let HitDetail::Location(index) = hit.detail else { return None };
             let function = hit.breakpoint.locations[index].place.function.as_ref()?;
-            let innermost = self.process().ok()?.stack(thread, 0).ok()?.innermost();
+            let innermost = self.process().ok()?.stack(thread, lane.unwrap_or(0)).ok()?.innermost();
             innermost.functions.iter().position(|candidate| candidate == function)
         });
         self.report(thread, lane, hidden, Cause::Hits { hits, moved })

@@ -106,7 +106,8 @@ impl Process {
         if let Some(stack) = self.stacks.borrow().get(&(thread, lane)) {
             return Ok(stack.clone());
         }
-        let (target, pc) = (self.target(thread.target), self.pc(thread)?);
+        let target = self.target(thread.target);
+        let pc = target.waiting_lane_pc(thread.focus(lane)).map_or_else(|| self.pc(thread), Ok)?;
         let stack = Rc::new(Stack {
             thread,
             lane,
