@@ -41,6 +41,20 @@ impl Shell {
         outcome
     }
 
+    /// Moves the program backwards with `reverse`, which stops at once. Says whether that completed a step.
+    pub fn go_back(&mut self, reverse: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result<bool> {
+        let outcome = reverse(&mut self.debugger);
+        (self.foreground.repeats, self.foreground.in_background) = (None, false);
+        self.foreground.resumptions += u64::from(outcome.is_ok());
+        let mut stepped = false;
+        while let Some(notice) = self.debugger.take_notice() {
+            stepped |= matches!(&notice, Notice::Stopped(stop) if matches!(stop.cause, Cause::Stepped { .. }));
+            self.act_on(notice)?;
+        }
+        self.signals.check()?;
+        Ok(outcome.map(|()| stepped)?)
+    }
+
     fn lend_terminal(&mut self, lend: bool) {
         match self.debugger.pid() {
             Some(pid) if lend && !self.debugger.is_attached() => self.terminal.lend(pid),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use lanedb_expr::Store;
 use lanedb_symbols::{Module, ObjectFile, OpenError};
-use lanedb_target::{GpuBackend, HostBackend, ModuleId, ModuleKind, Target};
+use lanedb_target::{GpuBackend, HistoryOptions, HostBackend, ModuleId, ModuleKind, Target};
 
 use crate::breakpoints::Breakpoints;
 use crate::process::{LoadedModule, Process, TargetId};
@@ -36,6 +36,7 @@ pub struct Debugger {
     pub(crate) released_gpus: Vec<Box<dyn Target>>,
     pub(crate) breakpoints: Breakpoints,
     pub(crate) notices: VecDeque<Notice>,
+    pub(crate) history_options: HistoryOptions,
 }
 
 /// The file that `run` starts.
@@ -104,6 +105,7 @@ impl Debugger {
             released_gpus: Vec::new(),
             breakpoints: Breakpoints::default(),
             notices: VecDeque::new(),
+            history_options: crate::history::DEFAULT_OPTIONS,
         }
     }
 

@@ -9,6 +9,7 @@ mod control;
 mod debugger;
 mod error;
 mod gpus;
+mod history;
 mod lifecycle;
 mod notice;
 mod process;
@@ -25,9 +26,10 @@ pub use breakpoints::{
 pub use control::{Movement, Wakeup};
 pub use debugger::{Backends, Debugger};
 pub use error::{Error, Result};
+pub use history::LastWrite;
 pub use lanedb_target::{
-    Agent, Architecture, Dim3, Dispatch, ExitStatus, Instruction, ModuleKind, Queue, RegisterInfo, RegisterKind,
-    Signal, WatchKind, WavePosition,
+    Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind, Queue,
+    RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
 };
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;

@@ -60,6 +60,9 @@ impl Debugger {
             process.hold(thread)?;
         }
         process.threads.get_mut().selected = threads.first().map(|&thread| (thread, 0));
+        if let Ok(history) = process.history() {
+            history.configure(self.history_options);
+        }
         self.process = Some(process);
         self.rebind_breakpoints();
         self.collect_all_events();

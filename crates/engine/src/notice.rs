@@ -121,6 +121,8 @@ pub enum Cause {
     Reached,
     /// It got a signal or faulted.
     Signal(Signal),
+    /// It went back as far as its recorded history does.
+    HistoryStart,
     /// The user asked.
     Interrupted,
 }

@@ -121,7 +121,7 @@ fn info_kernels(shell: &mut Shell, _: &str) -> Result {
     for kernel in shell.debugger.dispatches() {
         let mark = marker(current == Some((kernel.agent, kernel.id)));
         let (id, device) = (kernel.id.to_string(), (kernel.agent - 1).to_string());
-        table.row(vec![mark, id, device, triple(kernel.grid), triple(kernel.block), kernel_name(shell, &kernel)]);
+        table.row(vec![mark, id, device, triple(kernel.grid), triple(kernel.block), kernel_name(shell, kernel.kernel)]);
     }
     print(shell, &table, "kernels")
 }

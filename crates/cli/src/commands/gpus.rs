@@ -1,6 +1,6 @@
 //! The GPUs' devices, queues and dispatches.
 
-use lanedb_engine::{Dim3, Dispatch, WavePosition};
+use lanedb_engine::{Dim3, WavePosition};
 
 use super::threads::basic_regex;
 use crate::arguments::{NumberList, take_options};
@@ -71,10 +71,10 @@ fn info_queues(shell: &mut Shell, numbers: &str) -> Result {
 }
 
 /// The kernel's name with its parameters' types.
-pub fn kernel_name(shell: &Shell, dispatch: &Dispatch) -> String {
-    let module = shell.debugger.module_at(dispatch.kernel).map(|module| &module.symbols);
-    let symbol = module.and_then(|module| module.object.symbol_at(module.file_address(dispatch.kernel)));
-    symbol.map_or_else(|| format!("{:#x}", dispatch.kernel), |symbol| lanedb_render::escape(&symbol.name()))
+pub fn kernel_name(shell: &Shell, entry: u64) -> String {
+    let module = shell.debugger.module_at(entry).map(|module| &module.symbols);
+    let symbol = module.and_then(|module| module.object.symbol_at(module.file_address(entry)));
+    symbol.map_or_else(|| format!("{:#x}", entry), |symbol| lanedb_render::escape(&symbol.name()))
 }
 
 fn info_dispatches(shell: &mut Shell, text: &str) -> Result {
@@ -106,7 +106,7 @@ fn info_dispatches(shell: &mut Shell, text: &str) -> Result {
             dispatch.arguments.map_or("(nil)".to_owned(), |address| format!("{address:#018x}")),
         ];
         row.truncate(5 + full);
-        row.push(kernel_name(shell, dispatch));
+        row.push(kernel_name(shell, dispatch.kernel));
         table.row(row);
     }
     print(shell, &table, "dispatches", numbers)
@@ -135,7 +135,8 @@ fn find_queues(shell: &mut Shell, text: &str) -> Result {
 fn find_dispatches(shell: &mut Shell, text: &str) -> Result {
     let dispatches = shell.debugger.dispatches();
     let properties = dispatches.iter().flat_map(|dispatch| {
-        let values = [("Target Id", dispatch.target_id.clone()), ("Kernel Function", kernel_name(shell, dispatch))];
+        let values =
+            [("Target Id", dispatch.target_id.clone()), ("Kernel Function", kernel_name(shell, dispatch.kernel))];
         values.map(|(property, value)| (format!("Dispatch {}", dispatch.id), property, value))
     });
     find(shell, text, "dispatches", properties)

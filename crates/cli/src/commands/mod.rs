@@ -14,6 +14,7 @@ mod list;
 mod merged;
 mod process;
 mod program;
+mod reverse;
 mod scripting;
 mod session;
 mod signals;
@@ -33,6 +34,7 @@ pub const FAMILIES: &[Family] = &[
     process::FAMILY,
     environment::FAMILY,
     stepping::FAMILY,
+    reverse::FAMILY,
     skip::FAMILY,
     signals::FAMILY,
     breakpoints::FAMILY,

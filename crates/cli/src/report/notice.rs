@@ -68,6 +68,7 @@ impl Shell {
                 outln!(self, "\n{}", self.received(&thread, signal.number));
                 signal.explanation.iter().for_each(|explanation| outln!(self, "{explanation}"));
             }
+            Cause::HistoryStart => outln!(self, "\nNo more reverse-execution history."),
             Cause::Interrupted => {
                 outln!(self, "\n{} stopped.", self.thread_title(&thread).as_deref().unwrap_or("Program"))
             }

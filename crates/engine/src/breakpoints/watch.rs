@@ -235,6 +235,16 @@ impl Debugger {
         hits
     }
 
+    /// Takes the values that the watchpoints have after the program has moved to another time, as `thread` sees them.
+    pub(crate) fn reread_watchpoints(&mut self, thread: ThreadKey) {
+        let lane = self.process.as_ref().map_or(0, |process| process.lane_of(thread));
+        self.update_breakpoints(|debugger, breakpoint| {
+            if let (true, BreakpointKind::Watch(watchpoint)) = (breakpoint.enabled, &mut breakpoint.kind) {
+                debugger.observe(watchpoint, thread, lane);
+            }
+        });
+    }
+
     /// Reads a watchpoint that a lane has set off, and says what there is to report.
     fn observe(&mut self, watchpoint: &mut Watchpoint, thread: ThreadKey, lane: Lane) -> Option<HitDetail> {
         let current = self.frames_of(thread, lane).ok()?.next();

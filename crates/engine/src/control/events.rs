@@ -122,7 +122,7 @@ impl Debugger {
                 self.notices.extend(thread.map(Notice::ThreadStarted));
             }
             Event::Forked { pid, vfork } => self.notify(Notice::Forked { pid, vfork }),
-            Event::ReachedPresent => {}
+            Event::ReachedPresent => self.process_mut()?.control.replaying = None,
             Event::Warning(text) => self.notify(Notice::Warning(text)),
         }
         Ok(())

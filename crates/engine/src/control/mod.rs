@@ -8,6 +8,8 @@ mod events;
 mod movement;
 mod queue;
 mod resume;
+mod retrace;
+mod reverse;
 mod step;
 
 use std::collections::VecDeque;
@@ -31,6 +33,8 @@ pub(crate) struct Control {
     running: bool,
     /// The one thread that scheduler locking lets run.
     locked: Option<ThreadKey>,
+    /// The target that is in the past. The others wait until it has caught up.
+    replaying: Option<TargetId>,
     /// The scope that each target was last given.
     scopes: FxHashMap<TargetId, Scope>,
     /// Threads that are held for the user, each with the signal that it is to get.
@@ -84,6 +88,13 @@ impl Control {
         self.locked = self.locked.map(|_| survivor);
     }
 
+    /// Forgets the holds and stops of a target that has moved to another time.
+    fn forget_threads_of(&mut self, target: TargetId) {
+        self.held.retain(|thread, _| thread.target != target);
+        self.queue.retain(|stop| stop.thread.target != target);
+        self.hidden_frames.retain(|thread, _| thread.target != target);
+    }
+
     /// Whether the thread is held at a stop that has yet to be reported.
     fn has_queued(&self, thread: ThreadKey) -> bool {
         self.queue.iter().any(|stop| stop.thread == thread)
@@ -125,7 +136,7 @@ impl Process {
     fn apply_scopes(&mut self) -> Result {
         for target in self.target_ids() {
             let scope = match self.control.locked {
-                _ if !self.control.running => Scope::None,
+                _ if !self.control.running || self.control.replaying.is_some_and(|past| past != target) => Scope::None,
                 None => Scope::All,
                 Some(thread) if thread.target == target => Scope::Only(thread.id),
                 Some(_) => Scope::None,

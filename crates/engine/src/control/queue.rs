@@ -178,7 +178,7 @@ impl Debugger {
         self.process_mut()?.carry_on(thread, handling.pass.then_some(number))
     }
 
-    fn report_hits(&mut self, thread: ThreadKey, hits: Vec<Hit>, moved: bool) -> Result {
+    pub(super) fn report_hits(&mut self, thread: ThreadKey, hits: Vec<Hit>, moved: bool) -> Result {
         let lane = self.lane_among(thread, hits[0].lanes)?;
         // A breakpoint on a line that starts with an inlined call stops before that call.
         let hidden = hits.iter().filter(|_| !moved).find_map(|hit| {

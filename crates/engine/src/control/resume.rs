@@ -28,6 +28,7 @@ impl Debugger {
         let control = self.process.as_ref().map(|process| &process.control);
         control.is_some_and(|control| {
             control.running
+                && control.replaying.is_none()
                 && control.locked.is_none_or(ThreadKey::is_host)
                 && !control.held.keys().any(|thread| thread.is_host() && control.non_stop)
         })

@@ -11,7 +11,7 @@ use lanedb_symbols::{FrameContext, Function, LineRow, Module, SourceLine, Unwind
 use lanedb_target::{Architecture, Caller};
 
 use super::Registers;
-use crate::process::{Process, ThreadKey, little_endian};
+use crate::process::{Process, TargetId, ThreadKey, little_endian};
 use crate::{Result, Settings};
 
 /// Far more than fit in a default 8 MiB stack.
@@ -47,8 +47,13 @@ pub(crate) struct MachineFrame {
 }
 
 impl MachineFrame {
-    fn new(process: &Process, thread: ThreadKey, index: usize, pc: u64, lookup: u64) -> Rc<MachineFrame> {
-        let module = process.module_at(thread.target, lookup).map(|module| module.symbols.clone());
+    /// An innermost frame at `pc`, of no thread.
+    pub fn at(process: &Process, target: TargetId, pc: u64) -> Rc<MachineFrame> {
+        MachineFrame::new(process, target, 0, pc, pc)
+    }
+
+    fn new(process: &Process, target: TargetId, index: usize, pc: u64, lookup: u64) -> Rc<MachineFrame> {
+        let module = process.module_at(target, lookup).map(|module| module.symbols.clone());
         let functions = module.as_ref().map(|module| module.object.functions_at(module.file_address(lookup)));
         let functions = functions.unwrap_or_default();
         Rc::new(MachineFrame { index, pc, lookup, module, functions, rules: OnceCell::new(), cfa: OnceCell::new() })
@@ -113,7 +118,7 @@ impl Process {
             lane,
             architecture: target.architecture(thread.id)?,
             callers: target.callers(thread.focus(lane))?,
-            frames: RefCell::new(vec![MachineFrame::new(self, thread, 0, pc, pc)]),
+            frames: RefCell::new(vec![MachineFrame::new(self, thread.target, 0, pc, pc)]),
             complete: Cell::new(false),
         });
         self.stacks.borrow_mut().insert((thread, lane), stack.clone());
@@ -135,7 +140,7 @@ impl Stack {
             match self.return_address(process, &outermost).filter(|&pc| pc != 0 && outermost.index < MOST_FRAMES) {
                 Some(pc) => {
                     let lookup = if outermost.is_signal_trampoline() { pc } else { pc - 1 };
-                    let caller = MachineFrame::new(process, self.thread, outermost.index + 1, pc, lookup);
+                    let caller = MachineFrame::new(process, self.thread.target, outermost.index + 1, pc, lookup);
                     self.frames.borrow_mut().push(caller);
                 }
                 None => self.complete.set(true),
@@ -191,6 +196,11 @@ impl Stack {
             // A host's stack grows down.
             None => Depth(!self.cfa(process, index).map_or(u64::MAX, |cfa| cfa.offset)),
         }
+    }
+
+    /// How many calls led to the frame with this index, where the target keeps them.
+    pub fn calls_outside(&self, index: usize) -> usize {
+        self.callers.as_ref().map_or(0, |callers| callers.len().saturating_sub(index))
     }
 
     /// The innermost frame that is no deeper than `depth`.

@@ -1,0 +1,184 @@
+//! Going back through a recorded run. Only the recording target moves, and it does so at once, with no events.
+
+use std::os::fd::AsFd;
+
+use lanedb_machine::LaneMask;
+use lanedb_target::{Moment, PastStop, StopReason, WatchId};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::Movement;
+use super::retrace::Retrace;
+use crate::history::needs_virtual_gpu;
+use crate::process::{TargetId, ThreadKey};
+use crate::{Cause, Debugger, Error, Hit, HitDetail, Result};
+
+fn no_more_history() -> Error {
+    Error::refused("No more reverse-execution history.")
+}
+
+impl Debugger {
+    /// Runs the virtual GPU backwards to a breakpoint, a watchpoint or the start of its history. A
+    /// [`Notice`](crate::Notice) tells where it stopped.
+    pub fn reverse_continue(&mut self) -> Result {
+        let (target, now) = self.prepare_to_reverse()?;
+        let mut earliest = None;
+        while !self.is_cancelled() {
+            let before = earliest.map_or(now, Moment::Before);
+            let Some(stretch) = self.process_mut()?.history()?.look_back(before, None)? else {
+                let thread = self.travel(target, Moment::Before(earliest.ok_or_else(no_more_history)?))?;
+                return self.report_past(thread, None, Cause::HistoryStart);
+            };
+            if self.stop_at_any(target, stretch.stops.into_iter().rev())? {
+                return Ok(());
+            }
+            earliest = Some(stretch.start);
+        }
+        let thread = self.travel(target, Moment::Before(earliest.ok_or(Error::refused("Quit"))?))?;
+        self.report_past(thread, None, Cause::Interrupted)
+    }
+
+    /// Moves the selected lane backwards by a line or an instruction, or to the call of the selected frame. Only its
+    /// own wave's breakpoints and watchpoints stop it sooner. A [`Notice`](crate::Notice) tells where it stopped.
+    pub fn reverse_step(&mut self, movement: &Movement) -> Result {
+        let selection = self.selection()?;
+        let thread = self.process()?.stopped_thread(selection.thread)?;
+        if thread.is_host() {
+            return Err(needs_virtual_gpu());
+        }
+        let (target, mut before) = self.prepare_to_reverse()?;
+        let frame = match movement {
+            Movement::Finish => self.frame(selection)?,
+            Movement::Line { .. } if selection.level > 0 => self.users_frame(thread, selection.lane)?,
+            _ => self.frames_of(thread, selection.lane)?.next().ok_or(Error::NoStack)?,
+        };
+        if matches!(movement, Movement::Finish) {
+            self.caller_of(&frame).ok_or(Error::OutermostFrame)?;
+        }
+        let (mut retrace, mut stops, mut earliest) = (Retrace::new(&frame, movement)?, Vec::new(), None);
+        let landing = loop {
+            let history = self.process_mut()?.history()?;
+            let Some(stretch) = history.look_back(before, Some(thread.focus(selection.lane)))? else {
+                break retrace.give_up();
+            };
+            stops.extend(stretch.stops.into_iter().rev());
+            (before, earliest) =
+                (Moment::Before(stretch.start), stretch.trail.first().map(|step| step.number).or(earliest));
+            let process = self.process()?;
+            if let Some(landing) =
+                stretch.trail.iter().rev().find_map(|&step| retrace.see(process, &self.settings, step))
+            {
+                break Some(landing);
+            }
+            if self.is_cancelled() {
+                return Err(Error::refused("Quit"));
+            }
+        };
+        // All that is left is a prologue, in which variables have no values yet.
+        if landing.is_none() && stops.is_empty() && matches!(movement, Movement::Line { .. }) {
+            return self.report(
+                thread,
+                None,
+                Some(frame.inline_depth).filter(|_| frame.machine.index == 0),
+                Cause::HistoryStart,
+            );
+        }
+        let number = landing.as_ref().map(|landing| landing.number).or(earliest).ok_or_else(no_more_history)?;
+        if self.stop_at_any(target, stops.into_iter().take_while(|stop| stop.number >= number))? {
+            return Ok(());
+        }
+        self.travel(target, Moment::Before(number))?;
+        match landing {
+            Some(landing) => self.report_past(thread, landing.hidden, Cause::Stepped { new_frame: landing.new_frame }),
+            None => self.report_past(thread, None, Cause::HistoryStart),
+        }
+    }
+
+    fn prepare_to_reverse(&mut self) -> Result<(TargetId, Moment)> {
+        let control = &self.process()?.control;
+        if control.non_stop {
+            return Err(Error::refused("Every wave goes back together, which non-stop mode doesn't allow."));
+        }
+        if control.running {
+            return Err(Error::ThreadRunning);
+        }
+        self.collect_all_events();
+        self.recording().map(|(target, status)| (target, status.now()))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        let is_readable = |fd| poll(&mut [PollFd::new(fd, PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1);
+        self.cancel.as_ref().map(AsFd::as_fd).is_some_and(is_readable)
+    }
+
+    /// Moves the target, and gives the thread whose instruction the moment is at.
+    fn travel(&mut self, target: TargetId, moment: Moment) -> Result<ThreadKey> {
+        let process = self.process_mut()?;
+        let thread = ThreadKey { target, id: process.history()?.go_to(moment)? };
+        // The waves whose stops were waiting their turn will come to them again.
+        process.control.forget_threads_of(target);
+        process.control.replaying = Some(target);
+        process.invalidate();
+        Ok(thread)
+    }
+
+    /// Reports the first of `stops` that holds up, and says whether one did.
+    fn stop_at_any(&mut self, target: TargetId, stops: impl Iterator<Item = PastStop>) -> Result<bool> {
+        for PastStop { number, reason } in stops {
+            let thread = self.travel(target, Moment::Before(number))?;
+            let mut hits = match reason {
+                StopReason::Watchpoints(triggers) => self.watch_hits_backwards(thread, number, &triggers)?,
+                _ => self.hits_at(thread, self.process()?.pc(thread)?)?,
+            };
+            hits.retain(|hit| hit.breakpoint.log.is_none() && !matches!(hit.detail, HitDetail::OutOfScope));
+            let hits = self.count_hits(hits);
+            if !hits.is_empty() {
+                self.reread_watchpoints(thread);
+                return self.report_hits(thread, hits, false).map(|()| true);
+            }
+            if self.is_cancelled() {
+                return self.report_past(thread, None, Cause::Interrupted).map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The hits of the instruction that a thread is before. They are those that it has going forwards, so a condition
+    /// sees the value that was written, but as in GDB the old value is the later one.
+    fn watch_hits_backwards(
+        &mut self,
+        thread: ThreadKey,
+        number: u64,
+        triggers: &[(WatchId, LaneMask)],
+    ) -> Result<Vec<Hit>> {
+        self.watch_hits(thread, triggers);
+        self.travel(thread.target, Moment::After(number))?;
+        let mut hits = self.watch_hits(thread, triggers);
+        self.travel(thread.target, Moment::Before(number))?;
+        for hit in &mut hits {
+            if let HitDetail::Changed { old, new } = &mut hit.detail {
+                std::mem::swap(old, new);
+            }
+        }
+        Ok(hits)
+    }
+
+    fn report_past(&mut self, thread: ThreadKey, hidden: Option<usize>, cause: Cause) -> Result {
+        self.reread_watchpoints(thread);
+        self.report(thread, None, hidden, cause)
+    }
+
+    /// Follows a target that has left the past without replaying it.
+    pub(crate) fn return_to_present(&mut self) {
+        let Some(process) = &mut self.process else { return };
+        let Some(target) = process.control.replaying.take() else { return };
+        process.control.forget_threads_of(target);
+        process.invalidate();
+        let selected = process.threads.get_mut().selected.map(|(thread, _)| thread);
+        if let Some(thread) =
+            selected.filter(|&thread| process.is_alive(thread)).or(process.live_threads().first().copied())
+        {
+            process.threads.get_mut().selected = Some((thread, 0));
+            self.reread_watchpoints(thread);
+        }
+    }
+}
