@@ -104,6 +104,7 @@ impl Shell {
                     outln!(shell, "quit");
                     return shell.execute("quit");
                 };
+                shell.input.remember(&line);
                 let line = if line.trim().is_empty() { shell.repeated.clone() } else { line };
                 shell.repeated = repetition(&line);
                 shell.foreground.in_background = false;
@@ -248,27 +249,28 @@ impl Shell {
 
     /// Reads a line from standard input, and meanwhile tells of what a program in the background does.
     pub fn read_from_user(&mut self, prompt: &str) -> Result<Option<String>> {
-        self.input.request(prompt, &self.output);
+        self.input.begin(prompt, &self.output);
+        let line = self.finish_reading();
+        self.input.end();
+        line
+    }
+
+    fn finish_reading(&mut self) -> Result<Option<String>> {
         loop {
             match self.debugger.wait(&[self.signals.fd(), self.input.fd()])? {
                 Wakeup::Notice(notice) => {
                     let (outcome, text) = self.capture(|shell| shell.interject(notice));
-                    self.input.interject(text, &self.output);
+                    self.input.interject(&text, &self.output);
                     outcome?;
                 }
-                Wakeup::Ready(0) => match self.signals.take() {
-                    // The editor reads Ctrl-C as a key, so this is another's signal, and the line is still being read.
-                    Err(Error::Interrupted) if self.input.is_editing() => {}
-                    outcome => outcome?,
-                },
+                Wakeup::Ready(0) => self.signals.take()?,
                 Wakeup::Ready(_) => match self.input.read() {
                     None => {}
                     Some(Reading::Line(line)) => return Ok(Some(line)),
                     Some(Reading::End) => return Ok(None),
-                    Some(Reading::Interrupted) => return Err(Error::Interrupted),
                     Some(Reading::Complete(text)) => {
                         let (start, candidates) = self.complete(&text);
-                        self.input.completed(start, candidates);
+                        self.input.complete(start, &candidates);
                     }
                 },
             }

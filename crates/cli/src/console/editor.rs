@@ -1,22 +1,17 @@
-//! Line editing and history. rustyline blocks, so it has a thread of its own and reads only when asked.
+//! Line editing with Emacs's keys.
+//!
+//! It is fed bytes as they come, so it shares the debugger's event loop. Plain typing is only echoed, and nothing
+//! follows the prompt: the scripts that drive GDB through a terminal wait for just that. Line-editing crates repaint
+//! the line with escape sequences, which those scripts never get past.
 
-use std::io::{Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::io::{IsTerminal, Write, stdin, stdout};
 
-use rustyline::completion::Completer;
-use rustyline::error::ReadlineError;
-use rustyline::history::FileHistory;
-use rustyline::{CompletionType, Config, ExternalPrinter};
+use nix::sys::termios::{LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr};
+use unicode_width::UnicodeWidthStr;
 
 use super::Reading;
-use crate::folders;
-
-const HISTORY_LINES: usize = 2000;
-
-type Completions = (usize, Vec<String>);
+use super::history::History;
+use super::keys::{Key, Keys};
 
 /// Whether the terminal can't move its cursor or show colour.
 pub fn is_dumb_terminal() -> bool {
@@ -24,119 +19,242 @@ pub fn is_dumb_terminal() -> bool {
 }
 
 pub struct Editor {
-    prompts: Sender<String>,
-    readings: Receiver<Reading>,
-    completions: Sender<Completions>,
-    /// Has a byte for each of `readings`.
-    bell: UnixStream,
-    printer: Box<dyn ExternalPrinter>,
+    keys: Keys,
+    history: History,
+    /// The terminal's modes from before the line was begun.
+    cooked: Option<Termios>,
+    prompt: String,
+    line: String,
+    /// A byte index into `line`.
+    cursor: usize,
+    killed: String,
+    /// What Ctrl-R is looking for.
+    search: Option<String>,
+    /// How many rows below the prompt's first the terminal's cursor is.
+    row: usize,
 }
 
-/// The editing thread's ends of the channels.
-struct Link {
-    readings: Sender<Reading>,
-    completions: Receiver<Completions>,
-    bell: UnixStream,
+fn put(text: &str) {
+    let mut stdout = stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+fn columns() -> usize {
+    rustix::termios::tcgetwinsize(stdout())
+        .ok()
+        .map(|size| usize::from(size.ws_col))
+        .filter(|&count| count > 0)
+        .unwrap_or(80)
 }
 
 impl Editor {
-    /// `None` unless both input and output are a terminal that can edit.
-    pub fn start() -> Option<Editor> {
-        if is_dumb_terminal() {
+    /// `None` unless both input and output are a terminal that can move its cursor.
+    pub fn new() -> Option<Editor> {
+        (!is_dumb_terminal() && stdin().is_terminal() && stdout().is_terminal()).then(|| Editor {
+            keys: Keys::default(),
+            history: History::load(),
+            cooked: None,
+            prompt: String::new(),
+            line: String::new(),
+            cursor: 0,
+            killed: String::new(),
+            search: None,
+            row: 0,
+        })
+    }
+
+    /// Shows the prompt of a new line.
+    pub fn begin(&mut self, prompt: &str) {
+        self.cooked = self.cooked.take().or_else(|| tcgetattr(stdin()).ok());
+        if let Some(mut raw) = self.cooked.clone() {
+            raw.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::IEXTEN);
+            raw.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+            let _ = tcsetattr(stdin(), SetArg::TCSADRAIN, &raw);
+        }
+        (self.prompt, self.search, self.row) = (prompt.to_owned(), None, 0);
+        self.replace_line(String::new());
+        self.history.rewind();
+        put(prompt);
+    }
+
+    /// Leaves the terminal as it was before the line.
+    pub fn end(&mut self) {
+        if let Some(cooked) = self.cooked.take() {
+            let _ = tcsetattr(stdin(), SetArg::TCSADRAIN, &cooked);
+        }
+    }
+
+    pub fn has_text(&self) -> bool {
+        !self.line.is_empty()
+    }
+
+    pub fn remember(&mut self, line: &str) {
+        self.history.add(line);
+    }
+
+    /// Takes one byte of input.
+    pub fn feed(&mut self, byte: u8) -> Option<Reading> {
+        let key = self.keys.feed(byte)?;
+        if self.search_with(key) {
+            self.repaint();
             return None;
         }
-        let config = Config::builder().completion_type(CompletionType::List).bracketed_paste(false);
-        let config = config.max_history_size(HISTORY_LINES).ok()?.build();
-        let mut editor = rustyline::Editor::<Link, FileHistory>::with_config(config).ok()?;
-        let printer = Box::new(editor.create_external_printer().ok()?);
-        let (prompts, requests) = channel();
-        let (send_reading, readings) = channel();
-        let (completions, receive_completions) = channel();
-        let (bell, ringer) = UnixStream::pair().ok()?;
-        editor.set_helper(Some(Link { readings: send_reading, completions: receive_completions, bell: ringer }));
-        std::thread::Builder::new().name("editor".into()).spawn(move || serve(editor, requests)).ok()?;
-        Some(Editor { prompts, readings, completions, bell, printer })
-    }
-
-    pub fn request(&self, prompt: &str) {
-        let _ = self.prompts.send(prompt.to_owned());
-    }
-
-    pub fn fd(&self) -> BorrowedFd<'_> {
-        self.bell.as_fd()
-    }
-
-    pub fn read(&mut self) -> Option<Reading> {
-        let rung = self.bell.read_exact(&mut [0]).ok();
-        Some(rung.and_then(|()| self.readings.recv().ok()).unwrap_or(Reading::End))
-    }
-
-    pub fn completed(&self, start: usize, candidates: Vec<String>) {
-        let _ = self.completions.send((start, candidates));
-    }
-
-    pub fn interject(&mut self, text: String) {
-        let _ = self.printer.print(text);
-    }
-}
-
-fn serve(mut editor: rustyline::Editor<Link, FileHistory>, prompts: Receiver<String>) {
-    // History is a convenience: without a writable folder it lasts until the debugger exits.
-    let history = history_file();
-    if let Some(file) = &history {
-        let _ = editor.load_history(file);
-    }
-    for prompt in prompts {
-        let reading = match editor.readline(&prompt) {
-            Ok(line) => {
-                let is_answer = prompt.contains("(y or") || prompt.contains("([y] or");
-                if !is_answer
-                    && editor.add_history_entry(&line).unwrap_or(false)
-                    && let Some(file) = &history
-                {
-                    let _ = editor.append_history(file);
+        match key {
+            Key::Enter => {
+                if self.cursor < self.line.len() {
+                    self.cursor = self.line.len();
+                    self.repaint();
                 }
-                Reading::Line(line)
+                put("\n");
+                return Some(Reading::Line(std::mem::take(&mut self.line)));
             }
-            Err(ReadlineError::Interrupted) => Reading::Interrupted,
-            Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => Reading::Interrupted,
-            Err(_) => Reading::End,
-        };
-        if let Some(link) = editor.helper() {
-            link.send(reading);
+            Key::Control('d') if self.line.is_empty() => return Some(Reading::End),
+            Key::Control('i') => return Some(Reading::Complete(self.line[..self.cursor].to_owned())),
+            Key::Character(character) if self.cursor == self.line.len() => {
+                self.insert(character.encode_utf8(&mut [0; 4]));
+                // The terminal wraps only when the next character comes.
+                self.row = (self.prompt.width() + self.line.width()).saturating_sub(1) / columns();
+                put(character.encode_utf8(&mut [0; 4]));
+            }
+            _ => {
+                self.edit(key);
+                self.repaint();
+            }
+        }
+        None
+    }
+
+    fn edit(&mut self, key: Key) {
+        let (before, after) = self.line.split_at(self.cursor);
+        let previous = self.cursor - before.chars().next_back().map_or(0, char::len_utf8);
+        let next = self.cursor + after.chars().next().map_or(0, char::len_utf8);
+        let between_words = |character: char| !character.is_alphanumeric();
+        let word_start = before.trim_end_matches(between_words).trim_end_matches(char::is_alphanumeric).len();
+        let word_end =
+            self.line.len() - after.trim_start_matches(between_words).trim_start_matches(char::is_alphanumeric).len();
+        let field_start = before.trim_end().trim_end_matches(|character: char| !character.is_whitespace()).len();
+        match key {
+            Key::Character(character) => self.insert(character.encode_utf8(&mut [0; 4])),
+            Key::Control('a') => self.cursor = 0,
+            Key::Control('e') => self.cursor = self.line.len(),
+            Key::Control('b') => self.cursor = previous,
+            Key::Control('f') => self.cursor = next,
+            Key::Meta('b') => self.cursor = word_start,
+            Key::Meta('f') => self.cursor = word_end,
+            Key::Control('h') => drop(self.cut(previous)),
+            Key::Control('d') | Key::Delete => drop(self.cut(next)),
+            Key::Control('k') => self.killed = self.cut(self.line.len()),
+            Key::Control('u') => self.killed = self.cut(0),
+            Key::Control('w') => self.killed = self.cut(field_start),
+            Key::Meta('d') => self.killed = self.cut(word_end),
+            Key::Meta('\x7f') => self.killed = self.cut(word_start),
+            Key::Control('y') => self.insert(&self.killed.clone()),
+            Key::Control('l') => put("\x1b[H\x1b[2J"),
+            Key::Control('r') => self.search = Some(String::new()),
+            Key::Control('p') => {
+                self.history.older(&self.line, "").into_iter().for_each(|line| self.replace_line(line))
+            }
+            Key::Control('n') => self.history.newer().into_iter().for_each(|line| self.replace_line(line)),
+            _ => {}
         }
     }
-}
 
-fn history_file() -> Option<PathBuf> {
-    let folder = folders::state()?;
-    std::fs::create_dir_all(&folder).ok()?;
-    Some(folder.join("history"))
-}
-
-impl Link {
-    fn send(&self, reading: Reading) {
-        if self.readings.send(reading).is_ok() {
-            let _ = (&self.bell).write_all(&[0]);
+    /// Gives a key to the search in progress, and says whether that took it. Any other key ends the search.
+    fn search_with(&mut self, key: Key) -> bool {
+        let Some(search) = &mut self.search else { return false };
+        match key {
+            Key::Character(character) => search.push(character),
+            Key::Control('h') => drop(search.pop()),
+            Key::Control('r') => {}
+            _ => {
+                self.search = None;
+                self.repaint();
+                return false;
+            }
         }
+        if (key == Key::Control('r') || !self.line.contains(&*search))
+            && let Some(found) = self.history.older(&self.line, search)
+        {
+            self.replace_line(found);
+        }
+        true
+    }
+
+    fn insert(&mut self, text: &str) {
+        self.line.insert_str(self.cursor, text);
+        self.cursor += text.len();
+    }
+
+    /// Removes what lies between the cursor and `other`.
+    fn cut(&mut self, other: usize) -> String {
+        let range = self.cursor.min(other)..self.cursor.max(other);
+        self.cursor = range.start;
+        self.line.drain(range).collect()
+    }
+
+    fn replace_line(&mut self, line: String) {
+        (self.cursor, self.line) = (line.len(), line);
+    }
+
+    /// Completes the word that starts at `start` as far as `candidates` agree, or else lists them.
+    pub fn complete(&mut self, start: usize, candidates: &[String]) {
+        let Some(first) = candidates.first() else { return };
+        let is_shared = |end: &usize| candidates.iter().all(|candidate| candidate.starts_with(&first[..*end]));
+        let shared = (0..=first.len()).rev().filter(|&end| first.is_char_boundary(end)).find(is_shared).unwrap_or(0);
+        if candidates.len() > 1 && shared <= self.cursor - start {
+            let width = candidates.iter().map(|candidate| candidate.width()).max().unwrap_or(0) + 2;
+            let row = |row: &[String]| {
+                row.iter().map(|name| format!("{name:width$}")).collect::<String>().trim_end().to_owned() + "\n"
+            };
+            let table: String = candidates.chunks((columns() / width).max(1)).map(row).collect();
+            return self.interject(&format!("{}{}\n{table}", self.prompt, self.line));
+        }
+        self.cut(start);
+        self.insert(&first[..shared]);
+        if candidates.len() == 1 && !first.ends_with('/') && self.cursor == self.line.len() {
+            self.insert(" ");
+        }
+        self.repaint();
+    }
+
+    /// Prints lines above the one that is being typed.
+    pub fn interject(&mut self, text: &str) {
+        put(&format!("{}{text}", self.erase()));
+        self.row = 0;
+        self.paint(String::new());
+    }
+
+    fn erase(&self) -> String {
+        format!("\r{}\x1b[J", "\x1b[A".repeat(self.row))
+    }
+
+    fn repaint(&mut self) {
+        self.paint(self.erase());
+    }
+
+    /// Writes `text`, then the prompt and the line from the start of a row.
+    fn paint(&mut self, mut text: String) {
+        let prompt = self
+            .search
+            .as_ref()
+            .map_or_else(|| self.prompt.clone(), |search| format!("(reverse-i-search)`{search}': "));
+        let (columns, end, cursor) =
+            (columns(), prompt.width() + self.line.width(), prompt.width() + self.line[..self.cursor].width());
+        text += &prompt;
+        text += &self.line;
+        if end > 0 && end % columns == 0 {
+            text += "\n";
+        }
+        if cursor < end {
+            text += &format!("{}\x1b[{}G", "\x1b[A".repeat(end / columns - cursor / columns), cursor % columns + 1);
+        }
+        self.row = cursor / columns;
+        put(&text);
     }
 }
 
-impl Completer for Link {
-    type Candidate = String;
-
-    fn complete(&self, line: &str, cursor: usize, _: &rustyline::Context<'_>) -> rustyline::Result<Completions> {
-        self.send(Reading::Complete(line[..cursor].to_owned()));
-        Ok(self.completions.recv().unwrap_or_default())
+impl Drop for Editor {
+    fn drop(&mut self) {
+        self.end();
     }
 }
-
-impl rustyline::hint::Hinter for Link {
-    type Hint = String;
-}
-
-impl rustyline::highlight::Highlighter for Link {}
-
-impl rustyline::validate::Validator for Link {}
-
-impl rustyline::Helper for Link {}

@@ -9,9 +9,8 @@ use super::editor::Editor;
 /// What came of reading.
 pub enum Reading {
     Line(String),
-    /// The user pressed Tab after this text. The reader waits for [`Input::completed`].
+    /// The user pressed Tab after this text.
     Complete(String),
-    Interrupted,
     End,
 }
 
@@ -19,13 +18,13 @@ pub struct Input {
     /// Present on a terminal that can move its cursor.
     editor: Option<Editor>,
     stdin: Stdin,
-    /// What has been read of the next line.
+    /// What has been read of the next line, with no editor.
     partial: Vec<u8>,
 }
 
 impl Input {
     pub fn new(editing: bool) -> Input {
-        Input { editor: editing.then(Editor::start).flatten(), stdin: stdin(), partial: Vec::new() }
+        Input { editor: editing.then(Editor::new).flatten(), stdin: stdin(), partial: Vec::new() }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -33,55 +32,54 @@ impl Input {
     }
 
     /// Shows the prompt and starts reading a line.
-    pub fn request(&mut self, prompt: &str, output: &Output) {
-        match &self.editor {
-            Some(editor) => editor.request(prompt),
+    pub fn begin(&mut self, prompt: &str, output: &Output) {
+        match &mut self.editor {
+            Some(editor) => editor.begin(prompt),
             None => output.write(format_args!("{prompt}")),
         }
     }
 
-    /// Readable when [`read`](Input::read) has something to do.
-    pub fn fd(&self) -> BorrowedFd<'_> {
-        self.editor.as_ref().map_or(self.stdin.as_fd(), Editor::fd)
+    /// Stops reading a line, whether or not it is complete.
+    pub fn end(&mut self) {
+        self.editor.iter_mut().for_each(Editor::end);
     }
 
-    /// Takes what is there, which may not be a whole line yet.
+    /// Readable when [`read`](Input::read) has something to do.
+    pub fn fd(&self) -> BorrowedFd<'_> {
+        self.stdin.as_fd()
+    }
+
+    /// Takes one byte, since what follows the line may be meant for the program.
     pub fn read(&mut self) -> Option<Reading> {
-        if let Some(editor) = &mut self.editor {
-            return editor.read();
-        }
-        // One byte at a time, since what follows the line may be meant for the program.
         let mut byte = [0];
-        match nix::unistd::read(&self.stdin, &mut byte) {
-            Err(nix::Error::EINTR | nix::Error::EAGAIN) => return None,
-            Ok(1) if byte != *b"\n" => {
+        match (nix::unistd::read(&self.stdin, &mut byte), &mut self.editor) {
+            (Err(nix::Error::EINTR | nix::Error::EAGAIN), _) => None,
+            (Ok(1), Some(editor)) => editor.feed(byte[0]),
+            (Ok(1), None) if byte != *b"\n" => {
                 self.partial.extend(byte);
-                return None;
+                None
             }
-            Ok(0) | Err(_) if self.partial.is_empty() => return Some(Reading::End),
-            _ => {}
+            (Ok(0) | Err(_), _) if self.partial.is_empty() => Some(Reading::End),
+            _ => Some(Reading::Line(String::from_utf8_lossy(&std::mem::take(&mut self.partial)).into_owned())),
         }
-        Some(Reading::Line(String::from_utf8_lossy(&std::mem::take(&mut self.partial)).into_owned()))
+    }
+
+    /// Adds a line to the history.
+    pub fn remember(&mut self, line: &str) {
+        self.editor.iter_mut().for_each(|editor| editor.remember(line));
     }
 
     /// Answers [`Reading::Complete`].
-    pub fn completed(&self, start: usize, candidates: Vec<String>) {
-        if let Some(editor) = &self.editor {
-            editor.completed(start, candidates);
-        }
+    pub fn complete(&mut self, start: usize, candidates: &[String]) {
+        self.editor.iter_mut().for_each(|editor| editor.complete(start, candidates));
     }
 
-    /// Whether Ctrl-C at a prompt comes as [`Reading::Interrupted`] rather than as a signal.
-    pub fn is_editing(&self) -> bool {
-        self.editor.is_some()
-    }
-
-    /// Prints while a line is being typed, and keeps the line.
-    pub fn interject(&mut self, text: String, output: &Output) {
+    /// Prints while a line is being typed. As in GDB, a prompt with nothing typed after it is not shown again.
+    pub fn interject(&mut self, text: &str, output: &Output) {
         match &mut self.editor {
             _ if text.is_empty() => {}
-            Some(editor) => editor.interject(text),
-            None => output.write(format_args!("{text}")),
+            Some(editor) if editor.has_text() => editor.interject(text),
+            _ => output.write(format_args!("{text}")),
         }
     }
 }

@@ -39,10 +39,6 @@ impl Terminal {
         let _ = tcsetpgrp(stdin(), getpgrp());
         let _ = mask.and_then(|mask| mask.thread_set_mask());
         self.theirs = tcgetattr(stdin()).ok().map(|modes| (pid, modes));
-        self.restore_modes();
-    }
-
-    fn restore_modes(&self) {
         if let Some(modes) = self.ours.as_ref().filter(|&ours| tcgetattr(stdin()).is_ok_and(|now| now != *ours)) {
             let _ = tcsetattr(stdin(), SetArg::TCSADRAIN, modes);
         }
@@ -52,9 +48,5 @@ impl Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.reclaim();
-        // The line editor may be in the middle of a line, with the terminal raw.
-        if tcgetpgrp(stdin()) == Ok(getpgrp()) {
-            self.restore_modes();
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! The user's terminal, or whatever stands in for it.
 
 mod editor;
+mod history;
 mod input;
 mod job;
+mod keys;
 mod output;
 mod signals;
 
