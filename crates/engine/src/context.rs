@@ -174,6 +174,7 @@ impl Context for View<'_> {
     fn variable(&self, name: &str) -> Option<Value> {
         let number = match name {
             "_thread" | "_gthread" => self.thread_number().unwrap_or(0) as usize,
+            "_hiperr" => return self.debugger.api_error_value(self.frame.as_ref()?),
             "_inferior" => 1,
             "_inferior_thread_count" => self.process.live_threads().len(),
             _ => return None,

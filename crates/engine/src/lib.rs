@@ -20,8 +20,8 @@ mod threads;
 mod wave_name;
 
 pub use breakpoints::{
-    Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved, WatchRequest,
-    Watchpoint,
+    ApiError, Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved,
+    WatchRequest, Watchpoint,
 };
 pub use control::{Movement, Wakeup};
 pub use debugger::{Backends, Debugger};

@@ -13,7 +13,7 @@
 mod ffi;
 
 mod api;
-mod hooks;
+mod hook;
 mod runtime;
 mod status;
 mod system;

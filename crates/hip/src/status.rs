@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use lanedb_wire::Failure;
 
-use crate::hooks;
+use crate::hook;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -148,7 +148,7 @@ pub fn conclude(body: impl FnOnce() -> Result) -> i32 {
     // A query that says "not yet" has not failed.
     if result.is_err_and(|error| error != Error::NotReady) {
         LAST_ERROR.set(code);
-        hooks::announce_error(code);
+        hook::announce_error(code);
     }
     code
 }

@@ -6,7 +6,7 @@ use lanedb_machine::FileAddress;
 use rustc_hash::FxHashSet;
 
 use crate::dwarf::{Die, Row, Unit};
-use crate::elf::{Machine, SymbolKind};
+use crate::elf::{Machine, Symbol, SymbolKind};
 use crate::function::Function;
 use crate::names::{Matching, Pattern};
 use crate::object::ObjectFile;
@@ -99,6 +99,20 @@ impl ObjectFile {
         }
         sites.sort_by_key(|site| site.address);
         sites.dedup_by_key(|site| site.address);
+        sites
+    }
+
+    /// Where the body of each GPU kernel starts, or of each that has this name.
+    pub fn kernel_sites(&self, name: Option<&str>) -> Vec<Site> {
+        let site = |kernel: Symbol| match self.functions_at(kernel.address).pop() {
+            Some(function) => function.body_site(),
+            None => Site { address: kernel.address, function: None, source: None },
+        };
+        let mut sites: Vec<_> = quirks::kernels(self).into_iter().map(site).collect();
+        if let Some(name) = name.filter(|_| !sites.is_empty()) {
+            let named = self.function_sites(name, Matching::Wild, None);
+            sites.retain(|site| named.iter().any(|named| named.address == site.address));
+        }
         sites
     }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use lanedb_engine::{Breakpoint, BreakpointKind, WatchKind};
 
+use super::catch;
 use crate::arguments::{self, NumberList};
 use crate::command::{Command, Family, Topic};
 use crate::complete;
@@ -70,9 +71,9 @@ fn print_table(shell: &Shell, list: &NumberList, wanted: fn(&BreakpointKind) -> 
                 (shell.address(only.place.address), shell.place(&only.place))
             }
             (BreakpointKind::Code(_), _) => ("<MULTIPLE>".to_owned(), String::new()),
-            (BreakpointKind::Catch { event, .. }, _) => {
+            (BreakpointKind::Catch { event, hook }, _) => {
                 locations = &[];
-                (String::new(), (*event).to_owned())
+                (String::new(), catch::description(event, hook))
             }
             (BreakpointKind::Watch(_), _) => (String::new(), subject(breakpoint)),
         };
@@ -115,7 +116,8 @@ fn disposition(breakpoint: &Breakpoint) -> &'static str {
 /// What the user wrote to say where it is.
 fn subject(breakpoint: &Breakpoint) -> String {
     match &breakpoint.kind {
-        BreakpointKind::Code(spec) | BreakpointKind::Catch { hook: spec, .. } => {
+        BreakpointKind::Catch { event, hook } => catch::arguments(event, hook),
+        BreakpointKind::Code(spec) => {
             spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
         }
         BreakpointKind::Watch(watchpoint) if watchpoint.request.by_location => {
@@ -156,6 +158,8 @@ fn save(shell: &mut Shell, text: &str) -> Result {
                 WatchKind::Read => "rwatch",
                 WatchKind::Access => "awatch",
             },
+            (BreakpointKind::Catch { .. }, _) if breakpoint.temporary => "tcatch",
+            (BreakpointKind::Catch { .. }, _) => "catch",
             (_, Some(_)) => "with breakpoint pending on -- dprintf",
             _ if breakpoint.temporary => "with breakpoint pending on -- tbreak",
             _ => "with breakpoint pending on -- break",

@@ -1,4 +1,4 @@
-//! Stopping at events that a run-time library marks by calling a function.
+//! Stopping at events: exceptions, failed HIP calls and kernel launches.
 
 use lanedb_engine::{BreakpointKind, BreakpointRequest, LocationSpec};
 
@@ -10,16 +10,31 @@ use crate::shell::Shell;
 
 /// Something that can be caught.
 struct Event {
+    /// The word after `catch`.
+    word: &'static str,
     /// What the new catchpoint is called.
     name: &'static str,
     /// What its stops are called.
     happened: &'static str,
-    hook: &'static str,
+    place: Place,
 }
 
-const THROW: Event = Event { name: "throw", happened: "exception thrown", hook: "__cxa_throw" };
-const RETHROW: Event = Event { name: "rethrow", happened: "exception rethrown", hook: "__cxa_rethrow" };
-const CATCH: Event = Event { name: "catch", happened: "exception caught", hook: "__cxa_begin_catch" };
+enum Place {
+    /// A function that a run-time library calls.
+    Hook(&'static str),
+    ApiErrors,
+    Kernels,
+}
+
+const fn exception(word: &'static str, happened: &'static str, hook: &'static str) -> Event {
+    Event { word, name: word, happened, place: Place::Hook(hook) }
+}
+
+const THROW: Event = exception("throw", "exception thrown", "__cxa_throw");
+const RETHROW: Event = exception("rethrow", "exception rethrown", "__cxa_rethrow");
+const CATCH: Event = exception("catch", "exception caught", "__cxa_begin_catch");
+const HIPERR: Event = Event { word: "hiperr", name: "HIP error", happened: "HIP error", place: Place::ApiErrors };
+const LAUNCH: Event = Event { word: "launch", name: "kernel launch", happened: "kernel launch", place: Place::Kernels };
 
 const fn catching(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).once().usage("[if CONDITION]")
@@ -33,21 +48,49 @@ pub const FAMILY: Family = Family {
         catching("catch rethrow", |shell, text| catch(shell, text, RETHROW, false))
             .summary("Stop when one is thrown again."),
         catching("catch catch", |shell, text| catch(shell, text, CATCH, false)).summary("Stop when one is caught."),
+        catching("catch hiperr", |shell, text| catch(shell, text, HIPERR, false))
+            .summary("Stop when a HIP call is about to return an error, which `$_hiperr` then holds."),
+        catching("catch launch", |shell, text| catch(shell, text, LAUNCH, false))
+            .usage("[KERNEL] [if CONDITION]")
+            .summary("Stop in the first wave of each launch of a HIP kernel. `ignore` counts launches."),
         catching("tcatch throw", |shell, text| catch(shell, text, THROW, true)).summary("As `catch throw`, once."),
         catching("tcatch rethrow", |shell, text| catch(shell, text, RETHROW, true))
             .summary("As `catch rethrow`, once."),
         catching("tcatch catch", |shell, text| catch(shell, text, CATCH, true)).summary("As `catch catch`, once."),
+        catching("tcatch hiperr", |shell, text| catch(shell, text, HIPERR, true)).summary("As `catch hiperr`, once."),
+        catching("tcatch launch", |shell, text| catch(shell, text, LAUNCH, true))
+            .usage("[KERNEL] [if CONDITION]")
+            .summary("As `catch launch`, once."),
     ],
     settings: &[],
 };
 
 fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result {
     let mut request = BreakpointRequest { temporary, allow_pending: true, ..BreakpointRequest::default() };
-    if !take_restrictions(shell, text, &mut request)?.is_empty() {
-        bail!("Junk at end of arguments.");
-    }
-    let kind = BreakpointKind::Catch { event: event.happened, hook: LocationSpec::function(event.hook) };
-    let number = shell.debugger.add_breakpoint(kind, request)?;
+    let hook = match (event.place, take_restrictions(shell, text, &mut request)?) {
+        (Place::Hook(function), "") => LocationSpec::function(function),
+        (Place::ApiErrors, "") => LocationSpec::api_errors(),
+        (Place::Kernels, name) => LocationSpec::launches(name),
+        _ => bail!("Junk at end of arguments."),
+    };
+    let number = shell.debugger.add_breakpoint(BreakpointKind::Catch { event: event.happened, hook }, request)?;
     outln!(shell, "{} {number} ({})", if temporary { "Temporary catchpoint" } else { "Catchpoint" }, event.name);
     Ok(())
+}
+
+/// What follows `catch` in the command that sets such a catchpoint.
+pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
+    match [THROW, RETHROW, CATCH, HIPERR, LAUNCH].into_iter().find(|event| event.happened == happened) {
+        Some(Event { word, place: Place::Kernels, .. }) => format!("{word} {hook}").trim_end().to_owned(),
+        event => event.map_or(happened, |event| event.word).to_owned(),
+    }
+}
+
+/// How `info breakpoints` describes such a catchpoint. GDB names an exception's event, and ROCgdb the command.
+pub(super) fn description(happened: &str, hook: &LocationSpec) -> String {
+    if [HIPERR.happened, LAUNCH.happened].contains(&happened) {
+        format!("catch {}", arguments(happened, hook))
+    } else {
+        happened.to_owned()
+    }
 }

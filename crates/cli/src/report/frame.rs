@@ -119,6 +119,6 @@ impl Shell {
     }
 }
 
-fn quoted_name(thread: &Thread) -> String {
+pub(super) fn quoted_name(thread: &Thread) -> String {
     thread.name.as_ref().map(|name| format!(" \"{}\"", escape(name))).unwrap_or_default()
 }

@@ -1,8 +1,10 @@
 //! The words for a breakpoint's or watchpoint's hit.
 
-use lanedb_engine::{Breakpoint, BreakpointKind, Hit, HitDetail, Selection, Thread, WatchKind, Watchpoint};
+use lanedb_engine::{ApiError, Breakpoint, BreakpointKind, Hit, HitDetail, Selection, Thread, WatchKind, Watchpoint};
 use lanedb_expr::Value;
+use lanedb_render::escape;
 
+use super::frame::quoted_name;
 use crate::arguments::fold_runs;
 use crate::console::{out, outln};
 use crate::shell::Shell;
@@ -39,6 +41,9 @@ impl Shell {
                 self.print_watch_hit(thread, at, hit, watchpoint);
             }
         }
+        if let Some((hit, error)) = self.caught_error(at, hits) {
+            return self.print_api_error(thread, hit, &error);
+        }
         if let Some(hit) = hits.iter().find(|hit| matches!(hit.detail, HitDetail::Location(_)) && !is_silent(hit)) {
             out!(self, "\n{}, ", self.hit_title(thread, hit));
         }
@@ -59,6 +64,23 @@ impl Shell {
             HitDetail::Touched(value) => outln!(self, "\n{title}\n\nValue = {}", text(value)),
             _ => outln!(self, "\n{}", out_of_scope(hit.breakpoint.number)),
         }
+    }
+
+    fn caught_error<'a>(&self, at: Selection, hits: &'a [Hit]) -> Option<(&'a Hit, ApiError)> {
+        let hit =
+            hits.iter().find(|hit| matches!(hit.breakpoint.kind, BreakpointKind::Catch { .. }) && !is_silent(hit))?;
+        Some((hit, self.debugger.api_error(&self.debugger.frame(at).ok()?)?))
+    }
+
+    fn print_api_error(&self, thread: &Thread, hit: &Hit, ApiError { code, name, text }: &ApiError) {
+        // ROCm's runtime starts threads of its own, so scripts expect the thread to be named even if it is alone.
+        let alone = self
+            .thread_title(thread)
+            .is_none()
+            .then(|| format!("Thread {}{} hit ", thread.number, quoted_name(thread)));
+        outln!(self, "\n{}{}", alone.unwrap_or_default(), self.hit_title(thread, hit));
+        outln!(self, "HIP API call failed with error {} ({code}): {}", escape(name), escape(text));
+        outln!(self, "The $_hiperr convenience variable holds the error number.");
     }
 
     fn who_hit(&self, thread: &Thread) -> String {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::launches::in_first_wave;
 use super::locate::keep_nearest_line;
 use super::{Breakpoint, CodeLocation, Location};
 use crate::process::{LoadedModule, TargetId};
@@ -75,6 +76,11 @@ impl Debugger {
                 }
                 Ok(()) => location.filter = evaluator.compile(condition).map(Arc::new),
             });
+        }
+        if breakpoint.kind.counts_launches() {
+            for location in &mut breakpoint.locations[first..] {
+                location.filter = Some(in_first_wave(location.filter.take()));
+            }
         }
     }
 

@@ -23,7 +23,9 @@ impl Debugger {
             let index = breakpoint.locations.iter().position(|location| {
                 location.is_active() && location.place.address == pc && location.place.target == thread.target
             });
-            if let Some(index) = index.filter(|_| breakpoint.enabled) {
+            let applies =
+                || breakpoint.enabled && (!breakpoint.kind.counts_launches() || process.is_first_wave(thread));
+            if let Some(index) = index.filter(|_| applies()) {
                 let place = breakpoint.condition.as_ref().and_then(|_| breakpoint.locations[index].place.frame_place());
                 let lanes = process.active_lanes(thread)?;
                 hits.extend(self.test(breakpoint, thread, lanes, place, HitDetail::Location(index))?);

@@ -134,6 +134,7 @@ impl Debugger {
         let at = |address: Option<u64>| address.map(|address| self.location_at(address)).into_iter().collect();
         let sites = match &spec.form {
             Form::Function { file, name, matching } => object.function_sites(name, *matching, file.as_deref()),
+            Form::Launches(name) => object.kernel_sites(name.as_deref()),
             Form::Line { file: None, .. } => Vec::new(),
             Form::Line { file: Some(file), line, .. } => {
                 let found = object.line_sites(file, *line);
@@ -160,7 +161,9 @@ impl Debugger {
         let objects = || self.modules().iter().map(|module| &module.symbols.object);
         let is_unknown = |file: &str| objects().all(|object| object.source_files_named(file).is_empty());
         match spec.form.clone() {
-            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } => Unresolved::Symbols,
+            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } | Form::Launches(_) => {
+                Unresolved::Symbols
+            }
             _ if self.modules().is_empty() => Unresolved::Symbols,
             Form::Line { file: Some(file), .. } | Form::Function { file: Some(file), .. } if is_unknown(&file) => {
                 if objects().any(|object| object.has_debug_info()) {

@@ -1,7 +1,9 @@
 //! Breakpoints. Each is a request: its locations come and go with the code that is loaded.
 
+mod api_error;
 mod binding;
 mod hits;
+mod launches;
 mod locate;
 mod sites;
 mod spec;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use lanedb_expr::{Expression, Value};
 use lanedb_target::Condition;
 
+pub use api_error::ApiError;
 pub use locate::{Location, Unresolved};
 pub(crate) use sites::Sites;
 pub use spec::LocationSpec;
@@ -56,11 +59,11 @@ pub struct Breakpoint {
 pub enum BreakpointKind {
     /// Reaching a place in the code.
     Code(LocationSpec),
-    /// An event that a run-time library marks by calling a function.
+    /// An event that is marked by reaching some code: a run-time library's hook, or the start of a kernel.
     Catch {
         /// The event's name, for the front end.
         event: &'static str,
-        /// The function.
+        /// The code.
         hook: LocationSpec,
     },
     /// An access to memory.
@@ -73,6 +76,10 @@ impl BreakpointKind {
             BreakpointKind::Code(spec) | BreakpointKind::Catch { hook: spec, .. } => Some(spec),
             BreakpointKind::Watch(_) => None,
         }
+    }
+
+    fn counts_launches(&self) -> bool {
+        self.spec().is_some_and(|spec| matches!(spec.form, spec::Form::Launches(_)))
     }
 }
 

@@ -29,6 +29,8 @@ pub(super) enum Form {
         matching: Matching,
     },
     Address(Expression),
+    /// The start of the kernels with this name, or of all.
+    Launches(Option<String>),
     /// An address that was worked out from the program's state, kept so that it survives a new run.
     Pinned {
         module: String,
@@ -51,6 +53,13 @@ impl LocationSpec {
     /// The functions with exactly this qualified name.
     pub fn function(name: &str) -> LocationSpec {
         let form = Form::Function { file: None, name: name.to_owned(), matching: Matching::Qualified };
+        LocationSpec { text: name.to_owned(), form }
+    }
+
+    /// The start of each launch of the kernels with this name, or of every kernel if it is empty. Only the grid's
+    /// first wave stops there.
+    pub fn launches(name: &str) -> LocationSpec {
+        let form = Form::Launches(Some(unquote(name).to_owned()).filter(|name| !name.is_empty()));
         LocationSpec { text: name.to_owned(), form }
     }
 

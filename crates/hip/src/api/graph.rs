@@ -5,7 +5,6 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::ffi::{In, Out, Text};
-use crate::hooks::announce_launch;
 use crate::runtime::{Gpu, Handle, Work, with};
 use crate::status::{Error, Result, valid};
 
@@ -145,10 +144,6 @@ exports! {
     }
 
     fn hipGraphLaunch | hipGraphLaunch_spt(executable: Handle, stream: Handle) {
-        let graph = with(|gpu| Ok(gpu.executable(executable)?.graph))?;
-        for kernel in with(|gpu| gpu.kernels_in(graph))? {
-            announce_launch(&kernel.name);
-        }
-        with(|gpu| gpu.launch_graph(graph, stream))
+        with(|gpu| gpu.launch_graph(gpu.executable(executable)?.graph, stream))
     }
 }

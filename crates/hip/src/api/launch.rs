@@ -6,7 +6,6 @@ use std::mem::ManuallyDrop;
 use super::occupancy::groups_per_unit;
 use super::{LARGEST_BLOCK, SHARED_SIZE};
 use crate::ffi::{Dim3, In, Out};
-use crate::hooks::announce_launch;
 use crate::runtime::{Arguments, Gpu, Handle, KernelWork, Work, with};
 use crate::status::{Error, Result, require, valid};
 use crate::system::complain;
@@ -98,17 +97,12 @@ impl Request {
         })
     }
 
-    /// Inlined, so that a debugger that stops at the hook shows the program's call just above it.
-    #[inline(always)]
     fn launch(self, stream: Handle) -> Result {
-        let (work, capturing) = with(|gpu| {
+        with(|gpu| {
             let device = gpu.stream(stream)?.device;
-            Ok((self.prepare(gpu, device)?, gpu.is_capturing(stream)?))
-        })?;
-        if !capturing {
-            announce_launch(&work.kernel.name);
-        }
-        with(|gpu| gpu.submit(stream, Work::Kernel(work)))
+            let work = self.prepare(gpu, device)?;
+            gpu.submit(stream, Work::Kernel(work))
+        })
     }
 
     /// Either event may be null.

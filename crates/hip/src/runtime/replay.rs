@@ -1,12 +1,11 @@
 //! Launching a graph: its chains of nodes go to queues of their own, so that branches run side by side.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use lanedb_wire::{Operation, Point};
 
 use super::table::Handle;
-use super::{Gpu, Kernel, Work};
+use super::{Gpu, Work};
 use crate::status::Result;
 
 /// A graph with more branches than this shares queues among them.
@@ -22,20 +21,6 @@ struct Replay {
 }
 
 impl Gpu {
-    /// The kernels that launching a graph runs.
-    pub fn kernels_in(&self, graph: Handle) -> Result<Vec<Arc<Kernel>>> {
-        let mut kernels = Vec::new();
-        for &node in self.nodes(graph)? {
-            let node = self.node(node)?;
-            match &node.work {
-                Work::Kernel(work) if node.enabled => kernels.push(work.kernel.clone()),
-                &Work::Child(child) => kernels.append(&mut self.kernels_in(child)?),
-                _ => {}
-            }
-        }
-        Ok(kernels)
-    }
-
     pub fn launch_graph(&mut self, graph: Handle, stream: Handle) -> Result {
         if self.is_capturing(stream)? {
             return self.capture(stream, Work::Child(graph));

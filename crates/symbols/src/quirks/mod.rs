@@ -9,12 +9,14 @@ mod stubs;
 pub(crate) mod x86;
 
 use lanedb_machine::{Register, Space};
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::nvidia::is_virtual_register;
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
 use crate::dwarf::Die;
-use crate::elf::Machine;
+use crate::elf::{Machine, Symbol};
 use crate::location::{Location, LocationError, Op, Piece};
+use crate::object::ObjectFile;
 use crate::source::Language;
 use crate::variable::Variable;
 
@@ -48,6 +50,15 @@ pub(crate) fn register_pair(machine: Machine, low: Register, high: Register) -> 
 pub(crate) fn within_register(machine: Machine, location: Location) -> Location {
     let Location::Register { register, .. } = location else { return location };
     Location::Pieces(vec![Piece { size: register_shape(machine, register).size.into(), location }])
+}
+
+/// The functions that can be launched, in an AMD code object: each has a descriptor that is named after it.
+pub(crate) fn kernels(object: &ObjectFile) -> Vec<Symbol> {
+    let mut symbols = if object.machine() == Machine::AmdGpu { object.symbols() } else { Vec::new() };
+    let described: FxHashSet<String> =
+        symbols.iter().filter_map(|symbol| Some(symbol.linkage_name.strip_suffix(".kd")?.to_owned())).collect();
+    symbols.retain(|symbol| described.contains(&symbol.linkage_name));
+    symbols
 }
 
 /// The memory that a DWARF address space number stands for.
