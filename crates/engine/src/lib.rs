@@ -10,6 +10,7 @@ mod debugger;
 mod error;
 mod gpus;
 mod history;
+mod jit;
 mod lifecycle;
 mod notice;
 mod process;

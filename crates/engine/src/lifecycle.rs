@@ -28,6 +28,7 @@ impl Debugger {
             streams,
             randomize: !self.settings.disable_randomization,
         };
+        let jit = self.prepare_runtimes(&mut launch);
         let mut gpus = Vec::new();
         for backend in &self.backends.gpus {
             match backend.prepare(&mut launch) {
@@ -37,7 +38,9 @@ impl Debugger {
         }
         let host = self.backends.host.launch(launch)?;
         self.breakpoints.reset_hit_counts();
-        self.adopt(Process::new(host, gpus, false, self.settings.non_stop))
+        let mut process = Process::new(host, gpus, false, self.settings.non_stop);
+        process.jit = jit;
+        self.adopt(process)
     }
 
     /// Takes control of a running process's host threads, and leaves them stopped.
@@ -118,6 +121,7 @@ impl Debugger {
         };
         self.store.set("_exitcode", code);
         self.store.set("_exitsignal", signal);
+        self.explain_unbound_breakpoints();
         self.forget_process();
         self.notify(Notice::Exited { pid, status });
         Ok(())
@@ -158,7 +162,8 @@ impl Debugger {
                 }
             }
         }
-        self.bind_breakpoints(first_new);
+        let first_changed = self.learn_sources(first_new);
+        self.bind_breakpoints(first_changed);
         Ok(())
     }
 

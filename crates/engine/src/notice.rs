@@ -38,6 +38,8 @@ pub enum Notice {
     },
     /// A sentence that the user should see.
     Warning(String),
+    /// A line of information that is no cause for concern.
+    Note(String),
     /// A host thread began.
     ThreadStarted(Thread),
     /// A host thread ended, or a wave that the user was running.

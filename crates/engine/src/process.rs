@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::Result;
 use crate::breakpoints::Sites;
 use crate::control::Control;
+use crate::jit::Jit;
 use crate::stack::Stack;
 use crate::threads::Threads;
 
@@ -61,6 +62,7 @@ pub(crate) struct Process {
     pub threads: RefCell<Threads>,
     pub control: Control,
     pub sites: Sites,
+    pub jit: Jit,
     /// Stacks unwound since the program last changed.
     pub stacks: RefCell<FxHashMap<(ThreadKey, Lane), Rc<Stack>>>,
 }
@@ -75,6 +77,7 @@ impl Process {
             threads: RefCell::default(),
             control: Control::new(non_stop),
             sites: Sites::default(),
+            jit: Jit::default(),
             stacks: RefCell::default(),
         }
     }

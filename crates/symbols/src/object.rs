@@ -128,6 +128,11 @@ impl ObjectFile {
         self.symbols_matching(&Pattern::new(name, Matching::Qualified))
     }
 
+    /// Whether it needs another object to define `name`.
+    pub fn imports(&self, name: &str) -> bool {
+        self.elf().imports(name)
+    }
+
     /// Every function and variable in its symbol table.
     pub fn symbols(&self) -> Vec<Symbol> {
         self.symbol_elf().symbols_containing("", &|_| true)

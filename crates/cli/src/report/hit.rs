@@ -45,7 +45,9 @@ impl Shell {
             return self.print_api_error(thread, hit, &error);
         }
         if let Some(hit) = hits.iter().find(|hit| matches!(hit.detail, HitDetail::Location(_)) && !is_silent(hit)) {
-            out!(self, "\n{}, ", self.hit_title(thread, hit));
+            let work_item = self.debugger.frame(at).ok().and_then(|frame| self.debugger.work_item(&frame));
+            let work_item = work_item.map(|[x, y, z]| format!(", with work-item [{x},{y},{z}]")).unwrap_or_default();
+            out!(self, "\n{}{work_item}, ", self.hit_title(thread, hit));
         }
     }
 

@@ -21,6 +21,7 @@ impl Shell {
                 hits.iter().for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_place(hit)));
             }
             Notice::Signalled { thread, signal } => outln!(self, "\n{}", self.received(thread, *signal)),
+            Notice::Note(text) => outln!(self, "[{}]", escape(text)),
             Notice::Warning(text) => self.output.warning(text),
             Notice::ThreadStarted(thread) if thread_events => outln!(self, "[New {}]", thread.target_id),
             Notice::ThreadExited(thread) if thread_events => outln!(self, "[{} exited]", thread.target_id),

@@ -71,7 +71,7 @@ pub enum BreakpointKind {
 }
 
 impl BreakpointKind {
-    fn spec(&self) -> Option<&LocationSpec> {
+    pub(crate) fn spec(&self) -> Option<&LocationSpec> {
         match self {
             BreakpointKind::Code(spec) | BreakpointKind::Catch { hook: spec, .. } => Some(spec),
             BreakpointKind::Watch(_) => None,

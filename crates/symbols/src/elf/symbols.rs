@@ -68,6 +68,20 @@ impl Elf {
         self.sections.iter().any(|section| section.kind == elf::SHT_SYMTAB)
     }
 
+    pub fn imports(&self, name: &str) -> bool {
+        let table = self
+            .sections
+            .iter()
+            .find(|section| section.kind == elf::SHT_DYNSYM)
+            .and_then(|section| self.table(section));
+        table.is_some_and(|table| {
+            table
+                .entries
+                .iter()
+                .any(|entry| entry.st_shndx.get(LE) == elf::SHN_UNDEF && table.name(entry) == name.as_bytes())
+        })
+    }
+
     /// The symbols whose raw names contain `text` and satisfy `accept`.
     pub fn symbols_containing(&self, text: &str, accept: &dyn Fn(&[u8]) -> bool) -> Vec<Symbol> {
         let Some(table) = self.best_table() else { return Vec::new() };

@@ -28,12 +28,12 @@ impl LoopOrigin {
 }
 
 impl ObjectFile {
-    /// Whether it is code that only [an object loaded later](ObjectFile::with_source_from) can give a source file to.
-    pub fn lacks_source(&self) -> bool {
+    fn lacks_source(&self) -> bool {
         self.path().is_none() && self.debug().loop_origin.is_none() && first_function(self).is_some_and(is_body)
     }
 
-    /// It again, with the source file that `later` shows its code to be from.
+    /// It again, with the source file that an object loaded `later` shows its code to be from. `None` unless it lacks
+    /// one, as the body of a parallel loop in Numba does.
     pub fn with_source_from(&self, later: &ObjectFile) -> Option<ObjectFile> {
         let body = first_function(self).filter(|_| self.lacks_source() && later.path().is_none())?.name()?;
         let function = first_function(later).filter(|function| !is_body(*function))?;
