@@ -6,6 +6,7 @@ mod commands;
 mod complete;
 mod console;
 mod error;
+mod findings;
 mod folders;
 mod foreground;
 mod lookup;
@@ -18,4 +19,5 @@ mod startup;
 mod table;
 
 pub use commands::reference_page;
+pub use findings::{FindingText, Grouped, finding_json};
 pub use startup::{Startup, StartupCommand, run};

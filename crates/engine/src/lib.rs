@@ -3,6 +3,7 @@
 //! A front end makes a [`Debugger`], gives it commands, and [waits](Debugger::wait) for its [`Notice`]s. No command
 //! blocks until the program stops, so a front end can serve its user meanwhile.
 
+mod attribution;
 mod breakpoints;
 mod context;
 mod control;
@@ -20,6 +21,7 @@ mod stack;
 mod threads;
 mod wave_name;
 
+pub use attribution::SourceAnnotator;
 pub use breakpoints::{
     ApiError, Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved,
     WatchRequest, Watchpoint,
@@ -32,6 +34,7 @@ pub use lanedb_target::{
     Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind, Queue,
     RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
 };
+pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;
 pub use settings::{SchedulerLocking, Settings};

@@ -19,7 +19,7 @@ pub enum SchedulerLocking {
 }
 
 /// Parts of the paths of the headers that GPU toolchains compile into every kernel.
-const TOOLCHAIN_HEADERS: [&str; 6] = [
+pub(crate) const TOOLCHAIN_HEADERS: [&str; 6] = [
     "/include/hip/",
     "/lib/clang/",
     "/include/crt/",

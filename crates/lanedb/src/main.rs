@@ -1,5 +1,6 @@
 //! One source-level debugger for GPU kernels, with a virtual GPU built in.
 
+mod check;
 mod debug;
 mod hip;
 
@@ -26,12 +27,13 @@ fn run() -> Result<ExitCode> {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
-        .subcommands([hip::exec_command(), hip::env_command()]);
+        .subcommands([hip::exec_command(), hip::env_command(), check::command()]);
     let words = debug::with_double_dashes(&command, std::env::args_os());
     let arguments = command.get_matches_from(words);
     match arguments.subcommand() {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => hip::env(arguments),
+        Some(("check", arguments)) => check::check(arguments),
         _ => debug::debug(&arguments),
     }
 }

@@ -22,6 +22,8 @@ pub struct Trace {
     pub frames: Vec<TraceFrame>,
     /// The index of the innermost frame that is the user's own code.
     pub blamed: usize,
+    /// That frame's line, if the source file is there.
+    pub text: Option<String>,
     /// Whether the compiler gave the instruction no line, and the innermost frame's is that of a neighbour.
     pub approximate: bool,
     /// What the instruction is part of.

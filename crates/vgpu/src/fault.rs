@@ -13,6 +13,8 @@ use crate::{AccessKind, Bytes, Dispatch, Kernel, Misuse, amd};
 pub struct Fault {
     /// What went wrong.
     pub cause: Cause,
+    /// The program.
+    pub pid: u32,
     /// The kernel.
     pub kernel: Arc<Kernel>,
     /// The wave.

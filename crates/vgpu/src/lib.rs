@@ -35,7 +35,7 @@ pub use loader::{Argument, CodeObject, Kernel, Module, Origin, Variable, archite
 pub use memory::{Allocation, Bytes, Freed, MemoryKind, Misuse};
 pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Timeline, Verdict, WaveView};
 pub use schedule::{Completion, Dispatch};
-pub use server::{Server, Service, serve};
+pub use server::{Server, Service, Supervisor, serve};
 
 /// Locks a mutex even if a thread panicked with it, so that one failure doesn't take the session with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

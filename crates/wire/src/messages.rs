@@ -80,6 +80,8 @@ choice! {
         EventTime { event: u64 },
         /// Is answered with [`Reply::Callback`] once one is due.
         NextCallback,
+        /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
+        Exit,
     }
 }
 
@@ -170,6 +172,8 @@ record! {
         pub devices: u32,
         /// Whether launches and copies are to say where they were made, which takes time.
         pub launch_sites: bool,
+        /// Whether it is to make [`Call::Exit`].
+        pub asks_at_exit: bool,
     }
 }
 

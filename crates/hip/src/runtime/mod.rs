@@ -105,6 +105,16 @@ pub fn finish_all() -> Result {
     })
 }
 
+/// Whether a lanedb that checks this process has found something, once its kernels have finished.
+fn is_failed_by_lanedb() -> bool {
+    is_connected() && {
+        // A failure has been explained by now, and is no reason not to ask.
+        let _ = finish_all();
+        system::flush_output();
+        with(|gpu| gpu.connection.ask(Call::Exit)).is_ok_and(|failed| failed != 0)
+    }
+}
+
 /// Runs `body` on what the program has registered, without connecting.
 pub fn with_registry<T>(body: impl FnOnce(&mut Registry) -> T) -> T {
     body(lock().registry())
@@ -167,6 +177,9 @@ impl Gpu {
     fn open() -> std::io::Result<Gpu> {
         let window = Window::reserve()?;
         let (connection, welcome) = Connection::open(window.span())?;
+        if welcome.asks_at_exit {
+            system::fail_at_exit_if(is_failed_by_lanedb);
+        }
         Ok(Gpu {
             registry: Registry::new(),
             settings: Settings::default(),

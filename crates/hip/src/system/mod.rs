@@ -10,7 +10,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 pub use connection::{Connection, Waiting};
-pub use process::{Output, abi, call_site, flush_output, next_definition, own_definition, this_thread};
+pub use process::{
+    Output, abi, call_site, fail_at_exit_if, flush_output, next_definition, own_definition, this_thread,
+};
 pub use window::Window;
 
 /// Tells the user something on standard error.

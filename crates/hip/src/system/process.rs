@@ -13,6 +13,7 @@ unsafe extern "C" {
     static __ehdr_start: u8;
     static __etext: u8;
     static stdout: *mut libc::FILE;
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
 /// The return addresses that led to the current HIP call, innermost first.
@@ -40,6 +41,21 @@ pub fn this_thread() -> u64 {
 pub fn flush_output() {
     // SAFETY: the C library keeps `stdout` valid, even once it is closed.
     unsafe { libc::fflush(stdout) };
+}
+
+/// Calls `has_failed` when the program exits, and if it says so, turns a status of 0 into 1.
+pub fn fail_at_exit_if(has_failed: fn() -> bool) {
+    static HAS_FAILED: OnceLock<fn() -> bool> = OnceLock::new();
+    extern "C" fn handler(status: c_int, _: *mut c_void) {
+        if HAS_FAILED.get().is_some_and(|has_failed| has_failed()) && status & 0xff == 0 {
+            // SAFETY: glibc lets a handler call `exit`: it runs the handlers that are left, and uses the last status.
+            unsafe { libc::exit(1) };
+        }
+    }
+    if HAS_FAILED.set(has_failed).is_ok() {
+        // SAFETY: the handler is a function of this library, which is never unloaded.
+        unsafe { on_exit(handler, std::ptr::null_mut()) };
+    }
 }
 
 /// Which files standard output and standard error are.

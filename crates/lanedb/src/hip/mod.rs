@@ -11,10 +11,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
-use lanedb_vgpu::{Options, Service, VirtualGpu};
+use lanedb_vgpu::Options;
 
 pub use backend::VirtualBackend;
-pub use exec::{exec, exec_command};
+pub use environment::Environment;
+pub use exec::{Child, exec, exec_command, imitate, program_argument};
 pub use shell::{env, env_command};
 
 /// The environment variable that says how many devices a program sees.
@@ -47,7 +48,6 @@ pub fn serve() -> Result<ExitCode> {
     // SAFETY: nothing in this process owns a descriptor above the standard three yet.
     unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
     let socket = std::io::stdin().as_fd().try_clone_to_owned()?;
-    let gpu = VirtualGpu::new(options(&std::env::vars_os().collect())?);
-    lanedb_vgpu::serve(&gpu, &Service { progress: true, ..Service::default() }, socket.into())?;
+    crate::check::serve(options(&std::env::vars_os().collect())?, socket.into())?;
     Ok(ExitCode::SUCCESS)
 }

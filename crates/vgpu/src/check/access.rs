@@ -161,18 +161,28 @@ impl<'a> Inspection<'a> {
         };
         match buffers.find(stretch.address).filter(|tracked| allows(&tracked.allocation)) {
             Some(Tracked { allocation, contents }) => match allocation.kind {
-                // Device `printf` would order every wave that calls it, but a grid's barrier must.
-                MemoryKind::Runtime if !self.run.dispatch.launch.cooperative => {}
+                MemoryKind::Runtime => self.in_runtime_memory(stretch),
                 // The allocator hands blocks from wave to wave in ways of its own.
-                MemoryKind::Runtime | MemoryKind::Heap => self.synchronize(stretch),
+                MemoryKind::Heap => self.synchronize(stretch),
                 _ if stretch.address - allocation.address < allocation.read_only => {}
                 _ => {
                     let size = stretch.size.min(allocation.end() - stretch.address);
                     self.touch(contents, Some(allocation), Stretch { size, ..stretch });
                 }
             },
+            // The runtime's own buffers come and go unannounced.
+            None if self.run.dispatch.client.memory.find(stretch.address).is_some_and(|found| allows(&found)) => {
+                self.in_runtime_memory(stretch);
+            }
             None if !stretch.is_uniform => stretch.split().for_each(|part| self.in_global_memory(buffers, part)),
             None => self.refuse(stretch),
+        }
+    }
+
+    /// Device `printf` would order every wave that calls it, but a grid's barrier must.
+    fn in_runtime_memory(&mut self, stretch: Stretch) {
+        if self.run.dispatch.launch.cooperative {
+            self.synchronize(stretch);
         }
     }
 

@@ -12,7 +12,7 @@ use super::access::Inspection;
 use super::barriers::{Divergence, Threads};
 use super::buffers::Buffers;
 use super::explain::{self, Explainer, Spot};
-use super::publication::Publications;
+use super::publication::{Channel, Location, Publications};
 use super::run::{Group, Run, RunFacts, thread_at};
 use super::shadow::Conflict;
 use super::sites::{FenceSign, Sites};
@@ -151,6 +151,10 @@ fn group_of<'a>(runs: &'a mut [Run], dispatch: &Dispatch, group: u64) -> Option<
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }
 
+fn grid_barrier(wave: &WaveView<'_>) -> Channel {
+    Channel { location: Location::GridBarrier(wave.dispatch().id), group: None }
+}
+
 impl Observer for Detector {
     fn installed(&mut self) {
         self.is_installed = true;
@@ -285,6 +289,20 @@ impl Observer for Detector {
             stop = stop.or(signal.map(|signal| (wave, Signal { lanes, ..signal })));
         }
         stop
+    }
+
+    fn grid_barrier_reached(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
+            group.fence(wave.index(), FenceScope::Device, &mut self.world.publications);
+            self.world.publications.release(grid_barrier(wave), group.waves[wave.index()].fenced_for_device);
+        }
+    }
+
+    fn grid_barrier_passed(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
+            let knowledge = &mut group.waves[wave.index()].knowledge;
+            *knowledge = self.world.publications.acquire(grid_barrier(wave), *knowledge);
+        }
     }
 
     fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {

@@ -11,7 +11,7 @@ use super::run::{thread_at, thread_in};
 use super::sites::{Class, Site, Sites};
 use super::streams::Transfer;
 use crate::memory::Origins;
-use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Misuse, NonFinite, WaveStatus};
+use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, NonFinite, WaveStatus};
 
 /// Knows where the host's calls are in one process's source.
 #[derive(Clone, Copy)]
@@ -103,6 +103,17 @@ impl Explainer<'_> {
     fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
         let buffer = spot.allocation.map(|allocation| self.buffer(allocation, None));
         Finding { address: Some(spot.address), buffer, ..finding }
+    }
+}
+
+impl Fault {
+    /// The fault by its source lines, unless it is the virtual GPU's own lack and no bug in the kernel.
+    pub fn finding(&self, annotator: &dyn Annotator) -> Option<Finding> {
+        let thread = thread_at(&self.position, self.lanes.first().unwrap_or(0));
+        (!matches!(self.cause, Cause::Unsupported(_))).then(|| {
+            let trace = Arc::new(annotator.device(&self.kernel.object.module(), &self.stack));
+            Explainer { annotator, pid: self.pid }.fault(&self.cause, thread, trace)
+        })
     }
 }
 

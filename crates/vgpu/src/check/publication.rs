@@ -42,6 +42,8 @@ pub enum Location {
     Shared(u64),
     /// Whatever this wave stores after a fence. Such a store shows itself as a flag only when another wave polls it.
     StoresOf(Serial),
+    /// The barrier of the dispatch with this id.
+    GridBarrier(u64),
 }
 
 pub struct Publications {

@@ -180,6 +180,13 @@ impl Executor<'_> {
 impl Group {
     pub fn fault(&self, index: usize, cause: Cause, lanes: LaneMask) -> Box<Fault> {
         let (kernel, stack) = (self.place.dispatch.launch.kernel.clone(), self.view(index).stack().collect());
-        Box::new(Fault { cause, kernel, position: self.place.position(index), lanes, stack })
+        Box::new(Fault {
+            cause,
+            pid: self.place.dispatch.client.pid,
+            kernel,
+            position: self.place.position(index),
+            lanes,
+            stack,
+        })
     }
 }

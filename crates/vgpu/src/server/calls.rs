@@ -57,6 +57,7 @@ impl Session {
         let reply = match call {
             Call::Wait { points } => return self.wait(line, points),
             Call::NextCallback => return self.collect_callback(line),
+            Call::Exit => Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into())),
             Call::Query { points } => Ok(self.query(&points)),
             Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
             Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),

@@ -31,15 +31,30 @@ use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::{Pid, geteuid};
 
 use self::session::Connection;
-use crate::{Error, Result, VirtualGpu};
+use crate::{Error, Fault, Result, VirtualGpu};
 
 /// How a program is served.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Service {
     /// Whether launches and copies say where in the host's code they were made. Allocations always do.
     pub launch_sites: bool,
     /// Whether a long wait shows a line of progress, if the program's standard error is a terminal.
     pub progress: bool,
+    /// Who has a say in how the program ends.
+    pub supervisor: Option<Arc<dyn Supervisor>>,
+    /// Whether the program, as it exits, waits for [`Supervisor::fails_at_exit`].
+    pub asks_at_exit: bool,
+}
+
+/// Has a say in how a program ends.
+pub trait Supervisor: Send + Sync {
+    /// The program is about to be aborted for a bug in a kernel. Gives the whole lines to print first.
+    fn faulted(&self, fault: &Fault) -> String;
+
+    /// The program is exiting. Says whether it must fail even if it meant to succeed.
+    fn fails_at_exit(&self) -> bool {
+        false
+    }
 }
 
 /// Serves a child of this process on a thread of its own, until it is dropped. A child that calls `exec` starts

@@ -10,12 +10,12 @@ use lanedb_wire::{Reply, Request, Span, VERSION, Welcome};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::Service;
 use super::calls::Code;
 use super::progress::Progress;
 use super::queues::Queues;
 use super::socket::{Inbox, Nonsense, send};
-use crate::{Context, Fault, Program, VirtualGpu, lock};
+use super::{Service, Supervisor};
+use crate::{Context, Fault, Output, Program, VirtualGpu, lock};
 
 /// The most threads of a program that can wait for the GPU at once.
 const MOST_LINES: usize = 1 << 16;
@@ -41,6 +41,7 @@ pub(super) struct Session {
     /// When each event was last stamped, in nanoseconds since the session began.
     pub stamps: HashMap<u64, u64>,
     pub progress: Option<Progress>,
+    pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a kernel has faulted. Nothing more runs.
     pub aborted: bool,
     lines: Vec<OwnedFd>,
@@ -88,12 +89,14 @@ impl Connection {
             Nonsense("addresses that it can't use")
         })?;
         let line = self.inbox.as_fd().try_clone_to_owned().map_err(|_| Nonsense("one descriptor too many"))?;
-        let welcome = Welcome { devices: self.gpu.agents(), launch_sites: self.service.launch_sites };
+        let Service { launch_sites, asks_at_exit, .. } = self.service;
+        let welcome = Welcome { devices: self.gpu.agents(), launch_sites, asks_at_exit };
         send(&line, &Reply::Welcome { welcome }, None);
         self.session = Some(Arc::new_cyclic(|this| {
             Mutex::new(Session {
                 gpu: self.gpu.clone(),
                 progress: (self.service.progress && context.console().is_terminal()).then(Progress::default),
+                supervisor: self.service.supervisor.clone(),
                 context,
                 pid: self.pid,
                 this: this.clone(),
@@ -163,7 +166,10 @@ impl Session {
             return;
         }
         self.hide_progress();
-        self.context.console().complain(&fault.to_string());
+        match self.supervisor.as_ref().map(|supervisor| supervisor.faulted(fault)) {
+            Some(text) => self.context.console().print(Output::Error, text.as_bytes()),
+            None => self.context.console().complain(&fault.to_string()),
+        }
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
         if !self.queues.has_waiters() {
             let _ = kill(self.pid, Signal::SIGABRT);
