@@ -99,6 +99,8 @@ pub trait TypeExt {
     fn referent(&self) -> Type;
     /// Whether it is a struct, class or union.
     fn is_composite(&self) -> bool;
+    /// Its name without scopes or template arguments, which is the name of its constructors.
+    fn own_name(&self) -> Option<String>;
     /// Whether it is the same type as `other`, which may come from another compilation unit.
     fn is_like(&self, other: &Type) -> bool;
 }
@@ -128,6 +130,10 @@ impl TypeExt for Type {
 
     fn is_composite(&self) -> bool {
         matches!(self.class(), TypeKind::Composite(_))
+    }
+
+    fn own_name(&self) -> Option<String> {
+        Some(self.stripped().name()?.split('<').next()?.rsplit("::").next()?.to_owned())
     }
 
     fn is_like(&self, other: &Type) -> bool {

@@ -67,7 +67,11 @@ fn write_member(text: &mut String, member: &Member, start: u64, depth: usize) {
 }
 
 fn declare(member: &Member) -> String {
-    declaration(&member.ty, member.name.as_deref().unwrap_or_default())
+    let name = member.name.as_deref().unwrap_or_default();
+    match member.ty.kind() {
+        TypeKind::Enum { .. } if member.ty.name().is_none() => format!("{} {}", type_definition(&member.ty), escape(name)),
+        _ => declaration(&member.ty, name),
+    }
 }
 
 fn write_gap(text: &mut String, from: Option<u64>, to: u64, what: &str) {

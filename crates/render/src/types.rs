@@ -138,10 +138,11 @@ impl Writer {
         let inner = if detail == Detail::Definition { Detail::Member } else { Detail::Name };
         let members = ty.members().into_iter().filter(|member| !member.artificial);
         members.for_each(|member| body.line(member.access, &self.member(&member, inner)));
-        body.section();
+        body.separate = body.access.is_some();
+        let labelled = std::mem::replace(&mut body.labelled, true);
         let methods = ty.methods().into_iter().filter(|method| !method.artificial);
         methods.for_each(|method| body.line(method.access, &self.method(ty, &method)));
-        body.section();
+        (body.separate, body.labelled) = (!body.text.is_empty(), labelled);
         for (nested, access) in ty.nested_types() {
             if let (TypeKind::Typedef(target), Some(name)) = (nested.kind(), nested.name()) {
                 let name = escape(name.rsplit("::").next().unwrap_or_default());
@@ -178,11 +179,9 @@ impl Writer {
         let this = signature.parameters.first().filter(|_| signature.has_this).and_then(TypeExt::pointee);
         let constness = this.map(|object| peel(&object, false).1).unwrap_or_default();
         let declarator = join(&format!("{}{parameters}", escape(&method.name)), &constness);
-        let class_name = class.name().unwrap_or_default();
-        let own_name = class_name.split('<').next().and_then(|name| name.rsplit("::").next()).unwrap_or_default();
         let declared = match method.name.as_str() {
-            name if name.starts_with('~') => format!("{}()", escape(name)),
-            name if name == own_name || is_conversion(name) => declarator,
+            name if name.starts_with('~') => format!("{}(void)", escape(name)),
+            name if class.own_name().as_deref() == Some(name) || is_conversion(name) => declarator,
             _ => {
                 let returns = self.declare(&signature.returns, String::new(), Detail::Name);
                 format!("{returns} {declarator}")
@@ -223,8 +222,9 @@ fn is_conversion(name: &str) -> bool {
 struct Body {
     text: String,
     indent: usize,
-    /// The access that the last label set. Labels are left out if every member has the default.
+    /// The access that the last label set.
     access: Option<Access>,
+    /// Whether to write labels. Data members have none if everything in the class has the default access.
     labelled: bool,
     /// Whether the next line starts another kind of member.
     separate: bool,
@@ -237,17 +237,14 @@ impl Body {
         } else {
             Access::Public
         };
-        let members = ty.members().into_iter().map(|member| member.access);
+        let members =
+            ty.members().into_iter().map(|member| if member.artificial { Access::Private } else { member.access });
         let methods = ty.methods().into_iter().map(|method| method.access);
         let labelled = members
             .chain(methods)
             .chain(ty.nested_types().into_iter().map(|(_, access)| access))
             .any(|access| access != default);
         Body { text: String::new(), indent, access: None, labelled, separate: false }
-    }
-
-    fn section(&mut self) {
-        self.separate = !self.text.is_empty();
     }
 
     fn line(&mut self, access: Access, declaration: &str) {

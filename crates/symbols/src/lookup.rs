@@ -101,8 +101,9 @@ impl ObjectFile {
             };
             slot.get_or_insert(die);
             // Headers repeat a type in every unit, and opening them all would cost much and add nothing. Only in C
-            // can a struct share its name with a variable that another unit has.
-            if value.is_some() || (die.language() != Language::C && tagged.or(aliased).is_some()) {
+            // can a struct share its name with a variable.
+            let may_share = die.language() == Language::C && value.zip(tagged).is_none();
+            if !may_share && value.or(tagged).or(aliased).is_some() {
                 break;
             }
         }

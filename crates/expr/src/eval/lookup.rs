@@ -194,10 +194,13 @@ impl Evaluator<'_> {
     /// What the nearest scope that has a `wanted` entity by this name declares.
     pub(super) fn entities(&self, name: &Name, wanted: impl Fn(&Entity) -> bool) -> Vec<Entity> {
         let text = name.to_string();
+        // Inside a class its name means the class, and only `Class::Class` the constructor.
+        let wanted =
+            |entity: &Entity| wanted(entity) && (name.scopes.last() == Some(&name.last) || !is_constructor(entity));
         let here = self.function().filter(|_| !name.global);
         let nearby = here.map(|(function, place)| function.lookup(&text, place.module.file_address(place.pc)));
         let elsewhere = self.modules().iter().map(|module| module.object.lookup(&text));
-        let mut scopes = nearby.into_iter().chain(elsewhere).map(|found| found.into_iter().filter(&wanted).collect());
+        let mut scopes = nearby.into_iter().chain(elsewhere).map(|found| found.into_iter().filter(wanted).collect());
         scopes.find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
     }
 
@@ -348,6 +351,13 @@ fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
     let place = context.frame()?;
     let functions = place.module.object.functions_at(place.module.file_address(place.pc));
     Some((functions.into_iter().nth(place.inline_depth)?, place))
+}
+
+fn is_constructor(entity: &Entity) -> bool {
+    let Entity::Function(function) = entity else { return false };
+    let TypeKind::Function(Signature { has_this: true, parameters, .. }) = function.ty().kind() else { return false };
+    let class = parameters.first().and_then(TypeExt::pointee);
+    class.and_then(|class| class.own_name()).is_some_and(|own| function.name().ends_with(&format!("::{own}")))
 }
 
 fn first_function(entities: Vec<Entity>) -> Option<Function> {

@@ -7,6 +7,7 @@ use lanedb_symbols::{Base, BasePlace, Member, MemberPlace, Type, TypeKind};
 
 use super::Evaluator;
 use crate::error::refuse;
+use crate::number::complex_part;
 use crate::syntax::tree::Name;
 use crate::types::{MAX_NESTING, MAX_VISITS, Primitive, TypeExt};
 use crate::{Error, Result, Value};
@@ -153,7 +154,12 @@ impl Evaluator<'_> {
                     None => refuse!("There is no member named {name}."),
                 }
             }
-            _ => return Err(not_a_structure()),
+            _ => {
+                let (part, index) = complex_part(object.ty())
+                    .zip(["real", "imag"].iter().position(|half| *half == name))
+                    .ok_or_else(not_a_structure)?;
+                return Ok(object.part(index as u64 * part.stride(), part));
+            }
         }
         if let Some(path) = path_to(object.ty(), name) {
             return self.follow(object, &path);

@@ -168,7 +168,10 @@ impl<'a> Evaluator<'a> {
     pub fn dereference(&self, pointer: &Value) -> Result<Value> {
         let pointer = self.operand(pointer)?;
         let target = match pointer.ty().class() {
-            TypeKind::Pointer { target, .. } if !matches!(target.class(), TypeKind::Void) => target,
+            TypeKind::Pointer { target, .. } if matches!(target.class(), TypeKind::Void) => {
+                refuse!("Attempt to dereference a generic pointer.")
+            }
+            TypeKind::Pointer { target, .. } => target,
             TypeKind::Array { element, .. } => return Ok(pointer.part(0, element)),
             TypeKind::Composite(_) if let Some(held) = self.held_by(&pointer) => return held,
             TypeKind::Composite(_) if let Some(result) = self.overloaded("operator*", &[pointer.clone()]) => {

@@ -87,7 +87,7 @@ pub(crate) fn short_vector(ty: &Type) -> Option<Type> {
     };
     let names = ["x", "y", "z", "w"].into_iter().take(count);
     let members = names.zip(0..).map(|(name, index)| Member::at(name, element.clone(), index * element.stride()));
-    Some(Type::structure(CompositeKind::Struct, ty.name().as_deref(), ty.size()?, members.collect()))
+    Some(Type::structure(CompositeKind::Struct, None, ty.size()?, members.collect()))
 }
 
 fn type_argument(ty: &Type, index: usize) -> Option<Type> {

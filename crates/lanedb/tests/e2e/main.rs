@@ -1,5 +1,8 @@
 //! The end-to-end tests: the transcripts, and a module for each topic that a transcript can't express.
 
+mod device_variables;
+mod differential;
+mod numpy;
 mod support;
 mod toolchain;
 
@@ -10,6 +13,9 @@ use lanedb_testkit::{run_tests, transcript};
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut tests = transcript::tests(&root, Path::new(support::LANEDB));
+    tests.extend(device_variables::tests());
+    tests.extend(differential::tests());
+    tests.extend(numpy::tests());
     tests.extend(toolchain::tests());
     run_tests(tests)
 }

@@ -23,7 +23,10 @@ impl Printer<'_> {
     fn fields(&mut self, object: &Value, shared: &mut Vec<Type>) {
         let (bases, mut members) = (object.ty().bases(), object.ty().members());
         let has_members = !members.is_empty();
-        members.retain(|member| self.options.static_members || !matches!(member.place, MemberPlace::Static(_)));
+        // Clang describes the virtual table as an artificial static member.
+        members.retain(|member| {
+            (self.options.static_members && !member.artificial) || !matches!(member.place, MemberPlace::Static(_))
+        });
         if self.too_deep() {
             return;
         }
@@ -85,7 +88,13 @@ impl Printer<'_> {
                 self.statics.pop();
                 result
             }
-            _ => self.try_value(&value),
+            _ => {
+                let anonymous = usize::from(member.name.is_none());
+                self.anonymous += anonymous;
+                let result = self.try_value(&value);
+                self.anonymous -= anonymous;
+                result
+            }
         });
         self.report(result);
     }

@@ -29,9 +29,10 @@ pub fn top_level(evaluator: &Evaluator<'_>, shown: &Value, options: &Options) ->
     let dynamic = options.dynamic_types.then(|| dynamic(evaluator, shown)).flatten();
     let shown = dynamic.as_ref().unwrap_or(shown);
     let announced = match shown.ty().class() {
-        _ if options.format.is_some_and(|format| format != crate::Format::String) || shown.absence().is_some() => false,
-        TypeKind::Pointer { target, .. } => !is_plain_string(shown.ty(), &target),
+        _ if shown.absence().is_some() => false,
         TypeKind::Reference { .. } => true,
+        _ if options.format.is_some_and(|format| format != crate::Format::String) => false,
+        TypeKind::Pointer { target, .. } => !is_plain_string(shown.ty(), &target),
         _ => dynamic.is_some(),
     };
     let text = value(evaluator, shown, options);
@@ -116,6 +117,8 @@ struct Printer<'a> {
     out: String,
     /// How many structs and arrays the next value is inside.
     depth: usize,
+    /// How many of those are anonymous members, which the user's limit on depth doesn't count.
+    anonymous: usize,
     /// How many values of any kind it is inside.
     recursion: usize,
     /// Whether to show scalars only.
@@ -133,6 +136,7 @@ impl<'a> Printer<'a> {
             options,
             out: String::new(),
             depth: 0,
+            anonymous: 0,
             recursion: 0,
             summary: false,
             raw: options.raw,
@@ -205,7 +209,7 @@ impl<'a> Printer<'a> {
 
     /// Writes `{...}` if the user's limit on depth is reached.
     fn too_deep(&mut self) -> bool {
-        let reached = self.options.max_depth.is_some_and(|limit| self.depth >= limit);
+        let reached = self.options.max_depth.is_some_and(|limit| self.depth.saturating_sub(self.anonymous) >= limit);
         if reached {
             self.push("{...}");
         }
@@ -224,7 +228,7 @@ impl<'a> Printer<'a> {
         self.depth += 1;
         contents(self, &mut list);
         self.depth -= 1;
-        if multiline && !list.empty {
+        if list.multiline && !list.empty {
             self.new_line();
         }
         self.push("}");

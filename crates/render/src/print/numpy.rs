@@ -1,6 +1,7 @@
 //! Prints arrays as NumPy's `print` does with its default options, and numbers as Python's does.
 
-use lanedb_expr::{Error, Evaluator, FloatFormat, Grid, Numeric, Result, Value};
+use lanedb_expr::{Error, Evaluator, FloatFormat, Grid, Numeric, Result, TypeExt, Value, complex_part};
+use lanedb_symbols::Type;
 
 use crate::Options;
 
@@ -28,19 +29,32 @@ pub(super) fn array(evaluator: &Evaluator<'_>, grid: &Grid, options: &Options) -
     let mut elements = Vec::new();
     let shown = select(grid, grid.count() > THRESHOLD && options.max_elements.is_some(), &mut elements)?;
     let elements = elements.iter().map(|element| evaluator.fetch(element)).collect::<Result<Vec<_>>>()?;
-    let words = match Numeric::of(&grid.element) {
-        Some(Numeric::Float(format)) if options.format.is_none() => float_words(
-            &elements.iter().map(|element| Ok(element.number()?.float())).collect::<Result<Vec<_>>>()?,
-            format,
-        ),
+    let floats = |offset: u64, ty: &Type| -> Result<Vec<f64>> {
+        elements.iter().map(|element| Ok(element.part(offset, ty.clone()).number()?.float())).collect()
+    };
+    let part = complex_part(&grid.element);
+    let words = match Numeric::of(part.as_ref().unwrap_or(&grid.element)) {
+        Some(Numeric::Float(format)) if let Some(part) = &part => {
+            let (reals, imaginaries) =
+                (float_words(&floats(0, part)?, format, ""), float_words(&floats(part.stride(), part)?, format, "+"));
+            let join = |(real, imaginary): (&String, &String)| {
+                let digits = imaginary.trim_end();
+                format!("{real}{digits}j{}", &imaginary[digits.len()..])
+            };
+            aligned(reals).iter().zip(&aligned(imaginaries)).map(join).collect()
+        }
+        Some(Numeric::Float(format)) if options.format.is_none() => float_words(&floats(0, &grid.element)?, format, ""),
         _ => elements.iter().map(|element| super::value(evaluator, element, options)).collect(),
     };
+    let mut text = String::new();
+    lay_out(&shown, &aligned(words), 0, grid.shape.len(), &mut text);
+    Ok(text)
+}
+
+fn aligned(words: Vec<String>) -> Vec<String> {
     // Booleans are as wide as `False` even when all are true.
     let width = words.iter().map(|word| if word == "True" { 5 } else { word.len() }).max().unwrap_or(0);
-    let words: Vec<_> = words.iter().map(|word| format!("{word:>width$}")).collect();
-    let mut text = String::new();
-    lay_out(&shown, &words, 0, grid.shape.len(), &mut text);
-    Ok(text)
+    words.iter().map(|word| format!("{word:>width$}")).collect()
 }
 
 fn select(grid: &Grid, edges_only: bool, elements: &mut Vec<Value>) -> Result<Shown> {
@@ -101,8 +115,8 @@ fn split(text: &str) -> (String, String, i32) {
     (whole.to_owned(), fraction.trim_end_matches('0').to_owned(), exponent.parse().unwrap_or(0))
 }
 
-/// The elements of one array, in one notation and with their points in line.
-fn float_words(numbers: &[f64], format: FloatFormat) -> Vec<String> {
+/// The elements of one array, in one notation and with their points in line. `plus` goes before those with no minus.
+fn float_words(numbers: &[f64], format: FloatFormat, plus: &str) -> Vec<String> {
     let sizes = || numbers.iter().map(|number| number.abs()).filter(|size| size.is_finite() && *size != 0.0);
     let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
     let scientific = most >= 1e8 || least < 1e-4 || most / least > 1e3;
@@ -119,7 +133,12 @@ fn float_words(numbers: &[f64], format: FloatFormat) -> Vec<String> {
         true if scientific => format!("{whole}.{fraction:0<places$}e{exponent:+0exponent_width$}"),
         true => format!("{whole}.{fraction:<places$}"),
     };
-    numbers.iter().zip(parts).map(word).collect()
+    numbers
+        .iter()
+        .zip(parts)
+        .map(word)
+        .map(|word| if word.starts_with('-') { word } else { format!("{plus}{word}") })
+        .collect()
 }
 
 /// Python's `repr` of a float, without the `.0` of a whole number.

@@ -23,6 +23,9 @@ impl Printer<'_> {
         let ty = value.ty().stripped();
         let text = match (ty.kind(), self.format()) {
             (TypeKind::Void, _) => "void".to_owned(),
+            (TypeKind::Function(_), Some(Format::Address)) => {
+                super::address(self.evaluator, self.evaluator.address(value)?)
+            }
             (TypeKind::Function(_), Some(_)) => return self.try_value(&value.part(0, Primitive::UnsignedChar.ty())),
             (TypeKind::Function(_), None) => {
                 format!(
@@ -54,7 +57,7 @@ impl Printer<'_> {
             (_, Some(Numeric::Float(format))) => float::natural(format, bytes),
             (TypeKind::Enum { .. }, _) if is_register_flags(&ty) => integer::register_flags(&ty, number),
             (TypeKind::Enum { .. }, _) => integer::enumeration(&ty, number),
-            (TypeKind::NullPointer, _) => format!("{number:#x}"),
+
             (TypeKind::Base(Encoding::Bool), _) if matches!(number, 0 | 1) => {
                 let names =
                     if self.evaluator.language() == Language::Python { ["False", "True"] } else { ["false", "true"] };
@@ -119,7 +122,7 @@ impl Printer<'_> {
     fn reference(&mut self, value: &Value) -> Result<()> {
         let follow = self.depth == 0;
         let target = self.evaluator.referent(value)?;
-        if self.options.addresses && self.format().is_none() || !follow {
+        if self.options.addresses || !follow {
             let address = Address::new(value.shown_space(), target.address().unwrap_or_default().offset);
             self.push(format!("@{address}{}", if follow { ": " } else { "" }));
         }

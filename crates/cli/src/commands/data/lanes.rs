@@ -30,6 +30,7 @@ pub fn print(shell: &Shell, expression: &Expression, options: &Options) -> Resul
         samples.push(debugger.evaluate_in(&debugger.frame(Selection { lane, ..selection })?, |evaluator| {
             let (text, number) = match evaluator.value_of(expression) {
                 Ok(value) => (lanedb_render::value(evaluator, &value, options), value.number().ok()),
+                Err(lanedb_expr::Error::OptimizedOut) => ("<optimized out>".to_owned(), None),
                 Err(error) => (format!("<error: {error}>"), None),
             };
             Sample { lane, text, number }

@@ -255,7 +255,7 @@ fn declare(name: &str, entity: &Entity, filter: &Filter) -> Option<(String, Opti
         Entity::Variable(variable) => (variable.ty(), variable.is_external(), variable.declared_at()),
         Entity::Type(ty) => {
             let text = match ty.kind() {
-                TypeKind::Typedef(target) => format!("typedef {};", declaration(&target, name)),
+                TypeKind::Typedef(target) => format!("typedef {} {};", type_name(&target), escape(name)),
                 TypeKind::Base(_) => type_name(ty),
                 _ => format!("{};", type_name(ty)),
             };
