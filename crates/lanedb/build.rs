@@ -52,7 +52,7 @@ fn parse(exports: &str) -> Versions<'_> {
 fn compile(out: &Path) -> PathBuf {
     let (profile, folder) = if variable("PROFILE") == "release" { ("release", "release") } else { ("dev", "debug") };
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.args(["rustc", "--quiet", "--offline", "--crate-type=staticlib", "--manifest-path=../hip/Cargo.toml"]);
+    cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "--manifest-path=../hip/Cargo.toml"]);
     cargo.args(["--profile", profile, "--config", &format!("profile.{profile}.panic='abort'")]);
     // Lints and instrumentation are for the outer build.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");

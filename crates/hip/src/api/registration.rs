@@ -24,12 +24,11 @@ extern "C" fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Handle {
 
 #[unsafe(no_mangle)]
 extern "C" fn __hipUnregisterFatBinary(binary: Handle) {
-    if runtime::is_connected() {
-        // As on ROCm, a program that exits lets its kernels finish first. A failure has been explained by now, and
-        // there is no caller to return it to.
-        let _ = runtime::finish_all().and_then(|()| with(|gpu| gpu.unload_binary(binary)));
+    // As on ROCm, a program that exits lets its kernels finish first.
+    runtime::wind_up(|gpu| gpu.unload_binary(binary));
+    if !runtime::is_reentered() {
+        with_registry(|registry| registry.remove_binary(binary));
     }
-    with_registry(|registry| registry.remove_binary(binary));
 }
 
 fn register(binary: Handle, address: u64, name: Text, managed: Option<Managed>) {

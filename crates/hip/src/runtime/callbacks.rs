@@ -1,5 +1,6 @@
 //! Host functions that run in stream order, on a thread that starts with the first of them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use lanedb_wire::{Call, Operation, Reply, Request};
@@ -12,6 +13,11 @@ use crate::system::without_signals;
 
 /// As much as a thread that the program started itself would have.
 const STACK_SIZE: usize = 8 << 20;
+
+thread_local! {
+    /// Whether this is the thread that runs callbacks, which their streams wait for.
+    pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Clone, Copy)]
 pub enum Callback {
@@ -30,13 +36,18 @@ impl Gpu {
     pub(super) fn call_back(&mut self, callback: Callback) -> Result<Operation> {
         if !self.callbacks.started {
             let thread = std::thread::Builder::new().name("hip-callbacks".into()).stack_size(STACK_SIZE);
-            without_signals(|| thread.spawn(|| while run_next().is_ok() {})).map_err(|_| Error::OutOfMemory)?;
+            without_signals(|| thread.spawn(run_all)).map_err(|_| Error::OutOfMemory)?;
             self.callbacks.started = true;
         }
         let token = new_handle();
         self.callbacks.due.insert(token, callback);
         Ok(Operation::Callback { token })
     }
+}
+
+fn run_all() {
+    IN_CALLBACK.set(true);
+    while run_next().is_ok() {}
 }
 
 fn run_next() -> Result {

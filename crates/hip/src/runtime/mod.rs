@@ -36,7 +36,8 @@ use crate::system::{self, Connection, Output, Waiting, Window};
 thread_local! {
     /// The device of `hipSetDevice`.
     pub static CURRENT_DEVICE: Cell<u32> = const { Cell::new(0) };
-    static HELD_OVER_FORK: RefCell<Option<ManuallyDrop<MutexGuard<'static, State>>>> = const { RefCell::new(None) };
+    static HELD_OVER_FORK: RefCell<Option<ManuallyDrop<Locked>>> = const { RefCell::new(None) };
+    static LOCKING: Cell<bool> = const { Cell::new(false) };
 }
 
 static STATE: Mutex<State> = Mutex::new(State::Idle(Registry::new()));
@@ -89,7 +90,7 @@ impl Default for Settings {
 /// Runs `body` on the GPU's state, connecting first if need be, and then waits for what it asked to.
 pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let mut state = lock();
-    let gpu = state.connect()?;
+    let gpu = state.0.connect()?;
     let result = body(gpu);
     let waiting = gpu.begin_waiting();
     drop(state);
@@ -107,31 +108,50 @@ pub fn finish_all() -> Result {
 
 /// Whether a lanedb that checks this process has found something, once its kernels have finished.
 fn is_failed_by_lanedb() -> bool {
-    is_connected() && {
-        // A failure has been explained by now, and is no reason not to ask.
-        let _ = finish_all();
-        system::flush_output();
-        with(|gpu| gpu.connection.ask(Call::Exit)).is_ok_and(|failed| failed != 0)
-    }
+    system::flush_output();
+    wind_up(|gpu| gpu.connection.ask(Call::Exit)).is_some_and(|failed| failed != 0)
 }
 
 /// Runs `body` on what the program has registered, without connecting.
 pub fn with_registry<T>(body: impl FnOnce(&mut Registry) -> T) -> T {
-    body(lock().registry())
+    body(lock().0.registry())
 }
 
-/// Whether this process has used the GPU.
-pub fn is_connected() -> bool {
-    matches!(*lock(), State::Connected(_))
+/// Runs what is left to do as the program exits or unloads a library, if it has used the GPU, once its kernels have
+/// finished. Gives `None` if that would wait for the calling thread itself.
+pub fn wind_up<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Option<T> {
+    if is_reentered() || callbacks::IN_CALLBACK.get() || !matches!(**lock().0, State::Connected(_)) {
+        return None;
+    }
+    // A failure has been explained by now, and there is no caller to return it to.
+    let _ = finish_all();
+    with(body).ok()
 }
 
-fn lock() -> MutexGuard<'static, State> {
+/// Whether the calling thread is in a signal handler that interrupted a HIP call. Such handlers often call `exit`.
+pub fn is_reentered() -> bool {
+    LOCKING.get()
+}
+
+/// The lock, which the thread knows that it has or is waiting for.
+struct Locked(ManuallyDrop<MutexGuard<'static, State>>);
+
+fn lock() -> Locked {
     static WATCHING_FORKS: Once = Once::new();
     // SAFETY: the handlers are functions of this library, which is never unloaded.
     WATCHING_FORKS.call_once(|| unsafe {
         libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
     });
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    LOCKING.set(true);
+    Locked(ManuallyDrop::new(STATE.lock().unwrap_or_else(PoisonError::into_inner)))
+}
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        // SAFETY: the guard is not used after this.
+        unsafe { ManuallyDrop::drop(&mut self.0) };
+        LOCKING.set(false);
+    }
 }
 
 extern "C" fn before_fork() {
@@ -145,7 +165,7 @@ extern "C" fn after_fork() {
 /// A child keeps the program's registrations, and gets a GPU of its own if it wants one.
 extern "C" fn in_child() {
     if let Some(mut state) = HELD_OVER_FORK.take().map(ManuallyDrop::into_inner) {
-        *state = State::Idle(std::mem::take(state.registry()));
+        **state.0 = State::Idle(std::mem::take(state.0.registry()));
     }
 }
 

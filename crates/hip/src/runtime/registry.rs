@@ -1,16 +1,21 @@
 //! The fat binaries, kernels and variables that the program's constructors declare.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::table::{Handle, new_handle};
 
 /// What is registered. None of it reaches the GPU until it is used.
 #[derive(Default)]
 pub struct Registry {
-    /// The address of each fat binary.
-    binaries: BTreeMap<Handle, u64>,
+    binaries: BTreeMap<Handle, Binary>,
     /// By the address that stands for each on the host.
     symbols: BTreeMap<u64, Symbol>,
+}
+
+struct Binary {
+    image: u64,
+    /// The host addresses of the symbols that it registered first.
+    symbols: Vec<u64>,
 }
 
 /// A kernel or a device variable.
@@ -36,22 +41,26 @@ impl Registry {
 
     pub fn add_binary(&mut self, image: u64) -> Handle {
         let handle = new_handle();
-        self.binaries.insert(handle, image);
+        self.binaries.insert(handle, Binary { image, symbols: Vec::new() });
         handle
     }
 
     pub fn remove_binary(&mut self, binary: Handle) {
-        self.binaries.remove(&binary);
-        self.symbols.retain(|_, symbol| symbol.binary != binary);
+        for address in self.binaries.remove(&binary).into_iter().flat_map(|binary| binary.symbols) {
+            self.symbols.remove(&address);
+        }
     }
 
     /// Several units may register one template's instance. They are alike, and the first stays.
     pub fn add_symbol(&mut self, address: u64, binary: Handle, name: String, managed: Option<Managed>) {
-        self.symbols.entry(address).or_insert(Symbol { binary, name, managed });
+        if let (Some(owner), Entry::Vacant(entry)) = (self.binaries.get_mut(&binary), self.symbols.entry(address)) {
+            owner.symbols.push(address);
+            entry.insert(Symbol { binary, name, managed });
+        }
     }
 
     pub(super) fn image(&self, binary: Handle) -> Option<u64> {
-        self.binaries.get(&binary).copied()
+        self.binaries.get(&binary).map(|binary| binary.image)
     }
 
     pub(super) fn symbol(&self, address: u64) -> Option<&Symbol> {
@@ -60,12 +69,13 @@ impl Registry {
 
     /// The host pointer and the name of each managed variable in a fat binary.
     pub(super) fn managed_in(&self, binary: Handle) -> Vec<(u64, String)> {
-        let managed = self.symbols.iter().filter(|(_, symbol)| symbol.binary == binary && symbol.managed.is_some());
-        managed.map(|(&pointer, symbol)| (pointer, symbol.name.clone())).collect()
+        let addresses = self.binaries.get(&binary).into_iter().flat_map(|binary| &binary.symbols);
+        let managed = addresses.filter(|address| self.symbols[address].managed.is_some());
+        managed.map(|pointer| (*pointer, self.symbols[pointer].name.clone())).collect()
     }
 
     /// The latest few fat binaries, latest first. An executable's constructors run after its libraries'.
     pub(super) fn images(&self) -> Vec<u64> {
-        self.binaries.values().rev().take(16).copied().collect()
+        self.binaries.values().rev().take(16).map(|binary| binary.image).collect()
     }
 }

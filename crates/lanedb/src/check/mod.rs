@@ -42,8 +42,12 @@ pub fn check(arguments: &ArgMatches) -> Result<ExitCode> {
     environment.extend([flags.setting()]);
 
     let checked = OnceLock::new();
-    let service =
-        Service { launch_sites: true, progress: true, supervisor: Some(Arc::new(Silent)), asks_at_exit: false };
+    let service = Service {
+        launch_sites: true,
+        progress: Some(crate::hip::kernel_name),
+        supervisor: Some(Arc::new(Silent)),
+        asks_at_exit: false,
+    };
     let make = |options| checked.get_or_init(|| checked_gpu(options, &flags)).0.clone();
     let mut child = Child::start(arguments, environment, service, make)?;
     let mut timed_out = false;

@@ -17,7 +17,8 @@ use super::report::{FaultReporter, Report};
 pub fn serve(options: Options, socket: UnixStream) -> Result<()> {
     let Some(flags) = Flags::from_environment()? else {
         let supervisor: Arc<dyn Supervisor> = Arc::new(FaultReporter::default());
-        let service = Service { progress: true, supervisor: Some(supervisor), ..Service::default() };
+        let service =
+            Service { progress: Some(crate::hip::kernel_name), supervisor: Some(supervisor), ..Service::default() };
         return Ok(lanedb_vgpu::serve(&VirtualGpu::new(options), &service, socket)?);
     };
     let (gpu, checker) = super::checked_gpu(options, &flags);
@@ -34,8 +35,12 @@ pub fn serve(options: Options, socket: UnixStream) -> Result<()> {
             kill(Pid::from_raw(pid), Signal::SIGKILL)
         });
     }
-    let service =
-        Service { launch_sites: true, progress: true, supervisor: Some(reporter.clone()), asks_at_exit: true };
+    let service = Service {
+        launch_sites: true,
+        progress: Some(crate::hip::kernel_name),
+        supervisor: Some(reporter.clone()),
+        asks_at_exit: true,
+    };
     lanedb_vgpu::serve(&gpu, &service, socket)?;
     reporter.report(false);
     Ok(())

@@ -38,8 +38,11 @@ pub fn program_argument() -> Arg {
 
 /// Runs the program, and ends as it does.
 pub fn exec(arguments: &ArgMatches) -> Result<ExitCode> {
-    let service =
-        Service { progress: true, supervisor: Some(Arc::new(FaultReporter::default())), ..Service::default() };
+    let service = Service {
+        progress: Some(super::kernel_name),
+        supervisor: Some(Arc::new(FaultReporter::default())),
+        ..Service::default()
+    };
     Ok(imitate(Child::start(arguments, Environment::new(), service, VirtualGpu::new)?.wait()?))
 }
 

@@ -33,6 +33,11 @@ fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::f
     arguments.get_one::<u32>("devices").map(|devices| (DEVICES.into(), devices.to_string().into()))
 }
 
+/// A kernel's name in the source, given its symbol.
+pub fn kernel_name(symbol: &str) -> String {
+    lanedb_symbols::demangle_name(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
 /// The GPU that a program with this environment gets.
 fn options(environment: &environment::Environment) -> Result<Options> {
     let Some(text) = environment.get(std::ffi::OsStr::new(DEVICES)) else { return Ok(Options::default()) };

@@ -83,7 +83,11 @@ pub(super) fn through_managed_pointer(variable: &Variable, ops: Vec<Op>) -> Vec<
     let is_managed =
         || variable.linkage_name().is_some_and(|name| object.raw_symbol(&format!("{name}.managed")).is_some());
     match ops.first() {
-        Some(pointer @ Op::Address(_)) if is_hip() && is_managed() => vec![pointer.clone(), read(8)],
+        // The address that is stated may be that of the initial value.
+        Some(Op::Address(_)) if is_hip() && is_managed() => match variable.by_symbol() {
+            Some(pointer) => pointer.into_iter().chain([read(8)]).collect(),
+            None => ops,
+        },
         _ => ops,
     }
 }

@@ -38,8 +38,8 @@ use crate::{Error, Fault, Result, VirtualGpu};
 pub struct Service {
     /// Whether launches and copies say where in the host's code they were made. Allocations always do.
     pub launch_sites: bool,
-    /// Whether a long wait shows a line of progress, if the program's standard error is a terminal.
-    pub progress: bool,
+    /// If given, a long wait shows a line of progress on the program's terminal. It makes a kernel's name readable.
+    pub progress: Option<fn(&str) -> String>,
     /// Who has a say in how the program ends.
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether the program, as it exits, waits for [`Supervisor::fails_at_exit`].

@@ -8,10 +8,16 @@ use super::session::Session;
 const QUIET: Duration = Duration::from_secs(2);
 const REFRESH: Duration = Duration::from_millis(250);
 
-#[derive(Default)]
 pub(super) struct Progress {
     /// When the wait began.
     since: Option<Instant>,
+    readable: fn(&str) -> String,
+}
+
+impl Progress {
+    pub fn new(readable: fn(&str) -> String) -> Progress {
+        Progress { since: None, readable }
+    }
 }
 
 impl Session {
@@ -26,7 +32,7 @@ impl Session {
         if waited >= QUIET
             && let Some((dispatch, ended)) = self.gpu.progress().first()
         {
-            let (groups, name) = (dispatch.launch.groups(), &dispatch.launch.kernel.name);
+            let (groups, name) = (dispatch.launch.groups(), (progress.readable)(&dispatch.launch.kernel.name));
             let (seconds, launch, percent) = (waited.as_secs(), dispatch.id, ended * 100 / groups);
             let line = format!(
                 "lanedb: {seconds} s, launch {launch}: {percent}% of {groups} blocks of {}",

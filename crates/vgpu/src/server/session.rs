@@ -95,7 +95,7 @@ impl Connection {
         self.session = Some(Arc::new_cyclic(|this| {
             Mutex::new(Session {
                 gpu: self.gpu.clone(),
-                progress: (self.service.progress && context.console().is_terminal()).then(Progress::default),
+                progress: self.service.progress.filter(|_| context.console().is_terminal()).map(Progress::new),
                 supervisor: self.service.supervisor.clone(),
                 context,
                 pid: self.pid,

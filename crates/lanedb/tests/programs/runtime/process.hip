@@ -51,6 +51,13 @@ int main(int, char **arguments) {
   }
   if (is("exec")) spin(), execl(arguments[0], arguments[0], "plain", nullptr);
   if (is("exit")) spin(), _exit(3);
+  if (is("callback-exit")) must(hipLaunchHostFunc(nullptr, [](void *) { std::exit(4); }, nullptr)), pause();
+  if (is("handler-exit")) {
+    int *cell = zeroed<int>();
+    signal(SIGALRM, [](int) { std::exit(5); });
+    ualarm(2000, 0);
+    for (hipPointerAttribute_t kind;;) must(hipPointerGetAttributes(&kind, cell));
+  }
   if (is("killed")) spin(), raise(SIGKILL);
   if (is("hang")) spin(), std::printf("%d\n", getpid()), std::fflush(stdout), must(hipDeviceSynchronize());
   if (is("close")) {
