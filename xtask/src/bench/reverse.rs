@@ -1,0 +1,54 @@
+//! What recording costs, and how long a step back takes.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use lanedb_testkit::{Program, measure, needs};
+
+use super::grid::{self, batch, figures};
+use super::{Bench, Benchmark};
+
+pub const BENCHMARK: Benchmark = Benchmark {
+    name: "reverse",
+    summary: "Recording should cost at most twice an exec on one core, and a step back 100 ms after any run.",
+    needs: &[&needs::HIP],
+    run,
+};
+
+const KERNELS: [&str; 5] = ["axpy", "matmul", "reduce", "collatz", "blur"];
+const CLOCK: &str = "shell date +'clock %s.%N'";
+const STEPS: usize = 20;
+
+fn run(bench: &Bench) -> Result<()> {
+    let program = Program::new("xtask/src/bench/kernels.hip").level(2).build()?;
+    let mut one_core = Command::new("taskset");
+    one_core.args(["-c", "0"]).arg(&bench.binary).arg("exec");
+    let [plain, recorded] = [one_core, batch(bench.lanedb(), &["record", "run"])].map(|mut command| {
+        let output = measure(1, command.arg(&program).arg("3"))?.output;
+        let time = |kernel| output.lines().find_map(|line| line.strip_prefix(kernel)?.split(' ').nth(1)?.parse().ok());
+        let times: Vec<f64> = KERNELS.into_iter().filter_map(time).collect();
+        ensure!(times.len() == KERNELS.len(), "it printed:\n{output}");
+        Ok(times)
+    });
+    for (kernel, (recorded, plain)) in KERNELS.iter().zip(recorded?.into_iter().zip(plain?)) {
+        bench.compare(&format!("recording {kernel}"), "ms", recorded * 1e3, ("exec on one core", plain * 1e3));
+    }
+
+    let short = slowest_step(bench, 1, 100)?;
+    for (what, groups, rounds) in [("one group's million rounds", 1, 1_000_000), ("256 groups' 10,000 rounds", 256, 10_000)] {
+        let what = format!("step back after {what}");
+        bench.compare(&what, "ms", slowest_step(bench, groups, rounds)?, ("after 100 rounds", short));
+    }
+    Ok(())
+}
+
+/// The most milliseconds that any of some steps back takes, from the end of an unoptimized kernel's last wave.
+fn slowest_step(bench: &Bench, groups: u32, rounds: u32) -> Result<f64> {
+    let breakpoint = format!("tbreak grid.hip:{} if i == {}", grid::program().line("store")?, 256 * groups - 1);
+    let commands = [&["record", &breakpoint, "run", CLOCK][..], &["reverse-step", CLOCK].repeat(STEPS)].concat();
+    let mut command = batch(bench.lanedb(), &commands);
+    let output = measure(1, command.arg(grid::program().build()?).args([groups, rounds].map(|n| n.to_string())))?.output;
+    let clocks = figures(&output, "clock");
+    ensure!(clocks.len() == STEPS + 1 && output.matches("@loop").count() > STEPS / 4, "it printed:\n{output}");
+    Ok(clocks.windows(2).map(|pair| (pair[1] - pair[0]) * 1e3).fold(0.0, f64::max))
+}
