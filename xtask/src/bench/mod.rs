@@ -1,6 +1,8 @@
 //! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
 
 mod cuda;
+mod grid;
+mod reverse;
 mod runtime;
 mod startup;
 
@@ -10,7 +12,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lanedb_testkit::needs::{Need, Source};
 
-const ALL: &[Benchmark] = &[startup::BENCHMARK, runtime::BENCHMARK, cuda::BENCHMARK];
+const ALL: &[Benchmark] =
+    &[startup::BENCHMARK, runtime::BENCHMARK, grid::BENCHMARK, reverse::BENCHMARK, cuda::BENCHMARK];
 
 /// A set of measurements of lanedb, each beside a peer's from the same run.
 struct Benchmark {

@@ -35,7 +35,9 @@ fn run(bench: &Bench) -> Result<()> {
     }
 
     let short = slowest_step(bench, 1, 100)?;
-    for (what, groups, rounds) in [("one group's million rounds", 1, 1_000_000), ("256 groups' 10,000 rounds", 256, 10_000)] {
+    for (what, groups, rounds) in
+        [("one group's million rounds", 1, 1_000_000), ("256 groups' 10,000 rounds", 256, 10_000)]
+    {
         let what = format!("step back after {what}");
         bench.compare(&what, "ms", slowest_step(bench, groups, rounds)?, ("after 100 rounds", short));
     }
@@ -47,7 +49,8 @@ fn slowest_step(bench: &Bench, groups: u32, rounds: u32) -> Result<f64> {
     let breakpoint = format!("tbreak grid.hip:{} if i == {}", grid::program().line("store")?, 256 * groups - 1);
     let commands = [&["record", &breakpoint, "run", CLOCK][..], &["reverse-step", CLOCK].repeat(STEPS)].concat();
     let mut command = batch(bench.lanedb(), &commands);
-    let output = measure(1, command.arg(grid::program().build()?).args([groups, rounds].map(|n| n.to_string())))?.output;
+    let output =
+        measure(1, command.arg(grid::program().build()?).args([groups, rounds].map(|n| n.to_string())))?.output;
     let clocks = figures(&output, "clock");
     ensure!(clocks.len() == STEPS + 1 && output.matches("@loop").count() > STEPS / 4, "it printed:\n{output}");
     Ok(clocks.windows(2).map(|pair| (pair[1] - pair[0]) * 1e3).fold(0.0, f64::max))
