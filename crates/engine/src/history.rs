@@ -103,7 +103,11 @@ impl Debugger {
     }
 
     /// The innermost function and line that are the user's own, in a stack of these addresses.
-    fn users_place(&self, target: TargetId, mut stack: impl Iterator<Item = u64>) -> Option<(Function, SourceLine)> {
+    pub(crate) fn users_place(
+        &self,
+        target: TargetId,
+        mut stack: impl Iterator<Item = u64>,
+    ) -> Option<(Function, SourceLine)> {
         let process = self.process.as_ref()?;
         stack.find_map(|pc| {
             let frame = MachineFrame::at(process, target, pc);

@@ -3,6 +3,7 @@
 //! A front end makes a [`Debugger`], gives it commands, and [waits](Debugger::wait) for its [`Notice`]s. No command
 //! blocks until the program stops, so a front end can serve its user meanwhile.
 
+mod activity;
 mod attribution;
 mod breakpoints;
 mod context;
@@ -21,6 +22,7 @@ mod stack;
 mod threads;
 mod wave_name;
 
+pub use activity::WaveGroup;
 pub use attribution::SourceAnnotator;
 pub use breakpoints::{
     ApiError, Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved,
@@ -31,8 +33,8 @@ pub use debugger::{Backends, Debugger};
 pub use error::{Error, Result};
 pub use history::LastWrite;
 pub use lanedb_target::{
-    Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind, Queue,
-    RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
+    Activity, Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind,
+    Queue, RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
 };
 pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};

@@ -186,8 +186,7 @@ fn who_wrote(shell: &mut Shell, text: &str) -> Result {
     let outcome = shell.debugger.last_write(&Expression::parse(text)?);
     shell.signals.check()?;
     let LastWrite { writer, place } = outcome?;
-    let place = place.map(|(function, line)| format!(", in {} at {}", function.name(), shell.file_and_line(&line)));
-    let place = lanedb_render::escape(&place.unwrap_or_default()).to_string();
+    let place = place.map(|place| format!(", {}", shell.function_and_line(&place))).unwrap_or_default();
     let answer = match writer {
         Writer::Lane { position, lane, .. } => {
             let ([x, y, z], [i, j, k]) = (position.group, position.work_item(lane));

@@ -1,5 +1,6 @@
 //! What happens to the program, in GDB's words.
 
+mod activity;
 mod frame;
 mod hit;
 mod notice;

@@ -88,6 +88,7 @@ impl Shell {
                 let place = self.hit_place(&hits[0]);
                 outln!(self, "[It hit the breakpoint {place}, and ran on to this barrier for another thread's step]");
             }
+            Cause::Signal(signal) if signal.number == nix::libc::SIGINT => self.show_wave_groups(),
             Cause::Finished(Some(returned)) => self.show_returned(&frame, returned),
             _ => {}
         }
