@@ -78,6 +78,10 @@ impl Section {
         self.has(elf::SHF_ALLOC) && !(self.has(elf::SHF_TLS) && self.kind == elf::SHT_NOBITS)
     }
 
+    fn has_contents(&self) -> bool {
+        !self.in_file.is_empty() || self.prepared.get().is_some()
+    }
+
     fn is_code(&self) -> bool {
         self.is_loaded() && self.has(elf::SHF_EXECINSTR) && self.size > 0
     }
@@ -101,7 +105,24 @@ impl Elf {
     }
 
     pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Elf, OpenError> {
-        Elf::parse(Image::Owned(bytes))
+        let mut elf = Elf::parse(Image::Owned(bytes))?;
+        crate::quirks::complete_sections(&mut elf);
+        Ok(elf)
+    }
+
+    /// Adds a section that the file lacks.
+    pub fn supply(&mut self, name: &str, contents: Vec<u8>) {
+        self.sections.push(Section {
+            name: name.to_owned(),
+            address: 0,
+            size: contents.len() as u64,
+            kind: elf::SHT_PROGBITS,
+            flags: elf::SectionFlags(0),
+            link: 0,
+            info: 0,
+            in_file: 0..0,
+            prepared: OnceLock::from(Some(contents)),
+        });
     }
 
     fn parse(image: Image) -> Result<Elf, OpenError> {
@@ -184,7 +205,7 @@ impl Elf {
         let named = |section: &Section| {
             section.name == name || section.name.strip_prefix(".z").is_some_and(|rest| Some(rest) == name.get(1..))
         };
-        self.sections.iter().position(|section| named(section) && !section.in_file.is_empty())
+        self.sections.iter().position(|section| named(section) && section.has_contents())
     }
 
     fn raw(&self, section: &Section) -> &[u8] {

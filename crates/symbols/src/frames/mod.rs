@@ -29,7 +29,10 @@ impl ObjectFile {
     pub fn unwind_rules(&self, pc: FileAddress) -> Option<UnwindRules> {
         let record = table::find(self, pc.0)?;
         // Upstream LLVM writes records with no rules for AMD GPUs.
-        let row = program::row_at(&record, pc.0).filter(|row| !matches!(row.cfa, Cfa::Unknown))?;
+        let mut row = program::row_at(&record, pc.0).filter(|row| !matches!(row.cfa, Cfa::Unknown))?;
+        if let Some(register) = crate::quirks::misdescribed_register(self.machine()) {
+            row.registers.remove(&register);
+        }
         Some(UnwindRules {
             object: self.clone(),
             row: Arc::new(row),

@@ -41,6 +41,18 @@ pub(crate) fn register_shape(machine: Machine, register: Register) -> RegisterSh
     }
 }
 
+/// Adds the debug sections that a compiler leaves out but implies.
+pub(crate) fn complete_sections(elf: &mut crate::elf::Elf) {
+    if elf.machine == Machine::Nvidia {
+        nvidia::add_missing_entries(elf);
+    }
+}
+
+/// A register whose rule in call frame information is wrong, so that the calling convention must decide.
+pub(crate) fn misdescribed_register(machine: Machine) -> Option<Register> {
+    (machine == Machine::Nvidia).then_some(nvidia::STACK_POINTER)
+}
+
 /// A number for two 32-bit registers read as one, where the processor's target has such numbers.
 pub(crate) fn register_pair(machine: Machine, low: Register, high: Register) -> Option<Register> {
     nvidia::register_pair(low, high).filter(|_| machine == Machine::Nvidia)

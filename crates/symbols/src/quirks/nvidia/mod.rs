@@ -1,10 +1,12 @@
 //! Cubins. Their DWARF is written for PTX, NVIDIA's virtual instruction set: it names PTX's registers, and gives the
 //! memory that a variable is in as an attribute beside its location.
 
+mod line_info;
 mod register_map;
 
 use lanedb_machine::{Register, Space};
 
+pub(super) use self::line_info::add_missing_entries;
 use self::register_map::{Home, homes};
 use crate::dwarf::Die;
 use crate::location::{LocationError, Op};
@@ -13,6 +15,8 @@ use crate::variable::Variable;
 const LOCAL_CLASS: u64 = 6;
 /// The top byte of a general register's number.
 const GENERAL: u32 = 5;
+/// `R1`. Call frame information says that a caller's is the same as its callee's.
+pub(super) const STACK_POINTER: Register = Register(GENERAL << 24 | 1);
 /// The top byte of the number that NVIDIA's target takes for two general registers read as one.
 const PAIR: u32 = 0x40;
 
