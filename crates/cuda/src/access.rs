@@ -4,7 +4,8 @@ use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{Builtin, Caller, Condition, ConditionInputs, Error, Focus, LaneValues, Result, ThreadId};
 
 use crate::api::Memory;
-use crate::sass::{Bank, PC};
+use crate::faults::ASSERTION;
+use crate::sass::{Bank, FIRST_ARGUMENT, PC};
 use crate::session::Session;
 use crate::warps::Warp;
 
@@ -53,6 +54,9 @@ impl Session {
             return Ok(state.error_pc.unwrap_or(state.pc()).to_le_bytes().into());
         }
         let warp = self.live_lane(focus)?;
+        if warp.state.exception == ASSERTION {
+            return Err(Error::Refused("The driver's assertion handler has overwritten the registers.".into()));
+        }
         let read = |(bank, index)| Ok(self.api.read_register(warp.slot, focus.lane, bank, index)?.to_le_bytes());
         Ok(parts(warp, register)?.into_iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
@@ -66,6 +70,20 @@ impl Session {
             self.api.write_register(warp.slot, focus.lane, bank, index, u32::from_le_bytes(word))?;
         }
         Ok(())
+    }
+
+    /// The expression that a lane at the start of `__assert_fail` was given, with control characters escaped.
+    pub fn asserted_text(&self, focus: Focus) -> Option<String> {
+        const LONGEST: u64 = 512;
+        let start = Address::new(Space::Generic, number(&self.read_register(focus, FIRST_ARGUMENT).ok()?));
+        let byte_at = |offset| {
+            let mut byte = [0];
+            self.read_memory(Some(focus), start.plus(offset), &mut byte).ok().map(|()| byte[0])
+        };
+        let bytes: Vec<u8> = (0..LONGEST).map_while(byte_at).take_while(|&byte| byte != 0).collect();
+        let escape =
+            |letter: char| if letter.is_control() { letter.escape_default().collect() } else { letter.to_string() };
+        (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).chars().map(escape).collect())
     }
 
     pub fn waiting_lane_pc(&self, focus: Focus) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use lanedb_target::{Event, Motion, Result, Resume, Scope, Signal, StopReason, ThreadId};
+use lanedb_target::{Event, Focus, Motion, Result, Resume, Scope, Signal, StopReason, ThreadId};
 use nix::libc::SIGTRAP;
 use rustc_hash::FxHashMap;
 
@@ -28,11 +28,12 @@ impl Session {
     }
 
     pub fn resume(&mut self, id: ThreadId, resume: Resume) -> Result<()> {
-        let warp = self.warps.get_mut(id)?;
-        if resume.signal.is_some() && warp.state.exception != 0 {
+        let state = &self.warps.get(id)?.state;
+        if resume.signal.is_some() && (state.exception != 0 || self.is_assertion(state.pc())) {
             self.end_program();
             return Ok(());
         }
+        let warp = self.warps.get_mut(id)?;
         (warp.is_held, warp.journey) = (false, Journey::of(resume));
         if warp.journey.is_some() { self.suspend() } else { Ok(()) }
     }
@@ -67,18 +68,25 @@ impl Session {
         }
         self.set_destination(destination)?;
         self.forget_stale_hits();
+        self.resume_devices().map(|()| false)
+    }
+
+    pub fn resume_devices(&mut self) -> Result<()> {
         (self.is_still, self.has_reported_fault) = (false, false);
         for (&index, device) in self.devices.iter_mut().filter(|(_, device)| device.is_suspended) {
             device.is_suspended = false;
             self.api.resume(index)?;
         }
-        Ok(false)
+        Ok(())
     }
 
     /// A warp that is about to move has no standing with a breakpoint that isn't there.
     pub fn forget_stale_hits(&mut self) {
-        let is_planted = |pc| self.breakpoints.contains_key(&pc) || self.destination == Some(pc);
-        self.warps.all.values_mut().filter(|warp| !is_planted(warp.state.pc())).for_each(|warp| warp.hit = Hit::None);
+        let stale =
+            self.warps.all.iter().filter(|(_, warp)| warp.hit != Hit::None && !self.is_planted(warp.state.pc()));
+        for id in stale.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.warps.all.entry(id).and_modify(|warp| warp.hit = Hit::None);
+        }
     }
 
     /// Reads the warps again, after those in the slots that `has_run` accepts were let run. Tells how many of them
@@ -187,6 +195,7 @@ impl Session {
         let Ok(warp) = self.warps.get(id) else { return Hit::None };
         let pc = warp.state.pc();
         let is_due = || match self.breakpoints.get(&pc) {
+            _ if self.is_assertion(pc) => true,
             Some(filter) => filter.as_ref().is_none_or(|filter| self.may_hold(filter, id, warp)),
             None => !self.trap_sites.contains(&pc),
         };
@@ -201,12 +210,14 @@ impl Session {
 
     /// Reports a hit that is due, unless its breakpoint has gone meanwhile.
     pub fn report_hit(&mut self, id: ThreadId) -> Result<bool> {
-        let warp = self.warps.get_mut(id)?;
-        let (pc, lanes) = warp.place();
-        if self.breakpoints.contains_key(&pc) {
+        let (pc, lanes) = self.warps.get(id)?.place();
+        if self.is_assertion(pc) {
+            let text = self.asserted_text(Focus { thread: id, lane: lanes.first().unwrap_or(0) });
+            self.report(id, StopReason::Signal(faults::assertion(lanes, text)))
+        } else if self.breakpoints.contains_key(&pc) {
             self.report(id, StopReason::Breakpoint)
         } else if self.trap_sites.contains(&pc) {
-            warp.hit = Hit::Settled;
+            self.warps.get_mut(id)?.hit = Hit::Settled;
             Ok(true)
         } else {
             let explanation = Some("The kernel ran a trap instruction.".into());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lanedb_target::{Image, Module, ModuleId, ModuleKind};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, SectionKind};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind};
 
 use crate::api::ImageInfo;
 use crate::sass::Flow;
@@ -24,6 +24,8 @@ pub struct Cubins {
     loaded: Vec<(ModuleId, ImageInfo)>,
     /// By run-time address.
     code: BTreeMap<u64, Code>,
+    /// The first instructions of `__assert_fail`, where it hasn't been inlined.
+    pub assertion_entries: Vec<u64>,
     last_id: u64,
 }
 
@@ -41,6 +43,8 @@ impl Cubins {
                 self.code.insert(section.address(), code);
             }
         }
+        let entry = file.iter().find_map(|file| file.symbol_by_name("__assert_fail").map(|symbol| symbol.address()));
+        self.assertion_entries.extend(entry.filter(|entry| self.code.contains_key(entry)));
         let name = format!("cubin://{}#{}", info.device, id.0);
         Module { id, name, kind: ModuleKind::Device, image: Image::Bytes(Arc::clone(image)), bias: 0 }
     }
@@ -48,6 +52,7 @@ impl Cubins {
     pub fn remove(&mut self, is_gone: impl Fn(&ImageInfo) -> bool) -> Vec<ModuleId> {
         let ids: Vec<ModuleId> = self.loaded.extract_if(.., |(_, info)| is_gone(info)).map(|(id, _)| id).collect();
         self.code.retain(|_, code| !ids.contains(&code.module));
+        self.assertion_entries.retain(|entry| self.code.contains_key(entry));
         ids
     }
 

@@ -1,9 +1,12 @@
 //! The hardware's exceptions, as signals and in words.
 
+use lanedb_machine::LaneMask;
 use lanedb_target::Signal;
 use nix::libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV};
 
 use crate::api::WarpState;
+
+pub const ASSERTION: u32 = 12;
 
 fn meaning(exception: u32) -> (i32, &'static str) {
     match exception {
@@ -14,7 +17,7 @@ fn meaning(exception: u32) -> (i32, &'static str) {
         6 | 11 => (SIGBUS, "Misaligned address: it is not a multiple of the size of the access"),
         7 => (SIGSEGV, "Invalid address space: the instruction can't be used on this kind of memory"),
         8 | 23 | 24 => (SIGILL, "Invalid program counter: a call or jump went where there is no code"),
-        12 => (SIGABRT, "Assertion failed"),
+        ASSERTION => (SIGABRT, "Assertion failed"),
         13 => (SIGABRT, "A call of malloc, free or printf failed"),
         15 | 16 => (SIGBUS, "A system-wide atomic operation can't be done on this memory"),
         17 => (SIGSEGV, "Address out of range: it is beyond the shared memory of the other block in the cluster"),
@@ -23,6 +26,12 @@ fn meaning(exception: u32) -> (i32, &'static str) {
         29 => (SIGSEGV, "Address out of range: it is beyond constant memory"),
         _ => (SIGSEGV, "The GPU raised an exception"),
     }
+}
+
+/// An assertion that was caught before it became an exception.
+pub fn assertion(lanes: LaneMask, text: Option<String>) -> Signal {
+    let explanation = text.map_or("Assertion failed.".into(), |text| format!("Assertion `{text}' failed."));
+    Signal { number: SIGABRT, lanes, explanation: Some(explanation) }
 }
 
 /// The hardware blames a warp, so this blames all its active lanes.

@@ -10,6 +10,8 @@ pub const PREDICATES: u32 = 8;
 pub const PC: Register = Register(0);
 /// The class of lanedb's own numbers for a 64-bit value in two general registers: high, then low, a byte each.
 const PAIR: u32 = 0x40;
+/// `R5` and `R4`.
+pub const FIRST_ARGUMENT: Register = Register(PAIR << 24 | 0x0504);
 
 /// A set of 32-bit registers. Cubins number a register with its bank in the top byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

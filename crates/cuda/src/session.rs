@@ -85,7 +85,11 @@ impl Session {
                 self.devices.entry(device).and_modify(|device| device.contexts = device.contexts.saturating_sub(1));
             }
             DriverEvent::Loaded(info) => {
+                let known = self.cubins.assertion_entries.len();
                 let module = self.cubins.add(info, &self.api.image(info)?.into());
+                for &entry in &self.cubins.assertion_entries[known..] {
+                    self.api.set_breakpoint(info.device, entry, true)?;
+                }
                 self.events.push_back(Event::Loaded(vec![module]));
             }
             DriverEvent::Unloaded { handle } => self.unload(|image| image.handle == handle),
@@ -134,11 +138,17 @@ impl Session {
     /// Each breakpoint that the driver has, with its device.
     fn planted(&self) -> impl Iterator<Item = (u32, u64)> {
         let addresses = self.breakpoints.keys().copied().chain(self.destination);
+        let addresses = addresses.chain(self.cubins.assertion_entries.iter().copied());
         addresses.filter_map(|address| Some((self.cubins.code_at(address)?.0, address)))
     }
 
     pub fn is_planted(&self, address: u64) -> bool {
-        self.breakpoints.contains_key(&address) || self.destination == Some(address)
+        self.breakpoints.contains_key(&address) || self.destination == Some(address) || self.is_assertion(address)
+    }
+
+    /// The driver's handler overwrites a lane's registers, so a failed assertion is caught on its way there.
+    pub fn is_assertion(&self, address: u64) -> bool {
+        self.cubins.assertion_entries.contains(&address)
     }
 
     /// Tells the driver of a breakpoint at an address that has no other.
@@ -208,5 +218,6 @@ impl Drop for Session {
     /// A program that was detached from runs on, and must not trap.
     fn drop(&mut self) {
         self.unload(|_| true);
+        _ = self.resume_devices();
     }
 }

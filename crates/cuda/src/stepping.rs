@@ -48,7 +48,8 @@ impl Session {
 
     /// Reports where the warp stands, or moves it one leg.
     pub fn travel(&mut self, id: ThreadId) -> Result<bool> {
-        if self.warps.get(id)?.has_arrived() {
+        let warp = self.warps.get(id)?;
+        if warp.has_arrived() && !self.is_assertion(warp.state.pc()) {
             return self.report(id, StopReason::Arrived);
         }
         if self.warps.get(id)?.hit == Hit::Untested {
@@ -102,12 +103,12 @@ impl Session {
     }
 
     fn note_leg(&mut self, id: ThreadId, before: &Warp) {
+        let is_planted = self.warps.get(id).is_ok_and(|warp| self.is_planted(warp.state.pc()));
         let Some(warp) = self.warps.all.get_mut(&id) else { return };
-        let pc = warp.state.pc();
         let has_moved = warp.state.pcs != before.state.pcs;
         if has_moved {
             // A step onto a breakpoint doesn't trap, and a leg ends with a trap where there is none.
-            warp.hit = if self.breakpoints.contains_key(&pc) { Hit::Untested } else { Hit::None };
+            warp.hit = if is_planted { Hit::Untested } else { Hit::None };
         }
         if let Some(journey) = &mut warp.journey {
             journey.legs = journey.legs.saturating_add(1);

@@ -25,7 +25,7 @@ pub const FAMILY: Family = Family {
         Command::new("info cuda blocks", info_blocks).summary("List the resident blocks, in runs."),
         Command::new("info cuda warps", info_warps).summary("List the warps of the selected block."),
         Command::new("info cuda threads", info_threads)
-            .summary("List the resident GPU threads, in runs that are at one place."),
+            .summary("List the resident GPU threads, in runs that are on one line."),
         Command::new("info cuda lanes", |shell, _| shell.execute("info lanes"))
             .summary("List the selected warp's lanes."),
     ],
@@ -184,13 +184,13 @@ fn info_warps(shell: &mut Shell, _: &str) -> Result {
     print(shell, &table, "warps")
 }
 
-/// GPU threads that follow one another in their grid and are at one place.
+/// GPU threads that follow one another in their grid and are on one line.
 struct Run {
     first: (WavePosition, Lane),
     last: (WavePosition, Lane),
     count: u32,
     is_current: bool,
-    /// `None` for lanes that are not active.
+    /// Where the first is. `None` for lanes that are not active.
     place: Option<[String; 2]>,
 }
 
@@ -198,7 +198,8 @@ impl Run {
     fn is_continued_by(&self, next: &Run) -> bool {
         let (end, start) = (&self.last.0, &next.first.0);
         let in_block = is_same_block(end, start) && start.wave <= end.wave + 1;
-        self.place == next.place && (in_block || (is_next_block(end, start) && start.wave == 0))
+        let line = |run: &Run| run.place.clone().map(|[_, line]| line);
+        line(self) == line(next) && (in_block || (is_next_block(end, start) && start.wave == 0))
     }
 
     fn row(self) -> Vec<String> {

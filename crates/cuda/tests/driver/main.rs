@@ -29,7 +29,7 @@ fn replay(scenario: &Scenario) -> Result<()> {
 
 fn on_hardware(scenario: &Scenario) -> Result<()> {
     let traffic = tempfile::NamedTempFile::new()?;
-    (scenario.run)(&mut Rig::live(scenario.source, scenario.arguments, traffic.path())?)?;
+    (scenario.run)(&mut Rig::live(scenario, traffic.path())?)?;
     if std::env::var_os("LANEDB_BLESS").is_some() {
         let mut encoder = GzEncoder::new(File::create(recording(scenario))?, Compression::best());
         encoder.write_all(&fs::read(traffic.path())?)?;

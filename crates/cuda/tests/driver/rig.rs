@@ -15,6 +15,8 @@ use lanedb_target::{
 use lanedb_testkit::{PATIENCE, Program};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use crate::scenarios::Scenario;
+
 pub struct Rig {
     /// `None` in a replay.
     host: Option<Box<dyn Host>>,
@@ -31,8 +33,9 @@ fn program(file: &str) -> Program {
 
 impl Rig {
     /// The program, held where its cubin has just been loaded.
-    pub fn live(file: &'static str, arguments: &str, record: &Path) -> Result<Rig> {
-        let (program, environment) = (program(file).build()?, std::env::vars_os().collect());
+    pub fn live(scenario: &Scenario, record: &Path) -> Result<Rig> {
+        let Scenario { source: file, arguments, level, .. } = *scenario;
+        let (program, environment) = (program(file).level(level).build()?, std::env::vars_os().collect());
         let mut launch = Launch { program, arguments: arguments.into(), environment, ..Launch::default() };
         let gpu = Cuda { record: Some(record.into()) }.prepare(&mut launch)?;
         let mut host = Linux.launch(launch)?;

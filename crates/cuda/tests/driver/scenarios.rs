@@ -11,13 +11,17 @@ pub struct Scenario {
     pub name: &'static str,
     pub source: &'static str,
     pub arguments: &'static str,
+    /// Above 0, it is built with only `-lineinfo`.
+    pub level: u8,
     pub run: fn(&mut Rig) -> Result<()>,
 }
 
 pub const ALL: &[Scenario] = &[
-    Scenario { name: "tour", source: "tour.cu", arguments: "", run: tour },
-    Scenario { name: "hits", source: "trouble.cu", arguments: "loop", run: hits },
-    Scenario { name: "fault", source: "trouble.cu", arguments: "stray", run: fault },
+    Scenario { name: "tour", source: "tour.cu", arguments: "", level: 0, run: tour },
+    Scenario { name: "hits", source: "trouble.cu", arguments: "loop", level: 0, run: hits },
+    Scenario { name: "fault", source: "trouble.cu", arguments: "stray", level: 0, run: fault },
+    Scenario { name: "assertion", source: "trouble.cu", arguments: "assert", level: 0, run: assertion },
+    Scenario { name: "lines", source: "tour.cu", arguments: "", level: 2, run: lines },
 ];
 
 fn equals(left: Condition, right: u64) -> Condition {
@@ -88,6 +92,26 @@ fn hits(rig: &mut Rig) -> Result<()> {
     }
     hits.sort_unstable();
     assert!(hits.iter().copied().eq((0..8).flat_map(|wave| (0..4).map(move |round| (Some(wave), round)))), "{hits:?}");
+    Ok(())
+}
+
+fn assertion(rig: &mut Rig) -> Result<()> {
+    let (_, StopReason::Signal(signal)) = rig.stop()? else { bail!("no fault") };
+    assert_eq!((signal.number, signal.lanes), (nix::libc::SIGABRT, LaneMask::only(9)));
+    assert_eq!(signal.explanation.as_deref(), Some("Assertion `index != limit' failed."));
+    Ok(())
+}
+
+/// Line tables alone give breakpoints, inlined calls, and functions that are private to a kernel.
+fn lines(rig: &mut Rig) -> Result<()> {
+    let names = |rig: &Rig, marker| -> Result<Vec<String>> {
+        Ok(rig.cubin.functions_at(FileAddress(rig.address(marker)?)).iter().map(|function| function.name()).collect())
+    };
+    assert_eq!(names(rig, "product")?, ["scaled", "tour"]);
+    assert_eq!(names(rig, "recurse")?, ["triangle"]);
+    let product = rig.break_at("product", None)?;
+    let (thread, reason) = rig.stop()?;
+    assert_eq!((reason, rig.pc(Focus { thread, lane: 0 })?), (StopReason::Breakpoint, product));
     Ok(())
 }
 
