@@ -6,6 +6,7 @@
 mod activity;
 mod attribution;
 mod breakpoints;
+mod code;
 mod context;
 mod control;
 mod debugger;

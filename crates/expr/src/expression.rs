@@ -42,6 +42,11 @@ impl Expression {
         &self.text
     }
 
+    /// Whether it assigns or calls, and so may change the program.
+    pub fn has_effects(&self) -> bool {
+        self.tree.any(&|node| matches!(node, Node::Assign(..) | Node::AfterUse(..) | Node::Call(..)))
+    }
+
     pub(crate) fn tree(&self, vocabulary: &dyn Vocabulary) -> Result<Cow<'_, Node>> {
         Ok(match self.ambiguous {
             true => Cow::Owned(syntax::parse(&self.text, Extent::Whole, Some(vocabulary))?.tree),

@@ -35,8 +35,7 @@ impl Shell {
     }
 
     pub fn frame_name(&self, frame: &Frame) -> String {
-        let name = frame.function().map(|function| function.name()).or_else(|| Some(frame.symbol()?.name()));
-        escape(name.as_deref().unwrap_or("??"))
+        escape(frame.name().as_deref().unwrap_or("??"))
     }
 
     fn arguments(&self, frame: &Frame) -> String {

@@ -49,6 +49,11 @@ impl Frame {
         module.object.symbol_at(module.file_address(self.machine.lookup))
     }
 
+    /// The name of its function, or else of its symbol.
+    pub fn name(&self) -> Option<String> {
+        self.function().map(|function| function.name()).or_else(|| Some(self.symbol()?.name()))
+    }
+
     /// Its line: in a caller, that of the call.
     pub fn source(&self) -> Option<SourceLine> {
         match self.inline_depth.checked_sub(1) {
@@ -133,6 +138,12 @@ impl Debugger {
     /// The frame's canonical frame address, where call frame information gives one.
     pub fn frame_address(&self, frame: &Frame) -> Option<Address> {
         frame.stack.cfa(self.process.as_ref()?, frame.machine.index)
+    }
+
+    /// The frame that a stop of this lane is shown in: for a wave, the innermost that isn't the toolchain's.
+    pub fn shown_frame(&self, thread: u32, lane: Lane) -> Result<Selection> {
+        let key = self.process()?.stopped_thread(thread)?;
+        Ok(Selection { thread, lane, level: self.users_frame(key, lane)?.level })
     }
 
     /// The innermost frame of a wave that runs the user's own code, which is where its stops are shown. A host

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use lanedb_engine::Frame;
 use lanedb_expr::{Evaluator, Expression};
-use lanedb_machine::Address;
 use lanedb_symbols::SourceLine;
 
 use super::{address_in, complete_expression};
@@ -39,20 +38,8 @@ pub fn marker(shell: &Shell, address: u64) -> &'static str {
 
 /// The text and the bytes of the instruction at `address`.
 pub fn instruction_at(shell: &Shell, evaluator: &Evaluator<'_>, address: u64) -> Result<(String, Vec<u8>)> {
-    let architecture = shell.debugger.architecture_at(address)?;
-    let mut bytes = vec![0; architecture.longest_instruction()];
-    // The last instruction may be nearer to the end of its memory than the longest one is long.
-    while let Err(error) = evaluator.context().read_memory(Address::global(address), &mut bytes) {
-        bytes.pop();
-        if bytes.is_empty() {
-            return Err(error.into());
-        }
-    }
-    let Some(instruction) = architecture.disassemble(&bytes, address) else {
-        bytes.truncate(1);
-        return Ok(("(bad)".to_owned(), bytes));
-    };
-    bytes.truncate(instruction.length.max(1));
+    let (instruction, bytes) = shell.debugger.instruction_at(address)?;
+    let Some(instruction) = instruction else { return Ok(("(bad)".to_owned(), bytes)) };
     let symbol = instruction.target.and_then(|target| lanedb_render::symbol(evaluator, target));
     Ok((instruction.text + &symbol.map(|symbol| format!(" <{symbol}>")).unwrap_or_default(), bytes))
 }
@@ -67,14 +54,7 @@ fn function_around(shell: &Shell, address: u64) -> Option<(String, Range<u64>)> 
 
 /// The address of the `count`th instruction before `address`, or the start of its function if that is nearer.
 pub fn instructions_before(shell: &Shell, address: u64, count: u64) -> Result<u64> {
-    let (_, code) = function_around(shell, address.wrapping_sub(1)).ok_or_else(no_function)?;
-    let mut starts = vec![code.start];
-    shell.debugger.evaluate(|evaluator| {
-        while let Some(&last) = starts.last().filter(|&&last| last < address) {
-            starts.push(last + instruction_at(shell, evaluator, last)?.1.len() as u64);
-        }
-        Ok(starts[(starts.len() - 1).saturating_sub(count as usize)])
-    })
+    shell.debugger.instructions_before(address, count as usize).first().copied().ok_or_else(no_function)
 }
 
 fn no_function() -> crate::error::Error {
