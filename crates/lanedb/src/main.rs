@@ -1,6 +1,7 @@
 //! One source-level debugger for GPU kernels, with a virtual GPU built in.
 
 mod check;
+mod dap;
 mod debug;
 mod hip;
 
@@ -27,13 +28,14 @@ fn run() -> Result<ExitCode> {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
-        .subcommands([hip::exec_command(), hip::env_command(), check::command()]);
+        .subcommands([hip::exec_command(), hip::env_command(), dap::command(), check::command()]);
     let words = debug::with_double_dashes(&command, std::env::args_os());
     let arguments = command.get_matches_from(words);
     match arguments.subcommand() {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => hip::env(arguments),
         Some(("check", arguments)) => check::check(arguments),
+        Some(("dap", _)) => dap::serve(),
         _ => debug::debug(&arguments),
     }
 }

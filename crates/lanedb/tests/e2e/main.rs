@@ -3,6 +3,7 @@
 mod device_variables;
 mod differential;
 mod numpy;
+mod editors;
 mod support;
 mod toolchain;
 
@@ -17,5 +18,6 @@ fn main() {
     tests.extend(differential::tests());
     tests.extend(numpy::tests());
     tests.extend(toolchain::tests());
+    tests.extend(editors::tests());
     run_tests(tests)
 }

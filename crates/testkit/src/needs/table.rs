@@ -21,6 +21,9 @@ pub const ALL: &[&Need] = &[
     &DWZ,
     &NUMBA,
     &POCL,
+    &NODE,
+    &DAP_CLIENT,
+    &VSCE,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -93,3 +96,22 @@ pub const POCL: Need = Need::debian(
     &["pocl-opencl-icd", "ocl-icd-opencl-dev"],
     "test -e /etc/OpenCL/vendors/pocl.icd -a -e /usr/include/CL/cl.h",
 );
+
+/// Node.js and npm.
+pub const NODE: Need = Need::debian("node", Use::Tests, &["nodejs", "npm"], "command -v node && command -v npm");
+
+/// Microsoft's client for testing debug adapters.
+pub const DAP_CLIENT: Need = Need {
+    name: "dap-client",
+    used_for: Use::Tests,
+    after: &[&NODE],
+    source: Source::Script("npm install --prefix . --silent --ignore-scripts @vscode/debugadapter-testsupport@1.68.0"),
+};
+
+/// The tool that packages VS Code extensions.
+pub const VSCE: Need = Need {
+    name: "vsce",
+    used_for: Use::OnRequest,
+    after: &[&NODE],
+    source: Source::Script("npm install --prefix . --silent --ignore-scripts @vscode/vsce@3.9.2"),
+};

@@ -1,0 +1,96 @@
+//! Requests and signals, as something that the event loop can wait for.
+
+use std::io::{self, BufReader, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::framing::{Incoming, read_message};
+
+/// How many requests are read ahead of the one being served.
+const READ_AHEAD: usize = 64;
+
+/// The requests that don't wait for a call of one of the program's functions to return.
+const URGENT: [&str; 3] = ["pause", "terminate", "disconnect"];
+
+/// `None` ends the session.
+type Delivery = io::Result<Option<Incoming>>;
+
+pub struct Inbox {
+    deliveries: Receiver<Delivery>,
+    /// Holds a byte for each delivery.
+    arrivals: UnixStream,
+    /// Holds a byte for each urgent delivery and each signal.
+    urgent: UnixStream,
+    signals: UnixStream,
+}
+
+impl Inbox {
+    pub fn open(input: impl Read + Send + 'static) -> io::Result<Inbox> {
+        let (sender, deliveries) = sync_channel(READ_AHEAD);
+        let (arrivals, arrival_bell) = UnixStream::pair()?;
+        let (urgent, urgent_bell) = UnixStream::pair()?;
+        let (signals, signal_bell) = UnixStream::pair()?;
+        for signal in [SIGINT, SIGHUP, SIGTERM] {
+            signal_hook::low_level::pipe::register(signal, signal_bell.try_clone()?)?;
+            signal_hook::low_level::pipe::register(signal, urgent_bell.try_clone()?)?;
+        }
+        let reader = move || read_all(input, &sender, &arrival_bell, &urgent_bell);
+        std::thread::Builder::new().name("requests".into()).spawn(reader)?;
+        Ok(Inbox { deliveries, arrivals, urgent, signals })
+    }
+
+    /// What to wait on before [`take`](Inbox::take).
+    pub fn fds(&self) -> [BorrowedFd<'_>; 2] {
+        [self.signals.as_fd(), self.arrivals.as_fd()]
+    }
+
+    /// Readable while something urgent waits.
+    pub fn cancel_fd(&self) -> io::Result<OwnedFd> {
+        self.urgent.try_clone().map(OwnedFd::from)
+    }
+
+    /// What made the descriptor with this index readable.
+    pub fn take(&mut self, ready: usize) -> Delivery {
+        if ready == 0 {
+            return Ok(None);
+        }
+        self.arrivals.read_exact(&mut [0])?;
+        let delivery = self.deliveries.recv().unwrap_or(Ok(None));
+        if is_urgent(&delivery) {
+            self.urgent.read_exact(&mut [0])?;
+        }
+        delivery
+    }
+}
+
+fn is_urgent(delivery: &Delivery) -> bool {
+    match delivery {
+        Ok(Some(Incoming::Request(request))) => URGENT.contains(&request.command.as_str()),
+        Ok(Some(Incoming::Malformed(_))) => false,
+        Ok(None) | Err(_) => true,
+    }
+}
+
+fn read_all(
+    input: impl Read,
+    sender: &SyncSender<Delivery>,
+    mut arrival_bell: &UnixStream,
+    mut urgent_bell: &UnixStream,
+) -> io::Result<()> {
+    let mut input = BufReader::new(input);
+    loop {
+        let delivery = read_message(&mut input);
+        let is_last = !matches!(delivery, Ok(Some(_)));
+        if is_urgent(&delivery) {
+            urgent_bell.write_all(&[0])?;
+        }
+        sender.send(delivery).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        arrival_bell.write_all(&[0])?;
+        if is_last {
+            return Ok(());
+        }
+    }
+}

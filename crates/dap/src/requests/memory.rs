@@ -1,0 +1,165 @@
+//! Raw memory and machine code.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use lanedb_engine::Selection;
+use lanedb_expr::Evaluator;
+use lanedb_machine::{Address, Space};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::stack::source;
+use crate::error::{Result, refusal};
+use crate::session::Session;
+
+const LONGEST_READ: usize = 1 << 20;
+const MOST_INSTRUCTIONS: u32 = 10_000;
+
+/// A `memoryReference`: `0x1000`, or `local#0x10@3.6` for memory that only thread 3 and its lane 6 would mean by that.
+pub(super) struct Reference {
+    pub address: Address,
+    pub at: Option<Selection>,
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.at.filter(|_| self.address.space != Space::Global) {
+            Some(at) => write!(f, "{}@{}.{}", self.address, at.thread, at.lane),
+            None => write!(f, "{}", self.address),
+        }
+    }
+}
+
+impl Reference {
+    /// The memory `offset` bytes on from `text`.
+    pub fn parse(text: &str, offset: i64) -> Result<Reference> {
+        let parse = || {
+            let (address, owner) = text.split_once('@').map_or((text, None), |(address, owner)| (address, Some(owner)));
+            let (space, number) = address.split_once('#').unwrap_or((Space::Global.name(), address));
+            let number = number.strip_prefix("0x").map_or_else(|| number.parse(), |hex| u64::from_str_radix(hex, 16));
+            let at = match owner.map(|owner| owner.split_once('.')) {
+                Some(Some((thread, lane))) => {
+                    Some(Selection { thread: thread.parse().ok()?, lane: lane.parse().ok()?, level: 0 })
+                }
+                Some(None) => return None,
+                None => None,
+            };
+            Some(Reference {
+                address: Address::new(Space::named(space)?, number.ok()?.wrapping_add_signed(offset)),
+                at,
+            })
+        };
+        parse().ok_or_else(|| refusal(format!("`{text}` is not a memory reference.")))
+    }
+}
+
+/// What the requests for memory share.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct At<T> {
+    memory_reference: String,
+    #[serde(default)]
+    offset: i64,
+    #[serde(flatten)]
+    rest: T,
+}
+
+impl<T> At<T> {
+    fn reference(&self) -> Result<Reference> {
+        Reference::parse(&self.memory_reference, self.offset)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Read {
+    count: usize,
+}
+
+pub fn read(session: &mut Session, arguments: At<Read>) -> Result<Json> {
+    let (Reference { address, at }, count) = (arguments.reference()?, arguments.rest.count.min(LONGEST_READ));
+    let bytes = session.evaluate_at(at, |evaluator| Ok(readable_start(evaluator, address, count)))?;
+    let (address, data) = (format!("{:#x}", address.offset), BASE64_STANDARD.encode(&bytes));
+    Ok(json!({"address": address, "data": data, "unreadableBytes": count - bytes.len()}))
+}
+
+/// As many of the `count` bytes at `address` as can be read. A GPU's allocation may end at any byte.
+fn readable_start(evaluator: &Evaluator<'_>, address: Address, count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    let (mut done, mut stride) = (0, count);
+    while stride > 0 {
+        let next = Address::new(address.space, address.offset.wrapping_add(done as u64));
+        match evaluator.context().read_memory(next, &mut bytes[done..done + stride]) {
+            Ok(()) => (done, stride) = (done + stride, stride.min(count - done - stride)),
+            Err(_) => stride /= 2,
+        }
+    }
+    bytes.truncate(done);
+    bytes
+}
+
+#[derive(Deserialize)]
+pub struct Write {
+    data: String,
+}
+
+pub fn write(session: &mut Session, arguments: At<Write>) -> Result<Json> {
+    let Reference { address, at } = arguments.reference()?;
+    let bytes = BASE64_STANDARD.decode(&arguments.rest.data).map_err(|_| refusal("The data is not in base 64."))?;
+    session.evaluate_at(at, |evaluator| Ok(evaluator.context().write_memory(address, &bytes)?))?;
+    session.refresh_variables();
+    Ok(json!({"bytesWritten": bytes.len()}))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Disassemble {
+    #[serde(default)]
+    instruction_offset: i32,
+    instruction_count: u32,
+}
+
+/// The protocol wants exactly the rows that were asked for, so those that can't be had are marked as invalid.
+pub fn disassemble(session: &mut Session, arguments: At<Disassemble>) -> Result<Json> {
+    let Disassemble { instruction_offset: offset, instruction_count: count } = arguments.rest;
+    if count.max(offset.unsigned_abs()) > MOST_INSTRUCTIONS {
+        return Err(refusal(format!("lanedb disassembles at most {MOST_INSTRUCTIONS} instructions at once.")));
+    }
+    let (anchor, before) = (arguments.reference()?.address.offset, offset.min(0).unsigned_abs() as usize);
+    let earlier = session.debugger.instructions_before(anchor, before);
+    let first = earlier.first().copied().unwrap_or(anchor);
+    let missing = (1..=(before - earlier.len()) as u64).rev().map(|distance| invalid(first.wrapping_sub(distance)));
+    let mut next = anchor;
+    let onward = std::iter::repeat_with(|| {
+        let (row, length) = session.instruction(next);
+        next = next.wrapping_add(length);
+        row
+    });
+    let rows = missing.chain(earlier.iter().map(|&address| session.instruction(address).0)).chain(onward);
+    Ok(json!({"instructions": rows.skip(offset.max(0) as usize).take(count as usize).collect::<Vec<_>>()}))
+}
+
+fn invalid(address: u64) -> Json {
+    json!({"address": format!("{address:#x}"), "instruction": "??", "presentationHint": "invalid"})
+}
+
+impl Session {
+    /// The row of the instruction at `address`, and its length.
+    fn instruction(&self, address: u64) -> (Json, u64) {
+        let Ok((Some(instruction), bytes)) = self.debugger.instruction_at(address) else {
+            return (invalid(address), 1);
+        };
+        let symbol = |address| self.debugger.evaluate(|evaluator| lanedb_render::symbol(evaluator, address));
+        let target = instruction.target.and_then(symbol).map(|name| format!(" <{name}>")).unwrap_or_default();
+        let place = self.debugger.location_at(address).source;
+        let row = json!({
+            "address": format!("{address:#x}"),
+            "instructionBytes": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "),
+            "instruction": instruction.text + &target,
+            "symbol": symbol(address),
+            "location": place.as_ref().map(|place| source(&place.file)),
+            "line": place.map(|place| self.editor.its_line(place.line)),
+        });
+        (row, bytes.len() as u64)
+    }
+}

@@ -1,0 +1,110 @@
+//! The program's standard streams. What it prints becomes `output` events.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
+use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
+use serde_json::json;
+
+use crate::client::Client;
+
+/// The most that is passed on at once. It is more than a pipe holds, and keeps a child that never stops printing from
+/// holding up a stop.
+const LONGEST_DRAIN: u64 = 256 << 10;
+
+/// The reading ends of the program's output and error.
+pub struct Streams([Arc<Stream>; 2]);
+
+struct Stream {
+    category: &'static str,
+    source: File,
+    client: Client,
+    /// The start of a character whose end has yet to come. The lock also keeps the events in order.
+    partial: Mutex<Vec<u8>>,
+}
+
+impl Streams {
+    /// The streams, and the ends that the program writes to.
+    pub fn open(client: &Client) -> io::Result<(Streams, [OwnedFd; 2])> {
+        // The C library flushes each line to a terminal, so what was printed before a stop is seen at the stop.
+        let (output, programs_output) = terminal().or_else(|_| pipe())?;
+        let (error, programs_error) = pipe()?;
+        let streams = [Stream::follow("stdout", output, client)?, Stream::follow("stderr", error, client)?];
+        Ok((Streams(streams), [programs_output, programs_error]))
+    }
+
+    /// Sends all that the program has printed so far.
+    pub fn flush(&self) {
+        for stream in &self.0 {
+            stream.drain();
+        }
+    }
+}
+
+fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
+    io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))
+}
+
+fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC)?;
+    grantpt(&master)?;
+    unlockpt(&master)?;
+    let slave = File::options().write(true).custom_flags(OFlag::O_NOCTTY.bits()).open(ptsname_r(&master)?)?;
+    let mut modes = tcgetattr(&slave)?;
+    cfmakeraw(&mut modes);
+    tcsetattr(&slave, SetArg::TCSANOW, &modes)?;
+    Ok((master.into(), slave.into()))
+}
+
+impl Stream {
+    fn follow(category: &'static str, source: OwnedFd, client: &Client) -> io::Result<Arc<Stream>> {
+        fcntl(&source, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let stream =
+            Arc::new(Stream { category, source: source.into(), client: client.clone(), partial: Mutex::default() });
+        let followed = stream.clone();
+        std::thread::Builder::new().name(category.into()).spawn(move || {
+            while followed.drain() {
+                let _ = poll(&mut [PollFd::new(followed.source.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
+            }
+        })?;
+        Ok(stream)
+    }
+
+    /// Sends what there is to read, and says whether more may come.
+    fn drain(&self) -> bool {
+        let mut bytes = self.partial.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = match (&self.source).take(LONGEST_DRAIN).read_to_end(&mut bytes) {
+            Ok(count) => count as u64 == LONGEST_DRAIN,
+            Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+        };
+        let whole = if open { whole_characters(&bytes) } else { bytes.len() };
+        if whole > 0 {
+            let output = String::from_utf8_lossy(&bytes[..whole]);
+            self.client.event("output", json!({"category": self.category, "output": output}));
+            bytes.drain(..whole);
+        }
+        open
+    }
+}
+
+/// The length of `bytes` without a last character that is cut short.
+fn whole_characters(bytes: &[u8]) -> usize {
+    let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+    let is_cut = std::str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+    bytes.len() - if is_cut { tail.len() } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_cut_character_is_held_back() {
+        let lengths = [&b""[..], "aé".as_bytes(), b"a\xe2\x82", b"a\xff", b"\xe2a"].map(super::whole_characters);
+        assert_eq!(lengths, [0, 3, 1, 2, 2]);
+    }
+}

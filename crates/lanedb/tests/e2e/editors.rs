@@ -1,0 +1,84 @@
+//! `lanedb dap`, driven by Microsoft's client through the scenarios in `tests/editor`, and the VS Code extension.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use lanedb_testkit::{Compiler, Result, Test, capture, ensure, needs, repository, tests};
+
+use crate::support::{LANEDB, program};
+
+/// A file of scenarios, and the program that they debug.
+struct Script {
+    name: &'static str,
+    source: &'static str,
+    executable: fn() -> Result<PathBuf>,
+    scenarios: &'static [&'static str],
+}
+
+const SCRIPTS: &[Script] = &[
+    Script {
+        name: "hip",
+        source: "tour.hip",
+        executable: || program("editor/tour.hip").compiler(Compiler::Amd).build(),
+        scenarios: &[
+            "stepping",
+            "variables",
+            "lanes",
+            "breakpoints",
+            "machine",
+            "fault",
+            "failed_call",
+            "backwards",
+            "pause",
+        ],
+    },
+    Script {
+        name: "host",
+        source: "host.c",
+        executable: || program("editor/host.c").build(),
+        scenarios: &[
+            "launch",
+            "counts_and_watches",
+            "large_array_without_paging",
+            "pause_abandons_a_call",
+            "attach_and_disconnect",
+            "attach_and_close",
+            "attach_and_signal",
+            "bad_requests",
+        ],
+    },
+    Script {
+        name: "numba",
+        source: "kernel.py",
+        executable: || Ok(needs::NUMBA.require()?.join("bin/python")),
+        scenarios: &["kernel"],
+    },
+];
+
+pub fn tests() -> Vec<Test> {
+    let mut tests = tests![the_extension_packages];
+    for script in SCRIPTS {
+        let test = |name| Test::new(format!("editors::{}::{name}", script.name), move || play(script, name));
+        tests.extend(script.scenarios.iter().copied().map(test));
+    }
+    tests
+}
+
+fn play(script: &Script, scenario: &str) -> Result<()> {
+    let (tests, folder) = (repository().join("crates/lanedb/tests"), tempfile::tempdir()?);
+    let mut node = Command::new("node");
+    node.arg(tests.join(format!("editor/{}.js", script.name))).arg(scenario).current_dir(&folder);
+    node.env("NODE_PATH", needs::DAP_CLIENT.require()?.join("node_modules")).env("LANEDB", LANEDB);
+    node.env("PROGRAM", (script.executable)()?).env("SOURCE", tests.join("programs/editor").join(script.source));
+    capture(&mut node)?.success().map(drop)
+}
+
+fn the_extension_packages() -> Result<()> {
+    let (vsce, folder) = (needs::VSCE.require()?.join("node_modules/.bin/vsce"), tempfile::tempdir()?);
+    let package = folder.path().join("lanedb.vsix");
+    let mut command = Command::new(vsce);
+    command.args(["package", "--allow-missing-repository", "--out"]).arg(&package);
+    let listing = capture(command.current_dir(repository().join("editors/vscode")))?.success()?;
+    ensure!(package.is_file() && listing.contains("extension.js"), "{listing}");
+    Ok(())
+}
