@@ -133,7 +133,8 @@ play({
     assert.equal(exceptionId, 'SIGSEGV');
     assert.match(description, /2,?048/);
     assert.deepEqual([(await editor.locals()).index.value, await editor.value('threadIdx.x')], ['512', '5']);
-    assert.notEqual(await editor.finish(), 0);
+    await editor.move('continue', 'exception');
+    assert.equal(await editor.finish(), 128 + 6);
   },
 
   async failed_call(editor) {

@@ -85,7 +85,7 @@ play({
     const fields = `threadId frameId variablesReference start count startFrame levels column offset instructionOffset
       instructionCount startModule moduleCount lane`.split(/\s+/);
     for (const number of [-(2 ** 31), -1, 0, 1, 1.5, 2 ** 31 - 1, 2 ** 53, 1e19, 'one', null]) {
-      const texts = { name: '[', value: '(', expression: 'large', text: 'é😀', memoryReference: '0x0', data: 'AA==' };
+      const texts = { name: '[', value: '(', expression: 'total', text: 'é😀 ', memoryReference: '0x0', data: 'AA==' };
       const args = { ...texts, ...Object.fromEntries(fields.map((field) => [field, number])), breakpoints: [{}] };
       await Promise.allSettled(commands.map((command) => editor.ask(command, args)));
     }
