@@ -1,6 +1,7 @@
 //! `cargo xtask`: everything that working on lanedb takes. Each task installs what it lacks.
 
 mod bench;
+mod demo;
 mod lint;
 mod test;
 
@@ -14,6 +15,7 @@ use lanedb_testkit::{repository, run};
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
+  demo               Build lanedb and two examples, and find their bugs.
   test [FILTER]      Run all tests, or those with FILTER in their names.
   bless FILTER       Make the matching transcripts expect what lanedb prints now.
   lint               Run rustfmt, clippy, ruff and mypy.
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
 
 fn perform(arguments: &[&str]) -> Result<()> {
     match *arguments {
+        ["demo"] => demo::show(),
         ["test", ref filter @ ..] => test::run_all(filter),
         ["bless", filter] => test::bless(filter),
         ["lint"] => lint::run_all(),
@@ -70,7 +73,10 @@ fn cargo() -> Command {
 /// Builds the optimized debugger, and gives its path.
 fn build_release() -> Result<PathBuf> {
     run(cargo().args(["build", "--release", "--package", "lanedb"]))?;
-    // This task is TARGET/debug/xtask, wherever the user has put TARGET.
-    let task = std::env::current_exe()?;
-    Ok(task.ancestors().nth(2).context("cannot find cargo's target folder")?.join("release/lanedb"))
+    Ok(target_folder()?.join("release/lanedb"))
+}
+
+/// Where cargo builds, wherever the user has put that. This task is its `debug/xtask`.
+fn target_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("cannot find cargo's target folder")?.to_owned())
 }
