@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
 
+mod check;
 mod cuda;
 mod grid;
 mod reverse;
@@ -13,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use lanedb_testkit::needs::{Need, Source};
 
 const ALL: &[Benchmark] =
-    &[startup::BENCHMARK, runtime::BENCHMARK, grid::BENCHMARK, reverse::BENCHMARK, cuda::BENCHMARK];
+    &[startup::BENCHMARK, runtime::BENCHMARK, grid::BENCHMARK, reverse::BENCHMARK, check::BENCHMARK, cuda::BENCHMARK];
 
 /// A set of measurements of lanedb, each beside a peer's from the same run.
 struct Benchmark {

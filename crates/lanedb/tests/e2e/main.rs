@@ -4,6 +4,7 @@ mod device_variables;
 mod differential;
 mod numpy;
 mod editors;
+mod check_cases;
 mod support;
 mod toolchain;
 
@@ -17,6 +18,7 @@ fn main() {
     tests.extend(device_variables::tests());
     tests.extend(differential::tests());
     tests.extend(numpy::tests());
+    tests.extend(check_cases::tests());
     tests.extend(toolchain::tests());
     tests.extend(editors::tests());
     run_tests(tests)

@@ -1,0 +1,89 @@
+//! `lanedb check` on faulty and correct kernels. `programs/check/cases.h` says how they are marked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::process::Command;
+
+use lanedb_testkit::{
+    Architecture, Compiler, Context, Finished, Result, Test, Variant, bail, capture, ensure, repository, tests,
+};
+use serde_json::Value;
+
+use crate::support::{LANEDB, program};
+
+/// Kinds of finding, each with a line.
+type Blame = BTreeSet<(String, u64)>;
+
+pub fn tests() -> Vec<Test> {
+    let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::ALL, &[0, 2]);
+    variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
+    let programs: [(_, &[&str]); 4] = [("memory", &[]), ("races", &[]), ("barriers", &[]), ("floats", &["--nan"])];
+    let test = |(name, flags): (&'static str, &'static [&str]), variant: Variant| {
+        Test::new(format!("check_cases::{name}::{variant}"), move || run_all(name, flags, variant))
+    };
+    let cases = programs.into_iter().flat_map(|program| variants.iter().map(move |&variant| test(program, variant)));
+    cases.chain(tests![a_time_out_shows_where_the_waves_are]).collect()
+}
+
+fn a_time_out_shows_where_the_waves_are() -> Result<()> {
+    let source = program("check/reports.hip");
+    let (executable, spin, wait) = (source.build()?, source.line("spin")?, source.line("wait")?);
+    let wanted = Blame::from([spin, wait].map(|line| ("timeout".to_owned(), line.into())));
+    let mut found = Blame::new();
+    // On a loaded machine the kernel may not have got that far when a short time is up.
+    for seconds in [1, 4, 16, 64] {
+        let finished;
+        (found, finished) = check(&executable, "hang", &[&format!("--timeout={seconds}")])?;
+        ensure!(finished.status.code() == Some(1) && finished.stderr.contains("still running after"), "{finished:?}");
+        if found == wanted && finished.stderr.contains("6 waves are waiting at a barrier") {
+            return Ok(());
+        }
+    }
+    bail!("wanted {wanted:?}, and got {found:?}")
+}
+
+fn run_all(name: &str, flags: &[&str], variant: Variant) -> Result<()> {
+    let source = format!("check/{name}.hip");
+    let executable = program(&source).variant(variant).build()?;
+    let cases = cases(&std::fs::read_to_string(repository().join("crates/lanedb/tests/programs").join(source))?);
+    ensure!(!cases.is_empty(), "no case is marked");
+    let failure = |(case, allowed): (&String, &Blame)| {
+        run(&executable, case, flags, allowed).err().map(|error| format!("{case}: {error:#}\n"))
+    };
+    let failures: String = cases.iter().filter_map(failure).collect();
+    ensure!(failures.is_empty(), "{failures}");
+    Ok(())
+}
+
+fn cases(source: &str) -> BTreeMap<String, Blame> {
+    let mut cases = BTreeMap::<String, Blame>::new();
+    for (line, number) in source.lines().zip(1..) {
+        for (case, kind) in line.split("// case ").skip(1).filter_map(|mark| mark.trim().split_once(": ")) {
+            cases.entry(case.to_owned()).or_default().extend((kind != "clean").then(|| (kind.to_owned(), number)));
+        }
+    }
+    cases
+}
+
+fn check(executable: &Path, case: &str, flags: &[&str]) -> Result<(Blame, Finished)> {
+    let file = tempfile::NamedTempFile::new()?;
+    let mut command = Command::new(LANEDB);
+    let finished = capture(command.args(["check", "--json"]).arg(file.path()).args(flags).arg(executable).arg(case))?;
+    let report: Value = serde_json::from_slice(&std::fs::read(file.path())?)?;
+    let blame = |finding: &Value| Some((finding["kind"].as_str()?.to_owned(), finding["line"].as_u64()?));
+    let found: Blame =
+        report["findings"].as_array().and_then(|all| all.iter().map(blame).collect()).context("bad JSON")?;
+    Ok((found, finished))
+}
+
+fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result<()> {
+    let (found, finished) = check(executable, case, flags)?;
+    let is_clean = allowed.is_empty();
+    ensure!(
+        found.is_subset(allowed) && found.is_empty() == is_clean && finished.status.success() == is_clean,
+        "wanted some of {allowed:?}, and got {found:?} with {}\n{}",
+        finished.status,
+        finished.stderr
+    );
+    Ok(())
+}

@@ -1,0 +1,130 @@
+// Barriers that some threads skip.
+#include "cases.h"
+
+__global__ void waves_skip(int *a, int *) {
+  __shared__ int tile[THREADS];
+  tile[threadIdx.x] = threadIdx.x;
+  if (threadIdx.x < 128) __syncthreads(); // case waves_skip: barrier-divergence
+  a[global_id()] = tile[THREADS - 1 - threadIdx.x];
+}
+
+__global__ void first_waves_skip(int *a, int *) {
+  if (threadIdx.x >= 128) __syncthreads(); // case first_waves_skip: barrier-divergence
+  a[global_id()] = 1;
+}
+
+__global__ void lanes_part(int *a, int *) {
+  if (threadIdx.x % 2) {
+    a[global_id()] = 1;
+    __syncthreads(); // case lanes_part: barrier-divergence
+  } else {
+    __syncthreads(); // case lanes_part: barrier-divergence
+    a[global_id()] = 2;
+  }
+}
+
+__global__ void waves_part(int *a, int *) {
+  if (threadIdx.x < 64) {
+    a[global_id()] = 1;
+    __syncthreads(); // case waves_part: barrier-divergence
+  } else {
+    __syncthreads(); // case waves_part: barrier-divergence
+    a[global_id()] = 2;
+  }
+}
+
+__global__ void barrier_inside_step(int *a, int *) {
+  __shared__ int part[THREADS];
+  part[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  for (unsigned step = THREADS / 2; step; step /= 2) {
+    if (threadIdx.x < step) {
+      part[threadIdx.x] += part[threadIdx.x + step];
+      __syncthreads(); // case barrier_inside_step: barrier-divergence
+    }
+  }
+  a[global_id()] = part[0];
+}
+
+__global__ void extra_barrier(int *a, int *) {
+  for (int round = 0; round < 3 + a[global_id()]; ++round) {
+    __syncthreads();
+    if (round == 1 && threadIdx.x < 64) __syncthreads(); // case extra_barrier: barrier-divergence
+  }
+}
+
+__global__ void uneven_loop(int *a, int *) {
+  int sum = 0;
+  for (int i = threadIdx.x; i < THREADS + 64; i += THREADS) {
+    sum += i;
+    __syncthreads(); // case uneven_loop: barrier-divergence
+  }
+  a[global_id()] = sum;
+}
+
+__device__ __noinline__ void wait_in_callee() {
+  __syncthreads(); // case in_callee: barrier-divergence
+}
+
+__global__ void in_callee(int *a, int *) {
+  if (threadIdx.x % 4 == 0) wait_in_callee();
+  a[global_id()] = 1;
+}
+
+__global__ void store_and_return(int *a, int *b) { // case store_and_return: clean
+  __shared__ int tile[THREADS];
+  if (threadIdx.x >= 100) {
+    a[global_id()] = -1;
+    return;
+  }
+  tile[threadIdx.x] = b[global_id()];
+  __syncthreads();
+  a[global_id()] = tile[99 - threadIdx.x];
+}
+
+__global__ void return_between(int *a, int *) { // case return_between: clean
+  __shared__ int part[THREADS];
+  part[threadIdx.x] = threadIdx.x;
+  for (unsigned step = THREADS / 2; step; step /= 2) {
+    __syncthreads();
+    if (threadIdx.x >= step) return;
+    part[threadIdx.x] += part[threadIdx.x + step];
+  }
+  a[blockIdx.x] = part[0];
+}
+
+__global__ void leave_loop(int *a, int *) { // case leave_loop: clean
+  for (int round = 0;; ++round) {
+    if (round > threadIdx.x / 48) return;
+    __syncthreads();
+    a[global_id()] += round;
+  }
+}
+
+__global__ void whole_block_skips(int *a, int *) { // case whole_block_skips: clean
+  if (blockIdx.x % 2) __syncthreads();
+  a[global_id()] = 1;
+}
+
+__global__ void transpose(const int *in, int *out) { // case partial_waves: clean
+  __shared__ int tile[10][10];
+  tile[threadIdx.y][threadIdx.x] = in[blockIdx.x * 100 + threadIdx.y * 10 + threadIdx.x];
+  __syncthreads();
+  out[blockIdx.x * 100 + threadIdx.y * 10 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+
+void list_cases() {
+  KERNEL(waves_skip);
+  KERNEL(first_waves_skip);
+  KERNEL(lanes_part);
+  KERNEL(waves_part);
+  KERNEL(barrier_inside_step);
+  KERNEL(extra_barrier);
+  KERNEL(uneven_loop);
+  KERNEL(in_callee);
+  KERNEL(store_and_return);
+  KERNEL(return_between);
+  KERNEL(leave_loop);
+  KERNEL(whole_block_skips);
+  CASE(partial_waves, transpose<<<BLOCKS, dim3(10, 10)>>>(zeros(), unwritten()));
+}

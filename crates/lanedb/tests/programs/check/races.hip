@@ -1,0 +1,327 @@
+// Races, and the ways of avoiding them.
+#include "cases.h"
+
+#include <hip/hip_cooperative_groups.h>
+
+__global__ void read_too_soon(int *a, int *) {
+  __shared__ int tile[THREADS];
+  tile[threadIdx.x] = threadIdx.x;                  // case read_too_soon: race
+  a[global_id()] = tile[THREADS - 1 - threadIdx.x]; // case read_too_soon: race
+}
+
+__global__ void overwrite_too_soon(int *a, int *) {
+  __shared__ int tile[THREADS];
+  int sum = 0;
+  for (int round = 0; round < 3; ++round) {
+    tile[threadIdx.x] = threadIdx.x + round; // case overwrite_too_soon: race
+    __syncthreads();
+    sum += tile[THREADS - 1 - threadIdx.x]; // case overwrite_too_soon: race
+  }
+  a[global_id()] = sum;
+}
+
+__global__ void volatile_sum(int *a, int *) {
+  volatile __shared__ int part[THREADS];
+  part[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  for (unsigned step = THREADS / 2; step; step /= 2)
+    if (threadIdx.x < step) part[threadIdx.x] += part[threadIdx.x + step]; // case volatile_sum: race
+  if (threadIdx.x == 0) a[blockIdx.x] = part[0];
+}
+
+__global__ void last_wave_in_lockstep(int *a, int *) { // case last_wave_in_lockstep: clean
+  volatile __shared__ int part[THREADS];
+  part[threadIdx.x] = threadIdx.x;
+  for (unsigned step = THREADS / 2; step; step /= 2) {
+    if (step >= 32) __syncthreads();
+    if (threadIdx.x < step) part[threadIdx.x] += part[threadIdx.x + step];
+  }
+  if (threadIdx.x == 0) a[blockIdx.x] = part[0];
+}
+
+__global__ void barrier_is_not_global(int *a, int *b) {
+  a[global_id()] = global_id() + 1; // case barrier_is_not_global: race
+  __syncthreads();
+  b[global_id()] = a[(global_id() + THREADS) % COUNT]; // case barrier_is_not_global: race
+}
+
+__global__ void in_place_stencil(int *a, int *) {
+  if (global_id() + 1 < COUNT) a[global_id()] = a[global_id() + 1]; // case in_place_stencil: race
+}
+
+__global__ void lanes_disagree(int *a) {
+  a[threadIdx.x % 2] = threadIdx.x; // case lanes_disagree: race
+}
+
+__global__ void plain_histogram(int *a, int *) {
+  a[global_id() % 7]++; // case plain_histogram: race
+}
+
+__global__ void same_value(int *a, int *b) { // case same_value: clean
+  __shared__ int limit;
+  limit = a[1] + 5;
+  b[global_id()] = *static_cast<volatile int *>(&limit);
+  if (global_id() % 3) a[0] = 1;
+}
+
+__global__ void neighbouring_bytes(int *a, int *b) { // case neighbouring_bytes: clean
+  __shared__ char tile[THREADS];
+  int spread = threadIdx.x % 64 * 4 + threadIdx.x / 64;
+  tile[spread] = threadIdx.x;
+  reinterpret_cast<char *>(a)[threadIdx.x * BLOCKS + blockIdx.x] = blockIdx.x + 1;
+  __syncthreads();
+  reinterpret_cast<short *>(b)[threadIdx.x * BLOCKS + blockIdx.x] = tile[threadIdx.x];
+}
+
+__global__ void overlapping_widths(int *a, int *) {
+  if (global_id() == 0) a[0] = 0x01010101;                         // case overlapping_widths: race
+  if (global_id() == THREADS) reinterpret_cast<char *>(a)[2] = 7; // case overlapping_widths: race
+}
+
+__global__ void histogram(int *a, int *) { // case histogram: clean
+  __shared__ int bins[16];
+  if (threadIdx.x < 16) bins[threadIdx.x] = 0;
+  __syncthreads();
+  atomicAdd(&bins[threadIdx.x * 7 % 16], 1);
+  __syncthreads();
+  if (threadIdx.x < 16) atomicAdd(&a[threadIdx.x], bins[threadIdx.x]);
+  atomicAdd(reinterpret_cast<float *>(a + 20), 1.0f);
+  atomicMax(reinterpret_cast<double *>(a + 22), threadIdx.x);
+}
+
+__global__ void reset_during_atomics(int *a, int *) {
+  if (global_id() == 0) a[0] = 5; // case reset_during_atomics: race
+  atomicAdd(a, 1);                // case reset_during_atomics: race
+}
+
+__global__ void read_during_atomics(int *a, int *) {
+  __shared__ int total;
+  if (threadIdx.x == 0) total = 0;
+  __syncthreads();
+  atomicAdd(&total, 1);                        // case read_during_atomics: race
+  if (threadIdx.x == 0) a[blockIdx.x] = total; // case read_during_atomics: race
+}
+
+// In each of these the last block sends a number to the first.
+__device__ inline bool sends() { return global_id() == COUNT - 1; }
+__device__ inline bool receives() { return global_id() == 0; }
+
+__global__ void fence_and_flag(int *data, int *flag) { // case fence_and_flag: clean
+  if (sends()) {
+    data[0] = 42;
+    __threadfence();
+    atomicExch(flag, 1);
+  } else if (receives()) {
+    while (!atomicAdd(flag, 0)) {}
+    __threadfence();
+    data[1] = data[0];
+    *flag = 0;
+  }
+}
+
+__global__ void no_fence(int *data, int *flag) {
+  if (sends()) {
+    data[0] = 42; // case no_fence: race
+    atomicExch(flag, 1);
+  } else if (receives()) {
+    while (!atomicAdd(flag, 0)) {}
+    data[1] = data[0]; // case no_fence: race
+  }
+}
+
+__global__ void fence_too_soon(int *data, int *flag) {
+  if (sends()) {
+    __threadfence();
+    data[0] = 42; // case fence_too_soon: race
+    atomicExch(flag, 1);
+  } else if (receives()) {
+    while (!atomicAdd(flag, 0)) {}
+    __threadfence();
+    data[1] = data[0]; // case fence_too_soon: race
+  }
+}
+
+__global__ void fence_too_narrow(int *data, int *flag) {
+  if (sends()) {
+    data[0] = 42; // case fence_too_narrow: race
+    __threadfence_block();
+    atomicExch(flag, 1);
+  } else if (receives()) {
+    while (!atomicAdd(flag, 0)) {}
+    __threadfence_block();
+    data[1] = data[0]; // case fence_too_narrow: race
+  }
+}
+
+__global__ void volatile_flag(int *data, int *flags) { // case volatile_flag: clean
+  volatile int *flag = flags;
+  if (sends()) {
+    data[0] = 42;
+    __threadfence();
+    flag[0] = 1;
+    while (!flag[1]) {}
+    data[2] = static_cast<volatile int *>(data)[1];
+  } else if (receives()) {
+    while (!flag[0]) {}
+    data[1] = static_cast<volatile int *>(data)[0];
+    __threadfence();
+    flag[1] = 1;
+  }
+}
+
+__global__ void release_acquire(int *data, int *flag) { // case release_acquire: clean
+  if (sends()) {
+    data[0] = 42;
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  } else if (receives()) {
+    while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT)) {}
+    data[1] = data[0];
+  }
+}
+
+__global__ void relaxed_flag(int *data, int *flag) {
+  if (sends()) {
+    data[0] = 42; // case relaxed_flag: race
+    __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+  } else if (receives()) {
+    while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) {}
+    data[1] = data[0]; // case relaxed_flag: race
+  }
+}
+
+__global__ void within_block(int *a, int *) { // case within_block: clean
+  __shared__ int data[2], flag[2];
+  if (threadIdx.x == 0) flag[0] = flag[1] = 0;
+  __syncthreads();
+  if (threadIdx.x == 200) {
+    data[0] = a[global_id()];
+    __threadfence_block();
+    atomicExch(flag, 1);
+    data[1] = 2;
+    __hip_atomic_store(flag + 1, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+  } else if (threadIdx.x == 0) {
+    while (!atomicAdd(flag, 0)) {}
+    __threadfence_block();
+    a[global_id()] = data[0];
+    while (!__hip_atomic_load(flag + 1, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {}
+    a[global_id()] += data[1];
+  }
+}
+
+__global__ void spin_lock(int *sum, int *lock) { // case spin_lock: clean
+  if (threadIdx.x % 64) return;
+  for (int round = 0; round < 3; ++round) {
+    while (atomicCAS(lock, 0, 1)) {}
+    __threadfence();
+    *sum += 1;
+    __threadfence();
+    atomicExch(lock, 0);
+  }
+}
+
+__global__ void two_locks(int *sum, int *locks) {
+  if (threadIdx.x) return;
+  while (atomicCAS(&locks[blockIdx.x % 2], 0, 1)) {}
+  __threadfence();
+  *sum += 1; // case two_locks: race
+  __threadfence();
+  atomicExch(&locks[blockIdx.x % 2], 0);
+}
+
+template <bool fence_first> __device__ void last_block_reads_all(int *data, int *ticket) {
+  __shared__ bool is_last;
+  data[global_id()] = global_id();
+  if (fence_first) __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    if (!fence_first) __threadfence();
+    is_last = atomicAdd(ticket, 1) == gridDim.x - 1;
+  }
+  __syncthreads();
+  if (!is_last) return;
+  for (int i = threadIdx.x; i < COUNT; i += THREADS) ticket[1 + threadIdx.x] += data[COUNT - 1 - i];
+  if (threadIdx.x == 0) *ticket = 0;
+}
+
+__global__ void all_fence(int *a, int *b) { last_block_reads_all<true>(a, b); }     // case all_fence: clean
+__global__ void leader_fences(int *a, int *b) { last_block_reads_all<false>(a, b); } // case leader_fences: clean
+
+__global__ void chain(int *sums, int *flags) { // case chain: clean
+  if (threadIdx.x) return;
+  while (blockIdx.x && !atomicOr(&flags[blockIdx.x - 1], 0)) {}
+  __threadfence();
+  sums[blockIdx.x] = blockIdx.x ? sums[0] + sums[blockIdx.x - 1] : 1;
+  __threadfence();
+  atomicOr(&flags[blockIdx.x], 1);
+}
+
+__global__ void grid_barrier(int *a, int *b) { // case grid_barrier: clean
+  a[global_id()] = global_id() + 1;
+  cooperative_groups::this_grid().sync();
+  b[global_id()] = a[COUNT - 1 - global_id()];
+}
+
+__global__ void produce(int *a) {
+  a[global_id()] = global_id() + 1; // case two_streams: race // case early_event: race // case copy_too_soon: race
+}
+
+__global__ void consume(const int *a, int *b) {
+  b[global_id()] = a[global_id()]; // case two_streams: race // case early_event: race // case fill_unawaited: race
+}
+
+enum Link { NOTHING, EVENT, EARLY_EVENT, HOST_WAITS, NULL_STREAM };
+
+void produce_and_consume(Link link) {
+  int *a = zeros(), *b = zeros();
+  hipStream_t first = new_stream(), second = new_stream();
+  if (link == NULL_STREAM) first = nullptr, must(hipStreamCreate(&second));
+  hipEvent_t event;
+  must(hipEventCreate(&event));
+  if (link == EARLY_EVENT) must(hipEventRecord(event, first));
+  produce<<<BLOCKS, THREADS, 0, first>>>(a);
+  if (link == EVENT) must(hipEventRecord(event, first));
+  if (link == EVENT || link == EARLY_EVENT) must(hipStreamWaitEvent(second, event, 0));
+  if (link == HOST_WAITS) must(hipStreamSynchronize(first));
+  consume<<<BLOCKS, THREADS, 0, second>>>(a, b);
+}
+
+void list_cases() {
+  KERNEL(read_too_soon);
+  KERNEL(overwrite_too_soon);
+  KERNEL(volatile_sum);
+  KERNEL(last_wave_in_lockstep);
+  KERNEL(barrier_is_not_global);
+  KERNEL(in_place_stencil);
+  CASE(lanes_disagree, lanes_disagree<<<1, 64>>>(zeros()));
+  KERNEL(plain_histogram);
+  KERNEL(same_value);
+  KERNEL(neighbouring_bytes);
+  KERNEL(overlapping_widths);
+  KERNEL(histogram);
+  KERNEL(reset_during_atomics);
+  KERNEL(read_during_atomics);
+  KERNEL(fence_and_flag);
+  KERNEL(no_fence);
+  KERNEL(fence_too_soon);
+  KERNEL(fence_too_narrow);
+  KERNEL(volatile_flag);
+  KERNEL(release_acquire);
+  KERNEL(relaxed_flag);
+  KERNEL(within_block);
+  KERNEL(spin_lock);
+  KERNEL(two_locks);
+  KERNEL(all_fence);
+  KERNEL(leader_fences);
+  KERNEL(chain);
+  CASE(grid_barrier, int *a = zeros(); int *b = zeros(); void *arguments[2] = {&a, &b};
+       must(hipLaunchCooperativeKernel(reinterpret_cast<void *>(grid_barrier), BLOCKS, THREADS, arguments, 0, nullptr)));
+  CASE(two_streams, produce_and_consume(NOTHING));
+  CASE(early_event, produce_and_consume(EARLY_EVENT));
+  CASE(event, produce_and_consume(EVENT));             // case event: clean
+  CASE(host_waits, produce_and_consume(HOST_WAITS));   // case host_waits: clean
+  CASE(null_stream, produce_and_consume(NULL_STREAM)); // case null_stream: clean
+  CASE(copy_too_soon, int *a = zeros(); int *b = zeros(); produce<<<BLOCKS, THREADS, 0, new_stream()>>>(a);
+       must(hipMemcpyAsync(b, a, COUNT * 4, hipMemcpyDeviceToDevice, new_stream())));
+  CASE(fill_unawaited, int *a = unwritten(); int *b = zeros(); must(hipMemsetAsync(a, 1, COUNT * 4, new_stream()));
+       consume<<<BLOCKS, THREADS, 0, new_stream()>>>(a, b));
+}
