@@ -8,6 +8,8 @@ pub struct Environment<'a> {
     pub global: &'a mut dyn Memory,
     /// The work-group's shared memory. A load beyond its end gives 0, as on hardware; a store there faults.
     pub local: &'a mut [u8],
+    /// Whether a load beyond the end of `local` faults too.
+    pub strict_local: bool,
     /// Who is told of each access, if anyone.
     pub observer: Option<&'a mut dyn Observer>,
 }

@@ -37,6 +37,7 @@ pub struct Debugger {
     pub(crate) breakpoints: Breakpoints,
     pub(crate) notices: VecDeque<Notice>,
     pub(crate) history_options: HistoryOptions,
+    pub(crate) checks_bugs: bool,
 }
 
 /// The file that `run` starts.
@@ -105,6 +106,7 @@ impl Debugger {
             released_gpus: Vec::new(),
             breakpoints: Breakpoints::default(),
             notices: VecDeque::new(),
+            checks_bugs: false,
             history_options: crate::history::DEFAULT_OPTIONS,
         }
     }

@@ -7,6 +7,7 @@ mod activity;
 mod attribution;
 mod breakpoints;
 mod code;
+mod checks;
 mod context;
 mod control;
 mod debugger;

@@ -156,6 +156,8 @@ pub struct Hit {
 pub enum HitDetail {
     /// The thread reached the location with this index.
     Location(usize),
+    /// An instruction did what this sentence says.
+    Event(String),
     /// The watched value changed. `None` is a value that can't be read.
     Changed {
         /// Before.

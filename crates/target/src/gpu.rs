@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use lanedb_machine::Lane;
 
-use crate::{Focus, Module, Result, Target, ThreadId};
+use crate::{Annotator, Focus, Module, Result, Target, ThreadId};
 
 /// Three numbers: x, y and z.
 pub type Dim3 = [u32; 3];
@@ -105,8 +107,20 @@ pub struct Dispatch {
     pub arguments: Option<u64>,
 }
 
+/// What a GPU that sees every access is to stop at, besides faults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks {
+    /// The first of each [`Finding`](crate::Finding), as a `SIGTRAP` after the instruction.
+    pub bugs: bool,
+    /// Each NaN or infinity that is made from finite operands, as a `SIGFPE` after the instruction.
+    pub nan: bool,
+}
+
 /// What only a GPU has.
 pub trait Gpu {
+    /// Sets what to stop at, if the target can. `annotator` makes what it needs to explain those stops, and faults.
+    fn set_checks(&mut self, _checks: Checks, _annotator: &dyn Fn() -> Arc<dyn Annotator>) {}
+
     /// The host has loaded `module` and none of it has run. A back end that must prepare the program's driver does
     /// it here.
     fn host_loaded(&mut self, _pid: u32, _module: &Module, _host: &mut dyn Target) -> Result<()> {

@@ -61,6 +61,10 @@ impl Cause {
         Cause::Memory { address, size, kind, misuse }
     }
 
+    pub(crate) fn is_bad_address(&self) -> bool {
+        matches!(self, Cause::Memory { .. })
+    }
+
     /// Linux's number for the signal that ROCm reports.
     pub fn signal(&self) -> i32 {
         match self {

@@ -91,15 +91,21 @@ impl VirtualGpu {
         self.scheduler().still().set_schedule(schedule);
     }
 
-    /// Installs or removes the observer, and returns the one before. It hears of the dispatches that begin later.
+    /// Installs or removes the observer, and returns the one before. It is first told of all that has begun.
     pub fn set_observer(&self, mut observer: Option<Box<dyn Observer>>) -> Option<Box<dyn Observer>> {
         let mut state = self.scheduler().still();
         if let (Some(observer), Some(client)) = (&mut observer, &state.client) {
             client.memory.allocations().iter().for_each(|allocation| observer.allocated(allocation));
             state.modules.iter().for_each(|module| observer.loaded(module));
         }
-        observer.iter_mut().for_each(|observer| observer.installed());
-        state.running.values().for_each(|progress| progress.dispatch.set_observed(false));
+        for dispatch in state.running.values().map(|progress| &progress.dispatch) {
+            dispatch.set_observed(observer.as_mut().is_some_and(|observer| observer.dispatch_began(dispatch)));
+        }
+        if let Some(observer) = &mut observer {
+            let places = state.groups.values().map(|group| &group.place).filter(|place| place.dispatch.is_observed());
+            places.for_each(|place| observer.group_began(&place.dispatch, place.number));
+            observer.installed();
+        }
         std::mem::replace(&mut state.tools.observer, observer)
     }
 

@@ -166,6 +166,11 @@ impl<'a> WaveView<'a> {
         LaneMask(self.wave.logical_exec().0 & self.used_lanes().0)
     }
 
+    /// The lanes that called the function that it is in.
+    pub fn calling_lanes(&self) -> LaneMask {
+        self.wave.calls().last().map_or(self.used_lanes(), |call| call.exec)
+    }
+
     /// The address of its instruction.
     pub fn pc(&self) -> u64 {
         self.wave.pc

@@ -1,4 +1,4 @@
-//! Stopping at events: exceptions, failed HIP calls and kernel launches.
+//! Stopping at events: exceptions, failed HIP calls, kernel launches and NaNs.
 
 use lanedb_engine::{BreakpointKind, BreakpointRequest, LocationSpec};
 
@@ -24,6 +24,7 @@ enum Place {
     Hook(&'static str),
     ApiErrors,
     Kernels,
+    Nans,
 }
 
 const fn exception(word: &'static str, happened: &'static str, hook: &'static str) -> Event {
@@ -35,6 +36,7 @@ const RETHROW: Event = exception("rethrow", "exception rethrown", "__cxa_rethrow
 const CATCH: Event = exception("catch", "exception caught", "__cxa_begin_catch");
 const HIPERR: Event = Event { word: "hiperr", name: "HIP error", happened: "HIP error", place: Place::ApiErrors };
 const LAUNCH: Event = Event { word: "launch", name: "kernel launch", happened: "kernel launch", place: Place::Kernels };
+const NAN: Event = Event { word: "nan", name: "NaN or infinity", happened: "NaN or infinity", place: Place::Nans };
 
 const fn catching(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).once().usage("[if CONDITION]")
@@ -53,6 +55,9 @@ pub const FAMILY: Family = Family {
         catching("catch launch", |shell, text| catch(shell, text, LAUNCH, false))
             .usage("[KERNEL] [if CONDITION]")
             .summary("Stop in the first wave of each launch of a HIP kernel. `ignore` counts launches."),
+        catching("catch nan", |shell, text| catch(shell, text, NAN, false))
+            .summary("Stop when a kernel on the virtual GPU makes a NaN or an infinity from finite operands."),
+        catching("tcatch nan", |shell, text| catch(shell, text, NAN, true)).summary("As `catch nan`, once."),
         catching("tcatch throw", |shell, text| catch(shell, text, THROW, true)).summary("As `catch throw`, once."),
         catching("tcatch rethrow", |shell, text| catch(shell, text, RETHROW, true))
             .summary("As `catch rethrow`, once."),
@@ -70,6 +75,7 @@ fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result
     let hook = match (event.place, take_restrictions(shell, text, &mut request)?) {
         (Place::Hook(function), "") => LocationSpec::function(function),
         (Place::ApiErrors, "") => LocationSpec::api_errors(),
+        (Place::Nans, "") => LocationSpec::nans(),
         (Place::Kernels, name) => LocationSpec::launches(name),
         _ => bail!("Junk at end of arguments."),
     };
@@ -80,7 +86,7 @@ fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result
 
 /// What follows `catch` in the command that sets such a catchpoint.
 pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
-    match [THROW, RETHROW, CATCH, HIPERR, LAUNCH].into_iter().find(|event| event.happened == happened) {
+    match [THROW, RETHROW, CATCH, HIPERR, LAUNCH, NAN].into_iter().find(|event| event.happened == happened) {
         Some(Event { word, place: Place::Kernels, .. }) => format!("{word} {hook}").trim_end().to_owned(),
         event => event.map_or(happened, |event| event.word).to_owned(),
     }
@@ -88,7 +94,7 @@ pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
 
 /// How `info breakpoints` describes such a catchpoint. GDB names an exception's event, and ROCgdb the command.
 pub(super) fn description(happened: &str, hook: &LocationSpec) -> String {
-    if [HIPERR.happened, LAUNCH.happened].contains(&happened) {
+    if [HIPERR.happened, LAUNCH.happened, NAN.happened].contains(&happened) {
         format!("catch {}", arguments(happened, hook))
     } else {
         happened.to_owned()

@@ -4,6 +4,7 @@ mod apply;
 mod breakpoint_table;
 mod breakpoints;
 mod catch;
+mod checks;
 mod cuda;
 pub mod data;
 mod environment;
@@ -39,6 +40,7 @@ pub const FAMILIES: &[Family] = &[
     signals::FAMILY,
     breakpoints::FAMILY,
     catch::FAMILY,
+    checks::FAMILY,
     stop_rules::FAMILY,
     breakpoint_table::FAMILY,
     stack::FAMILY,

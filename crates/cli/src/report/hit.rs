@@ -40,6 +40,9 @@ impl Shell {
             if let BreakpointKind::Watch(watchpoint) = &hit.breakpoint.kind {
                 self.print_watch_hit(thread, at, hit, watchpoint);
             }
+            if let (HitDetail::Event(what), false) = (&hit.detail, is_silent(hit)) {
+                outln!(self, "\n{}\n{}", self.hit_title(thread, hit), escape(what));
+            }
         }
         if let Some((hit, error)) = self.caught_error(at, hits) {
             return self.print_api_error(thread, hit, &error);

@@ -10,17 +10,26 @@ use super::text::SourceTexts;
 use crate::settings::TOOLCHAIN_HEADERS;
 
 /// How the names of the device library's functions start, and those of wrappers that it is inlined in without frames.
-const LIBRARY: [&str; 5] = ["__ockl_", "__ocml_", "__syncthreads_", "__printf_", "__hip_malloc"];
+const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_malloc"];
+
+const MATH_HEADERS: [&str; 3] = ["/__clang_hip_math.h", "/__clang_hip_cmath.h", "/__clang_cuda_complex_builtins.h"];
+
+/// How the names of the math functions start in which an infinity or a NaN on the way is one in the result. Others,
+/// such as `tanh` and `pow`, work through those to a finite result, and so count as the library's inner workings.
+const DIRECT_MATH: [&str; 19] = [
+    "sqrt", "rsqrt", "log", "exp", "ldexp", "fma", "fadd", "fsub", "fmul", "fdiv", "frcp", "fsqrt", "frsqrt", "dadd",
+    "dsub", "dmul", "ddiv", "drcp", "dsqrt",
+];
 
 /// Words of the memory orders that are stronger than relaxed.
 const STRONG_ORDERS: [&str; 4] = ["release", "acquire", "acq_rel", "seq_cst"];
 
 pub fn of(trace: &Trace, texts: &mut SourceTexts) -> Role {
     let Some(innermost) = trace.frames.first() else { return Role::Unknown };
-    if trace.frames.iter().any(|frame| frame.function.starts_with("__assert")) {
+    if innermost.function.starts_with("__assert") {
         return Role::Assertion;
     }
-    if trace.frames.iter().any(|frame| LIBRARY.iter().any(|prefix| frame.function.starts_with(prefix))) {
+    if is_library(&trace.frames) {
         return Role::Library;
     }
     let is_toolchain =
@@ -51,6 +60,18 @@ pub fn of(trace: &Trace, texts: &mut SourceTexts) -> Role {
     } else {
         Role::Plain
     }
+}
+
+fn is_library(frames: &[TraceFrame]) -> bool {
+    let is_math = |frame: &&TraceFrame| {
+        frame.function.starts_with("__ocml_")
+            || frame.source.as_ref().is_some_and(|source| is_in(source, &MATH_HEADERS))
+    };
+    if let Some(called) = frames.iter().take_while(is_math).last() {
+        let name = called.function.trim_start_matches("std::").trim_start_matches("__ocml_").trim_start_matches('_');
+        return !DIRECT_MATH.iter().any(|prefix| name.starts_with(prefix));
+    }
+    frames.iter().any(|frame| LIBRARY.iter().any(|prefix| frame.function.starts_with(prefix)))
 }
 
 /// What one of the toolchain's own functions is.

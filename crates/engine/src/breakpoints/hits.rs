@@ -36,7 +36,7 @@ impl Debugger {
 
     /// A hit in those of `lanes` where the breakpoint applies. A condition that can't be evaluated counts as true, so
     /// that no stop is lost.
-    pub(super) fn test(
+    pub(crate) fn test(
         &self,
         breakpoint: &Breakpoint,
         thread: ThreadKey,

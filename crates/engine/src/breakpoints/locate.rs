@@ -135,7 +135,7 @@ impl Debugger {
         let sites = match &spec.form {
             Form::Function { file, name, matching } => object.function_sites(name, *matching, file.as_deref()),
             Form::Launches(name) => object.kernel_sites(name.as_deref()),
-            Form::Line { file: None, .. } => Vec::new(),
+            Form::Line { file: None, .. } | Form::Nans => Vec::new(),
             Form::Line { file: Some(file), line, .. } => {
                 let found = object.line_sites(file, *line);
                 if found.inside_function || module.has_whole_files() { found.sites } else { Vec::new() }
@@ -161,7 +161,7 @@ impl Debugger {
         let objects = || self.modules().iter().map(|module| &module.symbols.object);
         let is_unknown = |file: &str| objects().all(|object| object.source_files_named(file).is_empty());
         match spec.form.clone() {
-            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } | Form::Launches(_) => {
+            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } | Form::Launches(_) | Form::Nans => {
                 Unresolved::Symbols
             }
             _ if self.modules().is_empty() => Unresolved::Symbols,

@@ -78,6 +78,10 @@ impl BreakpointKind {
         }
     }
 
+    pub(crate) fn catches_nans(&self) -> bool {
+        self.spec().is_some_and(|spec| matches!(spec.form, spec::Form::Nans))
+    }
+
     fn counts_launches(&self) -> bool {
         self.spec().is_some_and(|spec| matches!(spec.form, spec::Form::Launches(_)))
     }

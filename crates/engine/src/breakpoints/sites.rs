@@ -66,6 +66,7 @@ impl Process {
 impl Debugger {
     /// Brings the targets' breakpoints in line with what is wanted now.
     pub(crate) fn sync_sites(&mut self) {
+        self.sync_checks();
         let Some(process) = &mut self.process else { return };
         let mut wanted = Sites::default();
         for breakpoint in self.breakpoints.all.values() {

@@ -31,6 +31,8 @@ pub(super) enum Form {
     Address(Expression),
     /// The start of the kernels with this name, or of all.
     Launches(Option<String>),
+    /// Any instruction that makes a NaN or an infinity. It has no places: the target finds those itself.
+    Nans,
     /// An address that was worked out from the program's state, kept so that it survives a new run.
     Pinned {
         module: String,
@@ -54,6 +56,11 @@ impl LocationSpec {
     pub fn function(name: &str) -> LocationSpec {
         let form = Form::Function { file: None, name: name.to_owned(), matching: Matching::Qualified };
         LocationSpec { text: name.to_owned(), form }
+    }
+
+    /// Just after each instruction of the virtual GPU that makes a NaN or an infinity from finite operands.
+    pub fn nans() -> LocationSpec {
+        LocationSpec { text: String::new(), form: Form::Nans }
     }
 
     /// The start of each launch of the kernels with this name, or of every kernel if it is empty. Only the grid's

@@ -92,9 +92,13 @@ impl Debugger {
         }
         let pc = process.pc(thread)?;
         // Another thread may change the value before this stop's turn.
-        let hits = match &reason {
-            StopReason::Watchpoints(triggers) => self.watch_hits(thread, triggers),
-            _ => Vec::new(),
+        let (hits, reason) = match &reason {
+            StopReason::Watchpoints(triggers) => (self.watch_hits(thread, triggers), reason),
+            // It comes after its instruction, and is from here on like a watchpoint's stop.
+            StopReason::Signal(signal) if let Some(hits) = self.nan_hits(thread, signal) => {
+                (hits, StopReason::Watchpoints(Vec::new()))
+            }
+            _ => (Vec::new(), reason),
         };
         let urgent = thread.is_host() && matches!(reason, StopReason::Signal(_));
         let stop = QueuedStop { thread, pc, reason, hits, stage: Stage::Fresh, interrupted: false, urgent };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanedb_machine::{Address, Lane, LaneMask, Space};
-use lanedb_target::{Finding, FindingKind, GridThread};
+use lanedb_target::{Finding, FindingKind, GridThread, Role};
 
 use super::buffers::{Buffers, Contents, Tracked};
 use super::detector::World;
@@ -12,7 +12,7 @@ use super::run::{Group, RunFacts, Suspect, thread_in};
 use super::shadow::Effect;
 use super::sites::{Class, Shape, SiteId};
 use super::tally::Failure;
-use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Verdict, WaveView, amd};
+use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Misuse, Verdict, WaveView, amd};
 
 /// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
 const MOST_BAD_ACCESSES: u32 = 100_000;
@@ -147,7 +147,7 @@ impl<'a> Inspection<'a> {
             return self.touch(shared, None, stretch);
         }
         for part in stretch.split() {
-            if fits(&part) { self.touch(shared, None, part) } else { self.refuse(part) }
+            if fits(&part) { self.touch(shared, None, part) } else { self.refuse(part, None) }
         }
     }
 
@@ -160,7 +160,18 @@ impl<'a> Inspection<'a> {
                 && (is_load || stretch.address - allocation.address >= allocation.read_only)
         };
         match buffers.find(stretch.address).filter(|tracked| allows(&tracked.allocation)) {
-            Some(Tracked { allocation, contents }) => match allocation.kind {
+            // Code with no debug information may have been stripped of its variables' names too.
+            Some(Tracked { variables, .. })
+                if let Some(misuse) = variables.overrun(stretch.address, length)
+                    && self.world.sites[self.site].place.trace.role != Role::Unknown =>
+            {
+                if stretch.is_uniform {
+                    self.refuse(stretch, Some(misuse));
+                } else {
+                    stretch.split().for_each(|part| self.in_global_memory(buffers, part));
+                }
+            }
+            Some(Tracked { allocation, contents, .. }) => match allocation.kind {
                 MemoryKind::Runtime => self.in_runtime_memory(stretch),
                 // The allocator hands blocks from wave to wave in ways of its own.
                 MemoryKind::Heap => self.synchronize(stretch),
@@ -175,7 +186,7 @@ impl<'a> Inspection<'a> {
                 self.in_runtime_memory(stretch);
             }
             None if !stretch.is_uniform => stretch.split().for_each(|part| self.in_global_memory(buffers, part)),
-            None => self.refuse(stretch),
+            None => self.refuse(stretch, None),
         }
     }
 
@@ -238,24 +249,24 @@ impl<'a> Inspection<'a> {
         }
     }
 
-    /// Reports lanes whose one address is bad, and keeps them from it.
+    /// Reports lanes whose one address is bad, and keeps them from it. With no `misuse`, it is outside all memory.
     #[cold]
-    fn refuse(&mut self, part: Stretch) {
+    fn refuse(&mut self, part: Stretch, misuse: Option<Misuse>) {
         let (dispatch, lanes) = (&self.run.dispatch, self.lanes_of(part));
         let state = &mut self.group.waves[self.wave.index()];
         state.bad_accesses += u32::from(self.verdict.skip.is_empty());
-        // A fault stops at the very instruction, but the hardware lets a small overrun of shared memory pass.
-        let would_fault = self.access.space == Space::Global && !self.access.scalar;
+        // A debugger is better served by a fault, which stops at the very instruction.
+        let would_fault =
+            misuse.is_none() && !(self.access.scalar && dispatch.client.memory.find(part.address).is_some());
         let is_left_to_fault = self.world.options.interactive && would_fault;
         if is_left_to_fault || !self.run.is_checked || state.bad_accesses > MOST_BAD_ACCESSES {
             return;
         }
-        let cause = Cause::bad_access(
-            dispatch,
-            Address::new(self.access.space, part.address),
-            self.access.size,
-            self.access.kind,
-        );
+        let (address, &Access { size, kind, .. }) = (Address::new(self.access.space, part.address), self.access);
+        let cause = match misuse {
+            Some(misuse) => Cause::Memory { address, size, kind, misuse },
+            None => Cause::bad_access(dispatch, address, size, kind),
+        };
         let kind = explain::kind_of_fault(&cause);
         let blamed = if kind == FindingKind::InvalidAddress { self.culprits(part) } else { lanes };
         if let Some(thread) = blamed.first().map(|lane| self.thread(lane)) {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use super::shadow::Shadow;
 use super::written::Written;
-use crate::{Allocation, MemoryKind};
+use crate::{Allocation, MemoryKind, Misuse, Module, Variable};
+
+/// The linker leaves at least this much room before a segment, so a negative index lands on nothing else.
+const NEAR: u64 = 2048;
 
 /// The history of a range of memory, by offset.
 #[derive(Default)]
@@ -17,6 +20,43 @@ pub struct Contents {
 pub struct Tracked {
     pub allocation: Arc<Allocation>,
     pub contents: Contents,
+    pub variables: Variables,
+}
+
+/// A code object's writable variables, which share one allocation.
+#[derive(Default)]
+pub struct Variables {
+    /// The address from which on every byte in use is in one of them.
+    start: u64,
+    by_address: Vec<(String, Variable)>,
+}
+
+impl Variables {
+    pub fn of(module: &Module) -> Variables {
+        let start = module.data.unwrap_or(u64::MAX);
+        // The compiler adds a byte that names the translation unit, and that no code uses.
+        let own =
+            module.variables().filter(|(name, variable)| variable.address >= start && !name.starts_with("__hip_cuid"));
+        let mut by_address: Vec<_> = own.map(|(name, variable)| (name.to_owned(), variable)).collect();
+        by_address.sort_by(|(name, ours), (other, theirs)| (ours.address, name).cmp(&(theirs.address, other)));
+        Variables { start, by_address }
+    }
+
+    /// What is wrong with `length` bytes at `address`, if they are among the variables and not all in one.
+    #[inline]
+    pub fn overrun(&self, address: u64, length: u64) -> Option<Misuse> {
+        if self.by_address.is_empty() || address < self.start - NEAR.min(self.start) {
+            return None;
+        }
+        let after = self.by_address.partition_point(|(_, variable)| variable.address <= address);
+        let distance = |variable: &Variable| {
+            variable.address.saturating_sub(address)
+                + (address + length).saturating_sub(variable.address + variable.size)
+        };
+        let neighbours = self.by_address[after.saturating_sub(1)..].iter().take(2);
+        let (name, near) = neighbours.min_by_key(|(_, variable)| distance(variable))?;
+        (distance(near) > 0).then(|| Misuse::OutsideVariable(name.clone(), *near))
+    }
 }
 
 /// The live allocations, by address.
@@ -30,7 +70,10 @@ impl Buffers {
         let is_unwritten = is_new && allocation.kind == MemoryKind::Device;
         let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
         let contents = Contents { written, shadow: Shadow::default() };
-        self.0.insert(self.count_up_to(allocation.address), Tracked { allocation: allocation.clone(), contents });
+        self.0.insert(
+            self.count_up_to(allocation.address),
+            Tracked { allocation: allocation.clone(), contents, variables: Variables::default() },
+        );
     }
 
     pub fn remove(&mut self, allocation: &Allocation) {
@@ -48,7 +91,7 @@ impl Buffers {
 
     /// The contents that have these addresses, and their offsets there.
     pub fn locate(&mut self, addresses: &Range<u64>) -> Option<(&mut Contents, Range<u64>)> {
-        let Tracked { allocation, contents } = self.find(addresses.start)?;
+        let Tracked { allocation, contents, .. } = self.find(addresses.start)?;
         let offsets = addresses.start - allocation.address..addresses.end.min(allocation.end()) - allocation.address;
         Some((contents, offsets))
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::access::Inspection;
 use super::barriers::{Divergence, Threads};
-use super::buffers::Buffers;
+use super::buffers::{Buffers, Variables};
 use super::explain::{self, Explainer, Spot};
 use super::publication::{Channel, Location, Publications};
 use super::run::{Group, Run, RunFacts, thread_at};
@@ -19,10 +19,11 @@ use super::sites::{FenceSign, Sites};
 use super::stamp::{SERIAL_LIMIT, Serial};
 use super::streams::{PastDispatch, Streams, Transfer};
 use super::tally::{Counted, Failure, Tally};
+use super::written::Written;
 use super::{CheckOptions, races};
 use crate::{
-    Access, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, NonFinite, Observer, Output, Timeline, Verdict,
-    WaveView, amd, lock,
+    Access, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, Module, NonFinite, Observer, Output, Timeline,
+    Verdict, WaveView, amd, lock,
 };
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
@@ -50,7 +51,7 @@ pub struct Detector {
     next_wave: Serial,
     /// A group that has ended, whose memory the next one takes over.
     spare: Option<Box<Group>>,
-    /// Whether the allocations that are announced are new, and not those that were there first.
+    /// Whether the allocations and groups that are announced are new, and not those that were there first.
     is_installed: bool,
     /// What failed assertions have printed.
     assertions: FxHashSet<String>,
@@ -164,6 +165,12 @@ impl Observer for Detector {
         self.buffers.insert(allocation, self.is_installed);
     }
 
+    fn loaded(&mut self, module: &Arc<Module>) {
+        if let Some(tracked) = self.buffers.find(module.object.allocation.address) {
+            tracked.variables = Variables::of(module);
+        }
+    }
+
     fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
     }
@@ -243,6 +250,9 @@ impl Observer for Detector {
         if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id) {
             let mut group = self.spare.take().unwrap_or_default();
             group.begin(&run.facts, number);
+            if !self.is_installed {
+                group.shared.written = Written::default();
+            }
             run.groups.insert(number, group);
         }
     }
@@ -317,6 +327,7 @@ impl Observer for Detector {
             // Printing an assertion takes thousands of instructions, and once is enough.
             let place = self.world.sites.place_of(wave);
             let is_repeat = place.trace.role == Role::Assertion
+                && wave.active_lanes() == wave.calling_lanes()
                 && lock(&self.world.tally).has(FindingKind::Assertion, &place.trace);
             if is_repeat || *grace == 0 {
                 return Verdict { abort: true, ..Verdict::default() };
@@ -347,7 +358,12 @@ impl Observer for Detector {
         let state = &mut group.waves[wave.index()];
         let lanes = LaneMask((event.nan.0 | event.infinite.0) & !state.misled.0);
         let thread = thread_at(&wave.position(), lanes.first()?);
-        let place = self.world.sites.place_of(wave);
+        let place = Some(self.world.sites.place_of(wave)).filter(|place| place.trace.role != Role::Library)?;
+        // A catchpoint has its own condition and count, so it must see every one.
+        if self.world.options.interactive {
+            let explanation = Some(format!("{}.", explain::non_finite(event, thread, place.trace)));
+            return Some(Signal { number: libc::SIGFPE, lanes, explanation });
+        }
         let key = (FindingKind::Nan, place.id, 0);
         let failure = Failure { key, lanes, counted: &mut state.counted, within_group: false };
         self.world.report(failure, || explain::non_finite(event, thread, place.trace))

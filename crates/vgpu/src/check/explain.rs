@@ -11,7 +11,7 @@ use super::run::{thread_at, thread_in};
 use super::sites::{Class, Site, Sites};
 use super::streams::Transfer;
 use crate::memory::Origins;
-use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, NonFinite, WaveStatus};
+use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, NonFinite, Variable, WaveStatus};
 
 /// Knows where the host's calls are in one process's source.
 #[derive(Clone, Copy)]
@@ -42,14 +42,21 @@ impl Explainer<'_> {
             Cause::Memory { address, size, kind, misuse } => {
                 let culprit = party(action(*kind, *size));
                 let place = misuse.describe(address.offset, (*size).into(), self);
-                let (message, buffer) = match misuse {
-                    Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) => (place, Some((allocation, None))),
-                    Misuse::Freed(freed) => (place, Some((&freed.allocation, Some(&freed.callers[..])))),
-                    Misuse::HostMemory | Misuse::Wild | Misuse::NotCanonical => (format!("{address}, {place}"), None),
-                    _ => (place, None),
+                let buffer = match misuse {
+                    Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) => Some(self.buffer(allocation, None)),
+                    Misuse::Freed(freed) => Some(self.buffer(&freed.allocation, Some(&freed.callers))),
+                    &Misuse::OutsideVariable(_, Variable { address, size }) => {
+                        Some(Buffer { address, size, allocated: None, freed: None })
+                    }
+                    _ => None,
                 };
-                let buffer = buffer.map(|(allocation, freed)| self.buffer(allocation, freed));
-                let message = format!("{} at an address that is {message}", culprit.action);
+                let message = match misuse {
+                    Misuse::Null => format!("{} at {place}", culprit.action),
+                    Misuse::HostMemory | Misuse::Wild | Misuse::NotCanonical => {
+                        format!("{} at {address}, which is {place}", culprit.action)
+                    }
+                    _ => format!("{}, {place}", culprit.action),
+                };
                 Finding { address: Some(*address), buffer, ..finding(kind_of_fault(cause), message, culprit) }
             }
             Cause::Jump(address) => {
@@ -119,9 +126,11 @@ impl Fault {
 
 pub fn kind_of_fault(cause: &Cause) -> FindingKind {
     match cause {
-        Cause::Memory { misuse: Misuse::Outside(_) | Misuse::OutsideShared(_) | Misuse::OutsidePrivate(_), .. } => {
-            FindingKind::OutOfBounds
-        }
+        Cause::Memory {
+            misuse:
+                Misuse::Outside(_) | Misuse::OutsideVariable(..) | Misuse::OutsideShared(_) | Misuse::OutsidePrivate(_),
+            ..
+        } => FindingKind::OutOfBounds,
         Cause::Memory { misuse: Misuse::Freed(_), .. } => FindingKind::UseAfterFree,
         Cause::Memory { .. } | Cause::Jump(_) => FindingKind::InvalidAddress,
         _ => FindingKind::Assertion,
@@ -157,7 +166,9 @@ pub fn non_finite(event: &NonFinite, thread: GridThread, trace: Arc<Trace>) -> F
     let operands: Vec<String> = event.operands.iter().map(number).collect();
     let is_nan = event.nan.0.trailing_zeros() < event.infinite.0.trailing_zeros();
     let result = if is_nan { "a NaN" } else { "an infinity" };
-    let message = format!("{} makes {result} from {}", event.instruction, operands.join(" and "));
+    let within = trace.blamed.checked_sub(1).map(|callee| format!(" in {}", trace.frames[callee].function));
+    let message =
+        format!("{}{} makes {result} from {}", event.instruction, within.unwrap_or_default(), operands.join(" and "));
     finding(FindingKind::Nan, message, Party { action: event.instruction.into(), thread: Some(thread), trace })
 }
 

@@ -211,7 +211,7 @@ impl Inspection<'_> {
 pub fn check_transfer(world: &mut World, buffers: &mut Buffers, transfer: &Transfer, seen: &Seen) {
     const CHUNK: u64 = 1 << 16;
     let Some(floor) = world.streams.first_unordered_wave(seen) else { return };
-    let Some(Tracked { allocation, contents }) = buffers.find(transfer.bytes.start) else { return };
+    let Some(Tracked { allocation, contents, .. }) = buffers.find(transfer.bytes.start) else { return };
     let horizon = Horizon { wave: 0, group: 0..0, barrier: 0, floor };
     let effect = if transfer.writes { Effect::Write } else { Effect::Read };
     let (start, end) = (transfer.bytes.start - allocation.address, transfer.bytes.end - allocation.address);

@@ -2,7 +2,7 @@
 
 use lanedb_machine::LaneMask;
 use lanedb_target::{Finding, FindingKind, Party, Suppressions, Trace};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::CheckResults;
 
@@ -23,7 +23,8 @@ pub struct Tally {
     entries: Vec<Entry>,
     /// Which entry each key is counted in, unless it is suppressed.
     index: FxHashMap<Key, Option<usize>>,
-    suppressed: FxHashSet<(FindingKind, String)>,
+    /// They are kept as they may explain others.
+    suppressed: Vec<Entry>,
     /// All but the findings.
     pub totals: CheckResults,
 }
@@ -89,7 +90,9 @@ impl Tally {
     fn admit(&mut self, entry: Entry) -> Option<usize> {
         let new = &entry.finding;
         if self.suppressions.silence(new) {
-            self.suppressed.insert((new.kind, new.culprit.trace.to_string()));
+            if !self.suppressed.iter().any(|old| old.finding.kind == new.kind && shows(old, &new.culprit.trace)) {
+                self.suppressed.push(entry);
+            }
             return None;
         }
         let holder = |party: &Party| self.find(new.kind, &party.trace);
@@ -103,9 +106,13 @@ impl Tally {
     }
 
     pub fn results(&self) -> CheckResults {
-        let is_root = |entry: &&Entry| !self.entries.iter().any(|cause| explains(cause, entry));
+        let is_root = |entry: &&Entry| !self.entries.iter().chain(&self.suppressed).any(|cause| explains(cause, entry));
         let findings = self.entries.iter().filter(is_root).map(|entry| entry.finding.clone()).collect();
-        CheckResults { findings, suppressed: self.suppressed.len() as u64, ..self.totals.clone() }
+        CheckResults {
+            findings,
+            suppressed: self.suppressed.iter().filter(is_root).count() as u64,
+            ..self.totals.clone()
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Agents, queues, dispatches and waves, under the names that ROCgdb gives them.
 
-use lanedb_target::{Activity, Agent, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
+use std::sync::Arc;
+
+use lanedb_target::{Activity, Agent, Annotator, Checks, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
 
 use super::VirtualTarget;
 use crate::schedule::Group;
@@ -18,6 +20,10 @@ pub(super) fn wave_id(group: &Group, index: usize) -> String {
 }
 
 impl Gpu for VirtualTarget {
+    fn set_checks(&mut self, checks: Checks, annotator: &dyn Fn() -> Arc<dyn Annotator>) {
+        self.checking.set(&self.gpu, checks, annotator);
+    }
+
     fn lane_id(&self, Focus { thread, lane }: Focus) -> Result<String> {
         self.with_wave(thread, |group, index| {
             let ((wave, coordinates), [i, j, k]) =

@@ -1,5 +1,6 @@
 //! The virtual GPU as a debugger's target.
 
+mod checks;
 mod control;
 mod debugger;
 mod filter;

@@ -10,6 +10,7 @@ use lanedb_target::{
 use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
 
+use super::checks::Checking;
 use super::memory::{generic_pointer, resolve, visit_global};
 use super::{Debugger, Traps, inventory};
 use crate::amd::{self, registers};
@@ -26,6 +27,7 @@ pub struct VirtualTarget {
     pub(super) gpu: VirtualGpu,
     bell: Arc<EventFd>,
     server: Option<Server>,
+    pub(super) checking: Checking,
     /// The schedule to use when the debugger asks for none.
     pub(super) own_schedule: Schedule,
     /// Replays run on the debugger's thread.
@@ -70,7 +72,14 @@ impl State {
 impl VirtualTarget {
     pub(crate) fn new(gpu: VirtualGpu, bell: Arc<EventFd>) -> VirtualTarget {
         let own_schedule = gpu.scheduler().lock().schedule();
-        VirtualTarget { gpu, bell, server: None, own_schedule, interpreter: Interpreter::default() }
+        VirtualTarget {
+            gpu,
+            bell,
+            server: None,
+            checking: Checking::default(),
+            own_schedule,
+            interpreter: Interpreter::default(),
+        }
     }
 
     /// Serves this process's child for as long as the target lives, and gives the [name](Server::name) of the socket.
@@ -145,7 +154,8 @@ impl Target for VirtualTarget {
     fn next_event(&mut self) -> Result<Option<Event>> {
         let mut state = self.gpu.scheduler().lock();
         state.replay(&mut self.interpreter);
-        let event = state.debugger_mut().next_event();
+        let mut event = state.debugger_mut().next_event();
+        event.as_mut().and_then(|event| self.checking.explain(&state, event));
         state.keep_replaying();
         Ok(event)
     }

@@ -136,12 +136,18 @@ pub struct Module {
     pub object: Arc<CodeObject>,
     kernels: HashMap<String, Arc<Kernel>>,
     variables: HashMap<String, Variable>,
+    /// Where the part of it starts in which every byte that is in use belongs to a named variable.
+    pub(crate) data: Option<u64>,
 }
 
 impl Module {
     /// The kernel with this mangled name.
     pub fn kernel(&self, name: &str) -> Option<Arc<Kernel>> {
         self.kernels.get(name).cloned()
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, Variable)> {
+        self.variables.iter().map(|(name, &variable)| (name.as_str(), variable))
     }
 
     /// The variable with this mangled name.
@@ -225,5 +231,7 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
         Ok((note.name, Arc::new(kernel)))
     };
     let kernels = elf.kernels()?.into_iter().map(kernel).collect::<Result<_>>()?;
-    Ok(Module { object, kernels, variables })
+    // The first writable segment is what only the loader writes, and has tables with no names.
+    let data = elf.segments.iter().filter(|segment| segment.writable).nth(1).map(|segment| base + segment.address);
+    Ok(Module { object, kernels, variables, data })
 }

@@ -2,6 +2,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::Variable;
+
 /// What a range of global memory is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
@@ -135,6 +137,8 @@ pub enum Misuse {
     Null,
     /// It starts before, or ends after, this allocation.
     Outside(Arc<Allocation>),
+    /// It is in no `__device__` variable, and this is the nearest, with its name.
+    OutsideVariable(String, Variable),
     /// It is in memory that was freed.
     Freed(Freed),
     /// It is in the read-only part of this allocation, and is written.
@@ -161,6 +165,10 @@ impl Misuse {
             Misuse::Null => format!("{} past a null pointer", Bytes(address)),
             Misuse::Outside(near) => {
                 outside(i128::from(address) - i128::from(near.address), size, near.size, &near.name(origins))
+            }
+            Misuse::OutsideVariable(name, near) => {
+                let what = format!("the {} of {}", Bytes(near.size), name.escape_debug());
+                outside(i128::from(address) - i128::from(near.address), size, near.size, &what)
             }
             Misuse::Freed(Freed { allocation, callers }) => {
                 let (offset, name) = (Bytes(address.saturating_sub(allocation.address)), allocation.name(origins));

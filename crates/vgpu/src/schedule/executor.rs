@@ -89,7 +89,10 @@ impl Executor<'_> {
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
         *port.clock() = slot.clock;
         let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amdgcn::Observer);
-        let mut environment = Environment { global: port, local: shared, observer };
+        // The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
+        let strict_local = self.traps.is_some();
+        let local = if strict_local { &mut shared[..place.dispatch.launch.shared_size() as usize] } else { shared };
+        let mut environment = Environment { global: port, local, strict_local, observer };
         let run = if passes { Interpreter::resume } else { Interpreter::run };
         // A panic must not strand the threads that wait for this turn.
         let exit =

@@ -50,6 +50,9 @@ impl<'a, 'e> Spaces<'a, 'e> {
     fn read(&mut self, space: Space, lane: usize, address: u64, bytes: &mut [u8]) -> bool {
         match space {
             Space::PrivateLane => return self.wave.read_private(lane as u32, address, bytes),
+            Space::Local if self.environment.strict_local && self.local(address, bytes.len()).is_none() => {
+                return false;
+            }
             Space::Local => match self.local(address, bytes.len()) {
                 Some(stored) => bytes.copy_from_slice(stored),
                 // What lies beyond the end reads as 0.
