@@ -29,6 +29,8 @@ pub struct Verdict {
     pub skip: LaneMask,
     /// Whether to return [`Exit::Observed`](crate::Exit::Observed) after the instruction.
     pub stop: bool,
+    /// Whether to return it at once instead, with the instruction still to run.
+    pub hold: bool,
 }
 
 /// One instruction's access to one space.

@@ -6,8 +6,8 @@
 mod activity;
 mod attribution;
 mod breakpoints;
-mod code;
 mod checks;
+mod code;
 mod context;
 mod control;
 mod debugger;

@@ -69,7 +69,9 @@ fn write_member(text: &mut String, member: &Member, start: u64, depth: usize) {
 fn declare(member: &Member) -> String {
     let name = member.name.as_deref().unwrap_or_default();
     match member.ty.kind() {
-        TypeKind::Enum { .. } if member.ty.name().is_none() => format!("{} {}", type_definition(&member.ty), escape(name)),
+        TypeKind::Enum { .. } if member.ty.name().is_none() => {
+            format!("{} {}", type_definition(&member.ty), escape(name))
+        }
         _ => declaration(&member.ty, name),
     }
 }

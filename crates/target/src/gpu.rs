@@ -110,7 +110,7 @@ pub struct Dispatch {
 /// What a GPU that sees every access is to stop at, besides faults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks {
-    /// The first of each [`Finding`](crate::Finding), as a `SIGTRAP` after the instruction.
+    /// The first of each [`Finding`](crate::Finding), as a `SIGTRAP` at the access or the barrier.
     pub bugs: bool,
     /// Each NaN or infinity that is made from finite operands, as a `SIGFPE` after the instruction.
     pub nan: bool,

@@ -105,7 +105,8 @@ pub trait Observer: Send {
 pub struct Verdict {
     /// Lanes that leave memory alone, and so can't fault. They load 0.
     pub skip: LaneMask,
-    /// A signal that stops the wave after the instruction, if there is a debugger. Delivering it does nothing.
+    /// A signal that stops the wave before the instruction, if there is a debugger. Delivering it does nothing, and
+    /// the observer then sees the access again.
     pub stop: Option<Signal>,
     /// Whether the wave goes no further than this instruction, as if it had trapped.
     pub abort: bool,

@@ -1,10 +1,10 @@
 //! The end-to-end tests: the transcripts, and a module for each topic that a transcript can't express.
 
+mod check_cases;
 mod device_variables;
 mod differential;
-mod numpy;
 mod editors;
-mod check_cases;
+mod numpy;
 mod support;
 mod toolchain;
 

@@ -98,7 +98,8 @@ impl amdgcn::Observer for Hooks<'_> {
         }
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
-        amdgcn::Verdict { skip: verdict.skip, stop: self.stops_for(verdict.stop) || self.is_aborted }
+        let stop = self.stops_for(verdict.stop) || self.is_aborted;
+        amdgcn::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() }
     }
 
     fn fence(&mut self, wave: &Wave, fence: Fence) {

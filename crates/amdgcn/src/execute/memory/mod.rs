@@ -87,6 +87,9 @@ pub(super) fn observed(
     quick: impl FnOnce(&mut Wave, &mut Context<'_, '_>) -> bool,
 ) -> Flow {
     let verdict = observe(wave, step, context);
+    if verdict.hold {
+        return context.stop_before(Exit::Observed);
+    }
     if verdict.skip.is_empty() && quick(wave, context) {
         return after_observer(verdict.stop);
     }
@@ -151,7 +154,11 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         };
         let verdict = observer.access(wave, &access);
         part.lanes &= !verdict.skip.0;
-        all = Verdict { skip: LaneMask(all.skip.0 | verdict.skip.0), stop: all.stop | verdict.stop };
+        all = Verdict {
+            skip: LaneMask(all.skip.0 | verdict.skip.0),
+            stop: all.stop | verdict.stop,
+            hold: all.hold | verdict.hold,
+        };
     }
     all
 }
