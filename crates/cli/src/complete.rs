@@ -65,7 +65,7 @@ pub fn location(shell: &Shell, text: &str) -> (usize, Vec<String>) {
     for object in shell.debugger.modules().iter().map(|module| &module.symbols.object) {
         // Until a kernel is loaded only its launch stub knows its name.
         let users_name = |name: &str| name.replace("__device_stub__", "");
-        let functions = object.names(NameKind::Function, &|name| users_name(name).starts_with(word));
+        let functions = object.names_with(NameKind::Function, word, &|name| users_name(name).starts_with(word));
         names.extend(functions.iter().map(|(name, _)| users_name(name)));
         let files = object.source_files().into_iter().filter(|_| after_file.is_none() && !word.is_empty());
         let file_names = files.filter_map(|file| Some(file.path().file_name()?.to_str()?.to_owned()));

@@ -59,7 +59,11 @@ impl Evaluator<'_> {
         for module in self.modules().iter().filter(|_| !prefix.is_empty()) {
             for kind in [NameKind::Variable, NameKind::Function, NameKind::Type, NameKind::Enumerator] {
                 names.extend(
-                    module.object.names(kind, &|name| name.starts_with(prefix)).into_iter().map(|(name, _)| name),
+                    module
+                        .object
+                        .names_with(kind, prefix, &|name| name.starts_with(prefix))
+                        .into_iter()
+                        .map(|(name, _)| name),
                 );
             }
         }

@@ -1,6 +1,6 @@
 //! Finding things by name.
 
-use std::sync::PoisonError;
+use std::sync::{Mutex, PoisonError};
 
 use lanedb_machine::FileAddress;
 use rustc_hash::FxHashSet;
@@ -67,16 +67,33 @@ impl ObjectFile {
     }
 
     /// Everything of one kind whose qualified name `accept` takes, in the order of the names.
-    pub fn names(&self, kind: NameKind, accept: &dyn Fn(&str) -> bool) -> Vec<(String, Entity)> {
-        let debug = self.debug();
-        let mut seen = FxHashSet::default();
-        let mut found = Vec::new();
-        debug.each_unit(|unit| {
-            let is_listed = |die: &Die| die.tag() != gimli::DW_TAG_inlined_subroutine && !die.is_declaration();
-            for die in unit.entries(debug).filter(|die| dwarf::kind_of(*die) == Some(kind)).filter(is_listed) {
+    pub fn names(&self, kind: NameKind, accept: &(dyn Fn(&str) -> bool + Sync)) -> Vec<(String, Entity)> {
+        self.names_with(kind, "", accept)
+    }
+
+    /// As [`names`](ObjectFile::names), but far quicker where every name that `accept` takes contains `text`.
+    pub fn names_with(
+        &self,
+        kind: NameKind,
+        text: &str,
+        accept: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Vec<(String, Entity)> {
+        let (debug, word) = (self.debug(), names::mangled_word(text));
+        let is_listed = |die: &Die| {
+            let may_match = || die.linkage_name().is_none_or(|name| name.contains(word) || !name.starts_with("_Z"));
+            dwarf::kind_of(*die) == Some(kind)
+                && die.tag() != gimli::DW_TAG_inlined_subroutine
+                && !die.is_declaration()
+                && may_match()
+        };
+        let seen = Mutex::new(FxHashSet::default());
+        let mut found = debug.scan(|unit, found| {
+            let of_kind = unit.entries(debug).filter(|die| die.is_function() == (kind == NameKind::Function));
+            for die in of_kind.filter(is_listed) {
                 let name = if die.is_function() { Some(function::signature_name(die)) } else { die.qualified_name() };
                 let Some(name) = name.filter(|name| accept(names::split_parameters(name).0)) else { continue };
-                if seen.insert((name.clone(), die.declared_at())) {
+                let identity = (name.clone(), die.declared_at());
+                if seen.lock().unwrap_or_else(PoisonError::into_inner).insert(identity) {
                     found.push((name, die.id()));
                 }
             }

@@ -135,7 +135,12 @@ impl ObjectFile {
 
     /// Every function and variable in its symbol table.
     pub fn symbols(&self) -> Vec<Symbol> {
-        self.symbol_elf().symbols_containing("", &|_| true)
+        self.symbols_with("")
+    }
+
+    /// The symbols whose demangled names may contain `text`. It is found without demangling any.
+    pub fn symbols_with(&self, text: &str) -> Vec<Symbol> {
+        self.symbol_elf().symbols_containing(names::mangled_word(text), &|_| true)
     }
 
     pub(crate) fn symbols_matching(&self, pattern: &Pattern) -> Vec<Symbol> {

@@ -18,6 +18,8 @@ const NUMBA: &[(&str, &str)] = &[
     ("NUMBA_EXTEND_VARIABLE_LIFETIMES", "1"),
     ("NUMBA_DPEX_DEBUGINFO", "1"),
     ("NUMBA_DPEX_OPT", "0"),
+    // With debug information on, Numba warns about each parallel loop.
+    ("PYTHONWARNINGS", "ignore:Could not find source"),
 ];
 
 /// The temporary files hold the source. Under any other method, the variables of all work-items but one are lost.

@@ -162,11 +162,6 @@ impl DebugInfo {
         parallel::gather(self.slots.len(), |index, found| self.visit_unit(index, |unit| visit(unit, found)))
     }
 
-    /// Calls `visit` on every unit in turn. No unit is kept.
-    pub fn each_unit(&self, mut visit: impl FnMut(&Unit)) {
-        (0..self.slots.len()).for_each(|index| self.visit_unit(index, &mut visit));
-    }
-
     fn visit_unit(&self, index: usize, visit: impl FnOnce(&Unit)) {
         if let Some(Some(kept)) = self.slots[index].unit.get() {
             visit(kept);

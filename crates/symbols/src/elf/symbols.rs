@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 
 use super::{Elf, Section, records, string_at};
-use crate::names;
+use crate::{names, quirks};
 
 /// A function or variable as the linker knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +26,9 @@ pub struct Symbol {
 impl Symbol {
     /// Its demangled name, with parameter types.
     pub fn name(&self) -> String {
+        if let Some(short) = quirks::numba::wrapper_name(&self.linkage_name) {
+            return short;
+        }
         let (name, suffix) = self.linkage_name.split_at(self.linkage_name.find('@').unwrap_or(self.linkage_name.len()));
         names::demangle(name).map_or_else(|| self.linkage_name.clone(), |name| name + suffix)
     }

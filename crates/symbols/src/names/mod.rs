@@ -48,6 +48,18 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
     Some(text.0)
 }
 
+/// The longest part of `text` that is sure to be in the mangled form of any name that contains `text`.
+pub(crate) fn mangled_word(text: &str) -> &str {
+    // What a demangler writes that mangling has a code for.
+    const ENCODED: &str = "std allocator basic_string char_traits basic_istream basic_ostream basic_iostream operator \
+        new delete void bool wchar_t char8_t char16_t char32_t unsigned short int long float double __int128 __float128 \
+        _Float16 __vector const volatile restrict true false auto decltype nullptr sizeof noexcept lambda unnamed type \
+        anonymous namespace abi clone construction vtable VTT for typeinfo name virtual thunk covariant return guard \
+        variable reference temporary TLS init wrapper function transaction";
+    let is_literal = |word: &&str| !ENCODED.contains(word) && !word.starts_with(|c: char| c.is_ascii_digit());
+    text.split(|c| !is_word_char(c)).filter(is_literal).max_by_key(|word| word.len()).unwrap_or_default()
+}
+
 /// Whether the demangler lost part of `name`, as it can with an empty parameter pack or one in a nested template.
 pub(crate) fn has_gaps(name: &str) -> bool {
     [", >", "<, ", ", ,", "(, ", ", )", "(&&", ", &", "(&, "].iter().any(|gap| name.contains(gap))

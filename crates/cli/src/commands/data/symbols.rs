@@ -86,6 +86,17 @@ impl Filter {
         self.name.as_ref().is_none_or(|pattern| pattern.is_match(name))
     }
 
+    /// Text that is in every name that it accepts: the plain start of the pattern.
+    fn required_text(&self) -> &str {
+        let pattern =
+            self.name.as_ref().map(Regex::as_str).filter(|pattern| !pattern.contains('|')).unwrap_or_default();
+        let pattern = pattern.trim_start_matches('^').trim_start_matches(".*");
+        let end =
+            pattern.find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | ':')).unwrap_or(pattern.len());
+        let last_is_optional = pattern[end..].starts_with(['*', '?', '{']);
+        &pattern[..end.saturating_sub(last_is_optional.into())]
+    }
+
     pub fn accepts_type(&self, ty: &Type) -> bool {
         self.ty.as_ref().is_none_or(|pattern| pattern.is_match(&type_name(ty)))
     }
@@ -207,7 +218,7 @@ fn search(shell: &Shell, text: &str, kind: NameKind) -> Result {
     let (mut declarations, mut undescribed) = (Declarations::new(), BTreeSet::new());
     for loaded in shell.debugger.modules() {
         shell.signals.check()?;
-        let found = loaded.symbols.object.names(kind, &|name| filter.accepts_name(name));
+        let found = loaded.symbols.object.names_with(kind, filter.required_text(), &|name| filter.accepts_name(name));
         let mut described = HashSet::new();
         for (name, entity) in found {
             let Some((text, source)) = declare(&name, &entity, &filter) else { continue };
@@ -269,7 +280,7 @@ fn declare(name: &str, entity: &Entity, filter: &Filter) -> Option<(String, Opti
 
 /// The addresses and names of the ELF symbols that debug information says nothing about.
 fn bare_symbols(module: &Module, kind: NameKind, filter: &Filter, described: &HashSet<String>) -> Vec<(u64, String)> {
-    let mut symbols = module.object.symbols();
+    let mut symbols = module.object.symbols_with(filter.required_text());
     symbols.retain(|symbol| match symbol.kind {
         SymbolKind::Function | SymbolKind::IndirectFunction => kind == NameKind::Function,
         SymbolKind::Data | SymbolKind::ThreadLocal => kind == NameKind::Variable,

@@ -18,13 +18,23 @@ pub(crate) fn function_name(function: Die) -> Option<String> {
         return Some(origin.function.clone());
     }
     let demangled = function.linkage_name().and_then(|name| names::demangle_name(&name));
-    let name = names::without_abi_tags(&demangled.or_else(|| function.name().map(Cow::into_owned))?);
-    Some(name.replace("_3clocals_3e", "<locals>"))
+    Some(readable(&demangled.or_else(|| function.name().map(Cow::into_owned))?))
 }
 
-/// Whether a mangled name is that of the code that converts a function's arguments from Python objects, or from C.
+/// Whether a mangled name is that of the code that converts a function's arguments: from Python objects, from C, or
+/// from a parallel loop's schedule.
 pub(super) fn is_wrapper_name(name: &str) -> bool {
-    name.starts_with("_ZN7cpython") || name.starts_with("cfunc.")
+    ["_ZN7cpython", "cfunc._Z", "__gufunc__._Z"].iter().any(|start| name.starts_with(start))
+}
+
+/// A wrapper's name without the hundreds of characters that its tags and types take.
+pub(crate) fn wrapper_name(mangled: &str) -> Option<String> {
+    let (prefix, mangled) = mangled.split_at(mangled.find("_Z").filter(|_| is_wrapper_name(mangled))?);
+    Some(format!("{prefix}{}", readable(&names::demangle_name(mangled)?)))
+}
+
+fn readable(name: &str) -> String {
+    names::without_abi_tags(name).replace("_3clocals_3e", "<locals>").replace("_3cdynamic_3e", "<dynamic>")
 }
 
 /// At the top of a loop, before its variable is assigned, Numba copies between versions of other variables under the
