@@ -5,11 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use lanedb_machine::FileAddress;
 use rustc_hash::FxHashSet;
 
-use crate::dwarf::{self, Die, DieId, Entry, UnitId};
+use crate::dwarf::{self, Die, DieId, Entry, Role, UnitId};
 use crate::function::{self, Function};
 use crate::names::{self, Matching, Pattern};
 use crate::object::ObjectFile;
-use crate::source::Language;
 use crate::types::{self, Type};
 use crate::variable::Variable;
 
@@ -108,39 +107,18 @@ impl ObjectFile {
     /// As [`lookup`](ObjectFile::lookup), preferring what `unit` has.
     fn lookup_from(&self, name: &str, unit: Option<UnitId>) -> Vec<Entity> {
         let pattern = Pattern::new(name, Matching::Qualified);
-        let (mut value, mut declared, mut tagged, mut aliased) = (None, None, None, None);
-        for die in self.others_matching(&pattern, unit) {
-            let slot = match die.tag() {
-                gimli::DW_TAG_variable | gimli::DW_TAG_member if !has_value(die) => &mut declared,
-                gimli::DW_TAG_variable | gimli::DW_TAG_member | gimli::DW_TAG_enumerator => &mut value,
-                gimli::DW_TAG_typedef => &mut aliased,
-                _ => &mut tagged,
-            };
-            slot.get_or_insert(die);
-            // Headers repeat a type in every unit, and opening them all would cost much and add nothing. Only in C
-            // can a struct share its name with a variable.
-            let may_share = die.language() == Language::C && value.zip(tagged).is_none();
-            if !may_share && value.or(tagged).or(aliased).is_some() {
-                break;
-            }
-        }
+        let find = |role| self.debug().find(&pattern, role, unit, |die| is_named(die, &pattern));
         // What is only declared here is defined in another object, unless the symbol table has it.
         let is_here = |die: &Die| {
             !die.is_declaration() || !die.flag(gimli::DW_AT_external) || Variable::new(self, *die).by_symbol().is_some()
         };
-        let value = value.or(declared.filter(is_here)).and_then(|die| entity(self, die));
+        let value =
+            find(Role::Value).or_else(|| find(Role::Declared).filter(is_here)).and_then(|die| entity(self, die));
         let mut functions = self.functions_named(name, Matching::Qualified);
         functions.retain(|function| !function.is_inlined() && !function.is_launch_stub());
         functions.sort_by_key(|function| Some(function.0.die().id().unit) != unit);
-        let types = aliased.into_iter().chain(tagged).filter_map(|die| entity(self, die));
+        let types = [Role::Typedef, Role::Tagged].into_iter().filter_map(|role| entity(self, find(role)?));
         value.into_iter().chain(functions.into_iter().map(Entity::Function)).chain(types).collect()
-    }
-
-    /// The variables, types and enumerators that `pattern` names, those of `unit` first.
-    fn others_matching<'a>(&'a self, pattern: &'a Pattern, unit: Option<UnitId>) -> impl Iterator<Item = Die<'a>> {
-        let mut ids: Vec<_> = self.debug().others_keyed(pattern.key(), pattern.scope_key()).collect();
-        ids.sort_by_key(|id| Some(id.unit) != unit);
-        ids.into_iter().filter_map(|id| self.debug().die(id)).filter(|die| is_named(*die, pattern))
     }
 }
 
@@ -175,15 +153,14 @@ pub(crate) fn definition_of(entry: &Entry) -> Option<Entry> {
     let cache = || object.debug().definitions.lock().unwrap_or_else(PoisonError::into_inner);
     let known = cache().get(&die.id()).copied();
     let id = known.unwrap_or_else(|| {
-        let defines = |other: &Die| match is_variable(die) {
-            true => is_variable(*other) && has_value(*other) && !other.is_declaration(),
-            false => other.tag() == die.tag() || (other.is_composite() && die.is_composite()),
+        let (name, role) = (die.qualified_name()?, if is_variable(die) { Role::Value } else { Role::Tagged });
+        let pattern = Pattern::new(&name, Matching::Qualified);
+        let defines = |other: Die| {
+            let alike = other.tag() == die.tag()
+                || [is_variable, |die: Die| die.is_composite()].iter().any(|is| is(other) && is(die));
+            alike && !other.is_declaration() && is_named(other, &pattern)
         };
-        let name = die.qualified_name()?;
-        let found = object
-            .others_matching(&Pattern::new(&name, Matching::Qualified), Some(die.id().unit))
-            .find(defines)
-            .map(Die::id);
+        let found = object.debug().find(&pattern, role, Some(die.id().unit), defines).map(Die::id);
         cache().insert(die.id(), found);
         found
     });
@@ -196,10 +173,6 @@ fn is_variable(die: Die) -> bool {
 
 fn is_template_parameter(die: Die) -> bool {
     matches!(die.tag(), gimli::DW_TAG_template_type_parameter | gimli::DW_TAG_template_value_parameter)
-}
-
-fn has_value(variable: Die) -> bool {
-    variable.origins().any(|die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value))
 }
 
 fn with_enumerators(die: Die<'_>) -> impl Iterator<Item = Die<'_>> {

@@ -7,14 +7,40 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{DebugInfo, Die, DieId};
+use super::{DebugInfo, Die, DieId, UnitId};
 use crate::lookup::NameKind;
-use crate::names;
+use crate::names::{self, Pattern};
+
+/// The part that an entry plays in what a name means. One name can have an entry for each.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A variable with a location or value, an enumerator, or a function.
+    Value,
+    /// A variable with neither.
+    Declared,
+    Typedef,
+    /// Any other type.
+    Tagged,
+}
+
+impl Role {
+    pub fn of(die: Die) -> Role {
+        let has_value = |die: Die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value);
+        match die.tag() {
+            gimli::DW_TAG_variable | gimli::DW_TAG_member if !die.origins().any(has_value) => Role::Declared,
+            gimli::DW_TAG_variable | gimli::DW_TAG_member | gimli::DW_TAG_enumerator => Role::Value,
+            _ if die.is_function() => Role::Value,
+            gimli::DW_TAG_typedef => Role::Typedef,
+            _ => Role::Tagged,
+        }
+    }
+}
 
 struct Item {
     key: u32,
     /// The key of the scope that it is in, or 0 if that may go unsaid.
     scope: u32,
+    role: Role,
     die: DieId,
 }
 
@@ -46,7 +72,7 @@ impl Index {
                 let name = crate::quirks::source_name(die.name()?);
                 let scope = if functions { None } else { die.scopes().next().filter(|scope| scope.is_composite()) };
                 let scope = scope.and_then(Die::name).map_or(0, |name| hash(names::key(&name)));
-                Some(Item { key: hash(names::key(&name)), scope, die: die.id() })
+                Some(Item { key: hash(names::key(&name)), scope, role: Role::of(die), die: die.id() })
             }));
         });
         items.sort_unstable_by_key(|item| (item.key, item.die));
@@ -67,10 +93,27 @@ impl DebugInfo {
         self.functions.get_or_init(|| Index::build(self, true)).get(key).map(|item| item.die)
     }
 
-    /// The variables, types and enumerators that may have this key, and be in a scope with the key `scope`.
-    pub fn others_keyed(&self, key: &str, scope: Option<&str>) -> impl Iterator<Item = DieId> + use<'_> {
-        let scope = scope.map_or(0, hash);
-        let items = self.others.get_or_init(|| Index::build(self, false)).get(key);
-        items.filter(move |item| item.scope == 0 || item.scope == scope).map(|item| item.die)
+    /// The first variable, type or enumerator in `role` that `pattern` may name and that `accept` takes, from the unit
+    /// `preferred` if it can be. Headers repeat their names in every unit, so only the unit that it is in is kept.
+    pub fn find(
+        &self,
+        pattern: &Pattern,
+        role: Role,
+        preferred: Option<UnitId>,
+        accept: impl Fn(Die) -> bool,
+    ) -> Option<Die<'_>> {
+        let scope = pattern.scope_key().map_or(0, hash);
+        let items = self.others.get_or_init(|| Index::build(self, false)).get(pattern.key());
+        let mut ids: Vec<_> = items
+            .filter(|item| item.role == role && (item.scope == 0 || item.scope == scope))
+            .map(|item| item.die)
+            .collect();
+        ids.sort_by_key(|id| Some(id.unit) != preferred);
+        let in_unit = |ids: &[DieId]| {
+            self.visit_unit(ids[0].unit.index(), |unit| {
+                ids.iter().copied().find(|id| Die::new(self, unit, id.node).is_some_and(&accept))
+            })?
+        };
+        self.die(ids.chunk_by(|first, second| first.unit == second.unit).find_map(in_unit)?)
     }
 }

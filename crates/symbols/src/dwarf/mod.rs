@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::die::{Die, DieId, Entry};
 use self::index::Index;
-pub(crate) use self::index::kind_of;
+pub(crate) use self::index::{Role, kind_of};
 pub(crate) use self::lines::Row;
 pub(crate) use self::unit::{Unit, UnitId};
 use crate::elf::{Elf, separate};
@@ -159,16 +159,19 @@ impl DebugInfo {
 
     /// Calls `visit` on every unit, on all cores, and gathers what it pushes. No unit is kept.
     pub fn scan<T: Send>(&self, visit: impl Fn(&Unit, &mut Vec<T>) + Sync) -> Vec<T> {
-        parallel::gather(self.slots.len(), |index, found| self.visit_unit(index, |unit| visit(unit, found)))
+        parallel::gather(self.slots.len(), |index, found| {
+            self.visit_unit(index, |unit| visit(unit, found));
+        })
     }
 
-    fn visit_unit(&self, index: usize, visit: impl FnOnce(&Unit)) {
-        if let Some(Some(kept)) = self.slots[index].unit.get() {
-            visit(kept);
-        } else if let Some(unit) = Unit::parse(self, UnitId(index as u32)) {
-            visit(&unit);
-            unit.release();
+    fn visit_unit<T>(&self, index: usize, visit: impl FnOnce(&Unit) -> T) -> Option<T> {
+        if let Some(kept) = self.slots[index].unit.get() {
+            return kept.as_deref().map(visit);
         }
+        let unit = Unit::parse(self, UnitId(index as u32))?;
+        let outcome = visit(&unit);
+        unit.release();
+        Some(outcome)
     }
 
     fn sections_of(&self, slot: &Slot) -> &Arc<Sections> {

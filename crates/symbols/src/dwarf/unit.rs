@@ -50,7 +50,7 @@ impl Part {
 
     pub(super) fn string(&self, value: gimli::AttributeValue<Slice>) -> Option<&[u8]> {
         let bytes = self.sections.dwarf.attr_string(&self.inner, value).ok()?.slice();
-        Some(&bytes[..bytes.len().min(crate::names::LONGEST_NAME)])
+        Some(bytes).filter(|bytes| bytes.len() < crate::names::LONGEST_NAME)
     }
 
     /// The code of the entry at `offset`.

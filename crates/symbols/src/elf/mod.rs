@@ -238,7 +238,7 @@ fn read_sections(header: &FileHeader64<LE>, image: &[u8]) -> Vec<Section> {
     let Ok(table) = header.sections(LE, image) else { return Vec::new() };
     let name = |section| {
         let name = table.section_name(LE, section).unwrap_or_default();
-        String::from_utf8_lossy(&name[..name.len().min(crate::names::LONGEST_NAME)]).into_owned()
+        String::from_utf8_lossy(if name.len() < crate::names::LONGEST_NAME { name } else { &[] }).into_owned()
     };
     let sections = table.iter().map(|section| Section {
         name: name(section),
@@ -295,9 +295,9 @@ fn records<T: object::Pod>(bytes: &[u8]) -> &[T] {
     object::slice_from_bytes(bytes, bytes.len() / size_of::<T>()).map_or(&[], |(records, _)| records)
 }
 
-/// The bytes from `offset` up to the next NUL.
+/// The bytes from `offset` up to the next NUL. Empty if that is further than any name is long.
 fn string_at(table: &[u8], offset: usize) -> &[u8] {
     let rest = table.get(offset..).unwrap_or_default();
     let rest = &rest[..rest.len().min(crate::names::LONGEST_NAME)];
-    &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
+    &rest[..memchr::memchr(0, rest).unwrap_or(0)]
 }

@@ -11,7 +11,7 @@ pub(crate) use self::canonical::canonical;
 pub use self::pattern::Matching;
 pub(crate) use self::pattern::Pattern;
 
-/// Names are cut at this many bytes. Substitutions let a short mangled name stand for gigabytes.
+/// A longer name is taken for damage. Substitutions let a short mangled name stand for gigabytes.
 pub(crate) const LONGEST_NAME: usize = 64 << 10;
 
 pub(crate) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
