@@ -24,6 +24,7 @@ pub const ALL: &[&Need] = &[
     &NODE,
     &DAP_CLIENT,
     &VSCE,
+    &DPEX,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -114,4 +115,22 @@ pub const VSCE: Need = Need {
     used_for: Use::OnRequest,
     after: &[&NODE],
     source: Source::Script("npm install --prefix . --silent --ignore-scripts @vscode/vsce@3.9.2"),
+};
+
+/// numba-dpex on Intel's OpenCL runtime for CPUs: 2.8 GB, for Python 3.11 alone. Its folder's `icd` names the runtime.
+pub const DPEX: Need = Need {
+    name: "dpex",
+    used_for: Use::OnRequest,
+    after: &[&PYTHON],
+    source: Source::Script(
+        r"python3.11 -m venv .
+        intel=$(printf '%s==2024.2.0 ' dpcpp-cpp-rt dpcpp-llvm-spirv intel-cmplr-lib-rt \
+            intel-cmplr-lib-ur intel-cmplr-lic-rt intel-opencl-rt intel-openmp intel-sycl-rt mkl \
+            mkl-dpcpp onemkl-sycl-blas onemkl-sycl-datafitting onemkl-sycl-dft onemkl-sycl-lapack \
+            onemkl-sycl-rng onemkl-sycl-sparse onemkl-sycl-stats onemkl-sycl-vm)
+        bin/pip install --quiet --no-deps $intel dpctl==0.17.0 dpnp==0.15.0 llvmlite==0.42.0 \
+            numba==0.59.1 numba-dpex==0.23.0 numpy==1.26.4 packaging==26.4 tbb==2021.13.1
+        mkdir icd
+        echo $PWD/lib/libintelocl.so >icd/intel.icd",
+    ),
 };
