@@ -1,8 +1,11 @@
 //! `cargo xtask bench`. A benchmark is one file here, and one row of [`ALL`].
 
 mod check;
+mod condition;
 mod cuda;
 mod grid;
+mod large;
+mod numba;
 mod reverse;
 mod runtime;
 mod startup;
@@ -13,8 +16,17 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lanedb_testkit::needs::{Need, Source};
 
-const ALL: &[Benchmark] =
-    &[startup::BENCHMARK, runtime::BENCHMARK, grid::BENCHMARK, reverse::BENCHMARK, check::BENCHMARK, cuda::BENCHMARK];
+const ALL: &[Benchmark] = &[
+    startup::BENCHMARK,
+    large::BENCHMARK,
+    condition::BENCHMARK,
+    numba::BENCHMARK,
+    runtime::BENCHMARK,
+    grid::BENCHMARK,
+    reverse::BENCHMARK,
+    check::BENCHMARK,
+    cuda::BENCHMARK,
+];
 
 /// A set of measurements of lanedb, each beside a peer's from the same run.
 struct Benchmark {
