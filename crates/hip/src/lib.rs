@@ -3,7 +3,8 @@
 //! It checks each call as HIP's reference says, keeps what only the program cares about (handles, stream order, graphs)
 //! and sends the rest to a virtual GPU in another process. The binary's build script links it.
 //!
-//! It is preloaded into every process under `lanedb env`, so it has no constructor, and does nothing until it is called.
+//! It is preloaded into every process under `lanedb env`, so it has no constructor, and does nothing until it is
+//! called.
 //!
 //! - `api`: the exported functions.
 //! - `runtime`: the state behind them.

@@ -17,8 +17,17 @@ fn request() -> impl Strategy<Value = Request> {
     )
 }
 
+/// Small bytes make valid tags and lengths.
+fn plausible_byte() -> impl Strategy<Value = u8> {
+    prop_oneof![8 => Just(0u8), 3 => 0..12u8, 1 => any::<u8>()]
+}
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_message_is_read_once_all_of_it_has_come(request in request()) {
@@ -29,9 +38,8 @@ proptest! {
         prop_assert_eq!(unframe(&bytes.repeat(2)), Ok(Some((request, bytes.len()))));
     }
 
-    /// Small bytes make valid tags and lengths.
     #[test]
-    fn whatever_decodes_encodes_to_the_same_bytes(body in vec(prop_oneof![8 => Just(0u8), 3 => 0..12u8, 1 => any::<u8>()], 0..80)) {
+    fn whatever_decodes_encodes_to_the_same_bytes(body in vec(plausible_byte(), 0..80)) {
         for length in 0..body.len() {
             let bytes = [&(length as u32).to_le_bytes(), &body[..length]].concat();
             if let Ok(Some((request, _))) = unframe::<Request>(&bytes) {

@@ -67,6 +67,7 @@ int main(int count, char **) {
 
   static char *volatile first = (char *)memset(malloc(LARGE), 1, LARGE), *volatile second = (char *)malloc(LARGE);
   double host = cost(1, [] { memcpy(second, first, LARGE); });
-  report("256 MiB to the device", cost(1, [&] { must(hipMemcpy(device, first, LARGE, hipMemcpyDefault)); }), "memcpy", host);
-  report("256 MiB to the host", cost(1, [&] { must(hipMemcpy(first, device, LARGE, hipMemcpyDefault)); }), "memcpy", host);
+  auto large = [](auto to, auto from) { return cost(1, [=] { must(hipMemcpy(to, from, LARGE, hipMemcpyDefault)); }); };
+  report("256 MiB to the device", large(device, first), "memcpy", host);
+  report("256 MiB to the host", large(first, device), "memcpy", host);
 }

@@ -18,7 +18,14 @@ exports! {
         with(|gpu| gpu.begin_capture(stream, CaptureMode::from_code(mode)?, None, Vec::new()))
     }
 
-    fn hipStreamBeginCaptureToGraph(stream: Handle, graph: Handle, after: In<Handle>, _edges: u64, count: usize, mode: u32) {
+    fn hipStreamBeginCaptureToGraph(
+        stream: Handle,
+        graph: Handle,
+        after: In<Handle>,
+        _edges: u64,
+        count: usize,
+        mode: u32,
+    ) {
         with(|gpu| gpu.begin_capture(stream, CaptureMode::from_code(mode)?, Some(graph), after.list(count)?))
     }
 
@@ -27,14 +34,20 @@ exports! {
         out.set(with(|gpu| gpu.end_capture(stream))?)
     }
 
-    fn hipStreamIsCapturing | hipStreamIsCapturing_spt(stream: Handle, status: Out<u32>) { info(stream, &status, |_, _, _| {}) }
+    fn hipStreamIsCapturing | hipStreamIsCapturing_spt(stream: Handle, status: Out<u32>) {
+        info(stream, &status, |_, _, _| {})
+    }
 
     fn hipStreamGetCaptureInfo | hipStreamGetCaptureInfo_spt(stream: Handle, status: Out<u32>, id_out: Out<u64>) {
         info(stream, &status, |id, _, _| id_out.offer(id))
     }
 
     fn hipStreamGetCaptureInfo_v2 | hipStreamGetCaptureInfo_v2_spt(
-        stream: Handle, status: Out<u32>, id_out: Out<u64>, graph_out: Out<Handle>, nodes: Out<*const Handle>,
+        stream: Handle,
+        status: Out<u32>,
+        id_out: Out<u64>,
+        graph_out: Out<Handle>,
+        nodes: Out<*const Handle>,
         count: Out<usize>,
     ) {
         info(stream, &status, |id, graph, frontier| {

@@ -49,26 +49,59 @@ exports! {
         Ok(())
     }
 
-    fn hipCtxPushCurrent(context: u64) { push(device_of(context)?) }
-    fn hipCtxPopCurrent(out: Out<u64>) { pop().map(|device| out.offer(context_of(device))) }
-    fn hipCtxGetCurrent(out: Out<u64>) { out.set(context_of(current_device())) }
-    fn hipCtxGetDevice(out: Out<u32>) { out.set(current_device()) }
-    fn hipCtxSynchronize() { synchronize() }
-    fn hipCtxGetFlags(out: Out<u32>) { with(|gpu| out.set(gpu.settings.flags)) }
-    fn hipCtxEnablePeerAccess(peer: u64, flags: u32) { set_peer_access(device_of(peer)? as i32, flags, true) }
-    fn hipCtxDisablePeerAccess(peer: u64) { set_peer_access(device_of(peer)? as i32, 0, false) }
+    fn hipCtxPushCurrent(context: u64) {
+        push(device_of(context)?)
+    }
+
+    fn hipCtxPopCurrent(out: Out<u64>) {
+        pop().map(|device| out.offer(context_of(device)))
+    }
+
+    fn hipCtxGetCurrent(out: Out<u64>) {
+        out.set(context_of(current_device()))
+    }
+
+    fn hipCtxGetDevice(out: Out<u32>) {
+        out.set(current_device())
+    }
+
+    fn hipCtxSynchronize() {
+        synchronize()
+    }
+
+    fn hipCtxGetFlags(out: Out<u32>) {
+        with(|gpu| out.set(gpu.settings.flags))
+    }
+
+    fn hipCtxEnablePeerAccess(peer: u64, flags: u32) {
+        set_peer_access(device_of(peer)? as i32, flags, true)
+    }
+
+    fn hipCtxDisablePeerAccess(peer: u64) {
+        set_peer_access(device_of(peer)? as i32, 0, false)
+    }
 
     fn hipCtxSetCurrent(context: u64) {
         CURRENT_DEVICE.set(if context == 0 { 0 } else { device_of(context)? });
         Ok(())
     }
 
-    fn hipDevicePrimaryCtxRetain(out: Out<u64>, ordinal: i32) { out.set(context_of(device(ordinal)?)) }
-    fn hipDevicePrimaryCtxRelease(ordinal: i32) { device(ordinal).map(drop) }
-    fn hipDevicePrimaryCtxReset(ordinal: i32) { reset(device(ordinal)?) }
+    fn hipDevicePrimaryCtxRetain(out: Out<u64>, ordinal: i32) {
+        out.set(context_of(device(ordinal)?))
+    }
+
+    fn hipDevicePrimaryCtxRelease(ordinal: i32) {
+        device(ordinal).map(drop)
+    }
+
+    fn hipDevicePrimaryCtxReset(ordinal: i32) {
+        reset(device(ordinal)?)
+    }
 
     /// The primary context is always active.
-    fn hipDevicePrimaryCtxSetFlags(ordinal: i32, _flags: u32) { device(ordinal).and(Err(Error::ContextAlreadyInUse)) }
+    fn hipDevicePrimaryCtxSetFlags(ordinal: i32, _flags: u32) {
+        device(ordinal).and(Err(Error::ContextAlreadyInUse))
+    }
 
     fn hipDevicePrimaryCtxGetState(ordinal: i32, flags: Out<u32>, active: Out<i32>) {
         valid(!flags.is_null() && !active.is_null())?;

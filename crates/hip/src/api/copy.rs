@@ -163,7 +163,9 @@ fn later(stream: Handle, transfer: Transfer) -> Result {
 }
 
 exports! {
-    fn hipMemcpy | hipMemcpy_spt(to: u64, from: u64, size: u64, kind: u32) { now(Transfer::linear(to, from, size, kind)) }
+    fn hipMemcpy | hipMemcpy_spt(to: u64, from: u64, size: u64, kind: u32) {
+        now(Transfer::linear(to, from, size, kind))
+    }
 
     fn hipMemcpyAsync | hipMemcpyAsync_spt(to: u64, from: u64, size: u64, kind: u32, stream: Handle) {
         later(stream, Transfer::linear(to, from, size, kind))
@@ -173,12 +175,29 @@ exports! {
         with(|gpu| gpu.copy(stream, Transfer::linear(to, from, size, kind), true))
     }
 
-    fn hipMemcpyHtoD(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
-    fn hipMemcpyDtoH(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
-    fn hipMemcpyDtoD(to: u64, from: u64, size: u64) { now(linear(to, from, size)) }
-    fn hipMemcpyHtoDAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
-    fn hipMemcpyDtoHAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
-    fn hipMemcpyDtoDAsync(to: u64, from: u64, size: u64, stream: Handle) { later(stream, linear(to, from, size)) }
+    fn hipMemcpyHtoD(to: u64, from: u64, size: u64) {
+        now(linear(to, from, size))
+    }
+
+    fn hipMemcpyDtoH(to: u64, from: u64, size: u64) {
+        now(linear(to, from, size))
+    }
+
+    fn hipMemcpyDtoD(to: u64, from: u64, size: u64) {
+        now(linear(to, from, size))
+    }
+
+    fn hipMemcpyHtoDAsync(to: u64, from: u64, size: u64, stream: Handle) {
+        later(stream, linear(to, from, size))
+    }
+
+    fn hipMemcpyDtoHAsync(to: u64, from: u64, size: u64, stream: Handle) {
+        later(stream, linear(to, from, size))
+    }
+
+    fn hipMemcpyDtoDAsync(to: u64, from: u64, size: u64, stream: Handle) {
+        later(stream, linear(to, from, size))
+    }
 
     fn hipMemcpyPeer(to: u64, to_device: i32, from: u64, from_device: i32, size: u64) {
         let devices = [device(to_device)?, device(from_device)?];
@@ -193,26 +212,66 @@ exports! {
         device(to_device).and(device(from_device)).and_then(|_| later(stream, linear(to, from, size)))
     }
 
-    fn hipMemcpy2D | hipMemcpy2D_spt(to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32) {
+    fn hipMemcpy2D | hipMemcpy2D_spt(
+        to: u64,
+        to_pitch: u64,
+        from: u64,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        kind: u32,
+    ) {
         now(rows(to, to_pitch, from, from_pitch, [width, height], kind))
     }
 
     fn hipMemcpy2DAsync | hipMemcpy2DAsync_spt(
-        to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32, stream: Handle,
+        to: u64,
+        to_pitch: u64,
+        from: u64,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        kind: u32,
+        stream: Handle,
     ) {
         later(stream, rows(to, to_pitch, from, from_pitch, [width, height], kind))
     }
 
-    fn hipMemcpyParam2D(copy: In<DriverCopy2D>) { now(driver_copy_2d(copy)?) }
-    fn hipDrvMemcpy2DUnaligned(copy: In<DriverCopy2D>) { now(driver_copy_2d(copy)?) }
-    fn hipMemcpyParam2DAsync(copy: In<DriverCopy2D>, stream: Handle) { later(stream, driver_copy_2d(copy)?) }
-    fn hipMemcpy3D | hipMemcpy3D_spt(copy: In<Copy3D>) { now(copy.get()?.transfer()?) }
-    fn hipMemcpy3DAsync | hipMemcpy3DAsync_spt(copy: In<Copy3D>, stream: Handle) { later(stream, copy.get()?.transfer()?) }
-    fn hipDrvMemcpy3D(copy: In<u8>) { now(driver_copy_3d(copy)?) }
-    fn hipDrvMemcpy3DAsync(copy: In<u8>, stream: Handle) { later(stream, driver_copy_3d(copy)?) }
+    fn hipMemcpyParam2D(copy: In<DriverCopy2D>) {
+        now(driver_copy_2d(copy)?)
+    }
 
-    fn hipGetSymbolAddress(out: Out<u64>, symbol: u64) { out.fill(|| within(symbol, 0, 0)) }
-    fn hipGetSymbolSize(out: Out<u64>, symbol: u64) { with(|gpu| out.set(gpu.variable(symbol, current_device())?.size)) }
+    fn hipDrvMemcpy2DUnaligned(copy: In<DriverCopy2D>) {
+        now(driver_copy_2d(copy)?)
+    }
+
+    fn hipMemcpyParam2DAsync(copy: In<DriverCopy2D>, stream: Handle) {
+        later(stream, driver_copy_2d(copy)?)
+    }
+
+    fn hipMemcpy3D | hipMemcpy3D_spt(copy: In<Copy3D>) {
+        now(copy.get()?.transfer()?)
+    }
+
+    fn hipMemcpy3DAsync | hipMemcpy3DAsync_spt(copy: In<Copy3D>, stream: Handle) {
+        later(stream, copy.get()?.transfer()?)
+    }
+
+    fn hipDrvMemcpy3D(copy: In<u8>) {
+        now(driver_copy_3d(copy)?)
+    }
+
+    fn hipDrvMemcpy3DAsync(copy: In<u8>, stream: Handle) {
+        later(stream, driver_copy_3d(copy)?)
+    }
+
+    fn hipGetSymbolAddress(out: Out<u64>, symbol: u64) {
+        out.fill(|| within(symbol, 0, 0))
+    }
+
+    fn hipGetSymbolSize(out: Out<u64>, symbol: u64) {
+        with(|gpu| out.set(gpu.variable(symbol, current_device())?.size))
+    }
 
     fn hipMemcpyToSymbol | hipMemcpyToSymbol_spt(symbol: u64, from: u64, size: u64, offset: u64, kind: u32) {
         now(to_symbol(symbol, from, size, offset, kind)?)
@@ -223,13 +282,23 @@ exports! {
     }
 
     fn hipMemcpyToSymbolAsync | hipMemcpyToSymbolAsync_spt(
-        symbol: u64, from: u64, size: u64, offset: u64, kind: u32, stream: Handle,
+        symbol: u64,
+        from: u64,
+        size: u64,
+        offset: u64,
+        kind: u32,
+        stream: Handle,
     ) {
         later(stream, to_symbol(symbol, from, size, offset, kind)?)
     }
 
     fn hipMemcpyFromSymbolAsync | hipMemcpyFromSymbolAsync_spt(
-        to: u64, symbol: u64, size: u64, offset: u64, kind: u32, stream: Handle,
+        to: u64,
+        symbol: u64,
+        size: u64,
+        offset: u64,
+        kind: u32,
+        stream: Handle,
     ) {
         later(stream, from_symbol(to, symbol, size, offset, kind)?)
     }

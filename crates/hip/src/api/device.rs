@@ -51,11 +51,25 @@ pub fn set_peer_access(peer: i32, flags: u32, enabled: bool) -> Result {
 }
 
 exports! {
-    fn hipInit(flags: u32) { with(|_| valid(flags == 0)) }
-    fn hipDriverGetVersion(out: Out<i32>) { out.set(version()) }
-    fn hipRuntimeGetVersion(out: Out<i32>) { out.set(version()) }
+    fn hipInit(flags: u32) {
+        with(|_| valid(flags == 0))
+    }
 
-    fn hipGetProcAddress | hipGetProcAddress_spt(name: Text, out: Out<u64>, version: i32, _flags: u64, status: Out<u32>) {
+    fn hipDriverGetVersion(out: Out<i32>) {
+        out.set(version())
+    }
+
+    fn hipRuntimeGetVersion(out: Out<i32>) {
+        out.set(version())
+    }
+
+    fn hipGetProcAddress | hipGetProcAddress_spt(
+        name: Text,
+        out: Out<u64>,
+        version: i32,
+        _flags: u64,
+        status: Out<u32>,
+    ) {
         let name = match name.get()?.to_bytes() {
             b"hipGetDeviceProperties" if version >= 600 => c"hipGetDevicePropertiesR0600",
             b"hipChooseDevice" if version >= 600 => c"hipChooseDeviceR0600",
@@ -71,11 +85,25 @@ exports! {
         out.set(with(|gpu| Ok(gpu.device_count()))?)
     }
 
-    fn hipGetDevice(out: Out<u32>) { with(|_| out.set(current_device())) }
-    fn hipSetDevice(ordinal: i32) { device(ordinal).map(|device| CURRENT_DEVICE.set(device)) }
-    fn hipDeviceGet(out: Out<u32>, ordinal: i32) { out.fill(|| device(ordinal)) }
-    fn hipDeviceSynchronize() { synchronize() }
-    fn hipDeviceReset() { reset(current_device()) }
+    fn hipGetDevice(out: Out<u32>) {
+        with(|_| out.set(current_device()))
+    }
+
+    fn hipSetDevice(ordinal: i32) {
+        device(ordinal).map(|device| CURRENT_DEVICE.set(device))
+    }
+
+    fn hipDeviceGet(out: Out<u32>, ordinal: i32) {
+        out.fill(|| device(ordinal))
+    }
+
+    fn hipDeviceSynchronize() {
+        synchronize()
+    }
+
+    fn hipDeviceReset() {
+        reset(current_device())
+    }
 
     fn hipSetValidDevices(ordinals: In<i32>, count: i32) {
         let ordinals = ordinals.list(usize::try_from(count).map_err(|_| Error::InvalidValue)?)?;
@@ -85,9 +113,17 @@ exports! {
     }
 
     /// The devices are all alike.
-    fn hipChooseDevice(out: Out<u32>, wanted: In<Opaque>) { valid(!wanted.is_null()).and_then(|()| out.set(0)) }
-    fn hipChooseDeviceR0000(out: Out<u32>, wanted: In<Opaque>) { valid(!wanted.is_null()).and_then(|()| out.set(0)) }
-    fn hipChooseDeviceR0600(out: Out<u32>, wanted: In<Opaque>) { valid(!wanted.is_null()).and_then(|()| out.set(0)) }
+    fn hipChooseDevice(out: Out<u32>, wanted: In<Opaque>) {
+        valid(!wanted.is_null()).and_then(|()| out.set(0))
+    }
+
+    fn hipChooseDeviceR0000(out: Out<u32>, wanted: In<Opaque>) {
+        valid(!wanted.is_null()).and_then(|()| out.set(0))
+    }
+
+    fn hipChooseDeviceR0600(out: Out<u32>, wanted: In<Opaque>) {
+        valid(!wanted.is_null()).and_then(|()| out.set(0))
+    }
 
     fn hipDeviceGetPCIBusId(out: Out<u8>, capacity: i32, ordinal: i32) {
         out.set_text(&bus_id(device(ordinal)?), capacity)
@@ -98,7 +134,9 @@ exports! {
         out.set(devices.find(|&device| bus_id(device).eq_ignore_ascii_case(&id)).ok_or(Error::InvalidValue)?)
     }
 
-    fn hipGetDeviceFlags(out: Out<u32>) { with(|gpu| out.set(gpu.settings.flags)) }
+    fn hipGetDeviceFlags(out: Out<u32>) {
+        with(|gpu| out.set(gpu.settings.flags))
+    }
 
     fn hipSetDeviceFlags(flags: u32) {
         valid(flags <= 0x1f && (flags & 7).count_ones() <= 1)?;
@@ -130,14 +168,33 @@ exports! {
     }
 
     /// AMD's caches and banks have one configuration, and ROCm too accepts the others.
-    fn hipDeviceSetCacheConfig(configuration: u32) { valid(configuration <= 3) }
-    fn hipDeviceGetCacheConfig(out: Out<u32>) { out.set(0) }
-    fn hipDeviceSetSharedMemConfig(configuration: u32) { valid(configuration <= 2) }
-    fn hipDeviceGetSharedMemConfig(out: Out<u32>) { out.set(1) }
+    fn hipDeviceSetCacheConfig(configuration: u32) {
+        valid(configuration <= 3)
+    }
 
-    fn hipDeviceCanAccessPeer(out: Out<i32>, ordinal: i32, peer: i32) { out.set((device(ordinal)? != device(peer)?).into()) }
-    fn hipDeviceEnablePeerAccess(peer: i32, flags: u32) { set_peer_access(peer, flags, true) }
-    fn hipDeviceDisablePeerAccess(peer: i32) { set_peer_access(peer, 0, false) }
+    fn hipDeviceGetCacheConfig(out: Out<u32>) {
+        out.set(0)
+    }
+
+    fn hipDeviceSetSharedMemConfig(configuration: u32) {
+        valid(configuration <= 2)
+    }
+
+    fn hipDeviceGetSharedMemConfig(out: Out<u32>) {
+        out.set(1)
+    }
+
+    fn hipDeviceCanAccessPeer(out: Out<i32>, ordinal: i32, peer: i32) {
+        out.set((device(ordinal)? != device(peer)?).into())
+    }
+
+    fn hipDeviceEnablePeerAccess(peer: i32, flags: u32) {
+        set_peer_access(peer, flags, true)
+    }
+
+    fn hipDeviceDisablePeerAccess(peer: i32) {
+        set_peer_access(peer, 0, false)
+    }
 
     /// The attributes are a rank, then whether access, atomics and arrays work.
     fn hipDeviceGetP2PAttribute(out: Out<i32>, attribute: u32, from: i32, to: i32) {

@@ -40,24 +40,50 @@ fn write_value(stream: Handle, address: u64, bytes: &[u8], flags: u32) -> Result
 }
 
 exports! {
-    fn hipMemset | hipMemset_spt(to: u64, value: u32, size: u64) { now(linear(to, value, 1, size)) }
-    fn hipMemsetD8(to: u64, value: u8, count: u64) { now(linear(to, value.into(), 1, count)) }
-    fn hipMemsetD16(to: u64, value: u16, count: u64) { now(linear(to, value.into(), 2, count)) }
-    fn hipMemsetD32(to: u64, value: u32, count: u64) { now(linear(to, value, 4, count)) }
+    fn hipMemset | hipMemset_spt(to: u64, value: u32, size: u64) {
+        now(linear(to, value, 1, size))
+    }
+
+    fn hipMemsetD8(to: u64, value: u8, count: u64) {
+        now(linear(to, value.into(), 1, count))
+    }
+
+    fn hipMemsetD16(to: u64, value: u16, count: u64) {
+        now(linear(to, value.into(), 2, count))
+    }
+
+    fn hipMemsetD32(to: u64, value: u32, count: u64) {
+        now(linear(to, value, 4, count))
+    }
 
     fn hipMemsetAsync | hipMemsetAsync_spt(to: u64, value: u32, size: u64, stream: Handle) {
         later(stream, linear(to, value, 1, size))
     }
 
-    fn hipMemsetD8Async(to: u64, value: u8, count: u64, stream: Handle) { later(stream, linear(to, value.into(), 1, count)) }
-    fn hipMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle) { later(stream, linear(to, value.into(), 2, count)) }
-    fn hipMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle) { later(stream, linear(to, value, 4, count)) }
+    fn hipMemsetD8Async(to: u64, value: u8, count: u64, stream: Handle) {
+        later(stream, linear(to, value.into(), 1, count))
+    }
+
+    fn hipMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle) {
+        later(stream, linear(to, value.into(), 2, count))
+    }
+
+    fn hipMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle) {
+        later(stream, linear(to, value, 4, count))
+    }
 
     fn hipMemset2D | hipMemset2D_spt(to: u64, pitch: u64, value: u32, width: u64, height: u64) {
         now(rows(to, pitch, value, 1, [width, height]))
     }
 
-    fn hipMemset2DAsync | hipMemset2DAsync_spt(to: u64, pitch: u64, value: u32, width: u64, height: u64, stream: Handle) {
+    fn hipMemset2DAsync | hipMemset2DAsync_spt(
+        to: u64,
+        pitch: u64,
+        value: u32,
+        width: u64,
+        height: u64,
+        stream: Handle,
+    ) {
         later(stream, rows(to, pitch, value, 1, [width, height]))
     }
 
@@ -85,12 +111,19 @@ exports! {
         later(stream, rows(to, pitch, value, 4, [width, height]))
     }
 
-    fn hipMemset3D | hipMemset3D_spt(to: Pitched, value: u32, extent: Extent) { now(boxed(to, value, extent)) }
+    fn hipMemset3D | hipMemset3D_spt(to: Pitched, value: u32, extent: Extent) {
+        now(boxed(to, value, extent))
+    }
 
     fn hipMemset3DAsync | hipMemset3DAsync_spt(to: Pitched, value: u32, extent: Extent, stream: Handle) {
         later(stream, boxed(to, value, extent))
     }
 
-    fn hipStreamWriteValue32(stream: Handle, to: u64, value: u32, flags: u32) { write_value(stream, to, &value.to_le_bytes(), flags) }
-    fn hipStreamWriteValue64(stream: Handle, to: u64, value: u64, flags: u32) { write_value(stream, to, &value.to_le_bytes(), flags) }
+    fn hipStreamWriteValue32(stream: Handle, to: u64, value: u32, flags: u32) {
+        write_value(stream, to, &value.to_le_bytes(), flags)
+    }
+
+    fn hipStreamWriteValue64(stream: Handle, to: u64, value: u64, flags: u32) {
+        write_value(stream, to, &value.to_le_bytes(), flags)
+    }
 }

@@ -64,12 +64,29 @@ fn dot(gpu: &Gpu, graph: Handle) -> Result<String> {
 }
 
 exports! {
-    fn hipGraphCreate(out: Out<Handle>, flags: u32) { out.fill(|| with(|gpu| valid(flags == 0).map(|()| gpu.create_graph()))) }
-    fn hipGraphDestroy(graph: Handle) { with(|gpu| gpu.destroy_graph(graph)) }
-    fn hipGraphClone(out: Out<Handle>, graph: Handle) { out.fill(|| with(|gpu| gpu.clone_graph(graph))) }
-    fn hipGraphNodeFindInClone(out: Out<Handle>, node: Handle, clone: Handle) { with(|gpu| out.set(gpu.copy_of(node, clone)?)) }
-    fn hipGraphDestroyNode(node: Handle) { with(|gpu| gpu.destroy_node(node)) }
-    fn hipGraphNodeGetType(node: Handle, out: Out<u32>) { with(|gpu| out.set(gpu.node(node)?.work.node_type())) }
+    fn hipGraphCreate(out: Out<Handle>, flags: u32) {
+        out.fill(|| with(|gpu| valid(flags == 0).map(|()| gpu.create_graph())))
+    }
+
+    fn hipGraphDestroy(graph: Handle) {
+        with(|gpu| gpu.destroy_graph(graph))
+    }
+
+    fn hipGraphClone(out: Out<Handle>, graph: Handle) {
+        out.fill(|| with(|gpu| gpu.clone_graph(graph)))
+    }
+
+    fn hipGraphNodeFindInClone(out: Out<Handle>, node: Handle, clone: Handle) {
+        with(|gpu| out.set(gpu.copy_of(node, clone)?))
+    }
+
+    fn hipGraphDestroyNode(node: Handle) {
+        with(|gpu| gpu.destroy_node(node))
+    }
+
+    fn hipGraphNodeGetType(node: Handle, out: Out<u32>) {
+        with(|gpu| out.set(gpu.node(node)?.work.node_type()))
+    }
 
     fn hipGraphAddDependencies(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize) {
         set_edges(graph, from, to, count, true)
@@ -103,7 +120,11 @@ exports! {
 
     fn hipGraphNodeGetDependentNodes(node: Handle, nodes: Out<Handle>, count: Out<usize>) {
         let edges = with(|gpu| gpu.edges(gpu.node(node)?.graph))?;
-        answer(&nodes, &count, &edges.into_iter().filter(|&(from, _)| from == node).map(|(_, to)| to).collect::<Vec<_>>())
+        answer(
+            &nodes,
+            &count,
+            &edges.into_iter().filter(|&(from, _)| from == node).map(|(_, to)| to).collect::<Vec<_>>(),
+        )
     }
 
     fn hipGraphDebugDotPrint(graph: Handle, path: Text) {
@@ -111,8 +132,13 @@ exports! {
         std::fs::write(OsStr::from_bytes(path.get()?.to_bytes()), text).map_err(|_| Error::OperatingSystem)
     }
 
-    fn hipGraphInstantiate(out: Out<Handle>, graph: Handle) { instantiate(&out, graph, 0) }
-    fn hipGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64) { instantiate(&out, graph, flags) }
+    fn hipGraphInstantiate(out: Out<Handle>, graph: Handle) {
+        instantiate(&out, graph, 0)
+    }
+
+    fn hipGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64) {
+        instantiate(&out, graph, flags)
+    }
 
     fn hipGraphInstantiateWithParams(out: Out<Handle>, graph: Handle, parameters: Out<Instantiation>) {
         let given = parameters.get()?;
@@ -120,12 +146,19 @@ exports! {
         parameters.set(Instantiation { culprit: 0, result: outcome.is_err().into(), ..given }).and(outcome)
     }
 
-    fn hipGraphExecDestroy(executable: Handle) { with(|gpu| gpu.destroy_executable(executable)) }
-    fn hipGraphExecGetFlags(executable: Handle, out: Out<u64>) { with(|gpu| out.set(gpu.executable(executable)?.flags)) }
+    fn hipGraphExecDestroy(executable: Handle) {
+        with(|gpu| gpu.destroy_executable(executable))
+    }
+
+    fn hipGraphExecGetFlags(executable: Handle, out: Out<u64>) {
+        with(|gpu| out.set(gpu.executable(executable)?.flags))
+    }
 
     fn hipGraphExecUpdate(executable: Handle, graph: Handle, culprit: Out<Handle>, result: Out<u32>) {
         valid(!result.is_null())?;
-        let Some((mismatch, node)) = with(|gpu| gpu.update_executable(executable, graph))? else { return result.set(0) };
+        let Some((mismatch, node)) = with(|gpu| gpu.update_executable(executable, graph))? else {
+            return result.set(0);
+        };
         culprit.offer(node);
         result.set(mismatch as u32).and(Err(Error::GraphExecUpdateFailure))
     }

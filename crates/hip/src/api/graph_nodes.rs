@@ -282,5 +282,7 @@ exports! {
     }
 
     /// A graph's memory is freed with the graph, so none is ever held in reserve.
-    fn hipDeviceGraphMemTrim(ordinal: i32) { super::device::device(ordinal).map(drop) }
+    fn hipDeviceGraphMemTrim(ordinal: i32) {
+        super::device::device(ordinal).map(drop)
+    }
 }

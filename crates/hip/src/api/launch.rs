@@ -48,7 +48,8 @@ struct Configuration {
 
 thread_local! {
     /// A stack, as a launch's arguments may launch kernels. It has no destructor, so that others' can launch too.
-    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Configuration>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Configuration>>> =
+        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 impl Request {
@@ -180,7 +181,8 @@ fn launch_extended<Size: Into<u64>>(configuration: Extended<Size>, function: u64
     Request { cooperative, ..Request::new(function, grid, block, shared_size.into(), arguments) }.launch(stream)
 }
 
-/// Declares launches whose grid is in work-items. HIP kernels are compiled for whole groups only. Each has a C++ name too.
+/// Declares launches whose grid is in work-items. HIP kernels are compiled for whole groups only. Each has a
+/// C++ name too.
 macro_rules! launches_by_items {
     ($($name:ident)*) => {$(exports! {
         fn $name(
@@ -190,7 +192,8 @@ macro_rules! launches_by_items {
             let (items, block) = ([x, y, z], [width.min(x), height.min(y), depth.min(z)]);
             require(!block.contains(&0), Error::InvalidConfiguration)?;
             valid((0..3).all(|axis| items[axis].is_multiple_of(block[axis])))?;
-            let (grid, arguments) = (Dim3([0, 1, 2].map(|axis| items[axis] / block[axis])), Source::Caller { each, extra });
+            let grid = Dim3([0, 1, 2].map(|axis| items[axis] / block[axis]));
+            let arguments = Source::Caller { each, extra };
             Request::new(function, grid, Dim3(block), shared_size, arguments).launch_between(stream, start, stop)
         }
     })*};
@@ -204,8 +207,13 @@ launches_by_items! {
 }
 
 exports! {
-    fn __hipPushCallConfiguration(grid: Dim3, block: Dim3, shared: u64, stream: Handle) { push(grid, block, shared, stream) }
-    fn hipConfigureCall(grid: Dim3, block: Dim3, shared: u64, stream: Handle) { push(grid, block, shared, stream) }
+    fn __hipPushCallConfiguration(grid: Dim3, block: Dim3, shared: u64, stream: Handle) {
+        push(grid, block, shared, stream)
+    }
+
+    fn hipConfigureCall(grid: Dim3, block: Dim3, shared: u64, stream: Handle) {
+        push(grid, block, shared, stream)
+    }
 
     fn __hipPopCallConfiguration(grid: Out<Dim3>, block: Out<Dim3>, shared: Out<u64>, stream: Out<Handle>) {
         let last = pop()?;
@@ -226,18 +234,37 @@ exports! {
         Request::new(function, grid, block, shared_size, Source::Packed(arguments)).launch(stream)
     }
 
-    fn hipLaunchKernel | hipLaunchKernel_spt(function: u64, grid: Dim3, block: Dim3, each: Pointers, shared: u64, stream: Handle) {
+    fn hipLaunchKernel | hipLaunchKernel_spt(
+        function: u64,
+        grid: Dim3,
+        block: Dim3,
+        each: Pointers,
+        shared: u64,
+        stream: Handle,
+    ) {
         Request::plain(function, grid, block, each, shared).launch(stream)
     }
 
     fn hipExtLaunchKernel(
-        function: u64, grid: Dim3, block: Dim3, each: Pointers, shared: u64, stream: Handle, start: Handle, stop: Handle,
+        function: u64,
+        grid: Dim3,
+        block: Dim3,
+        each: Pointers,
+        shared: u64,
+        stream: Handle,
+        start: Handle,
+        stop: Handle,
     ) {
         Request::plain(function, grid, block, each, shared).launch_between(stream, start, stop)
     }
 
     fn hipLaunchCooperativeKernel | hipLaunchCooperativeKernel_spt(
-        function: u64, grid: Dim3, block: Dim3, each: Pointers, shared: u32, stream: Handle,
+        function: u64,
+        grid: Dim3,
+        block: Dim3,
+        each: Pointers,
+        shared: u32,
+        stream: Handle,
     ) {
         Request::plain(function, grid, block, each, shared.into()).cooperative().launch(stream)
     }
@@ -259,17 +286,36 @@ exports! {
     }
 
     fn hipModuleLaunchKernel(
-        function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared: u32, stream: Handle,
-        each: Pointers, extra: Pointers,
+        function: Handle,
+        x: u32,
+        y: u32,
+        z: u32,
+        width: u32,
+        height: u32,
+        depth: u32,
+        shared: u32,
+        stream: Handle,
+        each: Pointers,
+        extra: Pointers,
     ) {
         let (grid, block) = (Dim3([x, y, z]), Dim3([width, height, depth]));
         Request::new(function, grid, block, shared.into(), Source::Caller { each, extra }).launch(stream)
     }
 
     fn hipModuleLaunchCooperativeKernel(
-        function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared: u32, stream: Handle,
+        function: Handle,
+        x: u32,
+        y: u32,
+        z: u32,
+        width: u32,
+        height: u32,
+        depth: u32,
+        shared: u32,
+        stream: Handle,
         each: Pointers,
     ) {
-        Request::plain(function, Dim3([x, y, z]), Dim3([width, height, depth]), each, shared.into()).cooperative().launch(stream)
+        Request::plain(function, Dim3([x, y, z]), Dim3([width, height, depth]), each, shared.into())
+            .cooperative()
+            .launch(stream)
     }
 }

@@ -71,7 +71,12 @@ exports! {
     }
 
     fn hipMemRangeGetAttributes(
-        outs: In<Out<Opaque>>, capacities: In<usize>, which: In<u32>, count: usize, address: u64, size: u64,
+        outs: In<Out<Opaque>>,
+        capacities: In<usize>,
+        which: In<u32>,
+        count: usize,
+        address: u64,
+        size: u64,
     ) {
         valid(count > 0)?;
         (0..count).try_for_each(|at| attribute(&outs.at(at)?, capacities.at(at)?, which.at(at)?, address, size))

@@ -57,10 +57,21 @@ fn free_allocated(address: u64) -> Result {
 }
 
 exports! {
-    fn hipMalloc(out: Out<u64>, size: u64) { allocate(&out, size, MemoryKind::Device, 0) }
-    fn hipMalloc3D(out: Out<Pitched>, extent: Extent) { out.fill(|| allocate_pitched(extent)) }
-    fn hipMallocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64) { allocate_rows(&out, &pitch, width, height) }
-    fn hipFree(address: u64) { free_allocated(address) }
+    fn hipMalloc(out: Out<u64>, size: u64) {
+        allocate(&out, size, MemoryKind::Device, 0)
+    }
+
+    fn hipMalloc3D(out: Out<Pitched>, extent: Extent) {
+        out.fill(|| allocate_pitched(extent))
+    }
+
+    fn hipMallocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64) {
+        allocate_rows(&out, &pitch, width, height)
+    }
+
+    fn hipFree(address: u64) {
+        free_allocated(address)
+    }
 
     fn hipExtMallocWithFlags(out: Out<u64>, size: u64, flags: u32) {
         valid(flags <= 4).and_then(|()| allocate(&out, size, MemoryKind::Device, flags))
@@ -70,12 +81,29 @@ exports! {
         valid(matches!(element_size, 4 | 8 | 16)).and_then(|()| allocate_rows(&out, &pitch, width, height))
     }
 
-    fn hipHostMalloc(out: Out<u64>, size: u64, flags: u32) { allocate_pinned(&out, size, flags) }
-    fn hipHostAlloc(out: Out<u64>, size: u64, flags: u32) { allocate_pinned(&out, size, flags) }
-    fn hipMallocHost(out: Out<u64>, size: u64) { allocate_pinned(&out, size, 0) }
-    fn hipMemAllocHost(out: Out<u64>, size: u64) { allocate_pinned(&out, size, 0) }
-    fn hipHostFree(address: u64) { free_allocated(address) }
-    fn hipFreeHost(address: u64) { free_allocated(address) }
+    fn hipHostMalloc(out: Out<u64>, size: u64, flags: u32) {
+        allocate_pinned(&out, size, flags)
+    }
+
+    fn hipHostAlloc(out: Out<u64>, size: u64, flags: u32) {
+        allocate_pinned(&out, size, flags)
+    }
+
+    fn hipMallocHost(out: Out<u64>, size: u64) {
+        allocate_pinned(&out, size, 0)
+    }
+
+    fn hipMemAllocHost(out: Out<u64>, size: u64) {
+        allocate_pinned(&out, size, 0)
+    }
+
+    fn hipHostFree(address: u64) {
+        free_allocated(address)
+    }
+
+    fn hipFreeHost(address: u64) {
+        free_allocated(address)
+    }
 
     fn hipHostRegister(address: u64, size: u64, flags: u32) {
         valid(address != 0 && size != 0 && flags <= 0xf)?;

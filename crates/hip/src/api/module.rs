@@ -60,14 +60,26 @@ exports! {
         if image.is_empty() { Err(Error::InvalidImage) } else { load(&out, image.as_ptr() as u64, image.len() as u64) }
     }
 
-    fn hipModuleLoadData(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
-    fn hipModuleLoadFatBinary(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
+    fn hipModuleLoadData(out: Out<Handle>, image: u64) {
+        load(&out, image, u64::MAX)
+    }
+
+    fn hipModuleLoadFatBinary(out: Out<Handle>, image: u64) {
+        load(&out, image, u64::MAX)
+    }
 
     /// The options are for a run-time compiler, and ROCm ignores them too.
-    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64) { load(&out, image, u64::MAX) }
+    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64) {
+        load(&out, image, u64::MAX)
+    }
 
-    fn hipModuleUnload(module: Handle) { finish_all().and_then(|()| with(|gpu| gpu.unload_module(module))) }
-    fn hipGetFuncBySymbol(out: Out<Handle>, address: u64) { with(|gpu| out.set(gpu.function(address, current_device())?)) }
+    fn hipModuleUnload(module: Handle) {
+        finish_all().and_then(|()| with(|gpu| gpu.unload_module(module)))
+    }
+
+    fn hipGetFuncBySymbol(out: Out<Handle>, address: u64) {
+        with(|gpu| out.set(gpu.function(address, current_device())?))
+    }
 
     fn hipModuleGetFunction(out: Out<Handle>, module: Handle, name: Text) {
         out.fill(|| with(|gpu| gpu.module_function(module, &name.get()?.to_string_lossy())))
@@ -80,7 +92,9 @@ exports! {
         Ok(())
     }
 
-    fn hipFuncGetAttributes(out: Out<Attributes>, function: u64) { out.fill(|| attributes(function)) }
+    fn hipFuncGetAttributes(out: Out<Attributes>, function: u64) {
+        out.fill(|| attributes(function))
+    }
 
     fn hipFuncGetAttribute(out: Out<u32>, attribute: u32, function: Handle) {
         let all = attributes(function)?;
@@ -105,6 +119,11 @@ exports! {
         valid(attribute == 8 && (0..=largest).contains(&value) || attribute == 9 && (-1..=100).contains(&value))
     }
 
-    fn hipFuncSetCacheConfig(function: u64, configuration: u32) { attributes(function).and(valid(configuration <= 3)) }
-    fn hipFuncSetSharedMemConfig(function: u64, configuration: u32) { attributes(function).and(valid(configuration <= 2)) }
+    fn hipFuncSetCacheConfig(function: u64, configuration: u32) {
+        attributes(function).and(valid(configuration <= 3))
+    }
+
+    fn hipFuncSetSharedMemConfig(function: u64, configuration: u32) {
+        attributes(function).and(valid(configuration <= 2))
+    }
 }

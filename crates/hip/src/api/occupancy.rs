@@ -44,7 +44,13 @@ exports! {
         active_groups(&out, function, block, shared)
     }
 
-    fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(out: Out<u32>, function: u64, block: i32, shared: u64, flags: u32) {
+    fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+        out: Out<u32>,
+        function: u64,
+        block: i32,
+        shared: u64,
+        flags: u32,
+    ) {
         valid(flags <= 1).and_then(|()| active_groups(&out, function, block, shared))
     }
 
@@ -53,7 +59,11 @@ exports! {
     }
 
     fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        out: Out<u32>, function: u64, block: i32, shared: u64, flags: u32,
+        out: Out<u32>,
+        function: u64,
+        block: i32,
+        shared: u64,
+        flags: u32,
     ) {
         valid(flags <= 1).and_then(|()| active_groups(&out, function, block, shared))
     }
@@ -62,12 +72,23 @@ exports! {
         best_block(&grid, &block, function, shared, limit)
     }
 
-    fn hipModuleOccupancyMaxPotentialBlockSize(grid: Out<u32>, block: Out<u32>, function: u64, shared: u64, limit: i32) {
+    fn hipModuleOccupancyMaxPotentialBlockSize(
+        grid: Out<u32>,
+        block: Out<u32>,
+        function: u64,
+        shared: u64,
+        limit: i32,
+    ) {
         best_block(&grid, &block, function, shared, limit)
     }
 
     fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
-        grid: Out<u32>, block: Out<u32>, function: u64, shared: u64, limit: i32, flags: u32,
+        grid: Out<u32>,
+        block: Out<u32>,
+        function: u64,
+        shared: u64,
+        limit: i32,
+        flags: u32,
     ) {
         valid(flags <= 1).and_then(|()| best_block(&grid, &block, function, shared, limit))
     }

@@ -93,7 +93,9 @@ exports! {
         })
     }
 
-    fn hipPointerGetAttribute(out: Out<Opaque>, which: u32, address: u64) { attribute(&out, which, address) }
+    fn hipPointerGetAttribute(out: Out<Opaque>, which: u32, address: u64) {
+        attribute(&out, which, address)
+    }
 
     fn hipDrvPointerGetAttributes(count: u32, which: In<u32>, outs: In<Out<Opaque>>, address: u64) {
         valid(count > 0)?;
@@ -104,8 +106,13 @@ exports! {
         valid(flags == 0).and(host_visible(address)).and_then(|_| out.set(address))
     }
 
-    fn hipHostGetFlags(out: Out<u32>, address: u64) { out.set(host_visible(address)?.flags) }
-    fn hipMemPtrGetInfo(address: u64, out: Out<u64>) { out.set(lookup(address)?.ok_or(Error::InvalidValue)?.span.size) }
+    fn hipHostGetFlags(out: Out<u32>, address: u64) {
+        out.set(host_visible(address)?.flags)
+    }
+
+    fn hipMemPtrGetInfo(address: u64, out: Out<u64>) {
+        out.set(lookup(address)?.ok_or(Error::InvalidValue)?.span.size)
+    }
 
     fn hipMemGetAddressRange(base: Out<u64>, size: Out<u64>, address: u64) {
         let span = lookup(address)?.ok_or(Error::NotFound)?.span;

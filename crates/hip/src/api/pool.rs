@@ -48,11 +48,13 @@ struct Access {
 
 exports! {
     fn hipMallocAsync(out: Out<u64>, size: u64, stream: Handle) {
-        out.fill(|| with(|gpu| {
-            let device = gpu.stream(stream)?.device;
-            let pool = gpu.current_pool(device);
-            gpu.allocate_in_order(size, pool, stream)
-        }))
+        out.fill(|| {
+            with(|gpu| {
+                let device = gpu.stream(stream)?.device;
+                let pool = gpu.current_pool(device);
+                gpu.allocate_in_order(size, pool, stream)
+            })
+        })
     }
 
     fn hipMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle) {
@@ -63,13 +65,26 @@ exports! {
         if address == 0 { Ok(()) } else { with(|gpu| gpu.free_in_order(address, stream)) }
     }
 
-    fn hipDeviceGetDefaultMemPool(out: Out<Handle>, ordinal: i32) { with(|gpu| out.set(gpu.default_pool(gpu.device(ordinal)?))) }
-    fn hipDeviceGetMemPool(out: Out<Handle>, ordinal: i32) { with(|gpu| out.set(gpu.current_pool(gpu.device(ordinal)?))) }
-    fn hipDeviceSetMemPool(ordinal: i32, pool: Handle) { with(|gpu| gpu.choose_pool(gpu.device(ordinal)?, pool)) }
-    fn hipMemPoolDestroy(pool: Handle) { with(|gpu| gpu.destroy_pool(pool)) }
+    fn hipDeviceGetDefaultMemPool(out: Out<Handle>, ordinal: i32) {
+        with(|gpu| out.set(gpu.default_pool(gpu.device(ordinal)?)))
+    }
+
+    fn hipDeviceGetMemPool(out: Out<Handle>, ordinal: i32) {
+        with(|gpu| out.set(gpu.current_pool(gpu.device(ordinal)?)))
+    }
+
+    fn hipDeviceSetMemPool(ordinal: i32, pool: Handle) {
+        with(|gpu| gpu.choose_pool(gpu.device(ordinal)?, pool))
+    }
+
+    fn hipMemPoolDestroy(pool: Handle) {
+        with(|gpu| gpu.destroy_pool(pool))
+    }
 
     /// A pool holds nothing that isn't in use.
-    fn hipMemPoolTrimTo(pool: Handle, _kept: u64) { with(|gpu| gpu.pool(pool).map(drop)) }
+    fn hipMemPoolTrimTo(pool: Handle, _kept: u64) {
+        with(|gpu| gpu.pool(pool).map(drop))
+    }
 
     fn hipMemPoolCreate(out: Out<Handle>, properties: In<PoolProperties>) {
         out.fill(|| with(|gpu| Ok(gpu.create_pool(properties.get()?.device(gpu)?))))

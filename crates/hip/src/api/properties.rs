@@ -126,9 +126,17 @@ fn fill(out: &Out<Opaque>, ordinal: i32, layout: &Layout) -> Result {
 }
 
 exports! {
-    fn hipGetDeviceProperties(out: Out<Opaque>, ordinal: i32) { fill(&out, ordinal, &OLD) }
-    fn hipGetDevicePropertiesR0000(out: Out<Opaque>, ordinal: i32) { fill(&out, ordinal, &OLD) }
-    fn hipGetDevicePropertiesR0600(out: Out<Opaque>, ordinal: i32) { fill(&out, ordinal, &NEW) }
+    fn hipGetDeviceProperties(out: Out<Opaque>, ordinal: i32) {
+        fill(&out, ordinal, &OLD)
+    }
+
+    fn hipGetDevicePropertiesR0000(out: Out<Opaque>, ordinal: i32) {
+        fill(&out, ordinal, &OLD)
+    }
+
+    fn hipGetDevicePropertiesR0600(out: Out<Opaque>, ordinal: i32) {
+        fill(&out, ordinal, &NEW)
+    }
 
     fn hipDeviceGetAttribute(out: Out<u32>, attribute: u32, ordinal: i32) {
         let (device, ordinal) = describe(ordinal)?;
@@ -140,8 +148,13 @@ exports! {
         }
     }
 
-    fn hipDeviceGetName(out: Out<u8>, capacity: i32, ordinal: i32) { out.set_text(&describe(ordinal)?.0.name, capacity) }
-    fn hipDeviceTotalMem(out: Out<u64>, ordinal: i32) { out.set(describe(ordinal)?.0.memory) }
+    fn hipDeviceGetName(out: Out<u8>, capacity: i32, ordinal: i32) {
+        out.set_text(&describe(ordinal)?.0.name, capacity)
+    }
+
+    fn hipDeviceTotalMem(out: Out<u64>, ordinal: i32) {
+        out.set(describe(ordinal)?.0.memory)
+    }
 
     fn hipDeviceGetUuid(out: Out<[u8; 16]>, ordinal: i32) {
         out.set(uuid(describe(ordinal)?.1).as_bytes().try_into().map_err(|_| Error::Unknown)?)

@@ -19,9 +19,17 @@ extern "C" fn hipGetStreamDeviceId(stream: Handle) -> i32 {
 }
 
 exports! {
-    fn hipStreamCreate(out: Out<Handle>) { create(&out, 0, 0) }
-    fn hipStreamCreateWithFlags(out: Out<Handle>, flags: u32) { create(&out, flags, 0) }
-    fn hipStreamCreateWithPriority(out: Out<Handle>, flags: u32, priority: i32) { create(&out, flags, priority) }
+    fn hipStreamCreate(out: Out<Handle>) {
+        create(&out, 0, 0)
+    }
+
+    fn hipStreamCreateWithFlags(out: Out<Handle>, flags: u32) {
+        create(&out, flags, 0)
+    }
+
+    fn hipStreamCreateWithPriority(out: Out<Handle>, flags: u32, priority: i32) {
+        create(&out, flags, priority)
+    }
 
     /// A mask says where kernels run, which they can't observe here.
     fn hipExtStreamCreateWithCUMask(out: Out<Handle>, words: u32, mask: In<u32>) {
@@ -39,16 +47,29 @@ exports! {
         Ok(())
     }
 
-    fn hipStreamGetFlags | hipStreamGetFlags_spt(stream: Handle, out: Out<u32>) { with(|gpu| out.set(gpu.stream(stream)?.flags)) }
-    fn hipStreamGetDevice(stream: Handle, out: Out<u32>) { with(|gpu| out.set(gpu.stream(stream)?.device)) }
-    fn hipStreamGetId(stream: Handle, out: Out<u64>) { with(|gpu| out.set(gpu.resolve(stream)?)) }
+    fn hipStreamGetFlags | hipStreamGetFlags_spt(stream: Handle, out: Out<u32>) {
+        with(|gpu| out.set(gpu.stream(stream)?.flags))
+    }
+
+    fn hipStreamGetDevice(stream: Handle, out: Out<u32>) {
+        with(|gpu| out.set(gpu.stream(stream)?.device))
+    }
+
+    fn hipStreamGetId(stream: Handle, out: Out<u64>) {
+        with(|gpu| out.set(gpu.resolve(stream)?))
+    }
 
     fn hipStreamGetPriority | hipStreamGetPriority_spt(stream: Handle, out: Out<i32>) {
         with(|gpu| out.set(gpu.stream(stream)?.priority))
     }
 
-    fn hipStreamQuery | hipStreamQuery_spt(stream: Handle) { with(|gpu| gpu.query_stream(stream)) }
-    fn hipStreamSynchronize | hipStreamSynchronize_spt(stream: Handle) { with(|gpu| gpu.await_stream(stream)) }
+    fn hipStreamQuery | hipStreamQuery_spt(stream: Handle) {
+        with(|gpu| gpu.query_stream(stream))
+    }
+
+    fn hipStreamSynchronize | hipStreamSynchronize_spt(stream: Handle) {
+        with(|gpu| gpu.await_stream(stream))
+    }
 
     fn hipStreamWaitEvent | hipStreamWaitEvent_spt(stream: Handle, event: Handle, flags: u32) {
         valid(flags <= 1).and_then(|()| with(|gpu| gpu.wait_for_event(stream, event)))
@@ -59,7 +80,12 @@ exports! {
         with(|gpu| gpu.submit(stream, Work::Host(Callback::Host { function, data })))
     }
 
-    fn hipStreamAddCallback | hipStreamAddCallback_spt(stream: Handle, function: Option<StreamCallback>, data: u64, flags: u32) {
+    fn hipStreamAddCallback | hipStreamAddCallback_spt(
+        stream: Handle,
+        function: Option<StreamCallback>,
+        data: u64,
+        flags: u32,
+    ) {
         let function = function.filter(|_| flags == 0).ok_or(Error::InvalidValue)?;
         with(|gpu| {
             require(!gpu.is_capturing(stream)?, Error::StreamCaptureUnsupported)?;

@@ -200,10 +200,11 @@ impl Gpu {
         Ok(Point { queue, count: count + 1 })
     }
 
-    /// Has the GPU do something before it looks at any later request.
+    /// Has the GPU do something that takes no turn, and sees it done, so that all later work is ordered after it.
     pub(super) fn run_at_once(&mut self, device: u32, operation: Operation) -> Result {
         let stream = self.implicit_stream(device, Role::Prompt)?;
-        self.enqueue(stream, Vec::new(), operation).map(drop)
+        let end = self.enqueue(stream, Vec::new(), operation)?;
+        self.query(vec![end])
     }
 
     /// Has the GPU do something once all work so far has ended.

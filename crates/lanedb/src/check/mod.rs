@@ -44,7 +44,7 @@ pub fn check(arguments: &ArgMatches) -> Result<ExitCode> {
     let checked = OnceLock::new();
     let service = Service {
         launch_sites: true,
-        progress: Some(crate::hip::kernel_name),
+        progress: crate::hip::progress(),
         supervisor: Some(Arc::new(Silent)),
         asks_at_exit: false,
     };

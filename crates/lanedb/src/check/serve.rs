@@ -17,8 +17,7 @@ use super::report::{FaultReporter, Report};
 pub fn serve(options: Options, socket: UnixStream) -> Result<()> {
     let Some(flags) = Flags::from_environment()? else {
         let supervisor: Arc<dyn Supervisor> = Arc::new(FaultReporter::default());
-        let service =
-            Service { progress: Some(crate::hip::kernel_name), supervisor: Some(supervisor), ..Service::default() };
+        let service = Service { progress: crate::hip::progress(), supervisor: Some(supervisor), ..Service::default() };
         return Ok(lanedb_vgpu::serve(&VirtualGpu::new(options), &service, socket)?);
     };
     let (gpu, checker) = super::checked_gpu(options, &flags);
@@ -37,7 +36,7 @@ pub fn serve(options: Options, socket: UnixStream) -> Result<()> {
     }
     let service = Service {
         launch_sites: true,
-        progress: Some(crate::hip::kernel_name),
+        progress: crate::hip::progress(),
         supervisor: Some(reporter.clone()),
         asks_at_exit: true,
     };

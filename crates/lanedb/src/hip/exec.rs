@@ -39,7 +39,7 @@ pub fn program_argument() -> Arg {
 /// Runs the program, and ends as it does.
 pub fn exec(arguments: &ArgMatches) -> Result<ExitCode> {
     let service = Service {
-        progress: Some(super::kernel_name),
+        progress: super::progress(),
         supervisor: Some(Arc::new(FaultReporter::default())),
         ..Service::default()
     };

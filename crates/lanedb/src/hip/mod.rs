@@ -33,9 +33,10 @@ fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::f
     arguments.get_one::<u32>("devices").map(|devices| (DEVICES.into(), devices.to_string().into()))
 }
 
-/// A kernel's name in the source, given its symbol.
-pub fn kernel_name(symbol: &str) -> String {
-    lanedb_symbols::demangle_name(symbol).unwrap_or_else(|| symbol.to_owned())
+/// How a line of progress names a kernel, given its symbol. A terminal that can't erase the line gets none.
+pub fn progress() -> Option<fn(&str) -> String> {
+    std::env::var_os("TERM").filter(|name| !name.is_empty() && name != "dumb")?;
+    Some(|symbol| lanedb_symbols::demangle_name(symbol).unwrap_or_else(|| symbol.to_owned()))
 }
 
 /// The GPU that a program with this environment gets.

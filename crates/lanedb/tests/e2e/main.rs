@@ -5,6 +5,7 @@ mod device_variables;
 mod differential;
 mod editors;
 mod numpy;
+mod progress;
 mod support;
 mod toolchain;
 
@@ -19,6 +20,7 @@ fn main() {
     tests.extend(differential::tests());
     tests.extend(numpy::tests());
     tests.extend(check_cases::tests());
+    tests.extend(progress::tests());
     tests.extend(toolchain::tests());
     tests.extend(editors::tests());
     run_tests(tests)

@@ -140,7 +140,8 @@ void user_objects() {
   static int destroyed;
   hipUserObject_t object;
   hipGraph_t graph = capture_digits(1, 2);
-  must(hipUserObjectCreate(&object, &destroyed, [](void *count) { ++*(int *)count; }, 1, hipUserObjectNoDestructorSync));
+  auto destroy = [](void *count) { ++*(int *)count; };
+  must(hipUserObjectCreate(&object, &destroyed, destroy, 1, hipUserObjectNoDestructorSync));
   must(hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove));
   hipGraphExec_t executable = instantiate(graph);
   must(hipGraphDestroy(graph));

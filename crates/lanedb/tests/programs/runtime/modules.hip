@@ -23,7 +23,8 @@ void run(hipModule_t module) {
     char extra;
   } packed = {cell, 0};
   size = sizeof packed;
-  void *buffer[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &packed, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
+  void *buffer[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &packed, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                    HIP_LAUNCH_PARAM_END};
   must(hipExtModuleLaunchKernel(scale, 6, 1, 1, 2, 1, 1, 0, nullptr, nullptr, buffer));
   must(hipModuleUnload(module));
   gives(hipErrorInvalidHandle, hipModuleUnload(module));

@@ -31,9 +31,9 @@ int main() {
     std::partial_sum(input.begin(), input.end(), sums.begin());
     Numbers sorted = input;
     std::sort(sorted.begin(), sorted.end());
-    auto sort = [&](void *scratch, size_t &size, auto in, auto out) { return rocprim::radix_sort_keys(scratch, size, in, out, count); };
-    auto scan = [&](void *scratch, size_t &size, auto in, auto out) { return rocprim::inclusive_scan(scratch, size, in, out, count); };
-    auto reduce = [&](void *scratch, size_t &size, auto in, auto out) { return rocprim::reduce(scratch, size, in, out, count); };
+    auto sort = [&](auto &&...buffers) { return rocprim::radix_sort_keys(buffers..., count); };
+    auto scan = [&](auto &&...buffers) { return rocprim::inclusive_scan(buffers..., count); };
+    auto reduce = [&](auto &&...buffers) { return rocprim::reduce(buffers..., count); };
     expect(run(input, count, sort) == sorted);
     expect(run(input, count, scan) == sums);
     expect(run(input, 1, reduce)[0] == sums.back());

@@ -44,7 +44,8 @@ int main() {
   // The first 2^n points of a Sobol sequence fall one in each of 2^n equal intervals.
   std::vector<bool> hit(COUNT);
   size_t intervals = 0;
-  for (unsigned point : draw<unsigned>(SOBOL32, rocrand_generate)) intervals += !hit[point >> 16], hit[point >> 16] = true;
+  for (unsigned point : draw<unsigned>(SOBOL32, rocrand_generate))
+    intervals += !hit[point >> 16], hit[point >> 16] = true;
   std::printf("sobol: %zu intervals\n", intervals);
 
   summarize("uniform", draw<double>(MTGP32, rocrand_generate_uniform_double));

@@ -103,4 +103,6 @@ void far_ahead() {
   expect(fetch(cell) == 10000);
 }
 
-int main() { RUN(side_by_side), RUN(null_stream_takes_turns), RUN(events), RUN(callbacks), RUN(threads), RUN(far_ahead); }
+int main() {
+  RUN(side_by_side), RUN(null_stream_takes_turns), RUN(events), RUN(callbacks), RUN(threads), RUN(far_ahead);
+}
