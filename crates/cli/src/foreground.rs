@@ -31,7 +31,7 @@ impl Shell {
     /// Lets the program go with `resume`, and waits for it to stop unless it is to run in the `background`.
     pub fn let_go(&mut self, background: bool, resume: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result {
         // The terminal changes hands first, or a program that read it at once would be stopped for that.
-        self.lend_terminal(!background);
+        self.lend_terminal(!background && self.debugger.resumes_host());
         let outcome = resume(&mut self.debugger).map_err(Error::from).and_then(|()| {
             self.foreground.resumptions += 1;
             self.foreground.in_background = background;
@@ -116,7 +116,7 @@ impl Shell {
         let Notice::Stopped(stop) = notice else { return Ok(true) };
         match (stop.cause, repeats) {
             (Cause::Stepped { .. }, Some((movement, left @ 1..))) => {
-                self.lend_terminal(!self.foreground.in_background);
+                self.lend_terminal(!self.foreground.in_background && self.debugger.resumes_host());
                 self.debugger.step(&movement)?;
                 self.foreground.repeats = Some((movement, left - 1));
                 return Ok(false);

@@ -208,6 +208,8 @@ impl Session {
             block: warp.grid.block_size,
             shared_size: warp.grid.shared_size,
             private_size: 0,
+            fence: "",
+            descriptor: None,
             arguments: None,
         });
         dispatches.collect()

@@ -71,7 +71,9 @@ impl Debugger {
         let Some(process) = &self.process else { return Ok(self.backends.host.architecture()) };
         match self.module_at(address) {
             Some(module) => Ok(process.target(module.target).module_architecture(module.id)?),
-            None => Ok(self.selected_frame()?.stack.architecture.clone()),
+            None => Ok(self
+                .selected_frame()
+                .map_or_else(|_| self.backends.host.architecture(), |frame| frame.stack.architecture.clone())),
         }
     }
 }

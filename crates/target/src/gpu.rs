@@ -78,6 +78,8 @@ pub struct Queue {
     pub id: u32,
     /// How the system names it.
     pub target_id: String,
+    /// What kind of packets it takes, such as `HSA`.
+    pub kind: &'static str,
     /// How many packets it has finished.
     pub read: u64,
     /// How many packets it was given.
@@ -103,6 +105,11 @@ pub struct Dispatch {
     pub shared_size: u32,
     /// Bytes of private memory a lane.
     pub private_size: u32,
+    /// What it waits for and publishes, in HSA's letters: `B` for the packet before it, and `As` and `Rs` to acquire and
+    /// release the whole system's memory. Empty if that isn't known.
+    pub fence: &'static str,
+    /// Where its kernel's descriptor is, if it has one.
+    pub descriptor: Option<u64>,
     /// Where its arguments are in global memory, if they are.
     pub arguments: Option<u64>,
 }

@@ -21,9 +21,16 @@ pub const FAMILY: Family = Family {
             .details("Sizes are in work-items. `-full` adds the sizes of shared and private memory, and where the arguments are."),
         Command::new("queue find", find_queues).usage("REGEX").summary("Find queues by target id."),
         Command::new("dispatch find", find_dispatches).usage("REGEX").summary("Find dispatches by target id or kernel."),
+        Command::new("show architecture", show_architecture).summary("Name the selected thread's instruction set."),
     ],
     settings: &[],
 };
+
+fn show_architecture(shell: &mut Shell, _: &str) -> Result {
+    let architecture = shell.debugger.architecture_at(shell.debugger.selected_frame().map_or(0, |frame| frame.pc()))?;
+    outln!(shell, "The target architecture is set to \"auto\" (currently \"{}\").", architecture.name());
+    Ok(())
+}
 
 fn position(shell: &Shell) -> Option<WavePosition> {
     shell.selected_thread().ok()?.position
@@ -62,10 +69,10 @@ fn info_agents(shell: &mut Shell, numbers: &str) -> Result {
 
 fn info_queues(shell: &mut Shell, numbers: &str) -> Result {
     let (list, current) = (NumberList::parse(shell, numbers)?, position(shell).map(|position| position.queue));
-    let mut table = Table::new(&[("", 1), ("Id", 4), ("Target Id", 0), ("Read", 6), ("Write", 6)]);
+    let mut table = Table::new(&[("", 1), ("Id", 4), ("Target Id", 0), ("Type", 12), ("Read", 6), ("Write", 6)]);
     for queue in shell.debugger.queues().into_iter().filter(|queue| list.selects(queue.id)) {
-        let mark = marker(current == Some(queue.id));
-        table.row(vec![mark, queue.id.to_string(), queue.target_id, queue.read.to_string(), queue.write.to_string()]);
+        let [id, read, write] = [queue.id.into(), queue.read, queue.write].map(|number| number.to_string());
+        table.row(vec![marker(current == Some(queue.id)), id, queue.target_id, queue.kind.into(), read, write]);
     }
     print(shell, &table, "queues", numbers)
 }
@@ -80,17 +87,11 @@ pub fn kernel_name(shell: &Shell, entry: u64) -> String {
 fn info_dispatches(shell: &mut Shell, text: &str) -> Result {
     let (options, numbers) = take_options(text, &["-full"]);
     let (list, current) = (NumberList::parse(shell, numbers)?, position(shell).map(|position| position.dispatch));
-    let full = if options.is_empty() { 0 } else { 2 };
-    let headings = [
-        ("", 1),
-        ("Id", 4),
-        ("Target Id", 0),
-        ("Grid", 0),
-        ("Workgroup", 0),
-        ("Address Spaces", 0),
-        ("Kernel Args", 18),
-    ];
-    let mut table = Table::new(&[&headings[..5 + full], &[("Kernel Function", 0)]].concat());
+    let brief = [("", 1), ("Id", 4), ("Target Id", 0), ("Grid", 0), ("Workgroup", 0), ("Fence", 7)];
+    let full = ["Address Spaces", "Kernel Descriptor", "Kernel Args", "Completion Signal"].map(|heading| (heading, 0));
+    let shown = [&brief[..], if options.is_empty() { &[] } else { &full }].concat();
+    let mut table = Table::new(&[&shown[..], &[("Kernel Function", 0)]].concat());
+    let pointer = |address: Option<u64>| address.map_or("(nil)".to_owned(), |address| format!("{address:#018x}"));
     for dispatch in shell.debugger.dispatches().iter().filter(|dispatch| list.selects(dispatch.id as u32)) {
         let sizes = |groups: Dim3| {
             let [x, y, z] = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(dispatch.block[axis]));
@@ -102,10 +103,14 @@ fn info_dispatches(shell: &mut Shell, text: &str) -> Result {
             dispatch.target_id.clone(),
             sizes(dispatch.grid),
             sizes([1; 3]),
+            dispatch.fence.into(),
             format!("Shared({}), Private({})", dispatch.shared_size, dispatch.private_size),
-            dispatch.arguments.map_or("(nil)".to_owned(), |address| format!("{address:#018x}")),
+            pointer(dispatch.descriptor),
+            pointer(dispatch.arguments),
+            // No back end ends a dispatch through a signal in the program's memory.
+            pointer(None),
         ];
-        row.truncate(5 + full);
+        row.truncate(shown.len());
         row.push(kernel_name(shell, dispatch.kernel));
         table.row(row);
     }

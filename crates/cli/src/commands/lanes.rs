@@ -94,7 +94,9 @@ fn lane(shell: &mut Shell, text: &str) -> Result {
         outln!(shell, "[Current lane is {}, thread {} ({id})]", at.lane, at.thread);
         return Ok(());
     }
-    switch_to(shell, Selection { lane: arguments::number(shell, text)?, level: 0, ..at })
+    let number = shell.integer(text)?;
+    let lane = number.try_into().map_err(|_| error!("Lane {number} does not exist on this thread."))?;
+    switch_to(shell, Selection { lane, level: 0, ..at })
 }
 
 /// `3`, `3,1` or `(3,1,0)`.

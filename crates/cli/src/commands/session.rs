@@ -53,6 +53,9 @@ pub const FAMILY: Family = Family {
         inert!("debuginfod enabled", "off", "Nothing is downloaded."),
         inert!("auto-load safe-path", "", "No script is loaded unasked."),
         inert!("can-use-hw-watchpoints", "1", "There are no software watchpoints."),
+        inert!("displaced-stepping", "auto", "A thread always passes a breakpoint without lifting it."),
+        inert!("amdgpu precise-memory", "on", "The virtual GPU always stops at the instruction that faults.")
+            .shows("AMDGPU precise memory access reporting is {} (currently enabled)."),
         inert!("breakpoint always-inserted", "on", "They always are."),
     ],
 };

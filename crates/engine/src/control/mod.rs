@@ -77,7 +77,7 @@ impl Control {
 
     /// The addresses that threads have been sent to.
     pub fn destinations(&self) -> impl Iterator<Item = (ThreadKey, u64)> {
-        self.steps.iter().flat_map(|(&thread, step)| step.destinations().iter().map(move |&address| (thread, address)))
+        self.steps.iter().flat_map(|(&thread, step)| step.destinations().map(move |address| (thread, address)))
     }
 
     /// Forgets the host threads of a program that `survivor` has replaced.

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use lanedb_symbols::{Function, Type, TypeKind};
-use lanedb_target::{Motion, StopReason};
+use lanedb_target::{ModuleKind, Motion, StopReason};
 
 use super::step::{Arrival, Goal, Next, Origin, Step};
 use crate::process::ThreadKey;
 use crate::stack::Stack;
-use crate::{Cause, Debugger, Error, Frame, Location, Result, Returned, Settings};
+use crate::{Cause, Debugger, Error, Frame, LoadedModule, Location, Result, Returned, Settings};
 
 /// How far the user wants a lane to go.
 #[derive(Clone, Debug)]
@@ -77,7 +77,18 @@ impl Debugger {
             }
         };
         let follows_lane = self.settings.follow_lane && !matches!(goal, Goal::Instruction { .. });
-        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false })
+        let catches = if thread.is_host() { self.catch_addresses() } else { Vec::new() };
+        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false, catches })
+    }
+
+    /// The function that every C++ handler calls first. Only the C++ library, or a program linked with it, has one.
+    fn catch_addresses(&self) -> Vec<u64> {
+        let modules =
+            self.modules().iter().filter(|module| module.kind == ModuleKind::Executable || module.name.contains("c++"));
+        let addresses = modules.flat_map(|LoadedModule { symbols, .. }| {
+            symbols.object.symbols_named("__cxa_begin_catch").into_iter().map(|symbol| symbols.address(symbol.address))
+        });
+        addresses.collect()
     }
 
     /// Shows a stop to the thread's step, if it has one.

@@ -194,10 +194,10 @@ impl Debugger {
         self.report(thread, lane, hidden, Cause::Hits { hits, moved })
     }
 
-    /// The lane that a step follows if it is one of `lanes`, or else their first.
+    /// The thread's selected lane if it is one of `lanes`, or else their first.
     fn lane_among(&self, thread: ThreadKey, lanes: LaneMask) -> Result<Option<Lane>> {
-        let followed = self.process()?.control.steps.get(&thread).map(|step| step.lane);
-        Ok(followed.filter(|&lane| lanes.contains(lane)).or(lanes.first()))
+        let selected = self.process()?.lane_of(thread);
+        Ok(if lanes.contains(selected) { Some(selected) } else { lanes.first() })
     }
 
     /// Tells the user of a stop of a thread that is held.

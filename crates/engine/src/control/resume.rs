@@ -34,6 +34,13 @@ impl Debugger {
         })
     }
 
+    /// Whether resuming the selected thread is sure to let a host thread run.
+    pub fn resumes_host(&self) -> bool {
+        let selected = self.process.as_ref().and_then(|process| process.threads.borrow().selected);
+        selected.is_some_and(|(thread, _)| thread.is_host())
+            || (!self.is_non_stop() && self.settings.scheduler_locking == SchedulerLocking::Off)
+    }
+
     /// Lets the selected thread go, and in all-stop mode the others too unless the scheduler is locked.
     pub fn resume(&mut self) -> Result {
         let process = self.process()?;

@@ -20,6 +20,8 @@ pub(super) struct Step {
     pub origin: Origin,
     pub motion: Motion,
     pub left_frame: bool,
+    /// Where the thread goes when it catches an exception, which may have skipped the return that a motion waits for.
+    pub catches: Vec<u64>,
 }
 
 pub(super) enum Goal {
@@ -129,18 +131,16 @@ impl Step {
     }
 
     /// The addresses that need a breakpoint for this thread.
-    pub fn destinations(&self) -> &[u64] {
-        match &self.goal {
-            Goal::Places { addresses, .. } => addresses,
-            _ => &[],
-        }
+    pub fn destinations(&self) -> impl Iterator<Item = u64> {
+        let places = if let Goal::Places { addresses, .. } = &self.goal { &addresses[..] } else { &[] };
+        places.iter().chain(&self.catches).copied()
     }
 
     /// Whether a stop at `pc` ends the current motion, whatever else it is for.
     pub fn has_arrived(&self, pc: u64, reason: &StopReason) -> bool {
         let ran = matches!(reason, StopReason::Watchpoints(_));
         match &self.motion {
-            _ if *reason == StopReason::Arrived || self.destinations().contains(&pc) => true,
+            _ if *reason == StopReason::Arrived || self.destinations().any(|address| address == pc) => true,
             Motion::Instruction => ran,
             Motion::Range(range) => ran && !range.contains(&pc),
             Motion::To(address) => ran && *address == pc,
@@ -150,6 +150,14 @@ impl Step {
 
     pub fn next(&mut self, here: &Arrival<'_>) -> Next {
         let (pc, deeper) = (here.frame.pc, here.depth > self.origin.depth);
+        if self.catches.contains(&pc) && here.stack.depth(here.process, 1) <= self.origin.depth {
+            if let Goal::Return(value) = &mut self.goal
+                && here.stack.depth(here.process, 1) < self.origin.depth
+            {
+                *value = None;
+            }
+            return Next::Go(here.out_of(0));
+        }
         match &self.goal {
             &Goal::Line { enter_calls, beyond } => self.towards_line(here, enter_calls, beyond),
             Goal::Body(_) | Goal::Instruction { over_calls: true } if deeper => {

@@ -59,6 +59,7 @@ impl Gpu for VirtualTarget {
         let queues = state.queues.iter().map(|(id, queue)| Queue {
             id: id.0,
             target_id: format!("AMDGPU Queue {}:{} (QID {})", queue.agent + 1, id.0, id.0 - 1),
+            kind: "HSA",
             read: queue.read,
             write: queue.write,
         });
@@ -87,6 +88,8 @@ fn describe(dispatch: &crate::Dispatch) -> Dispatch {
         block: launch.block,
         shared_size: launch.shared_size(),
         private_size: dispatch.private_size,
+        fence: "B|As|Rs",
+        descriptor: Some(launch.kernel.descriptor_address),
         arguments: Some(amd::arguments_address(dispatch.buffer)),
     }
 }
