@@ -7,6 +7,7 @@ mod editors;
 mod numpy;
 mod progress;
 mod support;
+mod terminal;
 mod toolchain;
 
 use std::path::Path;
@@ -21,6 +22,7 @@ fn main() {
     tests.extend(numpy::tests());
     tests.extend(check_cases::tests());
     tests.extend(progress::tests());
+    tests.extend(terminal::tests());
     tests.extend(toolchain::tests());
     tests.extend(editors::tests());
     run_tests(tests)

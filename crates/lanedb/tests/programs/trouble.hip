@@ -1,5 +1,5 @@
 // Kernels that go wrong or never end. The argument picks one.
-#include "../must.h"
+#include "must.h"
 #include <cassert>
 #include <cstring>
 

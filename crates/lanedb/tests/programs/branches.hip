@@ -1,5 +1,5 @@
 // A 2-D grid whose blocks end in a partial wave, with lanes that branch, loop and return apart.
-#include "../must.h"
+#include "must.h"
 
 constexpr int WIDTH = 10, HEIGHT = 7, BLOCK = WIDTH * HEIGHT;
 

@@ -1,5 +1,5 @@
 // Device code that calls in every way: plainly, recursively, through a template, a lambda and an inlined function.
-#include "../must.h"
+#include "must.h"
 
 struct Range {
   int low, high;

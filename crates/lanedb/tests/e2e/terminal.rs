@@ -1,0 +1,58 @@
+//! The debugger on a terminal that can edit lines, and the reference page that comes from its commands.
+
+use std::path::Path;
+use std::process::Command;
+
+use lanedb_testkit::{Result, Terminal, Test, tests};
+
+use crate::support::LANEDB;
+
+pub fn tests() -> Vec<Test> {
+    tests![nothing_follows_the_prompt, lines_are_edited_and_remembered, the_reference_page_is_current]
+}
+
+fn start(state: &Path) -> Result<Terminal> {
+    let mut command = Command::new(LANEDB);
+    command.args(["-q", "-nx"]).env("TERM", "xterm").env("XDG_STATE_HOME", state);
+    let mut terminal = Terminal::start(command)?;
+    assert_eq!(terminal.read_until(|text| text.contains("(lanedb) "))?, "(lanedb) ");
+    Ok(terminal)
+}
+
+/// Types `keys`, and gives what is printed up to the prompt that follows a value.
+fn value_after(terminal: &mut Terminal, keys: &str) -> Result<String> {
+    terminal.type_keys(keys)?;
+    let text = terminal.read_until(|text| text.contains(" = ") && text.ends_with("(lanedb) "))?;
+    Ok(text.lines().find_map(|line| line.split_once(" = ")).map(|(_, value)| value.trim().to_owned()).unwrap_or(text))
+}
+
+fn nothing_follows_the_prompt() -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let mut terminal = start(state.path())?;
+    terminal.type_keys("print 1\nprint 2\n")?;
+    let text = terminal.read_until(|text| text.contains("$2") && text.ends_with("(lanedb) "))?;
+    assert_eq!(text.replace('\r', ""), "print 1\n$1 = 1\n(lanedb) print 2\n$2 = 2\n(lanedb) ");
+    Ok(())
+}
+
+fn lines_are_edited_and_remembered() -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let mut terminal = start(state.path())?;
+    assert_eq!(value_after(&mut terminal, "13\x1b[D2\x01print \n")?, "123");
+    assert_eq!(value_after(&mut terminal, "\x1b[A\x7f9\n")?, "129");
+    assert_eq!(value_after(&mut terminal, "wrong words\x17\x15whati\t1.5\n")?, "double");
+    terminal.type_keys("\x04")?;
+    assert!(terminal.wait()?.success());
+    assert_eq!(value_after(&mut start(state.path())?, "\x12123\n")?, "123");
+    Ok(())
+}
+
+fn the_reference_page_is_current() -> Result<()> {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md");
+    if std::env::var_os("LANEDB_BLESS").is_some() {
+        std::fs::write(&page, lanedb_cli::reference_page())?;
+    }
+    let current = std::fs::read_to_string(page)? == lanedb_cli::reference_page();
+    assert!(current, "docs/commands.md is out of date: run `cargo xtask bless reference`");
+    Ok(())
+}
