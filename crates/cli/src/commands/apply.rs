@@ -87,7 +87,8 @@ fn thread_apply(shell: &mut Shell, text: &str) -> Result {
     }
     let places = threads.iter().map(|thread| {
         let heading = format!("\nThread {} ({}):", thread.number, shell.thread_identity(thread));
-        (Selection { thread: thread.number, lane: thread.lane, level: 0 }, heading)
+        let innermost = Selection { thread: thread.number, lane: thread.lane, level: 0 };
+        (shell.debugger.shown_frame(thread.number, thread.lane).unwrap_or(innermost), heading)
     });
     apply(shell, places.collect(), &options, command)
 }

@@ -68,9 +68,7 @@ fn info_lanes(shell: &mut Shell, text: &str) -> Result {
     if let Ok(thread) = shell.selected_thread() {
         for (lane, state) in chosen_lanes(shell, &thread, &options, &list)? {
             let (letter, frame) = match state {
-                State::Active => {
-                    ("A", whereabouts(shell, &thread, Selection { thread: thread.number, lane, level: 0 }))
-                }
+                State::Active => ("A", whereabouts(shell, &thread, lane)),
                 State::Inactive => ("I", "(inactive)".to_owned()),
                 State::Unused => ("U", "(unused)".to_owned()),
                 State::Running => ("R", "(running)".to_owned()),

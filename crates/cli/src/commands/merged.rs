@@ -64,9 +64,11 @@ pub fn print_merged(shell: &Shell) -> Result {
         let mut root = Call::default();
         for thread in stopped.iter().filter(|thread| thread.position.is_some() == waves) {
             shell.signals.check()?;
+            let shown = shell.debugger.shown_frame(thread.number, thread.lane)?.level;
             let calls: Vec<String> = shell
                 .debugger
                 .frames(thread.number, thread.lane)?
+                .skip(shown)
                 .map(|frame| {
                     let name = shell.output.paint(Style::Function, shell.frame_name(&frame));
                     frame.source().map(|source| format!("{name} at {}", shell.file_and_line(&source))).unwrap_or(name)

@@ -1,6 +1,7 @@
 //! Listing threads and choosing one.
 
 use lanedb_engine::{Selection, Thread};
+use lanedb_machine::Lane;
 use regex_lite::Regex;
 
 use crate::arguments::{self, NumberList, take_options};
@@ -44,11 +45,12 @@ pub fn without_inferior(text: &str) -> String {
 }
 
 /// Where a lane is, or why that can't be said.
-pub fn whereabouts(shell: &Shell, thread: &Thread, at: Selection) -> String {
+pub fn whereabouts(shell: &Shell, thread: &Thread, lane: Lane) -> String {
     if thread.running {
         return "(running)".to_owned();
     }
-    shell.debugger.frame(at).map_or_else(|error| format!("<error: {error}>"), |frame| shell.frame_line(&frame))
+    let frame = shell.debugger.shown_frame(thread.number, lane).and_then(|at| shell.debugger.frame(at));
+    frame.map_or_else(|error| format!("<error: {error}>"), |frame| shell.frame_line(&frame))
 }
 
 fn info_threads(shell: &mut Shell, text: &str) -> Result {
@@ -62,7 +64,7 @@ fn info_threads(shell: &mut Shell, text: &str) -> Result {
     for thread in shell.debugger.threads().iter().filter(|thread| list.selects(thread.number) && in_state(thread)) {
         shell.signals.check()?;
         let selected = selection.filter(|selection| selection.thread == thread.number);
-        let frame = whereabouts(shell, thread, Selection { thread: thread.number, lane: thread.lane, level: 0 });
+        let frame = whereabouts(shell, thread, thread.lane);
         table.row(vec![marker(selected.is_some()), thread.number.to_string(), shell.thread_identity(thread), frame]);
     }
     match (table.is_empty(), text) {
@@ -104,7 +106,8 @@ pub fn switch_to(shell: &mut Shell, at: Selection) -> Result {
     if !shell.debugger.active_lanes(at.thread)?.contains(at.lane) {
         shell.output.warning("Current lane is inactive.");
     }
-    shell.print_frame(&shell.debugger.frame(at)?);
+    shell.debugger.select(shell.debugger.shown_frame(at.thread, at.lane)?)?;
+    shell.print_frame(&shell.debugger.selected_frame()?);
     Ok(())
 }
 

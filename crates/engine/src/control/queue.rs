@@ -215,6 +215,8 @@ impl Debugger {
         let non_stop = process.control.non_stop;
         if !non_stop {
             self.pause()?;
+            // The user can see every thread now.
+            self.process()?.live_threads();
         }
         self.expire_watchpoints();
         self.sync_sites();

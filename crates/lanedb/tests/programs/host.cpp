@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
     counter += round; // @count
   try {
     reject(7); // @call-reject
-  } catch (int code) { // @catch
+  } catch (int code) {
     total += code; // @caught
   }
   if (argc > 1 && !std::strcmp(argv[1], "signal")) { // @choose
