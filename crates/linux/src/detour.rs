@@ -25,6 +25,8 @@ pub struct Detour {
     pub origin: u64,
     /// Where its copy is.
     pub slot: u64,
+    /// The [serial](Traps::serial) of the trap that it was made for.
+    trap: u64,
     instruction: Relocated,
     /// The program's value of the register that stands in for the program counter.
     borrowed_value: u64,
@@ -70,7 +72,7 @@ impl Detour {
 pub struct Detours {
     start: u64,
     slots: Vec<Detour>,
-    by_origin: FxHashMap<u64, usize>,
+    by_trap: FxHashMap<u64, usize>,
     /// Where the search for a slot to use again starts, once all have been used.
     oldest: usize,
 }
@@ -81,7 +83,7 @@ impl Detours {
     pub fn map(task: Task, memory: &Memory, near: u64) -> Result<Detours> {
         let hint = near.saturating_sub(2 * AREA_SIZE) & !0xffff;
         let start = map_code(task, memory, hint)?;
-        let detours = Detours { start, slots: Vec::new(), by_origin: FxHashMap::default(), oldest: 0 };
+        let detours = Detours { start, slots: Vec::new(), by_trap: FxHashMap::default(), oldest: 0 };
         memory.write(detours.return_trap(), &[INT3])?;
         Ok(detours)
     }
@@ -102,12 +104,13 @@ impl Detours {
 
     /// Forgets the copies, as the code may have changed. Threads that are in one can finish it.
     pub fn invalidate(&mut self) {
-        self.by_origin.clear();
+        self.by_trap.clear();
     }
 
     /// A copy of the instruction at `origin`. `is_busy` tells whether some thread may still be in a slot.
     pub fn prepare(&mut self, origin: u64, traps: &Traps, is_busy: impl Fn(u64) -> bool) -> Result<Detour> {
-        if let Some(&index) = self.by_origin.get(&origin) {
+        let trap = traps.serial(origin);
+        if let Some(&index) = self.by_trap.get(&trap) {
             return Ok(self.slots[index]);
         }
         let index = self.free_slot(is_busy)?;
@@ -117,12 +120,12 @@ impl Detours {
         let (instruction, code) = Relocated::new(&bytes[..length], origin, slot);
         traps.memory.write(slot, &code)?;
 
-        let detour = Detour { origin, slot, instruction, borrowed_value: 0 };
+        let detour = Detour { origin, slot, trap, instruction, borrowed_value: 0 };
         match self.slots.get_mut(index) {
-            Some(old) => _ = self.by_origin.remove(&std::mem::replace(old, detour).origin),
+            Some(old) => _ = self.by_trap.remove(&std::mem::replace(old, detour).trap),
             None => self.slots.push(detour),
         }
-        self.by_origin.insert(origin, index);
+        self.by_trap.insert(trap, index);
         Ok(detour)
     }
 

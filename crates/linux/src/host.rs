@@ -11,6 +11,7 @@ use lanedb_target::{
     ThreadInfo, Watch, WatchId, Watchpoints,
 };
 
+use crate::detour::Detours;
 use crate::process::Process;
 use crate::stops::LANE;
 use crate::wakeup::Wakeup;
@@ -102,7 +103,7 @@ impl Target for LinuxHost {
 
     fn write_memory(&self, _: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
         let program = &mut self.process.borrow_mut().program;
-        program.code_changed();
+        program.detours.iter_mut().for_each(Detours::invalidate);
         program.traps.write(host_offset(address)?, bytes)
     }
 

@@ -40,11 +40,6 @@ impl Program {
         let traps = Traps::new(Memory::open(task)?);
         Ok(Program { traps, detours: None, breakpoints: FxHashMap::default(), modules, watches: Watches::default() })
     }
-
-    /// Notes that the instruction at some address may no longer be what it was.
-    pub fn code_changed(&mut self) {
-        self.detours.iter_mut().for_each(Detours::invalidate);
-    }
 }
 
 enum Queued {

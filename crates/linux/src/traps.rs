@@ -14,21 +14,28 @@ struct Trap {
     /// How many breakpoints, motions and hooks need it. At zero the original is back, but the entry stays: a thread
     /// may have trapped just before, and a child may have been forked with a copy.
     users: u32,
+    /// Tells it from earlier traps at its address, under which the program may have had other code.
+    serial: u64,
 }
 
 /// Memory with traps in it, which reads and writes don't see.
 pub struct Traps {
     pub memory: Memory,
     traps: BTreeMap<u64, Trap>,
+    last_serial: u64,
 }
 
 impl Traps {
     pub fn new(memory: Memory) -> Traps {
-        Traps { memory, traps: BTreeMap::new() }
+        Traps { memory, traps: BTreeMap::new(), last_serial: 0 }
     }
 
     pub fn is_planted(&self, address: u64) -> bool {
         self.traps.get(&address).is_some_and(|trap| trap.users > 0)
+    }
+
+    pub fn serial(&self, address: u64) -> u64 {
+        self.traps.get(&address).map_or(0, |trap| trap.serial)
     }
 
     /// Whether an `int3` that ran at `address` was lanedb's rather than the program's.
@@ -45,7 +52,8 @@ impl Traps {
         }
         let [original] = self.memory.array(address)?;
         self.memory.write(address, &[INT3])?;
-        self.traps.insert(address, Trap { original, users: 1 });
+        self.last_serial += 1;
+        self.traps.insert(address, Trap { original, users: 1, serial: self.last_serial });
         Ok(())
     }
 

@@ -200,7 +200,6 @@ impl Process {
                 self.program.traps.forget(range.clone());
                 self.program.breakpoints.retain(|address, _| !range.contains(address));
             }
-            self.program.code_changed();
             self.raise(Event::Unloaded(unloaded.iter().map(|module| module.id).collect()));
         }
         let is_news = !loaded.is_empty() || !unloaded.is_empty();
