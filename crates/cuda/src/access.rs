@@ -5,7 +5,7 @@ use lanedb_target::{Builtin, Caller, Condition, ConditionInputs, Error, Focus, L
 
 use crate::api::Memory;
 use crate::faults::ASSERTION;
-use crate::sass::{Bank, FIRST_ARGUMENT, PC};
+use crate::sass::{Bank, FIRST_ARGUMENT, INSTRUCTION_SIZE, PC};
 use crate::session::Session;
 use crate::warps::Warp;
 
@@ -50,8 +50,10 @@ impl Session {
     pub fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
         if register == PC {
             let state = &self.still_warp(focus.thread)?.state;
-            // A warp runs on for a few instructions after the one that faults.
-            return Ok(state.error_pc.unwrap_or(state.pc()).to_le_bytes().into());
+            // A warp runs on for a few instructions after the one that faults, and is past its call of the handler
+            // for assertions.
+            let beyond = if state.exception == ASSERTION { INSTRUCTION_SIZE } else { 0 };
+            return Ok(state.error_pc.unwrap_or(state.pc().saturating_sub(beyond)).to_le_bytes().into());
         }
         let warp = self.live_lane(focus)?;
         if warp.state.exception == ASSERTION {
@@ -93,6 +95,9 @@ impl Session {
 
     pub fn callers(&self, focus: Focus) -> Result<Vec<Caller>> {
         let warp = self.still_warp(focus.thread)?;
+        if warp.has_exited() {
+            return Ok(Vec::new());
+        }
         // A lane that has exited is shown where the active ones are.
         let lane = Some(focus.lane).filter(|&lane| warp.state.valid.contains(lane)).or(warp.state.active.first());
         let addresses = self.api.return_addresses(warp.slot, lane.unwrap_or(0))?;

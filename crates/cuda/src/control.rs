@@ -33,6 +33,11 @@ impl Session {
             self.end_program();
             return Ok(());
         }
+        if self.warps.get(id)?.has_exited() {
+            self.warps.all.remove(&id);
+            self.events.push_back(Event::ThreadExited(id));
+            return Ok(());
+        }
         let warp = self.warps.get_mut(id)?;
         (warp.is_held, warp.journey) = (false, Journey::of(resume));
         if warp.journey.is_some() { self.suspend() } else { Ok(()) }
@@ -155,7 +160,7 @@ impl Session {
             return Ok(false);
         }
         let is_due = |warp: &Warp| warp.hit == Hit::Due;
-        if self.warps.find(is_due).is_none() && !self.test_filters(|_| true) {
+        if self.warps.find(is_due).is_none() && !self.test_filters() {
             return Ok(true);
         }
         match (self.warps.find(is_due), traveller) {
@@ -178,9 +183,9 @@ impl Session {
         }
     }
 
-    /// Tests the filters of some warps that `is_wanted` accepts, up to the first that holds. Tells whether none is left.
-    pub fn test_filters(&mut self, is_wanted: impl Fn(&Warp) -> bool) -> bool {
-        let untested = self.warps.all.iter().filter(|(_, warp)| warp.hit == Hit::Untested && is_wanted(warp));
+    /// Tests the filters of some warps, up to the first that holds. Tells whether none is left.
+    fn test_filters(&mut self) -> bool {
+        let untested = self.warps.all.iter().filter(|(_, warp)| warp.hit == Hit::Untested);
         let untested: Vec<ThreadId> = untested.map(|(&id, _)| id).collect();
         for (count, &id) in untested.iter().enumerate() {
             if count == FILTERS_A_TURN || self.test_filter(id) == Hit::Due {

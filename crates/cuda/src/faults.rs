@@ -4,7 +4,9 @@ use lanedb_machine::LaneMask;
 use lanedb_target::Signal;
 use nix::libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV};
 
-use crate::api::WarpState;
+use crate::api::{Grid, Slot, WarpState};
+use crate::session::Session;
+use crate::warps::Warp;
 
 pub const ASSERTION: u32 = 12;
 
@@ -38,4 +40,24 @@ pub fn assertion(lanes: LaneMask, text: Option<String>) -> Signal {
 pub fn signal_of(warp: &WarpState) -> Signal {
     let (number, words) = meaning(warp.exception);
     Signal { number, lanes: warp.active, explanation: Some(format!("{words} (CUDA_EXCEPTION_{}).", warp.exception)) }
+}
+
+impl Session {
+    /// A bad store can be the last thing that a warp does. Then only its multiprocessor knows of the fault, so a warp
+    /// with no live lane stands in for it until the GPU next moves.
+    pub fn blame_exited_warp(&mut self) {
+        let mut multiprocessors = self
+            .devices
+            .iter()
+            .flat_map(|(&index, device)| (0..device.info.multiprocessors).map(move |sm| (index, sm)));
+        let found = multiprocessors.find_map(|(device, sm)| {
+            let (exception, error_pc) = self.api.exception(device, sm).ok().filter(|&(exception, _)| exception != 0)?;
+            let state = WarpState { exception, error_pc, active: LaneMask::only(0), ..WarpState::default() };
+            Some(Warp::new(Slot { device, sm, warp: u32::MAX }, Grid::default(), state))
+        });
+        match found {
+            Some(warp) => self.warps.add(warp),
+            None => self.warn("A kernel faulted, but the driver does not say how or where."),
+        }
+    }
 }

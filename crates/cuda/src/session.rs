@@ -14,7 +14,7 @@ use crate::warps::Warps;
 
 /// A GPU that the program has used.
 pub struct Device {
-    info: DeviceInfo,
+    pub info: DeviceInfo,
     pub architecture: Arc<Sass>,
     /// The driver stops and starts a GPU only while the program has a context on it.
     pub contexts: u32,
@@ -96,7 +96,7 @@ impl Session {
             DriverEvent::Suspended { faulted } => {
                 self.suspend()?;
                 if faulted && self.warps.find(|warp| warp.state.exception != 0).is_none() {
-                    self.warn("A kernel faulted, but the warp to blame had already exited.");
+                    self.blame_exited_warp();
                 }
             }
             DriverEvent::InternalError(code) => self.warn(format!("CUDA kernels may not stop from here on: {code}.")),
@@ -197,8 +197,13 @@ impl Session {
 
     /// The grids that have a resident warp.
     pub fn dispatches(&self) -> Vec<Dispatch> {
-        let grids: BTreeMap<_, _> =
-            self.warps.all.values().map(|warp| ((warp.slot.device, warp.state.grid), warp)).collect();
+        let grids: BTreeMap<_, _> = self
+            .warps
+            .all
+            .values()
+            .filter(|warp| !warp.has_exited())
+            .map(|warp| ((warp.slot.device, warp.state.grid), warp))
+            .collect();
         let dispatches = grids.into_iter().map(|((device, id), warp)| Dispatch {
             id,
             agent: device + 1,

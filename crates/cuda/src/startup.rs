@@ -9,8 +9,8 @@ use object::{LittleEndian, Object, ObjectSymbol, ReadCache};
 
 use crate::driver::REVISION;
 
-/// Be told when the GPUs stop, and not each time that a context becomes current.
-const CAPABILITIES: u32 = 1 << 1 | 1 << 3;
+/// Be told when the GPUs stop, and of faults in warps that have exited, but not each time a context is pushed.
+const CAPABILITIES: u32 = 1 << 1 | 1 << 2 | 1 << 3;
 
 /// The variables by which both copies of the driver find each other.
 pub fn identity(session: u32) -> [(&'static str, u32); 3] {

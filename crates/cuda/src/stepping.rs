@@ -3,6 +3,7 @@
 //! Each call of the driver costs the same, for one instruction or a thousand. But one that runs a warp to an address
 //! can't be interrupted, so a leg is either straight code, whose end is certain to be reached, or one instruction.
 
+use lanedb_machine::LaneMask;
 use lanedb_target::{Motion, Result, StopReason, ThreadId};
 
 use crate::api::{Code, Failure, Slot};
@@ -49,27 +50,35 @@ impl Session {
     /// Reports where the warp stands, or moves it one leg.
     pub fn travel(&mut self, id: ThreadId) -> Result<bool> {
         let warp = self.warps.get(id)?;
-        if warp.has_arrived() && !self.is_assertion(warp.state.pc()) {
-            return self.report(id, StopReason::Arrived);
+        match warp.hit {
+            _ if warp.awaits_block => self.go_one_leg(id)?,
+            _ if warp.has_arrived() && !self.is_assertion(warp.state.pc()) => {
+                _ = self.report(id, StopReason::Arrived)?
+            }
+            Hit::Untested => _ = self.test_filter(id),
+            Hit::Due => _ = self.report_hit(id)?,
+            Hit::None | Hit::Settled => self.go_one_leg(id)?,
         }
-        if self.warps.get(id)?.hit == Hit::Untested {
-            self.test_filter(id);
-            return Ok(true);
-        }
-        if self.warps.get(id)?.hit == Hit::Due {
-            return self.report_hit(id);
-        }
+        Ok(true)
+    }
+
+    fn go_one_leg(&mut self, id: ThreadId) -> Result<()> {
         self.set_destination(None)?;
         self.forget_stale_hits();
         let before = self.warps.get(id)?.clone();
+        let block = self.warps.all.iter().filter(|(_, warp)| warp.is_in_block_of(&before));
+        let (block, slots): (Vec<ThreadId>, Vec<u32>) = block.map(|(&id, warp)| (id, warp.slot.warp)).unzip();
         if self.is_at_barrier(before.state.pc()) {
             // To know whether the block's other warps have hits to lose.
-            while !self
-                .test_filters(|warp| warp.state.grid == before.state.grid && warp.state.block == before.state.block)
-            {
-            }
+            block.iter().for_each(|&mate| _ = self.test_filter(mate));
         }
-        let moved = self.move_warp(&before)?;
+        let moved = if before.awaits_block {
+            let whole_block = slots.into_iter().collect::<LaneMask>().0;
+            self.trap_sites.insert(before.state.pc());
+            self.api.run_to(before.slot, whole_block, before.state.pc()).map(|()| whole_block)?
+        } else {
+            self.move_warp(&before)?
+        };
         let Slot { device, sm, .. } = before.slot;
         let lost = self.refresh(|slot| slot.device == device && slot.sm == sm && moved >> slot.warp & 1 != 0)?;
         if lost > 0 {
@@ -78,7 +87,15 @@ impl Session {
             ));
         }
         self.note_leg(id, &before);
-        Ok(true)
+        Ok(())
+    }
+
+    /// Whether the driver, in bringing the warp's block to a barrier, was cut short by a breakpoint on the way.
+    fn is_cut_short(&self, warp: &Warp) -> bool {
+        let pc = warp.state.pc();
+        let is_behind = |mate: &Warp| mate.is_in_block_of(warp) && mate.state.is_broken && mate.state.pc() != pc;
+        let is_past_barrier = self.cubins.flow_from(pc.wrapping_sub(INSTRUCTION_SIZE)).next() == Some(Flow::Barrier);
+        is_past_barrier && !warp.state.is_broken && self.warps.find(is_behind).is_some()
     }
 
     /// Whether the warp is about to wait for others, or may be waiting.
@@ -94,7 +111,7 @@ impl Session {
         let end = warp.limit().min(pc + straight * INSTRUCTION_SIZE);
         if end > pc + INSTRUCTION_SIZE && !self.is_at_barrier(pc) {
             self.trap_sites.insert(end);
-            match self.api.run_to(warp.slot, end) {
+            match self.api.run_to(warp.slot, 1 << warp.slot.warp, end) {
                 Err(Failure { code: Code::CANNOT_RESUME_WARPS, .. }) => {}
                 outcome => return Ok(outcome.map(|()| 1 << warp.slot.warp)?),
             }
@@ -104,7 +121,9 @@ impl Session {
 
     fn note_leg(&mut self, id: ThreadId, before: &Warp) {
         let is_planted = self.warps.get(id).is_ok_and(|warp| self.is_planted(warp.state.pc()));
+        let awaits_block = self.warps.get(id).is_ok_and(|warp| self.is_cut_short(warp));
         let Some(warp) = self.warps.all.get_mut(&id) else { return };
+        warp.awaits_block = awaits_block;
         let has_moved = warp.state.pcs != before.state.pcs;
         if has_moved {
             // A step onto a breakpoint doesn't trap, and a leg ends with a trap where there is none.

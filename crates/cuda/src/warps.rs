@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::api::{Grid, LANES, Slot, WarpState};
 
+const EXITED: &str = "CUDA Warp that has exited";
+
 /// How a warp stands with the breakpoint at its program counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hit {
@@ -46,6 +48,8 @@ pub struct Warp {
     pub hit: Hit,
     /// Whether it has trapped where it stands. The hardware forgets that as soon as any warp is stepped.
     pub has_trapped: bool,
+    /// Whether it waits at a barrier that others of its block have yet to reach.
+    pub awaits_block: bool,
     pub is_held: bool,
     pub journey: Option<Journey>,
 }
@@ -61,13 +65,32 @@ struct Identity {
 
 impl Warp {
     pub fn new(slot: Slot, grid: Grid, state: WarpState) -> Warp {
-        Warp { slot, grid, state, hit: Hit::None, has_trapped: false, is_held: false, journey: None }
+        Warp {
+            slot,
+            grid,
+            state,
+            hit: Hit::None,
+            has_trapped: false,
+            awaits_block: false,
+            is_held: false,
+            journey: None,
+        }
     }
 
     fn identity(&self) -> Identity {
         let reversed = |[x, y, z]: Dim3| [z, y, x];
         let WarpState { grid, block, first_thread, .. } = self.state;
         Identity { device: self.slot.device, grid, block: reversed(block), first_thread: reversed(first_thread) }
+    }
+
+    /// Whether it only stands in for a warp that faulted and exited.
+    pub fn has_exited(&self) -> bool {
+        self.state.valid.is_empty()
+    }
+
+    pub fn is_in_block_of(&self, other: &Warp) -> bool {
+        let block = |warp: &Warp| (warp.slot.device, warp.state.grid, warp.state.block);
+        block(self) == block(other)
     }
 
     /// Where it is, and with which lanes.
@@ -103,6 +126,9 @@ impl Warp {
     }
 
     pub fn info(&self) -> ThreadInfo {
+        if self.has_exited() {
+            return ThreadInfo { target_id: EXITED.into(), name: None, used_lanes: 1, position: None };
+        }
         let position = self.position();
         let threads: u32 = self.grid.block_size.iter().product();
         ThreadInfo {
@@ -114,6 +140,9 @@ impl Warp {
     }
 
     pub fn lane_id(&self, lane: Lane) -> String {
+        if self.has_exited() {
+            return EXITED.into();
+        }
         let [x, y, z] = self.position().work_item(lane);
         format!("CUDA Lane {}[{x},{y},{z}]", self.label())
     }
@@ -137,6 +166,11 @@ impl Warps {
 
     pub fn find(&self, accept: impl Fn(&Warp) -> bool) -> Option<ThreadId> {
         self.all.iter().find(|(_, warp)| accept(warp)).map(|(&id, _)| id)
+    }
+
+    pub fn add(&mut self, warp: Warp) {
+        self.last_id += 1;
+        self.all.insert(ThreadId(self.last_id), warp);
     }
 
     /// Replaces the warps with those now resident, and gives the ones that have ended. `carry_over` updates each

@@ -7,6 +7,8 @@ const KEPT_OF_LONG: usize = 11;
 pub(crate) fn wave_name(symbol: &str) -> String {
     let demangled = lanedb_symbols::demangle_name(symbol);
     let name = bare_name(demangled.as_deref().unwrap_or(symbol));
+    // Numba gives every kernel long ABI tags.
+    let name = name.split("[abi:").next().unwrap_or(name);
     if name.len() <= LONGEST {
         return name.to_owned();
     }

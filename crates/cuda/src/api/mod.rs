@@ -42,7 +42,7 @@ impl Slot {
 }
 
 /// A kernel launch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Grid {
     pub entry: u64,
     pub size: Dim3,
@@ -198,6 +198,14 @@ impl Api {
         parse(&mut Fields(&info), &mut Fields(&resources)).ok_or(malformed(Function::GetGridInfo))
     }
 
+    /// The exception that a multiprocessor has raised, or 0, and the instruction to blame.
+    pub fn exception(&self, device: u32, sm: u32) -> Outcome<(u32, Option<u64>)> {
+        let (mut exception, mut pc, mut has_pc) = ([0; 4], [0; 8], [0]);
+        let rest = [Out(&mut exception), Out(&mut pc), Out(&mut has_pc)];
+        self.call(Function::ReadSmException, &[device.into(), sm.into()], rest)?;
+        Ok((u32::from_le_bytes(exception), (has_pc != [0]).then(|| u64::from_le_bytes(pc))))
+    }
+
     /// Innermost first.
     pub fn return_addresses(&self, slot: Slot, lane: Lane) -> Outcome<Vec<u64>> {
         let (mut addresses, mut depth, mut system_depth) = (vec![[0; 8]; DEEPEST_CALL], [0; 4], [0; 4]);
@@ -230,9 +238,10 @@ impl Api {
         self.get(Function::SingleStepWarp, &slot.and(&[lane, 1, STAY_AT_WARP_BARRIERS])).map(u64::from_le_bytes)
     }
 
-    /// Runs one warp to `pc` or to a breakpoint, for the price of one step. It never returns if neither is reached.
-    pub fn run_to(&self, slot: Slot, pc: u64) -> Outcome {
-        self.command(Function::ResumeWarpsUntilPc, &[slot.device.into(), slot.sm.into(), 1 << slot.warp, pc])
+    /// Runs `warps` of the slot's multiprocessor until one is at `pc` or at a breakpoint, for the price of one step. It
+    /// never returns if none gets there.
+    pub fn run_to(&self, slot: Slot, warps: u64, pc: u64) -> Outcome {
+        self.command(Function::ResumeWarpsUntilPc, &[slot.device.into(), slot.sm.into(), warps, pc])
     }
 }
 

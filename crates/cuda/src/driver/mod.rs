@@ -49,6 +49,7 @@ pub enum Function {
     GetDeviceInfo = 130,
     SingleStepWarp = 132,
     ReadAllVirtualReturnAddresses = 133,
+    ReadSmException = 135,
     GetGridInfo = 137,
     ReadWarpResources = 141,
 }

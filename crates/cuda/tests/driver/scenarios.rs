@@ -22,6 +22,8 @@ pub const ALL: &[Scenario] = &[
     Scenario { name: "fault", source: "trouble.cu", arguments: "stray", level: 0, run: fault },
     Scenario { name: "assertion", source: "trouble.cu", arguments: "assert", level: 0, run: assertion },
     Scenario { name: "lines", source: "tour.cu", arguments: "", level: 2, run: lines },
+    Scenario { name: "late-fault", source: "trouble.cu", arguments: "askew", level: 2, run: late_fault },
+    Scenario { name: "barrier", source: "tour.cu", arguments: "", level: 0, run: barrier },
 ];
 
 fn equals(left: Condition, right: u64) -> Condition {
@@ -92,6 +94,27 @@ fn hits(rig: &mut Rig) -> Result<()> {
     }
     hits.sort_unstable();
     assert!(hits.iter().copied().eq((0..8).flat_map(|wave| (0..4).map(move |round| (Some(wave), round)))), "{hits:?}");
+    Ok(())
+}
+
+/// The store that fails is the kernel's last instruction.
+fn late_fault(rig: &mut Rig) -> Result<()> {
+    let (thread, StopReason::Signal(signal)) = rig.stop()? else { bail!("no fault") };
+    assert_eq!(signal.number, nix::libc::SIGBUS);
+    let function = rig.cubin.functions_at(FileAddress(rig.pc(Focus { thread, lane: 0 })?)).pop();
+    assert_eq!(function.map(|function| function.name()).as_deref(), Some("askew"));
+    Ok(())
+}
+
+/// A step over a barrier ends only when the whole block has reached it, though there is a breakpoint on their way.
+fn barrier(rig: &mut Rig) -> Result<()> {
+    rig.break_at("odd", Some(equals(Condition::Builtin(Builtin::ThreadIdx(0)), 40)))?;
+    let focus = Focus { thread: rig.stop()?.0, lane: 8 };
+    rig.break_at("then", Some(equals(Condition::Builtin(Builtin::Wave), 0)))?;
+    let mirror = rig.address("mirror")?;
+    assert_eq!(rig.go(focus, Motion::To(mirror))?, mirror);
+    assert_eq!(rig.int(focus, "tile", 1)?, (rig.int(focus, "index", 0)? - 39) * 10 * 3);
+    assert_eq!(rig.warnings, ["To reach the barrier, 1 of the block's warps passed a breakpoint without stopping."]);
     Ok(())
 }
 

@@ -30,6 +30,10 @@ __global__ void mark(int *out, int label) {
   out[label] = label; // @mark
 }
 
+__global__ void askew(char *out) {
+  *(int *)(out + threadIdx.x) = 1;
+}
+
 int main(int, char **arguments) {
   auto wants = [&](const char *what) { return strcmp(arguments[1], what) == 0; };
   int *out;
@@ -40,6 +44,8 @@ int main(int, char **arguments) {
   cudaStreamCreate(&streams[1]);
   if (wants("stray"))
     stray<<<1, 64>>>(out);
+  if (wants("askew"))
+    askew<<<1, 2>>>((char *)out);
   if (wants("assert"))
     doubt<<<1, 64>>>(41);
   if (wants("loop"))
