@@ -4,6 +4,7 @@ mod check;
 mod condition;
 mod cuda;
 mod grid;
+mod kernels;
 mod large;
 mod numba;
 mod reverse;
@@ -22,6 +23,7 @@ const ALL: &[Benchmark] = &[
     condition::BENCHMARK,
     numba::BENCHMARK,
     runtime::BENCHMARK,
+    kernels::BENCHMARK,
     grid::BENCHMARK,
     reverse::BENCHMARK,
     check::BENCHMARK,

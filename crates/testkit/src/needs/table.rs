@@ -25,6 +25,7 @@ pub const ALL: &[&Need] = &[
     &DAP_CLIENT,
     &VSCE,
     &DPEX,
+    &OCLGRIND,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -134,3 +135,6 @@ pub const DPEX: Need = Need {
         echo $PWD/lib/libintelocl.so >icd/intel.icd",
     ),
 };
+
+/// An interpreter for OpenCL kernels, a peer of the virtual GPU.
+pub const OCLGRIND: Need = Need::debian("oclgrind", Use::OnRequest, &["oclgrind"], "command -v oclgrind");
