@@ -44,33 +44,53 @@ pub(crate) struct Block {
     steps: Box<[Step]>,
     start: u64,
     breakpoints: AtomicU64,
+    /// A bit for each instruction that has no step of its own to enter or stop at.
+    joined: u64,
     register_counts: [u16; 2],
     length: u8,
     /// For each instruction and for the end, how many words and how many steps come before it.
-    marks: [(u8, u8); BLOCK_LENGTH + 1],
+    marks: [(u16, u16); BLOCK_LENGTH + 1],
 }
 
 const _: () = assert!(align_of::<Block>() >= BLOCK_LENGTH, "a pointer's low bits hold a position");
 
 impl Block {
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.length.into()
     }
 
     /// A bit for each instruction.
+    #[inline(always)]
     pub fn breakpoints(&self) -> u64 {
         self.breakpoints.load(Ordering::Relaxed)
     }
 
+    /// How far a wave can go from `first` toward `end`, given that it can't enter or stop inside a joined step.
+    #[inline(always)]
+    pub fn reachable(&self, first: usize, mut end: usize) -> usize {
+        let is_joined = |position: usize| self.joined.unbounded_shr(position as u32) & 1 != 0;
+        if is_joined(first) {
+            return first;
+        }
+        while is_joined(end) {
+            end -= 1;
+        }
+        end
+    }
+
     /// How many vector and accumulation registers a wave needs to run it.
+    #[inline(always)]
     pub fn register_counts(&self) -> [usize; 2] {
         self.register_counts.map(usize::from)
     }
 
+    #[inline(always)]
     pub fn address(&self, position: usize) -> u64 {
         self.start.wrapping_add(4 * u64::from(self.marks[position].0))
     }
 
+    #[inline(always)]
     pub fn steps(&self, positions: Range<usize>) -> &[Step] {
         &self.steps[self.marks[positions.start].1.into()..self.marks[positions.end].1.into()]
     }
@@ -154,15 +174,16 @@ impl Code {
             lowering.push(instruction, length as u8);
             breakpoints |= u64::from(decoded.breakpoints.contains(&address)) << length;
             (address, length) = (next, length + 1);
-            marks[length] = ((address.wrapping_sub(start) / 4) as u8, lowering.len() as u8);
+            marks[length] = ((address.wrapping_sub(start) / 4) as u16, lowering.len() as u16);
             if is_last {
                 break;
             }
         }
         if length > 0 {
-            let (steps, register_counts) = lowering.finish();
+            let (steps, register_counts, joined) = lowering.finish();
             let breakpoints = AtomicU64::new(breakpoints);
-            let block = Arc::new(Block { steps, start, breakpoints, register_counts, length: length as u8, marks });
+            let block =
+                Arc::new(Block { steps, start, breakpoints, joined, register_counts, length: length as u8, marks });
             decoded.blocks.push(Arc::clone(&block));
             for position in 0..length {
                 let (page, word) = self.page_of(block.address(position), care)?;

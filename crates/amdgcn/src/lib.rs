@@ -19,7 +19,7 @@ pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_g
 pub use code::Code;
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
 pub use environment::{Environment, Memory, Region};
-pub use interpreter::{Exit, Fault, Interpreter};
+pub use interpreter::{Exit, Fault, GroupExit, Interpreter, Waves};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
 pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Verdict};
 pub use wave::{Call, LANES, Row, Wave};

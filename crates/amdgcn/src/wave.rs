@@ -170,6 +170,7 @@ impl Wave {
 
     /// The lanes that are active as the source program sees it. That differs from EXEC while compiled code turns on
     /// other lanes to spill a register.
+    #[inline]
     pub fn logical_exec(&self) -> LaneMask {
         match self.borrowed_exec {
             Some(borrowed) if borrowed.actual == self.exec().0 => LaneMask(borrowed.logical),
@@ -183,6 +184,7 @@ impl Wave {
     }
 
     /// How many instructions the wave has finished since it started.
+    #[inline]
     pub fn retired(&self) -> u64 {
         self.retired
     }

@@ -12,26 +12,31 @@ impl LaneMask {
     pub const NONE: LaneMask = LaneMask(0);
 
     /// Just `lane`.
+    #[inline]
     pub const fn only(lane: Lane) -> LaneMask {
         LaneMask(if lane < u64::BITS { 1 << lane } else { 0 })
     }
 
     /// Lanes 0 to `count - 1`.
+    #[inline]
     pub const fn first_n(count: u32) -> LaneMask {
         LaneMask(if count < u64::BITS { (1 << count) - 1 } else { u64::MAX })
     }
 
     /// Whether `lane` is in the set.
+    #[inline]
     pub const fn contains(self, lane: Lane) -> bool {
         self.0 & LaneMask::only(lane).0 != 0
     }
 
     /// Whether the set has no lane.
+    #[inline]
     pub const fn is_empty(self) -> bool {
         self.0 == 0
     }
 
     /// How many lanes are in the set.
+    #[inline]
     pub const fn count(self) -> u32 {
         self.0.count_ones()
     }

@@ -20,7 +20,6 @@ pub enum Segment {
     },
 }
 
-#[derive(Clone)]
 pub struct MemoryInstruction {
     pub op: &'static MemoryOp,
     /// The row's action, unless a bit of the instruction sends a load to shared memory.

@@ -13,7 +13,6 @@ use crate::Architecture;
 use crate::table::{self, Encoding, Opcode, Role};
 
 /// A decoded instruction.
-#[derive(Clone)]
 pub struct Instruction {
     pub architecture: Architecture,
     pub address: u64,
@@ -21,7 +20,6 @@ pub struct Instruction {
     pub body: Body,
 }
 
-#[derive(Clone)]
 pub enum Body {
     Scalar(ScalarInstruction),
     Vector(VectorInstruction),

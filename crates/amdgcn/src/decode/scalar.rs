@@ -1,7 +1,6 @@
 use super::{File, Operand, Reader, Registers, Spelling};
 use crate::table::{Encoding, Immediate, Kind, ScalarOp};
 
-#[derive(Clone)]
 pub struct ScalarInstruction {
     pub op: &'static ScalarOp,
     pub result: Option<Registers>,

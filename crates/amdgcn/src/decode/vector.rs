@@ -1,4 +1,5 @@
 use super::{File, Operand, Reader, Registers};
+use crate::LANES;
 use crate::table::{Element, Encoding, Kind, MatrixOp, Shape, VectorOp};
 
 /// Codes for the first source that announce a second word.
@@ -49,6 +50,8 @@ pub struct Dpp {
     pub bank_mask: u8,
     /// Whether a lane with no valid source reads 0. If not, it sits the instruction out.
     pub zero_missing: bool,
+    /// The lane that each lane reads, or [`Dpp::NO_LANE`].
+    pub sources: [u8; LANES],
 }
 
 /// Each `u8` but `scale` has a bit for each source.
@@ -66,7 +69,6 @@ pub struct Modifiers {
     pub scale: u8,
 }
 
-#[derive(Clone)]
 pub struct MatrixInstruction {
     pub op: &'static MatrixOp,
     pub result: Registers,
@@ -83,9 +85,18 @@ pub struct MatrixInstruction {
 }
 
 impl Dpp {
+    pub const NO_LANE: u8 = LANES as u8;
+
+    /// The lanes whose row and bank are enabled.
+    pub fn enabled(&self) -> u64 {
+        let spread =
+            |mask: u8, width: u32| (0..4).filter(move |bit| mask >> bit & 1 != 0).map(move |bit| 1u64 << (width * bit));
+        spread(self.row_mask, 16).sum::<u64>() * spread(self.bank_mask, 4).sum::<u64>() * 0xf
+    }
+
     /// The lane that `lane` reads, if there is one. The outer `None` is for an invalid control.
-    pub fn source_lane(self, lane: u32) -> Option<Option<u32>> {
-        let (control, row, column) = (u32::from(self.control), lane & !15, lane & 15);
+    fn source_lane(control: u32, lane: u32) -> Option<Option<u32>> {
+        let (row, column) = (lane & !15, lane & 15);
         let amount = control & 15;
         Some(match control {
             0x000..=0x0ff => Some(lane & !3 | control >> (2 * (lane & 3)) & 3),
@@ -157,7 +168,11 @@ impl Reader {
         }
         for (index, kind) in op.sources.into_iter().enumerate().filter(|(_, kind)| kind.rows() > 0) {
             // A float constant in a packed integer instruction has single precision.
-            let constant_kind = if packed && kind == Kind::B16 { Kind::B32 } else { kind };
+            let constant_kind = match kind {
+                Kind::B16 if packed => Kind::B32,
+                Kind::F16 if packed => Kind::F16x2,
+                _ => kind,
+            };
             instruction.sources[index] = match (op.shape, index) {
                 (Shape::Accumulate | Shape::PackedAccumulate, 2) => Operand::Registers(instruction.result?),
                 (Shape::LiteralFactor, 1) | (Shape::LiteralAddend, 2) => self.literal(kind)?,
@@ -229,7 +244,8 @@ impl Reader {
             (fields.modifiers.clamp, fields.modifiers.scale) = (self.bit(45), byte(46, 2));
         }
         fields.form = Form::Sdwa(sdwa);
-        (!sdwa.sources.contains(&7) && sdwa.result != 7 && sdwa.unused != 3).then_some(())
+        let is_narrow = op.sources.iter().all(|kind| kind.rows() < 2);
+        (is_narrow && !sdwa.sources.contains(&7) && sdwa.result != 7 && sdwa.unused != 3).then_some(())
     }
 
     fn read_dpp(&mut self, fields: &mut Fields) -> Option<()> {
@@ -237,14 +253,19 @@ impl Reader {
         fields.sources[0] = FIRST_VGPR + self.field(32, 8);
         fields.modifiers.negate = self.two_bits(52, 54);
         fields.modifiers.absolute = self.two_bits(53, 55);
-        let dpp = Dpp {
-            control: self.field(40, 9) as u16,
+        let control = self.field(40, 9);
+        let mut sources = [0; LANES];
+        for (lane, source) in (0..).zip(&mut sources) {
+            *source = Dpp::source_lane(control, lane)?.map_or(Dpp::NO_LANE, |source| source as u8);
+        }
+        fields.form = Form::Dpp(Dpp {
+            sources,
+            control: control as u16,
             row_mask: self.field(60, 4) as u8,
             bank_mask: self.field(56, 4) as u8,
             zero_missing: self.bit(51),
-        };
-        fields.form = Form::Dpp(dpp);
-        dpp.source_lane(0).map(drop)
+        });
+        Some(())
     }
 
     pub(super) fn matrix(&mut self, op: &'static MatrixOp) -> Option<MatrixInstruction> {

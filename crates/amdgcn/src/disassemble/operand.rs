@@ -56,10 +56,10 @@ fn write_constant(f: &mut fmt::Formatter<'_>, bits: u64, spelling: Spelling) -> 
         Spelling::Float(index, _) => write!(f, "{:.1}", INLINE_FLOATS[usize::from(index)]),
         Spelling::Literal(word, kind) => {
             let shown = if kind.is_half() { word & 0xffff } else { word };
-            match as_inline(bits, kind) {
+            match as_inline(if kind == Kind::F64 { bits } else { word.into() }, kind) {
                 Some(inline) if kind == Kind::F64 => inline.fmt(f),
-                Some(_) if kind != Kind::B16 => write!(f, "lit({shown:#x})"),
-                _ => write!(f, "{shown:#x}"),
+                Some(Operand::Constant(_, Spelling::Float(_, Kind::B16))) | None => write!(f, "{shown:#x}"),
+                Some(_) => write!(f, "lit({shown:#x})"),
             }
         }
     }

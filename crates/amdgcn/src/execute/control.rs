@@ -100,8 +100,8 @@ pub fn end(_: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
     Flow::End
 }
 
-pub fn barrier(_: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
-    context.stop_after(Exit::Barrier)
+pub fn barrier(_: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
+    Flow::Barrier
 }
 
 pub fn sleep(_: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {

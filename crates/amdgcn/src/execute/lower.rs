@@ -1,7 +1,10 @@
 //! From decoded instructions to steps.
 
+use std::sync::Arc;
+
+use super::fuse::fuse;
 use super::{Bank, Care, Handler, Slot, Step, avx2, control, matrix, memory, scalar, vector};
-use crate::decode::{Body, File, Form, Instruction, Operand, Registers, ScalarInstruction, VectorInstruction};
+use crate::decode::{Body, File, Instruction, Operand, Registers, ScalarInstruction, VectorInstruction};
 use crate::table::{Immediate, Role};
 use crate::wave::sgpr;
 
@@ -12,24 +15,28 @@ pub struct Lowering {
     steps: Vec<Step>,
     /// How many vector and accumulation registers they use.
     register_counts: [u16; 2],
+    /// A bit for each instruction whose step also runs the one before it.
+    joined: u64,
 }
 
 impl Lowering {
     /// With `quick`, steps may need AVX2.
     pub fn new(care: Care, quick: bool) -> Lowering {
-        Lowering { care, quick, steps: Vec::new(), register_counts: [0; 2] }
+        Lowering { care, quick, steps: Vec::new(), register_counts: [0; 2], joined: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.steps.len()
     }
 
-    pub fn finish(self) -> (Box<[Step]>, [u16; 2]) {
-        (self.steps.into(), self.register_counts)
+    /// The steps, how many registers of each kind they use, and which instructions are joined to the one before.
+    pub fn finish(self) -> (Box<[Step]>, [u16; 2], u64) {
+        (self.steps.into(), self.register_counts, self.joined)
     }
 
-    /// Adds the steps for an instruction: none if it has no effect, and two at most.
+    /// Adds the steps for an instruction: none if it has no effect, and several if its operands need preparing.
     pub fn push(&mut self, instruction: Instruction, position: u8) {
+        let instruction = Arc::new(instruction);
         let operands = operands(&instruction.body);
         for registers in operands.iter().filter_map(|operand| operand.registers()) {
             if registers.file != File::Scalar {
@@ -47,7 +54,10 @@ impl Lowering {
                 Role::Fence if self.care == Care::None => return,
                 _ => lower_scalar(&mut step, &instruction, scalar),
             },
-            Body::Vector(vector) => self.lower_vector(&mut step, vector),
+            Body::Vector(vector) => match self.quick_vector_steps(&step, vector) {
+                Some(steps) => return self.steps.extend(steps),
+                None => self.lower_vector(&mut step, vector),
+            },
             Body::Matrix(_) => step.handler = matrix::run,
             Body::Memory(memory) => {
                 step.handler = memory::general_handler(memory);
@@ -58,11 +68,14 @@ impl Lowering {
             Body::Unknown { .. } => {}
         }
         self.steps.push(step);
+        if let Some(start) = (self.care == Care::None).then(|| fuse(&mut self.steps)).flatten() {
+            self.joined |= u64::MAX << start << 1 & u64::MAX >> (63 - position);
+        }
     }
 
     fn lower_vector(&self, step: &mut Step, instruction: &VectorInstruction) {
         let op = instruction.op;
-        step.scalar_result = instruction.flag_result.or(instruction.result).map_or(0, |registers| registers.first);
+        step.scalar_result = instruction.result.map_or(0, |registers| registers.first);
         if let Some(handler) = op.whole_wave {
             step.handler = handler;
             step.result = instruction.result.and_then(Slot::of).unwrap_or_default();
@@ -74,10 +87,11 @@ impl Lowering {
         if vector::is_implemented(instruction) {
             step.handler = if self.quick { avx2::run_modified } else { vector::run_portably };
         }
-        let needs_care = self.care == Care::Indexing || self.care == Care::Floats && op.uses_floats();
-        if self.quick && !needs_care && matches!(instruction.form, Form::Short | Form::Long) {
-            avx2::lower_vector(step, instruction);
-        }
+    }
+
+    fn quick_vector_steps(&self, blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> {
+        let needs_care = self.care == Care::Indexing || self.care == Care::Floats && instruction.op.uses_floats();
+        if self.quick && !needs_care { avx2::plan(blank, instruction) } else { None }
     }
 }
 
@@ -115,7 +129,7 @@ fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstr
 }
 
 impl Step {
-    fn new(handler: Handler, instruction: &Instruction, position: u8) -> Step {
+    fn new(handler: Handler, instruction: &Arc<Instruction>, position: u8) -> Step {
         Step {
             handler,
             constants: [0; 2],
@@ -126,8 +140,10 @@ impl Step {
             spread: 0,
             position,
             may_be_private: false,
-            unobserved: handler,
-            instruction: Box::new(instruction.clone()),
+            may_spill: false,
+            inner: handler,
+            shifts: [0; 2],
+            instruction: Arc::clone(instruction),
         }
     }
 

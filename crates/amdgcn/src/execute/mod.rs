@@ -6,11 +6,14 @@
 
 pub mod avx2;
 pub mod control;
+mod fuse;
 mod lower;
 mod matrix;
 mod memory;
 pub mod scalar;
 pub mod vector;
+
+use std::sync::Arc;
 
 pub use self::lower::Lowering;
 use crate::decode::{File, Instruction, Registers};
@@ -30,6 +33,8 @@ pub enum Flow {
     StopAfter,
     /// Out of the interpreter, with the instruction still to do.
     StopBefore,
+    /// The same as `StopAfter` with [`Exit::Barrier`], which is frequent enough to deserve a short cut.
+    Barrier,
     /// Nowhere: the instruction is done, and was the last.
     End,
 }
@@ -79,7 +84,8 @@ struct Slot {
     row: u8,
 }
 
-/// An instruction, ready to run.
+/// An instruction, or a part of one, ready to run.
+#[derive(Clone)]
 pub struct Step {
     handler: Handler,
     /// A scalar operand's value is its register in `scalars`, or-ed with its constant here. One of the two is zero.
@@ -90,13 +96,17 @@ pub struct Step {
     result: Slot,
     /// How many rows of the staging area the first scalar operand must be spread over.
     spread: u8,
+    /// How far a step that prepares an operand shifts it left, and then right.
+    shifts: [u8; 2],
     /// The instruction's position in its block.
     position: u8,
     /// Whether a memory access has an address in each lane that can lead to private memory.
     may_be_private: bool,
-    /// The handler that makes the access once an observer has seen it.
-    unobserved: Handler,
-    instruction: Box<Instruction>,
+    /// Whether it can be the middle of a spill: a quick copy of one register, or a quick access to private memory.
+    may_spill: bool,
+    /// What `handler` calls, if that only wraps it: to show an access to an observer, or to turn on all lanes.
+    inner: Handler,
+    instruction: Arc<Instruction>,
 }
 
 impl Step {
@@ -118,6 +128,12 @@ impl Step {
     #[inline(always)]
     fn scalar(&self, wave: &Wave, index: usize) -> u32 {
         wave.sgpr(self.scalars[index]) | self.constants[index] as u32
+    }
+
+    /// Two loads of 32 bits can take their values from two recent stores, where one of 64 must wait.
+    #[inline(always)]
+    fn scalar_high(&self, wave: &Wave, index: usize) -> u32 {
+        wave.sgprs[usize::from(self.scalars[index]) + 1] | (self.constants[index] >> 32) as u32
     }
 
     #[inline(always)]
@@ -158,11 +174,11 @@ pub struct Context<'a, 'e> {
 
 impl<'a, 'e> Context<'a, 'e> {
     #[inline(always)]
-    pub fn new(environment: &'a mut Environment<'e>, workspace: &'a mut Workspace, wave: &Wave) -> Context<'a, 'e> {
+    pub fn new(environment: &'a mut Environment<'e>, workspace: &'a mut Workspace) -> Context<'a, 'e> {
         let constants = avx2::constant_rows();
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
         let tracked = environment.global.tracks();
-        Context { banks, environment, workspace, retired_at_start: wave.retired, tracked, exit: None }
+        Context { banks, environment, workspace, retired_at_start: 0, tracked, exit: None }
     }
 
     /// Whether anyone is told of accesses.
@@ -199,8 +215,8 @@ impl<'a, 'e> Context<'a, 'e> {
 
     /// Why the last step asked to stop.
     #[inline(always)]
-    pub fn into_exit(self) -> Exit {
-        self.exit.unwrap_or(Exit::Observed)
+    pub fn take_exit(&mut self) -> Exit {
+        self.exit.take().unwrap_or(Exit::Observed)
     }
 
     /// Brings up to date what a wave leaves stale inside a block, for an observer to see.
@@ -216,7 +232,7 @@ impl<'a, 'e> Context<'a, 'e> {
     }
 
     #[inline(always)]
-    fn stop_before(&mut self, exit: Exit) -> Flow {
+    pub fn stop_before(&mut self, exit: Exit) -> Flow {
         self.exit = Some(exit);
         Flow::StopBefore
     }
@@ -245,11 +261,12 @@ impl Row {
     }
 
     /// Takes the `bits` of the given lanes from `new`.
+    #[inline(always)]
     fn merge(&mut self, new: &Row, lanes: u64, bits: u32) {
-        if (lanes, bits) == (u64::MAX, u32::MAX) {
-            *self = *new;
-        } else {
-            each_lane(lanes).for_each(|lane| self[lane] = self[lane] & !bits | new[lane] & bits);
+        for lane in 0..crate::LANES {
+            let half = if lane < 32 { lanes as u32 } else { (lanes >> 32) as u32 };
+            let taken = (half >> (lane % 32) & 1).wrapping_neg() & bits;
+            self[lane] = self[lane] & !taken | new[lane] & taken;
         }
     }
 }

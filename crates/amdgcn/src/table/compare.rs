@@ -3,6 +3,7 @@
 use half::f16;
 
 use super::math::is_in_class;
+use super::rule::Words;
 use super::{Encoding, Key, Shape, VectorOp};
 
 /// The rows `v_cmp_*_$type` from opcode `$first` on, and their twins `$twin` opcodes later.
@@ -28,7 +29,7 @@ macro_rules! comparisons {
 macro_rules! tables {
     (
         floats: $($float_first:literal $float_class:literal $float:ident $float_make:ident),*;
-        integers: $($first:literal $integer:ident $make:ident),*;
+        integers: $($first:literal $integer:ident: $type:ident $make:ident),*;
     ) => {
         &[
             $(
@@ -57,7 +58,7 @@ macro_rules! tables {
                 },
             )*
             $(
-                comparisons! { $first + 0x10, $integer, $make, (a: $integer, b: $integer);
+                comparisons! { $first + 0x10, $integer, $make, (a: $type, b: $type);
                     0x1 lt { a < b }
                     0x2 eq { a == b }
                     0x3 le { a <= b }
@@ -65,7 +66,7 @@ macro_rules! tables {
                     0x5 ne { a != b }
                     0x6 ge { a >= b }
                 },
-                comparisons! { $first + 0x10, $integer, compact, (_: $integer, _: $integer);
+                comparisons! { $first + 0x10, $integer, compact, (_: $type, _: $type);
                     0x0 f { false }
                     0x7 t { true }
                 },
@@ -76,5 +77,6 @@ macro_rules! tables {
 
 pub static ROWS: &[&[VectorOp]] = tables! {
     floats: 0x20 0x14 f16 compact, 0x40 0x10 f32 wide, 0x60 0x12 f64 wide;
-    integers: 0xa0 i16 compact, 0xa8 u16 wide, 0xc0 i32 wide, 0xc8 u32 wide, 0xe0 i64 wide, 0xe8 u64 wide;
+    integers: 0xa0 i16: i16 wide, 0xa8 u16: u16 wide, 0xc0 i32: i32 wide, 0xc8 u32: u32 wide, 0xe0 i64: i64 wide,
+        0xe8 u64: Words wide;
 };

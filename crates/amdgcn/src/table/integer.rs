@@ -42,8 +42,9 @@ fn saturated((value, overflowed): (u32, bool), limit: u32) -> (u32, bool) {
 #[inline(always)]
 fn add_words(a: Words, b: Words) -> (Words, bool) {
     let (low, carry) = add(a.low, b.low, false);
-    let (high, carry) = add(a.high, b.high, carry);
-    (Words { low, high }, carry)
+    let high = a.high.wrapping_add(b.high).wrapping_add(carry.into());
+    // The carry out of the top bit, from the three top bits.
+    (Words { low, high }, ((a.high & b.high | (a.high | b.high) & !high) as i32) < 0)
 }
 
 #[inline(always)]
@@ -204,7 +205,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         0x1ca v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 { mask & a | !mask & b };
         0x1ce v_alignbit_b32(high: u32, low: u32, shift: u32) -> u32 {
             low.wrapping_shr(shift) | (high << 1).wrapping_shl(!shift)
-        };
+        } with { shape: Halves };
         0x1e8 v_mad_u64_u32(a: u32, b: u32, c: Words) -> (Words, bool) {
             add_words(Words { low: a.wrapping_mul(b), high: a.carrying_mul(b, 0).1 }, c)
         };
@@ -242,7 +243,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         0x1cd v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
         0x1cf v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
             shift_right(Words { low, high }, 8 * (bytes & 3)).low
-        };
+        } with { shape: Halves };
         0x1d1 v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
         0x1d2 v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
         0x1d4 v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };

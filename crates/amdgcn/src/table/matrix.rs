@@ -59,8 +59,8 @@ impl MatrixOp {
 macro_rules! matrices {
     (@sparse) => { false };
     (@sparse sparse) => { true };
-    ($($architecture:ident $number:literal $name:ident($side:literal, $depth:literal, $blocks:literal, $a:ident, $b:ident)
-        $($sparse:ident)?;)*) => {
+    ($($architecture:ident $number:literal $name:ident
+        ($side:literal, $depth:literal, $blocks:literal, $a:ident, $b:ident) $($sparse:ident)?;)*) => {
         &[$(MatrixOp {
             key: key!(Vop3p $number $name),
             architecture: Architecture::$architecture,

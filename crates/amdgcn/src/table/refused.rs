@@ -25,5 +25,6 @@ pub static ROWS: &[Key] = refused! {
         0x06 buffer_store_format_xyz, 0x07 buffer_store_format_xyzw, 0x08 buffer_load_format_d16_x,
         0x09 buffer_load_format_d16_xy, 0x0a buffer_load_format_d16_xyz, 0x0b buffer_load_format_d16_xyzw,
         0x0c buffer_store_format_d16_x, 0x0d buffer_store_format_d16_xy, 0x0e buffer_store_format_d16_xyz,
-        0x0f buffer_store_format_d16_xyzw, 0x26 buffer_load_format_d16_hi_x, 0x27 buffer_store_format_d16_hi_x;
+        0x0f buffer_store_format_d16_xyzw, 0x26 buffer_load_format_d16_hi_x, 0x27 buffer_store_format_d16_hi_x,
+        0x3d buffer_store_lds_dword;
 };

@@ -1,5 +1,7 @@
 //! How a row's typed body meets the untyped bits in registers.
 
+use std::cmp::Ordering;
+
 use half::f16;
 
 /// The type of an operand or a result, as far as decoding and modifiers care.
@@ -123,6 +125,40 @@ impl Words {
     #[inline(always)]
     fn to_bits(self) -> u64 {
         u64::from(self.low) | u64::from(self.high) << 32
+    }
+}
+
+impl PartialEq for Words {
+    #[inline(always)]
+    fn eq(&self, other: &Words) -> bool {
+        (self.low ^ other.low) | (self.high ^ other.high) == 0
+    }
+}
+
+/// The operators are spelled out because they must not branch.
+impl PartialOrd for Words {
+    fn partial_cmp(&self, other: &Words) -> Option<Ordering> {
+        Some(self.to_bits().cmp(&other.to_bits()))
+    }
+
+    #[inline(always)]
+    fn lt(&self, other: &Words) -> bool {
+        (self.high < other.high) | (self.high == other.high) & (self.low < other.low)
+    }
+
+    #[inline(always)]
+    fn le(&self, other: &Words) -> bool {
+        !other.lt(self)
+    }
+
+    #[inline(always)]
+    fn gt(&self, other: &Words) -> bool {
+        other.lt(self)
+    }
+
+    #[inline(always)]
+    fn ge(&self, other: &Words) -> bool {
+        !self.lt(other)
     }
 }
 

@@ -116,6 +116,11 @@ impl VectorOp {
         VectorOp { wide: Some(avx2::compile::<R>()), ..VectorOp::compact::<R>(key) }
     }
 
+    /// Whether it copies its only operand.
+    pub fn is_move(&self) -> bool {
+        matches!(self.key.name, "v_mov_b32" | "v_mov_b64" | "v_accvgpr_write_b32")
+    }
+
     /// Whether it is a dot product of two 16-bit numbers, which `op_sel` and `op_sel_hi` choose.
     pub fn sums_halves(&self) -> bool {
         self.key.name.starts_with("v_dot2_")

@@ -111,7 +111,7 @@ impl Executor<'_> {
     }
 
     /// What ends the slice, if `exit` does.
-    fn handle(
+    pub(super) fn handle(
         &mut self,
         exit: Exit,
         hit: Option<StopReason>,

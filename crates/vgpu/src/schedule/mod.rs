@@ -12,6 +12,7 @@ mod port;
 mod quantum;
 mod queue;
 mod random;
+mod sprint;
 mod state;
 mod tools;
 mod turn;

@@ -9,7 +9,7 @@ use super::{Group, Outcome, WaveSet, members};
 /// How many instructions a group runs before others do: a few milliseconds' worth.
 pub(super) const QUANTUM: u64 = 1 << 18;
 /// How many instructions a wave runs before the next of its group does.
-const SLICE: u64 = 4096;
+pub(super) const SLICE: u64 = 4096;
 /// The most instructions in a loop that is recognized as a spin.
 const LONGEST_SPIN: u64 = 1024;
 

@@ -126,13 +126,28 @@ impl Runner<'_> {
     fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>) -> Range<u64> {
         for number in numbers.by_ref() {
             self.begin(group, number);
-            self.run_group(group);
+            if self.is_unwatched(group)
+                && let Some((index, outcome)) = self.executor.sprint(&mut self.port, group)
+            {
+                self.conclude(outcome, group, index);
+            }
+            if !self.fatal {
+                self.run_group(group);
+            }
             if !group.has_ended() || self.executor.steps >= QUANTUM || self.must_end() {
                 break;
             }
             self.quantum = Quantum::new(None);
         }
         numbers
+    }
+
+    /// Whether nothing depends on where a wave's slices begin and end.
+    fn is_unwatched(&mut self, group: &Group) -> bool {
+        self.attention.is_some()
+            && self.executor.traps.is_none()
+            && self.port.recorder.is_none()
+            && self.tools.observer_of(&group.place.dispatch).is_none()
     }
 
     fn begin(&mut self, group: &mut Group, number: u64) {

@@ -1,35 +1,14 @@
-//! Vector arithmetic with no modifiers.
+//! Vector arithmetic, and the steps that prepare its operands.
 
 use std::mem::MaybeUninit;
 use std::slice::from_raw_parts;
 
-use super::rows::{merge_rows, pack, unpack};
-use super::{RESULT, SPREAD};
-use crate::decode::{File, Modifiers, Operand, Registers, VectorInstruction};
-use crate::execute::{Bank, Context, Flow, Handler, Slot, Step, lane_bits};
-use crate::table::{Inputs, Output, Rule, Shape};
+use super::SPREAD;
+use super::rows::{pack, unpack, write};
+use crate::execute::fuse::save_exec;
+use crate::execute::{Context, Flow, Handler, Step, lane_bits};
+use crate::table::{Inputs, Output, Rule};
 use crate::{LANES, Row, Wave};
-
-/// The integers that instructions can name without a literal.
-const SMALL_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
-
-/// Each of them, as two rows.
-static CONSTANTS: [[Row; 2]; 81] = {
-    let mut rows = [[Row::ZERO; 2]; 81];
-    let mut index = 0;
-    while index < rows.len() {
-        let value = *SMALL_INTEGERS.start() + index as i64;
-        rows[index] = [Row::splat(value as u32), Row::splat((value >> 32) as u32)];
-        index += 1;
-    }
-    rows
-};
-
-/// The start of [`Bank::Constant`], which is never written.
-#[inline(always)]
-pub fn constant_rows() -> *mut Row {
-    CONSTANTS.as_flattened().as_ptr().cast_mut()
-}
 
 /// Takes the rows of the result and of three operands, and the flags. Gives the new flags.
 type Kernel = unsafe fn(*mut Row, *const Row, *const Row, *const Row, u64) -> u64;
@@ -38,7 +17,7 @@ type Kernel = unsafe fn(*mut Row, *const Row, *const Row, *const Row, u64) -> u6
 #[derive(Clone, Copy)]
 pub struct Compiled {
     kernel: Kernel,
-    handler: Handler,
+    pub(super) handler: Handler,
 }
 
 pub const fn compile<R: Rule>() -> Compiled {
@@ -57,57 +36,61 @@ impl Compiled {
     }
 }
 
-with_avx2! {
-    /// The result may overlap the operands, so it is built in locals, which the optimizer keeps in registers.
-    #[inline(never)]
-    unsafe fn kernel<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64) -> u64 {
-        let rows = |first: *const Row, index: usize| {
-            // SAFETY: the caller passes as many rows as the operand's kind has.
-            unsafe { from_raw_parts(first, R::In::KINDS[index].rows()) }
-        };
-        let (a, b, c) = (rows(a, 0), rows(b, 1), rows(c, 2));
-        let flags = if R::In::HAS_FLAG { &unpack(flags) } else { &Row::ZERO };
-        let [mut low, mut high, mut raised] = [MaybeUninit::<Row>::uninit(); 3];
-        for lane in 0..LANES {
-            let operands = [lane_bits(a, lane), lane_bits(b, lane), lane_bits(c, lane)];
-            let (bits, flag) = R::on_bits(operands, R::In::HAS_FLAG && (flags[lane] as i32) < 0, lane as u32);
-            // SAFETY: each is a row, which has this lane.
-            unsafe {
-                low.as_mut_ptr().cast::<u32>().add(lane).write(bits as u32);
-                high.as_mut_ptr().cast::<u32>().add(lane).write((bits >> 32) as u32);
-                raised.as_mut_ptr().cast::<i32>().add(lane).write(-i32::from(flag));
-            }
-        }
-        // SAFETY: the loop has written every lane, and the caller passes as many rows as the result's kind has.
+/// A [`Kernel`] that may write only some lanes, to be inlined where the host is known to have AVX2.
+///
+/// The result may overlap the operands, so it is built in locals, which the optimizer keeps in registers.
+#[inline(always)]
+unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64, lanes: u64) -> u64 {
+    let rows = |first: *const Row, index: usize| {
+        // SAFETY: the caller passes as many rows as the operand's kind has.
+        unsafe { from_raw_parts(first, R::In::KINDS[index].rows()) }
+    };
+    let (a, b, c) = (rows(a, 0), rows(b, 1), rows(c, 2));
+    // SAFETY: the caller vouches for the host.
+    let flags = if R::In::HAS_FLAG { &unsafe { unpack(flags) } } else { &Row::ZERO };
+    let [mut low, mut high, mut raised] = [MaybeUninit::<Row>::uninit(); 3];
+    for lane in 0..LANES {
+        let operands = [lane_bits(a, lane), lane_bits(b, lane), lane_bits(c, lane)];
+        let (bits, flag) = R::on_bits(operands, R::In::HAS_FLAG && (flags[lane] as i32) < 0, lane as u32);
+        // SAFETY: each is a row, which has this lane.
         unsafe {
-            if R::Out::KIND.rows() > 0 {
-                *result = low.assume_init();
-            }
-            if R::Out::KIND.rows() > 1 {
-                *result.add(1) = high.assume_init();
-            }
-            if R::Out::HAS_FLAG { pack(raised.assume_init_ref()) } else { 0 }
+            low.as_mut_ptr().cast::<u32>().add(lane).write(bits as u32);
+            high.as_mut_ptr().cast::<u32>().add(lane).write((bits >> 32) as u32);
+            raised.as_mut_ptr().cast::<i32>().add(lane).write(-i32::from(flag));
         }
+    }
+    // SAFETY: the loop has written every lane, and the caller passes as many rows as the result's kind has.
+    unsafe {
+        if R::Out::KIND.rows() > 0 {
+            write(&mut *result, low.assume_init_ref(), lanes);
+        }
+        if R::Out::KIND.rows() > 1 {
+            write(&mut *result.add(1), high.assume_init_ref(), lanes);
+        }
+        if R::Out::HAS_FLAG { pack(raised.assume_init_ref()) } else { 0 }
+    }
+}
+
+with_avx2!(
+    unsafe fn kernel<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64) -> u64 {
+        // SAFETY: the caller vouches for the rows.
+        unsafe { apply::<R>(result, a, b, c, flags, u64::MAX) }
     }
 
     /// The step's first scalar is the one to spread, and its second holds the flags.
     unsafe fn run<R: Rule>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
         let lanes = wave.exec().0;
+        if lanes == 0 && !R::Out::HAS_FLAG {
+            return Flow::Next;
+        }
         let flags = if R::In::HAS_FLAG { step.scalar_pair(wave, 1) } else { 0 };
         let (a, b, c) = (context.row(step.sources[0]), context.row(step.sources[1]), context.row(step.sources[2]));
-        let (result, count) = (context.row(step.result), R::Out::KIND.rows());
-        // SAFETY: the slots name rows that exist, and the staging rows overlap no register.
+        // SAFETY: the slots name rows that exist.
         let raised = unsafe {
             if step.spread != 0 {
                 spread(wave, step, context.row(SPREAD));
             }
-            if lanes == u64::MAX || count == 0 {
-                kernel::<R>(result, a, b, c, flags)
-            } else {
-                let raised = kernel::<R>(context.row(RESULT), a, b, c, flags);
-                merge_rows(result, context.row(RESULT), count, lanes);
-                raised
-            }
+            apply::<R>(context.row(step.result), a, b, c, flags, lanes)
         };
         if R::Out::HAS_FLAG {
             wave.set_pair(step.scalar_result, raised & lanes);
@@ -115,13 +98,13 @@ with_avx2! {
         Flow::Next
     }
 
-    #[inline(never)]
+    #[inline]
     unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
         // SAFETY: the caller passes as many rows as the step spreads over.
         unsafe {
             *to = Row::splat(step.scalar(wave, 0));
             if step.spread > 1 {
-                *to.add(1) = Row::splat(wave.sgprs[usize::from(step.scalars[0]) + 1] | (step.constants[0] >> 32) as u32);
+                *to.add(1) = Row::splat(step.scalar_high(wave, 0));
             }
         }
     }
@@ -132,64 +115,42 @@ with_avx2! {
         unsafe { crate::execute::vector::run::<true>(wave, step, context) }
     }
 
-    /// A move from a scalar, which is most of what unoptimized code does.
-    unsafe fn move_scalar(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-        let lanes = wave.exec().0;
-        // SAFETY: as in `run`.
+    /// Moves `ROWS` scalar registers to the active lanes, which is most of what unoptimized code does.
+    pub unsafe fn move_scalar<const ROWS: usize>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+        let (lanes, result) = (wave.exec().0, context.row(step.result));
+        let words = [step.scalar(wave, 0), step.scalar_high(wave, 0)];
+        for (index, word) in words.into_iter().enumerate().take(ROWS) {
+            // SAFETY: the slot names that many rows.
+            write(unsafe { &mut *result.add(index) }, &Row::splat(word), lanes);
+        }
+        Flow::Next
+    }
+
+    /// Copies a register in all lanes, as a fused spill does.
+    pub unsafe fn spill(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+        save_exec(wave, step);
+        // SAFETY: the slots name rows that exist.
+        unsafe { *context.row(step.result) = *context.row(step.sources[0]) };
+        Flow::Next
+    }
+
+    /// Copies an operand of `ROWS` rows, and changes the last: shifts it left, then right with its sign, ands it with
+    /// the low half of the step's second constant, and xors it with the high half.
+    pub unsafe fn prepare<const ROWS: usize>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+        let (from, to) = (context.row(step.sources[0]), context.row(step.result));
+        let [left, right] = step.shifts.map(u32::from);
+        let (kept, flipped) = (step.constants[1] as u32, (step.constants[1] >> 32) as u32);
+        // SAFETY: the slots name that many rows, and the staging rows overlap nothing else.
         unsafe {
-            if lanes == u64::MAX {
-                spread(wave, step, context.row(step.result));
-            } else {
+            if step.spread != 0 {
                 spread(wave, step, context.row(SPREAD));
-                merge_rows(context.row(step.result), context.row(SPREAD), step.spread.into(), lanes);
+            }
+            to.copy_from_nonoverlapping(from, ROWS - 1);
+            let last = *from.add(ROWS - 1);
+            for (to, from) in (*to.add(ROWS - 1)).iter_mut().zip(last.iter()) {
+                *to = (from.wrapping_shl(left) as i32).wrapping_shr(right) as u32 & kept ^ flipped;
             }
         }
         Flow::Next
     }
-}
-
-/// Gives the step a quick handler, if there is one for the instruction.
-pub fn lower_vector(step: &mut Step, instruction: &VectorInstruction) -> Option<()> {
-    let op = instruction.op;
-    let modifiers = Modifiers { select_high: 0, ..instruction.modifiers };
-    let is_plain = match op.shape {
-        Shape::PackedMove => Modifiers { select: 0, ..modifiers } == Modifiers::default(),
-        Shape::Plain | Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend | Shape::Accumulator { .. } => {
-            modifiers == Modifiers::default()
-        }
-        _ => false,
-    };
-    let compiled = op.wide.filter(|_| is_plain)?;
-
-    let mut spread_operand = None;
-    for (index, source) in instruction.sources.into_iter().enumerate() {
-        let rows = if op.shape == Shape::PackedMove { 2 } else { op.sources[index].rows() };
-        let slot = match source {
-            Operand::None => continue,
-            Operand::Registers(registers @ Registers { file: File::Vector | File::Accumulator, .. }) => {
-                Slot::of(registers)?
-            }
-            Operand::Constant(bits, _) if let Some(slot) = constant_slot(bits, rows) => slot,
-            // Valid code has one such operand at most, though it may appear twice.
-            _ if *spread_operand.get_or_insert((source, rows)) == (source, rows) => SPREAD,
-            _ => return None,
-        };
-        step.sources[index] = Slot { row: slot.row + (modifiers.select >> index & 1), ..slot };
-    }
-    if let Some((operand, rows)) = spread_operand {
-        step.set_scalar(0, operand);
-        step.spread = rows as u8;
-    }
-    step.set_scalar(1, instruction.flag_source);
-    step.result = instruction.result.and_then(Slot::of).unwrap_or(RESULT);
-    let is_move = matches!(op.key.name, "v_mov_b32" | "v_mov_b64" | "v_accvgpr_write_b32");
-    step.handler = if is_move && step.spread != 0 { move_scalar } else { compiled.handler };
-    Some(())
-}
-
-fn constant_slot(bits: u64, rows: usize) -> Option<Slot> {
-    let value = if rows == 1 { (bits as i32).into() } else { bits as i64 };
-    SMALL_INTEGERS
-        .contains(&value)
-        .then(|| Slot { bank: Bank::Constant, row: 2 * (value - SMALL_INTEGERS.start()) as u8 })
-}
+);

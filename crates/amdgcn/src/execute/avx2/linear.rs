@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::rows::{CHUNKS, merge_rows, signs};
+use super::rows::{CHUNKS, copy_rows, signs};
 use crate::environment::{read_shared, write_shared};
 use crate::execute::each_lane;
 use crate::{LANES, Region, Row};
@@ -17,6 +17,8 @@ pub struct Window {
     host: *mut u8,
     lowest: u32,
     span: u32,
+    /// Whether no other thread uses the memory, so that bytes may be written back unchanged.
+    pub exclusive: bool,
 }
 
 impl Window {
@@ -24,7 +26,7 @@ impl Window {
     #[inline(always)]
     pub fn local(memory: &mut [u8], start: u32, size: u32) -> Option<Window> {
         let span = u32::try_from(memory.len()).ok()?.checked_sub(size)?;
-        Some(Window { host: memory.as_mut_ptr(), lowest: start.wrapping_neg(), span })
+        Some(Window { host: memory.as_mut_ptr(), lowest: start.wrapping_neg(), span, exclusive: true })
     }
 
     /// A region, for accesses of `size` bytes, given that `offset` leads to `address`.
@@ -34,7 +36,19 @@ impl Window {
         let inside = address - region.start;
         let before = inside.min(offset.into()) as u32;
         let after = (region.size - u64::from(size) - inside).min((!offset).into()) as u32;
-        Some(Window { host: host.wrapping_sub(before as usize), lowest: offset - before, span: before + after })
+        Some(Window {
+            host: host.wrapping_sub(before as usize),
+            lowest: offset - before,
+            span: before + after,
+            exclusive: false,
+        })
+    }
+
+    /// Where `first` leads, if it and the `more` offsets after it are all inside.
+    #[inline(always)]
+    pub fn find(&self, first: u32, more: u32) -> Option<*mut u8> {
+        let inside = first.wrapping_sub(self.lowest);
+        (u64::from(inside) + u64::from(more) <= self.span.into()).then(|| self.host.wrapping_add(inside as usize))
     }
 }
 
@@ -55,7 +69,7 @@ pub struct Survey {
     pattern: Pattern,
 }
 
-with_avx2! {
+with_avx2!(
     /// Checks that all of `lanes` are inside the window, and looks for a pattern in accesses of `SIZE` bytes.
     #[inline]
     pub fn survey<const SIZE: usize>(window: Window, offsets: &Row, lanes: u64) -> Option<Survey> {
@@ -76,7 +90,8 @@ with_avx2! {
             (unequal, uneven) = (_mm256_set1_epi32(1), _mm256_set1_epi32(1));
             for index in 0..CHUNKS {
                 let active = _mm256_srai_epi32::<31>(signs(lanes, index));
-                inside.chunks_mut()[index] = _mm256_and_si256(_mm256_sub_epi32(offsets.chunks()[index], lowest), active);
+                inside.chunks_mut()[index] =
+                    _mm256_and_si256(_mm256_sub_epi32(offsets.chunks()[index], lowest), active);
                 largest = _mm256_max_epu32(largest, inside.chunks()[index]);
             }
         }
@@ -88,10 +103,14 @@ with_avx2! {
             (_, true) => Pattern::Consecutive,
             _ => Pattern::Scattered,
         };
-        is_zero(_mm256_xor_si256(_mm256_max_epu32(largest, span), span))
-            .then_some(Survey { offsets: inside, host: window.host, lanes, pattern })
+        is_zero(_mm256_xor_si256(_mm256_max_epu32(largest, span), span)).then_some(Survey {
+            offsets: inside,
+            host: window.host,
+            lanes,
+            pattern,
+        })
     }
-}
+);
 
 impl Survey {
     #[inline(always)]
@@ -112,11 +131,16 @@ impl Survey {
         words
     }
 
-    with_avx2! {
+    with_avx2!(
         /// Loads from `displacement` bytes after each address, which the window's size must have allowed for.
         /// `result` and `spare` are separate places of enough rows.
         #[inline]
-        pub unsafe fn load<const SIZE: usize, const SIGNED: bool>(&self, displacement: u32, result: *mut Row, spare: *mut Row) {
+        pub unsafe fn load<const SIZE: usize, const SIGNED: bool>(
+            &self,
+            displacement: u32,
+            result: *mut Row,
+            spare: *mut Row,
+        ) {
             let count = SIZE.div_ceil(4);
             // SAFETY: the caller vouches for the rows and the displacement. Inactive lanes read the window's start.
             unsafe {
@@ -130,7 +154,7 @@ impl Survey {
                 }
                 self.load_all::<SIZE, SIGNED>(displacement, rows(if self.lanes == u64::MAX { result } else { spare }));
                 if self.lanes != u64::MAX {
-                    merge_rows(result, spare, count, self.lanes);
+                    copy_rows(result, spare, count, self.lanes);
                 }
             }
         }
@@ -181,5 +205,5 @@ impl Survey {
                 }
             }
         }
-    }
+    );
 }

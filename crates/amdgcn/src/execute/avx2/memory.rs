@@ -8,7 +8,7 @@ use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
 use super::linear::{self, Window};
 use super::rows::uniform;
-use super::{RESULT, private};
+use super::{RESULT, consecutive, private};
 use crate::decode::{MemoryInstruction, Operand, Segment};
 use crate::environment::read_shared;
 use crate::execute::memory::{access, observed, private_buffer_base};
@@ -42,7 +42,7 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
         }
     }
 
-    with_avx2! {
+    with_avx2!(
         unsafe fn run<const WAY: u8>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
             // SAFETY: the caller vouches for the step's rows.
             if wave.exec().is_empty() || unsafe { Self::attempt::<WAY>(wave, step, context) }.is_some() {
@@ -60,12 +60,18 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                     way::FLAT => {
                         let high = u64::from(uniform(&*offsets.add(1), wave.exec().0)?) << 32;
                         match high {
-                            PRIVATE_APERTURE if step.may_be_private => Self::private(wave, offset as u32, offsets, data),
-                            LOCAL_APERTURE if step.may_be_private => Self::local(wave, context, offset as u32, offsets, data),
+                            PRIVATE_APERTURE if step.may_be_private => {
+                                Self::private(wave, offset as u32, offsets, data)
+                            }
+                            LOCAL_APERTURE if step.may_be_private => {
+                                Self::local(wave, context, offset as u32, offsets, data)
+                            }
                             _ => Self::global(wave, context, high.wrapping_add(offset), offsets, data),
                         }
                     }
-                    way::GLOBAL_BASED => Self::global(wave, context, step.scalar_pair(wave, 0).wrapping_add(offset), offsets, data),
+                    way::GLOBAL_BASED => {
+                        Self::global(wave, context, step.scalar_pair(wave, 0).wrapping_add(offset), offsets, data)
+                    }
                     way::LOCAL => Self::local(wave, context, offset as u32, offsets, data),
                     way::LOCAL_PAIR => Self::local_pair(wave, step, context),
                     _ => {
@@ -74,7 +80,11 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                             _ => private_buffer_base(wave, step.scalars[0], wave.sgpr(step.scalars[1]))?,
                         };
                         let start = base.wrapping_add(offset as u32);
-                        if step.may_be_private { Self::private(wave, start, offsets, data) } else { Self::private_uniform(wave, start, data) }
+                        if step.may_be_private {
+                            Self::private(wave, start, offsets, data)
+                        } else {
+                            Self::private_uniform(wave, start, data)
+                        }
                     }
                 }
             }
@@ -93,7 +103,7 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             }
         }
 
-        #[inline(never)]
+        #[inline]
         unsafe fn private(wave: &mut Wave, start: u32, offsets: *const Row, data: *mut Row) -> Option<()> {
             let lanes = wave.exec().0;
             // SAFETY: the caller vouches for the registers.
@@ -101,6 +111,15 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                 if let Some(offset) = uniform(&*offsets, lanes) {
                     return Self::private_uniform(wave, start.wrapping_add(offset), data);
                 }
+                Self::private_irregular(wave, start, offsets, data)
+            }
+        }
+
+        #[inline(never)]
+        unsafe fn private_irregular(wave: &mut Wave, start: u32, offsets: *const Row, data: *mut Row) -> Option<()> {
+            let lanes = wave.exec().0;
+            // SAFETY: the caller vouches for the registers.
+            unsafe {
                 let addresses = private::survey::<SIZE>(wave, start, &*offsets, lanes)?;
                 if STORE {
                     private::store::<SIZE>(wave, &addresses, data, lanes);
@@ -111,11 +130,17 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             Some(())
         }
 
-        #[inline]
-        unsafe fn local(wave: &Wave, context: &mut Context<'_, '_>, start: u32, offsets: *const Row, data: *mut Row) -> Option<()> {
+        #[inline(never)]
+        unsafe fn local(
+            wave: &Wave,
+            context: &mut Context<'_, '_>,
+            start: u32,
+            offsets: *const Row,
+            data: *mut Row,
+        ) -> Option<()> {
             let window = Window::local(context.environment.local, start, SIZE as u32)?;
             // SAFETY: the caller vouches for the registers.
-            unsafe { Self::linear(window, offsets, wave.exec().0, &[(0, data)], context.row(RESULT)) }
+            unsafe { Self::linear(window, offsets, wave.exec().0, [(0, data)], context.row(RESULT)) }
         }
 
         /// The step's constants are the two offsets, and its second source is the second access's data.
@@ -126,11 +151,17 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             let window = Window::local(context.environment.local, start, first.abs_diff(second) + SIZE as u32)?;
             let accesses = [(first - start, context.row(step.result)), (second - start, context.row(step.sources[1]))];
             // SAFETY: the caller vouches for the registers, and the window allows for both displacements.
-            unsafe { Self::linear(window, context.row(step.sources[0]), wave.exec().0, &accesses, context.row(RESULT)) }
+            unsafe { Self::linear(window, context.row(step.sources[0]), wave.exec().0, accesses, context.row(RESULT)) }
         }
 
-        #[inline]
-        unsafe fn global(wave: &Wave, context: &mut Context<'_, '_>, base: u64, offsets: *const Row, data: *mut Row) -> Option<()> {
+        #[inline(never)]
+        unsafe fn global(
+            wave: &Wave,
+            context: &mut Context<'_, '_>,
+            base: u64,
+            offsets: *const Row,
+            data: *mut Row,
+        ) -> Option<()> {
             let lanes = wave.exec().0;
             // SAFETY: the caller vouches for the registers.
             unsafe {
@@ -140,24 +171,62 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                 let window = Window::global(&region, address, offset, SIZE as u32, STORE)?;
                 // The next waves will most likely want what follows.
                 let ahead = region.host.wrapping_add((address - region.start) as usize + 8 * LANES * SIZE);
-                (0..LANES * SIZE.min(4)).step_by(64).for_each(|line| _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(line).cast()));
-                Self::linear(window, offsets, lanes, &[(0, data)], context.row(RESULT))
+                (0..LANES * SIZE.min(4))
+                    .step_by(64)
+                    .for_each(|line| _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(line).cast()));
+                Self::linear(window, offsets, lanes, [(0, data)], context.row(RESULT))
             }
         }
 
         /// Each access is a displacement that the window allows for, and its registers.
-        #[inline(never)]
-        unsafe fn linear(window: Window, offsets: *const Row, lanes: u64, accesses: &[(u32, *mut Row)], spare: *mut Row) -> Option<()> {
+        #[inline]
+        unsafe fn linear<const COUNT: usize>(
+            window: Window,
+            offsets: *const Row,
+            lanes: u64,
+            accesses: [(u32, *mut Row); COUNT],
+            spare: *mut Row,
+        ) -> Option<()> {
+            let may_run = !STORE || lanes == u64::MAX || SIZE == 4 && window.exclusive;
             // SAFETY: the caller vouches for the registers and the displacements.
             unsafe {
-                let survey = linear::survey::<SIZE>(window, &*offsets, lanes)?;
-                for &(displacement, data) in accesses {
-                    if STORE { survey.store::<SIZE>(displacement, data) } else { survey.load::<SIZE, SIGNED>(displacement, data, spare) }
+                let Some(start) = may_run.then(|| consecutive::find::<SIZE>(window, &*offsets)).flatten() else {
+                    return Self::irregular(window, offsets, lanes, &accesses, spare);
+                };
+                for (displacement, data) in accesses {
+                    let start = start.add(displacement as usize);
+                    if STORE {
+                        consecutive::store::<SIZE>(start, data, lanes)
+                    } else {
+                        consecutive::load::<SIZE>(start, data, lanes)
+                    }
                 }
             }
             Some(())
         }
-    }
+
+        #[inline(never)]
+        unsafe fn irregular(
+            window: Window,
+            offsets: *const Row,
+            lanes: u64,
+            accesses: &[(u32, *mut Row)],
+            spare: *mut Row,
+        ) -> Option<()> {
+            // SAFETY: the caller vouches for the registers and the displacements.
+            unsafe {
+                let survey = linear::survey::<SIZE>(window, &*offsets, lanes)?;
+                for &(displacement, data) in accesses {
+                    if STORE {
+                        survey.store::<SIZE>(displacement, data)
+                    } else {
+                        survey.load::<SIZE, SIGNED>(displacement, data, spare)
+                    }
+                }
+            }
+            Some(())
+        }
+    );
 }
 
 /// Under an observer the general handler is already running, and takes over.
@@ -184,7 +253,7 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
 /// Lets the observer see an access, and then makes it with the step's quick handler if it can.
 unsafe fn observe_first(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     // SAFETY: the caller vouches for the step's rows.
-    let quick = |wave: &mut Wave, context: &mut Context<'_, '_>| unsafe { (step.unobserved)(wave, step, context) };
+    let quick = |wave: &mut Wave, context: &mut Context<'_, '_>| unsafe { (step.inner)(wave, step, context) };
     if !context.is_watched() {
         return quick(wave, context);
     }
@@ -204,7 +273,8 @@ pub fn lower_memory(step: &mut Step, instruction: &MemoryInstruction, care: Care
     } else {
         lower_vector(step, instruction)?
     };
-    step.unobserved = quick;
+    step.may_spill = matches!(instruction.segment, Segment::Scratch | Segment::Buffer { .. });
+    step.inner = quick;
     step.handler = if care == Care::None { quick } else { observe_first };
     Some(())
 }

@@ -12,14 +12,17 @@ macro_rules! with_avx2 {
 }
 
 mod arithmetic;
+mod consecutive;
 mod linear;
 mod memory;
+mod plan;
 mod private;
 mod rows;
 
 pub use self::arithmetic::{Compiled, compile};
-pub(super) use self::arithmetic::{constant_rows, lower_vector, run_modified};
+pub(super) use self::arithmetic::{run_modified, spill};
 pub(super) use self::memory::lower_memory;
+pub(super) use self::plan::{constant_rows, plan};
 use super::{Bank, Context, Slot};
 use crate::Row;
 
@@ -29,7 +32,12 @@ const SPREAD: Slot = Slot { bank: Bank::Staging, row: 0 };
 /// Where a result waits when only some lanes take it.
 const RESULT: Slot = Slot { bank: Bank::Staging, row: 2 };
 
-pub(super) const STAGING_ROWS: usize = 6;
+/// Where an operand waits once a step of its own has prepared it.
+const fn prepared(index: usize) -> Slot {
+    Slot { bank: Bank::Staging, row: 6 + 2 * index as u8 }
+}
+
+pub(super) const STAGING_ROWS: usize = prepared(3).row as usize;
 
 pub fn is_available() -> bool {
     is_x86_feature_detected!("avx2")

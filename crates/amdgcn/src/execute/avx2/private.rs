@@ -32,10 +32,15 @@ fn insert<const SIZE: usize>(word: u32, value: u32, address: u32) -> u32 {
     word & !field | value << shift & field
 }
 
-with_avx2! {
+with_avx2!(
     /// Loads from the same address in all of `lanes`, into as many rows as `SIZE` needs.
     #[inline]
-    pub unsafe fn load_uniform<const SIZE: usize, const SIGNED: bool>(wave: &mut Wave, address: u32, result: *mut Row, lanes: u64) -> Option<()> {
+    pub unsafe fn load_uniform<const SIZE: usize, const SIGNED: bool>(
+        wave: &mut Wave,
+        address: u32,
+        result: *mut Row,
+        lanes: u64,
+    ) -> Option<()> {
         let stored = rows_at::<SIZE>(wave, address)?;
         // SAFETY: `rows_at` has made the private rows, and the caller vouches for the registers.
         unsafe {
@@ -49,7 +54,12 @@ with_avx2! {
     }
 
     #[inline]
-    pub unsafe fn store_uniform<const SIZE: usize>(wave: &mut Wave, address: u32, data: *const Row, lanes: u64) -> Option<()> {
+    pub unsafe fn store_uniform<const SIZE: usize>(
+        wave: &mut Wave,
+        address: u32,
+        data: *const Row,
+        lanes: u64,
+    ) -> Option<()> {
         let stored = rows_at::<SIZE>(wave, address)?;
         // SAFETY: as in `load_uniform`.
         unsafe {
@@ -69,13 +79,19 @@ with_avx2! {
     pub fn survey<const SIZE: usize>(wave: &mut Wave, start: u32, offsets: &Row, lanes: u64) -> Option<Row> {
         let mut addresses = Row::ZERO;
         merge(&mut addresses, &Row(offsets.map(|offset| start.wrapping_add(offset))), lanes);
-        let (largest, bits) = addresses.iter().fold((0, 0), |(largest, bits), &address| (address.max(largest), bits | address));
+        let (largest, bits) =
+            addresses.iter().fold((0, 0), |(largest, bits), &address| (address.max(largest), bits | address));
         rows_at::<SIZE>(wave, largest & !3 | bits & 3).map(|_| addresses)
     }
 
     /// Loads from addresses that [`survey`] gave.
     #[inline]
-    pub unsafe fn load<const SIZE: usize, const SIGNED: bool>(wave: &Wave, addresses: &Row, result: *mut Row, lanes: u64) {
+    pub unsafe fn load<const SIZE: usize, const SIGNED: bool>(
+        wave: &Wave,
+        addresses: &Row,
+        result: *mut Row,
+        lanes: u64,
+    ) {
         // SAFETY: the caller vouches for the registers.
         let result = unsafe { std::slice::from_raw_parts_mut(result, SIZE.div_ceil(4)) };
         for lane in each_lane(lanes) {
@@ -93,8 +109,9 @@ with_avx2! {
         for lane in each_lane(lanes) {
             let address = addresses[lane];
             for (register, stored) in data.iter().zip(&mut wave.private[address as usize / 4..]) {
-                stored[lane] = if SIZE < 4 { insert::<SIZE>(stored[lane], register[lane], address) } else { register[lane] };
+                stored[lane] =
+                    if SIZE < 4 { insert::<SIZE>(stored[lane], register[lane], address) } else { register[lane] };
             }
         }
     }
-}
+);

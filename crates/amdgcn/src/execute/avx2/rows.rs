@@ -20,7 +20,7 @@ impl Row {
     }
 }
 
-with_avx2! {
+with_avx2!(
     /// A vector whose lanes are negative where the chunk's lanes are in the mask. Their other bits mean nothing.
     #[inline]
     pub fn signs(mask: u64, chunk: usize) -> __m256i {
@@ -50,7 +50,8 @@ with_avx2! {
     #[inline]
     pub fn pack(row: &Row) -> u64 {
         let half = |chunks: &[__m256i]| {
-            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(chunks[0], chunks[1]), _mm256_packs_epi32(chunks[2], chunks[3]));
+            let bytes =
+                _mm256_packs_epi16(_mm256_packs_epi32(chunks[0], chunks[1]), _mm256_packs_epi32(chunks[2], chunks[3]));
             let ordered = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
             u64::from(_mm256_movemask_epi8(ordered) as u32)
         };
@@ -61,29 +62,31 @@ with_avx2! {
     #[inline]
     pub fn merge(to: &mut Row, from: &Row, lanes: u64) {
         for index in 0..CHUNKS {
-            to.chunks_mut()[index] = blend(to.chunks()[index], from.chunks()[index], signs(lanes, index));
+            let merged = blend(to.chunks()[index], from.chunks()[index], signs(lanes, index));
+            // SAFETY: it is a valid reference. Being volatile keeps the store from becoming a masked one, which AMD's
+            // processors take ten times as long over.
+            unsafe { std::ptr::write_volatile(&mut to.chunks_mut()[index], merged) };
+        }
+    }
+
+    /// The same as [`merge`], with a short cut for all lanes.
+    #[inline]
+    pub fn write(to: &mut Row, from: &Row, lanes: u64) {
+        if lanes == u64::MAX {
+            for index in 0..CHUNKS {
+                to.chunks_mut()[index] = from.chunks()[index];
+            }
+        } else {
+            merge(to, from, lanes);
         }
     }
 
     /// Copies some lanes of `count` rows, which must not overlap.
-    #[inline(never)]
-    pub unsafe fn merge_rows(to: *mut Row, from: *const Row, count: usize, lanes: u64) {
-        for index in 0..count {
-            // SAFETY: the caller vouches for the rows.
-            unsafe { merge(&mut *to.add(index), &*from.add(index), lanes) }
-        }
-    }
-
-    /// The same as [`merge_rows`], with a short cut for all lanes.
     #[inline]
     pub unsafe fn copy_rows(to: *mut Row, from: *const Row, count: usize, lanes: u64) {
-        // SAFETY: the caller vouches for the rows.
-        unsafe {
-            if lanes == u64::MAX {
-                (0..count).for_each(|index| *to.add(index) = *from.add(index));
-            } else {
-                merge_rows(to, from, count, lanes);
-            }
+        for index in 0..count {
+            // SAFETY: the caller vouches for the rows.
+            unsafe { write(&mut *to.add(index), &*from.add(index), lanes) }
         }
     }
 
@@ -107,4 +110,4 @@ with_avx2! {
         }
         pack(&equal)
     }
-}
+);

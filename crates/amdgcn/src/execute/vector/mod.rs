@@ -167,7 +167,7 @@ impl Run<'_> {
 }
 
 /// The lowest bit and the width of the part of a register that an SDWA selector names.
-fn selected_field(selector: u8) -> (u32, u32) {
+pub(super) fn selected_field(selector: u8) -> (u32, u32) {
     match u32::from(selector) {
         byte @ 0..4 => (8 * byte, 8),
         half @ 4..6 => (16 * (half - 4), 16),

@@ -56,7 +56,7 @@ impl Operands<'_> {
                 break;
             }
             self.fetch(index, value);
-            if let (0, Form::Dpp(dpp)) = (index, self.instruction.form) {
+            if let (0, Form::Dpp(dpp)) = (index, &self.instruction.form) {
                 lanes = permute(dpp, &mut value[..kind.rows()], self.wave.exec().0);
             }
             self.select(index, kind, value);
@@ -84,7 +84,7 @@ impl Operands<'_> {
     /// Moves the chosen part of the operand to its low end.
     #[inline(always)]
     fn select(&self, index: usize, kind: Kind, value: &mut Pair) {
-        let VectorInstruction { op, form, modifiers, .. } = *self.instruction;
+        let VectorInstruction { op, ref form, modifiers, .. } = *self.instruction;
         let has = |bits: u8| bits >> index & 1 != 0;
         let upper = match (form, op.shape) {
             (Form::Sdwa(sdwa), _) if index < 2 => {
@@ -137,16 +137,16 @@ impl Operands<'_> {
 }
 
 /// Moves values between lanes. Gives the lanes that take part in the instruction.
-fn permute(dpp: Dpp, rows: &mut [Row], exec: u64) -> u64 {
-    let mut lanes = 0;
-    for row in rows {
-        let original = *row;
-        for lane in 0..LANES {
-            let source = dpp.source_lane(lane as u32).flatten().filter(|source| exec >> source & 1 != 0);
-            row[lane] = source.map_or(0, |source| original[source as usize]);
-            let enabled = dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
-            lanes |= u64::from(enabled && (source.is_some() || dpp.zero_missing)) << lane;
-        }
+#[inline(always)]
+fn permute(dpp: &Dpp, rows: &mut [Row], exec: u64) -> u64 {
+    let mut supplied = 0;
+    for (lane, &source) in dpp.sources.iter().enumerate() {
+        supplied |= (exec.unbounded_shr(source.into()) & 1) << lane;
     }
-    lanes
+    for row in rows {
+        let moved = Row(dpp.sources.map(|source| row[usize::from(source) % LANES]));
+        *row = Row::ZERO;
+        row.merge(&moved, supplied, u32::MAX);
+    }
+    dpp.enabled() & if dpp.zero_missing { u64::MAX } else { supplied }
 }

@@ -7,8 +7,7 @@ use super::rounding::scaled_fma;
 /// The flag says that only one of the two is scaled, so that the quotient must be scaled back.
 #[inline(always)]
 pub fn div_scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) {
-    let step = if F::BIAS > 127 { 128 } else { 64 };
-    let (up, down) = (value * F::two_to(step), value * F::two_to(-step));
+    let (up, down) = (value * F::two_to(step::<F>()), value * F::two_to(-step::<F>()));
     let huge_quotient = numerator.biased_exponent() - denominator.biased_exponent() >= (F::BIAS + 1) / 4 * 3;
     let tiny_quotient = (numerator / denominator).magnitude() < F::SMALLEST_NORMAL;
     let tiny_reciprocal = denominator.magnitude() > F::two_to(F::BIAS - 1);
@@ -30,21 +29,32 @@ pub fn div_scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) 
     }
 }
 
-/// The last step, which undoes the scaling before it rounds.
+/// The last step, which undoes the scaling. A denormal result must not be rounded twice, so it takes a wider format.
 #[inline(always)]
 pub fn div_fmas_f32(a: f32, b: f32, quotient: f32, scaled: bool) -> f32 {
-    let back = f64::two_to(if quotient.abs() >= 1.0 { 64 } else { -64 });
-    let rescaled = (f64::from(a).mul_add(b.into(), quotient.into()) * back) as f32;
-    if scaled { rescaled } else { a.mul_add(b, quotient) }
+    let result = a.mul_add(b, quotient) * f32::two_to(step_back(quotient, scaled));
+    let denormal = (f64::from(a).mul_add(b.into(), quotient.into()) * f64::two_to(step_back(quotient, scaled))) as f32;
+    if scaled & (result.abs() <= f32::MIN_POSITIVE) { denormal } else { result }
 }
 
 #[inline(always)]
 pub fn div_fmas_f64(a: f64, b: f64, quotient: f64, scaled: bool) -> f64 {
-    if scaled {
-        scaled_fma(a, b, quotient, if quotient.abs() >= 1.0 { 128 } else { -128 })
+    let result = a.mul_add(b, quotient) * f64::two_to(step_back(quotient, scaled));
+    if scaled && result.abs() <= f64::MIN_POSITIVE {
+        scaled_fma(a, b, quotient, step_back(quotient, scaled))
     } else {
-        a.mul_add(b, quotient)
+        result
     }
+}
+
+/// The power of two by which operands are scaled.
+const fn step<F: Float>() -> i32 {
+    if F::BIAS > 127 { 128 } else { 64 }
+}
+
+#[inline(always)]
+fn step_back<F: Float>(quotient: F, scaled: bool) -> i32 {
+    i32::from(scaled) * if quotient.magnitude() >= F::ONE { step::<F>() } else { -step::<F>() }
 }
 
 /// Gives the quotient its sign, and replaces it in the cases that the steps get wrong.
