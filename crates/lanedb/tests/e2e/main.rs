@@ -4,6 +4,7 @@ mod check_cases;
 mod device_variables;
 mod differential;
 mod editors;
+mod instructions;
 mod numpy;
 mod progress;
 mod support;
@@ -19,6 +20,7 @@ fn main() {
     let mut tests = transcript::tests(&root, Path::new(support::LANEDB));
     tests.extend(device_variables::tests());
     tests.extend(differential::tests());
+    tests.extend(instructions::tests());
     tests.extend(numpy::tests());
     tests.extend(check_cases::tests());
     tests.extend(progress::tests());

@@ -1,0 +1,111 @@
+//! The quick handlers against the general ones, on random instructions and registers. As many of the instructions
+//! are not valid, this also shows that no code can make the interpreter panic.
+
+use std::collections::BTreeMap;
+
+use lanedb_amdgcn::{Architecture, Code, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, disassemble};
+use lanedb_testkit::{Result, Test, ensure, tests};
+
+use crate::encodings::{Random, sample};
+use crate::rig::{CODE, GLOBAL, Rig, SIZE};
+
+pub fn tests() -> Vec<Test> {
+    tests![quick_and_general_handlers_agree]
+}
+
+const EDGES: [u32; 12] =
+    [0, 1, 31, 32, 0x7fff_ffff, 0x8000_0000, u32::MAX, 0x3f80_0000, 0xbff0_0000, 0x7f80_0000, 0x7ff0_0000, 0x0080_0000];
+
+fn number(random: &mut Random) -> u32 {
+    let choices = [random.next() as u32, random.pick(&EDGES), (random.below(4000) as f32 / 16.0 - 99.0).to_bits()];
+    random.pick(&choices)
+}
+
+/// The low halves of addresses: the same, consecutive or scattered, and now and then not aligned or out of range.
+fn offsets(random: &mut Random) -> Row {
+    let (start, stride) = (random.pick(&[0, 16, 64, 1, 2, SIZE as u32 - 256]), random.pick(&[0, 4, 4, 16, 1, 2]));
+    let order = random.pick(&[1, 1, 37]);
+    Row(std::array::from_fn(|lane| start + stride * (lane * order % LANES) as u32))
+}
+
+/// With `addresses`, each aligned pair of registers holds one.
+fn random_rig(random: &mut Random, addresses: bool) -> Rig {
+    let mut rig = Rig::new();
+    for (index, row) in rig.wave.vgprs_mut().iter_mut().enumerate() {
+        *row = match (addresses, index % 2) {
+            (false, _) => Row(std::array::from_fn(|_| number(random))),
+            (true, 0) => offsets(random),
+            (true, _) => Row([(random.pick(&[GLOBAL, LOCAL_APERTURE, PRIVATE_APERTURE]) >> 32) as u32; LANES]),
+        };
+    }
+    for (index, register) in rig.wave.sgprs_mut().iter_mut().enumerate() {
+        // As a buffer resource, these describe private memory.
+        *register = if addresses { [0, (GLOBAL >> 32) as u32, 64, 1 << 23][index % 4] } else { number(random) };
+    }
+    let exec = [u64::MAX, u64::MAX, random.next(), random.next() & random.next() & random.next(), 0];
+    let exec = random.pick(&exec);
+    rig.wave.sgprs_mut()[126..].copy_from_slice(&[exec as u32, (exec >> 32) as u32]);
+    rig.global.0.fill_with(|| random.next());
+    rig.local.fill_with(|| random.next() as u8);
+    for lane in 0..LANES as u32 {
+        let bytes: Vec<u8> = (0..128).map(|_| random.next() as u8).collect();
+        rig.wave.write_private(lane, 0, &bytes);
+    }
+    rig
+}
+
+/// Of two NaNs, an operation may pass on either.
+fn same_registers(ours: &[Row], theirs: &[Row]) -> bool {
+    let is_nan = |rows: &[Row], index: usize, lane: usize| {
+        let double = |high: &Row| f64::from_bits(u64::from(high[lane]) << 32 | u64::from(rows[index][lane]));
+        [Some(&rows[index]), rows.get(index + 1)].into_iter().flatten().any(|high| double(high).is_nan())
+            || f32::from_bits(rows[index][lane]).is_nan()
+    };
+    (0..ours.len()).filter(|&index| ours[index] != theirs[index]).all(|index| {
+        (0..LANES).all(|lane| {
+            ours[index][lane] == theirs[index][lane] || is_nan(ours, index, lane) && is_nan(theirs, index, lane)
+        })
+    })
+}
+
+fn same_private(ours: &Rig, theirs: &Rig) -> bool {
+    let contents = |rig: &Rig, lane| {
+        let mut bytes = [0; SIZE];
+        rig.wave.read_private(lane, 0, &mut bytes).then_some(bytes)
+    };
+    [0, 13, 63].into_iter().all(|lane| contents(ours, lane) == contents(theirs, lane))
+}
+
+fn agree(architecture: Architecture, bytes: [u8; 8], rig: &Rig) -> bool {
+    let (mut quick, mut general) = (rig.clone(), rig.clone());
+    let code = || Code::new(architecture, CODE, bytes);
+    if quick.run(&code(), 1) != general.run(&code().portable(), 1) {
+        return false;
+    }
+    let (ours, theirs) = (&quick.wave, &general.wave);
+    quick == general
+        || (ours.pc, ours.sgprs(), &quick.global.0, &quick.local)
+            == (theirs.pc, theirs.sgprs(), &general.global.0, &general.local)
+            && same_registers(ours.vgprs(), theirs.vgprs())
+            && same_registers(ours.agprs(), theirs.agprs())
+            && same_private(&quick, &general)
+}
+
+fn quick_and_general_handlers_agree() -> Result<()> {
+    let random = &mut Random(2);
+    let rigs = [false, true].map(|addresses| (0..32).map(|_| random_rig(random, addresses)).collect::<Vec<_>>());
+    let mut disagreements = BTreeMap::new();
+    for bits in sample(24, random) {
+        let architecture = random.pick(&Architecture::ALL);
+        let is_memory = matches!(bits as u32 >> 26, 0x30 | 0x36..=0x38);
+        // Keeps most vector registers among the rig's, and most offsets within its memory.
+        let bits = bits & if is_memory { !0xc000_c0c0_0000_0e00 } else { !0x0300_00c0_0000_0000 };
+        let rig = &rigs[usize::from(is_memory)][random.below(32) as usize];
+        let text = disassemble(architecture, &bits.to_le_bytes(), CODE).map(|shown| shown.text).unwrap_or_default();
+        if !text.starts_with(".long") && !agree(architecture, bits.to_le_bytes(), rig) {
+            disagreements.insert(text.split(' ').next().map(str::to_owned), text + "\n");
+        }
+    }
+    ensure!(disagreements.is_empty(), "{}", disagreements.into_values().collect::<String>());
+    Ok(())
+}

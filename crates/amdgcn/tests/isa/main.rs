@@ -1,0 +1,15 @@
+//! Tests of the instruction set on single waves. LLVM assembles their code, and is the oracle for encodings.
+
+mod control;
+mod decoder;
+mod encodings;
+mod handlers;
+mod llvm;
+mod modes;
+mod rig;
+
+fn main() {
+    lanedb_testkit::run_tests(
+        [decoder::tests(), handlers::tests(), control::tests(), modes::tests()].into_iter().flatten(),
+    )
+}
