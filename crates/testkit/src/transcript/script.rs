@@ -75,6 +75,18 @@ impl Script {
         Ok(Script { path: path.to_owned(), ..script })
     }
 
+    /// The session that a page of the manual shows in its `text` blocks. The header is in the page's first comment,
+    /// after a line of explanation.
+    pub fn read_page(path: &Path, programs: &Path) -> Result<Script> {
+        let page = std::fs::read_to_string(path)?;
+        let comment = page.split_once("<!--\n").and_then(|(_, rest)| rest.split_once("-->"));
+        let (_, header) =
+            comment.and_then(|(comment, _)| comment.split_once('\n')).context("the page has no header")?;
+        let blocks = page.split("```text\n").skip(1).filter_map(|block| block.split("```").next());
+        let script = Script::parse(&format!("{header}{START}\n{}", blocks.collect::<String>()), programs)?;
+        Ok(Script { path: path.to_owned(), ..script })
+    }
+
     fn parse(text: &str, programs: &Path) -> Result<Script> {
         let mut script = Script { lines: text.lines().map(str::to_owned).collect(), ..Script::default() };
         for line in text.lines() {
