@@ -24,11 +24,15 @@ pub(crate) fn fill_once(folder: &Path, recipe: &str, fill: impl FnOnce() -> Resu
     if is_filled(folder, recipe) {
         return Ok(());
     }
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    // The folder itself is touched only under the lock, as its owner empties it.
+    let parent = folder.with_file_name("");
+    fs::create_dir_all(&parent).with_context(|| format!("cannot create {}", parent.display()))?;
     let lock = File::create(folder.with_added_extension("lock"))?;
     lock.lock()?;
     if !is_filled(folder, recipe) {
-        fs::remove_dir_all(folder)?;
+        if folder.exists() {
+            fs::remove_dir_all(folder)?;
+        }
         fs::create_dir(folder)?;
         fill()?;
         fs::write(folder.join(STAMP), recipe)?;
