@@ -139,8 +139,9 @@ impl Shell {
         if line.is_empty() || line.starts_with('#') {
             return Ok(());
         }
-        self.nested(|shell| shell.dispatch(line))?;
-        self.show_notices()
+        let outcome = self.nested(|shell| shell.dispatch(line));
+        let shown = self.show_notices();
+        outcome.and(shown)
     }
 
     fn dispatch(&mut self, line: &str) -> Result {

@@ -170,6 +170,7 @@ impl Context for View<'_> {
     fn call(&self, call: &Call<'_>) -> ExprResult<Vec<u8>> {
         let thread = self.host_thread("lanedb can call the program's functions only on a host thread.")?;
         self.process.invalidate();
+        self.debugger.has_called.set(true);
         Ok(self.process.host.call(thread.id, call, self.debugger.cancel.as_ref().map(AsFd::as_fd))?)
     }
 

@@ -1,5 +1,6 @@
 //! The debugger's state, and the program that it is given.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,8 @@ pub struct Debugger {
     pub(crate) released_gpus: Vec<Box<dyn Target>>,
     pub(crate) breakpoints: Breakpoints,
     pub(crate) notices: VecDeque<Notice>,
+    /// Whether an expression has called a function, which may have loaded code or ended the process.
+    pub(crate) has_called: Cell<bool>,
     pub(crate) history_options: HistoryOptions,
     pub(crate) checks_bugs: bool,
 }
@@ -51,7 +54,8 @@ pub(crate) struct Program {
 impl Program {
     pub fn open(name: &Path) -> Result<Program> {
         let refuse = |reason: String| Error::Open { path: name.to_owned(), reason };
-        let path = find_program(name).ok_or_else(|| refuse("No such file or directory".into()))?;
+        let absence = if name.is_dir() { "Is a directory" } else { "No such file or directory" };
+        let path = find_program(name).ok_or_else(|| refuse(absence.into()))?;
         let module = match ObjectFile::open(&path) {
             Ok(object) => Some(LoadedModule {
                 name: path.display().to_string(),
@@ -107,6 +111,7 @@ impl Debugger {
             breakpoints: Breakpoints::default(),
             notices: VecDeque::new(),
             checks_bugs: false,
+            has_called: Cell::new(false),
             history_options: crate::history::DEFAULT_OPTIONS,
         }
     }

@@ -36,8 +36,12 @@ impl Debugger {
         }
     }
 
-    /// A notice that has arisen already. It never blocks, and doesn't look for new events.
+    /// A notice that has arisen already. It never blocks, and looks for new events only after a call of one of the
+    /// program's functions.
     pub fn take_notice(&mut self) -> Option<Notice> {
+        if self.has_called.take() {
+            self.collect_events();
+        }
         self.notices.pop_front()
     }
 
