@@ -69,7 +69,11 @@ fn play(script: &Script, scenario: &str) -> Result<()> {
     let mut node = Command::new("node");
     node.arg(tests.join(format!("editor/{}.js", script.name))).arg(scenario).current_dir(&folder);
     node.env("NODE_PATH", needs::DAP_CLIENT.require()?.join("node_modules")).env("LANEDB", LANEDB);
-    node.env("PROGRAM", (script.executable)()?).env("SOURCE", tests.join("programs/editor").join(script.source));
+    // A compiled program's debug information names the copy of its source that is beside it.
+    let executable = (script.executable)()?;
+    let copy = Some(executable.with_file_name(script.source)).filter(|copy| copy.exists());
+    node.env("SOURCE", copy.unwrap_or_else(|| tests.join("programs/editor").join(script.source)))
+        .env("PROGRAM", executable);
     capture(&mut node)?.success().map(drop)
 }
 

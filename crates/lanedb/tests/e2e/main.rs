@@ -4,6 +4,7 @@ mod check_cases;
 mod device_variables;
 mod differential;
 mod editors;
+mod faults;
 mod instructions;
 mod numpy;
 mod progress;
@@ -27,5 +28,6 @@ fn main() {
     tests.extend(terminal::tests());
     tests.extend(toolchain::tests());
     tests.extend(editors::tests());
+    tests.extend(faults::tests());
     run_tests(tests)
 }

@@ -1,5 +1,5 @@
 // Something of everything for an editor to look at. Its argument chooses what goes wrong.
-#include "../must.h"
+#include "must.h"
 
 #include <cstring>
 
