@@ -6,12 +6,13 @@ use anyhow::Result;
 use lanedb_testkit::needs::{self, Use};
 use lanedb_testkit::{cache_folder, capture, repository, run};
 
-use crate::{cargo, install_for};
+use crate::{cargo, install_for, licences};
 
 pub fn run_all() -> Result<()> {
     install_for(Use::Lint)?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
     lint_python()?;
+    licences::check()?;
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))
 }
 

@@ -2,6 +2,8 @@
 
 mod bench;
 mod demo;
+mod dist;
+mod licences;
 mod lint;
 mod test;
 
@@ -20,6 +22,8 @@ Usage: cargo xtask TASK
   bless FILTER       Make the matching transcripts expect what lanedb prints now.
   lint               Run rustfmt, clippy, ruff and mypy.
   bench [NAME]       Run all benchmarks, or one.
+  licences           Check the licences of the crates that lanedb contains.
+  dist [BINARY]      Build an archive and a Python wheel in target/dist, and try them.
   install [NAME...]  Install the tools that the tests need, or the named ones.";
 
 fn main() -> ExitCode {
@@ -41,6 +45,9 @@ fn perform(arguments: &[&str]) -> Result<()> {
         ["lint"] => lint::run_all(),
         ["bench"] => bench::run_all(),
         ["bench", name] => bench::run_one(name),
+        ["licences"] => licences::check().map(|crates| println!("All {} crates may be shipped.", crates.len())),
+        ["dist"] => dist::build(None),
+        ["dist", binary] => dist::build(Some(binary)),
         ["install"] => install_for(Use::Tests),
         ["install", ref names @ ..] => names.iter().try_for_each(|name| install(name)),
         _ => bail!(USAGE),

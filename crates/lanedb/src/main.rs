@@ -3,6 +3,7 @@
 mod check;
 mod dap;
 mod debug;
+mod generate;
 mod hip;
 
 use std::process::ExitCode;
@@ -24,13 +25,17 @@ fn run() -> Result<ExitCode> {
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
     let command = command
         .args(debug::arguments())
+        .arg(generate::flag())
         .args_override_self(true)
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
         .subcommands([hip::exec_command(), hip::env_command(), dap::command(), check::command()]);
     let words = debug::with_double_dashes(&command, std::env::args_os());
-    let arguments = command.get_matches_from(words);
+    let arguments = command.clone().get_matches_from(words);
+    if let Some(what) = arguments.get_one::<String>("generate") {
+        return generate::print(what, command);
+    }
     match arguments.subcommand() {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => hip::env(arguments),

@@ -26,6 +26,7 @@ pub const ALL: &[&Need] = &[
     &VSCE,
     &DPEX,
     &OCLGRIND,
+    &WHEEL,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -138,3 +139,6 @@ pub const DPEX: Need = Need {
 
 /// An interpreter for OpenCL kernels, a peer of the virtual GPU.
 pub const OCLGRIND: Need = Need::debian("oclgrind", Use::OnRequest, &["oclgrind"], "command -v oclgrind");
+
+/// The tool that packs Python wheels.
+pub const WHEEL: Need = Need::python("wheel", Use::OnRequest, &["wheel==0.48.0"]);
