@@ -8,7 +8,7 @@ use std::path::Path;
 use lanedb_machine::FileAddress;
 
 use super::{DebugInfo, Slice, Unit};
-use crate::quirks::{numba, opencl};
+use crate::quirks::{amd_rows, numba, opencl};
 use crate::source::{Language, LineRow, SourceFile};
 
 /// A unit's source files, by the numbers that its rows and entries use.
@@ -44,6 +44,7 @@ impl Unit {
             if self.language(debug) == Language::Python {
                 numba::mend_rows(&mut table.rows);
             }
+            amd_rows::mend_rows(&mut table.rows, debug.elf());
             table
         })
     }

@@ -70,7 +70,9 @@ fn append(text: &mut String, token: &str) {
     if spaced {
         text.push(' ');
     }
-    text.push_str(token);
+    // Clang writes `8UL` for the demangler's `8ul`.
+    let is_number = token.starts_with(|c: char| c.is_ascii_digit());
+    text.extend(token.chars().map(|c| if is_number { c.to_ascii_lowercase() } else { c }));
 }
 
 fn integer_name(words: &[&str]) -> &'static str {

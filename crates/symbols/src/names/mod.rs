@@ -45,7 +45,29 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
     let mut text = Bounded(String::new());
     symbol.structured_demangle(&mut text, &options).ok()?;
-    Some(text.0)
+    Some(with_literal_suffixes(text.0))
+}
+
+/// `name` with `8ul` for the demangler's `(unsigned long)8`.
+fn with_literal_suffixes(name: String) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    SUFFIXES.into_iter().fold(name, |name, (cast, suffix)| {
+        if !name.contains(cast) {
+            return name;
+        }
+        let mut parts = name.split(cast);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| match part.find(|c: char| !c.is_ascii_digit() && c != '-') {
+            Some(end @ 1..) => text + &part[..end] + suffix + &part[end..],
+            _ => text + cast + part,
+        })
+    })
 }
 
 /// The longest part of `text` that is sure to be in the mangled form of any name that contains `text`.

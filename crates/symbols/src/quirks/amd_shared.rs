@@ -3,7 +3,7 @@
 //! LLVM lays out a kernel's shared memory as two blocks: first the variables of device functions that several kernels
 //! reach, if the kernel needs them, then its own.
 
-use lanedb_machine::Space;
+use lanedb_machine::{FileAddress, Space};
 
 use super::amd::LOCAL;
 use crate::dwarf::Die;
@@ -13,6 +13,13 @@ use crate::variable::Variable;
 
 /// LLVM aligns a variable to its size, up to this.
 const GREATEST_ALIGNMENT: u64 = 16;
+
+impl ObjectFile {
+    /// Where `extern __shared__` arrays start in the shared memory of the kernel at `entry`: after all that it declares.
+    pub fn dynamic_shared_offset(&self, entry: FileAddress) -> Option<u64> {
+        declared_size(self, &self.symbol_at(entry)?.linkage_name)
+    }
+}
 
 fn at(offset: u64) -> Vec<Op> {
     vec![Op::Constant(offset), Op::Constant(LOCAL), Op::InSpace]
@@ -96,7 +103,11 @@ fn owner(die: Die<'_>) -> Option<Die<'_>> {
 
 /// The size of the shared memory that a kernel declares, which its descriptor starts with. `None` for other functions.
 fn shared_size(object: &ObjectFile, function: Die) -> Option<u64> {
-    let descriptor = object.raw_symbol(&format!("{}.kd", function.linkage_name().or_else(|| function.name())?))?;
+    declared_size(object, &function.linkage_name().or_else(|| function.name())?)
+}
+
+fn declared_size(object: &ObjectFile, kernel: &str) -> Option<u64> {
+    let descriptor = object.raw_symbol(&format!("{kernel}.kd"))?;
     let mut size = [0; 4];
     object.read(descriptor.address, &mut size).then(|| u32::from_le_bytes(size).into())
 }

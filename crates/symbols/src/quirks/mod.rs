@@ -1,10 +1,12 @@
 //! What is particular to one processor or compiler. The rest of the crate asks here, and knows none by name.
 
 mod amd;
+pub(crate) mod amd_rows;
 mod amd_shared;
 pub(crate) mod numba;
 mod nvidia;
 pub(crate) mod opencl;
+mod stand_ins;
 mod stubs;
 pub(crate) mod x86;
 

@@ -30,6 +30,15 @@ pub(crate) fn implementations(object: &ObjectFile, resolver: &Symbol) -> Vec<Fil
     taken.map(|instruction| FileAddress(instruction.ip_rel_memory_address())).filter(is_code).collect()
 }
 
+/// Whether `function` puts `address` in a register.
+pub(super) fn takes_address(object: &ObjectFile, function: &Symbol, address: u64) -> bool {
+    let code = decode(object, function.address.0..function.address.0.saturating_add(function.size)).unwrap_or_default();
+    code.iter().any(|instruction| match instruction.code() {
+        Code::Lea_r64_m => instruction.is_ip_rel_memory_operand() && instruction.ip_rel_memory_address() == address,
+        _ => instruction.op_count() == 2 && instruction.try_immediate(1).is_ok_and(|value| value == address),
+    })
+}
+
 fn decode(object: &ObjectFile, Range { start, end }: Range<u64>) -> Option<Vec<Instruction>> {
     let mut code = vec![0; Some(end - start).filter(|length| *length <= LONGEST_FUNCTION)? as usize];
     object

@@ -137,6 +137,13 @@ impl Type {
         }
     }
 
+    /// The major version of Clang, if that compiled it.
+    pub fn clang_version(&self) -> Option<u32> {
+        let Repr::Read(entry) = &self.0 else { return None };
+        let die = entry.die();
+        die.unit.producer(die.debug).split_once("clang version ")?.1.split('.').next()?.parse().ok()
+    }
+
     /// Where it is declared.
     pub fn declared_at(&self) -> Option<crate::SourceLine> {
         match &self.0 {
