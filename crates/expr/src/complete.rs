@@ -53,7 +53,7 @@ impl Evaluator<'_> {
         let mut names: Vec<_> =
             self.arguments().into_iter().chain(self.locals()).map(|variable| variable.name).collect();
         names.extend(self.member_names("this").unwrap_or_default());
-        if self.on_device() {
+        if self.has_hip_variables() {
             names.extend(HipVariable::NAMED.map(|(name, _)| name.to_owned()));
         }
         for module in self.modules().iter().filter(|_| !prefix.is_empty()) {

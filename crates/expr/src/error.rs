@@ -1,4 +1,4 @@
-use lanedb_machine::Address;
+use lanedb_machine::{Address, Space};
 use lanedb_symbols::LocationError;
 
 /// Why an expression has no value. The text is GDB's where GDB has the same error.
@@ -25,6 +25,13 @@ impl Error {
     /// An error that is only a message.
     pub fn new(message: impl Into<String>) -> Error {
         Error::Other(message.into())
+    }
+
+    pub(crate) fn without_generic_prefix(self) -> Error {
+        match self {
+            Error::Memory(Address { space: Space::Generic, offset }) => Error::Memory(Address::global(offset)),
+            other => other,
+        }
     }
 }
 

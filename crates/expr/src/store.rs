@@ -2,25 +2,28 @@
 
 use std::cell::{Cell, RefCell};
 
+use lanedb_symbols::Language;
+
 use crate::error::refuse;
 use crate::{Result, Value};
 
 /// The most bytes that are read at once whatever the user's limit, as a size may come from damaged debug information.
 pub(crate) const LARGEST_VALUE: u64 = 1 << 30;
 
-/// The value history and the user's convenience variables.
+/// The value history, the user's convenience variables, and the settings that evaluation depends on.
 #[derive(Debug)]
 pub struct Store {
     history: RefCell<Vec<Value>>,
     variables: RefCell<Vec<(String, Value)>>,
     max_value_size: Cell<Option<u64>>,
+    language: Cell<Option<Language>>,
 }
 
 impl Default for Store {
     fn default() -> Store {
         // A kernel's arrays are often over GDB's limit of 64 KiB.
         let max_value_size = Cell::new(Some(16 << 20));
-        Store { history: RefCell::default(), variables: RefCell::default(), max_value_size }
+        Store { history: RefCell::default(), variables: RefCell::default(), max_value_size, language: Cell::new(None) }
     }
 }
 
@@ -73,6 +76,16 @@ impl Store {
     /// The convenience variables that have been set, newest first.
     pub fn variables(&self) -> Vec<(String, Value)> {
         self.variables.borrow().iter().rev().cloned().collect()
+    }
+
+    /// The language that the user has chosen, whatever the frame's is.
+    pub fn language(&self) -> Option<Language> {
+        self.language.get()
+    }
+
+    /// Changes [`language`](Store::language).
+    pub fn set_language(&self, language: Option<Language>) {
+        self.language.set(language);
     }
 
     /// The most bytes that a value may have.

@@ -1,10 +1,10 @@
 //! The types that every program has, and questions about types.
 
 use lanedb_machine::Space;
-use lanedb_symbols::{BasePlace, Encoding, MemberPlace, Type, TypeKind};
-use lanedb_target::{Scalar, Shape};
+use lanedb_symbols::{Encoding, Type, TypeKind};
 
-use crate::number::Numeric;
+use crate::Result;
+use crate::error::refuse;
 
 /// How deep a walk over bases and members goes. Damaged debug information can make a type contain itself.
 pub(crate) const MAX_NESTING: usize = 32;
@@ -93,6 +93,8 @@ pub trait TypeExt {
     fn class(&self) -> TypeKind;
     /// Its size, where `void` and functions count as one byte, as in GNU C.
     fn stride(&self) -> u64;
+    /// Its [`stride`](TypeExt::stride), or an error if the program only declares it.
+    fn require_size(&self) -> Result<u64>;
     /// What it points to, if it is a pointer.
     fn pointee(&self) -> Option<Type>;
     /// What it refers to if it is a reference, else itself.
@@ -111,7 +113,21 @@ impl TypeExt for Type {
     }
 
     fn stride(&self) -> u64 {
-        self.size().unwrap_or_else(|| matches!(self.class(), TypeKind::Void | TypeKind::Function(_)).into())
+        self.size().unwrap_or_else(|| match self.class() {
+            TypeKind::Void | TypeKind::Function(_) => 1,
+            _ => crate::library::known_size(self).unwrap_or(0),
+        })
+    }
+
+    fn require_size(&self) -> Result<u64> {
+        let element = |ty: &Type| if let TypeKind::Array { element, .. } = ty.class() { Some(element) } else { None };
+        let innermost = std::iter::successors(Some(self.clone()), element).take(MAX_NESTING).last();
+        match (self.stride(), innermost.filter(Type::is_incomplete)) {
+            (0, Some(incomplete)) => {
+                refuse!("The size of the incomplete type \"{}\" is not known.", incomplete.name().unwrap_or_default())
+            }
+            (size, _) => Ok(size),
+        }
     }
 
     fn pointee(&self) -> Option<Type> {
@@ -162,50 +178,4 @@ pub(crate) fn is_flat(space: Space) -> bool {
 /// A pointer to a `target` that is in `space`.
 pub(crate) fn pointer_to(target: &Type, space: Space) -> Type {
     if is_flat(space) { target.pointer() } else { target.pointer_in(space) }
-}
-
-/// As much of `ty` as a calling convention looks at.
-pub fn shape(ty: &Type) -> Shape {
-    const LARGEST_FLATTENED: u64 = 256;
-    let size = ty.size().unwrap_or(0);
-    let aggregate = matches!(ty.class(), TypeKind::Composite(_) | TypeKind::Array { .. });
-    let mut scalars = Vec::new();
-    let mut pending = if size <= LARGEST_FLATTENED { vec![(ty.clone(), 0)] } else { Vec::new() };
-    for _ in 0..MAX_VISITS {
-        let Some((part, offset)) = pending.pop() else { break };
-        let size = part.size().unwrap_or(0);
-        match part.class() {
-            _ if size == 0 || offset >= LARGEST_FLATTENED => {}
-            TypeKind::Array { element, count, .. } => {
-                let starts = (0..count.unwrap_or(0).min(LARGEST_FLATTENED)).map(|n| n.saturating_mul(element.stride()));
-                pending.extend(starts.map(|start| (element.clone(), offset.saturating_add(start))));
-            }
-            TypeKind::Composite(_) => {
-                pending.extend(parts(&part).map(|(ty, start)| (ty, offset.saturating_add(start))));
-            }
-            TypeKind::Base(Encoding::Complex) => {
-                scalars.extend([offset, offset + size / 2].map(|offset| Scalar {
-                    offset,
-                    size: size / 2,
-                    float: true,
-                }));
-            }
-            _ => scalars.push(Scalar { offset, size, float: matches!(Numeric::of(&part), Some(Numeric::Float(_))) }),
-        }
-    }
-    scalars.sort_by_key(|scalar| scalar.offset);
-    Shape { size, aggregate, by_reference: ty.is_passed_by_reference(), scalars }
-}
-
-/// The bases and members that lie at fixed offsets. A bit-field counts as the byte that it starts in.
-fn parts(ty: &Type) -> impl Iterator<Item = (Type, u64)> {
-    let bases = ty.bases().into_iter().filter_map(|base| match base.place {
-        BasePlace::Offset(offset) => Some((base.ty, offset)),
-        BasePlace::Virtual { .. } => None,
-    });
-    bases.chain(ty.members().into_iter().filter_map(|member| match member.place {
-        MemberPlace::Offset(offset) => Some((member.ty, offset)),
-        MemberPlace::Bits { offset, .. } => Some((Primitive::UnsignedChar.ty(), offset / 8)),
-        MemberPlace::Static(_) => None,
-    }))
 }

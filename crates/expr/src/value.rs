@@ -21,7 +21,8 @@ pub struct Value {
     contents: Option<(Arc<Contents>, usize)>,
     /// Whether it is from the history, which can't be assigned to.
     pub(crate) frozen: bool,
-    /// Whether it is a pointer that the user wrote as `generic#`, which the program's own pointers are not shown with.
+    /// Whether it is, or was reached by, a pointer that the user wrote as `generic#`. The program's own pointers are
+    /// generic too, but are shown with no prefix.
     pub(crate) spelled_generic: bool,
 }
 
@@ -164,6 +165,11 @@ impl Value {
         Value { spelled_generic, ..self }
     }
 
+    /// `error`, with any address in it as the user would write it.
+    pub(crate) fn own_error(&self, error: Error) -> Error {
+        if self.spelled_generic { error } else { error.without_generic_prefix() }
+    }
+
     pub(crate) fn placed(self, place: Place) -> Value {
         Value { place, ..self }
     }
@@ -245,7 +251,7 @@ impl Value {
     /// The space to show before the number in a pointer.
     pub fn shown_space(&self) -> Space {
         match self.ty.class() {
-            _ if self.spelled_generic => Space::Generic,
+            TypeKind::Pointer { .. } if self.spelled_generic => Space::Generic,
             TypeKind::Pointer { space: Some(space), .. } | TypeKind::Reference { space: Some(space), .. }
                 if space != Space::Generic =>
             {

@@ -1,8 +1,9 @@
 //! Showing source, and saying where to find it.
 
 use lanedb_engine::{Location, LocationSpec};
-use lanedb_symbols::{Language, SourceLine};
+use lanedb_symbols::SourceLine;
 
+use super::data::language_name;
 use crate::arguments::{self, split_quoted};
 use crate::command::{Command, Family, Repeat, Topic};
 use crate::complete;
@@ -40,20 +41,6 @@ pub const FAMILY: Family = Family {
         .summary("How many lines `list` shows.")
         .shows("Number of source lines lanedb will list by default is {}.")],
 };
-
-/// GDB's name for a language.
-pub fn language_name(language: Language) -> &'static str {
-    match language {
-        Language::C => "c",
-        Language::Cpp => "c++",
-        Language::Hip => "hip",
-        Language::Cuda => "cuda",
-        Language::OpenCl => "opencl",
-        Language::Python => "python",
-        Language::Assembly => "asm",
-        Language::Other => "unknown",
-    }
-}
 
 /// The line that was last shown, or else the start of `main`.
 fn default_line(shell: &Shell) -> Option<SourceLine> {

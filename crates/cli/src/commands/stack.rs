@@ -154,7 +154,7 @@ fn info_frame(shell: &mut Shell, _: &str) -> Result {
         outln!(shell, " {}", links.join(", "));
     }
     if let Some(function) = frame.function() {
-        outln!(shell, " source language {}.", super::list::language_name(function.language()));
+        outln!(shell, " source language {}.", super::data::language_name(function.language()));
     }
     Ok(())
 }

@@ -144,7 +144,7 @@ impl Evaluator<'_> {
     /// The size of what `pointer` points to.
     fn step_of(&self, pointer: &Value) -> Result<i128> {
         let target = pointer.ty().pointee().ok_or_else(not_a_number)?;
-        if target.is_incomplete() {
+        if target.is_incomplete() && target.stride() == 0 {
             let name = target.name().unwrap_or_default();
             refuse!(
                 "Cannot perform pointer math on incomplete type \"{name}\", try casting to a known type, or void *."

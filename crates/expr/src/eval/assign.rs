@@ -25,7 +25,7 @@ impl Evaluator<'_> {
         }
         let converted = self.fetch(&self.initializer(target.ty(), source)?)?;
         let Some(field) = target.bits else {
-            self.store_bytes(&target.place, converted.bytes()?)?;
+            self.store_bytes(&target.place, converted.bytes()?).map_err(|error| target.own_error(error))?;
             return Ok(converted.placed(target.place));
         };
         let bytes = self.merge_bits(&target.place, field, little_endian(converted.bytes()?))?;

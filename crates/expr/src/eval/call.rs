@@ -6,13 +6,14 @@ use lanedb_target::{Argument, Call};
 
 use super::Evaluator;
 use super::arithmetic::common_type;
-use super::lookup::{Meaning, is_untyped_code};
+use super::lookup::{Meaning, is_untyped_code, untyped_code};
 use super::members::search;
 use super::overloads::best_overload;
 use crate::error::refuse;
 use crate::number::{FloatFormat, Numeric, little_endian};
+use crate::shape;
 use crate::syntax::tree::{CastKind, Name, Node};
-use crate::types::{Primitive, TypeExt, shape};
+use crate::types::{Primitive, TypeExt};
 use crate::{Error, Result, Value};
 
 impl Evaluator<'_> {
@@ -50,11 +51,12 @@ impl Evaluator<'_> {
         let function = match (meaning?, arguments) {
             (Meaning::Type(ty), [only]) => return self.cast(CastKind::Convert, &ty, only),
             (Meaning::Functions(overloads), _) => self.choose_function(name, &overloads, arguments)?,
-            (Meaning::Symbol(..), _) if returns.is_none() => {
-                refuse!("'{name}' has unknown return type; cast the call to its declared return type")
-            }
             (meaning, _) => self.meaning_value(meaning)?,
         };
+        let function = self.implementation(name, function)?;
+        if returns.is_none() && is_untyped_code(function.ty()) {
+            refuse!("'{name}' has unknown return type; cast the call to its declared return type");
+        }
         self.call_value(&function, arguments, returns)
     }
 
@@ -171,27 +173,34 @@ impl Evaluator<'_> {
             return Ok(Value::at(returns, Address::global(0)));
         }
         if self.on_device() {
-            refuse!("Functions can't be called in a GPU thread. Select a host thread to call a host function.");
+            refuse!("The program's functions, methods and operators can be called only on a host thread.");
         }
         let passed =
             arguments.iter().enumerate().map(|(index, value)| self.argument(value, signature.parameters.get(index)));
         let arguments = passed.collect::<Result<Vec<_>>>()?;
-        let function = self.implementation(self.address(&function)?.offset)?;
+        let function = self.address(&function)?.offset;
         let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;
         bytes.resize(self.allow_size(returns.size().unwrap_or(0))?, 0);
         Ok(Value::from_bytes(returns, bytes))
     }
 
-    /// The code that a call of `entry` runs. The symbol of `strlen` and its like is a function that chooses one.
-    fn implementation(&self, entry: u64) -> Result<u64> {
-        let module = self.modules().iter().find(|module| module.contains(entry));
-        match module.and_then(|module| module.object.symbol_at(module.file_address(entry))) {
-            Some(symbol) if symbol.kind == SymbolKind::IndirectFunction => {
-                let call = Call { function: entry, arguments: &[], result: shape(&Type::void().pointer()) };
-                Ok(little_endian(&self.context.call(&call)?) as u64)
-            }
-            _ => Ok(entry),
+    /// The function that a call of `function` runs. The symbol of `strlen` and its like is that of a function that
+    /// chooses one, and any debug information there describes the chooser.
+    fn implementation(&self, name: &Name, function: Value) -> Result<Value> {
+        let (Some(entry), Some(chooser)) = (function.address(), signature_of(function.ty())) else {
+            return Ok(function);
+        };
+        let module = self.modules().iter().find(|module| module.contains(entry.offset));
+        let symbols = module.map(|module| module.object.symbols_named(&name.to_string())).unwrap_or_default();
+        if symbols.iter().all(|symbol| symbol.kind != SymbolKind::IndirectFunction) {
+            return Ok(function);
         }
+        let ty = chooser.returns.pointee().filter(|ty| signature_of(ty).is_some()).unwrap_or_else(untyped_code);
+        if self.types_only.get() {
+            return Ok(Value::at(ty, entry));
+        }
+        let call = Call { function: entry.offset, arguments: &[], result: shape(&Type::void().pointer()) };
+        Ok(Value::at(ty, Address::global(little_endian(&self.context.call(&call)?) as u64)))
     }
 
     fn argument(&self, value: &Value, parameter: Option<&Type>) -> Result<Argument> {

@@ -1,5 +1,8 @@
 //! Names that start with `$`.
 
+use lanedb_machine::{Address, Space};
+use lanedb_symbols::Type;
+
 use super::Evaluator;
 use crate::error::refuse;
 use crate::value::Place;
@@ -47,7 +50,9 @@ impl Evaluator<'_> {
         if matches!(name, "pc" | "sp" | "fp") && self.context.architecture().is_none() {
             refuse!("No registers.");
         }
-        if let Some(value) = self.position_variable(name) {
+        if let Some(value) =
+            self.position_variable(name).or_else(|| (name == "_dynamic_shared").then(|| self.dynamic_shared())?)
+        {
             return Ok(value);
         }
         let value = self.context.variable(name).or_else(|| self.store.get(name)).unwrap_or_else(Value::void);
@@ -62,6 +67,14 @@ impl Evaluator<'_> {
             (None, "_wave_id") => Value::void(),
             (None, _) => Value::string(""),
         })
+    }
+
+    /// A pointer to the kernel's `extern __shared__` array, which compilers leave out of the debug information.
+    fn dynamic_shared(&self) -> Option<Value> {
+        let kernel = self.context.lane()?.wave.kernel;
+        let module = self.modules().iter().find(|module| module.contains(kernel))?;
+        let offset = module.object.dynamic_shared_offset(module.file_address(kernel))?;
+        Some(Value::pointer(&Type::void(), Address::new(Space::Local, offset)))
     }
 
     pub(super) fn set_convenience(&self, name: &str, source: &Value) -> Result<Value> {

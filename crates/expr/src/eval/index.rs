@@ -54,7 +54,7 @@ impl Evaluator<'_> {
                 if !inside && array.address().is_none() {
                     refuse!("no such vector element");
                 }
-                Ok(array.part((index as u64).wrapping_mul(element.stride()), element))
+                Ok(array.part((index as u64).wrapping_mul(element.require_size()?), element))
             }
             TypeKind::Pointer { .. } => self.dereference(&self.advance(array, index, false)?),
             TypeKind::Composite(_) if let Some(element) = self.container_element(array, index) => element,

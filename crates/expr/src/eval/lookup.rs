@@ -47,8 +47,12 @@ impl Evaluator<'_> {
         self.function.get_or_init(|| function_of(self.context)).as_ref()
     }
 
-    /// The language of the frame, or else of `main`.
+    /// The language that the user has chosen, or else that of the frame, or else that of `main`.
     pub fn language(&self) -> Language {
+        self.store.language().unwrap_or_else(|| self.language_of_code())
+    }
+
+    fn language_of_code(&self) -> Language {
         *self.language.get_or_init(|| {
             let main = || first_function(self.modules().first()?.object.lookup("main"));
             let function = self.function().map(|(function, _)| function.clone()).or_else(main);
@@ -57,14 +61,18 @@ impl Evaluator<'_> {
     }
 
     pub(crate) fn on_device(&self) -> bool {
-        let in_device_code =
-            |place: FramePlace| matches!(place.module.object.machine(), Machine::AmdGpu | Machine::Nvidia);
-        self.context.lane().is_some() || self.context.frame().is_some_and(in_device_code)
+        self.context.frame().is_some_and(|place| is_device_code(&place.module)) || self.context.lane().is_some()
+    }
+
+    /// Whether `threadIdx` and its kin exist.
+    pub(crate) fn has_hip_variables(&self) -> bool {
+        (self.store.language().is_none() && self.on_device())
+            || matches!(self.language(), Language::Hip | Language::Cuda)
     }
 
     /// Checks that every name in `expression` means something here. This reads nothing from the program.
     pub fn check_names(&self, expression: &Expression) -> Result<()> {
-        self.check_node(&*expression.tree(self)?)
+        self.without_effects(|| self.check_node(&*expression.tree(self)?))
     }
 
     fn check_node(&self, node: &Node) -> Result<()> {
@@ -121,15 +129,33 @@ impl Evaluator<'_> {
     }
 
     pub(crate) fn meaning(&self, name: &Name) -> Result<Meaning> {
-        let found = self.local_meaning(name).or_else(|| meaning_of(self.entities(name, |_| true)));
-        if let Some(meaning) = found {
-            return Ok(meaning);
+        match self.local_meaning(name).or_else(|| meaning_of(self.entities(name, |_| true))) {
+            Some(Meaning::Variable(variable, _)) if variable.is_stand_in() => return self.device_twin(&variable),
+            Some(meaning) => return Ok(meaning),
+            None => {}
         }
         let scoped = match name.scope() {
             Some(scope) => self.scoped_meaning(&scope, &name.last),
-            None => self.last_resort(&name.last).ok_or_else(|| self.no_symbol(&name.last)),
+            None => Err(self.no_symbol(&name.last)),
         };
         scoped.or_else(|error| self.symbol_named(&name.to_string()).ok_or(error))
+    }
+
+    /// The GPU's variable that the host has a stand-in for.
+    fn device_twin(&self, stand_in: &Variable) -> Result<Meaning> {
+        let name = stand_in.qualified_name();
+        let on_gpus = self.modules().iter().filter(|module| is_device_code(module));
+        let twin = on_gpus.flat_map(|module| module.object.lookup(&name)).find_map(|entity| match entity {
+            Entity::Variable(variable) if variable.declared_at() == stand_in.declared_at() => Some(variable),
+            _ => None,
+        });
+        match twin {
+            Some(variable) => Ok(Meaning::Variable(variable, 0)),
+            None if self.types_only.get() => Ok(Meaning::Variable(stand_in.clone(), 0)),
+            None => {
+                refuse!("\"{name}\" is a variable of the GPU's, and the program has not loaded its code there yet.")
+            }
+        }
     }
 
     fn no_symbol(&self, name: &str) -> Error {
@@ -146,7 +172,7 @@ impl Evaluator<'_> {
         let local = || self.local(name).map(|variable| Meaning::Variable(variable, 0));
         // In a lambda, `this` is the one that it captured and not the closure.
         let own = if name == "this" { member().or_else(local) } else { local().or_else(member) };
-        own.or_else(|| HipVariable::named(name).filter(|_| self.on_device()).map(Meaning::Hip))
+        own.or_else(|| HipVariable::named(name).filter(|_| self.has_hip_variables()).map(Meaning::Hip))
             .or_else(|| self.keyword(name).map(Meaning::Constant))
     }
 
@@ -171,7 +197,7 @@ impl Evaluator<'_> {
     fn keyword(&self, name: &str) -> Option<Value> {
         let truth = |truth: bool| Value::from_integer(Primitive::Bool.ty(), truth);
         match name {
-            "true" | "false" if self.language() != Language::C => Some(truth(name == "true")),
+            "true" | "false" => Some(self.boolean(name == "true")),
             "True" | "False" if self.is_python() => Some(truth(name == "True")),
             "nan" | "inf" if self.is_python() => {
                 Some(Value::from_number(Primitive::Double.ty(), Number::Float(name.parse().ok()?)))
@@ -181,22 +207,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn last_resort(&self, name: &str) -> Option<Meaning> {
-        match name {
-            "true" | "false" => Some(Meaning::Constant(Value::int((name == "true").into()))),
-            _ if matches!(self.language(), Language::Hip | Language::Cuda) => {
-                HipVariable::named(name).map(Meaning::Hip)
-            }
-            _ => None,
-        }
-    }
-
     /// What the nearest scope that has a `wanted` entity by this name declares.
     pub(super) fn entities(&self, name: &Name, wanted: impl Fn(&Entity) -> bool) -> Vec<Entity> {
         let text = name.to_string();
         // Inside a class its name means the class, and only `Class::Class` the constructor.
+        let means_constructor = name.scopes.last() == Some(&name.last);
         let wanted =
-            |entity: &Entity| wanted(entity) && (name.scopes.last() == Some(&name.last) || !is_constructor(entity));
+            |entity: &Entity| wanted(entity) && !is_assembly(entity) && (means_constructor || !is_constructor(entity));
         let here = self.function().filter(|_| !name.global);
         let nearby = here.map(|(function, place)| function.lookup(&text, place.module.file_address(place.pc)));
         let elsewhere = self.modules().iter().map(|module| module.object.lookup(&text));
@@ -300,11 +317,12 @@ impl Evaluator<'_> {
             _ => module.address(symbol.address),
         };
         let ty = match symbol.kind {
+            // A library may describe a function under another name: `malloc` is `__libc_malloc`.
             SymbolKind::Function | SymbolKind::IndirectFunction => {
-                let returns = Type::new(TypeKind::Void, Some("<unknown return type>"), None);
-                let signature =
-                    Signature { returns, parameters: Vec::new(), variadic: false, prototyped: false, has_this: false };
-                Type::new(TypeKind::Function(signature), Some(UNTYPED_CODE), None)
+                let described = module.object.functions_at(symbol.address).pop();
+                let described = described
+                    .filter(|function| function.entry() == symbol.address && function.language() != Language::Assembly);
+                described.map_or_else(untyped_code, |function| function.ty())
             }
             SymbolKind::Data | SymbolKind::ThreadLocal => Type::new(TypeKind::Void, Some(UNTYPED_DATA), None),
         };
@@ -335,7 +353,8 @@ impl Vocabulary for Evaluator<'_> {
     }
 
     fn is_python(&self) -> bool {
-        self.function().is_some_and(|(function, _)| function.language() == Language::Python)
+        let of_frame = || self.function().map(|(function, _)| function.language());
+        self.store.language().or_else(of_frame) == Some(Language::Python)
     }
 }
 
@@ -343,14 +362,30 @@ pub(crate) fn is_untyped_data(ty: &Type) -> bool {
     ty.name().is_some_and(|name| name == UNTYPED_DATA)
 }
 
+/// The type of a function that has no debug information.
+pub(super) fn untyped_code() -> Type {
+    let returns = Type::new(TypeKind::Void, Some("<unknown return type>"), None);
+    let signature = Signature { returns, parameters: Vec::new(), variadic: false, prototyped: false, has_this: false };
+    Type::new(TypeKind::Function(signature), Some(UNTYPED_CODE), None)
+}
+
 pub(super) fn is_untyped_code(ty: &Type) -> bool {
     ty.name().is_some_and(|name| name == UNTYPED_CODE)
+}
+
+fn is_device_code(module: &Module) -> bool {
+    matches!(module.object.machine(), Machine::AmdGpu | Machine::Nvidia)
 }
 
 fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
     let place = context.frame()?;
     let functions = place.module.object.functions_at(place.module.file_address(place.pc));
     Some((functions.into_iter().nth(place.inline_depth)?, place))
+}
+
+/// An assembler describes every function as `void (void)`, which says less than its symbol does.
+fn is_assembly(entity: &Entity) -> bool {
+    matches!(entity, Entity::Function(function) if function.language() == Language::Assembly)
 }
 
 fn is_constructor(entity: &Entity) -> bool {

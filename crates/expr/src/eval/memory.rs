@@ -55,11 +55,11 @@ impl Evaluator<'_> {
         if value.is_fetched() {
             return Ok(value.clone());
         }
+        let read = |size| self.read(&value.place, size).map_err(|error| value.own_error(error));
         let Some(field) = value.bits else {
-            let contents = self.read(&value.place, value.ty().size().unwrap_or(0))?;
-            return Ok(value.clone().with_contents(contents));
+            return Ok(value.clone().with_contents(read(value.ty().size().unwrap_or(0))?));
         };
-        let touched = self.read(&value.place, field.span() as u64)?;
+        let touched = read(field.span() as u64)?;
         Ok(value.clone().with_bits_of(field, &touched.bytes, touched.gaps.first().map(|&(_, gap)| gap)))
     }
 
@@ -91,7 +91,7 @@ impl Evaluator<'_> {
                     one_at_a_time = true;
                     continue;
                 }
-                Err(error) => return Text { units, end: TextEnd::Failed(error) },
+                Err(error) => return Text { units, end: TextEnd::Failed(error.without_generic_prefix()) },
             }
             for unit in bytes.chunks(width).map(|unit| little_endian(unit) as u32) {
                 match unit {

@@ -29,7 +29,7 @@ use crate::library::wrapped_number;
 use crate::numba::as_complex;
 use crate::number::{Number, Numeric};
 use crate::syntax::tree::{Dollar, Literal, Node};
-use crate::types::{Primitive, TypeExt};
+use crate::types::{Primitive, TypeExt, is_flat};
 use crate::{Context, Error, Expression, FramePlace, Result, Store, Value};
 
 /// Evaluates expressions in one [`Context`]. It is cheap to make, and remembers nothing that running could change.
@@ -130,7 +130,9 @@ impl<'a> Evaluator<'a> {
 
     /// The address in a pointer or a reference.
     pub(crate) fn target_of(&self, pointer: &Value) -> Result<Address> {
-        Ok(Address::new(self.space_of(pointer.ty()), self.fetch(pointer)?.number()?.integer() as u64))
+        let (space, offset) = (self.space_of(pointer.ty()), self.fetch(pointer)?.number()?.integer());
+        // The other memories have addresses of 32 bits, which wrap.
+        Ok(Address::new(space, if is_flat(space) { offset as u64 } else { (offset as u32).into() }))
     }
 
     /// The memory that a pointer of this type points into.
@@ -182,7 +184,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => refuse!("Attempt to take contents of a non-pointer value."),
         };
-        Ok(Value::at(target, self.target_of(&pointer)?))
+        Ok(Value::at(target, self.target_of(&pointer)?).spelled_generic(pointer.spelled_generic))
     }
 
     pub(crate) fn address_of(&self, value: &Value) -> Result<Value> {
@@ -242,7 +244,7 @@ impl<'a> Evaluator<'a> {
             Node::Index(array, subscripts) => self.subscripted(&self.node(array)?, subscripts),
             Node::Call(callee, arguments) => self.call_node(callee, arguments, None),
             Node::Cast(kind, name, operand) => self.cast_node(*kind, &self.resolve_type(name)?, operand),
-            Node::At(name, address) => Ok(Value::at(self.resolve_type(name)?, self.address(&self.node(address)?)?)),
+            Node::At(name, address) => self.typed_at(self.resolve_type(name)?, &self.node(address)?),
             Node::SizeOf(operand) => self.measure(operand, Type::stride),
             Node::AlignOf(operand) => self.measure(operand, Type::alignment),
             Node::Array(elements) => self.array_literal(&self.nodes(elements)?),
@@ -254,16 +256,22 @@ impl<'a> Evaluator<'a> {
         nodes.iter().map(|node| self.node(node)).collect()
     }
 
+    fn typed_at(&self, ty: Type, address: &Value) -> Result<Value> {
+        Ok(Value::at(ty, self.address(address)?).spelled_generic(address.spelled_generic))
+    }
+
     fn test(&self, node: &Node) -> Result<bool> {
         self.truth(&self.node(node)?)
     }
 
     fn measure(&self, node: &Node, measure: fn(&Type) -> u64) -> Result<Value> {
-        Ok(Value::from_integer(Primitive::UnsignedLong.ty(), measure(&self.type_of(node)?.referent())))
+        let ty = self.type_of(node)?.referent();
+        ty.require_size()?;
+        Ok(Value::from_integer(Primitive::UnsignedLong.ty(), measure(&ty)))
     }
 
     fn in_space(&self, space: Space, offset: &Node) -> Result<Value> {
-        if !crate::types::is_flat(space) && !self.on_device() {
+        if !is_flat(space) && !self.on_device() {
             return Err(Error::new(format!("Address space {} exists only in GPU threads.", space.name())));
         }
         let pointer = Value::from_integer(Type::void().pointer_in(space), self.integer(&self.node(offset)?)?);

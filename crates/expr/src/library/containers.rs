@@ -7,7 +7,7 @@ use lanedb_symbols::{CompositeKind, Member, Type};
 
 use super::{template_name, type_argument};
 use crate::error::refuse;
-use crate::types::{MAX_NESTING, Primitive};
+use crate::types::{MAX_NESTING, Primitive, TypeExt};
 use crate::{Evaluator, Result, Value};
 
 /// The most nodes that are walked to reach an element. An unconstructed container may claim any length.
@@ -285,10 +285,8 @@ fn extent(start: u64, last: u64, end: u64) -> Result<[u64; 2]> {
     Ok([last - start, end - start])
 }
 
-/// The size of an element, where a `std::string` may be known by name only.
 fn element_size(element: &Type) -> Option<u64> {
-    let string = || (template_name(element)? == "std::__cxx11::basic_string").then_some(32);
-    element.size().or_else(string).filter(|&size| size > 0)
+    Some(element.stride()).filter(|&size| size > 0)
 }
 
 /// How many elements of `size` bytes a block of a deque holds.

@@ -54,6 +54,11 @@ pub(crate) fn template_name(ty: &Type) -> Option<String> {
     (end + 1 == name.len()).then(|| name[..start].to_owned())
 }
 
+/// The size of a `std::string`, which Clang describes only in libstdc++'s own debug information.
+pub(crate) fn known_size(ty: &Type) -> Option<u64> {
+    (template_name(ty)? == "std::__cxx11::basic_string").then_some(32)
+}
+
 /// The number that a class such as `__half` is nothing but.
 pub(crate) fn wrapped_number(ty: &Type) -> Option<Type> {
     if ty.size() != Some(2) {
@@ -147,7 +152,7 @@ impl Evaluator<'_> {
 
     /// The characters of a `std::string` or a `std::string_view`, as an array.
     pub(crate) fn string_contents(&self, value: &Value) -> Option<Result<Value>> {
-        // By offsets and by name, as Clang describes `std::string` only in libstdc++'s own debug information.
+        // By offsets and by name, as the members may not be described.
         let (pointer_at, length_at) = match template_name(value.ty())?.as_str() {
             "std::__cxx11::basic_string" => (0, 8),
             "std::basic_string_view" => (8, 0),

@@ -127,8 +127,9 @@ impl Printer<'_> {
 
     fn elements(&mut self, array: &Value, element: &Type, count: u64, list: &mut List) {
         let size = element.stride();
-        let nth = |index: u64| array.part(index * size, element.clone());
+        let nth = |index: u64| array.part(index.wrapping_mul(size), element.clone());
         let bytes = array.bytes().ok();
+        let folds = self.options.repeat_threshold.is_some() && element.size().is_some();
         let same = |a: u64, b: u64| match bytes {
             Some(bytes) => bytes.chunks(size as usize).nth(a as usize) == bytes.chunks(size as usize).nth(b as usize),
             None => nth(a).same_contents(&nth(b)),
@@ -141,7 +142,6 @@ impl Printer<'_> {
                 self.push(format!("[{index}] = "));
             }
             self.value(&nth(index));
-            let folds = self.options.repeat_threshold.is_some();
             let run = 1 + (index + 1..count).take_while(|&other| folds && same(index, other)).count();
             if run > threshold {
                 self.push(format!(" <repeats {run} times>"));

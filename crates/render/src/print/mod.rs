@@ -15,7 +15,7 @@ use crate::{Options, escape, type_name};
 const DEEPEST: usize = 64;
 
 /// The most bytes of text for one value.
-const LONGEST: usize = 64 << 20;
+const LONGEST: usize = 16 << 20;
 
 /// `value` as it appears inside another, or in `info locals`.
 pub fn value(evaluator: &Evaluator<'_>, value: &Value, options: &Options) -> String {

@@ -90,7 +90,21 @@ fn disassemble(shell: &mut Shell, text: &str) -> Result {
     Ok(())
 }
 
-fn list(shell: &mut Shell, code: Range<u64>, listing: &Listing) -> Result {
+/// Shows the instructions of the selected frame's line, or the next one if it has no line.
+pub fn show_line_instructions(shell: &Shell) -> Result {
+    let frame = shell.debugger.selected_frame()?;
+    let line = frame.module().and_then(|module| {
+        let range = module.object.line_at(module.file_address(frame.pc()))?.range;
+        Some(module.address(range.start)..module.address(range.end))
+    });
+    list(
+        shell,
+        line.unwrap_or(frame.pc()..frame.pc().saturating_add(1)),
+        &Listing { bytes: true, source: false, function: None },
+    )
+}
+
+fn list(shell: &Shell, code: Range<u64>, listing: &Listing) -> Result {
     let mut address = code.start;
     let mut last_line = None;
     while address < code.end {
@@ -105,7 +119,7 @@ fn list(shell: &mut Shell, code: Range<u64>, listing: &Listing) -> Result {
 }
 
 /// Shows `line` unless the instruction before was on it too.
-fn announce(shell: &mut Shell, line: &SourceLine, last: Option<&SourceLine>) {
+fn announce(shell: &Shell, line: &SourceLine, last: Option<&SourceLine>) {
     if last == Some(line) {
         return;
     }

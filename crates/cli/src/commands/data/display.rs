@@ -2,6 +2,7 @@
 
 use lanedb_expr::{Evaluator, Expression};
 
+use super::disassemble::show_line_instructions;
 use super::examine::{self, Layout};
 use super::format::{SIZE_LETTERS, Specifier};
 use super::{complete_expression, parse};
@@ -93,8 +94,17 @@ fn size_letter(layout: Layout) -> char {
     SIZE_LETTERS.into_iter().find(|&(_, size)| size == layout.size).map_or('b', |(letter, _)| letter)
 }
 
-/// Shows the enabled displays that are in scope.
+/// Shows what the user has asked to see at every stop.
 pub fn show_displays(shell: &Shell) {
+    if shell.data.shows_instructions
+        && let Err(error) = show_line_instructions(shell)
+    {
+        shell.output.error(error);
+    }
+    show_enabled(shell);
+}
+
+fn show_enabled(shell: &Shell) {
     shell.data.displays.all.iter().filter(|display| display.enabled).for_each(|display| show_one(shell, display));
 }
 
@@ -110,7 +120,7 @@ fn show_one(shell: &Shell, display: &Display) {
 
 fn display(shell: &mut Shell, text: &str) -> Result {
     if text.is_empty() {
-        show_displays(shell);
+        show_enabled(shell);
         return Ok(());
     }
     let (specifier, text) = Specifier::take(text)?;

@@ -6,6 +6,7 @@ mod display;
 mod examine;
 mod format;
 mod lanes;
+mod language;
 mod print;
 mod registers;
 mod settings;
@@ -17,6 +18,7 @@ use lanedb_machine::Address;
 use lanedb_render::Options;
 
 pub use display::show_displays;
+pub use language::language_name;
 pub use print::{assign, formatted_text};
 pub use variables::variable_lines;
 
@@ -69,6 +71,8 @@ pub struct State {
     pub options: Options,
     /// Where `x` goes on from when it is given no address.
     pub next_address: Option<Address>,
+    /// Whether each stop shows the instructions of its line.
+    shows_instructions: bool,
     last_examined: examine::Layout,
     displays: display::Displays,
 }

@@ -46,6 +46,14 @@ pub const SETTINGS: &[Setting] = &[
     Setting::switch("print raw-values", |shell| &mut shell.data.options.raw)
         .summary("Print containers and other library types by their members.")
         .shows("Printing of values in raw form is {}."),
+    Setting::choice("print asm-demangle", &["on"], |_| 0, |_, _| Ok(()))
+        .summary("Names in machine code are always demangled."),
+    Setting::choice("disassembly-flavor", &["att"], |_| 0, |_, _| Ok(()))
+        .summary("Host code is always in AT&T's syntax."),
+    Setting::switch("disassemble-next-line", |shell| &mut shell.data.shows_instructions)
+        .summary("Show the instructions of the line where the program stops.")
+        .shows("Debugger's willingness to use disassemble-next-line is {}."),
+    super::language::LANGUAGE,
     Setting::choice("output-radix", &["10", "16", "8"], radix, set_radix)
         .summary("The radix that integers are printed in.")
         .shows("Default output radix for printing of values is {}."),
