@@ -88,7 +88,7 @@ impl Watches {
         let mut address = host_offset(watch.address)?;
         let end = address.checked_add(watch.length).ok_or(Error::Memory(watch.address))?;
         while address < end {
-            let fits = |length: &u64| address % length == 0 && *length <= end - address;
+            let fits = |length: &u64| address.is_multiple_of(*length) && *length <= end - address;
             let length = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
             let piece = Piece { address, length, loads_too: watch.kind != WatchKind::Write };
             if !self.registers.add(piece) {

@@ -33,7 +33,7 @@ impl Home {
         let (class, number) = (word >> 24, word & 0xff_ffff);
         let half = |bank: u32| {
             let register = Register(bank << 24 | (number / 2));
-            if number % 2 == 0 { Home::Register(register) } else { Home::UpperHalf(register) }
+            if number.is_multiple_of(2) { Home::Register(register) } else { Home::UpperHalf(register) }
         };
         match class {
             // Predicates and whole registers, of a lane and uniform.
