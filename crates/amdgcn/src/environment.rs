@@ -47,8 +47,8 @@ pub unsafe trait Memory {
         false
     }
 
-    /// Whether to call [`Memory::touch`]. It is asked once a run.
-    fn tracks(&self) -> bool {
+    /// Whether to call [`Memory::touch`] for accesses that write, or for those that don't. It is asked once a run.
+    fn tracks(&self, _write: bool) -> bool {
         false
     }
 

@@ -167,8 +167,10 @@ pub struct Context<'a, 'e> {
     workspace: &'a mut Workspace,
     /// What the wave's count of instructions would be at the start of the block.
     retired_at_start: u64,
-    /// Whether global memory wants to be told of each access.
-    tracked: bool,
+    /// Whether global memory wants to be told of each load, and of each access that writes.
+    tracked: [bool; 2],
+    /// Whether it has been told of the access that is being made.
+    reported: bool,
     exit: Option<Exit>,
 }
 
@@ -177,14 +179,20 @@ impl<'a, 'e> Context<'a, 'e> {
     pub fn new(environment: &'a mut Environment<'e>, workspace: &'a mut Workspace) -> Context<'a, 'e> {
         let constants = avx2::constant_rows();
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
-        let tracked = environment.global.tracks();
-        Context { banks, environment, workspace, retired_at_start: 0, tracked, exit: None }
+        let tracked = [false, true].map(|write| environment.global.tracks(write));
+        Context { banks, environment, workspace, retired_at_start: 0, tracked, reported: false, exit: None }
     }
 
     /// Whether anyone is told of accesses.
     #[inline(always)]
     fn is_watched(&self) -> bool {
-        self.tracked || self.environment.observer.is_some()
+        self.tracked != [false; 2] || self.environment.observer.is_some()
+    }
+
+    /// Whether global memory has yet to be told of this access.
+    #[inline(always)]
+    fn must_report(&self, write: bool) -> bool {
+        self.tracked[usize::from(write)] && !self.reported
     }
 
     /// The care that those who watch the wave need.

@@ -131,7 +131,9 @@ impl Words {
 impl PartialEq for Words {
     #[inline(always)]
     fn eq(&self, other: &Words) -> bool {
-        (self.low ^ other.low) | (self.high ^ other.high) == 0
+        // The sum changes nothing, but keeps the optimizer from putting the halves back together.
+        let (low, high) = (self.low ^ other.low, self.high ^ other.high);
+        low.wrapping_add(high) | high == 0
     }
 }
 

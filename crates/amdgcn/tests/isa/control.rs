@@ -1,6 +1,9 @@
 //! What a debugger relies on: exact stops, the list of calls, the logical EXEC mask and the observer.
 
-use lanedb_amdgcn::{Access, AccessKind, Exit, Fault, Fence, Interpreter, NonFinite, Observer, Verdict, Wave};
+use lanedb_amdgcn::{
+    Access, AccessKind, Environment, Exit, Fault, Fence, GroupExit, Interpreter, NonFinite, Observer, Verdict, Wave,
+    Waves,
+};
 use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_testkit::{Result, Test, tests};
 
@@ -17,6 +20,8 @@ pub fn tests() -> Vec<Test> {
         spills_hide_their_exec_mask,
         an_observer_sees_accesses_and_can_skip_lanes,
         an_observer_sees_where_an_infinity_is_born,
+        memory_that_tracks_writes_is_told_of_each_once,
+        a_group_runs_from_barrier_to_barrier,
     ]
 }
 
@@ -134,7 +139,7 @@ impl Observer for Log {
     fn access(&mut self, wave: &Wave, access: &Access<'_>) -> Verdict {
         self.accesses.push((wave.pc - CODE, access.space, access.kind, access.addresses[2]));
         let stores = access.kind == AccessKind::Store;
-        Verdict { skip: if stores { LaneMask::only(1) } else { LaneMask::NONE }, stop: stores }
+        Verdict { skip: if stores { LaneMask::only(1) } else { LaneMask::NONE }, stop: stores, ..Verdict::default() }
     }
 
     fn fence(&mut self, _: &Wave, fence: Fence) {
@@ -164,7 +169,7 @@ fn an_observer_sees_accesses_and_can_skip_lanes() -> Result<()> {
         [(12, Space::Local, load, 8), (12, Space::Local, load, 20), (32, Space::Global, store, GLOBAL + 8)]
     );
     assert_eq!(log.fences, [Fence::Wait { vector: false, local: true }, Fence::WriteBack]);
-    assert_eq!(rig.global.0[..2], [0, 3 << 32 | 2]);
+    assert_eq!(rig.global.words[..2], [0, 3 << 32 | 2]);
     Ok(())
 }
 
@@ -174,5 +179,42 @@ fn an_observer_sees_where_an_infinity_is_born() -> Result<()> {
     Rig::new().run_with(&code, 100, Some(&mut log), Interpreter::run);
     let birth = NonFinite { instruction: "v_rcp_f32", nan: LaneMask::NONE, infinite: LaneMask(1), operands: vec![0.0] };
     assert_eq!(log.births, [birth]);
+    Ok(())
+}
+
+fn memory_that_tracks_writes_is_told_of_each_once() -> Result<()> {
+    let code = code(&format!(
+        "{ADDRESSES}; flat_load_dword v4, v[2:3]; ds_write_b32 v2, v0; flat_store_dword v[2:3], v0 offset:8; \
+         flat_atomic_add v[2:3], v0; s_endpgm"
+    ))?;
+    let (mut plain, mut tracked) = (Rig::new(), Rig::new());
+    tracked.global.written = Some(Vec::new());
+    assert_eq!([plain.run(&code, 100), tracked.run(&code, 100)], [Exit::Ended, Exit::Ended]);
+    assert_eq!(tracked.global.written.take(), Some(vec![GLOBAL + 8, GLOBAL]));
+    assert!(tracked == plain);
+    Ok(())
+}
+
+struct Three([Wave; 3]);
+
+impl Waves for Three {
+    fn wave(&mut self, index: usize) -> &mut Wave {
+        &mut self.0[index]
+    }
+}
+
+fn a_group_runs_from_barrier_to_barrier() -> Result<()> {
+    // After the first barrier wave 0 ends, wave 1 reaches the second, and wave 2 traps.
+    let code = code(
+        "ds_add_u32 v1, v0; s_barrier; ds_read_b32 v2, v1; s_cmp_eq_u32 s0, 0; s_cbranch_scc1 4; s_cmp_eq_u32 s0, 1; \
+         s_cbranch_scc1 1; s_trap 2; s_barrier; s_endpgm",
+    )?;
+    let Rig { wave, mut global, mut local } = Rig::new();
+    let mut waves = Three([wave.clone(), wave.clone(), wave]);
+    (0..3).for_each(|index| waves.wave(index).sgprs_mut()[0] = index as u32);
+    let mut environment = Environment { global: &mut global, local: &mut local, strict_local: false, observer: None };
+    let exit = Interpreter::default().run_group(&code, &mut waves, 0b111, &mut environment, [100, 100]);
+    assert_eq!(exit, GroupExit { ready: 0b100, waiting: 0b010, retired: 21, stopped: Some((2, Exit::Trap(2))) });
+    assert_eq!(waves.wave(0).vgprs()[2][0], 3 * (0..64).sum::<u32>());
     Ok(())
 }

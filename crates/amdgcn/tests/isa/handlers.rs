@@ -45,7 +45,7 @@ fn random_rig(random: &mut Random, addresses: bool) -> Rig {
     let exec = [u64::MAX, u64::MAX, random.next(), random.next() & random.next() & random.next(), 0];
     let exec = random.pick(&exec);
     rig.wave.sgprs_mut()[126..].copy_from_slice(&[exec as u32, (exec >> 32) as u32]);
-    rig.global.0.fill_with(|| random.next());
+    rig.global.words.fill_with(|| random.next());
     rig.local.fill_with(|| random.next() as u8);
     for lane in 0..LANES as u32 {
         let bytes: Vec<u8> = (0..128).map(|_| random.next() as u8).collect();
@@ -84,8 +84,8 @@ fn agree(architecture: Architecture, bytes: [u8; 8], rig: &Rig) -> bool {
     }
     let (ours, theirs) = (&quick.wave, &general.wave);
     quick == general
-        || (ours.pc, ours.sgprs(), &quick.global.0, &quick.local)
-            == (theirs.pc, theirs.sgprs(), &general.global.0, &general.local)
+        || (ours.pc, ours.sgprs(), &quick.global.words, &quick.local)
+            == (theirs.pc, theirs.sgprs(), &general.global.words, &general.local)
             && same_registers(ours.vgprs(), theirs.vgprs())
             && same_registers(ours.agprs(), theirs.agprs())
             && same_private(&quick, &general)

@@ -4,6 +4,7 @@ use lanedb_amdgcn::{
     Architecture, Code, Dispatch, Environment, Exit, Interpreter, KernelDescriptor, Launch, Memory, Observer, Region,
     Wave,
 };
+use lanedb_machine::LaneMask;
 use lanedb_testkit::{Result, ensure};
 
 use crate::llvm::assemble;
@@ -17,13 +18,25 @@ pub const SIZE: usize = 2048;
 
 /// One allocation.
 #[derive(Clone, PartialEq)]
-pub struct Global(pub Vec<u64>);
+pub struct Global {
+    pub words: Vec<u64>,
+    /// The first lane's address in each access that wrote, if those are tracked.
+    pub written: Option<Vec<u64>>,
+}
 
 // SAFETY: the vector is aligned to 8 bytes, and is borrowed for as long as the interpreter runs.
 unsafe impl Memory for Global {
     fn region(&mut self, address: u64) -> Option<Region> {
-        let region = Region { start: GLOBAL, size: SIZE as u64, host: self.0.as_mut_ptr().cast(), writable: true };
+        let region = Region { start: GLOBAL, size: SIZE as u64, host: self.words.as_mut_ptr().cast(), writable: true };
         (GLOBAL..GLOBAL + region.size).contains(&address).then_some(region)
+    }
+
+    fn tracks(&self, write: bool) -> bool {
+        write && self.written.is_some()
+    }
+
+    fn touch(&mut self, addresses: &[u64], _: LaneMask, _: u32, _: bool) {
+        self.written.get_or_insert_default().push(addresses[0]);
     }
 
     fn nanoseconds(&mut self) -> u64 {
@@ -61,7 +74,7 @@ impl Rig {
         };
         let mut wave = Wave::default();
         wave.start(&Launch::new(Architecture::Gfx942, &kernel, &dispatch), [0; 3], 0);
-        Rig { wave, global: Global(vec![0; SIZE / 8]), local: vec![0; SIZE] }
+        Rig { wave, global: Global { words: vec![0; SIZE / 8], written: None }, local: vec![0; SIZE] }
     }
 
     pub fn run(&mut self, code: &Code, budget: u64) -> Exit {

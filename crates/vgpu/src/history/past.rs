@@ -189,7 +189,7 @@ unsafe impl amdgcn::Memory for PastPort<'_> {
         tick(&mut self.clock)
     }
 
-    fn tracks(&self) -> bool {
+    fn tracks(&self, _write: bool) -> bool {
         true
     }
 

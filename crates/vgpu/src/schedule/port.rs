@@ -86,8 +86,8 @@ unsafe impl amdgcn::Memory for LivePort<'_> {
         self.is_registered(address, bytes.len()) && self.memory.store(address, bytes).is_ok()
     }
 
-    fn tracks(&self) -> bool {
-        self.recorder.is_some()
+    fn tracks(&self, write: bool) -> bool {
+        write && self.recorder.is_some()
     }
 
     fn touch(&mut self, addresses: &[u64], lanes: LaneMask, size: u32, write: bool) {

@@ -71,6 +71,17 @@ unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *con
     }
 }
 
+#[inline(always)]
+unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
+    // SAFETY: the caller passes as many rows as the step spreads over.
+    unsafe {
+        *to = Row::splat(step.scalar(wave, 0));
+        if step.spread > 1 {
+            *to.add(1) = Row::splat(step.scalar_high(wave, 0));
+        }
+    }
+}
+
 with_avx2!(
     unsafe fn kernel<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64) -> u64 {
         // SAFETY: the caller vouches for the rows.
@@ -96,17 +107,6 @@ with_avx2!(
             wave.set_pair(step.scalar_result, raised & lanes);
         }
         Flow::Next
-    }
-
-    #[inline]
-    unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
-        // SAFETY: the caller passes as many rows as the step spreads over.
-        unsafe {
-            *to = Row::splat(step.scalar(wave, 0));
-            if step.spread > 1 {
-                *to.add(1) = Row::splat(step.scalar_high(wave, 0));
-            }
-        }
     }
 
     /// The general handler, compiled for this host.

@@ -162,6 +162,9 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             offsets: *const Row,
             data: *mut Row,
         ) -> Option<()> {
+            if context.must_report(STORE) {
+                return None;
+            }
             let lanes = wave.exec().0;
             // SAFETY: the caller vouches for the registers.
             unsafe {
@@ -190,7 +193,7 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             let may_run = !STORE || lanes == u64::MAX || SIZE == 4 && window.exclusive;
             // SAFETY: the caller vouches for the registers and the displacements.
             unsafe {
-                let Some(start) = may_run.then(|| consecutive::find::<SIZE>(window, &*offsets)).flatten() else {
+                let Some(start) = (if may_run { consecutive::find::<SIZE>(window, &*offsets) } else { None }) else {
                     return Self::irregular(window, offsets, lanes, &accesses, spare);
                 };
                 for (displacement, data) in accesses {
@@ -240,7 +243,8 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
     let offset = u64::from(wave.sgpr(step.scalars[1])).wrapping_add(step.constants[1]);
     let address = (wave.pair(step.scalars[0]) & !3).wrapping_add(offset & !3);
     let region = context.environment.global.region(address);
-    let Some(host) = region.and_then(|region| region.find(address, 4 * COUNT as u64, false)) else {
+    let host = region.and_then(|region| region.find(address, 4 * COUNT as u64, false));
+    let Some(host) = host.filter(|_| !context.must_report(false)) else {
         return give_up(wave, step, context);
     };
     let mut words = [[0; 4]; COUNT];
@@ -254,10 +258,19 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
 unsafe fn observe_first(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     // SAFETY: the caller vouches for the step's rows.
     let quick = |wave: &mut Wave, context: &mut Context<'_, '_>| unsafe { (step.inner)(wave, step, context) };
-    if !context.is_watched() {
-        return quick(wave, context);
+    if context.environment.observer.is_none() {
+        // Most accesses are of no interest to memory that tracks: they are local or private, or only read.
+        let flow = quick(wave, context);
+        if flow == Flow::Next || !context.is_watched() {
+            return flow;
+        }
     }
-    observed(wave, step, context, |wave, context| quick(wave, context) == Flow::Next)
+    observed(wave, step, context, |wave, context| {
+        context.reported = true;
+        let flow = quick(wave, context);
+        context.reported = false;
+        flow == Flow::Next
+    })
 }
 
 /// Gives the step a quick handler, if there is one for the instruction.

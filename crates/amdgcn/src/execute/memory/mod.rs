@@ -123,14 +123,10 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
     address::find_parts(wave, instruction, active_lanes(wave, instruction), size, parts);
     gather_data(wave, instruction, data);
 
-    if context.tracked {
+    let writes = kind != AccessKind::Load;
+    if context.tracked[usize::from(writes)] {
         for part in parts.iter().filter(|part| part.space == Space::Global && part.lanes != 0) {
-            context.environment.global.touch(
-                &part.addresses,
-                LaneMask(part.lanes),
-                part.size,
-                kind != AccessKind::Load,
-            );
+            context.environment.global.touch(&part.addresses, LaneMask(part.lanes), part.size, writes);
         }
     }
     let mut all = Verdict::default();
