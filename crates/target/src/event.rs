@@ -49,6 +49,9 @@ pub enum Event {
     },
     /// The process ended. Only a host raises this.
     Exited(ExitStatus),
+    /// Watched memory may have changed with no thread to stop for it, as in a copy by the host. Nothing runs before the
+    /// engine has had the chance to read it again.
+    Overwritten(Vec<WatchId>),
     /// A target that was in the past has replayed all of its [`History`](crate::History), and is live again.
     ReachedPresent,
     /// A sentence that the user should see.

@@ -247,10 +247,10 @@ impl Context {
         if agent < self.gpu.agents() { Ok(()) } else { Err(Error::Unknown("device")) }
     }
 
-    /// The GPU with no wave running, if some tool must be told of what the host does.
+    /// The GPU with no wave running, if a tool or a watchpoint must be told of what the host does.
     fn tools(&self) -> Option<Locked<'_>> {
         let state = self.gpu.scheduler().lock();
-        state.has_tools().then(|| state.still())
+        state.is_watched().then(|| state.still())
     }
 
     fn announce(&self, allocation: &Arc<Allocation>) {
@@ -295,7 +295,12 @@ impl Context {
         move_bytes: impl FnOnce(&Memory) -> Result<()>,
     ) -> Result<()> {
         match self.tools() {
-            Some(mut state) => state.tools.transfer(Some(call), from, to, || move_bytes(&self.client.memory)),
+            Some(mut state) => {
+                if let (Some(debugger), Some(to)) = (&mut state.debugger, to.clone()) {
+                    debugger.raise(debugger.traps.overwritten(to));
+                }
+                state.tools.transfer(Some(call), from, to, || move_bytes(&self.client.memory))
+            }
             None => move_bytes(&self.client.memory),
         }
     }

@@ -245,14 +245,31 @@ impl Debugger {
         });
     }
 
+    /// Takes the values of watchpoints whose memory has changed with no thread to stop for it.
+    pub(crate) fn reread_overwritten(&mut self, target: TargetId, ids: &[WatchId]) {
+        self.update_breakpoints(|debugger, breakpoint| {
+            let BreakpointKind::Watch(watchpoint) = &mut breakpoint.kind else { return };
+            if ids.iter().any(|&id| watchpoint.inserted.contains(&(target, id)))
+                && let Ok(reading) = debugger.read_again(watchpoint, None)
+            {
+                debugger.follow(watchpoint, reading);
+            }
+        });
+    }
+
+    /// Keeps a watchpoint's new value, and moves it if that is at another address.
+    fn follow(&mut self, watchpoint: &mut Watchpoint, reading: Reading) {
+        if let Err(error) = self.arm(watchpoint, reading) {
+            self.notify(Notice::Warning(format!("Could not move a watchpoint to its new address.\n{error}")));
+        }
+    }
+
     /// Reads a watchpoint that a lane has set off, and says what there is to report.
     fn observe(&mut self, watchpoint: &mut Watchpoint, thread: ThreadKey, lane: Lane) -> Option<HitDetail> {
         let current = self.frames_of(thread, lane).ok()?.next();
         let old = watchpoint.value.clone();
         let reading = self.read_again(watchpoint, current).ok()?;
-        if let Err(error) = self.arm(watchpoint, reading) {
-            self.notify(Notice::Warning(format!("Could not move a watchpoint to its new address.\n{error}")));
-        }
+        self.follow(watchpoint, reading);
         let new = watchpoint.value.clone();
         let changed = match (&old, &new) {
             (Some(old), Some(new)) => !old.same_contents(new),

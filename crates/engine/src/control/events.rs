@@ -126,6 +126,7 @@ impl Debugger {
                 self.notices.extend(thread.map(Notice::ThreadStarted));
             }
             Event::Forked { pid, vfork } => self.notify(Notice::Forked { pid, vfork }),
+            Event::Overwritten(ids) => self.reread_overwritten(target, &ids),
             Event::ReachedPresent => self.process_mut()?.control.replaying = None,
             Event::Warning(text) => self.notify(Notice::Warning(text)),
         }

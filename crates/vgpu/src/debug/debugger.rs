@@ -1,8 +1,10 @@
 //! The events that wait for the debugger, and when it is told of them.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
+use lanedb_machine::Space;
 use lanedb_target::{Condition, Event, HistoryOptions, Scope, StopReason, Watch, WatchId};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
@@ -24,6 +26,17 @@ pub(crate) struct Traps {
 impl Traps {
     pub fn is_empty(&self) -> bool {
         self.breakpoints.is_empty() && self.watches.is_empty()
+    }
+
+    /// The event for a change of these global addresses that no wave made, if any of them is watched.
+    pub fn overwritten(&self, range: Range<u64>) -> Option<Event> {
+        let overlaps = |Watch { address, length, .. }: &Watch| {
+            address.space == Space::Global
+                && address.offset < range.end
+                && range.start < address.offset.saturating_add(*length)
+        };
+        let ids: Vec<WatchId> = self.watches.iter().filter(|(_, watch)| overlaps(watch)).map(|&(id, _)| id).collect();
+        (!ids.is_empty()).then_some(Event::Overwritten(ids))
     }
 }
 
@@ -82,11 +95,6 @@ impl Debugger {
 
     pub fn is_settling(&self) -> bool {
         matches!(self.phase, Phase::Settling(_))
-    }
-
-    /// Whether turns must run one at a time. A watchpoint's new value is read later, so no second write may follow.
-    pub fn wants_order(&self) -> bool {
-        self.is_settling() || !self.traps.watches.is_empty()
     }
 
     /// Takes the events of a turn that ran `steps` instructions and left the group `parked`.

@@ -66,7 +66,7 @@ impl State {
         let stopped = events
             .iter()
             .find_map(|event| if let Event::Stopped { thread, .. } = event { Some(*thread) } else { None });
-        let is_present = replay.is_at_end() && (events.is_empty() || !replay.host_has_acted());
+        let is_present = replay.is_at_end() && (stopped.is_none() || !replay.host_has_acted());
         if is_present {
             self.return_to_present(stopped);
         }

@@ -24,6 +24,10 @@ impl Gpu for VirtualTarget {
         self.checking.set(&self.gpu, checks, annotator);
     }
 
+    fn host_detached(&mut self) {
+        self.still().run_free();
+    }
+
     fn lane_id(&self, Focus { thread, lane }: Focus) -> Result<String> {
         self.with_wave(thread, |group, index| {
             let ((wave, coordinates), [i, j, k]) =

@@ -36,7 +36,7 @@ pub struct VirtualTarget {
 
 impl State {
     pub(super) fn debugger_mut(&mut self) -> &mut Debugger {
-        self.debugger.as_mut().expect("the GPU has a debugger for as long as its target lives")
+        self.debugger.as_mut().expect("a target is only dropped once its host is detached")
     }
 
     fn traps_mut(&mut self) -> &mut Traps {
@@ -60,6 +60,17 @@ impl State {
         let group = self.groups.get_mut(&key).ok_or(Error::NoThread)?;
         self.tools.record(|recorder| recorder.will_change_group(group));
         change(group, (thread.0 - key) as usize)
+    }
+
+    /// Lets the GPU run as if it never had a debugger. No turn may be running.
+    pub(super) fn run_free(&mut self) {
+        for &address in self.debugger.take().iter().flat_map(|debugger| debugger.traps.breakpoints.keys()) {
+            // Every breakpoint that is listed is in loaded code.
+            let _ = self.set_breakpoint(address, false);
+        }
+        self.past = None;
+        self.update_recorder();
+        self.release_all();
     }
 
     fn set_breakpoint(&self, address: u64, set: bool) -> Result<()> {
@@ -135,14 +146,7 @@ impl VirtualTarget {
 
 impl Drop for VirtualTarget {
     fn drop(&mut self) {
-        let mut state = self.still();
-        for &address in state.debugger.take().iter().flat_map(|debugger| debugger.traps.breakpoints.keys()) {
-            // Every breakpoint that is listed is in loaded code.
-            let _ = state.set_breakpoint(address, false);
-        }
-        state.past = None;
-        state.update_recorder();
-        state.release_all();
+        self.still().run_free();
     }
 }
 

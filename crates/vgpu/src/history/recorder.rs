@@ -161,8 +161,15 @@ impl Recorder {
 
     /// A wave is about to write global memory.
     pub fn will_write(&mut self, addresses: &[u64], lanes: LaneMask, size: u32) {
+        let is_saved = |saved: Option<u64>, address: u64| {
+            saved.is_some_and(|page| address.wrapping_sub(page * PAGE) <= PAGE - u64::from(size))
+        };
+        // Counting compiles to vector instructions, and nearly always finds that there is nothing to do.
+        if addresses.iter().filter(|&&address| is_saved(self.saved_page, address)).count() == addresses.len() {
+            return;
+        }
         for address in lanes.iter().map(|lane| addresses[lane as usize]) {
-            if self.saved_page != Some(address / PAGE) || address % PAGE + u64::from(size) > PAGE {
+            if !is_saved(self.saved_page, address) {
                 self.save(address, size.into());
             }
         }

@@ -1,7 +1,7 @@
 //! Runs a recorded interval again.
 
 use lanedb_amdgcn::{Interpreter, Memory};
-use lanedb_target::{Error, Event, Moment, Result, Scope, ThreadId};
+use lanedb_target::{Error, Event, Moment, Result, Scope, StopReason, ThreadId};
 
 use super::interval::Entry;
 use super::past::{Cursor, Past, PastPort, Sources};
@@ -20,6 +20,10 @@ fn diverged() -> Error {
         "This part of the history can't be replayed: the host changed pinned or managed memory while a kernel was reading it."
             .into(),
     )
+}
+
+fn is_watchpoint_stop(event: &Event) -> bool {
+    matches!(event, Event::Stopped { reason: StopReason::Watchpoints(_), .. })
 }
 
 impl Past {
@@ -119,13 +123,14 @@ impl Replay<'_> {
         let place = followed
             .and_then(|wave| self.past.find(self.sources, wave))
             .map(|(group, index)| (group.place.key(), index));
-        let mut warnings = Vec::new();
+        let mut notes = Vec::new();
         while let Some(wave) = self.next_wave() {
             match self.run(u64::MAX, followed.is_none_or(|followed| followed == wave).then_some(traps), scope) {
                 Ok(events) if events.is_empty() => {}
-                Ok(events) => return events,
+                Ok(events) if followed.is_none() || events.iter().any(is_watchpoint_stop) => return events,
+                Ok(events) => return traps.overwritten(0..u64::MAX).into_iter().chain(events).collect(),
                 Err(error) => {
-                    warnings.push(Event::Warning(format!("{error} It is skipped.")));
+                    notes.push(Event::Warning(format!("{error} It is skipped.")));
                     self.past.cursor.entry = usize::MAX;
                 }
             }
@@ -137,7 +142,9 @@ impl Replay<'_> {
             let next = (self.past.cursor.interval + 1..recorder.last()).find(wanted).unwrap_or(recorder.last());
             self.past.restart(self.sources, next);
         }
-        warnings
+        // The host may have written between the two, and no watchpoint saw the waves that weren't followed.
+        notes.extend(traps.overwritten(0..u64::MAX));
+        notes
     }
 
     /// Whether nothing is left to replay.

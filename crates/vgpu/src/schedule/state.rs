@@ -83,12 +83,15 @@ impl State {
         self.seed.is_some()
     }
 
-    pub fn has_tools(&self) -> bool {
-        self.tools_lent || !self.tools.is_empty()
+    /// Whether anyone must see accesses in one order. A watchpoint's new value is read later, so no second write may
+    /// follow the one that set it off.
+    pub fn is_watched(&self) -> bool {
+        let has_watchpoints = self.debugger.as_ref().is_some_and(|debugger| !debugger.traps.watches.is_empty());
+        self.tools_lent || !self.tools.is_empty() || has_watchpoints
     }
 
     fn is_serial(&self) -> bool {
-        self.is_deterministic() || self.has_tools() || self.debugger.as_ref().is_some_and(Debugger::wants_order)
+        self.is_deterministic() || self.is_watched() || self.debugger.as_ref().is_some_and(Debugger::is_settling)
     }
 
     fn turns_must_wait(&self) -> bool {
