@@ -75,7 +75,8 @@ impl Process {
         // A host thread is forgotten when its exit is announced.
         let selected = threads.selected.map(|(key, _)| key);
         let alive: FxHashSet<ThreadKey> = live.iter().copied().chain(selected).collect();
-        threads.records.retain(|key, _| key.is_host() || alive.contains(key) || self.control.is_awaited(*key));
+        let may_return = |key: &ThreadKey| self.control.is_awaited(*key) || self.control.is_replaying(key.target);
+        threads.records.retain(|key, _| key.is_host() || alive.contains(key) || may_return(key));
         threads.keys.retain(|_, key| threads.records.contains_key(key));
         live
     }

@@ -75,6 +75,11 @@ impl Control {
         self.steps.contains_key(&thread) || self.escorts.contains(&thread) || self.locked == Some(thread)
     }
 
+    /// Whether the target is in the past, where a thread that isn't there may be at another moment.
+    pub fn is_replaying(&self, target: TargetId) -> bool {
+        self.replaying == Some(target)
+    }
+
     /// The addresses that threads have been sent to.
     pub fn destinations(&self) -> impl Iterator<Item = (ThreadKey, u64)> {
         self.steps.iter().flat_map(|(&thread, step)| step.destinations().map(move |address| (thread, address)))

@@ -51,6 +51,17 @@ impl Interval {
         self.start + self.steps
     }
 
+    /// The number after that of the last instruction before `before` that one wave ran.
+    pub fn end_of_last_run(&self, key: u64, wave: usize, before: u64) -> Option<u64> {
+        self.keys.as_ref().filter(|keys| keys.contains(&key))?;
+        let mut end = self.end();
+        self.entries.iter().rev().find_map(|entry| {
+            let Entry::Run { group, index, steps, .. } = *entry else { return None };
+            end -= u64::from(steps);
+            (group == key && wave == index.into() && end < before).then(|| before.min(end + u64::from(steps)))
+        })
+    }
+
     /// Whether a wave of the group with this key ran: the one numbered `wave`, or any.
     pub fn has_run(&self, key: u64, wave: Option<usize>) -> bool {
         let is_it = |entry: &Entry| matches!(*entry, Entry::Run { group, index, .. } if group == key && wave.is_none_or(|wave| wave == index.into()));

@@ -11,6 +11,10 @@ use super::past::{Past, Sources};
 use super::{Replay, pages};
 use crate::debug::Traps;
 
+/// The most instructions in a stretch that follows a wave. A trail is made by single steps, which are slow, and most
+/// steps back need only its end.
+const LONGEST_TRAIL: u64 = 1 << 14;
+
 /// A wave, as the log names it.
 #[derive(Clone, Copy)]
 struct LoggedWave {
@@ -32,12 +36,16 @@ impl Sources<'_> {
             return Ok(None);
         };
         let wave = follow.map(|(focus, index)| LoggedWave { key: focus.thread.0 - index as u64, index });
-        let wanted = |&number: &u64| {
+        let part_of = |number: u64| {
             let interval = self.recorder.interval(number);
-            wave.map_or(interval.steps > 0, |wave| interval.has_run(wave.key, Some(wave.index)))
+            let Some(wave) = wave else { return (interval.steps > 0).then_some((number, interval.start, before)) };
+            let end = interval.end_of_last_run(wave.key, wave.index, before)?;
+            Some((number, end.saturating_sub(LONGEST_TRAIL).max(interval.start), end))
         };
-        let Some(number) = (self.recorder.first()..=latest).rfind(wanted) else { return Ok(None) };
-        let mut stretch = Stretch { start: self.recorder.interval(number).start, trail: Vec::new(), stops: Vec::new() };
+        let Some((number, start, before)) = (self.recorder.first()..=latest).rev().find_map(part_of) else {
+            return Ok(None);
+        };
+        let mut stretch = Stretch { start, trail: Vec::new(), stops: Vec::new() };
         if follow.is_some() || !traps.is_empty() {
             let mut past = Past::new(self, number)?;
             Replay { past: &mut past, sources: self, interpreter }.survey(
@@ -140,11 +148,12 @@ fn overlaps(write: &OutsideWrite, memory: &Watch, owner: Option<LoggedWave>) -> 
 }
 
 impl Replay<'_> {
-    /// Replays the rest of the interval, up to instruction `before`, and notes what it passes.
+    /// Replays the rest of the interval, up to instruction `before`, and notes what it passes within the stretch.
     fn survey(&mut self, traps: &Traps, before: u64, follow: Option<Focus>, stretch: &mut Stretch) -> Result<()> {
         while let Some(wave) = self.next_wave().filter(|_| self.past.step() < before) {
             let number = self.past.step();
             let events = match follow {
+                _ if number < stretch.start => self.run(stretch.start - number, None, Scope::All)?,
                 None => self.run(before - number, Some(traps), Scope::All)?,
                 Some(focus) if focus.thread != wave => self.run(before - number, None, Scope::All)?,
                 Some(focus) => {

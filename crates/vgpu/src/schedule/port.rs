@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -12,7 +13,7 @@ use crate::{Allocation, MemoryKind};
 /// How far a wave's own clock advances each time it is read, in nanoseconds.
 const TICK: u64 = 1000;
 /// Enough for the arguments, the buffers and the constants of most kernels.
-const CACHED: usize = 8;
+const CACHED: usize = 16;
 
 /// Global memory and the time, as waves reach them.
 pub(crate) trait Port: amdgcn::Memory {
@@ -37,6 +38,8 @@ pub(super) struct LivePort<'a> {
     pub recorder: Option<Box<Recorder>>,
     cache: [Region; CACHED],
     evict: usize,
+    /// Regions that the cache has had to drop, by start. Looking in the memory's table makes cores wait for each other.
+    dropped: BTreeMap<u64, Region>,
     real_time: bool,
     clock: u64,
 }
@@ -44,16 +47,24 @@ pub(super) struct LivePort<'a> {
 impl<'a> LivePort<'a> {
     pub fn new(memory: &'a Memory, recorder: Option<Box<Recorder>>, real_time: bool) -> LivePort<'a> {
         let empty = Region { start: 0, size: 0, host: std::ptr::null_mut(), writable: false };
-        LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, real_time, clock: 0 }
+        LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, dropped: BTreeMap::new(), real_time, clock: 0 }
     }
 
     #[cold]
     fn look_up(&mut self, address: u64) -> Option<Region> {
-        let (Range { start, end }, writable) = part_at(&*self.memory.find(address)?, address);
-        let region = Region { start, size: end - start, host: self.memory.pointer(start..end)?.as_ptr(), writable };
+        let dropped = self.dropped.range(..=address).next_back().map(|(_, &region)| region);
+        let region = dropped.filter(|region| has(region, address)).or_else(|| self.find(address))?;
         self.evict = (self.evict + 1) % CACHED;
-        self.cache[self.evict] = region;
+        let old = std::mem::replace(&mut self.cache[self.evict], region);
+        if old.size > 0 {
+            self.dropped.insert(old.start, old);
+        }
         Some(region)
+    }
+
+    fn find(&self, address: u64) -> Option<Region> {
+        let (Range { start, end }, writable) = part_at(&*self.memory.find(address)?, address);
+        Some(Region { start, size: end - start, host: self.memory.pointer(start..end)?.as_ptr(), writable })
     }
 
     fn is_registered(&self, address: u64, size: usize) -> bool {
@@ -61,6 +72,11 @@ impl<'a> LivePort<'a> {
             .find(address)
             .is_some_and(|found| found.kind == MemoryKind::Registered && found.holds(address, size as u64))
     }
+}
+
+#[inline]
+fn has(region: &Region, address: u64) -> bool {
+    address.wrapping_sub(region.start) < region.size
 }
 
 /// The part of an allocation around `address` that is all writable or all not, and which.
@@ -74,7 +90,7 @@ fn part_at(allocation: &Allocation, address: u64) -> (Range<u64>, bool) {
 unsafe impl amdgcn::Memory for LivePort<'_> {
     #[inline]
     fn region(&mut self, address: u64) -> Option<Region> {
-        let cached = self.cache.iter().find(|region| address.wrapping_sub(region.start) < region.size);
+        let cached = self.cache.iter().find(|region| has(region, address));
         cached.copied().or_else(|| self.look_up(address))
     }
 

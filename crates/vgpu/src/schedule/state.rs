@@ -21,6 +21,10 @@ use crate::{Fault, Module, QueueId, Schedule};
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
 const STALLED_TURNS: u32 = 8;
 
+/// Groups that are working get this many turns for each that begins, so that few of those that take a while are in
+/// memory at once. Some must begin all the same, since a wait isn't always recognized.
+const WORKING_TURNS: u32 = 6;
+
 /// All that the scheduler's lock guards.
 #[derive(Default)]
 pub(crate) struct State {
@@ -45,8 +49,10 @@ pub(crate) struct State {
     line: VecDeque<u64>,
     /// The group whose deterministic turn a debugger's event cut short, and what was left of the turn.
     interrupted: Option<(u64, Quantum)>,
-    /// Whether the line has the next turn, and not a new group.
-    line_is_next: bool,
+    /// How many turns the line has had since a new group had one.
+    line_turns: u32,
+    /// Whether the last turn's group was left spinning.
+    has_spun: bool,
     /// The dispatch that last started a group.
     last_starter: u64,
     stalled_turns: u32,
@@ -276,8 +282,12 @@ impl State {
         if !self.has_runnable_group() {
             return None;
         }
-        let line_is_next = self.random.as_mut().map_or(self.line_is_next, |random| random.below(4) == 0);
-        self.line_is_next = !line_is_next;
+        let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group();
+        let line_is_next = match &mut self.random {
+            Some(random) => random.below(4) == 0,
+            None if self.has_spun || self.running.values().any(is_left_out) => self.line_turns == 0,
+            None => self.line_turns < WORKING_TURNS,
+        };
         if line_is_next {
             self.take_from_line().or_else(|| self.take_unstarted(shares))
         } else {
@@ -290,13 +300,14 @@ impl State {
             self.line.swap(0, random.below(self.line.len()));
         }
         let key = self.line.pop_front()?;
+        self.line_turns = self.line_turns.saturating_add(1);
         self.take_parked(key)
     }
 
     fn take_unstarted(&mut self, shares: u64) -> Option<(u64, Work)> {
         let mut in_turn = self.running.range(self.last_starter + 1..).chain(self.running.range(..=self.last_starter));
         let id = *in_turn.find(|(_, progress)| progress.can_start_group())?.0;
-        self.last_starter = id;
+        (self.last_starter, self.line_turns) = (id, 0);
         let one_by_one = self.is_deterministic() || self.debugger.as_ref().is_some_and(Debugger::is_settling);
         let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
         Some((id, if self.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
@@ -311,7 +322,10 @@ impl State {
         }
         match parked.as_ref().zip(interrupted) {
             Some((group, quantum)) => self.interrupted = Some((group.place.key(), quantum)),
-            None => self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 },
+            None => {
+                self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 };
+                self.has_spun = parked.as_ref().is_some_and(|group| group.spinning != 0);
+            }
         }
         if let Some(debugger) = &mut self.debugger {
             // A deterministic schedule goes on exactly where it stopped, so no other group may run meanwhile.
