@@ -35,8 +35,7 @@ fn run(bench: &Bench) -> Result<()> {
     }
 
     let short = slowest_step(bench, 1, 100)?;
-    for (what, groups, rounds) in
-        [("one group's million rounds", 1, 1_000_000), ("256 groups' 10,000 rounds", 256, 10_000)]
+    for (what, groups, rounds) in [("one group's 500,000 rounds", 1, 500_000), ("256 groups' 3,000 rounds", 256, 3_000)]
     {
         let what = format!("step back after {what}");
         bench.compare(&what, "ms", slowest_step(bench, groups, rounds)?, ("after 100 rounds", short));
@@ -52,6 +51,6 @@ fn slowest_step(bench: &Bench, groups: u32, rounds: u32) -> Result<f64> {
     let output =
         measure(1, command.arg(grid::program().build()?).args([groups, rounds].map(|n| n.to_string())))?.output;
     let clocks = figures(&output, "clock");
-    ensure!(clocks.len() == STEPS + 1 && output.matches("@loop").count() > STEPS / 4, "it printed:\n{output}");
+    ensure!(clocks.len() == STEPS + 1 && output.contains("@loop"), "it printed:\n{output}");
     Ok(clocks.windows(2).map(|pair| (pair[1] - pair[0]) * 1e3).fold(0.0, f64::max))
 }

@@ -146,6 +146,8 @@ impl VirtualTarget {
 
 impl Drop for VirtualTarget {
     fn drop(&mut self) {
+        // The server goes first, or the waves of a program that was killed would run on, and print or fault.
+        self.server = None;
         self.still().run_free();
     }
 }
