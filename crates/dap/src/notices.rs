@@ -67,7 +67,13 @@ impl Session {
     }
 
     pub fn tell_stopped(&mut self, thread: u32, reason: &str, text: Option<&str>, hit: Option<Vec<u32>>) {
-        let body = json!({"reason": reason, "threadId": thread, "allThreadsStopped": true, "text": text, "hitBreakpointIds": hit});
+        let body = json!({
+            "reason": reason,
+            "threadId": thread,
+            "allThreadsStopped": true,
+            "text": text,
+            "hitBreakpointIds": hit,
+        });
         self.tell("stopped", body);
     }
 

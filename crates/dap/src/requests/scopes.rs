@@ -133,7 +133,8 @@ fn parts(evaluator: &Evaluator<'_>, value: &Value, path: Option<&str>, elements:
     parts.into_iter().map(child).collect()
 }
 
-/// An expression for the part called `name` of what `parent` is an expression for. As in GDB, `.` sees through pointers.
+/// An expression for the part called `name` of what `parent` is an expression for. As in GDB, `.` sees through
+/// pointers.
 fn path_of(parent: &str, name: &str) -> String {
     let is_postfix = parent.chars().all(|c| c.is_alphanumeric() || "_$.[]".contains(c));
     let operand = if is_postfix { parent.to_owned() } else { format!("({parent})") };

@@ -114,6 +114,7 @@ impl Session {
             None => format!("{:#x}", frame.pc()),
         };
         let place = frame.source();
+        let is_foreign = place.as_ref().is_none_or(|place| self.debugger.settings.skips_file(&place.file));
         json!({
             "id": self.frames.add(Selection { level: frame.level, ..top }),
             "name": name,
@@ -121,7 +122,7 @@ impl Session {
             "line": place.as_ref().map_or(0, |place| self.editor.its_line(place.line)),
             "column": place.as_ref().map_or(0, |_| self.editor.first_column()),
             "instructionPointerReference": format!("{:#x}", frame.pc()),
-            "presentationHint": place.is_none_or(|place| self.debugger.settings.skips_file(&place.file)).then_some("subtle"),
+            "presentationHint": is_foreign.then_some("subtle"),
         })
     }
 }

@@ -175,11 +175,14 @@ impl Session {
             ("gridDim", coordinates(position.grid, position.grid)),
             ("blockDim", coordinates(position.block, position.block)),
         ];
-        let row = |(name, value): (&str, String), attributes: &[&str]| json!({"name": name, "value": value, "variablesReference": 0, "presentationHint": {"attributes": attributes}});
+        let row = |(name, value): (&str, String), attributes: &[&str]| {
+            let hint = json!({"attributes": attributes});
+            json!({"name": name, "value": value, "variablesReference": 0, "presentationHint": hint})
+        };
         Ok(settable.map(|pair| row(pair, &[])).into_iter().chain(fixed.map(|pair| row(pair, &["readOnly"]))).collect())
     }
 
-    /// Each active lane unfolds into its own variables. An inactive one is elsewhere in the code, where they may differ.
+    /// Each active lane unfolds into its own variables. An inactive one is elsewhere in the code.
     fn lanes(&mut self, node: &Node) -> Result<Vec<Json>> {
         let (at, thread, position) = self.wave_of(node)?;
         let active = self.debugger.active_lanes(at.thread)?;
@@ -188,7 +191,8 @@ impl Session {
             let locals = Node { at: Some(Selection { lane, ..at }), content: Content::Locals };
             let (state, reference) =
                 if active.contains(lane) { ("", self.nodes.add(locals)) } else { (", inactive", 0) };
-            json!({"name": format!("lane {lane}"), "value": format!("thread {item}{state}"), "variablesReference": reference})
+            let (name, value) = (format!("lane {lane}"), format!("thread {item}{state}"));
+            json!({"name": name, "value": value, "variablesReference": reference})
         };
         Ok((0..thread.used_lanes).map(row).collect())
     }

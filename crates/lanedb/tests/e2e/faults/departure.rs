@@ -39,7 +39,7 @@ fn a_signal_ends_the_program_too() -> Result<()> {
 
 fn a_closed_terminal_ends_both() -> Result<()> {
     for keys in ["", "\x03"] {
-        // The shell leads the session, so it is what dropping the terminal kills; lanedb has a process group of its own.
+        // Dropping the terminal kills only the shell, as `-m` gives lanedb a process group of its own.
         let mut shell = Command::new("sh");
         shell.args([
             "-mc",
