@@ -47,6 +47,17 @@ extern "C" fn __hipRegisterVar(binary: Handle, address: u64, _: Text, name: Text
     register(binary, address, name, None);
 }
 
+/// A program that only declares a texture or a surface has not failed. Binding one does.
+#[unsafe(no_mangle)]
+extern "C" fn __hipRegisterTexture(binary: Handle, address: u64, _: Text, name: Text) {
+    register(binary, address, name, None);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __hipRegisterSurface(binary: Handle, address: u64, _: Text, name: Text) {
+    register(binary, address, name, None);
+}
+
 /// Host code may use the variable without any HIP call, so this is the one registration that needs the GPU.
 #[unsafe(no_mangle)]
 extern "C" fn __hipRegisterManagedVar(binary: Handle, pointer: u64, initial: u64, name: Text, size: u64) {

@@ -32,17 +32,17 @@ unsupported! {
 
     "Textures, surfaces and arrays":
         _Z22hipCreateSurfaceObjectPP13__hip_surfacePK15hipResourceDesc _Z23hipDestroySurfaceObjectP13__hip_surface
-        __hipRegisterSurface __hipRegisterTexture hipArray3DCreate hipArray3DGetDescriptor hipArrayCreate
-        hipArrayDestroy hipArrayGetDescriptor hipArrayGetInfo hipBindTexture hipBindTexture2D hipBindTextureToArray
-        hipBindTextureToMipmappedArray hipCreateSurfaceObject hipCreateTextureObject hipDestroySurfaceObject
-        hipDestroyTextureObject hipFreeArray hipFreeMipmappedArray hipGetChannelDesc hipGetMipmappedArrayLevel
-        hipGetTextureAlignmentOffset hipGetTextureObjectResourceDesc hipGetTextureObjectResourceViewDesc
-        hipGetTextureObjectTextureDesc hipGetTextureReference hipGraphicsSubResourceGetMappedArray hipMalloc3DArray
-        hipMallocArray hipMallocMipmappedArray hipMemMapArrayAsync hipMemcpy2DArrayToArray hipMemcpy2DFromArray
-        hipMemcpy2DFromArrayAsync hipMemcpy2DFromArrayAsync_spt hipMemcpy2DFromArray_spt hipMemcpy2DToArray
-        hipMemcpy2DToArrayAsync hipMemcpy2DToArrayAsync_spt hipMemcpy2DToArray_spt hipMemcpyAtoA hipMemcpyAtoD
-        hipMemcpyAtoH hipMemcpyAtoHAsync hipMemcpyDtoA hipMemcpyFromArray hipMemcpyFromArray_spt hipMemcpyHtoA
-        hipMemcpyHtoAAsync hipMemcpyToArray hipMipmappedArrayCreate hipMipmappedArrayDestroy hipMipmappedArrayGetLevel
+        hipArray3DCreate hipArray3DGetDescriptor hipArrayCreate hipArrayDestroy hipArrayGetDescriptor hipArrayGetInfo
+        hipBindTexture hipBindTexture2D hipBindTextureToArray hipBindTextureToMipmappedArray hipCreateSurfaceObject
+        hipCreateTextureObject hipDestroySurfaceObject hipDestroyTextureObject hipFreeArray hipFreeMipmappedArray
+        hipGetChannelDesc hipGetMipmappedArrayLevel hipGetTextureAlignmentOffset hipGetTextureObjectResourceDesc
+        hipGetTextureObjectResourceViewDesc hipGetTextureObjectTextureDesc hipGetTextureReference
+        hipGraphicsSubResourceGetMappedArray hipMalloc3DArray hipMallocArray hipMallocMipmappedArray
+        hipMemMapArrayAsync hipMemcpy2DArrayToArray hipMemcpy2DFromArray hipMemcpy2DFromArrayAsync
+        hipMemcpy2DFromArrayAsync_spt hipMemcpy2DFromArray_spt hipMemcpy2DToArray hipMemcpy2DToArrayAsync
+        hipMemcpy2DToArrayAsync_spt hipMemcpy2DToArray_spt hipMemcpyAtoA hipMemcpyAtoD hipMemcpyAtoH hipMemcpyAtoHAsync
+        hipMemcpyDtoA hipMemcpyFromArray hipMemcpyFromArray_spt hipMemcpyHtoA hipMemcpyHtoAAsync hipMemcpyToArray
+        hipMipmappedArrayCreate hipMipmappedArrayDestroy hipMipmappedArrayGetLevel
         hipMipmappedArrayGetMemoryRequirements hipModuleGetTexRef hipTexObjectCreate hipTexObjectDestroy
         hipTexObjectGetResourceDesc hipTexObjectGetResourceViewDesc hipTexObjectGetTextureDesc hipTexRefGetAddress
         hipTexRefGetAddressMode hipTexRefGetArray hipTexRefGetBorderColor hipTexRefGetFilterMode hipTexRefGetFlags

@@ -3,6 +3,7 @@
 
 #include <hip/hip_deprecated.h>
 
+texture<float, 1, hipReadModeElementType> unused;
 __device__ int counter = 5;
 __global__ void bump() { ++counter; }
 __global__ __launch_bounds__(128) void bounded() {}
@@ -15,6 +16,7 @@ __global__ void tiled(float *out) {
 }
 
 void properties() {
+  must(hipGetLastError());
   hipDeviceProp_t now;
   hipDeviceProp_tR0000 old;
   must(hipGetDeviceProperties(&now, 1));
