@@ -52,11 +52,11 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn open(name: &Path) -> Result<Program> {
+    pub fn open(name: &Path, settings: &Settings) -> Result<Program> {
         let refuse = |reason: String| Error::Open { path: name.to_owned(), reason };
         let absence = if name.is_dir() { "Is a directory" } else { "No such file or directory" };
         let path = find_program(name).ok_or_else(|| refuse(absence.into()))?;
-        let module = match ObjectFile::open(&path) {
+        let module = match ObjectFile::open_with(&path, &settings.debug_folders) {
             Ok(object) => Some(LoadedModule {
                 name: path.display().to_string(),
                 kind: ModuleKind::Executable,
@@ -118,7 +118,7 @@ impl Debugger {
 
     /// Chooses the program for the next run, or none.
     pub fn set_program(&mut self, name: Option<&Path>) -> Result {
-        self.program = name.map(Program::open).transpose()?;
+        self.program = name.map(|name| Program::open(name, &self.settings)).transpose()?;
         if self.process.is_none() {
             self.rebind_breakpoints();
         }

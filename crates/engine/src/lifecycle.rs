@@ -52,7 +52,7 @@ impl Debugger {
         self.adopt(Process::new(host, Vec::new(), true, self.settings.non_stop))?;
         if self.program.is_none() {
             let executable = self.modules().iter().find(|module| module.kind == ModuleKind::Executable);
-            self.program = executable.and_then(|module| Program::open(module.name.as_ref()).ok());
+            self.program = executable.and_then(|module| Program::open(module.name.as_ref(), &self.settings).ok());
         }
         Ok(())
     }
@@ -175,7 +175,7 @@ impl Debugger {
                 let program = self.program.as_ref().filter(|program| program.is_current_at(path));
                 match program.and_then(|program| program.module.as_ref()) {
                     Some(known) => Ok(known.symbols.object.clone()),
-                    None => ObjectFile::open(path),
+                    None => ObjectFile::open_with(path, &self.settings.debug_folders),
                 }
             }
         }

@@ -37,6 +37,8 @@ pub struct Settings {
     pub environment: BTreeMap<OsString, OsString>,
     /// The program's working directory, if not the debugger's.
     pub directory: Option<PathBuf>,
+    /// Where to look for separate debug files of the code that is loaded from now on.
+    pub debug_folders: Vec<PathBuf>,
     /// Whether the program gets the same addresses in every run.
     pub disable_randomization: bool,
     /// Whether other threads run on when one stops. A process keeps the mode that it started in.
@@ -63,6 +65,7 @@ impl Default for Settings {
             arguments: String::new(),
             environment: std::env::vars_os().collect(),
             directory: None,
+            debug_folders: vec![lanedb_symbols::DEBUG_FOLDER.into()],
             disable_randomization: true,
             non_stop: false,
             scheduler_locking: SchedulerLocking::Off,

@@ -22,6 +22,7 @@ mod source;
 mod types;
 mod variable;
 
+pub use crate::elf::separate::DEBUG_FOLDER;
 pub use crate::elf::{Machine, OpenError, Symbol, SymbolKind};
 pub use crate::frames::UnwindRules;
 pub use crate::function::Function;

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use lanedb_machine::FileAddress;
 
 use crate::dwarf::DebugInfo;
-use crate::elf::{Elf, Machine, OpenError, Symbol, separate};
+use crate::elf::separate::{self, DEBUG_FOLDER};
+use crate::elf::{Elf, Machine, OpenError, Symbol};
 use crate::frames::FrameTables;
 use crate::location::At;
 use crate::names::{self, Matching, Pattern};
@@ -20,43 +21,52 @@ use crate::quirks::numba::LoopOrigin;
 pub struct ObjectFile(Arc<Inner>);
 
 struct Inner {
-    name: String,
-    path: Option<PathBuf>,
+    source: Source,
     elf: Arc<Elf>,
     code: Vec<Range<FileAddress>>,
     separate: OnceLock<Option<(Arc<Elf>, PathBuf)>>,
     debug: OnceLock<DebugInfo>,
     frames: FrameTables,
+}
+
+/// What is known of a file from outside it.
+#[derive(Clone, Default)]
+struct Source {
+    name: String,
+    path: Option<PathBuf>,
+    debug_folders: Vec<PathBuf>,
     loop_origin: Option<LoopOrigin>,
 }
 
 impl ObjectFile {
     /// Maps the file at `path` and reads its headers.
     pub fn open(path: &Path) -> Result<ObjectFile, OpenError> {
-        Ok(ObjectFile::new(
-            path.to_string_lossy().into_owned(),
-            Some(path.to_owned()),
-            Arc::new(Elf::open(path)?),
-            None,
-        ))
+        ObjectFile::open_with(path, &[DEBUG_FOLDER.into()])
+    }
+
+    /// As [`open`](ObjectFile::open), with these folders in place of [`DEBUG_FOLDER`].
+    pub fn open_with(path: &Path, debug_folders: &[PathBuf]) -> Result<ObjectFile, OpenError> {
+        let name = path.to_string_lossy().into_owned();
+        let source =
+            Source { name, path: Some(path.to_owned()), debug_folders: debug_folders.to_vec(), loop_origin: None };
+        Ok(ObjectFile::new(Arc::new(Elf::open(path)?), source))
     }
 
     /// An object that exists only in memory. The sections of a relocatable one must have their run-time addresses.
     pub fn from_bytes(name: &str, bytes: impl Into<Arc<[u8]>>) -> Result<ObjectFile, OpenError> {
-        Ok(ObjectFile::new(name.to_owned(), None, Arc::new(Elf::from_bytes(bytes.into())?), None))
+        let source = Source { name: name.to_owned(), ..Source::default() };
+        Ok(ObjectFile::new(Arc::new(Elf::from_bytes(bytes.into())?), source))
     }
 
     pub(crate) fn with_loop_origin(&self, origin: LoopOrigin) -> ObjectFile {
-        ObjectFile::new(self.0.name.clone(), self.0.path.clone(), self.0.elf.clone(), Some(origin))
+        ObjectFile::new(self.0.elf.clone(), Source { loop_origin: Some(origin), ..self.0.source.clone() })
     }
 
-    fn new(name: String, path: Option<PathBuf>, elf: Arc<Elf>, loop_origin: Option<LoopOrigin>) -> ObjectFile {
+    fn new(elf: Arc<Elf>, source: Source) -> ObjectFile {
         ObjectFile(Arc::new(Inner {
-            name,
-            path,
+            source,
             code: elf.code().into_iter().map(file_range).collect(),
             elf,
-            loop_origin,
             separate: OnceLock::new(),
             debug: OnceLock::new(),
             frames: FrameTables::default(),
@@ -65,12 +75,12 @@ impl ObjectFile {
 
     /// Its path, or the name that it was given.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.source.name
     }
 
     /// Its path, if it is a file.
     pub fn path(&self) -> Option<&Path> {
-        self.0.path.as_deref()
+        self.0.source.path.as_deref()
     }
 
     /// The processor that its code is for.
@@ -175,7 +185,8 @@ impl ObjectFile {
     /// The file that has its DWARF, and the path of that.
     pub(crate) fn debug_elf(&self) -> (&Arc<Elf>, Option<&Path>) {
         let separate = self.0.separate.get_or_init(|| {
-            let found = (!self.elf().has(".debug_info")).then(|| separate::debug_file(self.elf(), self.path()))?;
+            let found = (!self.elf().has(".debug_info"))
+                .then(|| separate::debug_file(self.elf(), self.path(), &self.0.source.debug_folders))?;
             found.map(|(elf, path)| (Arc::new(elf), path))
         });
         separate.as_ref().map_or((&self.0.elf, self.path()), |(elf, path)| (elf, Some(path)))
@@ -184,7 +195,8 @@ impl ObjectFile {
     pub(crate) fn debug(&self) -> &DebugInfo {
         self.0.debug.get_or_init(|| {
             let (elf, path) = self.debug_elf();
-            DebugInfo::new(elf.clone(), path, self.elf().code(), self.0.loop_origin.clone())
+            let supplementary = separate::supplementary_file(elf, path, &self.0.source.debug_folders);
+            DebugInfo::new(elf.clone(), supplementary, path, self.elf().code(), self.0.source.loop_origin.clone())
         })
     }
 

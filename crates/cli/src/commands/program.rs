@@ -10,6 +10,7 @@ use crate::command::{Command, Family, Topic};
 use crate::complete;
 use crate::console::{Style, out, outln};
 use crate::error::{Result, bail};
+use crate::setting::Setting;
 use crate::shell::Shell;
 use crate::table::Table;
 
@@ -26,8 +27,22 @@ pub const FAMILY: Family = Family {
             .usage("[REGEX]")
             .summary("List the loaded libraries and the GPUs' code objects."),
     ],
-    settings: &[],
+    settings: &[Setting::text("debug-file-directory", debug_folders, set_debug_folders)
+        .summary("The folders, separated by colons, that hold separate debug files.")
+        .shows("The directory where separate debug symbols are searched for is \"{}\".")],
 };
+
+fn debug_folders(shell: &Shell) -> String {
+    let folders: Vec<_> = shell.debugger.settings.debug_folders.iter().map(|folder| folder.to_string_lossy()).collect();
+    folders.join(":")
+}
+
+fn set_debug_folders(shell: &mut Shell, text: &str) -> Result {
+    shell.debugger.settings.debug_folders =
+        text.split(':').filter(|folder| !folder.is_empty()).map(arguments::path).collect();
+    let program = shell.debugger.program().map(Path::to_owned);
+    Ok(shell.debugger.set_program(program.as_deref())?)
+}
 
 fn file(shell: &mut Shell, text: &str) -> Result {
     let question = "A program is being debugged already.\nAre you sure you want to change the file? ";

@@ -18,7 +18,7 @@ use self::index::Index;
 pub(crate) use self::index::{Role, kind_of};
 pub(crate) use self::lines::Row;
 pub(crate) use self::unit::{Unit, UnitId};
-use crate::elf::{Elf, separate};
+use crate::elf::Elf;
 use crate::parallel;
 use crate::quirks::numba::LoopOrigin;
 
@@ -89,11 +89,12 @@ impl DebugInfo {
     /// Lists the units of `elf`, which is at `path`.
     pub fn new(
         elf: Arc<Elf>,
+        supplementary_file: Option<Elf>,
         path: Option<&Path>,
         code: Vec<Range<u64>>,
         loop_origin: Option<LoopOrigin>,
     ) -> DebugInfo {
-        let supplementary_file = separate::supplementary_file(&elf, path).map(Arc::new);
+        let supplementary_file = supplementary_file.map(Arc::new);
         let load = |elf| Sections::load(elf, |id| Some(id.name()));
         let mut main = load(elf);
         if let Some(elf) = &supplementary_file {
