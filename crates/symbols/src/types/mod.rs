@@ -218,7 +218,7 @@ impl Type {
 
     /// It, with `bound` giving the values of array bounds that are known only at run time.
     pub(crate) fn with_bounds(&self, bound: &mut read::Bound) -> Type {
-        match &self.0 {
+        match &self.stripped().0 {
             Repr::Read(entry) if read::has_dynamic_bounds(entry.die()) => {
                 Type::new(read::kind(entry, bound), None, None)
             }
