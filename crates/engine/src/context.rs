@@ -145,6 +145,10 @@ impl Context for View<'_> {
         self.registers()?.write(register, 0, bytes).map_err(for_expression)
     }
 
+    fn entry_value(&self, register: Register) -> Option<u64> {
+        self.registers().ok()?.on_entry(register)
+    }
+
     fn cfa(&self) -> ExprResult<Address> {
         self.debugger.frame_address(self.require_frame()?).ok_or(lanedb_expr::Error::OptimizedOut)
     }

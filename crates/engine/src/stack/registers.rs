@@ -99,6 +99,15 @@ impl<'a> Registers<'a> {
         }
     }
 
+    /// What a register held when the frame's function was entered, where its caller says what it passed.
+    pub fn on_entry(self, register: Register) -> Option<u64> {
+        let callee = self.stack.frame(self.process, self.index)?;
+        let caller = self.stack.frame(self.process, self.index + 1)?;
+        let (module, function) = (caller.module.as_ref()?, callee.functions.last()?);
+        let mut registers = Registers::new(self.process, self.stack, self.index + 1);
+        module.object.value_passed(module.file_address(caller.pc), function, register, module.bias, &mut registers).ok()
+    }
+
     /// Changes part of a register.
     pub fn write(self, register: Register, offset: usize, bytes: &[u8]) -> Result {
         self.process.invalidate();
