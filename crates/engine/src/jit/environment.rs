@@ -18,6 +18,8 @@ const NUMBA: &[(&str, &str)] = &[
     ("NUMBA_EXTEND_VARIABLE_LIFETIMES", "1"),
     ("NUMBA_DPEX_DEBUGINFO", "1"),
     ("NUMBA_DPEX_OPT", "0"),
+    // The OpenCL runtime optimizes a kernel that doesn't say `debug=True`.
+    ("NUMBA_DPEX_BUILD_KERNEL_OPTIONS", "-cl-opt-disable -g"),
     // With debug information on, Numba warns about each parallel loop.
     ("PYTHONWARNINGS", "ignore:Could not find source"),
 ];

@@ -111,6 +111,7 @@ pub(crate) fn mend_location(
 fn mend_host_location(variable: &Variable, stated: Vec<Op>, pc: Option<u64>) -> Vec<Op> {
     let die = variable.0.die();
     match die.language() {
+        Language::Python | Language::OpenCl if opencl::is_unset_id(variable) => Vec::new(),
         Language::Python if pc.is_some_and(|pc| numba::is_deleted(variable, pc)) => Vec::new(),
         Language::OpenCl => match opencl::pocl::Slots::of(variable) {
             Some(slots) => slots.locate(stated),

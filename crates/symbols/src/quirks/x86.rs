@@ -7,12 +7,14 @@ use lanedb_machine::FileAddress;
 
 use crate::dwarf::Die;
 use crate::elf::{Machine, Symbol};
+use crate::function;
+use crate::location::{self, Op};
 use crate::object::ObjectFile;
 
 /// A longer function is not looked into.
 const LONGEST_FUNCTION: u64 = 4 << 20;
 
-/// A place on the stack: a DWARF register, `rbp` or `rsp`, and an offset from it.
+/// A place on the stack: a DWARF register, `rbx`, `rbp` or `rsp`, and an offset from it.
 pub(super) type Place = (u32, i64);
 
 /// The instructions of `function`, which JIT compilers emit as one range.
@@ -56,9 +58,22 @@ pub(crate) fn frame_setup_length(object: &ObjectFile, entry: FileAddress) -> u64
     rest.map_or(0, |rest| (code.len() - rest.len()) as u64)
 }
 
+/// The place on the stack that `variable` has throughout its function.
+pub(super) fn place_of(variable: Die) -> Option<Place> {
+    match *location::expression(variable, gimli::DW_AT_location, None).ok()?? {
+        [Op::RegisterValue { register, offset, .. }] => Some((register.0, offset)),
+        [Op::FrameOffset(offset)] => match *function::frame_base(variable, None) {
+            [Op::Register(register)] => Some((register.0, offset)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 /// The place on the stack that an instruction's memory operand names.
 pub(super) fn place(instruction: &Instruction) -> Option<Place> {
     let base = match (instruction.memory_base(), instruction.memory_index()) {
+        (Register::RBX, Register::None) => 3,
         (Register::RBP, Register::None) => 6,
         (Register::RSP, Register::None) => 7,
         _ => return None,

@@ -10,8 +10,8 @@ use lanedb_machine::FileAddress;
 
 use super::stores::{self, Step, Store};
 use crate::dwarf::Die;
-use crate::function;
-use crate::location::{self, Op};
+
+use crate::location;
 use crate::object::ObjectFile;
 use crate::quirks::x86::{self, Place};
 use crate::variable::Variable;
@@ -108,14 +108,7 @@ fn states(versions: &[&Variable], pc: u64) -> Option<BTreeSet<State>> {
 }
 
 fn slot(variable: Die, size: u64) -> Option<Store> {
-    let place = match *location::expression(variable, gimli::DW_AT_location, None).ok()?? {
-        [Op::RegisterValue { register, offset, .. }] => (register.0, offset),
-        [Op::FrameOffset(offset)] => match *function::frame_base(variable, None) {
-            [Op::Register(register)] => (register.0, offset),
-            _ => return None,
-        },
-        _ => return None,
-    };
+    let place = x86::place_of(variable)?;
     Some(Store { place, size: size as i64, zero: false })
 }
 
