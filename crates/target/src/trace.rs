@@ -64,8 +64,8 @@ pub enum Role {
     Atomic {
         /// Whether it is known to order no other access.
         relaxed: bool,
-        /// Whether it replaces a value, whatever that was.
-        exchange: bool,
+        /// What it does.
+        operation: AtomicOperation,
     },
     /// A fence.
     Fence(FenceScope),
@@ -75,6 +75,17 @@ pub enum Role {
     Library,
     /// The report of a failed assertion, which ends in a trap.
     Assertion,
+}
+
+/// What an atomic operation does with the value that was there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOperation {
+    /// It replaces it, whatever it was.
+    Exchange,
+    /// It replaces it if it is as expected.
+    CompareAndSwap,
+    /// Anything else.
+    Other,
 }
 
 /// Who a fence makes earlier accesses visible to.

@@ -3,7 +3,7 @@
 //! HIP's functions show as frames. A compiler's built-in has none, so it is read from the source at the instruction's
 //! column.
 
-use lanedb_target::{FenceScope, Role, Trace, TraceFrame};
+use lanedb_target::{AtomicOperation, FenceScope, Role, Trace, TraceFrame};
 
 use super::is_in;
 use super::text::SourceTexts;
@@ -82,7 +82,7 @@ fn of_wrapper(name: &str) -> Option<Role> {
         "__threadfence" | "__threadfence_system" => Some(Role::Fence(FenceScope::Device)),
         // A barrier orders more than its own fences do.
         "__work_group_barrier" => Some(Role::Plain),
-        _ if is_atomic => Some(Role::Atomic { relaxed: true, exchange: name.starts_with("atomicExch") }),
+        _ if is_atomic => Some(atomic(&name.to_lowercase(), "relaxed")),
         _ if name.ends_with("memcpy") => Some(Role::Copy),
         _ => None,
     }
@@ -90,5 +90,10 @@ fn of_wrapper(name: &str) -> Option<Role> {
 
 fn atomic(name: &str, text: &str) -> Role {
     let relaxed = text.contains("relaxed") && !STRONG_ORDERS.iter().any(|order| text.contains(order));
-    Role::Atomic { relaxed, exchange: name.contains("exchange") && !name.contains("compare") }
+    let operation = match name {
+        _ if name.contains("compare") || name.contains("cas") => AtomicOperation::CompareAndSwap,
+        _ if name.contains("exch") => AtomicOperation::Exchange,
+        _ => AtomicOperation::Other,
+    };
+    Role::Atomic { relaxed, operation }
 }

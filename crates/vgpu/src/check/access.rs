@@ -57,7 +57,10 @@ fn first_stretch(access: &Access<'_>, lanes: u64) -> Stretch {
     let addresses = &access.addresses[first as usize..][..(lanes >> first).trailing_ones() as usize];
     let (address, size) = (addresses[0], u64::from(access.size));
     let step = if size.is_power_of_two() && addresses.get(1) == Some(&address.wrapping_add(size)) { size } else { 0 };
-    let count = 1 + addresses.windows(2).take_while(|pair| pair[1].wrapping_sub(pair[0]) == step).count();
+    let errors = || addresses.iter().zip(&addresses[1..]).map(|(this, next)| next.wrapping_sub(*this) ^ step);
+    // The first test has no early exit, so it compiles to vector instructions.
+    let is_whole = errors().fold(0, |all, error| all | error) == 0;
+    let count = if is_whole { addresses.len() } else { 1 + errors().take_while(|&error| error == 0).count() };
     Stretch { first, count: count as u32, address, size, is_uniform: step == 0 }
 }
 
@@ -79,6 +82,8 @@ pub struct Inspection<'a> {
     pub verdict: Verdict,
     /// Whether it has reached memory that the program's threads could share.
     uses_memory: bool,
+    /// Whether anything about it has needed a closer look.
+    pub is_suspicious: bool,
 }
 
 impl<'a> Inspection<'a> {
@@ -102,33 +107,59 @@ impl<'a> Inspection<'a> {
             shows_releases: run.shows_releases,
         };
         let site = world.sites.intern(wave, shape);
-        let mut inspection =
-            Inspection { world, run, group, wave, access, site, verdict: Verdict::default(), uses_memory: false };
-        inspection.inspect(buffers);
+        let mut inspection = Inspection {
+            world,
+            run,
+            group,
+            wave,
+            access,
+            site,
+            verdict: Verdict::default(),
+            uses_memory: false,
+            is_suspicious: false,
+        };
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has AVX2.
+            unsafe { inspection.inspect_with_avx2(buffers) };
+        } else {
+            inspection.inspect(buffers);
+        }
         inspection.verdict
     }
 
+    /// The loops over lanes and stamps are all inlined here.
+    #[target_feature(enable = "avx2")]
+    fn inspect_with_avx2(&mut self, buffers: &mut Buffers) {
+        self.inspect(buffers);
+    }
+
+    #[inline(always)]
     fn inspect(&mut self, buffers: &mut Buffers) {
-        let mut lanes = self.access.lanes.0;
-        if self.access.space == Space::Local {
-            let mut shared = std::mem::take(&mut self.group.shared);
-            while lanes != 0 {
-                let stretch = first_stretch(self.access, lanes);
-                lanes &= !stretch.lanes().0;
-                self.in_shared_memory(&mut shared, stretch);
+        let access = self.access;
+        let mut shared = (access.space == Space::Local).then(|| std::mem::take(&mut self.group.shared));
+        let mut lanes = if access.scalar && self.wave.active_lanes().is_empty() { 0 } else { access.lanes.0 };
+        let mut previous = None;
+        while lanes != 0 {
+            let mut stretch = first_stretch(access, lanes);
+            lanes &= !stretch.lanes().0;
+            if access.scalar {
+                stretch.size = certain_size(access);
             }
+            // The rows of a 2-D block often all read the same words.
+            let bytes = Some((stretch.address, stretch.length()));
+            if std::mem::replace(&mut previous, bytes) == bytes
+                && access.kind == AccessKind::Load
+                && !self.is_suspicious
+            {
+                continue;
+            }
+            match &mut shared {
+                Some(shared) => self.in_shared_memory(shared, stretch),
+                None => self.in_global_memory(buffers, stretch),
+            }
+        }
+        if let Some(shared) = shared {
             self.group.shared = shared;
-        } else if self.access.scalar {
-            if !self.wave.active_lanes().is_empty() {
-                let stretch = Stretch { size: certain_size(self.access), ..first_stretch(self.access, lanes) };
-                self.in_global_memory(buffers, stretch);
-            }
-        } else {
-            while lanes != 0 {
-                let stretch = first_stretch(self.access, lanes);
-                lanes &= !stretch.lanes().0;
-                self.in_global_memory(buffers, stretch);
-            }
         }
         if self.uses_memory && !self.access.scalar && self.world.sites[self.site].class != Class::Trusted {
             let (index, sites) = (self.wave.index(), &self.world.sites);
@@ -146,11 +177,17 @@ impl<'a> Inspection<'a> {
         if fits(&stretch) {
             return self.touch(shared, None, stretch);
         }
+        self.past_shared_memory(shared, stretch, &fits);
+    }
+
+    #[cold]
+    fn past_shared_memory(&mut self, shared: &mut Contents, stretch: Stretch, fits: &dyn Fn(&Stretch) -> bool) {
         for part in stretch.split() {
             if fits(&part) { self.touch(shared, None, part) } else { self.refuse(part, None) }
         }
     }
 
+    #[inline(always)]
     fn in_global_memory(&mut self, buffers: &mut Buffers, stretch: Stretch) {
         // A scalar load of less than a word is widened too.
         let length = if self.access.scalar && stretch.size == 4 { 1 } else { stretch.length() };
@@ -168,7 +205,7 @@ impl<'a> Inspection<'a> {
                 if stretch.is_uniform {
                     self.refuse(stretch, Some(misuse));
                 } else {
-                    stretch.split().for_each(|part| self.in_global_memory(buffers, part));
+                    self.lane_by_lane(buffers, stretch);
                 }
             }
             Some(Tracked { allocation, contents, .. }) => match allocation.kind {
@@ -185,9 +222,15 @@ impl<'a> Inspection<'a> {
             None if self.run.dispatch.client.memory.find(stretch.address).is_some_and(|found| allows(&found)) => {
                 self.in_runtime_memory(stretch);
             }
-            None if !stretch.is_uniform => stretch.split().for_each(|part| self.in_global_memory(buffers, part)),
+            None if !stretch.is_uniform => self.lane_by_lane(buffers, stretch),
             None => self.refuse(stretch, None),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn lane_by_lane(&mut self, buffers: &mut Buffers, stretch: Stretch) {
+        stretch.split().for_each(|part| self.in_global_memory(buffers, part));
     }
 
     /// Device `printf` would order every wave that calls it, but a grid's barrier must.
@@ -224,6 +267,7 @@ impl<'a> Inspection<'a> {
 
     #[cold]
     fn check_written(&mut self, contents: &Contents, allocation: Option<&Allocation>, stretch: Stretch, start: u64) {
+        self.is_suspicious = true;
         let bytes = |part: &Stretch| -> Range<u64> {
             let offset = start + (part.address - stretch.address);
             offset..offset + part.size
@@ -252,6 +296,7 @@ impl<'a> Inspection<'a> {
     /// Reports lanes whose one address is bad, and keeps them from it. With no `misuse`, it is outside all memory.
     #[cold]
     fn refuse(&mut self, part: Stretch, misuse: Option<Misuse>) {
+        self.is_suspicious = true;
         let (dispatch, lanes) = (&self.run.dispatch, self.lanes_of(part));
         let state = &mut self.group.waves[self.wave.index()];
         state.bad_accesses += u32::from(self.verdict.skip.is_empty());

@@ -22,8 +22,8 @@ use super::tally::{Counted, Failure, Tally};
 use super::written::Written;
 use super::{CheckOptions, races};
 use crate::{
-    Access, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, Module, NonFinite, Observer, Output, Timeline,
-    Verdict, WaveView, amd, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, Module, NonFinite, Observer,
+    Output, Timeline, Verdict, WaveView, amd, lock,
 };
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
@@ -40,6 +40,7 @@ pub struct World {
     pub sites: Sites,
     pub streams: Streams,
     pub publications: Publications,
+    modules: Vec<Arc<Module>>,
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
 }
@@ -60,7 +61,7 @@ pub struct Detector {
 
 impl World {
     pub fn explainer(&self, pid: u32) -> Explainer<'_> {
-        Explainer { annotator: self.sites.annotator(), pid }
+        Explainer { annotator: self.sites.annotator(), pid, modules: &self.modules }
     }
 
     /// Counts a failure, and gives the signal for a debugger if it is a new finding.
@@ -90,8 +91,8 @@ impl World {
 
 impl Detector {
     pub fn new(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
-        let (streams, publications, conflicts, buffers, runs, assertions) = Default::default();
-        let world = World { options, tally, sites: Sites::new(annotator), streams, publications, conflicts };
+        let (streams, publications, modules, conflicts, buffers, runs, assertions) = Default::default();
+        let world = World { options, tally, sites: Sites::new(annotator), streams, publications, modules, conflicts };
         Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions, pid: 0 }
     }
 
@@ -152,6 +153,14 @@ fn group_of<'a>(runs: &'a mut [Run], dispatch: &Dispatch, group: u64) -> Option<
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }
 
+/// Every wave does this several times, and nothing can be wrong with it.
+fn reads_arguments(wave: &WaveView<'_>, access: &Access<'_>) -> bool {
+    let first = access.addresses[access.lanes.0.trailing_zeros() as usize % access.addresses.len()];
+    (access.space, access.kind) == (Space::Global, AccessKind::Load)
+        && first.wrapping_sub(wave.dispatch().buffer) < amd::LAUNCH_BUFFER_SIZE
+        && !wave.dispatch().launch.cooperative
+}
+
 fn grid_barrier(wave: &WaveView<'_>) -> Channel {
     Channel { location: Location::GridBarrier(wave.dispatch().id), group: None }
 }
@@ -169,10 +178,12 @@ impl Observer for Detector {
         if let Some(tracked) = self.buffers.find(module.object.allocation.address) {
             tracked.variables = Variables::of(module);
         }
+        self.world.modules.push(module.clone());
     }
 
     fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
+        self.world.modules.retain(|module| module.object.allocation.id != freed.allocation.id);
     }
 
     fn disconnected(&mut self) {
@@ -316,7 +327,10 @@ impl Observer for Detector {
     }
 
     fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
-        if !matches!(access.space, Space::Global | Space::Local) || !self.world.options.bugs {
+        if !matches!(access.space, Space::Global | Space::Local)
+            || !self.world.options.bugs
+            || reads_arguments(wave, access)
+        {
             return Verdict::default();
         }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) else {

@@ -11,13 +11,15 @@ use super::run::{thread_at, thread_in};
 use super::sites::{Class, Site, Sites};
 use super::streams::Transfer;
 use crate::memory::Origins;
-use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, NonFinite, Variable, WaveStatus};
+use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, NonFinite, Variable, WaveStatus};
 
 /// Knows where the host's calls are in one process's source.
 #[derive(Clone, Copy)]
 pub struct Explainer<'a> {
     pub annotator: &'a dyn Annotator,
     pub pid: u32,
+    /// The loaded code, for the names of its variables.
+    pub modules: &'a [Arc<Module>],
 }
 
 /// Memory that is in bounds.
@@ -45,9 +47,7 @@ impl Explainer<'_> {
                 let buffer = match misuse {
                     Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) => Some(self.buffer(allocation, None)),
                     Misuse::Freed(freed) => Some(self.buffer(&freed.allocation, Some(&freed.callers))),
-                    &Misuse::OutsideVariable(_, Variable { address, size }) => {
-                        Some(Buffer { address, size, allocated: None, freed: None })
-                    }
+                    Misuse::OutsideVariable(_, variable) => Some(buffer_of(*variable)),
                     _ => None,
                 };
                 let message = match misuse {
@@ -98,7 +98,18 @@ impl Explainer<'_> {
         Buffer { address: allocation.address, size: allocation.size, allocated, freed }
     }
 
+    fn variable_at(&self, address: Address) -> Option<(&str, Variable)> {
+        let variables = self.modules.iter().flat_map(|module| module.variables());
+        let has_it = |variable: &Variable| address.offset.wrapping_sub(variable.address) < variable.size;
+        variables
+            .filter(|(_, variable)| address.space == Space::Global && has_it(variable))
+            .min_by_key(|&(name, _)| name)
+    }
+
     fn spot(&self, Spot { address, allocation }: Spot<'_>) -> String {
+        if let Some((name, variable)) = self.variable_at(address) {
+            return format!("{} into {}", Bytes(address.offset - variable.address), name.escape_debug());
+        }
         match allocation {
             Some(allocation) => {
                 format!("{} into {}", Bytes(address.offset - allocation.address), allocation.name(self))
@@ -108,7 +119,8 @@ impl Explainer<'_> {
     }
 
     fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
-        let buffer = spot.allocation.map(|allocation| self.buffer(allocation, None));
+        let variable = self.variable_at(spot.address).map(|(_, variable)| buffer_of(variable));
+        let buffer = variable.or_else(|| spot.allocation.map(|allocation| self.buffer(allocation, None)));
         Finding { address: Some(spot.address), buffer, ..finding }
     }
 }
@@ -119,7 +131,7 @@ impl Fault {
         let thread = thread_at(&self.position, self.lanes.first().unwrap_or(0));
         (!matches!(self.cause, Cause::Unsupported(_))).then(|| {
             let trace = Arc::new(annotator.device(&self.kernel.object.module(), &self.stack));
-            Explainer { annotator, pid: self.pid }.fault(&self.cause, thread, trace)
+            Explainer { annotator, pid: self.pid, modules: &[] }.fault(&self.cause, thread, trace)
         })
     }
 }
@@ -208,6 +220,10 @@ impl Spot<'_> {
     pub fn is_shared(&self) -> bool {
         self.address.space == Space::Local
     }
+}
+
+fn buffer_of(Variable { address, size }: Variable) -> Buffer {
+    Buffer { address, size, allocated: None, freed: None }
 }
 
 fn action(kind: AccessKind, size: u32) -> String {

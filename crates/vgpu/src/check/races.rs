@@ -41,6 +41,7 @@ impl Inspection<'_> {
         let mut conflicts = std::mem::take(&mut self.world.conflicts);
         let unchanged = |cell: Range<u64>| self.leaves_unchanged(stretch, base + cell.start..base + cell.end);
         shadow.access(&Touch { bytes, lane_size: stretch.size, effect, stamp }, &horizon, &unchanged, &mut conflicts);
+        self.is_suspicious |= !conflicts.is_empty();
         for Conflict { offset, earlier } in conflicts.drain(..) {
             self.judge(stretch.at(base + offset), self.spot(base + offset, allocation), earlier, &horizon);
         }
@@ -80,12 +81,13 @@ impl Inspection<'_> {
         old.is_some_and(|old| new.eq(old.iter().copied()))
     }
 
+    #[inline(never)]
     fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, horizon: &Horizon) {
         if earlier.wave() == horizon.wave {
             return self.judge_twins(part, earlier.lane(), spot);
         }
         let (ours, theirs) = (&self.world.sites[self.site], &self.world.sites[earlier.site()]);
-        if ours.class.may_overlap(theirs.class) {
+        if ours.class.may_overlap(theirs.class) || ours.seeds(theirs) || theirs.seeds(ours) {
             if theirs.class == Class::Flag && self.access.kind != AccessKind::Store {
                 self.acquire(Location::StoresOf(earlier.wave()));
             }
@@ -132,6 +134,7 @@ impl Inspection<'_> {
 
     #[cold]
     fn check_against_transfers(&mut self, allocation: Option<&Allocation>, stretch: Stretch) {
+        self.is_suspicious = true;
         let site = self.site;
         let (class, effect) = (self.world.sites[site].class, self.world.sites[site].effect);
         let clashes = |transfer: &&std::sync::Arc<Transfer>| {

@@ -1,5 +1,6 @@
 //! The latest accesses to each byte of a range of memory.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::stamp::{Horizon, Stamp};
@@ -65,6 +66,7 @@ struct Part<'a> {
 
 impl Shadow {
     /// Adds an access's conflicts to `conflicts`, and remembers it. `unchanged` says if a write leaves bytes as they are.
+    #[inline(always)]
     pub fn access(
         &mut self,
         touch: &Touch,
@@ -88,6 +90,7 @@ impl Shadow {
         }
     }
 
+    #[inline(always)]
     fn page(&mut self, index: usize, create: bool) -> Option<&mut Page> {
         if create && self.pages.get(index).is_none_or(Option::is_none) {
             self.pages.resize_with(self.pages.len().max(index + 1), || None);
@@ -131,7 +134,13 @@ impl Page {
     #[inline(always)]
     fn write(&mut self, part: &Part<'_>, unchanged: &impl Fn(Range<u64>) -> bool, conflicts: &mut Vec<Conflict>) {
         let others = [&self.reads[0], &self.reads[1], &self.updates[0], &self.updates[1]];
-        let any_other = others.iter().any(|plane| part.any_open(plane));
+        let mut any_other = false;
+        for plane in others {
+            any_other |= part.any_open(plane);
+        }
+        if let Some(stamp) = part.touch.stamp.filter(|&stamp| !any_other && !part.any_notable(&self.write, stamp)) {
+            return part.fill(&mut self.write, stamp);
+        }
         for (cell, slot) in part.of_mut(&mut self.write).iter_mut().enumerate() {
             let (earlier, offset) = (*slot, part.offset(cell));
             let stamp = part.touch.stamp.map(|first| part.stamp(first, cell));
@@ -173,7 +182,28 @@ impl Part<'_> {
     /// It has no early exit, so that it compiles to vector instructions.
     #[inline(always)]
     fn any_open(&self, plane: &Plane) -> bool {
-        self.of(plane).iter().fold(false, |any, &stamp| any | self.horizon.is_open(stamp))
+        let mut any = 0;
+        for &stamp in self.of(plane) {
+            any |= u64::from(self.horizon.is_open(stamp));
+        }
+        any != 0
+    }
+
+    /// Whether a write with the stamp `first` must look at any earlier write more closely.
+    #[inline(always)]
+    fn any_notable(&self, plane: &Plane, first: Stamp) -> bool {
+        let mut any = 0;
+        for &stamp in self.of(plane) {
+            any |= u64::from(self.horizon.is_open(stamp) | stamp.is_agreed() | stamp.is_of_instruction(first));
+        }
+        any != 0
+    }
+
+    #[inline(always)]
+    fn fill(&self, plane: &mut Plane, first: Stamp) {
+        for (cell, slot) in self.of_mut(plane).iter_mut().enumerate() {
+            *slot = self.stamp(first, cell);
+        }
     }
 
     #[inline(always)]
@@ -191,13 +221,12 @@ impl Part<'_> {
     #[inline(always)]
     fn remember(&self, [first, second]: &mut [Plane; 2], stamp: Stamp) {
         if second.is_empty() && !self.any_open(first) {
-            for (cell, slot) in self.of_mut(first).iter_mut().enumerate() {
-                *slot = self.stamp(stamp, cell);
-            }
-            return;
+            return self.fill(first, stamp);
         }
         for (cell, (first, second)) in self.of_mut(first).iter_mut().zip(self.of_mut(second)).enumerate() {
-            *(if self.horizon.is_open(*first) { second } else { first }) = self.stamp(stamp, cell);
+            let (stamp, is_open) = (self.stamp(stamp, cell), self.horizon.is_open(*first));
+            (*first, *second) =
+                (select_unpredictable(is_open, *first, stamp), select_unpredictable(is_open, stamp, *second));
         }
     }
 }

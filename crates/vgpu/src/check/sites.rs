@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use lanedb_target::{Annotator, FenceScope, Role, Trace};
+use lanedb_target::{Annotator, AtomicOperation, FenceScope, Role, Trace};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::shadow::Effect;
@@ -103,9 +103,20 @@ impl Site {
         Site { place, shape, class, effect, release: may_release.then_some(scope), loaded_data_in: 0 }
     }
 
+    /// Whether this is the plain read with which a loop makes its first guess for the compare-and-swap `other`.
+    pub fn seeds(&self, other: &Site) -> bool {
+        let (ours, theirs) = (&self.place.trace, &other.place.trace);
+        let frames = ours.blamed_frame().zip(theirs.blamed_frame());
+        self.effect == Effect::Read
+            && matches!(theirs.role, Role::Atomic { operation: AtomicOperation::CompareAndSwap, .. })
+            && frames.is_some_and(|(ours, theirs)| ours.function == theirs.function)
+            && ours.source().zip(theirs.source()).is_some_and(|(ours, theirs)| ours.line <= theirs.line)
+    }
+
     /// Whether the program depends on the bytes that were there.
     pub fn uses_old_value(&self) -> bool {
-        let is_exempt = matches!(self.place.trace.role, Role::Library | Role::Atomic { exchange: true, .. });
+        let is_exempt =
+            matches!(self.place.trace.role, Role::Library | Role::Atomic { operation: AtomicOperation::Exchange, .. });
         self.shape.kind != AccessKind::Store && !is_exempt
     }
 }
@@ -180,11 +191,13 @@ impl Sites {
         })
     }
 
-    /// Whether the site is one of several loads that one expression compiled to, as the copy of a struct does.
+    /// Whether the site is one of several loads that one expression compiled to, as the copy of a struct does. An
+    /// unrolled loop's loads are told apart by being all of one size, unless that is the widest.
     pub fn is_part_of_copy(&self, id: SiteId) -> bool {
         let site = &self[id];
         let is_sibling = |other: &Site| {
             other.shape.kind == AccessKind::Load
+                && (other.shape.size != site.shape.size || site.shape.size >= 16)
                 && (other.place.id, other.shape.part) != (site.place.id, site.shape.part)
                 && other.place.trace.frames == site.place.trace.frames
         };

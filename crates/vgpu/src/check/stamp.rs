@@ -63,9 +63,14 @@ impl Stamp {
         self.0 & AGREED != 0
     }
 
-    /// Whether both are by one instruction of one wave, in different lanes.
+    /// Whether both are by one instruction of one wave.
+    pub fn is_of_instruction(self, other: Stamp) -> bool {
+        self.0 >> SITE_SHIFT == other.0 >> SITE_SHIFT
+    }
+
+    /// The same, in different lanes.
     pub fn is_twin_of(self, other: Stamp) -> bool {
-        self.0 >> SITE_SHIFT == other.0 >> SITE_SHIFT && self.lane() != other.lane()
+        self.is_of_instruction(other) && self.lane() != other.lane()
     }
 }
 
@@ -85,8 +90,10 @@ impl Horizon {
     /// Whether an earlier access may be unordered with this wave.
     #[inline(always)]
     pub fn is_open(&self, stamp: Stamp) -> bool {
-        let wave = stamp.wave();
-        let in_group = wave.wrapping_sub(self.group.start) < self.group.end - self.group.start;
-        (in_group & (wave != self.wave) & (stamp.clock() >= self.barrier)) | (!in_group & (wave >= self.floor))
+        // Vector instructions compare signed numbers of a stamp's own width with no conversion.
+        let (wave, clock) = (i64::from(stamp.wave()), i64::from(stamp.clock()));
+        let in_group = (wave >= self.group.start.into()) & (wave < self.group.end.into());
+        let is_mate = (wave != i64::from(self.wave)) & (clock >= self.barrier.into());
+        (in_group & is_mate) | (!in_group & (wave >= self.floor.into()))
     }
 }

@@ -30,6 +30,7 @@ impl Written {
         }
     }
 
+    #[inline]
     pub fn all(&self, bytes: Range<u64>) -> bool {
         self.missing == 0 || masks(bytes).all(|(index, mask)| self.words[index] & mask == mask)
     }

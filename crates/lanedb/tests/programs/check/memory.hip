@@ -62,6 +62,12 @@ __global__ void variable_fits(int *a, int *) { // case variable_fits: clean
   a[global_id()] = table[global_id() % 100];
 }
 
+__managed__ int managed = 1;
+
+__global__ void managed_variable(int *a, int *) { // case managed_variable: clean
+  a[global_id()] = managed;
+}
+
 __global__ void store_to(int *a) {
   a[global_id()] = 1; // case null: invalid-address // case host_memory: invalid-address // case freed: use-after-free
 }
@@ -104,6 +110,13 @@ __global__ void other_blocks_shared(int *a, int *) {
   if (blockIdx.x == 0) tile[threadIdx.x] = threadIdx.x;
   __syncthreads();
   a[global_id()] = tile[THREADS - 1 - threadIdx.x]; // case other_blocks_shared: uninitialized
+}
+
+__global__ void unrolled_sum(int *a, int *) {
+  __shared__ int tile[16];
+  if (threadIdx.x < 15) tile[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  for (int i = 0; i < 16; i += 5) a[global_id()] += tile[i]; // case unrolled_sum: uninitialized
 }
 
 struct Padded {
@@ -177,6 +190,7 @@ void list_cases() {
   CASE(dynamic_short, dynamic_shared<<<BLOCKS, THREADS, THREADS * sizeof(int) - 1>>>(zeros()));
   KERNEL(variable_over);
   KERNEL(variable_fits);
+  KERNEL(managed_variable);
   CASE(null, store_to<<<BLOCKS, THREADS>>>(nullptr));
   CASE(host_memory, store_to<<<BLOCKS, THREADS>>>(host_array));
   CASE(freed, int *gone = zeros(); must(hipFree(gone)); zeros(); store_to<<<BLOCKS, THREADS>>>(gone));
@@ -193,6 +207,7 @@ void list_cases() {
   CASE(exchange_first, exchange_first<<<BLOCKS, THREADS>>>(unwritten()));
   CASE(unset_accumulator, unset_accumulator<<<BLOCKS, THREADS>>>(unwritten()));
   KERNEL(halo_missing);
+  KERNEL(unrolled_sum);
   KERNEL(other_blocks_shared);
   CASE(padding, Padded *items = unwritten<Padded>(); fill_padded<<<BLOCKS, THREADS>>>(items);
        copy_padded<<<BLOCKS, THREADS>>>(items, unwritten<Padded>()));

@@ -57,6 +57,12 @@ __global__ void plain_histogram(int *a, int *) {
   a[global_id() % 7]++; // case plain_histogram: race
 }
 
+__device__ int counter;
+
+__global__ void plain_counter(int *, int *) {
+  counter++; // case plain_counter: race
+}
+
 __global__ void same_value(int *a, int *b) { // case same_value: clean
   __shared__ int limit;
   limit = a[1] + 5;
@@ -87,6 +93,14 @@ __global__ void histogram(int *a, int *) { // case histogram: clean
   if (threadIdx.x < 16) atomicAdd(&a[threadIdx.x], bins[threadIdx.x]);
   atomicAdd(reinterpret_cast<float *>(a + 20), 1.0f);
   atomicMax(reinterpret_cast<double *>(a + 22), threadIdx.x);
+}
+
+__global__ void swap_loop(int *a, int *) { // case swap_loop: clean
+  int seen = *a, guess;
+  do {
+    guess = seen;
+    seen = atomicCAS(a, guess, guess + 2);
+  } while (seen != guess);
 }
 
 __global__ void reset_during_atomics(int *a, int *) {
@@ -294,10 +308,12 @@ void list_cases() {
   KERNEL(in_place_stencil);
   CASE(lanes_disagree, lanes_disagree<<<1, 64>>>(zeros()));
   KERNEL(plain_histogram);
+  KERNEL(plain_counter);
   KERNEL(same_value);
   KERNEL(neighbouring_bytes);
   KERNEL(overlapping_widths);
   KERNEL(histogram);
+  KERNEL(swap_loop);
   KERNEL(reset_during_atomics);
   KERNEL(read_during_atomics);
   KERNEL(fence_and_flag);
