@@ -62,12 +62,6 @@ __global__ void variable_fits(int *a, int *) { // case variable_fits: clean
   a[global_id()] = table[global_id() % 100];
 }
 
-__managed__ int managed = 1;
-
-__global__ void managed_variable(int *a, int *) { // case managed_variable: clean
-  a[global_id()] = managed;
-}
-
 __global__ void store_to(int *a) {
   a[global_id()] = 1; // case null: invalid-address // case host_memory: invalid-address // case freed: use-after-free
 }
@@ -190,7 +184,6 @@ void list_cases() {
   CASE(dynamic_short, dynamic_shared<<<BLOCKS, THREADS, THREADS * sizeof(int) - 1>>>(zeros()));
   KERNEL(variable_over);
   KERNEL(variable_fits);
-  KERNEL(managed_variable);
   CASE(null, store_to<<<BLOCKS, THREADS>>>(nullptr));
   CASE(host_memory, store_to<<<BLOCKS, THREADS>>>(host_array));
   CASE(freed, int *gone = zeros(); must(hipFree(gone)); zeros(); store_to<<<BLOCKS, THREADS>>>(gone));

@@ -63,6 +63,12 @@ __global__ void plain_counter(int *, int *) {
   counter++; // case plain_counter: race
 }
 
+__managed__ int managed = 1;
+
+__global__ void managed_variable(int *a, int *) { // case managed_variable: clean
+  a[global_id()] = managed;
+}
+
 __global__ void same_value(int *a, int *b) { // case same_value: clean
   __shared__ int limit;
   limit = a[1] + 5;
@@ -309,6 +315,7 @@ void list_cases() {
   CASE(lanes_disagree, lanes_disagree<<<1, 64>>>(zeros()));
   KERNEL(plain_histogram);
   KERNEL(plain_counter);
+  KERNEL(managed_variable);
   KERNEL(same_value);
   KERNEL(neighbouring_bytes);
   KERNEL(overlapping_widths);
