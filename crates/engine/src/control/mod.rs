@@ -142,6 +142,7 @@ impl Process {
         for target in self.target_ids() {
             let scope = match self.control.locked {
                 _ if !self.control.running || self.control.replaying.is_some_and(|past| past != target) => Scope::None,
+                None if target == TargetId::HOST && self.control.host_delay().is_some() => Scope::None,
                 None => Scope::All,
                 Some(thread) if thread.target == target => Scope::Only(thread.id),
                 Some(_) => Scope::None,

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use lanedb_machine::{Lane, LaneMask};
-use lanedb_target::{Signal, StopReason};
+use lanedb_target::{Scope, Signal, StopReason};
 
 use super::events::BATCH;
 use super::movement::Completion;
 use super::{Control, Delivery};
-use crate::process::ThreadKey;
+use crate::process::{TargetId, ThreadKey};
 use crate::{Cause, Debugger, Hit, HitDetail, Notice, Result, Selection, Stop};
 
 /// How long other threads' stops wait for a step. A step that takes longer may be waiting for one of those threads.
@@ -58,11 +58,24 @@ impl Control {
         Some((thread, patience.saturating_sub(step.began.elapsed())))
     }
 
-    /// How long until a stop that waits for a step is due.
+    /// How much longer the host stays still for a wave's step. Otherwise a step off the end of a kernel would race
+    /// with the end of the program. It isn't for long, as the wave may be waiting for the host.
+    pub(super) fn host_delay(&self) -> Option<Duration> {
+        let (_, step) = self.steps.iter().find(|(thread, _)| !thread.is_host() && !self.non_stop)?;
+        HOST_PATIENCE.checked_sub(step.began.elapsed())
+    }
+
+    /// How long until the host, or a stop, has waited enough for a step.
     pub(super) fn patience_left(&self) -> Option<Duration> {
         let waits = |stop: &QueuedStop| !self.escorts.contains(&stop.thread);
         let waiting = self.running && self.locked.is_none() && self.queue.iter().any(waits);
-        self.precedence().map(|(_, left)| left).filter(|_| waiting)
+        let host_is_due = self.running && self.locked.is_none() && self.replaying.is_none() && !self.host_may_run();
+        let host = host_is_due.then(|| self.host_delay().unwrap_or_default());
+        host.or(self.precedence().map(|(_, left)| left).filter(|_| waiting))
+    }
+
+    pub(super) fn host_may_run(&self) -> bool {
+        self.scopes.get(&TargetId::HOST).is_some_and(|&scope| scope != Scope::None)
     }
 
     fn next_turn(&mut self) -> Option<QueuedStop> {

@@ -27,10 +27,7 @@ impl Debugger {
     pub fn host_runs_freely(&self) -> bool {
         let control = self.process.as_ref().map(|process| &process.control);
         control.is_some_and(|control| {
-            control.running
-                && control.replaying.is_none()
-                && control.locked.is_none_or(ThreadKey::is_host)
-                && !control.held.keys().any(|thread| thread.is_host() && control.non_stop)
+            control.host_may_run() && !control.held.keys().any(|thread| thread.is_host() && control.non_stop)
         })
     }
 
