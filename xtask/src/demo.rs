@@ -15,7 +15,7 @@ const STOP_AT: &str = "out[i] = sum / 3;";
 pub fn show() -> Result<()> {
     let folder = target_folder()?.join("demo");
     std::fs::create_dir_all(&folder)?;
-    if !rocm_hipcc().is_some_and(|hipcc| compile(&hipcc, &folder).inspect_err(|error| eprintln!("{error:#}")).is_ok()) {
+    if rocm_hipcc().is_none_or(|hipcc| compile(&hipcc, &folder).inspect_err(|error| eprintln!("{error:#}")).is_err()) {
         needs::HIP.install()?;
         compile(&repository().join("toolchain/hipcc"), &folder)?;
     }

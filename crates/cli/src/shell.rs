@@ -17,16 +17,16 @@ use crate::startup::Startup;
 
 /// Whether something is on, off, or decided case by case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Auto {
+pub enum Mode {
     Off,
     On,
     #[default]
     Auto,
 }
 
-impl Auto {
+impl Mode {
     pub const NAMES: &[&str] = &["off", "on", "auto"];
-    pub const ALL: [Auto; 3] = [Auto::Off, Auto::On, Auto::Auto];
+    pub const ALL: [Mode; 3] = [Mode::Off, Mode::On, Mode::Auto];
 }
 
 /// The settings that are about the conversation rather than the program.
@@ -34,8 +34,8 @@ pub struct Options {
     pub prompt: String,
     pub confirm: bool,
     /// Whether questions are really asked.
-    pub interactive: Auto,
-    pub pending_breakpoints: Auto,
+    pub interactive: Mode,
+    pub pending_breakpoints: Mode,
     pub thread_events: bool,
     pub inferior_events: bool,
     /// How a frame's arguments are shown: an index into [`FRAME_ARGUMENTS`](crate::report::FRAME_ARGUMENTS).
@@ -71,8 +71,8 @@ impl Shell {
         let options = Options {
             prompt: startup.prompt.clone(),
             confirm: !startup.batch,
-            interactive: Auto::Auto,
-            pending_breakpoints: Auto::Auto,
+            interactive: Mode::Auto,
+            pending_breakpoints: Mode::Auto,
             thread_events: true,
             inferior_events: true,
             frame_arguments: 0,
@@ -208,7 +208,7 @@ impl Shell {
     /// Whether there is someone to answer a question.
     pub fn can_ask(&self) -> bool {
         let mode = self.options.interactive;
-        self.is_typed() && (mode == Auto::On || (mode == Auto::Auto && self.input.is_terminal()))
+        self.is_typed() && (mode == Mode::On || (mode == Mode::Auto && self.input.is_terminal()))
     }
 
     /// Asks before something that loses work. With no one to ask the answer is yes.

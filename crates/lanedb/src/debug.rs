@@ -89,7 +89,7 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         silent,
         no_init_file: arguments.get_flag("nx"),
         return_child_result: arguments.get_flag("return-child-result"),
-        directory: texts("cd").last().map(PathBuf::from),
+        directory: texts("cd").next_back().map(PathBuf::from),
         source_directories: texts("directory").map(PathBuf::from).collect(),
         program: words.next().map(PathBuf::from),
         arguments: words.collect(),

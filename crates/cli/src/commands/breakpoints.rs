@@ -13,7 +13,7 @@ use crate::console::{Style, outln};
 use crate::error::{Result, bail, error};
 use crate::report::watchpoint_title;
 use crate::setting::Setting;
-use crate::shell::{Auto, Shell};
+use crate::shell::{Mode, Shell};
 
 const fn breaking(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).once().usage("[LOCATION] [thread N] [if CONDITION]").complete(complete::location)
@@ -49,7 +49,7 @@ pub const FAMILY: Family = Family {
         watching("rwatch", |shell, text| watch(shell, text, WatchKind::Read)).summary("Stop when a value is read."),
         watching("awatch", |shell, text| watch(shell, text, WatchKind::Access)).summary("Stop when a value is read or written."),
     ],
-    settings: &[Setting::choice("breakpoint pending", Auto::NAMES, pending, set_pending)
+    settings: &[Setting::choice("breakpoint pending", Mode::NAMES, pending, set_pending)
         .summary("Whether a breakpoint that matches no loaded code waits for some. `auto` asks.")
         .shows("Debugger's behavior regarding pending breakpoints is {}.")],
 };
@@ -59,7 +59,7 @@ fn pending(shell: &Shell) -> usize {
 }
 
 fn set_pending(shell: &mut Shell, index: usize) -> Result {
-    shell.options.pending_breakpoints = Auto::ALL[index];
+    shell.options.pending_breakpoints = Mode::ALL[index];
     Ok(())
 }
 
@@ -106,7 +106,7 @@ pub fn set_breakpoint(shell: &mut Shell, text: &str, mut request: BreakpointRequ
     };
     let kind = BreakpointKind::Code(spec);
     let number = match shell.debugger.add_breakpoint(kind.clone(), request.clone()) {
-        Err(EngineError::Unresolved(reason)) if shell.options.pending_breakpoints != Auto::Off => {
+        Err(EngineError::Unresolved(reason)) if shell.options.pending_breakpoints != Mode::Off => {
             shell.output.error(reason);
             if !wants_pending(shell)? {
                 return Ok(());
@@ -122,7 +122,7 @@ pub fn set_breakpoint(shell: &mut Shell, text: &str, mut request: BreakpointRequ
 fn wants_pending(shell: &mut Shell) -> Result<bool> {
     // GDB's answer in a script is no. That would quietly drop every breakpoint in a kernel, as they all start pending.
     let awaits_kernels = !shell.can_ask() && shell.debugger.modules().iter().any(|module| module.carries_device_code());
-    Ok(shell.options.pending_breakpoints == Auto::On
+    Ok(shell.options.pending_breakpoints == Mode::On
         || awaits_kernels
         || shell.ask("Make breakpoint pending on future shared library load? ", Some(false))?)
 }

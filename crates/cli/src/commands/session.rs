@@ -4,7 +4,7 @@ use crate::command::{Command, Family, Topic};
 use crate::console::outln;
 use crate::error::{Error, Result};
 use crate::setting::Setting;
-use crate::shell::{Auto, Shell};
+use crate::shell::{Mode, Shell};
 
 /// A setting that GDB's scripts often set, and that changes nothing here for the reason given.
 macro_rules! inert {
@@ -35,7 +35,7 @@ pub const FAMILY: Family = Family {
         Setting::switch("confirm", |shell| &mut shell.options.confirm)
             .summary("Whether to ask before something that loses work.")
             .shows("Whether to confirm potentially dangerous operations is {}."),
-        Setting::choice("interactive-mode", Auto::NAMES, |shell| shell.options.interactive as usize, set_interactive)
+        Setting::choice("interactive-mode", Mode::NAMES, |shell| shell.options.interactive as usize, set_interactive)
             .summary("Whether questions wait for an answer. `auto` means on a terminal.")
             .shows("Debugger's interactive mode is {}."),
         Setting::text("prompt", |shell| shell.options.prompt.clone(), set_prompt)
@@ -61,7 +61,7 @@ pub const FAMILY: Family = Family {
 };
 
 fn set_interactive(shell: &mut Shell, index: usize) -> Result {
-    shell.options.interactive = Auto::ALL[index];
+    shell.options.interactive = Mode::ALL[index];
     Ok(())
 }
 

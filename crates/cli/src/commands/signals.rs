@@ -28,8 +28,10 @@ pub const FAMILY: Family = Family {
     settings: &[],
 };
 
+type Change = fn(&mut Handling);
+
 /// Each keyword, and what it does. Stopping implies printing.
-const KEYWORDS: [(&str, fn(&mut Handling)); 8] = [
+const KEYWORDS: [(&str, Change); 8] = [
     ("stop", |handling| (handling.stop, handling.print) = (true, true)),
     ("nostop", |handling| handling.stop = false),
     ("print", |handling| handling.print = true),

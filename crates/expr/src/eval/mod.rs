@@ -176,7 +176,9 @@ impl<'a> Evaluator<'a> {
             TypeKind::Pointer { target, .. } => target,
             TypeKind::Array { element, .. } => return Ok(pointer.part(0, element)),
             TypeKind::Composite(_) if let Some(held) = self.held_by(&pointer) => return held,
-            TypeKind::Composite(_) if let Some(result) = self.overloaded("operator*", &[pointer.clone()]) => {
+            TypeKind::Composite(_)
+                if let Some(result) = self.overloaded("operator*", std::slice::from_ref(&pointer)) =>
+            {
                 return result;
             }
             TypeKind::Base(_) if matches!(Numeric::of(pointer.ty()), Some(Numeric::Integer { .. })) => {

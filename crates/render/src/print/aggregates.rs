@@ -102,10 +102,11 @@ impl Printer<'_> {
     pub(super) fn array(&mut self, array: &Value, element: &Type, count: Option<u64>, vector: bool) -> Result<()> {
         let (Some(count @ 1..), size @ 1..) = (count, element.stride()) else {
             // An array of unknown length is as good as a pointer to its first element.
-            return match array.address() {
-                Some(address) => self.scalar(&Value::pointer(element, address)),
-                None => Ok(self.push("{}")),
-            };
+            if let Some(address) = array.address() {
+                return self.scalar(&Value::pointer(element, address));
+            }
+            self.push("{}");
+            return Ok(());
         };
         let textual = !vector && matches!(self.options.format, None | Some(Format::String));
         if let Some(character) = CharacterType::of(element).filter(|_| textual)

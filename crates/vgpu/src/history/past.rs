@@ -1,5 +1,6 @@
 //! The GPU's state at some point of its history.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -140,10 +141,10 @@ impl<'a> PastPort<'a> {
     fn page(&mut self, page: u64) -> Option<&mut Page> {
         let Overlay { mirror, loaded, last_loaded, foreign } = &mut *self.overlay;
         let Some(pointer) = mirror.pointer(page * PAGE..(page * PAGE).checked_add(PAGE)?) else {
-            if !foreign.contains_key(&page) {
-                foreign.insert(page, Box::new(self.sources.page(page, self.interval)?));
-            }
-            return foreign.get_mut(&page).map(|bytes| &mut **bytes);
+            return Some(match foreign.entry(page) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(Box::new(self.sources.page(page, self.interval)?)),
+            });
         };
         // SAFETY: the mirror has this page, and belongs to the overlay alone, which is borrowed for as long.
         let bytes = unsafe { pointer.cast::<Page>().as_mut() };
