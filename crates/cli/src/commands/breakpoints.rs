@@ -121,7 +121,7 @@ pub fn set_breakpoint(shell: &mut Shell, text: &str, mut request: BreakpointRequ
 
 fn wants_pending(shell: &mut Shell) -> Result<bool> {
     // GDB's answer in a script is no. That would quietly drop every breakpoint in a kernel, as they all start pending.
-    let awaits_kernels = !shell.can_ask() && shell.debugger.modules().iter().any(|module| module.carries_device_code());
+    let awaits_kernels = !shell.can_ask() && shell.debugger.loads_kernels_later();
     Ok(shell.options.pending_breakpoints == Mode::On
         || awaits_kernels
         || shell.ask("Make breakpoint pending on future shared library load? ", Some(false))?)

@@ -5,7 +5,7 @@ import numpy as np
 # numba-cuda still asks for this name, which NumPy 2.5 dropped.
 vars(np).setdefault("row_stack", np.vstack)
 
-from numba import cuda  # noqa: E402
+from numba import cuda
 
 
 @cuda.jit(debug=True, opt=False)
