@@ -158,7 +158,7 @@ mod tests {
         assert_eq!(named("c&"), ("continue".to_owned(), "&"));
         assert_eq!(named("i b 2"), ("info breakpoints".to_owned(), "2"));
         assert_eq!(named("tb main"), ("tbreak".to_owned(), "main"));
-        assert_eq!(named("set sched on"), ("set scheduler-locking".to_owned(), "on"));
+        assert_eq!(named("set scheduler on"), ("set scheduler-locking".to_owned(), "on"));
         assert_eq!(named("thread apply all bt"), ("thread apply".to_owned(), "all bt"));
     }
 
