@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -41,7 +42,7 @@ void *suffer(void *name) {
   if (is("scribble")) scribble();
   for (int descriptor = 3; descriptor < 1024; ++descriptor) {
     if (is("close")) close(descriptor);
-    if (is("nonsense")) (void)!write(descriptor, "\3\0\0\0abc", 7);
+    if (is("nonsense")) send(descriptor, "\3\0\0\0abc", 7, MSG_NOSIGNAL);
   }
   if (is("hang")) printf("hanging %d\n", getpid());
   else flags->released = 1;
