@@ -21,5 +21,5 @@ pub use options::{Format, Options};
 pub use plot::plot;
 pub use print::{address, argument, named, symbol, top_level, value};
 pub use printf::printf;
-pub use text::{escape, string_at};
+pub use text::{escape, escape_lines, string_at};
 pub use types::{declaration, type_definition, type_name};

@@ -3,7 +3,7 @@
 use lanedb_expr::{Error, Evaluator, FloatFormat, Magnitude, Number, Numeric, Result, TextEnd, TypeExt, Value};
 
 use crate::float::{Notation, float};
-use crate::{Options, escape};
+use crate::{Options, escape_lines};
 
 /// The greatest width or precision.
 const WIDEST: usize = 4096;
@@ -68,8 +68,8 @@ impl<'a> Conversion<'a> {
             'f' | 'F' => return self.float(evaluator, value, Notation::Fixed),
             'e' | 'E' => return self.float(evaluator, value, Notation::Scientific),
             'g' | 'G' => return self.float(evaluator, value, Notation::General),
-            'c' => harmless(&[evaluator.integer(value)? as u8]),
-            's' => harmless(&self.string(evaluator, value)?),
+            'c' => escape_lines(&String::from_utf8_lossy(&[evaluator.integer(value)? as u8])),
+            's' => escape_lines(&String::from_utf8_lossy(&self.string(evaluator, value)?)),
             'p' => match evaluator.integer(value)? as u64 {
                 0 => "(nil)".to_owned(),
                 address => format!("{address:#x}"),
@@ -134,13 +134,4 @@ impl<'a> Conversion<'a> {
             (false, false) => format!("{}{prefix}{body}", " ".repeat(room)),
         }
     }
-}
-
-/// The program's text with its newlines and tabs, and with other control characters escaped.
-fn harmless(bytes: &[u8]) -> String {
-    let piece = |piece: &str| {
-        let text = piece.trim_end_matches(['\n', '\t']);
-        escape(text) + &piece[text.len()..]
-    };
-    String::from_utf8_lossy(bytes).split_inclusive(['\n', '\t']).map(piece).collect()
 }

@@ -141,6 +141,15 @@ pub fn escape(name: &str) -> String {
     text
 }
 
+/// Text from the program with its newlines and tabs, and with anything else unprintable escaped.
+pub fn escape_lines(text: &str) -> String {
+    let piece = |piece: &str| {
+        let text = piece.trim_end_matches(['\n', '\t']);
+        escape(text) + &piece[text.len()..]
+    };
+    text.split_inclusive(['\n', '\t']).map(piece).collect()
+}
+
 /// The zero-terminated string of `character`s at `address` in quotes, and how many bytes of memory that covers.
 pub fn string_at(evaluator: &Evaluator<'_>, address: Address, character: &Type, options: &Options) -> (String, u64) {
     let character = CharacterType::of(character).unwrap_or(CharacterType::NARROW);

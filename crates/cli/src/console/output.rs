@@ -57,8 +57,9 @@ impl Output {
         }
     }
 
-    /// Writes a line to standard error.
+    /// Writes a line to standard error. It may quote the program, so control characters are escaped.
     pub fn error(&self, text: impl Display) {
+        let text = lanedb_render::escape_lines(&text.to_string());
         if let Some(capture) = self.captures.borrow_mut().last_mut() {
             let _ = writeln!(capture, "{text}");
         } else {
