@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod dist;
+mod fuzz;
 mod licences;
 mod lint;
 mod test;
@@ -22,6 +23,7 @@ Usage: cargo xtask TASK
   bless FILTER       Make the matching transcripts expect what lanedb prints now.
   lint               Run rustfmt, clippy, ruff and mypy.
   bench [NAME]       Run all benchmarks, or one.
+  fuzz [NAME] [N]    Fuzz all parsers, or one, for N seconds each.
   licences           Check the licences of the crates that lanedb contains.
   dist [BINARY]      Build an archive and a Python wheel in target/dist, and try them.
   install [NAME...]  Install the tools that the tests need, or the named ones.";
@@ -45,6 +47,7 @@ fn perform(arguments: &[&str]) -> Result<()> {
         ["lint"] => lint::run_all(),
         ["bench"] => bench::run_all(),
         ["bench", name] => bench::run_one(name),
+        ["fuzz", ref choice @ ..] => fuzz::run_some(choice),
         ["licences"] => licences::check().map(|crates| println!("All {} crates may be shipped.", crates.len())),
         ["dist"] => dist::build(None),
         ["dist", binary] => dist::build(Some(binary)),

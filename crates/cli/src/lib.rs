@@ -10,6 +10,7 @@ mod findings;
 mod folders;
 mod foreground;
 mod lookup;
+mod rehearsal;
 mod report;
 mod script;
 mod setting;
@@ -20,4 +21,5 @@ mod table;
 
 pub use commands::reference_page;
 pub use findings::{FindingText, Grouped, finding_json};
+pub use rehearsal::rehearse;
 pub use startup::{Startup, StartupCommand, run};

@@ -132,7 +132,7 @@ impl Shell {
 }
 
 /// The lines of a file, with those that end in a backslash joined. Each keeps its number.
-fn logical_lines(text: &str) -> Vec<String> {
+pub fn logical_lines(text: &str) -> Vec<String> {
     let (mut lines, mut joined) = (Vec::new(), String::new());
     for line in text.trim_start_matches('\u{feff}').lines() {
         joined.push_str(line);

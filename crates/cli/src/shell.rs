@@ -56,6 +56,8 @@ pub struct Shell {
     /// How the last process ended, as a shell would say.
     pub child_status: Option<i32>,
     pub terminal: Terminal,
+    /// Whether the command with this full name may run.
+    pub allows: fn(&str) -> bool,
     input: Input,
     batch: bool,
     /// What an empty line runs.
@@ -89,6 +91,7 @@ impl Shell {
             foreground: Foreground::default(),
             child_status: None,
             terminal: Terminal::new(),
+            allows: |_| true,
             input: Input::new(!startup.batch),
             batch: startup.batch,
             repeated: String::new(),
@@ -151,6 +154,7 @@ impl Shell {
         }
         let (node, arguments) = lookup::find(line)?;
         match node.action {
+            _ if !(self.allows)(&node.name) => bail!("The command \"{}\" is not allowed here.", node.name),
             None => describe_prefix(self, node),
             Some(Action::Set(setting)) => setting.set(self, arguments)?,
             Some(Action::Show(setting)) => {

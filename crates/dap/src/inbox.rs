@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::framing::{Incoming, read_message};
@@ -25,6 +26,15 @@ pub struct Inbox {
     /// Holds a byte for each urgent delivery and each signal.
     urgent: UnixStream,
     signals: UnixStream,
+    handlers: Vec<SigId>,
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        for handler in self.handlers.drain(..) {
+            signal_hook::low_level::unregister(handler);
+        }
+    }
 }
 
 impl Inbox {
@@ -33,13 +43,14 @@ impl Inbox {
         let (arrivals, arrival_bell) = UnixStream::pair()?;
         let (urgent, urgent_bell) = UnixStream::pair()?;
         let (signals, signal_bell) = UnixStream::pair()?;
+        let mut handlers = Vec::new();
         for signal in [SIGINT, SIGHUP, SIGTERM] {
-            signal_hook::low_level::pipe::register(signal, signal_bell.try_clone()?)?;
-            signal_hook::low_level::pipe::register(signal, urgent_bell.try_clone()?)?;
+            handlers.push(signal_hook::low_level::pipe::register(signal, signal_bell.try_clone()?)?);
+            handlers.push(signal_hook::low_level::pipe::register(signal, urgent_bell.try_clone()?)?);
         }
         let reader = move || read_all(input, &sender, &arrival_bell, &urgent_bell);
         std::thread::Builder::new().name("requests".into()).spawn(reader)?;
-        Ok(Inbox { deliveries, arrivals, urgent, signals })
+        Ok(Inbox { deliveries, arrivals, urgent, signals, handlers })
     }
 
     /// What to wait on before [`take`](Inbox::take).

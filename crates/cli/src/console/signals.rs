@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::error::{Error, Result};
@@ -15,19 +16,33 @@ pub struct Signals {
     interrupted: Arc<AtomicBool>,
     /// The signal that asked the debugger to end, or 0.
     ended_by: Arc<AtomicUsize>,
+    handlers: Vec<SigId>,
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        for handler in self.handlers.drain(..) {
+            signal_hook::low_level::unregister(handler);
+        }
+    }
 }
 
 impl Signals {
     pub fn install() -> io::Result<Signals> {
         let (wakeups, waker) = UnixStream::pair()?;
         wakeups.set_nonblocking(true)?;
-        let signals = Signals { wakeups, interrupted: Arc::default(), ended_by: Arc::default() };
-        signal_hook::flag::register(SIGINT, signals.interrupted.clone())?;
+        let mut signals =
+            Signals { wakeups, interrupted: Arc::default(), ended_by: Arc::default(), handlers: Vec::new() };
+        signals.handlers.push(signal_hook::flag::register(SIGINT, signals.interrupted.clone())?);
         for signal in [SIGHUP, SIGTERM] {
-            signal_hook::flag::register_usize(signal, signals.ended_by.clone(), signal as usize)?;
+            signals.handlers.push(signal_hook::flag::register_usize(
+                signal,
+                signals.ended_by.clone(),
+                signal as usize,
+            )?);
         }
         for signal in [SIGINT, SIGHUP, SIGTERM] {
-            signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
+            signals.handlers.push(signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?);
         }
         Ok(signals)
     }

@@ -27,6 +27,7 @@ pub const ALL: &[&Need] = &[
     &DPEX,
     &OCLGRIND,
     &WHEEL,
+    &CARGO_FUZZ,
 ];
 
 /// gcc and g++, whose standard library clang uses too.
@@ -142,3 +143,11 @@ pub const OCLGRIND: Need = Need::debian("oclgrind", Use::OnRequest, &["oclgrind"
 
 /// The tool that packs Python wheels.
 pub const WHEEL: Need = Need::python("wheel", Use::OnRequest, &["wheel==0.48.0"]);
+
+/// The tool that builds and runs fuzz targets.
+pub const CARGO_FUZZ: Need = Need {
+    name: "cargo-fuzz",
+    used_for: Use::OnRequest,
+    after: &[&GCC],
+    source: Source::Script("cargo install --quiet --debug --locked --root . cargo-fuzz@0.13.2"),
+};

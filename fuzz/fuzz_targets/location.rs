@@ -1,0 +1,5 @@
+//! See [`lanedb_fuzz::location`].
+
+#![cfg_attr(fuzzing, no_main)]
+
+lanedb_fuzz::program!(lanedb_fuzz::location::run);

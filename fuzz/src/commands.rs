@@ -1,0 +1,32 @@
+//! The command language, on a program that isn't running. An input is command files, with a zero byte between them.
+
+use lanedb_testkit::Result;
+
+use crate::samples;
+
+/// The first words of the commands that may run. Those left out need a process, start one, write files, change the
+/// working folder, read a file of the input's choosing, or loop for as long as they are told to.
+const ALLOWED: &str = "alias apropos break call catch clear commands complete condition define delete disable \
+    disassemble display document dprintf echo enable handle help if ignore info init-if-undefined list output print \
+    printf ptype set show skip tbreak tcatch undisplay unset watch whatis with x";
+
+fn is_allowed(command: &str) -> bool {
+    ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word))
+}
+
+/// Runs the files.
+pub fn run(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    lanedb_cli::rehearse(samples::debugger(), text.split('\0'), is_allowed);
+}
+
+/// What the tests type, and some blocks.
+pub fn seeds() -> Result<Vec<Vec<u8>>> {
+    samples::shapes().build()?;
+    let blocks = [
+        "define twice\nif $argc > 1\nprint $arg0 + \\\n$arg1\nelse\necho none\\n\nend\nend\ntwice (1 + 2) \"a b\"",
+        "break main\ncommands\nsilent\nend\nalias z = info breakpoints\nz 1-2\nwith print pretty -- print $_",
+    ];
+    let typed = samples::typed_commands()?;
+    Ok(typed.chunks(3).map(|lines| lines.join("\0")).chain(blocks.map(Into::into)).map(String::into_bytes).collect())
+}

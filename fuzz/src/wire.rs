@@ -1,0 +1,28 @@
+//! The messages between a HIP program and the virtual GPU. An input is one message, without its length.
+
+use lanedb_testkit::Result;
+use lanedb_wire::{Call, Failure, Operation, Point, Reply, Request, Wire, frame, unframe};
+
+/// Checks that whatever decodes encodes to the same bytes.
+pub fn run(input: &[u8]) {
+    fn check<T: Wire>(bytes: &[u8]) {
+        if let Ok(Some((message, length))) = unframe::<T>(bytes) {
+            assert_eq!(frame(&message), bytes[..length]);
+        }
+    }
+    for bytes in [input, &[&(input.len() as u32).to_le_bytes(), input].concat()] {
+        check::<Request>(bytes);
+        check::<Reply>(bytes);
+    }
+}
+
+/// Messages with lists and text.
+pub fn seeds() -> Result<Vec<Vec<u8>>> {
+    let (after, operation) = (vec![Point { queue: 1, count: 2 }], Operation::Write { address: 3, bytes: vec![4; 5] });
+    let messages = [
+        frame(&Request::Enqueue { queue: 0, after, operation, site: vec![6] }),
+        frame(&Request::Call { line: 0, call: Call::Kernel { module: 1, name: "é".to_owned() } }),
+        frame(&Reply::Failed { failure: Failure::NoCode, message: "no".to_owned() }),
+    ];
+    Ok(messages.iter().map(|framed| framed[4..].to_vec()).collect())
+}

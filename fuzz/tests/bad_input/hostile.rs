@@ -1,0 +1,3 @@
+pub fn tests() -> Vec<lanedb_testkit::Test> {
+    vec![]
+}
