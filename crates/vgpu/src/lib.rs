@@ -31,7 +31,7 @@ pub use fault::{Cause, Fault};
 pub use gpu::{Options, Schedule, VirtualGpu, WaveStatus};
 pub use lanedb_target::Activity;
 pub use launch::{Launch, QueueId};
-pub use loader::{Argument, CodeObject, Kernel, Module, Origin, Variable, architecture_of};
+pub use loader::{Argument, CodeObject, Kernel, Module, Origin, Variable, architecture_of, code_objects};
 pub use memory::{Allocation, Bytes, Freed, MemoryKind, Misuse};
 pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Timeline, Verdict, WaveView};
 pub use schedule::{Completion, Dispatch};

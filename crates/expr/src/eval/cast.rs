@@ -103,7 +103,7 @@ impl Evaluator<'_> {
     }
 
     /// `value` as the program would store it in a variable of type `ty`.
-    pub(crate) fn convert(&self, ty: &Type, value: &Value) -> Result<Value> {
+    pub fn convert(&self, ty: &Type, value: &Value) -> Result<Value> {
         let value = self.referent(value)?;
         match ty.class() {
             TypeKind::Void => Ok(Value::void()),

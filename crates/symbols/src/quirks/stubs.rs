@@ -1,9 +1,12 @@
-//! Functions that compilers add under the names of the user's own.
+//! What compilers add to the host's code: the GPU's code, and functions under the names of the user's own.
 
 use std::borrow::Cow;
 
-use super::numba;
+use iced_x86::{Code, FlowControl, Instruction, Register};
+
+use super::{numba, x86};
 use crate::dwarf::Die;
+use crate::elf::Symbol;
 use crate::function::Function;
 use crate::object::ObjectFile;
 
@@ -12,6 +15,31 @@ const LAUNCH_STUB: &str = "__device_stub_";
 
 /// Clang moves the body of an OpenCL kernel into a function with this before its name.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+
+/// The sections in which Clang and nvcc put code for GPUs.
+const DEVICE_CODE: [&str; 2] = [".hip_fatbin", NVCC_CODE];
+const NVCC_CODE: &str = ".nv_fatbin";
+
+/// nvcc gives the host a copy of each `__device__` function, whose body is `int volatile ___ = 1; exit(___);`.
+const DUMMY_STATUS: &str = "___";
+
+/// More device code than this is not read.
+const MOST_DEVICE_CODE: u64 = 512 << 20;
+
+impl ObjectFile {
+    /// Whether it is a host's, and has code for a GPU inside it.
+    pub fn carries_device_code(&self) -> bool {
+        DEVICE_CODE.iter().any(|name| self.elf().has(name))
+    }
+
+    /// That code, packed as its compiler does.
+    pub fn device_code(&self) -> Option<Vec<u8>> {
+        let section = DEVICE_CODE.iter().find_map(|name| self.section(name))?;
+        let size = section.end.0.checked_sub(section.start.0).filter(|&size| size <= MOST_DEVICE_CODE)?;
+        let mut bytes = vec![0; size as usize];
+        self.read(section.start, &mut bytes).then_some(bytes)
+    }
+}
 
 /// A function's name as its source has it.
 pub(crate) fn source_name(name: Cow<'_, str>) -> Cow<'_, str> {
@@ -41,15 +69,37 @@ pub(crate) fn is_launch_stub(object: &ObjectFile, linkage_name: &str) -> bool {
                 .symbols_containing(&format!("{LAUNCH_STUB}_Z{}{name}", name.len()), &calls)
                 .is_empty()
     };
-    linkage_name.contains(LAUNCH_STUB) || (object.elf().has(".nv_fatbin") && has_stub())
+    linkage_name.contains(LAUNCH_STUB) || (object.elf().has(NVCC_CODE) && has_stub())
 }
 
-/// Whether `function` only adapts the arguments of a function with the same name.
+/// Whether `function` only adapts the arguments of a function with the same name, or holds its place on the host.
 pub(crate) fn is_wrapper(function: Die) -> bool {
+    let has_status = || function.descendants().any(|die| die.name().is_some_and(|name| name == DUMMY_STATUS));
     function.linkage_name().is_some_and(|name| numba::is_wrapper_name(&name))
+        || (function.debug.elf().has(NVCC_CODE) && has_status())
 }
 
-/// Whether the symbol `name` is that of a launch stub, a wrapper or a C++ thunk.
+/// Whether the symbol `name` is that of a launch stub, a wrapper, a dummy or a C++ thunk.
 pub(crate) fn is_stand_in_symbol(object: &ObjectFile, name: &str) -> bool {
-    name.starts_with("_ZT") || numba::is_wrapper_name(name) || is_launch_stub(object, name)
+    let is_dummy = || object.raw_symbol(name).is_some_and(|symbol| has_dummy_body(object, &symbol));
+    name.starts_with("_ZT")
+        || numba::is_wrapper_name(name)
+        || is_launch_stub(object, name)
+        || (object.elf().has(NVCC_CODE) && is_dummy())
+}
+
+/// Whether a function runs straight to its end, where it stores 1 on the stack, loads it and passes it to a call.
+fn has_dummy_body(object: &ObjectFile, function: &Symbol) -> bool {
+    let code = x86::decode(object, function.address.0..function.address.0.saturating_add(function.size));
+    let mut code = code.unwrap_or_default();
+    code.retain(|instruction| {
+        !(instruction.op0_register() == Register::EDI && instruction.op1_register() == Register::EAX)
+    });
+    let [setup @ .., store, load, call] = &code[..] else { return false };
+    let stores_one = store.code() == Code::Mov_rm32_imm32 && store.immediate32() == 1 && x86::place(store).is_some();
+    setup.iter().map(Instruction::flow_control).all(|flow| flow == FlowControl::Next)
+        && stores_one
+        && load.code() == Code::Mov_r32_rm32
+        && x86::place(load) == x86::place(store)
+        && matches!(call.flow_control(), FlowControl::Call | FlowControl::IndirectCall)
 }

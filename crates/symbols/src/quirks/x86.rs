@@ -41,7 +41,7 @@ pub(super) fn takes_address(object: &ObjectFile, function: &Symbol, address: u64
     })
 }
 
-fn decode(object: &ObjectFile, Range { start, end }: Range<u64>) -> Option<Vec<Instruction>> {
+pub(super) fn decode(object: &ObjectFile, Range { start, end }: Range<u64>) -> Option<Vec<Instruction>> {
     let mut code = vec![0; Some(end - start).filter(|length| *length <= LONGEST_FUNCTION)? as usize];
     object
         .read(FileAddress(start), &mut code)

@@ -28,6 +28,12 @@ pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choi
     Ok(Choice { bytes: Cow::Borrowed(bytes), offset: Some(offset) })
 }
 
+/// Where bundles start in a section of them. The compiler aligns each to a page.
+pub(super) fn starts(section: &[u8]) -> impl Iterator<Item = usize> {
+    let is_bundle = |&start: &usize| section[start..].starts_with(BUNDLE) || section[start..].starts_with(COMPRESSED);
+    (0..section.len()).step_by(4096).filter(is_bundle)
+}
+
 fn choose_entry<'a>(bundle: &'a [u8], architectures: &[&str]) -> Result<(u64, &'a [u8])> {
     let mut header = Header(bundle.strip_prefix(BUNDLE).ok_or_else(|| Error::image("not an offload bundle"))?);
     let mut entries = Vec::new();

@@ -161,6 +161,11 @@ pub fn architecture_of(image: &[u8]) -> Result<&'static str> {
     Ok(Elf::parse(&choose(image)?.bytes)?.architecture.name())
 }
 
+/// The code object that would be chosen from each fat binary in a program's section of them.
+pub fn code_objects(section: &[u8]) -> Vec<Arc<[u8]>> {
+    bundle::starts(section).filter_map(|start| Some(Arc::from(choose(&section[start..]).ok()?.bytes))).collect()
+}
+
 fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
     bundle::choose(image, &Architecture::ALL.map(Architecture::name))
 }
