@@ -62,11 +62,10 @@ pub fn location(shell: &Shell, text: &str) -> (usize, Vec<String>) {
     let start = after_file.or_else(|| text.rfind(' ')).map_or(0, |index| index + 1);
     let word = &text[start..];
     let mut names = BTreeSet::new();
-    for object in shell.debugger.modules().iter().map(|module| &module.symbols.object) {
-        // Until a kernel is loaded only its launch stub knows its name.
-        let users_name = |name: &str| name.replace("__device_stub__", "");
-        let functions = object.names_with(NameKind::Function, word, &|name| users_name(name).starts_with(word));
-        names.extend(functions.iter().map(|(name, _)| users_name(name)));
+    let carried = shell.debugger.carried_code();
+    for object in shell.debugger.modules().iter().map(|module| &module.symbols.object).chain(&carried) {
+        let functions = object.names_with(NameKind::Function, word, &|name| name.starts_with(word));
+        names.extend(functions.into_iter().map(|(name, _)| name));
         let files = object.source_files().into_iter().filter(|_| after_file.is_none() && !word.is_empty());
         let file_names = files.filter_map(|file| Some(file.path().file_name()?.to_str()?.to_owned()));
         names.extend(file_names.filter(|name| name.starts_with(word)));

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use lanedb_engine::plain_words;
+
 /// Why a command ended early.
 #[derive(Debug)]
 pub enum Error {
@@ -18,7 +20,7 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 
 impl<E: std::error::Error> From<E> for Error {
     fn from(error: E) -> Error {
-        Error::Message(error.to_string())
+        Error::Message(plain_words(error))
     }
 }
 
@@ -46,8 +48,5 @@ pub(crate) use {bail, error};
 
 /// A failed operation on a file, worded as GDB does: `name: No such file or directory.`
 pub fn file_error(path: &std::path::Path, error: &std::io::Error) -> Error {
-    match error.raw_os_error() {
-        Some(number) => error!("{}: {}.", path.display(), nix::errno::Errno::from_raw(number).desc()),
-        None => error!("{}: {error}.", path.display()),
-    }
+    error!("{}: {}.", path.display(), plain_words(error))
 }

@@ -15,7 +15,7 @@ pub fn rehearse<'a>(debugger: Debugger, files: impl Iterator<Item = &'a str>, al
     };
     (shell.allows, shell.output.styled) = (allows, false);
     let run = |shell: &mut Shell| {
-        files.for_each(|text| drop(shell.attempt(&|shell| shell.run_lines(&logical_lines(text)))));
+        files.for_each(|text| drop(shell.attempt(&|shell| shell.run_lines(&logical_lines(text.as_bytes())))));
     };
     shell.capture(run).1
 }

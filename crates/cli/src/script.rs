@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
+use lanedb_engine::saved_text;
+
 use crate::console::outln;
 use crate::error::{Error, Result, bail, error, file_error};
 use crate::lookup;
@@ -66,7 +68,7 @@ impl Shell {
     /// Runs a file of commands, up to the first that fails.
     pub fn source(&mut self, path: &Path) -> Result {
         let bytes = std::fs::read(path).map_err(|error| file_error(path, &error))?;
-        let lines = logical_lines(&String::from_utf8_lossy(&bytes));
+        let lines = logical_lines(&bytes);
         let (outcome, left) = self.run_script(&lines, |_| true);
         outcome.map_err(|failure| match failure {
             Error::Message(message) => {
@@ -132,9 +134,9 @@ impl Shell {
 }
 
 /// The lines of a file, with those that end in a backslash joined. Each keeps its number.
-pub fn logical_lines(text: &str) -> Vec<String> {
+pub fn logical_lines(bytes: &[u8]) -> Vec<String> {
     let (mut lines, mut joined) = (Vec::new(), String::new());
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in saved_text(bytes).lines() {
         joined.push_str(line);
         let continues = joined.ends_with('\\') && joined.pop().is_some();
         lines.push(if continues { String::new() } else { std::mem::take(&mut joined) });
@@ -183,7 +185,7 @@ mod tests {
 
     #[test]
     fn files_are_read_as_people_save_them() {
-        assert_eq!(logical_lines("\u{feff}break \\\r\nmain\r\n\r\nrun"), ["", "break main", "", "run"]);
+        assert_eq!(logical_lines("\u{feff}break \\\r\nmain\r\n\r\nrun".as_bytes()), ["", "break main", "", "run"]);
     }
 
     #[test]

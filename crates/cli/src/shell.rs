@@ -281,18 +281,6 @@ impl Shell {
             }
         }
     }
-
-    /// Kills a process that was started here, and detaches from one that wasn't.
-    pub fn let_process_go(&mut self) {
-        let outcome = match self.debugger.pid() {
-            None => Ok(()),
-            Some(_) if self.debugger.is_attached() => self.debugger.detach(),
-            Some(_) => self.debugger.kill(),
-        };
-        if let Err(error) = outcome {
-            self.output.error(error);
-        }
-    }
 }
 
 /// What an empty line runs after `line`.

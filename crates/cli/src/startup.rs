@@ -68,7 +68,9 @@ pub fn run(debugger: Debugger, startup: Startup) -> i32 {
             1
         }
     };
-    shell.let_process_go();
+    if let Err(error) = shell.debugger.let_process_go() {
+        shell.output.error(error);
+    }
     shell.child_status.filter(|_| startup.return_child_result).unwrap_or(status)
 }
 

@@ -6,7 +6,7 @@ pub struct Refusal(pub String);
 
 impl<E: std::error::Error> From<E> for Refusal {
     fn from(error: E) -> Refusal {
-        Refusal(error.to_string())
+        Refusal(lanedb_engine::plain_words(error))
     }
 }
 

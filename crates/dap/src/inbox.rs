@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use signal_hook::SigId;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::framing::{Incoming, read_message};
 
@@ -44,7 +44,7 @@ impl Inbox {
         let (urgent, urgent_bell) = UnixStream::pair()?;
         let (signals, signal_bell) = UnixStream::pair()?;
         let mut handlers = Vec::new();
-        for signal in [SIGINT, SIGHUP, SIGTERM] {
+        for signal in [SIGINT, SIGHUP, SIGQUIT, SIGTERM] {
             handlers.push(signal_hook::low_level::pipe::register(signal, signal_bell.try_clone()?)?);
             handlers.push(signal_hook::low_level::pipe::register(signal, urgent_bell.try_clone()?)?);
         }

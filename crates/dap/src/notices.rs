@@ -121,15 +121,11 @@ impl Session {
     }
 
     fn on_exit(&mut self, status: ExitStatus) {
-        let code = match status {
-            ExitStatus::Code(code) => code,
-            ExitStatus::Signal(number) => {
-                self.say(format!("Program terminated with signal {}.", signal_words(number)));
-                128 + number
-            }
-        };
+        if let ExitStatus::Signal(number) = status {
+            self.say(format!("Program terminated with signal {}.", signal_words(number)));
+        }
         self.forget_stop();
-        self.tell("exited", json!({"exitCode": code}));
+        self.tell("exited", json!({"exitCode": status.shell_code()}));
         self.tell("terminated", json!({}));
     }
 }

@@ -9,6 +9,7 @@ use lanedb_symbols::Module;
 use lanedb_target::{Architecture, Call};
 
 use crate::process::{Process, TargetId, ThreadKey};
+use crate::siginfo::siginfo;
 use crate::stack::Registers;
 use crate::{Debugger, Error, Frame, Result};
 
@@ -175,6 +176,7 @@ impl Context for View<'_> {
         let thread = self.host_thread("lanedb can call the program's functions only on a host thread.")?;
         self.process.invalidate();
         self.debugger.has_called.set(true);
+        self.process.host.handle_signals(self.debugger.settings.signals.0);
         Ok(self.process.host.call(thread.id, call, self.debugger.cancel.as_ref().map(AsFd::as_fd))?)
     }
 
@@ -183,6 +185,10 @@ impl Context for View<'_> {
             "_thread" | "_gthread" => self.thread_number().unwrap_or(0) as usize,
             "_hiperr" => return self.debugger.api_error_value(self.frame.as_ref()?),
             "_inferior" => 1,
+            "_siginfo" => {
+                let (thread, _) = self.lane_of_thread().filter(|(thread, _)| thread.is_host())?;
+                return self.process.host.signal_info(thread.id).map(siginfo);
+            }
             "_inferior_thread_count" => self.process.live_threads().len(),
             _ => return None,
         };

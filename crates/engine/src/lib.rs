@@ -16,13 +16,17 @@ mod gpus;
 mod history;
 mod jit;
 mod lifecycle;
+mod modules;
 mod notice;
 mod process;
+mod program;
 mod settings;
+mod siginfo;
 mod signals;
 mod stack;
 mod threads;
 mod wave_name;
+mod work_item;
 
 pub use activity::WaveGroup;
 pub use attribution::SourceAnnotator;
@@ -38,10 +42,11 @@ pub use lanedb_target::{
     Activity, Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind,
     Queue, RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
 };
-pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame};
+pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame, plain_words, saved_text};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;
 pub use settings::{SchedulerLocking, Settings};
 pub use signals::{Handling, SignalTable, signal_description, signal_name, signal_number};
 pub use stack::Frame;
 pub use threads::{Selection, Thread};
+pub use work_item::WorkItemSpec;

@@ -1,14 +1,13 @@
-//! Starting, attaching to and ending a process, and following its code as it comes and goes.
+//! Starting, attaching to and ending a process.
 
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use lanedb_expr::Value;
-use lanedb_symbols::{Module, ObjectFile};
-use lanedb_target::{ExitStatus, Image, Launch, ModuleId, ModuleKind, ThreadId};
+use lanedb_target::{ExitStatus, Launch, ModuleKind, ThreadId};
 
-use crate::debugger::Program;
-use crate::process::{LoadedModule, Process, TargetId, ThreadKey};
+use crate::process::{Process, TargetId, ThreadKey};
+use crate::program::Program;
 use crate::{Debugger, Error, Notice, Result};
 
 impl Debugger {
@@ -106,9 +105,23 @@ impl Debugger {
         Ok(())
     }
 
+    /// Kills a process that was started here, and detaches from one that wasn't.
+    pub fn let_process_go(&mut self) -> Result {
+        match &self.process {
+            None => Ok(()),
+            Some(process) if process.attached => self.detach(),
+            Some(_) => self.kill(),
+        }
+    }
+
     fn forget_process(&mut self) {
         self.process = None;
-        self.notices.retain(|notice| !matches!(notice, Notice::Stopped(_) | Notice::Logged { .. }));
+        self.notices.retain(|notice| {
+            !matches!(
+                notice,
+                Notice::Stopped(_) | Notice::Logged { .. } | Notice::StepAbandoned | Notice::NothingRunning
+            )
+        });
         self.expire_watchpoints();
         self.rebind_breakpoints();
     }
@@ -131,6 +144,7 @@ impl Debugger {
         let process = self.process_mut()?;
         let survivor = ThreadKey { target: TargetId::HOST, id };
         process.modules.retain(|module| module.target != TargetId::HOST);
+        process.unread.clear();
         process.sites.forget(|target, _| target == TargetId::HOST);
         process.control.keep_only_host_thread(survivor);
         process.threads.get_mut().selected = Some((survivor, 0));
@@ -138,56 +152,6 @@ impl Debugger {
         self.expire_watchpoints();
         self.rebind_breakpoints();
         self.notify(Notice::Exec { pid, path });
-        Ok(())
-    }
-
-    pub(crate) fn on_loaded(&mut self, target: TargetId, modules: Vec<lanedb_target::Module>) -> Result {
-        let first_new = self.process()?.modules.len();
-        for module in modules {
-            if target == TargetId::HOST
-                && let Err(error) = self.process_mut()?.show_gpus(&module)
-            {
-                self.notify(Notice::Warning(error.to_string()));
-            }
-            match self.read_symbols(&module) {
-                Ok(object) => self.process_mut()?.modules.push(LoadedModule {
-                    name: module.name,
-                    kind: module.kind,
-                    symbols: Module::new(object, module.bias),
-                    target,
-                    id: module.id,
-                }),
-                Err(error) => {
-                    self.notify(Notice::Warning(format!("Could not read symbols from {}: {error}.", module.name)));
-                }
-            }
-        }
-        let first_changed = self.learn_sources(first_new);
-        self.bind_breakpoints(first_changed);
-        Ok(())
-    }
-
-    fn read_symbols(&self, module: &lanedb_target::Module) -> Result<ObjectFile, lanedb_symbols::OpenError> {
-        match &module.image {
-            Image::Bytes(bytes) => ObjectFile::from_bytes(&module.name, bytes.clone()),
-            Image::File(path) => {
-                // What was parsed before `run` is kept.
-                let program = self.program.as_ref().filter(|program| program.is_current_at(path));
-                match program.and_then(|program| program.module.as_ref()) {
-                    Some(known) => Ok(known.symbols.object.clone()),
-                    None => ObjectFile::open_with(path, &self.settings.debug_folders),
-                }
-            }
-        }
-    }
-
-    pub(crate) fn on_unloaded(&mut self, target: TargetId, ids: &[ModuleId]) -> Result {
-        let process = self.process_mut()?;
-        let is_gone = |module: &mut LoadedModule| module.target == target && ids.contains(&module.id);
-        let gone: Vec<LoadedModule> = process.modules.extract_if(.., is_gone).collect();
-        process.sites.forget(|owner, address| owner == target && gone.iter().any(|old| old.symbols.contains(address)));
-        process.threads.get_mut().forget_kernel_names();
-        self.unbind_breakpoints(&gone);
         Ok(())
     }
 }

@@ -59,6 +59,8 @@ pub(crate) struct Process {
     gpus: Vec<Box<dyn Target>>,
     pub attached: bool,
     pub modules: Vec<LoadedModule>,
+    /// Libraries whose symbols the user has discarded.
+    pub unread: Vec<LoadedModule>,
     pub threads: RefCell<Threads>,
     pub control: Control,
     pub sites: Sites,
@@ -74,6 +76,7 @@ impl Process {
             gpus,
             attached,
             modules: Vec::new(),
+            unread: Vec::new(),
             threads: RefCell::default(),
             control: Control::new(non_stop),
             sites: Sites::default(),
@@ -161,5 +164,5 @@ type TargetResult = lanedb_target::Result<()>;
 
 /// The number in the first 8 of `bytes`.
 pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    lanedb_expr::little_endian(&bytes[..bytes.len().min(8)]) as u64
 }

@@ -27,17 +27,18 @@ pub fn arguments() -> Vec<Arg> {
         Arg::new(name).long(name).value_name(value).allow_hyphen_values(true).action(ArgAction::Append).help(help)
     };
     let rest = Arg::new("args").long("args").value_names(["PROGRAM", "ARG"]).num_args(1..).allow_hyphen_values(true);
+    let path = |argument: Arg| argument.value_parser(value_parser!(PathBuf));
     vec![
-        Arg::new("program").value_name("PROGRAM").conflicts_with("args").help("The program to debug"),
+        path(Arg::new("program")).value_name("PROGRAM").conflicts_with("args").help("The program to debug"),
         Arg::new("process").value_name("PID").value_parser(value_parser!(u32)).help("Its running process"),
-        rest.help("The program and its arguments, which end lanedb's own"),
+        path(rest).help("The program and its arguments, which end lanedb's own"),
         option("pid", "PID", "Attach to a running process").short('p').value_parser(value_parser!(u32)),
         option("ex", "COMMAND", "Run a command").alias("eval-command"),
-        option("command", "FILE", "Run a file of commands").short('x'),
+        path(option("command", "FILE", "Run a file of commands")).short('x'),
         option("iex", "COMMAND", "Run a command before the program is read").alias("init-eval-command"),
-        option("ix", "FILE", "Run a file of commands before the program is read").alias("init-command"),
-        option("directory", "FOLDER", "Look for source in this folder").short('d'),
-        option("cd", "FOLDER", "Work in this folder"),
+        path(option("ix", "FILE", "Run a file of commands before the program is read")).alias("init-command"),
+        path(option("directory", "FOLDER", "Look for source in this folder")).short('d'),
+        path(option("cd", "FOLDER", "Work in this folder")),
         switch("batch", "Exit after the commands, with 1 if the last one failed"),
         switch("batch-silent", "As --batch, and print nothing but errors"),
         switch("return-child-result", "Exit with the program's status"),
@@ -79,8 +80,13 @@ pub fn with_double_dashes(command: &Command, words: impl IntoIterator<Item = OsS
 
 /// Debugs, as the command line says.
 pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
-    let texts = |name: &str| arguments.get_many::<String>(name).into_iter().flatten().cloned();
-    let mut words = texts("args").chain(texts("program"));
+    let paths = |name: &str| arguments.get_many::<PathBuf>(name).into_iter().flatten().cloned();
+    let mut words = paths("args").chain(paths("program"));
+    let text = |word: PathBuf| {
+        word.into_os_string()
+            .into_string()
+            .map_err(|word| anyhow!("the argument {word:?} is not UTF-8; use `run \"$(printf ...)\"` for it"))
+    };
     let silent = arguments.get_flag("batch-silent");
     let startup = Startup {
         prompt: prompt()?,
@@ -89,10 +95,10 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         silent,
         no_init_file: arguments.get_flag("nx"),
         return_child_result: arguments.get_flag("return-child-result"),
-        directory: texts("cd").next_back().map(PathBuf::from),
-        source_directories: texts("directory").map(PathBuf::from).collect(),
-        program: words.next().map(PathBuf::from),
-        arguments: words.collect(),
+        directory: paths("cd").next_back(),
+        source_directories: paths("directory").collect(),
+        program: words.next(),
+        arguments: words.map(text).collect::<Result<_>>()?,
         pid: arguments.get_one("pid").or(arguments.get_one("process")).copied(),
         early_commands: commands(arguments, "iex", "ix"),
         commands: commands(arguments, "ex", "command"),
@@ -109,13 +115,15 @@ fn prompt() -> Result<String> {
 
 /// The values of the flags `lines` and `files`, in the order that they were given.
 fn commands(arguments: &ArgMatches, lines: &str, files: &str) -> Vec<StartupCommand> {
-    let given = |name: &str| {
-        let values = arguments.get_many::<String>(name).into_iter().flatten().cloned();
-        arguments.indices_of(name).into_iter().flatten().zip(values)
-    };
-    let lines = given(lines).map(|(index, line)| (index, StartupCommand::Line(line)));
-    let mut all: Vec<_> =
-        lines.chain(given(files).map(|(index, file)| (index, StartupCommand::File(file.into())))).collect();
+    fn given<'a, T: Clone + Send + Sync + 'static>(
+        arguments: &'a ArgMatches,
+        name: &str,
+    ) -> impl Iterator<Item = (usize, &'a T)> {
+        arguments.indices_of(name).into_iter().flatten().zip(arguments.get_many(name).into_iter().flatten())
+    }
+    let lines = given::<String>(arguments, lines).map(|(index, line)| (index, StartupCommand::Line(line.clone())));
+    let files = given::<PathBuf>(arguments, files).map(|(index, file)| (index, StartupCommand::File(file.clone())));
+    let mut all: Vec<_> = lines.chain(files).collect();
     all.sort_by_key(|&(index, _)| index);
     all.into_iter().map(|(_, command)| command).collect()
 }

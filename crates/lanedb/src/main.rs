@@ -13,7 +13,7 @@ use clap::Command;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        eprintln!("lanedb: {error:#}");
+        eprintln!("lanedb: {}", lanedb_engine::plain_words(format_args!("{error:#}")));
         ExitCode::FAILURE
     })
 }

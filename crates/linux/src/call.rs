@@ -8,7 +8,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::launch::signal_name;
 use crate::lifetime::foreign_program;
-use crate::process::{Process, Program};
+use crate::process::Process;
 use crate::thread::Role;
 use crate::x86::X86;
 use crate::x86::abi::{self, Frame};
@@ -21,21 +21,8 @@ const RESULT_LIMIT: u64 = 1 << 20;
 pub enum CallOutcome {
     Returned,
     Signalled(i32),
-}
-
-impl CallOutcome {
-    /// What a signal at `pc` means for a call. `None` if the function should take it and go on.
-    pub fn of_signal(signal: i32, pc: u64, program: &Program) -> Option<CallOutcome> {
-        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGSYS, SIGTRAP};
-        let is_back = program.detours.as_ref().is_some_and(|detours| pc == detours.return_trap() + 1);
-        match signal {
-            SIGTRAP if is_back => Some(CallOutcome::Returned),
-            SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGINT | SIGSEGV | SIGSYS | SIGTRAP => {
-                Some(CallOutcome::Signalled(signal))
-            }
-            _ => None,
-        }
-    }
+    /// The process has another program now, so there is nothing to go back to.
+    Replaced,
 }
 
 fn cannot_call(error: impl Into<std::io::Error>) -> Error {
@@ -46,8 +33,8 @@ fn abandoned(why: &str) -> Error {
     Error::Refused(format!("{why} The call was abandoned, and the thread is where it was before."))
 }
 
-fn program_exited() -> Error {
-    Error::Refused("The program being debugged exited while in a function called from lanedb.".into())
+fn program_gone(how: &str) -> Error {
+    Error::Refused(format!("The program being debugged {how} while in a function called from lanedb."))
 }
 
 impl Process {
@@ -63,9 +50,14 @@ impl Process {
         let (registers, was_held) = (thread.registers, thread.is_held);
         let course = std::mem::take(&mut thread.course);
 
+        self.call_outcome = None;
         let result = self.enter_function(id, call).and_then(|()| self.await_return(id, cancel));
         let result = result.and_then(|()| self.returned_value(id, call));
 
+        if self.call_outcome == Some(CallOutcome::Replaced) {
+            self.wakeup.ring();
+            return result;
+        }
         if let Ok(thread) = self.thread_mut(id) {
             thread.role = Role::Program;
             self.hold(id)?;
@@ -73,8 +65,9 @@ impl Process {
         // Events raised meanwhile are still to be fetched.
         self.wakeup.ring();
         let thread = self.thread_mut(id).ok().filter(|thread| thread.require_still().is_ok());
-        let thread = thread.ok_or_else(program_exited)?;
+        let thread = thread.ok_or_else(|| program_gone("exited"))?;
         (thread.registers, thread.is_held) = (registers, was_held);
+        thread.admit_signals();
         let abandoned_course = std::mem::replace(&mut thread.course, course);
         abandoned_course.traps().for_each(|address| self.program.traps.release(address));
         task.set_extended_state(&extended).and_then(|()| task.set_signal_info(&signal_info)).map_err(cannot_call)?;
@@ -91,20 +84,21 @@ impl Process {
             X86::get().write_register(thread, register, &u128::from(value).to_le_bytes())?;
         }
         thread.role = Role::Caller;
-        self.call_outcome = None;
+        self.called = call.function;
         self.run(id)
     }
 
     fn await_return(&mut self, id: ThreadId, cancel: Option<BorrowedFd<'_>>) -> Result<()> {
         loop {
             self.handle_ready()?;
-            match self.call_outcome.take() {
+            match self.call_outcome {
+                Some(CallOutcome::Replaced) => return Err(program_gone("called exec")),
                 Some(CallOutcome::Returned) => return Ok(()),
                 Some(CallOutcome::Signalled(signal)) => {
                     return Err(abandoned(&format!("The called function received {}.", signal_name(signal))));
                 }
                 None if self.thread(id).is_ok_and(|thread| thread.role == Role::Caller) => {}
-                None => return Err(program_exited()),
+                None => return Err(program_gone("exited")),
             }
             let descriptors = [self.wakeup.as_fd()].into_iter().chain(cancel);
             let mut descriptors: Vec<PollFd> = descriptors.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();

@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Architecture, Call, Condition, Error, Event, Focus, Host, ModuleId, Result, Resume, Scope, Target, ThreadId,
-    ThreadInfo, Watch, WatchId, Watchpoints,
+    Architecture, Call, Condition, Error, Event, Focus, Host, ModuleId, Result, Resume, Scope, SignalMasks, Target,
+    ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
 };
 
 use crate::detour::Detours;
 use crate::process::Process;
 use crate::stops::LANE;
 use crate::wakeup::Wakeup;
-use crate::x86::X86;
+use crate::x86::{X86, registers};
 
 pub struct LinuxHost {
     /// Writing memory and calling functions change it through a shared reference.
@@ -162,5 +162,18 @@ impl Host for LinuxHost {
 
     fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>> {
         self.process.borrow_mut().call(thread, call, cancel)
+    }
+
+    fn handle_signals(&self, masks: SignalMasks) {
+        self.process.borrow_mut().signals = masks;
+    }
+
+    fn signal_info(&self, thread: ThreadId) -> Option<Vec<u8>> {
+        self.process.borrow().thread(thread).ok()?.task.signal_bytes().ok().map(Vec::from)
+    }
+
+    fn long_jump_destination(&self, thread: ThreadId) -> Option<u64> {
+        let process = self.process.borrow();
+        registers::long_jump_destination(&process.thread(thread).ok()?.registers, &process.program.traps.memory).ok()
     }
 }

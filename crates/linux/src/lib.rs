@@ -16,6 +16,7 @@ mod memory;
 mod modules;
 mod motion;
 mod process;
+mod signals;
 mod stops;
 mod task;
 mod thread;

@@ -3,6 +3,7 @@
 use lanedb_target::{Error, Event, ExitStatus, Launch, Result, Scope, ThreadId};
 use libc::c_int;
 
+use crate::call::CallOutcome;
 use crate::detour::Detours;
 use crate::launch;
 use crate::modules::Auxiliary;
@@ -101,6 +102,7 @@ impl Process {
             }
             None => self.add_thread(self.leader, Role::Program),
         };
+        self.call_outcome = Some(CallOutcome::Replaced);
         let path = std::fs::read_link(self.leader.file("exe")).unwrap_or_default();
         self.raise(Event::Exec { thread: id, path });
         self.gate(id);
@@ -117,6 +119,7 @@ impl Process {
 
     /// Drops the threads of a program that is gone.
     fn forget_threads(&mut self) {
+        std::mem::take(&mut self.casualties).into_iter().for_each(|id| self.raise(Event::ThreadExited(id)));
         self.threads.retain(|_, thread| thread.role == Role::Guest);
         self.ids.retain(|_, id| self.threads.contains_key(id));
         self.free_children();
@@ -126,7 +129,7 @@ impl Process {
     pub fn task_exiting(&mut self, task: Task) {
         let leaves_alone = || task.registers().is_ok_and(|registers| registers.orig_rax == libc::SYS_exit as u64);
         if task != self.leader || (self.own_threads().count() > 1 && leaves_alone()) {
-            self.thread_ended(task);
+            self.thread_ended(task, leaves_alone());
         } else if let Some(thread) = self.ids.get(&task).and_then(|id| self.threads.get_mut(id)) {
             thread.state = State::Exiting;
         }
@@ -139,15 +142,18 @@ impl Process {
             self.is_traced = false;
             self.raise(Event::Exited(status));
         } else {
-            self.thread_ended(task);
+            self.thread_ended(task, false);
         }
     }
 
-    fn thread_ended(&mut self, task: Task) {
+    /// A thread that doesn't end `alone` ends with its program, and is announced then.
+    fn thread_ended(&mut self, task: Task, alone: bool) {
         self.unclaimed.retain(|&other| other != task);
         let thread = self.ids.get(&task).copied().and_then(|id| self.remove_thread(id));
-        if let Some(thread) = thread.filter(|thread| thread.role != Role::Guest) {
-            self.raise(Event::ThreadExited(thread.id));
+        match thread.filter(|thread| thread.role != Role::Guest) {
+            Some(thread) if alone => self.raise(Event::ThreadExited(thread.id)),
+            Some(thread) => self.casualties.push(thread.id),
+            None => {}
         }
     }
 

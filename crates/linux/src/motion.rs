@@ -5,7 +5,7 @@ use std::io;
 use lanedb_target::{Error, Motion, Result, Resume, ThreadId};
 
 use crate::process::Process;
-use crate::thread::{State, Thread};
+use crate::thread::{Role, State, Thread};
 use crate::watch::DebugRegisters;
 use crate::x86::registers;
 
@@ -38,8 +38,12 @@ impl Process {
 
     /// Lets a thread that is still go on with its course.
     pub fn run(&mut self, id: ThreadId) -> Result<()> {
-        let leader = self.leader;
+        let (leader, has_respite) = (self.leader, self.has_respite(self.thread(id)?));
         let thread = self.threads.get_mut(&id).ok_or(Error::NoThread)?;
+        thread.course.respite = if has_respite { thread.course.respite - 1 } else { 0 };
+        if !has_respite && thread.role == Role::Program {
+            thread.admit_signals();
+        }
         let mut signal = thread.course.signal.take();
         if let Some(number) = signal.take_if(|_| !thread.takes_signal) {
             thread.sent_signals.push(number);
@@ -52,8 +56,8 @@ impl Process {
         let passes = (restart.is_some() || thread.course.pass == Some(next)) && self.program.traps.is_planted(next);
         thread.course.pass = passes.then_some(next);
 
-        let mut step = thread.course.is_stepping();
-        if signal.is_some() {
+        let mut step = thread.course.is_stepping() || has_respite;
+        if signal.is_some_and(|number| !thread.has_postponed(number)) {
             // A step stops at the handler's first instruction, where its return address can be read.
             step |= passes;
         } else if passes && restart.is_none() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use lanedb_target::{Condition, Error, Event, Result, Scope, ThreadId};
+use lanedb_target::{Condition, Error, Event, Result, Scope, SignalMasks, ThreadId};
 use rustc_hash::FxHashMap;
 
 use crate::call::CallOutcome;
@@ -63,6 +63,11 @@ pub struct Process {
     pub reaped: VecDeque<(Task, Status)>,
     /// New tasks that stopped before their parent reported them.
     pub unclaimed: Vec<Task>,
+    /// Threads that have ended because the whole program is ending.
+    pub casualties: Vec<ThreadId>,
+    pub signals: SignalMasks,
+    /// The first instruction of the function that was last called.
+    pub called: u64,
     pub call_outcome: Option<CallOutcome>,
     queue: VecDeque<Queued>,
     pub wakeup: Rc<Wakeup>,
@@ -82,6 +87,9 @@ impl Process {
             scope: Scope::None,
             reaped: VecDeque::new(),
             unclaimed: Vec::new(),
+            casualties: Vec::new(),
+            signals: SignalMasks { stop: 0, print: !0, pass: !0 },
+            called: 0,
             call_outcome: None,
             queue: VecDeque::new(),
             wakeup: Rc::new(Wakeup::new().map_err(|error| Error::io("Cannot watch for the program's stops", error))?),

@@ -2,11 +2,11 @@
 
 use lanedb_machine::{LaneMask, Register, Space};
 use lanedb_target::{
-    Builtin, ConditionInputs, Error, Event, ExitStatus, LaneValues, Motion, Result, Signal, StopReason, ThreadId,
+    Builtin, ConditionInputs, Error, Event, ExitStatus, LaneValues, Motion, Result, StopReason, ThreadId,
 };
 
-use crate::call::CallOutcome;
 use crate::process::Process;
+use crate::signals::RESPITE;
 use crate::task::{Status, Task};
 use crate::thread::{HandlerReturn, Role, State, Thread};
 use crate::traps::Traps;
@@ -92,6 +92,10 @@ impl Process {
             Cause::Handler => self.entered_handler(id).map(|()| None)?,
             Cause::Signal(number) => self.took_signal(id, number)?,
         };
+        let stays = reason.is_some() || !self.may_run(self.thread(id)?);
+        if let Some(thread) = self.threads.get_mut(&id).filter(|_| stays) {
+            thread.admit_signals();
+        }
         match reason {
             Some(reason) => self.report(id, reason),
             None => self.run_if_free(id),
@@ -128,6 +132,7 @@ impl Process {
             if course.handlers[index].passes && course.handlers[index].context.equals(registers) {
                 course.pass = Some(registers.rip);
             }
+            course.respite = if matches!(cause, Cause::Signal(_)) { RESPITE } else { 0 };
             course.handlers.drain(index..).for_each(|handler| program.traps.release(handler.context.pc()));
         }
         Ok(cause)
@@ -181,28 +186,10 @@ impl Process {
         Ok(())
     }
 
-    fn took_signal(&mut self, id: ThreadId, number: i32) -> Result<Option<StopReason>> {
-        let thread = self.threads.get_mut(&id).ok_or(Error::NoThread)?;
-        let sent = thread.sent_signals.iter().position(|&sent| sent == number);
-        let was_sent = sent.map(|index| thread.sent_signals.remove(index)).is_some();
-        if thread.role == Role::Program && !was_sent {
-            return Ok(Some(StopReason::Signal(Signal { number, lanes: LANE, explanation: None })));
-        }
-        if thread.role == Role::Caller
-            && let Some(outcome) = CallOutcome::of_signal(number, thread.registers.rip, &self.program)
-        {
-            self.call_outcome = Some(outcome);
-            (thread.role, thread.is_held) = (Role::Program, true);
-        } else {
-            thread.course.signal = Some(number);
-        }
-        Ok(None)
-    }
-
     fn report(&mut self, id: ThreadId, reason: StopReason) -> Result<()> {
         let thread = self.threads.get_mut(&id).ok_or(Error::NoThread)?;
         let (traps, course, pc) = (&mut self.program.traps, &mut thread.course, thread.registers.rip);
-        thread.is_held = true;
+        (thread.is_held, course.respite) = (true, 0);
         course.stop_signal = if let StopReason::Signal(signal) = &reason { Some(signal.number) } else { None };
         // A signal can catch a thread on the threshold of a breakpoint. That hit has yet to be reported.
         let passes_anew = course.pass != Some(pc) && (course.stop_signal.is_none() || !traps.is_planted(pc));

@@ -159,6 +159,19 @@ impl Task {
         unsafe { self.get(libc::PTRACE_GETSIGINFO, 0) }
     }
 
+    /// The process that sent the signal which it has stopped to take, unless the kernel raised that.
+    pub fn signal_sender(self) -> Option<Task> {
+        let is_sent = |info: &siginfo_t| [libc::SI_USER, libc::SI_TKILL, libc::SI_QUEUE].contains(&info.si_code);
+        // SAFETY: with these codes, the union holds the sender's id.
+        self.signal_info().ok().filter(is_sent).map(|info| Task(unsafe { info.si_pid() }))
+    }
+
+    /// Its `siginfo_t`, as the kernel lays it out.
+    pub fn signal_bytes(self) -> io::Result<[u8; size_of::<siginfo_t>()]> {
+        // SAFETY: the request stores one `siginfo_t`, which is as long.
+        unsafe { self.get(libc::PTRACE_GETSIGINFO, 0) }
+    }
+
     pub fn set_signal_info(self, info: &siginfo_t) -> io::Result<()> {
         // SAFETY: the request reads one `siginfo_t`.
         unsafe { self.request(libc::PTRACE_SETSIGINFO, 0, std::ptr::from_ref(info) as usize) }.map(drop)

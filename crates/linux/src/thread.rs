@@ -51,6 +51,8 @@ pub struct Course {
     /// The address of a breakpoint that has been dealt with, though its instruction hasn't run.
     pub pass: Option<u64>,
     pub handlers: Vec<HandlerReturn>,
+    /// How many more instructions it may run with signals postponed.
+    pub respite: u32,
 }
 
 impl Course {
@@ -87,6 +89,8 @@ pub struct Thread {
     pub takes_signal: bool,
     /// Signals that lanedb has sent it, which are not news.
     pub sent_signals: Vec<i32>,
+    /// Signals that lanedb has blocked for the moment, one bit each.
+    pub postponed: u64,
     pub debug_registers: DebugRegisters,
 }
 
@@ -107,6 +111,7 @@ impl Thread {
             detour: None,
             takes_signal: false,
             sent_signals: Vec::new(),
+            postponed: 0,
             debug_registers: DebugRegisters::default(),
         }
     }

@@ -41,6 +41,11 @@ pub trait GpuBackend {
     /// A target for a program that is about to start, which may or may not use this kind of GPU. It may change the
     /// environment. The target has no threads or modules until the program uses it.
     fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>>;
+
+    /// The ELF images for this kind of GPU that are in the device code of a host's module.
+    fn code_objects(&self, _device_code: &[u8]) -> Vec<Arc<[u8]>> {
+        Vec::new()
+    }
 }
 
 /// The target that is the process itself.
@@ -61,6 +66,32 @@ pub trait Host: Target {
     /// on the way. A fault, or `cancel` becoming readable, abandons the call with an error. Either way the thread's
     /// registers are afterwards as they were.
     fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>>;
+
+    /// Says what the user wants done with signals. The host need not report one that is neither to stop the program
+    /// nor to be printed. One that stops the program abandons a [call](Host::call) that raised it; if it came from
+    /// elsewhere, it waits until the call is over.
+    fn handle_signals(&self, _masks: SignalMasks) {}
+
+    /// The `siginfo_t` of the last stop of a thread that is still.
+    fn signal_info(&self, _thread: ThreadId) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Where a thread that is at the first instruction of `longjmp` will land.
+    fn long_jump_destination(&self, _thread: ThreadId) -> Option<u64> {
+        None
+    }
+}
+
+/// Sets of signals, with bit 0 for signal 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SignalMasks {
+    /// Those that stop the program.
+    pub stop: u64,
+    /// Those that the user is told of.
+    pub print: u64,
+    /// Those that the program gets.
+    pub pass: u64,
 }
 
 /// A call of one of the program's functions.

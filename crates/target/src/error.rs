@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
     /// A system call failed.
-    #[error("{what}: {source}")]
+    #[error("{what}: {}.", crate::plain_words(source))]
     Io {
         /// What was being done.
         what: String,

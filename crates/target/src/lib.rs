@@ -18,6 +18,7 @@ mod finding;
 mod gpu;
 mod history;
 mod suppression;
+mod text;
 mod thread;
 mod trace;
 
@@ -35,6 +36,7 @@ pub use finding::*;
 pub use gpu::*;
 pub use history::*;
 pub use suppression::*;
+pub use text::*;
 pub use thread::*;
 pub use trace::*;
 

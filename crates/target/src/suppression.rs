@@ -1,6 +1,6 @@
 //! Rules that silence findings, as people type them.
 
-use crate::{Finding, FindingKind, TraceFrame};
+use crate::{Finding, FindingKind, TraceFrame, saved_text};
 
 /// The rules of any number of suppression files.
 #[derive(Clone, Debug, Default)]
@@ -24,8 +24,7 @@ pub struct BadSuppression {
 impl Suppressions {
     /// Adds the rules of a file: lines of `KIND:PATTERN`, with `#` comments.
     pub fn add_file(&mut self, bytes: &[u8]) -> Result<(), BadSuppression> {
-        let text = decode(bytes).replace("\r\n", "\n");
-        for (line, number) in text.trim_start_matches('\u{feff}').split(['\n', '\r']).zip(1..) {
+        for (line, number) in saved_text(bytes).lines().zip(1..) {
             let line = without_comment(line).trim();
             if !line.is_empty() {
                 self.0.push(Rule::parse(line).map_err(|problem| BadSuppression { line: number, problem })?);
@@ -103,18 +102,6 @@ fn matches(pattern: &str, text: &str) -> bool {
 fn without_comment(line: &str) -> &str {
     let starts_word = |&at: &usize| line[..at].chars().next_back().is_none_or(char::is_whitespace);
     line.match_indices('#').map(|(at, _)| at).find(starts_word).map_or(line, |at| &line[..at])
-}
-
-/// Windows tools save UTF-16, with a byte-order mark.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    }
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use lanedb_engine::{Breakpoint, BreakpointKind, WatchKind};
 
+use super::breakpoints::canonical;
 use super::catch;
 use crate::arguments::{self, NumberList};
 use crate::command::{Command, Family, Topic};
@@ -117,9 +118,7 @@ fn disposition(breakpoint: &Breakpoint) -> &'static str {
 fn subject(breakpoint: &Breakpoint) -> String {
     match &breakpoint.kind {
         BreakpointKind::Catch { event, hook } => catch::arguments(event, hook),
-        BreakpointKind::Code(spec) => {
-            spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
-        }
+        BreakpointKind::Code(spec) => canonical(spec),
         BreakpointKind::Watch(watchpoint) if watchpoint.request.by_location => {
             format!("-location {}", watchpoint.request.expression)
         }

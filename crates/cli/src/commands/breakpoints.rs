@@ -156,8 +156,13 @@ fn announce(shell: &Shell, breakpoint: &Breakpoint) {
             let file = shell.output.paint(Style::File, lanedb_render::escape(source.file.name()));
             outln!(shell, "{title} at {address}: file {file}, line {}.", source.line);
         }
-        (_, count) => outln!(shell, "{title} at {address}: {spec}. ({count} locations)"),
+        (_, count) => outln!(shell, "{title} at {address}: {}. ({count} locations)", canonical(spec)),
     }
+}
+
+/// A place as the user named it, with a line's file spelled out.
+pub fn canonical(spec: &LocationSpec) -> String {
+    spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
 }
 
 fn dprintf(shell: &mut Shell, text: &str) -> Result {

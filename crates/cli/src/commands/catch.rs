@@ -20,23 +20,27 @@ struct Event {
 }
 
 enum Place {
-    /// A function that a run-time library calls.
-    Hook(&'static str),
-    ApiErrors,
+    /// One that takes no argument.
+    Fixed(fn() -> LocationSpec),
     Kernels,
-    Nans,
 }
 
-const fn exception(word: &'static str, happened: &'static str, hook: &'static str) -> Event {
-    Event { word, name: word, happened, place: Place::Hook(hook) }
+const fn exception(word: &'static str, happened: &'static str, hook: fn() -> LocationSpec) -> Event {
+    Event { word, name: word, happened, place: Place::Fixed(hook) }
 }
 
-const THROW: Event = exception("throw", "exception thrown", "__cxa_throw");
-const RETHROW: Event = exception("rethrow", "exception rethrown", "__cxa_rethrow");
-const CATCH: Event = exception("catch", "exception caught", "__cxa_begin_catch");
-const HIPERR: Event = Event { word: "hiperr", name: "HIP error", happened: "HIP error", place: Place::ApiErrors };
+const THROW: Event = exception("throw", "exception thrown", LocationSpec::throws);
+const RETHROW: Event = exception("rethrow", "exception rethrown", LocationSpec::rethrows);
+const CATCH: Event = exception("catch", "exception caught", LocationSpec::catches);
+const HIPERR: Event =
+    Event { word: "hiperr", name: "HIP error", happened: "HIP error", place: Place::Fixed(LocationSpec::api_errors) };
 const LAUNCH: Event = Event { word: "launch", name: "kernel launch", happened: "kernel launch", place: Place::Kernels };
-const NAN: Event = Event { word: "nan", name: "NaN or infinity", happened: "NaN or infinity", place: Place::Nans };
+const NAN: Event = Event {
+    word: "nan",
+    name: "NaN or infinity",
+    happened: "NaN or infinity",
+    place: Place::Fixed(LocationSpec::nans),
+};
 
 const fn catching(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).once().usage("[if CONDITION]")
@@ -73,9 +77,7 @@ pub const FAMILY: Family = Family {
 fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result {
     let mut request = BreakpointRequest { temporary, allow_pending: true, ..BreakpointRequest::default() };
     let hook = match (event.place, take_restrictions(shell, text, &mut request)?) {
-        (Place::Hook(function), "") => LocationSpec::function(function),
-        (Place::ApiErrors, "") => LocationSpec::api_errors(),
-        (Place::Nans, "") => LocationSpec::nans(),
+        (Place::Fixed(spec), "") => spec(),
         (Place::Kernels, name) => LocationSpec::launches(name),
         _ => bail!("Junk at end of arguments."),
     };

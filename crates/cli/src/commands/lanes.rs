@@ -1,6 +1,6 @@
 //! Listing a wave's lanes and choosing one.
 
-use lanedb_engine::{Dim3, Selection, Thread};
+use lanedb_engine::{Dim3, Selection, Thread, WorkItemSpec};
 use lanedb_machine::Lane;
 
 use super::threads::{switch_to, whereabouts};
@@ -97,19 +97,6 @@ fn lane(shell: &mut Shell, text: &str) -> Result {
     switch_to(shell, Selection { lane, level: 0, ..at })
 }
 
-/// `3`, `3,1` or `(3,1,0)`.
-fn coordinates(shell: &Shell, text: &str) -> Result<Dim3> {
-    let parts: Vec<&str> = text.trim().trim_start_matches('(').trim_end_matches(')').split(',').collect();
-    let mut index = [0; 3];
-    if text.trim().is_empty() || parts.len() > index.len() {
-        bail!("Expected one to three coordinates, as in `focus block 3,1 thread 70`.");
-    }
-    for (axis, part) in index.iter_mut().zip(parts) {
-        *axis = arguments::number(shell, part)?;
-    }
-    Ok(index)
-}
-
 pub fn focus(shell: &mut Shell, text: &str) -> Result {
     if text.is_empty() {
         let thread = shell.selected_thread()?;
@@ -119,13 +106,6 @@ pub fn focus(shell: &mut Shell, text: &str) -> Result {
         outln!(shell, "block {block} thread {item} (thread {}, lane {})", thread.number, thread.lane);
         return Ok(());
     }
-    let part = |keyword: &str, other: &str| {
-        let (_, after) = text.split_once(keyword)?;
-        Some(coordinates(shell, after.split_once(other).map_or(after, |(own, _)| own)))
-    };
-    let (block, item) = (part("block", "thread").transpose()?, part("thread", "block").transpose()?);
-    if !text.starts_with("block") && !text.starts_with("thread") {
-        bail!("Expected \"block\" or \"thread\", as in `focus block 3,1 thread 70`.");
-    }
-    switch_to(shell, shell.debugger.find_work_item(block, item)?)
+    let WorkItemSpec { block, thread } = WorkItemSpec::parse(text, |part| arguments::number(shell, part))?;
+    switch_to(shell, shell.debugger.find_work_item(block, thread)?)
 }

@@ -88,7 +88,6 @@ pub const MISSING: &[&str] = &[
     "rbreak",
     "remove-inferiors",
     "restore",
-    "return",
     "reverse-search",
     "set detach-on-fork",
     "set follow-exec-mode",

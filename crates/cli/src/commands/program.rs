@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanedb_engine::ModuleKind;
+use lanedb_engine::{LoadedModule, ModuleKind};
 
 use super::threads::basic_regex;
 use crate::arguments;
@@ -26,6 +26,10 @@ pub const FAMILY: Family = Family {
             .aliases(&["info dll"])
             .usage("[REGEX]")
             .summary("List the loaded libraries and the GPUs' code objects."),
+        Command::new("nosharedlibrary", discard_libraries)
+            .once()
+            .summary("Discard the symbols of the libraries that are loaded."),
+        Command::new("sharedlibrary", read_libraries).once().usage("[REGEX]").summary("Read discarded symbols again."),
     ],
     settings: &[Setting::text("debug-file-directory", debug_folders, set_debug_folders)
         .summary("The folders, separated by colons, that hold separate debug files.")
@@ -71,23 +75,59 @@ pub fn load_program(shell: &mut Shell, path: &Path) -> Result {
     Ok(())
 }
 
-fn info_libraries(shell: &mut Shell, text: &str) -> Result {
-    let regex = (!text.is_empty()).then(|| basic_regex(text)).transpose()?;
-    let mut libraries: Vec<_> = shell.debugger.modules().iter().collect();
-    libraries.retain(|module| {
+/// Picks the modules whose names match `pattern`, or all if it is empty.
+fn named_by(pattern: &str) -> Result<impl Fn(&LoadedModule) -> bool + use<>> {
+    let regex = (!pattern.is_empty()).then(|| basic_regex(pattern)).transpose()?;
+    Ok(move |module: &LoadedModule| regex.as_ref().is_none_or(|regex| regex.is_match(&module.name)))
+}
+
+fn discard_libraries(shell: &mut Shell, _: &str) -> Result {
+    shell.debugger.discard_library_symbols();
+    Ok(())
+}
+
+fn read_libraries(shell: &mut Shell, text: &str) -> Result {
+    let is_named = named_by(text)?;
+    let lines =
+        libraries(shell, &is_named).into_iter().map(|(module, is_read)| match lanedb_render::escape(&module.name) {
+            name if is_read => format!("Symbols already loaded for {name}"),
+            name => format!("Reading symbols from {name}..."),
+        });
+    match lines.collect::<Vec<_>>() {
+        _ if !shell.is_typed() => {}
+        lines if lines.is_empty() => outln!(shell, "No loaded shared libraries match the pattern `{text}'."),
+        lines => outln!(shell, "{}", lines.join("\n")),
+    }
+    shell.debugger.read_library_symbols(is_named);
+    Ok(())
+}
+
+/// The libraries and code objects that are `wanted`, each with whether its symbols are in use.
+fn libraries(shell: &Shell, wanted: impl Fn(&LoadedModule) -> bool) -> Vec<(&LoadedModule, bool)> {
+    let unread = shell.debugger.unread_libraries().iter().map(|module| (module, false));
+    let mut libraries: Vec<_> = shell.debugger.modules().iter().map(|module| (module, true)).chain(unread).collect();
+    libraries.retain(|(module, _)| {
         let has_file = module.kind == ModuleKind::Library && module.symbols.object.path().is_some();
-        (has_file || module.kind == ModuleKind::Device)
-            && regex.as_ref().is_none_or(|regex| regex.is_match(&module.name))
+        (has_file || module.kind == ModuleKind::Device) && wanted(module)
     });
-    libraries.sort_by_key(|module| module.kind == ModuleKind::Device);
+    libraries.sort_by_key(|(module, _)| module.kind == ModuleKind::Device);
+    libraries
+}
+
+fn info_libraries(shell: &mut Shell, text: &str) -> Result {
+    let libraries = libraries(shell, named_by(text)?);
     let mut table = Table::new(&[("From", 19), ("To", 19), ("Syms Read", 11), ("Shared Object Library", 0)]);
-    for module in &libraries {
+    for &(module, is_read) in &libraries {
         let object = &module.symbols.object;
         let text = object
             .section(".text")
             .map(|range| [range.start, range.end].map(|end| format!("{:#018x}", module.symbols.address(end))));
         let [from, to] = text.unwrap_or_default();
-        let read = if object.has_debug_info() { "Yes" } else { "Yes (*)" };
+        let read = match is_read {
+            false => "No",
+            true if object.has_debug_info() => "Yes",
+            true => "Yes (*)",
+        };
         table.row(vec![from, to, read.into(), lanedb_render::escape(&module.name)]);
     }
     match (table.is_empty(), text) {
@@ -95,7 +135,7 @@ fn info_libraries(shell: &mut Shell, text: &str) -> Result {
         (true, _) => outln!(shell, "No shared libraries matched."),
         _ => out!(shell, "{table}"),
     }
-    if libraries.iter().any(|module| !module.symbols.object.has_debug_info()) {
+    if libraries.iter().any(|(module, is_read)| *is_read && !module.symbols.object.has_debug_info()) {
         outln!(shell, "(*): Shared library is missing debugging information.");
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Looking at frames and choosing one.
 
 use lanedb_engine::{Frame, Selection};
+use lanedb_expr::Expression;
 
 use super::data::variable_lines;
 use super::merged::print_merged;
@@ -31,7 +32,8 @@ pub const FAMILY: Family = Family {
         on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
         on_stack("up", |shell, count| shift(shell, count, 1)).usage("[N]").summary("Select the caller's frame."),
         on_stack("down", |shell, count| shift(shell, count, -1)).aliases(&["dow", "dwn"]).usage("[N]").summary("Select the callee's frame."),
-        on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
+        on_stack("return", force_return).once().usage("[EXPRESSION]").summary("Make a host thread's selected frame return at once, with this value."),
+on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
     ],
     settings: &[
         Setting::limit("backtrace limit", |shell| &mut shell.debugger.settings.backtrace_limit)
@@ -129,6 +131,15 @@ fn shift(shell: &mut Shell, text: &str, direction: i128) -> Result {
     }
     shell.print_frame(&frame);
     Ok(())
+}
+
+fn force_return(shell: &mut Shell, text: &str) -> Result {
+    let result = (!text.is_empty()).then(|| Expression::parse(text)).transpose()?;
+    if shell.selected_thread()?.position.is_none() {
+        shell.confirm(&format!("Make {} return now? ", shell.frame_name(&shell.debugger.selected_frame()?)))?;
+    }
+    shell.debugger.force_return(result.as_ref())?;
+    frame(shell, "")
 }
 
 fn info_frame(shell: &mut Shell, _: &str) -> Result {

@@ -3,6 +3,8 @@
 use std::io::{IsTerminal, Stdin, stdin};
 use std::os::fd::{AsFd, BorrowedFd};
 
+use lanedb_engine::saved_text;
+
 use super::Output;
 use super::editor::Editor;
 
@@ -60,7 +62,7 @@ impl Input {
                 None
             }
             (Ok(0) | Err(_), _) if self.partial.is_empty() => Some(Reading::End),
-            _ => Some(Reading::Line(String::from_utf8_lossy(&std::mem::take(&mut self.partial)).into_owned())),
+            _ => Some(Reading::Line(saved_text(&std::mem::take(&mut self.partial)).replace('\n', ""))),
         }
     }
 

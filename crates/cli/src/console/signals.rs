@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use signal_hook::SigId;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::error::{Error, Result};
 
@@ -34,14 +34,14 @@ impl Signals {
         let mut signals =
             Signals { wakeups, interrupted: Arc::default(), ended_by: Arc::default(), handlers: Vec::new() };
         signals.handlers.push(signal_hook::flag::register(SIGINT, signals.interrupted.clone())?);
-        for signal in [SIGHUP, SIGTERM] {
+        for signal in [SIGHUP, SIGQUIT, SIGTERM] {
             signals.handlers.push(signal_hook::flag::register_usize(
                 signal,
                 signals.ended_by.clone(),
                 signal as usize,
             )?);
         }
-        for signal in [SIGINT, SIGHUP, SIGTERM] {
+        for signal in [SIGINT, SIGHUP, SIGQUIT, SIGTERM] {
             signals.handlers.push(signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?);
         }
         Ok(signals)

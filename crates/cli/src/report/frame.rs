@@ -3,7 +3,7 @@
 use lanedb_engine::{Frame, Location, ModuleKind, Thread};
 use lanedb_machine::Lane;
 use lanedb_render::escape;
-use lanedb_symbols::SourceLine;
+use lanedb_symbols::{Function, Language, SourceLine, TypeKind};
 
 use crate::console::{Style, outln};
 use crate::shell::Shell;
@@ -87,7 +87,7 @@ impl Shell {
     pub fn place(&self, place: &Location) -> String {
         match (&place.function, &place.source) {
             (Some(function), Some(source)) => {
-                let name = self.output.paint(Style::Function, escape(&function.signature_name()));
+                let name = self.output.paint(Style::Function, with_parameters(function));
                 format!("in {name} at {}", self.file_and_line(source))
             }
             (None, Some(source)) => self.file_and_line(source),
@@ -120,4 +120,19 @@ impl Shell {
 
 pub(super) fn quoted_name(thread: &Thread) -> String {
     thread.name.as_ref().map(|name| format!(" \"{}\"", escape(name))).unwrap_or_default()
+}
+
+/// A function's name, in C++ with the types of its parameters even if the linker knows it without them.
+fn with_parameters(function: &Function) -> String {
+    let name = escape(&function.signature_name());
+    let is_cpp = matches!(function.language(), Language::Cpp | Language::Hip | Language::Cuda);
+    match function.ty().kind() {
+        TypeKind::Function(signature) if is_cpp && function.signature_name() == function.name() => {
+            let types = signature.parameters.iter().skip(signature.has_this.into()).map(lanedb_render::type_name);
+            let types: Vec<String> = types.chain(signature.variadic.then(|| "...".to_owned())).collect();
+            // A demangler puts no space there.
+            format!("{name}({})", types.join(", ").replace(" *", "*").replace(" &", "&"))
+        }
+        _ => name,
+    }
 }

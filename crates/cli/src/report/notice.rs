@@ -51,10 +51,7 @@ impl Shell {
                 outln!(self, "\nProgram terminated with signal {}\nThe program no longer exists.", signal(number));
             }
         }
-        self.child_status = Some(match status {
-            ExitStatus::Code(code) => code,
-            ExitStatus::Signal(number) => 128 + number,
-        });
+        self.child_status = Some(status.shell_code());
     }
 
     fn received(&self, thread: &Thread, number: i32) -> String {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use lanedb_engine::{plain_words, saved_text};
 use lanedb_symbols::{SourceFile, SourceLine};
 
 use crate::console::{Style, outln};
@@ -78,7 +79,7 @@ impl Shell {
     fn read_source(&self, file: &SourceFile) -> Lines {
         let missing = || format!("{}: No such file or directory", lanedb_render::escape(file.name()));
         let path = self.sources.find(file).ok_or_else(missing)?;
-        let describe = |error: std::io::Error| format!("{}: {error}", path.display());
+        let describe = |error: std::io::Error| format!("{}: {}", path.display(), plain_words(error));
         let metadata = path.metadata().map_err(describe)?;
         if metadata.len() > LARGEST_FILE {
             return Err(format!("{}: too large to show", path.display()));
@@ -91,8 +92,7 @@ impl Shell {
             self.output.warning("Source file is more recent than executable.");
         }
         let bytes = std::fs::read(&path).map_err(describe)?;
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(text.trim_start_matches('\u{feff}').lines().map(printable).collect())
+        Ok(saved_text(&bytes).lines().map(printable).collect())
     }
 
     /// Prints one line with its number, after `prefix`.

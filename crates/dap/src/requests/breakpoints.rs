@@ -138,8 +138,8 @@ struct Filter {
 const FILTERS: [Filter; 4] = [
     Filter { id: "hiperr", label: "HIP call fails", hook: LocationSpec::api_errors },
     Filter { id: "launch", label: "Kernel starts", hook: || LocationSpec::launches("") },
-    Filter { id: "throw", label: "C++ exception thrown", hook: || LocationSpec::function("__cxa_throw") },
-    Filter { id: "catch", label: "C++ exception caught", hook: || LocationSpec::function("__cxa_begin_catch") },
+    Filter { id: "throw", label: "C++ exception thrown", hook: LocationSpec::throws },
+    Filter { id: "catch", label: "C++ exception caught", hook: LocationSpec::catches },
 ];
 
 pub(super) fn exception_filters() -> Json {

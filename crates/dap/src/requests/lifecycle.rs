@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use lanedb_engine::{BreakpointKind, BreakpointRequest, HistoryOptions, LocationSpec};
+use lanedb_engine::{BreakpointKind, BreakpointRequest, HistoryOptions, LocationSpec, plain_words};
 use lanedb_render::escape;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -126,7 +126,8 @@ pub fn launch(session: &mut Session, launch: Launch) -> Result<Json> {
     // A name that isn't a file there is looked for along `PATH`.
     let program = Some(in_directory(&launch.program)).filter(|path| path.exists()).unwrap_or(launch.program);
     let input = launch.stdin.map_or("/dev/null".into(), |path| in_directory(&path));
-    let input = File::open(&input).map_err(|error| refusal(format!("Cannot read {}: {error}.", input.display())))?;
+    let input = File::open(&input)
+        .map_err(|error| refusal(format!("Cannot read {}: {}.", input.display(), plain_words(error))))?;
 
     let settings = &mut session.debugger.settings;
     settings.arguments = launch.args.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" ");
@@ -247,10 +248,6 @@ impl Session {
     /// outlive the session, which holds its GPU and its output.
     pub fn release_program(&mut self, kill: bool) -> lanedb_engine::Result {
         self.forget_stop();
-        match self.debugger.pid() {
-            None => Ok(()),
-            Some(_) if self.debugger.is_attached() && !kill => self.debugger.detach(),
-            Some(_) => self.debugger.kill(),
-        }
+        if kill && self.debugger.pid().is_some() { self.debugger.kill() } else { self.debugger.let_process_go() }
     }
 }

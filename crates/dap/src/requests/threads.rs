@@ -1,6 +1,6 @@
 //! The list of threads, and choosing one work-item out of a grid.
 
-use lanedb_engine::{Dim3, Selection, Thread};
+use lanedb_engine::{Dim3, Selection, Thread, WorkItemSpec};
 use lanedb_machine::Lane;
 use lanedb_render::escape;
 use serde::Deserialize;
@@ -53,13 +53,11 @@ pub(super) fn coordinates(index: Dim3, size: Dim3) -> String {
 
 /// Reads `3`, `3,1` or `(3, 1, 0)`.
 pub(super) fn parse_coordinates(text: &str) -> Result<Dim3> {
-    let numbers = text.trim().trim_matches(['(', ')']).split(',').map(|number| number.trim().parse().ok());
-    match numbers.collect::<Option<Vec<u32>>>().as_deref() {
-        Some(&[x]) => Ok([x, 0, 0]),
-        Some(&[x, y]) => Ok([x, y, 0]),
-        Some(&[x, y, z]) => Ok([x, y, z]),
-        _ => Err(refusal(format!("`{}` is not X, X,Y or X,Y,Z.", text.trim()))),
-    }
+    WorkItemSpec::coordinates(text, parse_coordinate)
+}
+
+fn parse_coordinate(text: &str) -> Result<u32> {
+    text.parse().map_err(|_| refusal(format!("`{text}` is not a coordinate.")))
 }
 
 pub(super) fn parse_lane(text: &str) -> Result<Lane> {
@@ -91,11 +89,7 @@ impl Focus {
     }
 
     fn parse_work_item(text: &str) -> Result<Focus> {
-        let after = |word: &str, other: &str| {
-            let (_, rest) = text.split_once(word)?;
-            Some(parse_coordinates(rest.split_once(other).map_or(rest, |(own, _)| own)))
-        };
-        let (block, thread) = (after("block", "thread").transpose()?, after("thread", "block").transpose()?);
+        let WorkItemSpec { block, thread } = WorkItemSpec::parse(text, parse_coordinate)?;
         Ok(Focus { block, thread, ..Focus::default() })
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use lanedb_target::SourcePosition;
+use lanedb_target::{SourcePosition, saved_text};
 use rustc_hash::FxHashMap;
 
 /// The program's debug information names the files, so they may be anything.
@@ -23,5 +23,5 @@ fn read(path: &Path) -> Option<Vec<String>> {
     let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
     let mut bytes = Vec::new();
     std::fs::File::open(path).ok()?.take(size.min(LARGEST_FILE)).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect())
+    Some(saved_text(&bytes).lines().map(str::to_owned).collect())
 }

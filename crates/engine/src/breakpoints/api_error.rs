@@ -2,14 +2,15 @@
 //!
 //! The runtime calls a hook with the address of a version, a code, and pointers to the error's name and meaning.
 
-use lanedb_expr::{Evaluator, Expression, Value};
+use lanedb_expr::{Evaluator, Expression, Text, TextEnd, Value};
+use lanedb_machine::Address;
 
 use crate::{Debugger, Frame, LocationSpec};
 
 const HOOK: &str = "__hipOnError";
 /// The hook's argument, in the first register of the host's calling convention.
 const RECORD: &str = "$rdi";
-const LONGEST_TEXT: u64 = 256;
+const LONGEST_TEXT: usize = 256;
 
 /// An error that a HIP call is about to return.
 #[derive(Clone, Debug)]
@@ -58,17 +59,7 @@ fn integer(evaluator: &Evaluator<'_>, text: &str) -> Option<u64> {
 }
 
 fn string(evaluator: &Evaluator<'_>, address: u64) -> Option<String> {
-    let mut bytes = Vec::new();
-    for offset in 0..LONGEST_TEXT {
-        let mut byte = [0];
-        evaluator
-            .context()
-            .read_memory(lanedb_machine::Address::global(address.wrapping_add(offset)), &mut byte)
-            .ok()?;
-        match byte {
-            [0] => break,
-            [byte] => bytes.push(byte),
-        }
-    }
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    let Text { units, end } = evaluator.text_at(Address::global(address), 1, LONGEST_TEXT);
+    let bytes: Vec<u8> = units.into_iter().map(|unit| unit as u8).collect();
+    (!matches!(end, TextEnd::Failed(_))).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,15 +1,12 @@
 //! Finds the addresses that a [`LocationSpec`] names.
 
 use lanedb_expr::{Evaluator, Expression, FramePlace, StaticContext};
-use lanedb_symbols::{Function, Module, Site, SourceLine};
+use lanedb_symbols::{Function, Module, ObjectFile, Site, SourceLine};
 use lanedb_target::ModuleKind;
 
 use super::spec::{Form, LocationSpec};
 use crate::process::{LoadedModule, TargetId};
 use crate::{Debugger, Result};
-
-/// The sections in which a host's module carries code for GPUs.
-const DEVICE_CODE_SECTIONS: [&str; 2] = [".hip_fatbin", ".nv_fatbin"];
 
 /// A place in loaded code.
 #[derive(Clone, Debug)]
@@ -62,7 +59,7 @@ impl Location {
 impl LoadedModule {
     /// Whether it carries code for a GPU, which gets a module of its own when the program first uses it.
     pub fn carries_device_code(&self) -> bool {
-        DEVICE_CODE_SECTIONS.iter().any(|name| self.symbols.object.section(name).is_some())
+        self.symbols.object.carries_device_code()
     }
 
     /// Whether it has all the code of its source files. If not, a line with no code in it may have some in another
@@ -86,18 +83,19 @@ impl Debugger {
 
     /// The source line that `spec` names, whether or not it has code: for a function, where it is defined.
     pub fn source_of(&self, spec: &LocationSpec) -> Result<Option<SourceLine>> {
-        let mut objects = self.modules().iter().map(|module| &module.symbols.object);
-        let found = match &spec.form {
-            Form::Line { file: Some(file), line, .. } => objects
-                .find_map(|object| object.source_files_named(file).into_iter().next())
-                .map(|file| SourceLine { file, line: *line }),
-            // Until a kernel is loaded only its launch stub knows where it is.
-            Form::Function { name, matching, file: None } => objects.find_map(|object| {
-                let names = [name.clone(), format!("__device_stub__{name}")];
-                names.iter().find_map(|name| object.functions_named(name, *matching).first()?.declared_at())
-            }),
+        let find = |object: &ObjectFile| match &spec.form {
+            Form::Line { file: Some(file), line, .. } => {
+                object.source_files_named(file).into_iter().next().map(|file| SourceLine { file, line: *line })
+            }
+            Form::Function { name, matching, file } => {
+                let mut sources =
+                    object.functions_named(name, *matching).into_iter().filter_map(|function| function.declared_at());
+                sources.find(|source| file.as_ref().is_none_or(|file| source.file.matches(file)))
+            }
             _ => None,
         };
+        let loaded = self.modules().iter().find_map(|module| find(&module.symbols.object));
+        let found = loaded.or_else(|| self.carried_code().iter().find_map(find));
         found.map_or_else(|| Ok(self.locate(spec)?.swap_remove(0).source), |source| Ok(Some(source)))
     }
 

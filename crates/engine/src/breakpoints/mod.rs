@@ -18,6 +18,7 @@ use lanedb_target::Condition;
 pub use api_error::ApiError;
 pub use locate::{Location, Unresolved};
 pub(crate) use sites::Sites;
+pub(crate) use spec::BEGIN_CATCH;
 pub use spec::LocationSpec;
 pub use watch::{WatchRequest, Watchpoint};
 

@@ -1,6 +1,7 @@
 //! How a user names a place in the code.
 
 use std::fmt;
+use std::path::Path;
 
 use lanedb_expr::Expression;
 use lanedb_machine::FileAddress;
@@ -43,6 +44,9 @@ pub(super) enum Form {
 /// Options that give the parts of a place one by one.
 const OPTIONS: [&str; 4] = ["-qualified", "-source", "-function", "-line"];
 
+/// The function that every C++ handler calls first.
+pub(crate) const BEGIN_CATCH: &str = "__cxa_begin_catch";
+
 impl LocationSpec {
     /// A line of the files whose paths end with `file`.
     pub fn line(file: &str, line: u32) -> LocationSpec {
@@ -56,6 +60,21 @@ impl LocationSpec {
     pub fn function(name: &str) -> LocationSpec {
         let form = Form::Function { file: None, name: name.to_owned(), matching: Matching::Qualified };
         LocationSpec { text: name.to_owned(), form }
+    }
+
+    /// Where a C++ exception is thrown.
+    pub fn throws() -> LocationSpec {
+        LocationSpec::function("__cxa_throw")
+    }
+
+    /// Where one is thrown again.
+    pub fn rethrows() -> LocationSpec {
+        LocationSpec::function("__cxa_rethrow")
+    }
+
+    /// Where one is caught.
+    pub fn catches() -> LocationSpec {
+        LocationSpec::function(BEGIN_CATCH)
     }
 
     /// Just after each instruction of the virtual GPU that makes a NaN or an infinity from finite operands.
@@ -97,7 +116,7 @@ impl LocationSpec {
         let (file, what) = (file.map(|file| unquote(file).to_owned()), unquote(what));
         let form = match line_number(what, default)? {
             Some(line) => {
-                let default_file = || Some(default?.file.path().to_string_lossy().into_owned());
+                let default_file = || Some(text_tail(default?.file.path()));
                 Form::Line { named_file: file.is_some(), file: file.or_else(default_file), line }
             }
             None if what.is_empty() => return Err(Error::refused("malformed linespec error: unexpected end of input")),
@@ -127,6 +146,15 @@ impl fmt::Display for LocationSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
+}
+
+/// As many of a path's last components as are UTF-8, since a file is named by text that its path ends with.
+fn text_tail(path: &Path) -> String {
+    let mut components = path.components();
+    while components.as_path().to_str().is_none() {
+        components.next();
+    }
+    components.as_path().to_string_lossy().into_owned()
 }
 
 /// The first word, which may be in quotes, and the rest.

@@ -102,6 +102,7 @@ impl Debugger {
     fn collect_from(&mut self, target: TargetId) -> Result<bool> {
         for _ in 0..BATCH {
             let Some(process) = &mut self.process else { return Ok(false) };
+            process.host.handle_signals(self.settings.signals.0);
             let Some(event) = process.target_mut(target).next_event()? else { return Ok(false) };
             match self.on_event(target, event) {
                 Err(error) if !error.is_lost_thread() => self.notify(Notice::Warning(error.to_string())),

@@ -87,7 +87,7 @@ impl Control {
 
     /// Forgets the host threads of a program that `survivor` has replaced.
     pub fn keep_only_host_thread(&mut self, survivor: ThreadKey) {
-        self.held.retain(|thread, _| !thread.is_host());
+        self.held.retain(|&thread, _| !thread.is_host() || thread == survivor);
         self.queue.retain(|stop| !stop.thread.is_host());
         self.steps.retain(|thread, _| !thread.is_host());
         self.locked = self.locked.map(|_| survivor);

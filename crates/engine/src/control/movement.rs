@@ -5,7 +5,8 @@ use std::time::Instant;
 use lanedb_symbols::{Function, Type, TypeKind};
 use lanedb_target::{ModuleKind, Motion, StopReason};
 
-use super::step::{Arrival, Goal, Next, Origin, Step};
+use super::step::{Arrival, Exits, Goal, Next, Origin, Step};
+use crate::breakpoints::BEGIN_CATCH;
 use crate::process::ThreadKey;
 use crate::stack::Stack;
 use crate::{Cause, Debugger, Error, Frame, LoadedModule, Location, Result, Returned, Settings};
@@ -77,18 +78,29 @@ impl Debugger {
             }
         };
         let follows_lane = self.settings.follow_lane && !matches!(goal, Goal::Instruction { .. });
-        let catches = if thread.is_host() { self.catch_addresses() } else { Vec::new() };
-        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false, catches })
+        // One instruction can't skip a return.
+        let may_unwind = thread.is_host() && !matches!(goal, Goal::Instruction { over_calls: false });
+        let exits = if may_unwind { self.exits() } else { Exits::default() };
+        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false, exits })
     }
 
-    /// The function that every C++ handler calls first. Only the C++ library, or a program linked with it, has one.
-    fn catch_addresses(&self) -> Vec<u64> {
-        let modules =
-            self.modules().iter().filter(|module| module.kind == ModuleKind::Executable || module.name.contains("c++"));
-        let addresses = modules.flat_map(|LoadedModule { symbols, .. }| {
-            symbols.object.symbols_named("__cxa_begin_catch").into_iter().map(|symbol| symbols.address(symbol.address))
-        });
-        addresses.collect()
+    fn exits(&self) -> Exits {
+        // Only that library has them, or a program that is statically linked with it.
+        let addresses = |library: &str, names: &[&str]| {
+            let modules = self
+                .modules()
+                .iter()
+                .filter(|module| module.kind == ModuleKind::Executable || module.name.contains(library));
+            let addresses = modules.flat_map(|LoadedModule { symbols, .. }| {
+                names
+                    .iter()
+                    .flat_map(|name| symbols.object.symbols_named(name))
+                    .map(|symbol| symbols.address(symbol.address))
+            });
+            addresses.collect()
+        };
+        let jumps = addresses("/libc.so", &["longjmp", "siglongjmp", "__longjmp_chk"]);
+        Exits { catches: addresses("c++", &[BEGIN_CATCH]), jumps, landing: None }
     }
 
     /// Shows a stop to the thread's step, if it has one.

@@ -185,6 +185,7 @@ impl Debugger {
 impl Process {
     /// Lets go of those held threads that are `chosen`. One with a stop in the queue goes when that has been served.
     fn release_held(&mut self, chosen: impl Fn(ThreadKey) -> bool, signals: &SignalTable) -> Result {
+        self.host.handle_signals(signals.0);
         let queued: FxHashSet<ThreadKey> = self.control.queue.iter().map(|stop| stop.thread).collect();
         let mut released: Vec<_> = self.control.held.extract_if(|&thread, _| chosen(thread)).collect();
         released.sort_by_key(|&(thread, _)| thread);

@@ -20,8 +20,18 @@ pub(super) struct Step {
     pub origin: Origin,
     pub motion: Motion,
     pub left_frame: bool,
-    /// Where the thread goes when it catches an exception, which may have skipped the return that a motion waits for.
+    pub exits: Exits,
+}
+
+/// The ways in which a host thread can skip the return that a motion waits for.
+#[derive(Default)]
+pub(super) struct Exits {
+    /// Where it goes when it has caught an exception.
     pub catches: Vec<u64>,
+    /// Where `longjmp` starts.
+    pub jumps: Vec<u64>,
+    /// Where the `longjmp` that it is in leads.
+    pub landing: Option<u64>,
 }
 
 pub(super) enum Goal {
@@ -133,7 +143,7 @@ impl Step {
     /// The addresses that need a breakpoint for this thread.
     pub fn destinations(&self) -> impl Iterator<Item = u64> {
         let places = if let Goal::Places { addresses, .. } = &self.goal { &addresses[..] } else { &[] };
-        places.iter().chain(&self.catches).copied()
+        places.iter().chain(&self.exits.catches).chain(&self.exits.jumps).copied()
     }
 
     /// Whether a stop at `pc` ends the current motion, whatever else it is for.
@@ -150,13 +160,9 @@ impl Step {
 
     pub fn next(&mut self, here: &Arrival<'_>) -> Next {
         let (pc, deeper) = (here.frame.pc, here.depth > self.origin.depth);
-        if self.catches.contains(&pc) && here.stack.depth(here.process, 1) <= self.origin.depth {
-            if let Goal::Return(value) = &mut self.goal
-                && here.stack.depth(here.process, 1) < self.origin.depth
-            {
-                *value = None;
-            }
-            return Next::Go(here.out_of(0));
+        let is_wanted = matches!(&self.goal, Goal::Places { addresses, .. } if addresses.contains(&pc));
+        if let Some(next) = self.past_exit(here).filter(|_| !is_wanted) {
+            return next;
         }
         match &self.goal {
             &Goal::Line { enter_calls, beyond } => self.towards_line(here, enter_calls, beyond),
@@ -175,6 +181,36 @@ impl Step {
             Goal::Places { .. } | Goal::Return(_) if here.depth < self.origin.depth => Next::Stop(None),
             Goal::Return(_) if self.origin.calls.len() > 1 => self.out_of_inlined_call(here),
             Goal::Places { .. } | Goal::Return(_) => Next::Go(self.origin.out_of(here)),
+        }
+    }
+
+    /// Follows an exception or a `longjmp` that leaves frames behind.
+    fn past_exit(&mut self, here: &Arrival<'_>) -> Option<Next> {
+        let pc = here.frame.pc;
+        if self.exits.jumps.contains(&pc) {
+            let destination = here.process.host.long_jump_destination(here.stack.thread.id);
+            self.exits.landing =
+                destination.filter(|&to| here.process.module_at(here.stack.thread.target, to).is_some());
+            return self.exits.landing.map(|address| Next::Go(Motion::To(address)));
+        }
+        let has_landed = self.exits.landing.take_if(|address| *address == pc).is_some();
+        let depth = match self.exits.catches.contains(&pc) {
+            true => here.stack.depth(here.process, 1),
+            false => has_landed.then_some(here.depth)?,
+        };
+        if let Goal::Return(value) = &mut self.goal
+            && depth < self.origin.depth
+        {
+            *value = None;
+        }
+        match self.goal {
+            _ if depth > self.origin.depth => None,
+            _ if !has_landed => Some(Next::Go(here.out_of(0))),
+            Goal::Return(_) | Goal::Places { .. } => None,
+            _ => {
+                self.left_frame |= depth != self.origin.depth;
+                Some(Next::Stop(None))
+            }
         }
     }
 

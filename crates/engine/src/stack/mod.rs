@@ -1,5 +1,6 @@
 //! Frames as the user counts them, with a frame for each inlined call.
 
+mod pop;
 mod registers;
 mod unwind;
 

@@ -14,6 +14,9 @@ const ERESTARTNOHAND: i64 = 514;
 const RESTARTS: [i64; 4] = [512, 513, ERESTARTNOHAND, 516];
 const SYSCALL_LENGTH: u64 = 2;
 
+/// `syscall`, and `int $0x80`.
+pub const SYSTEM_CALLS: [[u8; 2]; 2] = [[0x0f, 0x05], [0xcd, 0x80]];
+
 pub fn zeroed() -> user_regs_struct {
     // SAFETY: every field is an integer.
     unsafe { std::mem::zeroed() }
@@ -49,6 +52,15 @@ pub fn undo_interruption(registers: &mut user_regs_struct) {
     if fragile.contains(&(registers.orig_rax as i64)) && registers.rax as i64 == -i64::from(libc::EINTR) {
         registers.rax = -ERESTARTNOHAND as u64;
     }
+}
+
+/// The address in the `jmp_buf` that a thread is passing to glibc's `longjmp`. It is kept rotated, and mixed with a
+/// secret from the thread's control block.
+pub fn long_jump_destination(registers: &user_regs_struct, memory: &Memory) -> Result<u64> {
+    const SAVED_PC: u64 = 56;
+    const POINTER_GUARD: u64 = 0x30;
+    let hidden = memory.word(registers.rdi.wrapping_add(SAVED_PC))?;
+    Ok(hidden.rotate_right(17) ^ memory.word(registers.fs_base.wrapping_add(POINTER_GUARD))?)
 }
 
 /// The registers that a signal handler will return to, in the order of `mcontext_t`.
