@@ -14,12 +14,17 @@ use super::{victim, victim_and_break};
 use crate::support::{LANEDB, program};
 
 pub fn tests() -> Vec<Test> {
-    tests![a_signal_ends_the_program_too, a_closed_terminal_ends_both, an_attached_program_runs_on]
+    tests![
+        a_signal_ends_the_program_too,
+        the_end_of_input_ends_both,
+        a_closed_terminal_ends_both,
+        an_attached_program_runs_on
+    ]
 }
 
 fn a_signal_ends_the_program_too() -> Result<()> {
     let (executable, break_in_kernel) = victim_and_break("linger")?;
-    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGKILL] {
+    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT, Signal::SIGKILL] {
         for running in [false, true] {
             let mut session = Session::start(&executable)?;
             session.expect(&break_in_kernel, "Breakpoint 1")?;
@@ -34,6 +39,16 @@ fn a_signal_ends_the_program_too() -> Result<()> {
             ensure!(end.starts_with(&format!("status {}, {modes}", 128 + signal as i32)), "{signal}, {running}: {end}");
         }
     }
+    Ok(())
+}
+
+fn the_end_of_input_ends_both() -> Result<()> {
+    let mut session = Session::start(&victim().build()?)?;
+    session.type_until("run hang\n", "hanging")?;
+    session.interrupt()?;
+    session.type_until("\x04", "")?;
+    let end = session.aftermath()?;
+    ensure!(end == "status 0, same modes", "{end}");
     Ok(())
 }
 
@@ -85,7 +100,7 @@ fn an_attached_program_runs_on() -> Result<()> {
         Ok(())
     };
     converse()?;
-    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGHUP)] {
+    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGHUP), Some(Signal::SIGQUIT)] {
         let mut session = Session::start(&executable)?;
         session.expect(&format!("attach {}", child.id()), "Attaching")?;
         session.expect("break answer", "Breakpoint 1")?;

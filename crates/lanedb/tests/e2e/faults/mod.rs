@@ -6,6 +6,7 @@ mod departure;
 mod endurance;
 mod mishaps;
 mod session;
+mod surroundings;
 
 use std::path::PathBuf;
 
@@ -14,7 +15,10 @@ use lanedb_testkit::{Compiler, Program, Result, Test};
 use crate::support::program;
 
 pub fn tests() -> Vec<Test> {
-    [mishaps::tests(), departure::tests(), endurance::tests(), damage::tests()].into_iter().flatten().collect()
+    [mishaps::tests(), departure::tests(), endurance::tests(), surroundings::tests(), damage::tests()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn victim() -> Program {

@@ -27,9 +27,14 @@ pub struct Session {
 
 impl Session {
     pub fn start(program: &Path) -> Result<Session> {
+        Session::start_under(&[], program)
+    }
+
+    /// Starts lanedb through a command that ends by replacing itself with its arguments.
+    pub fn start_under(launcher: &[&str], program: &Path) -> Result<Session> {
         let temporary = tempfile::tempdir()?;
         let mut command = Command::new("sh");
-        command.args(["-c", WRAPPER, "sh", LANEDB, "-q", "-nx", "-ex", "set confirm off"]);
+        command.args(["-c", WRAPPER, "sh"]).args(launcher).args([LANEDB, "-q", "-nx", "-ex", "set confirm off"]);
         command.args(["-ex", "set breakpoint pending on"]).arg(program);
         command.env("TMPDIR", temporary.path()).current_dir(&temporary);
         let mut terminal = Terminal::start(command)?;

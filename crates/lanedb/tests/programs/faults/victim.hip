@@ -58,11 +58,12 @@ int main(int, char **arguments) {
   flags->lingering = flags->released = 0;
   pthread_t thread;
   auto wait_and_suffer = [](void *name) {
-    while (!flags->lingering) usleep(500);
+    while (!flags->lingering && !flags->released) usleep(500);
     return suffer(name);
   };
   pthread_create(&thread, nullptr, wait_and_suffer, arguments[1]);
   work<<<1, 1>>>(flags); // @launch
   must(hipDeviceSynchronize());
   pthread_join(thread, nullptr);
+  must(hipHostMalloc(&flags, sizeof *flags));
 }
