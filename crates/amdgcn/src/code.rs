@@ -66,6 +66,12 @@ impl Block {
         self.breakpoints.load(Ordering::Relaxed)
     }
 
+    /// Whether a wave that may run `budget` instructions can enter at `first`, and has nothing to stop for after it.
+    #[inline(always)]
+    pub fn is_clear(&self, first: usize, budget: u64) -> bool {
+        self.breakpoints() == 0 && self.joined >> first & 1 == 0 && budget >= BLOCK_LENGTH as u64
+    }
+
     /// How far a wave can go from `first` toward `end`, given that it can't enter or stop inside a joined step.
     #[inline(always)]
     pub fn reachable(&self, first: usize, mut end: usize) -> usize {
@@ -93,6 +99,11 @@ impl Block {
     #[inline(always)]
     pub fn steps(&self, positions: Range<usize>) -> &[Step] {
         &self.steps[self.marks[positions.start].1.into()..self.marks[positions.end].1.into()]
+    }
+
+    #[inline(always)]
+    pub fn steps_from(&self, position: usize) -> &[Step] {
+        &self.steps[self.marks[position].1.into()..]
     }
 }
 

@@ -52,7 +52,8 @@ pub unsafe trait Memory {
         false
     }
 
-    /// Each of `lanes` is about to access `size` bytes at its address, or to fault trying. A scalar access is lane 0's.
+    /// Each of `lanes` is about to access `size` bytes at its address, or to fault trying. A scalar access is lane 0's,
+    /// and so is one whose lanes lie close together, with the gaps between them. An access may be told twice.
     fn touch(&mut self, _addresses: &[u64], _lanes: LaneMask, _size: u32, _write: bool) {}
 
     /// The time in nanoseconds, for the instructions that read a clock. It must advance while a wave polls it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use lanedb_machine::{Address, LaneMask};
 
 use crate::code::Block;
-use crate::execute::{Care, Context, Flow, Workspace};
+use crate::execute::{Care, Context, Flow, Step, Workspace};
 use crate::{AccessKind, Code, Environment, Wave};
 
 /// Why a wave stopped running.
@@ -149,35 +149,59 @@ fn run_wave(
 ) -> Flow {
     let limit = wave.retired.saturating_add(budget);
     loop {
-        if wave.retired == limit {
-            return context.stop_before(Exit::Budget);
-        }
-        let Some((mut block, mut first)) = code.block_at(wave.pc, care.max(Care::for_mode(wave.mode))) else {
-            return context.stop_before(Exit::OutsideCode);
+        let (budget, passes) = (limit - wave.retired, take(&mut pass_breakpoint));
+        let flow = match code.block_at(wave.pc, care.with_mode(wave.mode)) {
+            Some((block, first)) if block.is_clear(first, budget) => {
+                run_steps(block, block.steps_from(first), first..block.len(), wave, context)
+            }
+            place => run_part(code, place, wave, context, budget, passes),
         };
-        let breakpoints = block.breakpoints() >> first & !u64::from(take(&mut pass_breakpoint));
-        let count = (limit - wave.retired).min(breakpoints.trailing_zeros().into()) as usize;
-        if count == 0 {
-            return context.stop_before(Exit::Breakpoint);
-        }
-        let mut end = block.reachable(first, block.len().min(first + count));
-        if end == first
-            && let Some(unjoined) = code.block_at(wave.pc, Care::Accesses)
-        {
-            (block, first) = unjoined;
-            end = first + 1;
-        }
-        match run_block(block, first..end, wave, context) {
-            Flow::Next | Flow::Jump => {}
-            flow => return flow,
+        if !matches!(flow, Flow::Next | Flow::Jump) {
+            return flow;
         }
     }
 }
 
+/// Runs a block from the wave's `place` in it, as far as its budget and the breakpoints allow.
+#[inline(never)]
+fn run_part(
+    code: &Code,
+    place: Option<(&Block, usize)>,
+    wave: &mut Wave,
+    context: &mut Context<'_, '_>,
+    budget: u64,
+    pass_breakpoint: bool,
+) -> Flow {
+    if budget == 0 {
+        return context.stop_before(Exit::Budget);
+    }
+    let Some((mut block, mut first)) = place else { return context.stop_before(Exit::OutsideCode) };
+    let breakpoints = block.breakpoints() >> first & !u64::from(pass_breakpoint);
+    let count = budget.min(breakpoints.trailing_zeros().into()) as usize;
+    if count == 0 {
+        return context.stop_before(Exit::Breakpoint);
+    }
+    let mut end = block.reachable(first, block.len().min(first + count));
+    if end == first
+        && let Some(unjoined) = code.block_at(wave.pc, Care::Accesses)
+    {
+        (block, first) = unjoined;
+        end = first + 1;
+    }
+    run_steps(block, block.steps(first..end), first..end, wave, context)
+}
+
+/// Runs the `steps` of the instructions at `positions`.
 #[inline(always)]
-fn run_block(block: &Block, positions: Range<usize>, wave: &mut Wave, context: &mut Context<'_, '_>) -> Flow {
+fn run_steps(
+    block: &Block,
+    steps: &[Step],
+    positions: Range<usize>,
+    wave: &mut Wave,
+    context: &mut Context<'_, '_>,
+) -> Flow {
     context.enter(wave, block.register_counts(), positions.start);
-    for step in block.steps(positions.clone()) {
+    for step in steps {
         // SAFETY: the context has just entered this block with this wave.
         let flow = unsafe { step.run(wave, context) };
         if flow == Flow::Next {

@@ -191,8 +191,12 @@ impl Wave {
 
     /// Zeroes the registers and private memory that [`Wave::start`] would leave as they are.
     pub fn clear(&mut self) {
-        self.sgprs.fill(0);
-        [&mut self.vgprs, &mut self.agprs, &mut self.private].into_iter().for_each(Vec::clear);
+        self.sgprs_mut().fill(0);
+        for rows in [&mut self.vgprs, &mut self.agprs] {
+            // SAFETY: the vector has this many rows, and a row is plain integers. `fill` would copy them one by one.
+            unsafe { rows.as_mut_ptr().write_bytes(0, rows.len()) };
+        }
+        self.private.clear();
     }
 
     /// The bytes that a clone allocates.

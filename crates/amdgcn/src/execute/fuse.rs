@@ -1,9 +1,9 @@
-//! Joins the steps of the idioms that make up most of unoptimized code: spills of whole registers, and runs of moves
-//! between scalar registers and lanes.
+//! Joins the steps of common idioms: the start of an `if`, and the spills of whole registers and runs of moves between
+//! scalar registers and lanes that make up most of unoptimized code.
 //!
 //! A wave can't enter or stop inside a joined step. When it must, it takes the steps of another [`super::Care`].
 
-use super::{Context, Flow, Handler, Step, avx2};
+use super::{Context, Flow, Handler, Step, avx2, control, scalar};
 use crate::decode::{Body, File, Operand, Registers};
 use crate::wave::{BorrowedExec, sgpr};
 use crate::{LANES, Wave};
@@ -16,7 +16,34 @@ const WRITES: [Handler; MOST_MOVES] = [moves::<1, false>, moves::<2, false>, mov
 
 /// Joins the last of `steps` to those before it, if they form an idiom. Gives the position of the idiom's start.
 pub(super) fn fuse(steps: &mut Vec<Step>) -> Option<usize> {
-    fuse_spill(steps).or_else(|| fuse_moves(steps))
+    fuse_spill(steps).or_else(|| fuse_moves(steps)).or_else(|| fuse_if(steps))
+}
+
+fn fuse_if(steps: &mut Vec<Step>) -> Option<usize> {
+    let [narrow, skip] = steps.last_chunk_mut()?;
+    let is = |step: &Step, name| matches!(&step.instruction.body, Body::Scalar(scalar) if scalar.op.key.name == name);
+    if !(is(narrow, "s_and_saveexec_b64") && is(skip, "s_cbranch_execz")) {
+        return None;
+    }
+    let start = narrow.position();
+    let constants = [narrow.constants[0], skip.constants[1]];
+    *narrow = Step {
+        handler: enter_if,
+        constants,
+        scalars: narrow.scalars,
+        scalar_result: narrow.scalar_result,
+        ..skip.clone()
+    };
+    steps.pop();
+    Some(start)
+}
+
+fn enter_if(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
+    let old = wave.exec().0;
+    let new = old & step.scalar_pair(wave, 0);
+    wave.set_pair(step.scalar_result, old);
+    scalar::switch_exec(wave, new);
+    control::branch_if(new == 0, wave, step)
 }
 
 fn fuse_spill(steps: &mut Vec<Step>) -> Option<usize> {

@@ -55,12 +55,15 @@ pub enum Care {
 impl Care {
     pub const ALL: [Care; 4] = [Care::None, Care::Accesses, Care::Floats, Care::Indexing];
 
+    /// This much, or what the MODE register calls for if that is more.
     #[inline(always)]
-    pub fn for_mode(value: u32) -> Care {
+    pub fn with_mode(self, value: u32) -> Care {
         match value & (mode::ROUNDING | mode::DENORMALS | mode::HALF_OVERFLOW | mode::INDEXING) {
-            mode::DENORMALS => Care::None,
-            mode::INDEXING.. => Care::Indexing,
-            _ => Care::Floats,
+            mode::DENORMALS => self,
+            unusual => {
+                std::hint::cold_path();
+                self.max(if unusual >= mode::INDEXING { Care::Indexing } else { Care::Floats })
+            }
         }
     }
 }
@@ -169,8 +172,6 @@ pub struct Context<'a, 'e> {
     retired_at_start: u64,
     /// Whether global memory wants to be told of each load, and of each access that writes.
     tracked: [bool; 2],
-    /// Whether it has been told of the access that is being made.
-    reported: bool,
     exit: Option<Exit>,
 }
 
@@ -180,19 +181,7 @@ impl<'a, 'e> Context<'a, 'e> {
         let constants = avx2::constant_rows();
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
         let tracked = [false, true].map(|write| environment.global.tracks(write));
-        Context { banks, environment, workspace, retired_at_start: 0, tracked, reported: false, exit: None }
-    }
-
-    /// Whether anyone is told of accesses.
-    #[inline(always)]
-    fn is_watched(&self) -> bool {
-        self.tracked != [false; 2] || self.environment.observer.is_some()
-    }
-
-    /// Whether global memory has yet to be told of this access.
-    #[inline(always)]
-    fn must_report(&self, write: bool) -> bool {
-        self.tracked[usize::from(write)] && !self.reported
+        Context { banks, environment, workspace, retired_at_start: 0, tracked, exit: None }
     }
 
     /// The care that those who watch the wave need.
@@ -200,8 +189,8 @@ impl<'a, 'e> Context<'a, 'e> {
     pub fn care(&self) -> Care {
         match &self.environment.observer {
             Some(observer) if observer.watches_floats() => Care::Floats,
-            _ if self.is_watched() => Care::Accesses,
-            _ => Care::None,
+            Some(_) => Care::Accesses,
+            None => Care::None,
         }
     }
 

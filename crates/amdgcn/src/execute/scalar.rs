@@ -31,7 +31,8 @@ pub fn set_exec<R: Rule, const SAVE: bool>(wave: &mut Wave, step: &Step, _: &mut
     switch_exec(wave, new)
 }
 
-fn switch_exec(wave: &mut Wave, new: u64) -> Flow {
+#[inline(always)]
+pub(super) fn switch_exec(wave: &mut Wave, new: u64) -> Flow {
     wave.set_pair(sgpr::EXEC, new);
     wave.scc = new != 0;
     Flow::Next

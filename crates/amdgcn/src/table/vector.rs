@@ -118,7 +118,7 @@ impl VectorOp {
 
     /// Whether it copies its only operand.
     pub fn is_move(&self) -> bool {
-        matches!(self.key.name, "v_mov_b32" | "v_mov_b64" | "v_accvgpr_write_b32")
+        matches!(self.key.name, "v_mov_b32" | "v_mov_b64" | "v_accvgpr_read_b32" | "v_accvgpr_write_b32")
     }
 
     /// Whether it is a dot product of two 16-bit numbers, which `op_sel` and `op_sel_hi` choose.

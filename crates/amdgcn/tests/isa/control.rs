@@ -13,6 +13,7 @@ pub fn tests() -> Vec<Test> {
     tests![
         a_budget_is_exact_wherever_it_ends,
         joined_steps_leave_what_single_ones_do,
+        a_joined_if_goes_the_way_that_single_steps_do,
         a_breakpoint_stops_code_that_is_already_decoded,
         a_fault_names_its_lanes_and_changes_nothing,
         what_is_not_implemented_stops_with_its_name,
@@ -61,6 +62,21 @@ fn joined_steps_leave_what_single_ones_do() -> Result<()> {
         assert!(joined == single, "after {budget} instructions");
     }
     assert_eq!((single.wave.retired(), single.wave.logical_exec().0), (17, 12));
+    Ok(())
+}
+
+fn a_joined_if_goes_the_way_that_single_steps_do() -> Result<()> {
+    for (lanes, retired) in [(0, 9), (5, 10)] {
+        let code = code(&format!(
+            "v_cmp_gt_u32 vcc, {lanes}, v0; v_accvgpr_write_b32 a3, v0; s_and_saveexec_b64 vcc, vcc; s_cbranch_execz 1; \
+             v_mov_b32 v1, 9; s_or_saveexec_b64 s[8:9], -1; v_accvgpr_read_b32 v2, a3; s_mov_b64 exec, s[8:9]; \
+             s_or_b64 exec, exec, vcc; s_endpgm"
+        ))?;
+        let (mut single, mut joined) = (Rig::new(), Rig::new());
+        while single.run(&code, 1) == Exit::Budget {}
+        assert_eq!((joined.run(&code, 100), joined.wave.retired()), (Exit::Ended, retired));
+        assert!(joined == single && joined.wave.vgprs()[2][63] == 63);
+    }
     Ok(())
 }
 

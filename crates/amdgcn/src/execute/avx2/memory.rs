@@ -6,15 +6,20 @@
 
 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
+use lanedb_machine::LaneMask;
+
 use super::linear::{self, Window};
-use super::rows::uniform;
+use super::rows::{bounds, uniform};
 use super::{RESULT, consecutive, private};
 use crate::decode::{MemoryInstruction, Operand, Segment};
 use crate::environment::read_shared;
 use crate::execute::memory::{access, observed, private_buffer_base};
 use crate::execute::{Care, Context, Flow, Handler, Slot, Step};
 use crate::table::{Action, Addressing, Half};
-use crate::{LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
+use crate::{LANES, LOCAL_APERTURE, Memory, PRIVATE_APERTURE, Row, Wave};
+
+/// Lanes whose addresses differ by no more than this are one access to memory that tracks.
+const CLOSE: u32 = 4096;
 
 /// A load or a store of `SIZE` bytes. Only a narrow load is `SIGNED`.
 struct Move<const SIZE: usize, const STORE: bool, const SIGNED: bool>;
@@ -162,12 +167,12 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             offsets: *const Row,
             data: *mut Row,
         ) -> Option<()> {
-            if context.must_report(STORE) {
-                return None;
-            }
             let lanes = wave.exec().0;
             // SAFETY: the caller vouches for the registers.
             unsafe {
+                if context.tracked[usize::from(STORE)] {
+                    touch(context.environment.global, base, &*offsets, lanes, SIZE as u32, STORE);
+                }
                 let offset = (&*offsets)[lanes.trailing_zeros() as usize % LANES];
                 let address = base.wrapping_add(offset.into());
                 let region = context.environment.global.region(address)?;
@@ -232,19 +237,38 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
     );
 }
 
+with_avx2!(
+    /// Tells memory that tracks of an access at `base` plus each lane's offset.
+    #[inline(never)]
+    fn touch(memory: &mut dyn Memory, base: u64, offsets: &Row, lanes: u64, size: u32, write: bool) {
+        let (low, high) = bounds(offsets, lanes);
+        if high - low <= CLOSE {
+            memory.touch(&[base.wrapping_add(low.into())], LaneMask::only(0), high - low + size, write);
+        } else {
+            let mut addresses = [base; LANES];
+            for lane in 0..LANES {
+                addresses[lane] = base.wrapping_add(offsets[lane].into());
+            }
+            memory.touch(&addresses, LaneMask(lanes), size, write);
+        }
+    }
+);
+
 /// Under an observer the general handler is already running, and takes over.
 #[cold]
 fn give_up(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    if context.is_watched() { Flow::StopBefore } else { access(wave, step, context) }
+    if context.environment.observer.is_some() { Flow::StopBefore } else { access(wave, step, context) }
 }
 
 /// The step's first scalar is the base, and its second a register and a constant to add.
 fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     let offset = u64::from(wave.sgpr(step.scalars[1])).wrapping_add(step.constants[1]);
     let address = (wave.pair(step.scalars[0]) & !3).wrapping_add(offset & !3);
+    if context.tracked[0] {
+        context.environment.global.touch(&[address], LaneMask::only(0), 4 * COUNT as u32, false);
+    }
     let region = context.environment.global.region(address);
-    let host = region.and_then(|region| region.find(address, 4 * COUNT as u64, false));
-    let Some(host) = host.filter(|_| !context.must_report(false)) else {
+    let Some(host) = region.and_then(|region| region.find(address, 4 * COUNT as u64, false)) else {
         return give_up(wave, step, context);
     };
     let mut words = [[0; 4]; COUNT];
@@ -259,18 +283,9 @@ unsafe fn observe_first(wave: &mut Wave, step: &Step, context: &mut Context<'_, 
     // SAFETY: the caller vouches for the step's rows.
     let quick = |wave: &mut Wave, context: &mut Context<'_, '_>| unsafe { (step.inner)(wave, step, context) };
     if context.environment.observer.is_none() {
-        // Most accesses are of no interest to memory that tracks: they are local or private, or only read.
-        let flow = quick(wave, context);
-        if flow == Flow::Next || !context.is_watched() {
-            return flow;
-        }
+        return quick(wave, context);
     }
-    observed(wave, step, context, |wave, context| {
-        context.reported = true;
-        let flow = quick(wave, context);
-        context.reported = false;
-        flow == Flow::Next
-    })
+    observed(wave, step, context, |wave, context| quick(wave, context) == Flow::Next)
 }
 
 /// Gives the step a quick handler, if there is one for the instruction.

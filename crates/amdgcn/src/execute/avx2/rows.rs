@@ -102,6 +102,25 @@ with_avx2!(
         (_mm256_testz_si256(differences, differences) != 0 || lanes & !lanes_equal_to(row, value) == 0).then_some(value)
     }
 
+    /// The least and the greatest value of `lanes`. There must be at least one.
+    #[inline]
+    pub fn bounds(row: &Row, lanes: u64) -> (u32, u32) {
+        let any = _mm256_set1_epi32(row[lanes.trailing_zeros() as usize % LANES] as i32);
+        let (mut low, mut high) = (any, any);
+        for (index, &chunk) in row.chunks().iter().enumerate() {
+            let chunk = if lanes == u64::MAX { chunk } else { blend(any, chunk, signs(lanes, index)) };
+            (low, high) = (_mm256_min_epu32(low, chunk), _mm256_max_epu32(high, chunk));
+        }
+        (!greatest(_mm256_xor_si256(low, _mm256_set1_epi32(-1))), greatest(high))
+    }
+
+    #[inline]
+    fn greatest(vector: __m256i) -> u32 {
+        let four = _mm_max_epu32(_mm256_castsi256_si128(vector), _mm256_extracti128_si256::<1>(vector));
+        let two = _mm_max_epu32(four, _mm_srli_si128::<8>(four));
+        _mm_cvtsi128_si32(_mm_max_epu32(two, _mm_srli_si128::<4>(two))) as u32
+    }
+
     #[inline(never)]
     fn lanes_equal_to(row: &Row, value: u32) -> u64 {
         let mut equal = Row::ZERO;
