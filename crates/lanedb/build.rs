@@ -23,8 +23,8 @@ fn main() {
 
     let mut link = linker(&out, LIBRARY, &versions);
     link.args(versions.iter().flat_map(|(_, names)| names).map(|name| format!("-Wl,-u,{name}")));
-    // With no symbols but its exports, `break` never finds a name of the program's in the library.
-    link.arg(compile(&out)).arg("-Wl,--no-undefined-version,--no-undefined,--gc-sections,-z,nodelete,-Bsymbolic,-s");
+    // Its own symbols stay, to name its frames. They end in a hash, so `break` never takes one for the program's.
+    link.arg(compile(&out)).arg("-Wl,--no-undefined-version,--no-undefined,--gc-sections,-z,nodelete,-Bsymbolic,-S");
     run(link.args(["-Wl,--as-needed", "-lgcc_s", "-lpthread", "-lm", "-ldl"]));
 
     let empty: Versions = versions.iter().map(|&(version, _)| (version, Vec::new())).collect();
@@ -54,6 +54,8 @@ fn compile(out: &Path) -> PathBuf {
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "--manifest-path=../hip/Cargo.toml"]);
     cargo.args(["--profile", profile, "--config", &format!("profile.{profile}.panic='abort'")]);
+    // With several units, the optimizer gives functions suffixes that clutter a backtrace.
+    cargo.args(["--config", "profile.release.codegen-units=1"]);
     // Lints and instrumentation are for the outer build.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
     run(cargo.arg("--target").arg(variable("TARGET")).arg("--target-dir").arg(out.join("target")));

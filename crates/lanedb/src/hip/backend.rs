@@ -1,9 +1,12 @@
 //! The virtual GPU as the debugger's back end.
 
+use std::sync::Arc;
+
 use lanedb_target::{Error, GpuBackend, Launch, Target};
 use lanedb_vgpu::{Service, VirtualGpu};
 
 use super::{environment, options};
+use crate::check::FaultReporter;
 
 /// Gives each program that the debugger starts a virtual GPU of its own.
 pub struct VirtualBackend;
@@ -12,7 +15,9 @@ impl GpuBackend for VirtualBackend {
     fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>, Error> {
         let mut prepare = || {
             let (_, mut target) = VirtualGpu::debugged(options(&launch.environment)?)?;
-            let socket = target.serve(Service { launch_sites: true, ..Service::default() })?;
+            let supervisor = Arc::new(FaultReporter::default());
+            let service = Service { launch_sites: true, supervisor: Some(supervisor), ..Service::default() };
+            let socket = target.serve(service)?;
             environment::direct_to(&mut launch.environment, socket)?;
             anyhow::Ok(target)
         };
