@@ -36,7 +36,7 @@ impl Launch {
             "the grid or the block is empty".into()
         } else if size > most.into() {
             format!("a block has {size} threads, and the kernel allows {most}")
-        } else if (0..3).any(|axis| items(axis) > u32::MAX.into()) || self.groups() >> 44 != 0 {
+        } else if (0..3).any(|axis| items(axis) > u32::MAX.into()) || self.groups() > limits::GRID_GROUPS {
             "the grid is too large".into()
         } else if self.shared_size() > limits::SHARED_SIZE {
             format!("a block needs {} bytes of shared memory, and has {}", self.shared_size(), limits::SHARED_SIZE)

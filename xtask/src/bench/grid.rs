@@ -1,21 +1,25 @@
-//! What a large grid costs: under a breakpoint whose condition is never true, and as it grows.
+//! What a large grid costs: under a breakpoint whose condition is never true, with its waves stopped, and as it grows.
 
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
 use super::{Bench, Benchmark};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "grid",
-    summary: "An -O0 kernel of 4 million threads. A false condition should add at most half, and ten times the threads \
-              should take ten times as long and no more memory than their buffer.",
+    summary: "An -O0 kernel of 4 million threads. A false condition should add at most half, listing 8,000 stopped \
+              waves a second, and ten times the threads should take ten times as long and no more memory than their \
+              buffer.",
     needs: &[&needs::HIP],
     run,
 };
 
 const GROUPS: u32 = 1 << 14;
+
+/// A command that prints the time, for [`figures`].
+pub const CLOCK: &str = "shell date +'clock %s.%N'";
 
 pub fn program() -> Program {
     Program::new("xtask/src/bench/grid.hip")
@@ -45,6 +49,16 @@ fn cost(mut command: Command, groups: u32) -> Result<(f64, f64)> {
     Ok(best)
 }
 
+/// How many waves stop at a breakpoint, and the milliseconds that `info threads` takes for them.
+fn listing(bench: &Bench) -> Result<(usize, f64)> {
+    let breakpoint = format!("break grid.hip:{} if rounds > 0", program().line("store")?);
+    let mut command = batch(bench.lanedb(), &[&breakpoint, "run", CLOCK, "info threads", CLOCK]);
+    let output = measure(1, command.arg(program().build()?).args([&GROUPS.to_string(), "1"]))?.output;
+    let (waves, clocks) = (output.matches("AMDGPU Wave").count(), figures(&output, "clock"));
+    ensure!(waves >= 8000 && clocks.len() == 2, "it listed {waves} waves, in:\n{output:.2000}");
+    Ok((waves, (clocks[1] - clocks[0]) * 1e3))
+}
+
 fn run(bench: &Bench) -> Result<()> {
     let (plain, _) = cost(batch(bench.lanedb(), &["run"]), GROUPS)?;
     for condition in ["i == -1", "blockIdx.x == 99999 && threadIdx.x == 70", "state == 7 && out[i] > rounds"] {
@@ -52,6 +66,9 @@ fn run(bench: &Bench) -> Result<()> {
         let (time, _) = cost(batch(bench.lanedb(), &[&breakpoint, "run"]), GROUPS)?;
         bench.compare(&format!("if {condition}"), "ms", time, ("no breakpoint", plain));
     }
+
+    let (waves, time) = listing(bench)?;
+    bench.compare(&format!("info threads with {waves} stopped waves"), "ms", time, ("the aim", 1e3));
 
     let exec = |groups: u32| -> Result<(f64, f64)> {
         let mut command = bench.lanedb();

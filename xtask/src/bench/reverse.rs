@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::grid::{self, batch, figures};
+use super::grid::{self, CLOCK, batch, figures};
 use super::{Bench, Benchmark};
 
 pub const BENCHMARK: Benchmark = Benchmark {
@@ -16,7 +16,6 @@ pub const BENCHMARK: Benchmark = Benchmark {
 };
 
 const KERNELS: [&str; 5] = ["axpy", "matmul", "reduce", "collatz", "blur"];
-const CLOCK: &str = "shell date +'clock %s.%N'";
 const STEPS: usize = 20;
 
 fn run(bench: &Bench) -> Result<()> {
@@ -30,7 +29,9 @@ fn run(bench: &Bench) -> Result<()> {
         ensure!(times.len() == KERNELS.len(), "it printed:\n{output}");
         Ok(times)
     });
-    for (kernel, (recorded, plain)) in KERNELS.iter().zip(recorded?.into_iter().zip(plain?)) {
+    let with_total = |times: Vec<f64>| times.iter().copied().chain([times.iter().sum()]).collect::<Vec<_>>();
+    let pairs = with_total(recorded?).into_iter().zip(with_total(plain?));
+    for (kernel, (recorded, plain)) in KERNELS.iter().chain(&["all five"]).zip(pairs) {
         bench.compare(&format!("recording {kernel}"), "ms", recorded * 1e3, ("exec on one core", plain * 1e3));
     }
 

@@ -12,7 +12,7 @@ use crate::schedule::Group;
 use crate::{CodeObject, Error, Result};
 
 /// How many instructions other groups get to reach a breakpoint before its first hit is told.
-const SETTLING_STEPS: u64 = 1 << 21;
+const SETTLING_STEPS: u64 = 1 << 23;
 
 /// What stops waves. A turn shares it, and it changes only while no turn runs.
 #[derive(Clone, Default)]

@@ -4,16 +4,24 @@ use std::sync::Arc;
 use lanedb_target::{Watch, Writer};
 
 use crate::Dispatch;
+use crate::schedule::Group;
 
 /// One thing that happened on the GPU.
 #[derive(Clone, Copy)]
 pub(super) enum Entry {
     /// A group began, of one of the interval's dispatches.
     Begin { dispatch: u32, number: u64 },
-    /// A wave of the group with this key ran, and came to an address with these low bits.
-    Run { group: u64, index: u8, steps: u16, pc: u32 },
+    /// The group with this key ran, and came to a state with this [`fingerprint`]. With no `wave`, the lowest that
+    /// was ready ran until it came to the barrier or ended, over and over.
+    Run { group: u64, wave: Option<u8>, steps: u32, fingerprint: u16 },
     /// A hostcall was answered with one of the interval's words.
     Store { word: u32 },
+}
+
+/// A digest of how far a group's waves have come, by which a replay knows that it has gone the same way.
+pub(super) fn fingerprint(group: &Group) -> u16 {
+    let mix = |sum: u64, value: u64| (sum ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (group.slots.iter().fold(0, |sum, slot| mix(sum, slot.wave.pc ^ slot.wave.retired() << 32)) >> 48) as u16
 }
 
 /// A change of memory that no wave made.
@@ -36,7 +44,7 @@ pub(super) struct Interval {
     pub afterwards: Vec<OutsideWrite>,
     /// Whether anything happened after its last instruction, so that the next needs a new checkpoint.
     pub closed: bool,
-    /// The pages that it has versions of.
+    /// The pages that were written in it or afterwards.
     pub pages: Vec<u64>,
     /// The keys of the groups that it has versions of.
     pub groups: Vec<u64>,
@@ -51,20 +59,27 @@ impl Interval {
         self.start + self.steps
     }
 
-    /// The number after that of the last instruction before `before` that one wave ran.
-    pub fn end_of_last_run(&self, key: u64, wave: usize, before: u64) -> Option<u64> {
+    /// The number after that of the last instruction before `before` that one wave may have run.
+    pub fn end_of_last_run(&self, key: u64, index: usize, before: u64) -> Option<u64> {
         self.keys.as_ref().filter(|keys| keys.contains(&key))?;
-        let mut end = self.end();
+        let mut start = self.end();
         self.entries.iter().rev().find_map(|entry| {
-            let Entry::Run { group, index, steps, .. } = *entry else { return None };
-            end -= u64::from(steps);
-            (group == key && wave == index.into() && end < before).then(|| before.min(end + u64::from(steps)))
+            let Entry::Run { steps, .. } = *entry else { return None };
+            start -= u64::from(steps);
+            (entry.may_run(key, Some(index)) && start < before).then(|| before.min(start + u64::from(steps)))
         })
     }
 
-    /// Whether a wave of the group with this key ran: the one numbered `wave`, or any.
-    pub fn has_run(&self, key: u64, wave: Option<usize>) -> bool {
-        let is_it = |entry: &Entry| matches!(*entry, Entry::Run { group, index, .. } if group == key && wave.is_none_or(|wave| wave == index.into()));
-        self.keys.as_ref().is_some_and(|keys| keys.contains(&key)) && self.entries.iter().any(is_it)
+    /// Whether a wave of the group with this key may have run: the one numbered `index`, or any.
+    pub fn may_have_run(&self, key: u64, index: Option<usize>) -> bool {
+        self.keys.as_ref().is_some_and(|keys| keys.contains(&key))
+            && self.entries.iter().any(|entry| entry.may_run(key, index))
+    }
+}
+
+impl Entry {
+    fn may_run(&self, key: u64, index: Option<usize>) -> bool {
+        let Entry::Run { group, wave, .. } = *self else { return false };
+        group == key && wave.zip(index).is_none_or(|(wave, index)| index == wave.into())
     }
 }

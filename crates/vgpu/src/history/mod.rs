@@ -5,7 +5,9 @@
 //! first copy from then on, or the live page if there is none, and the state at any instruction is that plus a
 //! replay of part of one interval. The [`Past`] is such a view beside the live state, which it never touches.
 
+mod copies;
 mod interval;
+mod pages;
 mod past;
 mod recorder;
 mod replay;

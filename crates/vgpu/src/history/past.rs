@@ -1,12 +1,13 @@
 //! The GPU's state at some point of its history.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use lanedb_amdgcn::{self as amdgcn, Region};
 use lanedb_machine::LaneMask;
 use lanedb_target::{Error, Result, ThreadId};
+use rustc_hash::FxHashSet;
 
 use super::{Page, Recorder, pages, shadow};
 use crate::debug::Control;
@@ -30,10 +31,7 @@ impl<'a> Sources<'a> {
 
     /// A page at the start of `interval`.
     fn page(self, page: u64, interval: u64) -> Option<Page> {
-        match self.recorder.pages.at(page, interval) {
-            Some(copy) => Some(copy.as_deref().copied().unwrap_or([0; PAGE as usize])),
-            None => shadow::read(&self.recorder.memory, page),
-        }
+        self.recorder.pages.at(page, interval).or_else(|| shadow::read(&self.recorder.memory, page))
     }
 }
 
@@ -66,7 +64,7 @@ impl Past {
             .memory
             .blank_mirror()
             .map_err(|error| Error::Refused(format!("Can't replay: {error}.")))?;
-        let overlay = Overlay { mirror, loaded: HashSet::new(), last_loaded: None, foreign: BTreeMap::new() };
+        let overlay = Overlay { mirror, loaded: FxHashSet::default(), last_loaded: None, foreign: BTreeMap::new() };
         Ok(Past { cursor: start_of(sources, interval), groups: BTreeMap::new(), overlay, controls: BTreeMap::new() })
     }
 
@@ -84,7 +82,7 @@ impl Past {
         self.cursor.step
     }
 
-    fn group<'a>(&'a self, sources: Sources<'a>, key: u64) -> Option<&'a Group> {
+    pub(super) fn group<'a>(&'a self, sources: Sources<'a>, key: u64) -> Option<&'a Group> {
         self.groups.get(&key).map_or_else(|| sources.group(key, self.cursor.interval), Option::as_deref)
     }
 
@@ -118,7 +116,7 @@ fn start_of(sources: Sources<'_>, interval: u64) -> Cursor {
 pub(super) struct Overlay {
     mirror: Mirror,
     /// The pages of the mirror that hold something.
-    loaded: HashSet<u64>,
+    loaded: FxHashSet<u64>,
     last_loaded: Option<u64>,
     /// Pages of the program's own memory.
     foreign: BTreeMap<u64, Box<Page>>,

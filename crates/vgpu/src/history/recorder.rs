@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask};
 use lanedb_target::{HistoryStatus, Watch, WatchKind, Writer};
+use rustc_hash::FxHashSet;
 
-use super::interval::{Entry, Interval, OutsideWrite};
+use super::interval::{self, Entry, Interval, OutsideWrite};
+use super::pages::Pages;
 use super::shadow::{self, Shadow};
 use super::versions::Versions;
 use super::{Page, pages};
@@ -27,12 +29,11 @@ pub(crate) struct Recorder {
     intervals: VecDeque<Interval>,
     /// The number of the first interval. Those before it were dropped. A group's marks are 0 until it is recorded.
     first: u64,
-    /// `None` for a page of zeros.
-    pub(super) pages: Versions<Option<Box<Page>>>,
+    pub(super) pages: Pages,
     pub(super) groups: Versions<Group>,
     shadow: Shadow,
-    /// A page that is known to be saved in the last interval.
-    saved_page: Option<u64>,
+    /// Pages that can be written with no more ado: they are saved in the last interval, and stale in the shadow.
+    writable: FxHashSet<u64>,
     size: u64,
     pub limit: Option<u64>,
     has_warned: bool,
@@ -44,15 +45,14 @@ impl Recorder {
         groups.for_each(|group| (group.born_in, group.saved_in) = (0, 0));
         let mut shadow = Shadow::default();
         memory.allocations().iter().for_each(|allocation| shadow.add(&memory, allocation));
-        let (intervals, pages, groups) = ([Interval::default()].into(), Versions::new(), Versions::new());
         Recorder {
             memory,
-            intervals,
+            intervals: [Interval::default()].into(),
             first: 1,
-            pages,
-            groups,
+            pages: Pages::default(),
+            groups: Versions::default(),
             shadow,
-            saved_page: None,
+            writable: FxHashSet::default(),
             size: 0,
             limit: None,
             has_warned: false,
@@ -109,19 +109,35 @@ impl Recorder {
         if !last.closed && last.steps < INTERVAL_STEPS {
             return;
         }
-        last.entries.shrink_to_fit();
         let start = last.end();
+        self.seal();
         self.intervals.push_back(Interval { start, ..Interval::default() });
         self.grow(size_of::<Interval>() as u64);
-        self.saved_page = None;
+        self.writable.clear();
         // The interval that just ended stays whatever its size, so that there is always something to go back through.
         while self.intervals.len() > 2 && self.limit.is_some_and(|limit| self.size > limit) {
             let Some(oldest) = self.intervals.pop_front() else { break };
-            oldest.pages.iter().for_each(|&page| self.pages.drop_oldest(page));
-            oldest.groups.iter().for_each(|&key| self.groups.drop_oldest(key));
+            self.pages.drop_oldest(self.first, &oldest.pages);
+            oldest.groups.iter().for_each(|&key| drop(self.groups.drop_oldest(key, self.first)));
             self.size -= oldest.size;
             self.first += 1;
         }
+    }
+
+    /// Ends the last interval, and frees what it turned out not to need.
+    fn seal(&mut self) {
+        let number = self.last();
+        let Some(last) = self.intervals.back_mut() else { return };
+        // The host can change its own and shared pages unseen, so what is there now may not stay.
+        let is_current = |page, copy: &Page| {
+            self.memory.is_device_address(page * PAGE)
+                && !self.shadow.has(page)
+                && shadow::read(&self.memory, page).is_some_and(|now| now == *copy)
+        };
+        let freed = self.pages.seal(number, &last.pages, is_current);
+        last.entries.shrink_to_fit();
+        last.size -= freed;
+        self.size -= freed;
     }
 
     /// Makes the next instruction start from a new checkpoint.
@@ -147,13 +163,13 @@ impl Recorder {
         self.save_group(group);
     }
 
-    /// A wave has run a slice.
-    pub fn ran(&mut self, group: &Group, index: usize, steps: u16) {
+    /// A wave has run a slice. With no `wave`, the group's waves have run in order from barrier to barrier.
+    pub fn ran(&mut self, group: &Group, wave: Option<usize>, steps: u32) {
         if steps == 0 {
             return;
         }
-        let (key, pc) = (group.place.key(), group.slots[index].wave.pc as u32);
-        let interval = self.log(Entry::Run { group: key, index: index as u8, steps, pc });
+        let (key, wave) = (group.place.key(), wave.map(|index| index as u8));
+        let interval = self.log(Entry::Run { group: key, wave, steps, fingerprint: interval::fingerprint(group) });
         interval.steps += u64::from(steps);
         interval.keys =
             Some(interval.keys.take().map_or(key..=key, |keys| key.min(*keys.start())..=key.max(*keys.end())));
@@ -161,18 +177,19 @@ impl Recorder {
 
     /// A wave is about to write global memory.
     pub fn will_write(&mut self, addresses: &[u64], lanes: LaneMask, size: u32) {
-        let is_saved = |saved: Option<u64>, address: u64| {
-            saved.is_some_and(|page| address.wrapping_sub(page * PAGE) <= PAGE - u64::from(size))
-        };
-        // Counting compiles to vector instructions, and nearly always finds that there is nothing to do.
-        if addresses.iter().filter(|&&address| is_saved(self.saved_page, address)).count() == addresses.len() {
-            return;
-        }
-        for address in lanes.iter().map(|lane| addresses[lane as usize]) {
-            if !is_saved(self.saved_page, address) {
-                self.save(address, size.into());
+        for lane in lanes.iter() {
+            for page in pages(addresses[lane as usize], size.into()) {
+                if !self.writable.contains(&page) {
+                    self.make_writable(page);
+                }
             }
         }
+    }
+
+    #[cold]
+    fn make_writable(&mut self, page: u64) {
+        self.writable.insert(page);
+        self.save(page * PAGE, 1);
     }
 
     /// A hostcall's answer is about to be stored.
@@ -233,31 +250,32 @@ impl Recorder {
     }
 
     fn find_host_writes(&mut self, among: Range<u64>) {
+        self.writable.clear();
         for change in self.shadow.changes(&self.memory, among) {
-            if !self.pages.changed_in(change.page, self.last()) {
-                self.keep_page(change.page, &change.before);
-            }
+            self.keep_page(change.page, Some(&change.before));
             change.ranges.into_iter().for_each(|range| self.note(global(range), Writer::Host));
         }
     }
 
-    #[cold]
     fn save(&mut self, address: u64, size: u64) {
         for page in pages(address, size) {
             self.shadow.will_change(page);
-            self.saved_page = Some(page);
-            if !self.pages.changed_in(page, self.last())
-                && let Some(bytes) = shadow::read(&self.memory, page)
-            {
-                self.keep_page(page, &bytes);
-            }
+            self.keep_page(page, None);
         }
     }
 
-    fn keep_page(&mut self, page: u64, bytes: &Page) {
-        let copy = (bytes != &[0; PAGE as usize]).then(|| Box::new(*bytes));
-        self.grow(INDEX_SIZE + if copy.is_some() { PAGE } else { 0 }).pages.push(page);
-        self.pages.push(page, self.last(), copy);
+    /// Keeps the last interval's version of a page, unless it has one: the `given` bytes, or else those there now.
+    fn keep_page(&mut self, page: u64, given: Option<&Page>) {
+        let read = |copy: &mut Page| match given {
+            Some(bytes) => {
+                *copy = *bytes;
+                true
+            }
+            None => self.memory.load(page * PAGE, copy).is_ok(),
+        };
+        if let Some(size) = self.pages.keep(page, read) {
+            self.grow(INDEX_SIZE + size).pages.push(page);
+        }
     }
 
     fn save_group(&mut self, group: &mut Group) {

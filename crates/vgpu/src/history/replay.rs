@@ -3,10 +3,10 @@
 use lanedb_amdgcn::{Interpreter, Memory};
 use lanedb_target::{Error, Event, Moment, Result, Scope, StopReason, ThreadId};
 
-use super::interval::Entry;
+use super::interval::{self, Entry};
 use super::past::{Cursor, Past, PastPort, Sources};
 use crate::debug::{Control, Traps};
-use crate::schedule::{Executor, Group, Outcome};
+use crate::schedule::{Executor, Group, Outcome, members};
 
 /// A past, with what it takes to move it.
 pub(crate) struct Replay<'a> {
@@ -20,6 +20,11 @@ fn diverged() -> Error {
         "This part of the history can't be replayed: the host changed pinned or managed memory while a kernel was reading it."
             .into(),
     )
+}
+
+/// The wave that an [`Entry::Run`] is at.
+fn due_wave<'a>(logged: Option<u8>, group: impl FnOnce() -> Option<&'a Group>) -> usize {
+    logged.map(usize::from).or_else(|| members(group()?.ready).next()).unwrap_or(0)
 }
 
 fn is_watchpoint_stop(event: &Event) -> bool {
@@ -62,7 +67,9 @@ impl Replay<'_> {
         let interval = self.sources.recorder.interval(self.past.cursor.interval);
         loop {
             match self.entry()? {
-                Entry::Run { group, index, .. } => return Some(ThreadId(group + u64::from(index))),
+                Entry::Run { group, wave, .. } => {
+                    return Some(ThreadId(group + due_wave(wave, || self.past.group(self.sources, group)) as u64));
+                }
                 Entry::Begin { dispatch, number } => {
                     let mut group = Group::for_dispatch(&interval.dispatches[dispatch as usize], None);
                     group.start(number);
@@ -81,12 +88,13 @@ impl Replay<'_> {
     /// Runs the [next wave](Replay::next_wave) for as long as it ran, but for `most` instructions at most, and only
     /// until it has events, which it returns.
     pub(super) fn run(&mut self, most: u64, traps: Option<&Traps>, scope: Scope) -> Result<Vec<Event>> {
-        let Some(Entry::Run { group: key, index, steps, pc }) = self.entry() else { return Ok(Vec::new()) };
+        let Some(Entry::Run { group: key, wave, steps, fingerprint }) = self.entry() else { return Ok(Vec::new()) };
         let Past { cursor, groups, overlay, controls } = &mut *self.past;
-        let (sources, index) = (self.sources, usize::from(index));
+        let sources = self.sources;
         let place = groups
             .entry(key)
             .or_insert_with(|| sources.group(key, cursor.interval).map(|group| group.snapshot().into()));
+        let index = due_wave(wave, || place.as_deref());
         let group = place.as_deref_mut().filter(|group| group.ready >> index & 1 != 0).ok_or_else(diverged)?;
         let wave = group.place.wave_id(index);
 
@@ -105,7 +113,7 @@ impl Replay<'_> {
         cursor.within += executor.steps;
         if cursor.within == steps.into() {
             (cursor.entry, cursor.within) = (cursor.entry + 1, 0);
-            (group.slots[index].wave.pc as u32 == pc).then_some(()).ok_or_else(diverged)?;
+            (interval::fingerprint(group) == fingerprint).then_some(()).ok_or_else(diverged)?;
         }
         match outcome {
             Outcome::Faulted(_) => return Err(diverged()),
@@ -137,7 +145,7 @@ impl Replay<'_> {
         }
         let recorder = self.sources.recorder;
         let wanted =
-            |&number: &u64| place.is_none_or(|(key, index)| recorder.interval(number).has_run(key, Some(index)));
+            |&number: &u64| place.is_none_or(|(key, index)| recorder.interval(number).may_have_run(key, Some(index)));
         if self.past.cursor.interval < recorder.last() {
             let next = (self.past.cursor.interval + 1..recorder.last()).find(wanted).unwrap_or(recorder.last());
             self.past.restart(self.sources, next);

@@ -97,11 +97,11 @@ impl Sources<'_> {
         let interval = self.recorder.interval(number);
         match owner {
             Some(owner) => {
-                interval.has_run(owner.key, (memory.address.space == Space::PrivateLane).then_some(owner.index))
+                interval.may_have_run(owner.key, (memory.address.space == Space::PrivateLane).then_some(owner.index))
             }
             None => {
-                let mut saved = self.recorder.pages.keys(pages(memory.address.offset, memory.length));
-                interval.steps > 0 && saved.any(|page| self.recorder.pages.changed_in(page, number))
+                let wanted = pages(memory.address.offset, memory.length);
+                interval.steps > 0 && interval.pages.iter().any(|page| wanted.contains(page))
             }
         }
     }

@@ -35,9 +35,13 @@ impl Shadow {
         self.pages.extract_if(pages(allocation.address, allocation.size), |_, _| true).for_each(drop);
     }
 
+    pub fn has(&self, page: u64) -> bool {
+        self.pages.contains_key(&page)
+    }
+
     /// Notes that something other than the host is about to write a page.
     pub fn will_change(&mut self, page: u64) {
-        if self.pages.contains_key(&page) {
+        if self.has(page) {
             self.stale.insert(page);
         }
     }

@@ -101,8 +101,9 @@ impl Progress {
         Progress { dispatch, completion, unstarted, resident: 0, ended: 0, leading, fault: None, abandoned: false }
     }
 
-    pub fn can_start_group(&self) -> bool {
-        let room = if self.leading { 1 } else { self.dispatch.launch.resident_groups() };
+    /// Whether another group may begin, where a dispatch has room for `waves`.
+    pub fn can_start_group(&self, waves: u32) -> bool {
+        let room = if self.leading { 1 } else { u64::from(waves) / self.dispatch.launch.waves_per_group() };
         !self.abandoned && !self.unstarted.is_empty() && self.resident < room
     }
 

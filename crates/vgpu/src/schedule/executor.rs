@@ -7,8 +7,8 @@ use lanedb_machine::LaneMask;
 use lanedb_target::{Event, Motion, Scope, Signal, StopReason};
 use nix::libc;
 
-use super::Group;
 use super::port::Port;
+use super::{Group, GroupPlace};
 use crate::debug::{Hooks, Traps};
 use crate::{Cause, Fault, Observer};
 
@@ -83,22 +83,19 @@ impl Executor<'_> {
         index: usize,
         budget: u64,
     ) -> (Exit, Option<StopReason>) {
-        let Group { place, slots, shared, .. } = group;
+        let Group { place, slots, shared, clock, .. } = group;
         let (slot, code) = (&mut slots[index], &place.dispatch.launch.kernel.object.code);
         let mut hooks = Hooks::new(place, index, self.traps, observer);
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
-        *port.clock() = slot.clock;
+        *port.clock() = *clock;
         let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amdgcn::Observer);
-        // The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
-        let strict_local = self.traps.is_some();
-        let local = if strict_local { &mut shared[..place.dispatch.launch.shared_size() as usize] } else { shared };
-        let mut environment = Environment { global: port, local, strict_local, observer };
+        let mut environment = self.environment(port, place, shared, observer);
         let run = if passes { Interpreter::resume } else { Interpreter::run };
         // A panic must not strand the threads that wait for this turn.
         let exit =
             catch_unwind(AssertUnwindSafe(|| run(self.interpreter, code, &mut slot.wave, &mut environment, budget)))
-                .unwrap_or_else(|_| Exit::Unknown("this instruction (an internal error in lanedb)".into()));
-        slot.clock = *port.clock();
+                .unwrap_or_else(|_| internal_error());
+        *clock = *port.clock();
         let ran = slot.wave.retired() - before;
         if ran > 0 {
             slot.control.moved();
@@ -108,6 +105,20 @@ impl Executor<'_> {
             return (Exit::Trap(ABORT_TRAP), None);
         }
         (exit, hooks.and_then(Hooks::into_stop))
+    }
+
+    #[inline]
+    pub(super) fn environment<'e>(
+        &self,
+        global: &'e mut dyn Port,
+        place: &GroupPlace,
+        shared: &'e mut [u8],
+        observer: Option<&'e mut dyn amdgcn::Observer>,
+    ) -> Environment<'e> {
+        // The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
+        let strict_local = self.traps.is_some();
+        let local = if strict_local { &mut shared[..place.dispatch.launch.shared_size() as usize] } else { shared };
+        Environment { global, local, strict_local, observer }
     }
 
     /// What ends the slice, if `exit` does.
@@ -178,6 +189,11 @@ impl Executor<'_> {
         self.events.push(group.stop(index, reason));
         Outcome::Stopped
     }
+}
+
+/// What stands for a panic in the interpreter.
+pub(super) fn internal_error() -> Exit {
+    Exit::Unknown("this instruction (an internal error in lanedb)".into())
 }
 
 impl Group {

@@ -61,8 +61,6 @@ impl GroupPlace {
 pub(crate) struct Slot {
     pub wave: Wave,
     pub control: Control,
-    /// The last time that it read.
-    pub clock: u64,
     /// How many whole slices it has run since it last waited for anything.
     pub streak: u32,
     /// How many arrivals there must have been at its grid's barrier, in all, before it goes on.
@@ -83,6 +81,8 @@ pub(crate) struct Group {
     pub held: WaveSet,
     /// Waves that were last seen waiting in a loop for memory to change.
     pub spinning: WaveSet,
+    /// The last time that any of its waves read.
+    pub clock: u64,
     /// The wave to try first.
     pub next: usize,
     /// Whether it is in the scheduler's line of groups that can run.
@@ -108,6 +108,7 @@ impl Group {
             waiting: 0,
             held: 0,
             spinning: 0,
+            clock: 0,
             next: 0,
             in_line: false,
             born_in: 0,
@@ -124,8 +125,9 @@ impl Group {
         for (index, slot) in self.slots.iter_mut().enumerate() {
             slot.wave.start(&dispatch.start, coordinates, index);
             slot.wave.hardware_id = index as u32 | (unit % 16) << 8 | (unit / 16) << 13;
-            (slot.control, slot.clock, slot.streak, slot.awaits) = (Control::default(), dispatch.id << 32, 0, None);
+            (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
         }
+        self.clock = dispatch.id << 32;
         (self.place.number, self.place.coordinates) = (number, coordinates);
         self.ready = (1 << self.slots.len()) - 1;
         (self.waiting, self.held, self.spinning, self.next) = (0, 0, 0, 0);
@@ -189,6 +191,15 @@ impl Group {
                 None => 0,
             },
         }
+    }
+
+    /// Whether its waves are all at the start or past the same barrier, with nothing special about any of them.
+    pub fn is_abreast(&self) -> bool {
+        let is_plain = |slot: &Slot| slot.control.is_idle() && slot.streak == 0 && slot.awaits.is_none();
+        self.next == 0
+            && self.ready != 0
+            && self.waiting | self.held | self.spinning == 0
+            && members(self.ready).all(|index| is_plain(&self.slots[index]))
     }
 
     /// The next wave's turn, of some that can run.

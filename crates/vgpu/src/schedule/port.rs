@@ -10,14 +10,14 @@ use crate::history::Recorder;
 use crate::memory::Memory;
 use crate::{Allocation, MemoryKind};
 
-/// How far a wave's own clock advances each time it is read, in nanoseconds.
+/// How far a group's own clock advances each time it is read, in nanoseconds.
 const TICK: u64 = 1000;
 /// Enough for the arguments, the buffers and the constants of most kernels.
 const CACHED: usize = 16;
 
 /// Global memory and the time, as waves reach them.
 pub(crate) trait Port: amdgcn::Memory {
-    /// The last time that the running wave read.
+    /// The last time that the running group read.
     fn clock(&mut self) -> &mut u64;
 
     /// Reads for a breakpoint's condition. Returns whether it could.

@@ -4,6 +4,7 @@ use lanedb_amdgcn::{Row, Wave};
 use lanedb_target::Scope;
 
 use super::random::Random;
+use super::sprint::Stumble;
 use super::{Group, Outcome, WaveSet, members};
 
 /// How many instructions a group runs before others do: a few milliseconds' worth.
@@ -77,6 +78,24 @@ impl Quantum {
     /// Whether this wave is in the middle of its slice.
     pub fn is_with(&self, index: usize) -> bool {
         self.slice.as_ref().is_some_and(|slice| slice.index == index)
+    }
+
+    /// How many instructions a sprint may run, if the waves are simply due in order.
+    #[inline]
+    pub fn sprint_budget(&self) -> Option<u64> {
+        (self.left > 0 && self.slice.is_none() && self.yielded == 0 && self.random.is_none()).then_some(self.left)
+    }
+
+    /// Charges the group for a sprint that ran `steps` instructions.
+    #[inline]
+    pub fn account_sprint(&mut self, stumble: Option<&Stumble>, steps: u64) {
+        self.left = self.left.saturating_sub(steps);
+        let Some(&Stumble { index, steps, ref outcome }) = stumble else { return };
+        let rest = Slice { index, left: SLICE - steps, origin: None };
+        match outcome {
+            Some(outcome) => self.account(rest, outcome, 0),
+            None => self.slice = Some(rest),
+        }
     }
 
     /// The wave to run next, and for how long.

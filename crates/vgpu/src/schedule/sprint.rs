@@ -1,36 +1,58 @@
-//! Runs a new group as a whole, which saves the scheduler's work at every barrier when nobody watches single waves.
+//! Runs a group as a whole, which saves the scheduler's work at every barrier when nobody watches single waves.
+//!
+//! The waves run in the order that slices would give them, so a schedule doesn't depend on where sprints are taken.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use lanedb_amdgcn::{Environment, Exit, GroupExit, Wave, Waves};
+use lanedb_amdgcn::{GroupExit, Wave, Waves};
 
+use super::executor::internal_error;
 use super::group::Slot;
-use super::quantum::{QUANTUM, SLICE};
+use super::quantum::SLICE;
 use super::{Executor, Group, Outcome, Port};
 
-struct Slots<'a>(&'a mut [Slot]);
+/// The wave that ended a sprint.
+pub(super) struct Stumble {
+    pub index: usize,
+    /// How much of its slice it has used.
+    pub steps: u64,
+    /// `None` if the slice goes on.
+    pub outcome: Option<Outcome>,
+}
+
+struct Slots<'a> {
+    slots: &'a mut [Slot],
+    /// The wave that is running, and its count of instructions when its slice began.
+    current: (usize, u64),
+}
 
 impl Waves for Slots<'_> {
     fn wave(&mut self, index: usize) -> &mut Wave {
-        &mut self.0[index].wave
+        let wave = &mut self.slots[index].wave;
+        self.current = (index, wave.retired());
+        wave
     }
 }
 
 impl Executor<'_> {
-    /// Runs a group that has just begun until it ends or needs the scheduler. Gives the wave that does, and why.
-    pub(super) fn sprint(&mut self, port: &mut dyn Port, group: &mut Group) -> Option<(usize, Outcome)> {
-        let Group { place, slots, shared, ready, .. } = group;
-        let code = &place.dispatch.launch.kernel.object.code;
-        let mut environment = Environment { global: port, local: shared, strict_local: false, observer: None };
-        let run = || self.interpreter.run_group(code, &mut Slots(slots), *ready, &mut environment, [SLICE, QUANTUM]);
-        let exit = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
-            let stopped = Some((0, Exit::Unknown("this kernel (an internal error in lanedb)".into())));
-            GroupExit { ready: *ready, waiting: 0, retired: 0, stopped }
-        });
-        (group.ready, group.waiting) = (exit.ready, exit.waiting);
+    /// Runs a group that is [abreast](Group::is_abreast) until it ends, has run `budget` instructions or needs the
+    /// scheduler.
+    pub(super) fn sprint(&mut self, port: &mut dyn Port, group: &mut Group, budget: u64) -> Option<Stumble> {
+        let Group { place, slots, shared, ready, clock, .. } = group;
+        let (code, mut waves) = (&place.dispatch.launch.kernel.object.code, Slots { slots, current: (0, 0) });
+        *port.clock() = *clock;
+        let mut environment = self.environment(port, place, shared, None);
+        let run = || self.interpreter.run_group(code, &mut waves, *ready, &mut environment, [SLICE, budget]);
+        let exit = catch_unwind(AssertUnwindSafe(run));
+        let (index, retired) = waves.current;
+        let broken = |_| GroupExit { ready: *ready, waiting: 0, retired: 0, stopped: Some((index, internal_error())) };
+        let exit = exit.unwrap_or_else(broken);
+        (group.ready, group.waiting, group.clock) = (exit.ready, exit.waiting, *port.clock());
         self.steps += exit.retired;
-        let (index, exit) = exit.stopped?;
+        let (_, exit) = exit.stopped?;
         group.next = index + 1;
-        Some((index, self.handle(exit, None, port, group, index)?))
+        let (ran, before) = (group.slots[index].wave.retired() - retired, self.steps);
+        let outcome = self.handle(exit, None, port, group, index);
+        Some(Stumble { index, steps: ran + (self.steps - before), outcome })
     }
 }

@@ -16,7 +16,7 @@ use super::{Completion, Crew, Group, Queue};
 use crate::context::Client;
 use crate::debug::Debugger;
 use crate::history::{Past, Recorder};
-use crate::{Fault, Module, QueueId, Schedule};
+use crate::{Fault, Module, QueueId, Schedule, limits};
 
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
 const STALLED_TURNS: u32 = 8;
@@ -218,8 +218,14 @@ impl State {
             }
     }
 
+    /// How many waves each dispatch may have. A parked group that is not in line is one that the debugger holds, and
+    /// only those make room for more, so a run with no stops keeps few groups in memory.
+    fn room(&self) -> u32 {
+        if self.line.is_empty() && self.crew.turns == 0 { limits::STOPPED_WAVES } else { limits::RESIDENT_WAVES }
+    }
+
     fn has_runnable_group(&self) -> bool {
-        !self.line.is_empty() || self.running.values().any(Progress::can_start_group)
+        !self.line.is_empty() || self.running.values().any(|progress| progress.can_start_group(self.room()))
     }
 
     /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
@@ -282,7 +288,8 @@ impl State {
         if !self.has_runnable_group() {
             return None;
         }
-        let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group();
+        let room = self.room();
+        let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group(room);
         let line_is_next = match &mut self.random {
             Some(random) => random.below(4) == 0,
             None if self.has_spun || self.running.values().any(is_left_out) => self.line_turns == 0,
@@ -306,9 +313,12 @@ impl State {
 
     fn take_unstarted(&mut self, shares: u64) -> Option<(u64, Work)> {
         let mut in_turn = self.running.range(self.last_starter + 1..).chain(self.running.range(..=self.last_starter));
-        let id = *in_turn.find(|(_, progress)| progress.can_start_group())?.0;
+        let id = *in_turn.find(|(_, progress)| progress.can_start_group(self.room()))?.0;
         (self.last_starter, self.line_turns) = (id, 0);
-        let one_by_one = self.is_deterministic() || self.debugger.as_ref().is_some_and(Debugger::is_settling);
+        // A stop may cut a run of groups short, so a deterministic one must be what single turns would give.
+        let has_choice = self.random.is_some() || self.running.len() > 1 || !self.line.is_empty();
+        let one_by_one =
+            (self.is_deterministic() && has_choice) || self.debugger.as_ref().is_some_and(Debugger::is_settling);
         let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
         Some((id, if self.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
     }
@@ -320,10 +330,13 @@ impl State {
         if mem::take(&mut self.tools_lent) {
             self.tools = tools;
         }
+        if ended > 0 {
+            self.stalled_turns = 0;
+        }
         match parked.as_ref().zip(interrupted) {
             Some((group, quantum)) => self.interrupted = Some((group.place.key(), quantum)),
             None => {
-                self.stalled_turns = if ended == 0 { self.stalled_turns.saturating_add(1) } else { 0 };
+                self.stalled_turns = self.stalled_turns.saturating_add(parked.is_some().into());
                 self.has_spun = parked.as_ref().is_some_and(|group| group.spinning != 0);
             }
         }

@@ -10,6 +10,7 @@ use lanedb_target::{Event, Scope, Signal, StopReason};
 use super::executor::{Executor, Outcome};
 use super::port::LivePort;
 use super::quantum::{QUANTUM, Quantum, Slice};
+use super::sprint::Stumble;
 use super::tools::Tools;
 use super::{Dispatch, Group};
 use crate::amd::Effect;
@@ -126,14 +127,7 @@ impl Runner<'_> {
     fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>) -> Range<u64> {
         for number in numbers.by_ref() {
             self.begin(group, number);
-            if self.is_unwatched(group)
-                && let Some((index, outcome)) = self.executor.sprint(&mut self.port, group)
-            {
-                self.conclude(outcome, group, index);
-            }
-            if !self.fatal {
-                self.run_group(group);
-            }
+            self.run_group(group);
             if !group.has_ended() || self.executor.steps >= QUANTUM || self.must_end() {
                 break;
             }
@@ -142,11 +136,10 @@ impl Runner<'_> {
         numbers
     }
 
-    /// Whether nothing depends on where a wave's slices begin and end.
+    /// Whether nobody needs to see single waves' accesses and barriers.
     fn is_unwatched(&mut self, group: &Group) -> bool {
-        self.attention.is_some()
-            && self.executor.traps.is_none()
-            && self.port.recorder.is_none()
+        self.executor.scope == Scope::All
+            && self.executor.traps.is_none_or(|traps| traps.watches.is_empty())
             && self.tools.observer_of(&group.place.dispatch).is_none()
     }
 
@@ -173,10 +166,17 @@ impl Runner<'_> {
 
     /// Gives the group's waves slices until it ends, waits or has had its quantum.
     fn run_group(&mut self, group: &mut Group) {
-        while let Some(slice) = self.quantum.next_slice(group, self.executor.scope) {
-            let (index, (outcome, steps)) = (slice.index, self.run_slice(group, &slice));
-            self.quantum.account(slice, &outcome, steps);
-            self.conclude(outcome, group, index);
+        let is_unwatched = self.is_unwatched(group);
+        while !group.has_ended() {
+            if let Some(budget) = self.quantum.sprint_budget().filter(|_| is_unwatched && group.is_abreast()) {
+                self.sprint(group, budget);
+            } else if let Some(slice) = self.quantum.next_slice(group, self.executor.scope) {
+                let (index, (outcome, steps)) = (slice.index, self.run_slice(group, &slice));
+                self.quantum.account(slice, &outcome, steps);
+                self.conclude(outcome, group, index);
+            } else {
+                break;
+            }
             if self.must_end() {
                 break;
             }
@@ -197,19 +197,35 @@ impl Runner<'_> {
         if group.slots[index].awaits.is_some() && !self.passes_grid_barrier(group, index) {
             return (Outcome::Yielded, 0);
         }
+        self.will_run(group);
+        let outcome = if slice.is_probe() { self.probe(group, slice) } else { self.advance(group, index, slice.left) };
+        let steps = self.executor.steps - before;
+        self.ran(group, Some(index), steps);
+        (outcome, steps)
+    }
+
+    fn sprint(&mut self, group: &mut Group, budget: u64) {
+        let before = self.executor.steps;
+        self.will_run(group);
+        let stumble = self.executor.sprint(&mut self.port, group, budget);
+        let steps = self.executor.steps - before;
+        self.ran(group, None, steps);
+        self.quantum.account_sprint(stumble.as_ref(), steps);
+        if let Some(Stumble { index, outcome: Some(outcome), .. }) = stumble {
+            self.conclude(outcome, group, index);
+        }
+    }
+
+    fn will_run(&mut self, group: &mut Group) {
         if let Some(recorder) = &mut self.port.recorder {
             recorder.will_run(group);
         }
-        let outcome = if slice.is_probe() { self.probe(group, slice) } else { self.advance(group, index, slice.left) };
-        let steps = self.executor.steps - before;
+    }
+
+    fn ran(&mut self, group: &Group, wave: Option<usize>, steps: u64) {
         if let Some(recorder) = &mut self.port.recorder {
-            recorder.ran(group, index, steps as u16);
-            // The lanes before the bad one may have stored, and a replay doesn't try the instruction.
-            if matches!(outcome, Outcome::Faulted(_)) {
-                recorder.close();
-            }
+            recorder.ran(group, wave, steps as u32);
         }
-        (outcome, steps)
     }
 
     fn advance(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
@@ -307,6 +323,8 @@ impl Runner<'_> {
     }
 
     fn fail(&mut self, fault: Box<Fault>, group: &mut Group, index: usize) {
+        // The lanes before the bad one may have stored, and a replay doesn't try the instruction.
+        self.port.recorder.iter_mut().for_each(|recorder| recorder.close());
         if self.executor.traps.is_some() {
             let signal =
                 Signal { number: fault.cause.signal(), lanes: fault.lanes, explanation: Some(fault.cause.to_string()) };

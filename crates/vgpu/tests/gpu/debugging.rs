@@ -34,10 +34,10 @@ fn resident_waves_reach_a_breakpoint_in_order() -> Result<()> {
     driver.0.insert_breakpoint(entry, None)?;
     let pending = host.start("count", [5000, 100], out, 0)?;
     let mut stopped = Vec::new();
-    for _ in 0..limits::RESIDENT_WAVES {
+    for _ in 0..limits::STOPPED_WAVES {
         stopped.push(driver.run(Scope::All)?.0);
     }
-    assert_eq!(stopped, (1..=limits::RESIDENT_WAVES.into()).map(ThreadId).collect::<Vec<_>>());
+    assert_eq!(stopped, (1..=limits::STOPPED_WAVES.into()).map(ThreadId).collect::<Vec<_>>());
     assert_eq!(driver.0.threads(), stopped);
     let info = driver.0.thread_info(ThreadId(4))?;
     assert_eq!((&*info.target_id, info.used_lanes), ("AMDGPU Wave 1:1:1:4 (1,0,0)/1", 36));
