@@ -8,13 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::api::Slot;
 use crate::faults;
+use crate::sass::INSTRUCTION_SIZE;
 use crate::session::Session;
 use crate::warps::{Hit, Journey, Warp};
 
 /// How many warps' filters are tested before the engine gets a turn, in which it may see Ctrl-C.
 const FILTERS_A_TURN: usize = 256;
 /// How many legs a warp travels alone towards an address before the whole GPU is let run, which is much faster.
-const LEGS_ALONE: u32 = 64;
+pub const LEGS_ALONE: u32 = 128;
 
 impl Session {
     pub fn set_scope(&mut self, scope: Scope) -> Result<()> {
@@ -23,7 +24,8 @@ impl Session {
     }
 
     pub fn hold(&mut self, id: ThreadId) -> Result<()> {
-        self.warps.get_mut(id)?.is_held = true;
+        self.warps.change(id, |warp| warp.is_held = true)?;
+        self.has_announced_wait = false;
         self.suspend()
     }
 
@@ -34,13 +36,15 @@ impl Session {
             return Ok(());
         }
         if self.warps.get(id)?.has_exited() {
-            self.warps.all.remove(&id);
+            self.warps.remove(id);
             self.events.push_back(Event::ThreadExited(id));
             return Ok(());
         }
-        let warp = self.warps.get_mut(id)?;
-        (warp.is_held, warp.journey) = (false, Journey::of(resume));
-        if warp.journey.is_some() { self.suspend() } else { Ok(()) }
+        self.has_announced_wait = false;
+        let journey = Journey::of(resume);
+        let is_travelling = journey.is_some();
+        self.warps.change(id, |warp| (warp.is_held, warp.journey) = (false, journey))?;
+        if is_travelling { self.suspend() } else { Ok(()) }
     }
 
     /// Once it has shown a fault to a debugger, the driver forgets it, and would tell the program that all went well.
@@ -55,12 +59,16 @@ impl Session {
         if self.is_still && self.devices.values().all(|device| device.is_suspended || device.contexts == 0) {
             return Ok(());
         }
+        let mut was_running = Vec::new();
         for (&index, device) in self.devices.iter_mut().filter(|(_, device)| device.contexts > 0) {
-            self.api.suspend(index)?;
+            was_running.extend(self.api.suspend(index)?.then_some(index));
             device.is_suspended = true;
         }
         self.is_still = true;
-        self.refresh(|_| true).map(drop)
+        self.refresh(true)?;
+        // A trap that the driver didn't announce leaves no mark on its warp, which would then be run past it.
+        let unannounced = self.warps.ids(|warp| was_running.contains(&warp.slot.device));
+        unannounced.into_iter().try_for_each(|id| self.notice_breakpoint(id))
     }
 
     /// Lets the GPUs run, with one more breakpoint at `destination`. Tells whether there is more to do first.
@@ -68,9 +76,12 @@ impl Session {
         // A warp that was stepped onto a breakpoint leaves it the same way, or it might be taken to hit it again.
         let is_astride =
             |warp: &Warp| warp.hit == Hit::Settled && !warp.has_trapped && self.is_planted(warp.state.pc());
-        if let Some(id) = self.warps.find(is_astride) {
-            return self.travel(id);
+        if let Some(&id) = self.warps.ids(is_astride).first()
+            && self.travel(id)?
+        {
+            return Ok(true);
         }
+        self.remove_fences()?;
         self.set_destination(destination)?;
         self.forget_stale_hits();
         self.resume_devices().map(|()| false)
@@ -87,27 +98,23 @@ impl Session {
 
     /// A warp that is about to move has no standing with a breakpoint that isn't there.
     pub fn forget_stale_hits(&mut self) {
-        let stale =
-            self.warps.all.iter().filter(|(_, warp)| warp.hit != Hit::None && !self.is_planted(warp.state.pc()));
-        for id in stale.map(|(&id, _)| id).collect::<Vec<_>>() {
-            self.warps.all.entry(id).and_modify(|warp| warp.hit = Hit::None);
+        for id in self.warps.ids(|warp| warp.hit == Hit::Settled && !self.is_planted(warp.state.pc())) {
+            _ = self.warps.change(id, |warp| warp.hit = Hit::None);
         }
     }
 
-    /// Reads the warps again, after those in the slots that `has_run` accepts were let run. Tells how many of them
-    /// left a breakpoint that they had yet to report.
-    pub fn refresh(&mut self, has_run: impl Fn(Slot) -> bool) -> Result<usize> {
+    /// Reads the warps again, after a leg or, if `has_run`, after the whole GPU ran. Only then can a warp have come
+    /// round to the same place.
+    pub fn refresh(&mut self, has_run: bool) -> Result<()> {
         let resident = self.resident_warps()?;
-        let mut lost = 0;
         let ended = self.warps.replace(resident, |before, now| {
-            now.has_trapped = now.state.is_broken;
-            match before {
-                // The driver steps a warp past a breakpoint that it has trapped at. Any other traps there now.
-                Some(before) if before.place() == now.place() && !(has_run(now.slot) && before.has_trapped) => {
-                    now.has_trapped |= before.has_trapped;
-                    now.hit = before.hit;
-                }
-                _ => lost += usize::from(before.is_some_and(|before| before.hit == Hit::Due)),
+            (now.has_trapped, now.is_released) = (now.state.is_broken, now.state.is_broken);
+            // The driver steps a warp past a breakpoint that it has trapped at. Any other traps there now.
+            let has_stayed = |before: &&Warp| before.place() == now.place() && !(has_run && before.has_trapped);
+            if let Some(before) = before.filter(has_stayed) {
+                now.has_trapped |= before.has_trapped;
+                now.is_released |= before.is_released && !has_run;
+                now.hit = before.hit;
             }
             if now.hit == Hit::None && now.state.is_broken {
                 now.hit = Hit::Untested;
@@ -116,7 +123,7 @@ impl Session {
         let is_awaited = |id, warp: &Warp| warp.journey.is_some() || self.scope == Scope::Only(id);
         let awaited = ended.iter().filter(|&(&id, warp)| is_awaited(id, warp));
         self.events.extend(awaited.map(|(&id, _)| Event::ThreadExited(id)));
-        Ok(lost)
+        Ok(())
     }
 
     fn resident_warps(&mut self) -> Result<Vec<Warp>> {
@@ -143,15 +150,18 @@ impl Session {
         if !self.is_still || self.scope == Scope::None {
             return Ok(false);
         }
-        if let Some(id) = self.warps.find(|warp| warp.state.exception != 0 && !self.has_reported_fault) {
+        if let Some(id) = self.warps.find_notable(|warp| warp.state.exception != 0 && !self.has_reported_fault) {
             self.has_reported_fault = true;
             return self.report(id, StopReason::Signal(faults::signal_of(&self.warps.get(id)?.state)));
+        }
+        if self.dismiss_escort()? {
+            return Ok(true);
         }
         if let Scope::Only(id) = self.scope {
             return if self.warps.get(id).is_ok_and(|warp| !warp.is_held) { self.travel(id) } else { Ok(false) };
         }
-        let is_frozen = self.warps.find(|warp| warp.is_held).is_some();
-        let traveller = self.warps.find(|warp| warp.journey.is_some() && !warp.is_held);
+        let is_frozen = self.warps.find_notable(|warp| warp.is_held).is_some();
+        let traveller = self.warps.find_notable(|warp| warp.journey.is_some() && !warp.is_held && !warp.is_escort());
         let destination = traveller.and_then(|id| self.long_journey(id));
         if let Some(id) = traveller.filter(|&id| is_frozen || destination.is_none() || self.has_news(id)) {
             return self.travel(id);
@@ -160,12 +170,12 @@ impl Session {
             return Ok(false);
         }
         let is_due = |warp: &Warp| warp.hit == Hit::Due;
-        if self.warps.find(is_due).is_none() && !self.test_filters() {
+        if self.warps.find_notable(is_due).is_none() && !self.test_filters() {
             return Ok(true);
         }
-        match (self.warps.find(is_due), traveller) {
+        match (self.warps.find_notable(is_due), traveller) {
             // A step is finished before another warp's hit is reported.
-            (Some(_), Some(id)) if destination != Some(None) => self.travel(id),
+            (Some(_), Some(id)) if destination != Some(None) && self.travel(id)? => Ok(true),
             (Some(id), _) => self.report_hit(id),
             (None, _) => self.release(destination.flatten()),
         }
@@ -173,26 +183,24 @@ impl Session {
 
     /// If the warp should now travel with the whole GPU running: where it is going, if anywhere.
     fn long_journey(&self, id: ThreadId) -> Option<Option<u64>> {
-        let journey = self.warps.get(id).ok()?.journey.as_ref()?;
-        match journey.motion {
-            Motion::To(address) if journey.legs >= LEGS_ALONE && self.cubins.code_at(address).is_some() => {
-                Some(Some(address))
-            }
-            Motion::End | Motion::Barrier if journey.legs >= LEGS_ALONE => Some(None),
-            _ => None,
+        let warp = self.warps.get(id).ok()?;
+        match warp.journey.as_ref().filter(|journey| journey.legs >= LEGS_ALONE)?.motion {
+            Motion::To(address) if self.cubins.code_at(address).is_some() => Some(Some(address)),
+            Motion::End => Some(None),
+            _ if self.barrier_behind(warp).is_some() => Some(Some(warp.state.pc())),
+            _ => self.barrier_ahead(warp).map(|_| Some(warp.state.pc() + INSTRUCTION_SIZE)),
         }
     }
 
     /// Tests the filters of some warps, up to the first that holds. Tells whether none is left.
     fn test_filters(&mut self) -> bool {
-        let untested = self.warps.all.iter().filter(|(_, warp)| warp.hit == Hit::Untested);
-        let untested: Vec<ThreadId> = untested.map(|(&id, _)| id).collect();
-        for (count, &id) in untested.iter().enumerate() {
-            if count == FILTERS_A_TURN || self.test_filter(id) == Hit::Due {
-                return false;
+        for _ in 0..FILTERS_A_TURN {
+            let Some(id) = self.warps.first_untested() else { return true };
+            if self.test_filter(id) == Hit::Due {
+                break;
             }
         }
-        true
+        false
     }
 
     /// Decides an untested hit, and gives how the warp stands.
@@ -209,8 +217,22 @@ impl Session {
             Hit::Untested => Hit::Settled,
             hit => hit,
         };
-        self.warps.all.entry(id).and_modify(|warp| warp.hit = hit);
+        _ = self.warps.change(id, |warp| warp.hit = hit);
         hit
+    }
+
+    /// Likewise for a warp that is about to be moved, which may have stopped at a breakpoint just short of trapping.
+    pub fn test_place(&mut self, id: ThreadId) -> Result<Hit> {
+        self.notice_breakpoint(id)?;
+        Ok(self.test_filter(id))
+    }
+
+    pub fn notice_breakpoint(&mut self, id: ThreadId) -> Result<()> {
+        let warp = self.warps.get(id)?;
+        if warp.hit == Hit::None && self.is_planted(warp.state.pc()) && self.barrier_behind(warp).is_none() {
+            self.warps.change(id, |warp| warp.hit = Hit::Untested)?;
+        }
+        Ok(())
     }
 
     /// Reports a hit that is due, unless its breakpoint has gone meanwhile.
@@ -222,7 +244,7 @@ impl Session {
         } else if self.breakpoints.contains_key(&pc) {
             self.report(id, StopReason::Breakpoint)
         } else if self.trap_sites.contains(&pc) {
-            self.warps.get_mut(id)?.hit = Hit::Settled;
+            self.warps.change(id, |warp| warp.hit = Hit::Settled)?;
             Ok(true)
         } else {
             let explanation = Some("The kernel ran a trap instruction.".into());
@@ -231,8 +253,8 @@ impl Session {
     }
 
     pub fn report(&mut self, id: ThreadId, reason: StopReason) -> Result<bool> {
-        let warp = self.warps.get_mut(id)?;
-        (warp.is_held, warp.journey, warp.hit) = (true, None, Hit::Settled);
+        self.warps.change(id, |warp| (warp.is_held, warp.journey, warp.hit) = (true, None, Hit::Settled))?;
+        self.has_announced_wait = false;
         self.events.push_back(Event::Stopped { thread: id, reason });
         Ok(true)
     }

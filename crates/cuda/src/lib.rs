@@ -6,15 +6,19 @@
 
 mod access;
 mod api;
+mod barrier;
 mod control;
 mod cubin;
 mod driver;
 mod faults;
+mod fences;
+mod flow;
 mod sass;
 mod session;
 mod startup;
 mod stepping;
 mod target;
+mod wakeup;
 mod warps;
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! NVIDIA's machine code, from Volta on: its registers, and the little that stepping must know of its instructions.
+//! NVIDIA's machine code, from Volta on: its registers and calling convention.
 
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
@@ -43,32 +43,6 @@ impl Bank {
         }
         let (bank, ..) = BANKS.into_iter().find(|&(bank, _, count, _)| bank as u32 == class && index < count)?;
         Some(vec![(bank, index)])
-    }
-}
-
-/// What an instruction may do to the flow of a warp.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
-    /// It goes on to the next.
-    Straight,
-    /// It may branch, end, or give way to other lanes.
-    Control,
-    /// It may wait for other warps, with the program counter already past it.
-    Barrier,
-}
-
-impl Flow {
-    pub fn of(instruction: &[u8; INSTRUCTION_SIZE as usize]) -> Flow {
-        // The three bits above these say only what kind of operands it has.
-        match u16::from_le_bytes([instruction[0], instruction[1]]) & 0x1ff {
-            // BSSY only notes where lanes will meet again.
-            0x145 => Flow::Straight,
-            // ENDCOLLECTIVE; BSYNC, CALL, BRA, WARPSYNC, EXIT, RET, BPT and their kin.
-            0x11b | 0x140..=0x15f => Flow::Control,
-            // BAR; and the barriers of warp groups and clusters.
-            0x11d | 0x1c5..=0x1c8 => Flow::Barrier,
-            _ => Flow::Straight,
-        }
     }
 }
 

@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Api, DeviceInfo, DriverEvent, ImageInfo, Snapshot};
 use crate::cubin::Cubins;
+use crate::fences::Fences;
+use crate::flow::Generation;
 use crate::sass::{INSTRUCTION_SIZE, Sass};
 use crate::warps::Warps;
 
@@ -38,6 +40,11 @@ pub struct Session {
     pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
     /// A breakpoint of the session's own, where a warp on a long journey is going.
     pub destination: Option<u64>,
+    pub fences: Fences,
+    /// How many legs have been spent on bringing warps to barriers.
+    pub gathering_legs: usize,
+    /// Whether the engine has been told what a warp at a barrier waits for.
+    pub has_announced_wait: bool,
     /// Everywhere that a breakpoint has been. A warp that traps elsewhere does so of its own accord.
     pub trap_sites: FxHashSet<u64>,
     pub events: VecDeque<Event>,
@@ -58,6 +65,9 @@ impl Session {
             has_reported_fault: false,
             breakpoints: FxHashMap::default(),
             destination: None,
+            fences: Fences::default(),
+            gathering_legs: 0,
+            has_announced_wait: false,
             trap_sites: FxHashSet::default(),
             events: VecDeque::new(),
             owes_acknowledgement: false,
@@ -86,7 +96,8 @@ impl Session {
             }
             DriverEvent::Loaded(info) => {
                 let known = self.cubins.assertion_entries.len();
-                let module = self.cubins.add(info, &self.api.image(info)?.into());
+                let device = self.devices.get(&info.device).map(|device| Generation::of(&device.info.architecture));
+                let module = self.cubins.add(info, device.unwrap_or_default(), &self.api.image(info)?.into());
                 for &entry in &self.cubins.assertion_entries[known..] {
                     self.api.set_breakpoint(info.device, entry, true)?;
                 }
@@ -95,7 +106,7 @@ impl Session {
             DriverEvent::Unloaded { handle } => self.unload(|image| image.handle == handle),
             DriverEvent::Suspended { faulted } => {
                 self.suspend()?;
-                if faulted && self.warps.find(|warp| warp.state.exception != 0).is_none() {
+                if faulted && self.warps.find_notable(|warp| warp.state.exception != 0).is_none() {
                     self.blame_exited_warp();
                 }
             }
@@ -122,6 +133,8 @@ impl Session {
 
     /// Forgets cubins, and the breakpoints in them.
     pub fn unload(&mut self, is_gone: impl Fn(&ImageInfo) -> bool) {
+        _ = self.remove_fences();
+        self.fences = Fences::default();
         let planted: Vec<(u32, u64)> = self.planted().collect();
         let ids = self.cubins.remove(is_gone);
         for (device, address) in planted.into_iter().filter(|&(_, address)| self.cubins.code_at(address).is_none()) {
@@ -146,6 +159,11 @@ impl Session {
         self.breakpoints.contains_key(&address) || self.destination == Some(address) || self.is_assertion(address)
     }
 
+    /// Whether the GPUs run towards breakpoints.
+    pub fn expects_traps(&self) -> bool {
+        !self.is_still && (!self.breakpoints.is_empty() || self.destination.is_some())
+    }
+
     /// The driver's handler overwrites a lane's registers, so a failed assertion is caught on its way there.
     pub fn is_assertion(&self, address: u64) -> bool {
         self.cubins.assertion_entries.contains(&address)
@@ -158,8 +176,11 @@ impl Session {
         }
         let code = self.cubins.code_at(address).filter(|_| address.is_multiple_of(INSTRUCTION_SIZE));
         let (device, _) = code.ok_or(Error::Memory(Address::global(address)))?;
+        self.lift_fences(&[address])?;
         self.trap_sites.insert(address);
-        self.warps.all.values_mut().filter(|warp| warp.state.pc() == address).for_each(|warp| warp.has_trapped = false);
+        for id in self.warps.ids(|warp| warp.state.pc() == address) {
+            self.warps.change(id, |warp| warp.has_trapped = false)?;
+        }
         Ok(self.api.set_breakpoint(device, address, is_set)?)
     }
 
@@ -199,8 +220,8 @@ impl Session {
     pub fn dispatches(&self) -> Vec<Dispatch> {
         let grids: BTreeMap<_, _> = self
             .warps
-            .all
-            .values()
+            .iter()
+            .map(|(_, warp)| warp)
             .filter(|warp| !warp.has_exited())
             .map(|warp| ((warp.slot.device, warp.state.grid), warp))
             .collect();

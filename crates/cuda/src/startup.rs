@@ -1,6 +1,7 @@
 //! Introducing lanedb to the program's copy of the driver, before any of it runs.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use lanedb_machine::Address;
 use lanedb_target::{Image, Module, Result, Target};
@@ -11,6 +12,12 @@ use crate::driver::REVISION;
 
 /// Be told when the GPUs stop, and of faults in warps that have exited, but not each time a context is pushed.
 const CAPABILITIES: u32 = 1 << 1 | 1 << 2 | 1 << 3;
+
+/// A number that no earlier program of this debugger had.
+pub fn new_session() -> u32 {
+    static LAST: AtomicU32 = AtomicU32::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
+}
 
 /// The variables by which both copies of the driver find each other.
 pub fn identity(session: u32) -> [(&'static str, u32); 3] {

@@ -1,15 +1,16 @@
 //! Moving one warp while the rest of the GPU stands still.
 //!
-//! Each call of the driver costs the same, for one instruction or a thousand. But one that runs a warp to an address
-//! can't be interrupted, so a leg is either straight code, whose end is certain to be reached, or one instruction.
+//! Each call of the driver, a leg, costs the same for one instruction or a thousand. A short motion goes by stretches of
+//! straight code and single instructions, and a long one from fence to fence.
 
-use lanedb_machine::LaneMask;
 use lanedb_target::{Motion, Result, StopReason, ThreadId};
 
-use crate::api::{Code, Failure, Slot};
-use crate::sass::{Flow, INSTRUCTION_SIZE};
+use crate::api::{Code, Failure};
+use crate::fences::Stance;
+use crate::flow::Flow;
+use crate::sass::INSTRUCTION_SIZE;
 use crate::session::Session;
-use crate::warps::{Hit, Warp};
+use crate::warps::{Hit, Journey, Warp};
 
 impl Warp {
     /// Whether the lane that its journey follows is active.
@@ -29,6 +30,16 @@ impl Warp {
         })
     }
 
+    /// Where a leg may take it through any code. With no end in view that is its kernel's entry, which it won't see again.
+    fn distant_target(&self) -> Option<u64> {
+        let target = match self.journey.as_ref()?.motion {
+            Motion::To(address) => address,
+            Motion::End => self.grid.entry,
+            _ => return None,
+        };
+        Some(target).filter(|&target| target != self.state.pc())
+    }
+
     /// The address that a leg from here must not go beyond.
     fn limit(&self) -> u64 {
         let pc = self.state.pc();
@@ -42,100 +53,79 @@ impl Warp {
 }
 
 impl Session {
-    /// Whether the warp has something to report where it stands.
-    pub fn has_news(&self, id: ThreadId) -> bool {
-        self.warps.get(id).is_ok_and(|warp| warp.has_arrived() || matches!(warp.hit, Hit::Untested | Hit::Due))
+    fn has_arrived(&self, warp: &Warp) -> bool {
+        warp.has_arrived() && self.barrier_behind(warp).is_none() && !self.is_assertion(warp.state.pc())
     }
 
-    /// Reports where the warp stands, or moves it one leg.
+    /// Whether the warp has something to report where it stands.
+    pub fn has_news(&self, id: ThreadId) -> bool {
+        self.warps.get(id).is_ok_and(|warp| self.has_arrived(warp) || matches!(warp.hit, Hit::Untested | Hit::Due))
+    }
+
+    /// Reports where the warp stands, or moves it one leg. Tells whether it could.
     pub fn travel(&mut self, id: ThreadId) -> Result<bool> {
-        let warp = self.warps.get(id)?;
-        match warp.hit {
-            _ if warp.awaits_block => self.go_one_leg(id)?,
-            _ if warp.has_arrived() && !self.is_assertion(warp.state.pc()) => {
-                _ = self.report(id, StopReason::Arrived)?
-            }
-            Hit::Untested => _ = self.test_filter(id),
-            Hit::Due => _ = self.report_hit(id)?,
-            Hit::None | Hit::Settled => self.go_one_leg(id)?,
+        if self.has_arrived(self.warps.get(id)?) {
+            return self.report(id, StopReason::Arrived);
+        }
+        if self.warps.get(id)?.hit == Hit::Untested && self.test_filter(id) != Hit::Due {
+            return Ok(true);
+        }
+        if self.test_place(id)? == Hit::Due {
+            return self.report_hit(id);
+        }
+        let warp = self.warps.get(id)?.clone();
+        if let Some(barrier) = self.barrier_of(&warp) {
+            return self.approach_barrier(id, barrier);
+        }
+        self.leg(|session| session.move_alone(&warp))?;
+        self.count_legs(id, 1);
+        // It may have jumped to just after a barrier, but it hasn't run one.
+        if self.warps.change(id, |warp| warp.is_released = true).is_ok() {
+            self.notice_breakpoint(id)?;
         }
         Ok(true)
     }
 
-    fn go_one_leg(&mut self, id: ThreadId) -> Result<()> {
+    /// Has the driver move some warps, and reads where they are now.
+    pub fn leg(&mut self, run: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
         self.set_destination(None)?;
         self.forget_stale_hits();
-        let before = self.warps.get(id)?.clone();
-        let block = self.warps.all.iter().filter(|(_, warp)| warp.is_in_block_of(&before));
-        let (block, slots): (Vec<ThreadId>, Vec<u32>) = block.map(|(&id, warp)| (id, warp.slot.warp)).unzip();
-        if self.is_at_barrier(before.state.pc()) {
-            // To know whether the block's other warps have hits to lose.
-            block.iter().for_each(|&mate| _ = self.test_filter(mate));
-        }
-        let moved = if before.awaits_block {
-            let whole_block = slots.into_iter().collect::<LaneMask>().0;
-            self.trap_sites.insert(before.state.pc());
-            self.api.run_to(before.slot, whole_block, before.state.pc()).map(|()| whole_block)?
-        } else {
-            self.move_warp(&before)?
-        };
-        let Slot { device, sm, .. } = before.slot;
-        let lost = self.refresh(|slot| slot.device == device && slot.sm == sm && moved >> slot.warp & 1 != 0)?;
-        if lost > 0 {
-            self.warn(format!(
-                "To reach the barrier, {lost} of the block's warps passed a breakpoint without stopping."
-            ));
-        }
-        self.note_leg(id, &before);
-        Ok(())
+        run(self)?;
+        self.refresh(false)
     }
 
-    /// Whether the driver, in bringing the warp's block to a barrier, was cut short by a breakpoint on the way.
-    fn is_cut_short(&self, warp: &Warp) -> bool {
+    pub fn count_legs(&mut self, id: ThreadId, legs: u32) {
+        let count = |journey: &mut Journey| journey.legs = journey.legs.saturating_add(legs);
+        // The leg may have been its last.
+        _ = self.warps.change(id, |warp| warp.journey.iter_mut().for_each(count));
+    }
+
+    fn move_alone(&mut self, warp: &Warp) -> Result<()> {
         let pc = warp.state.pc();
-        let is_behind = |mate: &Warp| mate.is_in_block_of(warp) && mate.state.is_broken && mate.state.pc() != pc;
-        let is_past_barrier = self.cubins.flow_from(pc.wrapping_sub(INSTRUCTION_SIZE)).next() == Some(Flow::Barrier);
-        is_past_barrier && !warp.state.is_broken && self.warps.find(is_behind).is_some()
-    }
-
-    /// Whether the warp is about to wait for others, or may be waiting.
-    fn is_at_barrier(&self, pc: u64) -> bool {
-        let flow = |address| self.cubins.flow_from(address).next();
-        [flow(pc), flow(pc.wrapping_sub(INSTRUCTION_SIZE))].contains(&Some(Flow::Barrier))
-    }
-
-    /// Gives the warps of its multiprocessor that moved.
-    fn move_warp(&mut self, warp: &Warp) -> Result<u64> {
-        let pc = warp.state.pc();
+        if let Some(target) = warp.distant_target().filter(|&target| self.cubins.code_at(target).is_some()) {
+            self.survey(warp)?;
+            if let stance @ (Stance::Open | Stance::Looping(_)) = self.stance(warp) {
+                return self.run_fenced(stance, std::slice::from_ref(warp), &[], target);
+            }
+        }
         let straight = self.cubins.flow_from(pc).take_while(|&flow| flow == Flow::Straight).count() as u64;
         let end = warp.limit().min(pc + straight * INSTRUCTION_SIZE);
-        if end > pc + INSTRUCTION_SIZE && !self.is_at_barrier(pc) {
-            self.trap_sites.insert(end);
-            match self.api.run_to(warp.slot, 1 << warp.slot.warp, end) {
-                Err(Failure { code: Code::CANNOT_RESUME_WARPS, .. }) => {}
-                outcome => return Ok(outcome.map(|()| 1 << warp.slot.warp)?),
-            }
+        if end <= pc + INSTRUCTION_SIZE {
+            return self.step(warp);
         }
-        Ok(self.api.step(warp.slot, warp.state.active.first().unwrap_or(0))?)
+        self.lift_fences(&[pc, end])?;
+        self.trap_sites.insert(end);
+        match self.api.run_to(warp.slot, 1 << warp.slot.warp, end) {
+            Err(Failure { code: Code::CANNOT_RESUME_WARPS, .. }) => self.step(warp),
+            outcome => Ok(outcome?),
+        }
     }
 
-    fn note_leg(&mut self, id: ThreadId, before: &Warp) {
-        let is_planted = self.warps.get(id).is_ok_and(|warp| self.is_planted(warp.state.pc()));
-        let awaits_block = self.warps.get(id).is_ok_and(|warp| self.is_cut_short(warp));
-        let Some(warp) = self.warps.all.get_mut(&id) else { return };
-        warp.awaits_block = awaits_block;
-        let has_moved = warp.state.pcs != before.state.pcs;
-        if has_moved {
-            // A step onto a breakpoint doesn't trap, and a leg ends with a trap where there is none.
-            warp.hit = if is_planted { Hit::Untested } else { Hit::None };
-        }
-        if let Some(journey) = &mut warp.journey {
-            journey.legs = journey.legs.saturating_add(1);
-            let has_lane_moved = |lane| warp.state.pcs.get(lane as usize) != before.state.pcs.get(lane as usize);
-            journey.has_begun |= journey.lane.map_or(has_moved, has_lane_moved);
-            if journey.lane.is_some_and(|lane| !warp.state.valid.contains(lane)) {
-                (journey.motion, journey.lane) = (Motion::End, None);
-            }
-        }
+    /// Runs one instruction of the warp's active lanes.
+    pub fn step(&mut self, warp: &Warp) -> Result<()> {
+        // The driver runs a call of its own code, such as `printf`, to a breakpoint after it.
+        let pc = warp.state.pc();
+        self.trap_sites.extend((self.cubins.flow_at(pc) != Some(Flow::Trap)).then_some(pc + INSTRUCTION_SIZE));
+        Ok(self.api.step(warp.slot, warp.state.active.first().unwrap_or(0))?)
     }
 }

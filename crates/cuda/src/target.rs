@@ -1,7 +1,7 @@
 //! The GPUs as the engine sees them. There is nothing to see until the program loads the driver.
 
 use std::collections::VecDeque;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,40 +10,40 @@ use lanedb_target::{
     Agent, Architecture, Caller, Condition, Dispatch, Error, Event, Focus, Gpu, Module, ModuleId, ModuleKind, Queue,
     Result, Resume, Scope, Target, ThreadId, ThreadInfo,
 };
-use nix::sys::eventfd::{EfdFlags, EventFd};
 
 use crate::api::{Api, Outcome};
 use crate::driver::{Driver, Library, Recorder};
 use crate::session::Session;
 use crate::startup;
+use crate::wakeup::Wakeup;
 
 pub struct CudaTarget {
     session: Option<Session>,
     scope: Scope,
     /// Events that belong to no session.
     events: VecDeque<Event>,
-    wakeup: Arc<EventFd>,
+    wakeup: Wakeup,
     record: Option<PathBuf>,
 }
 
 impl CudaTarget {
     pub fn new(record: Option<PathBuf>) -> Result<CudaTarget> {
-        let wakeup = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
-        let wakeup = Arc::new(wakeup.map_err(|error| Error::io("Cannot watch for CUDA's events", error))?);
+        let wakeup = Wakeup::new().map_err(|error| Error::io("Cannot watch for CUDA's events", error))?;
         Ok(CudaTarget { session: None, scope: Scope::None, events: VecDeque::new(), wakeup, record })
     }
 
     pub fn connect(&mut self, driver: Box<dyn Driver>, pid: Option<u32>) -> Outcome {
         self.session = Some(Session::new(Api::start(driver)?, pid, self.scope));
-        self.ring();
+        self.wakeup.ring();
         Ok(())
     }
 
     /// Starts the driver's debugger and points the program's driver at it. The error is the end of a sentence.
     fn start(&mut self, pid: u32, path: &Path, bias: u64, host: &dyn Target) -> Result<(), String> {
-        let library = Library::open(Arc::clone(&self.wakeup))?;
-        let settings = startup::settings(path, library.session);
+        let session = startup::new_session();
+        let settings = startup::settings(path, session);
         let settings = settings.ok_or_else(|| format!("{} has no debugger interface", path.display()))?;
+        let library = Library::open(session, Arc::clone(&self.wakeup.bell))?;
         let driver: Box<dyn Driver> = match &self.record {
             Some(file) => Box::new(Recorder::new(library, file).map_err(|why| format!("{}: {why}", file.display()))?),
             None => Box::new(library),
@@ -59,18 +59,13 @@ impl CudaTarget {
         }
     }
 
-    fn ring(&self) {
-        // It fails only if the count is full, and then the descriptor is readable.
-        _ = self.wakeup.write(1);
-    }
-
     fn session(&self) -> Result<&Session> {
         self.session.as_ref().ok_or(Error::NoThread)
     }
 
     /// The session, for a change that may give it work or events.
     fn session_mut(&mut self) -> Result<&mut Session> {
-        self.ring();
+        self.wakeup.ring();
         self.session.as_mut().ok_or(Error::NoThread)
     }
 
@@ -82,23 +77,29 @@ impl CudaTarget {
 
 impl Target for CudaTarget {
     fn event_fd(&self) -> BorrowedFd<'_> {
-        self.wakeup.as_fd()
+        self.wakeup.fd()
     }
 
     fn next_event(&mut self) -> Result<Option<Event>> {
-        _ = self.wakeup.read();
+        if self.wakeup.take()
+            && let Some(session) = self.session.as_mut().filter(|session| session.expects_traps())
+        {
+            // It fails if the program is just ending its use of the GPU.
+            _ = session.suspend();
+        }
         let queued = self.events.pop_front().or_else(|| self.session.as_mut()?.events.pop_front());
         let Some(session) = self.session.as_mut().filter(|_| queued.is_none()) else { return Ok(queued) };
         let has_more = session.work()?;
         let event = session.events.pop_front();
+        self.wakeup.expect_traps(session.expects_traps());
         if has_more {
-            self.ring();
+            self.wakeup.ring();
         }
         Ok(event)
     }
 
     fn threads(&self) -> Vec<ThreadId> {
-        self.session.iter().flat_map(|session| session.warps.all.keys().copied()).collect()
+        self.session.iter().flat_map(|session| session.warps.iter().map(|(id, _)| id)).collect()
     }
 
     fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
@@ -180,7 +181,7 @@ impl Gpu for CudaTarget {
         // A new program, or a driver that is loaded anew, knows nothing of the old session.
         if driver.is_some() || module.kind == ModuleKind::Executable {
             self.disconnect();
-            self.ring();
+            self.wakeup.ring();
         }
         if let Some(Err(why)) = driver.map(|path| self.start(pid, path, module.bias, host)) {
             self.disconnect();

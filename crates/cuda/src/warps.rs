@@ -1,6 +1,6 @@
 //! Warps as threads: their identities, and what has been said about each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{Dim3, Error, Motion, Result, Resume, ThreadId, ThreadInfo, WavePosition};
@@ -38,6 +38,14 @@ impl Journey {
         let Resume { motion, lane, .. } = resume;
         (motion != Motion::Continue).then_some(Journey { motion, lane, legs: 0, has_begun: false })
     }
+
+    fn note_move(&mut self, before: &WarpState, now: &WarpState) {
+        let has_lane_moved = |lane| now.pcs.get(lane as usize) != before.pcs.get(lane as usize);
+        self.has_begun |= self.lane.map_or(now.pcs != before.pcs, has_lane_moved);
+        if self.lane.is_some_and(|lane| !now.valid.contains(lane)) {
+            (self.motion, self.lane) = (Motion::End, None);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -48,8 +56,8 @@ pub struct Warp {
     pub hit: Hit,
     /// Whether it has trapped where it stands. The hardware forgets that as soon as any warp is stepped.
     pub has_trapped: bool,
-    /// Whether it waits at a barrier that others of its block have yet to reach.
-    pub awaits_block: bool,
+    /// Whether it is known not to wait at a barrier. One that waits looks as if it had passed.
+    pub is_released: bool,
     pub is_held: bool,
     pub journey: Option<Journey>,
 }
@@ -71,7 +79,7 @@ impl Warp {
             state,
             hit: Hit::None,
             has_trapped: false,
-            awaits_block: false,
+            is_released: false,
             is_held: false,
             journey: None,
         }
@@ -83,9 +91,17 @@ impl Warp {
         Identity { device: self.slot.device, grid, block: reversed(block), first_thread: reversed(first_thread) }
     }
 
+    fn is_notable(&self) -> bool {
+        self.is_held || self.journey.is_some() || self.hit == Hit::Due || self.state.exception != 0
+    }
+
     /// Whether it only stands in for a warp that faulted and exited.
     pub fn has_exited(&self) -> bool {
         self.state.valid.is_empty()
+    }
+
+    pub fn is_same_as(&self, other: &Warp) -> bool {
+        self.identity() == other.identity()
     }
 
     pub fn is_in_block_of(&self, other: &Warp) -> bool {
@@ -151,7 +167,10 @@ impl Warp {
 /// The warps that were resident when the GPUs last stopped.
 #[derive(Default)]
 pub struct Warps {
-    pub all: BTreeMap<ThreadId, Warp>,
+    all: BTreeMap<ThreadId, Warp>,
+    /// The few of the thousands that stand out, so that serving one hit doesn't mean looking at every warp.
+    notable: BTreeSet<ThreadId>,
+    untested: BTreeSet<ThreadId>,
     last_id: u64,
 }
 
@@ -160,17 +179,58 @@ impl Warps {
         self.all.get(&id).ok_or(Error::NoThread)
     }
 
-    pub fn get_mut(&mut self, id: ThreadId) -> Result<&mut Warp> {
-        self.all.get_mut(&id).ok_or(Error::NoThread)
+    pub fn change(&mut self, id: ThreadId, change: impl FnOnce(&mut Warp)) -> Result<()> {
+        let warp = self.all.get_mut(&id).ok_or(Error::NoThread)?;
+        change(warp);
+        for (index, belongs) in
+            [(&mut self.notable, warp.is_notable()), (&mut self.untested, warp.hit == Hit::Untested)]
+        {
+            _ = if belongs { index.insert(id) } else { index.remove(&id) };
+        }
+        Ok(())
     }
 
-    pub fn find(&self, accept: impl Fn(&Warp) -> bool) -> Option<ThreadId> {
-        self.all.iter().find(|(_, warp)| accept(warp)).map(|(&id, _)| id)
+    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &Warp)> {
+        self.all.iter().map(|(&id, warp)| (id, warp))
+    }
+
+    pub fn ids(&self, accept: impl Fn(&Warp) -> bool) -> Vec<ThreadId> {
+        self.iter().filter(|(_, warp)| accept(warp)).map(|(id, _)| id).collect()
+    }
+
+    /// Those that are held, have a journey, have a hit that is due or have faulted.
+    pub fn notable(&self) -> impl Iterator<Item = (ThreadId, &Warp)> {
+        self.notable.iter().filter_map(|id| Some((*id, self.all.get(id)?)))
+    }
+
+    pub fn find_notable(&self, accept: impl Fn(&Warp) -> bool) -> Option<ThreadId> {
+        self.notable().find(|(_, warp)| accept(warp)).map(|(id, _)| id)
+    }
+
+    pub fn first_untested(&self) -> Option<ThreadId> {
+        self.untested.first().copied()
+    }
+
+    fn new_id(&mut self) -> ThreadId {
+        self.last_id += 1;
+        ThreadId(self.last_id)
+    }
+
+    fn insert(&mut self, id: ThreadId, warp: Warp) {
+        self.notable.extend(warp.is_notable().then_some(id));
+        self.untested.extend((warp.hit == Hit::Untested).then_some(id));
+        self.all.insert(id, warp);
     }
 
     pub fn add(&mut self, warp: Warp) {
-        self.last_id += 1;
-        self.all.insert(ThreadId(self.last_id), warp);
+        let id = self.new_id();
+        self.insert(id, warp);
+    }
+
+    pub fn remove(&mut self, id: ThreadId) {
+        self.all.remove(&id);
+        self.notable.remove(&id);
+        self.untested.remove(&id);
     }
 
     /// Replaces the warps with those now resident, and gives the ones that have ended. `carry_over` updates each
@@ -182,18 +242,20 @@ impl Warps {
     ) -> BTreeMap<ThreadId, Warp> {
         let ids: FxHashMap<Identity, ThreadId> = self.all.iter().map(|(&id, warp)| (warp.identity(), id)).collect();
         let mut ended = std::mem::take(&mut self.all);
+        self.notable.clear();
+        self.untested.clear();
         resident.sort_by_cached_key(Warp::identity);
         for mut warp in resident {
-            let id = ids.get(&warp.identity()).copied().unwrap_or_else(|| {
-                self.last_id += 1;
-                ThreadId(self.last_id)
-            });
+            let id = ids.get(&warp.identity()).copied().unwrap_or_else(|| self.new_id());
             let before = ended.remove(&id);
             carry_over(before.as_ref(), &mut warp);
             if let Some(before) = before {
                 (warp.is_held, warp.journey) = (before.is_held, before.journey);
+                if let Some(journey) = &mut warp.journey {
+                    journey.note_move(&before.state, &warp.state);
+                }
             }
-            self.all.insert(id, warp);
+            self.insert(id, warp);
         }
         ended
     }

@@ -220,10 +220,11 @@ impl Api {
         self.command(function, &[device.into(), address])
     }
 
-    pub fn suspend(&self, device: u32) -> Outcome {
+    /// Tells whether the device was running.
+    pub fn suspend(&self, device: u32) -> Outcome<bool> {
         match self.command(Function::SuspendDevice, &[device.into()]) {
-            Err(Failure { code: Code::ALREADY_SUSPENDED, .. }) => Ok(()),
-            outcome => outcome,
+            Err(Failure { code: Code::ALREADY_SUSPENDED, .. }) => Ok(false),
+            outcome => outcome.map(|()| true),
         }
     }
 
@@ -231,15 +232,15 @@ impl Api {
         self.command(Function::ResumeDevice, &[device.into()])
     }
 
-    /// Runs one instruction. Gives the warps of the multiprocessor that moved: at a barrier, its whole block.
-    pub fn step(&self, slot: Slot, lane: Lane) -> Outcome<u64> {
+    /// Runs one instruction. At a barrier that moves the whole block, and never returns if the barrier doesn't open.
+    pub fn step(&self, slot: Slot, lane: Lane) -> Outcome {
         // Or a lane that waits for the rest of its warp would have them run unseen until they joined it.
         const STAY_AT_WARP_BARRIERS: u32 = 1;
-        self.get(Function::SingleStepWarp, &slot.and(&[lane, 1, STAY_AT_WARP_BARRIERS])).map(u64::from_le_bytes)
+        self.get::<8>(Function::SingleStepWarp, &slot.and(&[lane, 1, STAY_AT_WARP_BARRIERS])).map(drop)
     }
 
     /// Runs `warps` of the slot's multiprocessor until one is at `pc` or at a breakpoint, for the price of one step. It
-    /// never returns if none gets there.
+    /// never returns unless one does, or all exit.
     pub fn run_to(&self, slot: Slot, warps: u64, pc: u64) -> Outcome {
         self.command(Function::ResumeWarpsUntilPc, &[slot.device.into(), slot.sm.into(), warps, pc])
     }

@@ -1,7 +1,7 @@
 //! The real driver, loaded into lanedb's own process.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use nix::sys::eventfd::EventFd;
@@ -21,7 +21,6 @@ static LIBCUDA: OnceLock<Result<libloading::Library, String>> = OnceLock::new();
 /// The driver serves one program at a time, and its callback has no argument to say which.
 static LISTENER: Mutex<Option<Arc<EventFd>>> = Mutex::new(None);
 static NOTIFIED: AtomicBool = AtomicBool::new(false);
-static LAST_SESSION: AtomicU32 = AtomicU32::new(0);
 
 /// Runs on one of the driver's threads, where no call of the API is allowed.
 extern "C" fn notify(_: *mut c_void) {
@@ -33,13 +32,11 @@ extern "C" fn notify(_: *mut c_void) {
 
 pub struct Library {
     table: *const Entry,
-    /// The number that the program's copy of the driver must be given too.
-    pub session: u32,
 }
 
 impl Library {
     /// Loads the system's driver, never a file that the program names. `wakeup` is written to at each notification.
-    pub fn open(wakeup: Arc<EventFd>) -> Result<Library, String> {
+    pub fn open(session: u32, wakeup: Arc<EventFd>) -> Result<Library, String> {
         // SAFETY: loading the driver runs only its own constructors, as in any CUDA program.
         let load = || unsafe { libloading::Library::new("libcuda.so.1") }.map_err(|error| error.to_string());
         let library = LIBCUDA.get_or_init(load).as_ref().map_err(|why| format!("its driver would not load: {why}"))?;
@@ -47,10 +44,9 @@ impl Library {
         if listener.is_some() {
             return Err("lanedb is using its driver for another program".into());
         }
-        let session = LAST_SESSION.fetch_add(1, Ordering::Relaxed) + 1;
         let table = find_table(library, session).ok_or("lanedb needs a driver for CUDA 12.9 or later (version 575)")?;
         *listener = Some(wakeup);
-        Ok(Library { table, session })
+        Ok(Library { table })
     }
 }
 

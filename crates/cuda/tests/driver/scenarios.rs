@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use lanedb_machine::{FileAddress, LaneMask};
 use lanedb_symbols::{Location, StaticLocation};
-use lanedb_target::{Binary, Builtin, Condition, Event, Focus, Motion, Number, Resume, StopReason};
+use lanedb_target::{Binary, Builtin, Condition, Event, Focus, Motion, Number, Resume, Scope, StopReason};
 
 use crate::rig::{Rig, at};
 
@@ -23,7 +23,8 @@ pub const ALL: &[Scenario] = &[
     Scenario { name: "assertion", source: "trouble.cu", arguments: "assert", level: 0, run: assertion },
     Scenario { name: "lines", source: "tour.cu", arguments: "", level: 2, run: lines },
     Scenario { name: "late-fault", source: "trouble.cu", arguments: "askew", level: 2, run: late_fault },
-    Scenario { name: "barrier", source: "tour.cu", arguments: "", level: 0, run: barrier },
+    Scenario { name: "barrier", source: "barriers.cu", arguments: "uneven 1 128", level: 0, run: barrier },
+    Scenario { name: "stuck", source: "barriers.cu", arguments: "stuck 1 64", level: 0, run: stuck },
 ];
 
 fn equals(left: Condition, right: u64) -> Condition {
@@ -106,15 +107,53 @@ fn late_fault(rig: &mut Rig) -> Result<()> {
     Ok(())
 }
 
-/// A step over a barrier ends only when the whole block has reached it, though there is a breakpoint on their way.
+/// A step over a barrier ends only when the whole block has reached it, and each hit on their way there is reported.
 fn barrier(rig: &mut Rig) -> Result<()> {
-    rig.break_at("odd", Some(equals(Condition::Builtin(Builtin::ThreadIdx(0)), 40)))?;
-    let focus = Focus { thread: rig.stop()?.0, lane: 8 };
-    rig.break_at("then", Some(equals(Condition::Builtin(Builtin::Wave), 0)))?;
-    let mirror = rig.address("mirror")?;
-    assert_eq!(rig.go(focus, Motion::To(mirror))?, mirror);
-    assert_eq!(rig.int(focus, "tile", 1)?, (rig.int(focus, "index", 0)? - 39) * 10 * 3);
-    assert_eq!(rig.warnings, ["To reach the barrier, 1 of the block's warps passed a breakpoint without stopping."]);
+    let enter = rig.break_at("enter", Some(equals(Condition::Builtin(Builtin::ThreadIdx(0)), 0)))?;
+    let focus = Focus { thread: rig.stop()?.0, lane: 0 };
+    rig.gpu.remove_breakpoint(enter)?;
+    let meet = rig.address("meet")?;
+    assert_eq!(rig.go(focus, Motion::To(meet))?, meet);
+    rig.break_at("add", Some(equals(Condition::Builtin(Builtin::Lane), 0)))?;
+
+    let (mut hits, mut arrivals) = (Vec::new(), 0);
+    let past = Resume { motion: Motion::To(rig.address("gather")?), lane: Some(0), signal: None };
+    rig.gpu.resume(focus.thread, past)?;
+    loop {
+        match rig.event()? {
+            Event::Stopped { thread, reason: StopReason::Arrived } if thread == focus.thread => break,
+            Event::Stopped { reason: StopReason::Arrived, .. } => arrivals += 1,
+            Event::Stopped { thread, reason: StopReason::Breakpoint } => {
+                let wave = rig.gpu.thread_info(thread)?.position.map(|position| position.wave);
+                hits.push((wave, rig.int(Focus { thread, lane: 0 }, "i", 0)?));
+            }
+            Event::Blocked { thread, on } => {
+                assert_eq!(thread, focus.thread);
+                let escort = Resume { motion: Motion::Barrier, ..Resume::default() };
+                on.into_iter().try_for_each(|mate| rig.gpu.resume(mate, escort.clone()))?;
+            }
+            event => bail!("{event:?} on the way"),
+        }
+    }
+    hits.sort_unstable();
+    let rounds = (1..4).flat_map(|wave| (0..wave).map(move |round| (Some(wave), round as i32)));
+    assert!(hits.iter().copied().eq(rounds), "{hits:?}");
+    assert_eq!((arrivals, rig.int(focus, "sums", 127)?), (3, 1 + 2 + 3));
+    assert_eq!(rig.warnings, [""; 0]);
+    Ok(())
+}
+
+/// A step over a barrier that a spinning warp never reaches leaves the engine free to stop the GPU.
+fn stuck(rig: &mut Rig) -> Result<()> {
+    let wait = rig.break_at("wait", Some(equals(Condition::Builtin(Builtin::ThreadIdx(0)), 0)))?;
+    let focus = Focus { thread: rig.stop()?.0, lane: 0 };
+    rig.gpu.set_scope(Scope::Only(focus.thread))?;
+    rig.gpu.resume(focus.thread, Resume { motion: Motion::End, ..Resume::default() })?;
+    for _ in 0..20 {
+        assert!(rig.gpu.next_event()?.is_none());
+    }
+    rig.gpu.set_scope(Scope::None)?;
+    assert!((wait..rig.address("freed")?).contains(&rig.pc(focus)?));
     Ok(())
 }
 
