@@ -88,15 +88,14 @@ impl Debugger {
     /// The code for GPUs that the loaded modules carry, whether or not the program has used it yet. It has no addresses
     /// so far, but it has names and lines.
     pub fn carried_code(&self) -> Vec<ObjectFile> {
-        let described = self
-            .modules()
-            .iter()
-            .filter(|module| module.carries_device_code() && module.symbols.object.has_debug_info());
-        let mut objects = Vec::new();
-        for (name, bytes) in described.filter_map(|module| Some((&module.name, module.symbols.object.device_code()?))) {
-            let images = self.backends.gpus.iter().flat_map(|backend| backend.code_objects(&bytes));
-            objects.extend(images.filter_map(|image| ObjectFile::from_bytes(name, image).ok()));
-        }
-        objects
+        self.modules().iter().flat_map(|module| self.carried_by(module)).collect()
+    }
+
+    pub(crate) fn carried_by(&self, module: &LoadedModule) -> Vec<ObjectFile> {
+        let object = &module.symbols.object;
+        let bytes = (module.carries_device_code() && object.has_debug_info()).then(|| object.device_code()).flatten();
+        let images =
+            bytes.iter().flat_map(|bytes| self.backends.gpus.iter().flat_map(|backend| backend.code_objects(bytes)));
+        images.filter_map(|image| ObjectFile::from_bytes(&module.name, image).ok()).collect()
     }
 }

@@ -136,7 +136,13 @@ impl Debugger {
             Form::Line { file: None, .. } | Form::Nans => Vec::new(),
             Form::Line { file: Some(file), line, .. } => {
                 let found = object.line_sites(file, *line);
-                if found.inside_function || module.has_whole_files() { found.sites } else { Vec::new() }
+                // The line of a device lambda is inside a host function, and has no code there.
+                let is_devices = || self.carried_by(module).iter().any(|code| code.line_sites(file, *line).exact);
+                if module.has_whole_files() || found.exact || (found.inside_function && !is_devices()) {
+                    found.sites
+                } else {
+                    Vec::new()
+                }
             }
             Form::Address(expression) => return at(self.address_in(module, expression)),
             Form::Pinned { module: name, address } => {

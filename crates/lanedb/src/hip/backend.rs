@@ -23,4 +23,8 @@ impl GpuBackend for VirtualBackend {
         };
         Ok(Box::new(prepare().map_err(|error| Error::Refused(format!("Cannot start the virtual GPU: {error:#}")))?))
     }
+
+    fn code_objects(&self, device_code: &[u8]) -> Vec<Arc<[u8]>> {
+        lanedb_vgpu::code_objects(device_code)
+    }
 }
