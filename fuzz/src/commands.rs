@@ -11,7 +11,7 @@ const ALLOWED: &str = "alias apropos break call catch clear commands complete co
     printf ptype set show skip tbreak tcatch undisplay unset watch whatis with x";
 
 fn is_allowed(command: &str) -> bool {
-    ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word))
+    ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word)) && !command.starts_with("set logging")
 }
 
 /// Runs the files.

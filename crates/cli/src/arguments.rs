@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use regex_lite::Regex;
+
 use crate::error::{Result, bail, error};
 use crate::shell::Shell;
 
@@ -104,6 +106,18 @@ pub fn number(shell: &Shell, text: &str) -> Result<u32> {
     u32::try_from(value).map_err(|_| if value < 0 { error!("negative value") } else { error!("Number too large.") })
 }
 
+/// A number that isn't negative, or `None` for the word `none` or the start of it.
+pub fn number_or(shell: &Shell, text: &str, none: &str) -> Result<Option<u64>> {
+    match text {
+        "" => bail!("Argument required (integer to set it to, or \"{none}\")."),
+        _ if none.starts_with(text) => Ok(None),
+        _ => match shell.integer(text)? {
+            -1 => Ok(None),
+            number => u64::try_from(number).map(Some).map_err(|_| error!("integer {number} out of range")),
+        },
+    }
+}
+
 /// Rising numbers with their runs folded: `1-10 13`.
 pub fn fold_runs(numbers: impl IntoIterator<Item = u32>) -> String {
     let mut runs: Vec<(u32, u32)> = Vec::new();
@@ -115,4 +129,22 @@ pub fn fold_runs(numbers: impl IntoIterator<Item = u32>) -> String {
     }
     let text = |&(first, last): &(u32, u32)| if first == last { first.to_string() } else { format!("{first}-{last}") };
     runs.iter().map(text).collect::<Vec<_>>().join(" ")
+}
+
+/// A regular expression in GDB's dialect, where parentheses, braces and `|` are plain unless escaped.
+pub fn basic_regex(text: &str) -> Result<Regex> {
+    if text.is_empty() {
+        bail!("Command requires an argument.");
+    }
+    let (mut pattern, mut characters) = (String::new(), text.chars());
+    let is_swapped = |character| "(){}|".contains(character);
+    while let Some(character) = characters.next() {
+        match (character, characters.clone().next()) {
+            ('\\', Some(next)) if is_swapped(next) => pattern.extend(characters.next()),
+            ('\\', Some(_)) => pattern.extend([character].into_iter().chain(characters.next())),
+            _ if is_swapped(character) => pattern.extend(['\\', character]),
+            _ => pattern.push(character),
+        }
+    }
+    Regex::new(&pattern).map_err(|error| error!("Invalid regexp ({error}): {text}"))
 }

@@ -57,7 +57,9 @@ impl Shell {
 
     fn lend_terminal(&mut self, lend: bool) {
         match self.debugger.pid() {
-            Some(pid) if lend && !self.debugger.is_attached() => self.terminal.lend(pid),
+            Some(pid) if lend && !self.debugger.is_attached() && self.options.program_terminal.is_none() => {
+                self.terminal.lend(pid)
+            }
             _ => self.terminal.reclaim(),
         }
     }
@@ -107,6 +109,19 @@ impl Shell {
 
     /// Shows a notice, and says whether the command that ran the program is over.
     fn act_on(&mut self, notice: Notice) -> Result<bool> {
+        if matches!(notice, Notice::Stopped(_)) {
+            let resumptions = self.foreground.resumptions;
+            match self.run_hook("hook", "stop") {
+                Err(Error::Message(message)) => {
+                    self.output.error(format_args!("Error while running hook_stop:\n{message}"))
+                }
+                outcome => outcome?,
+            }
+            // The hook has let the program go or ended it, so this stop is in the past.
+            if self.foreground.resumptions != resumptions || self.debugger.pid().is_none() {
+                return Ok(true);
+            }
+        }
         self.show_notice(&notice);
         if !notice.ends_command() {
             return Ok(false);

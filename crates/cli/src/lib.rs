@@ -10,6 +10,7 @@ mod findings;
 mod folders;
 mod foreground;
 mod lookup;
+mod questions;
 mod rehearsal;
 mod report;
 mod script;

@@ -20,7 +20,10 @@ const BLOCK_COMMANDS: [&str; 5] = ["commands", "define", "document", "if", "whil
 pub struct Scripts {
     /// The lines that are left of each script, the innermost last.
     running: Vec<VecDeque<String>>,
-    depth: usize,
+    /// How many commands are running, one inside another.
+    pub depth: usize,
+    /// The hooks that are running. None sets itself off.
+    hooks: Vec<String>,
     pub user_commands: BTreeMap<String, UserCommand>,
     /// How many `while` commands are running.
     pub loops: usize,
@@ -119,6 +122,18 @@ impl Shell {
             }
             lines.extend(Some(line.trim().to_owned()).filter(|line| !line.is_empty()));
         }
+    }
+
+    /// Runs the user's hook of this `kind` on a command or on `stop`, if there is one.
+    pub fn run_hook(&mut self, kind: &str, subject: &str) -> Result {
+        let name = format!("{kind}-{subject}");
+        if self.scripts.hooks.contains(&name) {
+            return Ok(());
+        }
+        self.scripts.hooks.push(name.clone());
+        let outcome = self.run_user_command(&name, "");
+        self.scripts.hooks.pop();
+        outcome.unwrap_or(Ok(()))
     }
 
     /// Runs the user's command called `name`, if there is one.

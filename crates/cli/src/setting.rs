@@ -1,6 +1,7 @@
 //! A setting is a value, from which `set`, `show` and `with` all work.
 
-use crate::error::{Result, bail, error};
+use crate::arguments::number_or;
+use crate::error::{Result, bail};
 use crate::shell::Shell;
 
 /// Where a setting is kept, and what it can be.
@@ -97,7 +98,10 @@ impl Setting {
     pub fn set(&self, shell: &mut Shell, value: &str) -> Result {
         match self.access {
             Access::Switch(field) => *field(shell) = parse_switch(value)?,
-            Access::Limit(field) => *field(shell) = parse_limit(shell, value)?,
+            Access::Limit(field) => {
+                *field(shell) =
+                    number_or(shell, value, "unlimited")?.filter(|&limit| limit != 0).map(|limit| limit as usize)
+            }
             Access::Choice(choices, _, set) => set(shell, parse_choice(choices, value)?)?,
             Access::Text(_, set) => set(shell, value)?,
         }
@@ -124,19 +128,6 @@ pub fn parse_switch(word: &str) -> Result<bool> {
     }
 }
 
-fn parse_limit(shell: &Shell, word: &str) -> Result<Option<usize>> {
-    if word.is_empty() {
-        bail!("Argument required (integer to set it to, or \"unlimited\").");
-    }
-    if "unlimited".starts_with(word) {
-        return Ok(None);
-    }
-    match shell.integer(word)? {
-        0 | -1 => Ok(None),
-        number => usize::try_from(number).map(Some).map_err(|_| error!("integer {number} out of range")),
-    }
-}
-
 fn parse_choice(choices: &[&str], word: &str) -> Result<usize> {
     if choices == OFF_ON {
         return parse_switch(word).map(usize::from);
@@ -147,6 +138,7 @@ fn parse_choice(choices: &[&str], word: &str) -> Result<usize> {
     let matching: Vec<usize> = (0..choices.len()).filter(|&index| choices[index].starts_with(word)).collect();
     match (choices.iter().position(|choice| *choice == word), &matching[..]) {
         (Some(index), _) | (None, &[index]) => Ok(index),
+        (None, []) if choices.len() == 1 => bail!("lanedb supports only \"{}\" for this setting.", choices[0]),
         (None, []) => bail!("Undefined item: \"{word}\"."),
         _ => bail!("Ambiguous item \"{word}\"."),
     }

@@ -1,16 +1,17 @@
 //! The state that commands share, and the loop that reads and runs them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use lanedb_engine::{Debugger, Thread, Wakeup};
 use lanedb_expr::Expression;
 
 use crate::command::{Command, Needs, Repeat};
-use crate::commands::{data, describe_prefix};
-use crate::console::{Input, Output, Reading, Signals, Terminal, out, outln};
+use crate::commands::{Logging, data, describe_prefix};
+use crate::console::{Input, Output, Reading, Signals, Terminal, outln};
 use crate::error::{Error, Result, bail};
 use crate::foreground::Foreground;
-use crate::lookup::{self, Action, split_command_word};
+use crate::lookup::{self, Action, Node, split_command_word};
 use crate::script::Scripts;
 use crate::source::Sources;
 use crate::startup::Startup;
@@ -42,6 +43,10 @@ pub struct Options {
     pub frame_arguments: usize,
     /// GDB's settings that change nothing here, kept so that `show` and `with` work.
     pub inert: BTreeMap<&'static str, String>,
+    pub logging: Logging,
+    pub trace_commands: bool,
+    /// The program's terminal, if not the debugger's.
+    pub program_terminal: Option<PathBuf>,
 }
 
 pub struct Shell {
@@ -58,7 +63,7 @@ pub struct Shell {
     pub terminal: Terminal,
     /// Whether the command with this full name may run.
     pub allows: fn(&str) -> bool,
-    input: Input,
+    pub input: Input,
     batch: bool,
     /// What an empty line runs.
     repeated: String,
@@ -79,6 +84,9 @@ impl Shell {
             inferior_events: true,
             frame_arguments: 0,
             inert: BTreeMap::new(),
+            logging: Logging::default(),
+            trace_commands: false,
+            program_terminal: None,
         };
         Ok(Shell {
             debugger,
@@ -148,13 +156,16 @@ impl Shell {
     }
 
     fn dispatch(&mut self, line: &str) -> Result {
+        if self.options.trace_commands {
+            outln!(self, "{}{line}", "+".repeat(self.scripts.depth));
+        }
         let (word, rest) = split_command_word(line);
         if let Some(outcome) = self.run_user_command(word, rest.trim()) {
             return outcome;
         }
         let (node, arguments) = lookup::find(line)?;
+        self.require_allowed(node)?;
         match node.action {
-            _ if !(self.allows)(&node.name) => bail!("The command \"{}\" is not allowed here.", node.name),
             None => describe_prefix(self, node),
             Some(Action::Set(setting)) => setting.set(self, arguments)?,
             Some(Action::Show(setting)) => {
@@ -162,11 +173,17 @@ impl Shell {
                 outln!(self, "{sentence}");
             }
             Some(Action::Run(command)) => {
+                self.run_hook("hook", command.name)?;
                 self.check_needs(command)?;
                 (command.run)(self, arguments)?;
+                self.run_hook("hookpost", command.name)?;
             }
         }
         Ok(())
+    }
+
+    pub fn require_allowed(&self, node: &Node) -> Result {
+        if (self.allows)(&node.name) { Ok(()) } else { bail!("The command \"{}\" is not allowed here.", node.name) }
     }
 
     fn check_needs(&self, command: &Command) -> Result {
@@ -207,49 +224,6 @@ impl Shell {
     /// Whether the command was typed, or given on the command line of an interactive session. Only those are chatty.
     pub fn is_typed(&self) -> bool {
         !self.batch && !self.scripts.is_running()
-    }
-
-    /// Whether there is someone to answer a question.
-    pub fn can_ask(&self) -> bool {
-        let mode = self.options.interactive;
-        self.is_typed() && (mode == Mode::On || (mode == Mode::Auto && self.input.is_terminal()))
-    }
-
-    /// Asks before something that loses work. With no one to ask the answer is yes.
-    pub fn confirm(&mut self, question: &str) -> Result {
-        if self.ask(question, None)? { Ok(()) } else { bail!("Not confirmed.") }
-    }
-
-    /// Asks a question. With no one to ask, the answer is `default` or else yes.
-    pub fn ask(&mut self, question: &str, default: Option<bool>) -> Result<bool> {
-        let assumed = default.unwrap_or(true);
-        if default.is_none() && (!self.options.confirm || self.scripts.is_running()) {
-            return Ok(assumed);
-        }
-        let choices = match default {
-            None => "(y or n)",
-            Some(true) => "([y] or n)",
-            Some(false) => "(y or [n])",
-        };
-        let letter = if assumed { 'Y' } else { 'N' };
-        if !self.can_ask() {
-            outln!(self, "{question}{choices} [answered {letter}; input not from terminal]");
-            return Ok(assumed);
-        }
-        let (earlier_lines, last_line) = question.split_at(question.rfind('\n').map_or(0, |index| index + 1));
-        out!(self, "{earlier_lines}");
-        loop {
-            let Some(answer) = self.read_from_user(&format!("{last_line}{choices} "))? else {
-                outln!(self, "EOF [answered {letter}; input not from terminal]");
-                return Ok(assumed);
-            };
-            match (answer.trim().chars().next(), default) {
-                (Some('y' | 'Y'), _) => return Ok(true),
-                (Some('n' | 'N'), _) => return Ok(false),
-                (None, Some(default)) => return Ok(default),
-                _ => outln!(self, "Please answer {}.", choices.trim_matches(['(', ')'])),
-            }
-        }
     }
 
     /// Reads a line from standard input, and meanwhile tells of what a program in the background does.

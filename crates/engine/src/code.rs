@@ -16,7 +16,8 @@ impl Debugger {
                 return Err(error.into());
             }
         }
-        let instruction = architecture.disassemble(&bytes, address);
+        let intel = self.settings.intel_syntax.then(|| architecture.disassemble_intel(&bytes, address)).flatten();
+        let instruction = intel.or_else(|| architecture.disassemble(&bytes, address));
         bytes.truncate(instruction.as_ref().map_or(1, |instruction| instruction.length.max(1)));
         Ok((instruction, bytes))
     }

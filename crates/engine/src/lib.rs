@@ -45,7 +45,7 @@ pub use lanedb_target::{
 pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame, plain_words, saved_text};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;
-pub use settings::{SchedulerLocking, Settings};
+pub use settings::{SchedulerLocking, Settings, SkipPattern};
 pub use signals::{Handling, SignalTable, signal_description, signal_name, signal_number};
 pub use stack::Frame;
 pub use threads::{Selection, Thread};

@@ -134,6 +134,10 @@ impl Watchpoints for LinuxHost {
         self.process.get_mut().insert_watch(id, watch)
     }
 
+    fn insert_in_software(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
+        self.process.get_mut().compare_watch(id, watch)
+    }
+
     fn remove(&mut self, id: WatchId) -> Result<()> {
         self.process.get_mut().program.watches.remove(id);
         Ok(())

@@ -56,7 +56,9 @@ impl Process {
         let passes = (restart.is_some() || thread.course.pass == Some(next)) && self.program.traps.is_planted(next);
         thread.course.pass = passes.then_some(next);
 
-        let mut step = thread.course.is_stepping() || has_respite;
+        let mut step = thread.course.is_stepping()
+            || has_respite
+            || (thread.role == Role::Program && self.program.watches.need_steps());
         if signal.is_some_and(|number| !thread.has_postponed(number)) {
             // A step stops at the handler's first instruction, where its return address can be read.
             step |= passes;

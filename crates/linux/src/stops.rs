@@ -157,9 +157,10 @@ impl Process {
     }
 
     fn stepped(&mut self, id: ThreadId) -> Result<Option<StopReason>> {
+        let changed = self.program.watches.changed(&self.program.traps.memory);
         let thread = self.thread(id)?;
         let pc = thread.registers.rip;
-        let touched = self.program.watches.triggered(thread);
+        let touched = [self.program.watches.triggered(thread), changed].concat();
         if !touched.is_empty() && thread.role == Role::Program {
             return Ok(Some(StopReason::Watchpoints(touched.into_iter().map(|watch| (watch, LANE)).collect())));
         }

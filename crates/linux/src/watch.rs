@@ -1,10 +1,11 @@
-//! Watchpoints in the processor's four debug registers.
+//! Watchpoints: in the processor's four debug registers, or else by comparing memory after each instruction.
 
 use std::io;
 
 use lanedb_target::{Error, Result, Watch, WatchId, WatchKind};
 
 use crate::host::host_offset;
+use crate::memory::Memory;
 use crate::process::Process;
 use crate::task::Task;
 use crate::thread::{State, Thread};
@@ -12,6 +13,9 @@ use crate::thread::{State, Thread};
 const COUNT: usize = 4;
 const STATUS: usize = 6;
 const CONTROL: usize = 7;
+
+/// The most bytes of one watchpoint that are compared.
+const LONGEST_COPY: u64 = 1 << 20;
 
 /// What one debug register covers: 1, 2, 4 or 8 aligned bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,9 +81,26 @@ impl DebugRegisters {
 pub struct Watches {
     pieces: Vec<(WatchId, Piece)>,
     registers: DebugRegisters,
+    /// The address and the last contents of each range that is compared.
+    copies: Vec<(WatchId, u64, Vec<u8>)>,
 }
 
 impl Watches {
+    /// Whether threads must go one instruction at a time.
+    pub fn need_steps(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
+    /// The compared watchpoints whose memory has changed since the last look.
+    pub fn changed(&mut self, memory: &Memory) -> Vec<WatchId> {
+        let has_changed = |(id, address, copy): &mut (WatchId, u64, Vec<u8>)| {
+            let mut now = vec![0; copy.len()];
+            memory.read(*address, &mut now).ok()?;
+            (std::mem::replace(copy, now) != *copy).then_some(*id)
+        };
+        self.copies.iter_mut().filter_map(has_changed).collect()
+    }
+
     pub fn registers(&self) -> DebugRegisters {
         self.registers
     }
@@ -103,6 +124,7 @@ impl Watches {
 
     pub fn remove(&mut self, id: WatchId) {
         self.pieces.retain(|&(owner, _)| owner != id);
+        self.copies.retain(|(owner, ..)| *owner != id);
         for slot in &mut self.registers.0 {
             slot.take_if(|piece| !self.pieces.iter().any(|(_, kept)| kept == piece));
         }
@@ -124,6 +146,18 @@ impl Watches {
 }
 
 impl Process {
+    pub fn compare_watch(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
+        if watch.length > LONGEST_COPY {
+            return Ok(false);
+        }
+        self.while_paused(|process| {
+            let (address, mut copy) = (host_offset(watch.address)?, vec![0; watch.length as usize]);
+            process.program.traps.memory.read(address, &mut copy)?;
+            process.program.watches.copies.push((id, address, copy));
+            Ok(true)
+        })
+    }
+
     pub fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
         self.while_paused(|process| {
             let mut watches = process.program.watches.clone();

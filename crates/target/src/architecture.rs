@@ -32,6 +32,11 @@ pub trait Architecture: Send + Sync {
 
     /// The instruction at the start of `bytes`, which were read from `address`.
     fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction>;
+
+    /// The same in Intel's syntax, if the instruction set has that.
+    fn disassemble_intel(&self, _bytes: &[u8], _address: u64) -> Option<Instruction> {
+        None
+    }
 }
 
 /// A register's description.

@@ -158,6 +158,12 @@ pub struct Watch {
 pub trait Watchpoints {
     /// Starts watching.
     fn insert(&mut self, id: WatchId, watch: Watch) -> Result<()>;
+    /// Starts watching for changes by comparing the memory after every instruction, where [`insert`](Self::insert) has
+    /// no means left. Says whether the target can.
+    fn insert_in_software(&mut self, _id: WatchId, _watch: Watch) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Stops watching.
     fn remove(&mut self, id: WatchId) -> Result<()>;
 }

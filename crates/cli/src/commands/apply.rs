@@ -26,6 +26,16 @@ pub const FAMILY: Family = Family {
             .needs(Needs::Stack)
             .usage("all|N|-N|level LEVELS [-q] [-c] [-s] COMMAND")
             .summary("Run a command in several frames."),
+        Command::new("taas", |shell, command| thread_apply(shell, &format!("all -s {command}")))
+            .usage("COMMAND")
+            .summary("The same as `thread apply all -s`."),
+        Command::new("faas", |shell, command| frame_apply(shell, &format!("all -s {command}")))
+            .needs(Needs::Stack)
+            .usage("COMMAND")
+            .summary("The same as `frame apply all -s`."),
+        Command::new("tfaas", |shell, command| thread_apply(shell, &format!("all -s -- faas {command}")))
+            .usage("COMMAND")
+            .summary("The same as `taas faas`."),
     ],
     settings: &[],
 };

@@ -99,6 +99,7 @@ fn type_name(breakpoint: &Breakpoint) -> &'static str {
         BreakpointKind::Code(_) => "breakpoint",
         BreakpointKind::Catch { .. } => "catchpoint",
         BreakpointKind::Watch(watchpoint) => match watchpoint.request.kind {
+            WatchKind::Write if watchpoint.is_software() => "watchpoint",
             WatchKind::Write => "hw watchpoint",
             WatchKind::Read => "read watchpoint",
             WatchKind::Access => "acc watchpoint",

@@ -1,10 +1,14 @@
 //! Setting breakpoints and watchpoints.
 
+use std::collections::BTreeSet;
+
 use lanedb_engine::{
     Breakpoint, BreakpointKind, BreakpointRequest, Error as EngineError, LocationSpec, WatchKind, WatchRequest,
 };
 use lanedb_expr::Expression;
+use lanedb_symbols::{Entity, NameKind};
 
+use super::data::Filter;
 use super::list::parse_location;
 use crate::arguments::{self, fold_runs, split_word, take_options};
 use crate::command::{Command, Family, Handler, Topic};
@@ -37,6 +41,7 @@ pub const FAMILY: Family = Family {
         breaking("tbreak", |shell, text| set_breakpoint(shell, text, temporary()))
             .aliases(&["tb", "thbreak"])
             .summary("Stop at a place in the code, once."),
+        Command::new("rbreak", rbreak).once().usage("[FILE:]REGEX").summary("Stop in every function with debug information whose name matches."),
         breaking("dprintf", dprintf)
             .usage("LOCATION,\"FORMAT\",ARGUMENTS")
             .summary("Print at a place in the code, for each lane, without stopping."),
@@ -44,7 +49,7 @@ pub const FAMILY: Family = Family {
             .summary("Stop when the value of an expression changes.")
             .details(
                 "A watchpoint that names a local ends with its frame. `-l` watches the memory that the expression \
-                 names now, for good. The host has four debug registers of up to 8 bytes each.",
+                 names now, for good. Past the host's four debug registers of 8 bytes, the program runs one instruction at a time.",
             ),
         watching("rwatch", |shell, text| watch(shell, text, WatchKind::Read)).summary("Stop when a value is read."),
         watching("awatch", |shell, text| watch(shell, text, WatchKind::Access)).summary("Stop when a value is read or written."),
@@ -163,6 +168,40 @@ fn announce(shell: &Shell, breakpoint: &Breakpoint) {
 /// A place as the user named it, with a line's file spelled out.
 pub fn canonical(spec: &LocationSpec) -> String {
     spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
+}
+
+fn rbreak(shell: &mut Shell, text: &str) -> Result {
+    let (file, pattern) = match text.split_once(':') {
+        Some((file, pattern)) if !pattern.starts_with(':') => (Some(file.trim()), pattern.trim()),
+        _ => (None, text),
+    };
+    if pattern.is_empty() {
+        bail!("Argument required (regular expression).");
+    }
+    let (filter, carried, mut specs) = (Filter::parse(pattern)?, shell.debugger.carried_code(), BTreeSet::new());
+    for object in shell.debugger.modules().iter().map(|module| &module.symbols.object).chain(&carried) {
+        shell.signals.check()?;
+        for (name, entity) in
+            object.names_with(NameKind::Function, filter.required_text(), &|name| filter.accepts_name(name))
+        {
+            let Entity::Function(function) = entity else { continue };
+            let source = function.declared_at().filter(|source| file.is_none_or(|file| source.file.matches(file)));
+            specs.extend(
+                source
+                    .filter(|_| !function.is_launch_stub())
+                    .map(|source| format!("-qualified '{}':{name}", source.file.name())),
+            );
+        }
+    }
+    for spec in specs {
+        shell.signals.check()?;
+        let kind = BreakpointKind::Code(LocationSpec::parse(&spec, None)?);
+        let number = shell
+            .debugger
+            .add_breakpoint(kind, BreakpointRequest { allow_pending: true, ..BreakpointRequest::default() })?;
+        announce(shell, shell.debugger.breakpoint(number)?);
+    }
+    Ok(())
 }
 
 fn dprintf(shell: &mut Shell, text: &str) -> Result {

@@ -24,6 +24,11 @@ pub const FAMILY: Family = Family {
             .summary("Change the working directory.")
             .complete(complete::path),
         Command::new("pwd", print_directory).summary("Show the working directory."),
+        Command::new("tty", set_terminal)
+            .once()
+            .usage("[TERMINAL]")
+            .summary("The same as `set inferior-tty`.")
+            .complete(complete::path),
     ],
     settings: &[
         Setting::text("args", |shell| shell.debugger.settings.arguments.clone(), set_arguments)
@@ -32,6 +37,9 @@ pub const FAMILY: Family = Family {
         Setting::text("cwd", program_directory, set_program_directory)
             .summary("The program's working directory, if not the debugger's.")
             .shows("Current working directory that will be used when starting the inferior is \"{}\"."),
+        Setting::text("inferior-tty", terminal, set_terminal)
+            .summary("The terminal that the program reads and writes, if not the debugger's.")
+            .shows("Terminal for future runs of program being debugged is \"{}\"."),
         Setting::switch("disable-randomization", |shell| &mut shell.debugger.settings.disable_randomization)
             .summary("Whether the program gets the same addresses in every run.")
             .shows("Disabling randomization of debuggee's virtual address space is {}."),
@@ -49,6 +57,15 @@ fn program_directory(shell: &Shell) -> String {
 
 fn set_program_directory(shell: &mut Shell, text: &str) -> Result {
     shell.debugger.settings.directory = (!text.is_empty()).then(|| arguments::path(text));
+    Ok(())
+}
+
+fn terminal(shell: &Shell) -> String {
+    shell.options.program_terminal.as_ref().map(|path| path.display().to_string()).unwrap_or_default()
+}
+
+fn set_terminal(shell: &mut Shell, text: &str) -> Result {
+    shell.options.program_terminal = (!text.is_empty()).then(|| arguments::path(text));
     Ok(())
 }
 

@@ -2,8 +2,7 @@
 
 use lanedb_engine::{Dim3, WavePosition};
 
-use super::threads::basic_regex;
-use crate::arguments::{NumberList, take_options};
+use crate::arguments::{NumberList, basic_regex, take_options};
 use crate::command::{Command, Family, Topic};
 use crate::console::{out, outln};
 use crate::error::Result;

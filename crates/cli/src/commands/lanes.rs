@@ -20,6 +20,7 @@ pub const FAMILY: Family = Family {
             .details("A lane is active (A), inactive (I), unused (U) or running (R). Unused ones are listed only with `-all`."),
         Command::new("lane", lane).usage("[NUMBER]").summary("Select a lane of the selected thread, or say which is selected."),
         Command::new("focus", focus)
+            .aliases(&["fo"])
             .usage("[block X[,Y[,Z]]] [thread X[,Y[,Z]]]")
             .summary("Select a GPU thread by its `blockIdx` and `threadIdx`.")
             .details("What is left out stays as it is. With no argument it says where the focus is."),

@@ -1,10 +1,11 @@
 //! Showing source, and saying where to find it.
 
-use lanedb_engine::{Location, LocationSpec};
+use lanedb_engine::{Location, LocationSpec, Unresolved};
+use lanedb_expr::Value;
 use lanedb_symbols::SourceLine;
 
 use super::data::language_name;
-use crate::arguments::{self, split_quoted};
+use crate::arguments::{self, basic_regex, split_quoted};
 use crate::command::{Command, Family, Repeat, Topic};
 use crate::complete;
 use crate::console::outln;
@@ -23,6 +24,13 @@ pub const FAMILY: Family = Family {
             .summary("Show source.")
             .details("With no argument it goes on from the last lines shown. `-` goes back, and `.` returns to where the program is.")
             .complete(complete::location),
+        Command::new("search", |shell, text| search(shell, text, true))
+            .aliases(&["forward-search"])
+            .usage("REGEX")
+            .summary("Show the next line that matches, after the last one shown."),
+        Command::new("reverse-search", |shell, text| search(shell, text, false))
+            .usage("REGEX")
+            .summary("Show the nearest earlier line that matches."),
         Command::new("directory", directory)
             .aliases(&["dir"])
             .once()
@@ -34,8 +42,11 @@ pub const FAMILY: Family = Family {
             .once()
             .usage("FROM TO")
             .summary("Look under TO for source that was compiled under FROM."),
+        Command::new("unset substitute-path", stop_substituting).once().usage("[FROM]").summary("Forget one such rule, or all."),
+        Command::new("show substitute-path", show_substitutions).summary("List those rules."),
         Command::new("info line", info_line).usage("[LOCATION]").summary("Show the addresses of a line's code.").complete(complete::location),
         Command::new("info source", info_source).summary("Describe the current source file."),
+        Command::new("info sources", info_sources).usage("[REGEX]").summary("List the source files of each loaded module."),
     ],
     settings: &[Setting::limit("listsize", |shell| &mut shell.sources.list_size)
         .summary("How many lines `list` shows.")
@@ -46,6 +57,10 @@ pub const FAMILY: Family = Family {
 fn default_line(shell: &Shell) -> Option<SourceLine> {
     let main = || shell.debugger.locate(&LocationSpec::function("main")).ok()?.into_iter().next()?.source;
     shell.sources.current.clone().or_else(main)
+}
+
+fn current_line(shell: &Shell) -> Result<SourceLine> {
+    Ok(default_line(shell).ok_or(Unresolved::Symbols)?)
 }
 
 pub fn parse_location(shell: &Shell, text: &str) -> Result<LocationSpec> {
@@ -72,7 +87,7 @@ fn list(shell: &mut Shell, text: &str) -> Result {
     let from = |first: u32| (first, first.saturating_add(size - 1));
     let up_to = |last: u32| (last.saturating_sub(size - 1).max(1), last);
     let around = |line: SourceLine| (from(line.line.saturating_sub(size / 2).max(1)), line);
-    let current = || default_line(shell).ok_or_else(|| error!("No symbol table is loaded.  Use the \"file\" command."));
+    let current = || current_line(shell);
     let ((first, last), anchor) =
         match (text, shell.sources.listed, text.rsplit_once(',').filter(|_| !text.ends_with([')', '>']))) {
             ("" | "+", Some((_, last)), _) => (from(last + 1), current()?),
@@ -102,6 +117,20 @@ fn list(shell: &mut Shell, text: &str) -> Result {
     Ok(())
 }
 
+fn search(shell: &mut Shell, text: &str, forward: bool) -> Result {
+    let (regex, current) = (basic_regex(text)?, current_line(shell)?);
+    let lines = shell.source_lines(&current.file).map_err(|reason| error!("{reason}"))?;
+    let (count, last) = (lines.len() as u32, shell.sources.listed.map_or(current.line, |(_, last)| last));
+    let matches = |&line: &u32| regex.is_match(&lines[line as usize - 1]);
+    let line =
+        if forward { (last.saturating_add(1)..=count).find(matches) } else { (1..last.min(count + 1)).rfind(matches) };
+    let found = SourceLine { line: line.ok_or_else(|| error!("Expression not found"))?, ..current };
+    shell.print_source_line("", &found);
+    shell.debugger.store.set("_", Value::int(found.line as i32));
+    shell.sources.move_to(found);
+    Ok(())
+}
+
 fn directory(shell: &mut Shell, text: &str) -> Result {
     if text.is_empty() && shell.ask("Reinitialize source path to empty? ", None)? {
         shell.sources.directories.clear();
@@ -128,6 +157,41 @@ fn substitute(shell: &mut Shell, text: &str) -> Result {
     let [from, to] = &split_quoted(text)?[..] else { bail!("Incorrect usage: it takes two paths.") };
     shell.sources.substitutions.insert(0, (from.into(), to.into()));
     shell.sources.forget_files();
+    Ok(())
+}
+
+fn stop_substituting(shell: &mut Shell, text: &str) -> Result {
+    let before = shell.sources.substitutions.len();
+    shell.sources.substitutions.retain(|(from, _)| !text.is_empty() && *from != arguments::path(text));
+    if !text.is_empty() && shell.sources.substitutions.len() == before {
+        bail!("No substitution rule defined for `{text}'");
+    }
+    shell.sources.forget_files();
+    Ok(())
+}
+
+fn show_substitutions(shell: &mut Shell, _: &str) -> Result {
+    outln!(shell, "List of all source path substitution rules:");
+    shell
+        .sources
+        .substitutions
+        .iter()
+        .for_each(|(from, to)| outln!(shell, "  `{}' -> `{}'.", from.display(), to.display()));
+    Ok(())
+}
+
+fn info_sources(shell: &mut Shell, text: &str) -> Result {
+    let regex = (!text.is_empty()).then(|| basic_regex(text)).transpose()?;
+    for module in shell.debugger.modules() {
+        shell.signals.check()?;
+        let files = module.symbols.object.source_files();
+        let mut paths: Vec<_> = files.iter().map(|file| file.path().to_string_lossy()).collect();
+        paths.retain(|path| regex.as_ref().is_none_or(|regex| regex.is_match(path)));
+        paths.dedup();
+        if !paths.is_empty() {
+            outln!(shell, "{}:\n\n{}\n", lanedb_render::escape(&module.name), lanedb_render::escape(&paths.join(", ")));
+        }
+    }
     Ok(())
 }
 

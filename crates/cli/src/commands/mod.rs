@@ -1,5 +1,6 @@
 //! The command table. Each file is a family of commands.
 
+mod accepted;
 mod apply;
 mod breakpoint_table;
 mod breakpoints;
@@ -8,10 +9,13 @@ mod checks;
 mod cuda;
 pub mod data;
 mod environment;
+mod external;
 mod gpus;
 mod help;
+mod inferior;
 mod lanes;
 mod list;
+mod logging;
 mod merged;
 mod process;
 mod program;
@@ -26,6 +30,7 @@ mod stop_rules;
 mod threads;
 
 pub use help::{describe_prefix, reference_page};
+pub use logging::Logging;
 pub use process::attach_to;
 pub use program::load_program;
 
@@ -33,6 +38,7 @@ use crate::command::Family;
 
 pub const FAMILIES: &[Family] = &[
     process::FAMILY,
+    inferior::FAMILY,
     environment::FAMILY,
     stepping::FAMILY,
     reverse::FAMILY,
@@ -54,7 +60,10 @@ pub const FAMILIES: &[Family] = &[
     list::FAMILY,
     help::FAMILY,
     scripting::FAMILY,
+    external::FAMILY,
     session::FAMILY,
+    logging::FAMILY,
+    accepted::FAMILY,
 ];
 
 /// GDB's commands that lanedb lacks, so that it can say so.
@@ -73,7 +82,6 @@ pub const MISSING: &[&str] = &[
     "core-file",
     "edit",
     "explore",
-    "forward-search",
     "gcore",
     "generate-core-file",
     "guile",
@@ -85,18 +93,12 @@ pub const MISSING: &[&str] = &[
     "layout",
     "macro",
     "python",
-    "rbreak",
     "remove-inferiors",
     "restore",
-    "reverse-search",
-    "set detach-on-fork",
-    "set follow-exec-mode",
-    "set follow-fork-mode",
-    "set logging",
+    "set exec-wrapper",
     "set sysroot",
     "symbol-file",
     "target",
     "trace",
-    "tty",
     "tui",
 ];

@@ -1,15 +1,19 @@
 //! Starting, continuing and ending the program.
 
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
 use lanedb_engine::SchedulerLocking;
 
 use super::breakpoints::{set_breakpoint, temporary};
 use crate::arguments::{take_background, take_options};
 use crate::command::{Command, Family, Needs, Topic};
 use crate::console::{out, outln};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, file_error};
 use crate::setting::{OFF_ON, Setting};
 use crate::shell::Shell;
-use crate::table::{Table, marker};
 
 pub const FAMILY: Family = Family {
     topic: Topic::Running,
@@ -44,12 +48,6 @@ pub const FAMILY: Family = Family {
             .summary("Take control of a running process.")
             .details("Only its host threads can be debugged."),
         Command::new("detach", detach).once().needs(Needs::Process).summary("Let the process run on by itself."),
-        Command::new("info inferiors", info_inferiors).summary("Show the process and its program."),
-        Command::new("inferior", inferior).usage("[1]").summary("Name the one program that is being debugged."),
-        Command::new("info program", info_program).summary("Say whether and where the program is stopped."),
-        Command::new("info proc", info_proc)
-            .usage("[mappings]")
-            .summary("Show the process's command line, or its memory map."),
     ],
     settings: &[
         Setting::choice("non-stop", OFF_ON, |shell| shell.debugger.settings.non_stop.into(), set_non_stop)
@@ -104,8 +102,16 @@ fn launch(shell: &mut Shell) -> Result {
     if let Some(program) = shell.debugger.program().filter(|_| shell.is_typed()) {
         outln!(shell, "Starting program: {} {}", program.display(), shell.debugger.settings.arguments);
     }
-    shell.debugger.launch(None)?;
+    let streams = shell.options.program_terminal.as_deref().map(open_terminal).transpose()?;
+    shell.debugger.launch(streams)?;
     shell.show_notices()
+}
+
+/// A terminal, or any other file, as all three of the program's standard streams.
+fn open_terminal(path: &Path) -> Result<[OwnedFd; 3]> {
+    let file = File::options().read(true).write(true).custom_flags(nix::libc::O_NOCTTY).open(path);
+    let file = OwnedFd::from(file.map_err(|error| file_error(path, &error))?);
+    Ok([file.try_clone()?, file.try_clone()?, file])
 }
 
 fn launch_and_run(shell: &mut Shell, background: bool) -> Result {
@@ -213,62 +219,5 @@ fn detach(shell: &mut Shell, _: &str) -> Result {
     }
     shell.debugger.detach()?;
     outln!(shell, "[Inferior 1 (process {pid}) detached]");
-    Ok(())
-}
-
-/// The process and the program, as GDB names them.
-fn inferior_parts(shell: &Shell) -> (String, String) {
-    let process = shell.debugger.pid().map_or("<null>".to_owned(), |pid| format!("process {pid}"));
-    (process, shell.debugger.program().map(|program| program.display().to_string()).unwrap_or_default())
-}
-
-fn info_inferiors(shell: &mut Shell, _: &str) -> Result {
-    let mut table = Table::new(&[("", 1), ("Num", 4), ("Description", 17), ("Connection", 17), ("Executable", 0)]);
-    let (process, program) = inferior_parts(shell);
-    let connection = shell.debugger.pid().map_or("", |_| "1 (native)");
-    table.row(vec![marker(true), "1".into(), process, connection.into(), program]);
-    out!(shell, "{table}");
-    Ok(())
-}
-
-fn inferior(shell: &mut Shell, argument: &str) -> Result {
-    let (process, program) = inferior_parts(shell);
-    match argument {
-        "" => outln!(shell, "[Current inferior is 1 [{process}] ({program})]"),
-        "1" => outln!(shell, "[Switching to inferior 1 [{process}] ({program})]"),
-        _ => bail!("Inferior ID {argument} not known."),
-    }
-    Ok(())
-}
-
-fn info_program(shell: &mut Shell, _: &str) -> Result {
-    let Some(pid) = shell.debugger.pid() else {
-        outln!(shell, "The program being debugged is not being run.");
-        return Ok(());
-    };
-    let how = if shell.debugger.is_attached() { "attached" } else { "child" };
-    outln!(shell, "\tUsing the running image of {how} process {pid}.");
-    outln!(shell, "Program stopped at {:#x}.", shell.debugger.selected_frame()?.pc());
-    if let Some(number) = shell.foreground.stopped_at {
-        outln!(shell, "It stopped at breakpoint {number}.");
-    }
-    Ok(())
-}
-
-fn info_proc(shell: &mut Shell, what: &str) -> Result {
-    let pid = shell.debugger.pid().ok_or_else(|| error!("No current process: you must name one."))?;
-    let entry = |name: &str| format!("/proc/{pid}/{name}");
-    let read = |name: &str| std::fs::read(entry(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    outln!(shell, "process {pid}");
-    if what.is_empty() {
-        outln!(shell, "cmdline = '{}'", lanedb_render::escape(read("cmdline")?.replace('\0', " ").trim_end()));
-        for link in ["cwd", "exe"] {
-            outln!(shell, "{link} = '{}'", std::fs::read_link(entry(link))?.display());
-        }
-    } else if "mappings".starts_with(what) {
-        read("maps")?.lines().for_each(|line| outln!(shell, "{}", lanedb_render::escape(line)));
-    } else {
-        bail!("Too many parameters: {what}");
-    }
     Ok(())
 }

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use lanedb_engine::{LoadedModule, ModuleKind};
 
-use super::threads::basic_regex;
-use crate::arguments;
+use crate::arguments::{self, basic_regex};
 use crate::command::{Command, Family, Topic};
 use crate::complete;
 use crate::console::{Style, out, outln};

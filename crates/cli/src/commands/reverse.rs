@@ -5,9 +5,10 @@ use lanedb_expr::Expression;
 
 use super::data::complete_expression;
 use super::gpus::kernel_name;
+use crate::arguments::number_or;
 use crate::command::{Command, Family, Handler, Needs, Topic};
 use crate::console::outln;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::setting::Setting;
 use crate::shell::Shell;
 
@@ -127,15 +128,6 @@ fn info_record(shell: &mut Shell, arguments: &str) -> Result {
 
 fn memory_limit(shell: &Shell) -> String {
     shell.debugger.history_options().limit.map_or("unlimited".into(), |limit| (limit / MEBIBYTE).to_string())
-}
-
-/// A number that isn't negative, or `None` for the word `none`.
-fn number_or(shell: &Shell, text: &str, none: &str) -> Result<Option<u64>> {
-    match text {
-        "" => bail!("Argument required (integer to set it to, or \"{none}\")."),
-        _ if text == none => Ok(None),
-        _ => u64::try_from(shell.integer(text)?).map(Some).map_err(|_| error!("integer {text} out of range")),
-    }
 }
 
 fn set_memory_limit(shell: &mut Shell, text: &str) -> Result {

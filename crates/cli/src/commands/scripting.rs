@@ -1,9 +1,8 @@
 //! Commands that run other commands.
 
-use std::io::Write;
-use std::process::Stdio;
+use lanedb_expr::Expression;
 
-use lanedb_expr::{Expression, Value};
+use super::data::formatted_text;
 
 use crate::arguments::{self, split_word};
 use crate::command::{Command, Family, Topic};
@@ -23,7 +22,10 @@ pub const FAMILY: Family = Family {
             .once()
             .usage("NAME")
             .summary("Make a command from the lines that follow, up to `end`.")
-            .details("They may use `$arg0` and on, and `$argc`."),
+            .details("They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the command NAME, and `hookpost-NAME` after it."),
+Command::new("eval", |shell, text| shell.execute(&formatted_text(shell, text)?))
+    .usage("\"FORMAT\", EXPRESSION...")
+    .summary("Run the command that `printf` would print."),
         Command::new("document", document)
             .once()
             .usage("NAME")
@@ -49,18 +51,6 @@ pub const FAMILY: Family = Family {
             .aliases(&["w"])
             .usage("SETTING [VALUE] -- COMMAND")
             .summary("Run a command with a setting changed."),
-        Command::new("shell", run_shell)
-            .aliases(&["!"])
-            .usage("[COMMAND]")
-            .summary("Run a shell command.")
-            .complete(complete::path),
-        Command::new("make", |shell, text| run_shell(shell, &format!("make {text}")))
-            .usage("[ARGUMENTS]")
-            .summary("Run `make`."),
-        Command::new("pipe", pipe)
-            .aliases(&["|"])
-            .usage("COMMAND | SHELL-COMMAND")
-            .summary("Send a command's output to a shell command."),
     ],
     settings: &[],
 };
@@ -198,37 +188,9 @@ fn with(shell: &mut Shell, text: &str) -> Result {
     let Some(Action::Set(setting)) = node.action else {
         bail!("Undefined set command: \"{}\".  Try \"help set\".", split_word(text).0)
     };
+    shell.require_allowed(node)?;
     let old = setting.get(shell);
     setting.set(shell, value)?;
     let outcome = shell.execute(command);
     setting.set(shell, &old).and(outcome)
-}
-
-fn start_shell(line: &str, input: Stdio) -> Result<std::process::Child> {
-    let program = std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into());
-    let arguments = if line.is_empty() { &[][..] } else { &["-c", line] };
-    Ok(std::process::Command::new(program).args(arguments).stdin(input).spawn()?)
-}
-
-fn await_shell(shell: &Shell, mut child: std::process::Child) -> Result {
-    shell.debugger.store.set("_shell_exitcode", child.wait()?.code().map_or_else(Value::void, Value::int));
-    Ok(())
-}
-
-fn run_shell(shell: &mut Shell, line: &str) -> Result {
-    await_shell(shell, start_shell(line, Stdio::inherit())?)
-}
-
-fn pipe(shell: &mut Shell, text: &str) -> Result {
-    let Some((command, line)) = text.split_once('|') else { bail!("Missing delimiter before SHELL_COMMAND") };
-    let styled = std::mem::take(&mut shell.output.styled);
-    let (outcome, output) = shell.capture(|shell| shell.execute(command));
-    shell.output.styled = styled;
-    outcome?;
-    let mut child = start_shell(line.trim(), Stdio::piped())?;
-    if let Some(mut input) = child.stdin.take() {
-        // A reader such as `head` may stop early.
-        let _ = input.write_all(output.as_bytes());
-    }
-    await_shell(shell, child)
 }

@@ -6,21 +6,6 @@ use crate::error::{Error, Result};
 use crate::setting::Setting;
 use crate::shell::{Mode, Shell};
 
-/// A setting that GDB's scripts often set, and that changes nothing here for the reason given.
-macro_rules! inert {
-    ($name:literal, $default:literal, $reason:literal) => {
-        Setting::text(
-            $name,
-            |shell| shell.options.inert.get($name).map_or($default, String::as_str).to_owned(),
-            |shell, value| {
-                shell.options.inert.insert($name, value.to_owned());
-                Ok(())
-            },
-        )
-        .summary(concat!("Accepted for GDB's scripts. ", $reason))
-    };
-}
-
 pub const FAMILY: Family = Family {
     topic: Topic::Support,
     commands: &[
@@ -44,19 +29,6 @@ pub const FAMILY: Family = Family {
         Setting::switch("style enabled", |shell| &mut shell.output.styled)
             .summary("Whether output is coloured. It starts on, on a terminal, unless `NO_COLOR` is set.")
             .shows("CLI output styling is {}."),
-        inert!("pagination", "off", "Output is never paged."),
-        inert!("height", "unlimited", "Output is never paged."),
-        inert!("width", "unlimited", "Output is never wrapped."),
-        inert!("editing", "on", "Lines are edited unless `TERM` is `dumb`."),
-        inert!("history save", "on", "History is always saved."),
-        inert!("verbose", "off", "There is one level of detail."),
-        inert!("debuginfod enabled", "off", "Nothing is downloaded."),
-        inert!("auto-load safe-path", "", "No script is loaded unasked."),
-        inert!("can-use-hw-watchpoints", "1", "There are no software watchpoints."),
-        inert!("displaced-stepping", "auto", "A thread always passes a breakpoint without lifting it."),
-        inert!("amdgpu precise-memory", "on", "The virtual GPU always stops at the instruction that faults.")
-            .shows("AMDGPU precise memory access reporting is {} (currently enabled)."),
-        inert!("breakpoint always-inserted", "on", "They always are."),
     ],
 };
 

@@ -1,10 +1,12 @@
 //! Code that a step passes over.
 
-use crate::arguments::{NumberList, split_word};
+use lanedb_engine::SkipPattern;
+
+use crate::arguments::{self, NumberList, split_word};
 use crate::command::{Command, Family, Topic};
 use crate::complete;
 use crate::console::{out, outln};
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
 use crate::shell::Shell;
 use crate::table::Table;
 
@@ -13,8 +15,8 @@ pub const FAMILY: Family = Family {
     commands: &[
         Command::new("skip", skip)
             .once()
-            .usage("[function] [NAME]")
-            .summary("Never step into a function.")
+            .usage("[function] [NAME] | -rfunction REGEX | -gfile PATTERN")
+            .summary("Never step into a function, those that match, or the files that match.")
             .complete(complete::location),
         Command::new("skip file", skip_file)
             .once()
@@ -31,8 +33,17 @@ pub const FAMILY: Family = Family {
 
 fn skip(shell: &mut Shell, text: &str) -> Result {
     let name = match split_word(text) {
-        ("function" | "-function" | "-fu", name) => name,
-        ("-file" | "-fi", name) => return skip_file(shell, name),
+        ("function", name) => name,
+        (option, rest) if option.starts_with('-') => match ["-function", "-file", "-rfunction", "-gfile"]
+            .map(|known| option.len() > 2 && known.starts_with(option))
+        {
+            _ if rest.contains(" -") => bail!("`skip` takes one option at a time."),
+            [true, ..] => rest,
+            [_, true, ..] => return skip_file(shell, rest),
+            [.., true, _] => return skip_pattern(shell, "Function", SkipPattern::functions(&unquoted(rest))?),
+            [.., true] => return skip_pattern(shell, "File", SkipPattern::files(&unquoted(rest))?),
+            _ => bail!("Invalid skip option: {option}"),
+        },
         _ => text,
     };
     let current = || Some(shell.debugger.selected_frame().ok()?.function()?.name());
@@ -40,6 +51,16 @@ fn skip(shell: &mut Shell, text: &str) -> Result {
     let name = name.ok_or_else(|| error!("No default function now."))?;
     outln!(shell, "Function {name} will be skipped when stepping.");
     shell.debugger.settings.skipped_functions.push(name);
+    Ok(())
+}
+
+fn unquoted(text: &str) -> String {
+    if text.starts_with(['"', '\'']) { arguments::path(text).display().to_string() } else { text.to_owned() }
+}
+
+fn skip_pattern(shell: &mut Shell, noun: &str, pattern: SkipPattern) -> Result {
+    outln!(shell, "{noun}(s) {} will be skipped when stepping.", pattern.text);
+    shell.debugger.settings.skipped_patterns.push(pattern);
     Ok(())
 }
 
@@ -55,12 +76,13 @@ fn skip_file(shell: &mut Shell, text: &str) -> Result {
 fn delete(shell: &mut Shell, text: &str) -> Result {
     let (doomed, mut number) = (NumberList::parse(shell, text)?, 0);
     let settings = &mut shell.debugger.settings;
-    for list in [&mut settings.skipped_files, &mut settings.skipped_functions] {
-        list.retain(|_| {
-            number += 1;
-            !doomed.selects(number)
-        });
-    }
+    let mut stays = || {
+        number += 1;
+        !doomed.selects(number)
+    };
+    settings.skipped_files.retain(|_| stays());
+    settings.skipped_functions.retain(|_| stays());
+    settings.skipped_patterns.retain(|_| stays());
     Ok(())
 }
 
@@ -68,8 +90,12 @@ fn info(shell: &mut Shell, _: &str) -> Result {
     let settings = &shell.debugger.settings;
     let files = settings.skipped_files.iter().map(|name| ("file", name));
     let mut table = Table::new(&[("Num", 5), ("Kind", 8), ("Name", 0)]);
-    for ((kind, name), number) in files.chain(settings.skipped_functions.iter().map(|name| ("function", name))).zip(1..)
-    {
+    let functions = settings.skipped_functions.iter().map(|name| ("function", name));
+    let patterns = settings
+        .skipped_patterns
+        .iter()
+        .map(|pattern| (if pattern.is_for_files { "gfile" } else { "rfunction" }, &pattern.text));
+    for ((kind, name), number) in files.chain(functions).chain(patterns).zip(1..) {
         table.row(vec![format!("{number}"), kind.into(), name.clone()]);
     }
     if table.is_empty() {

@@ -32,7 +32,9 @@ pub const FAMILY: Family = Family {
         on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
         on_stack("up", |shell, count| shift(shell, count, 1)).usage("[N]").summary("Select the caller's frame."),
         on_stack("down", |shell, count| shift(shell, count, -1)).aliases(&["dow", "dwn"]).usage("[N]").summary("Select the callee's frame."),
-        on_stack("return", force_return).once().usage("[EXPRESSION]").summary("Make a host thread's selected frame return at once, with this value."),
+        on_stack("up-silently", |shell, count| move_by(shell, count, 1).map(drop)).usage("[N]").summary("As `up`, silently."),
+on_stack("down-silently", |shell, count| move_by(shell, count, -1).map(drop)).usage("[N]").summary("As `down`, silently."),
+on_stack("return", force_return).once().usage("[EXPRESSION]").summary("Make a host thread's selected frame return at once, with this value."),
 on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
     ],
     settings: &[
@@ -117,8 +119,14 @@ fn frame(shell: &mut Shell, text: &str) -> Result {
     Ok(())
 }
 
-/// Moves out by a count of frames, or in if `direction` is -1. With a count it stops at the end without complaint.
 fn shift(shell: &mut Shell, text: &str, direction: i128) -> Result {
+    let frame = move_by(shell, text, direction)?;
+    shell.print_frame(&frame);
+    Ok(())
+}
+
+/// Moves out by a count of frames, or in if `direction` is -1. With a count it stops at the end without complaint.
+fn move_by(shell: &mut Shell, text: &str, direction: i128) -> Result<Frame> {
     let at = shell.debugger.selection()?;
     let count = direction * if text.is_empty() { 1 } else { shell.integer(text)? };
     let wanted = usize::try_from((at.level as i128).saturating_add(count).max(0)).unwrap_or(usize::MAX);
@@ -129,8 +137,7 @@ fn shift(shell: &mut Shell, text: &str, direction: i128) -> Result {
         (true, false) => bail!("Bottom (innermost) frame selected; you can't go down."),
         _ => shell.debugger.select(Selection { level: frame.level, ..at })?,
     }
-    shell.print_frame(&frame);
-    Ok(())
+    Ok(frame)
 }
 
 fn force_return(shell: &mut Shell, text: &str) -> Result {

@@ -2,9 +2,8 @@
 
 use lanedb_engine::{Selection, Thread};
 use lanedb_machine::Lane;
-use regex_lite::Regex;
 
-use crate::arguments::{self, NumberList, take_options};
+use crate::arguments::{self, NumberList, basic_regex, take_options};
 use crate::command::{Command, Family, Topic};
 use crate::console::{out, outln};
 use crate::error::{Result, bail, error};
@@ -114,24 +113,6 @@ pub fn switch_to(shell: &mut Shell, at: Selection) -> Result {
 fn name(shell: &mut Shell, text: &str) -> Result {
     let number = shell.debugger.selection()?.thread;
     Ok(shell.debugger.name_thread(number, (!text.is_empty()).then(|| text.to_owned()))?)
-}
-
-/// A regular expression in GDB's dialect, POSIX's basic one, where brackets and `+` are plain unless escaped.
-pub fn basic_regex(text: &str) -> Result<Regex> {
-    if text.is_empty() {
-        bail!("Command requires an argument.");
-    }
-    let (mut pattern, mut characters) = (String::new(), text.chars());
-    let is_swapped = |character| "(){}|".contains(character);
-    while let Some(character) = characters.next() {
-        match (character, characters.clone().next()) {
-            ('\\', Some(next)) if is_swapped(next) => pattern.extend(characters.next()),
-            ('\\', Some(_)) => pattern.extend([character].into_iter().chain(characters.next())),
-            _ if is_swapped(character) => pattern.extend(['\\', character]),
-            _ => pattern.push(character),
-        }
-    }
-    Regex::new(&pattern).map_err(|error| error!("Invalid regexp ({error}): {text}"))
 }
 
 fn find(shell: &mut Shell, text: &str) -> Result {

@@ -4,7 +4,7 @@
 //! follows the prompt: the scripts that drive GDB through a terminal wait for just that. Line-editing crates repaint
 //! the line with escape sequences, which those scripts never get past.
 
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io::{IsTerminal, stdin, stdout};
 
 use nix::sys::termios::{LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr};
 use unicode_width::UnicodeWidthStr;
@@ -12,6 +12,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Reading;
 use super::history::History;
 use super::keys::{Key, Keys};
+use super::output::put;
 
 /// Whether the terminal can't move its cursor or show colour.
 pub fn is_dumb_terminal() -> bool {
@@ -32,11 +33,6 @@ pub struct Editor {
     search: Option<String>,
     /// How many rows below the prompt's first the terminal's cursor is.
     row: usize,
-}
-
-fn put(text: &str) {
-    let mut stdout = stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
 fn columns() -> usize {

@@ -37,7 +37,7 @@ impl Input {
     pub fn begin(&mut self, prompt: &str, output: &Output) {
         match &mut self.editor {
             Some(editor) => editor.begin(prompt),
-            None => output.write(format_args!("{prompt}")),
+            None => output.prompt(prompt),
         }
     }
 

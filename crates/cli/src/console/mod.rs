@@ -10,6 +10,6 @@ mod signals;
 
 pub use input::{Input, Reading};
 pub use job::Terminal;
-pub use output::{Output, Style};
+pub use output::{Log, Output, Style};
 pub(crate) use output::{out, outln};
 pub use signals::Signals;

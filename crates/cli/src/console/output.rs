@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt::{self, Display, Write as _};
+use std::fs::File;
 use std::io::{IsTerminal, Write};
 
 use anstyle::AnsiColor;
@@ -37,13 +38,26 @@ pub struct Output {
     pub styled: bool,
     /// Whether to drop everything but errors.
     pub silent: bool,
+    pub log: Option<Log>,
+}
+
+/// A file that gets a copy of the output.
+pub struct Log {
+    pub file: File,
+    /// Whether the output goes nowhere else.
+    pub alone: bool,
+}
+
+pub(super) fn put(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
 impl Output {
     pub fn new() -> Output {
         let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let styled = std::io::stdout().is_terminal() && !super::editor::is_dumb_terminal() && !refused;
-        Output { captures: RefCell::default(), styled, silent: false }
+        Output { captures: RefCell::default(), styled, silent: false, log: None }
     }
 
     /// Writes at once, so that the text keeps its order with the program's. A closed output loses the text.
@@ -51,9 +65,8 @@ impl Output {
         let text = text.to_string();
         if let Some(capture) = self.captures.borrow_mut().last_mut() {
             capture.push_str(&text);
-        } else if !self.silent {
-            let mut stdout = std::io::stdout().lock();
-            let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+        } else if self.copy_to_log(&text) && !self.silent {
+            put(&text);
         }
     }
 
@@ -62,9 +75,26 @@ impl Output {
         let text = lanedb_render::escape_lines(&text.to_string());
         if let Some(capture) = self.captures.borrow_mut().last_mut() {
             let _ = writeln!(capture, "{text}");
-        } else {
+        } else if self.copy_to_log(&format!("{text}\n")) {
             let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
         }
+    }
+
+    /// Writes a prompt, which is never captured or logged.
+    pub fn prompt(&self, prompt: &str) {
+        if !self.silent {
+            put(prompt);
+        }
+    }
+
+    /// Logs `text` without its colours, and says whether it is to be shown too.
+    fn copy_to_log(&self, text: &str) -> bool {
+        let Some(Log { file, alone }) = &self.log else { return true };
+        let mut pieces = text.split("\x1b[");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        let plain = pieces.fold(first, |plain, piece| plain + piece.split_once('m').map_or(piece, |(_, rest)| rest));
+        let _ = (&*file).write_all(plain.as_bytes());
+        !alone
     }
 
     pub fn warning(&self, text: impl Display) {

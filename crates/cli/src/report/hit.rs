@@ -12,6 +12,7 @@ use crate::shell::Shell;
 /// `Hardware watchpoint 2: total`.
 pub fn watchpoint_title(number: u32, watchpoint: &Watchpoint) -> String {
     let kind = match watchpoint.request.kind {
+        WatchKind::Write if watchpoint.is_software() => "Watchpoint",
         WatchKind::Write => "Hardware watchpoint",
         WatchKind::Read => "Hardware read watchpoint",
         WatchKind::Access => "Hardware access (read/write) watchpoint",

@@ -37,6 +37,7 @@ pub struct Watchpoint {
     value: Option<Value>,
     ranges: Vec<(Address, u64)>,
     inserted: Vec<(TargetId, WatchId)>,
+    is_software: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +53,11 @@ struct Reading {
 }
 
 impl Watchpoint {
+    /// Whether it makes the host run one instruction at a time, for want of debug registers.
+    pub fn is_software(&self) -> bool {
+        self.is_software
+    }
+
     /// The thread and address at which its frame will have returned.
     pub(super) fn scope_end(&self) -> Option<(ThreadKey, u64)> {
         Some((self.owner?.0, self.scope?.return_address?))
@@ -103,6 +109,7 @@ impl Debugger {
             value: None,
             ranges: Vec::new(),
             inserted: Vec::new(),
+            is_software: false,
             request,
         };
         let reading = self.evaluate(|evaluator| watchpoint.read(evaluator))?;
@@ -168,7 +175,7 @@ impl Debugger {
             return Ok(());
         }
         self.disarm(watchpoint);
-        watchpoint.ranges = reading.ranges;
+        (watchpoint.ranges, watchpoint.is_software) = (reading.ranges, false);
         let inserted = self.insert_ranges(watchpoint);
         inserted.inspect_err(|_| self.disarm(watchpoint))
     }
@@ -179,11 +186,20 @@ impl Debugger {
             // The others only lead to the value, as a pointer or an index does.
             let is_value = index + 1 == watchpoint.ranges.len();
             let kind = if is_value { watchpoint.request.kind } else { WatchKind::Write };
-            for (target, watch) in watches(process, watchpoint.owner, Watch { address, length, kind, owner: None }) {
+            let watches = watches(process, watchpoint.owner, Watch { address, length, kind, owner: None });
+            // A comparison would take a GPU's writes for the host's.
+            let may_compare = kind == WatchKind::Write && watches.len() == 1;
+            for (target, watch) in watches {
                 self.breakpoints.last_watch_id += 1;
                 let id = WatchId(self.breakpoints.last_watch_id);
                 let watchpoints = process.target_mut(target).watchpoints();
-                watchpoints.ok_or(Error::refused("This device can't watch memory."))?.insert(id, watch)?;
+                let watchpoints = watchpoints.ok_or(Error::refused("This device can't watch memory."))?;
+                match watchpoints.insert(id, watch) {
+                    Err(_) if may_compare && watchpoints.insert_in_software(id, watch)? => {
+                        watchpoint.is_software = true
+                    }
+                    outcome => outcome?,
+                }
                 watchpoint.inserted.push((target, id));
             }
         }

@@ -8,6 +8,7 @@ mod table;
 
 use std::sync::{Arc, LazyLock};
 
+use iced_x86::GasFormatter;
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Error, Instruction, RegisterInfo, Result, ReturnLocation, Shape};
 
@@ -119,6 +120,10 @@ impl Architecture for X86 {
     }
 
     fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
-        disassemble::disassemble(bytes, address)
+        disassemble::disassemble(bytes, address, GasFormatter::new())
+    }
+
+    fn disassemble_intel(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+        disassemble::disassemble(bytes, address, disassemble::intel())
     }
 }

@@ -4,9 +4,11 @@ mod arrays;
 mod disassemble;
 mod display;
 mod examine;
+mod find;
 mod format;
 mod lanes;
 mod language;
+mod listings;
 mod print;
 mod registers;
 mod settings;
@@ -19,6 +21,7 @@ use lanedb_render::Options;
 
 pub use display::show_displays;
 pub use language::language_name;
+pub use listings::Filter;
 pub use print::{assign, formatted_text};
 pub use variables::variable_lines;
 
@@ -37,6 +40,7 @@ pub const FAMILY: Family = Family {
         print::PTYPE,
         print::WHATIS,
         examine::EXAMINE,
+        find::FIND,
         variables::INFO_LOCALS,
         variables::INFO_ARGS,
         variables::SHOW_CONVENIENCE,
@@ -57,9 +61,9 @@ pub const FAMILY: Family = Family {
         symbols::INFO_SYMBOL,
         symbols::INFO_ADDRESS,
         symbols::INFO_SCOPE,
-        symbols::INFO_FUNCTIONS,
-        symbols::INFO_VARIABLES,
-        symbols::INFO_TYPES,
+        listings::INFO_FUNCTIONS,
+        listings::INFO_VARIABLES,
+        listings::INFO_TYPES,
     ],
     settings: settings::SETTINGS,
 };

@@ -2,7 +2,8 @@
 
 use lanedb_render::Format;
 
-use crate::error::{Result, bail};
+use crate::arguments::number_or;
+use crate::error::Result;
 use crate::setting::Setting;
 use crate::shell::Shell;
 
@@ -48,8 +49,14 @@ pub const SETTINGS: &[Setting] = &[
         .shows("Printing of values in raw form is {}."),
     Setting::choice("print asm-demangle", &["on"], |_| 0, |_, _| Ok(()))
         .summary("Names in machine code are always demangled."),
-    Setting::choice("disassembly-flavor", &["att"], |_| 0, |_, _| Ok(()))
-        .summary("Host code is always in AT&T's syntax."),
+    Setting::choice(
+        "disassembly-flavor",
+        &["att", "intel"],
+        |shell| shell.debugger.settings.intel_syntax.into(),
+        set_flavor,
+    )
+    .summary("The syntax of the host's instructions.")
+    .shows("The disassembly flavor is \"{}\"."),
     Setting::switch("disassemble-next-line", |shell| &mut shell.data.shows_instructions)
         .summary("Show the instructions of the line where the program stops.")
         .shows("Debugger's willingness to use disassemble-next-line is {}."),
@@ -64,6 +71,11 @@ pub const SETTINGS: &[Setting] = &[
 
 const RADIXES: [Option<Format>; 3] = [None, Some(Format::Hexadecimal), Some(Format::Octal)];
 
+fn set_flavor(shell: &mut Shell, index: usize) -> Result {
+    shell.debugger.settings.intel_syntax = index == 1;
+    Ok(())
+}
+
 fn radix(shell: &Shell) -> usize {
     RADIXES.iter().position(|&radix| radix == shell.data.options.radix).unwrap_or(0)
 }
@@ -71,14 +83,6 @@ fn radix(shell: &Shell) -> usize {
 fn set_radix(shell: &mut Shell, index: usize) -> Result {
     shell.data.options.radix = RADIXES[index];
     Ok(())
-}
-
-/// A limit for which 0 is a number like any other.
-fn parse_limit(shell: &Shell, text: &str) -> Result<Option<u64>> {
-    if text.is_empty() {
-        bail!("Argument required (integer to set it to, or \"unlimited\").");
-    }
-    Ok(if "unlimited".starts_with(text) { None } else { u64::try_from(shell.integer(text)?).ok() })
 }
 
 fn limit_text(limit: Option<impl ToString>) -> String {
@@ -90,7 +94,7 @@ fn max_depth(shell: &Shell) -> String {
 }
 
 fn set_max_depth(shell: &mut Shell, text: &str) -> Result {
-    shell.data.options.max_depth = parse_limit(shell, text)?.map(|depth| depth as usize);
+    shell.data.options.max_depth = number_or(shell, text, "unlimited")?.map(|depth| depth as usize);
     Ok(())
 }
 
@@ -101,6 +105,6 @@ fn max_value_size(shell: &Shell) -> String {
 fn set_max_value_size(shell: &mut Shell, text: &str) -> Result {
     /// Room for the largest scalar.
     const LEAST: u64 = 16;
-    shell.debugger.store.set_max_value_size(parse_limit(shell, text)?.map(|size| size.max(LEAST)));
+    shell.debugger.store.set_max_value_size(number_or(shell, text, "unlimited")?.map(|size| size.max(LEAST)));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use lanedb_expr::{Evaluator, NamedValue, TypeExt};
 use lanedb_symbols::TypeKind;
 
-use super::symbols::Filter;
+use super::listings::Filter;
 use super::{assign, complete_expression, with_value};
 use crate::command::Command;
 use crate::console::{Style, outln};

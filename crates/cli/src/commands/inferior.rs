@@ -1,0 +1,79 @@
+//! Describing the process.
+
+use crate::command::{Command, Family, Topic};
+use crate::console::{out, outln};
+use crate::error::{Result, bail, error};
+use crate::shell::Shell;
+use crate::table::{Table, marker};
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Running,
+    commands: &[
+        Command::new("info inferiors", info_inferiors).summary("Show the process and its program."),
+        Command::new("inferior", inferior).usage("[1]").summary("Name the one program that is being debugged."),
+        Command::new("info program", info_program).summary("Say whether and where the program is stopped."),
+        Command::new("info proc", info_proc)
+            .usage("[mappings|status]")
+            .summary("Show the process's command line, its memory map or its state."),
+    ],
+    settings: &[],
+};
+
+/// The process and the program, as GDB names them.
+fn inferior_parts(shell: &Shell) -> (String, String) {
+    let process = shell.debugger.pid().map_or("<null>".to_owned(), |pid| format!("process {pid}"));
+    (process, shell.debugger.program().map(|program| program.display().to_string()).unwrap_or_default())
+}
+
+fn info_inferiors(shell: &mut Shell, _: &str) -> Result {
+    let mut table = Table::new(&[("", 1), ("Num", 4), ("Description", 17), ("Connection", 17), ("Executable", 0)]);
+    let (process, program) = inferior_parts(shell);
+    let connection = shell.debugger.pid().map_or("", |_| "1 (native)");
+    table.row(vec![marker(true), "1".into(), process, connection.into(), program]);
+    out!(shell, "{table}");
+    Ok(())
+}
+
+fn inferior(shell: &mut Shell, argument: &str) -> Result {
+    let (process, program) = inferior_parts(shell);
+    match argument {
+        "" => outln!(shell, "[Current inferior is 1 [{process}] ({program})]"),
+        "1" => outln!(shell, "[Switching to inferior 1 [{process}] ({program})]"),
+        _ => bail!("Inferior ID {argument} not known."),
+    }
+    Ok(())
+}
+
+fn info_program(shell: &mut Shell, _: &str) -> Result {
+    let Some(pid) = shell.debugger.pid() else {
+        outln!(shell, "The program being debugged is not being run.");
+        return Ok(());
+    };
+    let how = if shell.debugger.is_attached() { "attached" } else { "child" };
+    outln!(shell, "\tUsing the running image of {how} process {pid}.");
+    outln!(shell, "Program stopped at {:#x}.", shell.debugger.selected_frame()?.pc());
+    if let Some(number) = shell.foreground.stopped_at {
+        outln!(shell, "It stopped at breakpoint {number}.");
+    }
+    Ok(())
+}
+
+fn info_proc(shell: &mut Shell, what: &str) -> Result {
+    let pid = shell.debugger.pid().ok_or_else(|| error!("No current process: you must name one."))?;
+    let entry = |name: &str| format!("/proc/{pid}/{name}");
+    let read = |name: &str| std::fs::read(entry(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    outln!(shell, "process {pid}");
+    if what.is_empty() {
+        outln!(shell, "cmdline = '{}'", lanedb_render::escape(read("cmdline")?.replace('\0', " ").trim_end()));
+        for link in ["cwd", "exe"] {
+            outln!(shell, "{link} = '{}'", std::fs::read_link(entry(link))?.display());
+        }
+    } else if let Some((_, file)) =
+        [("mappings", "maps"), ("status", "status")].iter().find(|(name, _)| name.starts_with(what))
+    {
+        read(file)?.lines().for_each(|line| outln!(shell, "{}", lanedb_render::escape(&line.replace('\t', " "))));
+    } else {
+        bail!("Too many parameters: {what}");
+    }
+    Ok(())
+}
