@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::Architecture;
-use crate::decode::decode;
+use crate::decode::{Instruction, decode};
 use crate::execute::{Care, Lowering, Step};
 
 /// A block has at most this many instructions, so that a `u64` has a bit for each.
@@ -151,6 +151,10 @@ impl Code {
         self.decoded_block_at(address, care).or_else(|| self.decode_block_at(address, care))
     }
 
+    pub(crate) fn instruction_at(&self, address: u64) -> Instruction {
+        decode(self.architecture, self.bytes_at(address), address)
+    }
+
     fn bytes_at(&self, address: u64) -> &[u8] {
         (*self.bytes).as_ref().get(address.wrapping_sub(self.start) as usize..).unwrap_or_default()
     }
@@ -180,7 +184,7 @@ impl Code {
         let mut marks = [(0, 0); BLOCK_LENGTH + 1];
         let (mut address, mut length, mut breakpoints) = (start, 0, 0);
         while length < BLOCK_LENGTH && self.page_of(address, care).is_some() && is_new(address) {
-            let instruction = decode(self.architecture, self.bytes_at(address), address);
+            let instruction = self.instruction_at(address);
             let (next, is_last) = (instruction.next(), instruction.is_last());
             lowering.push(instruction, length as u8);
             breakpoints |= u64::from(decoded.breakpoints.contains(&address)) << length;

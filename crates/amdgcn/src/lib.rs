@@ -13,6 +13,7 @@ mod interpreter;
 mod launch;
 mod observer;
 mod table;
+mod taint;
 mod wave;
 
 pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
@@ -22,4 +23,5 @@ pub use environment::{Environment, Memory, Region};
 pub use interpreter::{Exit, Fault, GroupExit, Interpreter, Waves};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
 pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Verdict};
+pub use taint::{Fate, Taint};
 pub use wave::{Call, LANES, Row, Wave};

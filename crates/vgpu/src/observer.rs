@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use lanedb_amdgcn::Wave;
 pub use lanedb_amdgcn::{Access, AccessKind, CachePolicy, Fence, NonFinite};
+use lanedb_amdgcn::{Fate, Taint, Wave};
 use lanedb_machine::LaneMask;
 use lanedb_target::{Signal, ThreadId, WavePosition};
 
@@ -73,6 +73,17 @@ pub trait Observer: Send {
     /// An instruction is about to access memory, or to fault trying.
     fn access(&mut self, _wave: &WaveView<'_>, _access: &Access<'_>) -> Verdict {
         Verdict::default()
+    }
+
+    /// Whether to call [`Observer::instruction`] for this wave's next one. It is asked after each access too.
+    fn follows(&self, _wave: &WaveView<'_>) -> bool {
+        false
+    }
+
+    /// A wave that it follows is about to run an instruction, and may be shown at it again. Returns a signal that
+    /// stops it there, if there is a debugger.
+    fn instruction(&mut self, _wave: &WaveView<'_>) -> Option<Signal> {
+        None
     }
 
     /// An instruction orders memory accesses.
@@ -180,6 +191,16 @@ impl<'a> WaveView<'a> {
     /// How many instructions it has finished.
     pub fn instructions(&self) -> u64 {
         self.wave.retired()
+    }
+
+    /// See [`Taint::add_load`].
+    pub(crate) fn taint_load(&self, taint: &mut Taint, part: u8) -> bool {
+        taint.add_load(&self.dispatch().launch.kernel.object.code, self.wave, part)
+    }
+
+    /// See [`Taint::follow`].
+    pub(crate) fn follow(&self, taint: &mut Taint) -> Fate {
+        taint.follow(&self.dispatch().launch.kernel.object.code, self.wave)
     }
 
     /// The program counter, and then the return address of each call that led there.

@@ -176,7 +176,7 @@ impl Slot {
 
 impl crate::Wave {
     /// The value of an operand that is the same in all lanes. Above a 32-bit operand are bits of no meaning.
-    pub(super) fn scalar_operand(&self, operand: Operand) -> u64 {
+    pub(crate) fn scalar_operand(&self, operand: Operand) -> u64 {
         let (register, constant) = scalar_parts(operand);
         self.pair(register) | constant
     }

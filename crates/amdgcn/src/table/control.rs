@@ -12,6 +12,10 @@ pub struct ScalarOp {
     pub immediate: Immediate,
     pub role: Role,
     pub run: Handler,
+    /// Whether it does nothing but give its result and SCC. The two facts about SCC are known only then.
+    pub is_arithmetic: bool,
+    pub reads_scc: bool,
+    pub writes_scc: bool,
 }
 
 /// What an instruction's immediate field means.
@@ -56,6 +60,9 @@ impl ScalarOp {
             immediate: if matches!(key.encoding, Encoding::Sopk) { Immediate::Operand } else { Immediate::None },
             role: Role::Ordinary,
             run: scalar::arithmetic::<R>,
+            is_arithmetic: true,
+            reads_scc: R::In::HAS_FLAG,
+            writes_scc: R::Out::HAS_FLAG,
         }
     }
 
@@ -68,7 +75,18 @@ impl ScalarOp {
     }
 
     const fn control(key: Key, result: Kind, source: Kind, immediate: Immediate, role: Role, run: Handler) -> ScalarOp {
-        ScalarOp { key, result, sources: [source, Kind::None], immediate, role, run }
+        let sources = [source, Kind::None];
+        ScalarOp {
+            key,
+            result,
+            sources,
+            immediate,
+            role,
+            run,
+            is_arithmetic: false,
+            reads_scc: false,
+            writes_scc: false,
+        }
     }
 }
 

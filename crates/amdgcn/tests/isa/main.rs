@@ -7,9 +7,10 @@ mod handlers;
 mod llvm;
 mod modes;
 mod rig;
+mod taint;
 
 fn main() {
     lanedb_testkit::run_tests(
-        [decoder::tests(), handlers::tests(), control::tests(), modes::tests()].into_iter().flatten(),
+        [decoder::tests(), handlers::tests(), control::tests(), modes::tests(), taint::tests()].into_iter().flatten(),
     )
 }

@@ -1,14 +1,12 @@
 //! Looks at one instruction's access to global or shared memory.
 
-use std::ops::Range;
-
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, GridThread, Role};
 
 use super::buffers::{Buffers, Contents, Tracked};
 use super::detector::World;
-use super::explain::{self, Explainer, Spot};
-use super::run::{Group, RunFacts, Suspect, thread_in};
+use super::explain::{self, Explainer};
+use super::run::{Group, RunFacts, thread_in};
 use super::shadow::Effect;
 use super::sites::{Class, Shape, SiteId};
 use super::tally::Failure;
@@ -45,7 +43,7 @@ impl Stretch {
     }
 
     /// Its parts that each have one address.
-    fn split(self) -> impl Iterator<Item = Stretch> {
+    pub fn split(self) -> impl Iterator<Item = Stretch> {
         (0..self.length()).step_by(self.size as usize).map(move |offset| self.at(self.address.wrapping_add(offset)))
     }
 }
@@ -262,34 +260,6 @@ impl<'a> Inspection<'a> {
         }
         if class != Class::Trusted && !self.group.serials.is_empty() {
             self.check_races(&mut contents.shadow, allocation, stretch, bytes);
-        }
-    }
-
-    #[cold]
-    fn check_written(&mut self, contents: &Contents, allocation: Option<&Allocation>, stretch: Stretch, start: u64) {
-        self.is_suspicious = true;
-        let bytes = |part: &Stretch| -> Range<u64> {
-            let offset = start + (part.address - stretch.address);
-            offset..offset + part.size
-        };
-        let site = &mut self.world.sites[self.site];
-        if stretch.split().any(|part| contents.written.any(bytes(&part))) {
-            site.loaded_data_in = self.run.dispatch.id;
-        }
-        let may_copy_padding = site.loaded_data_in != self.run.dispatch.id && site.class == Class::Plain;
-        for part in stretch.split().filter(|part| !contents.written.any(bytes(part))) {
-            let spot = Spot { address: Address::new(self.access.space, part.address), allocation };
-            let lanes = self.culprits(part);
-            let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { continue };
-            if may_copy_padding && contents.written.may_be_padding(bytes(&part).start) {
-                let first = Suspect { thread, address: spot.address, count: 0, last: (u64::MAX, 0, LaneMask::NONE) };
-                self.run.suspects.entry(self.site).or_insert(first).add(self.group.number, self.wave.index(), lanes);
-            } else {
-                let site = self.site;
-                self.report((FindingKind::Uninitialized, 0), lanes, spot.is_shared(), |world, explainer| {
-                    explainer.uninitialized(explain::party(&world.sites[site], thread), spot)
-                });
-            }
         }
     }
 

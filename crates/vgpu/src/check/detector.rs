@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::access::Inspection;
 use super::barriers::{Divergence, Threads};
 use super::buffers::{Buffers, Variables};
-use super::explain::{self, Explainer, Spot};
+use super::explain::{self, Explainer};
 use super::publication::{Channel, Location, Publications};
 use super::run::{Group, Run, RunFacts, thread_at};
 use super::shadow::Conflict;
@@ -41,6 +41,8 @@ pub struct World {
     pub streams: Streams,
     pub publications: Publications,
     modules: Vec<Arc<Module>>,
+    /// Whether any wave has had a [`Doubt`](super::unwritten::Doubt). In most programs none does.
+    pub has_doubted: bool,
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
 }
@@ -92,7 +94,8 @@ impl World {
 impl Detector {
     pub fn new(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
         let (streams, publications, modules, conflicts, buffers, runs, assertions) = Default::default();
-        let world = World { options, tally, sites: Sites::new(annotator), streams, publications, modules, conflicts };
+        let sites = Sites::new(annotator);
+        let world = World { options, tally, sites, streams, publications, modules, has_doubted: false, conflicts };
         Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions, pid: 0 }
     }
 
@@ -117,24 +120,6 @@ impl Detector {
         totals.checked_launches += u64::from(is_wanted);
         totals.lacks_debug_information |= is_wanted && trace.role == Role::Unknown;
         is_wanted
-    }
-
-    /// Reports the loads of unwritten bytes that turned out to be no copies of padding.
-    fn settle_suspects(&mut self, run: RunFacts) {
-        let mut suspects: Vec<_> = run.suspects.into_iter().collect();
-        suspects.sort_by_key(|(site, _)| site.0);
-        for (id, suspect) in suspects {
-            let site = &self.world.sites[id];
-            if site.loaded_data_in != run.dispatch.id && self.world.sites.is_part_of_copy(id) {
-                continue;
-            }
-            let is_shared = suspect.address.space == Space::Local;
-            let tracked = self.buffers.find(suspect.address.offset).filter(|_| !is_shared);
-            let spot = Spot { address: suspect.address, allocation: tracked.map(|tracked| &*tracked.allocation) };
-            let finding = self.world.explainer(self.pid).uninitialized(explain::party(site, suspect.thread), spot);
-            let key = (FindingKind::Uninitialized, site.place.id, 0);
-            lock(&self.world.tally).add_many(key, suspect.count, is_shared, || finding);
-        }
     }
 
     /// The condition of the failed assertion at `line`.
@@ -253,7 +238,7 @@ impl Observer for Detector {
         if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch.id) {
             let run = self.runs.remove(index).facts;
             self.world.streams.end(run.tick);
-            self.settle_suspects(run);
+            self.world.settle_suspects(run, &mut self.buffers);
         }
     }
 
@@ -348,6 +333,17 @@ impl Observer for Detector {
             }
         }
         Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access)
+    }
+
+    fn follows(&self, wave: &WaveView<'_>) -> bool {
+        let is_its = |run: &&Run| run.facts.dispatch.id == wave.dispatch().id;
+        let group = || self.runs.iter().find(is_its)?.groups.get(&wave.group());
+        self.world.has_doubted && group().is_some_and(|group| !group.waves[wave.index()].doubts.is_empty())
+    }
+
+    fn instruction(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch(), wave.group())?;
+        self.world.follow_doubts(run, group, wave)
     }
 
     fn fence(&mut self, wave: &WaveView<'_>, fence: Fence) {

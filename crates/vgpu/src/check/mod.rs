@@ -17,6 +17,7 @@ mod sites;
 mod stamp;
 mod streams;
 mod tally;
+mod unwritten;
 mod written;
 
 use std::sync::{Arc, Mutex};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use lanedb_machine::{Address, Lane, LaneMask};
+use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{FenceScope, GridThread, WavePosition};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +14,7 @@ use super::sites::SiteId;
 use super::stamp::{CLOCK_LIMIT, Clock, Horizon, SERIAL_LIMIT, Serial};
 use super::streams::{Seen, Tick, Transfer};
 use super::tally::Counted;
+use super::unwritten::{Doubt, Suspect};
 use super::written::Written;
 use crate::{Dispatch, Fault, limits};
 
@@ -39,23 +40,6 @@ pub struct RunFacts {
     pub suspects: FxHashMap<SiteId, Suspect>,
     /// Once a wave has trapped: how many more accesses the others may make.
     pub grace: Option<u64>,
-}
-
-/// The first of a site's loads of what may be padding, and how many there were.
-pub struct Suspect {
-    pub thread: GridThread,
-    pub address: Address,
-    pub count: u64,
-    /// The group, the wave and the lanes that were counted last.
-    pub last: (u64, usize, LaneMask),
-}
-
-impl Suspect {
-    pub fn add(&mut self, group: u64, wave: usize, lanes: LaneMask) {
-        let counted = if (self.last.0, self.last.1) == (group, wave) { self.last.2.0 } else { 0 };
-        self.count += u64::from((lanes.0 & !counted).count_ones());
-        self.last = (group, wave, LaneMask(lanes.0 | counted));
-    }
 }
 
 impl Run {
@@ -93,6 +77,7 @@ pub struct Wave {
     pub is_covered: bool,
     /// Lanes that a bad load gave a made-up value, whose later failures may be due to that.
     pub misled: LaneMask,
+    pub doubts: Vec<Doubt>,
     pub bad_accesses: u32,
     pub counted: Counted,
     /// Its count of instructions at its last access, and which of that instruction's it was.

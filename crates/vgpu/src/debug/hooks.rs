@@ -98,7 +98,8 @@ impl amdgcn::Observer for Hooks<'_> {
         }
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
-        let stop = self.stops_for(verdict.stop) || self.is_aborted;
+        let is_followed = self.observer.as_ref().is_some_and(|observer| observer.follows(&view));
+        let stop = self.stops_for(verdict.stop) || self.is_aborted || is_followed;
         amdgcn::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() }
     }
 

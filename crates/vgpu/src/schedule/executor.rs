@@ -67,7 +67,13 @@ impl Executor<'_> {
             if self.steps == limit {
                 return Outcome::Spent;
             }
-            let budget = if moving { 1 } else { limit - self.steps };
+            let follower = observer.as_deref_mut().filter(|observer| observer.follows(&group.view(index)));
+            let is_followed = follower.is_some();
+            let signal = follower.and_then(|follower| follower.instruction(&group.view(index)));
+            if let Some(signal) = signal.filter(|_| self.traps.is_some()) {
+                return self.stop(group, index, StopReason::Signal(signal));
+            }
+            let budget = if moving || is_followed { 1 } else { limit - self.steps };
             let (exit, hit) = self.interpret(port, observer.as_deref_mut(), group, index, budget);
             if let Some(outcome) = self.handle(exit, hit, port, group, index) {
                 return outcome;

@@ -113,6 +113,30 @@ __global__ void unrolled_sum(int *a, int *) {
   for (int i = 0; i < 16; i += 5) a[global_id()] += tile[i]; // case unrolled_sum: uninitialized
 }
 
+// An optimizer makes these loads ahead of their guards, and then selects.
+__global__ void guarded(int *a, int readers) { // case guarded: clean
+  __shared__ float scale[2];
+  float value = a[global_id()];
+  if (readers < 0) scale[0] = scale[1] = value;
+  __syncthreads();
+  if (int(threadIdx.x) < readers) value = value * scale[0] + scale[1]; // case guard_holds: uninitialized
+  a[global_id()] = value;
+}
+
+__global__ void guarded_test(int *a, int wanted) { // case guarded_test: clean
+  __shared__ int limit;
+  if (wanted > 1 && threadIdx.x == 0) limit = a[0];
+  __syncthreads();
+  if (wanted && limit > 3) a[global_id() + 1] = 4;
+}
+
+__global__ void unset_flag(int *a, int wanted) {
+  __shared__ int limit;
+  if (wanted > 1 && threadIdx.x == 0) limit = a[0];
+  __syncthreads();
+  if (limit == 12345) a[global_id()] = 4; // case unset_flag: uninitialized
+}
+
 struct Padded {
   char tag;
   double weight;
@@ -202,6 +226,10 @@ void list_cases() {
   KERNEL(halo_missing);
   KERNEL(unrolled_sum);
   KERNEL(other_blocks_shared);
+  CASE(guarded, guarded<<<BLOCKS, THREADS>>>(zeros(), 0));
+  CASE(guard_holds, guarded<<<BLOCKS, THREADS>>>(zeros(), 1));
+  CASE(guarded_test, guarded_test<<<BLOCKS, THREADS>>>(zeros(), 0));
+  CASE(unset_flag, unset_flag<<<BLOCKS, THREADS>>>(zeros(), 0));
   CASE(padding, Padded *items = unwritten<Padded>(); fill_padded<<<BLOCKS, THREADS>>>(items);
        copy_padded<<<BLOCKS, THREADS>>>(items, unwritten<Padded>()));
   CASE(unset_member, int2 *pairs = unwritten<int2>(); fill_first<<<BLOCKS, THREADS>>>(pairs);
