@@ -27,7 +27,7 @@ pub enum Error {
     #[error("no such {0}")]
     Unknown(&'static str),
     /// A system call failed.
-    #[error("{what}: {source}")]
+    #[error("{what}: {}", lanedb_target::plain_words(source))]
     Io {
         /// What was being done.
         what: &'static str,

@@ -4,6 +4,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
+use lanedb_target::plain_words;
 use lanedb_vgpu::{Checker, Fault, Options, Service, Supervisor, VirtualGpu};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
@@ -71,7 +72,8 @@ impl Reporter {
         };
         // A clean program's output stays as it is, for tests that compare it.
         report.print(self.contribution.is_none() && report.has_failed());
-        saved.inspect_err(|error| eprintln!("lanedb: {error:#}")).is_err() || report.has_failed()
+        saved.inspect_err(|error| eprintln!("lanedb: {}", plain_words(format_args!("{error:#}")))).is_err()
+            || report.has_failed()
     }
 }
 

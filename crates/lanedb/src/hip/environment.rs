@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use lanedb_wire::variables;
@@ -18,12 +18,11 @@ const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
 /// AddressSanitizer refuses to start after any other preloaded library, though ours replaces nothing of the C library.
 const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 
-/// What to set in `current` for its HIP programs to use the virtual GPU. Setting it twice changes nothing more.
+/// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
 ///
 /// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
-pub fn changes(current: &Environment) -> Result<Environment> {
+pub fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
     let value = |name: &str| current.get(OsStr::new(name)).map_or(&[][..], |value| value.as_bytes());
-    let ours = library::unpack()?;
     let others = value(PRELOAD).split(|byte| b" :".contains(byte));
     let others = others.filter(|entry| !entry.is_empty() && !library::is_ours(Path::new(OsStr::from_bytes(entry))));
     let preload: Vec<_> = others.chain(ours.iter().map(|path| path.as_os_str().as_bytes())).collect();
@@ -42,7 +41,7 @@ pub fn changes(current: &Environment) -> Result<Environment> {
 
 /// Sets all that a child of this process needs to reach the server with this socket.
 pub fn direct_to(environment: &mut Environment, socket: &str) -> Result<()> {
-    environment.extend(changes(environment)?);
+    environment.extend(changes(environment, &library::unpack_for_child()?)?);
     environment.insert(variables::SOCKET.into(), socket.into());
     Ok(())
 }

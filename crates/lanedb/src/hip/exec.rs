@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Command, value_parser};
+use lanedb_target::plain_words;
 use lanedb_vgpu::{Server, Service, VirtualGpu};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, setrlimit};
@@ -75,7 +76,7 @@ impl Child {
 
         let words: Vec<&OsString> = arguments.get_many("command").into_iter().flatten().collect();
         let process = spawn(&words, environment, original_mask).map_err(|error| {
-            eprintln!("lanedb: can't run {}: {error}", words[0].display());
+            eprintln!("lanedb: can't run {}: {}", words[0].display(), plain_words(&error));
             ExitStatus::from_raw(if error.kind() == ErrorKind::NotFound { 127 } else { 126 } << 8)
         });
         Ok(Child { process, signals, _server: server })

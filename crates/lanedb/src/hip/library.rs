@@ -1,18 +1,23 @@
 //! Unpacks the `libamdhip64` that the binary carries, where no other user can change it.
 
-use std::fs::{self, DirBuilder};
-use std::io::Write;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, ensure};
+use lanedb_target::plain_words;
+use nix::fcntl::{FcntlArg, SealFlag, fcntl};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::geteuid;
 
 include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
-/// The files to preload, in order.
+/// The files to preload, in order, which outlast this process.
 pub fn unpack() -> Result<Vec<PathBuf>> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
@@ -22,10 +27,28 @@ pub fn unpack() -> Result<Vec<PathBuf>> {
     for folder in cache.map(|cache| cache.join("lanedb")).into_iter().chain(temporary.map(|folder| folder.join(&own))) {
         match unpack_in(&folder) {
             Ok(files) => return Ok(files),
-            Err(error) => refusals += &format!("\n  {}: {error}", folder.display()),
+            Err(error) => refusals += &format!("\n  {}: {}", folder.display(), plain_words(error)),
         }
     }
     Err(anyhow!("there is nowhere to unpack the HIP library; set XDG_CACHE_HOME to a folder of your own{refusals}"))
+}
+
+/// The same for a child of this process. With no folder to write to, as in a read-only container, they are kept in
+/// memory for as long as this process lives.
+pub fn unpack_for_child() -> Result<Vec<PathBuf>> {
+    static HELD: LazyLock<io::Result<Vec<File>>> =
+        LazyLock::new(|| FILES.iter().map(|(name, bytes)| hold(name, bytes)).collect());
+    let path = |file: &File| PathBuf::from(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()));
+    unpack().or_else(|error| HELD.as_ref().map(|files| files.iter().map(path).collect()).map_err(|_| error))
+}
+
+/// A file in memory that nobody can change.
+fn hold(name: &str, bytes: &[u8]) -> io::Result<File> {
+    let mut file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?);
+    file.write_all(bytes)?;
+    let seals = SealFlag::F_SEAL_WRITE | SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL;
+    fcntl(&file, FcntlArg::F_ADD_SEALS(seals))?;
+    Ok(file)
 }
 
 /// Whether a file to preload is one that some version of lanedb unpacked.
@@ -65,9 +88,22 @@ fn install(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
         return Ok(path);
     }
     let partial = path.with_added_extension(std::process::id().to_string());
-    let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o700).open(&partial)?;
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o700).open(&partial)?;
     file.write_all(bytes)
         .and_then(|()| fs::rename(&partial, &path))
         .inspect_err(|_| drop(fs::remove_file(&partial)))?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_memory_can_be_opened_by_its_path_and_not_changed() {
+        let file = hold("library", b"code").unwrap();
+        let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        assert!(fs::write(&path, b"evil").is_err());
+        assert_eq!(fs::read(&path).unwrap(), b"code");
+    }
 }

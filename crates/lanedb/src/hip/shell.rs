@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, Command};
 
-use super::{devices_flag, devices_setting, environment};
+use super::{devices_flag, devices_setting, environment, library};
 use crate::check;
 
 /// Its arguments.
@@ -20,7 +20,7 @@ pub fn env_command() -> Command {
 
 /// Prints the commands, for any POSIX shell.
 pub fn env(arguments: &ArgMatches) -> Result<ExitCode> {
-    let mut changes = environment::changes(&std::env::vars_os().collect())?;
+    let mut changes = environment::changes(&std::env::vars_os().collect(), &library::unpack()?)?;
     changes.extend(devices_setting(arguments));
     changes.extend(check::environment_setting(arguments)?);
     let mut output = std::io::stdout().lock();
