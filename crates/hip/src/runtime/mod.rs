@@ -91,6 +91,7 @@ impl Default for Settings {
 pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let mut state = lock();
     let gpu = state.0.connect()?;
+    gpu.connection.check()?;
     let result = body(gpu);
     let waiting = gpu.begin_waiting();
     drop(state);

@@ -48,6 +48,11 @@ impl Connection {
         server::find().and_then(|socket| greet(socket).ok()).map_or_else(|| greet(server::start()?), Ok)
     }
 
+    /// Fails if the connection is lost.
+    pub fn check(&self) -> Result {
+        self.requests.attempt(|_| Ok(()))
+    }
+
     pub fn send(&self, request: &Request) -> Result {
         self.send_with(request, &[])
     }
