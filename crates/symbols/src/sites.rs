@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use lanedb_machine::FileAddress;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dwarf::{Die, Row, Unit};
 use crate::elf::{Machine, Symbol, SymbolKind};
 use crate::function::Function;
 use crate::names::{Matching, Pattern};
 use crate::object::ObjectFile;
-use crate::quirks::{self, x86};
+use crate::quirks::{self, Flow, x86};
 use crate::source::{Language, SourceFile, SourceLine};
 
 /// A place for a breakpoint.
@@ -174,31 +174,28 @@ impl ObjectFile {
         distinct(self.debug().scan(|unit, files| files.extend(unit.files(self.debug()).map(|(_, file)| file.clone()))))
     }
 
+    /// One unit for each line table that has `file`.
     fn units_with(&self, file: &str) -> Vec<&Unit> {
         let Some(name) = Path::new(file).file_name() else { return Vec::new() };
         let mut ids = self.debug().scan(|unit, ids| {
             if unit.mentions_file(name) && unit.files(self.debug()).any(|(_, source)| source.matches(file)) {
-                ids.push(unit.id);
+                ids.push((!unit.is_whole(), unit.id, unit.line_table_offset()));
             }
         });
         ids.sort();
-        ids.into_iter().filter_map(|id| self.debug().unit(id)).collect()
+        let mut tables = FxHashSet::default();
+        ids.retain(|&(_, _, table)| tables.insert(table));
+        ids.into_iter().filter_map(|(_, id, _)| self.debug().unit(id)).collect()
     }
 
-    /// The first of `rows` in each block, as in GDB. A GPU runs both arms of a branch, so there it is each function's.
+    /// The first of `rows` in each block, as in GDB. A GPU runs both arms of a branch, so there it is each function's,
+    /// and on AMD's that of each copy of the line.
     fn sites_of_line(&self, rows: &[(Row, &SourceFile)]) -> Vec<Site> {
-        let mut blocks = FxHashSet::default();
+        let (mut blocks, mut flows) = (FxHashSet::default(), FxHashMap::default());
         let mut sites: Vec<Site> = Vec::new();
-        for (row, file) in rows {
-            let mut scopes = self.scopes_at(row.address);
-            // A statement's row may share its address with the start of a call that is inlined in it.
-            let foreign = |die: &Die| {
-                die.is_function()
-                    && die.declared_at().is_some_and(|start| start.file != **file || start.line > row.line)
-            };
-            if let Some(own) = scopes.iter().rposition(|die| die.is_function() && !foreign(die)) {
-                scopes.truncate(scopes[own..].iter().position(foreign).map_or(scopes.len(), |call| own + call));
-            }
+        for &(row, file) in rows {
+            let source = SourceLine { file: file.clone(), line: row.line };
+            let scopes = self.scopes_of_line(row.address, &source);
             let counts =
                 |die: &&Die| die.is_function() || (self.machine() == Machine::X86_64 && declares_variables(**die));
             let function = scopes.iter().rfind(|die| die.is_function()).map(|die| Function::new(self, *die));
@@ -207,17 +204,55 @@ impl ObjectFile {
             {
                 continue;
             }
-            let address = FileAddress(row.address);
-            sites.push(match function {
-                Some(function) if (function.entry()..function.body_start()).contains(&address) => function.body_site(),
-                function => {
-                    Site { address, function, source: Some(SourceLine { file: (*file).clone(), line: row.line }) }
+            let site = |address| Site {
+                address: FileAddress(address),
+                function: function.clone(),
+                source: Some(source.clone()),
+            };
+            let first = match &function {
+                Some(function) if (function.entry().0..function.body_start().0).contains(&row.address) => {
+                    function.body_site()
                 }
-            });
+                _ => site(row.address),
+            };
+            if let (Some(function), Some(outermost)) = (&function, scopes.first())
+                && let Some(flow) = flows.entry(outermost.id()).or_insert_with(|| Flow::of(self, *outermost))
+            {
+                let rows = self.rows_of_line(function.0.die(), row.file, &source);
+                sites.extend(flow.later_copies(self, first.address.0, &rows).into_iter().map(site));
+            }
+            sites.push(first);
         }
         sites.sort_by_key(|site| site.address);
         sites.dedup_by_key(|site| site.address);
         sites
+    }
+
+    /// The scopes at a row of `source`. A statement's row may share its address with the start of a call that is
+    /// inlined in it, which is left out.
+    fn scopes_of_line(&self, address: u64, source: &SourceLine) -> Vec<Die<'_>> {
+        let mut scopes = self.scopes_at(address);
+        let foreign = |die: &Die| {
+            die.is_function()
+                && die.declared_at().is_some_and(|start| start.file != source.file || start.line > source.line)
+        };
+        if let Some(own) = scopes.iter().rposition(|die| die.is_function() && !foreign(die)) {
+            scopes.truncate(scopes[own..].iter().position(foreign).map_or(scopes.len(), |call| own + call));
+        }
+        scopes
+    }
+
+    /// The rows of `source`, whose file has this number, that are the own code of `function`. Each comes with its end.
+    fn rows_of_line(&self, function: Die, file: u32, source: &SourceLine) -> Vec<(Row, u64)> {
+        let is_own = |row: &Row| {
+            (row.file, row.line) == (file, source.line)
+                && row.has_line
+                && self.scopes_of_line(row.address, source).into_iter().rfind(|die| die.is_function()) == Some(function)
+        };
+        let rows = function.ranges().flat_map(|range| function.unit.lines(function.debug).with_ends(range));
+        let mut rows: Vec<_> = rows.filter(|(row, _)| is_own(row)).collect();
+        rows.sort_by_key(|(row, _)| row.address);
+        rows
     }
 
     /// The sites of functions that only the symbol table knows by `name`: aliases, the implementations of an indirect

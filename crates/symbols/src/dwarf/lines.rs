@@ -8,8 +8,12 @@ use std::path::Path;
 use lanedb_machine::FileAddress;
 
 use super::{DebugInfo, Slice, Unit};
-use crate::quirks::{amd_rows, numba, opencl};
-use crate::source::{Language, LineRow, SourceFile};
+use crate::names;
+use crate::quirks::{self, opencl};
+use crate::source::{LineRow, SourceFile};
+
+/// The rest of a longer line table is left out. A row may take one byte of the file, and takes 24 of memory.
+const MOST_ROWS: usize = 1 << 23;
 
 /// A unit's source files, by the numbers that its rows and entries use.
 pub(super) struct Files(Vec<Option<SourceFile>>);
@@ -20,7 +24,9 @@ pub(crate) struct Row {
     pub address: u64,
     pub file: u32,
     pub line: u32,
-    column: u16,
+    pub column: u16,
+    /// Whether the line is its own, and not just that of the row before.
+    pub has_line: bool,
     pub is_statement: bool,
     pub ends_prologue: bool,
     /// Whether it only marks the end of the row before.
@@ -41,10 +47,7 @@ impl Unit {
         self.lines.get_or_init(|| {
             let first_line = self.true_start.as_ref().map_or(0, |start| start.line);
             let mut table = LineTable::read(self.skeleton.inner.line_program.clone(), first_line, debug);
-            if self.language(debug) == Language::Python {
-                numba::mend_rows(&mut table.rows);
-            }
-            amd_rows::mend_rows(&mut table.rows, debug.elf());
+            quirks::mend_rows(&mut table.rows, self, debug);
             table
         })
     }
@@ -56,6 +59,16 @@ impl Unit {
 
     pub fn file(&self, debug: &DebugInfo, index: u64) -> Option<&SourceFile> {
         self.file_table(debug).get(index as usize)?.as_ref()
+    }
+
+    /// Where its line table is, which other units may share.
+    pub fn line_table_offset(&self) -> Option<usize> {
+        self.skeleton.inner.line_program.as_ref().map(|program| program.header().offset().0)
+    }
+
+    /// Whether it was compiled from a source file, and isn't just types or what `dwz` took out of other units.
+    pub fn is_whole(&self) -> bool {
+        self.skeleton.inner.name.is_some() || self.skeleton.inner.dwo_id.is_some()
     }
 
     /// Whether one of its files may have this last component. It is far cheaper than listing them.
@@ -103,7 +116,9 @@ impl Unit {
             let true_file = true_file.or_else(|| opencl::true_source(debug, self, index, &file));
             Some(true_file.or_else(|| main.clone().filter(|main| *main == file)).unwrap_or(file))
         };
-        Files((0..=header.file_names().len() as u64).map(file).collect())
+        let mut fits = names::while_within(names::LONGEST_LIST);
+        let files = (0..=header.file_names().len() as u64).map(file);
+        Files(files.take_while(|file| fits(file.as_ref().map_or(0, |file| file.path().as_os_str().len()))).collect())
     }
 }
 
@@ -113,13 +128,14 @@ impl LineTable {
         let mut sequences = Vec::new();
         let mut sequence = Sequence::default();
         let mut rows = program.map(gimli::IncompleteLineProgram::rows);
-        while let Some(Ok(Some((_, row)))) = rows.as_mut().map(gimli::LineRows::next_row) {
+        for _ in 0..MOST_ROWS {
+            let Some(Ok(Some((_, row)))) = rows.as_mut().map(gimli::LineRows::next_row) else { break };
             sequence.add(row, first_line);
             if row.end_sequence() {
-                sequences.push(std::mem::take(&mut sequence).rows);
+                let rows = std::mem::take(&mut sequence).rows;
+                sequences.extend((rows.len() > 1 && debug.is_code(rows[0].address)).then_some(rows));
             }
         }
-        sequences.retain(|rows| rows.len() > 1 && debug.is_code(rows[0].address));
         sequences.sort_by_key(|rows| rows[0].address);
         let mut rows: Vec<Row> = Vec::with_capacity(sequences.iter().map(Vec::len).sum());
         for sequence in sequences {
@@ -134,6 +150,13 @@ impl LineTable {
     pub fn starting_in(&self, range: Range<u64>) -> impl Iterator<Item = &Row> {
         let rest = &self.rows[self.rows.partition_point(|row| row.address < range.start)..];
         rest.iter().take_while(move |row| row.address < range.end).filter(|row| !row.ends_sequence)
+    }
+
+    /// The rows that start in `range`, each with the address that its code ends at.
+    pub fn with_ends(&self, range: Range<u64>) -> impl Iterator<Item = (Row, u64)> {
+        let rest = &self.rows[self.rows.partition_point(|row| row.address < range.start)..];
+        let rows = rest.windows(2).take_while(move |pair| pair[0].address < range.end);
+        rows.filter(|pair| !pair[0].ends_sequence).map(|pair| (pair[0], pair[1].address))
     }
 
     /// The runs of code that it covers.
@@ -162,6 +185,7 @@ impl Sequence {
                 gimli::ColumnType::Column(column) => column.get().try_into().unwrap_or(0),
                 gimli::ColumnType::LeftEdge => 0,
             },
+            has_line: true,
             is_statement: raw.is_stmt(),
             ends_prologue: raw.prologue_end(),
             ends_sequence: raw.end_sequence(),
@@ -177,7 +201,7 @@ impl Sequence {
         }
         if row.line <= first_line {
             (row.file, row.line) = last.map_or((row.file, first_line), |last| (last.file, last.line));
-            return self.rows.push(Row { is_statement: false, column: 0, ..row });
+            return self.rows.push(Row { has_line: false, is_statement: false, column: 0, ..row });
         }
         // GCC starts a row at each basic block of a line, told apart by discriminators. As in GDB, they count as one.
         let continues = last.is_some_and(|last| (last.file, last.line) == (row.file, row.line));

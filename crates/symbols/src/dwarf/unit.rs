@@ -14,6 +14,9 @@ use crate::source::{Language, SourceLine};
 /// Entries nested deeper than this are left out, which bounds every walk up or down the tree.
 const DEEPEST_NESTING: usize = 256;
 
+/// The rest of a larger unit is left out. An entry may take one byte of the file, and takes 16 of memory.
+const MOST_ENTRIES: usize = 1 << 24;
+
 /// A unit's place among its object's units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct UnitId(pub(super) u32);
@@ -188,7 +191,7 @@ fn read_tree(unit: &gimli::Unit<Slice>) -> Vec<Node> {
     let mut nodes: Vec<Node> = Vec::new();
     let mut open: Vec<u32> = Vec::new();
     let Ok(mut entries) = unit.entries_raw(None) else { return nodes };
-    while !entries.is_empty() && open.len() < DEEPEST_NESTING {
+    while !entries.is_empty() && open.len() < DEEPEST_NESTING && nodes.len() < MOST_ENTRIES {
         let (Ok(offset), index) = (u32::try_from(entries.next_offset().0), nodes.len() as u32) else { break };
         match entries.read_abbreviation() {
             Ok(Some(abbreviation)) if entries.skip_attributes(abbreviation.attributes()).is_ok() => {

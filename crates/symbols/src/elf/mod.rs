@@ -8,6 +8,7 @@ mod symbols;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use object::elf::{self, CompressionHeader64, FileHeader64};
@@ -17,8 +18,14 @@ use object::{CompressedData, CompressionFormat, LittleEndian as LE};
 use self::image::Image;
 pub use self::symbols::{Symbol, SymbolKind};
 
-/// Real debug information shrinks by less than 10 to 1. A header that claims far more is an attack on our memory.
-const GREATEST_COMPRESSION: u64 = 64;
+/// How many times its own size a file's sections may grow to, all together. Real ones shrink by less than 10 to 1.
+const GREATEST_COMPRESSION: u64 = 32;
+
+/// What they may grow to however small the file is.
+const SMALL_ENOUGH: u64 = 8 << 20;
+
+/// Only a function's own section has a longer name, and nothing looks for those.
+const LONGEST_SECTION_NAME: usize = 256;
 
 /// Why a file can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +104,8 @@ pub(crate) struct Elf {
     relocatable: bool,
     sections: Vec<Section>,
     by_address: OnceLock<Vec<symbols::Span>>,
+    /// How many more bytes may be decompressed.
+    room: AtomicU64,
 }
 
 impl Elf {
@@ -150,6 +159,7 @@ impl Elf {
             relocatable: header.e_type(LE) == elf::ET_REL,
             sections,
             by_address: OnceLock::new(),
+            room: (image.len() as u64 * GREATEST_COMPRESSION).max(SMALL_ENOUGH).into(),
             image,
         })
     }
@@ -221,7 +231,7 @@ impl Elf {
         if !compressed && !relocated {
             return None;
         }
-        let mut bytes = if compressed { decompress(raw).unwrap_or_default() } else { raw.to_vec() };
+        let mut bytes = if compressed { decompress(raw, &self.room).unwrap_or_default() } else { raw.to_vec() };
         self.release(raw);
         if relocated {
             self.relocate_section(index, &mut bytes);
@@ -236,9 +246,11 @@ fn file_range(range: Option<(u64, u64)>) -> Range<usize> {
 
 fn read_sections(header: &FileHeader64<LE>, image: &[u8]) -> Vec<Section> {
     let Ok(table) = header.sections(LE, image) else { return Vec::new() };
-    let name = |section| {
-        let name = table.section_name(LE, section).unwrap_or_default();
-        String::from_utf8_lossy(if name.len() < crate::names::LONGEST_NAME { name } else { &[] }).into_owned()
+    let names = header.section_strings_index(LE, image).and_then(|index| table.section(index)?.data(LE, image));
+    let name = |section: &elf::SectionHeader64<LE>| {
+        let rest = names.unwrap_or_default().get(section.sh_name(LE) as usize..).unwrap_or_default();
+        let name = rest[..rest.len().min(LONGEST_SECTION_NAME)].split(|&byte| byte == 0).next();
+        String::from_utf8_lossy(name.unwrap_or_default()).into_owned()
     };
     let sections = table.iter().map(|section| Section {
         name: name(section),
@@ -273,7 +285,7 @@ fn read_segments(header: &FileHeader64<LE>, image: &[u8]) -> object::Result<Vec<
     Ok(sections.collect())
 }
 
-fn decompress(raw: &[u8]) -> Option<Vec<u8>> {
+fn decompress(raw: &[u8], room: &AtomicU64) -> Option<Vec<u8>> {
     let (format, uncompressed_size, data) = if let Some(rest) = raw.strip_prefix(b"ZLIB") {
         let (size, data) = rest.split_first_chunk()?;
         (CompressionFormat::Zlib, u64::from_be_bytes(*size), data)
@@ -286,8 +298,8 @@ fn decompress(raw: &[u8]) -> Option<Vec<u8>> {
         };
         (format, header.ch_size.get(LE), data)
     };
-    let plausible = uncompressed_size <= (data.len() as u64 * GREATEST_COMPRESSION).max(16 << 20);
-    plausible.then(|| CompressedData { format, data, uncompressed_size }.decompress().ok())?.map(Into::into)
+    room.try_update(Relaxed, Relaxed, |room| room.checked_sub(uncompressed_size)).ok()?;
+    CompressedData { format, data, uncompressed_size }.decompress().ok().map(Into::into)
 }
 
 /// The whole records of type `T` in `bytes`.

@@ -92,8 +92,10 @@ impl Elf {
         let mut found = Vec::new();
         if finder.find(table.strings).is_some() {
             let wanted = |name: &[u8]| finder.find(name).is_some() && accept(name);
-            let entries = table.entries.iter().filter(|entry| wanted(table.name(entry)));
-            found.extend(entries.filter_map(|entry| self.symbol(&table, entry)));
+            let mut fits = names::while_within(names::LONGEST_LIST + 4 * table.strings.len());
+            let named = table.entries.iter().map(|entry| (entry, table.name(entry)));
+            let entries = named.take_while(|(_, name)| fits(name.len())).filter(|(_, name)| wanted(name));
+            found.extend(entries.filter_map(|(entry, _)| self.symbol(&table, entry)));
             self.release(object::bytes_of_slice(table.entries));
         }
         self.release(table.strings);

@@ -11,6 +11,12 @@ use crate::quirks;
 /// Expressions can loop, so they are cut off after this many operators.
 const MOST_STEPS: usize = 4096;
 
+/// Operators can copy whole locations, so an expression is also cut off once its results add up to this many bytes.
+const MOST_COPIED: usize = 16 << 20;
+
+/// What an expression inside another counts as, towards [`MOST_COPIED`].
+const NESTED_COST: usize = MOST_COPIED / 16;
+
 /// The most pieces of one location. A vector register has one for each lane.
 const MOST_PIECES: usize = 256;
 
@@ -27,6 +33,25 @@ enum Item {
     Location(Location),
     /// A location in pieces, to which more may be added.
     Open(Vec<Part>),
+}
+
+impl Item {
+    /// About how many bytes it holds.
+    fn weight(&self) -> usize {
+        match self {
+            Item::Value(_) => 0,
+            Item::Location(location) => weight_of(location),
+            Item::Open(parts) => parts.iter().map(|part| weight_of(&part.location)).sum(),
+        }
+    }
+}
+
+fn weight_of(location: &Location) -> usize {
+    match location {
+        Location::Value(bytes) => size_of::<Piece>() + bytes.len(),
+        Location::Pieces(pieces) => pieces.iter().map(|piece| weight_of(&piece.location)).sum(),
+        _ => size_of::<Piece>(),
+    }
 }
 
 #[derive(Clone)]
@@ -66,7 +91,7 @@ impl<'a> Evaluator<'a> {
 
     fn run<'f>(self, ops: &[Op], initial: Option<Address>, frame: &'f mut dyn FrameContext) -> Outcome<Run<'a, 'f>> {
         let stack = initial.into_iter().map(|address| Item::Location(Location::Memory(address))).collect();
-        let mut run = Run { evaluator: self, frame, stack };
+        let mut run = Run { evaluator: self, frame, stack, frame_base: None, room: MOST_COPIED };
         let mut next = 0;
         for _ in 0..MOST_STEPS {
             let Some(op) = ops.get(next) else { return Ok(run) };
@@ -106,6 +131,9 @@ struct Run<'a, 'f> {
     evaluator: Evaluator<'a>,
     frame: &'f mut dyn FrameContext,
     stack: Vec<Item>,
+    frame_base: Option<Outcome<Address>>,
+    /// What is left of [`MOST_COPIED`].
+    room: usize,
 }
 
 impl Run<'_, '_> {
@@ -124,7 +152,13 @@ impl Run<'_, '_> {
                 None => Item::Location(self.locate(op)?),
             },
         };
+        self.spend(item.weight())?;
         self.stack.push(item);
+        Ok(())
+    }
+
+    fn spend(&mut self, bytes: usize) -> Outcome<()> {
+        self.room = self.room.checked_sub(bytes).ok_or(Malformed)?;
         Ok(())
     }
 
@@ -190,7 +224,10 @@ impl Run<'_, '_> {
                 self.pop_location()?.advanced(bytes)
             }
             Op::OffsetBy(bytes) => self.pop_location()?.advanced(bytes as usize),
-            Op::EntryRegister(register) => self.evaluator.entry_register.ok_or(OptimizedOut)?(register, self.frame)?,
+            Op::EntryRegister(register) => {
+                self.spend(NESTED_COST)?;
+                self.evaluator.entry_register.ok_or(OptimizedOut)?(register, self.frame)?
+            }
             Op::PieceEnd => match self.pop()? {
                 Item::Open(parts) => self.close(&parts)?,
                 _ => return Err(Malformed),
@@ -215,6 +252,11 @@ impl Run<'_, '_> {
     }
 
     fn frame_base(&mut self) -> Outcome<Address> {
+        let base = self.frame_base.take().unwrap_or_else(|| self.find_frame_base());
+        self.frame_base.insert(base).clone()
+    }
+
+    fn find_frame_base(&mut self) -> Outcome<Address> {
         let evaluator = Evaluator { frame_base: &[], ..self.evaluator };
         match evaluator.location(self.evaluator.frame_base, None, self.frame)? {
             Location::Memory(address) => Ok(address),
@@ -275,6 +317,7 @@ impl Run<'_, '_> {
     }
 
     fn close(&mut self, parts: &[Part]) -> Outcome<Location> {
+        self.spend(parts.iter().map(|part| weight_of(&part.location)).sum())?;
         let mut pieces: Vec<Piece> = Vec::new();
         for part in parts {
             let (Ok(offset), Ok(size)) = (whole_bytes(part.offset), whole_bytes(part.bits)) else {

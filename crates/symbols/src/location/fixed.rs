@@ -5,6 +5,9 @@ use lanedb_machine::{FileAddress, Register, Space};
 use super::{BaseRegister, Binary, Evaluator, Op, StaticLocation};
 use crate::quirks;
 
+/// A longer expression is not simple.
+const LONGEST: usize = 64;
+
 /// `base + offset`.
 #[derive(Clone, Copy)]
 struct Sum {
@@ -69,7 +72,7 @@ fn run(evaluator: Evaluator, ops: &[Op], pc: Option<FileAddress>) -> Option<Item
         }))
     };
     let mut stack = Vec::new();
-    for op in ops {
+    for op in (ops.len() <= LONGEST).then_some(ops)? {
         let item = match *op {
             Op::Constant(value) => constant(value),
             Op::Address(address) => constant(address.wrapping_add(evaluator.bias)),

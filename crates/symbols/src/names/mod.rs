@@ -14,6 +14,14 @@ pub(crate) use self::pattern::Pattern;
 /// A longer name is taken for damage. Substitutions let a short mangled name stand for gigabytes.
 pub(crate) const LONGEST_NAME: usize = 64 << 10;
 
+/// The most bytes of names in one list: a class's members, say. Any number of entries can share one long name.
+pub(crate) const LONGEST_LIST: usize = 16 << 20;
+
+/// A test for `take_while` that fails once the sizes that it was given add up to more than `room`.
+pub(crate) fn while_within(mut room: usize) -> impl FnMut(usize) -> bool {
+    move |size| room.checked_sub(size).map(|left| room = left).is_some()
+}
+
 pub(crate) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 
 /// A mangled C++ name as `c++filt` shows it: `void ns::f<int>(int)`.

@@ -1,8 +1,6 @@
 //! What is particular to one processor or compiler. The rest of the crate asks here, and knows none by name.
 
 mod amd;
-pub(crate) mod amd_rows;
-mod amd_shared;
 pub(crate) mod numba;
 mod nvidia;
 pub(crate) mod opencl;
@@ -13,9 +11,10 @@ pub(crate) mod x86;
 use lanedb_machine::{Register, Space};
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::amd::Flow;
 pub(crate) use self::nvidia::is_virtual_register;
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
-use crate::dwarf::Die;
+use crate::dwarf::{DebugInfo, Die, Row, Unit};
 use crate::elf::{Machine, Symbol};
 use crate::location::{Location, LocationError, Op, Piece};
 use crate::object::ObjectFile;
@@ -48,6 +47,21 @@ pub(crate) fn complete_sections(elf: &mut crate::elf::Elf) {
     if elf.machine == Machine::Nvidia {
         nvidia::add_missing_entries(elf);
     }
+}
+
+/// Corrects the lines that a compiler gave the rows of `unit`.
+pub(crate) fn mend_rows(rows: &mut [Row], unit: &Unit, debug: &DebugInfo) {
+    if unit.language(debug) == Language::Python {
+        numba::mend_rows(rows);
+    }
+    if debug.elf().machine == Machine::AmdGpu {
+        amd::mend_rows(rows, unit, debug);
+    }
+}
+
+/// The size of a pointer into `space`, where that is not the usual one. Compilers leave it unsaid.
+pub(crate) fn narrow_pointer_size(machine: Machine, space: Space) -> Option<u64> {
+    (machine == Machine::AmdGpu && matches!(space, Space::Local | Space::PrivateLane)).then_some(4)
 }
 
 /// A register whose rule in call frame information is wrong, so that the calling convention must decide.

@@ -8,6 +8,7 @@ use super::read::{constant, is_alias, signature};
 use super::{Access, Base, BasePlace, Enumerator, Member, MemberPlace, Method, Repr, TemplateArgument, Type};
 use crate::dwarf::Die;
 use crate::location::{self, Op};
+use crate::names;
 use crate::object::ObjectFile;
 use crate::variable::Variable;
 
@@ -87,7 +88,10 @@ impl Type {
 
     fn read_children<T>(&self, read: impl Fn(&ObjectFile, Die) -> Option<T>) -> Vec<T> {
         let Some(entry) = self.stripped().definition() else { return Vec::new() };
-        entry.die().children().filter_map(|child| read(&entry.object, child)).collect()
+        let mut fits = names::while_within(names::LONGEST_LIST);
+        let length = |die: Die| [die.name(), die.linkage_name()].iter().flatten().map(|name| name.len()).sum();
+        let parts = entry.die().children().filter_map(|child| Some((read(&entry.object, child)?, child)));
+        parts.take_while(|&(_, child)| fits(length(child))).map(|(part, _)| part).collect()
     }
 }
 
@@ -170,8 +174,7 @@ pub(super) fn has_own_copying(class: Die) -> bool {
     let is_special = |method: Die| {
         let Some(own_name) = method.name() else { return false };
         let parameters: Vec<_> = method.children_tagged(gimli::DW_TAG_formal_parameter).collect();
-        let copies =
-            own_name == crate::names::key(&name) && matches!(*parameters, [_, source] if refers_to_class(source));
+        let copies = own_name == names::key(&name) && matches!(*parameters, [_, source] if refers_to_class(source));
         own_name.starts_with('~') || copies
     };
     let provided = |method: Die| {

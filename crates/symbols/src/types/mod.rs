@@ -8,6 +8,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use lanedb_machine::Space;
+use rustc_hash::FxHashSet;
 
 pub use self::model::*;
 pub(crate) use self::read::{constant, signature};
@@ -247,10 +248,11 @@ impl Type {
         }
     }
 
-    /// Compilers leave a pointer's size unsaid, though on AMD GPUs those into on-chip memory have 32 bits.
     fn pointer_size(&self, space: Option<Space>) -> u64 {
-        let on_amd = matches!(&self.0, Repr::Read(entry) if entry.object.machine() == crate::Machine::AmdGpu);
-        if on_amd && matches!(space, Some(Space::Local | Space::PrivateLane)) { 4 } else { POINTER_SIZE }
+        let Repr::Read(entry) = &self.0 else { return POINTER_SIZE };
+        space
+            .and_then(|space| crate::quirks::narrow_pointer_size(entry.object.machine(), space))
+            .unwrap_or(POINTER_SIZE)
     }
 
     /// Its entry, or that of its definition where it is only declared.
@@ -259,11 +261,11 @@ impl Type {
         Some(crate::lookup::definition_of(entry).unwrap_or_else(|| entry.clone()))
     }
 
-    /// It, and every type that is stored inside it.
+    /// It, and every type that is stored inside it, each once.
     fn parts(&self) -> impl Iterator<Item = Type> {
-        let mut unvisited = vec![self.clone()];
+        let (mut unvisited, mut seen) = (vec![self.clone()], FxHashSet::default());
         let next = move || {
-            let ty = unvisited.pop()?;
+            let ty = std::iter::from_fn(|| unvisited.pop()).find(|ty| seen.insert(ty.clone()))?;
             match ty.kind() {
                 TypeKind::Typedef(inner) | TypeKind::Qualified(_, inner) => unvisited.push(inner),
                 TypeKind::Array { element, .. } => unvisited.push(element),

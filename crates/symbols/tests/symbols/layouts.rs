@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use lanedb_symbols::{Matching, ObjectFile};
+use lanedb_symbols::{Matching, ObjectFile, OpenError};
 use lanedb_testkit::{Compiler, Program, Test, capture, needs, tests};
 
 use crate::host::CHECKS;
@@ -27,7 +27,8 @@ const FLAGS: [(Compiler, &str); 13] = [
 ];
 
 pub fn all() -> Vec<Test> {
-    let mut tests = tests![debug_link, stale_debug_link, package, dwz, stripped, indirect_function];
+    let mut tests =
+        tests![other_files_are_refused, debug_link, stale_debug_link, package, dwz, stripped, indirect_function];
     tests.extend(FLAGS.map(|(compiler, flags)| {
         Test::new(format!("layouts::{}{}", compiler.name(), flags.replace(' ', "")), move || {
             let program = shapes().compiler(compiler).flags(flags.split(' '));
@@ -103,5 +104,14 @@ fn indirect_function() -> Result<()> {
         sites.iter().filter_map(|site| Some(site.function.as_ref()?.name())).collect::<Vec<_>>(),
         ["slow", "fast"]
     );
+    Ok(())
+}
+
+fn other_files_are_refused() -> Result<()> {
+    let refusal = |bytes: &[u8]| ObjectFile::from_bytes("file", bytes).err();
+    assert!(matches!(refusal(b"#!/bin/sh\n"), Some(OpenError::NotElf)));
+    assert!(matches!(refusal(b"\x7fELF\x01\x01"), Some(OpenError::Unsupported("32-bit"))));
+    assert!(matches!(refusal(b"\x7fELF\x02\x01"), Some(OpenError::Damaged(_))));
+    assert!(matches!(ObjectFile::open("/".as_ref()), Err(OpenError::Io(_))));
     Ok(())
 }

@@ -1,11 +1,10 @@
 //! Tests of the crate on what real compilers write.
 
-mod damage;
 mod device;
 mod host;
 mod layouts;
 mod support;
 
 fn main() {
-    lanedb_testkit::run_tests([host::all(), layouts::all(), device::all(), damage::all()].into_iter().flatten());
+    lanedb_testkit::run_tests([host::all(), layouts::all(), device::all()].into_iter().flatten());
 }

@@ -3,10 +3,17 @@
 //! AMD's back end uses its extensions to DWARF. Upstream has none, and ends every location with `N; swap; xderef`,
 //! where `N` is 1 for stack slots, registers and globals alike. Its forms are rewritten into AMD's.
 
+mod code;
+mod copies;
+mod rows;
+mod shared;
+
 use gimli::{DwAt, ValueType};
 use lanedb_machine::{Register, Space};
 
-use super::{RegisterShape, amd_shared};
+pub(crate) use self::copies::Flow;
+pub(crate) use self::rows::mend_rows;
+use super::RegisterShape;
 use crate::dwarf::Die;
 use crate::elf::Machine;
 use crate::function;
@@ -16,11 +23,16 @@ use crate::variable::Variable;
 
 const DW_AT_LLVM_ADDRESS_SPACE: DwAt = DwAt(0x3e15);
 
-pub(super) const LOCAL: u64 = 3;
+const LOCAL: u64 = 3;
 const PRIVATE_LANE: u64 = 5;
 
 /// A larger struct is returned through memory that the caller provides.
 const LARGEST_RETURNED_IN_REGISTERS: u64 = 64;
+
+/// LLVM describes the calls of a function only if it optimized it.
+fn is_optimized(function: Die) -> bool {
+    function.flag(gimli::DW_AT_call_all_calls) || function.flag(gimli::DW_AT_GNU_all_call_sites)
+}
 
 pub(super) fn register_shape(register: Register) -> RegisterShape {
     match register.0 {
@@ -54,15 +66,15 @@ pub(super) fn mend_location(
     stated: Option<Vec<Op>>,
     pc: Option<u64>,
 ) -> Result<Vec<Op>, LocationError> {
-    let Some(ops) = stated else { return amd_shared::unlocated(variable, pc) };
+    let Some(ops) = stated else { return shared::unlocated(variable, pc) };
     match *ops {
         // AMD's back end gives 0 as the address of a `__constant__` variable.
         [Op::Constant(0), Op::StackValue, Op::Read { size: 8, .. }, Op::Constant(0), Op::InSpace] => {
             variable.by_symbol().ok_or(LocationError::NotGiven)
         }
-        [.., Op::Constant(LOCAL), Op::InSpace] => amd_shared::located(variable, ops),
+        [.., Op::Constant(LOCAL), Op::InSpace] => shared::located(variable, ops),
         // Older upstream releases put every `__shared__` variable at 0.
-        [Op::Address(0), ..] => amd_shared::unlocated(variable, pc),
+        [Op::Address(0), ..] => shared::unlocated(variable, pc),
         _ if ops
             .iter()
             .any(|op| matches!(op, Op::InSpace | Op::Lane | Op::Offset | Op::OffsetBy(_) | Op::PieceEnd)) =>

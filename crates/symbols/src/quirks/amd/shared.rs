@@ -5,7 +5,7 @@
 
 use lanedb_machine::{FileAddress, Space};
 
-use super::amd::LOCAL;
+use super::{LOCAL, is_optimized};
 use crate::dwarf::Die;
 use crate::location::{self, Evaluator, LocationError, Op, StaticLocation};
 use crate::object::ObjectFile;
@@ -79,7 +79,7 @@ pub(super) fn located(variable: &Variable, stated: Vec<Op>) -> Result<Vec<Op>, L
     let largest = own.iter().map(|(start, end)| end - start).max().unwrap_or(1);
     let common_end = common.iter().map(|(_, end)| *end).max().unwrap_or(0);
     match common_end.checked_next_multiple_of(largest.min(GREATEST_ALIGNMENT).next_power_of_two()) {
-        Some(base) if fills(base.saturating_add(own_end)) => Ok(at(base + start)),
+        Some(base) if fills(base.saturating_add(own_end)) => Ok(at(base.wrapping_add(start))),
         _ if fills(own_end) => Ok(stated),
         _ => Err(LocationError::NotGiven),
     }
@@ -123,10 +123,9 @@ fn is_unlocated_static(die: Die) -> bool {
     }
     let Some(function) = owner(die) else { return true };
     // LLVM lists a function's statics before its parameters, and unoptimized code loses no local.
-    let is_optimized = function.flag(gimli::DW_AT_call_all_calls) || function.flag(gimli::DW_AT_GNU_all_call_sites);
     let precedes_parameters =
         function.children_tagged(gimli::DW_TAG_formal_parameter).any(|parameter| die.id() < parameter.id());
     die.has(gimli::DW_AT_location)
         || precedes_parameters
-        || (!is_optimized && function.tag() == gimli::DW_TAG_subprogram && function.ranges().next().is_some())
+        || (!is_optimized(function) && function.tag() == gimli::DW_TAG_subprogram && function.ranges().next().is_some())
 }
