@@ -1,7 +1,7 @@
 //! Clang's offload bundles, which hold one code object for each architecture that a program was built for.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{self, Read, Write};
 
 use crate::{Error, Result};
 
@@ -9,6 +9,10 @@ const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
 /// The most that a compressed bundle may grow to. The largest libraries have about a gigabyte.
 const LARGEST: u64 = 4 << 30;
+/// The most of that which is kept. It is held twice, as a file and in device memory.
+const LARGEST_ENTRY: u64 = 400 << 20;
+/// An entry takes under 100 bytes of it.
+const LONGEST_HEADER: u64 = 1 << 20;
 
 /// The code object to run.
 pub(super) struct Choice<'a> {
@@ -19,12 +23,23 @@ pub(super) struct Choice<'a> {
 
 /// Picks from a bundle the entry for the first of `architectures` that has one. Anything else stands for itself.
 pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choice<'a>> {
-    if image.starts_with(COMPRESSED) {
-        let bundle = decompress(image)?;
-        let (_, bytes) = choose_entry(&bundle, architectures)?;
-        return Ok(Choice { bytes: Cow::Owned(bytes.to_vec()), offset: None });
+    if let Some(compressed) = image.strip_prefix(COMPRESSED) {
+        let mut bundle = decompressed(compressed)?;
+        let (offset, size) = choose_entry(&mut bundle, architectures)?;
+        if size > LARGEST_ENTRY {
+            let limit = LARGEST_ENTRY >> 20;
+            return Err(Error::image(format!(
+                "a compressed code object of {size} bytes is over the limit of {limit} MiB"
+            )));
+        }
+        bundle.skip_to(offset)?;
+        return Ok(Choice { bytes: Cow::Owned(bundle.bytes(size)?), offset: None });
     }
-    let (offset, bytes) = if image.starts_with(BUNDLE) { choose_entry(image, architectures)? } else { (0, image) };
+    if !image.starts_with(BUNDLE) {
+        return Ok(Choice { bytes: Cow::Borrowed(image), offset: Some(0) });
+    }
+    let (offset, size) = choose_entry(&mut Stream { rest: image, position: 0 }, architectures)?;
+    let bytes = image.get(offset as usize..).and_then(|rest| rest.get(..size as usize)).ok_or_else(cut_short)?;
     Ok(Choice { bytes: Cow::Borrowed(bytes), offset: Some(offset) })
 }
 
@@ -34,13 +49,18 @@ pub(super) fn starts(section: &[u8]) -> impl Iterator<Item = usize> {
     (0..section.len()).step_by(4096).filter(is_bundle)
 }
 
-fn choose_entry<'a>(bundle: &'a [u8], architectures: &[&str]) -> Result<(u64, &'a [u8])> {
-    let mut header = Header(bundle.strip_prefix(BUNDLE).ok_or_else(|| Error::image("not an offload bundle"))?);
+/// Reads a bundle's header, and gives the offset and the size of the entry.
+fn choose_entry(bundle: &mut Stream<impl Read>, architectures: &[&str]) -> Result<(u64, u64)> {
+    if bundle.bytes(BUNDLE.len() as u64)? != BUNDLE {
+        return Err(Error::image("not an offload bundle"));
+    }
     let mut entries = Vec::new();
-    for _ in 0..header.number(8)? {
-        let (offset, size, id_size) = (header.number(8)?, header.number(8)?, header.number(8)?);
-        let id = String::from_utf8_lossy(header.take(id_size)?);
-        if let Some(architecture) = architecture_of(&id) {
+    for _ in 0..bundle.number(8)? {
+        let (offset, size, id_size) = (bundle.number(8)?, bundle.number(8)?, bundle.number(8)?);
+        if bundle.position.saturating_add(id_size) > LONGEST_HEADER {
+            return Err(Error::image("the offload bundle's header is too long"));
+        }
+        if let Some(architecture) = architecture_of(&String::from_utf8_lossy(&bundle.bytes(id_size)?)) {
             entries.push((architecture, offset, size));
         }
     }
@@ -51,9 +71,7 @@ fn choose_entry<'a>(bundle: &'a [u8], architectures: &[&str]) -> Result<(u64, &'
         found.dedup();
         return Err(Error::NoCodeForDevice(found));
     };
-    let mut contents = Header(bundle);
-    contents.take(offset)?;
-    Ok((offset, contents.take(size)?))
+    Ok((offset, size))
 }
 
 /// `gfx90a` from `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`. The host's entry has none.
@@ -63,8 +81,9 @@ fn architecture_of(id: &str) -> Option<String> {
     Some(processor.chars().take(64).filter(char::is_ascii_graphic).collect())
 }
 
-fn decompress(image: &[u8]) -> Result<Vec<u8>> {
-    let mut header = Header(&image[COMPRESSED.len()..]);
+/// The bundle in `compressed`, which is what follows the magic number.
+fn decompressed(compressed: &[u8]) -> Result<Stream<impl Read>> {
+    let mut header = Stream { rest: compressed, position: 0 };
     let (version, method) = (header.number(2)?, header.number(2)?);
     let (total_width, size_width) = match version {
         1 => (0, 4),
@@ -77,24 +96,40 @@ fn decompress(image: &[u8]) -> Result<Vec<u8>> {
         return Err(Error::image(format!("a compressed bundle claims to hold {size} bytes")));
     }
     let decoder: Box<dyn Read> = match method {
-        0 => Box::new(flate2::read::ZlibDecoder::new(header.0)),
-        1 => Box::new(ruzstd::decoding::StreamingDecoder::new(header.0).map_err(Error::image)?),
+        0 => Box::new(flate2::read::ZlibDecoder::new(header.rest)),
+        1 => Box::new(ruzstd::decoding::StreamingDecoder::new(header.rest).map_err(Error::image)?),
         _ => return Err(Error::image(format!("compression method {method} is not supported"))),
     };
-    let mut bundle = Vec::new();
-    decoder.take(size).read_to_end(&mut bundle).map_err(Error::image)?;
-    Ok(bundle)
+    Ok(Stream { rest: decoder.take(size), position: 0 })
 }
 
-/// The unread part of a header.
-struct Header<'a>(&'a [u8]);
+fn cut_short() -> Error {
+    Error::image("the offload bundle is cut short")
+}
 
-impl<'a> Header<'a> {
-    fn take(&mut self, size: u64) -> Result<&'a [u8]> {
-        self.0.split_off(..size as usize).ok_or_else(|| Error::image("the offload bundle is cut short"))
+/// Bytes that are read once, in order.
+struct Stream<R> {
+    rest: R,
+    position: u64,
+}
+
+impl<R: Read> Stream<R> {
+    fn copy(&mut self, size: u64, to: &mut impl Write) -> Result<()> {
+        let copied = io::copy(&mut self.rest.by_ref().take(size), to).map_err(Error::image)?;
+        self.position += copied;
+        if copied == size { Ok(()) } else { Err(cut_short()) }
+    }
+
+    fn skip_to(&mut self, position: u64) -> Result<()> {
+        self.copy(position.checked_sub(self.position).ok_or_else(cut_short)?, &mut io::sink())
+    }
+
+    fn bytes(&mut self, size: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(size as usize);
+        self.copy(size, &mut bytes).map(|()| bytes)
     }
 
     fn number(&mut self, width: u64) -> Result<u64> {
-        Ok(self.take(width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        Ok(self.bytes(width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 }

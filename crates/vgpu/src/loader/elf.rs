@@ -14,6 +14,9 @@ const NT_AMDGPU_METADATA: u32 = 32;
 /// `EI_ABIVERSION` in code objects v4, v5 and v6.
 const ABI_VERSIONS: Range<u8> = 2..5;
 
+/// Linkers write about ten.
+const MOST_SEGMENTS: usize = 64;
+
 /// A part of the file that is loaded.
 pub(super) struct Segment {
     pub address: u64,
@@ -62,8 +65,13 @@ impl<'a> Elf<'a> {
                 u32::from(abi) + 2
             )));
         }
-        let loaded = header.program_headers(Le, bytes)?.iter().filter(|segment| segment.p_type(Le) == elf::PT_LOAD);
-        let segments = loaded.map(|loaded| segment(loaded, bytes.len())).collect::<Result<_>>()?;
+        let all = header.program_headers(Le, bytes)?;
+        let loaded = all.iter().filter(|segment| segment.p_type(Le) == elf::PT_LOAD);
+        let segments: Vec<_> = loaded.map(|loaded| segment(loaded, bytes.len())).collect::<Result<_>>()?;
+        // Each byte of the file could otherwise fill any amount of memory.
+        if all.len() > MOST_SEGMENTS || segments.iter().map(|segment| segment.file.len()).sum::<usize>() > bytes.len() {
+            return Err(Error::image("its segments overlap, or are too many"));
+        }
         Ok(Elf { bytes, header, sections: header.sections(Le, bytes)?, architecture, segments })
     }
 
@@ -95,11 +103,13 @@ impl<'a> Elf<'a> {
     pub fn objects(&self) -> Result<Vec<Object<'a>>> {
         let (mut objects, end) = (Vec::new(), self.size());
         for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
-            let table = self.sections.symbols(Le, self.bytes, kind)?;
+            let (table, mut room) = (self.sections.symbols(Le, self.bytes, kind)?, 4 * self.bytes.len());
             for symbol in table.iter().filter(|symbol| symbol.st_type() == elf::STT_OBJECT && !symbol.is_undefined(Le))
             {
                 let (address, size) = (symbol.st_value(Le), symbol.st_size(Le));
-                if let Ok(name) = str::from_utf8(table.symbol_name(Le, symbol)?)
+                let name = table.symbol_name(Le, symbol)?;
+                room = room.checked_sub(name.len()).ok_or_else(|| Error::image("its symbols' names overlap"))?;
+                if let Ok(name) = str::from_utf8(name)
                     && address.saturating_add(size) <= end
                 {
                     objects.push(Object { name, address, size });
@@ -111,7 +121,7 @@ impl<'a> Elf<'a> {
 
     /// Calls `patch` with the file address and the bytes of each relocation, for an object loaded at `base`.
     pub fn relocate(&self, base: u64, mut patch: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
-        let (symbols, end) = (self.sections.symbols(Le, self.bytes, elf::SHT_DYNSYM)?, self.size());
+        let symbols = self.sections.symbols(Le, self.bytes, elf::SHT_DYNSYM)?;
         for section in self.sections.iter().filter(|section| section.sh_flags(Le).0 & elf::SHF_ALLOC.0 != 0) {
             for relocation in section.rela(Le, self.bytes)?.map_or(&[][..], |(relocations, _)| relocations) {
                 let target = match relocation.r_sym(Le, false) {
@@ -127,7 +137,10 @@ impl<'a> Elf<'a> {
                 };
                 let (offset, value) = (relocation.r_offset(Le), target.wrapping_add_signed(relocation.r_addend(Le)));
                 let (value, size) = relocated(relocation.r_type(Le, false).0, value, base.wrapping_add(offset))?;
-                if offset.saturating_add(size as u64) > end {
+                if size == 0 {
+                    continue;
+                }
+                if self.bytes_at(offset).is_none_or(|stored| stored.len() < size) {
                     return Err(Error::image("a relocation is outside the code object"));
                 }
                 patch(offset, &value.to_le_bytes()[..size])?;

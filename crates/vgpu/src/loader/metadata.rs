@@ -7,6 +7,9 @@ use crate::{Error, Result, limits};
 /// The deepest that the note nests is a kernel's argument's field; rmpv counts about two for each level.
 const DEPTH: usize = 32;
 
+/// The most bytes about one kernel, or of anything else in the note. Each can be a value that takes 32 of memory.
+const LONGEST_PART: usize = 4 << 20;
+
 /// Where one argument of a kernel is among its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Argument {
@@ -40,21 +43,43 @@ pub(super) struct KernelNote {
 
 /// The kernels that one note lists.
 pub(super) fn kernels(mut note: &[u8]) -> Result<Vec<KernelNote>> {
-    let root = rmpv::decode::read_value_ref_with_max_depth(&mut note, DEPTH).map_err(Error::image)?;
-    list(&root, "amdhsa.kernels").iter().map(kernel).collect()
+    let mut kernels = Vec::new();
+    for _ in 0..rmp::decode::read_map_len(&mut note).map_err(Error::image)? {
+        if !is_key(&take_part(&mut note)?, "amdhsa.kernels") {
+            take_part(&mut note)?;
+            continue;
+        }
+        for _ in 0..rmp::decode::read_array_len(&mut note).map_err(Error::image)? {
+            kernels.push(kernel(&take_part(&mut note)?)?);
+        }
+    }
+    Ok(kernels)
+}
+
+fn take_part<'a>(note: &mut &'a [u8]) -> Result<ValueRef<'a>> {
+    let length = note.len().min(LONGEST_PART);
+    let mut window = &note[..length];
+    let value = rmpv::decode::read_value_ref_with_max_depth(&mut window, DEPTH).map_err(Error::image)?;
+    *note = &note[length - window.len()..];
+    Ok(value)
+}
+
+fn is_key(name: &ValueRef<'_>, key: &str) -> bool {
+    matches!(name, ValueRef::String(name) if name.as_str() == Some(key))
 }
 
 fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
     let name = text(entry, ".name")?;
+    let shown = name.escape_debug();
     let arguments_size = number(entry, ".kernarg_segment_size")?;
     if arguments_size > limits::ARGUMENTS_SIZE {
-        return Err(Error::image(format!("kernel {name} has {arguments_size} bytes of arguments")));
+        return Err(Error::image(format!("kernel {shown} has {arguments_size} bytes of arguments")));
     }
     let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
     for entry in list(entry, ".args") {
         let argument = Argument { offset: number(entry, ".offset")?, size: number(entry, ".size")? };
         if argument.offset.checked_add(argument.size).is_none_or(|end| end > arguments_size) {
-            return Err(Error::image(format!("kernel {name} has an argument outside its arguments")));
+            return Err(Error::image(format!("kernel {shown} has an argument outside its arguments")));
         }
         match text(entry, ".value_kind")?.strip_prefix("hidden_") {
             Some(kind) => hidden.push((kind.to_owned(), argument)),
@@ -76,10 +101,7 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
 
 fn field<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> Option<&'a ValueRef<'b>> {
     let ValueRef::Map(fields) = map else { return None };
-    fields
-        .iter()
-        .find(|(name, _)| matches!(name, ValueRef::String(name) if name.as_str() == Some(key)))
-        .map(|(_, value)| value)
+    fields.iter().find(|(name, _)| is_key(name, key)).map(|(_, value)| value)
 }
 
 fn list<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> &'a [ValueRef<'b>] {

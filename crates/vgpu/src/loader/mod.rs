@@ -163,7 +163,11 @@ pub fn architecture_of(image: &[u8]) -> Result<&'static str> {
 
 /// The code object that would be chosen from each fat binary in a program's section of them.
 pub fn code_objects(section: &[u8]) -> Vec<Arc<[u8]>> {
-    bundle::starts(section).filter_map(|start| Some(Arc::from(choose(&section[start..]).ok()?.bytes))).collect()
+    /// How much larger than the section they may be, all together. The rest are left out.
+    const MOST_GROWTH: usize = 256 << 20;
+    let mut room = section.len() + MOST_GROWTH;
+    let chosen = bundle::starts(section).filter_map(|start| Some(choose(&section[start..]).ok()?.bytes));
+    chosen.take_while(|bytes| room.checked_sub(bytes.len()).map(|left| room = left).is_some()).map(Arc::from).collect()
 }
 
 fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
@@ -173,7 +177,7 @@ fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
 pub(crate) fn load(memory: &Memory, pid: u32, image: &[u8], origin: &Origin, agent: u32) -> Result<Module> {
     let choice = choose(image)?;
     let name = origin.uri(pid, choice.offset.unwrap_or(0), choice.offset.map_or(image.len(), |_| choice.bytes.len()));
-    let image: Arc<[u8]> = Arc::from(&*choice.bytes);
+    let image: Arc<[u8]> = Arc::from(choice.bytes);
     let elf = Elf::parse(&image)?;
     let size = elf.size().max(1);
     let read_only = elf.segments.iter().filter(|segment| segment.writable).map(|segment| segment.address).min();
