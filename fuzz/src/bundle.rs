@@ -20,6 +20,7 @@ pub fn run(input: &[u8]) {
         Ok(module) => context.unload(&module),
         Err(error) => crate::survey::assert_harmless(&error.to_string()),
     }
+    lanedb_vgpu::code_objects(input);
     assert!(context.allocations().is_empty());
 }
 

@@ -54,13 +54,21 @@ pub use libfuzzer_sys::fuzz_target;
 macro_rules! program {
     ($run:path) => {
         #[cfg(fuzzing)]
-        $crate::fuzz_target!(|input: &[u8]| $run(input));
+        $crate::fuzz_target!(init: $crate::catch_stack_overflows(), |input: &[u8]| $run(input));
 
         #[cfg(not(fuzzing))]
         fn main() -> std::io::Result<()> {
             $crate::replay($run)
         }
     };
+}
+
+/// Gives signal handlers a stack of their own. With no sanitizer to do so, libFuzzer would die without saving the input.
+pub fn catch_stack_overflows() {
+    let stack = vec![0_u8; 1 << 20].leak();
+    let stack = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: stack.len() };
+    // SAFETY: the memory is never freed, and nothing else uses it.
+    unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
 }
 
 /// Gives `run` each file on the command line. The last name printed is the one to blame for a crash or a hang.

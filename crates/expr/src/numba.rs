@@ -89,7 +89,7 @@ impl Evaluator<'_> {
             TypeKind::Array { element, count, .. } => {
                 let element = element_type(tuple.ty()).unwrap_or(element);
                 let indices = 0..count.unwrap_or(0).min(LONGEST_TUPLE);
-                Ok(indices.map(|index| tuple.part(index * element.stride(), element.clone())).collect())
+                Ok(indices.map(|index| tuple.part(element.stride().wrapping_mul(index), element.clone())).collect())
             }
             _ => tuple.ty().members().iter().map(|member| self.field(tuple, member)).collect(),
         }

@@ -167,7 +167,7 @@ impl Numeric {
         let size = u8::try_from(ty.size()?).ok().filter(|size| (1..=16).contains(size))?;
         let signed = match ty.class() {
             TypeKind::Base(Encoding::Float) => return float_format(ty, size).map(Numeric::Float),
-            TypeKind::Base(Encoding::BrainFloat) => return Some(Numeric::Float(FloatFormat::Brain)),
+            TypeKind::Base(Encoding::BrainFloat) => return (size == 2).then_some(Numeric::Float(FloatFormat::Brain)),
             TypeKind::Base(Encoding::Complex) => return None,
             TypeKind::Base(encoding) => matches!(encoding, Encoding::Signed | Encoding::SignedChar),
             TypeKind::Enum { underlying, .. } => {

@@ -10,6 +10,8 @@ use crate::integer::enumerator_name;
 
 /// How many types one text may mention. Damaged debug information can make a type contain itself.
 const BUDGET: usize = 20_000;
+/// A long name counts as several types.
+const BYTES_PER_VISIT: usize = 1024;
 const DEEPEST: usize = 48;
 
 /// The name of `ty`, as `whatis` shows it.
@@ -57,6 +59,14 @@ impl Writer {
         text
     }
 
+    /// The name of `ty`, with no alias in it.
+    fn plain_name(&mut self, ty: &Type) -> String {
+        let aliases = std::mem::take(&mut self.aliases);
+        let name = self.declare(ty, String::new(), Detail::Name);
+        self.aliases = aliases;
+        name
+    }
+
     fn qualified(&mut self, ty: &Type, inner: String, detail: Detail) -> String {
         let (ty, qualifiers) = peel(ty, detail == Detail::Definition);
         let pointer = |symbol: &str, target: &Type| {
@@ -78,7 +88,8 @@ impl Writer {
                 self.declare(&target, pointer(if rvalue { "&&" } else { "&" }, &target), detail)
             }
             TypeKind::MemberPointer { class, target } => {
-                self.declare(&target, pointer(&format!("{}::*", type_name(&class)), &target), detail)
+                let class = self.plain_name(&class);
+                self.declare(&target, pointer(&format!("{class}::*"), &target), detail)
             }
             TypeKind::Array { element, count, vector } => {
                 let count = count.map(|count| count.to_string()).unwrap_or_default();
@@ -112,6 +123,7 @@ impl Writer {
 
     fn base(&mut self, ty: &Type, detail: Detail) -> String {
         let name = ty.name().map(|name| escape(&name));
+        self.visited += name.as_ref().map_or(0, |name| name.len() / BYTES_PER_VISIT);
         let Some(keyword) = keyword(ty) else {
             let unnamed = if matches!(ty.kind(), TypeKind::NullPointer) { "decltype(nullptr)" } else { "void" };
             return self.alias(name.unwrap_or_else(|| unnamed.to_owned()));
@@ -158,7 +170,7 @@ impl Writer {
     fn template_arguments(&mut self, ty: &Type) -> String {
         let arguments = ty.template_arguments().into_iter().filter(|argument| argument.value.is_none());
         let pairs: Vec<_> =
-            arguments.filter_map(|argument| Some((type_name(&argument.ty), escape(&argument.name?)))).collect();
+            arguments.filter_map(|argument| Some((self.plain_name(&argument.ty), escape(&argument.name?)))).collect();
         let listed: Vec<_> = pairs.iter().map(|(argument, parameter)| format!("{parameter} = {argument}")).collect();
         self.aliases.extend(pairs);
         if listed.is_empty() { String::new() } else { format!(" [with {}]", listed.join(", ")) }

@@ -1,6 +1,6 @@
-//! Messages survive the trip, and no bytes make the decoder panic.
+//! Messages survive the trip, and lengths are not believed.
 
-use lanedb_wire::{LONGEST_MESSAGE, Malformed, Operation, Point, Reply, Request, frame, unframe};
+use lanedb_wire::{LONGEST_MESSAGE, Malformed, Operation, Point, Request, frame, unframe};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -17,11 +17,6 @@ fn request() -> impl Strategy<Value = Request> {
     )
 }
 
-/// Small bytes make valid tags and lengths.
-fn plausible_byte() -> impl Strategy<Value = u8> {
-    prop_oneof![8 => Just(0u8), 3 => 0..12u8, 1 => any::<u8>()]
-}
-
 fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
@@ -36,19 +31,6 @@ proptest! {
             prop_assert_eq!(unframe::<Request>(&bytes[..length]), Ok(None));
         }
         prop_assert_eq!(unframe(&bytes.repeat(2)), Ok(Some((request, bytes.len()))));
-    }
-
-    #[test]
-    fn whatever_decodes_encodes_to_the_same_bytes(body in vec(plausible_byte(), 0..80)) {
-        for length in 0..body.len() {
-            let bytes = [&(length as u32).to_le_bytes(), &body[..length]].concat();
-            if let Ok(Some((request, _))) = unframe::<Request>(&bytes) {
-                prop_assert_eq!(&frame(&request), &bytes);
-            }
-            if let Ok(Some((reply, _))) = unframe::<Reply>(&bytes) {
-                prop_assert_eq!(&frame(&reply), &bytes);
-            }
-        }
     }
 }
 

@@ -13,6 +13,9 @@ use lanedb_target::{Binary, Builtin, Condition, Number};
 use crate::syntax::tree::{BinaryOp, Dollar, Literal, Node, UnaryOp};
 use crate::{Evaluator, Expression, Value};
 
+/// The most operations in one term. Some operators use an operand twice, so nesting them doubles it each time.
+const LARGEST_TERM: usize = 4096;
+
 /// A part of an expression, compiled.
 #[derive(Clone)]
 struct Term {
@@ -65,6 +68,13 @@ impl Compiler<'_> {
     }
 
     fn term(&self, node: &Node) -> Option<Term> {
+        self.term_of_any_size(node).filter(|term| match &term.form {
+            Form::Number(condition) | Form::Memory(_, condition) => size(condition) <= LARGEST_TERM,
+            _ => true,
+        })
+    }
+
+    fn term_of_any_size(&self, node: &Node) -> Option<Term> {
         match node {
             Node::Literal(_) | Node::SizeOf(_) | Node::AlignOf(_) => Some(Term::constant(self.0.node(node).ok()?)),
             Node::Name(name) => self.name(name),
@@ -172,6 +182,16 @@ fn cost(condition: &Condition) -> Cost {
         Condition::Unary(_, operand) => cost(operand),
         Condition::Binary(_, left, right) | Condition::And(left, right) | Condition::Or(left, right) => {
             cost(left).max(cost(right))
+        }
+    }
+}
+
+fn size(condition: &Condition) -> usize {
+    match condition {
+        Condition::Constant(_) | Condition::Builtin(_) | Condition::Register { .. } => 1,
+        Condition::Unary(_, only) | Condition::Load { offset: only, .. } => 1 + size(only),
+        Condition::Binary(_, left, right) | Condition::And(left, right) | Condition::Or(left, right) => {
+            1 + size(left) + size(right)
         }
     }
 }

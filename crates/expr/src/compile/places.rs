@@ -140,7 +140,7 @@ impl Compiler<'_> {
         let object = if object.ty.pointee().is_some() { self.dereference(object)? } else { object };
         if let TypeKind::Array { element, count, .. } = object.ty.class() {
             let index = component_index(name).filter(|&index| Some(index) < count)?;
-            return self.part(object, index * element.stride(), element);
+            return self.part(object, element.stride().wrapping_mul(index), element);
         }
         let path = path_to(&object.ty, name)?;
         self.follow(object, &path)

@@ -170,7 +170,7 @@ impl Evaluator<'_> {
         let (left, right) = self.numbers(left, right)?;
         Ok(Value::from_integer(
             Primitive::Long.ty(),
-            extend((left.integer() - right.integer()) as u128, 64, true) / step,
+            extend(left.integer().wrapping_sub(right.integer()) as u128, 64, true) / step,
         ))
     }
 

@@ -6,7 +6,7 @@ use super::Evaluator;
 use crate::error::refuse;
 use crate::number::little_endian;
 use crate::syntax::tree::{BinaryOp, Node};
-use crate::types::{Primitive, TypeExt};
+use crate::types::{MAX_NESTING, Primitive, TypeExt};
 use crate::value::{BitField, Place};
 use crate::{Error, Result, Value};
 
@@ -23,7 +23,7 @@ impl Evaluator<'_> {
         if self.types_only.get() {
             return Ok(target);
         }
-        let converted = self.fetch(&self.initializer(target.ty(), source)?)?;
+        let converted = self.fetch(&self.initializer(target.ty(), source, 0)?)?;
         let Some(field) = target.bits else {
             self.store_bytes(&target.place, converted.bytes()?).map_err(|error| target.own_error(error))?;
             return Ok(converted.placed(target.place));
@@ -34,7 +34,7 @@ impl Evaluator<'_> {
     }
 
     /// `source` as a `ty`, where a list fills an array element by element and zeros fill the rest.
-    fn initializer(&self, ty: &Type, source: &Value) -> Result<Value> {
+    fn initializer(&self, ty: &Type, source: &Value, depth: usize) -> Result<Value> {
         let (TypeKind::Array { element, count, .. }, TypeKind::Array { element: given, count: Some(length), .. }) =
             (ty.class(), source.ty().class())
         else {
@@ -43,10 +43,14 @@ impl Evaluator<'_> {
         if Some(length) > count {
             refuse!("Too many array elements");
         }
+        if depth == MAX_NESTING || length.saturating_mul(element.stride().max(1)) > ty.stride().max(1) {
+            refuse!("The array's elements don't fit in it.");
+        }
         let (size, source) = (self.allow_size(ty.stride())?, self.fetch(source)?);
         let mut bytes = Vec::new();
         for index in 0..length.min(size as u64) {
-            let item = self.initializer(&element, &source.part(index * given.stride(), given.clone()))?;
+            let item =
+                self.initializer(&element, &source.part(given.stride().wrapping_mul(index), given.clone()), depth + 1)?;
             bytes.extend(self.fetch(&item)?.bytes()?);
         }
         bytes.resize(size, 0);

@@ -6,8 +6,9 @@ use lanedb_target::{Argument, Call};
 
 use super::Evaluator;
 use super::arithmetic::common_type;
-use super::lookup::{Meaning, is_untyped_code, untyped_code};
+use super::lookup::Meaning;
 use super::members::search;
+use super::named::{is_untyped_code, untyped_code};
 use super::overloads::best_overload;
 use crate::error::refuse;
 use crate::number::{FloatFormat, Numeric, little_endian};

@@ -5,8 +5,9 @@ use lanedb_symbols::{Encoding, Type, TypeKind};
 
 use super::Evaluator;
 use super::arithmetic::complex_value;
-use super::lookup::{Meaning, is_untyped_data};
+use super::lookup::Meaning;
 use super::members::{fixed_offset, path_to, path_to_base};
+use super::named::is_untyped_data;
 use crate::error::refuse;
 use crate::library::wrapped_number;
 use crate::number::{Numeric, complex_part};

@@ -83,6 +83,7 @@ impl Evaluator<'_> {
     /// `{a, b, c}`, whose elements take the type of the first.
     pub(super) fn array_literal(&self, elements: &[Value]) -> Result<Value> {
         let element = elements[0].ty().referent();
+        self.allow_size(element.stride().saturating_mul(elements.len() as u64))?;
         let mut bytes = Vec::new();
         for value in elements {
             if value.ty().referent().size() != element.size() {

@@ -1,25 +1,20 @@
 //! Decides what a name means.
 
-use lanedb_machine::Address;
-use lanedb_symbols::{
-    Entity, Function, Language, Machine, MemberPlace, Module, Signature, Symbol, SymbolKind, Type, TypeKind, Variable,
-};
+use lanedb_symbols::{Entity, Function, Language, MemberPlace, Module, Signature, Symbol, Type, TypeKind, Variable};
 
 use super::Evaluator;
 use super::hip::HipVariable;
 use super::members::{Step, path_to};
+use super::scope::{function_of, is_device_code};
 use crate::error::refuse;
 use crate::number::Number;
 use crate::syntax::Vocabulary;
-use crate::syntax::tree::{Dollar, Name, Node};
+use crate::syntax::tree::Name;
 use crate::types::{Primitive, TypeExt, well_known};
-use crate::{Context, Error, Expression, FramePlace, Result, Value};
+use crate::{Context, Error, Result, Value};
 
 /// How many frames out `function::variable` is looked for.
 const MAX_FRAMES: usize = 256;
-
-const UNTYPED_DATA: &str = "<data variable, no debug info>";
-const UNTYPED_CODE: &str = "<text variable, no debug info>";
 
 /// What a name stands for.
 pub(crate) enum Meaning {
@@ -37,97 +32,6 @@ pub(crate) enum Meaning {
 }
 
 impl Evaluator<'_> {
-    /// The modules, in the order that names are looked for in them.
-    pub fn modules(&self) -> &[Module] {
-        self.modules.get_or_init(|| self.context.modules())
-    }
-
-    /// The frame's function and place, if debug information describes it.
-    pub fn function(&self) -> Option<&(Function, FramePlace)> {
-        self.function.get_or_init(|| function_of(self.context)).as_ref()
-    }
-
-    /// The language that the user has chosen, or else that of the frame, or else that of `main`.
-    pub fn language(&self) -> Language {
-        self.store.language().unwrap_or_else(|| self.language_of_code())
-    }
-
-    fn language_of_code(&self) -> Language {
-        *self.language.get_or_init(|| {
-            let main = || first_function(self.modules().first()?.object.lookup("main"));
-            let function = self.function().map(|(function, _)| function.clone()).or_else(main);
-            function.map_or(Language::C, |function| function.language())
-        })
-    }
-
-    pub(crate) fn on_device(&self) -> bool {
-        self.context.frame().is_some_and(|place| is_device_code(&place.module)) || self.context.lane().is_some()
-    }
-
-    /// Whether `threadIdx` and its kin exist.
-    pub(crate) fn has_hip_variables(&self) -> bool {
-        (self.store.language().is_none() && self.on_device())
-            || matches!(self.language(), Language::Hip | Language::Cuda)
-    }
-
-    /// Checks that every name in `expression` means something here. This reads nothing from the program.
-    pub fn check_names(&self, expression: &Expression) -> Result<()> {
-        self.without_effects(|| self.check_node(&*expression.tree(self)?))
-    }
-
-    fn check_node(&self, node: &Node) -> Result<()> {
-        match node {
-            Node::Name(name) => drop(self.meaning(name)?),
-            Node::Type(name) | Node::Cast(_, name, _) | Node::At(name, _) => drop(self.resolve_type(name)?),
-            Node::Call(callee, arguments) if self.provided_name(callee).is_some() => {
-                return arguments.iter().try_for_each(|argument| self.check_node(argument));
-            }
-            _ => {}
-        }
-        node.operands().into_iter().try_for_each(|operand| self.check_node(operand))
-    }
-
-    /// Whether `test` accepts any part of `expression`.
-    fn mentions(&self, expression: &Expression, test: impl Fn(&Node) -> bool) -> bool {
-        expression.tree(self).is_ok_and(|tree| tree.any(&test))
-    }
-
-    /// Whether `expression` names a local variable, an argument or a member of `this`.
-    pub fn uses_locals(&self, expression: &Expression) -> bool {
-        self.mentions(expression, |node| match node {
-            Node::Name(name) => match self.meaning(name) {
-                Ok(Meaning::Variable(variable, _)) => variable.needs_frame(),
-                meaning => matches!(meaning, Ok(Meaning::Member(..))),
-            },
-            _ => false,
-        })
-    }
-
-    /// Whether `expression` names something that exists only while the frame does.
-    pub fn uses_frame(&self, expression: &Expression) -> bool {
-        let is_register =
-            |node: &Node| matches!(node, Node::Dollar(Dollar::Named(name)) if self.register_named(name).is_some());
-        self.uses_locals(expression) || self.mentions(expression, is_register)
-    }
-
-    /// Whether `expression` asks where a lane is, which has no answer on the host.
-    pub fn uses_lane(&self, expression: &Expression) -> bool {
-        self.mentions(expression, |node| match node {
-            Node::Name(name) => {
-                let own = || matches!(self.local_meaning(name), Some(Meaning::Variable(..) | Meaning::Member(..)));
-                name.as_plain().and_then(HipVariable::named).is_some() && !own()
-            }
-            Node::Dollar(Dollar::Named(name)) => super::convenience::tells_position(name),
-            _ => false,
-        })
-    }
-
-    /// The variable that `expression` is the name of.
-    pub fn variable_named(&self, expression: &Expression) -> Option<Variable> {
-        let Node::Name(name) = &*expression.tree(self).ok()? else { return None };
-        if let Meaning::Variable(variable, _) = self.meaning(name).ok()? { Some(variable) } else { None }
-    }
-
     pub(crate) fn meaning(&self, name: &Name) -> Result<Meaning> {
         match self.local_meaning(name).or_else(|| meaning_of(self.entities(name, |_| true))) {
             Some(Meaning::Variable(variable, _)) if variable.is_stand_in() => return self.device_twin(&variable),
@@ -286,49 +190,6 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn named_value(&self, name: &Name) -> Result<Value> {
-        let value = self.meaning_value(self.meaning(name)?)?;
-        if is_untyped_data(value.ty()) && !self.types_only.get() {
-            refuse!("'{name}' has unknown type; cast it to its declared type");
-        }
-        Ok(value)
-    }
-
-    pub(crate) fn meaning_value(&self, meaning: Meaning) -> Result<Value> {
-        match meaning {
-            Meaning::Variable(variable, depth) => self.variable_at_depth(&variable, depth),
-            Meaning::Member(this, path) => self.follow(self.dereference(&self.variable(&this)?)?, &path),
-            Meaning::Hip(variable) => Ok(variable.value(self.context.lane())),
-            Meaning::Constant(value) => Ok(value),
-            Meaning::Functions(functions) => self.function_value(&functions[0]),
-            Meaning::Symbol(symbol, module) => self.symbol_value(&symbol, &module),
-            Meaning::Type(_) => refuse!("Attempt to use a type name as an expression"),
-        }
-    }
-
-    pub(super) fn function_value(&self, function: &Function) -> Result<Value> {
-        let entry = self.module_of(&function.object())?.address(function.entry());
-        Ok(Value::at(function.ty(), Address::global(entry)))
-    }
-
-    fn symbol_value(&self, symbol: &Symbol, module: &Module) -> Result<Value> {
-        let address = match symbol.kind {
-            SymbolKind::ThreadLocal => self.context.thread_local(module, symbol.address.0)?,
-            _ => module.address(symbol.address),
-        };
-        let ty = match symbol.kind {
-            // A library may describe a function under another name: `malloc` is `__libc_malloc`.
-            SymbolKind::Function | SymbolKind::IndirectFunction => {
-                let described = module.object.functions_at(symbol.address).pop();
-                let described = described
-                    .filter(|function| function.entry() == symbol.address && function.language() != Language::Assembly);
-                described.map_or_else(untyped_code, |function| function.ty())
-            }
-            SymbolKind::Data | SymbolKind::ThreadLocal => Type::new(TypeKind::Void, Some(UNTYPED_DATA), None),
-        };
-        Ok(Value::at(ty, Address::global(address)))
-    }
-
     pub(super) fn type_named(&self, name: &Name, wanted: impl Fn(&Type) -> bool) -> Option<Type> {
         match self.entities(name, |entity| matches!(entity, Entity::Type(ty) if wanted(ty))).into_iter().next() {
             Some(Entity::Type(ty)) => Some(ty),
@@ -358,31 +219,6 @@ impl Vocabulary for Evaluator<'_> {
     }
 }
 
-pub(crate) fn is_untyped_data(ty: &Type) -> bool {
-    ty.name().is_some_and(|name| name == UNTYPED_DATA)
-}
-
-/// The type of a function that has no debug information.
-pub(super) fn untyped_code() -> Type {
-    let returns = Type::new(TypeKind::Void, Some("<unknown return type>"), None);
-    let signature = Signature { returns, parameters: Vec::new(), variadic: false, prototyped: false, has_this: false };
-    Type::new(TypeKind::Function(signature), Some(UNTYPED_CODE), None)
-}
-
-pub(super) fn is_untyped_code(ty: &Type) -> bool {
-    ty.name().is_some_and(|name| name == UNTYPED_CODE)
-}
-
-fn is_device_code(module: &Module) -> bool {
-    matches!(module.object.machine(), Machine::AmdGpu | Machine::Nvidia)
-}
-
-fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
-    let place = context.frame()?;
-    let functions = place.module.object.functions_at(place.module.file_address(place.pc));
-    Some((functions.into_iter().nth(place.inline_depth)?, place))
-}
-
 /// An assembler describes every function as `void (void)`, which says less than its symbol does.
 fn is_assembly(entity: &Entity) -> bool {
     matches!(entity, Entity::Function(function) if function.language() == Language::Assembly)
@@ -393,13 +229,6 @@ fn is_constructor(entity: &Entity) -> bool {
     let TypeKind::Function(Signature { has_this: true, parameters, .. }) = function.ty().kind() else { return false };
     let class = parameters.first().and_then(TypeExt::pointee);
     class.and_then(|class| class.own_name()).is_some_and(|own| function.name().ends_with(&format!("::{own}")))
-}
-
-fn first_function(entities: Vec<Entity>) -> Option<Function> {
-    match meaning_of(entities)? {
-        Meaning::Functions(functions) => functions.into_iter().next(),
-        _ => None,
-    }
 }
 
 /// The best of what a scope declares under one name. A function or a variable hides a struct.

@@ -1,6 +1,6 @@
 //! Members and bases of classes.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use lanedb_machine::Address;
 use lanedb_symbols::{Base, BasePlace, Member, MemberPlace, Type, TypeKind};
@@ -32,8 +32,12 @@ impl Step {
 /// Searches `class`, its anonymous members and its bases, nearest first, until `find` gives something.
 pub(crate) fn search<T>(class: &Type, find: impl Fn(&Type) -> Option<T>) -> Option<(Vec<Step>, T)> {
     let mut pending = VecDeque::from([(class.clone(), Vec::new())]);
+    let mut searched = HashSet::new();
     for _ in 0..MAX_VISITS {
         let (ty, path) = pending.pop_front()?;
+        if !searched.insert(ty.stripped()) {
+            continue;
+        }
         if let Some(found) = find(&ty) {
             return Some((path, found));
         }
@@ -46,6 +50,7 @@ pub(crate) fn search<T>(class: &Type, find: impl Fn(&Type) -> Option<T>) -> Opti
             pending.push_front(extended(Step::Member(member)));
         }
         pending.extend(ty.bases().into_iter().map(|base| extended(Step::Base(base))));
+        pending.truncate(MAX_VISITS);
     }
     None
 }
@@ -150,7 +155,7 @@ impl Evaluator<'_> {
             TypeKind::Composite(_) => {}
             TypeKind::Array { element, count, .. } => {
                 match component_index(name).filter(|&index| Some(index) < count) {
-                    Some(index) => return Ok(object.part(index * element.stride(), element)),
+                    Some(index) => return Ok(object.part(element.stride().wrapping_mul(index), element)),
                     None => refuse!("There is no member named {name}."),
                 }
             }

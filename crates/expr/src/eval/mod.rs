@@ -11,9 +11,12 @@ mod index;
 pub(crate) mod lookup;
 pub(crate) mod members;
 mod memory;
+mod named;
 mod overloads;
 mod registers;
+mod scope;
 mod type_names;
+mod uses;
 mod variables;
 
 use std::cell::{Cell, OnceCell, RefCell};

@@ -91,8 +91,14 @@ pub(crate) fn short_vector(ty: &Type) -> Option<Type> {
         _ => return None,
     };
     let names = ["x", "y", "z", "w"].into_iter().take(count);
-    let members = names.zip(0..).map(|(name, index)| Member::at(name, element.clone(), index * element.stride()));
+    let members =
+        names.zip(0..).map(|(name, index)| Member::at(name, element.clone(), element.stride().wrapping_mul(index)));
     Some(Type::structure(CompositeKind::Struct, None, ty.size()?, members.collect()))
+}
+
+/// Anything else in a smart pointer could be that smart pointer again.
+fn plain_pointer(value: Option<Value>) -> Option<Value> {
+    value.filter(|value| value.ty().pointee().is_some())
 }
 
 fn type_argument(ty: &Type, index: usize) -> Option<Type> {
@@ -130,7 +136,8 @@ impl Evaluator<'_> {
             }
             "std::unique_ptr" => Some(Ok(View::Pointer { pointer: self.unique_pointer(value)?, counts: None })),
             "std::shared_ptr" | "std::weak_ptr" => {
-                let (pointer, block) = (self.inner(value, &["_M_ptr"])?, self.inner(value, &["_M_refcount", "_M_pi"])?);
+                let (pointer, block) =
+                    (plain_pointer(self.inner(value, &["_M_ptr"]))?, self.inner(value, &["_M_refcount", "_M_pi"])?);
                 Some(self.reference_counts(&block).map(|counts| View::Pointer { pointer, counts }))
             }
             "std::optional" => {
@@ -168,7 +175,7 @@ impl Evaluator<'_> {
     }
 
     fn unique_pointer(&self, value: &Value) -> Option<Value> {
-        self.tuple_elements(&self.inner(value, &["_M_t", "_M_t"])?)?.into_iter().next()
+        plain_pointer(self.tuple_elements(&self.inner(value, &["_M_t", "_M_t"])?)?.into_iter().next())
     }
 
     fn reference_counts(&self, block: &Value) -> Result<Option<(i128, i128)>> {

@@ -63,7 +63,7 @@ impl Evaluator<'_> {
             }
             View::Text(array) | View::Same(array) => {
                 let TypeKind::Array { element, .. } = array.ty().class() else { return None };
-                Some(Ok(array.part(index * element.stride(), element)))
+                Some(Ok(array.part(element.stride().wrapping_mul(index), element)))
             }
             _ => None,
         }

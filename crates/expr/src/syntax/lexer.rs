@@ -22,6 +22,9 @@ pub(super) struct Spanned {
     pub end: usize,
 }
 
+/// The parser may look ahead to the end from each token.
+const MOST_TOKENS: usize = 1 << 15;
+
 /// Longest first, so that the first match is the right one.
 const SYMBOLS: [&str; 51] = [
     "<<=", ">>=", "->*", "...", "::", "->", ".*", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=",
@@ -34,6 +37,9 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Spanned>> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
+        if tokens.len() == MOST_TOKENS {
+            return Err(Error::new("Expression is too long."));
+        }
         let start = text.len() - rest.len();
         let (token, length) = first_token(rest)?;
         tokens.push(Spanned { token, start, end: start + length });

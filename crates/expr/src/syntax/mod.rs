@@ -2,6 +2,8 @@
 
 mod lexer;
 mod names;
+mod operands;
+mod operators;
 mod parser;
 pub(crate) mod tree;
 mod type_names;

@@ -205,7 +205,26 @@ impl BinaryOp {
     }
 }
 
+impl TypeName {
+    fn is_higher_than(&self, height: usize) -> bool {
+        let in_parameters = |derivation: &Derivation| match derivation {
+            Derivation::Function { parameters, .. } => parameters.iter().any(|name| name.is_higher_than(height - 1)),
+            _ => false,
+        };
+        height == 0
+            || matches!(&self.base, BaseType::TypeOf(node) if node.is_higher_than(height - 1))
+            || self.derivations.iter().any(in_parameters)
+    }
+}
+
 impl Node {
+    /// Whether it has more levels than `height`. This recurses no deeper than that.
+    pub fn is_higher_than(&self, height: usize) -> bool {
+        let Some(below) = height.checked_sub(1) else { return true };
+        matches!(self, Node::Type(name) | Node::Cast(_, name, _) | Node::At(name, _) if name.is_higher_than(below))
+            || self.operands().into_iter().any(|operand| operand.is_higher_than(below))
+    }
+
     /// Whether `test` accepts this node or any inside it.
     pub fn any(&self, test: &dyn Fn(&Node) -> bool) -> bool {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))

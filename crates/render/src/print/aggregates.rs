@@ -1,6 +1,6 @@
 //! Prints structs and arrays.
 
-use lanedb_expr::{Result, TypeExt, Value, little_endian};
+use lanedb_expr::{Error, Result, TypeExt, Value, little_endian};
 use lanedb_symbols::{BasePlace, CompositeKind, Member, MemberPlace, Type, TypeKind};
 
 use super::{List, Printer};
@@ -33,6 +33,11 @@ impl Printer<'_> {
         if (bases.is_empty() && !has_members) || self.depth >= super::DEEPEST {
             return self.push("{<No data fields>}");
         }
+        let ty = object.ty().stripped();
+        if self.enclosing.contains(&ty) {
+            return self.report(Err(Error::new("the type contains itself")));
+        }
+        self.enclosing.push(ty);
         self.braces(self.options.pretty, |printer, list| {
             for base in &bases {
                 if matches!(base.place, BasePlace::Virtual { .. }) {
@@ -59,6 +64,7 @@ impl Printer<'_> {
                 printer.member(object, member);
             }
         });
+        self.enclosing.pop();
     }
 
     fn base(&mut self, part: &Value, shared: &mut Vec<Type>) -> Result<()> {
@@ -84,10 +90,11 @@ impl Printer<'_> {
                     return Ok(());
                 }
                 self.statics.push(address);
-                let result = self.try_value(&value);
+                let result = self.elsewhere(|printer| printer.try_value(&value));
                 self.statics.pop();
                 result
             }
+            _ if is_static => self.elsewhere(|printer| printer.try_value(&value)),
             _ => {
                 let anonymous = usize::from(member.name.is_none());
                 self.anonymous += anonymous;
@@ -108,6 +115,9 @@ impl Printer<'_> {
             self.push("{}");
             return Ok(());
         };
+        if count.checked_mul(size).is_none_or(|total| total > array.ty().size().unwrap_or(u64::MAX)) {
+            return Err(Error::new(format!("an array of {count} such elements is too large")));
+        }
         let textual = !vector && matches!(self.options.format, None | Some(Format::String));
         if let Some(character) = CharacterType::of(element).filter(|_| textual)
             && let Ok(bytes) = array.bytes()
@@ -137,7 +147,7 @@ impl Printer<'_> {
         };
         let threshold = self.options.repeat_threshold.unwrap_or(usize::MAX);
         let (mut index, mut shown) = (0, 0);
-        while index < count && shown < self.element_limit() {
+        while index < count && shown < self.element_limit() && self.out.len() <= super::LONGEST {
             list.next(self);
             if self.options.array_indexes {
                 self.push(format!("[{index}] = "));

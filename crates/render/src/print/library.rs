@@ -50,7 +50,7 @@ impl Printer<'_> {
             Some((shared, weak)) => format!(" (use count {shared}, weak count {weak})"),
             None => " (empty)".to_owned(),
         };
-        self.push(format!("{template}<{argument}>{state}"));
+        self.push(format!("{}<{argument}>{state}", escape(template)));
         self.only_child("get()", pointer);
     }
 

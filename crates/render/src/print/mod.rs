@@ -127,6 +127,8 @@ struct Printer<'a> {
     raw: bool,
     /// The static members being shown, which may be of their own class.
     statics: Vec<Address>,
+    /// The classes that the next value is stored in. Only damaged debug information puts one in itself.
+    enclosing: Vec<Type>,
 }
 
 impl<'a> Printer<'a> {
@@ -141,6 +143,7 @@ impl<'a> Printer<'a> {
             summary: false,
             raw: options.raw,
             statics: Vec::new(),
+            enclosing: Vec::new(),
         }
     }
 
@@ -184,6 +187,7 @@ impl<'a> Printer<'a> {
             Some(Ok(View::Descriptor)) | None => {}
             // What is damaged, or partly optimized out, still has members to show.
             Some(Err(_)) if !value.ty().is_incomplete() => {}
+            Some(Ok(view @ View::Container(_))) => return self.elsewhere(|printer| printer.view(&value, view)),
             Some(view) => return self.view(&value, view?),
         }
         match value.ty().class() {
@@ -204,6 +208,14 @@ impl<'a> Printer<'a> {
         let before = std::mem::replace(&mut self.raw, true);
         let result = self.try_value(value);
         self.raw = before;
+        result
+    }
+
+    /// Runs `print`, for values that are not stored inside those being shown.
+    fn elsewhere(&mut self, print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let enclosing = std::mem::take(&mut self.enclosing);
+        let result = print(self);
+        self.enclosing = enclosing;
         result
     }
 
