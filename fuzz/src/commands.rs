@@ -5,10 +5,11 @@ use lanedb_testkit::Result;
 use crate::samples;
 
 /// The first words of the commands that may run. Those left out need a process, start one, write files, change the
-/// working folder, read a file of the input's choosing, or loop for as long as they are told to.
+/// working folder, read a file of the input's choosing, loop for as long as they are told to, or change
+/// a setting without naming its command.
 const ALLOWED: &str = "alias apropos break call catch clear commands complete condition define delete disable \
     disassemble display document dprintf echo enable handle help if ignore info init-if-undefined list output print \
-    printf ptype set show skip tbreak tcatch undisplay unset watch whatis with x";
+    printf ptype set show skip tbreak tcatch undisplay unset watch whatis x";
 
 fn is_allowed(command: &str) -> bool {
     ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word)) && !command.starts_with("set logging")
@@ -25,7 +26,7 @@ pub fn seeds() -> Result<Vec<Vec<u8>>> {
     samples::shapes().build()?;
     let blocks = [
         "define twice\nif $argc > 1\nprint $arg0 + \\\n$arg1\nelse\necho none\\n\nend\nend\ntwice (1 + 2) \"a b\"",
-        "break main\ncommands\nsilent\nend\nalias z = info breakpoints\nz 1-2\nwith print pretty -- print $_",
+        "break main\ncommands\nsilent\nend\nalias z = info breakpoints\nz 1-2\nprint -pretty -- $_",
     ];
     let typed = samples::typed_commands()?;
     Ok(typed.chunks(3).map(|lines| lines.join("\0")).chain(blocks.map(Into::into)).map(String::into_bytes).collect())
