@@ -32,6 +32,8 @@ impl Shell {
             Some(Action::Run(command)) if names.is_empty() && arguments.len() < line.len() => {
                 let Some(complete) = command.complete else { return (start, Vec::new()) };
                 let (start, mut candidates) = complete(self, arguments);
+                // A name with a control character can be neither typed nor shown.
+                candidates.retain(|name| lanedb_render::escape(name) == *name);
                 candidates.truncate(MOST_CANDIDATES);
                 (line.len() - arguments.len() + start, candidates)
             }

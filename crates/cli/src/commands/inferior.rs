@@ -1,5 +1,7 @@
 //! Describing the process.
 
+use lanedb_render::escape;
+
 use crate::command::{Command, Family, Topic};
 use crate::console::{out, outln};
 use crate::error::{Result, bail, error};
@@ -22,7 +24,7 @@ pub const FAMILY: Family = Family {
 /// The process and the program, as GDB names them.
 fn inferior_parts(shell: &Shell) -> (String, String) {
     let process = shell.debugger.pid().map_or("<null>".to_owned(), |pid| format!("process {pid}"));
-    (process, shell.debugger.program().map(|program| program.display().to_string()).unwrap_or_default())
+    (process, shell.debugger.program().map(|program| escape(&program.to_string_lossy())).unwrap_or_default())
 }
 
 fn info_inferiors(shell: &mut Shell, _: &str) -> Result {
@@ -64,14 +66,14 @@ fn info_proc(shell: &mut Shell, what: &str) -> Result {
     let read = |name: &str| std::fs::read(entry(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     outln!(shell, "process {pid}");
     if what.is_empty() {
-        outln!(shell, "cmdline = '{}'", lanedb_render::escape(read("cmdline")?.replace('\0', " ").trim_end()));
+        outln!(shell, "cmdline = '{}'", escape(read("cmdline")?.replace('\0', " ").trim_end()));
         for link in ["cwd", "exe"] {
-            outln!(shell, "{link} = '{}'", std::fs::read_link(entry(link))?.display());
+            outln!(shell, "{link} = '{}'", escape(&std::fs::read_link(entry(link))?.to_string_lossy()));
         }
     } else if let Some((_, file)) =
         [("mappings", "maps"), ("status", "status")].iter().find(|(name, _)| name.starts_with(what))
     {
-        read(file)?.lines().for_each(|line| outln!(shell, "{}", lanedb_render::escape(&line.replace('\t', " "))));
+        read(file)?.lines().for_each(|line| outln!(shell, "{}", escape(&line.replace('\t', " "))));
     } else {
         bail!("Too many parameters: {what}");
     }

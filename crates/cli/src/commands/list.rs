@@ -2,6 +2,7 @@
 
 use lanedb_engine::{Location, LocationSpec, Unresolved};
 use lanedb_expr::Value;
+use lanedb_render::escape;
 use lanedb_symbols::SourceLine;
 
 use super::data::language_name;
@@ -189,7 +190,7 @@ fn info_sources(shell: &mut Shell, text: &str) -> Result {
         paths.retain(|path| regex.as_ref().is_none_or(|regex| regex.is_match(path)));
         paths.dedup();
         if !paths.is_empty() {
-            outln!(shell, "{}:\n\n{}\n", lanedb_render::escape(&module.name), lanedb_render::escape(&paths.join(", ")));
+            outln!(shell, "{}:\n\n{}\n", escape(&module.name), escape(&paths.join(", ")));
         }
     }
     Ok(())
@@ -216,7 +217,7 @@ fn describe_line(shell: &Shell, spec: &LocationSpec, place: &Location) -> String
     let Some((start, end, row)) = row else {
         return format!("No line number information available for address {}", named(place.address));
     };
-    let file = lanedb_render::escape(row.file.name());
+    let file = escape(row.file.name());
     match spec.as_line() {
         Some((_, line)) if line != row.line => {
             format!("Line {line} of \"{file}\" is at address {} but contains no code.", named(start))
@@ -230,11 +231,11 @@ fn info_source(shell: &mut Shell, _: &str) -> Result {
         outln!(shell, "No current source file.");
         return Ok(());
     };
-    outln!(shell, "Current source file is {}", lanedb_render::escape(file.name()));
+    outln!(shell, "Current source file is {}", escape(file.name()));
     file.compilation_directory()
         .iter()
-        .for_each(|folder| outln!(shell, "Compilation directory is {}", folder.display()));
-    shell.sources.find(&file).iter().for_each(|path| outln!(shell, "Located in {}", path.display()));
+        .for_each(|folder| outln!(shell, "Compilation directory is {}", escape(&folder.to_string_lossy())));
+    shell.sources.find(&file).iter().for_each(|path| outln!(shell, "Located in {}", escape(&path.to_string_lossy())));
     shell.source_lines(&file).iter().for_each(|lines| outln!(shell, "Contains {} lines.", lines.len()));
     if let Some(function) = shell.debugger.selected_frame().ok().as_ref().and_then(|frame| frame.function()) {
         outln!(shell, "Source language is {}.", language_name(function.language()));

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use lanedb_engine::SchedulerLocking;
+use lanedb_render::escape;
 
 use super::breakpoints::{set_breakpoint, temporary};
 use crate::arguments::{take_background, take_options};
@@ -89,7 +90,7 @@ fn prepare(shell: &mut Shell, arguments: &str) -> Result {
         shell.debugger.kill()?;
     }
     if shell.debugger.reload_program()? {
-        outln!(shell, "`{}' has changed; re-reading symbols.", program.display());
+        outln!(shell, "`{}' has changed; re-reading symbols.", escape(&program.to_string_lossy()));
         shell.sources.forget_files();
     }
     if !arguments.is_empty() {
@@ -100,7 +101,7 @@ fn prepare(shell: &mut Shell, arguments: &str) -> Result {
 
 fn launch(shell: &mut Shell) -> Result {
     if let Some(program) = shell.debugger.program().filter(|_| shell.is_typed()) {
-        outln!(shell, "Starting program: {} {}", program.display(), shell.debugger.settings.arguments);
+        outln!(shell, "Starting program: {} {}", escape(&program.to_string_lossy()), shell.debugger.settings.arguments);
     }
     let streams = shell.options.program_terminal.as_deref().map(open_terminal).transpose()?;
     shell.debugger.launch(streams)?;
@@ -203,7 +204,7 @@ pub fn attach_to(shell: &mut Shell, pid: u32) -> Result {
     }
     match shell.debugger.program() {
         _ if !shell.is_typed() => {}
-        Some(program) => outln!(shell, "Attaching to program: {}, process {pid}", program.display()),
+        Some(program) => outln!(shell, "Attaching to program: {}, process {pid}", escape(&program.to_string_lossy())),
         None => outln!(shell, "Attaching to process {pid}"),
     }
     shell.debugger.attach(pid)?;
@@ -215,7 +216,7 @@ pub fn attach_to(shell: &mut Shell, pid: u32) -> Result {
 fn detach(shell: &mut Shell, _: &str) -> Result {
     let pid = shell.debugger.pid().ok_or(lanedb_engine::Error::NoProcess)?;
     if let Some(program) = shell.debugger.program().filter(|_| shell.is_typed()) {
-        outln!(shell, "Detaching from program: {}, process {pid}", program.display());
+        outln!(shell, "Detaching from program: {}, process {pid}", escape(&program.to_string_lossy()));
     }
     shell.debugger.detach()?;
     outln!(shell, "[Inferior 1 (process {pid}) detached]");

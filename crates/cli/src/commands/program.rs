@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use lanedb_engine::{LoadedModule, ModuleKind};
+use lanedb_render::escape;
 
 use crate::arguments::{self, basic_regex};
 use crate::command::{Command, Family, Topic};
@@ -65,7 +66,7 @@ pub fn load_program(shell: &mut Shell, path: &Path) -> Result {
     shell.sources.forget_files();
     shell.sources.current = None;
     if shell.is_typed() {
-        let name = shell.output.paint(Style::File, path.display());
+        let name = shell.output.paint(Style::File, escape(&path.to_string_lossy()));
         outln!(shell, "Reading symbols from {name}...");
         if shell.debugger.modules().first().is_some_and(|module| !module.symbols.object.has_debug_info()) {
             outln!(shell, "(No debugging symbols found in {name})");
@@ -87,11 +88,10 @@ fn discard_libraries(shell: &mut Shell, _: &str) -> Result {
 
 fn read_libraries(shell: &mut Shell, text: &str) -> Result {
     let is_named = named_by(text)?;
-    let lines =
-        libraries(shell, &is_named).into_iter().map(|(module, is_read)| match lanedb_render::escape(&module.name) {
-            name if is_read => format!("Symbols already loaded for {name}"),
-            name => format!("Reading symbols from {name}..."),
-        });
+    let lines = libraries(shell, &is_named).into_iter().map(|(module, is_read)| match escape(&module.name) {
+        name if is_read => format!("Symbols already loaded for {name}"),
+        name => format!("Reading symbols from {name}..."),
+    });
     match lines.collect::<Vec<_>>() {
         _ if !shell.is_typed() => {}
         lines if lines.is_empty() => outln!(shell, "No loaded shared libraries match the pattern `{text}'."),
@@ -127,7 +127,7 @@ fn info_libraries(shell: &mut Shell, text: &str) -> Result {
             true if object.has_debug_info() => "Yes",
             true => "Yes (*)",
         };
-        table.row(vec![from, to, read.into(), lanedb_render::escape(&module.name)]);
+        table.row(vec![from, to, read.into(), escape(&module.name)]);
     }
     match (table.is_empty(), text) {
         (true, "") => outln!(shell, "No shared libraries loaded at this time."),

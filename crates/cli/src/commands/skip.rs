@@ -1,6 +1,7 @@
 //! Code that a step passes over.
 
 use lanedb_engine::SkipPattern;
+use lanedb_render::escape;
 
 use crate::arguments::{self, NumberList, split_word};
 use crate::command::{Command, Family, Topic};
@@ -49,7 +50,7 @@ fn skip(shell: &mut Shell, text: &str) -> Result {
     let current = || Some(shell.debugger.selected_frame().ok()?.function()?.name());
     let name = Some(name.to_owned()).filter(|name| !name.is_empty()).or_else(current);
     let name = name.ok_or_else(|| error!("No default function now."))?;
-    outln!(shell, "Function {name} will be skipped when stepping.");
+    outln!(shell, "Function {} will be skipped when stepping.", escape(&name));
     shell.debugger.settings.skipped_functions.push(name);
     Ok(())
 }
@@ -68,7 +69,7 @@ fn skip_file(shell: &mut Shell, text: &str) -> Result {
     let current = || Some(shell.debugger.selected_frame().ok()?.source()?.file.path().display().to_string());
     let name = Some(text.to_owned()).filter(|name| !name.is_empty()).or_else(current);
     let name = name.ok_or_else(|| error!("No default file now."))?;
-    outln!(shell, "File {name} will be skipped when stepping.");
+    outln!(shell, "File {} will be skipped when stepping.", escape(&name));
     shell.debugger.settings.skipped_files.push(name);
     Ok(())
 }
@@ -96,7 +97,7 @@ fn info(shell: &mut Shell, _: &str) -> Result {
         .iter()
         .map(|pattern| (if pattern.is_for_files { "gfile" } else { "rfunction" }, &pattern.text));
     for ((kind, name), number) in files.chain(functions).chain(patterns).zip(1..) {
-        table.row(vec![format!("{number}"), kind.into(), name.clone()]);
+        table.row(vec![format!("{number}"), kind.into(), escape(name)]);
     }
     if table.is_empty() {
         outln!(shell, "Not skipping any files or functions.")

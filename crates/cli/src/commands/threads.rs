@@ -2,6 +2,7 @@
 
 use lanedb_engine::{Selection, Thread};
 use lanedb_machine::Lane;
+use lanedb_render::escape;
 
 use crate::arguments::{self, NumberList, basic_regex, take_options};
 use crate::command::{Command, Family, Topic};
@@ -125,7 +126,7 @@ fn find(shell: &mut Shell, text: &str) -> Result {
             found.extend(
                 value
                     .filter(|value| regex.is_match(value))
-                    .map(|value| format!("Thread {number} has {property} '{value}'")),
+                    .map(|value| format!("Thread {number} has {property} '{}'", escape(value))),
             );
         }
         for lane in (0..thread.used_lanes).filter(|_| thread.position.is_some()) {

@@ -64,7 +64,10 @@ impl Shell {
             Cause::Hits { hits, .. } if hits.iter().all(is_silent) => return Ok(()),
             Cause::Signal(signal) => {
                 outln!(self, "\n{}", self.received(&thread, signal.number));
-                signal.explanation.iter().for_each(|explanation| outln!(self, "{explanation}"));
+                signal
+                    .explanation
+                    .iter()
+                    .for_each(|explanation| outln!(self, "{}", lanedb_render::escape_lines(explanation)));
             }
             Cause::HistoryStart => outln!(self, "\nNo more reverse-execution history."),
             Cause::Interrupted => {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use lanedb_engine::{plain_words, saved_text};
+use lanedb_render::escape;
 use lanedb_symbols::{SourceFile, SourceLine};
 
 use crate::console::{Style, outln};
@@ -77,12 +78,12 @@ impl Shell {
     }
 
     fn read_source(&self, file: &SourceFile) -> Lines {
-        let missing = || format!("{}: No such file or directory", lanedb_render::escape(file.name()));
+        let missing = || format!("{}: No such file or directory", escape(file.name()));
         let path = self.sources.find(file).ok_or_else(missing)?;
-        let describe = |error: std::io::Error| format!("{}: {}", path.display(), plain_words(error));
+        let describe = |error: std::io::Error| format!("{}: {}", escape(&path.to_string_lossy()), plain_words(error));
         let metadata = path.metadata().map_err(describe)?;
         if metadata.len() > LARGEST_FILE {
-            return Err(format!("{}: too large to show", path.display()));
+            return Err(format!("{}: too large to show", escape(&path.to_string_lossy())));
         }
         // A script, or a file that is compiled as it runs, has nothing to be newer than.
         let program = self.debugger.modules().first().map(|module| &module.symbols.object);

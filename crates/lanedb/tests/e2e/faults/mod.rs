@@ -5,6 +5,7 @@ mod damage;
 mod departure;
 mod endurance;
 mod mishaps;
+mod names;
 mod session;
 mod surroundings;
 
@@ -15,7 +16,7 @@ use lanedb_testkit::{Compiler, Program, Result, Test};
 use crate::support::program;
 
 pub fn tests() -> Vec<Test> {
-    [mishaps::tests(), departure::tests(), endurance::tests(), surroundings::tests(), damage::tests()]
+    [mishaps::tests(), departure::tests(), endurance::tests(), surroundings::tests(), damage::tests(), names::tests()]
         .into_iter()
         .flatten()
         .collect()
