@@ -162,8 +162,11 @@ impl Function {
 
     /// Whether it is host code that stands for a GPU kernel, and only launches it.
     pub fn is_launch_stub(&self) -> bool {
-        let die = self.0.die();
-        die.linkage_name().or_else(|| die.name()).is_some_and(|name| quirks::is_launch_stub(&self.0.object, &name))
+        let (die, object) = (self.0.die(), &self.0.object);
+        // GCC states no linkage name for a static function, as nvcc makes each instance of a template kernel.
+        let symbol = || object.symbol_at(self.entry()).filter(|_| !self.is_inlined() && object.carries_device_code());
+        let name = die.linkage_name().or_else(|| Some(symbol()?.linkage_name.into())).or_else(|| die.name());
+        name.is_some_and(|name| quirks::is_launch_stub(object, &name))
     }
 
     /// Its named parameters, in order. The members of a pack share its name.

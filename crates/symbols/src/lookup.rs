@@ -9,6 +9,7 @@ use crate::dwarf::{self, Die, DieId, Entry, Role, UnitId};
 use crate::function::{self, Function};
 use crate::names::{self, Matching, Pattern};
 use crate::object::ObjectFile;
+use crate::quirks::nvcc_names;
 use crate::types::{self, Type};
 use crate::variable::Variable;
 
@@ -140,7 +141,8 @@ impl Function {
             return vec![found];
         }
         visible.extend(scopes.iter().copied().chain(die.ancestors().last()).flat_map(Die::children));
-        let in_scopes = scopes.iter().filter_map(|scope| Some(format!("{}::{name}", scope_path(*scope)?)));
+        let paths = scopes.iter().copied().filter_map(scope_path).chain(nvcc_names::unstated_scopes(die));
+        let in_scopes = paths.map(|path| format!("{path}::{name}"));
         let imported = visible.into_iter().filter_map(|import| imported_name(import, name));
         let candidates = in_scopes.chain([name.to_owned()]).chain(imported);
         candidates.map(|name| object.lookup_from(&name, unit)).find(|found| !found.is_empty()).unwrap_or_default()

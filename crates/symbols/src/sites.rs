@@ -81,7 +81,8 @@ fn is_optimized(function: Die) -> bool {
     let level = function.unit.producer(function.debug).split(' ').rfind(|option| option.starts_with("-O"));
     let moves =
         |die: Die| die.attribute(gimli::DW_AT_location).is_some_and(|location| location.exprloc_value().is_none());
-    level.map_or_else(|| function.descendants().any(moves), |level| level != "-O0")
+    let may_tell = quirks::moves_mean_optimized(function.debug.elf().machine);
+    level.map_or_else(|| may_tell && function.descendants().any(moves), |level| level != "-O0")
 }
 
 impl ObjectFile {

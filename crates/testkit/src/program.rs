@@ -23,7 +23,7 @@ pub enum Compiler {
     Gcc,
     /// C or C++ for the host alone.
     Clang,
-    /// CUDA for this machine's NVIDIA GPU: with `-G` at level 0, and with only `-lineinfo` above it.
+    /// CUDA, with `-G` at level 0 and only `-lineinfo` above it. It needs an NVIDIA GPU unless a flag has `-arch=`.
     Nvcc,
 }
 
@@ -278,8 +278,10 @@ impl Program {
 
     fn driver(&self) -> Result<Command> {
         let is_c = self.sources.iter().all(|source| source.name().extension().is_some_and(|ending| ending == "c"));
+        let names_gpu = self.flags.iter().any(|flag| flag.starts_with("-arch="));
         let (need, program) = match (self.variant.compiler, is_c) {
             (Compiler::Amd | Compiler::Upstream, _) => (needs::HIP, hipcc()),
+            (Compiler::Nvcc, _) if names_gpu => (needs::NVCC, needs::NVCC.folder().join("nvidia/cu13/bin/nvcc")),
             (Compiler::Nvcc, _) => (needs::NVIDIA, "nvcc".into()),
             (Compiler::Gcc, true) => (needs::GCC, "gcc".into()),
             (Compiler::Gcc, false) => (needs::GCC, "g++".into()),
@@ -289,7 +291,9 @@ impl Program {
         need.require()?;
         let mut command = Command::new(program);
         if self.variant.compiler == Compiler::Nvcc {
-            command.args(["-arch=native", if self.variant.level == 0 { "-G" } else { "-lineinfo" }]);
+            command.arg(if self.variant.level == 0 { "-G" } else { "-lineinfo" });
+            let libraries = needs::NVCC.folder().join("nvidia/cu13/lib");
+            command.arg(if names_gpu { format!("-L{}", libraries.display()) } else { "-arch=native".into() });
         }
         if self.variant.compiler.is_hip() {
             command.env("HIPCC_BACKEND", self.variant.compiler.name());

@@ -11,6 +11,7 @@ use super::unit::{Node, Part, Unit, UnitId};
 use super::{DebugInfo, List, Slice};
 use crate::names;
 use crate::object::ObjectFile;
+use crate::quirks::nvcc_names;
 use crate::source::{Language, SourceLine};
 
 /// An instance refers to its abstract origin, and that to its declaration. A longer chain is a cycle.
@@ -193,7 +194,7 @@ impl<'a> Die<'a> {
     }
 
     pub fn name(self) -> Option<Cow<'a, str>> {
-        self.origins().find_map(|die| die.string(gimli::DW_AT_name))
+        self.origins().find_map(|die| die.string(gimli::DW_AT_name)).map(|name| nvcc_names::own_name(self, name))
     }
 
     pub fn linkage_name(self) -> Option<Cow<'a, str>> {
@@ -255,6 +256,9 @@ impl<'a> Die<'a> {
         let language = self.language();
         if language == Language::Python {
             return Some(name.into_owned());
+        }
+        if let Some(scoped) = nvcc_names::scoped_name(self) {
+            return Some(scoped);
         }
         let mut parts = vec![name];
         if language != Language::C {

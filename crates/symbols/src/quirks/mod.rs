@@ -12,7 +12,7 @@ use lanedb_machine::{Register, Space};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::amd::Flow;
-pub(crate) use self::nvidia::is_virtual_register;
+pub(crate) use self::nvidia::{is_virtual_register, names as nvcc_names};
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
 use crate::dwarf::{DebugInfo, Die, Row, Unit};
 use crate::elf::{Machine, Symbol};
@@ -62,6 +62,11 @@ pub(crate) fn mend_rows(rows: &mut [Row], unit: &Unit, debug: &DebugInfo) {
 /// The size of a pointer into `space`, where that is not the usual one. Compilers leave it unsaid.
 pub(crate) fn narrow_pointer_size(machine: Machine, space: Space) -> Option<u64> {
     (machine == Machine::AmdGpu && matches!(space, Space::Local | Space::PrivateLane)).then_some(4)
+}
+
+/// Whether variables that move between registers show that their function was optimized. With `nvcc -G` they don't.
+pub(crate) fn moves_mean_optimized(machine: Machine) -> bool {
+    machine != Machine::Nvidia
 }
 
 /// A register whose rule in call frame information is wrong, so that the calling convention must decide.

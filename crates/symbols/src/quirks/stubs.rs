@@ -8,6 +8,7 @@ use super::{numba, x86};
 use crate::dwarf::Die;
 use crate::elf::Symbol;
 use crate::function::Function;
+use crate::names;
 use crate::object::ObjectFile;
 
 /// Clang puts this before a kernel's name, and nvcc before its mangled name, to name the code that launches it.
@@ -57,17 +58,20 @@ pub(crate) fn without_forwarders(mut functions: Vec<Function>) -> Vec<Function> 
 
 /// Whether the function with this linkage name only launches a kernel.
 pub(crate) fn is_launch_stub(object: &ObjectFile, linkage_name: &str) -> bool {
-    // nvcc also gives the host a function with the kernel's very name, which calls the stub.
+    // nvcc also gives the host a function with the kernel's very name, which calls the stub. The two mangled names
+    // differ if the kernel is static or in an anonymous namespace.
     let has_stub = || {
-        let name = linkage_name.trim_start_matches('_');
-        let calls = |stub: &[u8]| stub.starts_with(b"_Z") || stub.starts_with(b"__");
-        let by_mangled_name =
-            !object.symbol_elf().symbols_containing(&format!("{LAUNCH_STUB}_{name}"), &calls).is_empty();
-        by_mangled_name
-            || !object
-                .symbol_elf()
-                .symbols_containing(&format!("{LAUNCH_STUB}_Z{}{name}", name.len()), &calls)
-                .is_empty()
+        let own = names::demangle_signature(linkage_name);
+        let word = names::key(own.as_deref().map_or(linkage_name, |own| names::split_parameters(own).0));
+        let is_stub = |symbol: &[u8]| memchr::memmem::find(symbol, LAUNCH_STUB.as_bytes()).is_some();
+        let stubs = object.symbol_elf().symbols_containing(&format!("{}{word}", word.len()), &is_stub);
+        let kernel = |stub: &Symbol| {
+            names::demangle_signature(names::demangle_name(&stub.linkage_name)?.strip_prefix(LAUNCH_STUB)?)
+        };
+        stubs.iter().filter_map(kernel).any(|kernel| match &own {
+            Some(own) => kernel == *own,
+            None => names::split_parameters(&kernel).0 == linkage_name,
+        })
     };
     linkage_name.contains(LAUNCH_STUB) || (object.elf().has(NVCC_CODE) && has_stub())
 }

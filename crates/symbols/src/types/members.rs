@@ -10,13 +10,15 @@ use crate::dwarf::Die;
 use crate::location::{self, Op};
 use crate::names;
 use crate::object::ObjectFile;
+use crate::quirks::nvcc_names::is_base_member;
 use crate::variable::Variable;
 
 impl Type {
     /// A class's direct bases.
     pub fn bases(&self) -> Vec<Base> {
         self.read_children(|object, die| {
-            let ty = Type::read(object, Some(die).filter(|die| die.tag() == gimli::DW_TAG_inheritance)?.ty());
+            (die.tag() == gimli::DW_TAG_inheritance || is_base_member(die)).then_some(())?;
+            let ty = Type::read(object, die.ty());
             Some(Base { ty, place: base_place(die)?, access: access(die) })
         })
     }
@@ -96,7 +98,7 @@ impl Type {
 }
 
 fn member(object: &ObjectFile, die: Die) -> Option<Member> {
-    matches!(die.tag(), gimli::DW_TAG_member | gimli::DW_TAG_variable).then_some(())?;
+    (matches!(die.tag(), gimli::DW_TAG_member | gimli::DW_TAG_variable) && !is_base_member(die)).then_some(())?;
     let ty = Type::read(object, die.ty());
     let place = if die.tag() == gimli::DW_TAG_variable || die.is_declaration() {
         MemberPlace::Static(Variable::new(object, die))

@@ -28,7 +28,8 @@ pub(super) fn kind(entry: &Entry, bound: &mut Bound) -> TypeKind {
         gimli::DW_TAG_class_type => TypeKind::Composite(CompositeKind::Class),
         gimli::DW_TAG_union_type => TypeKind::Composite(CompositeKind::Union),
         gimli::DW_TAG_enumeration_type => {
-            TypeKind::Enum { underlying: underlying(object, die), scoped: die.flag(gimli::DW_AT_enum_class) }
+            let scoped = die.flag(gimli::DW_AT_enum_class) || quirks::nvcc_names::is_enum_class(die);
+            TypeKind::Enum { underlying: underlying(object, die), scoped }
         }
         gimli::DW_TAG_typedef | gimli::DW_TAG_template_alias => TypeKind::Typedef(target()),
         gimli::DW_TAG_subroutine_type => TypeKind::Function(signature(object, die)),

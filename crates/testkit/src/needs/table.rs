@@ -15,6 +15,7 @@ pub const ALL: &[&Need] = &[
     &ROCRAND,
     &ROCPRIM,
     &LINTERS,
+    &NVCC,
     &NVIDIA,
     &CUDA_PYTHON,
     &DEJAGNU,
@@ -50,6 +51,17 @@ pub const RATTLER: Need = Need::python("rattler", Use::OnRequest, &["py-rattler=
 
 /// The parts of ROCm behind `toolchain/hipcc`. Its folder is laid out like `/opt/rocm`.
 pub const HIP: Need = Need { name: "hip", used_for: Use::Tests, after: &[&GCC, &LLVM, &PYTHON], source: Source::Rocm };
+
+/// NVIDIA's compiler, for what needs no GPU.
+pub const NVCC: Need = Need {
+    name: "nvcc",
+    used_for: Use::Tests,
+    after: &[&GCC, &PYTHON],
+    source: Source::Script(
+        "python3 -m venv . && bin/pip install --quiet --target . nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 \
+            nvidia-nvvm==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85",
+    ),
+};
 
 /// An NVIDIA GPU, with the CUDA toolkit on the path.
 pub const NVIDIA: Need = Need::machine(

@@ -2,6 +2,7 @@
 //! memory that a variable is in as an attribute beside its location.
 
 mod line_info;
+pub(crate) mod names;
 mod register_map;
 
 use lanedb_machine::{Register, Space};

@@ -1,0 +1,80 @@
+//! Cubins, as nvcc writes them for an old, a middling and a new GPU.
+
+use anyhow::{Result, bail};
+use lanedb_symbols::{Entity, Matching, ObjectFile, TypeKind};
+use lanedb_testkit::{Program, Test};
+use object::read::elf::{ElfFile64, FileHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex};
+
+use crate::support::{global, stop, type_named};
+
+const FILE: &str = "classes.cu";
+
+pub fn all() -> Vec<Test> {
+    let test = |gpu: &'static str| Test::new(format!("cuda::classes::{gpu}"), move || classes(gpu));
+    ["sm_75", "sm_90", "sm_120"].map(test).into()
+}
+
+/// A cubin as the driver hands it over, with an address for each section that is loaded.
+fn loaded(file: &[u8]) -> Result<Vec<u8>> {
+    const SECTION_HEADER: u64 = 64;
+    const SYMBOL: u64 = 24;
+    let elf = ElfFile64::<LittleEndian>::parse(file)?;
+    let mut image = file.to_vec();
+    let mut add = |offset: u64, amount: u64| {
+        let word = image[offset as usize..].first_chunk_mut().expect("it is in the file");
+        *word = u64::from_le_bytes(*word).wrapping_add(amount).to_le_bytes();
+    };
+    let base = |index: Option<SectionIndex>| {
+        let name = index.and_then(|index| elf.section_by_index(index).ok()?.name().ok()).unwrap_or_default();
+        let is_loaded = [".text.", ".nv.global", ".nv.constant3"].iter().any(|start| name.starts_with(start));
+        index.filter(|_| is_loaded).map_or(0, |index| index.0 as u64 * 0x10_0000)
+    };
+    for section in elf.sections() {
+        let header = elf.elf_header().e_shoff(LittleEndian) + section.index().0 as u64 * SECTION_HEADER;
+        add(header + 16, base(Some(section.index())));
+        let start = section.file_range().unwrap_or_default().0;
+        if section.name()? == ".symtab" {
+            elf.symbols()
+                .for_each(|symbol| add(start + symbol.index().0 as u64 * SYMBOL + 8, base(symbol.section_index())));
+        }
+        for (offset, relocation) in
+            section.relocations().filter(|_| section.name().is_ok_and(|name| name.starts_with(".debug_")))
+        {
+            let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
+            let symbol = elf.symbol_by_index(symbol)?;
+            add(
+                start + offset,
+                (base(symbol.section_index()) + symbol.address()).wrapping_add_signed(relocation.addend()),
+            );
+        }
+    }
+    Ok(image)
+}
+
+fn classes(gpu: &str) -> Result<()> {
+    let program = Program::new(format!("crates/symbols/tests/programs/{FILE}"));
+    let file = std::fs::read(program.clone().flags(["-cubin".into(), format!("-arch={gpu}")]).build()?)?;
+    let cubin = ObjectFile::from_bytes(FILE, loaded(&file)?)?;
+
+    let (orbit, first) = stop(&cubin, &program, FILE, "first")?;
+    let sites = cubin.function_sites("physics::orbit", Matching::Qualified, None);
+    assert_eq!(sites.iter().map(|site| site.address).collect::<Vec<_>>(), [first]);
+    let (weight, product) = stop(&cubin, &program, FILE, "weight")?;
+    assert_eq!(weight.name(), "physics::Planet::weight");
+
+    assert_eq!(global(&cubin, "physics::steps")?.name(), "steps");
+    let [Entity::Variable(gravity)] = &weight.lookup("gravity", product)[..] else { bail!("no gravity") };
+    assert_eq!(gravity.qualified_name(), "physics::gravity");
+    assert!(matches!(orbit.lookup("down", first)[..], [Entity::Enumerator { value: 1, .. }]));
+
+    let (mode, axis) = (type_named(&cubin, "physics::Mode")?, type_named(&cubin, "physics::Axis")?);
+    assert!(mode.enumerators().iter().map(|value| &value.name).eq(["Add", "Multiply"]));
+    assert!(matches!(mode.kind(), TypeKind::Enum { scoped: true, .. }));
+    assert!(matches!(axis.kind(), TypeKind::Enum { scoped: false, .. }));
+
+    let planet = type_named(&cubin, "Planet")?;
+    assert!(planet.bases().iter().map(|base| base.ty.name()).eq([Some("Body".into())]));
+    assert!(planet.members().into_iter().map(|member| member.name).eq([Some("moons".into())]));
+    Ok(())
+}
