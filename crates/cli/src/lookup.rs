@@ -139,7 +139,9 @@ pub fn find(line: &str) -> Result<(&'static Node, &str)> {
         return Ok((descend("set variable").0, rest.trim_end()));
     }
     if is_missing(&node.name, word) || (node.action.is_none() && !rest.is_empty()) {
-        return Err(node.no_such_child(word));
+        // With no word, the character that is in its place is to blame.
+        let first = rest.chars().next().map_or(0, char::len_utf8);
+        return Err(node.no_such_child(if word.is_empty() { &rest[..first] } else { word }));
     }
     Ok((node, rest.trim_end()))
 }

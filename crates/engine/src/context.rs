@@ -184,6 +184,7 @@ impl Context for View<'_> {
         let number = match name {
             "_thread" | "_gthread" => self.thread_number().unwrap_or(0) as usize,
             "_hiperr" => return self.debugger.api_error_value(self.frame.as_ref()?),
+            "_exception" => return self.debugger.exception_value(self.lane_of_thread()?.0),
             "_inferior" => 1,
             "_siginfo" => {
                 let (thread, _) = self.lane_of_thread().filter(|(thread, _)| thread.is_host())?;

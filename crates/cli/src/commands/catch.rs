@@ -3,6 +3,7 @@
 use lanedb_engine::{BreakpointKind, BreakpointRequest, LocationSpec};
 
 use super::breakpoints::take_restrictions;
+use crate::arguments::basic_regex;
 use crate::command::{Command, Family, Handler, Topic};
 use crate::console::outln;
 use crate::error::{Result, bail};
@@ -22,6 +23,7 @@ struct Event {
 enum Place {
     /// One that takes no argument.
     Fixed(fn() -> LocationSpec),
+    Throws,
     Kernels,
 }
 
@@ -29,7 +31,7 @@ const fn exception(word: &'static str, happened: &'static str, hook: fn() -> Loc
     Event { word, name: word, happened, place: Place::Fixed(hook) }
 }
 
-const THROW: Event = exception("throw", "exception thrown", LocationSpec::throws);
+const THROW: Event = Event { word: "throw", name: "throw", happened: "exception thrown", place: Place::Throws };
 const RETHROW: Event = exception("rethrow", "exception rethrown", LocationSpec::rethrows);
 const CATCH: Event = exception("catch", "exception caught", LocationSpec::catches);
 const HIPERR: Event =
@@ -50,7 +52,8 @@ pub const FAMILY: Family = Family {
     topic: Topic::Breakpoints,
     commands: &[
         catching("catch throw", |shell, text| catch(shell, text, THROW, false))
-            .summary("Stop when a C++ exception is thrown."),
+            .usage("[TYPE-REGEX] [if CONDITION]")
+            .summary("Stop when a C++ exception is thrown, which `$_exception` then holds."),
         catching("catch rethrow", |shell, text| catch(shell, text, RETHROW, false))
             .summary("Stop when one is thrown again."),
         catching("catch catch", |shell, text| catch(shell, text, CATCH, false)).summary("Stop when one is caught."),
@@ -62,7 +65,9 @@ pub const FAMILY: Family = Family {
         catching("catch nan", |shell, text| catch(shell, text, NAN, false))
             .summary("Stop when a kernel on the virtual GPU makes a NaN or an infinity from finite operands."),
         catching("tcatch nan", |shell, text| catch(shell, text, NAN, true)).summary("As `catch nan`, once."),
-        catching("tcatch throw", |shell, text| catch(shell, text, THROW, true)).summary("As `catch throw`, once."),
+        catching("tcatch throw", |shell, text| catch(shell, text, THROW, true))
+            .usage("[TYPE-REGEX] [if CONDITION]")
+            .summary("As `catch throw`, once."),
         catching("tcatch rethrow", |shell, text| catch(shell, text, RETHROW, true))
             .summary("As `catch rethrow`, once."),
         catching("tcatch catch", |shell, text| catch(shell, text, CATCH, true)).summary("As `catch catch`, once."),
@@ -78,6 +83,8 @@ fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result
     let mut request = BreakpointRequest { temporary, allow_pending: true, ..BreakpointRequest::default() };
     let hook = match (event.place, take_restrictions(shell, text, &mut request)?) {
         (Place::Fixed(spec), "") => spec(),
+        (Place::Throws, "") => LocationSpec::throws(),
+        (Place::Throws, types) => LocationSpec::throws_of(types, basic_regex(types)?),
         (Place::Kernels, name) => LocationSpec::launches(name),
         _ => bail!("Junk at end of arguments."),
     };
@@ -89,7 +96,9 @@ fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result
 /// What follows `catch` in the command that sets such a catchpoint.
 pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
     match [THROW, RETHROW, CATCH, HIPERR, LAUNCH, NAN].into_iter().find(|event| event.happened == happened) {
-        Some(Event { word, place: Place::Kernels, .. }) => format!("{word} {hook}").trim_end().to_owned(),
+        Some(Event { word, place: Place::Kernels | Place::Throws, .. }) if hook.as_function().is_none() => {
+            format!("{word} {hook}").trim_end().to_owned()
+        }
         event => event.map_or(happened, |event| event.word).to_owned(),
     }
 }
@@ -98,6 +107,8 @@ pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
 pub(super) fn description(happened: &str, hook: &LocationSpec) -> String {
     if [HIPERR.happened, LAUNCH.happened, NAN.happened].contains(&happened) {
         format!("catch {}", arguments(happened, hook))
+    } else if hook.as_function().is_none() {
+        format!("{happened}\n\tmatching: {hook}")
     } else {
         happened.to_owned()
     }

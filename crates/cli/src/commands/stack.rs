@@ -56,8 +56,9 @@ fn set_frame_arguments(shell: &mut Shell, index: usize) -> Result {
 }
 
 fn backtrace(shell: &mut Shell, text: &str) -> Result {
-    let (mut options, text) = take_options(text, &["-full", "-merged"]);
-    let (full, count): (Vec<&str>, Vec<&str>) = text.split_whitespace().partition(|word| "full".starts_with(word));
+    let (mut options, text) = take_options(text, &["-full", "-merged", "-no-filters"]);
+    let (full, count): (Vec<&str>, Vec<&str>) =
+        text.split_whitespace().filter(|&word| word != "no-filters").partition(|word| "full".starts_with(word));
     options.extend(full.first().map(|_| "-full"));
     if options.contains(&"-merged") {
         return print_merged(shell);

@@ -2,15 +2,14 @@
 //!
 //! The runtime calls a hook with the address of a version, a code, and pointers to the error's name and meaning.
 
-use lanedb_expr::{Evaluator, Expression, Text, TextEnd, Value};
-use lanedb_machine::Address;
+use lanedb_expr::Value;
 
+use super::hooks::{integer, string, value};
 use crate::{Debugger, Frame, LocationSpec};
 
 const HOOK: &str = "__hipOnError";
 /// The hook's argument, in the first register of the host's calling convention.
 const RECORD: &str = "$rdi";
-const LONGEST_TEXT: usize = 256;
 
 /// An error that a HIP call is about to return.
 #[derive(Clone, Debug)]
@@ -33,8 +32,7 @@ impl LocationSpec {
 impl Debugger {
     /// The error that the thread of `frame` is stopped to report, if it is.
     pub fn api_error(&self, frame: &Frame) -> Option<ApiError> {
-        let hook = self.frames_of(frame.stack.thread, frame.stack.lane).ok()?.next()?;
-        hook.symbol().filter(|symbol| symbol.linkage_name == HOOK)?;
+        let hook = self.frame_in_hook(frame.stack.thread, HOOK)?;
         self.evaluate_in(&hook, |evaluator| {
             let code = integer(evaluator, &format!("((int *) {RECORD})[1]"))? as i32;
             let text = |index| string(evaluator, integer(evaluator, &format!("((long *) {RECORD})[{index}]"))?);
@@ -48,18 +46,4 @@ impl Debugger {
         let typed = self.evaluate_in(frame, |evaluator| value(evaluator, &format!("(enum hipError_t) {code}")));
         Some(typed.unwrap_or_else(|| Value::int(code)))
     }
-}
-
-fn value(evaluator: &Evaluator<'_>, text: &str) -> Option<Value> {
-    evaluator.value_of(&Expression::parse(text).ok()?).ok()
-}
-
-fn integer(evaluator: &Evaluator<'_>, text: &str) -> Option<u64> {
-    evaluator.integer(&value(evaluator, text)?).ok().map(|integer| integer as u64)
-}
-
-fn string(evaluator: &Evaluator<'_>, address: u64) -> Option<String> {
-    let Text { units, end } = evaluator.text_at(Address::global(address), 1, LONGEST_TEXT);
-    let bytes: Vec<u8> = units.into_iter().map(|unit| unit as u8).collect();
-    (!matches!(end, TextEnd::Failed(_))).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }

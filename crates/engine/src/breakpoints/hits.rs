@@ -3,6 +3,7 @@
 use lanedb_expr::{FramePlace, Value};
 use lanedb_machine::LaneMask;
 
+use super::spec::Form;
 use super::{Breakpoint, BreakpointKind};
 use crate::process::ThreadKey;
 use crate::{Debugger, Error, Hit, HitDetail, Result};
@@ -23,8 +24,13 @@ impl Debugger {
             let index = breakpoint.locations.iter().position(|location| {
                 location.is_active() && location.place.address == pc && location.place.target == thread.target
             });
-            let applies =
-                || breakpoint.enabled && (!breakpoint.kind.counts_launches() || process.is_first_wave(thread));
+            let applies = || match breakpoint.kind.spec().map(|spec| &spec.form) {
+                _ if !breakpoint.enabled => false,
+                Some(Form::Launches(_)) => process.is_first_wave(thread),
+                // A type that can't be read counts, so that no stop is lost.
+                Some(Form::Throws(types)) => self.thrown(thread).is_none_or(|(name, _)| types.is_match(&name)),
+                _ => true,
+            };
             if let Some(index) = index.filter(|_| applies()) {
                 let place = breakpoint.condition.as_ref().and_then(|_| breakpoint.locations[index].place.frame_place());
                 let lanes = process.active_lanes(thread)?;

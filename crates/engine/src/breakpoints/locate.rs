@@ -1,10 +1,10 @@
 //! Finds the addresses that a [`LocationSpec`] names.
 
 use lanedb_expr::{Evaluator, Expression, FramePlace, StaticContext};
-use lanedb_symbols::{Function, Module, ObjectFile, Site, SourceLine};
+use lanedb_symbols::{Function, Matching, Module, ObjectFile, Site, SourceLine};
 use lanedb_target::ModuleKind;
 
-use super::spec::{Form, LocationSpec};
+use super::spec::{Form, LocationSpec, THROW};
 use crate::process::{LoadedModule, TargetId};
 use crate::{Debugger, Result};
 
@@ -132,6 +132,7 @@ impl Debugger {
         let at = |address: Option<u64>| address.map(|address| self.location_at(address)).into_iter().collect();
         let sites = match &spec.form {
             Form::Function { file, name, matching } => object.function_sites(name, *matching, file.as_deref()),
+            Form::Throws(_) => object.function_sites(THROW, Matching::Qualified, None),
             Form::Launches(name) => object.kernel_sites(name.as_deref()),
             Form::Line { file: None, .. } | Form::Nans => Vec::new(),
             Form::Line { file: Some(file), line, .. } => {
@@ -165,9 +166,12 @@ impl Debugger {
         let objects = || self.modules().iter().map(|module| &module.symbols.object);
         let is_unknown = |file: &str| objects().all(|object| object.source_files_named(file).is_empty());
         match spec.form.clone() {
-            Form::Line { file: None, .. } | Form::Address(_) | Form::Pinned { .. } | Form::Launches(_) | Form::Nans => {
-                Unresolved::Symbols
-            }
+            Form::Line { file: None, .. }
+            | Form::Address(_)
+            | Form::Pinned { .. }
+            | Form::Launches(_)
+            | Form::Throws(_)
+            | Form::Nans => Unresolved::Symbols,
             _ if self.modules().is_empty() => Unresolved::Symbols,
             Form::Line { file: Some(file), .. } | Form::Function { file: Some(file), .. } if is_unknown(&file) => {
                 if objects().any(|object| object.has_debug_info()) {

@@ -2,7 +2,9 @@
 
 mod api_error;
 mod binding;
+mod exception;
 mod hits;
+mod hooks;
 mod launches;
 mod locate;
 mod sites;

@@ -6,6 +6,7 @@ use std::path::Path;
 use lanedb_expr::Expression;
 use lanedb_machine::FileAddress;
 use lanedb_symbols::{Matching, SourceLine};
+use regex_lite::Regex;
 
 use crate::{Error, Result};
 
@@ -32,6 +33,8 @@ pub(super) enum Form {
     Address(Expression),
     /// The start of the kernels with this name, or of all.
     Launches(Option<String>),
+    /// Where a C++ exception is thrown whose type's name matches.
+    Throws(Regex),
     /// Any instruction that makes a NaN or an infinity. It has no places: the target finds those itself.
     Nans,
     /// An address that was worked out from the program's state, kept so that it survives a new run.
@@ -43,6 +46,9 @@ pub(super) enum Form {
 
 /// Options that give the parts of a place one by one.
 const OPTIONS: [&str; 4] = ["-qualified", "-source", "-function", "-line"];
+
+/// The function that throws a C++ exception.
+pub(super) const THROW: &str = "__cxa_throw";
 
 /// The function that every C++ handler calls first.
 pub(crate) const BEGIN_CATCH: &str = "__cxa_begin_catch";
@@ -64,7 +70,12 @@ impl LocationSpec {
 
     /// Where a C++ exception is thrown.
     pub fn throws() -> LocationSpec {
-        LocationSpec::function("__cxa_throw")
+        LocationSpec::function(THROW)
+    }
+
+    /// Where one is thrown whose type's name matches `types`, which the user wrote as `text`.
+    pub fn throws_of(text: &str, types: Regex) -> LocationSpec {
+        LocationSpec { text: text.to_owned(), form: Form::Throws(types) }
     }
 
     /// Where one is thrown again.

@@ -65,6 +65,7 @@ impl Display {
     fn is_in_scope(&self, evaluator: &Evaluator<'_>) -> bool {
         (self.function.is_none() || self.function == function_name(evaluator))
             && evaluator.check_names(&self.expression).is_ok()
+            && (evaluator.context().architecture().is_some() || !evaluator.uses_frame(&self.expression))
     }
 
     fn format_prefix(&self) -> String {

@@ -49,8 +49,9 @@ fn suffer(mishap: &str, outputs: [&str; 4]) -> Result<()> {
         session.expect(start, "Breakpoint")?;
         session.expect("delete", "")?;
         let mut output = session.expect(command, "")?;
-        while !session.expect("info threads", "")?.contains("No threads.") {
+        while !output.contains("No threads.") {
             output += &session.expect("continue", "")?;
+            output += &session.expect("info threads", "")?;
         }
         ensure!(output.contains(wanted), "`{command}` lacks `{wanted}`:\n{output}");
     }
