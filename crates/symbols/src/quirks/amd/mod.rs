@@ -5,6 +5,7 @@
 
 mod code;
 mod copies;
+mod masks;
 mod rows;
 mod shared;
 
@@ -67,6 +68,7 @@ pub(super) fn mend_location(
     pc: Option<u64>,
 ) -> Result<Vec<Op>, LocationError> {
     let Some(ops) = stated else { return shared::unlocated(variable, pc) };
+    let ops = masks::with_lanes_bits(variable, ops);
     match *ops {
         // AMD's back end gives 0 as the address of a `__constant__` variable.
         [Op::Constant(0), Op::StackValue, Op::Read { size: 8, .. }, Op::Constant(0), Op::InSpace] => {
