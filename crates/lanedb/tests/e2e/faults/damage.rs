@@ -1,8 +1,8 @@
-//! Damaged executables. lanedb may refuse or misread one, but must not crash, hang or eat memory.
+//! Damaged executables and runaway stacks. lanedb may refuse or misread one, but must not crash, hang or eat memory.
 
 use std::process::Command;
 
-use lanedb_testkit::{Result, Test, capture, ensure, tests};
+use lanedb_testkit::{Program, Result, Test, capture, ensure, tests};
 
 use super::{rounds, victim};
 use crate::support::LANEDB;
@@ -14,6 +14,8 @@ const COMMANDS: &[&str] = &[
     "break victim.hip:40",
     "list scribble",
     "info line main",
+    "list work",
+    "info scope work",
     "info scope scribble",
     "ptype flags",
     "ptype/o struct termios",
@@ -27,7 +29,7 @@ const COMMANDS: &[&str] = &[
 ];
 
 pub fn tests() -> Vec<Test> {
-    tests![damaged_executables_are_survived]
+    tests![damaged_executables_are_survived, a_backtrace_ends_at_its_limit]
 }
 
 /// A fixed sequence of numbers: xorshift.
@@ -69,5 +71,17 @@ fn damaged_executables_are_survived() -> Result<()> {
         let survived = ended.stdout.ends_with("the end\n") && !ended.stderr.contains("panicked");
         ensure!(survived, "damage {seed} ended with {}:\n{}", ended.status, ended.stderr);
     }
+    Ok(())
+}
+
+/// The limit that always applies takes a minute to reach, so the quick run sets a lower one.
+fn a_backtrace_ends_at_its_limit() -> Result<()> {
+    let source = "int down(int n) { return n ? down(n - 1) + 1 : *(volatile int *)0; } int main() { down(1100000); }";
+    let (built, outermost) = (Program::from_text("deep.c", source).build()?, rounds(999, 1 << 20));
+    let limit = format!("set backtrace limit {}", rounds(1000, 0));
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"ulimit -s 65536; exec "$@""#, "sh", LANEDB, "-batch", "-nx"]).arg(built);
+    let shown = capture(command.args(["-ex", &limit, "-ex", "run", "-ex", "backtrace -1"]))?.success()?;
+    ensure!(shown.lines().last().is_some_and(|line| line.starts_with(&format!("#{outermost} "))), "{shown}");
     Ok(())
 }
