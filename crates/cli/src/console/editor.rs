@@ -6,7 +6,9 @@
 
 use std::io::{IsTerminal, stdin, stdout};
 
-use nix::sys::termios::{LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr};
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::termios::{_POSIX_VDISABLE, LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr};
+use nix::unistd::getpgrp;
 use unicode_width::UnicodeWidthStr;
 
 use super::Reading;
@@ -61,16 +63,30 @@ impl Editor {
 
     /// Shows the prompt of a new line.
     pub fn begin(&mut self, prompt: &str) {
-        self.cooked = self.cooked.take().or_else(|| tcgetattr(stdin()).ok());
-        if let Some(mut raw) = self.cooked.clone() {
-            raw.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::IEXTEN);
-            raw.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
-            let _ = tcsetattr(stdin(), SetArg::TCSADRAIN, &raw);
-        }
+        self.take_keys();
         (self.prompt, self.search, self.row) = (prompt.to_owned(), None, 0);
         self.replace_line(String::new());
         self.history.rewind();
         put(prompt);
+    }
+
+    /// Has the terminal pass on each key as it is typed, Ctrl-Z included.
+    fn take_keys(&mut self) {
+        self.cooked = self.cooked.take().or_else(|| tcgetattr(stdin()).ok());
+        if let Some(mut raw) = self.cooked.clone() {
+            raw.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::IEXTEN);
+            raw.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+            raw.control_chars[SpecialCharacterIndices::VSUSP as usize] = _POSIX_VDISABLE;
+            let _ = tcsetattr(stdin(), SetArg::TCSADRAIN, &raw);
+        }
+    }
+
+    /// Stops the debugger's job, with the terminal as the shell expects it until the job goes on.
+    fn suspend(&mut self) {
+        self.end();
+        let _ = killpg(getpgrp(), Signal::SIGTSTP);
+        self.take_keys();
+        self.row = 0;
     }
 
     /// Leaves the terminal as it was before the line.
@@ -145,6 +161,7 @@ impl Editor {
             Key::Meta('d') => self.killed = self.cut(word_end),
             Key::Meta('\x7f') => self.killed = self.cut(word_start),
             Key::Control('y') => self.insert(&self.killed.clone()),
+            Key::Control('z') => self.suspend(),
             Key::Control('l') => put("\x1b[H\x1b[2J"),
             Key::Control('r') => self.search = Some(String::new()),
             Key::Control('p') => {

@@ -8,7 +8,12 @@ use lanedb_testkit::{Result, Terminal, Test, tests};
 use crate::support::LANEDB;
 
 pub fn tests() -> Vec<Test> {
-    tests![nothing_follows_the_prompt, lines_are_edited_and_remembered, the_reference_page_is_current]
+    tests![
+        nothing_follows_the_prompt,
+        lines_are_edited_and_remembered,
+        a_suspended_prompt_gives_the_terminal_back,
+        the_reference_page_is_current
+    ]
 }
 
 fn start(state: &Path) -> Result<Terminal> {
@@ -44,6 +49,25 @@ fn lines_are_edited_and_remembered() -> Result<()> {
     terminal.type_keys("\x04")?;
     assert!(terminal.wait()?.success());
     assert_eq!(value_after(&mut start(state.path())?, "\x12123\n")?, "123");
+    Ok(())
+}
+
+fn a_suspended_prompt_gives_the_terminal_back() -> Result<()> {
+    let (state, mut shell) = (tempfile::tempdir()?, Command::new("sh"));
+    shell.args([
+        "-mc",
+        r#"modes=$(stty -g); "$0" -q -nx; test "$modes" = "$(stty -g)" && echo same modes; fg"#,
+        LANEDB,
+    ]);
+    shell.env("TERM", "xterm").env("XDG_STATE_HOME", state.path());
+    let mut terminal = Terminal::start(shell)?;
+    terminal.read_until(|text| text.contains("(lanedb) "))?;
+    terminal.type_keys("print 13\x1a")?;
+    let text = terminal.read_until(|text| text.matches("print 13").count() == 2)?;
+    assert!(text.contains("same modes"), "{text}");
+    assert_eq!(value_after(&mut terminal, "\x1b[D2\n")?, "123");
+    terminal.type_keys("\x04")?;
+    assert!(terminal.wait()?.success());
     Ok(())
 }
 
