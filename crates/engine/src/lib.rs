@@ -23,6 +23,7 @@ mod program;
 mod settings;
 mod siginfo;
 mod signals;
+mod skip;
 mod stack;
 mod threads;
 mod wave_name;
@@ -45,8 +46,9 @@ pub use lanedb_target::{
 pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame, plain_words, saved_text};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;
-pub use settings::{SchedulerLocking, Settings, SkipPattern};
+pub use settings::{SchedulerLocking, Settings};
 pub use signals::{Handling, SignalTable, signal_description, signal_name, signal_number};
+pub use skip::SkipPattern;
 pub use stack::Frame;
 pub use threads::{Selection, Thread};
 pub use work_item::WorkItemSpec;

@@ -67,7 +67,8 @@ impl Process {
     }
 
     /// Whether the thread's next instruction is to run with signals postponed. A timer that is quicker than a handler
-    /// under a debugger would otherwise keep it from ever running. A system call may wait for a signal, or read the mask.
+    /// under a debugger would otherwise keep it from ever running. A system call is never run so, as it may wait for a
+    /// signal or read the mask.
     pub fn has_respite(&self, thread: &Thread) -> bool {
         let (course, pc) = (&thread.course, thread.registers.rip);
         let calls_system = || {

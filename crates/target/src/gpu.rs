@@ -105,8 +105,8 @@ pub struct Dispatch {
     pub shared_size: u32,
     /// Bytes of private memory a lane.
     pub private_size: u32,
-    /// What it waits for and publishes, in HSA's letters: `B` for the packet before it, and `As` and `Rs` to acquire and
-    /// release the whole system's memory. Empty if that isn't known.
+    /// What it waits for and publishes, in HSA's letters: `B` for the packet before it, and `As` and `Rs` to acquire
+    /// and release the whole system's memory. Empty if that isn't known.
     pub fence: &'static str,
     /// Where its kernel's descriptor is, if it has one.
     pub descriptor: Option<u64>,

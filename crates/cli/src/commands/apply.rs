@@ -18,7 +18,10 @@ pub const FAMILY: Family = Family {
         Command::new("thread apply", thread_apply)
             .usage("all|NUMBERS [-ascending] [-q] [-c] [-s] COMMAND")
             .summary("Run a command in several threads.")
-            .details("`-q` leaves out the headings, `-c` goes on after an error, and `-s` also hides errors and empty output."),
+            .details(
+                "`-q` leaves out the headings, `-c` goes on after an error, and `-s` also hides errors and empty \
+                 output.",
+            ),
         Command::new("lane apply", lane_apply)
             .usage("all|NUMBERS [-all|-active|-inactive] [-q] [-c] [-s] COMMAND")
             .summary("Run a command in several lanes of the selected thread."),

@@ -34,14 +34,18 @@ pub const FAMILY: Family = Family {
             .aliases(&["b", "br", "bre", "brea", "hbreak"])
             .summary("Stop at a place in the code.")
             .details(
-                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS. A function's name matches in \
-                 every namespace unless `-qualified` comes first. A kernel's code is loaded at its first launch, and a \
-                 breakpoint in it is pending until then. The condition is tested in every active lane.",
+                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS. A function's name \
+                 matches in every namespace unless `-qualified` comes first. A kernel's code is loaded at its \
+                 first launch, and a breakpoint in it is pending until then. The condition is tested in every \
+                 active lane.",
             ),
         breaking("tbreak", |shell, text| set_breakpoint(shell, text, temporary()))
             .aliases(&["tb", "thbreak"])
             .summary("Stop at a place in the code, once."),
-        Command::new("rbreak", rbreak).once().usage("[FILE:]REGEX").summary("Stop in every function with debug information whose name matches."),
+        Command::new("rbreak", rbreak)
+            .once()
+            .usage("[FILE:]REGEX")
+            .summary("Stop in every function with debug information whose name matches."),
         breaking("dprintf", dprintf)
             .usage("LOCATION,\"FORMAT\",ARGUMENTS")
             .summary("Print at a place in the code, for each lane, without stopping."),
@@ -49,10 +53,12 @@ pub const FAMILY: Family = Family {
             .summary("Stop when the value of an expression changes.")
             .details(
                 "A watchpoint that names a local ends with its frame. `-l` watches the memory that the expression \
-                 names now, for good. Past the host's four debug registers of 8 bytes, the program runs one instruction at a time.",
+                 names now, for good. Past the host's four debug registers of 8 bytes, the program runs one \
+                 instruction at a time.",
             ),
         watching("rwatch", |shell, text| watch(shell, text, WatchKind::Read)).summary("Stop when a value is read."),
-        watching("awatch", |shell, text| watch(shell, text, WatchKind::Access)).summary("Stop when a value is read or written."),
+        watching("awatch", |shell, text| watch(shell, text, WatchKind::Access))
+            .summary("Stop when a value is read or written."),
     ],
     settings: &[Setting::choice("breakpoint pending", Mode::NAMES, pending, set_pending)
         .summary("Whether a breakpoint that matches no loaded code waits for some. `auto` asks.")

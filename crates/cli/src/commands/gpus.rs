@@ -13,13 +13,20 @@ pub const FAMILY: Family = Family {
     topic: Topic::Threads,
     commands: &[
         Command::new("info agents", info_agents).usage("[NUMBERS]").summary("List the GPUs that the program uses."),
-        Command::new("info queues", info_queues).usage("[NUMBERS]").summary("List the GPUs' queues, one for each stream."),
+        Command::new("info queues", info_queues)
+            .usage("[NUMBERS]")
+            .summary("List the GPUs' queues, one for each stream."),
         Command::new("info dispatches", info_dispatches)
             .usage("[-full] [NUMBERS]")
             .summary("List the kernel launches that are running.")
-            .details("Sizes are in work-items. `-full` adds the sizes of shared and private memory, and where the arguments are."),
+            .details(
+                "Sizes are in work-items. `-full` adds the sizes of shared and private memory, and where the \
+                 arguments are.",
+            ),
         Command::new("queue find", find_queues).usage("REGEX").summary("Find queues by target id."),
-        Command::new("dispatch find", find_dispatches).usage("REGEX").summary("Find dispatches by target id or kernel."),
+        Command::new("dispatch find", find_dispatches)
+            .usage("REGEX")
+            .summary("Find dispatches by target id or kernel."),
         Command::new("show architecture", show_architecture).summary("Name the selected thread's instruction set."),
     ],
     settings: &[],

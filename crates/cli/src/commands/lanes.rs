@@ -17,8 +17,13 @@ pub const FAMILY: Family = Family {
         Command::new("info lanes", info_lanes)
             .usage("[-all|-active|-inactive] [NUMBERS]")
             .summary("List the selected thread's lanes.")
-            .details("A lane is active (A), inactive (I), unused (U) or running (R). Unused ones are listed only with `-all`."),
-        Command::new("lane", lane).usage("[NUMBER]").summary("Select a lane of the selected thread, or say which is selected."),
+            .details(
+                "A lane is active (A), inactive (I), unused (U) or running (R). Unused ones are listed only with \
+                 `-all`.",
+            ),
+        Command::new("lane", lane)
+            .usage("[NUMBER]")
+            .summary("Select a lane of the selected thread, or say which is selected."),
         Command::new("focus", focus)
             .aliases(&["fo"])
             .usage("[block X[,Y[,Z]]] [thread X[,Y[,Z]]]")

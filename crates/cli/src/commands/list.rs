@@ -1,4 +1,4 @@
-//! Showing source, and saying where to find it.
+//! Showing source.
 
 use lanedb_engine::{Location, LocationSpec, Unresolved};
 use lanedb_expr::Value;
@@ -6,7 +6,7 @@ use lanedb_render::escape;
 use lanedb_symbols::SourceLine;
 
 use super::data::language_name;
-use crate::arguments::{self, basic_regex, split_quoted};
+use crate::arguments::basic_regex;
 use crate::command::{Command, Family, Repeat, Topic};
 use crate::complete;
 use crate::console::outln;
@@ -23,7 +23,10 @@ pub const FAMILY: Family = Family {
             .repeat(Repeat::Onward)
             .usage("[LOCATION | FIRST,LAST | - | .]")
             .summary("Show source.")
-            .details("With no argument it goes on from the last lines shown. `-` goes back, and `.` returns to where the program is.")
+            .details(
+                "With no argument it goes on from the last lines shown. `-` goes back, and `.` returns to where \
+                 the program is.",
+            )
             .complete(complete::location),
         Command::new("search", |shell, text| search(shell, text, true))
             .aliases(&["forward-search"])
@@ -32,22 +35,14 @@ pub const FAMILY: Family = Family {
         Command::new("reverse-search", |shell, text| search(shell, text, false))
             .usage("REGEX")
             .summary("Show the nearest earlier line that matches."),
-        Command::new("directory", directory)
-            .aliases(&["dir"])
-            .once()
-            .usage("[FOLDER...]")
-            .summary("Look for source in these folders first, or forget those given before.")
-            .complete(complete::path),
-        Command::new("show directories", show_directories).summary("Show where source is looked for."),
-        Command::new("set substitute-path", substitute)
-            .once()
-            .usage("FROM TO")
-            .summary("Look under TO for source that was compiled under FROM."),
-        Command::new("unset substitute-path", stop_substituting).once().usage("[FROM]").summary("Forget one such rule, or all."),
-        Command::new("show substitute-path", show_substitutions).summary("List those rules."),
-        Command::new("info line", info_line).usage("[LOCATION]").summary("Show the addresses of a line's code.").complete(complete::location),
+        Command::new("info line", info_line)
+            .usage("[LOCATION]")
+            .summary("Show the addresses of a line's code.")
+            .complete(complete::location),
         Command::new("info source", info_source).summary("Describe the current source file."),
-        Command::new("info sources", info_sources).usage("[REGEX]").summary("List the source files of each loaded module."),
+        Command::new("info sources", info_sources)
+            .usage("[REGEX]")
+            .summary("List the source files of each loaded module."),
     ],
     settings: &[Setting::limit("listsize", |shell| &mut shell.sources.list_size)
         .summary("How many lines `list` shows.")
@@ -129,55 +124,6 @@ fn search(shell: &mut Shell, text: &str, forward: bool) -> Result {
     shell.print_source_line("", &found);
     shell.debugger.store.set("_", Value::int(found.line as i32));
     shell.sources.move_to(found);
-    Ok(())
-}
-
-fn directory(shell: &mut Shell, text: &str) -> Result {
-    if text.is_empty() && shell.ask("Reinitialize source path to empty? ", None)? {
-        shell.sources.directories.clear();
-        shell.sources.forget_files();
-    }
-    let whole = Some(arguments::path(text)).filter(|path| !text.is_empty() && path.is_dir());
-    let parts = || text.split([' ', ':']).filter(|part| !part.is_empty()).map(arguments::path).collect();
-    for folder in whole.map_or_else(parts, |folder| vec![folder]).into_iter().rev() {
-        if !folder.is_dir() {
-            shell.output.warning(format_args!("{}: No such file or directory", folder.display()));
-        }
-        shell.sources.add_directory(folder);
-    }
-    if shell.is_typed() { show_directories(shell, "") } else { Ok(()) }
-}
-
-fn show_directories(shell: &mut Shell, _: &str) -> Result {
-    let chosen: String = shell.sources.directories.iter().map(|folder| format!("{}:", folder.display())).collect();
-    outln!(shell, "Source directories searched: {chosen}$cdir:$cwd");
-    Ok(())
-}
-
-fn substitute(shell: &mut Shell, text: &str) -> Result {
-    let [from, to] = &split_quoted(text)?[..] else { bail!("Incorrect usage: it takes two paths.") };
-    shell.sources.substitutions.insert(0, (from.into(), to.into()));
-    shell.sources.forget_files();
-    Ok(())
-}
-
-fn stop_substituting(shell: &mut Shell, text: &str) -> Result {
-    let before = shell.sources.substitutions.len();
-    shell.sources.substitutions.retain(|(from, _)| !text.is_empty() && *from != arguments::path(text));
-    if !text.is_empty() && shell.sources.substitutions.len() == before {
-        bail!("No substitution rule defined for `{text}'");
-    }
-    shell.sources.forget_files();
-    Ok(())
-}
-
-fn show_substitutions(shell: &mut Shell, _: &str) -> Result {
-    outln!(shell, "List of all source path substitution rules:");
-    shell
-        .sources
-        .substitutions
-        .iter()
-        .for_each(|(from, to)| outln!(shell, "  `{}' -> `{}'.", from.display(), to.display()));
     Ok(())
 }
 

@@ -24,6 +24,7 @@ mod scripting;
 mod session;
 mod signals;
 mod skip;
+mod source_path;
 mod stack;
 mod stepping;
 mod stop_rules;
@@ -58,6 +59,7 @@ pub const FAMILIES: &[Family] = &[
     data::FAMILY,
     program::FAMILY,
     list::FAMILY,
+    source_path::FAMILY,
     help::FAMILY,
     scripting::FAMILY,
     external::FAMILY,

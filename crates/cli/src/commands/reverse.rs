@@ -25,9 +25,14 @@ pub const FAMILY: Family = Family {
             .aliases(&["rec"])
             .once()
             .summary("Record the virtual GPU from now on, so that its kernels can be run backwards.")
-            .details("It may be typed before `run`. While it records, waves run one at a time, in the same order in every run."),
+            .details(
+                "It may be typed before `run`. While it records, waves run one at a time, in the same order in \
+                 every run.",
+            ),
         Command::new("record full", record).once().summary("The same as `record`."),
-        Command::new("record stop", stop_recording).once().summary("Stop recording, forget the history and return to the present."),
+        Command::new("record stop", stop_recording)
+            .once()
+            .summary("Stop recording, forget the history and return to the present."),
         Command::new("info record", info_record).summary("Show how much is recorded, and where in it the program is."),
         Command::new("reverse-continue", reverse_continue)
             .needs(Needs::Process)

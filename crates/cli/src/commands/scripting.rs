@@ -22,10 +22,13 @@ pub const FAMILY: Family = Family {
             .once()
             .usage("NAME")
             .summary("Make a command from the lines that follow, up to `end`.")
-            .details("They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the command NAME, and `hookpost-NAME` after it."),
-Command::new("eval", |shell, text| shell.execute(&formatted_text(shell, text)?))
-    .usage("\"FORMAT\", EXPRESSION...")
-    .summary("Run the command that `printf` would print."),
+            .details(
+                "They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the \
+                 command NAME, and `hookpost-NAME` after it.",
+            ),
+        Command::new("eval", |shell, text| shell.execute(&formatted_text(shell, text)?))
+            .usage("\"FORMAT\", EXPRESSION...")
+            .summary("Run the command that `printf` would print."),
         Command::new("document", document)
             .once()
             .usage("NAME")

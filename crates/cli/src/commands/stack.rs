@@ -25,17 +25,30 @@ pub const FAMILY: Family = Family {
             .usage("[-full] [-merged] [N|-N]")
             .summary("List the selected lane's frames.")
             .details(
-                "N gives the innermost N, and -N the outermost. `-full` adds each frame's locals. `-merged` shows where \
-                 all stopped threads are, as one tree with counts.",
+                "N gives the innermost N, and -N the outermost. `-full` adds each frame's locals. `-merged` shows \
+                 where all stopped threads are, as one tree with counts.",
             ),
-        on_stack("frame", frame).aliases(&["f"]).usage("[LEVEL | function NAME]").summary("Select a frame, and show it."),
+        on_stack("frame", frame)
+            .aliases(&["f"])
+            .usage("[LEVEL | function NAME]")
+            .summary("Select a frame, and show it."),
         on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
         on_stack("up", |shell, count| shift(shell, count, 1)).usage("[N]").summary("Select the caller's frame."),
-        on_stack("down", |shell, count| shift(shell, count, -1)).aliases(&["dow", "dwn"]).usage("[N]").summary("Select the callee's frame."),
-        on_stack("up-silently", |shell, count| move_by(shell, count, 1).map(drop)).usage("[N]").summary("As `up`, silently."),
-on_stack("down-silently", |shell, count| move_by(shell, count, -1).map(drop)).usage("[N]").summary("As `down`, silently."),
-on_stack("return", force_return).once().usage("[EXPRESSION]").summary("Make a host thread's selected frame return at once, with this value."),
-on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
+        on_stack("down", |shell, count| shift(shell, count, -1))
+            .aliases(&["dow", "dwn"])
+            .usage("[N]")
+            .summary("Select the callee's frame."),
+        on_stack("up-silently", |shell, count| move_by(shell, count, 1).map(drop))
+            .usage("[N]")
+            .summary("As `up`, silently."),
+        on_stack("down-silently", |shell, count| move_by(shell, count, -1).map(drop))
+            .usage("[N]")
+            .summary("As `down`, silently."),
+        on_stack("return", force_return)
+            .once()
+            .usage("[EXPRESSION]")
+            .summary("Make a host thread's selected frame return at once, with this value."),
+        on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
     ],
     settings: &[
         Setting::limit("backtrace limit", |shell| &mut shell.debugger.settings.backtrace_limit)
@@ -44,9 +57,14 @@ on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the se
         Setting::switch("backtrace past-main", |shell| &mut shell.debugger.settings.past_main)
             .summary("Whether a backtrace goes on beyond `main`.")
             .shows("Whether backtraces should continue past \"main\" is {}."),
-        Setting::choice("print frame-arguments", FRAME_ARGUMENTS, |shell| shell.options.frame_arguments, set_frame_arguments)
-            .summary("Which arguments' values a frame's line shows.")
-            .shows("Printing of non-scalar frame arguments is \"{}\"."),
+        Setting::choice(
+            "print frame-arguments",
+            FRAME_ARGUMENTS,
+            |shell| shell.options.frame_arguments,
+            set_frame_arguments,
+        )
+        .summary("Which arguments' values a frame's line shows.")
+        .shows("Printing of non-scalar frame arguments is \"{}\"."),
     ],
 };
 

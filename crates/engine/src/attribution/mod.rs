@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
 use self::text::SourceTexts;
-use crate::settings::TOOLCHAIN_HEADERS;
+use crate::skip::TOOLCHAIN_HEADERS;
 
 /// The most calls in a trace.
 const MOST_CALLS: usize = 64;

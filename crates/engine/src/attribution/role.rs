@@ -7,7 +7,7 @@ use lanedb_target::{AtomicOperation, FenceScope, Role, Trace, TraceFrame};
 
 use super::is_in;
 use super::text::SourceTexts;
-use crate::settings::TOOLCHAIN_HEADERS;
+use crate::skip::TOOLCHAIN_HEADERS;
 
 /// How the names of the device library's functions start, and those of wrappers that it is inlined in without frames.
 const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_malloc"];

@@ -150,7 +150,7 @@ impl Debugger {
         });
     }
 
-    /// Deletes the watchpoints on variables of threads that have ended, and cuts the others' ties to a process that has.
+    /// Deletes the watchpoints on variables of threads that have ended, and cuts the others' ties to a dead process.
     pub(crate) fn expire_watchpoints(&mut self) {
         let mut expired = Vec::new();
         for breakpoint in self.breakpoints.all.values_mut() {

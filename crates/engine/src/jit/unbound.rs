@@ -30,11 +30,13 @@ impl Debugger {
         match spec.as_line() {
             Some((file, _)) if is_compiled(file) => {
                 format!(
-                    "other functions of {file} were compiled, but none with that line. A function is compiled only if it is called."
+                    "other functions of {file} were compiled, but none with that line. A function is compiled \
+                     only if it is called."
                 )
             }
             Some((file, _)) if file.ends_with(".cl") => format!(
-                "no kernel was built from {file} with debug information. Build with \"-g -cl-opt-disable\", and keep the file near the working directory."
+                "no kernel was built from {file} with debug information. Build with \"-g -cl-opt-disable\", \
+                 and keep the file near the working directory."
             ),
             _ if is_set("NUMBA_DISABLE_JIT", "1") => {
                 "NUMBA_DISABLE_JIT=1 is set, so Numba compiled nothing.".to_owned()
