@@ -38,6 +38,25 @@ const PREFIX_ALIASES: [(&str, &str); 7] = [
     ("show pr", "show print"),
 ];
 
+/// Names that came after another with the same first letters. Scripts may abbreviate that one, so it still wins.
+const LATECOMERS: [&str; 15] = [
+    "info sources",
+    "set amdgpu precise-alu-exceptions",
+    "set auto-solib-add",
+    "set follow-exec-mode",
+    "set follow-fork-mode",
+    "set history size",
+    "set index-cache",
+    "set inferior-tty",
+    "set mi-async",
+    "set print entry-values",
+    "set print symbol-loading",
+    "set schedule-multiple",
+    "set startup-with-shell",
+    "set unwind-on-signal",
+    "set unwindonsignal",
+];
+
 pub static ROOT: LazyLock<Node> = LazyLock::new(|| {
     let mut root = Node::default();
     for family in FAMILIES {
@@ -77,7 +96,11 @@ impl Node {
         if let Some(name) = self.aliases.get(word) {
             return name.split(' ').try_fold(&*ROOT, |node, word| node.children.get(word));
         }
-        self.children.get(word).or_else(|| match self.words(word)[..] {
+        let mut words = self.words(word);
+        if words.len() > 1 {
+            words.retain(|word| !LATECOMERS.contains(&&*self.children[word].name.replacen("show ", "set ", 1)));
+        }
+        self.children.get(word).or_else(|| match words[..] {
             [only] if !is_missing(&self.name, word) => self.children.get(only),
             _ => None,
         })
@@ -162,6 +185,15 @@ mod tests {
         assert_eq!(named("tb main"), ("tbreak".to_owned(), "main"));
         assert_eq!(named("set scheduler on"), ("set scheduler-locking".to_owned(), "on"));
         assert_eq!(named("thread apply all bt"), ("thread apply".to_owned(), "all bt"));
+    }
+
+    #[test]
+    fn a_latecomer_takes_no_abbreviation_away() {
+        assert_eq!(named("info so").0, "info source");
+        assert_eq!(named("set amdgpu precise on").0, "set amdgpu precise-memory");
+        assert_eq!(named("show print sym").0, "show print symbol");
+        assert_eq!(named("set follow-f parent").0, "set follow-fork-mode");
+        LATECOMERS.iter().for_each(|name| assert_eq!(descend(name).0.name, *name));
     }
 
     #[test]

@@ -92,18 +92,21 @@ fn source(shell: &mut Shell, text: &str) -> Result {
     }
 }
 
-fn check_new_name(name: &str) -> Result {
+fn check_new_name(shell: &mut Shell, name: &str) -> Result {
     if name.is_empty() || split_command_word(name).0 != name {
         bail!("A command's name is one word of letters, digits, `-` and `_`.");
     }
-    if ROOT.children.contains_key(name) {
-        bail!("Command \"{name}\" is built-in.");
+    // A script's own command goes on working when lanedb gains one of that name.
+    if ROOT.children.contains_key(name)
+        && !shell.ask(&format!("Really redefine built-in command \"{name}\"? "), None)?
+    {
+        bail!("Built-in command \"{name}\" not redefined.");
     }
     Ok(())
 }
 
 fn define(shell: &mut Shell, name: &str) -> Result {
-    check_new_name(name)?;
+    check_new_name(shell, name)?;
     if shell.scripts.user_commands.contains_key(name) && !shell.ask(&format!("Redefine command \"{name}\"? "), None)? {
         bail!("Command \"{name}\" not redefined.");
     }
@@ -122,7 +125,7 @@ fn alias(shell: &mut Shell, text: &str) -> Result {
     let text = arguments::take_options(text, &["-a"]).1;
     let (name, command) = text.split_once('=').ok_or_else(|| error!("Usage: alias NAME = COMMAND"))?;
     let (name, command) = (name.trim(), command.trim());
-    check_new_name(name)?;
+    check_new_name(shell, name)?;
     let help = vec![format!("The same as \"{command}\".")];
     shell
         .scripts
