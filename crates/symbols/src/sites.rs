@@ -121,6 +121,11 @@ impl ObjectFile {
     pub fn line_sites(&self, file: &str, line: u32) -> LineSites {
         let units = self.units_with(file);
         let statements = self.first_line_sites(&units, file, line, |row| row.is_statement && row.line >= line);
+        if !statements.exact
+            && let sites @ [_, ..] = &self.inlined_call_sites(&units, file, line)[..]
+        {
+            return LineSites { file_found: true, sites: sites.to_vec(), exact: true, inside_function: true };
+        }
         if statements.inside_function {
             return statements;
         }
@@ -128,6 +133,22 @@ impl ObjectFile {
         Some(self.first_line_sites(&units, file, line, |row| !row.ends_sequence && row.line == line))
             .filter(|found| found.exact)
             .unwrap_or(statements)
+    }
+
+    /// The first inlined call in each function that makes one on a line which has no code of its own.
+    fn inlined_call_sites(&self, units: &[&Unit], file: &str, line: u32) -> Vec<Site> {
+        let site = |(call, source): (Die, SourceLine)| {
+            let function = Function::new(self, call.ancestors().find(|die| die.is_function() && *die != call)?);
+            Some(Site {
+                address: FileAddress(call.ranges().next()?.start),
+                function: Some(function),
+                source: Some(source),
+            })
+        };
+        let mut sites: Vec<_> =
+            quirks::nvcc_inlining::calls_on_line(self, units, file, line).into_iter().filter_map(site).collect();
+        sites.dedup_by(|later, first| later.function == first.function);
+        sites
     }
 
     /// The sites of the first line of `file` that has rows which are `wanted`.

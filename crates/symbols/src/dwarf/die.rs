@@ -11,7 +11,7 @@ use super::unit::{Node, Part, Unit, UnitId};
 use super::{DebugInfo, List, Slice};
 use crate::names;
 use crate::object::ObjectFile;
-use crate::quirks::nvcc_names;
+use crate::quirks::{nvcc_inlining, nvcc_names};
 use crate::source::{Language, SourceLine};
 
 /// An instance refers to its abstract origin, and that to its declaration. A longer chain is a cycle.
@@ -272,7 +272,8 @@ impl<'a> Die<'a> {
     pub fn ranges(self) -> impl Iterator<Item = Range<u64>> {
         let has_code = self.has(gimli::DW_AT_low_pc) || self.has(gimli::DW_AT_ranges);
         let ranges = has_code.then(|| self.part.ranges(self.offset())).into_iter().flatten();
-        ranges.filter(move |range| !range.is_empty() && self.debug.is_code(range.start))
+        let ranges = ranges.filter(move |range| !range.is_empty() && self.debug.is_code(range.start));
+        ranges.map(move |range| nvcc_inlining::true_start(self, range.start)..range.end)
     }
 
     pub fn contains(self, address: u64) -> bool {

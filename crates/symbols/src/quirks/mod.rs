@@ -12,7 +12,7 @@ use lanedb_machine::{Register, Space};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::amd::Flow;
-pub(crate) use self::nvidia::{is_virtual_register, names as nvcc_names};
+pub(crate) use self::nvidia::{inlining as nvcc_inlining, is_virtual_register, names as nvcc_names};
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, source_name, without_forwarders};
 use crate::dwarf::{DebugInfo, Die, Row, Unit};
 use crate::elf::{Machine, Symbol};

@@ -1,6 +1,7 @@
 //! Cubins, as nvcc writes them for an old, a middling and a new GPU.
 
 use anyhow::{Result, bail};
+use lanedb_machine::FileAddress;
 use lanedb_symbols::{Entity, Matching, ObjectFile, TypeKind};
 use lanedb_testkit::{Program, Test};
 use object::read::elf::{ElfFile64, FileHeader};
@@ -21,9 +22,10 @@ fn loaded(file: &[u8]) -> Result<Vec<u8>> {
     const SYMBOL: u64 = 24;
     let elf = ElfFile64::<LittleEndian>::parse(file)?;
     let mut image = file.to_vec();
-    let mut add = |offset: u64, amount: u64| {
+    // A relocation with an addend of its own replaces the word.
+    let mut add = |offset: u64, amount: u64, keeps_word: bool| {
         let word = image[offset as usize..].first_chunk_mut().expect("it is in the file");
-        *word = u64::from_le_bytes(*word).wrapping_add(amount).to_le_bytes();
+        *word = (u64::from_le_bytes(*word) * u64::from(keeps_word) + amount).to_le_bytes();
     };
     let base = |index: Option<SectionIndex>| {
         let name = index.and_then(|index| elf.section_by_index(index).ok()?.name().ok()).unwrap_or_default();
@@ -32,21 +34,18 @@ fn loaded(file: &[u8]) -> Result<Vec<u8>> {
     };
     for section in elf.sections() {
         let header = elf.elf_header().e_shoff(LittleEndian) + section.index().0 as u64 * SECTION_HEADER;
-        add(header + 16, base(Some(section.index())));
-        let start = section.file_range().unwrap_or_default().0;
-        if section.name()? == ".symtab" {
-            elf.symbols()
-                .for_each(|symbol| add(start + symbol.index().0 as u64 * SYMBOL + 8, base(symbol.section_index())));
+        add(header + 16, base(Some(section.index())), true);
+        let (name, start) = (section.name()?, section.file_range().unwrap_or_default().0);
+        for symbol in elf.symbols().filter(|_| name == ".symtab") {
+            add(start + symbol.index().0 as u64 * SYMBOL + 8, base(symbol.section_index()), true);
         }
-        for (offset, relocation) in
-            section.relocations().filter(|_| section.name().is_ok_and(|name| name.starts_with(".debug_")))
-        {
+        for (offset, relocation) in section.relocations().filter(|_| name.starts_with(".debug_")) {
             let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
             let symbol = elf.symbol_by_index(symbol)?;
-            add(
-                start + offset,
-                (base(symbol.section_index()) + symbol.address()).wrapping_add_signed(relocation.addend()),
-            );
+            if let base @ 1.. = base(symbol.section_index()) {
+                let address = (base + symbol.address()).wrapping_add_signed(relocation.addend());
+                add(start + offset, address, relocation.has_implicit_addend());
+            }
         }
     }
     Ok(image)
@@ -62,6 +61,12 @@ fn classes(gpu: &str) -> Result<()> {
     assert_eq!(sites.iter().map(|site| site.address).collect::<Vec<_>>(), [first]);
     let (weight, product) = stop(&cubin, &program, FILE, "weight")?;
     assert_eq!(weight.name(), "physics::Planet::weight");
+
+    // Its line has no row, and the code before its stated range is its own too.
+    let (caller, rest) = stop(&cubin, &program, FILE, "rest")?;
+    assert_eq!((&caller, cubin.functions_at(rest)[0].name()), (&orbit, "physics::rest".into()));
+    assert_eq!(cubin.functions_at(FileAddress(rest.0 - 1)), [caller]);
+    assert_eq!(cubin.line_at(FileAddress(rest.0 - 1)).map(|row| row.line + 1), Some(program.line("rest")?));
 
     assert_eq!(global(&cubin, "physics::steps")?.name(), "steps");
     let [Entity::Variable(gravity)] = &weight.lookup("gravity", product)[..] else { bail!("no gravity") };

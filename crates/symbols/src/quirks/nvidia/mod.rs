@@ -1,6 +1,7 @@
 //! Cubins. Their DWARF is written for PTX, NVIDIA's virtual instruction set: it names PTX's registers, and gives the
 //! memory that a variable is in as an attribute beside its location.
 
+pub(crate) mod inlining;
 mod line_info;
 pub(crate) mod names;
 mod register_map;
