@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Context as _, Result, bail};
+use fastrand::Rng;
 use lanedb_machine::{Address, Space};
 use lanedb_target::{
     History, HistoryOptions, HistoryStatus, Moment, Motion, Scope, StopReason, Target, ThreadId, Watch, WatchKind,
@@ -25,15 +26,6 @@ pub fn tests() -> Vec<Test> {
         the_last_writer_is_found,
         the_oldest_history_goes_at_the_limit,
     ]
-}
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % limit
-    }
 }
 
 struct Recording {
@@ -116,9 +108,9 @@ fn point(recording: &Recording, wave: ThreadId) -> Result<Point> {
 }
 
 /// Runs live for `steps` instructions, stopping at the kernel's end and a few times at some of its instructions.
-fn forward_run(mut live: Recording, rounds: i32, steps: u64, random: &mut Random) -> Result<Vec<Point>> {
+fn forward_run(mut live: Recording, rounds: i32, steps: u64, random: &mut Rng) -> Result<Vec<Point>> {
     let listing = live.driver.listing(&live.host, "mingle")?;
-    let chosen = (0..12).map(|_| listing[random.below(listing.len())].0);
+    let chosen = (0..12).map(|_| listing[random.usize(..listing.len())].0);
     let (end, mut visits) = (listing[listing.len() - 1].0, chosen.map(|pc| (pc, 0)).collect::<HashMap<u64, u32>>());
     visits.keys().chain([&end]).try_for_each(|&pc| live.driver.0.insert_breakpoint(pc, None))?;
     let _pending = live.submit_streams(rounds)?;
@@ -177,7 +169,8 @@ fn step_there_and_back(recording: &mut Recording, here: Point) -> Result<ThreadI
 fn random_moves_see_what_a_forward_run_saw() -> Result<()> {
     let unoptimized = kernels().level(0).architecture(Architecture::Gfx90a);
     for (source, rounds, seed) in [(kernels(), 60, 0), (kernels(), 60, 1), (kernels(), 4, 2), (unoptimized, 5, 3)] {
-        let (options, mut random) = (HistoryOptions { seed: Some(seed), ..HistoryOptions::default() }, Random(seed));
+        let (options, mut random) =
+            (HistoryOptions { seed: Some(seed), ..HistoryOptions::default() }, Rng::with_seed(seed));
         // This one never stops on its way, so the comparison also shows that stops don't change the schedule.
         let mut recording = Recording::new(&source, options)?;
         for pending in recording.submit_streams(rounds)? {
@@ -186,11 +179,11 @@ fn random_moves_see_what_a_forward_run_saw() -> Result<()> {
         let points = forward_run(Recording::new(&source, options)?, rounds, recording.now()?, &mut random)?;
         let end = points[points.len() - 1].pc;
 
-        let mut at = random.below(points.len());
+        let mut at = random.usize(..points.len());
         recording.driver.0.go_to(Moment::Before(points[at].step))?;
         for _ in 0..MOVES {
-            let (from, distance) = (points[at], 1 + random.below(8));
-            let kind = random.below(4);
+            let (from, distance) = (points[at], 1 + random.usize(..8));
+            let kind = random.usize(..4);
             let wave = match kind {
                 0 if at + distance < points.len() => {
                     at += distance;
@@ -202,7 +195,7 @@ fn random_moves_see_what_a_forward_run_saw() -> Result<()> {
                 }
                 2 if from.pc != end => step_there_and_back(&mut recording, from)?,
                 _ => {
-                    at = random.below(points.len());
+                    at = random.usize(..points.len());
                     recording.driver.0.go_to(Moment::Before(points[at].step))?
                 }
             };
