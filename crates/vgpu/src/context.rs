@@ -3,6 +3,8 @@ use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use lanedb_target::Dim3;
+
 use crate::amd::{self, Hostcalls};
 use crate::console::Console;
 use crate::memory::{Memory, Request};
@@ -207,8 +209,20 @@ impl Context {
     /// Runs a kernel after the queue's earlier ones, and then calls `completion` on a worker thread, with no lock
     /// held. The queue's next dispatch begins when that returns.
     pub fn submit(&self, queue: QueueId, launch: Launch, completion: Completion) -> Result<()> {
+        self.submit_items(queue, launch, None, completion)
+    }
+
+    /// The same, for a grid that may have only so many `items`, with its last groups along each axis cut short.
+    pub(crate) fn submit_items(
+        &self,
+        queue: QueueId,
+        launch: Launch,
+        items: Option<Dim3>,
+        completion: Completion,
+    ) -> Result<()> {
         launch.validate()?;
-        let refused = self.gpu.scheduler().lock().submit(&self.client, queue, launch, completion);
+        let items = launch.items(items)?;
+        let refused = self.gpu.scheduler().lock().submit(&self.client, queue, launch, items, completion);
         refused.map_err(|(error, _completion)| error)
     }
 

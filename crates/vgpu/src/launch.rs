@@ -50,6 +50,14 @@ impl Launch {
         Err(Error::Launch(problem))
     }
 
+    /// The work-items along each axis of a valid launch: those `asked` for, if it can be cut to so many, or else all.
+    pub(crate) fn items(&self, asked: Option<Dim3>) -> Result<Dim3> {
+        let Some(items) = asked else { return Ok(std::array::from_fn(|axis| self.grid[axis] * self.block[axis])) };
+        let fits = (0..3).all(|axis| items[axis].div_ceil(self.block[axis]) == self.grid[axis]);
+        let is_allowed = fits && self.kernel.allows_partial_groups && !self.cooperative;
+        is_allowed.then_some(items).ok_or_else(|| Error::Launch("the grid must be made of whole blocks".into()))
+    }
+
     /// How many groups it has.
     pub fn groups(&self) -> u64 {
         volume(self.grid)

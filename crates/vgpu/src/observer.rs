@@ -170,7 +170,7 @@ impl<'a> WaveView<'a> {
 
     /// The lanes that hold a work-item.
     pub fn used_lanes(&self) -> LaneMask {
-        self.place.dispatch.start.lanes(self.index)
+        self.place.shape().start.lanes(self.index)
     }
 
     /// The lanes that the source program has active.

@@ -82,6 +82,8 @@ choice! {
         NextCallback,
         /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
         Exit,
+        /// Gives [`Reply::Number`]: 1 if the kernel with this [`Kernel::id`] takes an [`Operation::PartialLaunch`].
+        AllowsPartialGroups { kernel: u64 },
     }
 }
 
@@ -104,6 +106,8 @@ choice! {
         Stamp { event: u64 },
         /// Has the program run its callback `token`.
         Callback { token: u64 },
+        /// Runs a kernel on a grid of `items` work-items, whose last groups along each axis are cut short.
+        PartialLaunch { launch: Launch, items: [u32; 3] },
     }
 }
 

@@ -15,6 +15,8 @@ const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
 /// `hipLaunchAttributeCooperative`.
 pub const COOPERATIVE: u32 = 2;
+/// The most groups in a grid.
+const MOST_GROUPS: u128 = (1 << 44) - 1;
 /// `hipSetupArgument` refuses what lies beyond this.
 const LARGEST_ARGUMENTS: usize = 64 << 10;
 
@@ -32,6 +34,8 @@ pub struct Request {
     function: u64,
     grid: [u32; 3],
     block: [u32; 3],
+    /// The work-items along each axis, if the last groups are cut short.
+    items: Option<[u32; 3]>,
     shared_size: u64,
     arguments: Source,
     cooperative: bool,
@@ -54,7 +58,7 @@ thread_local! {
 
 impl Request {
     pub fn new(function: u64, Dim3(grid): Dim3, Dim3(block): Dim3, shared_size: u64, arguments: Source) -> Request {
-        Request { function, grid, block, shared_size, arguments, cooperative: false }
+        Request { function, grid, block, items: None, shared_size, arguments, cooperative: false }
     }
 
     fn plain(function: u64, grid: Dim3, block: Dim3, each: Pointers, shared_size: u64) -> Request {
@@ -67,11 +71,12 @@ impl Request {
 
     /// Checks the launch and copies its arguments.
     pub fn prepare(self, gpu: &mut Gpu, device: u32) -> Result<KernelWork> {
-        let Request { function, grid, block, shared_size, cooperative, .. } = self;
+        let Request { function, grid, block, items, shared_size, cooperative, .. } = self;
         let kernel = gpu.kernel(function, device)?;
         let size = block.iter().fold(1, |size: u32, &side| size.saturating_mul(side));
         let fits = (0..3).all(|axis| grid[axis].checked_mul(block[axis]).is_some_and(|items| items > 0));
-        require(fits && (1..=LARGEST_BLOCK).contains(&size), Error::InvalidConfiguration)?;
+        let groups: u128 = grid.into_iter().map(u128::from).product();
+        require(fits && groups <= MOST_GROUPS && (1..=LARGEST_BLOCK).contains(&size), Error::InvalidConfiguration)?;
         valid(shared_size <= SHARED_SIZE.saturating_sub(kernel.facts.shared_size).into())?;
         if size > kernel.facts.largest_block {
             let (name, largest) = (kernel.name.to_string_lossy(), kernel.facts.largest_block);
@@ -80,8 +85,14 @@ impl Request {
             ));
             return Err(Error::LaunchFailure);
         }
+        if items.is_some() && !gpu.allows_partial_groups(&kernel)? {
+            let name = kernel.name.to_string_lossy();
+            complain(format_args!(
+                "{name} is launched with a partial block, and was compiled without -fno-offload-uniform-block"
+            ));
+            return Err(Error::InvalidValue);
+        }
         if cooperative {
-            let groups: u128 = grid.into_iter().map(u128::from).product();
             let room = groups_per_unit(&kernel.facts, size, shared_size) * gpu.description()?.compute_units;
             require(groups <= room.into(), Error::CooperativeLaunchTooLarge)?;
         }
@@ -91,6 +102,7 @@ impl Request {
             kernel,
             grid,
             block,
+            items,
             shared_size: shared_size as u32,
             cooperative,
             priority: 0,
@@ -181,8 +193,7 @@ fn launch_extended<Size: Into<u64>>(configuration: Extended<Size>, function: u64
     Request { cooperative, ..Request::new(function, grid, block, shared_size.into(), arguments) }.launch(stream)
 }
 
-/// Declares launches whose grid is in work-items. HIP kernels are compiled for whole groups only. Each has a
-/// C++ name too.
+/// Declares launches whose grid is in work-items. Each has a C++ name too.
 macro_rules! launches_by_items {
     ($($name:ident)*) => {$(exports! {
         fn $name(
@@ -191,10 +202,10 @@ macro_rules! launches_by_items {
         ) {
             let (items, block) = ([x, y, z], [width.min(x), height.min(y), depth.min(z)]);
             require(!block.contains(&0), Error::InvalidConfiguration)?;
-            valid((0..3).all(|axis| items[axis].is_multiple_of(block[axis])))?;
-            let grid = Dim3([0, 1, 2].map(|axis| items[axis] / block[axis]));
-            let arguments = Source::Caller { each, extra };
-            Request::new(function, grid, Dim3(block), shared_size, arguments).launch_between(stream, start, stop)
+            let grid = Dim3([0, 1, 2].map(|axis| items[axis].div_ceil(block[axis])));
+            let items = (0..3).any(|axis| !items[axis].is_multiple_of(block[axis])).then_some(items);
+            let request = Request::new(function, grid, Dim3(block), shared_size, Source::Caller { each, extra });
+            Request { items, ..request }.launch_between(stream, start, stop)
         }
     })*};
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_wire::{Launch, Operation, Strided};
+use lanedb_wire::{Call, Launch, Operation, Strided};
 
 use super::table::Handle;
 use super::{Callback, Gpu, Kernel, MemoryKind};
@@ -36,6 +36,8 @@ pub struct KernelWork {
     pub kernel: Arc<Kernel>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// The work-items along each axis, if the last groups are cut short.
+    pub items: Option<[u32; 3]>,
     pub shared_size: u32,
     pub cooperative: bool,
     /// Only read back: launches share the GPU evenly.
@@ -229,7 +231,14 @@ impl Gpu {
             cooperative: work.cooperative,
             arguments: work.arguments.bytes.clone(),
         };
-        Ok(Operation::Launch { launch })
+        Ok(match work.items {
+            Some(items) => Operation::PartialLaunch { launch, items },
+            None => Operation::Launch { launch },
+        })
+    }
+
+    pub fn allows_partial_groups(&self, kernel: &Kernel) -> Result<bool> {
+        Ok(self.connection.ask(Call::AllowsPartialGroups { kernel: kernel.facts.id })? != 0)
     }
 
     /// Checks that a box lies within one allocation, or else is the program's ordinary memory.

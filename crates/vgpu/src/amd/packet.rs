@@ -1,8 +1,10 @@
 //! What a kernel finds in memory when it starts: its HSA dispatch packet, its queue and its arguments.
 
 use lanedb_amdgcn::{self as amdgcn, LOCAL_APERTURE, PRIVATE_APERTURE};
+use lanedb_target::Dim3;
 
 use super::Hostcalls;
+use crate::schedule::Shapes;
 use crate::{Error, Launch, Result, limits};
 
 // Where each part is in a queue's launch buffer. The packet comes first.
@@ -21,23 +23,24 @@ pub(crate) fn arguments_address(buffer: u64) -> u64 {
     buffer + ARGUMENTS as u64
 }
 
-/// The contents of the launch buffer at `buffer` for packet `number` of its queue, and the state that its waves start
-/// in. The launch must be within the device's limits.
+/// The contents of the launch buffer at `buffer` for packet `number` of its queue, and the states that its waves start
+/// in. The launch must be within the device's limits, and have `items` work-items along each axis.
 pub(crate) fn prepare(
     launch: &Launch,
+    items: Dim3,
     buffer: u64,
     number: u64,
     private_size: u32,
     hostcalls: &Hostcalls,
-) -> Result<(Vec<u8>, amdgcn::Launch)> {
+) -> Result<(Vec<u8>, Shapes)> {
     let kernel = &launch.kernel;
     let mut image = Image(vec![0; ARGUMENTS + kernel.arguments_size as usize]);
-    image.packet(launch, buffer, private_size);
+    image.packet(launch, items, buffer, private_size);
     image.grid_info(launch);
     image.0[ARGUMENTS..].iter_mut().zip(&launch.arguments).for_each(|(byte, given)| *byte = *given);
     for (kind, argument) in &kernel.hidden {
         let bytes = &mut image.0[ARGUMENTS..][argument.range()];
-        let value = hidden_argument(kind, launch, buffer, hostcalls)?.to_le_bytes();
+        let value = hidden_argument(kind, launch, items, buffer, hostcalls)?.to_le_bytes();
         bytes.fill(0);
         bytes.iter_mut().zip(value).for_each(|(byte, value)| *byte = value);
     }
@@ -51,14 +54,18 @@ pub(crate) fn prepare(
         group_size: launch.block,
         private_size,
     };
-    let start = amdgcn::Launch::new(kernel.object.code.architecture(), &kernel.descriptor, &dispatch);
-    Ok((image.0, start))
+    let shapes = Shapes::new(launch, items, |group_size| {
+        let architecture = kernel.object.code.architecture();
+        amdgcn::Launch::new(architecture, &kernel.descriptor, &amdgcn::Dispatch { group_size, ..dispatch })
+    });
+    Ok((image.0, shapes))
 }
 
-fn hidden_argument(kind: &str, launch: &Launch, buffer: u64, hostcalls: &Hostcalls) -> Result<u64> {
+fn hidden_argument(kind: &str, launch: &Launch, items: Dim3, buffer: u64, hostcalls: &Hostcalls) -> Result<u64> {
     let axis = usize::from(kind.ends_with('y')) + 2 * usize::from(kind.ends_with('z'));
     Ok(match kind {
-        "block_count_x" | "block_count_y" | "block_count_z" => launch.grid[axis].into(),
+        "block_count_x" | "block_count_y" | "block_count_z" => (items[axis] / launch.block[axis]).into(),
+        "remainder_x" | "remainder_y" | "remainder_z" => (items[axis] % launch.block[axis]).into(),
         "group_size_x" | "group_size_y" | "group_size_z" => launch.block[axis].into(),
         "grid_dims" => launch.dimensions().into(),
         "dynamic_lds_size" => launch.dynamic_shared.into(),
@@ -71,7 +78,7 @@ fn hidden_argument(kind: &str, launch: &Launch, buffer: u64, hostcalls: &Hostcal
         "printf_buffer" => {
             return Err(Error::Launch("buffered printf is not supported: rebuild with -mprintf-kind=hostcall".into()));
         }
-        // Offsets and remainders are 0 in HIP, and the rest serves launches from the device, which only OpenCL has.
+        // Offsets are 0 in HIP, and the rest serves launches from the device, which only OpenCL has.
         _ => 0,
     })
 }
@@ -84,12 +91,12 @@ impl Image {
     }
 
     /// An `hsa_kernel_dispatch_packet_t`, and the two fields of `amd_queue_t` that code reads.
-    fn packet(&mut self, launch: &Launch, buffer: u64, private_size: u32) {
+    fn packet(&mut self, launch: &Launch, items: Dim3, buffer: u64, private_size: u32) {
         self.put(0, 2, PACKET_HEADER);
         self.put(2, 2, launch.dimensions());
-        for axis in 0..3 {
+        for (axis, items) in items.into_iter().enumerate() {
             self.put(4 + 2 * axis, 2, launch.block[axis]);
-            self.put(12 + 4 * axis, 4, u64::from(launch.grid[axis]) * u64::from(launch.block[axis]));
+            self.put(12 + 4 * axis, 4, items);
         }
         self.put(24, 4, private_size);
         self.put(28, 4, launch.shared_size());

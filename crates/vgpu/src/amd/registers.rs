@@ -108,3 +108,8 @@ pub(crate) fn caller(call: &Call) -> Caller {
     ];
     Caller { return_address: call.return_address, registers }
 }
+
+/// What a compute unit's wave reads from HW_ID: 4 bits for the unit in its shader engine, and then the engine.
+pub(crate) fn hardware_id(unit: u32, wave: u32) -> u32 {
+    wave | (unit % 16) << 8 | (unit / 16) << 13
+}

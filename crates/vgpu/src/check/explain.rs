@@ -206,8 +206,9 @@ pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
             crowds.push((wave.activity, party, 0, 0));
             crowds.len() - 1
         });
+        let start = &wave.dispatch.shapes.of(wave.position.group).start;
         crowds[index].2 += 1;
-        crowds[index].3 += u64::from(wave.dispatch.start.lanes(wave.position.wave as usize).count());
+        crowds[index].3 += u64::from(start.lanes(wave.position.wave as usize).count());
     }
     let describe = |(_, party, waves, threads): (Activity, Party, u64, u64)| {
         let message = format!("{waves} {} {}", if waves == 1 { "wave is" } else { "waves are" }, party.action);

@@ -103,7 +103,7 @@ impl Group {
         self.waves.resize_with(waves as usize, Wave::default);
         // The shadow stays: stamps of other groups are never open in shared memory.
         self.shared.written = Written::none(launch.shared_size().into());
-        self.barriers.reset(waves as usize);
+        self.barriers.reset(run.dispatch.shapes.of(run.dispatch.coordinates(number)).start.waves_per_group());
     }
 
     pub fn horizon(&self, wave: usize, floor: Serial) -> Horizon {
@@ -149,10 +149,11 @@ impl Group {
 
 /// Names a lane of one of a group's waves.
 pub fn thread_in(dispatch: &Dispatch, group: u64, wave: usize, lane: Lane) -> GridThread {
-    let [width, height, _] = dispatch.launch.block;
+    let block = dispatch.coordinates(group);
+    let [width, height, _] = dispatch.shapes.of(block).size;
     let flat = wave as u32 * limits::WAVE_SIZE + lane;
     let thread = [flat % width, flat / width % height, flat / width / height];
-    GridThread { dispatch: dispatch.id, block: dispatch.coordinates(group), thread }
+    GridThread { dispatch: dispatch.id, block, thread }
 }
 
 pub fn thread_at(position: &WavePosition, lane: Lane) -> GridThread {

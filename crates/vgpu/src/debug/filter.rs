@@ -44,15 +44,15 @@ impl ConditionInputs for Inputs<'_> {
             Builtin::Thread => values.fill(place.wave_id(self.index).0),
             Builtin::Wave => values.fill(self.index as u64),
             Builtin::BlockIdx(axis) => values.fill(along(place.coordinates, axis)?),
-            Builtin::BlockDim(axis) => values.fill(along(launch.block, axis)?),
+            Builtin::BlockDim(axis) => values.fill(along(place.shape().size, axis)?),
             Builtin::GridDim(axis) => values.fill(along(launch.grid, axis)?),
             Builtin::Lane => *values = std::array::from_fn(|lane| lane as u64),
             Builtin::ThreadIdx(axis) => {
                 // Counting on from the first lane saves three divisions in each of the others.
-                let mut item = place.position(self.index).work_item(0);
+                let (mut item, size) = (place.position(self.index).work_item(0), place.shape().size);
                 for value in values {
                     *value = along(item, axis)?;
-                    item = next_work_item(item, launch.block);
+                    item = next_work_item(item, size);
                 }
             }
         }

@@ -115,6 +115,7 @@ pub struct Kernel {
     /// How many scalar registers it uses.
     pub sgprs: u32,
     pub(crate) dynamic_stack: bool,
+    pub(crate) allows_partial_groups: bool,
     pub(crate) hidden: Vec<(String, Argument)>,
     pub(crate) descriptor: KernelDescriptor,
     pub(crate) descriptor_address: u64,
@@ -233,6 +234,7 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
             vgprs: note.vgprs,
             sgprs: note.sgprs,
             dynamic_stack: note.dynamic_stack || descriptor.uses_dynamic_stack(),
+            allows_partial_groups: note.allows_partial_groups,
             hidden: note.hidden,
             descriptor,
             descriptor_address,

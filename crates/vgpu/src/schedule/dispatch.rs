@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use lanedb_amdgcn as amdgcn;
 use lanedb_target::Dim3;
 
+use super::Shapes;
 use crate::context::Client;
 use crate::{Fault, Launch, QueueId};
 
@@ -33,7 +33,7 @@ pub struct Dispatch {
     pub(crate) private_size: u32,
     /// The address of its queue's launch buffer.
     pub(crate) buffer: u64,
-    pub(crate) start: amdgcn::Launch,
+    pub(crate) shapes: Shapes,
     pub(crate) client: Arc<Client>,
     pub(super) observed: AtomicBool,
     /// How many times its waves have come to its grid's barrier.
@@ -52,14 +52,12 @@ impl Dispatch {
 
     /// The id of the first wave of the group with this number, which stands for the group.
     pub(crate) fn key_of(&self, group: u64) -> u64 {
-        self.first_wave + group * self.start.waves_per_group() as u64
+        self.first_wave + group * self.shapes.most_waves() as u64
     }
 
     /// About how many bytes it takes.
     pub(crate) fn size(&self) -> u64 {
-        (size_of::<Dispatch>()
-            + self.launch.arguments.len()
-            + self.start.waves_per_group() * 2 * size_of::<amdgcn::Row>()) as u64
+        (size_of::<Dispatch>() + self.launch.arguments.len() + self.shapes.size()) as u64
     }
 
     pub(crate) fn is_observed(&self) -> bool {

@@ -3,8 +3,9 @@ use std::sync::Arc;
 use lanedb_amdgcn::Wave;
 use lanedb_target::{Activity, Dim3, Scope, ThreadId, WavePosition};
 
+use super::Shape;
 use crate::debug::Control;
-use crate::{Dispatch, WaveView, limits};
+use crate::{Dispatch, WaveView, amd, limits};
 
 /// Hardware gives out shared memory in blocks of this size.
 const SHARED_GRANULE: usize = 512;
@@ -36,7 +37,11 @@ impl GroupPlace {
     }
 
     pub fn has_wave(&self, wave: ThreadId) -> bool {
-        wave.0.wrapping_sub(self.key()) < self.dispatch.start.waves_per_group() as u64
+        wave.0.wrapping_sub(self.key()) < self.dispatch.shapes.most_waves() as u64
+    }
+
+    pub fn shape(&self) -> &Shape {
+        self.dispatch.shapes.of(self.coordinates)
     }
 
     pub fn position(&self, index: usize) -> WavePosition {
@@ -47,9 +52,9 @@ impl GroupPlace {
             dispatch: *id,
             kernel: launch.kernel.entry,
             grid: launch.grid,
-            block: launch.block,
+            block: self.shape().size,
             group: self.coordinates,
-            group_size: launch.block,
+            group_size: self.shape().size,
             wave: index as u32,
             wave_size: limits::WAVE_SIZE,
         }
@@ -96,8 +101,7 @@ pub(crate) struct Group {
 impl Group {
     /// Room for groups of `dispatch`, made from an ended group if there is one.
     pub fn for_dispatch(dispatch: &Arc<Dispatch>, old: Option<Box<Group>>) -> Box<Group> {
-        let (mut slots, mut shared) = old.map(|old| (old.slots, old.shared)).unwrap_or_default();
-        slots.resize_with(dispatch.start.waves_per_group(), Slot::default);
+        let (slots, mut shared) = old.map(|old| (old.slots, old.shared)).unwrap_or_default();
         shared.resize((dispatch.launch.shared_size() as usize).next_multiple_of(SHARED_GRANULE), 0);
         let place = GroupPlace { dispatch: dispatch.clone(), number: 0, coordinates: [0; 3] };
         Box::new(Group {
@@ -120,11 +124,12 @@ impl Group {
     pub fn start(&mut self, number: u64) {
         let dispatch = &*self.place.dispatch;
         let coordinates = dispatch.coordinates(number);
-        // HW_ID has 4 bits for the compute unit in a shader engine, and then the engine.
+        let start = &dispatch.shapes.of(coordinates).start;
+        self.slots.resize_with(start.waves_per_group(), Slot::default);
         let unit = (number % u64::from(limits::COMPUTE_UNITS)) as u32;
         for (index, slot) in self.slots.iter_mut().enumerate() {
-            slot.wave.start(&dispatch.start, coordinates, index);
-            slot.wave.hardware_id = index as u32 | (unit % 16) << 8 | (unit / 16) << 13;
+            slot.wave.start(start, coordinates, index);
+            slot.wave.hardware_id = amd::registers::hardware_id(unit, index as u32);
             (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
         }
         self.clock = dispatch.id << 32;

@@ -12,6 +12,7 @@ mod port;
 mod quantum;
 mod queue;
 mod random;
+mod shapes;
 mod sprint;
 mod state;
 mod tools;
@@ -29,6 +30,7 @@ pub(crate) use executor::{Executor, Outcome};
 pub(crate) use group::{Group, GroupPlace, WaveSet, members};
 pub(crate) use port::{Port, tick};
 pub(crate) use queue::Queue;
+pub(crate) use shapes::{Shape, Shapes};
 pub(crate) use state::State;
 
 use crate::debug::Debugger;

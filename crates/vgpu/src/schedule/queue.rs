@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use lanedb_target::Writer;
+use lanedb_target::{Dim3, Writer};
 
 use super::dispatch::Progress;
 use super::{Completion, Dispatch, State};
@@ -76,13 +76,14 @@ impl State {
         client: &Arc<Client>,
         id: QueueId,
         launch: Launch,
+        items: Dim3,
         completion: Completion,
     ) -> Result<(), (Error, Completion)> {
         let Some(queue) = self.queues.get_mut(&id) else { return Err((Error::Unknown("queue"), completion)) };
         let stack = if launch.kernel.dynamic_stack { client.stack_size.load(Ordering::Relaxed) } else { 0 };
         let private_size = (launch.kernel.private_size + stack).min(limits::PRIVATE_SIZE);
-        let (buffer, start) =
-            match amd::prepare(&launch, queue.buffer.address, queue.write, private_size, &client.hostcalls) {
+        let (buffer, shapes) =
+            match amd::prepare(&launch, items, queue.buffer.address, queue.write, private_size, &client.hostcalls) {
                 Ok(prepared) => prepared,
                 Err(error) => return Err((error, completion)),
             };
@@ -98,7 +99,7 @@ impl State {
             first_wave,
             private_size,
             buffer: queue.buffer.address,
-            start,
+            shapes,
             client: client.clone(),
             observed: false.into(),
             grid_arrivals: 0.into(),

@@ -1,5 +1,6 @@
 //! What each operation does when its turn comes.
 
+use lanedb_target::Dim3;
 use lanedb_wire::{Operation, Strided};
 
 use super::queues::MOST_OBJECTS;
@@ -19,7 +20,8 @@ impl Session {
     pub fn perform(&mut self, name: u64, id: QueueId, operation: Operation, call: HostCall) -> Result<Outcome> {
         match operation {
             Operation::Marker => {}
-            Operation::Launch { launch } => return self.launch(name, id, launch, call).map(|()| Outcome::Launched),
+            Operation::Launch { launch } => return self.launch(name, id, launch, None, call),
+            Operation::PartialLaunch { launch, items } => return self.launch(name, id, launch, Some(items), call),
             Operation::Callback { token } => return Ok(Outcome::Callback(token)),
             Operation::Copy { to, from, extent } => {
                 for_each_row([to, from], extent, |[to, from], size| self.context.copy(to, from, size, &call))?;
@@ -39,7 +41,14 @@ impl Session {
         Ok(Outcome::Ended)
     }
 
-    fn launch(&mut self, name: u64, id: QueueId, launch: lanedb_wire::Launch, call: HostCall) -> Result<()> {
+    fn launch(
+        &mut self,
+        name: u64,
+        id: QueueId,
+        launch: lanedb_wire::Launch,
+        items: Option<Dim3>,
+        call: HostCall,
+    ) -> Result<Outcome> {
         let lanedb_wire::Launch { kernel, grid, block, shared_size, stack_size, cooperative, arguments } = launch;
         let (kernel, callers) = (self.code.kernel(kernel)?, call.callers);
         let launch = Launch { kernel, grid, block, dynamic_shared: shared_size, arguments, cooperative, callers };
@@ -54,7 +63,7 @@ impl Session {
             session.advance();
         });
         self.context.set_stack_size(stack_size);
-        self.context.submit(id, launch, completion)
+        self.context.submit_items(id, launch, items, completion).map(|()| Outcome::Launched)
     }
 }
 

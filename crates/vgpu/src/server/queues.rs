@@ -53,7 +53,7 @@ struct Pending {
 impl Pending {
     fn weight(&self) -> usize {
         let payload = match &self.operation {
-            Operation::Launch { launch } => launch.arguments.len(),
+            Operation::Launch { launch } | Operation::PartialLaunch { launch, .. } => launch.arguments.len(),
             Operation::Write { bytes, .. } => bytes.len(),
             _ => 0,
         };

@@ -46,6 +46,10 @@ void errors() {
   gives(hipErrorInvalidConfiguration, hipPeekAtLastError());
   bump<<<0, 1>>>();
   gives(hipErrorInvalidConfiguration, hipPeekAtLastError());
+  bump<<<1 << 22, 1024>>>();
+  gives(hipErrorInvalidConfiguration, hipPeekAtLastError());
+  bump<<<dim3(1 << 22, 1 << 22), 1>>>();
+  gives(hipErrorInvalidConfiguration, hipPeekAtLastError());
   bump<<<1, 1, 65537>>>();
   gives(hipErrorInvalidValue, hipPeekAtLastError());
   bounded<<<1, 256>>>();
