@@ -7,11 +7,16 @@ use std::ffi::{CStr, c_char};
 
 use crate::status::{Error, Result};
 
-/// Declares exported functions that return `hipError_t`. A body gives a [`Result`]. A second name is the variant
-/// that `-fgpu-default-stream=per-thread` calls.
+/// Declares exported functions that return `hipError_t`. A body gives a [`Result`]. A name after `&` is another for
+/// the same function, and one after `|` is the variant that `-fgpu-default-stream=per-thread` calls.
 macro_rules! exports {
-    ($($(#[$doc:meta])* fn $name:ident $(| $per_thread:ident)? ($($parameters:tt)*) $body:block)*) => {
-        $(exports!(@one $(#[$doc])* $name [$($per_thread)?] ($($parameters)*) $body);)*
+    ($($(#[$doc:meta])* fn $name:ident $(& $alias:ident)* $(| $per_thread:ident)?
+        ($($parameters:tt)*) $body:block)*) => {$(
+        exports!(@one $(#[$doc])* $name [$($per_thread)?] ($($parameters)*) $body);
+        exports!(@aliases [$($alias)*] ($($parameters)*) $body);
+    )*};
+    (@aliases [$($alias:ident)*] $parameters:tt $body:block) => {
+        $(exports!(@one $alias [] $parameters $body);)*
     };
     (@one $(#[$doc:meta])* $name:ident [] ($($argument:ident: $kind:ty),* $(,)?) $body:block) => {
         $(#[$doc])*

@@ -175,27 +175,11 @@ exports! {
         with(|gpu| gpu.copy(stream, Transfer::linear(to, from, size, kind), true))
     }
 
-    fn hipMemcpyHtoD(to: u64, from: u64, size: u64) {
+    fn hipMemcpyHtoD & hipMemcpyDtoH & hipMemcpyDtoD(to: u64, from: u64, size: u64) {
         now(linear(to, from, size))
     }
 
-    fn hipMemcpyDtoH(to: u64, from: u64, size: u64) {
-        now(linear(to, from, size))
-    }
-
-    fn hipMemcpyDtoD(to: u64, from: u64, size: u64) {
-        now(linear(to, from, size))
-    }
-
-    fn hipMemcpyHtoDAsync(to: u64, from: u64, size: u64, stream: Handle) {
-        later(stream, linear(to, from, size))
-    }
-
-    fn hipMemcpyDtoHAsync(to: u64, from: u64, size: u64, stream: Handle) {
-        later(stream, linear(to, from, size))
-    }
-
-    fn hipMemcpyDtoDAsync(to: u64, from: u64, size: u64, stream: Handle) {
+    fn hipMemcpyHtoDAsync & hipMemcpyDtoHAsync & hipMemcpyDtoDAsync(to: u64, from: u64, size: u64, stream: Handle) {
         later(stream, linear(to, from, size))
     }
 
@@ -237,11 +221,7 @@ exports! {
         later(stream, rows(to, to_pitch, from, from_pitch, [width, height], kind))
     }
 
-    fn hipMemcpyParam2D(copy: In<DriverCopy2D>) {
-        now(driver_copy_2d(copy)?)
-    }
-
-    fn hipDrvMemcpy2DUnaligned(copy: In<DriverCopy2D>) {
+    fn hipMemcpyParam2D & hipDrvMemcpy2DUnaligned(copy: In<DriverCopy2D>) {
         now(driver_copy_2d(copy)?)
     }
 

@@ -55,11 +55,7 @@ exports! {
         with(|_| valid(flags == 0))
     }
 
-    fn hipDriverGetVersion(out: Out<i32>) {
-        out.set(version())
-    }
-
-    fn hipRuntimeGetVersion(out: Out<i32>) {
+    fn hipDriverGetVersion & hipRuntimeGetVersion(out: Out<i32>) {
         out.set(version())
     }
 
@@ -113,15 +109,7 @@ exports! {
     }
 
     /// The devices are all alike.
-    fn hipChooseDevice(out: Out<u32>, wanted: In<Opaque>) {
-        valid(!wanted.is_null()).and_then(|()| out.set(0))
-    }
-
-    fn hipChooseDeviceR0000(out: Out<u32>, wanted: In<Opaque>) {
-        valid(!wanted.is_null()).and_then(|()| out.set(0))
-    }
-
-    fn hipChooseDeviceR0600(out: Out<u32>, wanted: In<Opaque>) {
+    fn hipChooseDevice & hipChooseDeviceR0000 & hipChooseDeviceR0600(out: Out<u32>, wanted: In<Opaque>) {
         valid(!wanted.is_null()).and_then(|()| out.set(0))
     }
 

@@ -1,8 +1,9 @@
 //! The kinds of graph node: adding one, and reading and changing its parameters.
 
 use super::copy::{Copy3D, driver_copy_3d, from_symbol, to_symbol};
-use super::launch::{COOPERATIVE, Pointers, Request, Source};
+use super::launch::COOPERATIVE;
 use super::pool::PoolProperties;
+use super::request::{Pointers, Request, Source};
 use super::{current_device, fill};
 use crate::ffi::{Dim3, HostFunction, In, Out};
 use crate::runtime::{Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};

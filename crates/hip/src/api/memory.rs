@@ -69,7 +69,7 @@ exports! {
         allocate_rows(&out, &pitch, width, height)
     }
 
-    fn hipFree(address: u64) {
+    fn hipFree & hipHostFree & hipFreeHost(address: u64) {
         free_allocated(address)
     }
 
@@ -81,28 +81,12 @@ exports! {
         valid(matches!(element_size, 4 | 8 | 16)).and_then(|()| allocate_rows(&out, &pitch, width, height))
     }
 
-    fn hipHostMalloc(out: Out<u64>, size: u64, flags: u32) {
+    fn hipHostMalloc & hipHostAlloc(out: Out<u64>, size: u64, flags: u32) {
         allocate_pinned(&out, size, flags)
     }
 
-    fn hipHostAlloc(out: Out<u64>, size: u64, flags: u32) {
-        allocate_pinned(&out, size, flags)
-    }
-
-    fn hipMallocHost(out: Out<u64>, size: u64) {
+    fn hipMallocHost & hipMemAllocHost(out: Out<u64>, size: u64) {
         allocate_pinned(&out, size, 0)
-    }
-
-    fn hipMemAllocHost(out: Out<u64>, size: u64) {
-        allocate_pinned(&out, size, 0)
-    }
-
-    fn hipHostFree(address: u64) {
-        free_allocated(address)
-    }
-
-    fn hipFreeHost(address: u64) {
-        free_allocated(address)
     }
 
     fn hipHostRegister(address: u64, size: u64, flags: u32) {

@@ -60,11 +60,7 @@ exports! {
         if image.is_empty() { Err(Error::InvalidImage) } else { load(&out, image.as_ptr() as u64, image.len() as u64) }
     }
 
-    fn hipModuleLoadData(out: Out<Handle>, image: u64) {
-        load(&out, image, u64::MAX)
-    }
-
-    fn hipModuleLoadFatBinary(out: Out<Handle>, image: u64) {
+    fn hipModuleLoadData & hipModuleLoadFatBinary(out: Out<Handle>, image: u64) {
         load(&out, image, u64::MAX)
     }
 

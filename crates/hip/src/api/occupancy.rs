@@ -40,11 +40,13 @@ fn best_block(grid_out: &Out<u32>, block_out: &Out<u32>, function: u64, shared: 
 }
 
 exports! {
-    fn hipOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>, function: u64, block: i32, shared: u64) {
+    fn hipOccupancyMaxActiveBlocksPerMultiprocessor
+        & hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>, function: u64, block: i32, shared: u64) {
         active_groups(&out, function, block, shared)
     }
 
-    fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+        & hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
         out: Out<u32>,
         function: u64,
         block: i32,
@@ -54,30 +56,9 @@ exports! {
         valid(flags <= 1).and_then(|()| active_groups(&out, function, block, shared))
     }
 
-    fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>, function: u64, block: i32, shared: u64) {
-        active_groups(&out, function, block, shared)
-    }
-
-    fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        out: Out<u32>,
-        function: u64,
-        block: i32,
-        shared: u64,
-        flags: u32,
-    ) {
-        valid(flags <= 1).and_then(|()| active_groups(&out, function, block, shared))
-    }
-
-    fn hipOccupancyMaxPotentialBlockSize(grid: Out<u32>, block: Out<u32>, function: u64, shared: u64, limit: i32) {
-        best_block(&grid, &block, function, shared, limit)
-    }
-
-    fn hipModuleOccupancyMaxPotentialBlockSize(
-        grid: Out<u32>,
-        block: Out<u32>,
-        function: u64,
-        shared: u64,
-        limit: i32,
+    fn hipOccupancyMaxPotentialBlockSize
+        & hipModuleOccupancyMaxPotentialBlockSize(
+        grid: Out<u32>, block: Out<u32>, function: u64, shared: u64, limit: i32,
     ) {
         best_block(&grid, &block, function, shared, limit)
     }

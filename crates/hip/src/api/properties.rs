@@ -126,11 +126,7 @@ fn fill(out: &Out<Opaque>, ordinal: i32, layout: &Layout) -> Result {
 }
 
 exports! {
-    fn hipGetDeviceProperties(out: Out<Opaque>, ordinal: i32) {
-        fill(&out, ordinal, &OLD)
-    }
-
-    fn hipGetDevicePropertiesR0000(out: Out<Opaque>, ordinal: i32) {
+    fn hipGetDeviceProperties & hipGetDevicePropertiesR0000(out: Out<Opaque>, ordinal: i32) {
         fill(&out, ordinal, &OLD)
     }
 
