@@ -7,6 +7,7 @@ mod ordering;
 mod packet;
 mod printf;
 pub(crate) mod registers;
+pub(crate) mod trap;
 
 pub(crate) use architecture::architecture;
 pub(crate) use hostcall::{Effect, Hostcalls};

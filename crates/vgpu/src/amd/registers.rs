@@ -66,18 +66,12 @@ impl Place {
 pub(crate) fn with_words<T>(wave: &Wave, register: Register, reader: impl FnOnce(&[u32]) -> T) -> Option<T> {
     Some(match Place::of(register)? {
         Place::Pc => reader(&[wave.pc as u32, (wave.pc >> 32) as u32]),
-        Place::Status => reader(&[status(wave)]),
+        Place::Status => reader(&[wave.status()]),
         Place::Mode => reader(&[wave.mode]),
         Place::Scalars(first, count) => reader(&wave.sgprs()[first..first + count]),
         Place::Vector(number) => reader(&wave.vgprs().get(number)?.0),
         Place::Accumulator(number) => reader(&wave.agprs().get(number)?.0),
     })
-}
-
-fn status(wave: &Wave) -> u32 {
-    const VALID: u32 = 1 << 16;
-    let vcc_is_zero = with_words(wave, VCC, |words| words == [0, 0]) == Some(true);
-    u32::from(wave.scc) | u32::from(wave.exec().is_empty()) << 9 | u32::from(vcc_is_zero) << 10 | VALID
 }
 
 pub(crate) fn read(wave: &Wave, register: Register) -> Option<Vec<u8>> {

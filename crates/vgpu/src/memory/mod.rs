@@ -2,6 +2,7 @@
 
 mod allocation;
 mod mirror;
+mod misuse;
 mod process;
 mod table;
 
@@ -10,10 +11,11 @@ use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Misuse};
+pub use allocation::{Allocation, Bytes, Freed, MemoryKind};
 pub(crate) use allocation::{Nowhere, Origins};
 use mirror::HUGE_PAGE;
 pub(crate) use mirror::{Mirror, PAGE};
+pub use misuse::Misuse;
 use process::{Process, Transfer};
 use table::Table;
 

@@ -9,12 +9,9 @@ use nix::libc;
 
 use super::port::Port;
 use super::{Group, GroupPlace};
+use crate::amd::trap;
 use crate::debug::{Hooks, Traps};
 use crate::{Cause, Fault, Observer};
-
-const ABORT_TRAP: u8 = 2;
-const DEBUG_TRAP: u8 = 3;
-const TRAP_SIZE: u64 = 4;
 
 /// Why a wave's slice ended.
 pub(crate) enum Outcome {
@@ -108,7 +105,7 @@ impl Executor<'_> {
         }
         self.steps += ran;
         if hooks.as_ref().is_some_and(|hooks| hooks.is_aborted) {
-            return (Exit::Trap(ABORT_TRAP), None);
+            return (Exit::Trap(trap::ABORT), None);
         }
         (exit, hooks.and_then(Hooks::into_stop))
     }
@@ -145,8 +142,8 @@ impl Executor<'_> {
             Exit::Barrier => return Some(self.at_barrier(group, index)),
             Exit::Ended => return Some(self.end(group, index)),
             Exit::Breakpoint => return self.at_breakpoint(port, group, index),
-            Exit::Trap(DEBUG_TRAP) => return self.at_debug_trap(group, index),
-            Exit::Trap(ABORT_TRAP) => (Cause::Abort, active(group)),
+            Exit::Trap(trap::DEBUG) => return self.at_debug_trap(group, index),
+            Exit::Trap(trap::ABORT) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
             Exit::Fault(fault) => {
                 (Cause::bad_access(&group.place.dispatch, fault.address, fault.size, fault.kind), fault.lanes)
@@ -169,7 +166,7 @@ impl Executor<'_> {
 
     fn at_debug_trap(&mut self, group: &mut Group, index: usize) -> Option<Outcome> {
         let slot = &mut group.slots[index];
-        slot.wave.pc += TRAP_SIZE;
+        slot.wave.pc += trap::SIZE;
         slot.control.moved();
         self.steps += 1;
         let signal = Signal { number: libc::SIGTRAP, lanes: group.view(index).active_lanes(), explanation: None };

@@ -8,6 +8,7 @@
 mod dispatch;
 mod executor;
 mod group;
+mod order;
 mod port;
 mod quantum;
 mod queue;

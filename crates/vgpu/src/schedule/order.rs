@@ -1,0 +1,264 @@
+//! Whose turn is next.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use lanedb_target::{Event, Scope, ThreadId};
+
+use super::State;
+use super::dispatch::Progress;
+use super::quantum::Quantum;
+use super::random::Random;
+use super::turn::{Report, Turn, Work};
+use crate::debug::Debugger;
+use crate::{Schedule, limits};
+
+/// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
+const STALLED_TURNS: u32 = 8;
+
+/// Groups that are working get this many turns for each that begins, so that few of those that take a while are in
+/// memory at once. Some must begin all the same, since a wait isn't always recognized.
+const WORKING_TURNS: u32 = 6;
+
+/// What the choice of the next turn depends on.
+#[derive(Default)]
+pub(super) struct Order {
+    /// The keys of parked groups that can run, in the order of their turns.
+    pub line: VecDeque<u64>,
+    /// The group whose deterministic turn a debugger's event cut short, and what was left of the turn.
+    interrupted: Option<(u64, Quantum)>,
+    /// How many turns the line has had since a new group had one.
+    line_turns: u32,
+    /// Whether the last turn's group was left spinning.
+    has_spun: bool,
+    /// The dispatch that last started a group.
+    last_starter: u64,
+    stalled_turns: u32,
+    seed: Option<u64>,
+    random: Option<Random>,
+}
+
+impl State {
+    pub fn set_schedule(&mut self, schedule: Schedule) {
+        self.order.seed = match schedule {
+            Schedule::Parallel => None,
+            Schedule::Deterministic { seed } => Some(seed),
+        };
+        self.order.random = self.order.seed.filter(|&seed| seed != 0).map(Random);
+        self.admit_submitted();
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        self.order.seed.map_or(Schedule::Parallel, |seed| Schedule::Deterministic { seed })
+    }
+
+    pub fn is_deterministic(&self) -> bool {
+        self.order.seed.is_some()
+    }
+
+    fn is_serial(&self) -> bool {
+        self.is_deterministic() || self.is_watched() || self.debugger.as_ref().is_some_and(Debugger::is_settling)
+    }
+
+    fn turns_must_wait(&self) -> bool {
+        // What a completion submits or copies must take the same place in every run.
+        let is_completing = self.crew.completions > 0 && self.is_deterministic();
+        self.crew.pausers > 0 || is_completing || (self.crew.turns > 0 && self.is_serial())
+    }
+
+    fn scope(&self) -> Scope {
+        if self.past.is_some() {
+            Scope::None
+        } else {
+            self.debugger.as_ref().map_or(Scope::All, Debugger::effective_scope)
+        }
+    }
+
+    /// Puts a parked group in line if it can run.
+    fn line_up(&mut self, key: u64) {
+        let Some(group) = self.groups.get_mut(&key).filter(|group| group.runnable(Scope::All) != 0) else { return };
+        if !mem::replace(&mut group.in_line, true) {
+            self.order.line.push_back(key);
+        }
+    }
+
+    /// Gives turns again to a wave that was held. One that is `urgent` has the next slice.
+    pub fn release(&mut self, wave: ThreadId, urgent: bool) {
+        let Some((key, index)) = self.find(wave).map(|(group, index)| (group.place.key(), index)) else { return };
+        self.line_up(key);
+        let is_next =
+            self.order.interrupted.as_ref().is_some_and(|(other, quantum)| *other == key && quantum.is_with(index));
+        if urgent && !is_next {
+            self.order.interrupted = Some((key, Quantum::starting_with(index)));
+        }
+    }
+
+    /// Ends every hold and motion.
+    pub fn release_all(&mut self) {
+        for key in self.groups.keys().copied().collect::<Vec<_>>() {
+            self.groups.entry(key).and_modify(|group| group.forget_debugger());
+            self.line_up(key);
+        }
+    }
+
+    /// Whether a worker that woke now might find something to do.
+    pub(super) fn needs_worker(&self) -> bool {
+        if !self.over.is_empty() {
+            return true;
+        }
+        if self.turns_must_wait() {
+            return false;
+        }
+        self.debugger.as_ref().is_some_and(Debugger::is_settling)
+            || match self.scope() {
+                Scope::None => false,
+                scope @ Scope::Only(wave) => self.find(wave).is_some_and(|(group, _)| group.runnable(scope) != 0),
+                Scope::All => !self.heads.is_empty() || self.has_runnable_group(),
+            }
+    }
+
+    /// How many waves each dispatch may have. A parked group that is not in line is one that the debugger holds, and
+    /// only those make room for more, so a run with no stops keeps few groups in memory.
+    fn room(&self) -> u32 {
+        if self.order.line.is_empty() && self.crew.turns == 0 { limits::STOPPED_WAVES } else { limits::RESIDENT_WAVES }
+    }
+
+    fn has_runnable_group(&self) -> bool {
+        !self.order.line.is_empty() || self.running.values().any(|progress| progress.can_start_group(self.room()))
+    }
+
+    /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
+    pub(super) fn next_turn(&mut self, workers: usize) -> Option<Turn> {
+        if self.turns_must_wait() {
+            return None;
+        }
+        let scope = self.scope();
+        let interrupted = self.order.interrupted.take_if(|_| scope != Scope::None);
+        let can_run = |key: &u64| self.groups.get(key).is_some_and(|group| group.runnable(scope) != 0);
+        let (resumed, quantum) = interrupted.filter(|(key, _)| can_run(key)).unzip();
+        let found = match (resumed, scope) {
+            (Some(key), _) => self.take_out_of_line(key),
+            (_, Scope::None) => None,
+            (_, Scope::Only(wave)) => {
+                let key = self.find(wave).map(|(group, _)| group.place.key());
+                key.filter(can_run).and_then(|key| self.take_out_of_line(key))
+            }
+            (_, Scope::All) => self.take_any(if self.is_serial() { 1 } else { 4 * workers as u64 }),
+        };
+        let Some((id, work)) = found else {
+            if let Some(debugger) = &mut self.debugger {
+                debugger.settled();
+            }
+            return None;
+        };
+        let dispatch = self.running.get(&id)?.dispatch.clone();
+        self.crew.turns += 1;
+        self.tools_lent = !self.tools.is_empty();
+        Some(Turn {
+            dispatch,
+            work,
+            scope,
+            traps: self.debugger.as_ref().map(|debugger| debugger.traps.clone()),
+            tools: mem::take(&mut self.tools),
+            deterministic: self.is_deterministic(),
+            quantum: quantum
+                .unwrap_or_else(|| Quantum::new(self.order.random.as_mut().map(|random| Random(random.next())))),
+        })
+    }
+
+    fn take_out_of_line(&mut self, key: u64) -> Option<(u64, Work)> {
+        self.order.line.retain(|&other| other != key);
+        self.take_parked(key)
+    }
+
+    fn take_parked(&mut self, key: u64) -> Option<(u64, Work)> {
+        let mut group = self.groups.remove(&key)?;
+        group.in_line = false;
+        Some((group.place.dispatch.id, Work::Resume(group)))
+    }
+
+    fn take_any(&mut self, shares: u64) -> Option<(u64, Work)> {
+        // Beginning a dispatch only when the others are over or stuck keeps the host's timing out of the order.
+        if self.order.seed != Some(0) {
+            while self.begin_next() {}
+        } else if (self.order.stalled_turns >= STALLED_TURNS || !self.has_runnable_group()) && self.begin_next() {
+            self.order.stalled_turns = 0;
+        }
+        // How often a worker looks in vain is chance, so looking must change nothing.
+        if !self.has_runnable_group() {
+            return None;
+        }
+        let room = self.room();
+        let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group(room);
+        let line_is_next = match &mut self.order.random {
+            Some(random) => random.below(4) == 0,
+            None if self.order.has_spun || self.running.values().any(is_left_out) => self.order.line_turns == 0,
+            None => self.order.line_turns < WORKING_TURNS,
+        };
+        if line_is_next {
+            self.take_from_line().or_else(|| self.take_unstarted(shares))
+        } else {
+            self.take_unstarted(shares).or_else(|| self.take_from_line())
+        }
+    }
+
+    fn take_from_line(&mut self) -> Option<(u64, Work)> {
+        if let Some(random) = self.order.random.as_mut().filter(|_| !self.order.line.is_empty()) {
+            self.order.line.swap(0, random.below(self.order.line.len()));
+        }
+        let key = self.order.line.pop_front()?;
+        self.order.line_turns = self.order.line_turns.saturating_add(1);
+        self.take_parked(key)
+    }
+
+    fn take_unstarted(&mut self, shares: u64) -> Option<(u64, Work)> {
+        let mut in_turn =
+            self.running.range(self.order.last_starter + 1..).chain(self.running.range(..=self.order.last_starter));
+        let id = *in_turn.find(|(_, progress)| progress.can_start_group(self.room()))?.0;
+        (self.order.last_starter, self.order.line_turns) = (id, 0);
+        // A stop may cut a run of groups short, so a deterministic one must be what single turns would give.
+        let has_choice = self.order.random.is_some() || self.running.len() > 1 || !self.order.line.is_empty();
+        let one_by_one =
+            (self.is_deterministic() && has_choice) || self.debugger.as_ref().is_some_and(Debugger::is_settling);
+        let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
+        Some((id, if self.order.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
+    }
+
+    /// Takes back what a turn took.
+    pub(super) fn finish_turn(&mut self, report: Report) {
+        let Report { dispatch, tools, parked, interrupted, unstarted, ended, steps, events, fault, fatal } = report;
+        self.crew.turns -= 1;
+        if mem::take(&mut self.tools_lent) {
+            self.tools = tools;
+        }
+        if ended > 0 {
+            self.order.stalled_turns = 0;
+        }
+        match parked.as_ref().zip(interrupted) {
+            Some((group, quantum)) => self.order.interrupted = Some((group.place.key(), quantum)),
+            None => {
+                self.order.stalled_turns = self.order.stalled_turns.saturating_add(parked.is_some().into());
+                self.order.has_spun = parked.as_ref().is_some_and(|group| group.spinning != 0);
+            }
+        }
+        if let Some(debugger) = &mut self.debugger {
+            // A deterministic schedule goes on exactly where it stopped, so no other group may run meanwhile.
+            debugger.turn_ended(events, steps, parked.as_deref().filter(|_| self.order.seed.is_none()));
+            self.tools.record(|recorder| debugger.raise(recorder.take_warning().map(Event::Warning)));
+        }
+        let Some(progress) = self.running.get_mut(&dispatch.id) else { return };
+        progress.give_back(unstarted);
+        progress.ended += ended;
+        progress.leading = false;
+        progress.fault = progress.fault.take().or(fault.map(|fault| *fault));
+        match parked.filter(|_| !progress.abandoned) {
+            Some(group) => {
+                let key = group.place.key();
+                self.groups.insert(key, group);
+                self.line_up(key);
+            }
+            None => progress.resident -= 1,
+        }
+        if fatal { self.abandon(dispatch.id, None) } else { self.conclude(dispatch.id) }
+    }
+}
