@@ -130,6 +130,9 @@ pub(super) fn clamped_i32(value: i64) -> i32 {
     value.clamp(i32::MIN.into(), i32::MAX.into()) as i32
 }
 
+// gfx942 has no plain sum of 64 bits, so nearly every address takes a `v_lshl_add_u64` that shifts by 0.
+rule!(add_u64(a: Words, _: u32, c: Words) -> Words { add_words(a, c).0 });
+
 pub static ROWS: &[&[VectorOp]] = &[
     rows! { Vop1, VectorOp::wide;
         0x01 v_mov_b32(a: u32) -> u32 { a };
@@ -224,7 +227,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         0x201 v_and_or_b32(a: u32, b: u32, c: u32) -> u32 { a & b | c };
         0x202 v_or3_b32(a: u32, b: u32, c: u32) -> u32 { a | b | c };
         0x208 v_lshl_add_u64(a: Words, shift: u32, c: Words) -> Words { add_words(shift_left(a, shift & 7), c).0 }
-            with { only: GFX942 };
+            with { only: GFX942, unshifted: Some(crate::execute::avx2::compile::<add_u64>()) };
         0x285 v_mul_lo_u32(a: u32, b: u32) -> u32 { a.wrapping_mul(b) };
         0x286 v_mul_hi_u32(a: u32, b: u32) -> u32 { a.carrying_mul(b, 0).1 };
         0x287 v_mul_hi_i32(a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 };

@@ -21,6 +21,8 @@ pub struct VectorOp {
     pub clamped: Option<Kernel>,
     /// Runs all lanes on the host's vector unit.
     pub wide: Option<avx2::Compiled>,
+    /// Quicker vector code for when the second operand is the constant 0.
+    pub unshifted: Option<avx2::Compiled>,
     /// Replaces the lanes' rule, for an instruction that moves data between lanes or registers.
     pub whole_wave: Option<Handler>,
     /// The exact operation whose result is rounded, if the rounding mode applies.
@@ -105,6 +107,7 @@ impl VectorOp {
             portable: portable::<R>,
             clamped: None,
             wide: None,
+            unshifted: None,
             whole_wave: None,
             exact: None,
             speculative: false,

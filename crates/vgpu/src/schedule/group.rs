@@ -125,7 +125,9 @@ impl Group {
         let dispatch = &*self.place.dispatch;
         let coordinates = dispatch.coordinates(number);
         let start = &dispatch.shapes.of(coordinates).start;
-        self.slots.resize_with(start.waves_per_group(), Slot::default);
+        if self.slots.len() != start.waves_per_group() {
+            self.slots.resize_with(start.waves_per_group(), Slot::default);
+        }
         let unit = (number % u64::from(limits::COMPUTE_UNITS)) as u32;
         for (index, slot) in self.slots.iter_mut().enumerate() {
             slot.wave.start(start, coordinates, index);

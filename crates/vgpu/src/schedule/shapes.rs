@@ -38,6 +38,9 @@ impl Shapes {
     /// The shape of the group at these coordinates.
     #[inline]
     pub fn of(&self, group: Dim3) -> &Shape {
+        if let [only] = &self.all[..] {
+            return only;
+        }
         &self.all[(0..3).fold(0, |cuts, axis| cuts | usize::from(group[axis] >= self.whole[axis]) << axis)]
     }
 

@@ -111,7 +111,8 @@ pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> 
     if !writes_whole_result || modifiers.clamp || modifiers.scale != 0 {
         return None;
     }
-    let mut plan = Plan { blank, instruction, arithmetic: op.wide?.handler, steps: Vec::new() };
+    let unshifted = op.unshifted.filter(|_| matches!(sources[1], Operand::Constant(0, _)));
+    let mut plan = Plan { blank, instruction, arithmetic: unshifted.or(op.wide)?.handler, steps: Vec::new() };
     let result = result.map_or(Operand::None, Operand::Registers);
     let words = |select: u8| [0, 1, 2].map(|index| word(sources[index], select >> index & 1 != 0));
     match op.shape {
