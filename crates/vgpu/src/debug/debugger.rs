@@ -24,10 +24,6 @@ pub(crate) struct Traps {
 }
 
 impl Traps {
-    pub fn is_empty(&self) -> bool {
-        self.breakpoints.is_empty() && self.watches.is_empty()
-    }
-
     /// The event for a change of these global addresses that no wave made, if any of them is watched.
     pub fn overwritten(&self, range: Range<u64>) -> Option<Event> {
         let overlaps = |Watch { address, length, .. }: &Watch| {

@@ -3,7 +3,8 @@
 use lanedb_amdgcn::Interpreter;
 use lanedb_machine::Space;
 use lanedb_target::{
-    Error, Event, Focus, Footstep, PastStop, Result, Scope, StopReason, Stretch, ThreadId, Watch, WatchId, Writer,
+    Error, Event, Focus, Footstep, PastStop, Result, Scope, StopReason, Stretch, ThreadId, Watch, WatchId, WatchKind,
+    Writer,
 };
 
 use super::interval::{Entry, Interval, OutsideWrite};
@@ -46,7 +47,7 @@ impl Sources<'_> {
             return Ok(None);
         };
         let mut stretch = Stretch { start, trail: Vec::new(), stops: Vec::new() };
-        if follow.is_some() || !traps.is_empty() {
+        if follow.is_some() || self.may_stop_in(number, traps) {
             let mut past = Past::new(self, number)?;
             Replay { past: &mut past, sources: self, interpreter }.survey(
                 traps,
@@ -91,6 +92,15 @@ impl Sources<'_> {
             }
         }
         Ok(Writer::Unknown)
+    }
+
+    /// Whether an interval is worth replaying under `traps`. Most don't write the page of a watched variable.
+    fn may_stop_in(self, number: u64, traps: &Traps) -> bool {
+        let may_fire = |(_, watch): &(WatchId, Watch)| {
+            (watch.kind, watch.address.space) != (WatchKind::Write, Space::Global)
+                || self.may_have_written(number, watch, None)
+        };
+        !traps.breakpoints.is_empty() || traps.watches.iter().any(may_fire)
     }
 
     fn may_have_written(self, number: u64, memory: &Watch, owner: Option<LoggedWave>) -> bool {
