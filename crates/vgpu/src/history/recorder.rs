@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::interval::{self, Entry, Interval, OutsideWrite};
 use super::pages::Pages;
-use super::shadow::{self, Shadow};
+use super::shadow::Shadow;
 use super::versions::Versions;
 use super::{Page, pages};
 use crate::memory::{Memory, PAGE};
@@ -129,11 +129,7 @@ impl Recorder {
         let number = self.last();
         let Some(last) = self.intervals.back_mut() else { return };
         // The host can change its own and shared pages unseen, so what is there now may not stay.
-        let is_current = |page, copy: &Page| {
-            self.memory.is_device_address(page * PAGE)
-                && !self.shadow.has(page)
-                && shadow::read(&self.memory, page).is_some_and(|now| now == *copy)
-        };
+        let is_current = |page, copy: &Page| !self.shadow.has(page) && self.memory.has_bytes(page * PAGE, copy);
         let freed = self.pages.seal(number, &last.pages, is_current);
         last.entries.shrink_to_fit();
         last.size -= freed;

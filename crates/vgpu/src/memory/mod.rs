@@ -184,6 +184,14 @@ impl Memory {
         Ok(())
     }
 
+    /// Whether device memory has these bytes at `address`. The program's own memory never counts.
+    pub fn has_bytes(&self, address: u64, bytes: &[u8]) -> bool {
+        self.bytes_at(address, bytes.len()).is_some_and(|there| {
+            // SAFETY: the mirror has as many bytes there as the slice has.
+            unsafe { nix::libc::memcmp(there.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) == 0 }
+        })
+    }
+
     /// Writes device memory or the program's, whether it is allocated or not.
     pub fn store(&self, address: u64, bytes: &[u8]) -> Result<()> {
         let Some(target) = self.bytes_at(address, bytes.len()) else { return self.process.write(address, bytes) };

@@ -24,6 +24,7 @@ pub fn tests() -> Vec<Test> {
         random_moves_see_what_a_forward_run_saw,
         replay_has_no_effect_on_the_host,
         the_last_writer_is_found,
+        a_write_that_changes_nothing_keeps_no_copy_and_is_still_found,
         the_oldest_history_goes_at_the_limit,
     ]
 }
@@ -264,6 +265,25 @@ fn the_last_writer_is_found() -> Result<()> {
     assert_eq!(recording.last_writer(slot, Some(wave))?, Writer::Nobody);
     let wave = recording.driver.0.go_to(Moment::Before(recording.status()?.newest - 1))?;
     assert_eq!(work_item(recording.last_writer(slot, Some(wave))?), Some((0, 70)));
+    Ok(())
+}
+
+fn a_write_that_changes_nothing_keeps_no_copy_and_is_still_found() -> Result<()> {
+    let mut recording = Recording::new(&kernels(), HistoryOptions::default())?;
+    let (out, mut ends) = (recording.host.buffer(1 << 16)?, Vec::new());
+    for first in [1, 1, 1, 2, 2] {
+        recording.run("number", [256, 256], out, first)?;
+        ends.push(recording.now()?);
+    }
+    // There are copies from before the one launch that changed numbers, and from before the last.
+    assert!(recording.status()?.size < 3 * (4 << 16));
+    let item = Address::global(out + 4 * 5000);
+    for (dispatch, (end, value)) in (1..).zip(ends.into_iter().zip([5001, 5001, 5001, 5002, 5002])) {
+        recording.driver.0.go_to(Moment::Before(end - 1))?;
+        assert_eq!(recording.driver.integer(None, item)?, value);
+        let writer = recording.last_writer(item, None)?;
+        assert!(matches!(writer, Writer::Lane { position, .. } if position.dispatch == dispatch), "{writer:?}");
+    }
     Ok(())
 }
 
