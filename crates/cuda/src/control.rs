@@ -2,8 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use lanedb_target::{Event, Focus, Motion, Result, Resume, Scope, Signal, StopReason, ThreadId};
-use nix::libc::SIGTRAP;
+use lanedb_target::{Event, Motion, Result, Resume, Scope, StopReason, ThreadId};
 use rustc_hash::FxHashMap;
 
 use crate::api::Slot;
@@ -12,8 +11,6 @@ use crate::sass::INSTRUCTION_SIZE;
 use crate::session::Session;
 use crate::warps::{Hit, Journey, Warp};
 
-/// How many warps' filters are tested before the engine gets a turn, in which it may see Ctrl-C.
-const FILTERS_A_TURN: usize = 256;
 /// How many legs a warp travels alone towards an address before the whole GPU is let run, which is much faster.
 pub const LEGS_ALONE: u32 = 128;
 
@@ -94,13 +91,6 @@ impl Session {
             self.api.resume(index)?;
         }
         Ok(())
-    }
-
-    /// A warp that is about to move has no standing with a breakpoint that isn't there.
-    pub fn forget_stale_hits(&mut self) {
-        for id in self.warps.ids(|warp| warp.hit == Hit::Settled && !self.is_planted(warp.state.pc())) {
-            _ = self.warps.change(id, |warp| warp.hit = Hit::None);
-        }
     }
 
     /// Reads the warps again, after a leg or, if `has_run`, after the whole GPU ran. Only then can a warp have come
@@ -189,66 +179,6 @@ impl Session {
             Motion::End => Some(None),
             _ if self.barrier_behind(warp).is_some() => Some(Some(warp.state.pc())),
             _ => self.barrier_ahead(warp).map(|_| Some(warp.state.pc() + INSTRUCTION_SIZE)),
-        }
-    }
-
-    /// Tests the filters of some warps, up to the first that holds. Tells whether none is left.
-    fn test_filters(&mut self) -> bool {
-        for _ in 0..FILTERS_A_TURN {
-            let Some(id) = self.warps.first_untested() else { return true };
-            if self.test_filter(id) == Hit::Due {
-                break;
-            }
-        }
-        false
-    }
-
-    /// Decides an untested hit, and gives how the warp stands.
-    pub fn test_filter(&mut self, id: ThreadId) -> Hit {
-        let Ok(warp) = self.warps.get(id) else { return Hit::None };
-        let pc = warp.state.pc();
-        let is_due = || match self.breakpoints.get(&pc) {
-            _ if self.is_assertion(pc) => true,
-            Some(filter) => filter.as_ref().is_none_or(|filter| self.may_hold(filter, id, warp)),
-            None => !self.trap_sites.contains(&pc),
-        };
-        let hit = match warp.hit {
-            Hit::Untested if is_due() => Hit::Due,
-            Hit::Untested => Hit::Settled,
-            hit => hit,
-        };
-        _ = self.warps.change(id, |warp| warp.hit = hit);
-        hit
-    }
-
-    /// Likewise for a warp that is about to be moved, which may have stopped at a breakpoint just short of trapping.
-    pub fn test_place(&mut self, id: ThreadId) -> Result<Hit> {
-        self.notice_breakpoint(id)?;
-        Ok(self.test_filter(id))
-    }
-
-    pub fn notice_breakpoint(&mut self, id: ThreadId) -> Result<()> {
-        let warp = self.warps.get(id)?;
-        if warp.hit == Hit::None && self.is_planted(warp.state.pc()) && self.barrier_behind(warp).is_none() {
-            self.warps.change(id, |warp| warp.hit = Hit::Untested)?;
-        }
-        Ok(())
-    }
-
-    /// Reports a hit that is due, unless its breakpoint has gone meanwhile.
-    pub fn report_hit(&mut self, id: ThreadId) -> Result<bool> {
-        let (pc, lanes) = self.warps.get(id)?.place();
-        if self.is_assertion(pc) {
-            let text = self.asserted_text(Focus { thread: id, lane: lanes.first().unwrap_or(0) });
-            self.report(id, StopReason::Signal(faults::assertion(lanes, text)))
-        } else if self.breakpoints.contains_key(&pc) {
-            self.report(id, StopReason::Breakpoint)
-        } else if self.trap_sites.contains(&pc) {
-            self.warps.change(id, |warp| warp.hit = Hit::Settled)?;
-            Ok(true)
-        } else {
-            let explanation = Some("The kernel ran a trap instruction.".into());
-            self.report(id, StopReason::Signal(Signal { number: SIGTRAP, lanes, explanation }))
         }
     }
 

@@ -7,12 +7,14 @@
 mod access;
 mod api;
 mod barrier;
+mod breakpoints;
 mod control;
 mod cubin;
 mod driver;
 mod faults;
 mod fences;
 mod flow;
+mod hits;
 mod sass;
 mod session;
 mod startup;

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -21,10 +21,24 @@ fn recording(scenario: &Scenario) -> PathBuf {
     repository().join(format!("crates/cuda/tests/recordings/{}.txt.gz", scenario.name))
 }
 
-fn replay(scenario: &Scenario) -> Result<()> {
+fn traffic(scenario: &Scenario) -> Result<String> {
     let mut text = String::new();
     GzDecoder::new(File::open(recording(scenario))?).read_to_string(&mut text)?;
-    (scenario.run)(&mut Rig::replaying(scenario.source, &text)?)
+    Ok(text)
+}
+
+fn replay(scenario: &Scenario) -> Result<()> {
+    (scenario.run)(&mut Rig::replaying(scenario.source, &traffic(scenario)?)?)
+}
+
+fn a_trap_that_the_driver_does_not_announce_is_found() -> Result<()> {
+    const ALREADY_SUSPENDED: &str = "SuspendDevice 0 = f\n";
+    let scenario = ALL.iter().find(|scenario| scenario.name == "lines").context("no such scenario")?;
+    let text = traffic(scenario)?;
+    let (before, after) = text.split_once(ALREADY_SUSPENDED).context("it has no trap")?;
+    let (before, _notice) = before.rsplit_once("notify\n").context("it has no notice")?;
+    let silent = format!("{before}SuspendDevice 0 = 0\n{}", after.replacen("AcknowledgeSyncEvents = 0\n", "", 1));
+    (scenario.run)(&mut Rig::replaying(scenario.source, &silent)?)
 }
 
 fn on_hardware(scenario: &Scenario) -> Result<()> {
@@ -48,5 +62,9 @@ fn main() {
     let replays = ALL.iter().map(|scenario| Test::new(format!("replay::{}", scenario.name), || replay(scenario)));
     // One test, as the driver serves one program at a time. It also shows that it can serve one after another.
     let hardware = Test::new("nvidia::scenarios", || ALL.iter().try_for_each(on_hardware));
-    run_tests(replays.chain([hardware]).chain(lanedb_testkit::tests![a_recording_of_another_version_is_refused]))
+    let others = lanedb_testkit::tests![
+        a_trap_that_the_driver_does_not_announce_is_found,
+        a_recording_of_another_version_is_refused
+    ];
+    run_tests(replays.chain([hardware]).chain(others))
 }

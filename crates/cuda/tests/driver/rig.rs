@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use lanedb_cuda::Cuda;
@@ -134,14 +135,15 @@ pub fn at(pc: u64) -> At {
 
 /// The GPU's next event. Meanwhile the host runs on.
 fn next_event(host: &mut Option<Box<dyn Host>>, gpu: &mut dyn Target) -> Result<Event> {
-    let mut idle_turns = 0;
+    let began = Instant::now();
     loop {
         if let Some(event) = gpu.next_event()? {
             return Ok(event);
         }
         let Some(host) = host else {
-            idle_turns += 1;
-            ensure!(idle_turns < 10_000, "the recording has no more events");
+            // A recording can't ring, so its next notice is asked for after a moment.
+            poll(&mut [PollFd::new(gpu.event_fd(), PollFlags::POLLIN)], 1_u8)?;
+            ensure!(began.elapsed() < PATIENCE, "the recording has no more events");
             continue;
         };
         while let Some(event) = host.next_event()? {
