@@ -71,11 +71,18 @@ pub fn catch_stack_overflows() {
     unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
 }
 
-/// Gives `run` each file on the command line. The last name printed is the one to blame for a crash or a hang.
+/// Gives `run` each file on the command line. The last name printed is the one to blame for a crash, a hang, or
+/// the use of over 1 GiB.
 pub fn replay(run: fn(&[u8])) -> std::io::Result<()> {
     for path in std::env::args_os().skip(1) {
         println!("{}", path.display());
         run(&std::fs::read(path)?);
+        let peak = peak_mebibytes(&std::fs::read_to_string("/proc/self/status")?);
+        assert!(peak.is_some_and(|peak| peak < 1024), "it took {peak:?} MiB");
     }
     Ok(())
+}
+
+fn peak_mebibytes(status: &str) -> Option<u64> {
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
 }

@@ -140,6 +140,8 @@ fn deep_expressions_are_refused() {
         nested("", "[0]"),
         nested("(typeof(", "))"),
         nested("{", "}"),
+        // No level is too long by itself, but the tree is as high as all of them together.
+        (0..40).fold("(".repeat(40) + "1", |text, _| text + &"+1".repeat(40) + ")"),
     ] {
         assert_eq!(Expression::parse(&text).unwrap_err().to_string(), "Expression is too complex.");
     }

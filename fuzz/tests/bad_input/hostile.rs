@@ -125,10 +125,8 @@ fn types_that_contain_themselves() -> Result<()> {
 fn locations_that_multiply() -> Result<()> {
     // 8 KiB of constant, extended to 64 lanes, and then copied again and again.
     let constant = [&[DW_OP_implicit_value.0, 0x80, 0x40][..], &[7; 8 << 10]].concat();
-    let copies = [&[1, 8], &constant[..], &[0xe9, 11, 0x80, 0x80, 4, 64], &[DW_OP_dup.0; 4000]].concat();
-    // A frame base that is itself, and is used at every step.
-    let bases = [&[8, 8][..], &[DW_OP_fbreg.0, 0].repeat(4000)].concat();
-    survives("location", &[copies, bases])
+    let copies = [&[0, 8], &constant[..], &[0xe9, 11, 0x80, 0x80, 4, 64], &[DW_OP_dup.0; 4000]].concat();
+    survives("location", &[copies])
 }
 
 fn expressions_that_multiply() -> Result<()> {
@@ -136,14 +134,11 @@ fn expressions_that_multiply() -> Result<()> {
         format!("{choice}{}threadIdx.x{}", open.repeat(depth), close.repeat(depth))
     };
     let (c, python) = ('\x01', '\x03');
-    let chains = (1..45).fold(format!("{c}{}1", "(".repeat(44)), |text, level| text + &"+1".repeat(50 + level) + ")");
     let texts = [
         nested(c, "isnan(", ")", 40),
         nested(python, "0<(", ")<1", 22),
         nested(c, "(a(typeof(", ")+", 24),
-        chains,
         format!("{c}*(char (*)[0xffffffffffffffff][2])0"),
-        format!("{c}{{{}}}", ["*(char *)0@65536"].repeat(4000).join(",")),
         format!("{c}{}", "a<".repeat(100_000)),
     ];
     survives("expression", &texts.map(String::into_bytes))

@@ -25,6 +25,7 @@ const COMMANDS: &[&str] = &[
     "info functions s",
     "info variables f",
     "info types F",
+    "shell grep VmHWM /proc/$PPID/status",
     "echo the end\\n",
 ];
 
@@ -63,13 +64,17 @@ fn damaged(whole: &[u8], seed: usize) -> Vec<u8> {
 fn damaged_executables_are_survived() -> Result<()> {
     let (whole, folder) = (std::fs::read(victim().build()?)?, tempfile::tempdir()?);
     let path = folder.path().join("damaged");
+    // The limit only guards the machine. An allocation that it refuses may be handled, so the peak is checked too.
     for seed in 0..rounds(24, 1000) {
         std::fs::write(&path, damaged(&whole, seed))?;
         let mut command = Command::new("sh");
-        command.args(["-c", r#"ulimit -d 1048576; exec "$@""#, "sh", LANEDB, "-batch", "-nx"]).arg(&path);
+        command.args(["-c", r#"ulimit -d 4194304; exec "$@""#, "sh", LANEDB, "-batch", "-nx"]).arg(&path);
         let ended = capture(command.args(COMMANDS.iter().flat_map(|command| ["-ex", command])))?;
         let survived = ended.stdout.ends_with("the end\n") && !ended.stderr.contains("panicked");
         ensure!(survived, "damage {seed} ended with {}:\n{}", ended.status, ended.stderr);
+        let peak =
+            ended.stdout.rsplit_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+        ensure!(peak.is_some_and(|kibibytes: u64| kibibytes < 1 << 20), "damage {seed} took {peak:?} KiB");
     }
     Ok(())
 }
