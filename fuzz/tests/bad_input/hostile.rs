@@ -26,15 +26,19 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-/// A zlib stream of `start` and then `byte` for `mebibytes`, made without compressing it all.
-fn bomb(start: &[u8], byte: u8, mebibytes: usize) -> Result<Vec<u8>> {
+/// A zlib stream of `start` and then `mebibytes` of zeros, made without compressing it all.
+fn bomb(start: &[u8], mebibytes: usize) -> Result<Vec<u8>> {
     let blocks = |bytes: &[u8]| -> Result<Vec<u8>> {
         let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(bytes)?;
         encoder.flush()?;
         Ok(encoder.get_ref().clone())
     };
-    Ok([&[0x78, 1], &blocks(start)?[..], &blocks(&vec![byte; 1 << 20])?.repeat(mebibytes)].concat())
+    const ADLER_PRIME: usize = 65521;
+    let (sum, sums) = start.iter().fold((1, 0), |(sum, sums), &byte| (sum + byte as usize, sums + sum + byte as usize));
+    let checksum = (((sums + sum * (mebibytes << 20)) % ADLER_PRIME) << 16 | (sum % ADLER_PRIME)) as u32;
+    let (zeros, last_block) = (blocks(&vec![0; 1 << 20])?.repeat(mebibytes), [1, 0, 0, 0xff, 0xff]);
+    Ok([&[0x78, 1], &blocks(start)?[..], &zeros, &last_block, &checksum.to_be_bytes()].concat())
 }
 
 fn host_file(sections: &[Section]) -> Vec<u8> {
@@ -49,16 +53,12 @@ fn compressed_sections() -> Result<()> {
         )
     };
     // Each of these shrinks only 60 to 1.
-    let mut padded = bomb(&[], 1, 120)?;
+    let mut padded = bomb(&[], 120)?;
     padded.resize(2 << 20, 0);
     let all = ["info", "abbrev", "line", "str", "addr", "ranges", "rnglists", "loc", "loclists", "aranges"];
     survives(
         "elf",
-        &[
-            file(&["info"], u64::MAX, &[]),
-            file(&["info"], 2 << 30, &bomb(&[], 1, 2048)?),
-            file(&all, 120 << 20, &padded),
-        ],
+        &[file(&["info"], u64::MAX, &[]), file(&["info"], 2 << 30, &bomb(&[], 2048)?), file(&all, 120 << 20, &padded)],
     )
 }
 
@@ -67,7 +67,7 @@ fn compressed_bundles() -> Result<()> {
         let id = "hipv4-amdgcn-amd-amdhsa--gfx942";
         let numbers = [count, offset, size, id.len() as u64].map(u64::to_le_bytes).concat();
         let start = [b"__CLANG_OFFLOAD_BUNDLE__", &numbers[..], id.as_bytes()].concat();
-        Ok([&compressed(&[], 3 << 30)?[..32], &bomb(&start, 0, 3072)?].concat())
+        Ok([&compressed(&[], 3 << 30)?[..32], &bomb(&start, 3072)?].concat())
     };
     let bombs = [
         bundle(1, [4096, 2 << 30])?,

@@ -32,6 +32,7 @@ impl Step {
 /// Searches `class`, its anonymous members and its bases, nearest first, until `find` gives something.
 pub(crate) fn search<T>(class: &Type, find: impl Fn(&Type) -> Option<T>) -> Option<(Vec<Step>, T)> {
     let mut pending = VecDeque::from([(class.clone(), Vec::new())]);
+    #[expect(clippy::mutable_key_type, reason = "a type hashes by its identity")]
     let mut searched = HashSet::new();
     for _ in 0..MAX_VISITS {
         let (ty, path) = pending.pop_front()?;

@@ -190,7 +190,7 @@ impl Lowering {
         let base_size = if is_plain { size } else { end };
         let natural = parts.iter().map(|(_, part)| part.alignment).max().unwrap_or(1);
         let misaligned = parts.iter().any(|(offset, part)| offset % part.alignment != 0);
-        let is_packed = misaligned || size % natural != 0 || base_size % natural != 0;
+        let is_packed = misaligned || !size.is_multiple_of(natural) || !base_size.is_multiple_of(natural);
         let alignment = if is_packed { 1 } else { natural };
         let mut record = Layout { alignment, base_size, is_plain, counted, ..Layout::default() };
         for (offset, part) in &parts {

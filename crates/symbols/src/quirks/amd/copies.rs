@@ -10,7 +10,7 @@ use lanedb_machine::FileAddress;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{self, Effect, Instruction};
-use crate::dwarf::{Die, Row};
+use crate::dwarf::{Die, DieId, Row};
 use crate::elf::Machine;
 use crate::location::{At, StaticLocation};
 use crate::object::ObjectFile;
@@ -118,13 +118,13 @@ impl Flow {
 }
 
 /// The variables of the blocks around `pc` that are known constants there.
-fn constants(object: &ObjectFile, pc: u64) -> FxHashMap<Variable, Vec<u8>> {
+fn constants(object: &ObjectFile, pc: u64) -> FxHashMap<DieId, Vec<u8>> {
     let blocks = object.scopes_at(pc).into_iter().filter(|scope| !scope.is_function());
     let at = At { pc: Some(FileAddress(pc)), bias: 0 };
-    let constant = |variable: Variable| match variable.static_location(at)? {
-        StaticLocation::Value(bytes) => Some((variable, bytes)),
+    let constant = |die: Die| match Variable::new(object, die).static_location(at)? {
+        StaticLocation::Value(bytes) => Some((die.id(), bytes)),
         _ => None,
     };
     let variables = blocks.flat_map(|block| block.children_tagged(gimli::DW_TAG_variable));
-    variables.filter_map(|die| constant(Variable::new(object, die))).collect()
+    variables.filter_map(constant).collect()
 }
