@@ -7,6 +7,7 @@ use crate::arguments::basic_regex;
 use crate::command::{Command, Family, Handler, Topic};
 use crate::console::outln;
 use crate::error::{Result, bail};
+use crate::setting::Setting;
 use crate::shell::Shell;
 
 /// Something that can be caught.
@@ -61,7 +62,7 @@ pub const FAMILY: Family = Family {
             .summary("Stop when a HIP call is about to return an error, which `$_hiperr` then holds."),
         catching("catch launch", |shell, text| catch(shell, text, LAUNCH, false))
             .usage("[KERNEL] [if CONDITION]")
-            .summary("Stop in the first wave of each launch of a HIP kernel. `ignore` counts launches."),
+            .summary("Stop in the first wave of each launch of a GPU kernel. `ignore` counts launches."),
         catching("catch nan", |shell, text| catch(shell, text, NAN, false))
             .summary("Stop when a kernel on the virtual GPU makes a NaN or an infinity from finite operands."),
         catching("tcatch nan", |shell, text| catch(shell, text, NAN, true)).summary("As `catch nan`, once."),
@@ -76,8 +77,34 @@ pub const FAMILY: Family = Family {
             .usage("[KERNEL] [if CONDITION]")
             .summary("As `catch launch`, once."),
     ],
-    settings: &[],
+    settings: &[Setting::choice(
+        "cuda break_on_launch",
+        &["none", "application"],
+        |shell| usize::from(!launch_catchpoints(shell).is_empty()),
+        break_on_launch,
+    )
+    .summary("cuda-gdb's way to `catch launch`, or to delete that catchpoint.")
+    .shows("Break on launch of CUDA kernels is \"{}\".")],
 };
+
+/// The numbers of those that catch every kernel.
+fn launch_catchpoints(shell: &Shell) -> Vec<u32> {
+    let catches_all = |kind: &BreakpointKind| matches!(kind, BreakpointKind::Catch { event, hook } if arguments(event, hook) == LAUNCH.word);
+    shell
+        .debugger
+        .breakpoints()
+        .filter(|breakpoint| catches_all(&breakpoint.kind))
+        .map(|breakpoint| breakpoint.number)
+        .collect()
+}
+
+fn break_on_launch(shell: &mut Shell, choice: usize) -> Result {
+    match (choice, launch_catchpoints(shell)) {
+        (0, numbers) => Ok(numbers.into_iter().try_for_each(|number| shell.debugger.delete_breakpoint(number))?),
+        (_, numbers) if numbers.is_empty() => catch(shell, "", LAUNCH, false),
+        _ => Ok(()),
+    }
+}
 
 fn catch(shell: &mut Shell, text: &str, event: Event, temporary: bool) -> Result {
     let mut request = BreakpointRequest { temporary, allow_pending: true, ..BreakpointRequest::default() };

@@ -14,8 +14,9 @@ use crate::shell::Shell;
 
 const MEBIBYTE: u64 = 1 << 20;
 
+/// Its wave may have ended.
 const fn backwards(name: &'static str, run: Handler) -> Command {
-    Command::new(name, run).needs(Needs::StoppedThread)
+    Command::new(name, run).needs(Needs::Process)
 }
 
 pub const FAMILY: Family = Family {
@@ -55,7 +56,9 @@ pub const FAMILY: Family = Family {
             .aliases(&["rni"])
             .usage("[N]")
             .summary("Go back one of the lane's instructions, passing over a call."),
-        backwards("reverse-finish", reverse_finish).summary("Go back to where the selected frame was called."),
+        backwards("reverse-finish", reverse_finish)
+            .needs(Needs::StoppedThread)
+            .summary("Go back to where the selected frame was called."),
         Command::new("who-wrote", who_wrote)
             .needs(Needs::Process)
             .usage("EXPRESSION")

@@ -2,7 +2,7 @@
 
 use std::os::fd::AsFd;
 
-use lanedb_machine::LaneMask;
+use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{Moment, PastStop, StopReason, WatchId};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
@@ -41,6 +41,10 @@ impl Debugger {
     /// own wave's breakpoints and watchpoints stop it sooner. A [`Notice`](crate::Notice) tells where it stopped.
     pub fn reverse_step(&mut self, movement: &Movement) -> Result {
         let selection = self.selection()?;
+        let selected = self.process()?.key_of(selection.thread)?;
+        if !selected.is_host() && !self.process()?.is_alive(selected) {
+            return self.return_to_last_instruction(selected, selection.lane);
+        }
         let thread = self.process()?.stopped_thread(selection.thread)?;
         if thread.is_host() {
             return Err(needs_virtual_gpu());
@@ -90,6 +94,20 @@ impl Debugger {
         match landing {
             Some(landing) => self.report_past(thread, landing.hidden, Cause::Stepped { new_frame: landing.new_frame }),
             None => self.report_past(thread, None, Cause::HistoryStart),
+        }
+    }
+
+    /// Brings back a wave that has ended, as after one step too many.
+    fn return_to_last_instruction(&mut self, thread: ThreadKey, lane: Lane) -> Result {
+        let (target, mut before) = self.prepare_to_reverse()?;
+        loop {
+            let stretch = self.process_mut()?.history()?.look_back(before, Some(thread.focus(lane)))?;
+            let stretch = stretch.ok_or_else(no_more_history)?;
+            if let Some(last) = stretch.trail.last() {
+                self.travel(target, Moment::Before(last.number))?;
+                return self.report_past(thread, None, Cause::Stepped { new_frame: true });
+            }
+            before = Moment::Before(stretch.start);
         }
     }
 

@@ -180,6 +180,10 @@ impl Elf {
         ranges
     }
 
+    pub fn section_names(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().map(|section| &*section.name)
+    }
+
     /// Whether it has anything in the section `name`.
     pub fn has(&self, name: &str) -> bool {
         self.index_of(name).is_some()

@@ -40,6 +40,7 @@ pub(crate) fn demangle_signature(name: &str) -> Option<String> {
 }
 
 fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
+    const RUST_HASH: &str = "17h0123456789abcdefE";
     struct Bounded(String);
 
     impl fmt::Write for Bounded {
@@ -49,6 +50,12 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
         }
     }
 
+    // Rust's names look like C++'s, and end in a hash. The HIP library's frames have them.
+    let has_hash =
+        name.len().checked_sub(RUST_HASH.len()).and_then(|at| name.get(at..)).is_some_and(|end| end.starts_with("17h"));
+    if let Some(rust) = has_hash.then(|| rustc_demangle::try_demangle(name).ok()).flatten() {
+        return Some(format!("{rust:#}"));
+    }
     // Without the prefix, a C name such as `f` would be read as a type.
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
     let mut text = Bounded(String::new());
@@ -165,4 +172,15 @@ pub(crate) fn without_abi_tags(name: &str) -> String {
     let mut parts = name.split("[abi:");
     let first = parts.next().unwrap_or_default();
     std::iter::once(first).chain(parts.map(|part| part.split_once(']').map_or("", |(_, rest)| rest))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rusts_names_lose_their_escapes_and_hash() {
+        let name = demangle("_ZN3hip4sync28_$u7b$$u7b$closure$u7d$$u7d$17h8c89e394bb01662eE");
+        assert_eq!(name.as_deref(), Some("hip::sync::{{closure}}"));
+    }
 }

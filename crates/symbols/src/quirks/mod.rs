@@ -85,11 +85,14 @@ pub(crate) fn within_register(machine: Machine, location: Location) -> Location 
     Location::Pieces(vec![Piece { size: register_shape(machine, register).size.into(), location }])
 }
 
-/// The functions that can be launched, in an AMD code object: each has a descriptor that is named after it.
+/// The functions that can be launched, each of which has something that is named after it: on AMD's GPUs a descriptor,
+/// and on NVIDIA's a section for its arguments.
 pub(crate) fn kernels(object: &ObjectFile) -> Vec<Symbol> {
-    let mut symbols = if object.machine() == Machine::AmdGpu { object.symbols() } else { Vec::new() };
-    let described: FxHashSet<String> =
-        symbols.iter().filter_map(|symbol| Some(symbol.linkage_name.strip_suffix(".kd")?.to_owned())).collect();
+    let mut symbols =
+        if matches!(object.machine(), Machine::AmdGpu | Machine::Nvidia) { object.symbols() } else { Vec::new() };
+    let descriptors = symbols.iter().filter_map(|symbol| symbol.linkage_name.strip_suffix(".kd"));
+    let arguments = object.elf().section_names().filter_map(|name| name.strip_prefix(".nv.constant0."));
+    let described: FxHashSet<String> = descriptors.chain(arguments).map(str::to_owned).collect();
     symbols.retain(|symbol| described.contains(&symbol.linkage_name));
     symbols
 }

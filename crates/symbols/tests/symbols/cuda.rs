@@ -59,6 +59,7 @@ fn classes(gpu: &str) -> Result<()> {
     let (orbit, first) = stop(&cubin, &program, FILE, "first")?;
     let sites = cubin.function_sites("physics::orbit", Matching::Qualified, None);
     assert_eq!(sites.iter().map(|site| site.address).collect::<Vec<_>>(), [first]);
+    assert_eq!(cubin.kernel_sites(None), sites);
     let (weight, product) = stop(&cubin, &program, FILE, "weight")?;
     assert_eq!(weight.name(), "physics::Planet::weight");
 
