@@ -112,7 +112,7 @@ pub fn number_or(shell: &Shell, text: &str, none: &str) -> Result<Option<u64>> {
         "" => bail!("Argument required (integer to set it to, or \"{none}\")."),
         _ if none.starts_with(text) => Ok(None),
         _ => match shell.integer(text)? {
-            -1 => Ok(None),
+            -1 if none == "unlimited" => Ok(None),
             number => u64::try_from(number).map(Some).map_err(|_| error!("integer {number} out of range")),
         },
     }

@@ -41,9 +41,10 @@ impl Debugger {
     /// own wave's breakpoints and watchpoints stop it sooner. A [`Notice`](crate::Notice) tells where it stopped.
     pub fn reverse_step(&mut self, movement: &Movement) -> Result {
         let selection = self.selection()?;
-        let selected = self.process()?.key_of(selection.thread)?;
-        if !selected.is_host() && !self.process()?.is_alive(selected) {
-            return self.return_to_last_instruction(selected, selection.lane);
+        let process = self.process()?;
+        let selected = process.threads.borrow().selected.map(|(thread, _)| thread);
+        if let Some(ended) = selected.filter(|&thread| !thread.is_host() && !process.is_alive(thread)) {
+            return self.return_to_last_instruction(ended, selection.lane);
         }
         let thread = self.process()?.stopped_thread(selection.thread)?;
         if thread.is_host() {

@@ -24,6 +24,16 @@ struct LoggedWave {
 }
 
 impl Sources<'_> {
+    /// The number in its group of a wave that began within the history, though it may have ended.
+    pub fn index_in_group(self, wave: ThreadId) -> Option<usize> {
+        let intervals =
+            (self.recorder.first()..=self.recorder.last()).rev().map(|number| self.recorder.interval(number));
+        intervals.flat_map(|interval| &interval.dispatches).find_map(|dispatch| {
+            let is_its = (dispatch.first_wave..dispatch.key_of(dispatch.launch.groups())).contains(&wave.0);
+            is_its.then(|| (wave.0 - dispatch.first_wave) as usize % dispatch.shapes.most_waves())
+        })
+    }
+
     /// See [`History::look_back`](lanedb_target::History::look_back). `index` is the followed wave's number in its
     /// group.
     pub fn look_back(
