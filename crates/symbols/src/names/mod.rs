@@ -39,8 +39,14 @@ pub(crate) fn demangle_signature(name: &str) -> Option<String> {
     demangle_with(name, DemangleOptions::new().no_return_type())
 }
 
+/// Whether a mangled name is Rust's, as in the HIP library. Those look like C++'s, and end in a hash.
+pub(crate) fn is_rusts(name: &str) -> bool {
+    const HASH: &str = "17h0123456789abcdefE";
+    let end = name.len().checked_sub(HASH.len()).and_then(|at| name.get(at..)?.strip_prefix("17h")?.strip_suffix('E'));
+    end.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
 fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
-    const RUST_HASH: &str = "17h0123456789abcdefE";
     struct Bounded(String);
 
     impl fmt::Write for Bounded {
@@ -50,10 +56,7 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
         }
     }
 
-    // Rust's names look like C++'s, and end in a hash. The HIP library's frames have them.
-    let has_hash =
-        name.len().checked_sub(RUST_HASH.len()).and_then(|at| name.get(at..)).is_some_and(|end| end.starts_with("17h"));
-    if let Some(rust) = has_hash.then(|| rustc_demangle::try_demangle(name).ok()).flatten() {
+    if let Some(rust) = is_rusts(name).then(|| rustc_demangle::try_demangle(name).ok()).flatten() {
         return Some(format!("{rust:#}"));
     }
     // Without the prefix, a C name such as `f` would be read as a type.

@@ -83,10 +83,12 @@ pub(crate) fn is_wrapper(function: Die) -> bool {
         || (function.debug.elf().has(NVCC_CODE) && has_status())
 }
 
-/// Whether the symbol `name` is that of a launch stub, a wrapper, a dummy or a C++ thunk.
+/// Whether the symbol `name` is that of a launch stub, a wrapper, a dummy or a C++ thunk, or of Rust's code,
+/// whose `add` or `reduce` is not the one that a user means.
 pub(crate) fn is_stand_in_symbol(object: &ObjectFile, name: &str) -> bool {
     let is_dummy = || object.raw_symbol(name).is_some_and(|symbol| has_dummy_body(object, &symbol));
     name.starts_with("_ZT")
+        || names::is_rusts(name)
         || numba::is_wrapper_name(name)
         || is_launch_stub(object, name)
         || (object.elf().has(NVCC_CODE) && is_dummy())
