@@ -53,8 +53,13 @@ impl Session {
     }
 
     pub fn suspend(&mut self) -> Result<()> {
+        self.stop_devices().map(drop)
+    }
+
+    /// Tells whether the driver took any to be running.
+    fn stop_devices(&mut self) -> Result<bool> {
         if self.is_still && self.devices.values().all(|device| device.is_suspended || device.contexts == 0) {
-            return Ok(());
+            return Ok(false);
         }
         let mut was_running = Vec::new();
         for (&index, device) in self.devices.iter_mut().filter(|(_, device)| device.contexts > 0) {
@@ -65,7 +70,16 @@ impl Session {
         self.refresh(true)?;
         // A trap that the driver didn't announce leaves no mark on its warp, which would then be run past it.
         let unannounced = self.warps.ids(|warp| was_running.contains(&warp.slot.device));
-        unannounced.into_iter().try_for_each(|id| self.notice_breakpoint(id))
+        unannounced.into_iter().try_for_each(|id| self.notice_breakpoint(id))?;
+        Ok(!was_running.is_empty())
+    }
+
+    /// Stops the GPUs after a silence, in case a warp has trapped without a word from the driver.
+    pub fn look_for_lost_traps(&mut self) -> Result<()> {
+        if self.stop_devices()? && !self.warps.ids(|warp| warp.has_trapped).is_empty() {
+            self.warn("The driver missed this trap, as happens when debuggers share a GPU. It may hang if you go on.");
+        }
+        Ok(())
     }
 
     /// Lets the GPUs run, with one more breakpoint at `destination`. Tells whether there is more to do first.

@@ -15,6 +15,7 @@ mod faults;
 mod fences;
 mod flow;
 mod hits;
+mod rivals;
 mod sass;
 mod session;
 mod startup;

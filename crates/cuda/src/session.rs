@@ -1,6 +1,7 @@
 //! One program's dealings with the driver: its GPUs, its code and its events.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
 use std::sync::Arc;
 
 use lanedb_target::{Agent, Condition, Dispatch, Event, Result, Scope};
@@ -10,6 +11,7 @@ use crate::api::{Api, DeviceInfo, DriverEvent, ImageInfo, Snapshot};
 use crate::cubin::Cubins;
 use crate::fences::Fences;
 use crate::flow::Generation;
+use crate::rivals;
 use crate::sass::Sass;
 use crate::warps::Warps;
 
@@ -123,6 +125,11 @@ impl Session {
         if let Some(device) = self.devices.get_mut(&index) {
             device.contexts += 1;
             return Ok(());
+        }
+        if let Some(rival) = self.pid.and_then(|pid| rivals::find(Path::new("/proc"), pid)) {
+            self.warn(format!(
+                "Another debugger holds CUDA process {rival}. If that uses this GPU, the driver may lose stops or hang."
+            ));
         }
         let (info, snapshot) = (self.api.device(index)?, self.api.empty_snapshot(index)?);
         let architecture = Arc::new(Sass::new(&info.architecture));

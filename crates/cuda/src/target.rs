@@ -85,7 +85,7 @@ impl Target for CudaTarget {
             && let Some(session) = self.session.as_mut().filter(|session| session.expects_traps())
         {
             // It fails if the program is just ending its use of the GPU.
-            _ = session.suspend();
+            _ = session.look_for_lost_traps();
         }
         let queued = self.events.pop_front().or_else(|| self.session.as_mut()?.events.pop_front());
         let Some(session) = self.session.as_mut().filter(|_| queued.is_none()) else { return Ok(queued) };

@@ -38,7 +38,10 @@ fn a_trap_that_the_driver_does_not_announce_is_found() -> Result<()> {
     let (before, after) = text.split_once(ALREADY_SUSPENDED).context("it has no trap")?;
     let (before, _notice) = before.rsplit_once("notify\n").context("it has no notice")?;
     let silent = format!("{before}SuspendDevice 0 = 0\n{}", after.replacen("AcknowledgeSyncEvents = 0\n", "", 1));
-    (scenario.run)(&mut Rig::replaying(scenario.source, &silent)?)
+    let mut rig = Rig::replaying(scenario.source, &silent)?;
+    (scenario.run)(&mut rig)?;
+    assert!(matches!(&rig.warnings[..], [warning] if warning.starts_with("The driver missed this trap")));
+    Ok(())
 }
 
 fn on_hardware(scenario: &Scenario) -> Result<()> {
