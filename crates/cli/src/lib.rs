@@ -6,7 +6,6 @@ mod commands;
 mod complete;
 mod console;
 mod error;
-mod findings;
 mod folders;
 mod foreground;
 mod lookup;
@@ -21,6 +20,5 @@ mod startup;
 mod table;
 
 pub use commands::reference_page;
-pub use findings::{FindingText, Grouped, finding_json};
 pub use rehearsal::rehearse;
 pub use startup::{Startup, StartupCommand, run};

@@ -1,12 +1,10 @@
 //! Having a GPU stop at the bugs of its kernels, and at the births of NaNs.
 
-use std::sync::Arc;
-
 use lanedb_target::{Checks, Signal};
 use nix::libc;
 
 use crate::process::ThreadKey;
-use crate::{Breakpoint, Debugger, Hit, HitDetail, SourceAnnotator};
+use crate::{Breakpoint, Debugger, Hit, HitDetail};
 
 impl Debugger {
     /// Whether a GPU that can is to stop at races, uninitialized reads and the other findings of `lanedb check`.
@@ -25,7 +23,7 @@ impl Debugger {
         let Some(process) = &mut self.process else { return };
         for id in process.target_ids() {
             if let Some(gpu) = process.target_mut(id).gpu() {
-                gpu.set_checks(checks, &|| Arc::new(SourceAnnotator::default()));
+                gpu.set_checks(checks);
             }
         }
     }

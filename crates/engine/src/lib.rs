@@ -4,7 +4,6 @@
 //! blocks until the program stops, so a front end can serve its user meanwhile.
 
 mod activity;
-mod attribution;
 mod breakpoints;
 mod checks;
 mod code;
@@ -30,7 +29,6 @@ mod wave_name;
 mod work_item;
 
 pub use activity::WaveGroup;
-pub use attribution::SourceAnnotator;
 pub use breakpoints::{
     ApiError, Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Location, LocationSpec, Unresolved,
     WatchRequest, Watchpoint,
@@ -43,7 +41,7 @@ pub use lanedb_target::{
     Activity, Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind,
     Queue, RegisterInfo, RegisterKind, Signal, WatchKind, WavePosition, Writer,
 };
-pub use lanedb_target::{Buffer, Finding, FindingKind, Party, Trace, TraceFrame, plain_words, saved_text};
+pub use lanedb_target::{plain_words, saved_text};
 pub use notice::{Cause, Hit, HitDetail, Notice, Returned, Stop};
 pub use process::LoadedModule;
 pub use settings::{SchedulerLocking, Settings};

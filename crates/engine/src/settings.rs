@@ -2,8 +2,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use lanedb_symbols::TOOLCHAIN_HEADERS;
+
 use crate::SignalTable;
-use crate::skip::{SkipPattern, TOOLCHAIN_HEADERS};
+use crate::skip::SkipPattern;
 
 /// Whether other threads run while one is resumed, in all-stop mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

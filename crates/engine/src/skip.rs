@@ -5,16 +5,6 @@ use regex_lite::Regex;
 
 use crate::{Error, Result, Settings};
 
-/// Parts of the paths of the headers that GPU toolchains compile into every kernel.
-pub(crate) const TOOLCHAIN_HEADERS: [&str; 6] = [
-    "/include/hip/",
-    "/lib/clang/",
-    "/include/crt/",
-    "/targets/x86_64-linux/include/",
-    "/cuda/include/",
-    "/device-libs/",
-];
-
 /// Functions or files that a step passes over.
 #[derive(Clone, Debug)]
 pub struct SkipPattern {

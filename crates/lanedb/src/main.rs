@@ -3,6 +3,7 @@
 mod check;
 mod dap;
 mod debug;
+mod findings;
 mod generate;
 mod hip;
 

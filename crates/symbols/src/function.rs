@@ -10,7 +10,7 @@ use crate::dwarf::{Die, Entry};
 use crate::location::{self, Evaluator, FrameContext, LocationError, Op};
 use crate::object::{ObjectFile, file_range};
 use crate::quirks::opencl::pocl;
-use crate::source::{Language, LineRow, SourceLine};
+use crate::source::{Language, LineRow, SourceFile, SourceLine};
 use crate::types::{self, Type, TypeKind};
 use crate::variable::Variable;
 use crate::{names, quirks};
@@ -29,6 +29,12 @@ impl ObjectFile {
     /// The row of the line table that holds `pc`.
     pub fn line_at(&self, pc: FileAddress) -> Option<LineRow> {
         self.debug().unit_at(pc.0)?.line_at(self.debug(), pc.0)
+    }
+
+    /// The source files of the compilation unit that holds `pc`.
+    pub fn unit_files_at(&self, pc: FileAddress) -> Vec<SourceFile> {
+        let files = self.debug().unit_at(pc.0).into_iter().flat_map(|unit| unit.files(self.debug()));
+        files.map(|(_, file)| file.clone()).collect()
     }
 
     /// The rows that have code in `range`, which must lie within one function or unit.

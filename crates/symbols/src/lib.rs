@@ -31,7 +31,7 @@ pub use crate::lookup::{Entity, NameKind};
 pub use crate::names::{Matching, demangle, demangle_name};
 pub use crate::object::{Module, ObjectFile};
 pub use crate::sites::{LineSites, Site};
-pub use crate::source::{Language, LineRow, SourceFile, SourceLine};
+pub use crate::source::{Language, LineRow, SourceFile, SourceLine, TOOLCHAIN_HEADERS};
 pub use crate::types::{
     Access, Base, BasePlace, CompositeKind, Encoding, Enumerator, Member, MemberPlace, Method, Qualifier, Signature,
     TemplateArgument, Type, TypeKind,

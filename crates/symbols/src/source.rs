@@ -35,15 +35,26 @@ impl Language {
     }
 }
 
+/// Parts of the paths of the headers that GPU toolchains compile into every kernel.
+pub const TOOLCHAIN_HEADERS: [&str; 6] = [
+    "/include/hip/",
+    "/lib/clang/",
+    "/include/crt/",
+    "/targets/x86_64-linux/include/",
+    "/cuda/include/",
+    "/device-libs/",
+];
+
 /// A source file. Two are equal if their paths are.
 #[derive(Clone, Debug)]
 pub struct SourceFile(Arc<Names>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Names {
     shown: String,
     path: PathBuf,
     directory: Option<PathBuf>,
+    md5: Option<[u8; 16]>,
 }
 
 impl SourceFile {
@@ -53,7 +64,18 @@ impl SourceFile {
             shown: name.to_string_lossy().into_owned(),
             path: directory.unwrap_or(Path::new("")).join(name).components().collect(),
             directory: directory.map(Path::to_owned),
+            md5: None,
         }))
+    }
+
+    pub(crate) fn with_md5(mut self, md5: Option<[u8; 16]>) -> SourceFile {
+        Arc::make_mut(&mut self.0).md5 = md5;
+        self
+    }
+
+    /// The checksum of its text when it was compiled. Only DWARF 5 has one.
+    pub fn md5(&self) -> Option<[u8; 16]> {
+        self.0.md5
     }
 
     /// Its name as the compiler was given it, which is how GDB shows it.

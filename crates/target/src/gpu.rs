@@ -1,8 +1,6 @@
-use std::sync::Arc;
-
 use lanedb_machine::Lane;
 
-use crate::{Annotator, Focus, Module, Result, Target, ThreadId};
+use crate::{Focus, Module, Result, Target, ThreadId};
 
 /// Three numbers: x, y and z.
 pub type Dim3 = [u32; 3];
@@ -125,8 +123,8 @@ pub struct Checks {
 
 /// What only a GPU has.
 pub trait Gpu {
-    /// Sets what to stop at, if the target can. `annotator` makes what it needs to explain those stops, and faults.
-    fn set_checks(&mut self, _checks: Checks, _annotator: &dyn Fn() -> Arc<dyn Annotator>) {}
+    /// Sets what to stop at, if the target can.
+    fn set_checks(&mut self, _checks: Checks) {}
 
     /// The host has loaded `module` and none of it has run. A back end that must prepare the program's driver does
     /// it here.

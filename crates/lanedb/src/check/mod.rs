@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
-use lanedb_engine::SourceAnnotator;
+use lanedb_attribution::SourceAnnotator;
 use lanedb_vgpu::{Checker, Fault, Options, Schedule, Service, Supervisor, VirtualGpu};
 
 use self::collect::Collector;

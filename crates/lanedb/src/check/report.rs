@@ -4,13 +4,13 @@ use std::fmt::Write as _;
 use std::io::{IsTerminal, Write as _};
 
 use anyhow::{Context, Result};
-use lanedb_cli::{FindingText, Grouped, finding_json};
-use lanedb_engine::SourceAnnotator;
+use lanedb_attribution::SourceAnnotator;
 use lanedb_vgpu::{CheckResults, Fault, Supervisor};
 use serde_json::{Value, json};
 
 use super::flags::Flags;
 use super::job;
+use crate::findings::{FindingText, Grouped, finding_json};
 
 const FORMAT_VERSION: u32 = 1;
 

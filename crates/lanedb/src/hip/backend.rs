@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lanedb_attribution::SourceAnnotator;
 use lanedb_target::{Error, GpuBackend, Launch, Target};
 use lanedb_vgpu::{Service, VirtualGpu};
 
@@ -15,6 +16,7 @@ impl GpuBackend for VirtualBackend {
     fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>, Error> {
         let mut prepare = || {
             let (_, mut target) = VirtualGpu::debugged(options(&launch.environment)?)?;
+            target.set_annotator(Arc::new(SourceAnnotator::default()));
             let supervisor = Arc::new(FaultReporter::default());
             let service = Service { launch_sites: true, supervisor: Some(supervisor), ..Service::default() };
             let socket = target.serve(service)?;

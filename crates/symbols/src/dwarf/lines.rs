@@ -114,7 +114,8 @@ impl Unit {
             let file = SourceFile::new(&directory.join(text(entry.path_name())?), compiled_in);
             let true_file = self.true_start.as_ref().map(|start| start.file.clone());
             let true_file = true_file.or_else(|| opencl::true_source(debug, self, index, &file));
-            Some(true_file.or_else(|| main.clone().filter(|main| *main == file)).unwrap_or(file))
+            let file = main.clone().filter(|main| *main == file).unwrap_or(file);
+            Some(true_file.unwrap_or_else(|| file.with_md5(header.file_has_md5().then(|| *entry.md5()))))
         };
         let mut fits = names::while_within(names::LONGEST_LIST);
         let files = (0..=header.file_names().len() as u64).map(file);

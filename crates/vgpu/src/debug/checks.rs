@@ -11,12 +11,12 @@ use crate::{CheckOptions, Checker, VirtualGpu};
 #[derive(Default)]
 pub(super) struct Checking {
     checks: Checks,
-    annotator: Option<Arc<dyn Annotator>>,
+    pub annotator: Option<Arc<dyn Annotator>>,
 }
 
 impl Checking {
-    pub fn set(&mut self, gpu: &VirtualGpu, checks: Checks, annotator: &dyn Fn() -> Arc<dyn Annotator>) {
-        let annotator = self.annotator.get_or_insert_with(annotator).clone();
+    pub fn set(&mut self, gpu: &VirtualGpu, checks: Checks) {
+        let Some(annotator) = self.annotator.clone() else { return };
         if std::mem::replace(&mut self.checks, checks) == checks {
             return;
         }

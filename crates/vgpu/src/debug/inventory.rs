@@ -1,8 +1,6 @@
 //! Agents, queues, dispatches and waves, under the names that ROCgdb gives them.
 
-use std::sync::Arc;
-
-use lanedb_target::{Activity, Agent, Annotator, Checks, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
+use lanedb_target::{Activity, Agent, Checks, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
 
 use super::VirtualTarget;
 use crate::schedule::Group;
@@ -20,8 +18,8 @@ pub(super) fn wave_id(group: &Group, index: usize) -> String {
 }
 
 impl Gpu for VirtualTarget {
-    fn set_checks(&mut self, checks: Checks, annotator: &dyn Fn() -> Arc<dyn Annotator>) {
-        self.checking.set(&self.gpu, checks, annotator);
+    fn set_checks(&mut self, checks: Checks) {
+        self.checking.set(&self.gpu, checks);
     }
 
     fn host_detached(&mut self) {

@@ -93,6 +93,11 @@ impl VirtualTarget {
         }
     }
 
+    /// Gives it the source lines that its checks need, and that it explains faults with.
+    pub fn set_annotator(&mut self, annotator: Arc<dyn lanedb_target::Annotator>) {
+        self.checking.annotator = Some(annotator);
+    }
+
     /// Serves this process's child for as long as the target lives, and gives the [name](Server::name) of the socket.
     pub fn serve(&mut self, service: Service) -> crate::Result<&str> {
         Ok(self.server.insert(Server::start(self.gpu.clone(), service)?).name())

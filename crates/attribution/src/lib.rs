@@ -8,13 +8,12 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lanedb_machine::FileAddress;
-use lanedb_symbols::{Function, LineRow, ObjectFile, SourceLine, demangle_name};
+use lanedb_symbols::{Function, LineRow, ObjectFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
 use lanedb_target::{Annotator, Image, Module, SourcePosition, Trace, TraceFrame};
 use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
 use self::text::SourceTexts;
-use crate::skip::TOOLCHAIN_HEADERS;
 
 /// The most calls in a trace.
 const MOST_CALLS: usize = 64;

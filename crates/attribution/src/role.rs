@@ -3,11 +3,11 @@
 //! HIP's functions show as frames. A compiler's built-in has none, so it is read from the source at the instruction's
 //! column.
 
+use lanedb_symbols::TOOLCHAIN_HEADERS;
 use lanedb_target::{AtomicOperation, FenceScope, Role, Trace, TraceFrame};
 
 use super::is_in;
 use super::text::SourceTexts;
-use crate::skip::TOOLCHAIN_HEADERS;
 
 /// How the names of the device library's functions start, and those of wrappers that it is inlined in without frames.
 const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_malloc"];

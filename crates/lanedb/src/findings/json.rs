@@ -1,7 +1,7 @@
 //! A finding as `docs/check.md` promises it.
 
-use lanedb_engine::{Buffer, Finding, Party, Trace, TraceFrame};
 use lanedb_machine::{Address, Space};
+use lanedb_target::{Buffer, Finding, Party, Trace, TraceFrame};
 use serde_json::{Value, json};
 
 /// One element of a report's `findings`.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use anstyle::{AnsiColor, Style};
-use lanedb_engine::{Finding, FindingKind, Party, Trace};
+use lanedb_target::{Finding, FindingKind, Party, Trace};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTE: Style = AnsiColor::Cyan.on_default().bold();
