@@ -1,5 +1,6 @@
-//! Bugs that a back end has found in a kernel.
+//! Bugs that a back end has found in a kernel, or in the host's use of the GPU.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -28,11 +29,17 @@ pub enum FindingKind {
     Nan,
     /// Waves that were still running when time ran out.
     Timeout,
+    /// A call of the GPU's runtime that failed by the program's own mistake.
+    ApiError,
+    /// Allocations that were never freed.
+    Leak,
+    /// A copy to the host of elements that were never written. It is only a [warning](FindingKind::is_warning).
+    UninitializedCopy,
 }
 
 impl FindingKind {
     /// Every kind.
-    pub const ALL: [FindingKind; 9] = [
+    pub const ALL: [FindingKind; 12] = [
         FindingKind::OutOfBounds,
         FindingKind::UseAfterFree,
         FindingKind::InvalidAddress,
@@ -42,6 +49,9 @@ impl FindingKind {
         FindingKind::Assertion,
         FindingKind::Nan,
         FindingKind::Timeout,
+        FindingKind::ApiError,
+        FindingKind::Leak,
+        FindingKind::UninitializedCopy,
     ];
 
     /// Its name in reports and suppression files.
@@ -56,7 +66,15 @@ impl FindingKind {
             FindingKind::Assertion => "assertion",
             FindingKind::Nan => "nan",
             FindingKind::Timeout => "timeout",
+            FindingKind::ApiError => "api-error",
+            FindingKind::Leak => "leak",
+            FindingKind::UninitializedCopy => "uninitialized-copy",
         }
+    }
+
+    /// Whether correct programs do it too, so that it is shown but fails nothing.
+    pub fn is_warning(self) -> bool {
+        self == FindingKind::UninitializedCopy
     }
 }
 
@@ -65,7 +83,7 @@ impl FindingKind {
 pub struct Finding {
     /// What kind.
     pub kind: FindingKind,
-    /// How many threads failed.
+    /// How many threads failed, or for the host how many calls, accesses or allocations.
     pub count: u64,
     /// What happened, as a clause with no full stop.
     pub message: String,
@@ -77,9 +95,24 @@ pub struct Finding {
     pub address: Option<Address>,
     /// The allocation that the address is in or near.
     pub buffer: Option<Buffer>,
+    /// The host's call that made each launch that a party is in, by [`GridThread::dispatch`].
+    pub launches: BTreeMap<u64, Trace>,
 }
 
-/// A thread, or a copy by the host, and what it did.
+impl Finding {
+    /// One failure, with no other side and no memory.
+    pub fn new(kind: FindingKind, message: String, culprit: Party) -> Finding {
+        let (other, address, buffer, launches) = Default::default();
+        Finding { kind, count: 1, message, culprit, other, address, buffer, launches }
+    }
+
+    /// Where the host launched the kernel that one of the finding's parties is a thread of.
+    pub fn launch_of(&self, party: &Party) -> Option<&Trace> {
+        self.launches.get(&party.thread?.dispatch)
+    }
+}
+
+/// A thread of a kernel, or the host, and what it did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Party {
     /// Such as `write of 4 bytes` or `barrier`.

@@ -114,10 +114,9 @@ mod tests {
             SourcePosition { file: "a b.hip".into(), path: "/home/é/src/a b.hip".into(), line: 12, column: 3 };
         let frames = vec![TraceFrame { function: "ns::Scan<int, 4>::step<true>".into(), source: Some(source) }];
         let culprit = Party { action: "read".into(), thread: None, trace: Trace { frames, ..Trace::default() }.into() };
-        let (kind, message) = (FindingKind::Race, String::new());
         let mut suppressions = Suppressions::default();
         suppressions.add_file(file.as_ref()).unwrap();
-        suppressions.silence(&Finding { kind, count: 1, message, culprit, other: None, address: None, buffer: None })
+        suppressions.silence(&Finding::new(FindingKind::Race, String::new(), culprit))
     }
 
     #[test]

@@ -237,5 +237,5 @@ fn action(kind: AccessKind, size: u32) -> String {
 }
 
 fn finding(kind: FindingKind, message: String, culprit: Party) -> Finding {
-    Finding { kind, count: 1, message, culprit, other: None, address: None, buffer: None }
+    Finding::new(kind, message, culprit)
 }
