@@ -26,7 +26,7 @@ mod warps;
 
 use std::path::PathBuf;
 
-use lanedb_target::{GpuBackend, Launch, Result, Target};
+use lanedb_target::{Control, GpuBackend, Launch, Result};
 
 use crate::driver::Replay;
 use crate::target::CudaTarget;
@@ -39,13 +39,13 @@ pub struct Cuda {
 }
 
 impl GpuBackend for Cuda {
-    fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Target>> {
+    fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Control>> {
         Ok(Box::new(CudaTarget::new(self.record.clone())?))
     }
 }
 
 /// A target whose driver is a recording. It must be asked the same things in the same order as the recorded one.
-pub fn replay(recording: &str) -> Result<Box<dyn Target>> {
+pub fn replay(recording: &str) -> Result<Box<dyn Control>> {
     let mut target = CudaTarget::new(None)?;
     target.connect(Box::new(Replay::new(recording)?), None)?;
     Ok(Box::new(target))

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use lanedb_machine::Address;
-use lanedb_target::{Image, Module, Result, Target};
+use lanedb_target::{Control, Image, Module, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, ReadCache};
 
@@ -40,7 +40,7 @@ pub fn settings(path: &Path, session: u32) -> Option<Vec<(u64, u32)>> {
     wanted.map(|(name, value)| Some((find(name)?.address(), value))).collect()
 }
 
-pub fn apply(settings: &[(u64, u32)], bias: u64, host: &dyn Target) -> Result<()> {
+pub fn apply(settings: &[(u64, u32)], bias: u64, host: &dyn Control) -> Result<()> {
     let write = |&(address, value): &(u64, u32)| {
         host.write_memory(None, Address::global(address).plus(bias), &value.to_le_bytes())
     };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Agent, Architecture, Caller, Condition, Dispatch, Error, Event, Focus, Gpu, Module, ModuleId, ModuleKind, Queue,
-    Result, Resume, Scope, Target, ThreadId, ThreadInfo,
+    Agent, Architecture, Caller, Condition, Control, Dispatch, Error, Event, Focus, Gpu, Inspect, Module, ModuleId,
+    ModuleKind, Queue, Result, Resume, Scope, ThreadId, ThreadInfo,
 };
 
 use crate::api::{Api, Outcome};
@@ -39,7 +39,7 @@ impl CudaTarget {
     }
 
     /// Starts the driver's debugger and points the program's driver at it. The error is the end of a sentence.
-    fn start(&mut self, pid: u32, path: &Path, bias: u64, host: &dyn Target) -> Result<(), String> {
+    fn start(&mut self, pid: u32, path: &Path, bias: u64, host: &dyn Control) -> Result<(), String> {
         let session = startup::new_session();
         let settings = startup::settings(path, session);
         let settings = settings.ok_or_else(|| format!("{} has no debugger interface", path.display()))?;
@@ -75,7 +75,56 @@ impl CudaTarget {
     }
 }
 
-impl Target for CudaTarget {
+impl Inspect for CudaTarget {
+    fn threads(&self) -> Vec<ThreadId> {
+        self.session.iter().flat_map(|session| session.warps.iter().map(|(id, _)| id)).collect()
+    }
+
+    fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
+        Ok(self.session()?.warps.get(thread)?.info())
+    }
+
+    fn architecture(&self, thread: ThreadId) -> Result<Arc<dyn Architecture>> {
+        self.device_architecture(Some(self.session()?.warps.get(thread)?.slot.device))
+    }
+
+    fn module_architecture(&self, module: ModuleId) -> Result<Arc<dyn Architecture>> {
+        self.device_architecture(self.session()?.cubins.device_of(module))
+    }
+
+    fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
+        Ok(self.session()?.still_warp(thread)?.state.active)
+    }
+
+    fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
+        self.session.as_ref().ok_or(Error::Memory(address))?.read_memory(focus, address, bytes)
+    }
+
+    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
+        self.session()?.read_register(focus, register)
+    }
+
+    fn waiting_lane_pc(&self, focus: Focus) -> Option<u64> {
+        self.session.as_ref()?.waiting_lane_pc(focus)
+    }
+
+    fn callers(&self, focus: Focus) -> Result<Option<Vec<Caller>>> {
+        self.session()?.callers(focus).map(Some)
+    }
+
+    fn generic_pointer(&self, _: Focus, address: Address) -> Result<u64> {
+        match address.space {
+            Space::Global | Space::Generic => Ok(address.offset),
+            _ => Err(Error::Refused(format!("NVIDIA's driver does not tell the generic address of {address}."))),
+        }
+    }
+
+    fn gpu(&self) -> Option<&dyn Gpu> {
+        Some(self)
+    }
+}
+
+impl Control for CudaTarget {
     fn event_fd(&self) -> BorrowedFd<'_> {
         self.wakeup.fd()
     }
@@ -98,26 +147,6 @@ impl Target for CudaTarget {
         Ok(event)
     }
 
-    fn threads(&self) -> Vec<ThreadId> {
-        self.session.iter().flat_map(|session| session.warps.iter().map(|(id, _)| id)).collect()
-    }
-
-    fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
-        Ok(self.session()?.warps.get(thread)?.info())
-    }
-
-    fn architecture(&self, thread: ThreadId) -> Result<Arc<dyn Architecture>> {
-        self.device_architecture(Some(self.session()?.warps.get(thread)?.slot.device))
-    }
-
-    fn module_architecture(&self, module: ModuleId) -> Result<Arc<dyn Architecture>> {
-        self.device_architecture(self.session()?.cubins.device_of(module))
-    }
-
-    fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
-        Ok(self.session()?.still_warp(thread)?.state.active)
-    }
-
     fn set_scope(&mut self, scope: Scope) -> Result<()> {
         self.scope = scope;
         if self.session.is_some() { self.session_mut()?.set_scope(scope) } else { Ok(()) }
@@ -131,16 +160,8 @@ impl Target for CudaTarget {
         self.session_mut()?.resume(thread, resume)
     }
 
-    fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
-        self.session.as_ref().ok_or(Error::Memory(address))?.read_memory(focus, address, bytes)
-    }
-
     fn write_memory(&self, focus: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
         self.session.as_ref().ok_or(Error::Memory(address))?.write_memory(focus, address, bytes)
-    }
-
-    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
-        self.session()?.read_register(focus, register)
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
@@ -155,28 +176,7 @@ impl Target for CudaTarget {
         self.session.as_mut().map_or(Ok(()), |session| session.remove_breakpoint(address))
     }
 
-    fn waiting_lane_pc(&self, focus: Focus) -> Option<u64> {
-        self.session.as_ref()?.waiting_lane_pc(focus)
-    }
-
-    fn callers(&self, focus: Focus) -> Result<Option<Vec<Caller>>> {
-        self.session()?.callers(focus).map(Some)
-    }
-
-    fn generic_pointer(&self, _: Focus, address: Address) -> Result<u64> {
-        match address.space {
-            Space::Global | Space::Generic => Ok(address.offset),
-            _ => Err(Error::Refused(format!("NVIDIA's driver does not tell the generic address of {address}."))),
-        }
-    }
-
-    fn gpu(&mut self) -> Option<&mut dyn Gpu> {
-        Some(self)
-    }
-}
-
-impl Gpu for CudaTarget {
-    fn host_loaded(&mut self, pid: u32, module: &Module, host: &mut dyn Target) -> Result<()> {
+    fn host_loaded(&mut self, pid: u32, module: &Module, host: &mut dyn Control) -> Result<()> {
         let driver = startup::driver_file(module);
         // A new program, or a driver that is loaded anew, knows nothing of the old session.
         if driver.is_some() || module.kind == ModuleKind::Executable {
@@ -193,7 +193,9 @@ impl Gpu for CudaTarget {
     fn host_detached(&mut self) {
         self.disconnect();
     }
+}
 
+impl Gpu for CudaTarget {
     fn lane_id(&self, focus: Focus) -> Result<String> {
         Ok(self.session()?.warps.get(focus.thread)?.lane_id(focus.lane))
     }

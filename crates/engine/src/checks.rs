@@ -22,9 +22,7 @@ impl Debugger {
         let checks = Checks { bugs: self.checks_bugs, nan: self.nan_catchpoints().next().is_some() };
         let Some(process) = &mut self.process else { return };
         for id in process.target_ids() {
-            if let Some(gpu) = process.target_mut(id).gpu() {
-                gpu.set_checks(checks);
-            }
+            process.target_mut(id).set_checks(checks);
         }
     }
 

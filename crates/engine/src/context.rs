@@ -38,6 +38,16 @@ impl Debugger {
         self.evaluate_with(Some(frame.clone()), frame.place(), work)
     }
 
+    /// As [`evaluate`](Debugger::evaluate), for an expression that the user typed: it may call the program's functions.
+    pub fn evaluate_mut<T>(&mut self, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        self.evaluate(work)
+    }
+
+    /// As [`evaluate_mut`](Debugger::evaluate_mut), in `frame`.
+    pub fn evaluate_mut_in<T>(&mut self, frame: &Frame, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        self.evaluate_in(frame, work)
+    }
+
     /// Runs `work` with the registers and memory of `frame`, and the names that `place` sees.
     pub(crate) fn evaluate_with<T>(
         &self,

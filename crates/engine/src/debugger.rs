@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 
 use lanedb_expr::Store;
-use lanedb_target::{GpuBackend, HistoryOptions, HostBackend, Target};
+use lanedb_target::{Control, GpuBackend, HistoryOptions, HostBackend};
 
 use crate::breakpoints::Breakpoints;
 use crate::process::{LoadedModule, Process};
@@ -32,7 +32,7 @@ pub struct Debugger {
     pub(crate) program: Option<Program>,
     pub(crate) process: Option<Process>,
     /// The GPUs of detached processes, which may live in this one.
-    pub(crate) released_gpus: Vec<Box<dyn Target>>,
+    pub(crate) released_gpus: Vec<Box<dyn Control>>,
     pub(crate) breakpoints: Breakpoints,
     pub(crate) notices: VecDeque<Notice>,
     /// Whether an expression has called a function, which may have loaded code or ended the process.

@@ -99,7 +99,7 @@ impl Debugger {
         process.release_for_good(&self.settings.signals)?;
         process.host.detach()?;
         let mut gpus = process.take_gpus();
-        gpus.iter_mut().filter_map(|target| target.gpu()).for_each(|gpu| gpu.host_detached());
+        gpus.iter_mut().for_each(|gpu| gpu.host_detached());
         self.released_gpus.extend(gpus);
         self.forget_process();
         Ok(())

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use lanedb_machine::{Address, Lane, Space};
 use lanedb_symbols::Module;
-use lanedb_target::{Focus, Host, ModuleId, ModuleKind, Target, ThreadId};
+use lanedb_target::{Control, Focus, Host, ModuleId, ModuleKind, ThreadId};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::breakpoints::Sites;
-use crate::control::Control;
+use crate::control::RunControl;
 use crate::jit::Jit;
 use crate::stack::Stack;
 use crate::threads::Threads;
@@ -56,13 +56,13 @@ pub struct LoadedModule {
 pub(crate) struct Process {
     // Dropped first, so that the program doesn't see its GPUs go.
     pub host: Box<dyn Host>,
-    gpus: Vec<Box<dyn Target>>,
+    gpus: Vec<Box<dyn Control>>,
     pub attached: bool,
     pub modules: Vec<LoadedModule>,
     /// Libraries whose symbols the user has discarded.
     pub unread: Vec<LoadedModule>,
     pub threads: RefCell<Threads>,
-    pub control: Control,
+    pub control: RunControl,
     pub sites: Sites,
     pub jit: Jit,
     /// Stacks unwound since the program last changed.
@@ -70,7 +70,7 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub fn new(host: Box<dyn Host>, gpus: Vec<Box<dyn Target>>, attached: bool, non_stop: bool) -> Process {
+    pub fn new(host: Box<dyn Host>, gpus: Vec<Box<dyn Control>>, attached: bool, non_stop: bool) -> Process {
         Process {
             host,
             gpus,
@@ -78,7 +78,7 @@ impl Process {
             modules: Vec::new(),
             unread: Vec::new(),
             threads: RefCell::default(),
-            control: Control::new(non_stop),
+            control: RunControl::new(non_stop),
             sites: Sites::default(),
             jit: Jit::default(),
             stacks: RefCell::default(),
@@ -90,28 +90,28 @@ impl Process {
         (0..=self.gpus.len()).map(TargetId)
     }
 
-    pub fn target(&self, id: TargetId) -> &dyn Target {
+    pub fn target(&self, id: TargetId) -> &dyn Control {
         match id.0.checked_sub(1) {
             None => &*self.host,
             Some(index) => &*self.gpus[index],
         }
     }
 
-    pub fn target_mut(&mut self, id: TargetId) -> &mut dyn Target {
+    pub fn target_mut(&mut self, id: TargetId) -> &mut dyn Control {
         match id.0.checked_sub(1) {
             None => &mut *self.host,
             Some(index) => &mut *self.gpus[index],
         }
     }
 
-    pub fn take_gpus(&mut self) -> Vec<Box<dyn Target>> {
+    pub fn take_gpus(&mut self) -> Vec<Box<dyn Control>> {
         std::mem::take(&mut self.gpus)
     }
 
     /// Lets each GPU back end look at a module that the host has just loaded.
     pub fn show_gpus(&mut self, module: &lanedb_target::Module) -> Result {
         let pid = self.host.pid();
-        for gpu in self.gpus.iter_mut().filter_map(|target| target.gpu()) {
+        for gpu in &mut self.gpus {
             gpu.host_loaded(pid, module, &mut *self.host)?;
         }
         Ok(())
@@ -147,7 +147,7 @@ impl Process {
         &self,
         from: Option<(ThreadKey, Lane)>,
         address: Address,
-        mut attempt: impl FnMut(&dyn Target, Option<Focus>, Address) -> TargetResult,
+        mut attempt: impl FnMut(&dyn Control, Option<Focus>, Address) -> TargetResult,
     ) -> TargetResult {
         let global = matches!(address.space, Space::Global | Space::Generic).then(|| Address::global(address.offset));
         let own = from.map_or(TargetId::HOST, |(thread, _)| thread.target);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Architecture, Call, Condition, Error, Event, Focus, Host, ModuleId, Result, Resume, Scope, SignalMasks, Target,
-    ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
+    Architecture, Call, Condition, Control, Error, Event, Focus, Host, Inspect, ModuleId, Result, Resume, Scope,
+    SignalMasks, ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
 };
 
 use crate::detour::Detours;
@@ -37,15 +37,7 @@ pub fn host_offset(address: Address) -> Result<u64> {
     }
 }
 
-impl Target for LinuxHost {
-    fn event_fd(&self) -> BorrowedFd<'_> {
-        self.wakeup.as_fd()
-    }
-
-    fn next_event(&mut self) -> Result<Option<Event>> {
-        self.process.get_mut().next_event()
-    }
-
+impl Inspect for LinuxHost {
     fn threads(&self) -> Vec<ThreadId> {
         self.process.borrow().own_threads().map(|thread| thread.id).collect()
     }
@@ -80,6 +72,40 @@ impl Target for LinuxHost {
         Ok(LANE)
     }
 
+    fn read_memory(&self, _: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
+        let process = self.process.borrow();
+        // Its id may be another process's by now.
+        if !process.is_traced {
+            return Err(Error::Memory(address));
+        }
+        process.program.traps.read(host_offset(address)?, bytes)
+    }
+
+    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
+        X86::get().read_register(self.process.borrow().thread(focus.thread)?, register)
+    }
+
+    fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64> {
+        let process = self.process.borrow();
+        let thread_pointer = process.thread(thread)?.registers.fs_base;
+        let block = process.program.modules.thread_block(module, thread_pointer, &process.program.traps.memory)?;
+        Ok(block.wrapping_add(offset))
+    }
+
+    fn signal_info(&self, thread: ThreadId) -> Option<Vec<u8>> {
+        self.process.borrow().thread(thread).ok()?.task.signal_bytes().ok().map(Vec::from)
+    }
+}
+
+impl Control for LinuxHost {
+    fn event_fd(&self) -> BorrowedFd<'_> {
+        self.wakeup.as_fd()
+    }
+
+    fn next_event(&mut self) -> Result<Option<Event>> {
+        self.process.get_mut().next_event()
+    }
+
     fn set_scope(&mut self, scope: Scope) -> Result<()> {
         self.process.get_mut().set_scope(scope)
     }
@@ -92,23 +118,10 @@ impl Target for LinuxHost {
         self.process.get_mut().resume(thread, resume)
     }
 
-    fn read_memory(&self, _: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
-        let process = self.process.borrow();
-        // Its id may be another process's by now.
-        if !process.is_traced {
-            return Err(Error::Memory(address));
-        }
-        process.program.traps.read(host_offset(address)?, bytes)
-    }
-
     fn write_memory(&self, _: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
         let program = &mut self.process.borrow_mut().program;
         program.detours.iter_mut().for_each(Detours::invalidate);
         program.traps.write(host_offset(address)?, bytes)
-    }
-
-    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
-        X86::get().read_register(self.process.borrow().thread(focus.thread)?, register)
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
@@ -157,23 +170,12 @@ impl Host for LinuxHost {
         self.process.get_mut().detach()
     }
 
-    fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64> {
-        let process = self.process.borrow();
-        let thread_pointer = process.thread(thread)?.registers.fs_base;
-        let block = process.program.modules.thread_block(module, thread_pointer, &process.program.traps.memory)?;
-        Ok(block.wrapping_add(offset))
-    }
-
     fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>> {
         self.process.borrow_mut().call(thread, call, cancel)
     }
 
     fn handle_signals(&self, masks: SignalMasks) {
         self.process.borrow_mut().signals = masks;
-    }
-
-    fn signal_info(&self, thread: ThreadId) -> Option<Vec<u8>> {
-        self.process.borrow().thread(thread).ok()?.task.signal_bytes().ok().map(Vec::from)
     }
 
     fn long_jump_destination(&self, thread: ThreadId) -> Option<u64> {

@@ -4,7 +4,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Architecture, ModuleId, Result, Shape, Target, ThreadId};
+use crate::{Architecture, Control, Result, Shape, ThreadId};
 
 /// How to start a program.
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ pub trait HostBackend {
 pub trait GpuBackend {
     /// A target for a program that is about to start, which may or may not use this kind of GPU. It may change the
     /// environment. The target has no threads or modules until the program uses it.
-    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>>;
+    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Control>>;
 
     /// The ELF images for this kind of GPU that are in the device code of a host's module.
     fn code_objects(&self, _device_code: &[u8]) -> Vec<Arc<[u8]>> {
@@ -49,7 +49,7 @@ pub trait GpuBackend {
 }
 
 /// The target that is the process itself.
-pub trait Host: Target {
+pub trait Host: Control {
     /// The process id.
     fn pid(&self) -> u32;
 
@@ -58,9 +58,6 @@ pub trait Host: Target {
 
     /// Removes all breakpoints and lets the process run on by itself.
     fn detach(&mut self) -> Result<()>;
-
-    /// The address in `thread` of the thread-local variable at `offset` in the block of the module with this id.
-    fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64>;
 
     /// Calls a function on a thread that is still, and gives the bytes of its result. The thread passes breakpoints
     /// on the way. A fault, or `cancel` becoming readable, abandons the call with an error. Either way the thread's
@@ -71,11 +68,6 @@ pub trait Host: Target {
     /// nor to be printed. One that stops the program abandons a [call](Host::call) that raised it; if it came from
     /// elsewhere, it waits until the call is over.
     fn handle_signals(&self, _masks: SignalMasks) {}
-
-    /// The `siginfo_t` of the last stop of a thread that is still.
-    fn signal_info(&self, _thread: ThreadId) -> Option<Vec<u8>> {
-        None
-    }
 
     /// Where a thread that is at the first instruction of `longjmp` will land.
     fn long_jump_destination(&self, _thread: ThreadId) -> Option<u64> {

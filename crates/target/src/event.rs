@@ -27,7 +27,7 @@ pub enum Event {
     ThreadStarted(ThreadId),
     /// A host thread ended, or a wave that had a motion or was alone in the scope.
     ThreadExited(ThreadId),
-    /// Code was loaded. None of it runs before the next call of [`next_event`](crate::Target::next_event), so the
+    /// Code was loaded. None of it runs before the next call of [`next_event`](crate::Control::next_event), so the
     /// engine can set breakpoints in it first.
     Loaded(Vec<Module>),
     /// Code is gone, and the target has forgotten the breakpoints in it.

@@ -1,6 +1,6 @@
 use lanedb_machine::Lane;
 
-use crate::{Focus, Module, Result, Target, ThreadId};
+use crate::{Focus, Result, ThreadId};
 
 /// Three numbers: x, y and z.
 pub type Dim3 = [u32; 3];
@@ -123,18 +123,6 @@ pub struct Checks {
 
 /// What only a GPU has.
 pub trait Gpu {
-    /// Sets what to stop at, if the target can.
-    fn set_checks(&mut self, _checks: Checks) {}
-
-    /// The host has loaded `module` and none of it has run. A back end that must prepare the program's driver does
-    /// it here.
-    fn host_loaded(&mut self, _pid: u32, _module: &Module, _host: &mut dyn Target) -> Result<()> {
-        Ok(())
-    }
-
-    /// The host has been detached, and no more events will be fetched. The program must not wait for that.
-    fn host_detached(&mut self) {}
-
     /// How the system names a lane: `AMDGPU Lane 1:1:1:1/6 (0,0,0)[6,0,0]`.
     fn lane_id(&self, focus: Focus) -> Result<String>;
 

@@ -10,7 +10,7 @@ use lanedb_linux::Linux;
 use lanedb_machine::{Address, FileAddress, Lane, Register};
 use lanedb_symbols::{At, Entity, FrameContext, Location, LocationError, ObjectFile, Variable};
 use lanedb_target::{
-    Condition, Event, Focus, GpuBackend, Host, HostBackend, Image, Launch, Motion, Resume, Scope, StopReason, Target,
+    Condition, Control, Event, Focus, GpuBackend, Host, HostBackend, Image, Launch, Motion, Resume, Scope, StopReason,
     ThreadId,
 };
 use lanedb_testkit::{PATIENCE, Program};
@@ -21,7 +21,7 @@ use crate::scenarios::Scenario;
 pub struct Rig {
     /// `None` in a replay.
     host: Option<Box<dyn Host>>,
-    pub gpu: Box<dyn Target>,
+    pub gpu: Box<dyn Control>,
     source: Program,
     file: &'static str,
     pub cubin: ObjectFile,
@@ -48,7 +48,7 @@ impl Rig {
         Rig::new(file, None, lanedb_cuda::replay(traffic)?)
     }
 
-    fn new(file: &'static str, mut host: Option<Box<dyn Host>>, mut gpu: Box<dyn Target>) -> Result<Rig> {
+    fn new(file: &'static str, mut host: Option<Box<dyn Host>>, mut gpu: Box<dyn Control>) -> Result<Rig> {
         gpu.set_scope(Scope::All)?;
         let event = next_event(&mut host, &mut *gpu)?;
         let Event::Loaded(modules) = event else { bail!("{event:?} instead of a cubin") };
@@ -134,7 +134,7 @@ pub fn at(pc: u64) -> At {
 }
 
 /// The GPU's next event. Meanwhile the host runs on.
-fn next_event(host: &mut Option<Box<dyn Host>>, gpu: &mut dyn Target) -> Result<Event> {
+fn next_event(host: &mut Option<Box<dyn Host>>, gpu: &mut dyn Control) -> Result<Event> {
     let began = Instant::now();
     loop {
         if let Some(event) = gpu.next_event()? {
@@ -149,7 +149,6 @@ fn next_event(host: &mut Option<Box<dyn Host>>, gpu: &mut dyn Target) -> Result<
         while let Some(event) = host.next_event()? {
             match event {
                 Event::Loaded(modules) => {
-                    let gpu = gpu.gpu().context("it is a GPU")?;
                     modules.iter().try_for_each(|module| gpu.host_loaded(host.pid(), module, &mut **host))?;
                 }
                 Event::Stopped { thread, .. } => host.resume(thread, Resume::default())?,

@@ -27,7 +27,7 @@ use step::Step;
 
 /// Which threads run, and why the others don't.
 #[derive(Default)]
-pub(crate) struct Control {
+pub(crate) struct RunControl {
     non_stop: bool,
     /// Whether the user has let the process go. Otherwise every target is paused.
     running: bool,
@@ -59,9 +59,9 @@ enum Delivery {
     Sent(i32),
 }
 
-impl Control {
-    pub fn new(non_stop: bool) -> Control {
-        Control { non_stop, ..Control::default() }
+impl RunControl {
+    pub fn new(non_stop: bool) -> RunControl {
+        RunControl { non_stop, ..RunControl::default() }
     }
 
     /// Whether the thread is running as far as the user knows.

@@ -7,7 +7,7 @@ use lanedb_target::{Scope, Signal, StopReason};
 
 use super::events::BATCH;
 use super::movement::Completion;
-use super::{Control, Delivery};
+use super::{Delivery, RunControl};
 use crate::process::{TargetId, ThreadKey};
 use crate::{Cause, Debugger, Hit, HitDetail, Notice, Result, Selection, Stop};
 
@@ -50,7 +50,7 @@ impl QueuedStop {
     }
 }
 
-impl Control {
+impl RunControl {
     /// In all-stop mode, the stepping thread and how much longer it keeps other stops waiting.
     fn precedence(&self) -> Option<(ThreadKey, Duration)> {
         let (&thread, step) = self.steps.iter().next().filter(|_| !self.non_stop)?;

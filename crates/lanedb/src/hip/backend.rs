@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanedb_attribution::SourceAnnotator;
-use lanedb_target::{Error, GpuBackend, Launch, Target};
+use lanedb_target::{Control, Error, GpuBackend, Launch};
 use lanedb_vgpu::{Service, VirtualGpu};
 
 use super::{environment, options};
@@ -13,7 +13,7 @@ use crate::check::FaultReporter;
 pub struct VirtualBackend;
 
 impl GpuBackend for VirtualBackend {
-    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Target>, Error> {
+    fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Control>, Error> {
         let mut prepare = || {
             let (_, mut target) = VirtualGpu::debugged(options(&launch.environment)?)?;
             target.set_annotator(Arc::new(SourceAnnotator::default()));

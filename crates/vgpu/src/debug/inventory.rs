@@ -1,6 +1,6 @@
 //! Agents, queues, dispatches and waves, under the names that ROCgdb gives them.
 
-use lanedb_target::{Activity, Agent, Checks, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
+use lanedb_target::{Activity, Agent, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
 
 use super::VirtualTarget;
 use crate::schedule::Group;
@@ -18,14 +18,6 @@ pub(super) fn wave_id(group: &Group, index: usize) -> String {
 }
 
 impl Gpu for VirtualTarget {
-    fn set_checks(&mut self, checks: Checks) {
-        self.checking.set(&self.gpu, checks);
-    }
-
-    fn host_detached(&mut self) {
-        self.still().run_free();
-    }
-
     fn lane_id(&self, Focus { thread, lane }: Focus) -> Result<String> {
         self.with_wave(thread, |group, index| {
             let ((wave, coordinates), [i, j, k]) =

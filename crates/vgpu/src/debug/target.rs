@@ -4,8 +4,8 @@ use std::sync::Arc;
 use lanedb_amdgcn::Interpreter;
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Architecture, Caller, Condition, Error, Event, Focus, Gpu, History, ModuleId, Motion, Result, Resume, Scope,
-    Target, ThreadId, ThreadInfo, Watch, WatchId, WatchKind, Watchpoints, Writer,
+    Architecture, Caller, Checks, Condition, Control, Error, Event, Focus, Gpu, History, Inspect, ModuleId, Motion,
+    Result, Resume, Scope, ThreadId, ThreadInfo, Watch, WatchId, WatchKind, Watchpoints, Writer,
 };
 use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
@@ -157,20 +157,7 @@ impl Drop for VirtualTarget {
     }
 }
 
-impl Target for VirtualTarget {
-    fn event_fd(&self) -> BorrowedFd<'_> {
-        self.bell.as_fd()
-    }
-
-    fn next_event(&mut self) -> Result<Option<Event>> {
-        let mut state = self.gpu.scheduler().lock();
-        state.replay(&mut self.interpreter);
-        let mut event = state.debugger_mut().next_event();
-        event.as_mut().and_then(|event| self.checking.explain(&state, event));
-        state.keep_replaying();
-        Ok(event)
-    }
-
+impl Inspect for VirtualTarget {
     fn threads(&self) -> Vec<ThreadId> {
         let state = self.still();
         state
@@ -202,6 +189,53 @@ impl Target for VirtualTarget {
 
     fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
         self.with_wave(thread, |group, index| Ok(group.view(index).active_lanes()))
+    }
+
+    fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
+        let resolved = resolve(address);
+        if resolved.space == Space::Global {
+            return self.read_global(address, bytes);
+        }
+        let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
+        self.with_wave(thread, |group, index| {
+            let read = group.read_own(index, lane, resolved, bytes);
+            read.ok_or_else(|| Error::Memory(address.plus(group.reachable(index, lane, resolved, bytes.len()))))
+        })
+    }
+
+    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
+        self.with_wave(focus.thread, |group, index| {
+            registers::read(&group.slots[index].wave, register).ok_or(Error::Register(register))
+        })
+    }
+
+    fn callers(&self, focus: Focus) -> Result<Option<Vec<Caller>>> {
+        self.with_wave(focus.thread, |group, index| {
+            Ok(Some(group.slots[index].wave.calls().iter().rev().map(registers::caller).collect()))
+        })
+    }
+
+    fn generic_pointer(&self, _: Focus, address: Address) -> Result<u64> {
+        generic_pointer(address)
+    }
+
+    fn gpu(&self) -> Option<&dyn Gpu> {
+        Some(self)
+    }
+}
+
+impl Control for VirtualTarget {
+    fn event_fd(&self) -> BorrowedFd<'_> {
+        self.bell.as_fd()
+    }
+
+    fn next_event(&mut self) -> Result<Option<Event>> {
+        let mut state = self.gpu.scheduler().lock();
+        state.replay(&mut self.interpreter);
+        let mut event = state.debugger_mut().next_event();
+        event.as_mut().and_then(|event| self.checking.explain(&state, event));
+        state.keep_replaying();
+        Ok(event)
     }
 
     fn set_scope(&mut self, scope: Scope) -> Result<()> {
@@ -251,18 +285,6 @@ impl Target for VirtualTarget {
         Ok(())
     }
 
-    fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {
-        let resolved = resolve(address);
-        if resolved.space == Space::Global {
-            return self.read_global(address, bytes);
-        }
-        let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
-        self.with_wave(thread, |group, index| {
-            let read = group.read_own(index, lane, resolved, bytes);
-            read.ok_or_else(|| Error::Memory(address.plus(group.reachable(index, lane, resolved, bytes.len()))))
-        })
-    }
-
     fn write_memory(&self, focus: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
         let resolved = resolve(address);
         if resolved.space == Space::Global {
@@ -278,12 +300,6 @@ impl Target for VirtualTarget {
         let written = Watch { address: resolved, length: bytes.len() as u64, kind: WatchKind::Write, owner };
         state.tools.record(|recorder| recorder.note(written, Writer::Debugger));
         Ok(())
-    }
-
-    fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
-        self.with_wave(focus.thread, |group, index| {
-            registers::read(&group.slots[index].wave, register).ok_or(Error::Register(register))
-        })
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
@@ -305,16 +321,6 @@ impl Target for VirtualTarget {
         state.traps_mut().breakpoints.remove(&address).map_or(Ok(()), |_| state.set_breakpoint(address, false))
     }
 
-    fn callers(&self, focus: Focus) -> Result<Option<Vec<Caller>>> {
-        self.with_wave(focus.thread, |group, index| {
-            Ok(Some(group.slots[index].wave.calls().iter().rev().map(registers::caller).collect()))
-        })
-    }
-
-    fn generic_pointer(&self, _: Focus, address: Address) -> Result<u64> {
-        generic_pointer(address)
-    }
-
     fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {
         Some(self)
     }
@@ -323,8 +329,12 @@ impl Target for VirtualTarget {
         Some(self)
     }
 
-    fn gpu(&mut self) -> Option<&mut dyn Gpu> {
-        Some(self)
+    fn set_checks(&mut self, checks: Checks) {
+        self.checking.set(&self.gpu, checks);
+    }
+
+    fn host_detached(&mut self) {
+        self.still().run_free();
     }
 }
 

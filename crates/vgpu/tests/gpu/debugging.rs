@@ -1,8 +1,8 @@
 use anyhow::{Result, bail};
 use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_target::{
-    Binary, Builtin, Condition, Event, Gpu, Motion, Number, Resume, Scope, StopReason, Target, ThreadId, Watch,
-    WatchId, WatchKind, Watchpoints,
+    Binary, Builtin, Condition, Control, Event, Gpu, Inspect, Motion, Number, Resume, Scope, StopReason, ThreadId,
+    Watch, WatchId, WatchKind, Watchpoints,
 };
 use lanedb_testkit::{Test, tests};
 use lanedb_vgpu::limits;

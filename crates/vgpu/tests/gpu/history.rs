@@ -5,8 +5,8 @@ use anyhow::{Context as _, Result, bail};
 use fastrand::Rng;
 use lanedb_machine::{Address, Space};
 use lanedb_target::{
-    History, HistoryOptions, HistoryStatus, Moment, Motion, Scope, StopReason, Target, ThreadId, Watch, WatchKind,
-    Writer,
+    Control, History, HistoryOptions, HistoryStatus, Inspect, Moment, Motion, Scope, StopReason, ThreadId, Watch,
+    WatchKind, Writer,
 };
 use lanedb_testkit::{Architecture, Program, Test, tests};
 use lanedb_vgpu::{HostCall, MemoryKind};

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use lanedb_machine::{Address, Register};
-use lanedb_target::{Event, Focus, Motion, Resume, Scope, StopReason, Target, ThreadId};
+use lanedb_target::{Control, Event, Focus, Inspect, Motion, Resume, Scope, StopReason, ThreadId};
 use lanedb_testkit::{PATIENCE, Program as Source};
 use lanedb_vgpu::{
     Context, Fault, HostCall, Launch, MemoryKind, Module, Options, Origin, Program, QueueId, Schedule, VirtualGpu,
