@@ -115,7 +115,7 @@ impl TypeExt for Type {
     fn stride(&self) -> u64 {
         self.size().unwrap_or_else(|| match self.class() {
             TypeKind::Void | TypeKind::Function(_) => 1,
-            _ => crate::library::known_size(self).unwrap_or(0),
+            _ => known_size(self).unwrap_or(0),
         })
     }
 
@@ -168,6 +168,24 @@ impl TypeExt for Type {
         }
         false
     }
+}
+
+/// The name of the template that `ty` is an instance of, or else its own name.
+pub(crate) fn template_name(ty: &Type) -> Option<String> {
+    let name = ty.stripped().name()?;
+    let Some(start) = name.find('<') else { return Some(name) };
+    let mut depth = 0;
+    let end = name.find(|c| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        c == '>' && depth == 0
+    })?;
+    // Otherwise it is a class inside the instance.
+    (end + 1 == name.len()).then(|| name[..start].to_owned())
+}
+
+/// The size of a `std::string`, which Clang describes only in libstdc++'s own debug information.
+fn known_size(ty: &Type) -> Option<u64> {
+    (template_name(ty)? == "std::__cxx11::basic_string").then_some(32)
 }
 
 /// Whether an address in `space` means the same as a plain pointer with that value.

@@ -10,12 +10,12 @@ use crate::number::{Number, Numeric, extend, little_endian};
 use crate::types::{Primitive, TypeExt};
 use crate::{Error, Result};
 
-/// A typed value. One that lives in the program is not read until it is [fetched](crate::Evaluator::fetch).
+/// A typed value. One that lives in the program is not read until an evaluator fetches it.
 #[derive(Clone, Debug)]
 pub struct Value {
     pub(crate) ty: Type,
-    pub(crate) place: Place,
-    /// Which bits at the place are the value, if it is a bit-field.
+    pub(crate) storage: Storage,
+    /// Which bits of the storage are the value, if it is a bit-field.
     pub(crate) bits: Option<BitField>,
     /// The bytes of a fetched value, and where it starts in them. Its parts share them.
     contents: Option<(Arc<Contents>, usize)>,
@@ -26,8 +26,9 @@ pub struct Value {
     pub(crate) spelled_generic: bool,
 }
 
+/// Where a value is kept.
 #[derive(Clone, Debug)]
-pub(crate) enum Place {
+pub(crate) enum Storage {
     /// It was computed.
     Nowhere,
     Memory(Address),
@@ -88,18 +89,18 @@ impl BitField {
 }
 
 impl Value {
-    pub(crate) fn lazy(ty: Type, place: Place) -> Value {
-        Value { ty, place, bits: None, contents: None, frozen: false, spelled_generic: false }
+    pub(crate) fn lazy(ty: Type, storage: Storage) -> Value {
+        Value { ty, storage, bits: None, contents: None, frozen: false, spelled_generic: false }
     }
 
     /// The value at `address`.
     pub fn at(ty: Type, address: Address) -> Value {
-        Value::lazy(ty, Place::Memory(address))
+        Value::lazy(ty, Storage::Memory(address))
     }
 
     /// A value that lives nowhere.
     pub fn from_bytes(ty: Type, bytes: Vec<u8>) -> Value {
-        Value::lazy(ty, Place::Nowhere).with_contents(Contents { bytes, gaps: Vec::new() })
+        Value::lazy(ty, Storage::Nowhere).with_contents(Contents { bytes, gaps: Vec::new() })
     }
 
     /// `number` converted to `ty`, which is a scalar type.
@@ -116,7 +117,7 @@ impl Value {
     /// A small value that has a type and no bytes.
     pub(crate) fn missing(ty: Type, gap: Gap) -> Value {
         let size = ty.size().unwrap_or(0) as usize;
-        Value::lazy(ty, Place::Nowhere).with_contents(Contents { bytes: vec![0; size], gaps: vec![(0..size, gap)] })
+        Value::lazy(ty, Storage::Nowhere).with_contents(Contents { bytes: vec![0; size], gaps: vec![(0..size, gap)] })
     }
 
     /// What a convenience variable holds before it is set.
@@ -170,13 +171,13 @@ impl Value {
         if self.spelled_generic { error } else { error.without_generic_prefix() }
     }
 
-    pub(crate) fn placed(self, place: Place) -> Value {
-        Value { place, ..self }
+    pub(crate) fn stored_in(self, storage: Storage) -> Value {
+        Value { storage, ..self }
     }
 
     /// The same bytes as a result, which can't be assigned to.
     pub(crate) fn detached(self) -> Value {
-        Value { place: Place::Nowhere, bits: None, frozen: false, ..self }
+        Value { storage: Storage::Nowhere, bits: None, frozen: false, ..self }
     }
 
     /// Its type.
@@ -186,8 +187,8 @@ impl Value {
 
     /// Where it is, if that is in memory.
     pub fn address(&self) -> Option<Address> {
-        match self.place {
-            Place::Memory(address) => Some(address),
+        match self.storage {
+            Storage::Memory(address) => Some(address),
             _ => None,
         }
     }
@@ -229,7 +230,7 @@ impl Value {
 
     /// Why there is nothing at all of the value, if that is so.
     pub fn absence(&self) -> Option<Gap> {
-        if let Place::Frame { location: Location::OptimizedOut, .. } = self.place {
+        if let Storage::Frame { location: Location::OptimizedOut, .. } = self.storage {
             return Some(Gap::OptimizedOut);
         }
         let (_, gap) = self.gaps().next()?;
@@ -264,14 +265,14 @@ impl Value {
     /// The `ty` that starts `offset` bytes into this value. It is fetched if it lies within what has been.
     pub fn part(&self, offset: u64, ty: Type) -> Value {
         let further = |start: usize| start.saturating_add(offset as usize);
-        let place = match &self.place {
-            Place::Nowhere => Place::Nowhere,
-            Place::Memory(address) => Place::Memory(address.plus(offset)),
-            Place::Frame { location, offset, depth } => {
-                Place::Frame { location: location.clone(), offset: further(*offset), depth: *depth }
+        let storage = match &self.storage {
+            Storage::Nowhere => Storage::Nowhere,
+            Storage::Memory(address) => Storage::Memory(address.plus(offset)),
+            Storage::Frame { location, offset, depth } => {
+                Storage::Frame { location: location.clone(), offset: further(*offset), depth: *depth }
             }
-            Place::Convenience { name, offset } => {
-                Place::Convenience { name: name.clone(), offset: Some(further(offset.unwrap_or(0))) }
+            Storage::Convenience { name, offset } => {
+                Storage::Convenience { name: name.clone(), offset: Some(further(offset.unwrap_or(0))) }
             }
         };
         let end = ty.size().and_then(|size| offset.checked_add(size));
@@ -280,14 +281,14 @@ impl Value {
             end.is_some_and(|end| end <= contents.bytes.len().saturating_sub(*start) as u64)
         });
         let contents = contents.map(|(contents, start)| (contents.clone(), further(*start)));
-        Value { contents, frozen: self.frozen, ..Value::lazy(ty, place) }
+        Value { contents, frozen: self.frozen, ..Value::lazy(ty, storage) }
     }
 
     /// The bit-field of `width` bits that starts `offset` bits into this value.
     pub(crate) fn bit_field(&self, offset: u64, width: u64, ty: Type) -> Value {
         let field = BitField { shift: (offset % 8) as u32, width: width.min(120) as u32 };
         let touched = self.part(offset / 8, Primitive::UnsignedChar.ty().array(Some(field.span() as u64)));
-        let value = Value { bits: Some(field), frozen: self.frozen, ..Value::lazy(ty, touched.place.clone()) };
+        let value = Value { bits: Some(field), frozen: self.frozen, ..Value::lazy(ty, touched.storage.clone()) };
         match touched.raw_bytes() {
             Some(bytes) => value.with_bits_of(field, bytes, touched.gaps().next().map(|(_, gap)| gap)),
             None => value,

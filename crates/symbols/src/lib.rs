@@ -7,33 +7,30 @@
 //!
 //! Files are untrusted. What is damaged is treated as absent, and every walk over a file's contents is bounded.
 
+mod amd_code;
 mod dwarf;
 mod elf;
 mod frames;
-mod function;
 mod location;
-mod lookup;
 mod names;
-mod object;
 mod parallel;
-mod quirks;
-mod sites;
+mod processor;
+mod program;
 mod source;
-mod types;
-mod variable;
 
+pub use crate::dwarf::NameKind;
 pub use crate::elf::separate::DEBUG_FOLDER;
 pub use crate::elf::{Machine, OpenError, Symbol, SymbolKind};
 pub use crate::frames::UnwindRules;
-pub use crate::function::Function;
 pub use crate::location::{At, BaseRegister, FrameContext, Location, LocationError, Piece, StaticLocation};
-pub use crate::lookup::{Entity, NameKind};
 pub use crate::names::{Matching, demangle, demangle_name};
-pub use crate::object::{Module, ObjectFile};
-pub use crate::sites::{LineSites, Site};
-pub use crate::source::{Language, LineRow, SourceFile, SourceLine, TOOLCHAIN_HEADERS};
-pub use crate::types::{
+pub use crate::program::function::Function;
+pub use crate::program::lookup::Entity;
+pub use crate::program::object::{Module, ObjectFile};
+pub use crate::program::sites::{LineSites, Site};
+pub use crate::program::types::{
     Access, Base, BasePlace, CompositeKind, Encoding, Enumerator, Member, MemberPlace, Method, Qualifier, Signature,
     TemplateArgument, Type, TypeKind,
 };
-pub use crate::variable::Variable;
+pub use crate::program::variable::Variable;
+pub use crate::source::{Language, LineRow, SourceFile, SourceLine, TOOLCHAIN_HEADERS};

@@ -3,8 +3,8 @@
 //! The engine evaluates the expression itself wherever the filter passes. So a filter may pass where the expression is
 //! false, but must pass wherever it is true. Each function here gives `None` for what it can't express exactly.
 
+mod lvalues;
 mod operators;
-mod places;
 
 use lanedb_machine::{Register, Space};
 use lanedb_symbols::Type;

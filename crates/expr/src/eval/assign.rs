@@ -7,7 +7,7 @@ use crate::error::refuse;
 use crate::number::little_endian;
 use crate::syntax::tree::{BinaryOp, Node};
 use crate::types::{MAX_NESTING, Primitive, TypeExt};
-use crate::value::{BitField, Place};
+use crate::value::{BitField, Storage};
 use crate::{Error, Result, Value};
 
 impl Evaluator<'_> {
@@ -16,7 +16,7 @@ impl Evaluator<'_> {
         if target.frozen {
             refuse!("Left operand of assignment is not a modifiable lvalue.");
         }
-        if let Place::Convenience { name, offset: None } = &target.place {
+        if let Storage::Convenience { name, offset: None } = &target.storage {
             return self.set_convenience(name, source);
         }
         let target = self.referent(target)?;
@@ -25,11 +25,11 @@ impl Evaluator<'_> {
         }
         let converted = self.fetch(&self.initializer(target.ty(), source, 0)?)?;
         let Some(field) = target.bits else {
-            self.store_bytes(&target.place, converted.bytes()?).map_err(|error| target.own_error(error))?;
-            return Ok(converted.placed(target.place));
+            self.store_bytes(&target.storage, converted.bytes()?).map_err(|error| target.own_error(error))?;
+            return Ok(converted.stored_in(target.storage));
         };
-        let bytes = self.merge_bits(&target.place, field, little_endian(converted.bytes()?))?;
-        self.store_bytes(&target.place, &bytes)?;
+        let bytes = self.merge_bits(&target.storage, field, little_endian(converted.bytes()?))?;
+        self.store_bytes(&target.storage, &bytes)?;
         Ok(target.with_bits_of(field, &bytes, None))
     }
 
@@ -57,20 +57,20 @@ impl Evaluator<'_> {
         Ok(Value::from_bytes(ty.clone(), bytes))
     }
 
-    /// The bytes at `place`, with `field` in them replaced by `number`.
-    fn merge_bits(&self, place: &Place, field: BitField, number: u128) -> Result<Vec<u8>> {
+    /// The bytes in `storage`, with `field` in them replaced by `number`.
+    fn merge_bits(&self, storage: &Storage, field: BitField, number: u128) -> Result<Vec<u8>> {
         let bytes = Primitive::UnsignedChar.ty().array(Some(field.span() as u64));
-        let around = match place {
-            Place::Convenience { name, offset } => self.dollar(name)?.part(offset.unwrap_or(0) as u64, bytes),
-            _ => Value::lazy(bytes, place.clone()),
+        let around = match storage {
+            Storage::Convenience { name, offset } => self.dollar(name)?.part(offset.unwrap_or(0) as u64, bytes),
+            _ => Value::lazy(bytes, storage.clone()),
         };
         let mask = ((1 << field.width) - 1) << field.shift;
         let merged = little_endian(self.fetch(&around)?.bytes()?) & !mask | number << field.shift & mask;
         Ok(merged.to_le_bytes()[..field.span()].to_vec())
     }
 
-    fn store_bytes(&self, place: &Place, bytes: &[u8]) -> Result<()> {
-        let Place::Convenience { name, offset } = place else { return self.write(place, bytes) };
+    fn store_bytes(&self, storage: &Storage, bytes: &[u8]) -> Result<()> {
+        let Storage::Convenience { name, offset } = storage else { return self.write(storage, bytes) };
         let whole = self.dollar(name)?;
         let mut all = whole.bytes()?.to_vec();
         let part = all.get_mut(offset.unwrap_or(0)..).and_then(|rest| rest.get_mut(..bytes.len()));

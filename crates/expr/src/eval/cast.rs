@@ -9,7 +9,7 @@ use super::lookup::Meaning;
 use super::members::{fixed_offset, path_to, path_to_base};
 use super::named::is_untyped_data;
 use crate::error::refuse;
-use crate::library::wrapped_number;
+use crate::eval::library::wrapped_number;
 use crate::number::{Numeric, complex_part};
 use crate::syntax::tree::{CastKind, Node};
 use crate::types::{TypeExt, is_flat};

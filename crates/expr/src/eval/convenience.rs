@@ -5,7 +5,7 @@ use lanedb_symbols::Type;
 
 use super::Evaluator;
 use crate::error::refuse;
-use crate::value::Place;
+use crate::value::Storage;
 use crate::{LanePosition, NamedValue, Result, Value};
 
 type Reader = fn(LanePosition) -> Value;
@@ -56,7 +56,7 @@ impl Evaluator<'_> {
             return Ok(value);
         }
         let value = self.context.variable(name).or_else(|| self.store.get(name)).unwrap_or_else(Value::void);
-        Ok(value.detached().placed(Place::Convenience { name: name.to_owned(), offset: None }))
+        Ok(value.detached().stored_in(Storage::Convenience { name: name.to_owned(), offset: None }))
     }
 
     fn position_variable(&self, name: &str) -> Option<Value> {

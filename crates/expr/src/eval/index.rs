@@ -13,7 +13,7 @@ impl Evaluator<'_> {
     pub(super) fn subscripted(&self, array: &Value, subscripts: &[Subscript<Node>]) -> Result<Value> {
         let array = self.referent(array)?;
         let as_python =
-            matches!(subscripts, [Subscript::Slice(_)] | [_, _, ..]) || crate::numba::is_sequence(array.ty());
+            matches!(subscripts, [Subscript::Slice(_)] | [_, _, ..]) || crate::eval::numba::is_sequence(array.ty());
         match subscripts {
             [Subscript::At(index)] if !as_python => self.index(&array, &self.node(index)?),
             _ => {

@@ -9,7 +9,7 @@ use super::Evaluator;
 use crate::error::refuse;
 use crate::number::little_endian;
 use crate::store::LARGEST_VALUE;
-use crate::value::{Contents, Gap, Place};
+use crate::value::{Contents, Gap, Storage};
 use crate::{Context, Error, Expression, Result, Value};
 
 /// What a watched expression depends on.
@@ -55,7 +55,7 @@ impl Evaluator<'_> {
         if value.is_fetched() {
             return Ok(value.clone());
         }
-        let read = |size| self.read(&value.place, size).map_err(|error| value.own_error(error));
+        let read = |size| self.read(&value.storage, size).map_err(|error| value.own_error(error));
         let Some(field) = value.bits else {
             return Ok(value.clone().with_contents(read(value.ty().size().unwrap_or(0))?));
         };
@@ -111,17 +111,17 @@ impl Evaluator<'_> {
         Ok(size as usize)
     }
 
-    pub(super) fn read(&self, place: &Place, size: u64) -> Result<Contents> {
+    pub(super) fn read(&self, storage: &Storage, size: u64) -> Result<Contents> {
         let size = self.allow_size(size)?;
         let mut contents = Contents { bytes: vec![0; size], gaps: Vec::new() };
-        match place {
+        match storage {
             _ if size == 0 || self.types_only.get() => {}
-            Place::Memory(address) => self.read_memory(*address, &mut contents.bytes)?,
-            Place::Frame { location, offset, depth } => in_caller(self.context, *depth, &mut |frame| {
+            Storage::Memory(address) => self.read_memory(*address, &mut contents.bytes)?,
+            Storage::Frame { location, offset, depth } => in_caller(self.context, *depth, &mut |frame| {
                 let mut pieces = pieces(location, *offset, size).into_iter();
                 pieces.try_for_each(|piece| self.read_piece(frame, piece, &mut contents))
             })?,
-            Place::Nowhere | Place::Convenience { .. } => refuse!("The value has no such part."),
+            Storage::Nowhere | Storage::Convenience { .. } => refuse!("The value has no such part."),
         }
         Ok(contents)
     }
@@ -161,12 +161,12 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    /// Writes to a place in the program. Nothing is written unless every piece can take its part.
-    pub(super) fn write(&self, place: &Place, bytes: &[u8]) -> Result<()> {
-        let (location, offset, depth) = match place {
-            Place::Memory(address) => return self.context.write_memory(*address, bytes),
-            Place::Frame { location, offset, depth } => (location, *offset, *depth),
-            Place::Nowhere | Place::Convenience { .. } => refuse!("Left operand of assignment is not an lvalue."),
+    /// Writes to storage in the program. Nothing is written unless every piece can take its part.
+    pub(super) fn write(&self, storage: &Storage, bytes: &[u8]) -> Result<()> {
+        let (location, offset, depth) = match storage {
+            Storage::Memory(address) => return self.context.write_memory(*address, bytes),
+            Storage::Frame { location, offset, depth } => (location, *offset, *depth),
+            Storage::Nowhere | Storage::Convenience { .. } => refuse!("Left operand of assignment is not an lvalue."),
         };
         let pieces = pieces(location, offset, bytes.len());
         for piece in &pieces {

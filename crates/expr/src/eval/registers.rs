@@ -7,7 +7,7 @@ use lanedb_target::{RegisterInfo, RegisterKind, ReturnLocation};
 use super::Evaluator;
 use crate::number::little_endian;
 use crate::types::{Primitive, TypeExt, sized_integer};
-use crate::value::{Contents, Place};
+use crate::value::{Contents, Storage};
 use crate::{Error, Gap, Result, Value};
 
 const FLAGS: &str = "register_flags";
@@ -39,7 +39,7 @@ impl Evaluator<'_> {
     pub fn register(&self, info: &RegisterInfo) -> Result<Value> {
         let ty = register_type(info);
         let place =
-            Place::Frame { location: Location::Register { register: info.register, offset: 0 }, offset: 0, depth: 0 };
+            Storage::Frame { location: Location::Register { register: info.register, offset: 0 }, offset: 0, depth: 0 };
         Ok(match self.read_register(self.context, info.register)? {
             Some(bytes) => Value::lazy(ty, place).with_contents(Contents { bytes, gaps: Vec::new() }),
             None => Value::missing(ty, Gap::NotSaved),
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
 
     /// The name of the register that holds all of `value`.
     pub(super) fn register_holding(&self, value: &Value) -> Option<String> {
-        let Place::Frame { location: Location::Register { register, .. }, .. } = value.place else { return None };
+        let Storage::Frame { location: Location::Register { register, .. }, .. } = value.storage else { return None };
         let architecture = self.context.architecture()?;
         architecture.registers().iter().find(|info| info.register == register).map(|info| info.name.clone())
     }

@@ -5,7 +5,7 @@ use lanedb_symbols::{At, FrameContext, Location, LocationError, Module, ObjectFi
 
 use super::Evaluator;
 use super::memory::in_caller;
-use crate::value::Place;
+use crate::value::Storage;
 use crate::{Error, NamedValue, Result, Value};
 
 impl Evaluator<'_> {
@@ -35,13 +35,13 @@ impl Evaluator<'_> {
             let frame = Evaluator::new(context, self.store);
             let evaluator = if depth == 0 { self } else { &frame };
             let at = evaluator.viewpoint(variable)?;
-            let ty = variable.type_in(at, &mut Machine(evaluator));
+            let ty = variable.type_in(at, &mut Machine(evaluator, variable));
             if self.types_only.get() {
                 return Ok(Value::at(ty, Address::global(0)));
             }
-            Ok(match variable.locate(at, &mut Machine(evaluator))? {
+            Ok(match variable.locate(at, &mut Machine(evaluator, variable))? {
                 Location::Memory(address) => Value::at(ty, self.interposed(variable).unwrap_or(address)),
-                location => Value::lazy(ty, Place::Frame { location, offset: 0, depth }),
+                location => Value::lazy(ty, Storage::Frame { location, offset: 0, depth }),
             })
         })
     }
@@ -75,8 +75,8 @@ impl Evaluator<'_> {
     }
 }
 
-/// The registers and memory that DWARF expressions run on.
-struct Machine<'a>(&'a Evaluator<'a>);
+/// The registers and memory that a variable's DWARF expressions run on.
+struct Machine<'a>(&'a Evaluator<'a>, &'a Variable);
 
 fn unreadable(error: Error) -> LocationError {
     match error {
@@ -105,8 +105,11 @@ impl FrameContext for Machine<'_> {
         self.0.context.lane().map_or(0, |position| position.lane)
     }
 
-    fn thread_local(&mut self, object: &ObjectFile, offset: u64) -> Result<u64, LocationError> {
-        self.0.module_of(object).and_then(|module| self.0.context.thread_local(&module, offset)).map_err(unreadable)
+    fn thread_local(&mut self, offset: u64) -> Result<u64, LocationError> {
+        self.0
+            .module_of(&self.1.object())
+            .and_then(|module| self.0.context.thread_local(&module, offset))
+            .map_err(unreadable)
     }
 
     fn entry_value(&mut self, register: Register) -> Result<u64, LocationError> {

@@ -1,17 +1,15 @@
-//! Debug entries: a borrowed cursor for walking them, and an owned handle for keeping one.
+//! A borrowed cursor for walking debug entries.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::iter;
 use std::ops::Range;
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
+use super::quirks::{nvcc_inlining, nvcc_names};
 use super::unit::{Node, Part, Unit, UnitId};
 use super::{DebugInfo, List, Slice};
 use crate::names;
-use crate::object::ObjectFile;
-use crate::quirks::{nvcc_inlining, nvcc_names};
 use crate::source::{Language, SourceLine};
 
 /// An instance refers to its abstract origin, and that to its declaration. A longer chain is a cycle.
@@ -25,30 +23,6 @@ const MOST_SCOPES: usize = 64;
 pub(crate) struct DieId {
     pub unit: UnitId,
     pub(super) node: u32,
-}
-
-/// An entry that keeps its object alive.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Entry {
-    pub object: ObjectFile,
-    id: DieId,
-}
-
-impl Entry {
-    pub fn new(object: &ObjectFile, die: Die) -> Entry {
-        Entry { object: object.clone(), id: die.id() }
-    }
-
-    pub fn die(&self) -> Die<'_> {
-        self.object.debug().die(self.id).expect("an entry is made only from one that was read")
-    }
-}
-
-impl fmt::Debug for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let die = self.die();
-        write!(f, "{} {:?}", die.tag(), die.name().unwrap_or_default())
-    }
 }
 
 impl DebugInfo {

@@ -8,8 +8,20 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::{DebugInfo, Die, DieId, UnitId};
-use crate::lookup::NameKind;
 use crate::names::{self, Pattern};
+
+/// The kinds of thing that have names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NameKind {
+    /// Functions.
+    Function,
+    /// Variables outside any function.
+    Variable,
+    /// Types.
+    Type,
+    /// Values of enumerations.
+    Enumerator,
+}
 
 /// The part that an entry plays in what a name means. One name can have an entry for each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,7 +81,7 @@ impl Index {
         let mut items = debug.scan(|unit, items| {
             let entries = unit.entries(debug).filter(|die| die.is_function() == functions && kind_of(*die).is_some());
             items.extend(entries.filter_map(|die| {
-                let name = crate::quirks::source_name(die.name()?);
+                let name = super::quirks::opencl::source_name(die.name()?);
                 let scope = if functions { None } else { die.scopes().next().filter(|scope| scope.is_composite()) };
                 let scope = scope.and_then(Die::name).map_or(0, |name| hash(names::key(&name)));
                 Some(Item { key: hash(names::key(&name)), scope, role: Role::of(die), die: die.id() })

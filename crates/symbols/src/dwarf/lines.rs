@@ -7,9 +7,9 @@ use std::path::Path;
 
 use lanedb_machine::FileAddress;
 
+use super::quirks::{self, opencl};
 use super::{DebugInfo, Slice, Unit};
 use crate::names;
-use crate::quirks::{self, opencl};
 use crate::source::{LineRow, SourceFile};
 
 /// The rest of a longer line table is left out. A row may take one byte of the file, and takes 24 of memory.
@@ -47,7 +47,7 @@ impl Unit {
         self.lines.get_or_init(|| {
             let first_line = self.true_start.as_ref().map_or(0, |start| start.line);
             let mut table = LineTable::read(self.skeleton.inner.line_program.clone(), first_line, debug);
-            quirks::mend_rows(&mut table.rows, self, debug);
+            quirks::fix_rows(&mut table.rows, self, debug);
             table
         })
     }
@@ -75,7 +75,8 @@ impl Unit {
     pub fn mentions_file(&self, name: &OsStr) -> bool {
         let Some(program) = &self.skeleton.inner.line_program else { return false };
         let mut names = program.header().file_names().iter().filter_map(|file| self.skeleton.string(file.path_name()));
-        self.true_start.is_some() || names.any(|full| full.ends_with(name.as_bytes()) || opencl::is_stand_in_name(full))
+        self.true_start.is_some()
+            || names.any(|full| full.ends_with(name.as_bytes()) || opencl::is_generated_name(full))
     }
 
     /// The row that holds `address`.

@@ -3,6 +3,7 @@
 mod die;
 mod index;
 mod lines;
+pub(crate) mod quirks;
 mod split;
 mod unit;
 
@@ -13,14 +14,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use gimli::{DebugTypeSignature, EndianSlice, LittleEndian, SectionId, UnitType};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::die::{Die, DieId, Entry};
+pub(crate) use self::die::{Die, DieId};
 use self::index::Index;
+pub use self::index::NameKind;
 pub(crate) use self::index::{Role, kind_of};
 pub(crate) use self::lines::Row;
+use self::quirks::numba::LoopOrigin;
 pub(crate) use self::unit::{Unit, UnitId};
 use crate::elf::Elf;
 use crate::parallel;
-use crate::quirks::numba::LoopOrigin;
 
 /// Bytes of a debug section. They live as long as the [`Sections`] that they came from, not for ever, so whatever holds
 /// one must hold or borrow that too, and none may leave the crate.

@@ -114,9 +114,7 @@ impl Elf {
     }
 
     pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Elf, OpenError> {
-        let mut elf = Elf::parse(Image::Owned(bytes))?;
-        crate::quirks::complete_sections(&mut elf);
-        Ok(elf)
+        Elf::parse(Image::Owned(bytes))
     }
 
     /// Adds a section that the file lacks.

@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 
 use super::{Elf, Section, records, string_at};
-use crate::{names, quirks};
+use crate::names;
 
 /// A function or variable as the linker knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Symbol {
 impl Symbol {
     /// Its demangled name, with parameter types.
     pub fn name(&self) -> String {
-        if let Some(short) = quirks::numba::wrapper_name(&self.linkage_name) {
+        if let Some(short) = names::numba::wrapper_name(&self.linkage_name) {
             return short;
         }
         let (name, suffix) = self.linkage_name.split_at(self.linkage_name.find('@').unwrap_or(self.linkage_name.len()));

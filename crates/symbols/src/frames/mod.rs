@@ -9,36 +9,37 @@ use lanedb_machine::{Address, FileAddress, Register};
 
 use self::program::{Cfa, Row, Rule};
 pub(crate) use self::table::FrameTables;
+use crate::elf::{Elf, Machine};
 use crate::location::{self, Evaluator, FrameContext, Location, LocationError, Op};
-use crate::object::ObjectFile;
+use crate::processor;
 
 /// How to unwind a frame that is at one instruction.
 ///
 /// In each method `callee` is that frame, whose [`cfa`](FrameContext::cfa) is not asked for, and `bias` is its module's.
 #[derive(Clone, Debug)]
 pub struct UnwindRules {
-    object: ObjectFile,
+    machine: Machine,
     row: Arc<Row>,
     return_address: Register,
     signal_frame: bool,
     function_start: FileAddress,
 }
 
-impl ObjectFile {
-    /// The rules for a frame at `pc`. For a caller's frame, pass its return address less 1.
-    pub fn unwind_rules(&self, pc: FileAddress) -> Option<UnwindRules> {
-        let record = table::find(self, pc.0)?;
+impl FrameTables {
+    /// The rules at `pc` in `elf`. `debug_file` gives the file that has its DWARF.
+    pub fn rules<'a>(&self, elf: &'a Elf, debug_file: impl Fn() -> &'a Elf, pc: u64) -> Option<UnwindRules> {
+        let fde = self.find(elf, debug_file, pc)?;
         // Upstream LLVM writes records with no rules for AMD GPUs.
-        let mut row = program::row_at(&record, pc.0).filter(|row| !matches!(row.cfa, Cfa::Unknown))?;
-        if let Some(register) = crate::quirks::misdescribed_register(self.machine()) {
+        let mut row = program::row_at(&fde, pc).filter(|row| !matches!(row.cfa, Cfa::Unknown))?;
+        if let Some(register) = processor::misdescribed_register(elf.machine) {
             row.registers.remove(&register);
         }
         Some(UnwindRules {
-            object: self.clone(),
+            machine: elf.machine,
             row: Arc::new(row),
-            return_address: record.common.return_address,
-            signal_frame: record.common.signal_frame,
-            function_start: FileAddress(record.code.start),
+            return_address: fde.cie.return_address,
+            signal_frame: fde.cie.signal_frame,
+            function_start: FileAddress(fde.code.start),
         })
     }
 }
@@ -53,7 +54,7 @@ impl UnwindRules {
             Cfa::Expression(ref bytes) => decode(bytes)?,
             Cfa::Unknown => Vec::new(),
         };
-        match Evaluator::new(&self.object, bias).location(&ops, None, callee)? {
+        match Evaluator::new(self.machine, bias).location(&ops, None, callee)? {
             Location::Memory(address) => Ok(address),
             _ => Err(LocationError::Malformed),
         }
@@ -83,7 +84,7 @@ impl UnwindRules {
         callee: &mut dyn FrameContext,
     ) -> Result<Option<Location>, LocationError> {
         // A vector register is saved only for the lanes that were active on entry, so its rule refers to the mask's.
-        let plain = Evaluator::new(&self.object, bias);
+        let plain = Evaluator::new(self.machine, bias);
         let on_entry = |register, callee: &mut dyn FrameContext| {
             Ok(self.apply(register, plain, cfa, callee)?.unwrap_or(Location::Register { register, offset: 0 }))
         };

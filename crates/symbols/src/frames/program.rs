@@ -6,7 +6,7 @@ use gimli::{DwCfa, Reader};
 use lanedb_machine::Register;
 use rustc_hash::FxHashMap;
 
-use super::table::{Bytes, Record, counted};
+use super::table::{Bytes, Fde, counted};
 
 /// The most rows that `DW_CFA_remember_state` keeps. Compilers nest one or two.
 const MOST_REMEMBERED: usize = 16;
@@ -48,23 +48,18 @@ pub(super) struct Row {
     pub registers: FxHashMap<Register, Rule>,
 }
 
-/// The row of `record` for `pc`.
-pub(super) fn row_at(record: &Record, pc: u64) -> Option<Row> {
-    let mut machine = Machine {
-        record,
-        address: record.code.start,
-        row: Row::default(),
-        initial: Row::default(),
-        remembered: Vec::new(),
-    };
-    machine.run(record.common.instructions, pc)?;
+/// The row of `fde` for `pc`.
+pub(super) fn row_at(fde: &Fde, pc: u64) -> Option<Row> {
+    let mut machine =
+        Machine { fde, address: fde.code.start, row: Row::default(), initial: Row::default(), remembered: Vec::new() };
+    machine.run(fde.cie.instructions, pc)?;
     machine.initial = machine.row.clone();
-    machine.run(record.instructions, pc)?;
+    machine.run(fde.instructions, pc)?;
     Some(machine.row)
 }
 
 struct Machine<'r, 'a> {
-    record: &'r Record<'a>,
+    fde: &'r Fde<'a>,
     address: u64,
     row: Row,
     initial: Row,
@@ -95,7 +90,7 @@ impl<'a> Machine<'_, 'a> {
         match code {
             gimli::DW_CFA_nop => {}
             gimli::DW_CFA_GNU_args_size => input.skip_leb128().ok()?,
-            gimli::DW_CFA_set_loc => self.address = self.record.read_address(input)?,
+            gimli::DW_CFA_set_loc => self.address = self.fde.read_address(input)?,
             gimli::DW_CFA_advance_loc => self.advance(packed),
             gimli::DW_CFA_advance_loc1 => self.advance(input.read_u8().ok()?.into()),
             gimli::DW_CFA_advance_loc2 => self.advance(input.read_u16().ok()?.into()),
@@ -165,7 +160,7 @@ impl<'a> Machine<'_, 'a> {
     }
 
     fn advance(&mut self, by: u32) {
-        self.address = self.address.saturating_add(self.record.common.code_factor.saturating_mul(by.into()));
+        self.address = self.address.saturating_add(self.fde.cie.code_factor.saturating_mul(by.into()));
     }
 
     fn restore(&mut self, register: Register) {
@@ -176,10 +171,10 @@ impl<'a> Machine<'_, 'a> {
     }
 
     fn factored(&self, input: &mut Bytes) -> Option<i64> {
-        Some((input.read_uleb128().ok()? as i64).wrapping_mul(self.record.common.data_factor))
+        Some((input.read_uleb128().ok()? as i64).wrapping_mul(self.fde.cie.data_factor))
     }
 
     fn signed_factored(&self, input: &mut Bytes) -> Option<i64> {
-        Some(input.read_sleb128().ok()?.wrapping_mul(self.record.common.data_factor))
+        Some(input.read_sleb128().ok()?.wrapping_mul(self.fde.cie.data_factor))
     }
 }

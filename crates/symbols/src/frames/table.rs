@@ -7,12 +7,11 @@ use gimli::{DwEhPe, EndianSlice, LittleEndian, Reader};
 use lanedb_machine::Register;
 
 use crate::elf::Elf;
-use crate::object::ObjectFile;
 
 pub(super) type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
-/// What several functions' records share: a CIE.
-pub(super) struct Common<'a> {
+/// A common information entry: what several functions' records share.
+pub(super) struct Cie<'a> {
     pub code_factor: u64,
     pub data_factor: i64,
     pub return_address: Register,
@@ -22,18 +21,18 @@ pub(super) struct Common<'a> {
     has_augmentation_data: bool,
 }
 
-/// One function's record: an FDE.
-pub(super) struct Record<'a> {
-    pub common: Common<'a>,
+/// A frame description entry: one function's record.
+pub(super) struct Fde<'a> {
+    pub cie: Cie<'a>,
     pub code: Range<u64>,
     pub instructions: Bytes<'a>,
     section: Section<'a>,
 }
 
-impl<'a> Record<'a> {
+impl<'a> Fde<'a> {
     /// Reads the operand of `DW_CFA_set_loc`.
     pub fn read_address(&self, input: &mut Bytes<'a>) -> Option<u64> {
-        self.section.pointer(input, self.common.address_encoding)
+        self.section.pointer(input, self.cie.address_encoding)
     }
 }
 
@@ -44,24 +43,24 @@ pub(crate) struct FrameTables {
     debug_frame: OnceLock<Vec<(u64, usize)>>,
 }
 
-/// The record for the code at `pc`.
-pub(super) fn find(object: &ObjectFile, pc: u64) -> Option<Record<'_>> {
-    let in_eh_frame = || {
-        let section = Section::of(object.elf(), ".eh_frame");
-        let offset = match linker_table(object.elf()) {
-            Some(table) => table.search(pc)?.wrapping_sub(section.address) as usize,
-            None => section.search(&object.frames().eh_frame, object, pc)?,
+impl FrameTables {
+    /// The record for the code at `pc`.
+    pub(super) fn find<'a>(&self, elf: &'a Elf, debug_file: impl Fn() -> &'a Elf, pc: u64) -> Option<Fde<'a>> {
+        let in_eh_frame = || {
+            let section = Section::of(elf, ".eh_frame");
+            let offset = match linker_table(elf) {
+                Some(table) => table.search(pc)?.wrapping_sub(section.address) as usize,
+                None => section.search(&self.eh_frame, elf, pc)?,
+            };
+            section.fde(offset).filter(|record| record.code.contains(&pc))
         };
-        section.record(offset).filter(|record| record.code.contains(&pc))
-    };
-    let in_debug_frame = || {
-        let own = Some(object.elf()).filter(|elf| elf.has(".debug_frame"));
-        let section = Section::of(own.unwrap_or_else(|| object.debug_elf().0), ".debug_frame");
-        section
-            .record(section.search(&object.frames().debug_frame, object, pc)?)
-            .filter(|record| record.code.contains(&pc))
-    };
-    in_eh_frame().or_else(in_debug_frame)
+        let in_debug_frame = || {
+            let own = Some(elf).filter(|elf| elf.has(".debug_frame"));
+            let section = Section::of(own.unwrap_or_else(debug_file), ".debug_frame");
+            section.fde(section.search(&self.debug_frame, elf, pc)?).filter(|record| record.code.contains(&pc))
+        };
+        in_eh_frame().or_else(in_debug_frame)
+    }
 }
 
 /// The sorted list in `.eh_frame_hdr`: pairs of 32-bit distances from `base`.
@@ -96,7 +95,7 @@ struct Section<'a> {
 /// A CIE or an FDE.
 struct Raw<'a> {
     /// The offset of its CIE. `None` if it is one.
-    common: Option<usize>,
+    cie: Option<usize>,
     body: Bytes<'a>,
     next: usize,
 }
@@ -107,11 +106,11 @@ impl<'a> Section<'a> {
         Section { bytes: EndianSlice::new(elf.contents(name), LittleEndian), address, is_eh_frame: name == ".eh_frame" }
     }
 
-    fn search(self, index: &OnceLock<Vec<(u64, usize)>>, object: &ObjectFile, pc: u64) -> Option<usize> {
+    fn search(self, index: &OnceLock<Vec<(u64, usize)>>, elf: &Elf, pc: u64) -> Option<usize> {
         let index = index.get_or_init(|| {
             let offsets = std::iter::successors(Some(0), |&offset| Some(self.raw(offset)?.next));
-            let starts = offsets.filter_map(|offset| Some((self.record(offset)?.code.start, offset)));
-            let mut index: Vec<_> = starts.filter(|(start, _)| object.elf().section_at(*start).is_some()).collect();
+            let starts = offsets.filter_map(|offset| Some((self.fde(offset)?.code.start, offset)));
+            let mut index: Vec<_> = starts.filter(|(start, _)| elf.section_at(*start).is_some()).collect();
             index.sort_unstable();
             index
         });
@@ -124,35 +123,35 @@ impl<'a> Section<'a> {
         let (length, format) = input.read_initial_length().ok()?;
         let start = input.offset_from(self.bytes);
         let mut body = input.split(length).ok()?;
-        let common = if self.is_eh_frame {
+        let cie = if self.is_eh_frame {
             Some(body.read_u32().ok()?)
                 .filter(|distance| *distance != 0)
                 .map(|distance| start.wrapping_sub(distance as usize))
         } else {
             Some(body.read_offset(format).ok()?).filter(|id| *id != u32::MAX as usize && *id != usize::MAX)
         };
-        Some(Raw { common, body, next: start + length })
+        Some(Raw { cie, body, next: start + length })
     }
 
-    fn record(self, offset: usize) -> Option<Record<'a>> {
-        let Raw { common, mut body, .. } = self.raw(offset)?;
-        let common = self.common(common?)?;
-        let start = self.pointer(&mut body, common.address_encoding)?;
-        let length = self.pointer(&mut body, common.address_encoding.format())?;
-        if common.has_augmentation_data {
+    fn fde(self, offset: usize) -> Option<Fde<'a>> {
+        let Raw { cie, mut body, .. } = self.raw(offset)?;
+        let cie = self.cie(cie?)?;
+        let start = self.pointer(&mut body, cie.address_encoding)?;
+        let length = self.pointer(&mut body, cie.address_encoding.format())?;
+        if cie.has_augmentation_data {
             counted(&mut body)?;
         }
-        Some(Record { common, code: start..start.checked_add(length)?, instructions: body, section: self })
+        Some(Fde { cie, code: start..start.checked_add(length)?, instructions: body, section: self })
     }
 
-    fn common(self, offset: usize) -> Option<Common<'a>> {
-        let mut body = self.raw(offset).filter(|raw| raw.common.is_none())?.body;
+    fn cie(self, offset: usize) -> Option<Cie<'a>> {
+        let mut body = self.raw(offset).filter(|raw| raw.cie.is_none())?.body;
         let version = body.read_u8().ok()?;
         let augmentation = body.read_null_terminated_slice().ok()?.slice();
         if version >= 4 {
             body.skip(2).ok()?;
         }
-        let mut common = Common {
+        let mut cie = Cie {
             code_factor: body.read_uleb128().ok()?,
             data_factor: body.read_sleb128().ok()?,
             return_address: Register(if version == 1 {
@@ -168,18 +167,18 @@ impl<'a> Section<'a> {
         match augmentation {
             // AMD's, such as `[llvm:v0.0]`, adds nothing to the record.
             [] | [b'[', .., b']'] => {}
-            [b'z', letters @ ..] => self.augment(&mut common, letters)?,
+            [b'z', letters @ ..] => self.augment(&mut cie, letters)?,
             _ => return None,
         }
-        Some(common)
+        Some(cie)
     }
 
-    fn augment(self, common: &mut Common<'a>, letters: &[u8]) -> Option<()> {
-        let mut data = counted(&mut common.instructions)?;
+    fn augment(self, cie: &mut Cie<'a>, letters: &[u8]) -> Option<()> {
+        let mut data = counted(&mut cie.instructions)?;
         for letter in letters {
             match letter {
-                b'S' => common.signal_frame = true,
-                b'R' => common.address_encoding = DwEhPe(data.read_u8().ok()?),
+                b'S' => cie.signal_frame = true,
+                b'R' => cie.address_encoding = DwEhPe(data.read_u8().ok()?),
                 b'L' => data.skip(1).ok()?,
                 b'P' => {
                     let encoding = DwEhPe(data.read_u8().ok()?);

@@ -5,8 +5,8 @@ use lanedb_machine::{Address, Register};
 
 use super::LocationError::{self, Malformed, OptimizedOut};
 use super::{Binary, FrameContext, Location, Op, Piece};
-use crate::object::ObjectFile;
-use crate::quirks;
+use crate::elf::Machine;
+use crate::processor;
 
 /// Expressions can loop, so they are cut off after this many operators.
 const MOST_STEPS: usize = 4096;
@@ -67,15 +67,15 @@ type EntryRegister<'a> = dyn Fn(Register, &mut dyn FrameContext) -> Outcome<Loca
 /// What an expression is evaluated against.
 #[derive(Clone, Copy)]
 pub(crate) struct Evaluator<'a> {
-    pub object: &'a ObjectFile,
+    pub machine: Machine,
     pub bias: u64,
     pub frame_base: &'a [Op],
     pub entry_register: Option<&'a EntryRegister<'a>>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(object: &'a ObjectFile, bias: u64) -> Evaluator<'a> {
-        Evaluator { object, bias, frame_base: &[], entry_register: None }
+    pub fn new(machine: Machine, bias: u64) -> Evaluator<'a> {
+        Evaluator { machine, bias, frame_base: &[], entry_register: None }
     }
 
     /// The location that `ops` describe, starting with `initial` on the stack.
@@ -176,7 +176,7 @@ impl Run<'_, '_> {
             Op::EntryValue(register) => Value::Generic(self.frame.entry_value(register)?),
             Op::ThreadLocal => {
                 let offset = self.pop_number()?;
-                Value::Generic(self.frame.thread_local(self.evaluator.object, offset)?)
+                Value::Generic(self.frame.thread_local(offset)?)
             }
             Op::Read { size, ty } => {
                 let location = self.pop_location()?;
@@ -248,7 +248,8 @@ impl Run<'_, '_> {
     }
 
     fn in_space(&self, space: u64, offset: u64) -> Outcome<Location> {
-        Ok(Location::Memory(Address::new(quirks::space(self.evaluator.object.machine(), space)?, offset)))
+        let unknown = || LocationError::Unsupported(format!("address space {space}"));
+        Ok(Location::Memory(Address::new(processor::space(self.evaluator.machine, space).ok_or_else(unknown)?, offset)))
     }
 
     fn frame_base(&mut self) -> Outcome<Address> {
@@ -265,7 +266,7 @@ impl Run<'_, '_> {
     }
 
     fn register_value(&mut self, register: Register, ty: ValueType) -> Outcome<Value> {
-        let shape = quirks::register_shape(self.evaluator.object.machine(), register);
+        let shape = processor::register_shape(self.evaluator.machine, register);
         let location = Location::Register { register, offset: (self.frame.lane() * shape.stride) as usize };
         self.read(&location, (ty.bit_size(ALL_BITS) as usize / 8).min(shape.size.into()), ty)
     }

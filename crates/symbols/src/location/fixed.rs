@@ -1,12 +1,15 @@
 //! Evaluating an expression with no thread, leaving registers and the lane unknown.
 
-use lanedb_machine::{FileAddress, Register, Space};
+use lanedb_machine::{Register, Space};
 
 use super::{BaseRegister, Binary, Evaluator, Op, StaticLocation};
-use crate::quirks;
+use crate::processor;
 
 /// A longer expression is not simple.
 const LONGEST: usize = 64;
+
+/// Gives the canonical frame address as a register and an offset, if it is that simple.
+type SimpleCfa<'a> = &'a dyn Fn() -> Option<(Register, i64)>;
 
 /// `base + offset`.
 #[derive(Clone, Copy)]
@@ -24,13 +27,8 @@ enum Item {
     Register { register: Register, offset: u32, stride: u32 },
 }
 
-/// Where `ops` put a value of `size` bytes at `pc`, if that is simple to state.
-pub(crate) fn fixed_location(
-    evaluator: Evaluator,
-    ops: &[Op],
-    pc: Option<FileAddress>,
-    size: usize,
-) -> Option<StaticLocation> {
+/// Where `ops` put a value of `size` bytes, if that is simple to state.
+pub(crate) fn fixed_location(evaluator: Evaluator, ops: &[Op], cfa: SimpleCfa, size: usize) -> Option<StaticLocation> {
     let ops = match ops {
         [] => return Some(StaticLocation::OptimizedOut),
         [Op::Implicit(bytes)] => return Some(StaticLocation::Value(bytes.get(..size)?.to_vec())),
@@ -40,18 +38,18 @@ pub(crate) fn fixed_location(
             Op::Register(high),
             Op::Piece { bits: 32, offset: 0 },
         ] => {
-            let register = quirks::register_pair(evaluator.object.machine(), low, high).filter(|_| size == 8)?;
+            let register = processor::register_pair(evaluator.machine, low, high).filter(|_| size == 8)?;
             return Some(StaticLocation::Register { register, offset: 0, stride: 0 });
         }
         [whole @ .., Op::Piece { bits, offset: 0 }] if *bits / 8 >= size as u64 => whole,
         _ => ops,
     };
-    Some(match run(evaluator, ops, pc)? {
+    Some(match run(evaluator, ops, cfa)? {
         Item::Value(Sum { base, offset }) => StaticLocation::Memory { space: Space::Global, base, offset },
         Item::Memory(space, Sum { base, offset }) => StaticLocation::Memory { space, base, offset },
         Item::Implicit(Sum { base: None, offset }) => StaticLocation::Value(offset.to_le_bytes().get(..size)?.to_vec()),
         Item::Register { register, offset, stride } => {
-            let fits = size <= quirks::register_shape(evaluator.object.machine(), register).size.into();
+            let fits = size <= processor::register_shape(evaluator.machine, register).size.into();
             fits.then_some(StaticLocation::Register { register, offset, stride })?
         }
         Item::LaneTimes(_) | Item::Implicit(_) => return None,
@@ -62,10 +60,10 @@ fn constant(offset: u64) -> Item {
     Item::Value(Sum { base: None, offset })
 }
 
-fn run(evaluator: Evaluator, ops: &[Op], pc: Option<FileAddress>) -> Option<Item> {
-    let machine = evaluator.object.machine();
+fn run(evaluator: Evaluator, ops: &[Op], cfa: SimpleCfa) -> Option<Item> {
+    let machine = evaluator.machine;
     let in_register = |register, offset: i64| {
-        let shape = Some(quirks::register_shape(machine, register)).filter(|shape| shape.stride == 0)?;
+        let shape = Some(processor::register_shape(machine, register)).filter(|shape| shape.stride == 0)?;
         Some(Item::Value(Sum {
             base: Some(BaseRegister { register, size: shape.size.min(8), shift: 0 }),
             offset: offset as u64,
@@ -80,11 +78,11 @@ fn run(evaluator: Evaluator, ops: &[Op], pc: Option<FileAddress>) -> Option<Item
             Op::Register(register) => Item::Register { register, offset: 0, stride: 0 },
             Op::RegisterValue { register, offset, ty: gimli::ValueType::Generic } => in_register(register, offset)?,
             Op::Cfa => {
-                let (register, offset) = evaluator.object.unwind_rules(pc?)?.simple_cfa()?;
+                let (register, offset) = cfa()?;
                 in_register(register, offset)?
             }
             Op::FrameOffset(offset) => {
-                let base = match run(Evaluator { frame_base: &[], ..evaluator }, evaluator.frame_base, pc)? {
+                let base = match run(Evaluator { frame_base: &[], ..evaluator }, evaluator.frame_base, cfa)? {
                     Item::Register { register, .. } => in_register(register, 0)?,
                     other => other,
                 };
@@ -102,7 +100,7 @@ fn run(evaluator: Evaluator, ops: &[Op], pc: Option<FileAddress>) -> Option<Item
             },
             Op::InSpace => match (stack.pop()?, stack.pop()?) {
                 (Item::Value(Sum { base: None, offset: space }), Item::Value(sum)) => {
-                    Item::Memory(quirks::space(machine, space).ok()?, sum)
+                    Item::Memory(processor::space(machine, space)?, sum)
                 }
                 _ => return None,
             },

@@ -11,9 +11,8 @@ use lanedb_machine::{Address, FileAddress, Lane, Register, Space};
 pub(crate) use self::evaluate::Evaluator;
 pub(crate) use self::fixed::fixed_location;
 pub(crate) use self::ops::{Binary, Op, decode, expression};
-use crate::object::ObjectFile;
 
-/// Which code a variable is looked at from. [`Module::at`](crate::Module::at) makes one.
+/// Which code a variable is looked at from. `Module::at` makes one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct At {
     /// The frame's instruction, in the variable's object. In a caller it is the return address less 1.
@@ -58,12 +57,12 @@ pub trait FrameContext {
         0
     }
 
-    /// The address of byte `offset` of the thread's block of thread-local variables for `object`.
-    fn thread_local(&mut self, _object: &ObjectFile, _offset: u64) -> Result<u64, LocationError> {
+    /// The address of byte `offset` of the thread's block of thread-local variables for the variable's module.
+    fn thread_local(&mut self, _offset: u64) -> Result<u64, LocationError> {
         Err(LocationError::Unsupported("thread-local storage".to_owned()))
     }
 
-    /// What a register held when the frame's function was entered. See [`ObjectFile::value_passed`].
+    /// What a register held when the frame's function was entered. See `ObjectFile::value_passed`.
     fn entry_value(&mut self, _register: Register) -> Result<u64, LocationError> {
         Err(LocationError::OptimizedOut)
     }

@@ -27,7 +27,7 @@ pub(crate) enum Op {
         offset: i64,
         ty: ValueType,
     },
-    /// A register of NVIDIA's virtual instruction set or, with an offset, its value. Mending replaces it.
+    /// A register of NVIDIA's virtual instruction set or, with an offset, its value. It is replaced before evaluation.
     VirtualRegister {
         number: u64,
         offset: Option<i64>,
@@ -172,7 +172,7 @@ impl Decoder<'_> {
     fn next(&mut self) -> Result<Op, LocationError> {
         let before = self.input;
         let code = self.input.read_u8()?;
-        let is_virtual = || self.input.clone().read_uleb128().is_ok_and(crate::quirks::is_virtual_register);
+        let is_virtual = || self.input.clone().read_uleb128().is_ok_and(crate::processor::nvidia::is_virtual_register);
         match code {
             _ if [gimli::DW_OP_regx.0, gimli::DW_OP_bregx.0].contains(&code) && is_virtual() => {
                 Ok(Op::VirtualRegister {

@@ -1,6 +1,7 @@
 //! C++ names as text: demangling, one spelling for each, and matching what users type.
 
 mod canonical;
+pub(crate) mod numba;
 mod pattern;
 
 use std::fmt;

@@ -57,7 +57,7 @@ impl FrameContext for Frame {
         self.lane
     }
 
-    fn thread_local(&mut self, _: &ObjectFile, offset: u64) -> Result<u64, LocationError> {
+    fn thread_local(&mut self, offset: u64) -> Result<u64, LocationError> {
         Ok(0x9000 + offset)
     }
 }

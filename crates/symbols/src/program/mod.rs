@@ -1,0 +1,10 @@
+//! A program as its source has it: the object files, and the functions, variables and types in them.
+
+mod entry;
+pub(crate) mod function;
+pub(crate) mod lookup;
+pub(crate) mod object;
+mod quirks;
+pub(crate) mod sites;
+pub(crate) mod types;
+pub(crate) mod variable;
