@@ -1,4 +1,4 @@
-use lanedb_machine::{Lane, LaneMask, Space};
+use lanedb_machine::{AccessKind, LaneMask, Space};
 
 use crate::{LANES, Row, Wave};
 
@@ -54,24 +54,6 @@ pub struct Access<'a> {
     pub data: &'a [Row],
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
-}
-
-impl Access<'_> {
-    /// The bytes that `lane` stores.
-    pub fn stored_bytes(&self, lane: Lane) -> impl Iterator<Item = u8> {
-        self.data.iter().flat_map(move |row| row[lane as usize].to_le_bytes()).take(self.size as usize)
-    }
-}
-
-/// What an access does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AccessKind {
-    /// It reads.
-    Load,
-    /// It writes.
-    Store,
-    /// It reads and writes in one indivisible step.
-    Atomic,
 }
 
 /// How an access treats caches, which is the only trace that an atomic or volatile load or store leaves.

@@ -1,6 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
-use lanedb_machine::{Lane, LaneMask};
+use lanedb_machine::{Call, Lane, LaneMask};
 
 /// How many lanes a wave has.
 pub const LANES: usize = 64;
@@ -59,19 +59,6 @@ impl DerefMut for Row {
     fn deref_mut(&mut self) -> &mut [u32; LANES] {
         &mut self.0
     }
-}
-
-/// A call that has not returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Call {
-    /// The address after the call instruction.
-    pub return_address: u64,
-    /// The caller's `s32`.
-    pub stack_pointer: u32,
-    /// The caller's `s33`.
-    pub frame_pointer: u32,
-    /// The lanes that made the call.
-    pub exec: LaneMask,
 }
 
 /// A stretch of code in which the compiler has borrowed EXEC to spill registers.

@@ -10,8 +10,8 @@ use crate::console::Console;
 use crate::memory::{Memory, Request};
 use crate::schedule::{Locked, Queue};
 use crate::{
-    Allocation, Completion, Error, Launch, MemoryKind, Module, Origin, QueueId, Result, Timeline, VirtualGpu, limits,
-    loader, lock,
+    Allocation, Completion, Error, HostCall, Launch, MemoryKind, Module, Origin, QueueId, Result, Timeline, VirtualGpu,
+    limits, loader, lock,
 };
 
 /// A process that uses the GPU.
@@ -34,15 +34,6 @@ pub enum Output {
     Standard,
     /// To standard error: a failed `assert`.
     Error,
-}
-
-/// The host's call behind a copy or a fill, for tools that tell who wrote what.
-#[derive(Clone, Debug, Default)]
-pub struct HostCall {
-    /// The queue that orders it, if any does.
-    pub queue: Option<QueueId>,
-    /// The host's return addresses at the call, innermost first.
-    pub callers: Vec<u64>,
 }
 
 /// What a program's dispatches need of it.

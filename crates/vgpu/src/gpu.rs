@@ -1,11 +1,11 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use lanedb_target::{Activity, WavePosition};
+use lanedb_check::{Detector, WaveStatus};
 
 use crate::debug::Debugger;
 use crate::schedule::Scheduler;
-use crate::{Context, Dispatch, Observer, Program, Result, VirtualTarget};
+use crate::{Context, Dispatch, Program, Result, VirtualTarget};
 
 /// How to build a virtual GPU.
 #[derive(Clone, Debug)]
@@ -34,19 +34,6 @@ pub enum Schedule {
         /// 0 runs groups and waves in order. Any other shuffles them.
         seed: u64,
     },
-}
-
-/// A wave that has begun and not ended.
-#[derive(Clone, Debug)]
-pub struct WaveStatus {
-    /// Its dispatch.
-    pub dispatch: Arc<Dispatch>,
-    /// Where it is in its grid.
-    pub position: WavePosition,
-    /// What it is doing.
-    pub activity: Activity,
-    /// Its program counter, and then the return address of each call that led there.
-    pub stack: Vec<u64>,
 }
 
 /// The devices that one program at a time runs on. Clones are handles to the same devices.
@@ -92,18 +79,15 @@ impl VirtualGpu {
     }
 
     /// Installs or removes the observer, and returns the one before. It is first told of all that has begun.
-    pub fn set_observer(&self, mut observer: Option<Box<dyn Observer>>) -> Option<Box<dyn Observer>> {
+    pub(crate) fn set_observer(&self, mut observer: Option<Box<Detector>>) -> Option<Box<Detector>> {
         let mut state = self.scheduler().still();
         if let (Some(observer), Some(client)) = (&mut observer, &state.client) {
             client.memory.allocations().iter().for_each(|allocation| observer.allocated(allocation));
-            state.modules.iter().for_each(|module| observer.loaded(module));
-        }
-        for dispatch in state.running.values().map(|progress| &progress.dispatch) {
-            dispatch.set_observed(observer.as_mut().is_some_and(|observer| observer.dispatch_began(dispatch)));
+            state.modules.iter().for_each(|module| observer.loaded(module.describe()));
         }
         if let Some(observer) = &mut observer {
-            let places = state.groups.values().map(|group| &group.place).filter(|place| place.dispatch.is_observed());
-            places.for_each(|place| observer.group_began(&place.dispatch, place.number));
+            state.running.values().for_each(|progress| observer.dispatch_began(progress.dispatch.describe()));
+            state.groups.values().for_each(|group| observer.group_began(group.place.dispatch.id, group.place.number));
             observer.installed();
         }
         std::mem::replace(&mut state.tools.observer, observer)
@@ -120,7 +104,8 @@ impl VirtualGpu {
         let waves = state.groups.values().flat_map(|group| group.live().map(move |index| (group, index)));
         waves
             .map(|(group, index)| WaveStatus {
-                dispatch: group.place.dispatch.clone(),
+                module: group.place.dispatch.launch.kernel.object.module(),
+                threads: group.view(index).used_lanes.count(),
                 position: group.place.position(index),
                 activity: group.activity(index),
                 stack: group.view(index).stack().collect(),

@@ -4,10 +4,6 @@ use lanedb_target::Dim3;
 
 use crate::{Error, Kernel, Result, limits};
 
-/// A queue of dispatches. Those of one queue run in order, and queues run side by side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct QueueId(pub u32);
-
 /// A request to run a kernel.
 #[derive(Clone, Debug)]
 pub struct Launch {

@@ -2,7 +2,7 @@
 //!
 //! A [`VirtualGpu`] has the worker threads. A program [connects](VirtualGpu::connect) to get a [`Context`], in which
 //! it loads code, allocates memory and submits launches. A debugger controls the waves through a [`VirtualTarget`],
-//! and other tools watch them as an [`Observer`].
+//! and a [`Checker`] watches them for bugs.
 
 mod amd;
 mod check;
@@ -10,30 +10,30 @@ mod console;
 mod context;
 mod debug;
 mod error;
-mod fault;
 mod gpu;
 mod history;
 mod launch;
 pub mod limits;
 mod loader;
 mod memory;
-mod observer;
 mod schedule;
 mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use check::{CheckOptions, CheckResults, Checker};
-pub use context::{Context, HostCall, Output, Program};
+pub use check::Checker;
+pub use context::{Context, Output, Program};
 pub use debug::VirtualTarget;
 pub use error::{Error, Result};
-pub use fault::{Cause, Fault};
-pub use gpu::{Options, Schedule, VirtualGpu, WaveStatus};
+pub use gpu::{Options, Schedule, VirtualGpu};
+pub use lanedb_check::{
+    Allocation, Bytes, Cause, CheckOptions, CheckResults, Fault, Freed, HostCall, MemoryKind, Misuse, QueueId,
+    Timeline, Variable, WaveStatus,
+};
+pub use lanedb_machine::AccessKind;
 pub use lanedb_target::Activity;
-pub use launch::{Launch, QueueId};
-pub use loader::{Argument, CodeObject, Kernel, Module, Origin, Variable, architecture_of, code_objects};
-pub use memory::{Allocation, Bytes, Freed, MemoryKind, Misuse};
-pub use observer::{Access, AccessKind, CachePolicy, Fence, NonFinite, Observer, Timeline, Verdict, WaveView};
+pub use launch::Launch;
+pub use loader::{Argument, CodeObject, Kernel, Module, Origin, architecture_of, code_objects};
 pub use schedule::{Completion, Dispatch};
 pub use server::{Server, Service, Supervisor, serve};
 

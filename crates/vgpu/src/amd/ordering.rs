@@ -1,10 +1,10 @@
 //! The traces that atomics, volatile accesses and fences leave in AMD's machine code.
 
-use lanedb_amdgcn::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE};
+use lanedb_amdgcn::{Access, Architecture, Fence, LOCAL_APERTURE, PRIVATE_APERTURE};
+use lanedb_check::{Coherence, FenceSign};
 use lanedb_machine::{Address, Space};
 
-use crate::check::{Coherence, FenceSign};
-use crate::{Access, Fence, Kernel};
+use crate::Kernel;
 
 /// Whether the kernel's atomic stores and device-wide releases differ from ordinary stores and waits. The caches of
 /// gfx90a write through, so there they don't.

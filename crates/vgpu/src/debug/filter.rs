@@ -12,8 +12,8 @@ impl Traps {
     /// Whether a wave that has come to a breakpoint stops there.
     pub fn stops(&self, global: &mut dyn Port, group: &Group, index: usize) -> bool {
         let view = group.view(index);
-        let lanes = view.active_lanes();
-        match self.breakpoints.get(&view.pc()) {
+        let lanes = view.active_lanes;
+        match self.breakpoints.get(&view.pc) {
             Some(Some(filter)) => filter.may_hold(lanes, &mut Inputs { global, group, index }),
             Some(None) => !lanes.is_empty(),
             None => false,

@@ -169,7 +169,7 @@ impl Inspect for VirtualTarget {
 
     fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
         self.with_wave(thread, |group, index| {
-            let (target_id, used_lanes) = (inventory::wave_id(group, index), group.view(index).used_lanes().count());
+            let (target_id, used_lanes) = (inventory::wave_id(group, index), group.view(index).used_lanes.count());
             Ok(ThreadInfo { target_id, name: None, used_lanes, position: Some(group.place.position(index)) })
         })
     }
@@ -188,7 +188,7 @@ impl Inspect for VirtualTarget {
     }
 
     fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
-        self.with_wave(thread, |group, index| Ok(group.view(index).active_lanes()))
+        self.with_wave(thread, |group, index| Ok(group.view(index).active_lanes))
     }
 
     fn read_memory(&self, focus: Option<Focus>, address: Address, bytes: &mut [u8]) -> Result<()> {

@@ -18,7 +18,7 @@ use self::elf::Elf;
 pub use self::metadata::Argument;
 use self::metadata::KernelNote;
 use crate::memory::{Memory, Request};
-use crate::{Allocation, Error, MemoryKind, Result};
+use crate::{Allocation, Error, MemoryKind, Result, Variable};
 
 /// Where the program keeps a fat binary or code object. It gives the module its name in a debugger.
 #[derive(Clone, Debug)]
@@ -121,15 +121,6 @@ pub struct Kernel {
     pub(crate) descriptor_address: u64,
 }
 
-/// A `__device__` or `__constant__` variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Variable {
-    /// Its address in global memory.
-    pub address: u64,
-    /// Its size in bytes.
-    pub size: u64,
-}
-
 /// A loaded code object, with what it defines.
 #[derive(Debug)]
 pub struct Module {
@@ -138,7 +129,7 @@ pub struct Module {
     kernels: HashMap<String, Arc<Kernel>>,
     variables: HashMap<String, Variable>,
     /// Where the part of it starts in which every byte that is in use belongs to a named variable.
-    pub(crate) data: Option<u64>,
+    data: Option<u64>,
 }
 
 impl Module {
@@ -147,8 +138,10 @@ impl Module {
         self.kernels.get(name).cloned()
     }
 
-    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, Variable)> {
-        self.variables.iter().map(|(name, &variable)| (name.as_str(), variable))
+    /// What the checker knows it as.
+    pub(crate) fn describe(&self) -> lanedb_check::Module {
+        let variables = self.variables.clone().into_iter().collect();
+        lanedb_check::Module { allocation: self.object.allocation.clone(), variables, data: self.data }
     }
 
     /// The variable with this mangled name.

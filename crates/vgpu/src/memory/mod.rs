@@ -1,8 +1,6 @@
 //! Global memory: what is allocated, where its bytes are, and what is wrong with a bad address.
 
-mod allocation;
 mod mirror;
-mod misuse;
 mod process;
 mod table;
 
@@ -11,11 +9,9 @@ use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-pub use allocation::{Allocation, Bytes, Freed, MemoryKind};
-pub(crate) use allocation::{Nowhere, Origins};
+use lanedb_check::{Allocation, Freed, MemoryKind, Misuse, Nowhere};
 use mirror::HUGE_PAGE;
 pub(crate) use mirror::{Mirror, PAGE};
-pub use misuse::Misuse;
 use process::{Process, Transfer};
 use table::Table;
 

@@ -2,13 +2,14 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
+use lanedb_machine::{AccessKind, Address, Space};
 use lanedb_target::Dim3;
 
 use super::Shapes;
 use crate::context::Client;
-use crate::{Fault, Launch, QueueId};
+use crate::{Allocation, Cause, Fault, Launch, Misuse, QueueId, amd, limits};
 
 /// The most groups that one turn claims. Neighbours share cache lines and pages, and a claim takes the lock.
 const LONGEST_RUN: u64 = 256;
@@ -35,7 +36,6 @@ pub struct Dispatch {
     pub(crate) buffer: u64,
     pub(crate) shapes: Shapes,
     pub(crate) client: Arc<Client>,
-    pub(super) observed: AtomicBool,
     /// How many times its waves have come to its grid's barrier.
     pub(super) grid_arrivals: AtomicU64,
 }
@@ -60,12 +60,46 @@ impl Dispatch {
         (size_of::<Dispatch>() + self.launch.arguments.len() + self.shapes.size()) as u64
     }
 
-    pub(crate) fn is_observed(&self) -> bool {
-        self.observed.load(Ordering::Relaxed)
+    /// What the checker knows it as.
+    pub(crate) fn describe(self: &Arc<Dispatch>) -> lanedb_check::Dispatch {
+        let Launch { kernel, callers, block, cooperative, .. } = &self.launch;
+        lanedb_check::Dispatch {
+            id: self.id,
+            queue: self.queue,
+            pid: self.client.pid,
+            callers: callers.clone(),
+            kernel: kernel.name.clone(),
+            entry: kernel.entry,
+            module: kernel.object.module(),
+            block: *block,
+            items: self.shapes.items,
+            wave_size: limits::WAVE_SIZE,
+            shared_size: self.launch.shared_size(),
+            cooperative: *cooperative,
+            arguments: self.buffer..self.buffer + amd::LAUNCH_BUFFER_SIZE,
+            shows_releases: amd::shows_releases(kernel),
+            memory: self.clone(),
+        }
+    }
+}
+
+impl lanedb_check::Memory for Dispatch {
+    fn find(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.client.memory.find(address)
     }
 
-    pub(crate) fn set_observed(&self, observed: bool) {
-        self.observed.store(observed, Ordering::Relaxed);
+    fn load(&self, address: u64, bytes: &mut [u8]) -> bool {
+        self.client.memory.load(address, bytes).is_ok()
+    }
+
+    fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause {
+        let address = amd::intended_address(address);
+        let misuse = match address.space {
+            Space::Local => Misuse::OutsideShared(self.launch.shared_size().into()),
+            Space::PrivateLane | Space::PrivateWave => Misuse::OutsidePrivate(self.private_size.into()),
+            _ => self.client.memory.diagnose(address.offset, size.into()),
+        };
+        Cause::Memory { address, size, kind, misuse }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanedb_amdgcn::{self as amdgcn, Environment, Exit, Interpreter};
+use lanedb_check::{Detector, Memory};
 use lanedb_machine::LaneMask;
 use lanedb_target::{Event, Motion, Scope, Signal, StopReason};
 use nix::libc;
@@ -11,7 +12,7 @@ use super::port::Port;
 use super::{Group, GroupPlace};
 use crate::amd::trap;
 use crate::debug::{Hooks, Traps};
-use crate::{Cause, Fault, Observer};
+use crate::{Cause, Fault};
 
 /// Why a wave's slice ended.
 pub(crate) enum Outcome {
@@ -49,7 +50,7 @@ impl Executor<'_> {
     pub fn advance(
         &mut self,
         port: &mut dyn Port,
-        mut observer: Option<&mut (dyn Observer + 'static)>,
+        mut observer: Option<&mut Detector>,
         group: &mut Group,
         index: usize,
         budget: u64,
@@ -64,13 +65,7 @@ impl Executor<'_> {
             if self.steps == limit {
                 return Outcome::Spent;
             }
-            let follower = observer.as_deref_mut().filter(|observer| observer.follows(&group.view(index)));
-            let is_followed = follower.is_some();
-            let signal = follower.and_then(|follower| follower.instruction(&group.view(index)));
-            if let Some(signal) = signal.filter(|_| self.traps.is_some()) {
-                return self.stop(group, index, StopReason::Signal(signal));
-            }
-            let budget = if moving || is_followed { 1 } else { limit - self.steps };
+            let budget = if moving { 1 } else { limit - self.steps };
             let (exit, hit) = self.interpret(port, observer.as_deref_mut(), group, index, budget);
             if let Some(outcome) = self.handle(exit, hit, port, group, index) {
                 return outcome;
@@ -81,7 +76,7 @@ impl Executor<'_> {
     fn interpret(
         &mut self,
         port: &mut dyn Port,
-        observer: Option<&mut (dyn Observer + 'static)>,
+        observer: Option<&mut Detector>,
         group: &mut Group,
         index: usize,
         budget: u64,
@@ -133,7 +128,7 @@ impl Executor<'_> {
         group: &mut Group,
         index: usize,
     ) -> Option<Outcome> {
-        let active = |group: &Group| group.view(index).active_lanes();
+        let active = |group: &Group| group.view(index).active_lanes;
         let (cause, lanes) = match exit {
             Exit::Budget => return None,
             Exit::Observed => return hit.map(|reason| self.stop(group, index, reason)),
@@ -145,9 +140,7 @@ impl Executor<'_> {
             Exit::Trap(trap::DEBUG) => return self.at_debug_trap(group, index),
             Exit::Trap(trap::ABORT) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
-            Exit::Fault(fault) => {
-                (Cause::bad_access(&group.place.dispatch, fault.address, fault.size, fault.kind), fault.lanes)
-            }
+            Exit::Fault(fault) => (group.place.dispatch.diagnose(fault.address, fault.size, fault.kind), fault.lanes),
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
             Exit::GridBarrier(waves) => return Some(Outcome::GridBarrier(waves)),
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
@@ -169,7 +162,7 @@ impl Executor<'_> {
         slot.wave.pc += trap::SIZE;
         slot.control.moved();
         self.steps += 1;
-        let signal = Signal { number: libc::SIGTRAP, lanes: group.view(index).active_lanes(), explanation: None };
+        let signal = Signal { number: libc::SIGTRAP, lanes: group.view(index).active_lanes, explanation: None };
         self.traps.map(|_| self.stop(group, index, StopReason::Signal(signal)))
     }
 
@@ -201,11 +194,12 @@ pub(super) fn internal_error() -> Exit {
 
 impl Group {
     pub fn fault(&self, index: usize, cause: Cause, lanes: LaneMask) -> Box<Fault> {
-        let (kernel, stack) = (self.place.dispatch.launch.kernel.clone(), self.view(index).stack().collect());
+        let (kernel, stack) = (&self.place.dispatch.launch.kernel, self.view(index).stack().collect());
         Box::new(Fault {
             cause,
             pid: self.place.dispatch.client.pid,
-            kernel,
+            kernel: kernel.name.clone(),
+            module: kernel.object.module(),
             position: self.place.position(index),
             lanes,
             stack,

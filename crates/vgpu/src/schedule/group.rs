@@ -1,11 +1,13 @@
 use std::sync::Arc;
 
 use lanedb_amdgcn::Wave;
+use lanedb_check::WaveView;
+use lanedb_machine::LaneMask;
 use lanedb_target::{Activity, Dim3, Scope, ThreadId, WavePosition};
 
 use super::Shape;
 use crate::debug::Control;
-use crate::{Dispatch, WaveView, amd, limits};
+use crate::{Dispatch, amd, limits};
 
 /// Hardware gives out shared memory in blocks of this size.
 const SHARED_GRANULE: usize = 512;
@@ -15,7 +17,7 @@ pub(crate) type WaveSet = u32;
 
 /// The numbers of the waves in a set, lowest first.
 pub(crate) fn members(set: WaveSet) -> impl Iterator<Item = usize> {
-    lanedb_machine::LaneMask(set.into()).iter().map(|index| index as usize)
+    LaneMask(set.into()).iter().map(|index| index as usize)
 }
 
 /// Which group of which dispatch.
@@ -42,6 +44,22 @@ impl GroupPlace {
 
     pub fn shape(&self) -> &Shape {
         self.dispatch.shapes.of(self.coordinates)
+    }
+
+    /// `wave`, which has this number in the group.
+    #[inline]
+    pub fn view<'a>(&self, index: usize, wave: &'a Wave) -> WaveView<'a> {
+        let used_lanes = self.shape().start.lanes(index);
+        WaveView {
+            dispatch: self.dispatch.id,
+            group: self.number,
+            index,
+            used_lanes,
+            active_lanes: LaneMask(wave.logical_exec().0 & used_lanes.0),
+            pc: wave.pc,
+            calls: wave.calls(),
+            instructions: wave.retired(),
+        }
     }
 
     pub fn position(&self, index: usize) -> WavePosition {
@@ -175,7 +193,7 @@ impl Group {
     }
 
     pub fn view(&self, index: usize) -> WaveView<'_> {
-        WaveView { place: &self.place, index, wave: &self.slots[index].wave }
+        self.place.view(index, &self.slots[index].wave)
     }
 
     pub fn activity(&self, index: usize) -> Activity {

@@ -101,7 +101,6 @@ impl State {
             buffer: queue.buffer.address,
             shapes,
             client: client.clone(),
-            observed: false.into(),
             grid_arrivals: 0.into(),
         });
         queue.write += 1;
@@ -146,7 +145,7 @@ impl State {
         // The buffer is device memory, which can always be written.
         let _ = dispatch.client.memory.store(dispatch.buffer, &buffer);
         if let Some(observer) = &mut self.tools.observer {
-            dispatch.set_observed(observer.dispatch_began(&dispatch));
+            observer.dispatch_began(dispatch.describe());
         }
         // With the first group ahead of the rest, a debugger's first stop is the same in every run.
         let leading = self.debugger.is_some();

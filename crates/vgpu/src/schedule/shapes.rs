@@ -12,6 +12,8 @@ pub(crate) struct Shape {
 }
 
 pub(crate) struct Shapes {
+    /// The work-items along each axis.
+    pub items: Dim3,
     /// Along each axis, how many groups are whole.
     whole: Dim3,
     /// By a bit for each axis along which a group is cut short.
@@ -26,7 +28,7 @@ impl Shapes {
                 std::array::from_fn(|axis| if cuts >> axis & 1 == 0 { block[axis] } else { items[axis] % block[axis] });
             Shape { size, start: start(size) }
         };
-        Shapes { whole, all: (0..if whole == launch.grid { 1 } else { 8 }).map(shape).collect() }
+        Shapes { items, whole, all: (0..if whole == launch.grid { 1 } else { 8 }).map(shape).collect() }
     }
 
     /// How many waves a whole group has. Every group has that many ids for them.

@@ -90,7 +90,7 @@ impl State {
     pub fn add_module(&mut self, module: Arc<Module>) {
         self.tools.allocated(&module.object.allocation);
         if let Some(observer) = &mut self.tools.observer {
-            observer.loaded(&module);
+            observer.loaded(module.describe());
         }
         if let Some(debugger) = &mut self.debugger {
             debugger.loaded(&module.object);
@@ -141,7 +141,7 @@ impl State {
             && let Some(progress) = self.running.remove(&id)
         {
             if let Some(observer) = &mut self.tools.observer {
-                observer.dispatch_ended(&progress.dispatch);
+                observer.dispatch_ended(progress.dispatch.id);
             }
             self.tools.record(Recorder::settle);
             self.over.push_back(progress);

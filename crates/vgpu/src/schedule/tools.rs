@@ -1,26 +1,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use lanedb_check::Detector;
 use lanedb_target::Writer;
 
 use crate::history::Recorder;
-use crate::{Allocation, Dispatch, Freed, HostCall, Observer};
+use crate::{Allocation, Freed, HostCall};
 
 /// Those who must hear of everything in one order. A running turn has them, so they make turns run one at a time.
 #[derive(Default)]
 pub(crate) struct Tools {
-    pub observer: Option<Box<dyn Observer>>,
+    pub observer: Option<Box<Detector>>,
     pub recorder: Option<Box<Recorder>>,
 }
 
 impl Tools {
     pub fn is_empty(&self) -> bool {
         self.observer.is_none() && self.recorder.is_none()
-    }
-
-    /// The observer, if it wants to hear of this dispatch's groups.
-    pub fn observer_of(&mut self, dispatch: &Dispatch) -> Option<&mut (dyn Observer + 'static)> {
-        self.observer.as_deref_mut().filter(|_| dispatch.is_observed())
     }
 
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {

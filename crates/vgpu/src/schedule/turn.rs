@@ -15,7 +15,7 @@ use super::tools::Tools;
 use super::{Dispatch, Group};
 use crate::amd::Effect;
 use crate::debug::{Traps, is_urgent};
-use crate::{Cause, Fault};
+use crate::{Cause, Fault, Output};
 
 /// What a turn runs.
 pub(super) enum Work {
@@ -137,10 +137,10 @@ impl Runner<'_> {
     }
 
     /// Whether nobody needs to see single waves' accesses and barriers.
-    fn is_unwatched(&mut self, group: &Group) -> bool {
+    fn is_unwatched(&self) -> bool {
         self.executor.scope == Scope::All
             && self.executor.traps.is_none_or(|traps| traps.watches.is_empty())
-            && self.tools.observer_of(&group.place.dispatch).is_none()
+            && self.tools.observer.is_none()
     }
 
     fn begin(&mut self, group: &mut Group, number: u64) {
@@ -151,8 +151,8 @@ impl Runner<'_> {
         } else {
             group.start(number);
         }
-        if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
-            observer.group_began(&group.place.dispatch, number);
+        if let Some(observer) = self.tools.observer.as_deref_mut() {
+            observer.group_began(group.place.dispatch.id, number);
         }
     }
 
@@ -166,7 +166,7 @@ impl Runner<'_> {
 
     /// Gives the group's waves slices until it ends, waits or has had its quantum.
     fn run_group(&mut self, group: &mut Group) {
-        let is_unwatched = self.is_unwatched(group);
+        let is_unwatched = self.is_unwatched();
         while !group.has_ended() {
             if let Some(budget) = self.quantum.sprint_budget().filter(|_| is_unwatched && group.is_abreast()) {
                 self.sprint(group, budget);
@@ -183,8 +183,8 @@ impl Runner<'_> {
         }
         if group.has_ended() {
             self.ended += 1;
-            if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
-                observer.group_ended(&group.place.dispatch, group.place.number);
+            if let Some(observer) = self.tools.observer.as_deref_mut() {
+                observer.group_ended(group.place.dispatch.id, group.place.number);
             }
         } else if self.executor.traps.is_some() {
             group.report_blocked(self.executor.scope, &mut self.executor.events);
@@ -229,7 +229,7 @@ impl Runner<'_> {
     }
 
     fn advance(&mut self, group: &mut Group, index: usize, budget: u64) -> Outcome {
-        let observer = self.tools.observer_of(&group.place.dispatch);
+        let observer = self.tools.observer.as_deref_mut();
         self.executor.advance(&mut self.port, observer, group, index, budget)
     }
 
@@ -250,7 +250,7 @@ impl Runner<'_> {
     fn reach_grid_barrier(&mut self, group: &mut Group, index: usize, waves: u32) {
         let arrived = group.place.dispatch.grid_arrivals.fetch_add(1, Ordering::AcqRel) + 1;
         group.slots[index].awaits = Some(arrived.next_multiple_of(waves.max(1).into()));
-        if let Some(observer) = self.tools.observer_of(&group.place.dispatch) {
+        if let Some(observer) = self.tools.observer.as_deref_mut() {
             observer.grid_barrier_reached(&group.view(index));
         }
     }
@@ -258,7 +258,7 @@ impl Runner<'_> {
     fn passes_grid_barrier(&mut self, group: &mut Group, index: usize) -> bool {
         let arrived = group.place.dispatch.grid_arrivals.load(Ordering::Acquire);
         let passes = group.slots[index].awaits.take_if(|awaited| arrived >= *awaited).is_some();
-        if let Some(observer) = self.tools.observer_of(&group.place.dispatch).filter(|_| passes) {
+        if let Some(observer) = self.tools.observer.as_deref_mut().filter(|_| passes) {
             observer.grid_barrier_passed(&group.view(index));
         }
         passes
@@ -281,7 +281,7 @@ impl Runner<'_> {
     }
 
     fn retire(&mut self, group: &mut Group, index: usize, at_barrier: bool) {
-        let Some(observer) = self.tools.observer_of(&group.place.dispatch) else {
+        let Some(observer) = self.tools.observer.as_deref_mut() else {
             group.retire(index, at_barrier);
             return;
         };
@@ -293,7 +293,7 @@ impl Runner<'_> {
             self.executor.events.push(group.stop_at_barrier(index, StopReason::Signal(signal)));
         }
         if group.retire(index, at_barrier)
-            && let Some((waiter, signal)) = observer.barrier_released(&group.place.dispatch, group.place.number)
+            && let Some((waiter, signal)) = observer.barrier_released(group.place.dispatch.id, group.place.number)
             && self.executor.traps.is_some()
             && group.held >> waiter & 1 == 0
         {
@@ -308,7 +308,9 @@ impl Runner<'_> {
             Effect::Store(address, word) => tools.record(|recorder| recorder.will_store(address, word)),
             Effect::WillFree(slab) => tools.record(|recorder| recorder.will_free(slab)),
             Effect::Print(output, text) => {
-                if tools.observer.as_mut().is_none_or(|observer| observer.print(output, text)) {
+                if output == Output::Standard
+                    || tools.observer.as_mut().is_none_or(|observer| observer.prints_error(text))
+                {
                     dispatch.client.print(output, text);
                 }
             }
@@ -318,7 +320,7 @@ impl Runner<'_> {
         self.port.recorder = tools.recorder.take();
         if let Err(problem) = served {
             let cause = Cause::Unsupported(format!("The kernel called the host, and {problem}."));
-            self.fail(group.fault(index, cause, group.view(index).active_lanes()), group, index);
+            self.fail(group.fault(index, cause, group.view(index).active_lanes), group, index);
         }
     }
 

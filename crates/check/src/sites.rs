@@ -3,26 +3,11 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use lanedb_target::{Annotator, AtomicOperation, FenceScope, Role, Trace};
+use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace};
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::shadow::Effect;
-use crate::{AccessKind, CodeObject, WaveView};
-
-/// What a load's or a store's encoding says of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coherence {
-    Ordinary,
-    VolatileOrAtomic,
-    Atomic,
-}
-
-/// Whether an instruction that orders accesses is a device-wide fence, or may be there for another reason.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FenceSign {
-    Certain,
-    Possible,
-}
+use crate::shadow::Effect;
+use crate::{AccessKind, Coherence, WaveView};
 
 /// How an access takes part in races.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +30,7 @@ impl Class {
 
 /// A stack of calls, and what the debug information says of it.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct CallStack {
     /// A hash of the stack.
     pub id: u64,
     pub trace: Arc<Trace>,
@@ -66,10 +51,10 @@ pub struct Shape {
     pub shows_releases: bool,
 }
 
-/// One access of one instruction at one place.
+/// One access of one instruction with one stack of calls.
 #[derive(Debug)]
 pub struct Site {
-    pub place: Place,
+    pub stack: CallStack,
     pub shape: Shape,
     pub class: Class,
     pub effect: Effect,
@@ -80,8 +65,8 @@ pub struct Site {
 }
 
 impl Site {
-    fn new(place: Place, shape: Shape) -> Site {
-        let role = place.trace.role;
+    fn new(stack: CallStack, shape: Shape) -> Site {
+        let role = stack.trace.role;
         let is_opaque = matches!(role, Role::Unknown | Role::Library);
         let is_atomic = shape.kind == AccessKind::Atomic
             || matches!(role, Role::Atomic { .. })
@@ -100,12 +85,12 @@ impl Site {
         // Unless an atomic is known to be relaxed, it is granted the strongest release that would leave no trace.
         let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
         let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
-        Site { place, shape, class, effect, release: may_release.then_some(scope), loaded_data_in: 0 }
+        Site { stack, shape, class, effect, release: may_release.then_some(scope), loaded_data_in: 0 }
     }
 
     /// Whether this is the plain read with which a loop makes its first guess for the compare-and-swap `other`.
     pub fn seeds(&self, other: &Site) -> bool {
-        let (ours, theirs) = (&self.place.trace, &other.place.trace);
+        let (ours, theirs) = (&self.stack.trace, &other.stack.trace);
         let frames = ours.blamed_frame().zip(theirs.blamed_frame());
         self.effect == Effect::Read
             && matches!(theirs.role, Role::Atomic { operation: AtomicOperation::CompareAndSwap, .. })
@@ -116,14 +101,14 @@ impl Site {
     /// Whether the program depends on the bytes that were there.
     pub fn uses_old_value(&self) -> bool {
         let is_exempt =
-            matches!(self.place.trace.role, Role::Library | Role::Atomic { operation: AtomicOperation::Exchange, .. });
+            matches!(self.stack.trace.role, Role::Library | Role::Atomic { operation: AtomicOperation::Exchange, .. });
         self.shape.kind != AccessKind::Store && !is_exempt
     }
 }
 
 pub struct Sites {
     annotator: Arc<dyn Annotator>,
-    places: FxHashMap<u64, Arc<Trace>>,
+    traces: FxHashMap<u64, Arc<Trace>>,
     /// The fence, if any, that each instruction that may be one is part of.
     fences: FxHashMap<(u64, u64), Option<FenceScope>>,
     ids: FxHashMap<(u64, u8, bool), SiteId>,
@@ -135,8 +120,8 @@ impl Sites {
     pub const SPARE: SiteId = SiteId(u16::MAX);
 
     pub fn new(annotator: Arc<dyn Annotator>) -> Sites {
-        let (places, fences, ids, sites) = Default::default();
-        Sites { annotator, places, fences, ids, sites }
+        let (traces, fences, ids, sites) = Default::default();
+        Sites { annotator, traces, fences, ids, sites }
     }
 
     pub fn annotator(&self) -> &dyn Annotator {
@@ -155,21 +140,20 @@ impl Sites {
         *self = Sites::new(self.annotator.clone());
     }
 
-    /// The place whose instruction is at the top of `stack`.
-    pub fn place(&mut self, object: &CodeObject, stack: impl Iterator<Item = u64> + Clone) -> Place {
-        let id = place_id(object, stack.clone());
-        let describe = || Arc::new(self.annotator.device(&object.module(), &stack.collect::<Vec<_>>()));
-        Place { id, trace: self.places.entry(id).or_insert_with(describe).clone() }
+    /// What the debug information says of `stack`: an instruction, and the calls that led there.
+    pub fn describe(&mut self, module: &Module, stack: impl Iterator<Item = u64> + Clone) -> CallStack {
+        let id = stack_id(module, stack.clone());
+        let describe = || Arc::new(self.annotator.device(module, &stack.collect::<Vec<_>>()));
+        CallStack { id, trace: self.traces.entry(id).or_insert_with(describe).clone() }
     }
 
-    pub fn place_of(&mut self, wave: &WaveView<'_>) -> Place {
-        self.place(&wave.dispatch().launch.kernel.object, wave.stack())
+    pub fn stack_of(&mut self, module: &Module, wave: &WaveView<'_>) -> CallStack {
+        self.describe(module, wave.stack())
     }
 
-    pub fn fence_at(&mut self, wave: &WaveView<'_>) -> Option<FenceScope> {
-        let object = &wave.dispatch().launch.kernel.object;
-        *self.fences.entry((object.allocation.id, wave.pc())).or_insert_with(|| {
-            match self.annotator.device(&object.module(), &[wave.pc()]).role {
+    pub fn fence_at(&mut self, module: &Module, wave: &WaveView<'_>) -> Option<FenceScope> {
+        *self.fences.entry((module.id.0, wave.pc)).or_insert_with(|| {
+            match self.annotator.device(module, &[wave.pc]).role {
                 Role::Fence(scope) => Some(scope),
                 _ => None,
             }
@@ -177,10 +161,10 @@ impl Sites {
     }
 
     #[inline]
-    pub fn intern(&mut self, wave: &WaveView<'_>, shape: Shape) -> SiteId {
-        let key = (place_id(&wave.dispatch().launch.kernel.object, wave.stack()), shape.part, shape.after_fence);
+    pub fn intern(&mut self, module: &Module, wave: &WaveView<'_>, shape: Shape) -> SiteId {
+        let key = (stack_id(module, wave.stack()), shape.part, shape.after_fence);
         self.ids.get(&key).copied().unwrap_or_else(|| {
-            let site = Site::new(self.place_of(wave), shape);
+            let site = Site::new(self.stack_of(module, wave), shape);
             self.sites.truncate(Sites::SPARE.0.into());
             let id = SiteId(self.sites.len() as u16);
             self.sites.push(site);
@@ -198,10 +182,10 @@ impl Sites {
         let is_sibling = |other: &Site| {
             other.shape.kind == AccessKind::Load
                 && (other.shape.size != site.shape.size || site.shape.size >= 16)
-                && (other.place.id, other.shape.part) != (site.place.id, site.shape.part)
-                && other.place.trace.frames == site.place.trace.frames
+                && (other.stack.id, other.shape.part) != (site.stack.id, site.shape.part)
+                && other.stack.trace.frames == site.stack.trace.frames
         };
-        matches!(site.place.trace.role, Role::Copy | Role::Unknown) || self.sites.iter().any(is_sibling)
+        matches!(site.stack.trace.role, Role::Copy | Role::Unknown) || self.sites.iter().any(is_sibling)
     }
 }
 
@@ -219,13 +203,13 @@ impl std::ops::IndexMut<SiteId> for Sites {
     }
 }
 
-/// Places differ only in this many innermost calls, so that recursion can't make them without end.
+/// Stacks differ only in this many innermost calls, so that recursion can't make them without end.
 const DISTINCT_DEPTH: usize = 32;
 
 #[inline]
-fn place_id(object: &CodeObject, stack: impl Iterator<Item = u64>) -> u64 {
+fn stack_id(module: &Module, stack: impl Iterator<Item = u64>) -> u64 {
     let mut hasher = FxHasher::default();
-    object.allocation.id.hash(&mut hasher);
+    module.id.0.hash(&mut hasher);
     stack.take(DISTINCT_DEPTH).for_each(|address| address.hash(&mut hasher));
     hasher.finish()
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::shadow::Shadow;
-use super::written::Written;
+use crate::shadow::Shadow;
+use crate::written::Written;
 use crate::{Allocation, MemoryKind, Misuse, Module, Variable};
 
 /// The linker leaves at least this much room before a segment, so a negative index lands on nothing else.
@@ -35,9 +35,11 @@ impl Variables {
     pub fn of(module: &Module) -> Variables {
         let start = module.data.unwrap_or(u64::MAX);
         // The compiler adds a byte that names the translation unit, and that no code uses.
-        let own =
-            module.variables().filter(|(name, variable)| variable.address >= start && !name.starts_with("__hip_cuid"));
-        let mut by_address: Vec<_> = own.map(|(name, variable)| (name.to_owned(), variable)).collect();
+        let own = module
+            .variables
+            .iter()
+            .filter(|(name, variable)| variable.address >= start && !name.starts_with("__hip_cuid"));
+        let mut by_address: Vec<_> = own.cloned().collect();
         by_address.sort_by(|(name, ours), (other, theirs)| (ours.address, name).cmp(&(theirs.address, other)));
         Variables { start, by_address }
     }

@@ -7,14 +7,14 @@ use std::cmp::Ordering;
 
 use lanedb_machine::{Lane, LaneMask};
 
-use super::sites::{Place, SiteId, Sites};
+use crate::sites::{CallStack, SiteId, Sites};
 
 /// Some threads of one wave, and where they were.
 #[derive(Clone, Debug)]
 pub struct Threads {
     pub wave: usize,
     pub lanes: LaneMask,
-    pub place: Place,
+    pub stack: CallStack,
 }
 
 /// A disagreement.
@@ -24,12 +24,12 @@ pub struct Divergence {
     pub waiters: Threads,
     /// Threads that didn't, and where they went on to.
     pub strays: Threads,
-    pub deed: Deed,
+    pub instead: Instead,
 }
 
 /// What threads did in place of waiting at a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Deed {
+pub enum Instead {
     Accessed(SiteId),
     WaitedElsewhere,
 }
@@ -72,15 +72,15 @@ impl Barriers {
         if record.skipped & lanes.0 == 0 {
             return None;
         }
-        let place = &sites[site].place;
+        let stack = &sites[site].stack;
         record.skips.iter().find_map(|(waiters, skipped)| {
             // A store on the way out and one after the barrier may be merged, and the result has no line.
-            let has_rejoined = waiters.lanes.0 & lanes.0 != 0 && !place.trace.approximate;
-            let strays = Threads { wave, lanes: LaneMask(skipped.0 & lanes.0), place: place.clone() };
-            (!strays.lanes.is_empty() && (has_rejoined || is_after(place, &waiters.place))).then(|| Divergence {
+            let has_rejoined = waiters.lanes.0 & lanes.0 != 0 && !stack.trace.approximate;
+            let strays = Threads { wave, lanes: LaneMask(skipped.0 & lanes.0), stack: stack.clone() };
+            (!strays.lanes.is_empty() && (has_rejoined || is_after(stack, &waiters.stack))).then(|| Divergence {
                 waiters: waiters.clone(),
                 strays,
-                deed: Deed::Accessed(site),
+                instead: Instead::Accessed(site),
             })
         })
     }
@@ -91,9 +91,9 @@ impl Barriers {
         if let Some((site, _)) = record.last_access.take().filter(|(site, _)| !self.approaches.contains(site)) {
             self.approaches.push(site);
         }
-        match record.arrivals.iter_mut().find(|(place, _)| *place == arrivals.place.id) {
+        match record.arrivals.iter_mut().find(|(stack, _)| *stack == arrivals.stack.id) {
             Some((_, count)) => *count += 1,
-            None => record.arrivals.push((arrivals.place.id, 1)),
+            None => record.arrivals.push((arrivals.stack.id, 1)),
         }
         if arrivals.lanes.is_empty() {
             return None;
@@ -102,7 +102,7 @@ impl Barriers {
         let divergence = late.map(|(waiters, skipped)| Divergence {
             waiters: waiters.clone(),
             strays: Threads { lanes: LaneMask(skipped.0 & arrivals.lanes.0), ..arrivals.clone() },
-            deed: Deed::WaitedElsewhere,
+            instead: Instead::WaitedElsewhere,
         });
         let absent = used.0 & !arrivals.lanes.0 & !record.skipped;
         if absent != 0 {
@@ -111,7 +111,7 @@ impl Barriers {
         }
         match &self.waiting {
             None => self.waiting = Some(arrivals),
-            Some(first) if first.place.id == arrivals.place.id => {}
+            Some(first) if first.stack.id == arrivals.stack.id => {}
             Some(first) => drop(self.mismatch.get_or_insert([first.clone(), arrivals])),
         }
         divergence
@@ -127,14 +127,14 @@ impl Barriers {
         let ended = self.waves.iter_mut().enumerate().filter(|(_, record)| record.has_ended);
         let last_accesses = ended.filter_map(|(wave, record)| Some((wave, record.last_access.take()?)));
         let divergence = |(wave, (site, lanes)): (usize, (SiteId, LaneMask))| {
-            let place = &sites[site].place;
+            let stack = &sites[site].stack;
             let is_in_loop = self.approaches.iter().any(|&approach| {
-                approach == site || sites[approach].place.trace.source_order(&place.trace).is_some_and(Ordering::is_ge)
+                approach == site || sites[approach].stack.trace.source_order(&stack.trace).is_some_and(Ordering::is_ge)
             });
-            (is_after(place, &waiters.place) && !is_in_loop).then(|| Divergence {
+            (is_after(stack, &waiters.stack) && !is_in_loop).then(|| Divergence {
                 waiters: waiters.clone(),
-                strays: Threads { wave, lanes, place: place.clone() },
-                deed: Deed::Accessed(site),
+                strays: Threads { wave, lanes, stack: stack.clone() },
+                instead: Instead::Accessed(site),
             })
         };
         last_accesses.filter_map(divergence).collect()
@@ -144,18 +144,18 @@ impl Barriers {
     /// shows best once the group has ended, or else the first in the source.
     pub fn take_mismatch(&mut self) -> Option<Divergence> {
         let [mut waiters, mut strays] = self.mismatch.take()?;
-        let is_uneven = |place: &Place| {
-            let count = |wave: usize| self.waves[wave].arrivals.iter().find(|(id, _)| *id == place.id);
+        let is_uneven = |stack: &CallStack| {
+            let count = |wave: usize| self.waves[wave].arrivals.iter().find(|(id, _)| *id == stack.id);
             count(waiters.wave) != count(strays.wave)
         };
-        let blames_second = match (is_uneven(&waiters.place), is_uneven(&strays.place)) {
+        let blames_second = match (is_uneven(&waiters.stack), is_uneven(&strays.stack)) {
             (first, second) if first != second => second,
-            _ => is_after(&waiters.place, &strays.place),
+            _ => is_after(&waiters.stack, &strays.stack),
         };
         if blames_second {
             std::mem::swap(&mut waiters, &mut strays);
         }
-        Some(Divergence { waiters, strays, deed: Deed::WaitedElsewhere })
+        Some(Divergence { waiters, strays, instead: Instead::WaitedElsewhere })
     }
 }
 
@@ -165,6 +165,6 @@ impl Threads {
     }
 }
 
-fn is_after(place: &Place, other: &Place) -> bool {
-    place.trace.source_order(&other.trace) == Some(Ordering::Greater)
+fn is_after(stack: &CallStack, other: &CallStack) -> bool {
+    stack.trace.source_order(&other.trace) == Some(Ordering::Greater)
 }

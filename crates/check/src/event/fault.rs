@@ -1,12 +1,9 @@
 use std::fmt;
-use std::sync::Arc;
 
-use lanedb_machine::{Address, LaneMask, Space};
-use lanedb_target::WavePosition;
-use nix::libc;
+use lanedb_machine::{AccessKind, Address, LaneMask};
+use lanedb_target::{Module, WavePosition};
 
-use crate::memory::Nowhere;
-use crate::{AccessKind, Bytes, Dispatch, Kernel, Misuse, amd};
+use super::{Bytes, Misuse, Nowhere};
 
 /// Why a wave can't go on, and where it was.
 #[derive(Clone, Debug)]
@@ -15,8 +12,10 @@ pub struct Fault {
     pub cause: Cause,
     /// The program.
     pub pid: u32,
-    /// The kernel.
-    pub kernel: Arc<Kernel>,
+    /// The kernel's mangled name.
+    pub kernel: String,
+    /// The code object that it is in.
+    pub module: Module,
     /// The wave.
     pub position: WavePosition,
     /// The lanes to blame.
@@ -50,18 +49,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Works out what is wrong with an address that a wave of `dispatch` may not use.
-    pub(crate) fn bad_access(dispatch: &Dispatch, address: Address, size: u32, kind: AccessKind) -> Cause {
-        let address = amd::intended_address(address);
-        let misuse = match address.space {
-            Space::Local => Misuse::OutsideShared(dispatch.launch.shared_size().into()),
-            Space::PrivateLane | Space::PrivateWave => Misuse::OutsidePrivate(dispatch.private_size.into()),
-            _ => dispatch.client.memory.diagnose(address.offset, size.into()),
-        };
-        Cause::Memory { address, size, kind, misuse }
-    }
-
-    pub(crate) fn is_bad_address(&self) -> bool {
+    /// Whether it is [`Cause::Memory`].
+    pub fn is_bad_address(&self) -> bool {
         matches!(self, Cause::Memory { .. })
     }
 
@@ -100,11 +89,6 @@ impl fmt::Display for Cause {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([x, y, z], [i, j, k]) = (self.position.group, self.position.work_item(self.lanes.first().unwrap_or(0)));
-        write!(
-            f,
-            "kernel {}, block ({x},{y},{z}), thread ({i},{j},{k}): {}",
-            self.kernel.name.escape_debug(),
-            self.cause
-        )
+        write!(f, "kernel {}, block ({x},{y},{z}), thread ({i},{j},{k}): {}", self.kernel.escape_debug(), self.cause)
     }
 }

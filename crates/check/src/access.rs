@@ -3,14 +3,14 @@
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, GridThread, Role};
 
-use super::buffers::{Buffers, Contents, Tracked};
-use super::detector::World;
-use super::explain::{self, Explainer};
-use super::run::{Group, RunFacts, thread_in};
-use super::shadow::Effect;
-use super::sites::{Class, Shape, SiteId};
-use super::tally::Failure;
-use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Misuse, Verdict, WaveView, amd};
+use crate::buffers::{Buffers, Contents, Tracked};
+use crate::detector::World;
+use crate::explain::{self, Explainer};
+use crate::run::{Group, RunFacts};
+use crate::shadow::Effect;
+use crate::sites::{Class, Shape, SiteId};
+use crate::tally::Failure;
+use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Misuse, Verdict, WaveView};
 
 /// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
 const MOST_BAD_ACCESSES: u32 = 100_000;
@@ -93,18 +93,18 @@ impl<'a> Inspection<'a> {
         wave: &'a WaveView<'a>,
         access: &'a Access<'a>,
     ) -> Verdict {
-        let state = &mut group.waves[wave.index()];
-        let part = state.instruction.filter(|&(at, _)| at == wave.instructions()).map_or(0, |(_, part)| part + 1);
-        state.instruction = Some((wave.instructions(), part));
+        let state = &mut group.waves[wave.index];
+        let part = state.instruction.filter(|&(at, _)| at == wave.instructions).map_or(0, |(_, part)| part + 1);
+        state.instruction = Some((wave.instructions, part));
         let shape = Shape {
             kind: access.kind,
             size: access.size,
-            coherence: amd::coherence(&run.dispatch.launch.kernel, access),
+            coherence: access.coherence,
             part,
             after_fence: state.has_fenced,
-            shows_releases: run.shows_releases,
+            shows_releases: run.dispatch.shows_releases,
         };
-        let site = world.sites.intern(wave, shape);
+        let site = world.sites.intern(&run.dispatch.module, wave, shape);
         let mut inspection = Inspection {
             world,
             run,
@@ -135,7 +135,7 @@ impl<'a> Inspection<'a> {
     fn inspect(&mut self, buffers: &mut Buffers) {
         let access = self.access;
         let mut shared = (access.space == Space::Local).then(|| std::mem::take(&mut self.group.shared));
-        let mut lanes = if access.scalar && self.wave.active_lanes().is_empty() { 0 } else { access.lanes.0 };
+        let mut lanes = if access.scalar && self.wave.active_lanes.is_empty() { 0 } else { access.lanes.0 };
         let mut previous = None;
         while lanes != 0 {
             let mut stretch = first_stretch(access, lanes);
@@ -160,7 +160,7 @@ impl<'a> Inspection<'a> {
             self.group.shared = shared;
         }
         if self.uses_memory && !self.access.scalar && self.world.sites[self.site].class != Class::Trusted {
-            let (index, sites) = (self.wave.index(), &self.world.sites);
+            let (index, sites) = (self.wave.index, &self.world.sites);
             if let Some(divergence) = self.group.barriers.accessed(index, self.site, self.access.lanes, sites) {
                 let signal = self.world.report_divergence(self.run, self.group, &divergence);
                 self.verdict.stop = self.verdict.stop.take().or(signal);
@@ -170,7 +170,7 @@ impl<'a> Inspection<'a> {
 
     #[inline(always)]
     fn in_shared_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
-        let limit = u64::from(self.run.dispatch.launch.shared_size());
+        let limit = u64::from(self.run.dispatch.shared_size);
         let fits = |stretch: &Stretch| stretch.address.saturating_add(stretch.length()) <= limit;
         if fits(&stretch) {
             return self.touch(shared, None, stretch);
@@ -198,7 +198,7 @@ impl<'a> Inspection<'a> {
             // Code with no debug information may have been stripped of its variables' names too.
             Some(Tracked { variables, .. })
                 if let Some(misuse) = variables.overrun(stretch.address, length)
-                    && self.world.sites[self.site].place.trace.role != Role::Unknown =>
+                    && self.world.sites[self.site].stack.trace.role != Role::Unknown =>
             {
                 if stretch.is_uniform {
                     self.refuse(stretch, Some(misuse));
@@ -217,7 +217,7 @@ impl<'a> Inspection<'a> {
                 }
             },
             // The runtime's own buffers come and go unannounced.
-            None if self.run.dispatch.client.memory.find(stretch.address).is_some_and(|found| allows(&found)) => {
+            None if self.run.dispatch.memory.find(stretch.address).is_some_and(|found| allows(&found)) => {
                 self.in_runtime_memory(stretch);
             }
             None if !stretch.is_uniform => self.lane_by_lane(buffers, stretch),
@@ -233,7 +233,7 @@ impl<'a> Inspection<'a> {
 
     /// Device `printf` would order every wave that calls it, but a grid's barrier must.
     fn in_runtime_memory(&mut self, stretch: Stretch) {
-        if self.run.dispatch.launch.cooperative {
+        if self.run.dispatch.cooperative {
             self.synchronize(stretch);
         }
     }
@@ -268,11 +268,10 @@ impl<'a> Inspection<'a> {
     fn refuse(&mut self, part: Stretch, misuse: Option<Misuse>) {
         self.is_suspicious = true;
         let (dispatch, lanes) = (&self.run.dispatch, self.lanes_of(part));
-        let state = &mut self.group.waves[self.wave.index()];
+        let state = &mut self.group.waves[self.wave.index];
         state.bad_accesses += u32::from(self.verdict.skip.is_empty());
         // A debugger is better served by a fault, which stops at the very instruction.
-        let would_fault =
-            misuse.is_none() && !(self.access.scalar && dispatch.client.memory.find(part.address).is_some());
+        let would_fault = misuse.is_none() && !(self.access.scalar && dispatch.memory.find(part.address).is_some());
         let is_left_to_fault = self.world.options.interactive && would_fault;
         if is_left_to_fault || !self.run.is_checked || state.bad_accesses > MOST_BAD_ACCESSES {
             return;
@@ -280,35 +279,35 @@ impl<'a> Inspection<'a> {
         let (address, &Access { size, kind, .. }) = (Address::new(self.access.space, part.address), self.access);
         let cause = match misuse {
             Some(misuse) => Cause::Memory { address, size, kind, misuse },
-            None => Cause::bad_access(dispatch, address, size, kind),
+            None => dispatch.memory.diagnose(address, size, kind),
         };
         let kind = explain::kind_of_fault(&cause);
         let blamed = if kind == FindingKind::InvalidAddress { self.culprits(part) } else { lanes };
         if let Some(thread) = blamed.first().map(|lane| self.thread(lane)) {
             let site = self.site;
             self.report((kind, 0), blamed, false, |world, explainer| {
-                explainer.fault(&cause, thread, world.sites[site].place.trace.clone())
+                explainer.fault(&cause, thread, world.sites[site].stack.trace.clone())
             });
         }
         self.verdict.skip.0 |= part.lanes().0;
         if self.access.kind != AccessKind::Store {
-            self.group.waves[self.wave.index()].misled.0 |= lanes.0;
+            self.group.waves[self.wave.index].misled.0 |= lanes.0;
         }
     }
 
     /// The threads that a stretch stands for.
     fn lanes_of(&self, stretch: Stretch) -> LaneMask {
-        if self.access.scalar { self.wave.active_lanes() } else { stretch.lanes() }
+        if self.access.scalar { self.wave.active_lanes } else { stretch.lanes() }
     }
 
     /// The threads to blame if something is wrong with a stretch.
     pub fn culprits(&self, stretch: Stretch) -> LaneMask {
-        let misled = self.group.waves[self.wave.index()].misled;
+        let misled = self.group.waves[self.wave.index].misled;
         LaneMask(if self.world.looks_for_bugs(self.run) { self.lanes_of(stretch).0 & !misled.0 } else { 0 })
     }
 
     pub fn thread(&self, lane: Lane) -> GridThread {
-        thread_in(&self.run.dispatch, self.group.number, self.wave.index(), lane)
+        self.run.dispatch.thread(self.group.number, self.wave.index, lane)
     }
 
     /// Counts a failure of this access. `other` is the id of a race's other place.
@@ -319,9 +318,9 @@ impl<'a> Inspection<'a> {
         within_group: bool,
         describe: impl FnOnce(&World, Explainer<'_>) -> Finding,
     ) {
-        let key = (kind, self.world.sites[self.site].place.id, other);
-        let failure = Failure { key, lanes, counted: &mut self.group.waves[self.wave.index()].counted, within_group };
-        let (world, pid) = (&*self.world, self.run.dispatch.client.pid);
+        let key = (kind, self.world.sites[self.site].stack.id, other);
+        let failure = Failure { key, lanes, counted: &mut self.group.waves[self.wave.index].counted, within_group };
+        let (world, pid) = (&*self.world, self.run.dispatch.pid);
         let signal = world.report(failure, || describe(world, world.explainer(pid)));
         self.verdict.stop = self.verdict.stop.take().or(signal);
     }

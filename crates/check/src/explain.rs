@@ -6,12 +6,13 @@ use std::sync::Arc;
 use lanedb_machine::{Address, Space};
 use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, Party, Trace};
 
-use super::barriers::{Deed, Divergence, Threads};
-use super::run::{thread_at, thread_in};
-use super::sites::{Class, Site, Sites};
-use super::streams::Transfer;
-use crate::memory::Origins;
-use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, NonFinite, Variable, WaveStatus};
+use crate::barriers::{Divergence, Instead, Threads};
+use crate::host::streams::Transfer;
+use crate::run::thread_at;
+use crate::sites::{Class, Site, Sites};
+use crate::{
+    AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, NonFinite, Origins, Variable, WaveStatus,
+};
 
 /// Knows where the host's calls are in one process's source.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub struct Explainer<'a> {
     pub annotator: &'a dyn Annotator,
     pub pid: u32,
     /// The loaded code, for the names of its variables.
-    pub modules: &'a [Arc<Module>],
+    pub modules: &'a [Module],
 }
 
 /// Memory that is in bounds.
@@ -99,7 +100,8 @@ impl Explainer<'_> {
     }
 
     fn variable_at(&self, address: Address) -> Option<(&str, Variable)> {
-        let variables = self.modules.iter().flat_map(|module| module.variables());
+        let variables =
+            self.modules.iter().flat_map(|module| &module.variables).map(|(name, variable)| (&**name, *variable));
         let has_it = |variable: &Variable| address.offset.wrapping_sub(variable.address) < variable.size;
         variables
             .filter(|(_, variable)| address.space == Space::Global && has_it(variable))
@@ -130,7 +132,7 @@ impl Fault {
     pub fn finding(&self, annotator: &dyn Annotator) -> Option<Finding> {
         let thread = thread_at(&self.position, self.lanes.first().unwrap_or(0));
         (!matches!(self.cause, Cause::Unsupported(_))).then(|| {
-            let trace = Arc::new(annotator.device(&self.kernel.object.module(), &self.stack));
+            let trace = Arc::new(annotator.device(&self.module, &self.stack));
             Explainer { annotator, pid: self.pid, modules: &[] }.fault(&self.cause, thread, trace)
         })
     }
@@ -152,22 +154,22 @@ pub fn kind_of_fault(cause: &Cause) -> FindingKind {
 pub fn party(site: &Site, thread: GridThread) -> Party {
     let is_unmarked = site.class == Class::Atomic && site.shape.kind != AccessKind::Atomic;
     let action = format!("{}{}", if is_unmarked { "atomic " } else { "" }, action(site.shape.kind, site.shape.size));
-    Party { action, thread: Some(thread), trace: site.place.trace.clone() }
+    Party { action, thread: Some(thread), trace: site.stack.trace.clone() }
 }
 
 pub fn divergence(divergence: &Divergence, dispatch: &Dispatch, group: u64, sites: &Sites) -> Finding {
-    let thread = |threads: &Threads| thread_in(dispatch, group, threads.wave, threads.first_lane());
+    let thread = |threads: &Threads| dispatch.thread(group, threads.wave, threads.first_lane());
     let at_barrier = |threads: &Threads| Party {
         action: "barrier".into(),
         thread: Some(thread(threads)),
-        trace: threads.place.trace.clone(),
+        trace: threads.stack.trace.clone(),
     };
-    let Divergence { waiters, strays, deed } = divergence;
-    let (other, deed) = match *deed {
-        Deed::Accessed(site) => (party(&sites[site], thread(strays)), "goes on to use memory"),
-        Deed::WaitedElsewhere => (at_barrier(strays), "waits at the one"),
+    let Divergence { waiters, strays, instead } = divergence;
+    let (other, instead) = match *instead {
+        Instead::Accessed(site) => (party(&sites[site], thread(strays)), "goes on to use memory"),
+        Instead::WaitedElsewhere => (at_barrier(strays), "waits at the one"),
     };
-    let message = format!("{} skips this barrier and {deed} at {}", thread(strays), other.trace);
+    let message = format!("{} skips this barrier and {instead} at {}", thread(strays), other.trace);
     Finding { other: Some(other), ..finding(FindingKind::BarrierDivergence, message, at_barrier(waiters)) }
 }
 
@@ -191,8 +193,7 @@ pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
     for wave in waves {
         let mut stack = wave.stack.clone();
         stack[0] -= u64::from(wave.activity == Activity::AtBarrier);
-        let module = wave.dispatch.launch.kernel.object.module();
-        let trace = traces.entry(stack).or_insert_with_key(|stack| Arc::new(annotator.device(&module, stack)));
+        let trace = traces.entry(stack).or_insert_with_key(|stack| Arc::new(annotator.device(&wave.module, stack)));
         let is_same = |party: &Party| party.trace.to_string() == trace.to_string();
         let found = crowds.iter().position(|(activity, party, ..)| *activity == wave.activity && is_same(party));
         let index = found.unwrap_or_else(|| {
@@ -206,9 +207,8 @@ pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
             crowds.push((wave.activity, party, 0, 0));
             crowds.len() - 1
         });
-        let start = &wave.dispatch.shapes.of(wave.position.group).start;
         crowds[index].2 += 1;
-        crowds[index].3 += u64::from(start.lanes(wave.position.wave as usize).count());
+        crowds[index].3 += u64::from(wave.threads);
     }
     let describe = |(_, party, waves, threads): (Activity, Party, u64, u64)| {
         let message = format!("{waves} {} {}", if waves == 1 { "wave is" } else { "waves are" }, party.action);

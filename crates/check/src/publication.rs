@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stamp::{Clock, Serial};
+use crate::stamp::{Clock, Serial};
 
 /// Past these sizes, every access that some fence has covered counts as ordered. That loses races and adds none.
 const MOST_NODES: usize = 1 << 23;

@@ -7,16 +7,16 @@ use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{FenceScope, GridThread, WavePosition};
 use rustc_hash::FxHashMap;
 
-use super::barriers::Barriers;
-use super::buffers::Contents;
-use super::publication::{Knowledge, Publications, Search};
-use super::sites::SiteId;
-use super::stamp::{CLOCK_LIMIT, Clock, Horizon, SERIAL_LIMIT, Serial};
-use super::streams::{Seen, Tick, Transfer};
-use super::tally::Counted;
-use super::unwritten::{Doubt, Suspect};
-use super::written::Written;
-use crate::{Dispatch, Fault, limits};
+use crate::barriers::Barriers;
+use crate::buffers::Contents;
+use crate::host::streams::{Seen, Tick, Transfer};
+use crate::publication::{Knowledge, Publications, Search};
+use crate::sites::SiteId;
+use crate::stamp::{CLOCK_LIMIT, Clock, Horizon, SERIAL_LIMIT, Serial};
+use crate::tally::Counted;
+use crate::unwritten::Suspect;
+use crate::written::Written;
+use crate::{Dispatch, Fault};
 
 pub struct Run {
     pub facts: RunFacts,
@@ -35,7 +35,6 @@ pub struct RunFacts {
     pub transfers: Vec<Arc<Transfer>>,
     /// Whether its kernel is one to report on. Others are followed only for what they write and publish.
     pub is_checked: bool,
-    pub shows_releases: bool,
     /// Loads of unwritten bytes that may prove to be padding.
     pub suspects: FxHashMap<SiteId, Suspect>,
     /// Once a wave has trapped: how many more accesses the others may make.
@@ -77,7 +76,6 @@ pub struct Wave {
     pub is_covered: bool,
     /// Lanes that a bad load gave a made-up value, whose later failures may be due to that.
     pub misled: LaneMask,
-    pub doubts: Vec<Doubt>,
     pub bad_accesses: u32,
     pub counted: Counted,
     /// Its count of instructions at its last access, and which of that instruction's it was.
@@ -93,8 +91,7 @@ impl Wave {
 impl Group {
     /// Makes this, which may be a group that has ended, a new one.
     pub fn begin(&mut self, run: &RunFacts, number: u64) {
-        let launch = &run.dispatch.launch;
-        let waves = launch.waves_per_group();
+        let waves = run.dispatch.waves_per_group();
         let first = u64::from(run.first_wave) + number * waves;
         self.serials =
             if first + waves < SERIAL_LIMIT.into() { first as Serial..(first + waves) as Serial } else { 0..0 };
@@ -102,8 +99,8 @@ impl Group {
         self.waves.clear();
         self.waves.resize_with(waves as usize, Wave::default);
         // The shadow stays: stamps of other groups are never open in shared memory.
-        self.shared.written = Written::none(launch.shared_size().into());
-        self.barriers.reset(run.dispatch.shapes.of(run.dispatch.coordinates(number)).start.waves_per_group());
+        self.shared.written = Written::none(run.dispatch.shared_size.into());
+        self.barriers.reset(waves as usize);
     }
 
     pub fn horizon(&self, wave: usize, floor: Serial) -> Horizon {
@@ -145,15 +142,6 @@ impl Group {
         self.clock = CLOCK_LIMIT.min(self.clock + 1);
         self.clock
     }
-}
-
-/// Names a lane of one of a group's waves.
-pub fn thread_in(dispatch: &Dispatch, group: u64, wave: usize, lane: Lane) -> GridThread {
-    let block = dispatch.coordinates(group);
-    let [width, height, _] = dispatch.shapes.of(block).size;
-    let flat = wave as u32 * limits::WAVE_SIZE + lane;
-    let thread = [flat % width, flat / width % height, flat / width / height];
-    GridThread { dispatch: dispatch.id, block, thread }
 }
 
 pub fn thread_at(position: &WavePosition, lane: Lane) -> GridThread {

@@ -5,26 +5,25 @@ use std::sync::{Arc, Mutex};
 
 use lanedb_machine::{LaneMask, Space};
 use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Role, Signal, names_function};
-use nix::libc;
 use rustc_hash::FxHashSet;
 
-use super::access::Inspection;
-use super::barriers::{Divergence, Threads};
-use super::buffers::{Buffers, Variables};
-use super::explain::{self, Explainer};
-use super::publication::{Channel, Location, Publications};
-use super::run::{Group, Run, RunFacts, thread_at};
-use super::shadow::Conflict;
-use super::sites::{FenceSign, Sites};
-use super::stamp::{SERIAL_LIMIT, Serial};
-use super::streams::{PastDispatch, Streams, Transfer};
-use super::tally::{Counted, Failure, Tally};
-use super::written::Written;
-use super::{CheckOptions, races};
+use crate::access::Inspection;
+use crate::barriers::{Divergence, Threads};
+use crate::buffers::{Buffers, Variables};
+use crate::explain::{self, Explainer};
+use crate::host::streams::{PastDispatch, Streams, Transfer};
+use crate::publication::{Channel, Location, Publications};
+use crate::run::{Group, Run, RunFacts, thread_at};
+use crate::shadow::Conflict;
+use crate::sites::Sites;
+use crate::stamp::{SERIAL_LIMIT, Serial};
+use crate::tally::{Counted, Failure, Tally};
+use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, Fence, Freed, HostCall, Module, NonFinite, Observer,
-    Output, Timeline, Verdict, WaveView, amd, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, HostCall, Module, NonFinite,
+    Timeline, Verdict, WaveView, lock,
 };
+use crate::{CheckOptions, races};
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
 /// for this many accesses, as they may be waiting for the one that is gone.
@@ -40,13 +39,12 @@ pub struct World {
     pub sites: Sites,
     pub streams: Streams,
     pub publications: Publications,
-    modules: Vec<Arc<Module>>,
-    /// Whether any wave has had a [`Doubt`](super::unwritten::Doubt). In most programs none does.
-    pub has_doubted: bool,
+    modules: Vec<Module>,
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
 }
 
+/// Is told of everything that happens on a GPU, in one order.
 pub struct Detector {
     world: World,
     buffers: Buffers,
@@ -80,7 +78,7 @@ impl World {
         if lanes.is_empty() || !self.looks_for_bugs(run) {
             return None;
         }
-        let key = (FindingKind::BarrierDivergence, waiters.place.id, strays.place.id);
+        let key = (FindingKind::BarrierDivergence, waiters.stack.id, strays.stack.id);
         let failure = Failure { key, lanes, counted: &mut wave.counted, within_group: true };
         self.report(failure, || explain::divergence(divergence, &run.dispatch, group.number, &self.sites))
     }
@@ -92,10 +90,21 @@ impl World {
 }
 
 impl Detector {
-    pub fn new(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
+    /// A detector that has seen nothing.
+    pub fn new(options: CheckOptions, annotator: Arc<dyn Annotator>) -> Detector {
+        let tally = Arc::new(Mutex::new(Tally::new(options.suppressions.clone())));
+        Detector::with_tally(options, annotator, tally)
+    }
+
+    /// A handle to what it finds.
+    pub fn findings(&self) -> Findings {
+        Findings { tally: self.world.tally.clone(), annotator: self.world.sites.shared_annotator() }
+    }
+
+    fn with_tally(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
         let (streams, publications, modules, conflicts, buffers, runs, assertions) = Default::default();
         let sites = Sites::new(annotator);
-        let world = World { options, tally, sites, streams, publications, modules, has_doubted: false, conflicts };
+        let world = World { options, tally, sites, streams, publications, modules, conflicts };
         Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions, pid: 0 }
     }
 
@@ -109,9 +118,8 @@ impl Detector {
     }
 
     fn is_wanted(&mut self, dispatch: &Dispatch) -> bool {
-        let kernel = &dispatch.launch.kernel;
-        let trace = self.world.sites.place(&kernel.object, std::iter::once(kernel.entry)).trace;
-        let names = || trace.frames.last().map(|frame| &frame.function).into_iter().chain([&kernel.name]);
+        let trace = self.world.sites.describe(&dispatch.module, std::iter::once(dispatch.entry)).trace;
+        let names = || trace.frames.last().map(|frame| &frame.function).into_iter().chain([&dispatch.kernel]);
         let patterns = &self.world.options.kernels;
         let is_wanted =
             patterns.is_empty() || patterns.iter().any(|pattern| names().any(|name| names_function(pattern, name)));
@@ -133,50 +141,57 @@ impl Detector {
     }
 }
 
-fn group_of<'a>(runs: &'a mut [Run], dispatch: &Dispatch, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
-    let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id)?;
+fn group_of<'a>(runs: &'a mut [Run], dispatch: u64, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
+    let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch)?;
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }
 
 /// Every wave does this several times, and nothing can be wrong with it.
-fn reads_arguments(wave: &WaveView<'_>, access: &Access<'_>) -> bool {
+fn reads_arguments(dispatch: &Dispatch, access: &Access<'_>) -> bool {
     let first = access.addresses[access.lanes.0.trailing_zeros() as usize % access.addresses.len()];
     (access.space, access.kind) == (Space::Global, AccessKind::Load)
-        && first.wrapping_sub(wave.dispatch().buffer) < amd::LAUNCH_BUFFER_SIZE
-        && !wave.dispatch().launch.cooperative
+        && dispatch.arguments.contains(&first)
+        && !dispatch.cooperative
 }
 
 fn grid_barrier(wave: &WaveView<'_>) -> Channel {
-    Channel { location: Location::GridBarrier(wave.dispatch().id), group: None }
+    Channel { location: Location::GridBarrier(wave.dispatch), group: None }
 }
 
-impl Observer for Detector {
-    fn installed(&mut self) {
+/// The events.
+impl Detector {
+    /// All that was there before the detector has been told.
+    pub fn installed(&mut self) {
         self.is_installed = true;
     }
 
-    fn allocated(&mut self, allocation: &Arc<Allocation>) {
+    /// Memory was allocated or registered, or was there before the detector.
+    pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
         self.buffers.insert(allocation, self.is_installed);
     }
 
-    fn loaded(&mut self, module: &Arc<Module>) {
-        if let Some(tracked) = self.buffers.find(module.object.allocation.address) {
-            tracked.variables = Variables::of(module);
+    /// A code object was loaded.
+    pub fn loaded(&mut self, module: Module) {
+        if let Some(tracked) = self.buffers.find(module.allocation.address) {
+            tracked.variables = Variables::of(&module);
         }
-        self.world.modules.push(module.clone());
+        self.world.modules.push(module);
     }
 
-    fn freed(&mut self, freed: &Freed) {
+    /// Memory was freed or unregistered.
+    pub fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
-        self.world.modules.retain(|module| module.object.allocation.id != freed.allocation.id);
+        self.world.modules.retain(|module| module.allocation.id != freed.allocation.id);
     }
 
-    fn disconnected(&mut self) {
+    /// The program is gone with all its memory, and another may connect.
+    pub fn disconnected(&mut self) {
         let (options, annotator) = (self.world.options.clone(), self.world.sites.shared_annotator());
-        *self = Detector { is_installed: true, ..Detector::new(options, annotator, self.world.tally.clone()) };
+        *self = Detector { is_installed: true, ..Detector::with_tally(options, annotator, self.world.tally.clone()) };
     }
 
-    fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
+    /// The host, or the debugger, is about to copy or fill. Each range that is given is within one allocation.
+    pub fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
         if let Some(to) = &to {
             self.buffers.transfer(from.as_ref(), to);
         }
@@ -194,13 +209,16 @@ impl Observer for Detector {
         self.world.streams.end(tick);
     }
 
-    fn ordered(&mut self, before: Timeline, after: Timeline) {
+    /// All that `before` has done so far happens before all that `after` does from now on.
+    pub fn ordered(&mut self, before: Timeline, after: Timeline) {
         self.world.streams.order(before, after);
     }
 
-    fn dispatch_began(&mut self, dispatch: &Arc<Dispatch>) -> bool {
-        self.pid = dispatch.client.pid;
-        let waves = dispatch.launch.groups() * dispatch.launch.waves_per_group();
+    /// A dispatch begins.
+    pub fn dispatch_began(&mut self, dispatch: Dispatch) {
+        let dispatch = &Arc::new(dispatch);
+        self.pid = dispatch.pid;
+        let waves = dispatch.groups() * dispatch.waves_per_group();
         let is_full = u64::from(self.next_wave) + waves >= SERIAL_LIMIT.into() || self.world.sites.is_nearly_full();
         if is_full && self.runs.is_empty() {
             self.forget_accesses();
@@ -226,24 +244,24 @@ impl Observer for Detector {
             floor,
             transfers,
             is_checked,
-            shows_releases: amd::shows_releases(&dispatch.launch.kernel),
             suspects: Default::default(),
             grace: None,
         };
         self.runs.push(Run { facts, groups: Default::default() });
-        true
     }
 
-    fn dispatch_ended(&mut self, dispatch: &Arc<Dispatch>) {
-        if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch.id) {
+    /// A dispatch has ended, or was abandoned with its groups.
+    pub fn dispatch_ended(&mut self, dispatch: u64) {
+        if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch) {
             let run = self.runs.remove(index).facts;
             self.world.streams.end(run.tick);
             self.world.settle_suspects(run, &mut self.buffers);
         }
     }
 
-    fn group_began(&mut self, dispatch: &Arc<Dispatch>, number: u64) {
-        if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id) {
+    /// A group and all its waves begin. Its shared memory is uninitialized.
+    pub fn group_began(&mut self, dispatch: u64, number: u64) {
+        if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) {
             let mut group = self.spare.take().unwrap_or_default();
             group.begin(&run.facts, number);
             if !self.is_installed {
@@ -253,8 +271,9 @@ impl Observer for Detector {
         }
     }
 
-    fn group_ended(&mut self, dispatch: &Arc<Dispatch>, number: u64) {
-        let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch.id) else { return };
+    /// The last wave of a group has ended.
+    pub fn group_ended(&mut self, dispatch: u64, number: u64) {
+        let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) else { return };
         self.spare = run.groups.remove(&number);
         if let Some(group) = &mut self.spare
             && let Some(divergence) = group.barriers.take_mismatch()
@@ -263,28 +282,28 @@ impl Observer for Detector {
         }
     }
 
-    fn wave_ended(&mut self, wave: &WaveView<'_>) {
-        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
-            group.barriers.ended(wave.index());
+    /// A wave has ended.
+    pub fn wave_ended(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+            group.barriers.ended(wave.index);
         }
     }
 
-    fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
-        let (run, group) = group_of(&mut self.runs, wave.dispatch(), wave.group())?;
-        let stack = std::iter::once(wave.pc() - 1).chain(wave.stack().skip(1));
-        let place = self.world.sites.place(&run.dispatch.launch.kernel.object, stack);
-        let arrivals = Threads { wave: wave.index(), lanes: wave.active_lanes(), place };
-        let late = group.barriers.reached(arrivals, wave.used_lanes());
+    /// A wave has arrived at its group's barrier. Its program counter is after the instruction.
+    pub fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
+        let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
+        let stack = self.world.sites.describe(&run.dispatch.module, stack);
+        let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
+        let late = group.barriers.reached(arrivals, wave.used_lanes);
         let divergence = late.or_else(|| self.world.options.interactive.then(|| group.barriers.take_mismatch())?)?;
         let signal = self.world.report_divergence(run, group, &divergence)?;
-        Some(if divergence.strays.wave == wave.index() {
-            signal
-        } else {
-            Signal { lanes: wave.active_lanes(), ..signal }
-        })
+        Some(if divergence.strays.wave == wave.index { signal } else { Signal { lanes: wave.active_lanes, ..signal } })
     }
 
-    fn barrier_released(&mut self, dispatch: &Arc<Dispatch>, number: u64) -> Option<(usize, Signal)> {
+    /// Every wave of a group has arrived at the barrier or ended, and those that arrived go on. Returns one of
+    /// those to stop, by its number in the group.
+    pub fn barrier_released(&mut self, dispatch: u64, number: u64) -> Option<(usize, Signal)> {
         let (run, group) = group_of(&mut self.runs, dispatch, number)?;
         group.pass_barrier(&mut self.world.publications);
         let mut stop = None;
@@ -297,37 +316,40 @@ impl Observer for Detector {
         stop
     }
 
-    fn grid_barrier_reached(&mut self, wave: &WaveView<'_>) {
-        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
-            group.fence(wave.index(), FenceScope::Device, &mut self.world.publications);
-            self.world.publications.release(grid_barrier(wave), group.waves[wave.index()].fenced_for_device);
+    /// A wave has arrived at a barrier that the hardware keeps for its whole grid.
+    pub fn grid_barrier_reached(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+            group.fence(wave.index, FenceScope::Device, &mut self.world.publications);
+            self.world.publications.release(grid_barrier(wave), group.waves[wave.index].fenced_for_device);
         }
     }
 
-    fn grid_barrier_passed(&mut self, wave: &WaveView<'_>) {
-        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) {
-            let knowledge = &mut group.waves[wave.index()].knowledge;
+    /// A wave goes on from its grid's barrier, as a wave of every group has arrived there.
+    pub fn grid_barrier_passed(&mut self, wave: &WaveView<'_>) {
+        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+            let knowledge = &mut group.waves[wave.index].knowledge;
             *knowledge = self.world.publications.acquire(grid_barrier(wave), *knowledge);
         }
     }
 
-    fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
-        if !matches!(access.space, Space::Global | Space::Local)
-            || !self.world.options.bugs
-            || reads_arguments(wave, access)
-        {
+    /// An instruction is about to access memory, or to fault trying.
+    pub fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
+        if !matches!(access.space, Space::Global | Space::Local) || !self.world.options.bugs {
             return Verdict::default();
         }
-        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group()) else {
+        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else {
             return Verdict::default();
         };
+        if reads_arguments(&run.dispatch, access) {
+            return Verdict::default();
+        }
         if let Some(grace) = &mut run.grace {
             *grace = grace.saturating_sub(1);
             // Printing an assertion takes thousands of instructions, and once is enough.
-            let place = self.world.sites.place_of(wave);
-            let is_repeat = place.trace.role == Role::Assertion
-                && wave.active_lanes() == wave.calling_lanes()
-                && lock(&self.world.tally).has(FindingKind::Assertion, &place.trace);
+            let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
+            let is_repeat = stack.trace.role == Role::Assertion
+                && wave.active_lanes == wave.calling_lanes()
+                && lock(&self.world.tally).has(FindingKind::Assertion, &stack.trace);
             if is_repeat || *grace == 0 {
                 return Verdict { abort: true, ..Verdict::default() };
             }
@@ -335,56 +357,51 @@ impl Observer for Detector {
         Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access)
     }
 
-    fn follows(&self, wave: &WaveView<'_>) -> bool {
-        let is_its = |run: &&Run| run.facts.dispatch.id == wave.dispatch().id;
-        let group = || self.runs.iter().find(is_its)?.groups.get(&wave.group());
-        self.world.has_doubted && group().is_some_and(|group| !group.waves[wave.index()].doubts.is_empty())
-    }
-
-    fn instruction(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
-        let (run, group) = group_of(&mut self.runs, wave.dispatch(), wave.group())?;
-        self.world.follow_doubts(run, group, wave)
-    }
-
-    fn fence(&mut self, wave: &WaveView<'_>, fence: Fence) {
-        let scope = match amd::fence_sign(&wave.dispatch().launch.kernel, fence) {
+    /// An instruction orders memory accesses.
+    pub fn fence(&mut self, wave: &WaveView<'_>, sign: FenceSign) {
+        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
+        let scope = match sign {
             FenceSign::Certain => Some(FenceScope::Device),
-            FenceSign::Possible => self.world.sites.fence_at(wave),
+            FenceSign::Possible => self.world.sites.fence_at(&run.dispatch.module, wave),
         };
-        if let Some(scope) = scope
-            && let Some((_, group)) = group_of(&mut self.runs, wave.dispatch(), wave.group())
-        {
-            group.fence(wave.index(), scope, &mut self.world.publications);
-            group.waves[wave.index()].has_fenced = true;
+        if let Some(scope) = scope {
+            group.fence(wave.index, scope, &mut self.world.publications);
+            group.waves[wave.index].has_fenced = true;
         }
     }
 
-    fn watches_floats(&self) -> bool {
+    /// Whether it is to be told of [`non_finite`](Detector::non_finite) results.
+    pub fn watches_floats(&self) -> bool {
         self.world.options.nan
     }
 
-    fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Option<Signal> {
-        let (_, group) = group_of(&mut self.runs, wave.dispatch(), wave.group()).filter(|(run, _)| run.is_checked)?;
-        let state = &mut group.waves[wave.index()];
+    /// An instruction makes a NaN or an infinity from finite operands.
+    pub fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Option<Signal> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|(run, _)| run.is_checked)?;
+        let state = &mut group.waves[wave.index];
         let lanes = LaneMask((event.nan.0 | event.infinite.0) & !state.misled.0);
-        let thread = thread_at(&wave.position(), lanes.first()?);
-        let place = Some(self.world.sites.place_of(wave)).filter(|place| place.trace.role != Role::Library)?;
+        let thread = run.dispatch.thread(wave.group, wave.index, lanes.first()?);
+        let stack = Some(self.world.sites.stack_of(&run.dispatch.module, wave))
+            .filter(|stack| stack.trace.role != Role::Library)?;
         // A catchpoint has its own condition and count, so it must see every one.
         if self.world.options.interactive {
-            let explanation = Some(format!("{}.", explain::non_finite(event, thread, place.trace)));
+            let explanation = Some(format!("{}.", explain::non_finite(event, thread, stack.trace)));
             return Some(Signal { number: libc::SIGFPE, lanes, explanation });
         }
-        let key = (FindingKind::Nan, place.id, 0);
+        let key = (FindingKind::Nan, stack.id, 0);
         let failure = Failure { key, lanes, counted: &mut state.counted, within_group: false };
-        self.world.report(failure, || explain::non_finite(event, thread, place.trace))
+        self.world.report(failure, || explain::non_finite(event, thread, stack.trace))
     }
 
-    fn print(&mut self, output: Output, text: &[u8]) -> bool {
+    /// A kernel prints to standard error. Returns whether the text is to go on there: an assertion is printed once.
+    pub fn prints_error(&mut self, text: &[u8]) -> bool {
         let text = String::from_utf8_lossy(text);
-        output == Output::Standard || !text.contains(ASSERTION_MARK) || self.assertions.insert(text.into_owned())
+        !text.contains(ASSERTION_MARK) || self.assertions.insert(text.into_owned())
     }
 
-    fn fault(&mut self, fault: &Fault) -> bool {
+    /// A wave has faulted, with no debugger to stop it. Returns whether only that wave ends, and its dispatch runs
+    /// on and fails at its end.
+    pub fn fault(&mut self, fault: &Fault) -> bool {
         let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == fault.position.dispatch) else {
             return false;
         };
@@ -396,18 +413,18 @@ impl Observer for Detector {
         if grace == 0 {
             return false;
         }
-        let place = self.world.sites.place(&fault.kernel.object, fault.stack.iter().copied());
+        let stack = self.world.sites.describe(&fault.module, fault.stack.iter().copied());
         let thread = thread_at(&fault.position, fault.lanes.first().unwrap_or(0));
         let kind = explain::kind_of_fault(&fault.cause);
         let describe = || {
-            let finding = self.world.explainer(self.pid).fault(&fault.cause, thread, place.trace.clone());
-            let line = place.trace.source().filter(|_| kind == FindingKind::Assertion).map(|source| source.line);
+            let finding = self.world.explainer(self.pid).fault(&fault.cause, thread, stack.trace.clone());
+            let line = stack.trace.source().filter(|_| kind == FindingKind::Assertion).map(|source| source.line);
             match line.and_then(|line| self.assertion_at(line)) {
                 Some(condition) => Finding { message: format!("`{condition}` is false"), ..finding },
                 None => finding,
             }
         };
-        let (key, counted) = ((kind, place.id, 0), &mut Counted::new());
+        let (key, counted) = ((kind, stack.id, 0), &mut Counted::new());
         if !self.runs[index].is_misled(fault) {
             self.world.report(Failure { key, lanes: fault.lanes, counted, within_group: false }, describe);
         }

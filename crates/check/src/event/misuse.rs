@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Allocation, Bytes, Freed, Origins};
-use crate::Variable;
+use super::{Allocation, Bytes, Freed, Origins, Variable};
 
 /// What is wrong with an address.
 #[derive(Clone, Debug)]
@@ -33,7 +32,7 @@ pub enum Misuse {
 
 impl Misuse {
     /// Words that follow "the address is", for an access of `size` bytes at `address`.
-    pub(crate) fn describe(&self, address: u64, size: u64, origins: &dyn Origins) -> String {
+    pub fn describe(&self, address: u64, size: u64, origins: &dyn Origins) -> String {
         // Shared and private addresses are 32 bits wide and wrap, so a large one is a negative index.
         let narrow = || i128::from(address as i32);
         match self {

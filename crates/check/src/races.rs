@@ -5,16 +5,15 @@ use std::ops::Range;
 use lanedb_machine::{Address, Lane, Space};
 use lanedb_target::{FindingKind, GridThread};
 
-use super::access::{Inspection, Stretch};
-use super::buffers::{Buffers, Tracked};
-use super::detector::World;
-use super::explain::{self, Spot};
-use super::publication::{Channel, Location};
-use super::run::thread_in;
-use super::shadow::{Conflict, Effect, Shadow, Touch};
-use super::sites::{Class, Sites};
-use super::stamp::{CLOCK_LIMIT, Horizon, Serial, Stamp};
-use super::streams::{PastDispatch, Seen, Transfer};
+use crate::access::{Inspection, Stretch};
+use crate::buffers::{Buffers, Tracked};
+use crate::detector::World;
+use crate::explain::{self, Spot};
+use crate::host::streams::{PastDispatch, Seen, Transfer};
+use crate::publication::{Channel, Location};
+use crate::shadow::{Conflict, Effect, Shadow, Touch};
+use crate::sites::{Class, Sites};
+use crate::stamp::{CLOCK_LIMIT, Horizon, Serial, Stamp};
 use crate::{AccessKind, Allocation, lock};
 
 /// The widest store that a lane makes.
@@ -32,11 +31,11 @@ impl Inspection<'_> {
         let site = &self.world.sites[self.site];
         let (effect, base) = (site.effect, stretch.address - bytes.start);
         let floor = if allocation.is_some() { self.run.floor } else { Serial::MAX };
-        let horizon = self.group.horizon(self.wave.index(), floor);
-        let lane = if self.access.scalar { self.wave.active_lanes().first().unwrap_or(0) } else { stretch.first };
+        let horizon = self.group.horizon(self.wave.index, floor);
+        let lane = if self.access.scalar { self.wave.active_lanes.first().unwrap_or(0) } else { stretch.first };
         let is_remembered = self.group.clock < CLOCK_LIMIT && self.site != Sites::SPARE;
         let stamp = is_remembered.then(|| Stamp::new(horizon.wave, self.group.clock, self.site, lane));
-        self.group.waves[self.wave.index()].is_covered &= matches!(site.class, Class::Atomic | Class::Poll);
+        self.group.waves[self.wave.index].is_covered &= matches!(site.class, Class::Atomic | Class::Poll);
 
         let mut conflicts = std::mem::take(&mut self.world.conflicts);
         let unchanged = |cell: Range<u64>| self.leaves_unchanged(stretch, base + cell.start..base + cell.end);
@@ -68,14 +67,7 @@ impl Inspection<'_> {
         let mut buffer = [0; WIDEST];
         let old = match self.access.space {
             Space::Local => self.access.local.get(addresses.start as usize..addresses.end as usize),
-            _ => self
-                .run
-                .dispatch
-                .client
-                .memory
-                .load(addresses.start, &mut buffer[..length])
-                .ok()
-                .map(|()| &buffer[..length]),
+            _ => self.run.dispatch.memory.load(addresses.start, &mut buffer[..length]).then(|| &buffer[..length]),
         };
         let new = self.access.stored_bytes(part.first).skip((addresses.start - part.address) as usize).take(length);
         old.is_some_and(|old| new.eq(old.iter().copied()))
@@ -98,7 +90,7 @@ impl Inspection<'_> {
         let clock = if is_publisher && theirs.class != Class::Flag { 0 } else { earlier.clock() };
         let Some(past) = self.world.streams.dispatch_of(earlier.wave()) else { return };
         let is_streamed = past.dispatch.id != self.run.dispatch.id && self.run.seen.has(past.tick);
-        let state = &mut self.group.waves[self.wave.index()];
+        let state = &mut self.group.waves[self.wave.index];
         if !is_streamed && !self.world.publications.holds(state.knowledge, &mut state.search, earlier.wave(), clock) {
             let other = thread_of(past, earlier);
             self.report_race(part, spot, (earlier, other), horizon.group.contains(&earlier.wave()));
@@ -125,7 +117,7 @@ impl Inspection<'_> {
     ) {
         let lanes = self.culprits(part);
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
-        let (site, other_place) = (self.site, self.world.sites[earlier.site()].place.id);
+        let (site, other_place) = (self.site, self.world.sites[earlier.site()].stack.id);
         self.report((FindingKind::Race, other_place), lanes, within_group, |world, explainer| {
             let sites = &world.sites;
             explainer.race(explain::party(&sites[site], thread), explain::party(&sites[earlier.site()], other), spot)
@@ -152,7 +144,7 @@ impl Inspection<'_> {
         let lanes = self.culprits(Stretch { count: last.first + last.count - first.first, ..first });
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
         let spot = self.spot(start, allocation);
-        self.report((FindingKind::Race, transfer.place_id()), lanes, false, |world, explainer| {
+        self.report((FindingKind::Race, transfer.stack_id()), lanes, false, |world, explainer| {
             explainer.race(explain::party(&world.sites[site], thread), explainer.transfer(&transfer), spot)
         });
     }
@@ -160,7 +152,7 @@ impl Inspection<'_> {
     /// Hands knowledge to, and takes it from, the locations of an access that isn't plain.
     pub fn synchronize(&mut self, stretch: Stretch) {
         let site = &self.world.sites[self.site];
-        let (class, effect, index) = (site.class, site.effect, self.wave.index());
+        let (class, effect, index) = (site.class, site.effect, self.wave.index);
         if let Some(scope) = site.release {
             self.group.fence(index, scope, &mut self.world.publications);
         }
@@ -192,7 +184,7 @@ impl Inspection<'_> {
     /// Any atomic or volatile read acquires. Code that publishes correctly often leaves out the reader's fence.
     fn acquire(&mut self, location: Location) {
         let (own, public) = self.channels(location);
-        let knowledge = &mut self.group.waves[self.wave.index()].knowledge;
+        let knowledge = &mut self.group.waves[self.wave.index].knowledge;
         for channel in std::iter::once(own).chain(public) {
             *knowledge = self.world.publications.acquire(channel, *knowledge);
         }
@@ -200,7 +192,7 @@ impl Inspection<'_> {
 
     fn release(&mut self, location: Location) {
         let (own, public) = self.channels(location);
-        let state = &self.group.waves[self.wave.index()];
+        let state = &self.group.waves[self.wave.index];
         if public.is_none() || state.fenced_for_group != state.fenced_for_device {
             self.world.publications.release(own, state.fenced_for_group);
         }
@@ -228,8 +220,8 @@ pub fn check_transfer(world: &mut World, buffers: &mut Buffers, transfer: &Trans
             let Some(past) = past.filter(|_| site.class == Class::Plain && earlier != previous) else { continue };
             previous = earlier;
             let spot = Spot { address: Address::global(allocation.address + offset), allocation: Some(allocation) };
-            let explainer = world.explainer(past.dispatch.client.pid);
-            let key = (FindingKind::Race, site.place.id, transfer.place_id());
+            let explainer = world.explainer(past.dispatch.pid);
+            let key = (FindingKind::Race, site.stack.id, transfer.stack_id());
             lock(&world.tally).add_many(key, 1, false, || {
                 explainer.race(explain::party(site, thread_of(past, earlier)), explainer.transfer(transfer), spot)
             });
@@ -238,6 +230,6 @@ pub fn check_transfer(world: &mut World, buffers: &mut Buffers, transfer: &Trans
 }
 
 fn thread_of(past: &PastDispatch, stamp: Stamp) -> GridThread {
-    let (wave, per_group) = (u64::from(stamp.wave() - past.waves.start), past.dispatch.launch.waves_per_group());
-    thread_in(&past.dispatch, wave / per_group, (wave % per_group) as usize, stamp.lane())
+    let (wave, per_group) = (u64::from(stamp.wave() - past.waves.start), past.dispatch.waves_per_group());
+    past.dispatch.thread(wave / per_group, (wave % per_group) as usize, stamp.lane())
 }

@@ -75,13 +75,13 @@ impl Allocation {
 }
 
 /// Finds the source lines of the host's calls.
-pub(crate) trait Origins {
+pub trait Origins {
     /// The `file:line` of the call with these return addresses.
     fn line_of(&self, callers: &[u64]) -> Option<String>;
 }
 
 /// Knows no source line.
-pub(crate) struct Nowhere;
+pub struct Nowhere;
 
 impl Origins for Nowhere {
     fn line_of(&self, _callers: &[u64]) -> Option<String> {
@@ -126,4 +126,24 @@ impl fmt::Display for Bytes {
         }
         f.write_str(if self.0 == 1 { " byte" } else { " bytes" })
     }
+}
+
+/// A `__device__` or `__constant__` variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its address in global memory.
+    pub address: u64,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+/// A loaded code object's data.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The memory that it is loaded in.
+    pub allocation: Arc<Allocation>,
+    /// Its variables, by their mangled names.
+    pub variables: Vec<(String, Variable)>,
+    /// Where the part of it starts in which every byte that is in use belongs to a named variable.
+    pub data: Option<u64>,
 }

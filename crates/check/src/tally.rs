@@ -4,7 +4,7 @@ use lanedb_machine::LaneMask;
 use lanedb_target::{Finding, FindingKind, Party, Suppressions, Trace};
 use rustc_hash::FxHashMap;
 
-use super::CheckResults;
+use crate::CheckResults;
 
 /// A kind of failure at one stack of calls, and for a race or a barrier the other side's.
 pub type Key = (FindingKind, u64, u64);

@@ -1,33 +1,34 @@
 //! Finds the bugs of kernels as they run. `docs/check.md` says what each kind means and what stays invisible.
 //!
-//! [`detector`] follows dispatches, groups and waves, and [`access`] looks at each load and store. Whether two accesses
+//! A GPU tells a [`Detector`] of each [event], in one order. That follows dispatches, groups and waves, and [`access`] looks at each load and store. Whether two accesses
 //! race is settled in three steps, each slower and rarer than the last: a wave's [horizon](stamp::Horizon), the order of
-//! [`streams`], and [`publication`] through fences and atomics. Nothing here knows how instructions are encoded.
+//! [streams](host::streams), and [`publication`] through fences and atomics. Nothing here knows how instructions are encoded.
 
 mod access;
 mod barriers;
 mod buffers;
 mod detector;
+mod event;
 mod explain;
+mod host;
 mod publication;
 mod races;
 mod run;
 mod shadow;
 mod sites;
 mod stamp;
-mod streams;
 mod tally;
 mod unwritten;
 mod written;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use lanedb_machine::AccessKind;
 use lanedb_target::{Annotator, Finding, Suppressions};
 
-use self::detector::Detector;
-pub(crate) use self::sites::{Coherence, FenceSign};
+pub use self::detector::Detector;
+pub use self::event::*;
 use self::tally::Tally;
-use crate::{VirtualGpu, lock};
 
 /// What to look for.
 #[derive(Clone, Debug, Default)]
@@ -61,29 +62,26 @@ pub struct CheckResults {
     pub problem: Option<String>,
 }
 
-/// Checks the dispatches that begin after it is [installed](Checker::install).
+/// What a [`Detector`] has found, which can be read while it works.
 #[derive(Clone)]
-pub struct Checker {
+pub struct Findings {
     tally: Arc<Mutex<Tally>>,
     annotator: Arc<dyn Annotator>,
 }
 
-impl Checker {
-    /// Makes a checker the GPU's observer.
-    pub fn install(gpu: &VirtualGpu, options: CheckOptions, annotator: Arc<dyn Annotator>) -> Checker {
-        let tally = Arc::new(Mutex::new(Tally::new(options.suppressions.clone())));
-        gpu.set_observer(Some(Box::new(Detector::new(options, annotator.clone(), tally.clone()))));
-        Checker { tally, annotator }
-    }
-
-    /// Adds a `timeout` finding for each source line where waves are now.
-    pub fn note_timeout(&self, gpu: &VirtualGpu) {
-        let waves = gpu.waves();
-        explain::hang(&waves, &*self.annotator).into_iter().for_each(|finding| lock(&self.tally).push(finding));
+impl Findings {
+    /// Adds a `timeout` finding for each source line where these waves are.
+    pub fn note_timeout(&self, waves: &[WaveStatus]) {
+        explain::hang(waves, &*self.annotator).into_iter().for_each(|finding| lock(&self.tally).push(finding));
     }
 
     /// What has been found.
     pub fn results(&self) -> CheckResults {
         lock(&self.tally).results()
     }
+}
+
+/// Locks a mutex even if a thread panicked with it, so that what was found can still be reported.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

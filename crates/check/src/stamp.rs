@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lanedb_machine::Lane;
 
-use super::sites::SiteId;
+use crate::sites::SiteId;
 
 /// A wave's number among all that are remembered. Those of a group, and of a dispatch, are consecutive.
 pub type Serial = u32;

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::stamp::{Horizon, Stamp};
+use crate::stamp::{Horizon, Stamp};
 
 const PAGE: u64 = 4096;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::stamp::Serial;
+use crate::stamp::Serial;
 use crate::{Dispatch, QueueId, Timeline};
 
 /// How many dispatches, and how many copies, are remembered. Older ones count as ordered before everything.
@@ -53,7 +53,7 @@ pub struct Transfer {
 
 impl Transfer {
     /// Stands for its stack of calls.
-    pub fn place_id(&self) -> u64 {
+    pub fn stack_id(&self) -> u64 {
         FxBuildHasher.hash_one(&self.callers)
     }
 }

@@ -1,0 +1,115 @@
+//! Launches, and the order of the work that the host hands over.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lanedb_machine::{AccessKind, Address, Lane};
+use lanedb_target::{Dim3, GridThread};
+
+use super::{Allocation, Cause};
+
+/// A queue of dispatches. Those of one queue run in order, and queues run side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct QueueId(pub u32);
+
+/// A sequence of work, for [`Detector::ordered`](crate::Detector::ordered).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Timeline {
+    /// The program's host threads.
+    Host,
+    /// A queue's dispatches and copies.
+    Queue(QueueId),
+    /// A point that others wait for, such as an event, by a number of the runtime's choice.
+    Marker(u64),
+}
+
+/// The host's call behind a copy or a fill, for tools that tell who wrote what.
+#[derive(Clone, Debug, Default)]
+pub struct HostCall {
+    /// The queue that orders it, if any does.
+    pub queue: Option<QueueId>,
+    /// The host's return addresses at the call, innermost first.
+    pub callers: Vec<u64>,
+}
+
+/// Global memory as a dispatch's waves reach it.
+pub trait Memory: Send + Sync {
+    /// The allocation that has the byte at `address`.
+    fn find(&self, address: u64) -> Option<Arc<Allocation>>;
+
+    /// Reads. Returns whether it could.
+    fn load(&self, address: u64, bytes: &mut [u8]) -> bool;
+
+    /// What is wrong with an access that may not be made.
+    fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause;
+}
+
+/// A launch that has begun to run.
+pub struct Dispatch {
+    /// Its number in its process, from 1.
+    pub id: u64,
+    /// Its queue.
+    pub queue: QueueId,
+    /// Its process.
+    pub pid: u32,
+    /// The host's return addresses at the launch, innermost first.
+    pub callers: Vec<u64>,
+    /// The kernel's mangled name.
+    pub kernel: String,
+    /// The address of the kernel's first instruction.
+    pub entry: u64,
+    /// The code object that the kernel is in.
+    pub module: lanedb_target::Module,
+    /// `blockDim`.
+    pub block: Dim3,
+    /// The work-items along each axis. The last group along an axis may have fewer than the others.
+    pub items: Dim3,
+    /// The lanes of a wave.
+    pub wave_size: u32,
+    /// The bytes of shared memory that a group asked for, static and dynamic.
+    pub shared_size: u32,
+    /// Whether its groups may wait for each other.
+    pub cooperative: bool,
+    /// Where its arguments are.
+    pub arguments: Range<u64>,
+    /// Whether atomic stores and device-wide releases differ in its code from ordinary stores and waits.
+    pub shows_releases: bool,
+    /// Its memory.
+    pub memory: Arc<dyn Memory>,
+}
+
+impl Dispatch {
+    /// `gridDim`.
+    pub fn grid(&self) -> Dim3 {
+        std::array::from_fn(|axis| self.items[axis].div_ceil(self.block[axis]))
+    }
+
+    /// How many groups it has.
+    pub fn groups(&self) -> u64 {
+        self.grid().into_iter().map(u64::from).product()
+    }
+
+    /// How many waves a whole group has.
+    pub fn waves_per_group(&self) -> u64 {
+        self.block.into_iter().product::<u32>().div_ceil(self.wave_size).into()
+    }
+
+    /// `blockIdx` of a group. Groups are numbered along x first.
+    pub fn coordinates(&self, group: u64) -> Dim3 {
+        let [width, height, _] = self.grid().map(u64::from);
+        [group % width, group / width % height, group / width / height].map(|coordinate| coordinate as u32)
+    }
+
+    /// The work-items that a group has along each axis.
+    pub fn size_of(&self, group: u64) -> Dim3 {
+        let at = self.coordinates(group);
+        std::array::from_fn(|axis| self.block[axis].min(self.items[axis] - at[axis] * self.block[axis]))
+    }
+
+    /// Names a lane of one of a group's waves.
+    pub fn thread(&self, group: u64, wave: usize, lane: Lane) -> GridThread {
+        let ([width, height, _], flat) = (self.size_of(group), wave as u32 * self.wave_size + lane);
+        let thread = [flat % width, flat / width % height, flat / width / height];
+        GridThread { dispatch: self.id, block: self.coordinates(group), thread }
+    }
+}

@@ -1,0 +1,13 @@
+//! What a GPU tells the [`Detector`](crate::Detector), in terms that no instruction set has a part in.
+
+mod allocation;
+mod dispatch;
+mod fault;
+mod misuse;
+mod wave;
+
+pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Origins, Variable};
+pub use dispatch::{Dispatch, HostCall, Memory, QueueId, Timeline};
+pub use fault::{Cause, Fault};
+pub use misuse::Misuse;
+pub use wave::{Access, Coherence, FenceSign, NonFinite, Verdict, WaveStatus, WaveView};
