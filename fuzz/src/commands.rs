@@ -1,5 +1,8 @@
 //! The command language, on a program that isn't running. An input is command files, with a zero byte between them.
 
+use std::rc::Rc;
+
+use lanedb_session::{Event, Frontend, Session};
 use lanedb_testkit::Result;
 
 use crate::samples;
@@ -11,14 +14,24 @@ const ALLOWED: &str = "alias apropos break call catch clear commands complete co
     disassemble display document dprintf echo enable handle help if ignore info init-if-undefined list output print \
     printf ptype set show skip tbreak tcatch undisplay unset watch whatis x";
 
-fn is_allowed(command: &str) -> bool {
+pub(crate) fn is_allowed(command: &str) -> bool {
     ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word)) && !command.starts_with("set logging")
 }
 
-/// Runs the files.
+/// Drops all output, and has no user.
+struct Unattended;
+
+impl Frontend for Unattended {
+    fn event(&self, _: Event) {}
+}
+
+/// Runs the files, each up to its first failure.
 pub fn run(input: &[u8]) {
-    let text = String::from_utf8_lossy(input);
-    lanedb_cli::rehearse(samples::debugger(), text.split('\0'), is_allowed);
+    let mut session = Session::new(samples::debugger(), Rc::new(Unattended));
+    (session.allows, session.options.batch) = (is_allowed, true);
+    for file in String::from_utf8_lossy(input).split('\0') {
+        let _ = session.attempt(&|session| session.run_text(file));
+    }
 }
 
 /// What the tests type, and some blocks.

@@ -1,24 +1,14 @@
-//! GDB's command language: text in, text out, and no debugging logic.
+//! The debugger on a terminal: start-up, line editing, history and job control around a session.
 
-mod arguments;
-mod command;
-mod commands;
-mod complete;
 mod console;
-mod error;
+mod editor;
 mod folders;
-mod foreground;
-mod lookup;
-mod questions;
-mod rehearsal;
-mod report;
-mod script;
-mod setting;
-mod shell;
-mod source;
+mod history;
+mod input;
+mod job;
+mod keys;
+mod signals;
 mod startup;
-mod table;
 
-pub use commands::reference_page;
-pub use rehearsal::rehearse;
+pub use lanedb_session::reference_page;
 pub use startup::{Startup, StartupCommand, run};

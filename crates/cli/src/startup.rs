@@ -1,14 +1,15 @@
 //! What the command line asks for, in GDB's order, and then the prompt.
 
+use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use lanedb_engine::Debugger;
+use lanedb_session::{Error, Result, Session, file_error};
 
-use crate::commands::{attach_to, load_program};
-use crate::console::outln;
-use crate::error::{Error, Result, file_error};
+use crate::console::Console;
+use crate::editor::is_dumb_terminal;
 use crate::folders;
-use crate::shell::Shell;
 
 /// How to start.
 #[derive(Clone, Debug, Default)]
@@ -52,67 +53,76 @@ pub enum StartupCommand {
 
 /// Serves one user until they quit, and gives the exit status.
 pub fn run(debugger: Debugger, startup: Startup) -> i32 {
-    let mut shell = match Shell::new(debugger, &startup) {
-        Ok(shell) => shell,
-        Err(error) => {
-            eprintln!("lanedb: {error}");
-            return 1;
-        }
-    };
-    let status = match begin(&mut shell, &startup).and_then(|ok| if startup.batch { Ok(ok) } else { shell.converse() })
+    serve(debugger, &startup).unwrap_or_else(|error| {
+        eprintln!("lanedb: {error}");
+        1
+    })
+}
+
+fn serve(mut debugger: Debugger, startup: &Startup) -> Result<i32> {
+    let console = Rc::new(Console::new(!startup.batch, startup.silent)?);
+    debugger.cancel = Some(console.signals.fd().try_clone_to_owned()?);
+    let mut session = Session::new(debugger, console.clone());
+    let colourless = is_dumb_terminal() || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    session.output.styled = stdout().is_terminal() && !colourless;
+    session.options.prompt = startup.prompt.clone();
+    (session.options.batch, session.options.confirm) = (startup.batch, !startup.batch);
+    let status = match begin(&mut session, startup)
+        .and_then(|ok| if startup.batch { Ok(ok) } else { console.converse(&mut session) })
     {
         Ok(last_succeeded) => i32::from(!last_succeeded),
         Err(Error::Exit(status)) => status,
         Err(error) => {
-            shell.output.error(error);
+            session.output.error(error);
             1
         }
     };
-    if let Err(error) = shell.debugger.let_process_go() {
-        shell.output.error(error);
+    if let Err(error) = session.debugger.let_process_go() {
+        session.output.error(error);
     }
-    shell.child_status.filter(|_| startup.return_child_result).unwrap_or(status)
+    Ok(session.child_status.filter(|_| startup.return_child_result).unwrap_or(status))
 }
 
 /// Does what the command line asks. One failure doesn't stop the rest. Says whether the last thing succeeded.
-fn begin(shell: &mut Shell, startup: &Startup) -> Result<bool> {
+fn begin(session: &mut Session, startup: &Startup) -> Result<bool> {
     let mut succeeded = true;
-    let mut attempt = |shell: &mut Shell, work: &dyn Fn(&mut Shell) -> Result| -> Result {
-        succeeded = shell.attempt(work)?;
+    let mut attempt = |session: &mut Session, work: &dyn Fn(&mut Session) -> Result| -> Result {
+        succeeded = session.attempt(work)?;
         Ok(())
     };
     if !startup.quiet && !startup.batch {
-        outln!(shell, "lanedb {}. Type \"help\" for the commands, which are GDB's.", env!("CARGO_PKG_VERSION"));
+        let version = env!("CARGO_PKG_VERSION");
+        session.output.write(format_args!("lanedb {version}. Type \"help\" for the commands, which are GDB's.\n"));
     }
     let init_file =
         folders::config().map(|folder| folder.join("init")).filter(|file| !startup.no_init_file && file.exists());
     for command in init_file.map(StartupCommand::File).iter().chain(&startup.early_commands) {
-        attempt(shell, &|shell| command.run(shell))?;
+        attempt(session, &|session| command.run(session))?;
     }
     if let Some(directory) = &startup.directory {
-        attempt(shell, &|_| std::env::set_current_dir(directory).map_err(|error| file_error(directory, &error)))?;
+        attempt(session, &|_| std::env::set_current_dir(directory).map_err(|error| file_error(directory, &error)))?;
     }
-    startup.source_directories.iter().rev().for_each(|directory| shell.sources.add_directory(directory.clone()));
+    startup.source_directories.iter().rev().for_each(|directory| session.add_source_directory(directory.clone()));
     if let Some(program) = &startup.program {
-        attempt(shell, &|shell| load_program(shell, program))?;
+        attempt(session, &|session| session.load_program(program))?;
     }
     if !startup.arguments.is_empty() {
-        shell.debugger.settings.arguments = shlex::try_join(startup.arguments.iter().map(String::as_str))?;
+        session.debugger.settings.arguments = shlex::try_join(startup.arguments.iter().map(String::as_str))?;
     }
     if let Some(pid) = startup.pid {
-        attempt(shell, &|shell| attach_to(shell, pid))?;
+        attempt(session, &|session| session.attach(pid))?;
     }
     for command in &startup.commands {
-        attempt(shell, &|shell| command.run(shell))?;
+        attempt(session, &|session| command.run(session))?;
     }
     Ok(succeeded)
 }
 
 impl StartupCommand {
-    fn run(&self, shell: &mut Shell) -> Result {
+    fn run(&self, session: &mut Session) -> Result {
         match self {
-            StartupCommand::Line(line) => shell.execute_fully(line),
-            StartupCommand::File(path) => shell.source(path),
+            StartupCommand::Line(line) => session.execute_fully(line),
+            StartupCommand::File(path) => session.source(path),
         }
     }
 }

@@ -1,0 +1,68 @@
+//! Reads lines without blocking, so that the program's events are served while the user types.
+
+use std::io::stdin;
+
+use lanedb_engine::saved_text;
+use lanedb_session::Output;
+
+use crate::editor::{Editor, Reading, put};
+
+pub struct Input {
+    /// Present on a terminal that can move its cursor.
+    editor: Option<Editor>,
+    /// What has been read of the next line, with no editor.
+    partial: Vec<u8>,
+}
+
+impl Input {
+    pub fn new(editing: bool) -> Input {
+        Input { editor: editing.then(Editor::new).flatten(), partial: Vec::new() }
+    }
+
+    /// Shows the prompt and starts reading a line.
+    pub fn begin(&mut self, prompt: &str) {
+        match &mut self.editor {
+            Some(editor) => editor.begin(prompt),
+            None => put(prompt),
+        }
+    }
+
+    /// Stops reading a line, whether or not it is complete.
+    pub fn end(&mut self) {
+        self.editor.iter_mut().for_each(Editor::end);
+    }
+
+    /// Takes one byte, since what follows the line may be meant for the program.
+    pub fn read(&mut self) -> Option<Reading> {
+        let mut byte = [0];
+        match (nix::unistd::read(stdin(), &mut byte), &mut self.editor) {
+            (Err(nix::Error::EINTR | nix::Error::EAGAIN), _) => None,
+            (Ok(1), Some(editor)) => editor.feed(byte[0]),
+            (Ok(1), None) if byte != *b"\n" => {
+                self.partial.extend(byte);
+                None
+            }
+            (Ok(0) | Err(_), _) if self.partial.is_empty() => Some(Reading::End),
+            _ => Some(Reading::Line(saved_text(&std::mem::take(&mut self.partial)).replace('\n', ""))),
+        }
+    }
+
+    /// Adds a line to the history.
+    pub fn remember(&mut self, line: &str) {
+        self.editor.iter_mut().for_each(|editor| editor.remember(line));
+    }
+
+    /// Answers [`Reading::Complete`].
+    pub fn complete(&mut self, (start, candidates): (usize, Vec<String>)) {
+        self.editor.iter_mut().for_each(|editor| editor.complete(start, &candidates));
+    }
+
+    /// Prints while a line is being typed. As in GDB, a prompt with nothing typed after it is not shown again.
+    pub fn interject(&mut self, text: &str, output: &Output) {
+        match &mut self.editor {
+            _ if text.is_empty() => {}
+            Some(editor) if editor.has_text() => editor.interject(text),
+            _ => output.write(format_args!("{text}")),
+        }
+    }
+}

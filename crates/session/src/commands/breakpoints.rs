@@ -1,0 +1,231 @@
+//! Setting breakpoints and watchpoints.
+
+use std::collections::BTreeSet;
+
+use lanedb_engine::{
+    Breakpoint, BreakpointKind, BreakpointRequest, Error as EngineError, LocationSpec, WatchKind, WatchRequest,
+};
+use lanedb_expr::Expression;
+use lanedb_symbols::{Entity, NameKind};
+
+use super::data::Filter;
+use super::list::parse_location;
+use crate::error::{Result, bail, error};
+use crate::interpreter::arguments::{self, fold_runs, split_word, take_options};
+use crate::interpreter::{Command, Family, Handler, Mode, Session, Setting, Topic, complete, watchpoint_title};
+use crate::output::{Style, outln};
+
+const fn breaking(name: &'static str, run: Handler) -> Command {
+    Command::new(name, run).once().usage("[LOCATION] [thread N] [if CONDITION]").complete(complete::location)
+}
+
+const fn watching(name: &'static str, run: Handler) -> Command {
+    Command::new(name, run).once().usage("[-l] EXPRESSION [thread N] [if CONDITION]")
+}
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Breakpoints,
+    commands: &[
+        breaking("break", |session, text| set_breakpoint(session, text, BreakpointRequest::default()))
+            .aliases(&["b", "br", "bre", "brea", "hbreak"])
+            .summary("Stop at a place in the code.")
+            .details(
+                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS. A function's name \
+                 matches in every namespace unless `-qualified` comes first. A kernel's code is loaded at its \
+                 first launch, and a breakpoint in it is pending until then. The condition is tested in every \
+                 active lane.",
+            ),
+        breaking("tbreak", |session, text| set_breakpoint(session, text, temporary()))
+            .aliases(&["tb", "thbreak"])
+            .summary("Stop at a place in the code, once."),
+        Command::new("rbreak", rbreak)
+            .once()
+            .usage("[FILE:]REGEX")
+            .summary("Stop in every function with debug information whose name matches."),
+        breaking("dprintf", dprintf)
+            .usage("LOCATION,\"FORMAT\",ARGUMENTS")
+            .summary("Print at a place in the code, for each lane, without stopping."),
+        watching("watch", |session, text| watch(session, text, WatchKind::Write))
+            .summary("Stop when the value of an expression changes.")
+            .details(
+                "A watchpoint that names a local ends with its frame. `-l` watches the memory that the expression \
+                 names now, for good. Past the host's four debug registers of 8 bytes, the program runs one \
+                 instruction at a time.",
+            ),
+        watching("rwatch", |session, text| watch(session, text, WatchKind::Read)).summary("Stop when a value is read."),
+        watching("awatch", |session, text| watch(session, text, WatchKind::Access))
+            .summary("Stop when a value is read or written."),
+    ],
+    settings: &[Setting::choice("breakpoint pending", Mode::NAMES, pending, set_pending)
+        .summary("Whether a breakpoint that matches no loaded code waits for some. `auto` asks.")
+        .shows("Debugger's behavior regarding pending breakpoints is {}.")],
+};
+
+fn pending(session: &Session) -> usize {
+    session.options.pending_breakpoints as usize
+}
+
+fn set_pending(session: &mut Session, index: usize) -> Result {
+    session.options.pending_breakpoints = Mode::ALL[index];
+    Ok(())
+}
+
+pub fn temporary() -> BreakpointRequest {
+    BreakpointRequest { temporary: true, ..BreakpointRequest::default() }
+}
+
+/// Where the keyword `word` is in `text`, with white space or the start before it.
+fn find_keyword(text: &str, word: &str) -> Option<usize> {
+    let is_keyword = |&index: &usize| {
+        let after = &text[index + word.len()..];
+        text[..index].chars().next_back().is_none_or(char::is_whitespace)
+            && (after.starts_with(char::is_whitespace) || (word == "if" && after.starts_with('(')))
+    };
+    text.match_indices(word).map(|(index, _)| index).find(is_keyword)
+}
+
+/// Takes `thread N` and `if CONDITION` from the end of `text` into `request`, and gives what is before them.
+pub fn take_restrictions<'a>(session: &Session, mut text: &'a str, request: &mut BreakpointRequest) -> Result<&'a str> {
+    let mut condition = None;
+    if let Some(index) = find_keyword(text, "if") {
+        (text, condition) = (&text[..index], Some(text[index + 2..].trim()));
+    }
+    for part in [Some(&mut text), condition.as_mut()].into_iter().flatten() {
+        if let Some(index) = find_keyword(part, "thread")
+            && let (number, "") = split_word(&part[index + "thread".len()..])
+            && number.starts_with(|first: char| first.is_ascii_digit() || first == '$')
+        {
+            request.thread = Some(arguments::number(session, number)?);
+            *part = &part[..index];
+        }
+    }
+    request.condition = condition.map(Expression::parse).transpose()?;
+    Ok(text.trim())
+}
+
+pub fn set_breakpoint(session: &mut Session, text: &str, mut request: BreakpointRequest) -> Result {
+    let spec = match take_restrictions(session, text, &mut request)? {
+        "" => {
+            session.debugger.selected_frame().map_err(|_| error!("No default breakpoint location now selected."))?;
+            LocationSpec::parse("*$pc", None)?
+        }
+        location => parse_location(session, location)?,
+    };
+    let kind = BreakpointKind::Code(spec);
+    let number = match session.debugger.add_breakpoint(kind.clone(), request.clone()) {
+        Err(EngineError::Unresolved(reason)) if session.options.pending_breakpoints != Mode::Off => {
+            session.output.error(reason);
+            if !wants_pending(session)? {
+                return Ok(());
+            }
+            session.debugger.add_breakpoint(kind, BreakpointRequest { allow_pending: true, ..request })?
+        }
+        outcome => outcome?,
+    };
+    announce(session, session.debugger.breakpoint(number)?);
+    Ok(())
+}
+
+fn wants_pending(session: &mut Session) -> Result<bool> {
+    // GDB's answer in a script is no. That would quietly drop every breakpoint in a kernel, as they all start pending.
+    let awaits_kernels = !session.can_ask() && session.debugger.loads_kernels_later();
+    Ok(session.options.pending_breakpoints == Mode::On
+        || awaits_kernels
+        || session.ask("Make breakpoint pending on future shared library load? ", Some(false))?)
+}
+
+fn announce(session: &Session, breakpoint: &Breakpoint) {
+    let BreakpointKind::Code(spec) = &breakpoint.kind else { return };
+    let title = match breakpoint {
+        Breakpoint { log: Some(_), number, .. } => format!("Dprintf {number}"),
+        Breakpoint { temporary: true, number, .. } => format!("Temporary breakpoint {number}"),
+        Breakpoint { number, .. } => format!("Breakpoint {number}"),
+    };
+    let Some(first) = breakpoint.locations.first().map(|location| &location.place) else {
+        return outln!(session, "{title} ({spec}) pending.");
+    };
+    let is_there = |other: &&Breakpoint| other.locations.iter().any(|location| location.place.address == first.address);
+    let others: Vec<u32> = session
+        .debugger
+        .breakpoints()
+        .filter(is_there)
+        .map(|other| other.number)
+        .filter(|&n| n != breakpoint.number)
+        .collect();
+    if !others.is_empty() && session.is_typed() {
+        let plural = if others.len() > 1 { "s" } else { "" };
+        outln!(session, "Note: breakpoint{plural} {} also set at pc {:#x}.", fold_runs(others), first.address);
+    }
+    let address = session.output.paint(Style::Address, format_args!("{:#x}", first.address));
+    match (&first.source, breakpoint.locations.len()) {
+        (None, 1) => outln!(session, "{title} at {address}"),
+        (Some(source), 1) => {
+            let file = session.output.paint(Style::File, lanedb_render::escape(source.file.name()));
+            outln!(session, "{title} at {address}: file {file}, line {}.", source.line);
+        }
+        (_, count) => outln!(session, "{title} at {address}: {}. ({count} locations)", canonical(spec)),
+    }
+}
+
+/// A place as the user named it, with a line's file spelled out.
+pub fn canonical(spec: &LocationSpec) -> String {
+    spec.as_line().map_or_else(|| spec.to_string(), |(file, line)| format!("{file}:{line}"))
+}
+
+fn rbreak(session: &mut Session, text: &str) -> Result {
+    let (file, pattern) = match text.split_once(':') {
+        Some((file, pattern)) if !pattern.starts_with(':') => (Some(file.trim()), pattern.trim()),
+        _ => (None, text),
+    };
+    if pattern.is_empty() {
+        bail!("Argument required (regular expression).");
+    }
+    let (filter, carried, mut specs) = (Filter::parse(pattern)?, session.debugger.carried_code(), BTreeSet::new());
+    for object in session.debugger.modules().iter().map(|module| &module.symbols.object).chain(&carried) {
+        session.check_interrupt()?;
+        for (name, entity) in
+            object.names_with(NameKind::Function, filter.required_text(), &|name| filter.accepts_name(name))
+        {
+            let Entity::Function(function) = entity else { continue };
+            let source = function.declared_at().filter(|source| file.is_none_or(|file| source.file.matches(file)));
+            specs.extend(
+                source
+                    .filter(|_| !function.is_launch_stub())
+                    .map(|source| format!("-qualified '{}':{name}", source.file.name())),
+            );
+        }
+    }
+    for spec in specs {
+        session.check_interrupt()?;
+        let kind = BreakpointKind::Code(LocationSpec::parse(&spec, None)?);
+        let number = session
+            .debugger
+            .add_breakpoint(kind, BreakpointRequest { allow_pending: true, ..BreakpointRequest::default() })?;
+        announce(session, session.debugger.breakpoint(number)?);
+    }
+    Ok(())
+}
+
+fn dprintf(session: &mut Session, text: &str) -> Result {
+    let Some((location, message)) = text.find('"').map(|index| text.split_at(index)) else {
+        bail!("Format string required")
+    };
+    let request = BreakpointRequest { log: Some(message.to_owned()), ..BreakpointRequest::default() };
+    set_breakpoint(session, location.trim_end().trim_end_matches(','), request)
+}
+
+fn watch(session: &mut Session, text: &str, kind: WatchKind) -> Result {
+    let (options, text) = take_options(text, &["-location"]);
+    let mut request = BreakpointRequest::default();
+    let expression = match take_restrictions(session, text, &mut request)? {
+        "" => bail!("Argument required (expression to compute)."),
+        expression => Expression::parse(expression)?,
+    };
+    let number = session
+        .debugger
+        .add_watchpoint(WatchRequest { expression, kind, by_location: !options.is_empty() }, request)?;
+    if let BreakpointKind::Watch(watchpoint) = &session.debugger.breakpoint(number)?.kind {
+        outln!(session, "{}", watchpoint_title(number, watchpoint));
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! The debugger's own session: leaving it, and how it talks.
+
+use crate::error::{Error, Result};
+use crate::interpreter::{Command, Family, Mode, Session, Setting, Topic};
+use crate::output::outln;
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Support,
+    commands: &[
+        Command::new("quit", quit)
+            .aliases(&["q", "exit"])
+            .once()
+            .usage("[STATUS]")
+            .summary("Leave. A program that was started here is killed, and one that was attached to runs on."),
+        Command::new("show version", version).summary("Show lanedb's version."),
+    ],
+    settings: &[
+        Setting::switch("confirm", |session| &mut session.options.confirm)
+            .summary("Whether to ask before something that loses work.")
+            .shows("Whether to confirm potentially dangerous operations is {}."),
+        Setting::choice(
+            "interactive-mode",
+            Mode::NAMES,
+            |session| session.options.interactive as usize,
+            set_interactive,
+        )
+        .summary("Whether questions wait for an answer. `auto` means on a terminal.")
+        .shows("Debugger's interactive mode is {}."),
+        Setting::text("prompt", |session| session.options.prompt.clone(), set_prompt)
+            .summary("The prompt. A space is added.")
+            .shows("The prompt is \"{}\"."),
+        Setting::switch("style enabled", |session| &mut session.output.styled)
+            .summary("Whether output is coloured. It starts on, on a terminal, unless `NO_COLOR` is set.")
+            .shows("CLI output styling is {}."),
+    ],
+};
+
+fn set_interactive(session: &mut Session, index: usize) -> Result {
+    session.options.interactive = Mode::ALL[index];
+    Ok(())
+}
+
+fn set_prompt(session: &mut Session, text: &str) -> Result {
+    session.options.prompt = format!("{} ", text.trim_end());
+    Ok(())
+}
+
+fn quit(session: &mut Session, text: &str) -> Result {
+    let status = if text.is_empty() { 0 } else { session.integer(text)? as i32 };
+    if let Some(pid) = session.debugger.pid() {
+        let fate = if session.debugger.is_attached() { "detached" } else { "killed" };
+        session.confirm(&format!(
+            "A debugging session is active.\n\n\tInferior 1 [process {pid}] will be {fate}.\n\nQuit anyway? "
+        ))?;
+    }
+    Err(Error::Exit(status))
+}
+
+fn version(session: &mut Session, _: &str) -> Result {
+    outln!(session, "lanedb {}", env!("CARGO_PKG_VERSION"));
+    Ok(())
+}

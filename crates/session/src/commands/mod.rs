@@ -1,0 +1,144 @@
+//! The command table. Each file is a family of commands.
+
+use crate::interpreter::{CommandTable, Family, Frontend, Session};
+
+mod accepted;
+mod apply;
+mod breakpoint_table;
+mod breakpoints;
+mod catch;
+mod checks;
+mod cuda;
+mod data;
+mod environment;
+mod external;
+mod gpus;
+mod help;
+mod inferior;
+mod interface;
+mod lanes;
+mod list;
+mod logging;
+mod merged;
+mod process;
+mod program;
+mod reverse;
+mod scripting;
+mod signals;
+mod skip;
+mod source_path;
+mod stack;
+mod stepping;
+mod stop_rules;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use lanedb_engine::Debugger;
+
+pub use help::reference_page;
+
+use crate::error::Result;
+
+impl Session {
+    /// A session with every built-in command.
+    pub fn new(debugger: Debugger, frontend: Rc<dyn Frontend>) -> Session {
+        Session::with_commands(debugger, frontend, table(), data::show_displays)
+    }
+
+    /// Chooses the program, as `file` does.
+    pub fn load_program(&mut self, path: &Path) -> Result {
+        program::load_program(self, path)
+    }
+
+    /// Takes control of a process, as `attach` does.
+    pub fn attach(&mut self, pid: u32) -> Result {
+        process::attach_to(self, pid)
+    }
+}
+
+fn table() -> CommandTable {
+    CommandTable::new(FAMILIES, PREFIX_ALIASES, MISSING)
+}
+
+const FAMILIES: &[Family] = &[
+    process::FAMILY,
+    inferior::FAMILY,
+    environment::FAMILY,
+    stepping::FAMILY,
+    reverse::FAMILY,
+    skip::FAMILY,
+    signals::FAMILY,
+    breakpoints::FAMILY,
+    catch::FAMILY,
+    checks::FAMILY,
+    stop_rules::FAMILY,
+    breakpoint_table::FAMILY,
+    stack::FAMILY,
+    threads::FAMILY,
+    lanes::FAMILY,
+    apply::FAMILY,
+    gpus::FAMILY,
+    cuda::FAMILY,
+    data::FAMILY,
+    program::FAMILY,
+    list::FAMILY,
+    source_path::FAMILY,
+    help::FAMILY,
+    scripting::FAMILY,
+    external::FAMILY,
+    interface::FAMILY,
+    logging::FAMILY,
+    accepted::FAMILY,
+];
+
+/// GDB's aliases of prefixes, which have no command to carry them.
+const PREFIX_ALIASES: &[(&str, &str)] = &[
+    ("i", "info"),
+    ("inf", "info"),
+    ("mt", "maintenance"),
+    ("set p", "set print"),
+    ("set pr", "set print"),
+    ("show p", "show print"),
+    ("show pr", "show print"),
+];
+
+/// GDB's commands that lanedb lacks, so that it can say so.
+const MISSING: &[&str] = &[
+    "add-inferior",
+    "add-symbol-file",
+    "catch exec",
+    "catch fork",
+    "catch load",
+    "catch signal",
+    "catch syscall",
+    "catch vfork",
+    "checkpoint",
+    "clone-inferior",
+    "compile",
+    "core-file",
+    "edit",
+    "explore",
+    "gcore",
+    "generate-core-file",
+    "guile",
+    "info auxv",
+    "info macros",
+    "info os",
+    "info packets",
+    "interpreter-exec",
+    "layout",
+    "macro",
+    "python",
+    "remove-inferiors",
+    "restore",
+    "set exec-wrapper",
+    "set sysroot",
+    "symbol-file",
+    "target",
+    "trace",
+    "tui",
+];

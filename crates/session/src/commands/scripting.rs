@@ -1,0 +1,200 @@
+//! Commands that run other commands.
+
+use lanedb_expr::Expression;
+
+use crate::error::{Result, bail, error};
+use crate::interpreter::arguments::{self, split_word};
+use crate::interpreter::{Action, Command, Family, Jump, Session, Topic, UserCommand, complete, split_command_word};
+use crate::output::{out, outln};
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Support,
+    commands: &[
+        Command::new("echo", echo).usage("TEXT").summary("Print text, with C's escapes such as `\\n`."),
+        Command::new("source", source).once().usage("FILE").summary("Run a file of commands.").complete(complete::path),
+        Command::new("define", define)
+            .once()
+            .usage("NAME")
+            .summary("Make a command from the lines that follow, up to `end`.")
+            .details(
+                "They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the \
+                 command NAME, and `hookpost-NAME` after it.",
+            ),
+        Command::new("eval", |session, text| session.execute(&session.formatted_text(text)?))
+            .usage("\"FORMAT\", EXPRESSION...")
+            .summary("Run the command that `printf` would print."),
+        Command::new("document", document)
+            .once()
+            .usage("NAME")
+            .summary("Give help to a command of your own, up to `end`."),
+        Command::new("alias", alias)
+            .once()
+            .usage("NAME = COMMAND")
+            .summary("Give a command, with some arguments, another name."),
+        Command::new("show user", show_user).usage("[NAME]").summary("Show commands of your own."),
+        Command::new("if", branch)
+            .once()
+            .usage("CONDITION")
+            .summary("Run the lines up to `else` or `end` if a condition holds."),
+        Command::new("while", repeat)
+            .once()
+            .usage("CONDITION")
+            .summary("Run the lines up to `end` while a condition holds."),
+        Command::new("loop_break", |session, _| jump(session, Jump::Break)).once().summary("Leave a `while`."),
+        Command::new("loop_continue", |session, _| jump(session, Jump::Continue))
+            .once()
+            .summary("Start a `while`'s next round."),
+        Command::new("with", with)
+            .aliases(&["w"])
+            .usage("SETTING [VALUE] -- COMMAND")
+            .summary("Run a command with a setting changed."),
+    ],
+    settings: &[],
+};
+
+fn echo(session: &mut Session, text: &str) -> Result {
+    let (mut printed, mut characters) = (String::new(), text.chars().peekable());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => printed.push(match characters.next() {
+                Some('n') => '\n',
+                Some('t') => '\t',
+                Some('r') => '\r',
+                Some('a') => '\x07',
+                Some('e') => '\x1b',
+                Some(first @ '0'..='7') => {
+                    let more = std::iter::from_fn(|| characters.next_if(|digit| digit.is_digit(8))).take(2);
+                    let code =
+                        [first].into_iter().chain(more).fold(0, |code, digit| code * 8 + (digit as u32 - '0' as u32));
+                    char::from(code as u8)
+                }
+                // The line's last space was trimmed away.
+                other => other.unwrap_or(' '),
+            }),
+            _ => printed.push(character),
+        }
+    }
+    out!(session, "{printed}");
+    Ok(())
+}
+
+fn source(session: &mut Session, text: &str) -> Result {
+    match text {
+        "" => bail!("source command requires file name of file to source."),
+        _ if text.ends_with(".py") => bail!("lanedb does not run GDB's Python scripts."),
+        _ => session.source(&arguments::path(text)),
+    }
+}
+
+fn check_new_name(session: &mut Session, name: &str) -> Result {
+    if name.is_empty() || split_command_word(name).0 != name {
+        bail!("A command's name is one word of letters, digits, `-` and `_`.");
+    }
+    let is_built_in =
+        session.commands.root.words().any(|word| word == name) && !session.scripts.user_commands.contains_key(name);
+    if is_built_in && !session.ask(&format!("Really redefine built-in command \"{name}\"? "), None)? {
+        bail!("Built-in command \"{name}\" not redefined.");
+    }
+    Ok(())
+}
+
+fn add_command(session: &mut Session, name: &str, command: UserCommand) {
+    session.commands.define(name);
+    session.scripts.user_commands.insert(name.to_owned(), command);
+}
+
+fn define(session: &mut Session, name: &str) -> Result {
+    check_new_name(session, name)?;
+    if session.scripts.user_commands.contains_key(name)
+        && !session.ask(&format!("Redefine command \"{name}\"? "), None)?
+    {
+        bail!("Command \"{name}\" not redefined.");
+    }
+    let body = session.read_block(&format!("Type commands for definition of \"{name}\"."))?;
+    add_command(session, name, UserCommand { body, ..UserCommand::default() });
+    Ok(())
+}
+
+fn document(session: &mut Session, name: &str) -> Result {
+    let help = session.read_block(&format!("Type documentation for \"{name}\"."))?;
+    session.scripts.user_commands.get_mut(name).ok_or_else(|| error!("Undefined command: \"{name}\"."))?.help = help;
+    Ok(())
+}
+
+fn alias(session: &mut Session, text: &str) -> Result {
+    let text = arguments::take_options(text, &["-a"]).1;
+    let (name, command) = text.split_once('=').ok_or_else(|| error!("Usage: alias NAME = COMMAND"))?;
+    let (name, command) = (name.trim(), command.trim());
+    check_new_name(session, name)?;
+    let help = vec![format!("The same as \"{command}\".")];
+    add_command(session, name, UserCommand { body: vec![command.to_owned()], help, is_alias: true });
+    Ok(())
+}
+
+fn show_user(session: &mut Session, wanted: &str) -> Result {
+    for (name, command) in session.scripts.user_commands.iter().filter(|(name, _)| wanted.is_empty() || *name == wanted)
+    {
+        outln!(session, "User command \"{name}\":\n  {}\n", command.body.join("\n  "));
+    }
+    Ok(())
+}
+
+/// The condition of a block, and its lines.
+fn conditional_block(session: &mut Session, text: &str) -> Result<(Expression, Vec<String>)> {
+    if text.is_empty() {
+        bail!("This command requires a condition.");
+    }
+    let lines = session.read_block("")?;
+    Ok((Expression::parse(text)?, lines))
+}
+
+fn branch(session: &mut Session, text: &str) -> Result {
+    let ((condition, lines), mut depth) = (conditional_block(session, text)?, 0);
+    let own_else = lines.iter().position(|line| {
+        depth += session.nesting_of(line);
+        depth == 0 && line == "else"
+    });
+    let (then, otherwise) = own_else.map_or((&lines[..], &[][..]), |index| (&lines[..index], &lines[index + 1..]));
+    let holds = session.debugger.evaluate(|evaluator| evaluator.holds(&condition))?;
+    session.run_lines(if holds { then } else { otherwise })
+}
+
+fn repeat(session: &mut Session, text: &str) -> Result {
+    let (condition, lines) = conditional_block(session, text)?;
+    session.scripts.loops += 1;
+    let mut rounds = || {
+        while session.debugger.evaluate(|evaluator| evaluator.holds(&condition))? {
+            session.check_interrupt()?;
+            session.run_lines(&lines)?;
+            if session.scripts.jump.take() == Some(Jump::Break) {
+                break;
+            }
+        }
+        Ok(())
+    };
+    let outcome = rounds();
+    session.scripts.loops -= 1;
+    outcome
+}
+
+fn jump(session: &mut Session, jump: Jump) -> Result {
+    if session.scripts.loops == 0 {
+        bail!("This command can be used only inside a `while`.");
+    }
+    session.scripts.jump = Some(jump);
+    Ok(())
+}
+
+fn with(session: &mut Session, text: &str) -> Result {
+    let Some((change, command)) = text.split_once(" -- ") else { bail!("Usage: with SETTING [VALUE] -- COMMAND") };
+    let change = format!("set {change}");
+    let (node, value) = session.commands.find(&change)?;
+    let Some(Action::Set(setting)) = node.action else {
+        bail!("Undefined set command: \"{}\".  Try \"help set\".", split_word(text).0)
+    };
+    session.require_allowed(node)?;
+    let old = setting.get(session);
+    setting.set(session, value)?;
+    let outcome = session.execute(command);
+    setting.set(session, &old).and(outcome)
+}

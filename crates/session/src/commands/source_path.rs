@@ -1,0 +1,78 @@
+//! Saying where to find source.
+
+use crate::error::{Result, bail};
+use crate::interpreter::arguments::{self, split_quoted};
+use crate::interpreter::{Command, Family, Session, Topic, complete};
+use crate::output::outln;
+
+pub const FAMILY: Family = Family {
+    topic: Topic::Files,
+    commands: &[
+        Command::new("directory", directory)
+            .aliases(&["dir"])
+            .once()
+            .usage("[FOLDER...]")
+            .summary("Look for source in these folders first, or forget those given before.")
+            .complete(complete::path),
+        Command::new("show directories", show_directories).summary("Show where source is looked for."),
+        Command::new("set substitute-path", substitute)
+            .once()
+            .usage("FROM TO")
+            .summary("Look under TO for source that was compiled under FROM."),
+        Command::new("unset substitute-path", stop_substituting)
+            .once()
+            .usage("[FROM]")
+            .summary("Forget one such rule, or all."),
+        Command::new("show substitute-path", show_substitutions).summary("List those rules."),
+    ],
+    settings: &[],
+};
+
+fn directory(session: &mut Session, text: &str) -> Result {
+    if text.is_empty() && session.ask("Reinitialize source path to empty? ", None)? {
+        session.sources.directories.clear();
+        session.sources.forget_files();
+    }
+    let whole = Some(arguments::path(text)).filter(|path| !text.is_empty() && path.is_dir());
+    let parts = || text.split([' ', ':']).filter(|part| !part.is_empty()).map(arguments::path).collect();
+    for folder in whole.map_or_else(parts, |folder| vec![folder]).into_iter().rev() {
+        if !folder.is_dir() {
+            session.output.warning(format_args!("{}: No such file or directory", folder.display()));
+        }
+        session.sources.add_directory(folder);
+    }
+    if session.is_typed() { show_directories(session, "") } else { Ok(()) }
+}
+
+fn show_directories(session: &mut Session, _: &str) -> Result {
+    let chosen: String = session.sources.directories.iter().map(|folder| format!("{}:", folder.display())).collect();
+    outln!(session, "Source directories searched: {chosen}$cdir:$cwd");
+    Ok(())
+}
+
+fn substitute(session: &mut Session, text: &str) -> Result {
+    let [from, to] = &split_quoted(text)?[..] else { bail!("Incorrect usage: it takes two paths.") };
+    session.sources.substitutions.insert(0, (from.into(), to.into()));
+    session.sources.forget_files();
+    Ok(())
+}
+
+fn stop_substituting(session: &mut Session, text: &str) -> Result {
+    let before = session.sources.substitutions.len();
+    session.sources.substitutions.retain(|(from, _)| !text.is_empty() && *from != arguments::path(text));
+    if !text.is_empty() && session.sources.substitutions.len() == before {
+        bail!("No substitution rule defined for `{text}'");
+    }
+    session.sources.forget_files();
+    Ok(())
+}
+
+fn show_substitutions(session: &mut Session, _: &str) -> Result {
+    outln!(session, "List of all source path substitution rules:");
+    session
+        .sources
+        .substitutions
+        .iter()
+        .for_each(|(from, to)| outln!(session, "  `{}' -> `{}'.", from.display(), to.display()));
+    Ok(())
+}

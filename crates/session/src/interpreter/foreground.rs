@@ -1,0 +1,207 @@
+//! Waiting for a program that a command has let go, and acting on its stops.
+
+use lanedb_engine::{Cause, Debugger, Movement, Notice, Stop, Wakeup};
+
+use crate::error::{Error, Result};
+use crate::interpreter::Session;
+use crate::output::Event;
+
+/// What is left to do of commands that ran the program.
+#[derive(Default)]
+pub struct Foreground {
+    /// A movement, and how many more times to make it.
+    pub repeats: Option<(Movement, u64)>,
+    /// The breakpoint that the program last stopped at.
+    pub stopped_at: Option<u32>,
+    /// Whether the last command left its outcome to be told after the prompt.
+    pub in_background: bool,
+    /// The commands of the breakpoints that were last hit.
+    actions: Vec<String>,
+    running_actions: bool,
+    /// How many times the program has been let go.
+    resumptions: u64,
+}
+
+impl Foreground {
+    pub fn abandon(&mut self) {
+        self.actions.clear();
+    }
+}
+
+impl Session {
+    /// Lets the program go with `resume`, and waits for it to stop unless it is to run in the `background`.
+    pub(crate) fn let_go(
+        &mut self,
+        background: bool,
+        resume: impl FnOnce(&mut Debugger) -> lanedb_engine::Result,
+    ) -> Result {
+        // The terminal changes hands first, or a program that read it at once would be stopped for that.
+        self.lend_terminal(!background && self.debugger.resumes_host());
+        let outcome = resume(&mut self.debugger).map_err(Error::from).and_then(|()| {
+            self.foreground.resumptions += 1;
+            self.foreground.in_background = background;
+            self.output.emit(Event::Resumed);
+            if background { Ok(()) } else { self.wait_for_stop() }
+        });
+        self.frontend.lend_terminal(None);
+        outcome
+    }
+
+    /// Moves the program backwards with `reverse`, which stops at once. Says whether that completed a step.
+    pub(crate) fn go_back(&mut self, reverse: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result<bool> {
+        let outcome = reverse(&mut self.debugger);
+        (self.foreground.repeats, self.foreground.in_background) = (None, false);
+        if outcome.is_ok() {
+            self.foreground.resumptions += 1;
+            self.output.emit(Event::Resumed);
+        }
+        let mut stepped = false;
+        while let Some(notice) = self.debugger.take_notice() {
+            stepped |= matches!(&notice, Notice::Stopped(stop) if matches!(stop.cause, Cause::Stepped { .. }));
+            self.act_on(notice)?;
+        }
+        self.check_interrupt()?;
+        Ok(outcome.map(|()| stepped)?)
+    }
+
+    fn lend_terminal(&mut self, lend: bool) {
+        let lend = lend && !self.debugger.is_attached() && self.options.program_terminal.is_none();
+        self.frontend.lend_terminal(self.debugger.pid().filter(|_| lend));
+    }
+
+    fn wait_for_stop(&mut self) -> Result {
+        loop {
+            let notice = match self.debugger.take_notice() {
+                Some(notice) => notice,
+                None => match self.next_notice()? {
+                    Some(notice) => notice,
+                    None => continue,
+                },
+            };
+            if notice.ends_command() {
+                self.frontend.lend_terminal(None);
+            }
+            if self.act_on(notice)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn next_notice(&mut self) -> Result<Option<Notice>> {
+        // While the program has the terminal, Ctrl-C goes to it and comes back as a stop. One that can't run to take
+        // the signal doesn't get the terminal, and is interrupted from here.
+        self.lend_terminal(self.debugger.host_runs_freely());
+        let frontend = self.frontend.clone();
+        let (notice, signal) = match self.debugger.wait(&frontend.descriptors())? {
+            Wakeup::Notice(notice) => (Some(notice), self.check_interrupt()),
+            Wakeup::Ready(index) => (None, frontend.serve(self, index)),
+        };
+        match signal {
+            Err(Error::Interrupted) if notice.as_ref().is_some_and(Notice::ends_command) => {
+                self.foreground.repeats = None;
+                self.act_on_all(notice)?;
+                Err(Error::Interrupted)
+            }
+            Err(Error::Interrupted) => {
+                self.act_on_all(notice)?;
+                let all = !self.selected_thread().is_ok_and(|thread| thread.running);
+                self.debugger.interrupt(all)?;
+                // With nothing left to stop there is no stop to wait for.
+                self.debugger.take_notice().map(Some).ok_or(Error::Interrupted)
+            }
+            signal => signal.map(|()| notice),
+        }
+    }
+
+    /// Shows a notice, and says whether the command that ran the program is over.
+    fn act_on(&mut self, notice: Notice) -> Result<bool> {
+        if matches!(notice, Notice::Stopped(_)) {
+            let resumptions = self.foreground.resumptions;
+            match self.run_hook("hook", "stop") {
+                Err(Error::Message(message)) => {
+                    self.output.error(format_args!("Error while running hook_stop:\n{message}"))
+                }
+                outcome => outcome?,
+            }
+            // The hook has let the program go or ended it, so this stop is in the past.
+            if self.foreground.resumptions != resumptions || self.debugger.pid().is_none() {
+                return Ok(true);
+            }
+        }
+        self.show_notice(&notice);
+        let (ends_command, stop) =
+            (notice.ends_command(), if let Notice::Stopped(stop) = &notice { Some(stop.clone()) } else { None });
+        let repeats = self.foreground.repeats.take_if(|_| ends_command);
+        self.foreground.stopped_at.take_if(|_| ends_command);
+        if !matches!((&stop, &repeats), (Some(Stop { cause: Cause::Stepped { .. }, .. }), Some((_, 1..)))) {
+            self.output.emit(Event::Notice(notice));
+        }
+        let Some(stop) = stop else { return Ok(ends_command) };
+        match (stop.cause, repeats) {
+            (Cause::Stepped { .. }, Some((movement, left @ 1..))) => {
+                self.lend_terminal(!self.foreground.in_background && self.debugger.resumes_host());
+                self.debugger.step(&movement)?;
+                self.foreground.repeats = Some((movement, left - 1));
+                return Ok(false);
+            }
+            (Cause::Hits { hits, .. }, _) => {
+                self.foreground.stopped_at = Some(hits[0].breakpoint.number);
+                self.foreground.actions = hits.into_iter().flat_map(|hit| hit.breakpoint.commands).collect();
+                // They apply to the thread that hit the breakpoint, which non-stop mode has not selected.
+                if !self.foreground.actions.is_empty() {
+                    self.debugger.select(stop.at)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    fn act_on_all(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result {
+        notices.into_iter().try_for_each(|notice| self.act_on(notice).map(drop))
+    }
+
+    /// Shows the notices that a command has given rise to without waiting. Those of a program in the background come
+    /// after the prompt, as in GDB.
+    pub(crate) fn show_notices(&mut self) -> Result {
+        let waits = self.foreground.in_background && self.is_typed();
+        while !waits
+            && !self.debugger.is_running()
+            && let Some(notice) = self.debugger.take_notice()
+        {
+            self.act_on(notice)?;
+        }
+        Ok(())
+    }
+
+    /// Acts on a notice that arrives while no command is waiting for the program.
+    pub fn handle_notice(&mut self, notice: Notice) -> Result {
+        let selection = self.debugger.selection().ok().filter(|_| self.debugger.is_non_stop());
+        let acted = self.act_on(notice);
+        let has_actions = !self.foreground.actions.is_empty();
+        self.attempt(&|session| session.run_breakpoint_commands())?;
+        if let Some(selection) = selection.filter(|_| has_actions) {
+            // The user's thread may have ended meanwhile.
+            let _ = self.debugger.select(selection);
+        }
+        if let Err(error) = acted {
+            self.output.error(error);
+        }
+        Ok(())
+    }
+
+    /// Runs the commands of the breakpoints that were hit. One that lets the program go ends them, and the next
+    /// stop's commands follow, so that `continue` loops rather than nests.
+    pub(crate) fn run_breakpoint_commands(&mut self) -> Result {
+        if std::mem::replace(&mut self.foreground.running_actions, true) {
+            return Ok(());
+        }
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !self.foreground.actions.is_empty() {
+            let (lines, resumptions) = (std::mem::take(&mut self.foreground.actions), self.foreground.resumptions);
+            outcome = self.run_lines_while(&lines, |session| session.foreground.resumptions == resumptions);
+        }
+        self.foreground.running_actions = false;
+        outcome
+    }
+}

@@ -1,0 +1,50 @@
+//! What a session asks of its front end.
+
+use std::os::fd::{BorrowedFd, OwnedFd};
+
+use super::Session;
+use crate::error::Result;
+use crate::output::Event;
+
+/// A terminal, an editor or anything else that drives a [`Session`]. The defaults suit one that has no user.
+///
+/// Commands block until they are done, so that scripts can be sequences of them. While one waits for the program or for
+/// a line, the front end gets the session back, and may run further commands in it.
+pub trait Frontend {
+    /// Takes the next item of the session's output.
+    fn event(&self, event: Event);
+
+    /// Whether someone is there to answer a question.
+    fn is_interactive(&self) -> bool {
+        false
+    }
+
+    /// Reads an answer or a line of a block. `None` is the end of input. While it waits it gives the debugger's notices
+    /// to [`Session::handle_notice`].
+    fn read_line(&self, _session: &mut Session, _prompt: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Fails if the user wants the command in progress abandoned. It must be cheap enough for any loop.
+    fn check_interrupt(&self) -> Result {
+        Ok(())
+    }
+
+    /// The descriptors to watch while a command waits for the program.
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        Vec::new()
+    }
+
+    /// Serves the descriptor with this index, which is readable. An error ends the waiting command.
+    fn serve(&self, _session: &mut Session, _index: usize) -> Result {
+        Ok(())
+    }
+
+    /// Makes this process the terminal's foreground job, or with `None` the debugger again.
+    fn lend_terminal(&self, _pid: Option<u32>) {}
+
+    /// The standard input, output and error of a process that a command starts, if it isn't to share the debugger's.
+    fn child_streams(&self) -> Result<Option<[OwnedFd; 3]>> {
+        Ok(None)
+    }
+}

@@ -1,0 +1,230 @@
+//! The state that commands share, and the machinery that finds and runs them.
+
+pub mod arguments;
+mod command;
+pub mod complete;
+mod foreground;
+mod frontend;
+mod lookup;
+mod options;
+mod questions;
+mod report;
+mod script;
+mod setting;
+mod source;
+
+use std::rc::Rc;
+
+use lanedb_engine::{Debugger, Thread};
+use lanedb_expr::Expression;
+
+pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
+pub use frontend::Frontend;
+pub use lookup::{Action, CommandTable, Node, split_command_word};
+pub use options::{Logging, Mode, Options};
+pub use report::{FRAME_ARGUMENTS, watchpoint_title};
+pub use script::{Jump, UserCommand};
+pub use setting::{OFF_ON, Setting, parse_switch};
+pub use source::out_of_range;
+
+use self::foreground::Foreground;
+use self::script::Scripts;
+use self::source::Sources;
+use crate::error::{Error, Result, bail};
+use crate::format::DataState;
+use crate::output::{Output, outln};
+
+/// One user's debugger, with their settings, scripts and commands.
+pub struct Session {
+    /// The engine.
+    pub debugger: Debugger,
+    /// Where events go.
+    pub output: Output,
+    /// The settings that the engine doesn't keep.
+    pub options: Options,
+    /// How the last process ended, as a shell would say.
+    pub child_status: Option<i32>,
+    /// Whether the command with this full name may run, however it is spelled and whichever other command runs it.
+    pub allows: fn(&str) -> bool,
+    pub(crate) frontend: Rc<dyn Frontend>,
+    pub(crate) commands: CommandTable,
+    pub(crate) data: DataState,
+    pub(crate) sources: Sources,
+    pub(crate) scripts: Scripts,
+    pub(crate) foreground: Foreground,
+    /// Prints what the user has asked to see at every stop.
+    show_displays: fn(&Session),
+    /// What an empty line runs.
+    repeated: String,
+}
+
+impl Session {
+    pub(crate) fn with_commands(
+        debugger: Debugger,
+        frontend: Rc<dyn Frontend>,
+        commands: CommandTable,
+        show_displays: fn(&Session),
+    ) -> Session {
+        let listener = frontend.clone();
+        Session {
+            debugger,
+            output: Output::new(move |event| listener.event(event)),
+            options: Options::default(),
+            child_status: None,
+            allows: |_| true,
+            frontend,
+            commands,
+            data: DataState::default(),
+            sources: Sources::default(),
+            scripts: Scripts::default(),
+            foreground: Foreground::default(),
+            show_displays,
+            repeated: String::new(),
+        }
+    }
+
+    /// Runs a line that the user typed. An empty one repeats the last. A script that is waiting for the program
+    /// meanwhile is set aside, and a block's lines come from the user.
+    pub fn execute_typed(&mut self, line: &str) -> Result {
+        let line = if line.trim().is_empty() { self.repeated.clone() } else { line.to_owned() };
+        self.repeated = match self.commands.descend(&line).0.action {
+            Some(Action::Run(Command { repeat: Repeat::Onward, name, .. })) => (*name).to_owned(),
+            Some(Action::Run(Command { repeat: Repeat::Never, .. }) | Action::Set(_)) => String::new(),
+            _ => line.clone(),
+        };
+        self.foreground.in_background = false;
+        let waiting = std::mem::take(&mut self.scripts.running);
+        let outcome = self.execute_fully(&line);
+        self.scripts.running = waiting;
+        outcome
+    }
+
+    /// Does `work`, tells the user if it fails, and says whether it succeeded. Only the end of the session is an error.
+    pub fn attempt(&mut self, work: &dyn Fn(&mut Session) -> Result) -> Result<bool> {
+        match work(self) {
+            Ok(()) => Ok(true),
+            Err(Error::Exit(status)) => Err(Error::Exit(status)),
+            Err(error) => {
+                self.foreground.abandon();
+                self.output.error(error);
+                Ok(false)
+            }
+        }
+    }
+
+    /// Runs a line, and then the commands of the breakpoints that it stopped at.
+    pub fn execute_fully(&mut self, line: &str) -> Result {
+        self.execute(line)?;
+        self.run_breakpoint_commands()
+    }
+
+    /// Runs a line.
+    pub(crate) fn execute(&mut self, line: &str) -> Result {
+        self.check_interrupt()?;
+        let line = line.trim_start();
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(());
+        }
+        let outcome = self.nested(|session| session.dispatch(line));
+        let shown = self.show_notices();
+        outcome.and(shown)
+    }
+
+    fn dispatch(&mut self, line: &str) -> Result {
+        if self.options.trace_commands {
+            outln!(self, "{}{line}", "+".repeat(self.scripts.depth));
+        }
+        let (node, arguments) = self.commands.find(line)?;
+        self.require_allowed(node)?;
+        match node.action {
+            None | Some(Action::Missing) => self.describe_prefix(node),
+            Some(Action::User) => {
+                let name = node.name.clone();
+                self.run_hook("hook", &name)?;
+                self.run_user_command(&name, arguments)?;
+                self.run_hook("hookpost", &name)?;
+            }
+            Some(Action::Set(setting)) => setting.set(self, arguments)?,
+            Some(Action::Show(setting)) => {
+                let sentence = setting.describe(self);
+                outln!(self, "{sentence}");
+            }
+            Some(Action::Run(command)) => {
+                self.run_hook("hook", command.name)?;
+                self.check_needs(command)?;
+                (command.run)(self, arguments)?;
+                self.run_hook("hookpost", command.name)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_allowed(&self, node: &Node) -> Result {
+        if !matches!(node.action, Some(Action::User)) && !(self.allows)(&node.name) {
+            bail!("The command \"{}\" is not allowed here.", node.name);
+        }
+        Ok(())
+    }
+
+    /// Lists the commands that start with the words of `node`.
+    pub(crate) fn describe_prefix(&self, node: &Node) {
+        outln!(self, "List of \"{}\" subcommands:\n", node.name);
+        let mut waiting: Vec<&Node> = node.children.values().rev().collect();
+        while let Some(node) = waiting.pop() {
+            if let Some(
+                Action::Run(Command { summary, .. })
+                | Action::Set(Setting { summary, .. })
+                | Action::Show(Setting { summary, .. }),
+            ) = node.action
+            {
+                outln!(self, "{} -- {summary}", node.name);
+            }
+            waiting.extend(node.children.values().rev());
+        }
+    }
+
+    /// Fails if the user wants the command abandoned. It is cheap enough for any loop.
+    pub(crate) fn check_interrupt(&self) -> Result {
+        self.frontend.check_interrupt()
+    }
+
+    fn check_needs(&self, command: &Command) -> Result {
+        match command.needs {
+            Needs::Nothing => return Ok(()),
+            Needs::Stack if self.debugger.pid().is_none() => bail!("No stack."),
+            _ if self.debugger.pid().is_none() => bail!("The program is not being run."),
+            Needs::Process => return Ok(()),
+            Needs::Stack | Needs::StoppedThread => {}
+        }
+        match (self.selected_thread()?, command.needs) {
+            (Thread { exited: true, .. }, Needs::Stack) => bail!("No stack."),
+            (Thread { exited: true, .. }, _) => bail!("Cannot execute this command without a live selected thread."),
+            (Thread { running: true, .. }, Needs::Stack) => bail!("Selected thread is running."),
+            (Thread { running: true, .. }, _) => {
+                bail!("Cannot execute this command while the selected thread is running.")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn selected_thread(&self) -> Result<Thread> {
+        Ok(self.debugger.thread(self.debugger.selection()?.thread)?)
+    }
+
+    /// The value of an integer expression.
+    pub(crate) fn integer(&self, text: &str) -> Result<i128> {
+        let expression = Expression::parse(text)?;
+        Ok(self.debugger.evaluate(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?)
+    }
+
+    /// Runs `work` and gives what it printed, too.
+    pub fn capture<T>(&mut self, work: impl FnOnce(&mut Session) -> T) -> (T, String) {
+        self.output.begin_capture();
+        (work(self), self.output.end_capture())
+    }
+
+    /// Whether the command was typed, or given on the command line of an interactive session. Only those are chatty.
+    pub(crate) fn is_typed(&self) -> bool {
+        !self.options.batch && !self.scripts.is_running()
+    }
+}

@@ -1,0 +1,75 @@
+//! The settings that are about the conversation rather than the program.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Whether something is on, off, or decided case by case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "they are the words of `set`")]
+pub enum Mode {
+    Off,
+    On,
+    Auto,
+}
+
+impl Mode {
+    pub(crate) const NAMES: &[&str] = &["off", "on", "auto"];
+    pub(crate) const ALL: [Mode; 3] = [Mode::Off, Mode::On, Mode::Auto];
+}
+
+/// What `set` changes outside the engine. A front end chooses its own defaults for the public ones.
+pub struct Options {
+    /// The prompt, with its space.
+    pub prompt: String,
+    /// Whether no command counts as typed, as under `-batch`.
+    pub batch: bool,
+    /// Whether to ask before something that loses work.
+    pub confirm: bool,
+    /// Whether a breakpoint that matches no loaded code waits for some.
+    pub pending_breakpoints: Mode,
+    /// Whether the start and end of a host thread are announced.
+    pub thread_events: bool,
+    /// The `set print` settings.
+    pub print: lanedb_render::Options,
+    /// Whether questions wait for an answer.
+    pub(crate) interactive: Mode,
+    pub(crate) inferior_events: bool,
+    /// How a frame's arguments are shown: an index into [`FRAME_ARGUMENTS`](super::FRAME_ARGUMENTS).
+    pub(crate) frame_arguments: usize,
+    /// Whether each stop shows the instructions of its line.
+    pub(crate) shows_instructions: bool,
+    /// GDB's settings that change nothing here, kept so that `show` and `with` work.
+    pub(crate) inert: BTreeMap<&'static str, String>,
+    pub(crate) logging: Logging,
+    pub(crate) trace_commands: bool,
+    /// The program's terminal, if not the debugger's.
+    pub(crate) program_terminal: Option<PathBuf>,
+}
+
+/// How the next log is to be kept.
+pub struct Logging {
+    pub file: PathBuf,
+    pub overwrite: bool,
+    pub redirect: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            prompt: String::new(),
+            batch: false,
+            confirm: true,
+            pending_breakpoints: Mode::Auto,
+            thread_events: true,
+            print: lanedb_render::Options::default(),
+            interactive: Mode::Auto,
+            inferior_events: true,
+            frame_arguments: 0,
+            shows_instructions: false,
+            inert: BTreeMap::new(),
+            logging: Logging { file: "gdb.txt".into(), overwrite: false, redirect: false },
+            trace_commands: false,
+            program_terminal: None,
+        }
+    }
+}

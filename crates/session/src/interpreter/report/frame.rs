@@ -1,0 +1,138 @@
+//! Frames, threads and places as text.
+
+use lanedb_engine::{Frame, Location, ModuleKind, Thread};
+use lanedb_machine::Lane;
+use lanedb_render::escape;
+use lanedb_symbols::{Function, Language, SourceLine, TypeKind};
+
+use crate::interpreter::Session;
+use crate::output::{Style, outln};
+
+/// The choices of `set print frame-arguments`.
+pub const FRAME_ARGUMENTS: &[&str] = &["scalars", "all", "none", "presence"];
+
+impl Session {
+    /// `0x... in name (arguments) at file:line`.
+    pub(crate) fn frame_line(&self, frame: &Frame) -> String {
+        if frame.is_signal_trampoline() {
+            return "<signal handler called>".to_owned();
+        }
+        let source = frame.source();
+        let mut text = String::new();
+        if source.is_none() || !frame.is_at_line_start() {
+            text += &format!("{} in ", self.address(frame.pc()));
+        }
+        text += &format!("{} ({})", self.output.paint(Style::Function, self.frame_name(frame)), self.arguments(frame));
+        let library = self.debugger.module_at(frame.pc()).filter(|module| module.kind != ModuleKind::Executable);
+        match (source, library) {
+            (Some(source), _) => text += &format!(" at {}", self.file_and_line(&source)),
+            (None, Some(library)) => {
+                text += &format!(" from {}", self.output.paint(Style::File, escape(&library.name)))
+            }
+            (None, None) => {}
+        }
+        text
+    }
+
+    pub(crate) fn frame_name(&self, frame: &Frame) -> String {
+        escape(frame.name().as_deref().unwrap_or("??"))
+    }
+
+    fn arguments(&self, frame: &Frame) -> String {
+        self.debugger.evaluate_in(frame, |evaluator| {
+            let (arguments, mode) = (evaluator.arguments(), FRAME_ARGUMENTS[self.options.frame_arguments]);
+            if mode == "presence" {
+                return if arguments.is_empty() { "" } else { "..." }.to_owned();
+            }
+            let texts = arguments.iter().map(|argument| {
+                let value = match mode {
+                    "scalars" => lanedb_render::argument(evaluator, argument, &self.options.print),
+                    "all" => lanedb_render::named(evaluator, argument, &self.options.print),
+                    _ => "...".to_owned(),
+                };
+                format!("{}={value}", self.output.paint(Style::Variable, escape(&argument.name)))
+            });
+            texts.collect::<Vec<_>>().join(", ")
+        })
+    }
+
+    /// A frame's line of a backtrace.
+    pub(crate) fn numbered_frame_line(&self, frame: &Frame) -> String {
+        format!("#{:<2} {}", frame.level, self.frame_line(frame))
+    }
+
+    /// Prints a frame's line of a backtrace and its line of source, which `list` then starts from.
+    pub(crate) fn print_frame(&mut self, frame: &Frame) {
+        outln!(self, "{}", self.numbered_frame_line(frame));
+        self.print_source_of(frame, "");
+    }
+
+    pub(crate) fn print_source_of(&mut self, frame: &Frame, prefix: &str) {
+        if let Some(source) = frame.source() {
+            self.print_source_line(prefix, &source);
+            self.sources.move_to(source);
+        }
+    }
+
+    /// An address with all its digits.
+    pub(crate) fn address(&self, address: u64) -> String {
+        self.output.paint(Style::Address, format_args!("{address:#018x}"))
+    }
+
+    pub(crate) fn file_and_line(&self, source: &SourceLine) -> String {
+        format!("{}:{}", self.output.paint(Style::File, escape(source.file.name())), source.line)
+    }
+
+    /// `in name(types) at file:line`, or `<symbol+offset>`.
+    pub(crate) fn place(&self, place: &Location) -> String {
+        match (&place.function, &place.source) {
+            (Some(function), Some(source)) => {
+                let name = self.output.paint(Style::Function, with_parameters(function));
+                format!("in {name} at {}", self.file_and_line(source))
+            }
+            (None, Some(source)) => self.file_and_line(source),
+            (_, None) => {
+                let symbol = self.debugger.evaluate(|evaluator| lanedb_render::symbol(evaluator, place.address));
+                symbol.map(|symbol| format!("<{symbol}>")).unwrap_or_default()
+            }
+        }
+    }
+
+    /// `Thread 3 "name"`, if the process has had other threads to tell it from.
+    pub(crate) fn thread_title(&self, thread: &Thread) -> Option<String> {
+        self.debugger.has_had_threads().then(|| format!("Thread {}{}", thread.number, quoted_name(thread)))
+    }
+
+    /// The thread's target id and name.
+    pub(crate) fn thread_identity(&self, thread: &Thread) -> String {
+        format!("{}{}", thread.target_id, quoted_name(thread))
+    }
+
+    /// `thread 3, lane 6 (its id)`, or for a host thread `thread 1 (its id)`.
+    pub(crate) fn focus_title(&mut self, thread: &Thread, lane: Lane) -> String {
+        let lane_id = thread.position.and_then(|_| self.debugger.lane_id(thread.number, lane).ok());
+        match lane_id {
+            Some(id) => format!("thread {}, lane {lane} ({id})", thread.number),
+            None => format!("thread {} ({})", thread.number, thread.target_id),
+        }
+    }
+}
+
+pub(super) fn quoted_name(thread: &Thread) -> String {
+    thread.name.as_ref().map(|name| format!(" \"{}\"", escape(name))).unwrap_or_default()
+}
+
+/// A function's name, in C++ with the types of its parameters even if the linker knows it without them.
+fn with_parameters(function: &Function) -> String {
+    let name = escape(&function.signature_name());
+    let is_cpp = matches!(function.language(), Language::Cpp | Language::Hip | Language::Cuda);
+    match function.ty().kind() {
+        TypeKind::Function(signature) if is_cpp && function.signature_name() == function.name() => {
+            let types = signature.parameters.iter().skip(signature.has_this.into()).map(lanedb_render::type_name);
+            let types: Vec<String> = types.chain(signature.variadic.then(|| "...".to_owned())).collect();
+            // A demangler puts no space there.
+            format!("{name}({})", types.join(", ").replace(" *", "*").replace(" &", "&"))
+        }
+        _ => name,
+    }
+}

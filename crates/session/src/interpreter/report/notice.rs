@@ -1,0 +1,172 @@
+//! The words for each of the debugger's notices.
+
+use lanedb_engine::{
+    Cause, ExitStatus, Frame, Hit, Notice, Returned, Selection, Stop, Thread, signal_description, signal_name,
+};
+use lanedb_expr::Expression;
+use lanedb_render::escape;
+
+use super::hit::{is_silent, out_of_scope};
+use crate::error::{Result, bail};
+use crate::interpreter::Session;
+use crate::output::{out, outln};
+
+impl Session {
+    pub(crate) fn show_notice(&mut self, notice: &Notice) {
+        let (thread_events, inferior_events) = (self.options.thread_events, self.options.inferior_events);
+        match notice {
+            Notice::Stopped(stop) => self.show_stop(stop).unwrap_or_else(|error| self.output.error(error)),
+            Notice::Logged { thread, hits } => self.log(*thread, hits).unwrap_or_else(|error| self.output.error(error)),
+            Notice::Overtaken { thread, hits } => {
+                hits.iter().for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_place(hit)));
+            }
+            Notice::Signalled { thread, signal } => outln!(self, "\n{}", self.received(thread, *signal)),
+            Notice::Note(text) => outln!(self, "[{}]", escape(text)),
+            Notice::Warning(text) => self.output.warning(text),
+            Notice::ThreadStarted(thread) if thread_events => outln!(self, "[New {}]", thread.target_id),
+            Notice::ThreadExited(thread) if thread_events => outln!(self, "[{} exited]", thread.target_id),
+            Notice::StepAbandoned => outln!(self, "Command aborted, thread exited."),
+            Notice::NothingRunning => outln!(self, "No unwaited-for children left."),
+            Notice::Failed(reason) => self.output.error(format_args!("{reason}\nCommand aborted.")),
+            Notice::WatchpointExpired(number) => outln!(self, "\n{}", out_of_scope(*number)),
+            Notice::Exec { pid, path } => {
+                outln!(self, "process {pid} is executing new program: {}", escape(&path.to_string_lossy()));
+            }
+            Notice::Forked { pid, vfork } if inferior_events => {
+                outln!(self, "[Detaching after {} from child process {pid}]", if *vfork { "vfork" } else { "fork" });
+            }
+            Notice::Exited { pid, status } => self.show_exit(*pid, *status),
+            Notice::ThreadStarted(_)
+            | Notice::ThreadExited(_)
+            | Notice::Forked { .. }
+            | Notice::BreakpointChanged(_) => {}
+        }
+    }
+
+    fn show_exit(&mut self, pid: u32, status: ExitStatus) {
+        match status {
+            ExitStatus::Code(0) => outln!(self, "[Inferior 1 (process {pid}) exited normally]"),
+            ExitStatus::Code(code) => outln!(self, "[Inferior 1 (process {pid}) exited with code {code:02o}]"),
+            ExitStatus::Signal(number) => {
+                outln!(self, "\nProgram terminated with signal {}\nThe program no longer exists.", signal(number));
+            }
+        }
+        self.child_status = Some(status.shell_code());
+    }
+
+    fn received(&self, thread: &Thread, number: i32) -> String {
+        format!("{} received signal {}", self.thread_title(thread).as_deref().unwrap_or("Program"), signal(number))
+    }
+
+    fn show_stop(&mut self, stop: &Stop) -> Result {
+        let (thread, frame) = (self.debugger.thread(stop.at.thread)?, self.debugger.frame(stop.at)?);
+        match &stop.cause {
+            Cause::Hits { hits, .. } if hits.iter().all(is_silent) => return Ok(()),
+            Cause::Signal(signal) => {
+                outln!(self, "\n{}", self.received(&thread, signal.number));
+                signal
+                    .explanation
+                    .iter()
+                    .for_each(|explanation| outln!(self, "{}", lanedb_render::escape_lines(explanation)));
+            }
+            Cause::HistoryStart => outln!(self, "\nNo more reverse-execution history."),
+            Cause::Interrupted => {
+                outln!(self, "\n{} stopped.", self.thread_title(&thread).as_deref().unwrap_or("Program"))
+            }
+            _ => {}
+        }
+        if stop.switched {
+            let title = self.focus_title(&thread, stop.at.lane);
+            outln!(self, "[Switching to {title}]");
+        }
+        if let Cause::Hits { hits, .. } = &stop.cause {
+            self.print_hits(&thread, stop.at, hits);
+        }
+        self.show_position(&frame, matches!(stop.cause, Cause::Stepped { new_frame: false }) && !stop.switched);
+        match &stop.cause {
+            Cause::Hits { hits, moved: true } => {
+                let place = self.hit_place(&hits[0]);
+                outln!(self, "[It hit the breakpoint {place}, and ran on to this barrier for another thread's step]");
+            }
+            Cause::Signal(signal) if signal.number == nix::libc::SIGINT => self.show_wave_groups(),
+            Cause::Finished(Some(returned)) => self.show_returned(&frame, returned),
+            _ => {}
+        }
+        if self.debugger.selection()? == stop.at {
+            (self.show_displays)(self);
+        }
+        Ok(())
+    }
+
+    /// Prints where a thread is. The line alone does if it is in the `same_frame` as before.
+    pub(crate) fn show_position(&mut self, frame: &Frame, same_frame: bool) {
+        if same_frame && frame.source().is_some() {
+            let address =
+                if frame.is_at_line_start() { String::new() } else { format!("{}\t", self.address(frame.pc())) };
+            return self.print_source_of(frame, &address);
+        }
+        outln!(self, "{}", self.frame_line(frame));
+        self.print_source_of(frame, "");
+    }
+
+    fn show_returned(&self, frame: &Frame, returned: &Returned) {
+        match returned {
+            Returned::Value(value) => {
+                let text = self
+                    .debugger
+                    .evaluate_in(frame, |evaluator| lanedb_render::top_level(evaluator, value, &self.options.print));
+                outln!(self, "Value returned is ${} = {text}", self.debugger.store.record(value.clone()));
+            }
+            Returned::Unknown(ty) => {
+                outln!(self, "Value returned has type: {}. Cannot determine contents", lanedb_render::type_name(ty));
+            }
+        }
+    }
+
+    /// Prints the messages of `dprintf` breakpoints, once for each lane that hit them.
+    fn log(&mut self, thread: u32, hits: &[Hit]) -> Result {
+        self.keeping_selection(|session| {
+            for (hit, message) in hits.iter().filter_map(|hit| Some((hit, hit.breakpoint.log.as_ref()?))) {
+                for lane in hit.lanes.iter() {
+                    session.debugger.select(Selection { thread, lane, level: 0 })?;
+                    out!(session, "{}", session.formatted_text(message)?);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// What `printf` prints when it is given `text`.
+    pub(crate) fn formatted_text(&self, text: &str) -> Result<String> {
+        if text.is_empty() {
+            bail!("Argument required (format-control string and values to print).");
+        }
+        if !text.starts_with('"') {
+            bail!("Bad format string");
+        }
+        let expressions = Expression::parse_list(text)?;
+        Ok(self.debugger.evaluate(|evaluator| {
+            let values = expressions.iter().map(|expression| evaluator.value_of(expression));
+            let values = values.collect::<lanedb_expr::Result<Vec<_>>>()?;
+            lanedb_render::printf(evaluator, &evaluator.string(&values[0])?, &values[1..], &self.options.print)
+        })?)
+    }
+
+    /// Runs `work`, which may select what it likes, and selects again what was selected before.
+    pub(crate) fn keeping_selection(&mut self, work: impl FnOnce(&mut Session) -> Result) -> Result {
+        let (selection, source) = (self.debugger.selection(), (self.sources.current.clone(), self.sources.listed));
+        let outcome = work(self);
+        // Its frame, or the whole thread, may have gone meanwhile.
+        if let Ok(selection) = selection {
+            let _ =
+                self.debugger.select(selection).or_else(|_| self.debugger.select(Selection { level: 0, ..selection }));
+        }
+        (self.sources.current, self.sources.listed) = source;
+        outcome
+    }
+}
+
+/// `SIGSEGV, Segmentation fault.`
+fn signal(number: i32) -> String {
+    format!("{}, {}.", signal_name(number), signal_description(number))
+}

@@ -1,0 +1,218 @@
+//! Command files, blocks and user-defined commands.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
+
+use lanedb_engine::saved_text;
+
+use crate::error::{Error, Result, bail, error, file_error};
+use crate::interpreter::{Action, Session};
+use crate::output::outln;
+
+/// Enough for any real script, and few enough that a runaway one can't overflow the stack.
+const DEEPEST_NESTING: usize = 256;
+
+/// The commands whose following lines, up to `end`, belong to them.
+const BLOCK_COMMANDS: [&str; 5] = ["commands", "define", "document", "if", "while"];
+
+#[derive(Default)]
+pub struct Scripts {
+    /// The lines that are left of each script, the innermost last.
+    pub running: Vec<VecDeque<String>>,
+    /// How many commands are running, one inside another.
+    pub depth: usize,
+    /// The hooks that are running. None sets itself off.
+    hooks: Vec<String>,
+    pub user_commands: BTreeMap<String, UserCommand>,
+    /// How many `while` commands are running.
+    pub loops: usize,
+    /// Set by `loop_break` or `loop_continue`, until the loop sees it.
+    pub jump: Option<Jump>,
+}
+
+#[derive(Clone, Default)]
+pub struct UserCommand {
+    pub body: Vec<String>,
+    pub help: Vec<String>,
+    /// Whether its one line is run with the arguments after it.
+    pub is_alias: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Jump {
+    Break,
+    Continue,
+}
+
+impl Scripts {
+    pub fn is_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+}
+
+impl Session {
+    /// How a line changes the depth of blocks.
+    pub(crate) fn nesting_of(&self, line: &str) -> i32 {
+        let action = self.commands.descend(line).0.action;
+        let opens = matches!(action, Some(Action::Run(command)) if BLOCK_COMMANDS.contains(&command.name));
+        i32::from(opens) - i32::from(line.trim() == "end")
+    }
+
+    /// Runs one command inside another.
+    pub(crate) fn nested(&mut self, work: impl FnOnce(&mut Session) -> Result) -> Result {
+        if self.scripts.depth >= DEEPEST_NESTING {
+            bail!("Max user call depth exceeded -- command aborted.");
+        }
+        self.scripts.depth += 1;
+        let outcome = work(self);
+        self.scripts.depth -= 1;
+        outcome
+    }
+
+    /// Runs a file of commands, up to the first that fails.
+    pub fn source(&mut self, path: &Path) -> Result {
+        let bytes = std::fs::read(path).map_err(|error| file_error(path, &error))?;
+        let lines = logical_lines(&saved_text(&bytes));
+        let (outcome, left) = self.run_script(&lines, |_| true);
+        outcome.map_err(|failure| match failure {
+            Error::Message(message) => {
+                error!("{}:{}: Error in sourced command file:\n{message}", path.display(), lines.len() - left)
+            }
+            other => other,
+        })
+    }
+
+    /// Runs the lines of `text` as those of a command file.
+    pub fn run_text(&mut self, text: &str) -> Result {
+        self.run_lines(&logical_lines(text))
+    }
+
+    pub(crate) fn run_lines(&mut self, lines: &[String]) -> Result {
+        self.run_lines_while(lines, |_| true)
+    }
+
+    pub(crate) fn run_lines_while(&mut self, lines: &[String], go_on: impl Fn(&Session) -> bool) -> Result {
+        self.run_script(lines, go_on).0
+    }
+
+    /// Also gives how many lines were not reached.
+    fn run_script(&mut self, lines: &[String], go_on: impl Fn(&Session) -> bool) -> (Result, usize) {
+        self.scripts.running.push(lines.iter().cloned().collect());
+        let mut outcome = Ok(());
+        while outcome.is_ok()
+            && self.scripts.jump.is_none()
+            && go_on(self)
+            && let Some(line) = self.scripts.running.last_mut().and_then(VecDeque::pop_front)
+        {
+            outcome = self.execute_fully(&line);
+        }
+        (outcome, self.scripts.running.pop().map_or(0, |left| left.len()))
+    }
+
+    /// Reads the lines of a block, up to its `end`. A user who types them is told `introduction` first.
+    pub(crate) fn read_block(&mut self, introduction: &str) -> Result<Vec<String>> {
+        if self.is_typed() && !introduction.is_empty() {
+            outln!(self, "{introduction}\nEnd with a line saying just \"end\".");
+        }
+        let (mut lines, mut depth) = (Vec::new(), 0);
+        loop {
+            let prompt = format!("{}>", " ".repeat(depth as usize + usize::from(introduction.is_empty())));
+            let line = match self.scripts.running.last_mut() {
+                Some(script) => script.pop_front(),
+                None => self.frontend.clone().read_line(self, &prompt)?,
+            };
+            let Some(line) = line else { return Ok(lines) };
+            depth += self.nesting_of(&line);
+            if depth < 0 {
+                return Ok(lines);
+            }
+            lines.extend(Some(line.trim().to_owned()).filter(|line| !line.is_empty()));
+        }
+    }
+
+    /// Runs the user's hook of this `kind` on a command or on `stop`, if there is one.
+    pub(crate) fn run_hook(&mut self, kind: &str, subject: &str) -> Result {
+        let name = format!("{kind}-{subject}");
+        if self.scripts.hooks.contains(&name) {
+            return Ok(());
+        }
+        self.scripts.hooks.push(name.clone());
+        let outcome = self.run_user_command(&name, "");
+        self.scripts.hooks.pop();
+        outcome
+    }
+
+    /// Runs the user's command called `name`, if there is one.
+    pub(crate) fn run_user_command(&mut self, name: &str, arguments: &str) -> Result {
+        let Some(UserCommand { body, is_alias, .. }) = self.scripts.user_commands.get(name) else { return Ok(()) };
+        if *is_alias {
+            return self.execute(&format!("{} {arguments}", body.concat()));
+        }
+        let arguments = split_arguments(arguments);
+        let lines: Result<Vec<String>> = body.iter().map(|line| substitute(line, &arguments)).collect();
+        self.run_lines(&lines?)
+    }
+}
+
+/// The lines of a file, with those that end in a backslash joined. Each keeps its number.
+fn logical_lines(text: &str) -> Vec<String> {
+    let (mut lines, mut joined) = (Vec::new(), String::new());
+    for line in text.lines() {
+        joined.push_str(line);
+        let continues = joined.ends_with('\\') && joined.pop().is_some();
+        lines.push(if continues { String::new() } else { std::mem::take(&mut joined) });
+    }
+    lines.extend(Some(joined).filter(|rest| !rest.is_empty()));
+    lines
+}
+
+/// Splits at white space outside quotes and parentheses, and keeps the quotes.
+fn split_arguments(text: &str) -> Vec<&str> {
+    let (mut quote, mut depth) = (None, 0);
+    let separates = |character: char| {
+        match (quote, character) {
+            (Some(open), _) if open == character => quote = None,
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '(') => depth += 1,
+            (None, ')') => depth -= 1,
+            _ => {}
+        }
+        quote.is_none() && depth <= 0 && character.is_whitespace()
+    };
+    text.split(separates).filter(|argument| !argument.is_empty()).collect()
+}
+
+/// Replaces `$arg0` and on, and `$argc`.
+fn substitute(line: &str, arguments: &[&str]) -> Result<String> {
+    let mut pieces = line.split("$arg");
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at(piece.find(|c: char| !c.is_ascii_digit()).unwrap_or(piece.len()));
+        match (digits.parse::<usize>(), piece.strip_prefix('c')) {
+            (Ok(index), _) => {
+                result += arguments.get(index).ok_or_else(|| error!("Missing argument {index} in user function."))?;
+                result += rest;
+            }
+            (_, Some(rest)) => result += &format!("{}{rest}", arguments.len()),
+            _ => result += &format!("$arg{piece}"),
+        }
+    }
+    Ok(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backslash_joins_lines() {
+        assert_eq!(logical_lines("break \\\r\nmain\r\n\r\nrun"), ["", "break main", "", "run"]);
+    }
+
+    #[test]
+    fn arguments_keep_their_quotes_and_parentheses() {
+        let arguments = split_arguments("\"a b\"  (1 + 2) x");
+        let line = substitute("f($arg1, $arg0, $argc, $argv)", &arguments).map_err(|error| error.to_string());
+        assert_eq!(line.as_deref(), Ok("f((1 + 2), \"a b\", 3, $argv)"));
+    }
+}

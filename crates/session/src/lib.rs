@@ -1,0 +1,16 @@
+//! What every front end shares: GDB's commands and settings, scripts, breakpoint commands and variable trees.
+//!
+//! A front end implements [`Frontend`], makes a [`Session`] and gives it lines to run. The session never touches
+//! standard input or output: all that it has to say reaches the front end as [`Event`]s.
+
+mod commands;
+mod error;
+mod format;
+mod interpreter;
+mod output;
+mod table;
+
+pub use commands::reference_page;
+pub use error::{Error, Result, file_error};
+pub use interpreter::{Frontend, Mode, Options, Session};
+pub use output::{Event, Output};

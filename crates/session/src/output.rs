@@ -1,0 +1,124 @@
+//! A session's output: a stream of events, whose text may be logged or captured on its way to the front end.
+
+use std::cell::RefCell;
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::Write;
+
+use anstyle::AnsiColor;
+use lanedb_engine::Notice;
+
+/// An item of a session's output.
+#[derive(Debug)]
+pub enum Event {
+    /// What a command prints. It need not be a whole line.
+    Text(String),
+    /// Whole lines of errors and warnings.
+    Error(String),
+    /// The program has been let go.
+    Resumed,
+    /// Something happened to the program. Its text has come before. Of a counted step's stops only the last is told.
+    Notice(Notice),
+}
+
+/// Writes to a session's output.
+macro_rules! out {
+    ($session:expr, $($argument:tt)*) => { $session.output.write(format_args!($($argument)*)) };
+}
+
+/// Writes a line to a session's output.
+macro_rules! outln {
+    ($session:expr) => { $session.output.write(format_args!("\n")) };
+    ($session:expr, $($argument:tt)*) => { $session.output.write(format_args!("{}\n", format_args!($($argument)*))) };
+}
+
+pub(crate) use {out, outln};
+
+/// What a piece of text is, for colouring.
+#[derive(Clone, Copy, Debug)]
+pub enum Style {
+    Address,
+    File,
+    Function,
+    Variable,
+    Keyword,
+    Literal,
+    Faint,
+}
+
+/// Where a session's events go.
+pub struct Output {
+    /// Whether to colour text.
+    pub styled: bool,
+    pub(crate) log: Option<Log>,
+    captures: RefCell<Vec<String>>,
+    sink: Box<dyn Fn(Event)>,
+}
+
+/// A file that gets a copy of the output.
+pub struct Log {
+    pub file: File,
+    /// Whether the output goes nowhere else.
+    pub alone: bool,
+}
+
+impl Output {
+    pub(crate) fn new(sink: impl Fn(Event) + 'static) -> Output {
+        Output { styled: false, log: None, captures: RefCell::default(), sink: Box::new(sink) }
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        if let Event::Text(text) | Event::Error(text) = &event {
+            if let Some(capture) = self.captures.borrow_mut().last_mut() {
+                return capture.push_str(text);
+            }
+            if let Some(Log { file, alone }) = &self.log {
+                let _ = (&*file).write_all(anstream::adapter::strip_str(text).to_string().as_bytes());
+                if *alone {
+                    return;
+                }
+            }
+        }
+        (self.sink)(event);
+    }
+
+    /// Prints text.
+    pub fn write(&self, text: fmt::Arguments<'_>) {
+        self.emit(Event::Text(text.to_string()));
+    }
+
+    /// Prints a line as an error. It may quote the program, so control characters are escaped.
+    pub fn error(&self, text: impl Display) {
+        self.emit(Event::Error(lanedb_render::escape_lines(&text.to_string()) + "\n"));
+    }
+
+    pub(crate) fn warning(&self, text: impl Display) {
+        self.error(format_args!("warning: {text}"));
+    }
+
+    /// Keeps what is written until the matching [`end_capture`](Output::end_capture).
+    pub(crate) fn begin_capture(&self) {
+        self.captures.borrow_mut().push(String::new());
+    }
+
+    pub(crate) fn end_capture(&self) -> String {
+        self.captures.borrow_mut().pop().unwrap_or_default()
+    }
+
+    /// `text` in its colour, if colour is on.
+    pub(crate) fn paint(&self, style: Style, text: impl Display) -> String {
+        if !self.styled {
+            return text.to_string();
+        }
+        let style = match style {
+            Style::Address => AnsiColor::Blue.on_default(),
+            Style::File => AnsiColor::Green.on_default(),
+            Style::Function => AnsiColor::Yellow.on_default(),
+            Style::Variable => AnsiColor::Cyan.on_default(),
+            Style::Keyword => AnsiColor::Blue.on_default().bold(),
+            Style::Literal => AnsiColor::Magenta.on_default(),
+            Style::Faint => anstyle::Style::new().dimmed(),
+        };
+        format!("{style}{text}{style:#}")
+    }
+}
