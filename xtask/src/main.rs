@@ -4,8 +4,10 @@ mod bench;
 mod demo;
 mod dist;
 mod fuzz;
+mod layers;
 mod licences;
 mod lint;
+mod plant;
 mod test;
 
 use std::path::PathBuf;
@@ -24,6 +26,8 @@ Usage: cargo xtask TASK
   lint               Run rustfmt, clippy, ruff and mypy.
   bench [NAME]       Run all benchmarks, or one.
   fuzz [NAME] [N]    Fuzz all parsers, or one, for N seconds each.
+  plant [FILTER]     Plant bugs in correct programs, and count those that `lanedb check` finds.
+  layers [CHECKOUT]  Check that crates, and the folders of each, depend one way.
   licences           Check the licences of the crates that lanedb contains.
   dist [BINARY]      Build an archive and a Python wheel in target/dist, and try them.
   install [NAME...]  Install the tools that the tests need, or the named ones.";
@@ -48,6 +52,10 @@ fn perform(arguments: &[&str]) -> Result<()> {
         ["bench"] => bench::run_all(),
         ["bench", name] => bench::run_one(name),
         ["fuzz", ref choice @ ..] => fuzz::run_some(choice),
+        ["plant"] => plant::run(""),
+        ["plant", filter] => plant::run(filter),
+        ["layers"] => layers::check(repository()),
+        ["layers", checkout] => layers::check(checkout.as_ref()),
         ["licences"] => licences::check().map(|crates| println!("All {} crates may be shipped.", crates.len())),
         ["dist"] => dist::build(None),
         ["dist", binary] => dist::build(Some(binary)),
