@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::Architecture;
-use crate::decode::{Instruction, decode};
-use crate::execute::{Care, Lowering, Step};
+use crate::decode::decode;
+use crate::execute::instruction::Instruction;
+use crate::execute::{Lowering, Step, Variant};
 
 /// A block has at most this many instructions, so that a `u64` has a bit for each.
 const BLOCK_LENGTH: usize = 64;
@@ -24,8 +25,8 @@ pub struct Code {
     architecture: Architecture,
     start: u64,
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
-    /// For each page of code, an index for each [`Care`].
-    pages: Box<[[OnceLock<Box<Page>>; Care::ALL.len()]]>,
+    /// For each page of code, an index for each [`Variant`].
+    pages: Box<[[OnceLock<Box<Page>>; Variant::ALL.len()]]>,
     decoded: Mutex<Decoded>,
     /// Whether the host has the vector unit that the quick handlers need.
     quick: bool,
@@ -139,7 +140,8 @@ impl Code {
         } else {
             decoded.breakpoints.remove(&address);
         }
-        for (block, position) in Care::ALL.into_iter().filter_map(|care| self.decoded_block_at(address, care)) {
+        for (block, position) in Variant::ALL.into_iter().filter_map(|variant| self.decoded_block_at(address, variant))
+        {
             let others = block.breakpoints() & !(1 << position);
             block.breakpoints.store(others | u64::from(set) << position, Ordering::Relaxed);
         }
@@ -147,8 +149,8 @@ impl Code {
 
     /// The block that holds the instruction at `address`, and its position there.
     #[inline(always)]
-    pub(crate) fn block_at(&self, address: u64, care: Care) -> Option<(&Block, usize)> {
-        self.decoded_block_at(address, care).or_else(|| self.decode_block_at(address, care))
+    pub(crate) fn block_at(&self, address: u64, variant: Variant) -> Option<(&Block, usize)> {
+        self.decoded_block_at(address, variant).or_else(|| self.decode_block_at(address, variant))
     }
 
     pub(crate) fn instruction_at(&self, address: u64) -> Instruction {
@@ -161,15 +163,15 @@ impl Code {
 
     /// The page of the index for `address`, and the entry's number in it.
     #[inline(always)]
-    fn page_of(&self, address: u64, care: Care) -> Option<(&OnceLock<Box<Page>>, usize)> {
+    fn page_of(&self, address: u64, variant: Variant) -> Option<(&OnceLock<Box<Page>>, usize)> {
         // Rotating sends an address that is not aligned far out of range.
         let word = address.wrapping_sub(self.start).rotate_right(2) as usize;
-        Some((&self.pages.get(word / PAGE_WORDS)?[care as usize], word % PAGE_WORDS))
+        Some((&self.pages.get(word / PAGE_WORDS)?[variant as usize], word % PAGE_WORDS))
     }
 
     #[inline(always)]
-    fn decoded_block_at(&self, address: u64, care: Care) -> Option<(&Block, usize)> {
-        let (page, word) = self.page_of(address, care)?;
+    fn decoded_block_at(&self, address: u64, variant: Variant) -> Option<(&Block, usize)> {
+        let (page, word) = self.page_of(address, variant)?;
         let entry = page.get()?[word].load(Ordering::Acquire);
         let position = entry.addr() % BLOCK_LENGTH;
         // SAFETY: an entry is null or made from a block in `decoded`, where it stays for as long as `self` lives.
@@ -177,13 +179,13 @@ impl Code {
     }
 
     #[cold]
-    fn decode_block_at(&self, start: u64, care: Care) -> Option<(&Block, usize)> {
+    fn decode_block_at(&self, start: u64, variant: Variant) -> Option<(&Block, usize)> {
         let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_new = |address| self.contains(address) && self.decoded_block_at(address, care).is_none();
-        let mut lowering = Lowering::new(care, self.quick);
+        let is_new = |address| self.contains(address) && self.decoded_block_at(address, variant).is_none();
+        let mut lowering = Lowering::new(variant, self.quick);
         let mut marks = [(0, 0); BLOCK_LENGTH + 1];
         let (mut address, mut length, mut breakpoints) = (start, 0, 0);
-        while length < BLOCK_LENGTH && self.page_of(address, care).is_some() && is_new(address) {
+        while length < BLOCK_LENGTH && self.page_of(address, variant).is_some() && is_new(address) {
             let instruction = self.instruction_at(address);
             let (next, is_last) = (instruction.next(), instruction.is_last());
             lowering.push(instruction, length as u8);
@@ -201,11 +203,11 @@ impl Code {
                 Arc::new(Block { steps, start, breakpoints, joined, register_counts, length: length as u8, marks });
             decoded.blocks.push(Arc::clone(&block));
             for position in 0..length {
-                let (page, word) = self.page_of(block.address(position), care)?;
+                let (page, word) = self.page_of(block.address(position), variant)?;
                 let page = page.get_or_init(|| Box::new([const { AtomicPtr::new(null_mut()) }; PAGE_WORDS]));
                 page[word].store(Arc::as_ptr(&block).cast_mut().wrapping_byte_add(position), Ordering::Release);
             }
         }
-        self.decoded_block_at(start, care)
+        self.decoded_block_at(start, variant)
     }
 }

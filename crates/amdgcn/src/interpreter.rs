@@ -1,54 +1,9 @@
 use std::mem::take;
 use std::ops::Range;
 
-use lanedb_machine::{Address, LaneMask};
-
 use crate::code::Block;
-use crate::execute::{Care, Context, Flow, Step, Workspace};
-use crate::{AccessKind, Code, Environment, Wave};
-
-/// Why a wave stopped running.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// It ended. `pc` is at the `s_endpgm`.
-    Ended,
-    /// It has arrived at a barrier. `pc` is after the `s_barrier`, which is 4 bytes long.
-    Barrier,
-    /// It has arrived at the barrier of its whole grid, which opens once this many waves have. `pc` is after the
-    /// `ds_gws_barrier`.
-    GridBarrier(u32),
-    /// It is waiting for someone else, and has run `s_sleep`.
-    Sleep,
-    /// It has run as many instructions as it was allowed.
-    Budget,
-    /// `pc` is at a breakpoint.
-    Breakpoint,
-    /// The observer asked for a stop. `pc` is after the instruction that it saw.
-    Observed,
-    /// It has run `s_sendmsg` with this operand, which is how it rings the host's doorbell.
-    Message(u16),
-    /// `pc` is at an `s_trap`, 4 bytes long, with this operand: 2 aborts, and 3 asks for a debugger.
-    Trap(u8),
-    /// `pc` is at an instruction that can't reach its memory, and that has changed no register.
-    Fault(Box<Fault>),
-    /// `pc` is at an instruction that is invalid or not implemented. This names it.
-    Unknown(Box<str>),
-    /// `pc` is not in this code.
-    OutsideCode,
-}
-
-/// A memory access that failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fault {
-    /// The lanes whose addresses are bad. For a scalar access, all that are active.
-    pub lanes: LaneMask,
-    /// The address of the first of them.
-    pub address: Address,
-    /// How many bytes a lane accesses.
-    pub size: u32,
-    /// What the access was to do.
-    pub kind: AccessKind,
-}
+use crate::execute::{Context, Flow, Step, Variant, Workspace};
+use crate::{Code, Environment, Exit, Wave};
 
 /// The waves of a work-group, 32 at most.
 pub trait Waves {
@@ -98,13 +53,13 @@ impl Interpreter {
         [slice, budget]: [u64; 2],
     ) -> GroupExit {
         let mut context = Context::new(environment, &mut self.workspace);
-        let care = context.care();
+        let variant = context.variant();
         let mut group = GroupExit { ready, waiting: 0, retired: 0, stopped: None };
         while group.ready != 0 && group.retired < budget {
             let index = group.ready.trailing_zeros() as usize;
             let wave = waves.wave(index);
             let before = wave.retired;
-            let flow = run_wave(code, wave, &mut context, care, slice, false);
+            let flow = run_wave(code, wave, &mut context, variant, slice, false);
             group.retired += wave.retired - before;
             match flow {
                 Flow::Barrier => group.waiting |= 1 << index,
@@ -128,8 +83,8 @@ impl Interpreter {
         pass_breakpoint: bool,
     ) -> Exit {
         let mut context = Context::new(environment, &mut self.workspace);
-        let care = context.care();
-        match run_wave(code, wave, &mut context, care, budget, pass_breakpoint) {
+        let variant = context.variant();
+        match run_wave(code, wave, &mut context, variant, budget, pass_breakpoint) {
             Flow::Barrier => Exit::Barrier,
             Flow::End => Exit::Ended,
             _ => context.take_exit(),
@@ -143,14 +98,14 @@ fn run_wave(
     code: &Code,
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
-    care: Care,
+    variant: Variant,
     budget: u64,
     mut pass_breakpoint: bool,
 ) -> Flow {
     let limit = wave.retired.saturating_add(budget);
     loop {
         let (budget, passes) = (limit - wave.retired, take(&mut pass_breakpoint));
-        let flow = match code.block_at(wave.pc, care.with_mode(wave.mode)) {
+        let flow = match code.block_at(wave.pc, variant.with_mode(wave.mode)) {
             Some((block, first)) if block.is_clear(first, budget) => {
                 run_steps(block, block.steps_from(first), first..block.len(), wave, context)
             }
@@ -183,7 +138,7 @@ fn run_part(
     }
     let mut end = block.reachable(first, block.len().min(first + count));
     if end == first
-        && let Some(unjoined) = code.block_at(wave.pc, Care::Accesses)
+        && let Some(unjoined) = code.block_at(wave.pc, Variant::Accesses)
     {
         (block, first) = unjoined;
         end = first + 1;

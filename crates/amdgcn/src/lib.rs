@@ -5,13 +5,17 @@
 
 mod architecture;
 mod code;
+mod concurrent;
 mod decode;
 mod disassemble;
 mod environment;
 mod execute;
+mod exit;
 mod interpreter;
 mod launch;
+mod math;
 mod observer;
+mod rule;
 mod table;
 mod taint;
 mod wave;
@@ -20,7 +24,8 @@ pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_g
 pub use code::Code;
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
 pub use environment::{Environment, Memory, Region};
-pub use interpreter::{Exit, Fault, GroupExit, Interpreter, Waves};
+pub use exit::{Exit, Fault};
+pub use interpreter::{GroupExit, Interpreter, Waves};
 pub use lanedb_machine::{AccessKind, Call};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
 pub use observer::{Access, CachePolicy, Fence, NonFinite, Observer, Verdict};

@@ -5,11 +5,10 @@
 
 use lanedb_machine::LaneMask;
 
-use crate::decode::{
-    Body, File, Form, MatrixInstruction, MemoryInstruction, Operand, Registers, ScalarInstruction, Segment,
-    VectorInstruction,
+use crate::execute::instruction::{
+    Action, Body, File, Form, Half, MatrixInstruction, MemoryInstruction, Operand, Registers, ScalarInstruction,
+    Segment, Shape, Transfer, VectorInstruction,
 };
-use crate::table::{Action, Half, Shape, Transfer};
 use crate::wave::{mode, sgpr};
 use crate::{Code, Wave};
 
@@ -89,7 +88,7 @@ impl Taint {
             &Body::Matrix(MatrixInstruction { a, b, third, result, .. }) => {
                 unused(self.lanes_of([a, b, result].map(Operand::Registers).into_iter().chain([third])))
             }
-            Body::Unknown { .. } => Ok(()),
+            Body::Unknown(_) => Ok(()),
         };
         match effect {
             Err(lanes) => Fate::Used(LaneMask(lanes)),
@@ -100,7 +99,7 @@ impl Taint {
 
     fn scalar(&mut self, instruction: &ScalarInstruction, wave: &Wave) -> Effect {
         let ScalarInstruction { op, result, sources: [first, second], .. } = *instruction;
-        let name = op.key.name;
+        let name = op.name;
         let sets_exec = name.ends_with("exec_b64");
         let second = if sets_exec { Operand::Registers(Registers::EXEC) } else { second };
         let [a, b] = [first, second].map(|source| self.bits(source));
@@ -141,7 +140,7 @@ impl Taint {
             _ if op.whole_wave.is_some() || matches!(form, Form::Dpp(_)) => return unused(any),
             _ => {}
         }
-        let values = if op.key.name == "v_cndmask_b32" {
+        let values = if op.name == "v_cndmask_b32" {
             let second = wave.scalar_operand(flag_source);
             self.lanes_of([sources[0]]) & !second | self.lanes_of([sources[1]]) & second
         } else {

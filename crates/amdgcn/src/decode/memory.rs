@@ -1,40 +1,12 @@
-use super::{File, Operand, Reader, Registers};
-use crate::table::{Action, Addressing, Encoding, Kind, MemoryOp};
+use super::Reader;
+use crate::execute::instruction::{
+    Action, Addressing, Encoding, File, MemoryInstruction, MemoryOp, Operand, Registers, Segment,
+};
+use crate::rule::Kind;
 use crate::{Architecture, CachePolicy};
 
 /// In place of a scalar base: there is none.
 const OFF: u32 = 0x7f;
-
-/// The way in which an instruction forms addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Segment {
-    Scalar,
-    Local,
-    Flat,
-    Global,
-    Scratch,
-    /// Which of an index and an offset the address registers hold.
-    Buffer {
-        indexed: bool,
-        offset: bool,
-    },
-}
-
-pub struct MemoryInstruction {
-    pub op: &'static MemoryOp,
-    /// The row's action, unless a bit of the instruction sends a load to shared memory.
-    pub action: Action,
-    pub segment: Segment,
-    pub result: Option<Registers>,
-    /// The lanes' part of the address.
-    pub address: Option<Registers>,
-    pub data: [Option<Registers>; 2],
-    /// A base address or a buffer resource.
-    pub base: Option<Registers>,
-    pub scalar_offset: Operand,
-    pub offset: Option<i32>,
-    pub policy: CachePolicy,
-}
 
 impl MemoryInstruction {
     fn new(op: &'static MemoryOp, segment: Segment) -> MemoryInstruction {
@@ -49,15 +21,6 @@ impl MemoryInstruction {
             scalar_offset: Operand::None,
             offset: None,
             policy: CachePolicy::default(),
-        }
-    }
-
-    /// The offsets in bytes of a pair of accesses of `size` bytes, or the only one.
-    pub fn offsets(&self, size: u32) -> (u32, Option<u32>) {
-        let offset = self.offset.unwrap_or(0) as u32;
-        match self.op.addressing {
-            Addressing::Pair(stride) => ((offset & 0xff) * stride * size, Some((offset >> 8) * stride * size)),
-            _ => (offset, None),
         }
     }
 
@@ -92,8 +55,8 @@ fn optional(file: File, first: u32, count: usize) -> Option<Option<Registers>> {
 }
 
 impl Reader {
-    pub(super) fn memory(&mut self, op: &'static MemoryOp) -> Option<MemoryInstruction> {
-        match op.key.encoding {
+    pub(super) fn memory(&mut self, encoding: Encoding, op: &'static MemoryOp) -> Option<MemoryInstruction> {
+        match encoding {
             Encoding::Smem => self.scalar_memory(op),
             Encoding::Ds => self.local_memory(op),
             _ if self.bit(29) => self.buffer_memory(op),
@@ -102,7 +65,7 @@ impl Reader {
     }
 
     fn signed_field(&self, lowest: u32, width: u32) -> i32 {
-        crate::table::math::field_signed(self.bits as i64, lowest, width) as i32
+        crate::math::field_signed(self.bits as i64, lowest, width) as i32
     }
 
     fn data_file(&self, bit: u32) -> File {

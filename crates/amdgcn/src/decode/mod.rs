@@ -1,59 +1,16 @@
 //! From bytes to instructions with named operands.
 
 mod memory;
+mod opcodes;
 mod operand;
 mod scalar;
 mod vector;
 
-pub use self::memory::{MemoryInstruction, Segment};
-pub use self::operand::{File, INLINE_FLOATS, Operand, Registers, Spelling, inline_constant};
-pub use self::scalar::ScalarInstruction;
-pub use self::vector::{Dpp, Form, MatrixInstruction, Modifiers, Sdwa, VectorInstruction};
+use self::opcodes::Opcode;
+pub use self::operand::inline_constant;
 use crate::Architecture;
-use crate::table::{self, Encoding, Opcode, Role};
-
-/// A decoded instruction.
-pub struct Instruction {
-    pub architecture: Architecture,
-    pub address: u64,
-    pub length: u8,
-    pub body: Body,
-}
-
-pub enum Body {
-    Scalar(ScalarInstruction),
-    Vector(VectorInstruction),
-    Matrix(MatrixInstruction),
-    Memory(MemoryInstruction),
-    /// Its first word, and its name if it is an instruction at all.
-    Unknown {
-        word: u32,
-        name: Option<&'static str>,
-    },
-}
-
-impl Instruction {
-    /// The address after it.
-    pub fn next(&self) -> u64 {
-        self.address.wrapping_add(self.length.into())
-    }
-
-    /// Whether the bytes after it need not be an instruction that the wave runs in the same way.
-    pub fn is_last(&self) -> bool {
-        match &self.body {
-            Body::Scalar(scalar) => scalar.op.role == Role::Last,
-            Body::Unknown { .. } => true,
-            _ => false,
-        }
-    }
-
-    /// The address that it branches to.
-    pub fn target(&self) -> Option<u64> {
-        let Body::Scalar(scalar) = &self.body else { return None };
-        let words = i64::from(scalar.immediate.cast_signed());
-        (scalar.op.immediate == table::Immediate::Branch).then(|| self.next().wrapping_add_signed(4 * words))
-    }
-}
+use crate::execute::instruction::{Body, Encoding, Instruction};
+use crate::table::Meaning;
 
 /// The words of one instruction, and what has been found out about them.
 struct Reader {
@@ -68,7 +25,7 @@ struct Reader {
 
 impl Reader {
     fn field(&self, lowest: u32, width: u32) -> u32 {
-        table::math::field(self.bits, lowest, width) as u32
+        crate::math::field(self.bits, lowest, width) as u32
     }
 
     fn bit(&self, number: u32) -> bool {
@@ -81,11 +38,11 @@ impl Reader {
     }
 
     fn find(&self, encoding: Encoding, number: u32) -> Option<Opcode> {
-        table::find(self.architecture, encoding, number)
+        opcodes::find(self.architecture, encoding, number)
     }
 
-    /// The instruction's row.
     fn identify(&mut self) -> Option<Opcode> {
+        let refused = |mnemonic| Some(Opcode { encoding: Encoding::Mubuf, mnemonic, meaning: None });
         if self.field(30, 2) == 3 {
             self.extend();
         }
@@ -110,19 +67,19 @@ impl Reader {
             0x1b0..0x1b8 => self.find(Encoding::Ds, self.field(17, 8)),
             0x1b8..0x1c0 => self.find(Encoding::Vmem, vmem),
             0x1c0..0x1c8 => self.find(Encoding::Mubuf, vmem).or_else(|| self.find(Encoding::Vmem, vmem)),
-            0x1d0..0x1d8 => Some(Opcode::Refused("a typed buffer instruction (tbuffer_*)")),
-            0x1e0..0x1e8 => Some(Opcode::Refused("an image instruction (image_*)")),
+            0x1d0..0x1d8 => refused("a typed buffer instruction (tbuffer_*)"),
+            0x1e0..0x1e8 => refused("an image instruction (image_*)"),
             _ => None,
         }
     }
 
-    fn body(&mut self) -> Option<Body> {
-        match self.identify()? {
-            Opcode::Scalar(op) => self.scalar(op).map(Body::Scalar),
-            Opcode::Vector(op) => self.vector(op).map(Body::Vector),
-            Opcode::Matrix(op) => self.matrix(op).map(Body::Matrix),
-            Opcode::Memory(op) => self.memory(op).map(Body::Memory),
-            Opcode::Refused(name) => Some(Body::Unknown { word: self.bits as u32, name: Some(name) }),
+    fn body(&mut self, Opcode { encoding, meaning, .. }: Opcode) -> Option<Body> {
+        match meaning {
+            Some(Meaning::Scalar(op)) => self.scalar(encoding, op).map(Body::Scalar),
+            Some(Meaning::Vector(op)) => self.vector(encoding, op).map(Body::Vector),
+            Some(Meaning::Matrix(op)) => self.matrix(op).map(Body::Matrix),
+            Some(Meaning::Memory(op)) => self.memory(encoding, op).map(Body::Memory),
+            None => Some(Body::Unknown(self.bits as u32)),
         }
     }
 }
@@ -132,11 +89,11 @@ pub fn decode(architecture: Architecture, bytes: &[u8], address: u64) -> Instruc
     let mut padded = [0; 8];
     padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
     let mut reader = Reader { architecture, bits: u64::from_le_bytes(padded), long: false, may_have_literal: true };
-    let body = reader.body();
+    let found = reader.identify().and_then(|opcode| Some((opcode.mnemonic, reader.body(opcode)?)));
     let length = if reader.long { 8 } else { 4 };
-    let (body, length) = match body {
-        Some(body) if bytes.len() >= usize::from(length) => (body, length),
-        _ => (Body::Unknown { word: reader.bits as u32, name: None }, 4),
+    let ((mnemonic, body), length) = match found {
+        Some(found) if bytes.len() >= usize::from(length) => (found, length),
+        _ => (("", Body::Unknown(reader.bits as u32)), 4),
     };
-    Instruction { architecture, address, length, body }
+    Instruction { architecture, mnemonic, address, length, body }
 }

@@ -1,22 +1,18 @@
-use super::{File, Operand, Reader, Registers, Spelling};
-use crate::table::{Encoding, Immediate, Kind, ScalarOp};
-
-pub struct ScalarInstruction {
-    pub op: &'static ScalarOp,
-    pub result: Option<Registers>,
-    pub sources: [Operand; 2],
-    pub immediate: u16,
-}
+use super::Reader;
+use crate::execute::instruction::{
+    Encoding, File, Immediate, Operand, Registers, ScalarInstruction, ScalarOp, Spelling,
+};
+use crate::rule::Kind;
 
 impl Reader {
-    pub(super) fn scalar(&mut self, op: &'static ScalarOp) -> Option<ScalarInstruction> {
+    pub(super) fn scalar(&mut self, encoding: Encoding, op: &'static ScalarOp) -> Option<ScalarInstruction> {
         let destination = self.field(16, 7);
         let result = match op.result.rows() {
             0 => None,
             count => Some(Registers::new(File::Scalar, destination, count)?),
         };
-        let immediate = if op.key.encoding == Encoding::Sopc { self.field(8, 8) } else { self.field(0, 16) } as u16;
-        let codes = match op.key.encoding {
+        let immediate = if encoding == Encoding::Sopc { self.field(8, 8) } else { self.field(0, 16) } as u16;
+        let codes = match encoding {
             Encoding::Sop1 => [self.field(0, 8), destination],
             Encoding::Sopk => [destination; 2],
             _ => [self.field(0, 8), self.field(8, 8)],
@@ -27,6 +23,7 @@ impl Reader {
             _ => self.scalar_source(codes[0], op.sources[0])?,
         };
         Some(ScalarInstruction {
+            encoding,
             op,
             result,
             sources: [first, self.scalar_source(codes[1], op.sources[1])?],

@@ -1,6 +1,10 @@
-use super::{File, Operand, Reader, Registers};
-use crate::LANES;
-use crate::table::{Element, Encoding, Kind, MatrixOp, Shape, VectorOp};
+use super::Reader;
+use crate::execute::instruction::{
+    Dpp, Element, Encoding, File, Form, MatrixInstruction, MatrixOp, Modifiers, Operand, Registers, Sdwa, Shape,
+    VectorInstruction, VectorOp,
+};
+use crate::rule::Kind;
+use crate::{Architecture, LANES};
 
 /// Codes for the first source that announce a second word.
 const SDWA: u32 = 249;
@@ -8,120 +12,6 @@ const DPP: u32 = 250;
 
 /// The code of `v0`.
 const FIRST_VGPR: u32 = 256;
-
-#[derive(Clone, Copy)]
-pub struct VectorInstruction {
-    pub op: &'static VectorOp,
-    pub form: Form,
-    pub result: Option<Registers>,
-    pub flag_result: Option<Registers>,
-    pub sources: [Operand; 3],
-    pub flag_source: Operand,
-    pub modifiers: Modifiers,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// One word, and perhaps a literal.
-    Short,
-    /// Two words, with every operand and modifier spelled out.
-    Long,
-    /// Sub-dword addressing.
-    Sdwa(Sdwa),
-    /// Data-parallel primitives: the first source comes from another lane.
-    Dpp(Dpp),
-}
-
-/// Selectors are 0 to 3 for a byte, 4 and 5 for a half, and 6 for the whole register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sdwa {
-    pub sources: [u8; 2],
-    /// A bit for each source.
-    pub sign_extend: u8,
-    pub result: u8,
-    /// What the rest of the destination gets: 0 zeros, 1 the sign above and zeros below, 2 nothing.
-    pub unused: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dpp {
-    pub control: u16,
-    pub row_mask: u8,
-    pub bank_mask: u8,
-    /// Whether a lane with no valid source reads 0. If not, it sits the instruction out.
-    pub zero_missing: bool,
-    /// The lane that each lane reads, or [`Dpp::NO_LANE`].
-    pub sources: [u8; LANES],
-}
-
-/// Each `u8` but `scale` has a bit for each source.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Modifiers {
-    pub negate: u8,
-    /// In a packed instruction, this negates the high halves.
-    pub absolute: u8,
-    /// `op_sel`. Bit 3 is for the result.
-    pub select: u8,
-    /// `op_sel_hi`.
-    pub select_high: u8,
-    pub clamp: bool,
-    /// Multiplies the result by 1, 2, 4 or 0.5.
-    pub scale: u8,
-}
-
-pub struct MatrixInstruction {
-    pub op: &'static MatrixOp,
-    pub result: Registers,
-    pub a: Registers,
-    pub b: Registers,
-    /// C, or the positions of a sparse A's numbers.
-    pub third: Operand,
-    /// `cbsz`: blocks of A are shared in groups of 2 to this power.
-    pub broadcast_size: u8,
-    /// `abid`: which block of such a group is shared, or which set of positions is used.
-    pub broadcast_id: u8,
-    /// `blgp`: a pattern in which lanes of B are moved, or on gfx942 which of three `f64` matrices are negated.
-    pub pattern: u8,
-}
-
-impl Dpp {
-    pub const NO_LANE: u8 = LANES as u8;
-
-    /// The lanes whose row and bank are enabled.
-    pub fn enabled(&self) -> u64 {
-        let spread =
-            |mask: u8, width: u32| (0..4).filter(move |bit| mask >> bit & 1 != 0).map(move |bit| 1u64 << (width * bit));
-        spread(self.row_mask, 16).sum::<u64>() * spread(self.bank_mask, 4).sum::<u64>() * 0xf
-    }
-
-    /// The lane that `lane` reads, if there is one. The outer `None` is for an invalid control.
-    fn source_lane(control: u32, lane: u32) -> Option<Option<u32>> {
-        let (row, column) = (lane & !15, lane & 15);
-        let amount = control & 15;
-        Some(match control {
-            0x000..=0x0ff => Some(lane & !3 | control >> (2 * (lane & 3)) & 3),
-            0x101..=0x10f => (column + amount < 16).then_some(lane + amount),
-            0x111..=0x11f => column.checked_sub(amount).map(|column| row + column),
-            0x121..=0x12f => Some(row | column.wrapping_sub(amount) & 15),
-            0x130 => (lane < 63).then_some(lane + 1),
-            0x134 => Some((lane + 1) % 64),
-            0x138 => lane.checked_sub(1),
-            0x13c => Some((lane + 63) % 64),
-            0x140 => Some(lane ^ 15),
-            0x141 => Some(lane ^ 7),
-            0x142 => row.checked_sub(1),
-            0x143 => (lane >= 32).then_some(31),
-            0x150..=0x15f => Some(row | amount),
-            _ => return None,
-        })
-    }
-}
-
-impl VectorInstruction {
-    pub fn is_packed(&self) -> bool {
-        matches!(self.op.shape, Shape::Packed | Shape::PackedAccumulate | Shape::PackedMove)
-    }
-}
 
 /// The codes in an instruction's fields, wherever its form keeps them.
 struct Fields {
@@ -135,9 +25,10 @@ struct Fields {
 const VCC: u32 = Registers::VCC.first as u32;
 
 impl Reader {
-    pub(super) fn vector(&mut self, op: &'static VectorOp) -> Option<VectorInstruction> {
-        let fields = if self.long { self.long_fields(op) } else { self.short_fields(op)? };
+    pub(super) fn vector(&mut self, encoding: Encoding, op: &'static VectorOp) -> Option<VectorInstruction> {
+        let fields = if self.long { self.long_fields(encoding, op) } else { self.short_fields(encoding, op)? };
         let mut instruction = VectorInstruction {
+            encoding,
             op,
             form: fields.form,
             result: None,
@@ -186,11 +77,11 @@ impl Reader {
         check_special_operands(instruction)
     }
 
-    fn long_fields(&self, op: &VectorOp) -> Fields {
+    fn long_fields(&self, encoding: Encoding, op: &VectorOp) -> Fields {
         let byte = |lowest, width| self.field(lowest, width) as u8;
         let mut modifiers = Modifiers { negate: byte(61, 3), clamp: self.bit(15), ..Modifiers::default() };
         let has_flag_field = op.writes_flag && op.result != Kind::None;
-        if op.key.encoding == Encoding::Vop3p {
+        if encoding == Encoding::Vop3p {
             (modifiers.absolute, modifiers.select) = (byte(8, 3), byte(11, 3));
             modifiers.select_high = byte(59, 2) | byte(14, 1) << 2;
         } else {
@@ -207,7 +98,7 @@ impl Reader {
         }
     }
 
-    fn short_fields(&mut self, op: &VectorOp) -> Option<Fields> {
+    fn short_fields(&mut self, encoding: Encoding, op: &VectorOp) -> Option<Fields> {
         let mut fields = Fields {
             form: Form::Short,
             result: self.field(17, 8),
@@ -216,7 +107,7 @@ impl Reader {
             modifiers: Modifiers::default(),
         };
         match fields.sources[0] {
-            SDWA => self.read_sdwa(op, &mut fields)?,
+            SDWA => self.read_sdwa(encoding, op, &mut fields)?,
             DPP => self.read_dpp(&mut fields)?,
             _ => {}
         }
@@ -228,7 +119,7 @@ impl Reader {
         u8::from(self.bit(first)) | u8::from(self.bit(second)) << 1
     }
 
-    fn read_sdwa(&mut self, op: &VectorOp, fields: &mut Fields) -> Option<()> {
+    fn read_sdwa(&mut self, encoding: Encoding, op: &VectorOp, fields: &mut Fields) -> Option<()> {
         self.extend();
         let byte = |lowest, width| self.field(lowest, width) as u8;
         let file = |scalar_bit| if self.bit(scalar_bit) { 0 } else { FIRST_VGPR };
@@ -237,7 +128,7 @@ impl Reader {
         fields.modifiers.absolute = self.two_bits(53, 61);
         let mut sdwa =
             Sdwa { sources: [byte(48, 3), byte(56, 3)], sign_extend: self.two_bits(51, 59), result: 6, unused: 0 };
-        if op.key.encoding == Encoding::Vopc {
+        if encoding == Encoding::Vopc {
             fields.flag_result = if self.bit(47) { self.field(40, 7) } else { VCC };
         } else {
             (sdwa.result, sdwa.unused) = (byte(40, 3), byte(43, 2));
@@ -279,6 +170,8 @@ impl Reader {
             Some((bits, spelling)) => Operand::Constant(bits, spelling),
             None => Operand::Registers(registers(50, file(15), result_count)?),
         };
+        let last_field = if op.sparse { 0 } else { self.field(61, 3) as u8 };
+        let negates = op.a == Element::F64 && self.architecture == Architecture::Gfx942;
         Some(MatrixInstruction {
             op,
             result: Registers::new(file(15), self.field(0, 8), result_count)?,
@@ -287,7 +180,8 @@ impl Reader {
             third,
             broadcast_size: self.field(8, 3) as u8,
             broadcast_id: self.field(11, 4) as u8,
-            pattern: if op.sparse { 0 } else { self.field(61, 3) as u8 },
+            pattern: if negates { 0 } else { last_field },
+            negate: if negates { last_field } else { 0 },
         })
     }
 }

@@ -1,16 +1,15 @@
 use super::{Line, joined};
-use crate::decode::{MemoryInstruction, Operand, Registers, Segment};
-use crate::table::{Action, Addressing};
+use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Operand, Registers, Segment};
 use crate::{Architecture, CachePolicy};
 
-pub(super) fn line(instruction: &MemoryInstruction, architecture: Architecture) -> Line {
+pub(super) fn line(mnemonic: &str, instruction: &MemoryInstruction, architecture: Architecture) -> Line {
     let mut line = match instruction.segment {
-        Segment::Scalar => return scalar(instruction),
-        Segment::Local => return local(instruction),
-        Segment::Flat => flat(instruction, "flat"),
-        Segment::Global => flat(instruction, "global"),
-        Segment::Scratch => flat(instruction, "scratch"),
-        Segment::Buffer { indexed, offset } => buffer(instruction, indexed, offset),
+        Segment::Scalar => return scalar(mnemonic, instruction),
+        Segment::Local => return local(mnemonic, instruction),
+        Segment::Flat => flat(mnemonic, instruction, "flat"),
+        Segment::Global => flat(mnemonic, instruction, "global"),
+        Segment::Scratch => flat(mnemonic, instruction, "scratch"),
+        Segment::Buffer { indexed, offset } => buffer(mnemonic, instruction, indexed, offset),
     };
     line.number("offset", instruction.offset.unwrap_or(0));
     let CachePolicy { sc0, sc1, non_temporal } = instruction.policy;
@@ -33,8 +32,8 @@ fn or_off(registers: Option<Registers>) -> Operand {
     registers.map_or(Operand::None, Operand::Registers)
 }
 
-fn scalar(instruction: &MemoryInstruction) -> Line {
-    let mut line = Line::new(instruction.op.key.name);
+fn scalar(mnemonic: &str, instruction: &MemoryInstruction) -> Line {
+    let mut line = Line::new(mnemonic);
     line.operands(instruction.data[0].or(instruction.result));
     line.operands(instruction.base);
     let offset = instruction.offset.map(|offset| format!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.abs()));
@@ -48,8 +47,8 @@ fn scalar(instruction: &MemoryInstruction) -> Line {
     line
 }
 
-fn local(instruction: &MemoryInstruction) -> Line {
-    let mut line = Line::new(instruction.op.key.name);
+fn local(mnemonic: &str, instruction: &MemoryInstruction) -> Line {
+    let mut line = Line::new(mnemonic);
     line.operands([instruction.result, instruction.address].into_iter().chain(instruction.data).flatten());
     let offset = instruction.offset.unwrap_or(0);
     match (instruction.action, instruction.op.addressing) {
@@ -86,8 +85,8 @@ fn swizzle(pattern: u32) -> String {
     format!("swizzle({described})")
 }
 
-fn flat(instruction: &MemoryInstruction, prefix: &str) -> Line {
-    let mut line = Line::new(format!("{prefix}_{}", instruction.op.key.name));
+fn flat(mnemonic: &str, instruction: &MemoryInstruction, prefix: &str) -> Line {
+    let mut line = Line::new(format!("{prefix}_{mnemonic}"));
     line.operands(instruction.result);
     line.operand(or_off(instruction.address));
     line.operands(instruction.data[0]);
@@ -97,8 +96,8 @@ fn flat(instruction: &MemoryInstruction, prefix: &str) -> Line {
     line
 }
 
-fn buffer(instruction: &MemoryInstruction, indexed: bool, offset: bool) -> Line {
-    let mut line = Line::new(format!("buffer_{}", instruction.op.key.name));
+fn buffer(mnemonic: &str, instruction: &MemoryInstruction, indexed: bool, offset: bool) -> Line {
+    let mut line = Line::new(format!("buffer_{mnemonic}"));
     if let Some(resource) = instruction.base {
         line.operands(instruction.data[0].or(instruction.result));
         line.operands([or_off(instruction.address), Operand::Registers(resource), instruction.scalar_offset]);

@@ -8,7 +8,8 @@ mod vector;
 use std::fmt::{Display, Write};
 
 use crate::Architecture;
-use crate::decode::{Body, Instruction, decode};
+use crate::decode::decode;
+use crate::execute::instruction::{Body, Instruction};
 
 /// The most bytes that an instruction takes.
 pub const LONGEST_INSTRUCTION: usize = 8;
@@ -31,14 +32,15 @@ pub fn disassemble(architecture: Architecture, bytes: &[u8], address: u64) -> Op
     Some(Disassembly { text: text(&instruction), length: instruction.length.into(), target: instruction.target() })
 }
 
-pub(crate) fn text(instruction: &Instruction) -> String {
+fn text(instruction: &Instruction) -> String {
+    let Instruction { architecture, mnemonic, .. } = *instruction;
     let line = match &instruction.body {
-        Body::Scalar(scalar) => scalar::line(scalar, instruction.architecture),
-        Body::Vector(vector) => vector::line(vector),
-        Body::Matrix(matrix) => vector::matrix_line(matrix),
-        Body::Memory(memory) => memory::line(memory, instruction.architecture),
-        Body::Unknown { word, name: None } => return format!(".long {word:#010x}"),
-        Body::Unknown { word, name: Some(name) } => return format!(".long {word:#010x} ; {name}"),
+        Body::Scalar(scalar) => scalar::line(mnemonic, scalar, architecture),
+        Body::Vector(vector) => vector::line(mnemonic, vector),
+        Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix),
+        Body::Memory(memory) => memory::line(mnemonic, memory, architecture),
+        Body::Unknown(word) if mnemonic.is_empty() => return format!(".long {word:#010x}"),
+        Body::Unknown(word) => return format!(".long {word:#010x} ; {mnemonic}"),
     };
     line.text
 }

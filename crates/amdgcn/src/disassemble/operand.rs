@@ -1,7 +1,8 @@
 use std::fmt::{self, Display};
 
-use crate::decode::{File, INLINE_FLOATS, Operand, Registers, Spelling, inline_constant};
-use crate::table::Kind;
+use crate::decode::inline_constant;
+use crate::execute::instruction::{File, INLINE_FLOATS, Operand, Registers, Spelling};
+use crate::rule::Kind;
 
 impl Display for Registers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

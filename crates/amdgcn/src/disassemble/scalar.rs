@@ -1,13 +1,13 @@
 use super::operand::as_inline;
 use super::{Line, joined};
 use crate::Architecture;
-use crate::decode::{Operand, ScalarInstruction};
 use crate::execute::control::{Counters, HardwareField};
-use crate::table::{Encoding, Immediate, Kind};
+use crate::execute::instruction::{Encoding, Immediate, Operand, ScalarInstruction};
+use crate::rule::Kind;
 
-pub(super) fn line(instruction: &ScalarInstruction, architecture: Architecture) -> Line {
-    let ScalarInstruction { op, result, sources, immediate } = *instruction;
-    let mut line = Line::new(op.key.name);
+pub(super) fn line(mnemonic: &str, instruction: &ScalarInstruction, architecture: Architecture) -> Line {
+    let ScalarInstruction { op, result, sources, immediate, .. } = *instruction;
+    let mut line = Line::new(mnemonic);
     match op.immediate {
         Immediate::Operand => {
             line.operand(result.map_or(sources[1], Operand::Registers));
@@ -23,7 +23,7 @@ pub(super) fn line(instruction: &ScalarInstruction, architecture: Architecture) 
             }
         }
         _ => {
-            let written = if op.key.encoding == Encoding::Sop1 { &sources[..1] } else { &sources };
+            let written = if instruction.encoding == Encoding::Sop1 { &sources[..1] } else { &sources };
             line.operands(result);
             line.operands(written.iter().filter(|source| **source != Operand::None));
             line.operands(plain_immediate(op.immediate, immediate));

@@ -1,11 +1,12 @@
 use super::{Line, joined};
-use crate::Architecture;
-use crate::decode::{Dpp, Form, MatrixInstruction, Modifiers, Operand, Sdwa, Spelling, VectorInstruction};
-use crate::table::{Element, Encoding, Kind, Shape};
+use crate::execute::instruction::{
+    Dpp, Encoding, Form, MatrixInstruction, Modifiers, Operand, Sdwa, Shape, Spelling, VectorInstruction,
+};
+use crate::rule::Kind;
 
-pub(super) fn line(instruction: &VectorInstruction) -> Line {
+pub(super) fn line(mnemonic: &str, instruction: &VectorInstruction) -> Line {
     let VectorInstruction { op, form, modifiers, .. } = *instruction;
-    let mut line = Line::new(format!("{}{}", op.key.name, suffix(instruction)));
+    let mut line = Line::new(format!("{mnemonic}{}", suffix(instruction)));
     line.operands(instruction.result);
     line.operands(instruction.flag_result);
     let written = instruction.sources.iter().filter(|source| **source != Operand::None).count()
@@ -17,7 +18,7 @@ pub(super) fn line(instruction: &VectorInstruction) -> Line {
 
     match op.shape {
         Shape::Accumulator { .. } => {}
-        _ if op.key.encoding == Encoding::Vop3p => packed_modifiers(&mut line, instruction, written),
+        _ if instruction.encoding == Encoding::Vop3p => packed_modifiers(&mut line, instruction, written),
         Shape::Halves | Shape::ByteResult => {
             let bits = (0..written).chain((op.shape == Shape::ByteResult).then_some(2)).chain([3]);
             bit_list(&mut line, "op_sel", modifiers.select, 0, bits);
@@ -36,7 +37,7 @@ pub(super) fn line(instruction: &VectorInstruction) -> Line {
 
 fn suffix(instruction: &VectorInstruction) -> &'static str {
     let op = instruction.op;
-    let has_both_forms = matches!(op.key.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
+    let has_both_forms = matches!(instruction.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
         && !matches!(
             op.shape,
             Shape::LiteralFactor | Shape::LiteralAddend | Shape::ToScalar | Shape::Swap | Shape::Accumulator { .. }
@@ -53,7 +54,7 @@ fn suffix(instruction: &VectorInstruction) -> &'static str {
 
 /// Whether an instruction's `negate` and `absolute` bits are shown as `neg_lo` and `neg_hi`.
 fn negates_halves(instruction: &VectorInstruction) -> bool {
-    instruction.op.key.encoding == Encoding::Vop3p && !matches!(instruction.op.shape, Shape::Mixed { .. })
+    instruction.encoding == Encoding::Vop3p && !matches!(instruction.op.shape, Shape::Mixed { .. })
 }
 
 fn source(instruction: &VectorInstruction, index: usize) -> String {
@@ -98,7 +99,7 @@ fn selectors(line: &mut Line, instruction: &VectorInstruction, sdwa: Sdwa, sourc
         |selector: u8| ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"][usize::from(selector)];
     let unused = ["PAD", "SEXT", "PRESERVE"][usize::from(sdwa.unused)];
     line.modifier(
-        instruction.op.sdwa_selects_result(),
+        instruction.op.sdwa_selects_result,
         format_args!("dst_sel:{} dst_unused:UNUSED_{unused}", part(sdwa.result)),
     );
     for (index, selector) in sdwa.sources.into_iter().enumerate().take(sources) {
@@ -119,17 +120,13 @@ fn permutation(line: &mut Line, dpp: Dpp) {
     line.number("bound_ctrl", dpp.zero_missing);
 }
 
-pub(super) fn matrix_line(instruction: &MatrixInstruction) -> Line {
-    let op = instruction.op;
-    let mut line = Line::new(op.key.name);
+pub(super) fn matrix_line(mnemonic: &str, instruction: &MatrixInstruction) -> Line {
+    let mut line = Line::new(mnemonic);
     line.operands([instruction.result, instruction.a, instruction.b]);
     line.operand(instruction.third);
     line.number("cbsz", instruction.broadcast_size);
     line.number("abid", instruction.broadcast_id);
-    if op.a == Element::F64 && op.architecture == Architecture::Gfx942 {
-        bit_list(&mut line, "neg", instruction.pattern, 0, 0..3);
-    } else {
-        line.number("blgp", instruction.pattern);
-    }
+    line.number("blgp", instruction.pattern);
+    bit_list(&mut line, "neg", instruction.negate, 0, 0..3);
     line
 }

@@ -3,8 +3,8 @@
 //! A step's second constant is the address that it branches to, or else the address after it.
 
 use super::{Context, Flow, Step};
-use crate::decode::Body;
-use crate::table::math::field;
+use crate::execute::instruction::Body;
+use crate::math::field;
 use crate::wave::{mode, sgpr};
 use crate::{Exit, Fence, LOCAL_APERTURE, PRIVATE_APERTURE, Wave};
 
@@ -122,11 +122,12 @@ pub fn halt(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
 }
 
 pub fn unknown(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    let name = match step.instruction.body {
-        Body::Unknown { name: Some(name), .. } => name.into(),
-        _ => crate::disassemble::text(&step.instruction).into(),
+    let name = match (&step.instruction.body, step.instruction.mnemonic) {
+        (Body::Unknown(word), "") => format!(".long {word:#010x}"),
+        (Body::Vector(_), mnemonic) => format!("{mnemonic} with clamp"),
+        (_, mnemonic) => mnemonic.to_owned(),
     };
-    context.stop_before(Exit::Unknown(name))
+    context.stop_before(Exit::Unknown(name.into()))
 }
 
 pub(super) fn report_fence(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>, fence: Fence) -> Flow {

@@ -1,10 +1,10 @@
 //! Joins the steps of common idioms: the start of an `if`, and the spills of whole registers and runs of moves between
 //! scalar registers and lanes that make up most of unoptimized code.
 //!
-//! A wave can't enter or stop inside a joined step. When it must, it takes the steps of another [`super::Care`].
+//! A wave can't enter or stop inside a joined step. When it must, it takes the steps of another [`super::Variant`].
 
 use super::{Context, Flow, Handler, Step, avx2, control, scalar};
-use crate::decode::{Body, File, Operand, Registers};
+use crate::execute::instruction::{Body, File, Operand, Registers};
 use crate::wave::{BorrowedExec, sgpr};
 use crate::{LANES, Wave};
 
@@ -21,7 +21,7 @@ pub(super) fn fuse(steps: &mut Vec<Step>) -> Option<usize> {
 
 fn fuse_if(steps: &mut Vec<Step>) -> Option<usize> {
     let [narrow, skip] = steps.last_chunk_mut()?;
-    let is = |step: &Step, name| matches!(&step.instruction.body, Body::Scalar(scalar) if scalar.op.key.name == name);
+    let is = |step: &Step, name| matches!(&step.instruction.body, Body::Scalar(scalar) if scalar.op.name == name);
     if !(is(narrow, "s_and_saveexec_b64") && is(skip, "s_cbranch_execz")) {
         return None;
     }
@@ -52,8 +52,8 @@ fn fuse_spill(steps: &mut Vec<Step>) -> Option<usize> {
         return None;
     };
     let saved = first.result.filter(|saved| *saved != Registers::EXEC)?;
-    let opens = first.op.key.name == "s_or_saveexec_b64" && matches!(first.sources[0], Operand::Constant(u64::MAX, _));
-    let closes = last.op.key.name == "s_mov_b64"
+    let opens = first.op.name == "s_or_saveexec_b64" && matches!(first.sources[0], Operand::Constant(u64::MAX, _));
+    let closes = last.op.name == "s_mov_b64"
         && (last.result, last.sources[0]) == (Some(Registers::EXEC), Operand::Registers(saved));
     if !(opens && inner.may_spill && closes) {
         return None;
@@ -92,7 +92,7 @@ fn as_move(step: &Step) -> Option<(bool, u32)> {
     let Body::Vector(vector) = &step.instruction.body else { return None };
     let (result, source) = (vector.result?, vector.sources[0].registers()?);
     let Operand::Constant(lane, _) = vector.sources[1] else { return None };
-    let (reads, scalar, row) = match vector.op.key.name {
+    let (reads, scalar, row) = match vector.op.name {
         "v_readlane_b32" => (true, result, source),
         "v_writelane_b32" if source.file == File::Scalar => (false, source, result),
         _ => return None,

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::fuse::fuse;
-use super::{Bank, Care, Handler, Slot, Step, avx2, control, matrix, memory, scalar, vector};
-use crate::decode::{Body, File, Instruction, Operand, Registers, ScalarInstruction, VectorInstruction};
-use crate::table::{Immediate, Role};
+use super::{Bank, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, vector};
+use crate::execute::instruction::{
+    Body, File, Immediate, Instruction, Operand, Registers, Role, ScalarInstruction, VectorInstruction,
+};
 use crate::wave::sgpr;
 
 /// The steps of one block, as they are made.
 pub struct Lowering {
-    care: Care,
+    variant: Variant,
     quick: bool,
     steps: Vec<Step>,
     /// How many vector and accumulation registers they use.
@@ -21,8 +22,8 @@ pub struct Lowering {
 
 impl Lowering {
     /// With `quick`, steps may need AVX2.
-    pub fn new(care: Care, quick: bool) -> Lowering {
-        Lowering { care, quick, steps: Vec::new(), register_counts: [0; 2], joined: 0 }
+    pub fn new(variant: Variant, quick: bool) -> Lowering {
+        Lowering { variant, quick, steps: Vec::new(), register_counts: [0; 2], joined: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -51,7 +52,7 @@ impl Lowering {
         match &instruction.body {
             Body::Scalar(scalar) => match scalar.op.role {
                 Role::Hint => return,
-                Role::Fence if self.care == Care::None => return,
+                Role::Fence if self.variant == Variant::Plain => return,
                 _ => lower_scalar(&mut step, &instruction, scalar),
             },
             Body::Vector(vector) => match self.quick_vector_steps(&step, vector) {
@@ -62,13 +63,13 @@ impl Lowering {
             Body::Memory(memory) => {
                 step.handler = memory::general_handler(memory);
                 if self.quick {
-                    avx2::lower_memory(&mut step, memory, self.care);
+                    avx2::lower_memory(&mut step, memory, self.variant);
                 }
             }
-            Body::Unknown { .. } => {}
+            Body::Unknown(_) => {}
         }
         self.steps.push(step);
-        if let Some(start) = (self.care == Care::None).then(|| fuse(&mut self.steps)).flatten() {
+        if let Some(start) = (self.variant == Variant::Plain).then(|| fuse(&mut self.steps)).flatten() {
             self.joined |= u64::MAX << start << 1 & u64::MAX >> (63 - position);
         }
     }
@@ -90,8 +91,9 @@ impl Lowering {
     }
 
     fn quick_vector_steps(&self, blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> {
-        let needs_care = self.care == Care::Indexing || self.care == Care::Floats && instruction.op.uses_floats();
-        if self.quick && !needs_care { avx2::plan(blank, instruction) } else { None }
+        let is_general =
+            self.variant == Variant::Indexing || self.variant == Variant::Floats && instruction.op.uses_floats();
+        if self.quick && !is_general { avx2::plan(blank, instruction) } else { None }
     }
 }
 
@@ -105,7 +107,7 @@ fn operands(body: &Body) -> Vec<Operand> {
         Body::Memory(memory) => {
             (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
         }
-        Body::Unknown { .. } => (&[], &[]),
+        Body::Unknown(_) => (&[], &[]),
     };
     sources.iter().copied().chain(registers.iter().flatten().copied().map(Operand::Registers)).collect()
 }
@@ -118,7 +120,7 @@ fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstr
         step.constants[1] = instruction.target().unwrap_or(instruction.next());
     }
     let to_exec = scalar.result == Some(Registers::EXEC);
-    step.handler = match (scalar.op.key.name, scalar.sources[0]) {
+    step.handler = match (scalar.op.name, scalar.sources[0]) {
         ("s_or_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<false>,
         ("s_xor_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<true>,
         ("s_not_b64", Operand::Registers(Registers::EXEC)) if to_exec => scalar::invert_exec,

@@ -3,10 +3,9 @@
 use half::{bf16, f16};
 
 use super::{Context, Flow, Step, lane_bits, set_lane_bits};
-use crate::decode::{Body, MatrixInstruction, Operand};
-use crate::table::math::{BF8, FP8};
-use crate::table::{Element, MatrixOp};
-use crate::{Architecture, LANES, Row, Wave};
+use crate::execute::instruction::{Body, Element, MatrixInstruction, MatrixOp, Operand};
+use crate::math::{BF8, FP8};
+use crate::{LANES, Row, Wave};
 
 /// The most numbers that A or B has.
 const MOST_INPUTS: usize = 1024;
@@ -46,18 +45,12 @@ pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow
     Flow::Next
 }
 
-/// Which of A, B and C are negated, a bit for each.
-fn negated(instruction: &MatrixInstruction) -> u8 {
-    let op = instruction.op;
-    if op.a == Element::F64 && op.architecture == Architecture::Gfx942 { instruction.pattern } else { 0 }
-}
-
 fn accumulate(instruction: &MatrixInstruction, a: &[f64], b: &[f64], addend: u64) -> u64 {
     let pairs = a.iter().zip(b);
     let single = f32::from_bits(addend as u32);
     match instruction.op.a {
         Element::F64 => {
-            let sign = |bits: u8| if (negated(instruction) & bits).count_ones() == 1 { -1.0 } else { 1.0 };
+            let sign = |bits: u8| if (instruction.negate & bits).count_ones() == 1 { -1.0 } else { 1.0 };
             pairs.fold(sign(4) * f64::from_bits(addend), |sum, (a, b)| (sign(3) * a).mul_add(*b, sum)).to_bits()
         }
         Element::F32 => pairs.fold(single, |sum, (a, b)| (*a as f32).mul_add(*b as f32, sum)).to_bits().into(),

@@ -7,6 +7,7 @@
 pub mod avx2;
 pub mod control;
 mod fuse;
+pub mod instruction;
 mod lower;
 mod matrix;
 mod memory;
@@ -16,7 +17,7 @@ pub mod vector;
 use std::sync::Arc;
 
 pub use self::lower::Lowering;
-use crate::decode::{File, Instruction, Registers};
+use crate::execute::instruction::{File, Instruction, Registers};
 use crate::wave::{grow, mode};
 use crate::{Environment, Exit, Row, Wave};
 
@@ -39,11 +40,11 @@ pub enum Flow {
     End,
 }
 
-/// How much of what usually can't matter a wave's instructions must attend to. Each level has steps of its own, so
-/// that the usual one pays nothing for the others.
+/// Code is lowered into several variants, each of which handles more than the one before, so that the usual one pays
+/// nothing for observers and unusual modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Care {
-    None,
+pub enum Variant {
+    Plain,
     /// An observer sees accesses and fences.
     Accesses,
     /// Also, floats are watched, or round or flush in an unusual way.
@@ -52,17 +53,17 @@ pub enum Care {
     Indexing,
 }
 
-impl Care {
-    pub const ALL: [Care; 4] = [Care::None, Care::Accesses, Care::Floats, Care::Indexing];
+impl Variant {
+    pub const ALL: [Variant; 4] = [Variant::Plain, Variant::Accesses, Variant::Floats, Variant::Indexing];
 
-    /// This much, or what the MODE register calls for if that is more.
+    /// This variant, or a later one if the MODE register calls for it.
     #[inline(always)]
-    pub fn with_mode(self, value: u32) -> Care {
+    pub fn with_mode(self, value: u32) -> Variant {
         match value & (mode::ROUNDING | mode::DENORMALS | mode::HALF_OVERFLOW | mode::INDEXING) {
             mode::DENORMALS => self,
             unusual => {
                 std::hint::cold_path();
-                self.max(if unusual >= mode::INDEXING { Care::Indexing } else { Care::Floats })
+                self.max(if unusual >= mode::INDEXING { Variant::Indexing } else { Variant::Floats })
             }
         }
     }
@@ -184,13 +185,13 @@ impl<'a, 'e> Context<'a, 'e> {
         Context { banks, environment, workspace, retired_at_start: 0, tracked, exit: None }
     }
 
-    /// The care that those who watch the wave need.
+    /// The variant that the observer needs.
     #[inline(always)]
-    pub fn care(&self) -> Care {
+    pub fn variant(&self) -> Variant {
         match &self.environment.observer {
-            Some(observer) if observer.watches_floats() => Care::Floats,
-            Some(_) => Care::Accesses,
-            None => Care::None,
+            Some(observer) if observer.watches_floats() => Variant::Floats,
+            Some(_) => Variant::Accesses,
+            None => Variant::Plain,
         }
     }
 

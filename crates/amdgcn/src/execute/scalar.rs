@@ -2,7 +2,7 @@
 
 use super::{Context, Flow, Step};
 use crate::Wave;
-use crate::table::{Inputs, Output, Rule};
+use crate::rule::{Inputs, Output, Rule};
 use crate::wave::{BorrowedExec, sgpr};
 
 pub fn arithmetic<R: Rule>(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {

@@ -2,10 +2,10 @@
 
 use half::f16;
 
-use super::Exact::{Float, Signed, Unsigned};
-use super::Shape::{Accumulate, ByteResult, Halves};
-use super::math::{BF8, FP8, to_f16_toward_zero};
-use super::{GFX942, VectorOp};
+use crate::execute::instruction::Shape::{Accumulate, ByteResult, Halves};
+use crate::execute::instruction::VectorOp;
+use crate::math::Exact::{Float, Signed, Unsigned};
+use crate::math::{BF8, FP8, to_f16_toward_zero};
 
 fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
@@ -42,65 +42,63 @@ fn truncate(value: f64, low: f64, high: f64) -> u32 {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { Vop1, VectorOp::wide;
-        0x03 v_cvt_i32_f64(a: f64) -> u32 { truncate(a, i32::MIN.into(), i32::MAX.into()) };
-        0x04 v_cvt_f64_i32(a: i32) -> f64 { a.into() };
-        0x05 v_cvt_f32_i32(a: i32) -> f32 { a as f32 } with { exact: Some(Signed) };
-        0x06 v_cvt_f32_u32(a: u32) -> f32 { a as f32 } with { exact: Some(Unsigned) };
-        0x07 v_cvt_u32_f32(a: f32) -> u32 { truncate(a.into(), 0.0, u32::MAX.into()) };
-        0x08 v_cvt_i32_f32(a: f32) -> u32 { truncate(a.into(), i32::MIN.into(), i32::MAX.into()) };
-        0x0f v_cvt_f32_f64(a: f64) -> f32 { a as f32 } with { exact: Some(Float) };
-        0x10 v_cvt_f64_f32(a: f32) -> f64 { a.into() };
-        0x11 v_cvt_f32_ubyte0(a: u32) -> f32 { (a as u8).into() };
-        0x16 v_cvt_f64_u32(a: u32) -> f64 { a.into() };
+    rows! { VectorOp::wide;
+        v_cvt_i32_f64(a: f64) -> u32 { truncate(a, i32::MIN.into(), i32::MAX.into()) };
+        v_cvt_f64_i32(a: i32) -> f64 { a.into() };
+        v_cvt_f32_i32(a: i32) -> f32 { a as f32 } with { exact: Some(Signed) };
+        v_cvt_f32_u32(a: u32) -> f32 { a as f32 } with { exact: Some(Unsigned) };
+        v_cvt_u32_f32(a: f32) -> u32 { truncate(a.into(), 0.0, u32::MAX.into()) };
+        v_cvt_i32_f32(a: f32) -> u32 { truncate(a.into(), i32::MIN.into(), i32::MAX.into()) };
+        v_cvt_f32_f64(a: f64) -> f32 { a as f32 } with { exact: Some(Float) };
+        v_cvt_f64_f32(a: f32) -> f64 { a.into() };
+        v_cvt_f32_ubyte0(a: u32) -> f32 { (a as u8).into() };
+        v_cvt_f64_u32(a: u32) -> f64 { a.into() };
     },
-    rows! { Vop1, VectorOp::compact;
-        0x0a v_cvt_f16_f32(a: f32) -> f16 { f16::from_f32(a) } with { exact: Some(Float) };
-        0x0b v_cvt_f32_f16(a: f16) -> f32 { a.into() };
-        0x0c v_cvt_rpi_i32_f32(a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 };
-        0x0d v_cvt_flr_i32_f32(a: f32) -> i32 { a.floor() as i32 };
-        0x0e v_cvt_off_f32_i4(a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 };
-        0x12 v_cvt_f32_ubyte1(a: u32) -> f32 { ((a >> 8) as u8).into() };
-        0x13 v_cvt_f32_ubyte2(a: u32) -> f32 { ((a >> 16) as u8).into() };
-        0x14 v_cvt_f32_ubyte3(a: u32) -> f32 { ((a >> 24) as u8).into() };
-        0x15 v_cvt_u32_f64(a: f64) -> u32 { a as u32 };
-        0x39 v_cvt_f16_u16(a: u16) -> f16 { f16::from_f32(a.into()) };
-        0x3a v_cvt_f16_i16(a: i16) -> f16 { f16::from_f32(a.into()) };
-        0x3b v_cvt_u16_f16(a: f16) -> u16 { a.to_f32() as u16 };
-        0x3c v_cvt_i16_f16(a: f16) -> i16 { a.to_f32() as i16 };
-        0x4d v_cvt_norm_i16_f16(a: f16) -> u16 { signed_norm(a.into()) };
-        0x4e v_cvt_norm_u16_f16(a: f16) -> u16 { unsigned_norm(a.into()) };
-        0x4f v_sat_pk_u8_i16(a: i32) -> u16 { ((a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8) as u16 };
-        0x54 v_cvt_f32_fp8(a: u32) -> f32 { FP8.decode(a as u8) } with { only: GFX942 };
-        0x55 v_cvt_f32_bf8(a: u32) -> f32 { BF8.decode(a as u8) } with { only: GFX942 };
-        0x56 v_cvt_pk_f32_fp8(a: u32) -> u64 { pack_floats(FP8.decode(a as u8), FP8.decode((a >> 8) as u8)) }
-            with { only: GFX942 };
-        0x57 v_cvt_pk_f32_bf8(a: u32) -> u64 { pack_floats(BF8.decode(a as u8), BF8.decode((a >> 8) as u8)) }
-            with { only: GFX942 };
-    },
-    rows! { Vop3, VectorOp::compact;
-        0x1dd v_cvt_pk_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) };
-        0x1f0 v_cvt_pkaccum_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) }
+    rows! { VectorOp::compact;
+        v_cvt_f16_f32(a: f32) -> f16 { f16::from_f32(a) } with { exact: Some(Float) };
+        v_cvt_f32_f16(a: f16) -> f32 { a.into() };
+        v_cvt_rpi_i32_f32(a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 };
+        v_cvt_flr_i32_f32(a: f32) -> i32 { a.floor() as i32 };
+        v_cvt_off_f32_i4(a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 };
+        v_cvt_f32_ubyte1(a: u32) -> f32 { ((a >> 8) as u8).into() };
+        v_cvt_f32_ubyte2(a: u32) -> f32 { ((a >> 16) as u8).into() };
+        v_cvt_f32_ubyte3(a: u32) -> f32 { ((a >> 24) as u8).into() };
+        v_cvt_u32_f64(a: f64) -> u32 { a as u32 };
+        v_cvt_f16_u16(a: u16) -> f16 { f16::from_f32(a.into()) };
+        v_cvt_f16_i16(a: i16) -> f16 { f16::from_f32(a.into()) };
+        v_cvt_u16_f16(a: f16) -> u16 { a.to_f32() as u16 };
+        v_cvt_i16_f16(a: f16) -> i16 { a.to_f32() as i16 };
+        v_cvt_norm_i16_f16(a: f16) -> u16 { signed_norm(a.into()) };
+        v_cvt_norm_u16_f16(a: f16) -> u16 { unsigned_norm(a.into()) };
+        v_sat_pk_u8_i16(a: i32) -> u16 { ((a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8) as u16 };
+        v_cvt_f32_fp8(a: u32) -> f32 { FP8.decode(a as u8) } with { sdwa_selects_result: false };
+        v_cvt_f32_bf8(a: u32) -> f32 { BF8.decode(a as u8) } with { sdwa_selects_result: false };
+        v_cvt_pk_f32_fp8(a: u32) -> u64 { pack_floats(FP8.decode(a as u8), FP8.decode((a >> 8) as u8)) }
+            with { sdwa_selects_result: false };
+        v_cvt_pk_f32_bf8(a: u32) -> u64 { pack_floats(BF8.decode(a as u8), BF8.decode((a >> 8) as u8)) }
+            with { sdwa_selects_result: false };
+        v_cvt_pk_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) };
+        v_cvt_pkaccum_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) }
             with { shape: Accumulate };
-        0x294 v_cvt_pknorm_i16_f32(a: f32, b: f32) -> u32 { pack(signed_norm(a), signed_norm(b)) };
-        0x295 v_cvt_pknorm_u16_f32(a: f32, b: f32) -> u32 { pack(unsigned_norm(a), unsigned_norm(b)) };
-        0x296 v_cvt_pkrtz_f16_f32(a: f32, b: f32) -> u32 {
+        v_cvt_pknorm_i16_f32(a: f32, b: f32) -> u32 { pack(signed_norm(a), signed_norm(b)) };
+        v_cvt_pknorm_u16_f32(a: f32, b: f32) -> u32 { pack(unsigned_norm(a), unsigned_norm(b)) };
+        v_cvt_pkrtz_f16_f32(a: f32, b: f32) -> u32 {
             pack(to_f16_toward_zero(a).to_bits(), to_f16_toward_zero(b).to_bits())
         };
-        0x297 v_cvt_pk_u16_u32(a: u32, b: u32) -> u32 { a.min(0xffff) | b.min(0xffff) << 16 };
-        0x298 v_cvt_pk_i16_i32(a: i32, b: i32) -> u32 { pack(saturate_i16(a), saturate_i16(b)) };
-        0x299 v_cvt_pknorm_i16_f16(a: f16, b: f16) -> u32 { pack(signed_norm(a.into()), signed_norm(b.into())) }
+        v_cvt_pk_u16_u32(a: u32, b: u32) -> u32 { a.min(0xffff) | b.min(0xffff) << 16 };
+        v_cvt_pk_i16_i32(a: i32, b: i32) -> u32 { pack(saturate_i16(a), saturate_i16(b)) };
+        v_cvt_pknorm_i16_f16(a: f16, b: f16) -> u32 { pack(signed_norm(a.into()), signed_norm(b.into())) }
             with { shape: Halves };
-        0x29a v_cvt_pknorm_u16_f16(a: f16, b: f16) -> u32 { pack(unsigned_norm(a.into()), unsigned_norm(b.into())) }
+        v_cvt_pknorm_u16_f16(a: f16, b: f16) -> u32 { pack(unsigned_norm(a.into()), unsigned_norm(b.into())) }
             with { shape: Halves };
-        0x2a0 v_pack_b32_f16(a: f16, b: f16) -> u32 { pack(a.to_bits(), b.to_bits()) } with { shape: Halves };
-        0x2a2 v_cvt_pk_fp8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a), FP8.encode(b)]) }
-            with { shape: Halves, only: GFX942 };
-        0x2a3 v_cvt_pk_bf8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a), BF8.encode(b)]) }
-            with { shape: Halves, only: GFX942 };
-        0x2a4 v_cvt_sr_fp8_f32(a: f32, random: u32) -> u32 { FP8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult, only: GFX942 };
-        0x2a5 v_cvt_sr_bf8_f32(a: f32, random: u32) -> u32 { BF8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult, only: GFX942 };
+        v_pack_b32_f16(a: f16, b: f16) -> u32 { pack(a.to_bits(), b.to_bits()) } with { shape: Halves };
+        v_cvt_pk_fp8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a), FP8.encode(b)]) }
+            with { shape: Halves };
+        v_cvt_pk_bf8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a), BF8.encode(b)]) }
+            with { shape: Halves };
+        v_cvt_sr_fp8_f32(a: f32, random: u32) -> u32 { FP8.encode_stochastic(a, random).into() }
+            with { shape: ByteResult };
+        v_cvt_sr_bf8_f32(a: f32, random: u32) -> u32 { BF8.encode_stochastic(a, random).into() }
+            with { shape: ByteResult };
     },
 ];

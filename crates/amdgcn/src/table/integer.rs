@@ -1,11 +1,11 @@
 //! Vector integer arithmetic and moves.
 
-use super::Shape::{Accumulator, Bare, Halves, Swap, ToScalar};
-use super::math::{first_difference_from_sign, first_one_from_right};
-use super::rule::{LaneNumber, Words};
-use super::{GFX942, VectorOp};
 use crate::execute::control::nothing;
+use crate::execute::instruction::Shape::{Accumulator, Bare, Halves, Swap, ToScalar};
+use crate::execute::instruction::VectorOp;
 use crate::execute::vector::lanes;
+use crate::math::{first_difference_from_sign, first_one_from_right};
+use crate::rule::{LaneNumber, Words};
 
 #[inline(always)]
 fn i24(value: i32) -> i32 {
@@ -134,167 +134,153 @@ pub(super) fn clamped_i32(value: i64) -> i32 {
 rule!(add_u64(a: Words, _: u32, c: Words) -> Words { add_words(a, c).0 });
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { Vop1, VectorOp::wide;
-        0x01 v_mov_b32(a: u32) -> u32 { a };
-        0x2b v_not_b32(a: u32) -> u32 { !a };
-        0x2d v_ffbh_u32(a: u32) -> u32 { if a == 0 { u32::MAX } else { a.leading_zeros() } };
-        0x38 v_mov_b64(a: Words) -> Words { a } with { only: GFX942 };
-        0x52 v_accvgpr_mov_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: true, destination: true } };
-    },
-    rows! { Vop1, VectorOp::compact;
-        0x00 v_nop(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
-        0x02 v_readfirstlane_b32(a: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read_first) };
-        0x2c v_bfrev_b32(a: u32) -> u32 { a.reverse_bits() };
-        0x2e v_ffbl_b32(a: u32) -> u32 { first_one_from_right(a.into()) };
-        0x2f v_ffbh_i32(a: i32) -> u32 { first_difference_from_sign(a) };
-        0x35 v_clrexcp(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
-        0x51 v_swap_b32(a: u32) -> u32 { a } with { shape: Swap, whole_wave: Some(lanes::swap) };
-    },
-    rows! { Vop2, VectorOp::wide;
-        0x00 v_cndmask_b32(a: f32, b: f32, second: bool) -> u32 { if second { b.to_bits() } else { a.to_bits() } };
-        0x06 v_mul_i32_i24(a: i32, b: i32) -> i32 { i24(a).wrapping_mul(i24(b)) }
-            clamped { i24(a).saturating_mul(i24(b)) };
-        0x08 v_mul_u32_u24(a: u32, b: u32) -> u32 { u24(a).wrapping_mul(u24(b)) }
-            clamped { u24(a).saturating_mul(u24(b)) };
-        0x0c v_min_i32(a: i32, b: i32) -> i32 { a.min(b) };
-        0x0d v_max_i32(a: i32, b: i32) -> i32 { a.max(b) };
-        0x0e v_min_u32(a: u32, b: u32) -> u32 { a.min(b) };
-        0x0f v_max_u32(a: u32, b: u32) -> u32 { a.max(b) };
-        0x10 v_lshrrev_b32(shift: u32, a: u32) -> u32 { a.wrapping_shr(shift) };
-        0x11 v_ashrrev_i32(shift: u32, a: i32) -> i32 { a.wrapping_shr(shift) };
-        0x12 v_lshlrev_b32(shift: u32, a: u32) -> u32 { a.wrapping_shl(shift) };
-        0x13 v_and_b32(a: u32, b: u32) -> u32 { a & b };
-        0x14 v_or_b32(a: u32, b: u32) -> u32 { a | b };
-        0x15 v_xor_b32(a: u32, b: u32) -> u32 { a ^ b };
-        0x19 v_add_co_u32(a: u32, b: u32) -> (u32, bool) { add(a, b, false) }
+    rows! { VectorOp::wide;
+        v_mov_b32(a: u32) -> u32 { a };
+        v_not_b32(a: u32) -> u32 { !a };
+        v_ffbh_u32(a: u32) -> u32 { if a == 0 { u32::MAX } else { a.leading_zeros() } };
+        v_mov_b64(a: Words) -> Words { a };
+        v_accvgpr_mov_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: true, destination: true } };
+        v_cndmask_b32(a: f32, b: f32, second: bool) -> u32 { if second { b.to_bits() } else { a.to_bits() } };
+        v_mul_i32_i24(a: i32, b: i32) -> i32 { i24(a).wrapping_mul(i24(b)) } clamped { i24(a).saturating_mul(i24(b)) };
+        v_mul_u32_u24(a: u32, b: u32) -> u32 { u24(a).wrapping_mul(u24(b)) } clamped { u24(a).saturating_mul(u24(b)) };
+        v_min_i32(a: i32, b: i32) -> i32 { a.min(b) };
+        v_max_i32(a: i32, b: i32) -> i32 { a.max(b) };
+        v_min_u32(a: u32, b: u32) -> u32 { a.min(b) };
+        v_max_u32(a: u32, b: u32) -> u32 { a.max(b) };
+        v_lshrrev_b32(shift: u32, a: u32) -> u32 { a.wrapping_shr(shift) };
+        v_ashrrev_i32(shift: u32, a: i32) -> i32 { a.wrapping_shr(shift) };
+        v_lshlrev_b32(shift: u32, a: u32) -> u32 { a.wrapping_shl(shift) };
+        v_and_b32(a: u32, b: u32) -> u32 { a & b };
+        v_or_b32(a: u32, b: u32) -> u32 { a | b };
+        v_xor_b32(a: u32, b: u32) -> u32 { a ^ b };
+        v_add_co_u32(a: u32, b: u32) -> (u32, bool) { add(a, b, false) }
             clamped { saturated(add(a, b, false), u32::MAX) };
-        0x1a v_sub_co_u32(a: u32, b: u32) -> (u32, bool) { subtract(a, b, false) }
+        v_sub_co_u32(a: u32, b: u32) -> (u32, bool) { subtract(a, b, false) }
             clamped { saturated(subtract(a, b, false), 0) };
-        0x1b v_subrev_co_u32(a: u32, b: u32) -> (u32, bool) { subtract(b, a, false) }
+        v_subrev_co_u32(a: u32, b: u32) -> (u32, bool) { subtract(b, a, false) }
             clamped { saturated(subtract(b, a, false), 0) };
-        0x1c v_addc_co_u32(a: u32, b: u32, carry: bool) -> (u32, bool) { add(a, b, carry) }
+        v_addc_co_u32(a: u32, b: u32, carry: bool) -> (u32, bool) { add(a, b, carry) }
             clamped { saturated(add(a, b, carry), u32::MAX) };
-        0x1d v_subb_co_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) { subtract(a, b, borrow) }
+        v_subb_co_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) { subtract(a, b, borrow) }
             clamped { saturated(subtract(a, b, borrow), 0) };
-        0x1e v_subbrev_co_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) { subtract(b, a, borrow) }
+        v_subbrev_co_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) { subtract(b, a, borrow) }
             clamped { saturated(subtract(b, a, borrow), 0) };
-        0x26 v_add_u16(a: u16, b: u16) -> u16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        0x2a v_lshlrev_b16(shift: u16, a: u16) -> u16 { (u32::from(a) << (shift & 15)) as u16 };
-        0x2b v_lshrrev_b16(shift: u16, a: u16) -> u16 { (u32::from(a) >> (shift & 15)) as u16 };
-        0x34 v_add_u32(a: u32, b: u32) -> u32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        0x35 v_sub_u32(a: u32, b: u32) -> u32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        0x36 v_subrev_u32(a: u32, b: u32) -> u32 { b.wrapping_sub(a) } clamped { b.saturating_sub(a) };
-    },
-    rows! { Vop2, VectorOp::compact;
-        0x07 v_mul_hi_i32_i24(a: i32, b: i32) -> i32 { ((i64::from(i24(a)) * i64::from(i24(b))) >> 32) as i32 };
-        0x09 v_mul_hi_u32_u24(a: u32, b: u32) -> u32 { u24(a).carrying_mul(u24(b), 0).1 };
-        0x27 v_sub_u16(a: u16, b: u16) -> u16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        0x28 v_subrev_u16(a: u16, b: u16) -> u16 { b.wrapping_sub(a) } clamped { b.saturating_sub(a) };
-        0x29 v_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) };
-        0x2c v_ashrrev_i16(shift: u16, a: i16) -> i16 { a >> (shift & 15) };
-        0x2f v_max_u16(a: u16, b: u16) -> u16 { a.max(b) };
-        0x30 v_max_i16(a: i16, b: i16) -> i16 { a.max(b) };
-        0x31 v_min_u16(a: u16, b: u16) -> u16 { a.min(b) };
-        0x32 v_min_i16(a: i16, b: i16) -> i16 { a.min(b) };
-        0x3d v_xnor_b32(a: u32, b: u32) -> u32 { !(a ^ b) };
-    },
-    rows! { Vop3, VectorOp::wide;
-        0x1c2 v_mad_i32_i24(a: i32, b: i32, c: i32) -> i32 { i24(a).wrapping_mul(i24(b)).wrapping_add(c) }
+        v_add_u16(a: u16, b: u16) -> u16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_lshlrev_b16(shift: u16, a: u16) -> u16 { (u32::from(a) << (shift & 15)) as u16 };
+        v_lshrrev_b16(shift: u16, a: u16) -> u16 { (u32::from(a) >> (shift & 15)) as u16 };
+        v_add_u32(a: u32, b: u32) -> u32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_sub_u32(a: u32, b: u32) -> u32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_subrev_u32(a: u32, b: u32) -> u32 { b.wrapping_sub(a) } clamped { b.saturating_sub(a) };
+        v_mad_i32_i24(a: i32, b: i32, c: i32) -> i32 { i24(a).wrapping_mul(i24(b)).wrapping_add(c) }
             clamped { clamped_i32(i64::from(i24(a)) * i64::from(i24(b)) + i64::from(c)) };
-        0x1c3 v_mad_u32_u24(a: u32, b: u32, c: u32) -> u32 { u24(a).wrapping_mul(u24(b)).wrapping_add(c) }
+        v_mad_u32_u24(a: u32, b: u32, c: u32) -> u32 { u24(a).wrapping_mul(u24(b)).wrapping_add(c) }
             clamped { u24(a).saturating_mul(u24(b)).saturating_add(c) };
-        0x1c8 v_bfe_u32(a: u32, offset: u32, width: u32) -> u32 { a.wrapping_shr(offset) & low_bits(width) };
-        0x1c9 v_bfe_i32(a: i32, offset: u32, width: u32) -> i32 { signed_field(a, offset, width) };
-        0x1ca v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 { mask & a | !mask & b };
-        0x1ce v_alignbit_b32(high: u32, low: u32, shift: u32) -> u32 {
+        v_bfe_u32(a: u32, offset: u32, width: u32) -> u32 { a.wrapping_shr(offset) & low_bits(width) };
+        v_bfe_i32(a: i32, offset: u32, width: u32) -> i32 { signed_field(a, offset, width) };
+        v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 { mask & a | !mask & b };
+        v_alignbit_b32(high: u32, low: u32, shift: u32) -> u32 {
             low.wrapping_shr(shift) | (high << 1).wrapping_shl(!shift)
         } with { shape: Halves };
-        0x1e8 v_mad_u64_u32(a: u32, b: u32, c: Words) -> (Words, bool) {
+        v_mad_u64_u32(a: u32, b: u32, c: Words) -> (Words, bool) {
             add_words(Words { low: a.wrapping_mul(b), high: a.carrying_mul(b, 0).1 }, c)
         };
-        0x1e9 v_mad_i64_i32(a: i32, b: i32, c: i64) -> (i64, bool) {
+        v_mad_i64_i32(a: i32, b: i32, c: i64) -> (i64, bool) {
             // The flag is bit 64 of the sum.
             let product = i64::from(a) * i64::from(b);
             let sum = product.wrapping_add(c);
             (sum, (product & c | (product ^ c) & sum) < 0)
         };
-        0x1ed v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 { permute_bytes(high, low, selectors) };
-        0x1f3 v_xad_u32(a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) };
-        0x1fd v_lshl_add_u32(a: u32, shift: u32, c: u32) -> u32 { a.wrapping_shl(shift).wrapping_add(c) };
-        0x1fe v_add_lshl_u32(a: u32, b: u32, shift: u32) -> u32 { a.wrapping_add(b).wrapping_shl(shift) };
-        0x1ff v_add3_u32(a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) };
-        0x200 v_lshl_or_b32(a: u32, shift: u32, c: u32) -> u32 { a.wrapping_shl(shift) | c };
-        0x201 v_and_or_b32(a: u32, b: u32, c: u32) -> u32 { a & b | c };
-        0x202 v_or3_b32(a: u32, b: u32, c: u32) -> u32 { a | b | c };
-        0x208 v_lshl_add_u64(a: Words, shift: u32, c: Words) -> Words { add_words(shift_left(a, shift & 7), c).0 }
-            with { only: GFX942, unshifted: Some(crate::execute::avx2::compile::<add_u64>()) };
-        0x285 v_mul_lo_u32(a: u32, b: u32) -> u32 { a.wrapping_mul(b) };
-        0x286 v_mul_hi_u32(a: u32, b: u32) -> u32 { a.carrying_mul(b, 0).1 };
-        0x287 v_mul_hi_i32(a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 };
-        0x28b v_bcnt_u32_b32(a: u32, b: u32) -> u32 { a.count_ones().wrapping_add(b) };
-        0x28c v_mbcnt_lo_u32_b32(mask: u32, b: u32, lane: LaneNumber) -> u32 {
+        v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 { permute_bytes(high, low, selectors) };
+        v_xad_u32(a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) };
+        v_lshl_add_u32(a: u32, shift: u32, c: u32) -> u32 { a.wrapping_shl(shift).wrapping_add(c) };
+        v_add_lshl_u32(a: u32, b: u32, shift: u32) -> u32 { a.wrapping_add(b).wrapping_shl(shift) };
+        v_add3_u32(a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) };
+        v_lshl_or_b32(a: u32, shift: u32, c: u32) -> u32 { a.wrapping_shl(shift) | c };
+        v_and_or_b32(a: u32, b: u32, c: u32) -> u32 { a & b | c };
+        v_or3_b32(a: u32, b: u32, c: u32) -> u32 { a | b | c };
+        v_lshl_add_u64(a: Words, shift: u32, c: Words) -> Words { add_words(shift_left(a, shift & 7), c).0 }
+            with { unshifted: Some(crate::execute::avx2::compile::<add_u64>()) };
+        v_mul_lo_u32(a: u32, b: u32) -> u32 { a.wrapping_mul(b) };
+        v_mul_hi_u32(a: u32, b: u32) -> u32 { a.carrying_mul(b, 0).1 };
+        v_mul_hi_i32(a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 };
+        v_bcnt_u32_b32(a: u32, b: u32) -> u32 { a.count_ones().wrapping_add(b) };
+        v_mbcnt_lo_u32_b32(mask: u32, b: u32, lane: LaneNumber) -> u32 {
             (mask & !u32::MAX.unbounded_shl(lane.0)).count_ones().wrapping_add(b)
         };
-        0x28d v_mbcnt_hi_u32_b32(mask: u32, b: u32, lane: LaneNumber) -> u32 {
+        v_mbcnt_hi_u32_b32(mask: u32, b: u32, lane: LaneNumber) -> u32 {
             (mask & low_bits(lane.0.saturating_sub(32))).count_ones().wrapping_add(b)
         };
-        0x28f v_lshlrev_b64(shift: u32, a: Words) -> Words { shift_left(a, shift & 63) };
-        0x290 v_lshrrev_b64(shift: u32, a: Words) -> Words { shift_right(a, shift & 63) };
-        0x291 v_ashrrev_i64(shift: u32, a: i64) -> i64 { a.wrapping_shr(shift) };
+        v_lshlrev_b64(shift: u32, a: Words) -> Words { shift_left(a, shift & 63) };
+        v_lshrrev_b64(shift: u32, a: Words) -> Words { shift_right(a, shift & 63) };
+        v_ashrrev_i64(shift: u32, a: i64) -> i64 { a.wrapping_shr(shift) };
+        v_accvgpr_read_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: true, destination: false } };
+        v_accvgpr_write_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: false, destination: true } };
     },
-    rows! { Vop3, VectorOp::compact;
-        0x1cd v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
-        0x1cf v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
+    rows! { VectorOp::compact;
+        v_nop(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
+        v_readfirstlane_b32(a: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read_first) };
+        v_bfrev_b32(a: u32) -> u32 { a.reverse_bits() };
+        v_ffbl_b32(a: u32) -> u32 { first_one_from_right(a.into()) };
+        v_ffbh_i32(a: i32) -> u32 { first_difference_from_sign(a) };
+        v_clrexcp(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
+        v_swap_b32(a: u32) -> u32 { a } with { shape: Swap, whole_wave: Some(lanes::swap) };
+        v_mul_hi_i32_i24(a: i32, b: i32) -> i32 { ((i64::from(i24(a)) * i64::from(i24(b))) >> 32) as i32 };
+        v_mul_hi_u32_u24(a: u32, b: u32) -> u32 { u24(a).carrying_mul(u24(b), 0).1 };
+        v_sub_u16(a: u16, b: u16) -> u16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_subrev_u16(a: u16, b: u16) -> u16 { b.wrapping_sub(a) } clamped { b.saturating_sub(a) };
+        v_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) };
+        v_ashrrev_i16(shift: u16, a: i16) -> i16 { a >> (shift & 15) };
+        v_max_u16(a: u16, b: u16) -> u16 { a.max(b) };
+        v_max_i16(a: i16, b: i16) -> i16 { a.max(b) };
+        v_min_u16(a: u16, b: u16) -> u16 { a.min(b) };
+        v_min_i16(a: i16, b: i16) -> i16 { a.min(b) };
+        v_xnor_b32(a: u32, b: u32) -> u32 { !(a ^ b) };
+        v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
+        v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
             shift_right(Words { low, high }, 8 * (bytes & 3)).low
         } with { shape: Halves };
-        0x1d1 v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
-        0x1d2 v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
-        0x1d4 v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };
-        0x1d5 v_max3_u32(a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) };
-        0x1d7 v_med3_i32(a: i32, b: i32, c: i32) -> i32 { median(a, b, c) };
-        0x1d8 v_med3_u32(a: u32, b: u32, c: u32) -> u32 { median(a, b, c) };
-        0x1d9 v_sad_u8(a: u32, b: u32, c: u32) -> u32 { byte_differences(a, b, false).wrapping_add(c) }
+        v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
+        v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
+        v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };
+        v_max3_u32(a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) };
+        v_med3_i32(a: i32, b: i32, c: i32) -> i32 { median(a, b, c) };
+        v_med3_u32(a: u32, b: u32, c: u32) -> u32 { median(a, b, c) };
+        v_sad_u8(a: u32, b: u32, c: u32) -> u32 { byte_differences(a, b, false).wrapping_add(c) }
             clamped { byte_differences(a, b, false).saturating_add(c) };
-        0x1da v_sad_hi_u8(a: u32, b: u32, c: u32) -> u32 { (byte_differences(a, b, false) << 16).wrapping_add(c) }
+        v_sad_hi_u8(a: u32, b: u32, c: u32) -> u32 { (byte_differences(a, b, false) << 16).wrapping_add(c) }
             clamped { (byte_differences(a, b, false) << 16).saturating_add(c) };
-        0x1db v_sad_u16(a: u32, b: u32, c: u32) -> u32 { half_differences(a, b).wrapping_add(c) }
+        v_sad_u16(a: u32, b: u32, c: u32) -> u32 { half_differences(a, b).wrapping_add(c) }
             clamped { half_differences(a, b).saturating_add(c) };
-        0x1dc v_sad_u32(a: u32, b: u32, c: u32) -> u32 { a.abs_diff(b).wrapping_add(c) }
+        v_sad_u32(a: u32, b: u32, c: u32) -> u32 { a.abs_diff(b).wrapping_add(c) }
             clamped { a.abs_diff(b).saturating_add(c) };
-        0x1e4 v_msad_u8(a: u32, b: u32, c: u32) -> u32 { byte_differences(a, b, true).wrapping_add(c) }
+        v_msad_u8(a: u32, b: u32, c: u32) -> u32 { byte_differences(a, b, true).wrapping_add(c) }
             clamped { byte_differences(a, b, true).saturating_add(c) };
-        0x1e5 v_qsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, false) };
-        0x1e6 v_mqsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, true) };
-        0x1eb v_mad_legacy_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+        v_qsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, false) };
+        v_mqsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, true) };
+        v_mad_legacy_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_u16(a, b, c) };
-        0x1ec v_mad_legacy_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+        v_mad_legacy_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_i16(a, b, c) };
-        0x1f1 v_mad_u32_u16(a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
+        v_mad_u32_u16(a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
             clamped { (u32::from(a) * u32::from(b)).saturating_add(c) } with { shape: Halves };
-        0x1f2 v_mad_i32_i16(a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
+        v_mad_i32_i16(a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
             clamped { (i32::from(a) * i32::from(b)).saturating_add(c) } with { shape: Halves };
-        0x1f5 v_min3_i16(a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) } with { shape: Halves };
-        0x1f6 v_min3_u16(a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) } with { shape: Halves };
-        0x1f8 v_max3_i16(a: i16, b: i16, c: i16) -> i16 { a.max(b).max(c) } with { shape: Halves };
-        0x1f9 v_max3_u16(a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) } with { shape: Halves };
-        0x1fb v_med3_i16(a: i16, b: i16, c: i16) -> i16 { median(a, b, c) } with { shape: Halves };
-        0x1fc v_med3_u16(a: u16, b: u16, c: u16) -> u16 { median(a, b, c) } with { shape: Halves };
-        0x204 v_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+        v_min3_i16(a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) } with { shape: Halves };
+        v_min3_u16(a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) } with { shape: Halves };
+        v_max3_i16(a: i16, b: i16, c: i16) -> i16 { a.max(b).max(c) } with { shape: Halves };
+        v_max3_u16(a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) } with { shape: Halves };
+        v_med3_i16(a: i16, b: i16, c: i16) -> i16 { median(a, b, c) } with { shape: Halves };
+        v_med3_u16(a: u16, b: u16, c: u16) -> u16 { median(a, b, c) } with { shape: Halves };
+        v_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_u16(a, b, c) } with { shape: Halves };
-        0x205 v_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+        v_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_i16(a, b, c) } with { shape: Halves };
-        0x289 v_readlane_b32(a: u32, _: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read) };
-        0x28a v_writelane_b32(a: u32, _: u32) -> u32 { a } with { whole_wave: Some(lanes::write) };
-        0x293 v_bfm_b32(width: u32, shift: u32) -> u32 { low_bits(width).wrapping_shl(shift) };
-        0x29c v_add_i32(a: i32, b: i32) -> i32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        0x29d v_sub_i32(a: i32, b: i32) -> i32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        0x29e v_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) }
-            with { shape: Halves };
-        0x29f v_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) }
-            with { shape: Halves };
-    },
-    rows! { Vop3p, VectorOp::wide;
-        0x58 v_accvgpr_read_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: true, destination: false } };
-        0x59 v_accvgpr_write_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: false, destination: true } };
+        v_readlane_b32(a: u32, _: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read) };
+        v_writelane_b32(a: u32, _: u32) -> u32 { a } with { whole_wave: Some(lanes::write) };
+        v_bfm_b32(width: u32, shift: u32) -> u32 { low_bits(width).wrapping_shl(shift) };
+        v_add_i32(a: i32, b: i32) -> i32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_sub_i32(a: i32, b: i32) -> i32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) } with { shape: Halves };
+        v_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) } with { shape: Halves };
     },
 ];

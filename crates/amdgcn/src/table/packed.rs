@@ -2,16 +2,17 @@
 
 use half::f16;
 
-use super::Exact::{Fused, Product, Sum};
-use super::Shape::{Accumulate, Mixed, Packed, PackedAccumulate, PackedMove};
 use super::integer::{clamped_i32, clamped_mad_i16, clamped_mad_u16};
-use super::math::{field, field_signed, fma_f16, max, min};
-use super::rule::{Halves, Words};
-use super::{Key, Rule, VectorOp};
+use crate::execute::instruction::Shape::{Accumulate, Mixed, Packed, PackedAccumulate, PackedMove};
+use crate::execute::instruction::VectorOp;
+use crate::math::Exact::{Fused, Product, Sum};
+use crate::math::{field, field_signed, fma_f16, max, min};
+use crate::rule::Rule;
+use crate::rule::{Halves, Words};
 
 impl VectorOp {
-    const fn packed<R: Rule>(key: Key) -> VectorOp {
-        VectorOp { shape: Packed, ..VectorOp::compact::<R>(key) }
+    const fn packed<R: Rule>(name: &'static str) -> VectorOp {
+        VectorOp { shape: Packed, ..VectorOp::compact::<R>(name) }
     }
 }
 
@@ -35,65 +36,60 @@ fn clamped_u32(value: u64) -> u32 {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { Vop3p, VectorOp::packed;
-        0x00 v_pk_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+    rows! { VectorOp::packed;
+        v_pk_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_i16(a, b, c) };
-        0x01 v_pk_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) };
-        0x02 v_pk_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        0x03 v_pk_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        0x04 v_pk_lshlrev_b16(shift: u16, a: u16) -> u16 { a << (shift & 15) };
-        0x05 v_pk_lshrrev_b16(shift: u16, a: u16) -> u16 { a >> (shift & 15) };
-        0x06 v_pk_ashrrev_i16(shift: u16, a: i16) -> i16 { a >> (shift & 15) };
-        0x07 v_pk_max_i16(a: i16, b: i16) -> i16 { a.max(b) };
-        0x08 v_pk_min_i16(a: i16, b: i16) -> i16 { a.min(b) };
-        0x09 v_pk_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+        v_pk_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) };
+        v_pk_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_pk_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_pk_lshlrev_b16(shift: u16, a: u16) -> u16 { a << (shift & 15) };
+        v_pk_lshrrev_b16(shift: u16, a: u16) -> u16 { a >> (shift & 15) };
+        v_pk_ashrrev_i16(shift: u16, a: i16) -> i16 { a >> (shift & 15) };
+        v_pk_max_i16(a: i16, b: i16) -> i16 { a.max(b) };
+        v_pk_min_i16(a: i16, b: i16) -> i16 { a.min(b) };
+        v_pk_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_u16(a, b, c) };
-        0x0a v_pk_add_u16(a: u16, b: u16) -> u16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        0x0b v_pk_sub_u16(a: u16, b: u16) -> u16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        0x0c v_pk_max_u16(a: u16, b: u16) -> u16 { a.max(b) };
-        0x0d v_pk_min_u16(a: u16, b: u16) -> u16 { a.min(b) };
-        0x0e v_pk_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
-        0x0f v_pk_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
-        0x10 v_pk_mul_f16(a: f16, b: f16) -> f16 { a * b } with { exact: Some(Product) };
-        0x11 v_pk_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
-        0x12 v_pk_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
+        v_pk_add_u16(a: u16, b: u16) -> u16 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_pk_sub_u16(a: u16, b: u16) -> u16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_pk_max_u16(a: u16, b: u16) -> u16 { a.max(b) };
+        v_pk_min_u16(a: u16, b: u16) -> u16 { a.min(b) };
+        v_pk_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
+        v_pk_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
+        v_pk_mul_f16(a: f16, b: f16) -> f16 { a * b } with { exact: Some(Product) };
+        v_pk_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
+        v_pk_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
     },
-    rows! { Vop3p, VectorOp::wide;
-        0x20 v_fma_mix_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    rows! { VectorOp::wide;
+        v_fma_mix_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
             with { shape: Mixed { high: false }, exact: Some(Fused) };
-        0x30 v_pk_fma_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) } with { shape: Packed, exact: Some(Fused) };
-        0x31 v_pk_mul_f32(a: f32, b: f32) -> f32 { a * b } with { shape: Packed, exact: Some(Product) };
-        0x32 v_pk_add_f32(a: f32, b: f32) -> f32 { a + b } with { shape: Packed, exact: Some(Sum) };
-        0x33 v_pk_mov_b32(low: u32, high: u32) -> Words { Words { low, high } } with { shape: PackedMove };
+        v_pk_fma_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) } with { shape: Packed, exact: Some(Fused) };
+        v_pk_mul_f32(a: f32, b: f32) -> f32 { a * b } with { shape: Packed, exact: Some(Product) };
+        v_pk_add_f32(a: f32, b: f32) -> f32 { a + b } with { shape: Packed, exact: Some(Sum) };
+        v_pk_mov_b32(low: u32, high: u32) -> Words { Words { low, high } } with { shape: PackedMove };
     },
-    rows! { Vop3p, VectorOp::compact;
-        0x21 v_fma_mixlo_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
+    rows! { VectorOp::compact;
+        v_fma_mixlo_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
             with { shape: Mixed { high: false }, exact: Some(Fused) };
-        0x22 v_fma_mixhi_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
+        v_fma_mixhi_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
             with { shape: Mixed { high: true }, exact: Some(Fused) };
-        0x23 v_dot2_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) };
-        0x26 v_dot2_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 }
+        v_dot2_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) };
+        v_dot2_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 }
             clamped { clamped_i32(dot_signed::<16>(a, b, c)) };
-        0x27 v_dot2_u32_u16(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<16>(a, b, c) as u32 }
+        v_dot2_u32_u16(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<16>(a, b, c) as u32 }
             clamped { clamped_u32(dot_unsigned::<16>(a, b, c)) };
-        0x28 v_dot4_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 }
+        v_dot4_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 }
             clamped { clamped_i32(dot_signed::<8>(a, b, c)) };
-        0x29 v_dot4_u32_u8(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<8>(a, b, c) as u32 }
+        v_dot4_u32_u8(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<8>(a, b, c) as u32 }
             clamped { clamped_u32(dot_unsigned::<8>(a, b, c)) };
-        0x2a v_dot8_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 }
+        v_dot8_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 }
             clamped { clamped_i32(dot_signed::<4>(a, b, c)) };
-        0x2b v_dot8_u32_u4(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<4>(a, b, c) as u32 }
+        v_dot8_u32_u4(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<4>(a, b, c) as u32 }
             clamped { clamped_u32(dot_unsigned::<4>(a, b, c)) };
-    },
-    rows! { Vop2, VectorOp::compact;
-        0x37 v_dot2c_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) } with { shape: Accumulate };
-        0x38 v_dot2c_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 }
-            with { shape: Accumulate };
-        0x39 v_dot4c_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 }
-            with { shape: Accumulate };
-        0x3a v_dot8c_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 }
-            with { shape: Accumulate };
-        0x3c v_pk_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
+        v_dot2c_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) } with { shape: Accumulate };
+        v_dot2c_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 } with { shape: Accumulate };
+        v_dot4c_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 } with { shape: Accumulate };
+        v_dot8c_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 } with { shape: Accumulate };
+        v_pk_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
             with { shape: PackedAccumulate, exact: Some(Fused) };
     },
 ];

@@ -7,7 +7,7 @@ use super::SPREAD;
 use super::rows::{pack, unpack, write};
 use crate::execute::fuse::save_exec;
 use crate::execute::{Context, Flow, Handler, Step, lane_bits};
-use crate::table::{Inputs, Output, Rule};
+use crate::rule::{Inputs, Output, Rule};
 use crate::{LANES, Row, Wave};
 
 /// Takes the rows of the result and of three operands, and the flags. Gives the new flags.

@@ -5,7 +5,7 @@ use std::array::from_fn;
 
 use super::linear::Window;
 use super::rows::{CHUNKS, blend, signs, write};
-use crate::environment::Unaligned;
+use crate::concurrent::{read_vector, write_vector};
 use crate::{LANES, Row};
 
 /// The most words that a lane moves.
@@ -33,8 +33,8 @@ with_avx2!(
         let mut words = [const { Row::ZERO }; MOST];
         for index in 0..count * CHUNKS {
             // SAFETY: the run has this many vectors.
-            let vector = unsafe { start.cast::<Unaligned<__m256i>>().add(index).read_volatile() };
-            words[index / CHUNKS].chunks_mut()[index % CHUNKS] = vector.0;
+            let vector = unsafe { read_vector(start.add(32 * index)) };
+            words[index / CHUNKS].chunks_mut()[index % CHUNKS] = vector;
         }
         for word in 0..count {
             let row = Row(from_fn(|lane| flattened(&words)[lane * count + word]));
@@ -59,11 +59,11 @@ with_avx2!(
             let mut vector = words[index / CHUNKS].chunks()[index % CHUNKS];
             // SAFETY: the run has this many vectors.
             unsafe {
-                let place = start.cast::<Unaligned<__m256i>>().add(index);
+                let at = start.add(32 * index);
                 if SIZE == 4 && lanes != u64::MAX {
-                    vector = blend(place.read().0, vector, signs(lanes, index));
+                    vector = blend(read_vector(at), vector, signs(lanes, index));
                 }
-                place.write_volatile(Unaligned(vector));
+                write_vector(at, vector);
             }
         }
     }

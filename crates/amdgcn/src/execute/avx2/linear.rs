@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::rows::{CHUNKS, copy_rows, signs};
-use crate::environment::{read_shared, write_shared};
+use crate::concurrent;
 use crate::execute::each_lane;
 use crate::{LANES, Region, Row};
 
@@ -122,8 +122,8 @@ impl Survey {
     #[inline(always)]
     unsafe fn read<const SIZE: usize, const SIGNED: bool>(&self, lane: usize, displacement: u32) -> [u32; 4] {
         let mut bytes = [[0; 4]; 4];
-        // SAFETY: the caller vouches for the displacement, and the survey for the rest.
-        unsafe { read_shared(self.address(lane, displacement), &mut bytes.as_flattened_mut()[..SIZE]) };
+        // SAFETY: the caller vouches for the displacement, and the survey, which takes AVX2, for the rest.
+        unsafe { concurrent::read::<true>(self.address(lane, displacement), &mut bytes.as_flattened_mut()[..SIZE]) };
         let mut words = bytes.map(u32::from_le_bytes);
         if SIGNED {
             words[0] = ((words[0] << (32 - 8 * SIZE)) as i32 >> (32 - 8 * SIZE)) as u32;
@@ -166,7 +166,7 @@ impl Survey {
                 match self.pattern {
                     Pattern::Consecutive if SIZE == 4 => {
                         for (index, chunk) in rows[0].chunks_mut().iter_mut().enumerate() {
-                            *chunk = _mm256_loadu_si256(self.address(8 * index, displacement).cast());
+                            *chunk = concurrent::read_vector(self.address(8 * index, displacement));
                         }
                     }
                     Pattern::Same => {
@@ -194,14 +194,14 @@ impl Survey {
                 let rows = std::slice::from_raw_parts(data, SIZE.div_ceil(4));
                 if SIZE == 4 && self.pattern == Pattern::Consecutive {
                     for (index, chunk) in rows[0].chunks().iter().enumerate() {
-                        _mm256_storeu_si256(self.address(8 * index, displacement).cast(), *chunk);
+                        concurrent::write_vector(self.address(8 * index, displacement), *chunk);
                     }
                     return;
                 }
                 for lane in each_lane(self.lanes) {
                     let mut words = [[0; 4]; 4];
                     words.iter_mut().zip(rows).for_each(|(word, row)| *word = row[lane].to_le_bytes());
-                    write_shared(self.address(lane, displacement), &words.as_flattened()[..SIZE]);
+                    concurrent::write::<true>(self.address(lane, displacement), &words.as_flattened()[..SIZE]);
                 }
             }
         }

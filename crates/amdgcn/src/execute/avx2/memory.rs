@@ -11,11 +11,10 @@ use lanedb_machine::LaneMask;
 use super::linear::{self, Window};
 use super::rows::{bounds, uniform};
 use super::{RESULT, consecutive, private};
-use crate::decode::{MemoryInstruction, Operand, Segment};
-use crate::environment::read_shared;
+use crate::concurrent;
+use crate::execute::instruction::{Action, Addressing, Half, MemoryInstruction, Operand, Segment};
 use crate::execute::memory::{access, observed, private_buffer_base};
-use crate::execute::{Care, Context, Flow, Handler, Slot, Step};
-use crate::table::{Action, Addressing, Half};
+use crate::execute::{Context, Flow, Handler, Slot, Step, Variant};
 use crate::{LANES, LOCAL_APERTURE, Memory, PRIVATE_APERTURE, Row, Wave};
 
 /// Lanes whose addresses differ by no more than this are one access to memory that tracks.
@@ -273,7 +272,7 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
     };
     let mut words = [[0; 4]; COUNT];
     // SAFETY: the bytes are inside a region, which `Memory` keeps mapped.
-    unsafe { read_shared(host, words.as_flattened_mut()) };
+    unsafe { concurrent::read::<false>(host, words.as_flattened_mut()) };
     wave.sgprs[step.scalar_result.into()..][..COUNT].copy_from_slice(&words.map(u32::from_le_bytes));
     Flow::Next
 }
@@ -289,7 +288,7 @@ unsafe fn observe_first(wave: &mut Wave, step: &Step, context: &mut Context<'_, 
 }
 
 /// Gives the step a quick handler, if there is one for the instruction.
-pub fn lower_memory(step: &mut Step, instruction: &MemoryInstruction, care: Care) -> Option<()> {
+pub fn lower_memory(step: &mut Step, instruction: &MemoryInstruction, variant: Variant) -> Option<()> {
     step.set_scalar(0, instruction.base.map_or(Operand::None, Operand::Registers));
     step.set_scalar(1, instruction.scalar_offset);
     if step.constants[1] != 0 {
@@ -303,7 +302,7 @@ pub fn lower_memory(step: &mut Step, instruction: &MemoryInstruction, care: Care
     };
     step.may_spill = matches!(instruction.segment, Segment::Scratch | Segment::Buffer { .. });
     step.inner = quick;
-    step.handler = if care == Care::None { quick } else { observe_first };
+    step.handler = if variant == Variant::Plain { quick } else { observe_first };
     Some(())
 }
 

@@ -4,10 +4,10 @@
 use super::arithmetic::{move_scalar, prepare};
 use super::{RESULT, SPREAD, prepared};
 use crate::Row;
-use crate::decode::{File, Form, INLINE_FLOATS, Operand, Registers, Spelling, VectorInstruction};
+use crate::execute::instruction::{File, Form, INLINE_FLOATS, Operand, Registers, Shape, Spelling, VectorInstruction};
 use crate::execute::vector::selected_field;
 use crate::execute::{Bank, Handler, Slot, Step};
-use crate::table::{Kind, Shape};
+use crate::rule::Kind;
 
 /// The values that instructions can name without a literal: -16 to 64, then each float in both precisions.
 const CONSTANTS: [u64; 81 + 2 * INLINE_FLOATS.len()] = {

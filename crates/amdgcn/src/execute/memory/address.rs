@@ -5,10 +5,9 @@ use std::array::from_fn;
 use lanedb_machine::Space;
 
 use super::Part;
-use crate::decode::{MemoryInstruction, Registers, Segment};
+use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Registers, Segment};
 use crate::execute::lane_bits;
 use crate::launch::ADD_LANE_TO_INDEX;
-use crate::table::{Action, Addressing};
 use crate::wave::sgpr;
 use crate::{LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
 

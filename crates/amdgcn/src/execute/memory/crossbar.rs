@@ -3,9 +3,8 @@
 use std::array::from_fn;
 
 use super::instruction_of;
-use crate::decode::{MemoryInstruction, Registers};
+use crate::execute::instruction::{Action, MemoryInstruction, Registers};
 use crate::execute::{Context, Flow, Step, each_lane};
-use crate::table::Action;
 use crate::wave::sgpr;
 use crate::{LANES, Row, Wave};
 

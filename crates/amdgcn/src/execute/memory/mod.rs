@@ -11,8 +11,7 @@ use lanedb_machine::{Address, LaneMask, Space};
 pub(super) use self::address::private_buffer_base;
 use self::spaces::Spaces;
 use super::{Context, Flow, Handler, Step, after_observer, control, each_lane};
-use crate::decode::{Body, File, MemoryInstruction, Segment};
-use crate::table::{Action, Half, Transfer};
+use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Segment, Transfer};
 use crate::wave::sgpr;
 use crate::{Access, AccessKind, Exit, Fault, LANES, Row, Verdict, Wave};
 

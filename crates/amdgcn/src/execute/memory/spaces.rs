@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use lanedb_machine::Space;
 
 use super::Part;
-use crate::environment::{read_shared, write_shared};
+use crate::concurrent;
+use crate::execute::instruction::Atomic;
 use crate::execute::{each_lane, lane_bits, set_lane_bits};
-use crate::table::Atomic;
 use crate::{AccessKind, Environment, Region, Row, Wave};
 
 /// The most bytes that one access moves.
@@ -60,7 +60,7 @@ impl<'a, 'e> Spaces<'a, 'e> {
             },
             _ => match self.mapped(address, bytes.len(), false) {
                 // SAFETY: the bytes are inside a region, which `Memory` keeps mapped.
-                Some(host) => unsafe { read_shared(host, bytes) },
+                Some(host) => unsafe { concurrent::read::<false>(host, bytes) },
                 None => return self.environment.global.read_unmapped(address, bytes),
             },
         }
@@ -74,7 +74,7 @@ impl<'a, 'e> Spaces<'a, 'e> {
             _ => match self.mapped(address, bytes.len(), true) {
                 Some(host) => {
                     // SAFETY: the bytes are inside a writable region, which `Memory` keeps mapped.
-                    unsafe { write_shared(host, bytes) };
+                    unsafe { concurrent::write::<false>(host, bytes) };
                     true
                 }
                 None => self.environment.global.write_unmapped(address, bytes),

@@ -6,10 +6,10 @@ use lanedb_machine::LaneMask;
 use super::Values;
 use super::operands::Pair;
 use crate::NonFinite;
-use crate::decode::VectorInstruction;
+use crate::execute::instruction::{VectorInstruction, VectorOp};
 use crate::execute::{each_lane, lane_bits, set_lane_bits};
-use crate::table::math::to_f16;
-use crate::table::{Kind, VectorOp};
+use crate::math::to_f16;
+use crate::rule::Kind;
 use crate::wave::mode;
 
 /// The MODE register.
@@ -98,7 +98,7 @@ impl FloatMode {
 
 fn float_operands(op: &VectorOp, values: &Values, lane: usize) -> impl Iterator<Item = f64> {
     // The first operand of a division's last step is a scaled quotient, which is NaN when the divisor is 0.
-    let skipped = usize::from(op.key.name.starts_with("v_div_fixup"));
+    let skipped = usize::from(op.name.starts_with("v_div_fixup"));
     let floats = op.sources.into_iter().zip(&values.sources).skip(skipped).filter(|(kind, _)| kind.is_float());
     floats.map(move |(kind, rows)| to_double(lane_bits(rows, lane), kind))
 }
@@ -112,9 +112,9 @@ pub(super) fn find_non_finite(op: &VectorOp, values: &Values, lanes: u64) -> Opt
         each_lane(lanes).filter(is_birth).filter(|&lane| test(result(lane))).map(|lane| lane as u32).collect()
     };
     let mut operands: Vec<f64> = float_operands(op, values, first).collect();
-    if op.key.name.starts_with("v_div_fixup") {
+    if op.name.starts_with("v_div_fixup") {
         operands.reverse();
     }
     let (nan, infinite) = (which(f64::is_nan), which(f64::is_infinite));
-    Some(NonFinite { instruction: op.key.name, nan, infinite, operands })
+    Some(NonFinite { instruction: op.name, nan, infinite, operands })
 }

@@ -7,9 +7,9 @@ mod operands;
 use self::floats::FloatMode;
 use self::operands::{Operands, Pair};
 use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
-use crate::decode::{Body, Form, VectorInstruction};
-use crate::table::math::round_exactly;
-use crate::table::{Inputs, Kind, Output, Rule, Shape};
+use crate::execute::instruction::{Body, Form, Shape, VectorInstruction};
+use crate::math::round_exactly;
+use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::wave::{mode, sgpr};
 use crate::{NonFinite, Row, Wave};
 
@@ -182,7 +182,7 @@ fn place_result(instruction: &VectorInstruction, result: &mut Row) -> u32 {
     const PRESERVE: u8 = 2;
     let (op, select) = (instruction.op, instruction.modifiers.select);
     let (selector, unused) = match (instruction.form, op.shape) {
-        (Form::Sdwa(sdwa), _) if op.sdwa_selects_result() => (sdwa.result, sdwa.unused),
+        (Form::Sdwa(sdwa), _) if op.sdwa_selects_result => (sdwa.result, sdwa.unused),
         (_, Shape::ByteResult) => (select >> 2, PRESERVE),
         _ if !op.result.is_half() => return u32::MAX,
         (_, Shape::Halves) => (4 + (select >> 3), PRESERVE),

@@ -4,8 +4,8 @@ use half::f16;
 
 use super::floats::FloatMode;
 use super::selected_field;
-use crate::decode::{Dpp, File, Form, Operand, Registers, VectorInstruction};
-use crate::table::{Kind, Shape};
+use crate::execute::instruction::{Dpp, File, Form, Operand, Registers, Shape, VectorInstruction};
+use crate::rule::Kind;
 use crate::wave::sgpr;
 use crate::{LANES, Row, Wave};
 

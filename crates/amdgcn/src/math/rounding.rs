@@ -4,7 +4,30 @@ use half::f16;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
-use crate::table::{Exact, Kind};
+use crate::rule::Kind;
+
+/// A mathematical operation on the operands `a`, `b` and `c`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exact {
+    /// `a + b`
+    Sum,
+    /// `a - b`
+    Difference,
+    /// `b - a`
+    ReverseDifference,
+    /// `a * b`
+    Product,
+    /// `a * b + c`
+    Fused,
+    /// `a * 2^b`
+    Scaled,
+    /// `a`, a float.
+    Float,
+    /// `a`, a signed integer.
+    Signed,
+    /// `a`, an unsigned integer.
+    Unsigned,
+}
 
 /// Rounds once. Going through the nearest `f32` would round twice, so that step keeps a sticky bit.
 pub fn to_f16(value: f64) -> f16 {

@@ -1,0 +1,73 @@
+//! Matrix multiplication: `D = A * B + C` on matrices that are spread over a wave's lanes.
+
+use super::{Operand, Registers};
+use crate::LANES;
+
+/// The type of an input matrix's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    F64,
+    F32,
+    /// An `f32` of whose fraction only 10 bits count.
+    Xf32,
+    F16,
+    Bf16,
+    Fp8,
+    Bf8,
+    I8,
+}
+
+impl Element {
+    pub fn bits(self) -> usize {
+        match self {
+            Element::F64 => 64,
+            Element::F32 | Element::Xf32 => 32,
+            Element::F16 | Element::Bf16 => 16,
+            Element::Fp8 | Element::Bf8 | Element::I8 => 8,
+        }
+    }
+}
+
+/// An instruction that computes `blocks` products of a `side` by `depth` and a `depth` by `side` matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixOp {
+    pub name: &'static str,
+    pub side: usize,
+    pub depth: usize,
+    pub blocks: usize,
+    pub a: Element,
+    pub b: Element,
+    /// Whether A stores only two of every four numbers. The third operand then says which, and C is D.
+    pub sparse: bool,
+}
+
+impl MatrixOp {
+    /// How many of B's numbers a lane holds.
+    pub fn depth_per_lane(&self) -> usize {
+        self.side * self.depth * self.blocks / LANES
+    }
+
+    /// How many registers A, B and D take.
+    pub fn register_counts(&self) -> [usize; 3] {
+        let input = self.depth_per_lane() * self.b.bits() / 32;
+        let output = self.side * self.side * self.blocks / LANES * if self.a == Element::F64 { 2 } else { 1 };
+        [if self.sparse { input / 2 } else { input }, input, output]
+    }
+}
+
+pub struct MatrixInstruction {
+    pub op: &'static MatrixOp,
+    pub result: Registers,
+    pub a: Registers,
+    pub b: Registers,
+    /// C, or the positions of a sparse A's numbers.
+    pub third: Operand,
+    /// `cbsz`: blocks of A are shared in groups of 2 to this power.
+    pub broadcast_size: u8,
+    /// `abid`: which block of such a group is shared, or which set of positions is used.
+    pub broadcast_id: u8,
+    /// `blgp`: a pattern in which lanes of B are moved.
+    pub pattern: u8,
+    /// A bit for each of A, B and C.
+    pub negate: u8,
+}

@@ -1,0 +1,132 @@
+//! Memory instructions.
+
+use super::{Operand, Registers};
+use crate::rule::{Output, Rule};
+use crate::{CachePolicy, Fence};
+
+/// A memory instruction. The name of a flat, global, scratch or buffer instruction lacks that prefix.
+#[derive(Clone, Copy)]
+pub struct MemoryOp {
+    pub name: &'static str,
+    pub action: Action,
+    pub addressing: Addressing,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Load(Transfer),
+    Store(Transfer),
+    Atomic(Atomic),
+    /// A load whose result goes to shared memory.
+    LoadToLocal(Transfer),
+    Fence(Fence),
+    /// Reads the count of cycles, or with `real` a clock of 100 MHz.
+    Clock {
+        real: bool,
+    },
+    /// Moves data between lanes in a pattern that the offset gives.
+    Swizzle,
+    /// Each lane sends to the lane that its address names, or `backward` fetches from it.
+    Permute {
+        backward: bool,
+    },
+    /// Adds the number of active lanes, times this, to a word of shared memory.
+    Count(i32),
+    /// Prepares the barrier of a whole grid.
+    PrepareGridBarrier,
+    GridBarrier,
+    Nothing,
+}
+
+/// How an instruction finds its addresses, beyond what its encoding says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
+    Plain,
+    /// Two accesses, whose offsets count in this many times the size.
+    Pair(u32),
+    /// Consecutive words, from the address in M0.
+    ByLane,
+    /// Through a buffer resource.
+    Buffer,
+}
+
+/// The part of a register that a narrow access uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// A load extends to all of it.
+    Whole,
+    Low,
+    High,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub size: u32,
+    pub signed: bool,
+    pub half: Half,
+}
+
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    pub size: u32,
+    /// How many values the lane supplies.
+    pub operands: usize,
+    /// The new value, from the old one and the operands.
+    pub apply: fn([u64; 3]) -> u64,
+    /// Whether the opcode returns the old value. Outside shared memory a bit of the instruction says so instead.
+    pub returns: bool,
+}
+
+impl Atomic {
+    pub const fn of<R: Rule>(operands: usize, returns: bool) -> Atomic {
+        Atomic { size: 4 * R::Out::KIND.rows() as u32, operands, apply: |bits| R::on_bits(bits, false, 0).0, returns }
+    }
+}
+
+impl MemoryOp {
+    pub const fn new(name: &'static str, action: Action) -> MemoryOp {
+        MemoryOp { name, action, addressing: Addressing::Plain }
+    }
+}
+
+/// The way in which an instruction forms addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Segment {
+    Scalar,
+    Local,
+    Flat,
+    Global,
+    Scratch,
+    /// Which of an index and an offset the address registers hold.
+    Buffer {
+        indexed: bool,
+        offset: bool,
+    },
+}
+
+pub struct MemoryInstruction {
+    pub op: &'static MemoryOp,
+    /// The row's action, unless a bit of the instruction sends a load to shared memory.
+    pub action: Action,
+    pub segment: Segment,
+    pub result: Option<Registers>,
+    /// The lanes' part of the address.
+    pub address: Option<Registers>,
+    pub data: [Option<Registers>; 2],
+    /// A base address or a buffer resource.
+    pub base: Option<Registers>,
+    pub scalar_offset: Operand,
+    pub offset: Option<i32>,
+    pub policy: CachePolicy,
+}
+
+impl MemoryInstruction {
+    /// The offsets in bytes of a pair of accesses of `size` bytes, or the only one.
+    pub fn offsets(&self, size: u32) -> (u32, Option<u32>) {
+        let offset = self.offset.unwrap_or(0) as u32;
+        match self.op.addressing {
+            Addressing::Pair(stride) => ((offset & 0xff) * stride * size, Some((offset >> 8) * stride * size)),
+            _ => (offset, None),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Scalar arithmetic and control.
+
+use super::{Encoding, Operand, Registers};
+use crate::execute::{Handler, scalar};
+use crate::rule::{Inputs, Kind, Output, Rule};
+
+/// A scalar ALU or control instruction.
+#[derive(Clone, Copy)]
+pub struct ScalarOp {
+    pub name: &'static str,
+    pub result: Kind,
+    pub sources: [Kind; 2],
+    pub immediate: Immediate,
+    pub role: Role,
+    pub run: Handler,
+    /// Whether it does nothing but give its result and SCC. The two facts about SCC are known only then.
+    pub is_arithmetic: bool,
+    pub reads_scc: bool,
+    pub writes_scc: bool,
+}
+
+/// What an instruction's immediate field means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Immediate {
+    None,
+    /// The first operand of arithmetic.
+    Operand,
+    Number,
+    /// A number that is shown only if it is not 0.
+    Optional,
+    /// A distance in words from the next instruction.
+    Branch,
+    Counters,
+    Message,
+    /// A field of a hardware register.
+    Field,
+    /// The same, with a literal after it.
+    FieldAndLiteral,
+    /// Which operands of vector instructions are indexed.
+    IndexMode,
+}
+
+/// What an instruction means for the ones around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Ordinary,
+    /// The next instruction does not follow it.
+    Last,
+    /// Only an observer can tell that it ran.
+    Fence,
+    /// It tunes the hardware's timing, and nobody can tell that it ran.
+    Hint,
+}
+
+impl ScalarOp {
+    pub const fn arithmetic<R: Rule>(name: &'static str) -> ScalarOp {
+        ScalarOp {
+            name,
+            result: R::Out::KIND,
+            sources: [R::In::KINDS[0], R::In::KINDS[1]],
+            immediate: Immediate::None,
+            role: Role::Ordinary,
+            run: scalar::arithmetic::<R>,
+            is_arithmetic: true,
+            reads_scc: R::In::HAS_FLAG,
+            writes_scc: R::Out::HAS_FLAG,
+        }
+    }
+
+    pub const fn with_immediate<R: Rule>(name: &'static str) -> ScalarOp {
+        ScalarOp { immediate: Immediate::Operand, ..ScalarOp::arithmetic::<R>(name) }
+    }
+
+    pub const fn saving_exec<R: Rule>(name: &'static str) -> ScalarOp {
+        ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, scalar::set_exec::<R, true>)
+    }
+
+    pub const fn writing_exec<R: Rule>(name: &'static str) -> ScalarOp {
+        ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, scalar::set_exec::<R, false>)
+    }
+
+    pub const fn control(
+        name: &'static str,
+        result: Kind,
+        source: Kind,
+        immediate: Immediate,
+        role: Role,
+        run: Handler,
+    ) -> ScalarOp {
+        let sources = [source, Kind::None];
+        ScalarOp {
+            name,
+            result,
+            sources,
+            immediate,
+            role,
+            run,
+            is_arithmetic: false,
+            reads_scc: false,
+            writes_scc: false,
+        }
+    }
+}
+
+pub struct ScalarInstruction {
+    pub encoding: Encoding,
+    pub op: &'static ScalarOp,
+    pub result: Option<Registers>,
+    pub sources: [Operand; 2],
+    pub immediate: u16,
+}
