@@ -36,10 +36,27 @@ impl Architecture {
         }
     }
 
+    /// Whether a code object with these flags in its ELF header can run on a chip whose registers have ECC.
+    pub fn allows_sram_ecc(flags: u32) -> bool {
+        const EF_AMDGPU_FEATURE_SRAMECC_V4: u32 = 0xc00;
+        const OFF: u32 = 0x800;
+        flags & EF_AMDGPU_FEATURE_SRAMECC_V4 != OFF
+    }
+
+    /// How many lanes a wave has.
+    pub const fn wave_width(self) -> u32 {
+        64
+    }
+
+    /// The most bytes of shared memory that a work-group can have.
+    pub const fn local_size(self) -> u32 {
+        64 << 10
+    }
+
     /// What `s32` and `s33` are divided by to give an address in a lane's private memory.
     pub fn stack_scale(self) -> u32 {
         match self {
-            Architecture::Gfx90a => 64,
+            Architecture::Gfx90a => self.wave_width(),
             Architecture::Gfx942 => 1,
         }
     }

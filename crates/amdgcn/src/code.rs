@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::Architecture;
 use crate::decode::decode;
-use crate::execute::instruction::Instruction;
+use crate::execute::instruction::{Body, Instruction};
 use crate::execute::{Lowering, Step, Variant};
 
 /// A block has at most this many instructions, so that a `u64` has a bit for each.
@@ -30,6 +30,7 @@ pub struct Code {
     decoded: Mutex<Decoded>,
     /// Whether the host has the vector unit that the quick handlers need.
     quick: bool,
+    sram_ecc: bool,
 }
 
 #[derive(Default)]
@@ -113,13 +114,20 @@ impl Code {
     pub fn new(architecture: Architecture, start: u64, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Code {
         let pages = (0..bytes.as_ref().len().div_ceil(4 * PAGE_WORDS)).map(|_| Default::default()).collect();
         let quick = crate::execute::avx2::is_available();
-        Code { architecture, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick }
+        Code { architecture, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick, sram_ecc: true }
     }
 
     /// Makes it run as on a host without AVX2: more slowly, and with the same results.
     #[must_use]
     pub fn portable(self) -> Code {
         Code { quick: false, ..self }
+    }
+
+    /// Makes it run as on a chip with or without ECC on its registers. With it, which is the default, a load into half
+    /// of a register clears the other half.
+    #[must_use]
+    pub fn with_sram_ecc(self, sram_ecc: bool) -> Code {
+        Code { sram_ecc, ..self }
     }
 
     /// Its instruction set.
@@ -154,7 +162,11 @@ impl Code {
     }
 
     pub(crate) fn instruction_at(&self, address: u64) -> Instruction {
-        decode(self.architecture, self.bytes_at(address), address)
+        let mut instruction = decode(self.architecture, self.bytes_at(address), address);
+        if let Body::Memory(memory) = &mut instruction.body {
+            memory.keeps_other_half = !self.sram_ecc;
+        }
+        instruction
     }
 
     fn bytes_at(&self, address: u64) -> &[u8] {

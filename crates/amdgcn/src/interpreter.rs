@@ -109,7 +109,7 @@ fn run_wave(
             Some((block, first)) if block.is_clear(first, budget) => {
                 run_steps(block, block.steps_from(first), first..block.len(), wave, context)
             }
-            place => run_part(code, place, wave, context, budget, passes),
+            found => run_part(code, found, wave, context, budget, passes),
         };
         if !matches!(flow, Flow::Next | Flow::Jump) {
             return flow;
@@ -117,11 +117,11 @@ fn run_wave(
     }
 }
 
-/// Runs a block from the wave's `place` in it, as far as its budget and the breakpoints allow.
+/// Runs a block from the wave's position in it, as far as its budget and the breakpoints allow.
 #[inline(never)]
 fn run_part(
     code: &Code,
-    place: Option<(&Block, usize)>,
+    found: Option<(&Block, usize)>,
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
     budget: u64,
@@ -130,7 +130,7 @@ fn run_part(
     if budget == 0 {
         return context.stop_before(Exit::Budget);
     }
-    let Some((mut block, mut first)) = place else { return context.stop_before(Exit::OutsideCode) };
+    let Some((mut block, mut first)) = found else { return context.stop_before(Exit::OutsideCode) };
     let breakpoints = block.breakpoints() >> first & !u64::from(pass_breakpoint);
     let count = budget.min(breakpoints.trailing_zeros().into()) as usize;
     if count == 0 {

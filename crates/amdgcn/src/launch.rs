@@ -3,7 +3,7 @@
 use lanedb_machine::LaneMask;
 
 use crate::wave::sgpr;
-use crate::{Architecture, LANES, Row, Wave};
+use crate::{Architecture, Row, Wave};
 
 /// The fourth word of a buffer resource has this bit when each lane adds its number to the index, which is how gfx90a
 /// reaches private memory.
@@ -142,7 +142,7 @@ impl Launch {
             vgpr_count: kernel.vgpr_count(),
             agpr_count: kernel.agpr_count(),
             private_size: dispatch.private_size,
-            waves: thread_ids(dispatch.group_size, kernel.resources2() >> 11 & 3),
+            waves: thread_ids(dispatch.group_size, kernel.resources2() >> 11 & 3, architecture.wave_width()),
         }
     }
 
@@ -177,16 +177,16 @@ fn user_sgprs(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &
 }
 
 /// Each wave's `v0`, with 10 bits for each of the first `extra_dimensions + 1` coordinates, and its lanes.
-fn thread_ids(size: [u32; 3], extra_dimensions: u32) -> Vec<(Row, LaneMask)> {
+fn thread_ids(size: [u32; 3], extra_dimensions: u32, wave_width: u32) -> Vec<(Row, LaneMask)> {
     let [width, height, depth] = size.map(|side| side.clamp(1, 1024));
     let threads = (width * height * depth).min(1024);
     let wanted = u32::MAX >> (22 - 10 * extra_dimensions.min(2));
     let packed = |id: u32| ((id % width) | (id / width % height) << 10 | (id / width / height) << 20) & wanted;
     let wave = |first: u32| {
         let ids = std::array::from_fn(|lane| packed(first + lane as u32));
-        (Row(ids), LaneMask::first_n(threads - first))
+        (Row(ids), LaneMask::first_n((threads - first).min(wave_width)))
     };
-    (0..threads).step_by(LANES).map(wave).collect()
+    (0..threads).step_by(wave_width as usize).map(wave).collect()
 }
 
 impl Wave {

@@ -2,8 +2,8 @@ use std::ops::{Deref, DerefMut};
 
 use lanedb_machine::{Call, Lane, LaneMask};
 
-/// How many lanes a wave has.
-pub const LANES: usize = 64;
+/// How many lanes a [`Row`] has room for. How many a wave has is [`Architecture::wave_width`](crate::Architecture).
+pub const LANES: usize = LaneMask::WIDTH;
 
 /// Scalar registers that have a name, by the number that instructions give them.
 pub(crate) mod sgpr {
@@ -25,8 +25,9 @@ pub(crate) mod mode {
     pub const DENORMALS: u32 = 0xf0;
     /// The clamp modifier turns NaN into 0.
     pub const DX10_CLAMP: u32 = 1 << 8;
+    /// A signalling NaN wins in a minimum or a maximum, and the output scale is ignored.
     pub const IEEE: u32 = 1 << 9;
-    /// A result in half precision that overflows becomes the largest number, not infinity.
+    /// A result in 16 or 8 bits that overflows becomes the largest number.
     pub const HALF_OVERFLOW: u32 = 1 << 23;
     /// M0 is added to the numbers of vector registers.
     pub const INDEXING: u32 = 1 << 27;

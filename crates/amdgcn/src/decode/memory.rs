@@ -21,6 +21,7 @@ impl MemoryInstruction {
             scalar_offset: Operand::None,
             offset: None,
             policy: CachePolicy::default(),
+            keeps_other_half: false,
         }
     }
 

@@ -97,7 +97,7 @@ fn as_move(step: &Step) -> Option<(bool, u32)> {
         "v_writelane_b32" if source.file == File::Scalar => (false, source, result),
         _ => return None,
     };
-    Some((reads, u32::from_le_bytes([scalar.first, row.first, lane as u8, 0])))
+    Some((reads, u32::from_le_bytes([scalar.first, row.first, step.lane(lane as u32) as u8, 0])))
 }
 
 /// A joined step counts its moves in `spread`.

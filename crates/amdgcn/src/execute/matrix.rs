@@ -1,11 +1,13 @@
-//! Matrix multiplication. It ignores EXEC and the floating-point mode.
+//! Matrix multiplication. It ignores EXEC, and always rounds to nearest.
 
 use half::{bf16, f16};
 
+use super::vector::FloatMode;
 use super::{Context, Flow, Step, lane_bits, set_lane_bits};
 use crate::execute::instruction::{Body, Element, MatrixInstruction, MatrixOp, Operand};
-use crate::math::{BF8, FP8};
-use crate::{LANES, Row, Wave};
+use crate::math::{BF8, FP8, flush};
+use crate::rule::Kind;
+use crate::{Architecture, LANES, Row, Wave};
 
 /// The most numbers that A or B has.
 const MOST_INPUTS: usize = 1024;
@@ -13,7 +15,14 @@ const MOST_INPUTS: usize = 1024;
 pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let Body::Matrix(instruction) = &step.instruction.body else { return Flow::Next };
     let op = instruction.op;
-    let (a, b) = (left_matrix(instruction, wave), right_matrix(instruction, wave));
+    let (mut a, mut b) = (left_matrix(instruction, wave), right_matrix(instruction, wave));
+    // Only inputs of single precision follow the mode. gfx90a's products of 16-bit floats know no denormals at all.
+    let flushes_all = op.a.bits() == 16 && step.instruction.architecture == Architecture::Gfx90a;
+    if flushes_all || op.a == Element::F32 && FloatMode(wave.mode).flushes_inputs(Kind::F32) {
+        let smallest = if op.a == Element::F16 { f16::MIN_POSITIVE.into() } else { f64::from(f32::MIN_POSITIVE) };
+        a.iter_mut().chain(&mut b).filter(|value| value.abs() < smallest).for_each(|value| *value *= 0.0);
+    }
+    let flushed = |bits: u64| if flushes_all { flush(bits, Kind::F32) } else { bits };
     let addend = if op.sparse { Operand::Registers(instruction.result) } else { instruction.third };
     let width = if op.a == Element::F64 { 2 } else { 1 };
     let mut result = match addend {
@@ -36,8 +45,8 @@ pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow
             let a = &a[(a_block * op.side + i) * op.depth..][..op.depth];
             for j in 0..op.side {
                 let b = &b[(block * op.side + j) * op.depth..][..op.depth];
-                let sum = accumulate(instruction, a, b, lane_bits(rows, first_lane + j));
-                set_lane_bits(rows, first_lane + j, sum);
+                let sum = accumulate(instruction, a, b, flushed(lane_bits(rows, first_lane + j)));
+                set_lane_bits(rows, first_lane + j, flushed(sum));
             }
         }
     }

@@ -47,7 +47,7 @@ pub enum Variant {
     Plain,
     /// An observer sees accesses and fences.
     Accesses,
-    /// Also, floats are watched, or round or flush in an unusual way.
+    /// Also, floats are watched, or the MODE register treats them in an unusual way.
     Floats,
     /// Also, vector registers are indexed.
     Indexing,
@@ -59,8 +59,9 @@ impl Variant {
     /// This variant, or a later one if the MODE register calls for it.
     #[inline(always)]
     pub fn with_mode(self, value: u32) -> Variant {
-        match value & (mode::ROUNDING | mode::DENORMALS | mode::HALF_OVERFLOW | mode::INDEXING) {
-            mode::DENORMALS => self,
+        const USUAL: u32 = mode::DENORMALS | mode::IEEE;
+        match value & (USUAL | mode::ROUNDING | mode::HALF_OVERFLOW | mode::INDEXING) {
+            USUAL => self,
             unusual => {
                 std::hint::cold_path();
                 self.max(if unusual >= mode::INDEXING { Variant::Indexing } else { Variant::Floats })
@@ -127,6 +128,12 @@ impl Step {
     #[inline(always)]
     pub fn position(&self) -> usize {
         self.position.into()
+    }
+
+    /// The lane that an operand names, which wraps around at the end of the wave.
+    #[inline(always)]
+    fn lane(&self, number: u32) -> usize {
+        (number % self.instruction.architecture.wave_width()) as usize
     }
 
     #[inline(always)]

@@ -53,7 +53,7 @@ const fn step<F: Float>() -> i32 {
 }
 
 #[inline(always)]
-fn step_back<F: Float>(quotient: F, scaled: bool) -> i32 {
+pub(super) fn step_back<F: Float>(quotient: F, scaled: bool) -> i32 {
     i32::from(scaled) * if quotient.magnitude() >= F::ONE { step::<F>() } else { -step::<F>() }
 }
 

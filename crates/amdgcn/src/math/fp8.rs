@@ -15,6 +15,10 @@ pub const FP8: Format = Format { fraction_bits: 3, bias: 8 };
 pub const BF8: Format = Format { fraction_bits: 2, bias: 16 };
 
 impl Format {
+    pub const fn largest(self) -> f32 {
+        (((2 << self.fraction_bits) - 1) << ((0x7f >> self.fraction_bits) - self.bias - self.fraction_bits)) as f32
+    }
+
     pub fn decode(self, code: u8) -> f32 {
         if code == NAN {
             return f32::NAN;

@@ -12,7 +12,7 @@ use half::f16;
 pub use self::division::{div_fixup, div_fmas_f32, div_fmas_f64, div_scale};
 pub use self::fp8::{BF8, FP8};
 pub use self::reduction::{cos_of_turns, sin_of_turns, two_over_pi_segment};
-pub use self::rounding::{Exact, round_exactly, to_f16, to_f16_toward_zero};
+pub use self::rounding::{Exact, flush, flush_halves, round_exactly, to_f16, to_f16_toward_zero};
 
 /// `width` bits of `value` from `offset` up.
 pub fn field(value: u64, offset: u32, width: u32) -> u64 {

@@ -6,6 +6,7 @@ use crate::execute::instruction::Shape::{Accumulate, ByteResult, Halves};
 use crate::execute::instruction::VectorOp;
 use crate::math::Exact::{Float, Signed, Unsigned};
 use crate::math::{BF8, FP8, to_f16_toward_zero};
+use crate::rule;
 
 fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
@@ -64,8 +65,8 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_f32_ubyte2(a: u32) -> f32 { ((a >> 16) as u8).into() };
         v_cvt_f32_ubyte3(a: u32) -> f32 { ((a >> 24) as u8).into() };
         v_cvt_u32_f64(a: f64) -> u32 { a as u32 };
-        v_cvt_f16_u16(a: u16) -> f16 { f16::from_f32(a.into()) };
-        v_cvt_f16_i16(a: i16) -> f16 { f16::from_f32(a.into()) };
+        v_cvt_f16_u16(a: u16) -> f16 { f16::from_f32(a.into()) } with { exact: Some(Unsigned) };
+        v_cvt_f16_i16(a: i16) -> f16 { f16::from_f32(a.into()) } with { exact: Some(Signed) };
         v_cvt_u16_f16(a: f16) -> u16 { a.to_f32() as u16 };
         v_cvt_i16_f16(a: f16) -> i16 { a.to_f32() as i16 };
         v_cvt_norm_i16_f16(a: f16) -> u16 { signed_norm(a.into()) };
@@ -82,8 +83,8 @@ pub static ROWS: &[&[VectorOp]] = &[
             with { shape: Accumulate };
         v_cvt_pknorm_i16_f32(a: f32, b: f32) -> u32 { pack(signed_norm(a), signed_norm(b)) };
         v_cvt_pknorm_u16_f32(a: f32, b: f32) -> u32 { pack(unsigned_norm(a), unsigned_norm(b)) };
-        v_cvt_pkrtz_f16_f32(a: f32, b: f32) -> u32 {
-            pack(to_f16_toward_zero(a).to_bits(), to_f16_toward_zero(b).to_bits())
+        v_cvt_pkrtz_f16_f32(a: f32, b: f32) -> rule::Halves {
+            rule::Halves(to_f16_toward_zero(a), to_f16_toward_zero(b))
         };
         v_cvt_pk_u16_u32(a: u32, b: u32) -> u32 { a.min(0xffff) | b.min(0xffff) << 16 };
         v_cvt_pk_i16_i32(a: i32, b: i32) -> u32 { pack(saturate_i16(a), saturate_i16(b)) };
@@ -91,14 +92,14 @@ pub static ROWS: &[&[VectorOp]] = &[
             with { shape: Halves };
         v_cvt_pknorm_u16_f16(a: f16, b: f16) -> u32 { pack(unsigned_norm(a.into()), unsigned_norm(b.into())) }
             with { shape: Halves };
-        v_pack_b32_f16(a: f16, b: f16) -> u32 { pack(a.to_bits(), b.to_bits()) } with { shape: Halves };
+        v_pack_b32_f16(a: f16, b: f16) -> rule::Halves { rule::Halves(a, b) } with { shape: Halves };
         v_cvt_pk_fp8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a), FP8.encode(b)]) }
-            with { shape: Halves };
+            with { shape: Halves, saturation: Some(FP8.largest()) };
         v_cvt_pk_bf8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a), BF8.encode(b)]) }
-            with { shape: Halves };
+            with { shape: Halves, saturation: Some(BF8.largest()) };
         v_cvt_sr_fp8_f32(a: f32, random: u32) -> u32 { FP8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult };
+            with { shape: ByteResult, saturation: Some(FP8.largest()) };
         v_cvt_sr_bf8_f32(a: f32, random: u32) -> u32 { BF8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult };
+            with { shape: ByteResult, saturation: Some(BF8.largest()) };
     },
 ];

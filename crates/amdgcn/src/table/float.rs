@@ -7,11 +7,15 @@ use half::f16;
 
 use crate::execute::instruction::Shape::{Accumulate, Halves, LiteralAddend, LiteralFactor};
 use crate::execute::instruction::VectorOp;
-use crate::math::Exact::{Difference, Fused, Product, ReverseDifference, Scaled, Sum};
+use crate::math::Exact::{
+    self, Difference, Fused, LegacyProduct, Product, Quotient, ReverseDifference, Scaled, Sum, Unfused,
+};
 use crate::math::{
     Float, cos_of_turns, cube, div_fixup, div_fmas_f32, div_fmas_f64, div_scale, fma_f16, fraction, frexp, ldexp_f32,
     ldexp_f64, legacy_product, max, median, min, sin_of_turns, to_f16, two_over_pi_segment, unfused, via_f64,
 };
+
+const UNFUSED: Option<Exact> = Some(Unfused { legacy: false });
 
 pub static ROWS: &[&[VectorOp]] = &[
     rows! { VectorOp::wide;
@@ -38,7 +42,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_mul_f32(a: f32, b: f32) -> f32 { a * b } with { exact: Some(Product) };
         v_min_f32(a: f32, b: f32) -> f32 { min(a, b) };
         v_max_f32(a: f32, b: f32) -> f32 { max(a, b) };
-        v_mac_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: Accumulate };
+        v_mac_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: Accumulate, exact: UNFUSED };
         v_fmamk_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
             with { shape: LiteralFactor, exact: Some(Fused) };
         v_fmaak_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
@@ -53,9 +57,9 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_div_scale_f32(a: f32, b: f32, c: f32) -> (f32, bool) { div_scale(a, b, c) } with { speculative: true };
         v_div_scale_f64(a: f64, b: f64, c: f64) -> (f64, bool) { div_scale(a, b, c) } with { speculative: true };
         v_div_fmas_f32(a: f32, b: f32, c: f32, vcc: bool) -> f32 { div_fmas_f32(a, b, c, vcc) }
-            with { speculative: true };
+            with { speculative: true, exact: Some(Quotient) };
         v_div_fmas_f64(a: f64, b: f64, c: f64, vcc: bool) -> f64 { div_fmas_f64(a, b, c, vcc) }
-            with { speculative: true };
+            with { speculative: true, exact: Some(Quotient) };
         v_add_f64(a: f64, b: f64) -> f64 { a + b } with { exact: Some(Sum) };
         v_mul_f64(a: f64, b: f64) -> f64 { a * b } with { exact: Some(Product) };
         v_min_f64(a: f64, b: f64) -> f64 { min(a, b) };
@@ -89,37 +93,38 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cos_f16(a: f16) -> f16 { via_f64(a, cos_of_turns) };
         v_exp_legacy_f32(a: f32) -> f32 { a.exp2().flushed() };
         v_log_legacy_f32(a: f32) -> f32 { a.flushed().log2() };
-        v_madmk_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralFactor };
-        v_madak_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralAddend };
+        v_madmk_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralFactor, exact: UNFUSED };
+        v_madak_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
         v_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
         v_sub_f16(a: f16, b: f16) -> f16 { a - b } with { exact: Some(Difference) };
         v_subrev_f16(a: f16, b: f16) -> f16 { b - a } with { exact: Some(ReverseDifference) };
         v_mul_f16(a: f16, b: f16) -> f16 { a * b } with { exact: Some(Product) };
-        v_mac_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Accumulate };
-        v_madmk_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralFactor };
-        v_madak_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralAddend };
+        v_mac_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Accumulate, exact: UNFUSED };
+        v_madmk_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralFactor, exact: UNFUSED };
+        v_madak_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
         v_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
         v_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
-        v_ldexp_f16(a: f16, exponent: i16) -> f16 { to_f16(ldexp_f64(a.into(), exponent.into())) };
+        v_ldexp_f16(a: f16, exponent: i16) -> f16 { to_f16(ldexp_f64(a.into(), exponent.into())) }
+            with { exact: Some(Scaled) };
         v_mad_legacy_f32(a: f32, b: f32, c: f32) -> f32 {
             unfused(legacy_product(a.flushed(), b.flushed()), 1.0, c)
-        };
-        v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) };
+        } with { exact: Some(Unfused { legacy: true }) };
+        v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { exact: UNFUSED };
         v_cubeid_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[0] };
         v_cubesc_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[1] };
         v_cubetc_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[2] };
         v_cubema_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[3] };
         v_med3_f32(a: f32, b: f32, c: f32) -> f32 { median(a, b, c) };
-        v_mad_legacy_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) };
+        v_mad_legacy_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { exact: UNFUSED };
         v_fma_legacy_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
         v_div_fixup_legacy_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) };
         v_min3_f16(a: f16, b: f16, c: f16) -> f16 { min(min(a, b), c) } with { shape: Halves };
         v_max3_f16(a: f16, b: f16, c: f16) -> f16 { max(max(a, b), c) } with { shape: Halves };
         v_med3_f16(a: f16, b: f16, c: f16) -> f16 { median(a, b, c) } with { shape: Halves };
-        v_mad_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Halves };
+        v_mad_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Halves, exact: UNFUSED };
         v_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Halves, exact: Some(Fused) };
         v_div_fixup_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) } with { shape: Halves };
         v_trig_preop_f64(a: f64, segment: u32) -> f64 { two_over_pi_segment(a, segment) };
-        v_mul_legacy_f32(a: f32, b: f32) -> f32 { legacy_product(a, b) };
+        v_mul_legacy_f32(a: f32, b: f32) -> f32 { legacy_product(a, b) } with { exact: Some(LegacyProduct) };
     },
 ];

@@ -6,7 +6,7 @@ use crate::Fence;
 use crate::execute::instruction::Action::{Load, LoadToLocal, Store};
 use crate::execute::instruction::Addressing::Buffer;
 use crate::execute::instruction::{Action, Atomic, Half, MemoryOp, Transfer};
-use crate::math::{max, min};
+use crate::math::{Float, max, min};
 use crate::rule::Halves;
 
 pub(super) const fn bytes(size: u32) -> Transfer {
@@ -146,6 +146,7 @@ pub static ROWS: &[&[MemoryOp]] = &[
     },
     &[
         atomic!("atomic_add_f32", false, (old, a): f32 { old + a }),
+        atomic!("atomic_add_f32_ftz", false, (old, a): f32 { old.flushed() + a.flushed() }),
         atomic!("atomic_pk_add_f16", false, (old, a): Halves { add_halves(old, a) }),
         atomic!("atomic_add_f64", false, (old, a): f64 { old + a }),
         atomic!("atomic_min_f64", false, (old, a): f64 { min(old, a) }),

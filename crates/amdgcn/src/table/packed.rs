@@ -6,7 +6,7 @@ use super::integer::{clamped_i32, clamped_mad_i16, clamped_mad_u16};
 use crate::execute::instruction::Shape::{Accumulate, Mixed, Packed, PackedAccumulate, PackedMove};
 use crate::execute::instruction::VectorOp;
 use crate::math::Exact::{Fused, Product, Sum};
-use crate::math::{field, field_signed, fma_f16, max, min};
+use crate::math::{Float, field, field_signed, fma_f16, max, min};
 use crate::rule::Rule;
 use crate::rule::{Halves, Words};
 
@@ -18,6 +18,12 @@ impl VectorOp {
 
 fn dot_halves(a: Halves, b: Halves, c: f32) -> f32 {
     (a.0.to_f64() * b.0.to_f64() + a.1.to_f64() * b.1.to_f64() + f64::from(c)) as f32
+}
+
+/// gfx90a's knows no denormals, whatever the mode.
+fn dot_flushed(a: Halves, b: Halves, c: f32) -> f32 {
+    let [a, b] = [a, b].map(|Halves(low, high)| Halves(low.flushed(), high.flushed()));
+    dot_halves(a, b, c.flushed()).flushed()
 }
 
 /// The dot product of signed fields of `BITS` bits, plus `c`.
@@ -73,6 +79,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_fma_mixhi_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
             with { shape: Mixed { high: true }, exact: Some(Fused) };
         v_dot2_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) };
+        v_dot2_f32_f16_ftz(a: Halves, b: Halves, c: f32) -> f32 { dot_flushed(a, b, c) };
         v_dot2_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 }
             clamped { clamped_i32(dot_signed::<16>(a, b, c)) };
         v_dot2_u32_u16(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<16>(a, b, c) as u32 }
@@ -86,6 +93,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_dot8_u32_u4(a: u32, b: u32, c: u32) -> u32 { dot_unsigned::<4>(a, b, c) as u32 }
             clamped { clamped_u32(dot_unsigned::<4>(a, b, c)) };
         v_dot2c_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) } with { shape: Accumulate };
+        v_dot2c_f32_f16_ftz(a: Halves, b: Halves, c: f32) -> f32 { dot_flushed(a, b, c) } with { shape: Accumulate };
         v_dot2c_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 } with { shape: Accumulate };
         v_dot4c_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 } with { shape: Accumulate };
         v_dot8c_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 } with { shape: Accumulate };

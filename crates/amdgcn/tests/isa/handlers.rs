@@ -39,8 +39,9 @@ fn random_rig(random: &mut Random, addresses: bool) -> Rig {
         };
     }
     for (index, register) in rig.wave.sgprs_mut().iter_mut().enumerate() {
-        // As a buffer resource, these describe private memory.
-        *register = if addresses { [0, (GLOBAL >> 32) as u32, 64, 1 << 23][index % 4] } else { number(random) };
+        // As buffer resources, these describe global and private memory.
+        let resources = [0, (GLOBAL >> 32) as u32, 64, 4 << 15, 0, 0, 64, 1 << 23];
+        *register = if addresses { resources[index % 8] } else { number(random) };
     }
     let exec = [u64::MAX, u64::MAX, random.next(), random.next() & random.next() & random.next(), 0];
     let exec = random.pick(&exec);

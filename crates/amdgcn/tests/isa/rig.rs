@@ -53,10 +53,14 @@ pub struct Rig {
 
 /// Assembles lines that are separated by semicolons.
 pub fn code(source: &str) -> Result<Code> {
-    let instructions = assemble(Architecture::Gfx942, &source.replace(';', "\n"))?;
+    code_for(Architecture::Gfx942, source)
+}
+
+pub fn code_for(architecture: Architecture, source: &str) -> Result<Code> {
+    let instructions = assemble(architecture, &source.replace(';', "\n"))?;
     ensure!(instructions.len() == source.split(';').count(), "LLVM refuses a part of: {source}");
     let bytes: Vec<u8> = instructions.into_iter().flat_map(|(bytes, _)| bytes).collect();
-    Ok(Code::new(Architecture::Gfx942, CODE, bytes))
+    Ok(Code::new(architecture, CODE, bytes))
 }
 
 impl Rig {

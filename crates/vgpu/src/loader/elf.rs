@@ -75,6 +75,11 @@ impl<'a> Elf<'a> {
         Ok(Elf { bytes, header, sections: header.sections(Le, bytes)?, architecture, segments })
     }
 
+    /// Whether it can run with ECC on the registers. If it was built for none, the chip has none.
+    pub fn allows_sram_ecc(&self) -> bool {
+        Architecture::allows_sram_ecc(self.header.e_flags(Le).0)
+    }
+
     /// How many bytes it takes when loaded.
     pub fn size(&self) -> u64 {
         self.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(0)

@@ -193,7 +193,7 @@ fn code(elf: &Elf<'_>, image: &Arc<[u8]>, base: u64) -> Code {
     }
     let text = elf.segments.iter().find(|segment| segment.executable);
     let (address, file) = text.map_or((0, 0..0), |text| (text.address, text.file.clone()));
-    Code::new(elf.architecture, base + address, Part(image.clone(), file))
+    Code::new(elf.architecture, base + address, Part(image.clone(), file)).with_sram_ecc(elf.allows_sram_ecc())
 }
 
 /// Fills the object's memory, which is in fresh pages and so starts as zeros.

@@ -2,7 +2,7 @@
 
 use super::Run;
 
-/// What gfx90a and gfx942 share.
+/// What gfx90a and gfx942 have, unless their own tables say otherwise.
 pub static COMMON: &[Run] = opcodes! {
     Sop2 {
         0x00 s_add_u32 s_sub_u32 s_add_i32 s_sub_i32 s_addc_u32 s_subb_u32 s_min_i32 s_min_u32 s_max_i32 s_max_u32;
@@ -175,10 +175,12 @@ pub static COMMON: &[Run] = opcodes! {
     }
 };
 
+/// AMD's guides have gfx942 flush denormals in the three `_ftz` instructions too, but LLVM relies on its keeping them.
 pub static GFX90A: &[Run] = opcodes! {
-    Vop2 { 0x16 v_mac_f32 v_madmk_f32 v_madak_f32; }
+    Vop2 { 0x16 v_mac_f32 v_madmk_f32 v_madak_f32; 0x37 v_dot2c_f32_f16=v_dot2c_f32_f16_ftz; }
     Vop3 { 0x1c0 v_mad_legacy_f32 v_mad_f32; }
     Vop3p {
+        0x23 v_dot2_f32_f16=v_dot2_f32_f16_ftz;
         0x40 v_mfma_f32_32x32x1f32=v_mfma_f32_32x32x1_2b_f32 v_mfma_f32_16x16x1f32=v_mfma_f32_16x16x1_4b_f32;
         0x42 v_mfma_f32_4x4x1f32=v_mfma_f32_4x4x1_16b_f32; 0x44 v_mfma_f32_32x32x2f32=v_mfma_f32_32x32x2_f32;
         0x45 v_mfma_f32_16x16x4f32=v_mfma_f32_16x16x4_f32; 0x48 v_mfma_f32_32x32x4f16=v_mfma_f32_32x32x4_2b_f16;
@@ -192,6 +194,7 @@ pub static GFX90A: &[Run] = opcodes! {
         0x6b v_mfma_f32_4x4x2bf16 v_mfma_f32_32x32x4bf16 v_mfma_f32_16x16x8bf16;
         0x6e v_mfma_f64_16x16x4f64=v_mfma_f64_16x16x4_f64 v_mfma_f64_4x4x4f64=v_mfma_f64_4x4x4_4b_f64;
     }
+    Vmem { 0x4d atomic_add_f32=atomic_add_f32_ftz; }
     Mubuf { 0x29 invl2; 0x3e wbinvl1 wbinvl1_vol; }
 };
 

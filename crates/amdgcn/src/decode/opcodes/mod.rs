@@ -35,10 +35,11 @@ pub struct Opcode {
 }
 
 fn runs(architecture: Architecture) -> impl Iterator<Item = &'static Run> {
-    cdna::COMMON.iter().chain(match architecture {
+    let own = match architecture {
         Architecture::Gfx90a => cdna::GFX90A,
         Architecture::Gfx942 => cdna::GFX942,
-    })
+    };
+    own.iter().chain(cdna::COMMON)
 }
 
 impl Run {

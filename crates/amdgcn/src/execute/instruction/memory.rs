@@ -1,7 +1,7 @@
 //! Memory instructions.
 
 use super::{Operand, Registers};
-use crate::rule::{Output, Rule};
+use crate::rule::{Kind, Output, Rule};
 use crate::{CachePolicy, Fence};
 
 /// A memory instruction. The name of a flat, global, scratch or buffer instruction lacks that prefix.
@@ -68,6 +68,7 @@ pub struct Transfer {
 
 #[derive(Clone, Copy)]
 pub struct Atomic {
+    pub kind: Kind,
     pub size: u32,
     /// How many values the lane supplies.
     pub operands: usize,
@@ -79,7 +80,8 @@ pub struct Atomic {
 
 impl Atomic {
     pub const fn of<R: Rule>(operands: usize, returns: bool) -> Atomic {
-        Atomic { size: 4 * R::Out::KIND.rows() as u32, operands, apply: |bits| R::on_bits(bits, false, 0).0, returns }
+        let kind = R::Out::KIND;
+        Atomic { kind, size: 4 * kind.rows() as u32, operands, apply: |bits| R::on_bits(bits, false, 0).0, returns }
     }
 }
 
@@ -118,6 +120,8 @@ pub struct MemoryInstruction {
     pub scalar_offset: Operand,
     pub offset: Option<i32>,
     pub policy: CachePolicy,
+    /// Whether a load into half of a register keeps the other half, which it does only without ECC on the registers.
+    pub keeps_other_half: bool,
 }
 
 impl MemoryInstruction {

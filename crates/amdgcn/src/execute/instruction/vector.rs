@@ -28,6 +28,8 @@ pub struct VectorOp {
     pub whole_wave: Option<Handler>,
     /// The exact operation whose result is rounded, if the rounding mode applies.
     pub exact: Option<Exact>,
+    /// The largest number of the 8-bit format that it converts to, where the MODE register can make it saturate.
+    pub saturation: Option<f32>,
     /// Whether compilers let it make a NaN or an infinity that a later instruction discards.
     pub speculative: bool,
     /// Whether SDWA can choose a part of the destination. In conversions from 8-bit floats it only picks the source.
@@ -89,6 +91,7 @@ impl VectorOp {
             unshifted: None,
             whole_wave: None,
             exact: None,
+            saturation: None,
             speculative: false,
             sdwa_selects_result: R::Out::KIND.rows() > 0,
         }
@@ -107,6 +110,11 @@ impl VectorOp {
     /// Whether it is a dot product of two 16-bit numbers, which `op_sel` and `op_sel_hi` choose.
     pub fn sums_halves(&self) -> bool {
         self.name.starts_with("v_dot2_")
+    }
+
+    /// Whether it picks the least, the greatest or the median of its operands.
+    pub fn is_ordering(&self) -> bool {
+        ["_min", "_max", "_med"].iter().any(|part| self.name.contains(part))
     }
 
     /// Whether the floating-point mode can change what it does.

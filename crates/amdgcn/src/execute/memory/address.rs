@@ -9,28 +9,53 @@ use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Registe
 use crate::execute::lane_bits;
 use crate::launch::ADD_LANE_TO_INDEX;
 use crate::wave::sgpr;
-use crate::{LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
+use crate::{Architecture, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
 
 /// The four scalar registers that describe a buffer.
 struct Resource {
     base: u64,
     stride: u64,
     records: u64,
+    /// With no data format it is unbound: loads give 0, and stores do nothing.
+    is_bound: bool,
+    /// Whether each lane adds its number to the index.
+    adds_lane: bool,
+    /// How many records are interleaved word by word, if the buffer is swizzled.
+    index_stride: Option<u64>,
 }
 
 impl Resource {
     fn read(wave: &Wave, first: u8) -> Resource {
-        let low = wave.pair(first);
-        Resource { base: low & 0xffff_ffff_ffff, stride: low >> 48 & 0x3fff, records: wave.sgpr(first + 2).into() }
+        let (low, last) = (wave.pair(first), wave.sgpr(first + 3));
+        let (format, adds_lane) = (u64::from(last >> 15 & 15), last & ADD_LANE_TO_INDEX != 0);
+        Resource {
+            base: low & 0xffff_ffff_ffff,
+            // Where lanes are added, the format's bits extend the stride.
+            stride: low >> 48 & 0x3fff | if adds_lane { format << 14 } else { 0 },
+            records: wave.sgpr(first + 2).into(),
+            is_bound: adds_lane || format != 0,
+            adds_lane,
+            index_stride: (low >> 63 != 0).then_some(8 << (last >> 21 & 3)),
+        }
+    }
+
+    /// How far a byte of a record is from the base.
+    fn locate(&self, index: u64, offset: u64) -> u64 {
+        match self.index_stride {
+            None => index * self.stride + offset,
+            Some(count) => (index / count * self.stride + (offset & !3)) * count + index % count * 4 + offset % 4,
+        }
     }
 }
 
-/// Where in each lane's private memory a buffer access starts, if the resource at `first` describes that memory.
+/// Where in each lane's private memory a buffer access starts, if the resource at `first` describes that memory: it
+/// adds each lane's number, and its base is below 4 GiB, where no global memory is.
 #[inline(always)]
 pub fn private_buffer_base(wave: &Wave, first: u8, scalar_offset: u32) -> Option<u32> {
     // Offsets from scalar registers count the bytes of all lanes.
-    let start = wave.sgpr(first).wrapping_add(scalar_offset) / LANES as u32;
-    (wave.sgpr(first.wrapping_add(3)) & ADD_LANE_TO_INDEX != 0).then_some(start)
+    let start = wave.sgpr(first).wrapping_add(scalar_offset) / Architecture::Gfx90a.stack_scale();
+    let [high, last] = [1, 3].map(|word| wave.sgpr(first.wrapping_add(word)));
+    (last & ADD_LANE_TO_INDEX != 0 && high & 0xffff == 0).then_some(start)
 }
 
 #[inline(always)]
@@ -150,22 +175,29 @@ fn buffer_parts(
     parts: &mut Vec<Part>,
 ) {
     let Segment::Buffer { indexed, offset: has_offset } = instruction.segment else { return };
-    let index = |lane: usize| if indexed { u64::from(rows[0][lane]) } else { 0 };
+    let index = |lane: usize| {
+        let own = if indexed { u64::from(rows[0][lane]) } else { 0 };
+        own + if resource.adds_lane { lane as u64 } else { 0 }
+    };
     let offset = |lane: usize| {
         let own = if has_offset { rows[rows.len() - 1][lane] } else { 0 };
         u64::from(own.wrapping_add_signed(instruction.offset.unwrap_or(0)))
     };
     let part = |first_byte: u32, size: u32| {
-        let inside = lanes_where(|lane| match resource.stride {
-            0 => offset(lane) + u64::from(first_byte + size) <= resource.records,
-            _ => index(lane) < resource.records,
+        // The instruction, not the stride, says whether records or bytes are counted.
+        let inside = lanes_where(|lane| match (indexed, resource.adds_lane) {
+            _ if !resource.is_bound => false,
+            (false, true) => true,
+            (true, _) if resource.stride != 0 => index(lane) < resource.records,
+            _ => offset(lane) + u64::from(first_byte + size) <= resource.records,
         });
-        let start = resource.base + u64::from(scalar_offset) + u64::from(first_byte);
-        let addresses = from_fn(|lane| start + index(lane) * resource.stride + offset(lane));
+        let start = resource.base + u64::from(scalar_offset);
+        let addresses = from_fn(|lane| start + resource.locate(index(lane), offset(lane) + u64::from(first_byte)));
         Part { row: first_byte as usize / 4, ..Part::new(Space::Global, lanes & inside, size, addresses) }
     };
     let whole = part(0, size);
-    if size <= 4 || matches!(instruction.action, Action::Atomic(_)) || whole.lanes == part(0, 4).lanes {
+    let is_contiguous = || resource.index_stride.is_none() && whole.lanes == part(0, 4).lanes;
+    if size <= 4 || matches!(instruction.action, Action::Atomic(_)) || is_contiguous() {
         parts.push(whole);
     } else {
         parts.extend((0..size).step_by(4).map(|first_byte| part(first_byte, 4)));

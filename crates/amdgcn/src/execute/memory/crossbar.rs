@@ -6,7 +6,7 @@ use super::instruction_of;
 use crate::execute::instruction::{Action, MemoryInstruction, Registers};
 use crate::execute::{Context, Flow, Step, each_lane};
 use crate::wave::sgpr;
-use crate::{LANES, Row, Wave};
+use crate::{Row, Wave};
 
 /// The lane that `lane` reads under one of `ds_swizzle_b32`'s patterns.
 fn swizzled(pattern: u32, lane: u32) -> u32 {
@@ -26,7 +26,7 @@ pub(super) fn permute(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> 
     let (Some(result), Some(address)) = (instruction.result, instruction.address) else { return Flow::Next };
     let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
     let addresses = &wave.rows(address)[0];
-    let named = |lane: usize| (addresses[lane].wrapping_add(offset) / 4) as usize % LANES;
+    let named = |lane: usize| step.lane(addresses[lane].wrapping_add(offset) / 4);
     let mut supplied = Row::ZERO;
     supplied.merge(&wave.rows(instruction.data[0].unwrap_or(address))[0], lanes, u32::MAX);
 

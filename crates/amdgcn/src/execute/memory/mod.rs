@@ -1,6 +1,7 @@
 //! Memory instructions in general: finds each lane's address, tells the observer, checks, and then moves the data.
 
 mod address;
+mod atomics;
 mod crossbar;
 mod spaces;
 
@@ -10,6 +11,7 @@ use lanedb_machine::{Address, LaneMask, Space};
 
 pub(super) use self::address::private_buffer_base;
 use self::spaces::Spaces;
+use super::vector::FloatMode;
 use super::{Context, Flow, Handler, Step, after_observer, control, each_lane};
 use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Segment, Transfer};
 use crate::wave::sgpr;
@@ -178,7 +180,7 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
     let Values { parts, data, result } = &mut context.workspace.memory;
     let (kind, _) = kind_and_size(instruction.action);
     let is_scalar = instruction.segment == Segment::Scalar;
-    let exec = wave.exec();
+    let (exec, mode) = (wave.exec(), FloatMode(wave.mode));
     let fault = |part: &Part, bad: u64| match each_lane(bad).next() {
         None => Ok(()),
         Some(first) => {
@@ -195,7 +197,11 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
     for part in parts.iter() {
         let bad = match instruction.action {
             Action::Store(_) => spaces.store(part, &data[part.row..]),
-            Action::Atomic(atomic) => spaces.update(part, atomic, &data[part.row..], &mut result[part.row..]),
+            Action::Atomic(atomic) if part.space == Space::Local && atomics::flushes(atomic, mode) => {
+                let apply = |values| atomics::apply_flushing(atomic, instruction.op.name, mode, values);
+                spaces.update(part, apply, &data[part.row..], &mut result[part.row..])
+            }
+            Action::Atomic(atomic) => spaces.update(part, atomic.apply, &data[part.row..], &mut result[part.row..]),
             _ => spaces.load(part, is_scalar, &mut result[part.row..]),
         };
         fault(part, bad)?;
@@ -206,10 +212,11 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
 
 fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Row], local: &mut [u8]) {
     let lanes = wave.exec().0;
-    let written = match instruction.action {
+    let loaded = match instruction.action {
         Action::Load(transfer) | Action::LoadToLocal(transfer) if transfer.size < 4 => extend(transfer, &mut result[0]),
         _ => u32::MAX,
     };
+    let written = if instruction.keeps_other_half { loaded } else { u32::MAX };
     match instruction.result {
         Some(registers) if registers.file == File::Scalar => {
             wave.sgprs[registers.range()].iter_mut().zip(result).for_each(|(register, row)| *register = row[0]);
@@ -230,7 +237,7 @@ fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Ro
     }
 }
 
-/// Widens what a narrow load has read, and moves it to its place. Gives the bits of the register that change.
+/// Widens what a narrow load has read, and moves it to its place. Gives the bits of the register that it fills.
 fn extend(transfer: Transfer, row: &mut Row) -> u32 {
     let unused = 32 - 8 * transfer.size;
     let (shift, written) = match transfer.half {
@@ -239,7 +246,7 @@ fn extend(transfer: Transfer, row: &mut Row) -> u32 {
         Half::High => (16, 0xffff_0000),
     };
     for value in row.iter_mut() {
-        *value = if transfer.signed { ((*value << unused) as i32 >> unused) as u32 } else { *value } << shift;
+        *value = if transfer.signed { ((*value << unused) as i32 >> unused) as u32 } else { *value } << shift & written;
     }
     written
 }

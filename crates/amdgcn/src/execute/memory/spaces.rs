@@ -7,7 +7,6 @@ use lanedb_machine::Space;
 
 use super::Part;
 use crate::concurrent;
-use crate::execute::instruction::Atomic;
 use crate::execute::{each_lane, lane_bits, set_lane_bits};
 use crate::{AccessKind, Environment, Region, Row, Wave};
 
@@ -123,8 +122,14 @@ impl<'a, 'e> Spaces<'a, 'e> {
     }
 
     /// Lanes that follow each other with one address share one indivisible step, which spares the other cores.
-    pub fn update(&mut self, part: &Part, atomic: Atomic, operands: &[Row], old: &mut [Row]) -> u64 {
-        let width = atomic.size as usize / 4;
+    pub fn update(
+        &mut self,
+        part: &Part,
+        operation: impl Fn([u64; 3]) -> u64,
+        operands: &[Row],
+        old: &mut [Row],
+    ) -> u64 {
+        let width = part.size as usize / 4;
         let (mut rest, mut bad) = (part.lanes, 0);
         while let Some(first) = each_lane(rest).next() {
             let address = part.addresses[first];
@@ -137,10 +142,10 @@ impl<'a, 'e> Spaces<'a, 'e> {
                     let operand = |index: usize| {
                         operands.get(index * width..(index + 1) * width).map_or(0, |rows| lane_bits(rows, lane))
                     };
-                    (atomic.apply)([value, operand(0), operand(1)])
+                    operation([value, operand(0), operand(1)])
                 })
             };
-            if !self.update_one(part.space, first, address, atomic.size as usize, &mut apply) {
+            if !self.update_one(part.space, first, address, part.size as usize, &mut apply) {
                 bad |= run;
             }
             rest &= !run;

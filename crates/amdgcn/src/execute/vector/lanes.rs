@@ -1,10 +1,10 @@
 //! Moves between lanes, and between a lane and a scalar register.
 
+use crate::Wave;
 use crate::execute::{Context, Flow, Step, each_lane};
-use crate::{LANES, Wave};
 
 fn read_lane(wave: &mut Wave, step: &Step, lane: u32) -> Flow {
-    wave.set_sgpr(step.scalar_result, wave.vgprs[usize::from(step.sources[0].row)][lane as usize % LANES]);
+    wave.set_sgpr(step.scalar_result, wave.vgprs[usize::from(step.sources[0].row)][step.lane(lane)]);
     Flow::Next
 }
 
@@ -19,7 +19,7 @@ pub fn read_first(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow
 
 pub fn write(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let (value, lane) = (step.scalar(wave, 0), step.scalar(wave, 1));
-    wave.vgprs[usize::from(step.result.row)][lane as usize % LANES] = value;
+    wave.vgprs[usize::from(step.result.row)][step.lane(lane)] = value;
     Flow::Next
 }
 

@@ -4,7 +4,7 @@ mod floats;
 pub mod lanes;
 mod operands;
 
-use self::floats::FloatMode;
+pub(super) use self::floats::FloatMode;
 use self::operands::{Operands, Pair};
 use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
 use crate::execute::instruction::{Body, Form, Shape, VectorInstruction};
@@ -120,11 +120,12 @@ impl Run<'_> {
     unsafe fn apply_rule(&mut self, flags: u64) -> u64 {
         let op = self.instruction.op;
         let Values { sources, result, .. } = self.values;
-        let rounding = self.float_mode.rounding(op.result);
+        let rounding = self.float_mode.rounding(op);
         if let Some(exact) = op.exact.filter(|_| rounding != 0) {
             for lane in each_lane(self.lanes) {
                 let operands = sources.each_ref().map(|source| lane_bits(source, lane));
-                set_lane_bits(result, lane, round_exactly(exact, operands, op.sources[0], op.result, rounding));
+                let bits = round_exactly(exact, operands, flags >> lane & 1 != 0, [op.sources[0], op.result], rounding);
+                set_lane_bits(result, lane, bits);
             }
             return 0;
         }
@@ -139,11 +140,10 @@ impl Run<'_> {
     #[inline(always)]
     fn finish_floats(&mut self) {
         let op = self.instruction.op;
-        if !op.result.is_float() {
-            return;
+        if op.result.is_float() || op.result == Kind::F16x2 {
+            self.float_mode.finish(self.instruction, self.values, self.lanes);
         }
-        self.float_mode.finish(self.instruction, self.values, self.lanes);
-        if self.watching && !op.speculative && self.non_finite.is_none() {
+        if self.watching && op.result.is_float() && !op.speculative && self.non_finite.is_none() {
             self.non_finite = floats::find_non_finite(op, self.values, self.lanes);
         }
     }

@@ -12,23 +12,25 @@ use crate::{LANES, Row, Wave};
 /// Room for a value of up to 64 bits in each lane.
 pub type Pair = [Row; 2];
 
-/// The instruction with M0's index added to the registers that M0 names. One that goes out of range becomes `v0`.
+/// The instruction with M0's index added to the registers that M0 names. A source that goes out of range becomes `v0`,
+/// and a result that does is dropped.
 pub(super) fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorInstruction {
     let m0 = wave.sgpr(sgpr::M0);
-    let index = |registers: &mut Registers, enable_bit: u32| {
-        if registers.file == File::Vector && m0 >> enable_bit & 1 != 0 {
-            let moved = Registers::new(File::Vector, u32::from(registers.first) + (m0 & 0xff), registers.count.into());
-            registers.first =
-                moved.filter(|moved| moved.range().end <= wave.vgprs.len()).map_or(0, |moved| moved.first);
+    let index = |registers: Registers, enable_bit: u32| {
+        if registers.file != File::Vector || m0 >> enable_bit & 1 == 0 {
+            return Some(registers);
         }
+        let moved = Registers::new(File::Vector, u32::from(registers.first) + (m0 & 0xff), registers.count.into());
+        moved.filter(|moved| moved.range().end <= wave.vgprs.len())
     };
+    let accumulates = matches!(instruction.op.shape, Shape::Accumulate | Shape::PackedAccumulate);
     let mut instruction = *instruction;
-    for (enable_bit, source) in (12..).zip(&mut instruction.sources) {
+    for (enable_bit, source) in [12, 13, if accumulates { 15 } else { 14 }].into_iter().zip(&mut instruction.sources) {
         if let Operand::Registers(registers) = source {
-            index(registers, enable_bit);
+            *registers = index(*registers, enable_bit).unwrap_or(Registers { first: 0, ..*registers });
         }
     }
-    instruction.result.iter_mut().for_each(|registers| index(registers, 15));
+    instruction.result = instruction.result.and_then(|registers| index(registers, 15));
     instruction
 }
 
@@ -62,7 +64,7 @@ impl Operands<'_> {
             self.select(index, kind, value);
             self.change_sign(index, kind, value);
             if self.instruction.op.uses_floats() {
-                self.float_mode.flush_input(kind, value);
+                self.float_mode.prepare(self.instruction.op, kind, value);
             }
         }
         lanes
