@@ -4,7 +4,14 @@ use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::os::fd::OwnedFd;
 
-use crate::Output;
+/// Where a kernel prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// To standard output: `printf`.
+    Standard,
+    /// To standard error: a failed `assert`.
+    Error,
+}
 
 /// A status line must not wrap, or erasing it would leave a part.
 const STATUS_WIDTH: usize = 79;

@@ -1,12 +1,13 @@
 use std::ops::Range;
 use std::os::fd::OwnedFd;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use lanedb_target::Dim3;
 
 use crate::amd::{self, Hostcalls};
 use crate::console::Console;
+use crate::execute::Client;
 use crate::memory::{Memory, Request};
 use crate::schedule::{Locked, Queue};
 use crate::{
@@ -27,38 +28,21 @@ pub struct Program {
     pub stderr: OwnedFd,
 }
 
-/// Where a kernel prints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Output {
-    /// To standard output: `printf`.
-    Standard,
-    /// To standard error: a failed `assert`.
-    Error,
-}
-
-/// What a program's dispatches need of it.
-pub(crate) struct Client {
-    pub pid: u32,
-    pub memory: Arc<Memory>,
-    pub hostcalls: Hostcalls,
-    pub stack_size: AtomicU32,
-    console: Mutex<Console>,
-}
-
-impl Client {
-    pub fn print(&self, output: Output, text: &[u8]) {
-        lock(&self.console).print(output, text);
-    }
-}
-
 /// One program's code, memory and queues. Dropping it [closes](Context::close) it.
 pub struct Context {
     gpu: VirtualGpu,
     client: Arc<Client>,
 }
 
+impl VirtualGpu {
+    /// Gives a program its memory and the use of the devices.
+    pub fn connect(&self, program: Program) -> Result<Context> {
+        Context::new(self.clone(), program)
+    }
+}
+
 impl Context {
-    pub(crate) fn new(gpu: VirtualGpu, program: Program) -> Result<Context> {
+    fn new(gpu: VirtualGpu, program: Program) -> Result<Context> {
         let memory = Arc::new(Memory::new(program.pid, program.window)?);
         let client = Arc::new(Client {
             pid: program.pid,
@@ -67,7 +51,7 @@ impl Context {
             stack_size: limits::DEFAULT_STACK_SIZE.into(),
             console: Mutex::new(Console::new(program.stdout, program.stderr)),
         });
-        let abandoned = gpu.scheduler().still().replace_client(Some(client.clone()));
+        let abandoned = gpu.scheduler().paused().replace_client(Some(client.clone()));
         drop(abandoned);
         Ok(Context { gpu, client })
     }
@@ -75,7 +59,7 @@ impl Context {
     /// Abandons the program's dispatches without completing them, and unloads its code. So does the next
     /// [connection](VirtualGpu::connect).
     pub fn close(&self) {
-        let mut state = self.gpu.scheduler().still();
+        let mut state = self.gpu.scheduler().paused();
         let abandoned = self.is_connected(&state).then(|| state.replace_client(None));
         // A completion may own anything, so it must not be dropped with the lock held.
         drop(state);
@@ -87,13 +71,13 @@ impl Context {
     pub fn load(&self, image: &[u8], origin: &Origin, agent: u32) -> Result<Arc<Module>> {
         self.check_agent(agent)?;
         let module = Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, agent)?);
-        self.gpu.scheduler().still().add_module(module.clone());
+        self.gpu.scheduler().paused().add_module(module.clone());
         Ok(module)
     }
 
     /// Unloads a module. A kernel of it that is still running faults at its next variable.
     pub fn unload(&self, module: &Module) {
-        if self.gpu.scheduler().still().remove_module(module) {
+        if self.gpu.scheduler().paused().remove_module(module) {
             self.release(&module.object.allocation, Vec::new());
         }
     }
@@ -255,7 +239,7 @@ impl Context {
     /// The GPU with no wave running, if a tool or a watchpoint must be told of what the host does.
     fn tools(&self) -> Option<Locked<'_>> {
         let state = self.gpu.scheduler().lock();
-        state.is_watched().then(|| state.still())
+        state.is_watched().then(|| state.paused())
     }
 
     fn announce(&self, allocation: &Arc<Allocation>) {

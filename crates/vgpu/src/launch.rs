@@ -34,8 +34,12 @@ impl Launch {
             format!("a block has {size} threads, and the kernel allows {most}")
         } else if (0..3).any(|axis| items(axis) > u32::MAX.into()) || self.groups() > limits::GRID_GROUPS {
             "the grid is too large".into()
-        } else if self.shared_size() > limits::SHARED_SIZE {
-            format!("a block needs {} bytes of shared memory, and has {}", self.shared_size(), limits::SHARED_SIZE)
+        } else if self.shared_size() > self.kernel.object.chip().local_size() {
+            format!(
+                "a block needs {} bytes of shared memory, and has {}",
+                self.shared_size(),
+                self.kernel.object.chip().local_size()
+            )
         } else if self.kernel.private_size > limits::PRIVATE_SIZE {
             format!("a thread needs {} bytes of stack, and has {}", self.kernel.private_size, limits::PRIVATE_SIZE)
         } else if self.cooperative && self.groups() > self.resident_groups() {
@@ -66,7 +70,7 @@ impl Launch {
 
     /// How many waves a group has.
     pub fn waves_per_group(&self) -> u64 {
-        self.group_size().div_ceil(limits::WAVE_SIZE.into())
+        self.group_size().div_ceil(self.kernel.object.chip().wave_width().into())
     }
 
     /// Bytes of shared memory a group, static and dynamic.

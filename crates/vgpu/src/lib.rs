@@ -3,6 +3,8 @@
 //! A [`VirtualGpu`] has the worker threads. A program [connects](VirtualGpu::connect) to get a [`Context`], in which
 //! it loads code, allocates memory and submits launches. A debugger controls the waves through a [`VirtualTarget`],
 //! and a [`Checker`] watches them for bugs.
+//!
+//! Each folder uses only those before it: `memory`, `loader`, `amd`, `execute`, `schedule`, `history`, `server`, `debug`.
 
 mod amd;
 mod check;
@@ -10,6 +12,7 @@ mod console;
 mod context;
 mod debug;
 mod error;
+mod execute;
 mod gpu;
 mod history;
 mod launch;
@@ -22,10 +25,12 @@ mod server;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use check::Checker;
-pub use context::{Context, Output, Program};
+pub use console::Output;
+pub use context::{Context, Program};
 pub use debug::VirtualTarget;
 pub use error::{Error, Result};
-pub use gpu::{Options, Schedule, VirtualGpu};
+pub use execute::Dispatch;
+pub use gpu::VirtualGpu;
 pub use lanedb_check::{
     Allocation, Bytes, Cause, CheckOptions, CheckResults, Fault, Freed, HostCall, MemoryKind, Misuse, QueueId,
     Timeline, Variable, WaveStatus,
@@ -33,8 +38,8 @@ pub use lanedb_check::{
 pub use lanedb_machine::AccessKind;
 pub use lanedb_target::Activity;
 pub use launch::Launch;
-pub use loader::{Argument, CodeObject, Kernel, Module, Origin, architecture_of, code_objects};
-pub use schedule::{Completion, Dispatch};
+pub use loader::{Argument, Chip, CodeObject, Kernel, Module, Origin, chip_of, code_objects};
+pub use schedule::{Completion, Options, Schedule};
 pub use server::{Server, Service, Supervisor, serve};
 
 /// Locks a mutex even if a thread panicked with it, so that one failure doesn't take the session with it.

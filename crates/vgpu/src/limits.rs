@@ -1,13 +1,9 @@
-//! The sizes of one virtual device.
+//! The sizes of one virtual device. A wave's width and the size of shared memory are its [`Chip`](crate::Chip)'s.
 
 /// What a device calls itself.
 pub const DEVICE_NAME: &str = "lanedb virtual GPU";
-/// Lanes in a wave.
-pub const WAVE_SIZE: u32 = 64;
 /// Work-items in a group, at most.
 pub const GROUP_SIZE: u32 = 1024;
-/// Bytes of shared memory in a group, at most.
-pub const SHARED_SIZE: u32 = 64 << 10;
 /// Compute units that a device reports. They are a figure for programs to size their grids by: groups run on the
 /// host's cores.
 pub const COMPUTE_UNITS: u32 = 64;

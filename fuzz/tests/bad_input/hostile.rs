@@ -75,7 +75,7 @@ fn compressed_bundles() -> Result<()> {
         bundle(1, [4096, 64])?,
         compressed(&[], u64::MAX)?,
     ];
-    let refusal = lanedb_vgpu::architecture_of(&bombs[0]).err().map(|error| error.to_string()).unwrap_or_default();
+    let refusal = lanedb_vgpu::chip_of(&bombs[0]).err().map(|error| error.to_string()).unwrap_or_default();
     ensure!(refusal.contains("over the limit of 400 MiB"), "{refusal}");
     survives("bundle", &bombs)
 }

@@ -1,13 +1,13 @@
 //! CDNA's registers and calling convention, as a debugger needs them.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use lanedb_amdgcn as amdgcn;
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
 
-use super::registers::{self, Place, agpr, sgpr, vgpr};
-use crate::limits::WAVE_SIZE;
+use super::registers::{self, Storage, agpr, sgpr, vgpr};
+use crate::Chip;
 
 const STATUS_FIELDS: &[(&str, u8, u8)] = &[("SCC", 0, 1), ("EXECZ", 9, 1), ("VCCZ", 10, 1), ("VALID", 16, 1)];
 const MODE_FIELDS: &[(&str, u8, u8)] = &[
@@ -24,11 +24,11 @@ const MODE_FIELDS: &[(&str, u8, u8)] = &[
 const LARGEST_RETURNED: u64 = 64;
 const RETURN_REGISTERS: usize = 32;
 
-static REGISTERS: LazyLock<Vec<RegisterInfo>> = LazyLock::new(|| {
+fn describe_registers(chip: Chip) -> Vec<RegisterInfo> {
     let info =
         |name: &str, register, size, kind, groups| RegisterInfo { name: name.into(), register, size, kind, groups };
     let lanes = |name: String, register| {
-        info(&name, register, 4 * WAVE_SIZE as usize, RegisterKind::Lanes, &["general", "vector"])
+        info(&name, register, 4 * chip.wave_width() as usize, RegisterKind::Lanes, &["general", "vector"])
     };
     let scalar = |number| info(&format!("s{number}"), sgpr(number), 4, RegisterKind::Signed, &["general", "scalar"]);
     let special = [
@@ -47,15 +47,18 @@ static REGISTERS: LazyLock<Vec<RegisterInfo>> = LazyLock::new(|| {
         .chain((0..registers::SGPRS).map(scalar))
         .chain(special)
         .collect()
-});
-
-struct Cdna {
-    instructions: amdgcn::Architecture,
-    name: String,
 }
 
-pub(crate) fn architecture(instructions: amdgcn::Architecture) -> Arc<dyn Architecture> {
-    Arc::new(Cdna { instructions, name: format!("amdgcn:{}", instructions.name()) })
+struct Cdna {
+    chip: Chip,
+    name: String,
+    registers: Vec<RegisterInfo>,
+}
+
+pub(crate) fn architecture(chip: Chip) -> Arc<dyn Architecture> {
+    static KNOWN: [OnceLock<Arc<Cdna>>; Chip::ALL.len()] = [const { OnceLock::new() }; _];
+    let new = || Arc::new(Cdna { chip, name: format!("amdgcn:{}", chip.name()), registers: describe_registers(chip) });
+    KNOWN[chip as usize].get_or_init(new).clone()
 }
 
 impl Architecture for Cdna {
@@ -64,11 +67,11 @@ impl Architecture for Cdna {
     }
 
     fn lanes(&self) -> u32 {
-        WAVE_SIZE
+        self.chip.wave_width()
     }
 
     fn registers(&self) -> &[RegisterInfo] {
-        &REGISTERS
+        &self.registers
     }
 
     fn program_counter(&self) -> Register {
@@ -85,10 +88,10 @@ impl Architecture for Cdna {
 
     /// Those that every version of the calling convention has a callee save.
     fn preserves(&self, register: Register) -> bool {
-        match Place::of(register) {
-            Some(Place::Scalars(number, 1)) => (32..106).contains(&number) && (number & 8 == 0 || number >= 96),
-            Some(Place::Vector(number)) => number >= 40 && number & 8 != 0,
-            Some(Place::Accumulator(number)) => number >= 32,
+        match Storage::of(register) {
+            Some(Storage::Scalars(number, 1)) => (32..106).contains(&number) && (number & 8 == 0 || number >= 96),
+            Some(Storage::Vector(number)) => number >= 40 && number & 8 != 0,
+            Some(Storage::Accumulator(number)) => number >= 32,
             _ => false,
         }
     }
@@ -125,7 +128,7 @@ impl Architecture for Cdna {
     }
 
     fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
-        let amdgcn::Disassembly { text, length, target } = amdgcn::disassemble(self.instructions, bytes, address)?;
+        let amdgcn::Disassembly { text, length, target } = amdgcn::disassemble(self.chip, bytes, address)?;
         Some(Instruction { length, text, target })
     }
 }

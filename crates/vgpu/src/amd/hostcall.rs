@@ -24,7 +24,8 @@ const HEADERS: u64 = 256;
 const HEADER_SIZE: u64 = 24;
 const PAYLOADS: u64 = HEADERS + PACKETS * HEADER_SIZE;
 const SLOT_SIZE: u64 = 64;
-const PAYLOAD_SIZE: u64 = SLOT_SIZE * limits::WAVE_SIZE as u64;
+/// A packet has 64 slots, however wide a wave is.
+const PAYLOAD_SIZE: u64 = 64 * SLOT_SIZE;
 
 const SERVICE_PRINTF: u32 = 2;
 const SERVICE_MEMORY: u32 = 3;

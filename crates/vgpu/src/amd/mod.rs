@@ -1,15 +1,23 @@
-//! What AMD's runtime and debugger interface agree on with compiled code: everything in this crate that another
-//! vendor's GPU would do differently, besides loading.
+//! Everything in this crate that another vendor's GPU would do differently, besides loading: the instruction set, and
+//! what AMD's runtime and debugger interface agree on with compiled code. No other folder names either.
 
+mod address;
 mod architecture;
 mod hostcall;
+pub(crate) mod names;
 mod ordering;
 mod packet;
 mod printf;
 pub(crate) mod registers;
+mod shapes;
 pub(crate) mod trap;
 
+pub(crate) use address::{generic_pointer, intended_address, resolve};
 pub(crate) use architecture::architecture;
 pub(crate) use hostcall::{Effect, Hostcalls};
-pub(crate) use ordering::{coherence, fence_sign, intended_address, shows_releases};
+pub(crate) use lanedb_amdgcn::{
+    Access, Environment, Exit, Fence, GroupExit, Interpreter, Memory, NonFinite, Observer, Region, Verdict, Wave, Waves,
+};
+pub(crate) use ordering::{coherence, fence_sign, shows_releases};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};
+pub(crate) use shapes::{Shape, Shapes};

@@ -3,8 +3,7 @@
 use lanedb_amdgcn::{self as amdgcn, LOCAL_APERTURE, PRIVATE_APERTURE};
 use lanedb_target::Dim3;
 
-use super::Hostcalls;
-use crate::schedule::Shapes;
+use super::{Hostcalls, Shapes};
 use crate::{Error, Launch, Result, limits};
 
 // Where each part is in a queue's launch buffer. The packet comes first.
@@ -55,7 +54,7 @@ pub(crate) fn prepare(
         private_size,
     };
     let shapes = Shapes::new(launch, items, |group_size| {
-        let architecture = kernel.object.code.architecture();
+        let architecture = kernel.object.chip();
         amdgcn::Launch::new(architecture, &kernel.descriptor, &amdgcn::Dispatch { group_size, ..dispatch })
     });
     Ok((image.0, shapes))

@@ -31,7 +31,7 @@ pub(crate) const fn agpr(number: u32) -> Register {
 
 /// Where a wave keeps a register.
 #[derive(Clone, Copy)]
-pub(crate) enum Place {
+pub(crate) enum Storage {
     Pc,
     Status,
     Mode,
@@ -41,22 +41,22 @@ pub(crate) enum Place {
     Accumulator(usize),
 }
 
-impl Place {
-    pub fn of(register: Register) -> Option<Place> {
+impl Storage {
+    pub fn of(register: Register) -> Option<Storage> {
         let number = register.0 as usize;
         Some(match register {
-            PC => Place::Pc,
-            STATUS => Place::Status,
-            MODE => Place::Mode,
-            FLAT_SCRATCH => Place::Scalars(102, 2),
-            XNACK_MASK => Place::Scalars(104, 2),
-            VCC => Place::Scalars(106, 2),
-            M0 => Place::Scalars(124, 1),
-            EXEC => Place::Scalars(126, 2),
-            Register(32..96) => Place::Scalars(number - 32, 1),
-            Register(1088..1130) => Place::Scalars(number - 1024, 1),
-            Register(2560..2816) => Place::Vector(number - 2560),
-            Register(3072..3328) => Place::Accumulator(number - 3072),
+            PC => Storage::Pc,
+            STATUS => Storage::Status,
+            MODE => Storage::Mode,
+            FLAT_SCRATCH => Storage::Scalars(102, 2),
+            XNACK_MASK => Storage::Scalars(104, 2),
+            VCC => Storage::Scalars(106, 2),
+            M0 => Storage::Scalars(124, 1),
+            EXEC => Storage::Scalars(126, 2),
+            Register(32..96) => Storage::Scalars(number - 32, 1),
+            Register(1088..1130) => Storage::Scalars(number - 1024, 1),
+            Register(2560..2816) => Storage::Vector(number - 2560),
+            Register(3072..3328) => Storage::Accumulator(number - 3072),
             _ => return None,
         })
     }
@@ -64,13 +64,13 @@ impl Place {
 
 /// Calls `reader` with the 4-byte words of a register, if the wave has it.
 pub(crate) fn with_words<T>(wave: &Wave, register: Register, reader: impl FnOnce(&[u32]) -> T) -> Option<T> {
-    Some(match Place::of(register)? {
-        Place::Pc => reader(&[wave.pc as u32, (wave.pc >> 32) as u32]),
-        Place::Status => reader(&[wave.status()]),
-        Place::Mode => reader(&[wave.mode]),
-        Place::Scalars(first, count) => reader(&wave.sgprs()[first..first + count]),
-        Place::Vector(number) => reader(&wave.vgprs().get(number)?.0),
-        Place::Accumulator(number) => reader(&wave.agprs().get(number)?.0),
+    Some(match Storage::of(register)? {
+        Storage::Pc => reader(&[wave.pc as u32, (wave.pc >> 32) as u32]),
+        Storage::Status => reader(&[wave.status()]),
+        Storage::Mode => reader(&[wave.mode]),
+        Storage::Scalars(first, count) => reader(&wave.sgprs()[first..first + count]),
+        Storage::Vector(number) => reader(&wave.vgprs().get(number)?.0),
+        Storage::Accumulator(number) => reader(&wave.agprs().get(number)?.0),
     })
 }
 
@@ -82,13 +82,13 @@ pub(crate) fn read(wave: &Wave, register: Register) -> Option<Vec<u8>> {
 pub(crate) fn write(wave: &mut Wave, register: Register, bytes: &[u8]) -> Option<()> {
     with_words(wave, register, |words| 4 * words.len() == bytes.len())?.then_some(())?;
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    match Place::of(register)? {
-        Place::Pc => wave.pc = u64::from(words[0]) | u64::from(words[1]) << 32,
-        Place::Status => wave.scc = words[0] & 1 != 0,
-        Place::Mode => wave.mode = words[0],
-        Place::Scalars(first, count) => wave.sgprs_mut()[first..first + count].copy_from_slice(&words),
-        Place::Vector(number) => wave.vgprs_mut()[number] = Row(words.try_into().ok()?),
-        Place::Accumulator(number) => wave.agprs_mut()[number] = Row(words.try_into().ok()?),
+    match Storage::of(register)? {
+        Storage::Pc => wave.pc = u64::from(words[0]) | u64::from(words[1]) << 32,
+        Storage::Status => wave.scc = words[0] & 1 != 0,
+        Storage::Mode => wave.mode = words[0],
+        Storage::Scalars(first, count) => wave.sgprs_mut()[first..first + count].copy_from_slice(&words),
+        Storage::Vector(number) => wave.vgprs_mut()[number] = Row(words.try_into().ok()?),
+        Storage::Accumulator(number) => wave.agprs_mut()[number] = Row(words.try_into().ok()?),
     }
     Some(())
 }
@@ -106,4 +106,21 @@ pub(crate) fn caller(call: &Call) -> Caller {
 /// What a compute unit's wave reads from HW_ID: 4 bits for the unit in its shader engine, and then the engine.
 pub(crate) fn hardware_id(unit: u32, wave: u32) -> u32 {
     wave | (unit % 16) << 8 | (unit / 16) << 13
+}
+
+/// The registers by which to tell that a wave has gone round a loop and changed nothing.
+pub(crate) struct Snapshot {
+    pc: u64,
+    scalars: Vec<u32>,
+    vectors: Vec<Row>,
+}
+
+impl Snapshot {
+    pub fn of(wave: &Wave) -> Snapshot {
+        Snapshot { pc: wave.pc, scalars: wave.sgprs().into(), vectors: wave.vgprs().into() }
+    }
+
+    pub fn matches(&self, wave: &Wave) -> bool {
+        wave.pc == self.pc && wave.sgprs() == self.scalars && wave.vgprs() == self.vectors
+    }
 }

@@ -1,29 +1,14 @@
-//! Agents, queues, dispatches and waves, under the names that ROCgdb gives them.
+//! Agents, queues, dispatches and waves.
 
-use lanedb_target::{Activity, Agent, Dispatch, Focus, Gpu, Queue, Result, ThreadId, WavePosition};
+use lanedb_target::{Activity, Agent, Dispatch, Focus, Gpu, Queue, Result, ThreadId};
 
 use super::VirtualTarget;
-use crate::schedule::Group;
-use crate::{amd, limits};
-
-/// `agent:queue:dispatch:wave`, and the group's coordinates.
-fn wave_names(group: &Group, index: usize) -> (String, String) {
-    let WavePosition { agent, queue, dispatch, group: [x, y, z], .. } = group.place.position(index);
-    (format!("{agent}:{queue}:{dispatch}:{}", group.place.wave_id(index).0), format!("({x},{y},{z})"))
-}
-
-pub(super) fn wave_id(group: &Group, index: usize) -> String {
-    let (wave, coordinates) = wave_names(group, index);
-    format!("AMDGPU Wave {wave} {coordinates}/{index}")
-}
+use crate::amd::{self, names};
+use crate::limits;
 
 impl Gpu for VirtualTarget {
     fn lane_id(&self, Focus { thread, lane }: Focus) -> Result<String> {
-        self.with_wave(thread, |group, index| {
-            let ((wave, coordinates), [i, j, k]) =
-                (wave_names(group, index), group.place.position(index).work_item(lane));
-            Ok(format!("AMDGPU Lane {wave}/{lane} {coordinates}[{i},{j},{k}]"))
-        })
+        self.with_wave(thread, |group, index| Ok(names::lane(thread, group.id.position(index), lane)))
     }
 
     fn activity(&self, wave: ThreadId) -> Option<Activity> {
@@ -32,14 +17,11 @@ impl Gpu for VirtualTarget {
 
     fn agents(&self) -> Vec<Agent> {
         let state = self.lock();
-        let architecture = state
-            .modules
-            .first()
-            .map_or(lanedb_amdgcn::Architecture::default().name(), |module| module.object.architecture());
+        let chip = state.modules.first().map(|module| module.object.chip()).unwrap_or_default();
         let agent = |id| Agent {
             id,
-            target_id: format!("AMDGPU Agent (GPUID {id})"),
-            architecture: architecture.into(),
+            target_id: names::agent(id),
+            architecture: chip.name().into(),
             name: limits::DEVICE_NAME.into(),
             cores: limits::COMPUTE_UNITS,
             threads: limits::RESIDENT_WAVES,
@@ -52,8 +34,8 @@ impl Gpu for VirtualTarget {
         let state = self.lock();
         let queues = state.queues.iter().map(|(id, queue)| Queue {
             id: id.0,
-            target_id: format!("AMDGPU Queue {}:{} (QID {})", queue.agent + 1, id.0, id.0 - 1),
-            kind: "HSA",
+            target_id: names::queue(queue.agent + 1, id.0),
+            kind: names::QUEUE_KIND,
             read: queue.read,
             write: queue.write,
         });
@@ -62,12 +44,12 @@ impl Gpu for VirtualTarget {
 
     fn dispatches(&self) -> Vec<Dispatch> {
         let state = self.lock();
-        if state.past.is_none() {
+        if !state.is_rewound() {
             return state.running.values().map(|progress| describe(&progress.dispatch)).collect();
         }
         let mut groups = state.shown_groups();
-        groups.dedup_by_key(|group| group.place.dispatch.id);
-        groups.iter().map(|group| describe(&group.place.dispatch)).collect()
+        groups.dedup_by_key(|group| group.id.dispatch.id);
+        groups.iter().map(|group| describe(&group.id.dispatch)).collect()
     }
 }
 
@@ -76,13 +58,13 @@ fn describe(dispatch: &crate::Dispatch) -> Dispatch {
     Dispatch {
         id,
         agent,
-        target_id: format!("AMDGPU Dispatch {agent}:{}:{id} (PKID {})", dispatch.queue.0, dispatch.packet),
+        target_id: names::dispatch(agent, dispatch.queue.0, id, dispatch.packet),
         kernel: launch.kernel.entry,
         grid: launch.grid,
         block: launch.block,
         shared_size: launch.shared_size(),
         private_size: dispatch.private_size,
-        fence: "B|As|Rs",
+        fence: names::FENCE,
         descriptor: Some(launch.kernel.descriptor_address),
         arguments: Some(amd::arguments_address(dispatch.buffer)),
     }

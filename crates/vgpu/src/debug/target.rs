@@ -1,7 +1,10 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
-use lanedb_amdgcn::Interpreter;
+use crate::amd::{self, Interpreter, generic_pointer, registers, resolve};
+use crate::execute::{Group, Traps};
+use crate::schedule::{Debugger, Locked, State};
+use crate::{Options, Schedule, Server, Service, VirtualGpu};
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
     Architecture, Caller, Checks, Condition, Control, Error, Event, Focus, Gpu, History, Inspect, ModuleId, Motion,
@@ -11,12 +14,8 @@ use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
 
 use super::checks::Checking;
-use super::memory::{generic_pointer, resolve, visit_global};
-use super::{Debugger, Traps, inventory};
-use crate::amd::{self, registers};
+use super::memory::visit_global;
 use crate::memory::Memory;
-use crate::schedule::{Group, Locked, State};
-use crate::{Schedule, Server, Service, VirtualGpu};
 
 /// The signals that waves raise, and so the only ones that they can be given.
 const SIGNALS: [Signal; 6] =
@@ -25,7 +24,7 @@ const SIGNALS: [Signal; 6] =
 /// A debugger's hold on a [`VirtualGpu`]. Dropping it lets the GPU run free.
 pub struct VirtualTarget {
     pub(super) gpu: VirtualGpu,
-    bell: Arc<EventFd>,
+    event_fd: Arc<EventFd>,
     server: Option<Server>,
     pub(super) checking: Checking,
     /// The schedule to use when the debugger asks for none.
@@ -46,7 +45,7 @@ impl State {
     /// Tells the debugger if a change of holds or scope has left a wave that it follows stuck at its barrier.
     fn report_blocked(&mut self, thread: ThreadId) {
         let (scope, mut events) = (self.debugger_mut().scope, Vec::new());
-        let is_present = self.past.is_none();
+        let is_present = !self.is_rewound();
         if let Some((group, _)) = self.find_mut(thread).filter(|_| is_present) {
             group.report_blocked(scope, &mut events);
         }
@@ -56,7 +55,7 @@ impl State {
     /// Lets the debugger change a wave or its group. No turn may be running.
     fn change_wave<T>(&mut self, thread: ThreadId, change: impl FnOnce(&mut Group, usize) -> Result<T>) -> Result<T> {
         self.refuse_in_past()?;
-        let key = self.find(thread).ok_or(Error::NoThread)?.0.place.key();
+        let key = self.find(thread).ok_or(Error::NoThread)?.0.id.key();
         let group = self.groups.get_mut(&key).ok_or(Error::NoThread)?;
         self.tools.record(|recorder| recorder.will_change_group(group));
         change(group, (thread.0 - key) as usize)
@@ -68,7 +67,6 @@ impl State {
             // Every breakpoint that is listed is in loaded code.
             let _ = self.set_breakpoint(address, false);
         }
-        self.past = None;
         self.update_recorder();
         self.release_all();
     }
@@ -80,12 +78,22 @@ impl State {
     }
 }
 
+impl VirtualGpu {
+    /// A GPU that runs only what the target allows.
+    pub fn debugged(options: Options) -> crate::Result<(VirtualGpu, VirtualTarget)> {
+        let debugger = Debugger::new()?;
+        let event_fd = debugger.event_fd();
+        let gpu = VirtualGpu::with_debugger(&options, Some(debugger));
+        Ok((gpu.clone(), VirtualTarget::new(gpu, event_fd)))
+    }
+}
+
 impl VirtualTarget {
-    pub(crate) fn new(gpu: VirtualGpu, bell: Arc<EventFd>) -> VirtualTarget {
+    fn new(gpu: VirtualGpu, event_fd: Arc<EventFd>) -> VirtualTarget {
         let own_schedule = gpu.scheduler().lock().schedule();
         VirtualTarget {
             gpu,
-            bell,
+            event_fd,
             server: None,
             checking: Checking::default(),
             own_schedule,
@@ -107,14 +115,14 @@ impl VirtualTarget {
         self.gpu.scheduler().lock()
     }
 
-    pub(super) fn still(&self) -> Locked<'_> {
-        self.gpu.scheduler().still()
+    pub(super) fn paused(&self) -> Locked<'_> {
+        self.gpu.scheduler().paused()
     }
 
     /// The state, with the wave's group in it if the wave is alive. Other groups may be running.
     fn lock_with(&self, thread: ThreadId) -> Locked<'_> {
         let state = self.lock();
-        if state.find_shown(thread).is_some() { state } else { state.still() }
+        if state.find_shown(thread).is_some() { state } else { state.paused() }
     }
 
     pub(super) fn with_wave<T>(&self, thread: ThreadId, read: impl FnOnce(&Group, usize) -> Result<T>) -> Result<T> {
@@ -126,7 +134,7 @@ impl VirtualTarget {
     fn read_global(&self, address: Address, bytes: &mut [u8]) -> Result<()> {
         let mut state = self.lock();
         let memory = state.client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
-        let find = if state.past.is_some() { Memory::find_ever } else { Memory::find };
+        let find = if state.is_rewound() { Memory::find_ever } else { Memory::find };
         visit_global(&memory, find, address, bytes.len(), |at, part| {
             let bytes = &mut bytes[part];
             state.read_past(at, bytes).unwrap_or_else(|| memory.load(at, bytes).is_ok())
@@ -134,7 +142,7 @@ impl VirtualTarget {
     }
 
     fn write_global(&self, address: Address, bytes: &[u8]) -> Result<()> {
-        let mut state = self.still();
+        let mut state = self.paused();
         state.refuse_in_past()?;
         let memory = state.client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
         let is_code = |at| state.modules.iter().any(|module| module.object.code.contains(at));
@@ -153,38 +161,33 @@ impl Drop for VirtualTarget {
     fn drop(&mut self) {
         // The server goes first, or the waves of a program that was killed would run on, and print or fault.
         self.server = None;
-        self.still().run_free();
+        self.paused().run_free();
     }
 }
 
 impl Inspect for VirtualTarget {
     fn threads(&self) -> Vec<ThreadId> {
-        let state = self.still();
-        state
-            .shown_groups()
-            .into_iter()
-            .flat_map(|group| group.live().map(|index| group.place.wave_id(index)))
-            .collect()
+        let state = self.paused();
+        state.shown_groups().into_iter().flat_map(|group| group.live().map(|index| group.id.wave_id(index))).collect()
     }
 
     fn thread_info(&self, thread: ThreadId) -> Result<ThreadInfo> {
         self.with_wave(thread, |group, index| {
-            let (target_id, used_lanes) = (inventory::wave_id(group, index), group.view(index).used_lanes.count());
-            Ok(ThreadInfo { target_id, name: None, used_lanes, position: Some(group.place.position(index)) })
+            let (position, used_lanes) = (group.id.position(index), group.view(index).used_lanes.count());
+            let target_id = amd::names::wave(thread, position);
+            Ok(ThreadInfo { target_id, name: None, used_lanes, position: Some(position) })
         })
     }
 
     fn architecture(&self, thread: ThreadId) -> Result<Arc<dyn Architecture>> {
-        self.with_wave(thread, |group, _| {
-            Ok(amd::architecture(group.place.dispatch.launch.kernel.object.code.architecture()))
-        })
+        self.with_wave(thread, |group, _| Ok(amd::architecture(group.id.dispatch.launch.kernel.object.chip())))
     }
 
     fn module_architecture(&self, module: ModuleId) -> Result<Arc<dyn Architecture>> {
         let state = self.lock();
         let found = state.modules.iter().find(|other| other.object.module().id == module);
         let found = found.ok_or_else(|| Error::Refused("The code object was unloaded.".into()))?;
-        Ok(amd::architecture(found.object.code.architecture()))
+        Ok(amd::architecture(found.object.chip()))
     }
 
     fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
@@ -226,7 +229,7 @@ impl Inspect for VirtualTarget {
 
 impl Control for VirtualTarget {
     fn event_fd(&self) -> BorrowedFd<'_> {
-        self.bell.as_fd()
+        self.event_fd.as_fd()
     }
 
     fn next_event(&mut self) -> Result<Option<Event>> {
@@ -243,7 +246,7 @@ impl Control for VirtualTarget {
         if state.debugger.as_ref().is_some_and(|debugger| debugger.scope == scope) {
             return Ok(());
         }
-        let mut state = state.still();
+        let mut state = state.paused();
         state.debugger_mut().scope = scope;
         state.debugger_mut().settled();
         state.keep_replaying();
@@ -255,7 +258,7 @@ impl Control for VirtualTarget {
 
     fn hold(&mut self, thread: ThreadId) -> Result<()> {
         let mut state = self.lock_with(thread);
-        if state.past.is_some() {
+        if state.is_rewound() {
             return state.index_in_group(thread).map(drop);
         }
         let (group, index) = state.find_mut(thread).ok_or(Error::NoThread)?;
@@ -269,14 +272,14 @@ impl Control for VirtualTarget {
             let name = Signal::try_from(number).map_or(number.to_string(), |signal| signal.to_string());
             return Err(Error::Refused(format!("Resuming with signal {name} is not supported by this agent.")));
         }
-        let mut state = if resume.signal.is_some() { self.still() } else { self.lock_with(thread) };
+        let mut state = if resume.signal.is_some() { self.paused() } else { self.lock_with(thread) };
         state.index_in_group(thread)?;
-        if let Some(past) = &mut state.past {
+        if let Some(past) = state.past_mut() {
             past.controls.entry(thread).or_default().resume(resume);
             return Ok(());
         }
         let (group, index) = state.find_mut(thread).ok_or(Error::NoThread)?;
-        let (dispatch, moving) = (group.place.dispatch.id, resume.motion != Motion::Continue);
+        let (dispatch, moving) = (group.id.dispatch.id, resume.motion != Motion::Continue);
         if let Some(fault) = group.resume(index, resume) {
             state.abandon(dispatch, Some(*fault));
         }
@@ -291,9 +294,9 @@ impl Control for VirtualTarget {
             return self.write_global(address, bytes);
         }
         let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
-        let mut state = self.still();
+        let mut state = self.paused();
         let key = state.change_wave(thread, |group, index| {
-            let written = group.write_own(index, lane, resolved, bytes).map(|()| group.place.key());
+            let written = group.write_own(index, lane, resolved, bytes).map(|()| group.id.key());
             written.ok_or_else(|| Error::Memory(address.plus(group.reachable(index, lane, resolved, bytes.len()))))
         })?;
         let owner = if resolved.space == Space::Local { Some(Focus { thread: ThreadId(key), lane: 0 }) } else { focus };
@@ -303,20 +306,20 @@ impl Control for VirtualTarget {
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
-        self.still().change_wave(focus.thread, |group, index| {
+        self.paused().change_wave(focus.thread, |group, index| {
             registers::write(&mut group.slots[index].wave, register, bytes).ok_or(Error::Register(register))
         })
     }
 
     fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
-        let mut state = self.still();
+        let mut state = self.paused();
         state.set_breakpoint(address, true)?;
         state.traps_mut().breakpoints.insert(address, filter);
         Ok(())
     }
 
     fn remove_breakpoint(&mut self, address: u64) -> Result<()> {
-        let mut state = self.still();
+        let mut state = self.paused();
         // The program may have unloaded the code before the engine has heard of it.
         state.traps_mut().breakpoints.remove(&address).map_or(Ok(()), |_| state.set_breakpoint(address, false))
     }
@@ -334,7 +337,7 @@ impl Control for VirtualTarget {
     }
 
     fn host_detached(&mut self) {
-        self.still().run_free();
+        self.paused().run_free();
     }
 }
 
@@ -344,12 +347,12 @@ impl Watchpoints for VirtualTarget {
         if !matches!(address.space, Space::Global | Space::Local | Space::PrivateLane) {
             return Err(Error::Refused(format!("Memory in {} can't be watched.", address.space.name())));
         }
-        self.still().traps_mut().watches.push((id, Watch { address, ..watch }));
+        self.paused().traps_mut().watches.push((id, Watch { address, ..watch }));
         Ok(())
     }
 
     fn remove(&mut self, id: WatchId) -> Result<()> {
-        self.still().traps_mut().watches.retain(|&(other, _)| other != id);
+        self.paused().traps_mut().watches.retain(|&(other, _)| other != id);
         Ok(())
     }
 }

@@ -3,8 +3,7 @@ use std::sync::Arc;
 
 use lanedb_target::{Watch, Writer};
 
-use crate::Dispatch;
-use crate::schedule::Group;
+use crate::execute::{Dispatch, Group};
 
 /// One thing that happened on the GPU.
 #[derive(Clone, Copy)]

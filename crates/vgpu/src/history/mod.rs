@@ -9,14 +9,14 @@ mod copies;
 mod interval;
 mod pages;
 mod past;
-mod recorder;
+mod recording;
 mod replay;
 mod search;
 mod shadow;
 mod versions;
 
 pub(crate) use past::{Past, Sources};
-pub(crate) use recorder::Recorder;
+pub(crate) use recording::Recording;
 pub(crate) use replay::Replay;
 
 use crate::memory::PAGE;

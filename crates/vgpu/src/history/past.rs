@@ -4,20 +4,19 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use lanedb_amdgcn::{self as amdgcn, Region};
+use crate::amd::{self, Region};
+use crate::execute::{Control, Group, Port, tick};
 use lanedb_machine::LaneMask;
 use lanedb_target::{Error, Result, ThreadId};
 use rustc_hash::FxHashSet;
 
-use super::{Page, Recorder, pages, shadow};
-use crate::debug::Control;
+use super::{Page, Recording, pages, shadow};
 use crate::memory::{Mirror, PAGE};
-use crate::schedule::{Group, Port, tick};
 
 /// What the past is made from.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
-    pub recorder: &'a Recorder,
+    pub recording: &'a Recording,
     /// The groups as they are now.
     pub live: &'a BTreeMap<u64, Box<Group>>,
 }
@@ -25,13 +24,13 @@ pub(crate) struct Sources<'a> {
 impl<'a> Sources<'a> {
     /// The group with this key at the start of `interval`, if it had begun and not ended.
     pub(super) fn group(self, key: u64, interval: u64) -> Option<&'a Group> {
-        let group = self.recorder.groups.at(key, interval).or_else(|| self.live.get(&key).map(|group| &**group))?;
+        let group = self.recording.groups.at(key, interval).or_else(|| self.live.get(&key).map(|group| &**group))?;
         (group.born_in < interval).then_some(group)
     }
 
     /// A page at the start of `interval`.
     fn page(self, page: u64, interval: u64) -> Option<Page> {
-        self.recorder.pages.at(page, interval).or_else(|| shadow::read(&self.recorder.memory, page))
+        self.recording.pages.at(page, interval).or_else(|| shadow::read(&self.recording.memory, page))
     }
 }
 
@@ -60,7 +59,7 @@ impl Past {
     /// The state at the start of an interval.
     pub(super) fn new(sources: Sources<'_>, interval: u64) -> Result<Past> {
         let mirror = sources
-            .recorder
+            .recording
             .memory
             .blank_mirror()
             .map_err(|error| Error::Refused(format!("Can't replay: {error}.")))?;
@@ -89,7 +88,7 @@ impl Past {
     /// The groups that have begun and not ended, in order.
     pub fn groups<'a>(&'a self, sources: Sources<'a>) -> impl Iterator<Item = &'a Group> {
         let keys: BTreeSet<u64> =
-            self.groups.keys().chain(sources.live.keys()).copied().chain(sources.recorder.groups.keys(..)).collect();
+            self.groups.keys().chain(sources.live.keys()).copied().chain(sources.recording.groups.keys(..)).collect();
         keys.into_iter().filter_map(move |key| self.group(sources, key))
     }
 
@@ -98,7 +97,7 @@ impl Past {
         let replayed = self.groups.range(..=wave.0).next_back().map(|(&key, _)| key);
         let live = sources.live.range(..=wave.0).next_back().map(|(&key, _)| key);
         let group =
-            self.group(sources, replayed.max(live).max(sources.recorder.groups.keys(..=wave.0).next_back())?)?;
+            self.group(sources, replayed.max(live).max(sources.recording.groups.keys(..=wave.0).next_back())?)?;
         Some((group, group.index_of(wave)?))
     }
 
@@ -109,7 +108,7 @@ impl Past {
 }
 
 fn start_of(sources: Sources<'_>, interval: u64) -> Cursor {
-    Cursor { interval, entry: 0, within: 0, step: sources.recorder.interval(interval).start }
+    Cursor { interval, entry: 0, within: 0, step: sources.recording.interval(interval).start }
 }
 
 /// The pages that a replay has touched.
@@ -169,7 +168,7 @@ impl<'a> PastPort<'a> {
 
 // SAFETY: the region is the overlay's mirror, which stays mapped and writable while it is borrowed, and which keeps
 // each address's place in its page.
-unsafe impl amdgcn::Memory for PastPort<'_> {
+unsafe impl amd::Memory for PastPort<'_> {
     fn region(&mut self, address: u64) -> Option<Region> {
         let window = Some(self.overlay.mirror.window()).filter(|window| window.contains(&address))?;
         let host = self.overlay.mirror.pointer(window.clone())?.as_ptr();

@@ -1,12 +1,11 @@
 //! Runs a recorded interval again.
 
-use lanedb_amdgcn::{Interpreter, Memory};
+use crate::amd::{Interpreter, Memory};
+use crate::execute::{Control, Executor, Group, Outcome, Traps, members};
 use lanedb_target::{Error, Event, Moment, Result, Scope, StopReason, ThreadId};
 
 use super::interval::{self, Entry};
 use super::past::{Cursor, Past, PastPort, Sources};
-use crate::debug::{Control, Traps};
-use crate::schedule::{Executor, Group, Outcome, members};
 
 /// A past, with what it takes to move it.
 pub(crate) struct Replay<'a> {
@@ -36,7 +35,7 @@ impl Past {
     pub fn at(sources: Sources<'_>, interpreter: &mut Interpreter, moment: Moment) -> Result<(Past, ThreadId)> {
         let (Moment::Before(step) | Moment::After(step)) = moment;
         let missing = || Error::Refused(format!("Instruction {step} is not in the history."));
-        let mut past = Past::new(sources, sources.recorder.interval_of(step).ok_or_else(missing)?)?;
+        let mut past = Past::new(sources, sources.recording.interval_of(step).ok_or_else(missing)?)?;
         let mut replay = Replay { past: &mut past, sources, interpreter };
         let wave = loop {
             let wave = replay.next_wave().ok_or_else(missing)?;
@@ -59,12 +58,12 @@ impl Past {
 impl Replay<'_> {
     fn entry(&self) -> Option<Entry> {
         let Cursor { interval, entry, .. } = self.past.cursor;
-        self.sources.recorder.interval(interval).entries.get(entry).copied()
+        self.sources.recording.interval(interval).entries.get(entry).copied()
     }
 
     /// Goes on to the interval's next instruction, and gives its wave. `None` at the end of the interval.
     pub(super) fn next_wave(&mut self) -> Option<ThreadId> {
-        let interval = self.sources.recorder.interval(self.past.cursor.interval);
+        let interval = self.sources.recording.interval(self.past.cursor.interval);
         loop {
             match self.entry()? {
                 Entry::Run { group, wave, .. } => {
@@ -73,7 +72,7 @@ impl Replay<'_> {
                 Entry::Begin { dispatch, number } => {
                     let mut group = Group::for_dispatch(&interval.dispatches[dispatch as usize], None);
                     group.start(number);
-                    self.past.groups.insert(group.place.key(), Some(group));
+                    self.past.groups.insert(group.id.key(), Some(group));
                 }
                 Entry::Store { word } => {
                     let (address, value) = interval.words[word as usize];
@@ -96,7 +95,7 @@ impl Replay<'_> {
             .or_insert_with(|| sources.group(key, cursor.interval).map(|group| group.snapshot().into()));
         let index = due_wave(wave, || place.as_deref());
         let group = place.as_deref_mut().filter(|group| group.ready >> index & 1 != 0).ok_or_else(diverged)?;
-        let wave = group.place.wave_id(index);
+        let wave = group.id.wave_id(index);
 
         let asked = controls.remove(&wave);
         let keeps_control = asked.is_some() || traps.is_some();
@@ -128,9 +127,8 @@ impl Replay<'_> {
     pub fn go_on(&mut self, traps: &Traps, scope: Scope) -> Vec<Event> {
         let stepping = self.past.controls.iter().find(|(_, control)| control.is_stepping()).map(|(&wave, _)| wave);
         let followed = if let Scope::Only(wave) = scope { Some(wave) } else { stepping };
-        let place = followed
-            .and_then(|wave| self.past.find(self.sources, wave))
-            .map(|(group, index)| (group.place.key(), index));
+        let place =
+            followed.and_then(|wave| self.past.find(self.sources, wave)).map(|(group, index)| (group.id.key(), index));
         let mut notes = Vec::new();
         while let Some(wave) = self.next_wave() {
             match self.run(u64::MAX, followed.is_none_or(|followed| followed == wave).then_some(traps), scope) {
@@ -143,11 +141,11 @@ impl Replay<'_> {
                 }
             }
         }
-        let recorder = self.sources.recorder;
+        let recording = self.sources.recording;
         let wanted =
-            |&number: &u64| place.is_none_or(|(key, index)| recorder.interval(number).may_have_run(key, Some(index)));
-        if self.past.cursor.interval < recorder.last() {
-            let next = (self.past.cursor.interval + 1..recorder.last()).find(wanted).unwrap_or(recorder.last());
+            |&number: &u64| place.is_none_or(|(key, index)| recording.interval(number).may_have_run(key, Some(index)));
+        if self.past.cursor.interval < recording.last() {
+            let next = (self.past.cursor.interval + 1..recording.last()).find(wanted).unwrap_or(recording.last());
             self.past.restart(self.sources, next);
         }
         // The host may have written between the two, and no watchpoint saw the waves that weren't followed.
@@ -157,11 +155,11 @@ impl Replay<'_> {
 
     /// Whether nothing is left to replay.
     pub fn is_at_end(&self) -> bool {
-        self.past.cursor.interval == self.sources.recorder.last() && self.entry().is_none()
+        self.past.cursor.interval == self.sources.recording.last() && self.entry().is_none()
     }
 
     /// Whether anything but a wave has changed the state since the last instruction.
     pub fn host_has_acted(&self) -> bool {
-        self.sources.recorder.interval(self.sources.recorder.last()).closed
+        self.sources.recording.interval(self.sources.recording.last()).closed
     }
 }

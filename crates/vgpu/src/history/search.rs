@@ -1,6 +1,7 @@
 //! Questions about the past, answered by replaying it on the side.
 
-use lanedb_amdgcn::Interpreter;
+use crate::amd::Interpreter;
+use crate::execute::Traps;
 use lanedb_machine::Space;
 use lanedb_target::{
     Error, Event, Focus, Footstep, PastStop, Result, Scope, StopReason, Stretch, ThreadId, Watch, WatchId, WatchKind,
@@ -10,7 +11,6 @@ use lanedb_target::{
 use super::interval::{Entry, Interval, OutsideWrite};
 use super::past::{Past, Sources};
 use super::{Replay, pages};
-use crate::debug::Traps;
 
 /// The most instructions in a stretch that follows a wave. A trail is made by single steps, which are slow, and most
 /// steps back need only its end.
@@ -27,7 +27,7 @@ impl Sources<'_> {
     /// The number in its group of a wave that began within the history, though it may have ended.
     pub fn index_in_group(self, wave: ThreadId) -> Option<usize> {
         let intervals =
-            (self.recorder.first()..=self.recorder.last()).rev().map(|number| self.recorder.interval(number));
+            (self.recording.first()..=self.recording.last()).rev().map(|number| self.recording.interval(number));
         intervals.flat_map(|interval| &interval.dispatches).find_map(|dispatch| {
             let is_its = (dispatch.first_wave..dispatch.key_of(dispatch.launch.groups())).contains(&wave.0);
             is_its.then(|| (wave.0 - dispatch.first_wave) as usize % dispatch.shapes.most_waves())
@@ -43,17 +43,17 @@ impl Sources<'_> {
         before: u64,
         follow: Option<(Focus, usize)>,
     ) -> Result<Option<Stretch>> {
-        let Some(latest) = before.checked_sub(1).and_then(|step| self.recorder.interval_of(step)) else {
+        let Some(latest) = before.checked_sub(1).and_then(|step| self.recording.interval_of(step)) else {
             return Ok(None);
         };
         let wave = follow.map(|(focus, index)| LoggedWave { key: focus.thread.0 - index as u64, index });
         let part_of = |number: u64| {
-            let interval = self.recorder.interval(number);
+            let interval = self.recording.interval(number);
             let Some(wave) = wave else { return (interval.steps > 0).then_some((number, interval.start, before)) };
             let end = interval.end_of_last_run(wave.key, wave.index, before)?;
             Some((number, end.saturating_sub(LONGEST_TRAIL).max(interval.start), end))
         };
-        let Some((number, start, before)) = (self.recorder.first()..=latest).rev().find_map(part_of) else {
+        let Some((number, start, before)) = (self.recording.first()..=latest).rev().find_map(part_of) else {
             return Ok(None);
         };
         let mut stretch = Stretch { start, trail: Vec::new(), stops: Vec::new() };
@@ -82,9 +82,9 @@ impl Sources<'_> {
         let owner = owner.map(|owner| LoggedWave { key: owner.thread.0 - index as u64, index });
         let traps = Traps { watches: vec![(WatchId(0), memory)], ..Traps::default() };
         let (latest, before) =
-            past.map_or((self.recorder.last(), u64::MAX), |past| (past.cursor.interval, past.step()));
-        for number in (self.recorder.first()..=latest).rev() {
-            let interval = self.recorder.interval(number);
+            past.map_or((self.recording.last(), u64::MAX), |past| (past.cursor.interval, past.step()));
+        for number in (self.recording.first()..=latest).rev() {
+            let interval = self.recording.interval(number);
             let afterwards = if past.is_some() && number == latest { &[][..] } else { &interval.afterwards };
             if let Some(write) = afterwards.iter().rfind(|write| overlaps(write, &memory, owner)) {
                 return Ok(write.writer.clone());
@@ -114,7 +114,7 @@ impl Sources<'_> {
     }
 
     fn may_have_written(self, number: u64, memory: &Watch, owner: Option<LoggedWave>) -> bool {
-        let interval = self.recorder.interval(number);
+        let interval = self.recording.interval(number);
         match owner {
             Some(owner) => {
                 interval.may_have_run(owner.key, (memory.address.space == Space::PrivateLane).then_some(owner.index))
@@ -143,7 +143,7 @@ impl Sources<'_> {
         let lane = hits.iter().flat_map(|(_, lanes)| lanes.iter()).max().unwrap_or(0);
         let (past, wave) = Past::at(self, interpreter, lanedb_target::Moment::Before(number))?;
         Ok(past.find(self, wave).map(|(group, index)| Writer::Lane {
-            position: group.place.position(index),
+            position: group.id.position(index),
             lane,
             stack: group.view(index).stack().collect(),
         }))

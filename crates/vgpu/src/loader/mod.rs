@@ -11,7 +11,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lanedb_amdgcn::{Architecture, Code, KernelDescriptor};
+pub use lanedb_amdgcn::Architecture as Chip;
+use lanedb_amdgcn::{Code, KernelDescriptor};
 use lanedb_target::{Image, ModuleId, ModuleKind};
 
 use self::elf::Elf;
@@ -68,9 +69,9 @@ pub struct CodeObject {
 }
 
 impl CodeObject {
-    /// The instruction set of its code, such as `gfx942`.
-    pub fn architecture(&self) -> &'static str {
-        self.code.architecture().name()
+    /// The chip that it was built for.
+    pub fn chip(&self) -> Chip {
+        self.code.architecture()
     }
 
     /// What a debugger knows it as.
@@ -150,9 +151,9 @@ impl Module {
     }
 }
 
-/// The architecture that would be chosen from a fat binary or code object, such as `gfx942`.
-pub fn architecture_of(image: &[u8]) -> Result<&'static str> {
-    Ok(Elf::parse(&choose(image)?.bytes)?.architecture.name())
+/// The chip whose code would be chosen from a fat binary or code object.
+pub fn chip_of(image: &[u8]) -> Result<Chip> {
+    Ok(Elf::parse(&choose(image)?.bytes)?.architecture)
 }
 
 /// The code object that would be chosen from each fat binary in a program's section of them.
@@ -165,7 +166,7 @@ pub fn code_objects(section: &[u8]) -> Vec<Arc<[u8]>> {
 }
 
 fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
-    bundle::choose(image, &Architecture::ALL.map(Architecture::name))
+    bundle::choose(image, &Chip::ALL.map(Chip::name))
 }
 
 pub(crate) fn load(memory: &Memory, pid: u32, image: &[u8], origin: &Origin, agent: u32) -> Result<Module> {

@@ -5,16 +5,15 @@
 //! a grid of any size keeps one group a worker in memory. One that doesn't is parked, and takes turns with the other
 //! parked groups and with new ones, up to the number that may be resident.
 
-mod dispatch;
-mod executor;
-mod group;
+mod debugger;
+mod options;
 mod order;
 mod port;
+mod progress;
 mod quantum;
 mod queue;
 mod random;
-mod shapes;
-mod sprint;
+mod recorder;
 mod state;
 mod tools;
 mod turn;
@@ -26,16 +25,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use dispatch::{Completion, Dispatch};
-pub(crate) use executor::{Executor, Outcome};
-pub(crate) use group::{Group, GroupPlace, WaveSet, members};
-pub(crate) use port::{Port, tick};
+pub(crate) use debugger::Debugger;
+pub use options::{Options, Schedule};
+pub use progress::Completion;
 pub(crate) use queue::Queue;
-pub(crate) use shapes::{Shape, Shapes};
+pub(crate) use recorder::{NewRecorder, Recorder};
 pub(crate) use state::State;
 
-use crate::debug::Debugger;
-use crate::{Options, lock};
+use crate::lock;
 
 /// What the workers and everyone else share.
 pub(crate) struct Scheduler {
@@ -44,7 +41,7 @@ pub(crate) struct Scheduler {
     state: Mutex<State>,
     /// Idle workers sleep on this.
     work: Condvar,
-    /// Those who want the GPU still sleep on this.
+    /// Those who want the GPU paused sleep on this.
     quiet: Condvar,
     /// Asks the turns that are running to end soon.
     attention: AtomicBool,
@@ -69,19 +66,19 @@ impl Scheduler {
     }
 
     /// The whole state, with no wave running for as long as it is held.
-    pub fn still(self: &Arc<Self>) -> Locked<'_> {
-        self.lock().still()
+    pub fn paused(self: &Arc<Self>) -> Locked<'_> {
+        self.lock().paused()
     }
 
     pub fn shut_down(&self) {
-        lock(&self.state).crew.dismissed = true;
+        lock(&self.state).threads.is_shut_down = true;
         self.work.notify_all();
     }
 }
 
 /// Counts of the threads that use the scheduler.
 #[derive(Default)]
-struct Crew {
+struct Threads {
     workers: usize,
     /// Workers that are asleep.
     idle: usize,
@@ -91,7 +88,7 @@ struct Crew {
     pausers: usize,
     /// Completions that are being called.
     completions: usize,
-    dismissed: bool,
+    is_shut_down: bool,
 }
 
 /// The scheduler's lock. Releasing it wakes a worker if there is work.
@@ -103,14 +100,14 @@ pub(crate) struct Locked<'a> {
 
 impl<'a> Locked<'a> {
     /// Waits until no turn is running.
-    pub fn still(mut self) -> Locked<'a> {
+    pub fn paused(mut self) -> Locked<'a> {
         let scheduler = self.scheduler;
-        self.crew.pausers += 1;
-        while self.crew.turns > 0 {
+        self.threads.pausers += 1;
+        while self.threads.turns > 0 {
             scheduler.attention.store(true, Ordering::Relaxed);
             self.wait(&scheduler.quiet, None);
         }
-        self.crew.pausers -= 1;
+        self.threads.pausers -= 1;
         scheduler.attention.store(false, Ordering::Relaxed);
         self
     }
@@ -142,11 +139,11 @@ impl Drop for Locked<'_> {
         if !self.needs_worker() {
             return;
         }
-        if self.crew.idle > 0 {
+        if self.threads.idle > 0 {
             self.state = None;
             self.scheduler.work.notify_one();
-        } else if self.crew.workers < self.scheduler.most_workers && worker::spawn(self.scheduler.clone()).is_ok() {
-            self.crew.workers += 1;
+        } else if self.threads.workers < self.scheduler.most_workers && worker::spawn(self.scheduler.clone()).is_ok() {
+            self.threads.workers += 1;
         }
     }
 }

@@ -5,12 +5,11 @@ use std::mem;
 
 use lanedb_target::{Event, Scope, ThreadId};
 
-use super::State;
-use super::dispatch::Progress;
+use super::progress::Progress;
 use super::quantum::Quantum;
 use super::random::Random;
 use super::turn::{Report, Turn, Work};
-use crate::debug::Debugger;
+use super::{Debugger, State};
 use crate::{Schedule, limits};
 
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
@@ -24,11 +23,11 @@ const WORKING_TURNS: u32 = 6;
 #[derive(Default)]
 pub(super) struct Order {
     /// The keys of parked groups that can run, in the order of their turns.
-    pub line: VecDeque<u64>,
+    pub run_queue: VecDeque<u64>,
     /// The group whose deterministic turn a debugger's event cut short, and what was left of the turn.
     interrupted: Option<(u64, Quantum)>,
-    /// How many turns the line has had since a new group had one.
-    line_turns: u32,
+    /// How many turns queued groups have had since a new group had one.
+    queued_turns: u32,
     /// Whether the last turn's group was left spinning.
     has_spun: bool,
     /// The dispatch that last started a group.
@@ -62,30 +61,30 @@ impl State {
 
     fn turns_must_wait(&self) -> bool {
         // What a completion submits or copies must take the same place in every run.
-        let is_completing = self.crew.completions > 0 && self.is_deterministic();
-        self.crew.pausers > 0 || is_completing || (self.crew.turns > 0 && self.is_serial())
+        let is_completing = self.threads.completions > 0 && self.is_deterministic();
+        self.threads.pausers > 0 || is_completing || (self.threads.turns > 0 && self.is_serial())
     }
 
     fn scope(&self) -> Scope {
-        if self.past.is_some() {
+        if self.is_rewound() {
             Scope::None
         } else {
             self.debugger.as_ref().map_or(Scope::All, Debugger::effective_scope)
         }
     }
 
-    /// Puts a parked group in line if it can run.
-    fn line_up(&mut self, key: u64) {
+    /// Puts a parked group in the run queue if it can run.
+    fn enqueue(&mut self, key: u64) {
         let Some(group) = self.groups.get_mut(&key).filter(|group| group.runnable(Scope::All) != 0) else { return };
-        if !mem::replace(&mut group.in_line, true) {
-            self.order.line.push_back(key);
+        if !mem::replace(&mut group.is_queued, true) {
+            self.order.run_queue.push_back(key);
         }
     }
 
     /// Gives turns again to a wave that was held. One that is `urgent` has the next slice.
     pub fn release(&mut self, wave: ThreadId, urgent: bool) {
-        let Some((key, index)) = self.find(wave).map(|(group, index)| (group.place.key(), index)) else { return };
-        self.line_up(key);
+        let Some((key, index)) = self.find(wave).map(|(group, index)| (group.id.key(), index)) else { return };
+        self.enqueue(key);
         let is_next =
             self.order.interrupted.as_ref().is_some_and(|(other, quantum)| *other == key && quantum.is_with(index));
         if urgent && !is_next {
@@ -97,7 +96,7 @@ impl State {
     pub fn release_all(&mut self) {
         for key in self.groups.keys().copied().collect::<Vec<_>>() {
             self.groups.entry(key).and_modify(|group| group.forget_debugger());
-            self.line_up(key);
+            self.enqueue(key);
         }
     }
 
@@ -117,14 +116,18 @@ impl State {
             }
     }
 
-    /// How many waves each dispatch may have. A parked group that is not in line is one that the debugger holds, and
+    /// How many waves each dispatch may have. A parked group that is not queued is one that the debugger holds, and
     /// only those make room for more, so a run with no stops keeps few groups in memory.
     fn room(&self) -> u32 {
-        if self.order.line.is_empty() && self.crew.turns == 0 { limits::STOPPED_WAVES } else { limits::RESIDENT_WAVES }
+        if self.order.run_queue.is_empty() && self.threads.turns == 0 {
+            limits::STOPPED_WAVES
+        } else {
+            limits::RESIDENT_WAVES
+        }
     }
 
     fn has_runnable_group(&self) -> bool {
-        !self.order.line.is_empty() || self.running.values().any(|progress| progress.can_start_group(self.room()))
+        !self.order.run_queue.is_empty() || self.running.values().any(|progress| progress.can_start_group(self.room()))
     }
 
     /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
@@ -137,11 +140,11 @@ impl State {
         let can_run = |key: &u64| self.groups.get(key).is_some_and(|group| group.runnable(scope) != 0);
         let (resumed, quantum) = interrupted.filter(|(key, _)| can_run(key)).unzip();
         let found = match (resumed, scope) {
-            (Some(key), _) => self.take_out_of_line(key),
+            (Some(key), _) => self.dequeue(key),
             (_, Scope::None) => None,
             (_, Scope::Only(wave)) => {
-                let key = self.find(wave).map(|(group, _)| group.place.key());
-                key.filter(can_run).and_then(|key| self.take_out_of_line(key))
+                let key = self.find(wave).map(|(group, _)| group.id.key());
+                key.filter(can_run).and_then(|key| self.dequeue(key))
             }
             (_, Scope::All) => self.take_any(if self.is_serial() { 1 } else { 4 * workers as u64 }),
         };
@@ -152,7 +155,7 @@ impl State {
             return None;
         };
         let dispatch = self.running.get(&id)?.dispatch.clone();
-        self.crew.turns += 1;
+        self.threads.turns += 1;
         self.tools_lent = !self.tools.is_empty();
         Some(Turn {
             dispatch,
@@ -166,15 +169,15 @@ impl State {
         })
     }
 
-    fn take_out_of_line(&mut self, key: u64) -> Option<(u64, Work)> {
-        self.order.line.retain(|&other| other != key);
+    fn dequeue(&mut self, key: u64) -> Option<(u64, Work)> {
+        self.order.run_queue.retain(|&other| other != key);
         self.take_parked(key)
     }
 
     fn take_parked(&mut self, key: u64) -> Option<(u64, Work)> {
         let mut group = self.groups.remove(&key)?;
-        group.in_line = false;
-        Some((group.place.dispatch.id, Work::Resume(group)))
+        group.is_queued = false;
+        Some((group.id.dispatch.id, Work::Resume(group)))
     }
 
     fn take_any(&mut self, shares: u64) -> Option<(u64, Work)> {
@@ -190,24 +193,24 @@ impl State {
         }
         let room = self.room();
         let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group(room);
-        let line_is_next = match &mut self.order.random {
+        let queued_is_next = match &mut self.order.random {
             Some(random) => random.below(4) == 0,
-            None if self.order.has_spun || self.running.values().any(is_left_out) => self.order.line_turns == 0,
-            None => self.order.line_turns < WORKING_TURNS,
+            None if self.order.has_spun || self.running.values().any(is_left_out) => self.order.queued_turns == 0,
+            None => self.order.queued_turns < WORKING_TURNS,
         };
-        if line_is_next {
-            self.take_from_line().or_else(|| self.take_unstarted(shares))
+        if queued_is_next {
+            self.take_queued().or_else(|| self.take_unstarted(shares))
         } else {
-            self.take_unstarted(shares).or_else(|| self.take_from_line())
+            self.take_unstarted(shares).or_else(|| self.take_queued())
         }
     }
 
-    fn take_from_line(&mut self) -> Option<(u64, Work)> {
-        if let Some(random) = self.order.random.as_mut().filter(|_| !self.order.line.is_empty()) {
-            self.order.line.swap(0, random.below(self.order.line.len()));
+    fn take_queued(&mut self) -> Option<(u64, Work)> {
+        if let Some(random) = self.order.random.as_mut().filter(|_| !self.order.run_queue.is_empty()) {
+            self.order.run_queue.swap(0, random.below(self.order.run_queue.len()));
         }
-        let key = self.order.line.pop_front()?;
-        self.order.line_turns = self.order.line_turns.saturating_add(1);
+        let key = self.order.run_queue.pop_front()?;
+        self.order.queued_turns = self.order.queued_turns.saturating_add(1);
         self.take_parked(key)
     }
 
@@ -215,9 +218,9 @@ impl State {
         let mut in_turn =
             self.running.range(self.order.last_starter + 1..).chain(self.running.range(..=self.order.last_starter));
         let id = *in_turn.find(|(_, progress)| progress.can_start_group(self.room()))?.0;
-        (self.order.last_starter, self.order.line_turns) = (id, 0);
+        (self.order.last_starter, self.order.queued_turns) = (id, 0);
         // A stop may cut a run of groups short, so a deterministic one must be what single turns would give.
-        let has_choice = self.order.random.is_some() || self.running.len() > 1 || !self.order.line.is_empty();
+        let has_choice = self.order.random.is_some() || self.running.len() > 1 || !self.order.run_queue.is_empty();
         let one_by_one =
             (self.is_deterministic() && has_choice) || self.debugger.as_ref().is_some_and(Debugger::is_settling);
         let groups = self.running.get_mut(&id)?.claim(if one_by_one { u64::MAX } else { shares })?;
@@ -227,7 +230,7 @@ impl State {
     /// Takes back what a turn took.
     pub(super) fn finish_turn(&mut self, report: Report) {
         let Report { dispatch, tools, parked, interrupted, unstarted, ended, steps, events, fault, fatal } = report;
-        self.crew.turns -= 1;
+        self.threads.turns -= 1;
         if mem::take(&mut self.tools_lent) {
             self.tools = tools;
         }
@@ -235,7 +238,7 @@ impl State {
             self.order.stalled_turns = 0;
         }
         match parked.as_ref().zip(interrupted) {
-            Some((group, quantum)) => self.order.interrupted = Some((group.place.key(), quantum)),
+            Some((group, quantum)) => self.order.interrupted = Some((group.id.key(), quantum)),
             None => {
                 self.order.stalled_turns = self.order.stalled_turns.saturating_add(parked.is_some().into());
                 self.order.has_spun = parked.as_ref().is_some_and(|group| group.spinning != 0);
@@ -253,9 +256,9 @@ impl State {
         progress.fault = progress.fault.take().or(fault.map(|fault| *fault));
         match parked.filter(|_| !progress.abandoned) {
             Some(group) => {
-                let key = group.place.key();
+                let key = group.id.key();
                 self.groups.insert(key, group);
-                self.line_up(key);
+                self.enqueue(key);
             }
             None => progress.resident -= 1,
         }

@@ -3,39 +3,23 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use lanedb_amdgcn::{self as amdgcn, Memory as _, Region};
+use super::Recorder;
+use crate::amd::{self, Memory as _, Region};
+use crate::execute::{Port, tick};
 use lanedb_machine::LaneMask;
 
-use crate::history::Recorder;
 use crate::memory::Memory;
 use crate::{Allocation, MemoryKind};
 
-/// How far a group's own clock advances each time it is read, in nanoseconds.
-const TICK: u64 = 1000;
 /// Enough for the arguments, the buffers and the constants of most kernels.
 const CACHED: usize = 16;
-
-/// Global memory and the time, as waves reach them.
-pub(crate) trait Port: amdgcn::Memory {
-    /// The last time that the running group read.
-    fn clock(&mut self) -> &mut u64;
-
-    /// Reads for a breakpoint's condition. Returns whether it could.
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> bool;
-}
-
-/// The next reading of a clock that depends on nothing but how often it was read.
-pub(crate) fn tick(clock: &mut u64) -> u64 {
-    *clock += TICK;
-    *clock
-}
 
 /// The memory that the program has now.
 ///
 /// It lasts for one turn, which bounds how long a freed allocation stays in its cache.
 pub(super) struct LivePort<'a> {
     memory: &'a Memory,
-    pub recorder: Option<Box<Recorder>>,
+    pub recorder: Option<Box<dyn Recorder>>,
     cache: [Region; CACHED],
     evict: usize,
     /// Regions that the cache has had to drop, by start. Looking in the memory's table makes cores wait for each other.
@@ -45,7 +29,7 @@ pub(super) struct LivePort<'a> {
 }
 
 impl<'a> LivePort<'a> {
-    pub fn new(memory: &'a Memory, recorder: Option<Box<Recorder>>, real_time: bool) -> LivePort<'a> {
+    pub fn new(memory: &'a Memory, recorder: Option<Box<dyn Recorder>>, real_time: bool) -> LivePort<'a> {
         let empty = Region { start: 0, size: 0, host: std::ptr::null_mut(), writable: false };
         LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, dropped: BTreeMap::new(), real_time, clock: 0 }
     }
@@ -87,7 +71,7 @@ fn part_at(allocation: &Allocation, address: u64) -> (Range<u64>, bool) {
 
 // SAFETY: regions point into the memory's mirror, which stays mapped and writable while it is borrowed, and which
 // keeps each address's place in its page.
-unsafe impl amdgcn::Memory for LivePort<'_> {
+unsafe impl amd::Memory for LivePort<'_> {
     #[inline]
     fn region(&mut self, address: u64) -> Option<Region> {
         let cached = self.cache.iter().find(|region| has(region, address));

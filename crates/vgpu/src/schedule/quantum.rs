@@ -1,16 +1,14 @@
 //! How a group's time is shared among its waves.
 
-use lanedb_amdgcn::{Row, Wave};
 use lanedb_target::Scope;
 
 use super::random::Random;
-use super::sprint::Stumble;
-use super::{Group, Outcome, WaveSet, members};
+use crate::amd::Wave;
+use crate::amd::registers::Snapshot;
+use crate::execute::{Group, Interruption, Outcome, SLICE, WaveSet, members};
 
 /// How many instructions a group runs before others do: a few milliseconds' worth.
 pub(super) const QUANTUM: u64 = 1 << 18;
-/// How many instructions a wave runs before the next of its group does.
-pub(super) const SLICE: u64 = 4096;
 /// The most instructions in a loop that is recognized as a spin.
 const LONGEST_SPIN: u64 = 1024;
 
@@ -20,13 +18,7 @@ pub(super) struct Slice {
     /// Instructions.
     pub left: u64,
     /// Where the wave started from, if the slice is to find out whether it spins.
-    origin: Option<Box<Registers>>,
-}
-
-struct Registers {
-    pc: u64,
-    scalars: Vec<u32>,
-    vectors: Vec<Row>,
+    origin: Option<Box<Snapshot>>,
 }
 
 impl Slice {
@@ -36,8 +28,7 @@ impl Slice {
         if streak < 4 || !streak.is_power_of_two() {
             return Slice { index, left, origin: None };
         }
-        let origin = Registers { pc: wave.pc, scalars: wave.sgprs().into(), vectors: wave.vgprs().into() };
-        Slice { index, left: LONGEST_SPIN, origin: Some(origin.into()) }
+        Slice { index, left: LONGEST_SPIN, origin: Some(Snapshot::of(wave).into()) }
     }
 
     pub fn is_probe(&self) -> bool {
@@ -45,11 +36,8 @@ impl Slice {
     }
 
     /// Whether a wave that has run `ran` more instructions of a probe is back where it started.
-    pub fn has_come_round(&self, wave: &Wave, ran: u64) -> bool {
-        let is_same = |origin: &Registers| {
-            wave.pc == origin.pc && wave.sgprs() == origin.scalars && wave.vgprs() == origin.vectors
-        };
-        self.left - ran < LONGEST_SPIN && self.origin.as_deref().is_some_and(is_same)
+    pub fn has_looped(&self, wave: &Wave, ran: u64) -> bool {
+        self.left - ran < LONGEST_SPIN && self.origin.as_deref().is_some_and(|origin| origin.matches(wave))
     }
 }
 
@@ -80,17 +68,17 @@ impl Quantum {
         self.slice.as_ref().is_some_and(|slice| slice.index == index)
     }
 
-    /// How many instructions a sprint may run, if the waves are simply due in order.
+    /// How many instructions the whole group may run, if the waves are simply due in order.
     #[inline]
-    pub fn sprint_budget(&self) -> Option<u64> {
+    pub fn group_budget(&self) -> Option<u64> {
         (self.left > 0 && self.slice.is_none() && self.yielded == 0 && self.random.is_none()).then_some(self.left)
     }
 
-    /// Charges the group for a sprint that ran `steps` instructions.
+    /// Charges the group for the `steps` instructions that its waves ran together.
     #[inline]
-    pub fn account_sprint(&mut self, stumble: Option<&Stumble>, steps: u64) {
+    pub fn account_group(&mut self, interruption: Option<&Interruption>, steps: u64) {
         self.left = self.left.saturating_sub(steps);
-        let Some(&Stumble { index, steps, ref outcome }) = stumble else { return };
+        let Some(&Interruption { index, steps, ref outcome }) = interruption else { return };
         let rest = Slice { index, left: SLICE - steps, origin: None };
         match outcome {
             Some(outcome) => self.account(rest, outcome, 0),

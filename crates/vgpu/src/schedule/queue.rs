@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 
 use lanedb_target::{Dim3, Writer};
 
-use super::dispatch::Progress;
-use super::{Completion, Dispatch, State};
-use crate::context::Client;
+use super::progress::Progress;
+use super::{Completion, State};
+use crate::execute::{Client, Dispatch};
 use crate::{Allocation, Error, Launch, QueueId, Result, amd, limits};
 
 /// How long a deterministic schedule holds a launch back from a host that neither waits nor asks.
-const PATIENCE: Duration = Duration::from_secs(1);
+const ADMISSION_DELAY: Duration = Duration::from_secs(1);
 /// The same, where the host could be polling memory that it shares with the device.
-const PATIENCE_WITH_POLLING: Duration = Duration::from_millis(50);
+const ADMISSION_DELAY_WITH_POLLING: Duration = Duration::from_millis(50);
 
 /// A launch that has not begun.
 pub(super) struct Submitted {
@@ -107,8 +107,9 @@ impl State {
         queue.waiting.push_back(Submitted { dispatch, buffer, completion });
         self.heads.extend(queue.next().map(|next| (next, id)));
         if self.is_deterministic() {
-            let patience = if client.memory.is_shared_with_host() { PATIENCE_WITH_POLLING } else { PATIENCE };
-            self.admission.deadline.get_or_insert_with(|| Instant::now() + patience);
+            let delay =
+                if client.memory.is_shared_with_host() { ADMISSION_DELAY_WITH_POLLING } else { ADMISSION_DELAY };
+            self.admission.deadline.get_or_insert_with(|| Instant::now() + delay);
         }
         Ok(())
     }
@@ -118,7 +119,7 @@ impl State {
     }
 
     /// How long until launches that are held back are let in.
-    pub(super) fn patience_left(&mut self) -> Option<Duration> {
+    pub(super) fn admission_delay(&mut self) -> Option<Duration> {
         let left = self.admission.deadline?.checked_duration_since(Instant::now());
         if left.is_none() {
             self.admit_submitted();

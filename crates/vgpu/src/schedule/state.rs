@@ -6,14 +6,12 @@ use std::sync::Arc;
 
 use lanedb_target::ThreadId;
 
-use super::dispatch::Progress;
 use super::order::Order;
+use super::progress::Progress;
 use super::queue::Admission;
 use super::tools::Tools;
-use super::{Completion, Crew, Group, Queue};
-use crate::context::Client;
-use crate::debug::Debugger;
-use crate::history::{Past, Recorder};
+use super::{Completion, Debugger, Queue, Threads};
+use crate::execute::{Client, Group};
 use crate::{Fault, Module, QueueId, Schedule};
 
 /// All that the scheduler's lock guards.
@@ -24,11 +22,9 @@ pub(crate) struct State {
     pub queues: BTreeMap<QueueId, Queue>,
     /// Dispatches that have begun, by id.
     pub running: BTreeMap<u64, Progress>,
-    /// Parked groups, by [key](super::GroupPlace::key).
+    /// Parked groups, by [key](super::GroupId::key).
     pub groups: BTreeMap<u64, Box<Group>>,
     pub debugger: Option<Debugger>,
-    /// What the debugger sees in place of the present. Nothing runs meanwhile.
-    pub past: Option<Past>,
     pub tools: Tools,
     /// Whether the running turn has the tools.
     pub(super) tools_lent: bool,
@@ -38,7 +34,7 @@ pub(crate) struct State {
     pub(super) over: VecDeque<Progress>,
     pub(super) order: Order,
     pub(super) admission: Admission,
-    pub(super) crew: Crew,
+    pub(super) threads: Threads,
     pub(super) last_queue: u32,
     pub(super) last_dispatch: u64,
     pub(super) last_wave: u64,
@@ -68,23 +64,28 @@ impl State {
             self.remove_module(&module);
         }
         self.heads.clear();
-        (self.client, self.tools.recorder, self.past) = (client, None, None);
+        (self.client, self.tools.recorder) = (client, None);
         self.update_recorder();
         self.tools.observer.iter_mut().for_each(|observer| observer.disconnected());
         let waiting = mem::take(&mut self.queues).into_values().flat_map(|queue| queue.waiting);
         waiting.map(|waiting| waiting.completion).chain(self.over.drain(..).map(|over| over.completion)).collect()
     }
 
-    /// Starts, stops or limits the recording, as the debugger has asked. No turn may be running.
+    /// Starts or stops the recording, as the debugger has asked. No turn may be running.
     pub fn update_recorder(&mut self) {
-        let options = self.debugger.as_ref().map(|debugger| debugger.history).unwrap_or_default();
-        let Some(client) = self.client.as_ref().filter(|_| options.record) else {
-            self.tools.recorder = None;
-            return;
-        };
-        let groups = self.groups.values_mut().map(|group| &mut **group);
-        self.tools.recorder.get_or_insert_with(|| Recorder::new(client.memory.clone(), groups).into()).limit =
-            options.limit;
+        match self.debugger.as_ref().and_then(|debugger| debugger.new_recorder.as_ref()).zip(self.client.as_ref()) {
+            None => self.tools.recorder = None,
+            Some(_) if self.tools.recorder.is_some() => {}
+            Some((new_recorder, client)) => {
+                self.groups.values_mut().for_each(|group| (group.born_in, group.saved_in) = (0, 0));
+                self.tools.recorder = Some(new_recorder(client.memory.clone()));
+            }
+        }
+    }
+
+    /// Whether the debugger is looking at the past.
+    pub fn is_rewound(&self) -> bool {
+        self.tools.recorder.as_ref().is_some_and(|recorder| recorder.is_rewound())
     }
 
     pub fn add_module(&mut self, module: Arc<Module>) {
@@ -125,14 +126,14 @@ impl State {
         let Some(progress) = self.running.get_mut(&id) else { return };
         progress.abandoned = true;
         progress.fault = fault.or(progress.fault.take());
-        for (_, mut group) in self.groups.extract_if(.., |_, group| group.place.dispatch.id == id) {
+        for (_, mut group) in self.groups.extract_if(.., |_, group| group.id.dispatch.id == id) {
             progress.resident -= 1;
             if let Some(debugger) = &mut self.debugger {
                 debugger.dropped(&group);
             }
             self.tools.record(|recorder| recorder.will_change_group(&mut group));
         }
-        self.order.line.retain(|key| self.groups.contains_key(key));
+        self.order.run_queue.retain(|key| self.groups.contains_key(key));
         self.conclude(id);
     }
 
@@ -143,7 +144,7 @@ impl State {
             if let Some(observer) = &mut self.tools.observer {
                 observer.dispatch_ended(progress.dispatch.id);
             }
-            self.tools.record(Recorder::settle);
+            self.tools.record(|recorder| recorder.settle());
             self.over.push_back(progress);
         }
     }

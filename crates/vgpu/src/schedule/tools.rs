@@ -4,14 +4,15 @@ use std::sync::Arc;
 use lanedb_check::Detector;
 use lanedb_target::Writer;
 
-use crate::history::Recorder;
+use super::Recorder;
 use crate::{Allocation, Freed, HostCall};
 
-/// Those who must hear of everything in one order. A running turn has them, so they make turns run one at a time.
+/// The checker and the recorder, which must see all events in one order. A running turn borrows them, so while there is
+/// either, turns run one at a time.
 #[derive(Default)]
 pub(crate) struct Tools {
     pub observer: Option<Box<Detector>>,
-    pub recorder: Option<Box<Recorder>>,
+    pub recorder: Option<Box<dyn Recorder>>,
 }
 
 impl Tools {
@@ -27,8 +28,8 @@ impl Tools {
     }
 
     /// Tells the recorder something, if there is one.
-    pub fn record(&mut self, tell: impl FnOnce(&mut Recorder)) {
-        if let Some(recorder) = &mut self.recorder {
+    pub fn record(&mut self, tell: impl FnOnce(&mut dyn Recorder)) {
+        if let Some(recorder) = self.recorder.as_deref_mut() {
             tell(recorder);
         }
     }

@@ -4,17 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use lanedb_amdgcn::Interpreter;
+use super::debugger::is_urgent;
+use crate::amd::{Effect, Interpreter};
+use crate::execute::{Dispatch, Executor, Group, Interruption, Outcome, Traps};
 use lanedb_target::{Event, Scope, Signal, StopReason};
 
-use super::executor::{Executor, Outcome};
 use super::port::LivePort;
 use super::quantum::{QUANTUM, Quantum, Slice};
-use super::sprint::Stumble;
 use super::tools::Tools;
-use super::{Dispatch, Group};
-use crate::amd::Effect;
-use crate::debug::{Traps, is_urgent};
 use crate::{Cause, Fault, Output};
 
 /// What a turn runs.
@@ -62,16 +59,16 @@ pub(super) struct Report {
 
 /// What a worker keeps from turn to turn.
 #[derive(Default)]
-pub(super) struct Bench {
+pub(super) struct Workspace {
     interpreter: Interpreter,
     /// A group that ended, whose memory the next one takes over.
     spare: Option<Box<Group>>,
 }
 
 impl Turn {
-    pub fn run(self, bench: &mut Bench, attention: &AtomicBool) -> Report {
+    pub fn run(self, workspace: &mut Workspace, attention: &AtomicBool) -> Report {
         let Turn { dispatch, work, scope, traps, mut tools, deterministic, quantum } = self;
-        let interpreter = &mut bench.interpreter;
+        let interpreter = &mut workspace.interpreter;
         let mut runner = Runner {
             executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
             port: LivePort::new(&dispatch.client.memory, tools.recorder.take(), !deterministic),
@@ -90,18 +87,18 @@ impl Turn {
                 group
             }
             Work::Start(groups) => {
-                let mut group = Group::for_dispatch(&dispatch, bench.spare.take());
+                let mut group = Group::for_dispatch(&dispatch, workspace.spare.take());
                 unstarted = runner.run_new_groups(&mut group, groups);
                 group
             }
             Work::Park(number) => {
-                let mut group = Group::for_dispatch(&dispatch, bench.spare.take());
+                let mut group = Group::for_dispatch(&dispatch, workspace.spare.take());
                 runner.begin(&mut group, number);
                 group
             }
         };
         let mut parked = Some(group);
-        bench.spare = parked.take_if(|group| group.has_ended()).or(bench.spare.take());
+        workspace.spare = parked.take_if(|group| group.has_ended()).or(workspace.spare.take());
         let Runner { executor: Executor { events, steps, .. }, port, mut tools, quantum, ended, fault, fatal, .. } =
             runner;
         tools.recorder = port.recorder;
@@ -152,7 +149,7 @@ impl Runner<'_> {
             group.start(number);
         }
         if let Some(observer) = self.tools.observer.as_deref_mut() {
-            observer.group_began(group.place.dispatch.id, number);
+            observer.group_began(group.id.dispatch.id, number);
         }
     }
 
@@ -168,8 +165,8 @@ impl Runner<'_> {
     fn run_group(&mut self, group: &mut Group) {
         let is_unwatched = self.is_unwatched();
         while !group.has_ended() {
-            if let Some(budget) = self.quantum.sprint_budget().filter(|_| is_unwatched && group.is_abreast()) {
-                self.sprint(group, budget);
+            if let Some(budget) = self.quantum.group_budget().filter(|_| is_unwatched && group.can_run_together()) {
+                self.run_together(group, budget);
             } else if let Some(slice) = self.quantum.next_slice(group, self.executor.scope) {
                 let (index, (outcome, steps)) = (slice.index, self.run_slice(group, &slice));
                 self.quantum.account(slice, &outcome, steps);
@@ -184,7 +181,7 @@ impl Runner<'_> {
         if group.has_ended() {
             self.ended += 1;
             if let Some(observer) = self.tools.observer.as_deref_mut() {
-                observer.group_ended(group.place.dispatch.id, group.place.number);
+                observer.group_ended(group.id.dispatch.id, group.id.number);
             }
         } else if self.executor.traps.is_some() {
             group.report_blocked(self.executor.scope, &mut self.executor.events);
@@ -204,14 +201,14 @@ impl Runner<'_> {
         (outcome, steps)
     }
 
-    fn sprint(&mut self, group: &mut Group, budget: u64) {
+    fn run_together(&mut self, group: &mut Group, budget: u64) {
         let before = self.executor.steps;
         self.will_run(group);
-        let stumble = self.executor.sprint(&mut self.port, group, budget);
+        let interruption = self.executor.run_together(&mut self.port, group, budget);
         let steps = self.executor.steps - before;
         self.ran(group, None, steps);
-        self.quantum.account_sprint(stumble.as_ref(), steps);
-        if let Some(Stumble { index, outcome: Some(outcome), .. }) = stumble {
+        self.quantum.account_group(interruption.as_ref(), steps);
+        if let Some(Interruption { index, outcome: Some(outcome), .. }) = interruption {
             self.conclude(outcome, group, index);
         }
     }
@@ -236,7 +233,7 @@ impl Runner<'_> {
     /// Single-steps a wave to see whether it comes back to the same registers, as one does that polls memory.
     fn probe(&mut self, group: &mut Group, slice: &Slice) -> Outcome {
         for ran in 0..slice.left {
-            if slice.has_come_round(&group.slots[slice.index].wave, ran) {
+            if slice.has_looped(&group.slots[slice.index].wave, ran) {
                 return Outcome::Yielded;
             }
             match self.advance(group, slice.index, 1) {
@@ -248,7 +245,7 @@ impl Runner<'_> {
     }
 
     fn reach_grid_barrier(&mut self, group: &mut Group, index: usize, waves: u32) {
-        let arrived = group.place.dispatch.grid_arrivals.fetch_add(1, Ordering::AcqRel) + 1;
+        let arrived = group.id.dispatch.grid_arrivals.fetch_add(1, Ordering::AcqRel) + 1;
         group.slots[index].awaits = Some(arrived.next_multiple_of(waves.max(1).into()));
         if let Some(observer) = self.tools.observer.as_deref_mut() {
             observer.grid_barrier_reached(&group.view(index));
@@ -256,7 +253,7 @@ impl Runner<'_> {
     }
 
     fn passes_grid_barrier(&mut self, group: &mut Group, index: usize) -> bool {
-        let arrived = group.place.dispatch.grid_arrivals.load(Ordering::Acquire);
+        let arrived = group.id.dispatch.grid_arrivals.load(Ordering::Acquire);
         let passes = group.slots[index].awaits.take_if(|awaited| arrived >= *awaited).is_some();
         if let Some(observer) = self.tools.observer.as_deref_mut().filter(|_| passes) {
             observer.grid_barrier_passed(&group.view(index));
@@ -293,7 +290,7 @@ impl Runner<'_> {
             self.executor.events.push(group.stop_at_barrier(index, StopReason::Signal(signal)));
         }
         if group.retire(index, at_barrier)
-            && let Some((waiter, signal)) = observer.barrier_released(group.place.dispatch.id, group.place.number)
+            && let Some((waiter, signal)) = observer.barrier_released(group.id.dispatch.id, group.id.number)
             && self.executor.traps.is_some()
             && group.held >> waiter & 1 == 0
         {
@@ -302,7 +299,7 @@ impl Runner<'_> {
     }
 
     fn serve(&mut self, group: &mut Group, index: usize) {
-        let (dispatch, tools) = (&group.place.dispatch, &mut self.tools);
+        let (dispatch, tools) = (&group.id.dispatch, &mut self.tools);
         tools.recorder = self.port.recorder.take();
         let served = dispatch.client.hostcalls.serve(dispatch.agent, &mut |effect| match effect {
             Effect::Store(address, word) => tools.record(|recorder| recorder.will_store(address, word)),

@@ -8,7 +8,7 @@ use lanedb_wire::{Call, Device, Failure, Reply, Span};
 
 use super::image;
 use super::session::Session;
-use crate::{Argument, Error, Kernel, MemoryKind, Module, Result, architecture_of, limits};
+use crate::{Argument, Error, Kernel, MemoryKind, Module, Result, chip_of, limits};
 
 /// The most fat binaries that are read to choose an architecture.
 const MOST_IMAGES: usize = 16;
@@ -86,10 +86,10 @@ impl Session {
     }
 
     fn describe(&self, images: &[u64]) -> Device {
-        let runnable = |&address: &u64| architecture_of(&image::read(&self.context, address, u64::MAX).ok()?).ok();
-        let architecture = images.iter().take(MOST_IMAGES).find_map(runnable);
+        let runnable = |&address: &u64| chip_of(&image::read(&self.context, address, u64::MAX).ok()?).ok();
+        let chip = images.iter().take(MOST_IMAGES).find_map(runnable).unwrap_or_default();
         Device {
-            architecture: architecture.unwrap_or(lanedb_amdgcn::Architecture::default().name()).into(),
+            architecture: chip.name().into(),
             name: limits::DEVICE_NAME.into(),
             compute_units: limits::COMPUTE_UNITS,
             memory: self.context.memory_usage().1,

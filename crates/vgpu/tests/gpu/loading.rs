@@ -2,7 +2,7 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result};
 use lanedb_testkit::{Test, tests};
-use lanedb_vgpu::{Argument, Error, HostCall, Options, Origin, Schedule, VirtualGpu, architecture_of};
+use lanedb_vgpu::{Argument, Error, HostCall, Options, Origin, Schedule, VirtualGpu, chip_of};
 
 use crate::support::{Host, connect, kernels};
 
@@ -52,7 +52,7 @@ fn variables_are_initialized_and_relocated() -> Result<()> {
 fn a_bundle_gives_the_code_that_runs() -> Result<()> {
     let code = kernels().code_object()?;
     let foreign = [("host-x86_64-unknown-linux--", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx1100", b"other code")];
-    let error = architecture_of(&bundle(&foreign)).unwrap_err().to_string();
+    let error = chip_of(&bundle(&foreign)).unwrap_err().to_string();
     assert!(error.contains("has GPU code for gfx1100") && error.contains("--offload-arch=gfx942"), "{error}");
 
     let fat = bundle(&[foreign[0], foreign[1], ("hipv4-amdgcn-amd-amdhsa--gfx942:xnack-", &code)]);

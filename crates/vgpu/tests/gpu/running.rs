@@ -100,7 +100,7 @@ fn impossible_launches_are_refused() -> Result<()> {
         Launch { grid: [0, 1, 1], ..fine.clone() },
         Launch { block: [33, 32, 1], ..fine.clone() },
         Launch { grid: [u32::MAX; 3], ..fine.clone() },
-        Launch { dynamic_shared: limits::SHARED_SIZE + 1, ..fine.clone() },
+        Launch { dynamic_shared: fine.kernel.object.chip().local_size() + 1, ..fine.clone() },
         Launch { grid: [limits::RESIDENT_WAVES + 1, 1, 1], cooperative: true, ..fine.clone() },
     ] {
         assert!(matches!(launch.validate(), Err(Error::Launch(_))), "{launch:?}");

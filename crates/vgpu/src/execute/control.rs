@@ -1,9 +1,9 @@
-use lanedb_amdgcn::Wave;
+use super::{Group, WaveSet, members};
+use crate::amd::Wave;
 use lanedb_machine::Lane;
 use lanedb_target::{Event, Motion, Resume, Scope, StopReason};
 
 use crate::Fault;
-use crate::schedule::{Group, WaveSet, members};
 
 /// What the debugger has asked of one wave.
 #[derive(Clone, Default)]
@@ -79,7 +79,7 @@ impl Group {
         let slot = &mut self.slots[index];
         (slot.control.motion, slot.control.passes) = (Motion::Continue, Some(slot.wave.pc));
         self.held |= 1 << index;
-        Event::Stopped { thread: self.place.wave_id(index), reason }
+        Event::Stopped { thread: self.id.wave_id(index), reason }
     }
 
     /// The same for a wave that hasn't passed its barrier, and so has yet to hit a breakpoint just after that.
@@ -91,7 +91,7 @@ impl Group {
 
     /// Whether the debugger is waiting for this very wave.
     pub fn is_followed(&self, index: usize, scope: Scope) -> bool {
-        self.slots[index].control.motion != Motion::Continue || scope == Scope::Only(self.place.wave_id(index))
+        self.slots[index].control.motion != Motion::Continue || scope == Scope::Only(self.id.wave_id(index))
     }
 
     /// Raises an event for each wave that is followed, and has come to wait at the barrier for another held wave,
@@ -103,8 +103,8 @@ impl Group {
                 events.push(self.stop_at_barrier(index, StopReason::Arrived));
             } else if self.is_followed(index, scope) && blockers & !self.slots[index].control.blockers != 0 {
                 self.slots[index].control.blockers = blockers;
-                let on = members(blockers).map(|other| self.place.wave_id(other)).collect();
-                events.push(Event::Blocked { thread: self.place.wave_id(index), on });
+                let on = members(blockers).map(|other| self.id.wave_id(other)).collect();
+                events.push(Event::Blocked { thread: self.id.wave_id(index), on });
             }
         }
     }

@@ -1,12 +1,10 @@
 //! Tests a breakpoint's condition over a wave's lanes, without stopping it.
 
-use lanedb_amdgcn::resolve_generic;
 use lanedb_machine::{Address, Lane, LaneMask, Register, Space};
 use lanedb_target::{Builtin, ConditionInputs, LaneValues};
 
-use super::Traps;
-use crate::amd::registers;
-use crate::schedule::{Group, Port};
+use super::{Group, Port, Traps};
+use crate::amd::{registers, resolve};
 
 impl Traps {
     /// Whether a wave that has come to a breakpoint stops there.
@@ -38,18 +36,18 @@ impl Inputs<'_> {
 
 impl ConditionInputs for Inputs<'_> {
     fn builtin(&mut self, builtin: Builtin, _: LaneMask, values: &mut LaneValues) -> Option<()> {
-        let (place, launch) = (&self.group.place, &self.group.place.dispatch.launch);
+        let (id, launch) = (&self.group.id, &self.group.id.dispatch.launch);
         let along = |sides: [u32; 3], axis: u8| sides.get(usize::from(axis)).copied().map(u64::from);
         match builtin {
-            Builtin::Thread => values.fill(place.wave_id(self.index).0),
+            Builtin::Thread => values.fill(id.wave_id(self.index).0),
             Builtin::Wave => values.fill(self.index as u64),
-            Builtin::BlockIdx(axis) => values.fill(along(place.coordinates, axis)?),
-            Builtin::BlockDim(axis) => values.fill(along(place.shape().size, axis)?),
+            Builtin::BlockIdx(axis) => values.fill(along(id.coordinates, axis)?),
+            Builtin::BlockDim(axis) => values.fill(along(id.shape().size, axis)?),
             Builtin::GridDim(axis) => values.fill(along(launch.grid, axis)?),
             Builtin::Lane => *values = std::array::from_fn(|lane| lane as u64),
             Builtin::ThreadIdx(axis) => {
                 // Counting on from the first lane saves three divisions in each of the others.
-                let (mut item, size) = (place.position(self.index).work_item(0), place.shape().size);
+                let (mut item, size) = (id.position(self.index).work_item(0), id.shape().size);
                 for value in values {
                     *value = along(item, axis)?;
                     item = next_work_item(item, size);
@@ -83,10 +81,7 @@ impl ConditionInputs for Inputs<'_> {
     fn load(&mut self, space: Space, size: u8, lanes: LaneMask, values: &mut LaneValues) -> Option<()> {
         for lane in lanes.iter() {
             let (value, mut bytes) = (&mut values[lane as usize], [0; 8]);
-            let address = match space {
-                Space::Global | Space::Generic => resolve_generic(*value),
-                _ => Address::new(space, *value),
-            };
+            let address = resolve(Address::new(space, *value));
             self.read(lane, address, bytes.get_mut(..size.into())?)?;
             *value = u64::from_le_bytes(bytes);
         }

@@ -12,9 +12,10 @@ use super::interval::{self, Entry, Interval, OutsideWrite};
 use super::pages::Pages;
 use super::shadow::Shadow;
 use super::versions::Versions;
-use super::{Page, pages};
+use super::{Page, Past, pages};
+use crate::execute::Group;
 use crate::memory::{Memory, PAGE};
-use crate::schedule::Group;
+use crate::schedule::Recorder;
 use crate::{Allocation, Bytes, MemoryKind};
 
 /// How many instructions there are between checkpoints. Going back replays that many a few times.
@@ -23,7 +24,7 @@ const INTERVAL_STEPS: u64 = 1 << 17;
 const INDEX_SIZE: u64 = 96;
 
 /// The history of one program.
-pub(crate) struct Recorder {
+pub(crate) struct Recording {
     pub(super) memory: Arc<Memory>,
     /// Never empty. Some have no instruction.
     intervals: VecDeque<Interval>,
@@ -32,20 +33,21 @@ pub(crate) struct Recorder {
     pub(super) pages: Pages,
     pub(super) groups: Versions<Group>,
     shadow: Shadow,
-    /// Pages that can be written with no more ado: they are saved in the last interval, and stale in the shadow.
+    /// Pages that can be written at once: they are saved in the last interval, and stale in the shadow.
     writable: FxHashSet<u64>,
     size: u64,
     pub limit: Option<u64>,
+    /// What the debugger sees in place of the present.
+    pub past: Option<Past>,
     has_warned: bool,
 }
 
-impl Recorder {
+impl Recording {
     /// Starts a history at the present.
-    pub fn new<'a>(memory: Arc<Memory>, groups: impl Iterator<Item = &'a mut Group>) -> Recorder {
-        groups.for_each(|group| (group.born_in, group.saved_in) = (0, 0));
+    pub fn new(memory: Arc<Memory>, limit: Option<u64>) -> Recording {
         let mut shadow = Shadow::default();
         memory.allocations().iter().for_each(|allocation| shadow.add(&memory, allocation));
-        Recorder {
+        Recording {
             memory,
             intervals: [Interval::default()].into(),
             first: 1,
@@ -54,21 +56,16 @@ impl Recorder {
             shadow,
             writable: FxHashSet::default(),
             size: 0,
-            limit: None,
+            limit,
+            past: None,
             has_warned: false,
         }
     }
 
-    pub fn status(&self, past: Option<u64>) -> HistoryStatus {
+    pub fn status(&self) -> HistoryStatus {
+        let past = self.past.as_ref().map(Past::step);
         let (oldest, newest) = (self.intervals[0].start, self.interval(self.last()).end());
         HistoryStatus { oldest, newest, past, checkpoints: self.intervals.len() as u64, size: self.size }
-    }
-
-    /// What the user should hear, once, when the oldest part has gone.
-    pub fn take_warning(&mut self) -> Option<String> {
-        let limit = self.limit.filter(|_| self.first > 1 && !self.has_warned)?;
-        self.has_warned = true;
-        Some(format!("The history has reached its limit of {}, and from now on loses its oldest part.", Bytes(limit)))
     }
 
     pub(super) fn first(&self) -> u64 {
@@ -136,113 +133,10 @@ impl Recorder {
         self.size -= freed;
     }
 
-    /// Makes the next instruction start from a new checkpoint.
-    pub fn close(&mut self) {
-        self.grow(0).closed = true;
-    }
-
-    /// A group has begun, from registers and memory that are all zeros.
-    pub fn began(&mut self, group: &mut Group) {
-        self.open();
-        (group.born_in, group.saved_in) = (self.last(), self.last());
-        let dispatch = &group.place.dispatch;
-        if !self.grow(0).dispatches.last().is_some_and(|last| Arc::ptr_eq(last, dispatch)) {
-            self.grow(dispatch.size()).dispatches.push(dispatch.clone());
-        }
-        let dispatch = self.grow(0).dispatches.len() as u32 - 1;
-        self.log(Entry::Begin { dispatch, number: group.place.number });
-    }
-
-    /// A wave of the group is about to run.
-    pub fn will_run(&mut self, group: &mut Group) {
-        self.open();
-        self.save_group(group);
-    }
-
-    /// A wave has run a slice. With no `wave`, the group's waves have run in order from barrier to barrier.
-    pub fn ran(&mut self, group: &Group, wave: Option<usize>, steps: u32) {
-        if steps == 0 {
-            return;
-        }
-        let (key, wave) = (group.place.key(), wave.map(|index| index as u8));
-        let interval = self.log(Entry::Run { group: key, wave, steps, fingerprint: interval::fingerprint(group) });
-        interval.steps += u64::from(steps);
-        interval.keys =
-            Some(interval.keys.take().map_or(key..=key, |keys| key.min(*keys.start())..=key.max(*keys.end())));
-    }
-
-    /// A wave is about to write global memory.
-    pub fn will_write(&mut self, addresses: &[u64], lanes: LaneMask, size: u32) {
-        for lane in lanes.iter() {
-            for page in pages(addresses[lane as usize], size.into()) {
-                if !self.writable.contains(&page) {
-                    self.make_writable(page);
-                }
-            }
-        }
-    }
-
     #[cold]
     fn make_writable(&mut self, page: u64) {
         self.writable.insert(page);
         self.save(page * PAGE, 1);
-    }
-
-    /// A hostcall's answer is about to be stored.
-    pub fn will_store(&mut self, address: u64, value: u64) {
-        self.save(address, 8);
-        let interval = self.grow(size_of::<(u64, u64)>() as u64);
-        let word = interval.words.len() as u32;
-        interval.words.push((address, value));
-        self.log(Entry::Store { word });
-    }
-
-    /// Something other than a wave is about to change global memory. [`Recorder::settle`] must follow.
-    pub fn will_change(&mut self, range: Range<u64>, writer: Writer) {
-        self.find_host_writes(pages(range.start, range.end - range.start));
-        self.save(range.start, range.end - range.start);
-        self.note(global(range), writer);
-    }
-
-    /// Something other than a wave is about to change a group, or drop it.
-    pub fn will_change_group(&mut self, group: &mut Group) {
-        self.save_group(group);
-        self.close();
-    }
-
-    /// Notes who wrote some memory, after the last instruction.
-    pub fn note(&mut self, memory: Watch, writer: Writer) {
-        let callers = if let Writer::Transfer(callers) = &writer { size_of_val(&callers[..]) } else { 0 };
-        self.grow((size_of::<OutsideWrite>() + callers) as u64).afterwards.push(OutsideWrite { memory, writer });
-        self.close();
-    }
-
-    /// A dispatch or a copy is over, and the host may now write what it wrote.
-    pub fn settle(&mut self) {
-        self.shadow.refresh(&self.memory);
-        self.close();
-    }
-
-    pub fn allocated(&mut self, allocation: &Allocation) {
-        self.shadow.add(&self.memory, allocation);
-        let writer = match allocation.kind {
-            MemoryKind::Module | MemoryKind::Runtime => Writer::Runtime,
-            MemoryKind::Registered => Writer::Host,
-            _ => Writer::Nobody,
-        };
-        self.note(global(allocation.range()), writer);
-    }
-
-    pub fn will_free(&mut self, allocation: &Allocation) {
-        self.find_host_writes(pages(allocation.address, allocation.size));
-        self.save(allocation.address, allocation.size);
-        self.shadow.remove(allocation);
-        self.close();
-    }
-
-    /// Records what the host has written with its own instructions since this was last called.
-    pub fn catch_up(&mut self) {
-        self.find_host_writes(0..u64::MAX);
     }
 
     fn find_host_writes(&mut self, among: Range<u64>) {
@@ -277,9 +171,113 @@ impl Recorder {
     fn save_group(&mut self, group: &mut Group) {
         if group.saved_in != self.last() {
             group.saved_in = self.last();
-            self.grow(INDEX_SIZE + group.size()).groups.push(group.place.key());
-            self.groups.push(group.place.key(), self.last(), group.snapshot());
+            self.grow(INDEX_SIZE + group.size()).groups.push(group.id.key());
+            self.groups.push(group.id.key(), self.last(), group.snapshot());
         }
+    }
+}
+
+impl Recorder for Recording {
+    fn began(&mut self, group: &mut Group) {
+        self.open();
+        (group.born_in, group.saved_in) = (self.last(), self.last());
+        let dispatch = &group.id.dispatch;
+        if !self.grow(0).dispatches.last().is_some_and(|last| Arc::ptr_eq(last, dispatch)) {
+            self.grow(dispatch.size()).dispatches.push(dispatch.clone());
+        }
+        let dispatch = self.grow(0).dispatches.len() as u32 - 1;
+        self.log(Entry::Begin { dispatch, number: group.id.number });
+    }
+
+    fn will_run(&mut self, group: &mut Group) {
+        self.open();
+        self.save_group(group);
+    }
+
+    fn ran(&mut self, group: &Group, wave: Option<usize>, steps: u32) {
+        if steps == 0 {
+            return;
+        }
+        let (key, wave) = (group.id.key(), wave.map(|index| index as u8));
+        let interval = self.log(Entry::Run { group: key, wave, steps, fingerprint: interval::fingerprint(group) });
+        interval.steps += u64::from(steps);
+        interval.keys =
+            Some(interval.keys.take().map_or(key..=key, |keys| key.min(*keys.start())..=key.max(*keys.end())));
+    }
+
+    fn will_write(&mut self, addresses: &[u64], lanes: LaneMask, size: u32) {
+        for lane in lanes.iter() {
+            for page in pages(addresses[lane as usize], size.into()) {
+                if !self.writable.contains(&page) {
+                    self.make_writable(page);
+                }
+            }
+        }
+    }
+
+    fn will_store(&mut self, address: u64, value: u64) {
+        self.save(address, 8);
+        let interval = self.grow(size_of::<(u64, u64)>() as u64);
+        let word = interval.words.len() as u32;
+        interval.words.push((address, value));
+        self.log(Entry::Store { word });
+    }
+
+    fn will_change(&mut self, range: Range<u64>, writer: Writer) {
+        self.find_host_writes(pages(range.start, range.end - range.start));
+        self.save(range.start, range.end - range.start);
+        self.note(global(range), writer);
+    }
+
+    fn will_change_group(&mut self, group: &mut Group) {
+        self.save_group(group);
+        self.close();
+    }
+
+    fn note(&mut self, memory: Watch, writer: Writer) {
+        let callers = if let Writer::Transfer(callers) = &writer { size_of_val(&callers[..]) } else { 0 };
+        self.grow((size_of::<OutsideWrite>() + callers) as u64).afterwards.push(OutsideWrite { memory, writer });
+        self.close();
+    }
+
+    fn settle(&mut self) {
+        self.shadow.refresh(&self.memory);
+        self.close();
+    }
+
+    fn allocated(&mut self, allocation: &Allocation) {
+        self.shadow.add(&self.memory, allocation);
+        let writer = match allocation.kind {
+            MemoryKind::Module | MemoryKind::Runtime => Writer::Runtime,
+            MemoryKind::Registered => Writer::Host,
+            _ => Writer::Nobody,
+        };
+        self.note(global(allocation.range()), writer);
+    }
+
+    fn will_free(&mut self, allocation: &Allocation) {
+        self.find_host_writes(pages(allocation.address, allocation.size));
+        self.save(allocation.address, allocation.size);
+        self.shadow.remove(allocation);
+        self.close();
+    }
+
+    fn catch_up(&mut self) {
+        self.find_host_writes(0..u64::MAX);
+    }
+
+    fn close(&mut self) {
+        self.grow(0).closed = true;
+    }
+
+    fn take_warning(&mut self) -> Option<String> {
+        let limit = self.limit.filter(|_| self.first > 1 && !self.has_warned)?;
+        self.has_warned = true;
+        Some(format!("The history has reached its limit of {}, and from now on loses its oldest part.", Bytes(limit)))
+    }
+
+    fn is_rewound(&self) -> bool {
+        self.past.is_some()
     }
 }
 

@@ -1,43 +1,20 @@
 //! The events that wait for the debugger, and when it is told of them.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use lanedb_machine::Space;
-use lanedb_target::{Condition, Event, HistoryOptions, Scope, StopReason, Watch, WatchId};
+use lanedb_target::{Event, Scope, StopReason};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
-use crate::schedule::Group;
+use super::NewRecorder;
+use crate::execute::{Group, Traps};
 use crate::{CodeObject, Error, Result};
 
 /// How many instructions other groups get to reach a breakpoint before its first hit is told.
 const SETTLING_STEPS: u64 = 1 << 23;
 
-/// What stops waves. A turn shares it, and it changes only while no turn runs.
-#[derive(Clone, Default)]
-pub(crate) struct Traps {
-    /// Each one's filter, by address.
-    pub breakpoints: BTreeMap<u64, Option<Arc<Condition>>>,
-    /// With generic addresses resolved.
-    pub watches: Vec<(WatchId, Watch)>,
-}
-
-impl Traps {
-    /// The event for a change of these global addresses that no wave made, if any of them is watched.
-    pub fn overwritten(&self, range: Range<u64>) -> Option<Event> {
-        let overlaps = |Watch { address, length, .. }: &Watch| {
-            address.space == Space::Global
-                && address.offset < range.end
-                && range.start < address.offset.saturating_add(*length)
-        };
-        let ids: Vec<WatchId> = self.watches.iter().filter(|(_, watch)| overlaps(watch)).map(|&(id, _)| id).collect();
-        (!ids.is_empty()).then_some(Event::Overwritten(ids))
-    }
-}
-
 /// Whether nothing else should run until the debugger has seen the event.
-pub(crate) fn is_urgent(event: &Event) -> bool {
+pub(super) fn is_urgent(event: &Event) -> bool {
     !matches!(event, Event::Stopped { reason: StopReason::Breakpoint, .. })
 }
 
@@ -49,7 +26,7 @@ enum Phase {
     /// Waves have hit breakpoints, and other groups are still arriving at them, in order, for so many more steps.
     /// So a stop looks the same in every run, and much as on hardware, where all resident waves start at once.
     Settling(u64),
-    /// The bell has rung, and nothing runs.
+    /// The debugger has been notified, and nothing runs.
     Told,
     /// The debugger has taken every event. Nothing runs until it asks again, by when it has acted on them, so a stop
     /// shows the GPU just as the event left it.
@@ -60,28 +37,29 @@ enum Phase {
 pub(crate) struct Debugger {
     pub scope: Scope,
     pub traps: Arc<Traps>,
-    pub history: HistoryOptions,
+    /// Present if each program is to be recorded.
+    pub new_recorder: Option<NewRecorder>,
     events: VecDeque<Event>,
     phase: Phase,
-    bell: Arc<EventFd>,
+    event_fd: Arc<EventFd>,
 }
 
 impl Debugger {
     pub fn new() -> Result<Debugger> {
-        let bell = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)
+        let event_fd = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)
             .map_err(|error| Error::io("making the GPU's event descriptor", error))?;
         Ok(Debugger {
             scope: Scope::None,
             traps: Arc::default(),
-            history: HistoryOptions::default(),
+            new_recorder: None,
             events: VecDeque::new(),
             phase: Phase::Quiet,
-            bell: bell.into(),
+            event_fd: event_fd.into(),
         })
     }
 
-    pub fn bell(&self) -> Arc<EventFd> {
-        self.bell.clone()
+    pub fn event_fd(&self) -> Arc<EventFd> {
+        self.event_fd.clone()
     }
 
     /// Who may run now.
@@ -121,14 +99,14 @@ impl Debugger {
     fn tell(&mut self) {
         if !self.events.is_empty() && self.phase != Phase::Told {
             self.phase = Phase::Told;
-            self.ring();
+            self.notify();
         }
     }
 
     /// Makes the debugger ask for an event.
-    pub fn ring(&self) {
+    pub fn notify(&self) {
         // This fails only if the counter is full, and then the descriptor is readable already.
-        let _ = self.bell.write(1);
+        let _ = self.event_fd.write(1);
     }
 
     /// Drops the stops that the debugger hasn't taken, as their waves will come to them again.
@@ -146,7 +124,7 @@ impl Debugger {
         } else if event.is_none() {
             self.phase = Phase::Quiet;
             // This fails only if the counter is 0 already.
-            let _ = self.bell.read();
+            let _ = self.event_fd.read();
         }
         event
     }
@@ -164,6 +142,6 @@ impl Debugger {
     pub fn dropped(&mut self, group: &Group) {
         let scope = self.scope;
         let followed = group.live().filter(|&index| group.is_followed(index, scope));
-        self.raise(followed.map(|index| Event::ThreadExited(group.place.wave_id(index))));
+        self.raise(followed.map(|index| Event::ThreadExited(group.id.wave_id(index))));
     }
 }

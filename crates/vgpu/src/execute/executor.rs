@@ -2,16 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use lanedb_amdgcn::{self as amdgcn, Environment, Exit, Interpreter};
+use super::hooks::Hooks;
+use super::{Group, GroupId, Port, Traps};
+use crate::amd::{self, Environment, Exit, Interpreter, trap};
 use lanedb_check::{Detector, Memory};
 use lanedb_machine::LaneMask;
 use lanedb_target::{Event, Motion, Scope, Signal, StopReason};
 use nix::libc;
 
-use super::port::Port;
-use super::{Group, GroupPlace};
-use crate::amd::trap;
-use crate::debug::{Hooks, Traps};
 use crate::{Cause, Fault};
 
 /// Why a wave's slice ended.
@@ -81,13 +79,13 @@ impl Executor<'_> {
         index: usize,
         budget: u64,
     ) -> (Exit, Option<StopReason>) {
-        let Group { place, slots, shared, clock, .. } = group;
-        let (slot, code) = (&mut slots[index], &place.dispatch.launch.kernel.object.code);
-        let mut hooks = Hooks::new(place, index, self.traps, observer);
+        let Group { id, slots, shared, clock, .. } = group;
+        let (slot, code) = (&mut slots[index], &id.dispatch.launch.kernel.object.code);
+        let mut hooks = Hooks::new(id, index, self.traps, observer);
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
         *port.clock() = *clock;
-        let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amdgcn::Observer);
-        let mut environment = self.environment(port, place, shared, observer);
+        let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amd::Observer);
+        let mut environment = self.environment(port, id, shared, observer);
         let run = if passes { Interpreter::resume } else { Interpreter::run };
         // A panic must not strand the threads that wait for this turn.
         let exit =
@@ -109,13 +107,13 @@ impl Executor<'_> {
     pub(super) fn environment<'e>(
         &self,
         global: &'e mut dyn Port,
-        place: &GroupPlace,
+        id: &GroupId,
         shared: &'e mut [u8],
-        observer: Option<&'e mut dyn amdgcn::Observer>,
+        observer: Option<&'e mut dyn amd::Observer>,
     ) -> Environment<'e> {
         // The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
         let strict_local = self.traps.is_some();
-        let local = if strict_local { &mut shared[..place.dispatch.launch.shared_size() as usize] } else { shared };
+        let local = if strict_local { &mut shared[..id.dispatch.launch.shared_size() as usize] } else { shared };
         Environment { global, local, strict_local, observer }
     }
 
@@ -140,7 +138,7 @@ impl Executor<'_> {
             Exit::Trap(trap::DEBUG) => return self.at_debug_trap(group, index),
             Exit::Trap(trap::ABORT) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
-            Exit::Fault(fault) => (group.place.dispatch.diagnose(fault.address, fault.size, fault.kind), fault.lanes),
+            Exit::Fault(fault) => (group.id.dispatch.diagnose(fault.address, fault.size, fault.kind), fault.lanes),
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
             Exit::GridBarrier(waves) => return Some(Outcome::GridBarrier(waves)),
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),
@@ -175,7 +173,7 @@ impl Executor<'_> {
 
     fn end(&mut self, group: &Group, index: usize) -> Outcome {
         if self.traps.is_some() && group.is_followed(index, self.scope) {
-            self.events.push(Event::ThreadExited(group.place.wave_id(index)));
+            self.events.push(Event::ThreadExited(group.id.wave_id(index)));
         }
         Outcome::Ended
     }
@@ -194,13 +192,13 @@ pub(super) fn internal_error() -> Exit {
 
 impl Group {
     pub fn fault(&self, index: usize, cause: Cause, lanes: LaneMask) -> Box<Fault> {
-        let (kernel, stack) = (&self.place.dispatch.launch.kernel, self.view(index).stack().collect());
+        let (kernel, stack) = (&self.id.dispatch.launch.kernel, self.view(index).stack().collect());
         Box::new(Fault {
             cause,
-            pid: self.place.dispatch.client.pid,
+            pid: self.id.dispatch.client.pid,
             kernel: kernel.name.clone(),
             module: kernel.object.module(),
-            position: self.place.position(index),
+            position: self.id.position(index),
             lanes,
             stack,
         })

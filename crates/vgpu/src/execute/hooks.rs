@@ -1,17 +1,14 @@
 //! Shows each memory access to the watchpoints and the observer.
 
-use lanedb_amdgcn::{self as amdgcn, Access, Fence, NonFinite, Wave};
+use super::{GroupId, Traps};
+use crate::amd::{self, Access, Fence, NonFinite, Wave};
 use lanedb_check::{Detector, WaveView};
 use lanedb_machine::{AccessKind, LaneMask, Space};
 use lanedb_target::{Signal, StopReason, Watch, WatchId, WatchKind};
 
-use super::Traps;
-use crate::amd;
-use crate::schedule::GroupPlace;
-
 /// Watches one wave for one call of the interpreter.
 pub(crate) struct Hooks<'a> {
-    place: &'a GroupPlace,
+    id: &'a GroupId,
     index: usize,
     watches: &'a [(WatchId, Watch)],
     observer: Option<&'a mut Detector>,
@@ -25,14 +22,14 @@ impl<'a> Hooks<'a> {
     /// `None` if nobody is watching, so that the interpreter can take its fast paths.
     #[inline]
     pub fn new(
-        place: &'a GroupPlace,
+        id: &'a GroupId,
         index: usize,
         traps: Option<&'a Traps>,
         observer: Option<&'a mut Detector>,
     ) -> Option<Hooks<'a>> {
         let (watches, can_stop) = (traps.map_or(&[][..], |traps| &traps.watches), traps.is_some());
         (observer.is_some() || !watches.is_empty()).then(|| Hooks {
-            place,
+            id,
             index,
             watches,
             observer,
@@ -58,7 +55,7 @@ impl<'a> Hooks<'a> {
 }
 
 /// The lanes of a wave whose access sets off a watchpoint.
-fn lanes_that_touch(watch: &Watch, group: &GroupPlace, wave: &WaveView<'_>, access: &Access<'_>) -> LaneMask {
+fn lanes_that_touch(watch: &Watch, group: &GroupId, wave: &WaveView<'_>, access: &Access<'_>) -> LaneMask {
     let wanted = !matches!(
         (watch.kind, access.kind),
         (WatchKind::Write, AccessKind::Load) | (WatchKind::Read, AccessKind::Store)
@@ -79,11 +76,11 @@ fn lanes_that_touch(watch: &Watch, group: &GroupPlace, wave: &WaveView<'_>, acce
     if access.scalar && !lanes.is_empty() { wave.active_lanes } else { lanes }
 }
 
-impl amdgcn::Observer for Hooks<'_> {
-    fn access(&mut self, wave: &Wave, access: &Access<'_>) -> amdgcn::Verdict {
-        let view = self.place.view(self.index, wave);
+impl amd::Observer for Hooks<'_> {
+    fn access(&mut self, wave: &Wave, access: &Access<'_>) -> amd::Verdict {
+        let view = self.id.view(self.index, wave);
         for (id, watch) in self.watches {
-            let lanes = lanes_that_touch(watch, self.place, &view, access);
+            let lanes = lanes_that_touch(watch, self.id, &view, access);
             match self.hits.iter_mut().find(|(other, _)| other == id) {
                 Some((_, earlier)) => earlier.0 |= lanes.0,
                 None if lanes.is_empty() => {}
@@ -91,20 +88,20 @@ impl amdgcn::Observer for Hooks<'_> {
             }
         }
         let &Access { space, kind, lanes, addresses, size, scalar, data, local, .. } = access;
-        let coherence = amd::coherence(&self.place.dispatch.launch.kernel, access);
+        let coherence = amd::coherence(&self.id.dispatch.launch.kernel, access);
         let stored_word = &|lane, index: usize| data[index][lane as usize];
         let access =
             lanedb_check::Access { space, kind, lanes, addresses, size, scalar, coherence, stored_word, local };
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, &access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
         let stop = self.stops_for(verdict.stop) || self.is_aborted;
-        amdgcn::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() }
+        amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() }
     }
 
     fn fence(&mut self, wave: &Wave, fence: Fence) {
-        let view = self.place.view(self.index, wave);
+        let view = self.id.view(self.index, wave);
         if let Some(observer) = &mut self.observer {
-            observer.fence(&view, amd::fence_sign(&self.place.dispatch.launch.kernel, fence));
+            observer.fence(&view, amd::fence_sign(&self.id.dispatch.launch.kernel, fence));
         }
     }
 
@@ -113,7 +110,7 @@ impl amdgcn::Observer for Hooks<'_> {
     }
 
     fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> bool {
-        let view = self.place.view(self.index, wave);
+        let view = self.id.view(self.index, wave);
         let NonFinite { instruction, nan, infinite, operands } = event.clone();
         let event = lanedb_check::NonFinite { instruction, nan, infinite, operands };
         let signal = self.observer.as_mut().and_then(|observer| observer.non_finite(&view, &event));

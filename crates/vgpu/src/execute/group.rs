@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
-use lanedb_amdgcn::Wave;
+use super::{Control, Dispatch};
+use crate::amd::{Shape, Wave};
 use lanedb_check::WaveView;
 use lanedb_machine::LaneMask;
 use lanedb_target::{Activity, Dim3, Scope, ThreadId, WavePosition};
 
-use super::Shape;
-use crate::debug::Control;
-use crate::{Dispatch, amd, limits};
+use crate::{amd, limits};
 
 /// Hardware gives out shared memory in blocks of this size.
 const SHARED_GRANULE: usize = 512;
@@ -15,20 +14,33 @@ const SHARED_GRANULE: usize = 512;
 /// Some waves of one group, a bit for each.
 pub(crate) type WaveSet = u32;
 
+const _: () = assert!(limits::GROUP_SIZE / 32 <= WaveSet::BITS, "the largest group fits, in waves of 32 lanes too");
+
 /// The numbers of the waves in a set, lowest first.
 pub(crate) fn members(set: WaveSet) -> impl Iterator<Item = usize> {
     LaneMask(set.into()).iter().map(|index| index as usize)
 }
 
+/// Waves 0 to `count - 1`, which may be all that a set can hold.
+fn first_waves(count: usize) -> WaveSet {
+    LaneMask::first_n(count as u32).0 as WaveSet
+}
+
+/// The lowest wave of a set from number `first` on, or else the lowest of all.
+fn next_member(set: WaveSet, first: usize) -> usize {
+    let later = set & !first_waves(first);
+    (if later == 0 { set } else { later }).trailing_zeros() as usize
+}
+
 /// Which group of which dispatch.
 #[derive(Clone)]
-pub(crate) struct GroupPlace {
+pub(crate) struct GroupId {
     pub dispatch: Arc<Dispatch>,
     pub number: u64,
     pub coordinates: Dim3,
 }
 
-impl GroupPlace {
+impl GroupId {
     /// The id of its first wave, which stands for the group.
     pub fn key(&self) -> u64 {
         self.dispatch.key_of(self.number)
@@ -40,6 +52,10 @@ impl GroupPlace {
 
     pub fn has_wave(&self, wave: ThreadId) -> bool {
         wave.0.wrapping_sub(self.key()) < self.dispatch.shapes.most_waves() as u64
+    }
+
+    pub fn wave_width(&self) -> u32 {
+        self.dispatch.launch.kernel.object.chip().wave_width()
     }
 
     pub fn shape(&self) -> &Shape {
@@ -74,7 +90,7 @@ impl GroupPlace {
             group: self.coordinates,
             group_size: self.shape().size,
             wave: index as u32,
-            wave_size: limits::WAVE_SIZE,
+            wave_size: self.wave_width(),
         }
     }
 }
@@ -93,7 +109,7 @@ pub(crate) struct Slot {
 /// A work-group that has begun.
 #[derive(Clone)]
 pub(crate) struct Group {
-    pub place: GroupPlace,
+    pub id: GroupId,
     pub slots: Vec<Slot>,
     pub shared: Vec<u8>,
     /// Waves that have an instruction to run. The others wait at the barrier or have ended.
@@ -108,8 +124,8 @@ pub(crate) struct Group {
     pub clock: u64,
     /// The wave to try first.
     pub next: usize,
-    /// Whether it is in the scheduler's line of groups that can run.
-    pub in_line: bool,
+    /// Whether it is in the scheduler's run queue.
+    pub is_queued: bool,
     /// The interval of the history that it began in.
     pub born_in: u64,
     /// The last interval that can rebuild it.
@@ -121,9 +137,9 @@ impl Group {
     pub fn for_dispatch(dispatch: &Arc<Dispatch>, old: Option<Box<Group>>) -> Box<Group> {
         let (slots, mut shared) = old.map(|old| (old.slots, old.shared)).unwrap_or_default();
         shared.resize((dispatch.launch.shared_size() as usize).next_multiple_of(SHARED_GRANULE), 0);
-        let place = GroupPlace { dispatch: dispatch.clone(), number: 0, coordinates: [0; 3] };
+        let id = GroupId { dispatch: dispatch.clone(), number: 0, coordinates: [0; 3] };
         Box::new(Group {
-            place,
+            id,
             slots,
             shared,
             ready: 0,
@@ -132,7 +148,7 @@ impl Group {
             spinning: 0,
             clock: 0,
             next: 0,
-            in_line: false,
+            is_queued: false,
             born_in: 0,
             saved_in: 0,
         })
@@ -140,7 +156,7 @@ impl Group {
 
     /// Begins the group with this number. Registers and memory keep what an earlier group left, as on hardware.
     pub fn start(&mut self, number: u64) {
-        let dispatch = &*self.place.dispatch;
+        let dispatch = &*self.id.dispatch;
         let coordinates = dispatch.coordinates(number);
         let start = &dispatch.shapes.of(coordinates).start;
         if self.slots.len() != start.waves_per_group() {
@@ -153,8 +169,8 @@ impl Group {
             (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
         }
         self.clock = dispatch.id << 32;
-        (self.place.number, self.place.coordinates) = (number, coordinates);
-        self.ready = (1 << self.slots.len()) - 1;
+        (self.id.number, self.id.coordinates) = (number, coordinates);
+        self.ready = first_waves(self.slots.len());
         (self.waiting, self.held, self.spinning, self.next) = (0, 0, 0, 0);
     }
 
@@ -188,12 +204,12 @@ impl Group {
 
     /// Which of its waves this is, if it is one of those that haven't ended.
     pub fn index_of(&self, wave: ThreadId) -> Option<usize> {
-        let index = self.place.has_wave(wave).then(|| wave.0 - self.place.key())?;
+        let index = self.id.has_wave(wave).then(|| wave.0 - self.id.key())?;
         ((self.ready | self.waiting) >> index & 1 != 0).then_some(index as usize)
     }
 
     pub fn view(&self, index: usize) -> WaveView<'_> {
-        self.place.view(index, &self.slots[index].wave)
+        self.id.view(index, &self.slots[index].wave)
     }
 
     pub fn activity(&self, index: usize) -> Activity {
@@ -219,7 +235,7 @@ impl Group {
     }
 
     /// Whether its waves are all at the start or past the same barrier, with nothing special about any of them.
-    pub fn is_abreast(&self) -> bool {
+    pub fn can_run_together(&self) -> bool {
         let is_plain = |slot: &Slot| slot.control.is_idle() && slot.streak == 0 && slot.awaits.is_none();
         self.next == 0
             && self.ready != 0
@@ -229,8 +245,7 @@ impl Group {
 
     /// The next wave's turn, of some that can run.
     pub fn choose(&mut self, candidates: WaveSet) -> usize {
-        let later = candidates >> self.next << self.next;
-        let index = if later == 0 { candidates } else { later }.trailing_zeros() as usize;
+        let index = next_member(candidates, self.next);
         self.next = index + 1;
         index
     }
@@ -247,5 +262,17 @@ impl Group {
             (self.ready, self.waiting, self.next) = (self.waiting, 0, 0);
         }
         released
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_of_32_waves_gets_its_turn_and_then_the_first_again() {
+        let all = first_waves(32);
+        assert!(members(all).eq(0..32));
+        assert!((0..=32).map(|first| next_member(all, first)).eq((0..32).chain([0])));
     }
 }

@@ -1,18 +1,20 @@
 //! Runs a group as a whole, which saves the scheduler's work at every barrier when nobody watches single waves.
 //!
-//! The waves run in the order that slices would give them, so a schedule doesn't depend on where sprints are taken.
+//! The waves run in the order that slices would give them, so a schedule doesn't depend on where this is done.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use lanedb_amdgcn::{GroupExit, Wave, Waves};
+use super::{Executor, Group, Outcome, Port};
+use crate::amd::{GroupExit, Wave, Waves};
 
 use super::executor::internal_error;
 use super::group::Slot;
-use super::quantum::SLICE;
-use super::{Executor, Group, Outcome, Port};
 
-/// The wave that ended a sprint.
-pub(super) struct Stumble {
+/// How many instructions a wave runs before the next of its group does.
+pub(crate) const SLICE: u64 = 4096;
+
+/// The wave that needs the scheduler.
+pub(crate) struct Interruption {
     pub index: usize,
     /// How much of its slice it has used.
     pub steps: u64,
@@ -35,13 +37,13 @@ impl Waves for Slots<'_> {
 }
 
 impl Executor<'_> {
-    /// Runs a group that is [abreast](Group::is_abreast) until it ends, has run `budget` instructions or needs the
+    /// Runs a group that [can run together](Group::can_run_together) until it ends, has run `budget` instructions or needs the
     /// scheduler.
-    pub(super) fn sprint(&mut self, port: &mut dyn Port, group: &mut Group, budget: u64) -> Option<Stumble> {
-        let Group { place, slots, shared, ready, clock, .. } = group;
-        let (code, mut waves) = (&place.dispatch.launch.kernel.object.code, Slots { slots, current: (0, 0) });
+    pub fn run_together(&mut self, port: &mut dyn Port, group: &mut Group, budget: u64) -> Option<Interruption> {
+        let Group { id, slots, shared, ready, clock, .. } = group;
+        let (code, mut waves) = (&id.dispatch.launch.kernel.object.code, Slots { slots, current: (0, 0) });
         *port.clock() = *clock;
-        let mut environment = self.environment(port, place, shared, None);
+        let mut environment = self.environment(port, id, shared, None);
         let run = || self.interpreter.run_group(code, &mut waves, *ready, &mut environment, [SLICE, budget]);
         let exit = catch_unwind(AssertUnwindSafe(run));
         let (index, retired) = waves.current;
@@ -53,6 +55,6 @@ impl Executor<'_> {
         group.next = index + 1;
         let (ran, before) = (group.slots[index].wave.retired() - retired, self.steps);
         let outcome = self.handle(exit, None, port, group, index);
-        Some(Stumble { index, steps: ran + (self.steps - before), outcome })
+        Some(Interruption { index, steps: ran + (self.steps - before), outcome })
     }
 }
