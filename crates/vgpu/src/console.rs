@@ -13,20 +13,17 @@ pub enum Output {
     Error,
 }
 
-/// A status line must not wrap, or erasing it would leave a part.
-const STATUS_WIDTH: usize = 79;
-const ERASE_LINE: &str = "\x1b[K";
-
 /// Failures to write are ignored: a kernel has no way to learn that its output is closed.
 pub(crate) struct Console {
     stdout: File,
     stderr: File,
-    has_status: bool,
+    /// What takes the status off the terminal, or nothing if there is none.
+    erasure: String,
 }
 
 impl Console {
     pub fn new(stdout: OwnedFd, stderr: OwnedFd) -> Console {
-        Console { stdout: stdout.into(), stderr: stderr.into(), has_status: false }
+        Console { stdout: stdout.into(), stderr: stderr.into(), erasure: String::new() }
     }
 
     pub fn redirect(&mut self, stdout: OwnedFd, stderr: OwnedFd) {
@@ -48,20 +45,15 @@ impl Console {
         self.print(Output::Error, format!("lanedb: {message}\n").as_bytes());
     }
 
-    /// Shows text after the cursor, without moving that, until anything else is printed.
-    pub fn set_status(&mut self, text: &str) {
+    /// Writes `status` to a terminal, and `erasure` before anything else is printed.
+    pub fn set_status(&mut self, status: &str, erasure: String) {
         if self.is_terminal() {
-            // Wrapping is off meanwhile, as the program may have left the cursor anywhere.
-            let _ = self
-                .stderr
-                .write_all(format!("\x1b7\x1b[?7l{text:.STATUS_WIDTH$}{ERASE_LINE}\x1b[?7h\x1b8").as_bytes());
-            self.has_status = true;
+            let _ = self.stderr.write_all(status.as_bytes());
+            self.erasure = erasure;
         }
     }
 
     pub fn clear_status(&mut self) {
-        if std::mem::take(&mut self.has_status) {
-            let _ = self.stderr.write_all(ERASE_LINE.as_bytes());
-        }
+        let _ = self.stderr.write_all(std::mem::take(&mut self.erasure).as_bytes());
     }
 }

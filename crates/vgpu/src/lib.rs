@@ -40,7 +40,7 @@ pub use lanedb_target::Activity;
 pub use launch::Launch;
 pub use loader::{Argument, Chip, CodeObject, Kernel, Module, Origin, chip_of, code_objects};
 pub use schedule::{Completion, Options, Schedule};
-pub use server::{Server, Service, Supervisor, serve};
+pub use server::{DrawProgress, Progress, Server, Service, Supervisor, serve};
 
 /// Locks a mutex even if a thread panicked with it, so that one failure doesn't take the session with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

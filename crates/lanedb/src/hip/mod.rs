@@ -4,6 +4,7 @@ mod backend;
 mod environment;
 mod exec;
 mod library;
+mod progress;
 mod shell;
 
 use std::os::fd::AsFd;
@@ -16,6 +17,7 @@ use lanedb_vgpu::Options;
 pub use backend::VirtualBackend;
 pub use environment::Environment;
 pub use exec::{Child, exec, exec_command, imitate, program_argument};
+pub use progress::progress;
 pub use shell::{env, env_command};
 
 /// The environment variable that says how many devices a program sees.
@@ -31,12 +33,6 @@ pub fn devices_flag() -> Arg {
 /// What `--devices` adds to an environment.
 fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::ffi::OsString)> {
     arguments.get_one::<u32>("devices").map(|devices| (DEVICES.into(), devices.to_string().into()))
-}
-
-/// How a line of progress names a kernel, given its symbol. A terminal that can't erase the line gets none.
-pub fn progress() -> Option<fn(&str) -> String> {
-    std::env::var_os("TERM").filter(|name| !name.is_empty() && name != "dumb")?;
-    Some(|symbol| lanedb_symbols::demangle_name(symbol).unwrap_or_else(|| symbol.to_owned()))
 }
 
 /// The GPU that a program with this environment gets.

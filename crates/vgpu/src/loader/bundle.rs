@@ -23,8 +23,9 @@ pub(super) struct Choice<'a> {
 
 /// Picks from a bundle the entry for the first of `architectures` that has one. Anything else stands for itself.
 pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choice<'a>> {
-    if let Some(compressed) = image.strip_prefix(COMPRESSED) {
-        let mut bundle = decompressed(compressed)?;
+    let mut stream = Stream { rest: image, position: 0 };
+    if image.starts_with(COMPRESSED) {
+        let mut bundle = Compression::read(&mut stream)?.decompress(stream.rest)?;
         let (offset, size) = choose_entry(&mut bundle, architectures)?;
         if size > LARGEST_ENTRY {
             let limit = LARGEST_ENTRY >> 20;
@@ -38,7 +39,7 @@ pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choi
     if !image.starts_with(BUNDLE) {
         return Ok(Choice { bytes: Cow::Borrowed(image), offset: Some(0) });
     }
-    let (offset, size) = choose_entry(&mut Stream { rest: image, position: 0 }, architectures)?;
+    let (offset, size) = choose_entry(&mut stream, architectures)?;
     let bytes = image.get(offset as usize..).and_then(|rest| rest.get(..size as usize)).ok_or_else(cut_short)?;
     Ok(Choice { bytes: Cow::Borrowed(bytes), offset: Some(offset) })
 }
@@ -49,8 +50,35 @@ pub(super) fn starts(section: &[u8]) -> impl Iterator<Item = usize> {
     (0..section.len()).step_by(4096).filter(is_bundle)
 }
 
-/// Reads a bundle's header, and gives the offset and the size of the entry.
-fn choose_entry(bundle: &mut Stream<impl Read>, architectures: &[&str]) -> Result<(u64, u64)> {
+/// How long a bundle is.
+pub(crate) enum Length {
+    Exactly(u64),
+    /// The first compressed format gives only the size of its contents, which it can't much exceed.
+    About(u64),
+}
+
+/// The length of the bundle that starts with the four bytes `magic` and goes on with `rest`, if it is one.
+pub(crate) fn length(magic: &[u8], rest: impl Read) -> Result<Option<Length>> {
+    let mut stream = Stream { rest: magic.chain(rest), position: 0 };
+    if magic == COMPRESSED {
+        let Compression { total, size, .. } = Compression::read(&mut stream)?;
+        return Ok(Some(total.map_or(Length::About(size), Length::Exactly)));
+    }
+    if !BUNDLE.starts_with(magic) {
+        return Ok(None);
+    }
+    let ends = entries(&mut stream)?.into_iter().map(|entry| entry.offset.saturating_add(entry.size));
+    Ok(Some(Length::Exactly(ends.fold(stream.position, u64::max))))
+}
+
+struct Entry {
+    architecture: Option<String>,
+    offset: u64,
+    size: u64,
+}
+
+/// Reads a bundle's header.
+fn entries(bundle: &mut Stream<impl Read>) -> Result<Vec<Entry>> {
     if bundle.bytes(BUNDLE.len() as u64)? != BUNDLE {
         return Err(Error::image("not an offload bundle"));
     }
@@ -60,18 +88,22 @@ fn choose_entry(bundle: &mut Stream<impl Read>, architectures: &[&str]) -> Resul
         if bundle.position.saturating_add(id_size) > LONGEST_HEADER {
             return Err(Error::image("the offload bundle's header is too long"));
         }
-        if let Some(architecture) = architecture_of(&String::from_utf8_lossy(&bundle.bytes(id_size)?)) {
-            entries.push((architecture, offset, size));
-        }
+        let architecture = architecture_of(&String::from_utf8_lossy(&bundle.bytes(id_size)?));
+        entries.push(Entry { architecture, offset, size });
     }
-    let chosen =
-        architectures.iter().find_map(|wanted| entries.iter().find(|(architecture, ..)| architecture == wanted));
-    let Some(&(_, offset, size)) = chosen else {
-        let mut found: Vec<String> = entries.into_iter().map(|(architecture, ..)| architecture).collect();
-        found.dedup();
-        return Err(Error::NoCodeForDevice(found));
-    };
-    Ok((offset, size))
+    Ok(entries)
+}
+
+/// The offset and the size of the entry to run.
+fn choose_entry(bundle: &mut Stream<impl Read>, architectures: &[&str]) -> Result<(u64, u64)> {
+    let entries = entries(bundle)?;
+    let entry_for = |&wanted: &&str| entries.iter().find(|entry| entry.architecture.as_deref() == Some(wanted));
+    if let Some(entry) = architectures.iter().find_map(entry_for) {
+        return Ok((entry.offset, entry.size));
+    }
+    let mut found: Vec<String> = entries.into_iter().filter_map(|entry| entry.architecture).collect();
+    found.dedup();
+    Err(Error::NoCodeForDevice(found))
 }
 
 /// `gfx90a` from `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`. The host's entry has none.
@@ -81,26 +113,39 @@ fn architecture_of(id: &str) -> Option<String> {
     Some(processor.chars().take(64).filter(char::is_ascii_graphic).collect())
 }
 
-/// The bundle in `compressed`, which is what follows the magic number.
-fn decompressed(compressed: &[u8]) -> Result<Stream<impl Read>> {
-    let mut header = Stream { rest: compressed, position: 0 };
-    let (version, method) = (header.number(2)?, header.number(2)?);
-    let (total_width, size_width) = match version {
-        1 => (0, 4),
-        2 => (4, 4),
-        3 => (8, 8),
-        _ => return Err(Error::image(format!("compressed bundles of version {version} are not supported"))),
-    };
-    let (_total, size, _hash) = (header.number(total_width)?, header.number(size_width)?, header.number(8)?);
-    if size > LARGEST {
-        return Err(Error::image(format!("a compressed bundle claims to hold {size} bytes")));
+/// The header of a compressed bundle.
+struct Compression {
+    method: u64,
+    /// The bytes of the header and the compressed data, which the first version doesn't give.
+    total: Option<u64>,
+    /// The bytes of the bundle inside.
+    size: u64,
+}
+
+impl Compression {
+    fn read(header: &mut Stream<impl Read>) -> Result<Compression> {
+        let (_magic, version, method) = (header.number(4)?, header.number(2)?, header.number(2)?);
+        let (total, size) = match version {
+            1 => (None, header.number(4)?),
+            2 => (Some(header.number(4)?), header.number(4)?),
+            3 => (Some(header.number(8)?), header.number(8)?),
+            _ => return Err(Error::image(format!("compressed bundles of version {version} are not supported"))),
+        };
+        let _hash = header.number(8)?;
+        if size > LARGEST {
+            return Err(Error::image(format!("a compressed bundle claims to hold {size} bytes")));
+        }
+        Ok(Compression { method, total, size })
     }
-    let decoder: Box<dyn Read> = match method {
-        0 => Box::new(flate2::read::ZlibDecoder::new(header.rest)),
-        1 => Box::new(ruzstd::decoding::StreamingDecoder::new(header.rest).map_err(Error::image)?),
-        _ => return Err(Error::image(format!("compression method {method} is not supported"))),
-    };
-    Ok(Stream { rest: decoder.take(size), position: 0 })
+
+    fn decompress(self, data: &[u8]) -> Result<Stream<impl Read>> {
+        let decoder: Box<dyn Read> = match self.method {
+            0 => Box::new(flate2::read::ZlibDecoder::new(data)),
+            1 => Box::new(ruzstd::decoding::StreamingDecoder::new(data).map_err(Error::image)?),
+            method => return Err(Error::image(format!("compression method {method} is not supported"))),
+        };
+        Ok(Stream { rest: decoder.take(self.size), position: 0 })
+    }
 }
 
 fn cut_short() -> Error {

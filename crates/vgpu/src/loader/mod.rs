@@ -1,6 +1,6 @@
 //! Turns a fat binary into kernels and variables in global memory.
 
-mod bundle;
+pub(crate) mod bundle;
 mod elf;
 mod metadata;
 

@@ -1,20 +1,21 @@
 //! Fetches a fat binary or code object from the program, which says where it starts and seldom how long it is.
 
 use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use nix::unistd::Pid;
 
+use crate::loader::bundle::{self, Length};
 use crate::{Context, Error, HostCall, Origin, Result};
 
 /// The largest libraries have about a gigabyte of code for all their architectures.
 const LARGEST: u64 = 2 << 30;
-/// The most entries in a bundle, and the most sections in a code object.
-const MOST_PARTS: u64 = 1 << 16;
 const PAGE: u64 = 4096;
 
 /// The bytes from `start` on, of which there are at most `limit`.
+#[derive(Clone, Copy)]
 struct Source<'a> {
     context: &'a Context,
     start: u64,
@@ -24,21 +25,33 @@ struct Source<'a> {
 /// The image at `address`, which is no longer than `limit`.
 pub(super) fn read(context: &Context, address: u64, limit: u64) -> Result<Vec<u8>> {
     let source = Source { context, start: address, limit: limit.min(LARGEST) };
-    let size = match &source.bytes(0, 4)?[..] {
-        b"__CL" => source.bundle_size()?,
-        b"\x7fELF" => source.elf_size()?,
-        b"CCOB" => match source.number(4, 2)? {
-            1 => return Ok(source.unsized_compressed(source.number(8, 4)?)),
-            2 => source.number(8, 4)?,
-            _ => source.number(8, 8)?,
-        },
-        _ => return Err(Error::image("it is neither an offload bundle nor an ELF file")),
-    };
-    source.bytes(0, size)
+    let (magic, mut rest) = (source.fetch(0, 4)?, source);
+    rest.skip(4);
+    match bundle::length(&magic, rest)? {
+        Some(Length::Exactly(size)) => source.fetch(0, size),
+        Some(Length::About(size)) => {
+            let mut bytes = Vec::new();
+            source.take(size + PAGE).read_to_end(&mut bytes).map_err(Error::image)?;
+            Ok(bytes)
+        }
+        None if magic == object::elf::ELFMAG => source.fetch(0, source.elf_size()?),
+        None => Err(Error::image("it is neither an offload bundle nor an ELF file")),
+    }
+}
+
+/// Reads no further than the end of a page, and ends at the first page that can't be read.
+impl Read for Source<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let size = self.limit.min(PAGE - self.start % PAGE).min(buffer.len() as u64);
+        let bytes = self.fetch(0, size).unwrap_or_default();
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.skip(bytes.len() as u64);
+        Ok(bytes.len())
+    }
 }
 
 impl Source<'_> {
-    fn bytes(&self, offset: u64, size: u64) -> Result<Vec<u8>> {
+    fn fetch(&self, offset: u64, size: u64) -> Result<Vec<u8>> {
         let cut_short = || Error::image("it is cut short");
         offset.checked_add(size).filter(|&end| end <= self.limit).ok_or_else(cut_short)?;
         let mut bytes = vec![0; size as usize];
@@ -49,21 +62,11 @@ impl Source<'_> {
     }
 
     fn number(&self, offset: u64, width: u64) -> Result<u64> {
-        Ok(self.bytes(offset, width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        Ok(self.fetch(offset, width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 
-    /// Where a part ends, given where its offset and then its size are.
-    fn end_of_part(&self, at: u64) -> Result<u64> {
-        Ok(self.number(at, 8)?.saturating_add(self.number(at.saturating_add(8), 8)?))
-    }
-
-    fn bundle_size(&self) -> Result<u64> {
-        let (mut entry, mut end) = (32, 0);
-        for _ in 0..self.number(24, 8)?.min(MOST_PARTS) {
-            end = end.max(self.end_of_part(entry)?);
-            entry = (entry + 24).saturating_add(self.number(entry + 16, 8)?);
-        }
-        Ok(end.max(entry))
+    fn skip(&mut self, size: u64) {
+        (self.start, self.limit) = (self.start.saturating_add(size), self.limit - size);
     }
 
     /// Linkers put the section headers last, and some other tools don't.
@@ -73,22 +76,10 @@ impl Source<'_> {
         let mut end = table.saturating_add(entry_size * count);
         for header in (0..count).map(|index| table.saturating_add(index * entry_size)) {
             if self.number(header.saturating_add(4), 4)? != NO_BITS {
-                end = end.max(self.end_of_part(header + 0x18)?);
+                end = end.max(self.number(header + 0x18, 8)?.saturating_add(self.number(header + 0x20, 8)?));
             }
         }
         Ok(end)
-    }
-
-    /// The first compressed format gives only the size of its contents, which it can't much exceed.
-    fn unsized_compressed(&self, contents: u64) -> Vec<u8> {
-        let (mut bytes, wanted) = (Vec::new(), self.limit.min(contents + PAGE));
-        while let offset = bytes.len() as u64
-            && offset < wanted
-            && let Ok(page) = self.bytes(offset, (PAGE - self.start.wrapping_add(offset) % PAGE).min(wanted - offset))
-        {
-            bytes.extend(page);
-        }
-        bytes
     }
 }
 

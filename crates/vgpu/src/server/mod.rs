@@ -30,6 +30,7 @@ use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::{Pid, geteuid};
 
+pub use self::progress::{DrawProgress, Progress};
 use self::session::Connection;
 use crate::{Error, Fault, Result, VirtualGpu};
 
@@ -38,8 +39,8 @@ use crate::{Error, Fault, Result, VirtualGpu};
 pub struct Service {
     /// Whether launches and copies say where in the host's code they were made. Allocations always do.
     pub launch_sites: bool,
-    /// If given, a long wait shows a line of progress on the program's terminal. It makes a kernel's name readable.
-    pub progress: Option<fn(&str) -> String>,
+    /// If given, a long wait shows its progress on the program's terminal.
+    pub progress: Option<DrawProgress>,
     /// Who has a say in how the program ends.
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether the program, as it exits, waits for [`Supervisor::fails_at_exit`].

@@ -1,4 +1,4 @@
-//! A line on the terminal while the program waits long for its kernels.
+//! How far the GPU has come, while the program waits long for its kernels.
 
 use std::time::{Duration, Instant};
 
@@ -8,42 +8,44 @@ use super::session::Session;
 const QUIET: Duration = Duration::from_secs(2);
 const REFRESH: Duration = Duration::from_millis(250);
 
-pub(super) struct Progress {
-    /// When the wait began.
-    since: Option<Instant>,
-    readable: fn(&str) -> String,
+/// The oldest launch that is running.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// How long the program has waited.
+    pub waited: Duration,
+    /// The launch's number, from 1.
+    pub launch: u64,
+    /// The kernel's mangled name.
+    pub kernel: &'a str,
+    /// How many groups it has.
+    pub groups: u64,
+    /// How many of those have ended.
+    pub ended: u64,
 }
 
-impl Progress {
-    pub fn new(readable: fn(&str) -> String) -> Progress {
-        Progress { since: None, readable }
-    }
-}
+/// Gives what to write to the program's terminal to show some progress, or with `None` to take that away.
+pub type DrawProgress = fn(Option<Progress<'_>>) -> String;
 
 impl Session {
-    /// How soon the line is to be drawn again.
+    /// How soon the progress is to be drawn again.
     pub fn patience(&self) -> Option<Duration> {
-        self.progress.as_ref()?.since.map(|_| REFRESH)
+        self.waiting_since.map(|_| REFRESH)
     }
 
     pub fn show_progress(&mut self) {
-        let Some(progress) = self.progress.as_mut().filter(|_| self.queues.has_waiters()) else { return };
-        let waited = progress.since.get_or_insert_with(Instant::now).elapsed();
+        let Some(draw) = self.progress.filter(|_| self.queues.has_waiters()) else { return };
+        let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
         if waited >= QUIET
-            && let Some((dispatch, ended)) = self.gpu.progress().first()
+            && let Some(&(ref dispatch, ended)) = self.gpu.progress().first()
         {
-            let (groups, name) = (dispatch.launch.groups(), (progress.readable)(&dispatch.launch.kernel.name));
-            let (seconds, launch, percent) = (waited.as_secs(), dispatch.id, ended * 100 / groups);
-            let line = format!(
-                "lanedb: {seconds} s, launch {launch}: {percent}% of {groups} blocks of {}",
-                name.escape_debug()
-            );
-            self.context.console().set_status(&line);
+            let (kernel, groups) = (&dispatch.launch.kernel.name, dispatch.launch.groups());
+            let status = draw(Some(Progress { waited, launch: dispatch.id, kernel, groups, ended }));
+            self.context.console().set_status(&status, draw(None));
         }
     }
 
     pub fn hide_progress(&mut self) {
-        if self.progress.as_mut().and_then(|progress| progress.since.take()).is_some() {
+        if self.waiting_since.take().is_some() {
             self.context.console().clear_status();
         }
     }

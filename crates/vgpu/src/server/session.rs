@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::calls::Code;
-use super::progress::Progress;
+use super::progress::DrawProgress;
 use super::queues::Queues;
 use super::socket::{Inbox, Nonsense, send};
 use super::{Service, Supervisor};
@@ -40,7 +40,9 @@ pub(super) struct Session {
     pub began: Instant,
     /// When each event was last stamped, in nanoseconds since the session began.
     pub stamps: HashMap<u64, u64>,
-    pub progress: Option<Progress>,
+    pub progress: Option<DrawProgress>,
+    /// When the wait began whose progress is shown.
+    pub waiting_since: Option<Instant>,
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a kernel has faulted. Nothing more runs.
     pub aborted: bool,
@@ -95,7 +97,8 @@ impl Connection {
         self.session = Some(Arc::new_cyclic(|this| {
             Mutex::new(Session {
                 gpu: self.gpu.clone(),
-                progress: self.service.progress.filter(|_| context.console().is_terminal()).map(Progress::new),
+                progress: self.service.progress.filter(|_| context.console().is_terminal()),
+                waiting_since: None,
                 supervisor: self.service.supervisor.clone(),
                 context,
                 pid: self.pid,
