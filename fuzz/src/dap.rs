@@ -5,7 +5,7 @@ use std::io::{Cursor, sink};
 use lanedb_dap::{Incoming, read_message};
 use lanedb_testkit::Result;
 
-use crate::samples;
+use crate::{commands, samples};
 
 fn frame(body: &[u8]) -> Vec<u8> {
     [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
@@ -23,7 +23,7 @@ pub fn run(input: &[u8]) {
     let lines = input.split(|&byte| byte == b'\n');
     let stream = if input.starts_with(b"{") { lines.flat_map(frame).collect() } else { input.to_vec() };
     if !reaches_outside(&stream) {
-        let _ = lanedb_dap::serve(samples::debugger(), Cursor::new(stream), sink());
+        let _ = lanedb_dap::serve(samples::debugger(), commands::is_allowed, Cursor::new(stream), sink());
     }
 }
 
@@ -39,6 +39,7 @@ pub fn seeds() -> Result<Vec<Vec<u8>>> {
         ("dataBreakpointInfo", r#"{"name":"*(int *)0x1200","variablesReference":1}"#),
         ("setDataBreakpoints", r#"{"breakpoints":[{"dataId":"x","accessType":"write"}]}"#),
         ("evaluate", r#"{"expression":"*(short *)0x1200@300","context":"repl","format":{"hex":true}}"#),
+        ("evaluate", r#"{"expression":"define two\nbreak main\ninfo breakpoints\nend\ntwo","context":"repl"}"#),
         ("variables", r#"{"variablesReference":1,"start":2,"count":5}"#),
         ("setExpression", r#"{"expression":"$a","value":"{1, 2}"}"#),
         ("completions", r#"{"text":"1 + ma","column":7}"#),

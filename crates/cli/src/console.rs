@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 use std::io::{IsTerminal, Write, stderr, stdin};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 
-use lanedb_engine::Wakeup;
+use lanedb_engine::{Notice, Wakeup};
 use lanedb_session::{Event, Frontend, Result, Session};
 
 use crate::editor::{Reading, put};
@@ -88,12 +88,11 @@ impl Frontend for Console {
         self.signals.check()
     }
 
-    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        vec![self.signals.fd()]
-    }
-
-    fn serve(&self, _: &mut Session, _: usize) -> Result {
-        self.signals.take()
+    fn wait(&self, session: &mut Session) -> Result<Option<Notice>> {
+        match session.debugger.wait(&[self.signals.fd()])? {
+            Wakeup::Notice(notice) => Ok(Some(notice)),
+            Wakeup::Ready(_) => self.signals.take().map(|()| None),
+        }
     }
 
     fn lend_terminal(&self, pid: Option<u32>) {

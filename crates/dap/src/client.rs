@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use dapts::{IEvent, OutputEvent, OutputEventCategory, Request, Response, event};
+use lanedb_session::Result;
 use serde_json::{Value as Json, json};
 
-use crate::error::{Refusal, Result};
-use crate::framing::{Request, write_message};
+use crate::framing::write_message;
 
 /// The editor, for any thread to send to.
 #[derive(Clone)]
@@ -23,36 +24,36 @@ impl Client {
     }
 
     pub fn respond(&self, request: &Request, outcome: Result<Json>) {
-        let mut response = match outcome {
-            Ok(body) => json!({"success": true, "body": body}),
-            Err(Refusal(message)) => json!({"success": false, "message": message, "body": {}}),
-        };
-        (response["request_seq"], response["command"]) = (json!(request.seq), json!(request.command));
+        let mut response = json!(match outcome {
+            Ok(body) => Response::new(request.seq, true, None, Some(body).filter(|body| !body.is_null())),
+            Err(error) => Response::new(request.seq, false, Some(error.to_string()), Some(json!({}))),
+        });
+        response["command"] = json!(request.command);
         self.send("response", response);
     }
 
-    pub fn event(&self, name: &str, body: Json) {
-        self.send("event", json!({"event": name, "body": body}));
+    pub fn event(&self, event: dapts::Event) {
+        self.send("event", json!(event));
+    }
+
+    pub fn output(&self, category: OutputEventCategory, output: String) {
+        self.event(event_of::<event::Output>(OutputEvent {
+            category: Some(category),
+            output,
+            ..OutputEvent::default()
+        }));
     }
 
     fn send(&self, kind: &str, mut message: Json) {
         let mut channel = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         channel.sent += 1;
         (message["seq"], message["type"]) = (json!(channel.sent), json!(kind));
-        drop_nulls(&mut message);
         // An editor that has gone has closed its requests too, which ends the session.
         let _ = write_message(&mut channel.output, &message);
     }
 }
 
-/// The protocol leaves out what is absent, and strict clients refuse a null. `dataId` is its one exception.
-fn drop_nulls(json: &mut Json) {
-    match json {
-        Json::Object(fields) => {
-            fields.retain(|name, field| !field.is_null() || name == "dataId");
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Json::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
+/// An event, which gets its sequence number when it is sent.
+pub fn event_of<E: IEvent>(body: E::Body) -> dapts::Event {
+    dapts::Event::new(0, E::EVENT.to_owned(), body)
 }

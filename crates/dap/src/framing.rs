@@ -2,23 +2,12 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use dapts::Request;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 const LONGEST_HEADERS: u64 = 8 << 10;
 const LONGEST_BODY: u64 = 16 << 20;
-
-/// What an editor asks for.
-#[derive(Debug, Deserialize)]
-pub struct Request {
-    /// The number that the response repeats.
-    pub seq: i64,
-    /// Its name.
-    pub command: String,
-    /// Null if it has none.
-    #[serde(default)]
-    pub arguments: Json,
-}
 
 /// The contents of one frame.
 #[derive(Debug)]

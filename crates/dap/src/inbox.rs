@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -13,8 +14,8 @@ use crate::framing::{Incoming, read_message};
 /// How many requests are read ahead of the one being served.
 const READ_AHEAD: usize = 64;
 
-/// The requests that don't wait for a call of one of the program's functions to return.
-const URGENT: [&str; 3] = ["pause", "terminate", "disconnect"];
+/// The requests that cut short a console command, or a call of one of the program's functions.
+pub const URGENT: [&str; 3] = ["pause", "terminate", "disconnect"];
 
 /// `None` ends the session.
 type Delivery = io::Result<Option<Incoming>>;
@@ -63,15 +64,19 @@ impl Inbox {
         self.urgent.try_clone().map(OwnedFd::from)
     }
 
+    pub fn has_urgent(&self) -> bool {
+        poll(&mut [PollFd::new(self.urgent.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+    }
+
     /// What made the descriptor with this index readable.
-    pub fn take(&mut self, ready: usize) -> Delivery {
+    pub fn take(&self, ready: usize) -> Delivery {
         if ready == 0 {
             return Ok(None);
         }
-        self.arrivals.read_exact(&mut [0])?;
+        (&self.arrivals).read_exact(&mut [0])?;
         let delivery = self.deliveries.recv().unwrap_or(Ok(None));
         if is_urgent(&delivery) {
-            self.urgent.read_exact(&mut [0])?;
+            (&self.urgent).read_exact(&mut [0])?;
         }
         delivery
     }

@@ -4,29 +4,29 @@
 //! the program's functions: one reads requests, and one passes on what the program prints.
 
 mod client;
-mod error;
+mod connection;
 mod framing;
 mod handles;
 mod inbox;
-mod notices;
 mod requests;
-mod session;
 mod streams;
 
 use std::io::{self, Read, Write};
 
 use lanedb_engine::Debugger;
 
-pub use framing::{Incoming, Request, read_message};
+pub use framing::{Incoming, read_message};
 
 /// Serves one editor until it disconnects, its `input` ends, or this process is told to end. A program that was
-/// launched is then killed, and one that was attached to runs on.
+/// launched is then killed, and one that was attached to runs on. The console runs the commands whose full names
+/// `allows` takes.
 ///
 /// It fails if `input` is not made of the protocol's frames.
 pub fn serve(
     debugger: Debugger,
+    allows: fn(&str) -> bool,
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
 ) -> io::Result<()> {
-    session::Session::new(debugger, client::Client::new(output), inbox::Inbox::open(input)?)?.run()
+    connection::serve(debugger, allows, client::Client::new(output), inbox::Inbox::open(input)?)
 }

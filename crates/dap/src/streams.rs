@@ -6,11 +6,11 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use dapts::OutputEventCategory;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
-use serde_json::json;
 
 use crate::client::Client;
 
@@ -18,11 +18,14 @@ use crate::client::Client;
 /// holding up a stop.
 const LONGEST_DRAIN: u64 = 256 << 10;
 
-/// The reading ends of the program's output and error.
-pub struct Streams([Arc<Stream>; 2]);
+/// The output and error of the program, and of the shell commands that the console runs.
+pub struct Streams {
+    readers: [Arc<Stream>; 2],
+    writers: [OwnedFd; 2],
+}
 
 struct Stream {
-    category: &'static str,
+    category: OutputEventCategory,
     source: File,
     client: Client,
     /// The start of a character whose end has yet to come. The lock also keeps the events in order.
@@ -30,18 +33,23 @@ struct Stream {
 }
 
 impl Streams {
-    /// The streams, and the ends that the program writes to.
-    pub fn open(client: &Client) -> io::Result<(Streams, [OwnedFd; 2])> {
+    pub fn open(client: &Client) -> io::Result<Streams> {
         // The C library flushes each line to a terminal, so what was printed before a stop is seen at the stop.
         let (output, programs_output) = terminal().or_else(|_| pipe())?;
         let (error, programs_error) = pipe()?;
-        let streams = [Stream::follow("stdout", output, client)?, Stream::follow("stderr", error, client)?];
-        Ok((Streams(streams), [programs_output, programs_error]))
+        let output = Stream::follow(OutputEventCategory::Stdout, output, client)?;
+        let error = Stream::follow(OutputEventCategory::Stderr, error, client)?;
+        Ok(Streams { readers: [output, error], writers: [programs_output, programs_error] })
+    }
+
+    /// The three standard streams of a child that reads `input`.
+    pub fn for_child(&self, input: File) -> io::Result<[OwnedFd; 3]> {
+        Ok([input.into(), self.writers[0].try_clone()?, self.writers[1].try_clone()?])
     }
 
     /// Sends all that the program has printed so far.
     pub fn flush(&self) {
-        for stream in &self.0 {
+        for stream in &self.readers {
             stream.drain();
         }
     }
@@ -63,12 +71,12 @@ fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
 }
 
 impl Stream {
-    fn follow(category: &'static str, source: OwnedFd, client: &Client) -> io::Result<Arc<Stream>> {
+    fn follow(category: OutputEventCategory, source: OwnedFd, client: &Client) -> io::Result<Arc<Stream>> {
         fcntl(&source, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         let stream =
             Arc::new(Stream { category, source: source.into(), client: client.clone(), partial: Mutex::default() });
         let followed = stream.clone();
-        std::thread::Builder::new().name(category.into()).spawn(move || {
+        std::thread::Builder::new().name("output".into()).spawn(move || {
             while followed.drain() {
                 let _ = poll(&mut [PollFd::new(followed.source.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
             }
@@ -85,8 +93,7 @@ impl Stream {
         };
         let whole = if open { whole_characters(&bytes) } else { bytes.len() };
         if whole > 0 {
-            let output = String::from_utf8_lossy(&bytes[..whole]);
-            self.client.event("output", json!({"category": self.category, "output": output}));
+            self.client.output(self.category.clone(), String::from_utf8_lossy(&bytes[..whole]).into_owned());
             bytes.drain(..whole);
         }
         open

@@ -11,6 +11,6 @@ pub fn command() -> Command {
 }
 
 pub fn serve() -> Result<ExitCode> {
-    lanedb_dap::serve(crate::debug::debugger(), stdin(), stdout())?;
+    lanedb_dap::serve(crate::debug::debugger(), |_| true, stdin(), stdout())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -9,8 +9,9 @@ mod format;
 mod interpreter;
 mod output;
 mod table;
+pub mod variables;
 
-pub use commands::reference_page;
+pub use commands::{catchpoint, reference_page};
 pub use error::{Error, Result, file_error};
-pub use interpreter::{Frontend, Mode, Options, Session};
+pub use interpreter::{CommandLine, Frontend, Mode, Options, Session};
 pub use output::{Event, Output};

@@ -1,15 +1,20 @@
 //! Breakpoints. An editor sends a whole group each time that one of them changes.
 
+use std::collections::BTreeSet;
+
+use dapts::{
+    BreakpointEvent, BreakpointEventReason, BreakpointReason, DataBreakpointAccessType, ExceptionBreakpointsFilter,
+    SetBreakpointsArguments, SetBreakpointsResponse, SetExceptionBreakpointsArguments, SetFunctionBreakpointsArguments,
+    StoppedEventReason, event,
+};
 use lanedb_engine::{Breakpoint, BreakpointKind, BreakpointRequest, LocationSpec};
 use lanedb_expr::Expression;
+use lanedb_session::{Result, Session, catchpoint};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
 
 use super::memory::Reference;
 use super::stack::source;
-use super::watchpoints::Watched;
-use crate::error::{Refusal, Result, refusal};
-use crate::session::Session;
+use super::{Adapter, refusal, watchpoints};
 
 /// The breakpoints that one request replaces.
 #[derive(Clone, PartialEq)]
@@ -21,139 +26,108 @@ pub enum Group {
     Exceptions,
 }
 
-impl Group {
-    pub fn stop_reason(&self) -> &'static str {
-        match self {
-            Group::Lines(_) => "breakpoint",
-            Group::Functions => "function breakpoint",
-            Group::Instructions => "instruction breakpoint",
-            Group::Data => "data breakpoint",
-            Group::Exceptions => "exception",
-        }
-    }
+#[derive(PartialEq)]
+pub(super) enum Trigger {
+    Line(String, u32),
+    Function(String),
+    Instruction(String, i64),
+    Data(String, Option<DataBreakpointAccessType>),
+    /// The word that follows `catch`.
+    Event(String),
 }
 
-/// A breakpoint as the editor asks for it: a place, and the rules that every kind has.
-#[derive(Clone, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Wanted<P> {
-    #[serde(flatten)]
-    place: P,
+/// A breakpoint as the editor asks for it.
+#[derive(PartialEq)]
+pub(super) struct Wanted {
+    trigger: Trigger,
     condition: Option<String>,
     hit_condition: Option<String>,
     log_message: Option<String>,
 }
 
-impl<P> Wanted<P> {
-    pub(super) fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Wanted<Q> {
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        Wanted {
-            place: convert(self.place),
-            condition: given(self.condition),
-            hit_condition: given(self.hit_condition),
-            log_message: given(self.log_message),
-        }
+impl Wanted {
+    pub fn new(trigger: Trigger, rules: [Option<String>; 3]) -> Wanted {
+        let [condition, hit_condition, log_message] = rules.map(|text| text.filter(|text| !text.trim().is_empty()));
+        Wanted { trigger, condition, hit_condition, log_message }
     }
 }
 
-#[derive(Clone, PartialEq)]
-pub(super) enum Place {
-    Line(String, u32),
-    Function(String),
-    Instruction(Instruction),
-    Data(Watched),
-    Event(String),
+/// A breakpoint that the editor's requests have set, and may replace. Those that commands set are not among them.
+pub struct Requested {
+    number: u32,
+    group: Group,
+    wanted: Wanted,
 }
 
-/// A breakpoint that the debugger has accepted.
-pub struct Placed {
-    pub number: u32,
-    pub group: Group,
-    wanted: Wanted<Place>,
-    /// What the editor was last told of it.
-    told: Json,
+/// The five requests have responses of one shape.
+type Response = Result<SetBreakpointsResponse>;
+
+pub fn set_lines(adapter: &mut Adapter, session: &mut Session, arguments: SetBreakpointsArguments) -> Response {
+    let path = arguments.source.path.or(arguments.source.name).ok_or_else(|| refusal("The source has no path."))?;
+    let wanted = arguments.breakpoints.into_iter().flatten().map(|one| {
+        let trigger = Trigger::Line(path.clone(), adapter.editor.our_line(one.line));
+        Wanted::new(trigger, [one.condition, one.hit_condition, one.log_message])
+    });
+    let wanted = wanted.collect();
+    adapter.replace_breakpoints(session, Group::Lines(path), wanted)
 }
 
-#[derive(Deserialize)]
-pub struct List<P> {
-    #[serde(default = "Vec::new")]
-    pub(super) breakpoints: Vec<Wanted<P>>,
-}
-
-#[derive(Deserialize)]
-pub struct Lines {
-    source: Source,
-    #[serde(flatten)]
-    list: List<Line>,
-}
-
-#[derive(Deserialize)]
-struct Source {
-    path: Option<String>,
-    name: Option<String>,
+pub fn set_functions(
+    adapter: &mut Adapter,
+    session: &mut Session,
+    arguments: SetFunctionBreakpointsArguments,
+) -> Response {
+    let wanted = arguments.breakpoints.into_iter();
+    let wanted = wanted.map(|one| Wanted::new(Trigger::Function(one.name), [one.condition, one.hit_condition, None]));
+    adapter.replace_breakpoints(session, Group::Functions, wanted.collect())
 }
 
 #[derive(Deserialize)]
-struct Line {
-    line: u32,
-}
-
-pub fn set_lines(session: &mut Session, Lines { source, list }: Lines) -> Result<Json> {
-    let path = source.path.or(source.name).ok_or_else(|| refusal("The source has no path."))?;
-    let place = |Line { line }| Place::Line(path.clone(), session.editor.our_line(line));
-    let wanted = list.breakpoints.into_iter().map(|wanted| wanted.map(place)).collect();
-    session.replace_breakpoints(Group::Lines(path), wanted)
+pub struct Instructions {
+    breakpoints: Vec<Instruction>,
 }
 
 #[derive(Deserialize)]
-pub struct Function {
-    name: String,
-}
-
-pub fn set_functions(session: &mut Session, list: List<Function>) -> Result<Json> {
-    let wanted = list.breakpoints.into_iter().map(|wanted| wanted.map(|function| Place::Function(function.name)));
-    session.replace_breakpoints(Group::Functions, wanted.collect())
-}
-
-#[derive(Clone, Deserialize, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Instruction {
-    instruction_reference: String,
+struct Instruction {
     #[serde(default)]
     offset: i64,
+    #[serde(flatten)]
+    rest: dapts::InstructionBreakpoint,
 }
 
-pub fn set_instructions(session: &mut Session, list: List<Instruction>) -> Result<Json> {
-    let wanted = list.breakpoints.into_iter().map(|wanted| wanted.map(Place::Instruction));
-    session.replace_breakpoints(Group::Instructions, wanted.collect())
+pub fn set_instructions(adapter: &mut Adapter, session: &mut Session, arguments: Instructions) -> Response {
+    let wanted = arguments.breakpoints.into_iter().map(|Instruction { offset, rest }| {
+        Wanted::new(
+            Trigger::Instruction(rest.instruction_reference, offset),
+            [rest.condition, rest.hit_condition, None],
+        )
+    });
+    adapter.replace_breakpoints(session, Group::Instructions, wanted.collect())
 }
 
-/// An event that the editor offers to stop at. A fault always stops.
-struct Filter {
-    id: &'static str,
-    label: &'static str,
-    hook: fn() -> LocationSpec,
+/// The events that the editor offers to stop at. A fault always stops.
+pub(super) fn exception_filters() -> Vec<ExceptionBreakpointsFilter> {
+    let filters = [
+        ("hiperr", "HIP call fails"),
+        ("launch", "Kernel starts"),
+        ("throw", "C++ exception thrown"),
+        ("catch", "C++ exception caught"),
+    ];
+    let describe = |(word, label): (&str, &str)| {
+        let (filter, label) = (word.to_owned(), label.to_owned());
+        let (condition_description, default, description, supports_condition) = Default::default();
+        ExceptionBreakpointsFilter { filter, label, condition_description, default, description, supports_condition }
+    };
+    filters.map(describe).into()
 }
 
-const FILTERS: [Filter; 4] = [
-    Filter { id: "hiperr", label: "HIP call fails", hook: LocationSpec::api_errors },
-    Filter { id: "launch", label: "Kernel starts", hook: || LocationSpec::launches("") },
-    Filter { id: "throw", label: "C++ exception thrown", hook: LocationSpec::throws },
-    Filter { id: "catch", label: "C++ exception caught", hook: LocationSpec::catches },
-];
-
-pub(super) fn exception_filters() -> Json {
-    FILTERS.iter().map(|filter| json!({"filter": filter.id, "label": filter.label})).collect()
-}
-
-#[derive(Deserialize)]
-pub struct Exceptions {
-    filters: Vec<String>,
-}
-
-pub fn set_exceptions(session: &mut Session, exceptions: Exceptions) -> Result<Json> {
-    let wanted = exceptions.filters.into_iter().map(|filter| Wanted::default().map(|()| Place::Event(filter)));
-    session.replace_breakpoints(Group::Exceptions, wanted.collect())
+pub fn set_exceptions(
+    adapter: &mut Adapter,
+    session: &mut Session,
+    arguments: SetExceptionBreakpointsArguments,
+) -> Response {
+    let wanted = arguments.filters.into_iter().map(|word| Wanted::new(Trigger::Event(word), Default::default()));
+    adapter.replace_breakpoints(session, Group::Exceptions, wanted.collect())
 }
 
 /// Which hits stop the program.
@@ -178,95 +152,152 @@ impl HitCondition {
     }
 }
 
-impl Session {
+fn add(session: &mut Session, wanted: &Wanted) -> Result<u32> {
+    let hits = wanted.hit_condition.as_deref().map(HitCondition::parse).transpose()?.unwrap_or_default();
+    let request = BreakpointRequest {
+        condition: wanted.condition.as_deref().map(Expression::parse).transpose()?,
+        log: wanted.log_message.clone(),
+        allow_pending: true,
+        ..BreakpointRequest::default()
+    };
+    let mut at = |spec| session.debugger.add_breakpoint(BreakpointKind::Code(spec), request.clone());
+    let number = match &wanted.trigger {
+        Trigger::Line(path, line) => at(LocationSpec::line(path, *line))?,
+        Trigger::Function(name) => at(LocationSpec::parse(name, None)?)?,
+        Trigger::Instruction(reference, offset) => {
+            at(LocationSpec::parse(&format!("*{}", Reference::parse(reference, *offset)?.address), None)?)?
+        }
+        Trigger::Data(id, access) => watchpoints::add(session, id, *access, request)?,
+        Trigger::Event(word) => session.debugger.add_breakpoint(catchpoint(word, "")?, request)?,
+    };
+    session.log_points.extend(wanted.log_message.as_ref().map(|_| number));
+    let count = |breakpoint: &mut Breakpoint| (breakpoint.ignore, breakpoint.disable_after) = (hits.ignore, hits.stops);
+    session.debugger.edit_breakpoint(number, count)?;
+    Ok(number)
+}
+
+fn unverified(id: Option<u64>, reason: Option<BreakpointReason>, why: &str) -> dapts::Breakpoint {
+    dapts::Breakpoint { id, reason, message: Some(why.to_owned()), ..Default::default() }
+}
+
+impl Adapter {
     /// Those that haven't changed stay, with their counts and the hits that wait to be reported.
-    pub(super) fn replace_breakpoints(&mut self, group: Group, wanted: Vec<Wanted<Place>>) -> Result<Json> {
-        let mut old: Vec<_> = self.breakpoints.extract_if(.., |placed| placed.group == group).collect();
-        let mut keep = |wanted: &Wanted<Place>| {
-            old.iter().position(|placed| placed.wanted == *wanted).map(|index| old.swap_remove(index).number)
+    pub(super) fn replace_breakpoints(&mut self, session: &mut Session, group: Group, wanted: Vec<Wanted>) -> Response {
+        let mut old: Vec<_> = self.requested.extract_if(.., |requested| requested.group == group).collect();
+        let mut keep = |wanted: &Wanted| {
+            old.iter().position(|old| old.wanted == *wanted).map(|index| old.swap_remove(index).number)
         };
-        let kept: Vec<_> = wanted.iter().map(&mut keep).collect();
+        let all_kept: Vec<_> = wanted.iter().map(&mut keep).collect();
         // A watchpoint's hardware is freed before it is asked for again. One that has expired is gone already.
-        for placed in old {
-            let _ = self.debugger.delete_breakpoint(placed.number);
+        for Requested { number, .. } in &old {
+            let _ = session.debugger.delete_breakpoint(*number);
+            self.breakpoints.remove(number);
         }
-        let mut answers = Vec::new();
-        for (wanted, kept) in wanted.into_iter().zip(kept) {
-            answers.push(match kept.map_or_else(|| self.add_breakpoint(&wanted), Ok) {
-                Ok(number) => {
-                    let told = self.status(number);
-                    self.breakpoints.push(Placed { number, group: group.clone(), wanted, told: told.clone() });
-                    told
-                }
-                Err(Refusal(message)) => json!({"verified": false, "reason": "failed", "message": message}),
-            });
+        let mut breakpoints = Vec::new();
+        for (wanted, kept) in wanted.into_iter().zip(all_kept.clone()) {
+            breakpoints.push(
+                match kept
+                    .or_else(|| self.set_by_command(&wanted).filter(|&number| !all_kept.contains(&Some(number))))
+                    .map_or_else(|| add(session, &wanted), Ok)
+                {
+                    Ok(number) => {
+                        self.requested.push(Requested { number, group: group.clone(), wanted });
+                        let status = self.status(session, number).unwrap_or_default();
+                        self.breakpoints.insert(number, status.clone());
+                        status
+                    }
+                    Err(error) => unverified(None, Some(BreakpointReason::Failed), &error.to_string()),
+                },
+            );
         }
-        Ok(json!({"breakpoints": answers}))
+        Ok(SetBreakpointsResponse { breakpoints })
     }
 
-    fn add_breakpoint(&mut self, wanted: &Wanted<Place>) -> Result<u32> {
-        let hits = wanted.hit_condition.as_deref().map(HitCondition::parse).transpose()?.unwrap_or_default();
-        let request = BreakpointRequest {
-            condition: wanted.condition.as_deref().map(Expression::parse).transpose()?,
-            log: wanted.log_message.clone(),
-            allow_pending: true,
-            ..BreakpointRequest::default()
+    fn requested(&self, number: u32) -> Option<&Requested> {
+        self.requested.iter().find(|requested| requested.number == number)
+    }
+
+    /// An editor that is told of a command's breakpoint may list it among its own from then on. It is the same one.
+    fn set_by_command(&self, wanted: &Wanted) -> Option<u32> {
+        let Wanted { trigger: Trigger::Line(path, line), condition: None, hit_condition: None, log_message: None } =
+            wanted
+        else {
+            return None;
         };
-        let mut at = |spec| self.debugger.add_breakpoint(BreakpointKind::Code(spec), request.clone());
-        let number = match &wanted.place {
-            Place::Line(path, line) => at(LocationSpec::line(path, *line))?,
-            Place::Function(name) => at(LocationSpec::parse(name, None)?)?,
-            Place::Instruction(Instruction { instruction_reference, offset }) => {
-                let address = Reference::parse(instruction_reference, *offset)?.address;
-                at(LocationSpec::parse(&format!("*{address}"), None)?)?
+        let is_there = |told: &dapts::Breakpoint| {
+            told.line == Some(self.editor.its_line(*line))
+                && told.source.as_ref().is_some_and(|source| source.path.as_ref() == Some(path))
+        };
+        let found = self.breakpoints.iter().find(|&(&number, told)| is_there(told) && self.requested(number).is_none());
+        found.map(|(&number, _)| number)
+    }
+
+    pub(super) fn stop_reason(&self, breakpoint: &Breakpoint) -> StoppedEventReason {
+        match (&breakpoint.kind, self.requested(breakpoint.number).map(|requested| &requested.group)) {
+            (BreakpointKind::Watch(_), _) => StoppedEventReason::DataBreakpoint,
+            (BreakpointKind::Catch { .. }, _) => StoppedEventReason::Exception,
+            (_, Some(Group::Functions)) => StoppedEventReason::FunctionBreakpoint,
+            (_, Some(Group::Instructions)) => StoppedEventReason::InstructionBreakpoint,
+            _ => StoppedEventReason::Breakpoint,
+        }
+    }
+
+    pub(super) fn update_breakpoints(&mut self, session: &Session) {
+        let mut numbers: BTreeSet<u32> = session.debugger.breakpoints().map(|breakpoint| breakpoint.number).collect();
+        numbers.extend(self.breakpoints.keys());
+        numbers.into_iter().for_each(|number| self.update_breakpoint(session, number));
+    }
+
+    /// Tells the editor if a breakpoint is new, or has been verified, moved or lost.
+    pub(super) fn update_breakpoint(&mut self, session: &Session, number: u32) {
+        let status = self.status(session, number).filter(|_| self.progress.entry != Some(number));
+        let (reason, breakpoint) = match (self.breakpoints.remove(&number), status.clone()) {
+            (None, Some(new)) => (Some(BreakpointEventReason::New), new),
+            (Some(old), Some(new)) => ((old != new).then_some(BreakpointEventReason::Changed), new),
+            (old, None) => {
+                self.requested.retain(|requested| requested.number != number);
+                (old.is_some().then_some(BreakpointEventReason::Removed), old.unwrap_or_default())
             }
-            Place::Data(watched) => self.add_watchpoint(watched, request)?,
-            Place::Event(name) => {
-                let filter = FILTERS.iter().find(|filter| filter.id == name);
-                let filter = filter.ok_or_else(|| refusal("There is no such filter."))?;
-                let kind = BreakpointKind::Catch { event: filter.label, hook: (filter.hook)() };
-                self.debugger.add_breakpoint(kind, request)?
-            }
         };
-        let count =
-            |breakpoint: &mut Breakpoint| (breakpoint.ignore, breakpoint.disable_after) = (hits.ignore, hits.stops);
-        self.debugger.edit_breakpoint(number, count)?;
-        Ok(number)
-    }
-
-    pub fn placed(&self, number: u32) -> Option<&Placed> {
-        self.breakpoints.iter().find(|placed| placed.number == number)
-    }
-
-    /// Tells the editor if a breakpoint has been verified, moved or lost.
-    pub fn update_breakpoint(&mut self, number: u32) {
-        let status = self.status(number);
-        let placed = self.breakpoints.iter_mut().find(|placed| placed.number == number);
-        if placed.is_some_and(|placed| std::mem::replace(&mut placed.told, status.clone()) != status) {
-            self.tell("breakpoint", json!({"reason": "changed", "breakpoint": status}));
+        self.breakpoints.extend(status.map(|status| (number, status)));
+        if let Some(reason) = reason {
+            self.tell::<event::Breakpoint>(BreakpointEvent { reason, breakpoint });
         }
     }
 
-    fn status(&self, number: u32) -> Json {
-        let unverified = |reason, why: &str| json!({"id": number, "verified": false, "reason": reason, "message": why});
-        let Ok(breakpoint) = self.debugger.breakpoint(number) else {
-            return unverified("failed", "Its variable has gone out of scope.");
+    /// `None` if it is gone, unless it is a data breakpoint of the editor's, which stays listed with the reason.
+    fn status(&self, session: &Session, number: u32) -> Option<dapts::Breakpoint> {
+        let (id, failed) = (Some(number.into()), Some(BreakpointReason::Failed));
+        let Ok(breakpoint) = session.debugger.breakpoint(number) else {
+            let is_data = self.requested(number)?.group == Group::Data;
+            return is_data.then(|| unverified(id, failed, "Its variable has gone out of scope."));
         };
-        if !matches!(breakpoint.kind, BreakpointKind::Code(_)) {
-            return json!({"id": number, "verified": true});
-        }
         let valid = breakpoint.locations.iter().find(|location| location.invalid_condition.is_none());
-        match (valid, breakpoint.locations.first().and_then(|location| location.invalid_condition.as_ref())) {
-            (Some(location), _) => json!({
-                "id": number,
-                "verified": true,
-                "source": location.place.source.as_ref().map(|place| source(&place.file)),
-                "line": location.place.source.as_ref().map(|place| self.editor.its_line(place.line)),
-                "instructionReference": format!("{:#x}", location.place.address),
-            }),
-            (None, Some(reason)) => unverified("failed", reason),
-            (None, None) => unverified("pending", "No code is loaded here yet. A kernel's loads at its first launch."),
+        let invalid = breakpoint.locations.first().and_then(|location| location.invalid_condition.as_ref());
+        let mut status = match (&breakpoint.kind, valid, invalid) {
+            (BreakpointKind::Code(_), Some(location), _) => dapts::Breakpoint {
+                id,
+                verified: true,
+                source: location.place.source.as_ref().map(|line| source(&line.file)),
+                line: location.place.source.as_ref().map(|line| self.editor.its_line(line.line)),
+                instruction_reference: Some(format!("{:#x}", location.place.address)),
+                ..Default::default()
+            },
+            (BreakpointKind::Code(_), None, Some(reason)) => unverified(id, failed, reason),
+            (BreakpointKind::Code(_), None, None) => unverified(
+                id,
+                Some(BreakpointReason::Pending),
+                "No code is loaded here yet. A kernel's loads at its first launch.",
+            ),
+            _ => dapts::Breakpoint { id, verified: true, ..Default::default() },
+        };
+        // A hit count is carried out by disabling the breakpoint, which is nothing to show.
+        if !breakpoint.enabled
+            && self.requested(number).is_none_or(|requested| requested.wanted.hit_condition.is_none())
+        {
+            (status.verified, status.message) = (false, Some("It is disabled.".to_owned()));
         }
+        Some(status)
     }
 }
 

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use lanedb_engine::{BreakpointKind, BreakpointRequest, HistoryOptions, LocationSpec, plain_words};
+use dapts::{Capabilities, DisconnectArguments, Module, ModuleId, ModulesArguments, ModulesResponse, event};
+use lanedb_engine::{BreakpointKind, BreakpointRequest, Debugger, HistoryOptions, LocationSpec, plain_words};
 use lanedb_render::escape;
+use lanedb_session::{Result, Session};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::{NoArguments, breakpoints, page};
-use crate::error::{Result, refusal};
-use crate::session::Session;
+use super::{Adapter, NoArguments, breakpoints, page, refusal};
 use crate::streams::Streams;
-
-/// An editor asks for the stack of each thread that it lists, and some do so at every stop.
-const LISTED_WAVES: usize = 32;
 
 /// What the editor has said of itself.
 #[derive(Deserialize)]
@@ -23,18 +21,12 @@ const LISTED_WAVES: usize = 32;
 pub struct Editor {
     lines_start_at1: bool,
     columns_start_at1: bool,
-    pub supports_variable_paging: bool,
     pub supports_invalidated_event: bool,
 }
 
 impl Default for Editor {
     fn default() -> Editor {
-        Editor {
-            lines_start_at1: true,
-            columns_start_at1: true,
-            supports_variable_paging: false,
-            supports_invalidated_event: false,
-        }
+        Editor { lines_start_at1: true, columns_start_at1: true, supports_invalidated_event: false }
     }
 }
 
@@ -49,8 +41,8 @@ impl Editor {
         line.saturating_add(u32::from(!self.lines_start_at1))
     }
 
-    pub fn first_column(&self) -> usize {
-        usize::from(self.columns_start_at1)
+    pub fn first_column(&self) -> u32 {
+        u32::from(self.columns_start_at1)
     }
 }
 
@@ -60,37 +52,42 @@ pub struct Progress {
     started: bool,
     configured: bool,
     stop_on_entry: bool,
-    pub disconnected: bool,
+    /// The breakpoint in `main` that stops on entry, which the editor doesn't see.
+    pub entry: Option<u32>,
+    /// The most waves that the list of threads shows.
+    pub max_waves: Option<usize>,
 }
 
-pub fn initialize(session: &mut Session, editor: Editor) -> Result<Json> {
-    session.editor = editor;
-    session.tell("initialized", json!({}));
-    Ok(json!({
-        "supportsConfigurationDoneRequest": true,
-        "supportsFunctionBreakpoints": true,
-        "supportsConditionalBreakpoints": true,
-        "supportsHitConditionalBreakpoints": true,
-        "supportsLogPoints": true,
-        "supportsDataBreakpoints": true,
-        "supportsInstructionBreakpoints": true,
-        "exceptionBreakpointFilters": breakpoints::exception_filters(),
-        "supportsExceptionInfoRequest": true,
-        "supportsSteppingGranularity": true,
-        "supportsStepBack": true,
-        "supportsDelayedStackTraceLoading": true,
-        "supportsEvaluateForHovers": true,
-        "supportsClipboardContext": true,
-        "supportsSetVariable": true,
-        "supportsSetExpression": true,
-        "supportsValueFormattingOptions": true,
-        "supportsCompletionsRequest": true,
-        "supportsModulesRequest": true,
-        "supportsReadMemoryRequest": true,
-        "supportsWriteMemoryRequest": true,
-        "supportsDisassembleRequest": true,
-        "supportsTerminateRequest": true,
-    }))
+pub fn initialize(adapter: &mut Adapter, _: &mut Session, editor: Editor) -> Result<Capabilities> {
+    adapter.editor = editor;
+    adapter.tell::<event::Initialized>(None);
+    let yes = Some(true);
+    Ok(Capabilities {
+        supports_configuration_done_request: yes,
+        supports_function_breakpoints: yes,
+        supports_conditional_breakpoints: yes,
+        supports_hit_conditional_breakpoints: yes,
+        supports_log_points: yes,
+        supports_data_breakpoints: yes,
+        supports_instruction_breakpoints: yes,
+        exception_breakpoint_filters: Some(breakpoints::exception_filters()),
+        supports_exception_info_request: yes,
+        supports_stepping_granularity: yes,
+        supports_step_back: yes,
+        supports_delayed_stack_trace_loading: yes,
+        supports_evaluate_for_hovers: yes,
+        supports_clipboard_context: yes,
+        supports_set_variable: yes,
+        supports_set_expression: yes,
+        supports_value_formatting_options: yes,
+        supports_completions_request: yes,
+        supports_modules_request: yes,
+        supports_read_memory_request: yes,
+        supports_write_memory_request: yes,
+        supports_disassemble_request: yes,
+        supports_terminate_request: yes,
+        ..Capabilities::default()
+    })
 }
 
 /// What `launch` and `attach` share.
@@ -119,15 +116,14 @@ pub struct Launch {
     start: Start,
 }
 
-pub fn launch(session: &mut Session, launch: Launch) -> Result<Json> {
-    session.require_no_program()?;
+pub fn launch(adapter: &mut Adapter, session: &mut Session, launch: Launch) -> Result {
+    adapter.require_no_program()?;
     let directory = launch.cwd.filter(|cwd| !cwd.as_os_str().is_empty());
     let in_directory = |path: &Path| directory.as_deref().unwrap_or(Path::new("")).join(path);
     // A name that isn't a file there is looked for along `PATH`.
     let program = Some(in_directory(&launch.program)).filter(|path| path.exists()).unwrap_or(launch.program);
-    let input = launch.stdin.map_or("/dev/null".into(), |path| in_directory(&path));
-    let input = File::open(&input)
-        .map_err(|error| refusal(format!("Cannot read {}: {}.", input.display(), plain_words(error))))?;
+    adapter.input = launch.stdin.map(|path| in_directory(&path));
+    let streams = adapter.child_streams()?;
 
     let settings = &mut session.debugger.settings;
     settings.arguments = launch.args.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" ");
@@ -138,14 +134,12 @@ pub fn launch(session: &mut Session, launch: Launch) -> Result<Json> {
             None => settings.environment.remove(std::ffi::OsStr::new(&name)),
         };
     }
-    let (streams, [output, error]) = Streams::open(&session.client)?;
-    session.streams = Some(streams);
     session.debugger.set_program(Some(&program))?;
     session
         .debugger
         .set_history_options(HistoryOptions { record: launch.record, ..session.debugger.history_options() })?;
-    session.debugger.launch(Some([input.into(), output, error]))?;
-    session.adopt(launch.start)
+    session.debugger.launch(Some(streams))?;
+    adapter.adopt(session, launch.start)
 }
 
 fn shell_word(text: &str) -> String {
@@ -160,94 +154,96 @@ pub struct Attach {
     start: Start,
 }
 
-pub fn attach(session: &mut Session, attach: Attach) -> Result<Json> {
-    session.require_no_program()?;
+pub fn attach(adapter: &mut Adapter, session: &mut Session, attach: Attach) -> Result {
+    adapter.require_no_program()?;
     // VS Code's prompts and pickers give strings.
     let text = attach.pid.as_str().map_or_else(|| attach.pid.to_string(), |text| text.trim().to_owned());
     session.debugger.attach(text.parse().map_err(|_| refusal(format!("`{text}` is not a process id.")))?)?;
-    session.adopt(attach.start)
+    adapter.adopt(session, attach.start)
 }
 
-pub fn configuration_done(session: &mut Session, _: NoArguments) -> Result<Json> {
-    if !std::mem::replace(&mut session.progress.configured, true) && session.progress.started {
-        session.begin()?;
+pub fn configuration_done(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -> Result {
+    if !std::mem::replace(&mut adapter.progress.configured, true) && adapter.progress.started {
+        adapter.begin(session)?;
     }
-    Ok(Json::Null)
+    Ok(())
 }
 
-pub fn terminate(session: &mut Session, _: NoArguments) -> Result<Json> {
-    session.release_program(true)?;
-    session.tell("terminated", json!({}));
-    Ok(Json::Null)
+pub fn terminate(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -> Result {
+    adapter.terminate(session, true)
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Disconnect {
-    #[serde(default)]
-    terminate_debuggee: bool,
+pub fn disconnect(_: &mut Adapter, session: &mut Session, arguments: DisconnectArguments) -> Result {
+    release(&mut session.debugger, arguments.terminate_debuggee == Some(true))
 }
 
-pub fn disconnect(session: &mut Session, arguments: Disconnect) -> Result<Json> {
-    session.progress.disconnected = true;
-    session.release_program(arguments.terminate_debuggee)?;
-    Ok(Json::Null)
+/// Ends the program, or if it was attached to and isn't to be killed, lets it run on. One that was launched can't
+/// outlive the session, which holds its GPU and its output.
+fn release(debugger: &mut Debugger, kill: bool) -> Result {
+    Ok(if kill && debugger.pid().is_some() { debugger.kill() } else { debugger.let_process_go() }?)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Modules {
-    start_module: u64,
-    module_count: u64,
-}
-
-pub fn modules(session: &mut Session, arguments: Modules) -> Result<Json> {
+pub fn modules(_: &mut Adapter, session: &mut Session, arguments: ModulesArguments) -> Result<ModulesResponse> {
     let all = session.debugger.modules();
     let describe = |index: u64| {
         let module = &all[index as usize];
         let status = if module.symbols.object.has_debug_info() { "Symbols loaded." } else { "No debug information." };
-        let (path, name) = (escape(&module.name), escape(module.name.rsplit('/').next().unwrap_or_default()));
-        json!({"id": path, "name": name, "path": path, "symbolStatus": status})
+        Module {
+            id: ModuleId::String(escape(&module.name)),
+            name: escape(module.name.rsplit('/').next().unwrap_or_default()),
+            path: Some(escape(&module.name)),
+            symbol_status: Some(status.to_owned()),
+            address_range: None,
+            date_time_stamp: None,
+            is_optimized: None,
+            is_user_code: None,
+            symbol_file_path: None,
+            version: None,
+        }
     };
-    let modules: Vec<_> =
-        page(arguments.start_module, arguments.module_count, all.len() as u64).map(describe).collect();
-    Ok(json!({"modules": modules, "totalModules": all.len()}))
+    let modules = page(arguments.start_module, arguments.module_count, all.len() as u64).map(describe).collect();
+    Ok(ModulesResponse { modules, total_modules: Some(all.len() as u64) })
 }
 
-impl Session {
+impl Adapter {
     fn require_no_program(&self) -> Result {
         if self.progress.started { Err(refusal("This session has a program already.")) } else { Ok(()) }
     }
 
-    fn adopt(&mut self, start: Start) -> Result<Json> {
-        (self.progress.started, self.progress.stop_on_entry) = (true, start.stop_on_entry);
-        self.listed_waves = start.max_waves.unwrap_or(LISTED_WAVES).max(1);
-        let name = self.debugger.program().map(Path::to_string_lossy).unwrap_or_default();
-        let method = if self.debugger.is_attached() { "attach" } else { "launch" };
-        self.tell("process", json!({"name": name, "systemProcessId": self.debugger.pid(), "startMethod": method}));
-        if self.progress.configured {
-            self.begin()?;
-        }
-        Ok(Json::Null)
+    /// The standard streams of the program, or of a shell command.
+    pub fn child_streams(&mut self) -> Result<[OwnedFd; 3]> {
+        let path = self.input.as_deref().unwrap_or("/dev/null".as_ref());
+        let input = File::open(path)
+            .map_err(|error| refusal(format!("Cannot read {}: {}.", path.display(), plain_words(error))))?;
+        let streams = self.streams.take().map_or_else(|| Streams::open(&self.client), Ok)?;
+        Ok(self.streams.insert(streams).for_child(input)?)
+    }
+
+    fn adopt(&mut self, session: &mut Session, start: Start) -> Result {
+        let progress = &mut self.progress;
+        (progress.started, progress.stop_on_entry, progress.max_waves) = (true, start.stop_on_entry, start.max_waves);
+        self.tell_process(session);
+        if self.progress.configured { self.begin(session) } else { Ok(()) }
     }
 
     /// Lets the program go, as far as `main` if it is to stop on entry. One with no `main` stops where it is.
-    fn begin(&mut self) -> Result {
+    fn begin(&mut self, session: &mut Session) -> Result {
         if self.progress.stop_on_entry {
             let main = BreakpointKind::Code(LocationSpec::function("main"));
             let once = BreakpointRequest { temporary: true, ..BreakpointRequest::default() };
-            if self.debugger.is_attached() || self.debugger.add_breakpoint(main, once).is_err() {
-                self.tell_stopped(self.debugger.selection()?.thread, "entry", None, None);
+            let is_launched = !session.debugger.is_attached();
+            self.progress.entry = is_launched.then(|| session.debugger.add_breakpoint(main, once).ok()).flatten();
+            if self.progress.entry.is_none() {
+                self.tell_entry(session);
                 return Ok(());
             }
         }
-        Ok(self.debugger.resume_all()?)
+        self.resume(session, Debugger::resume_all)
     }
 
-    /// Ends the program, or if it was attached to and isn't to be killed, lets it run on. One that was launched can't
-    /// outlive the session, which holds its GPU and its output.
-    pub fn release_program(&mut self, kill: bool) -> lanedb_engine::Result {
-        self.forget_stop();
-        if kill && self.debugger.pid().is_some() { self.debugger.kill() } else { self.debugger.let_process_go() }
+    pub fn terminate(&mut self, session: &mut Session, kill: bool) -> Result {
+        release(&mut session.debugger, kill)?;
+        self.tell_terminated();
+        Ok(())
     }
 }

@@ -3,15 +3,18 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dapts::{
+    DisassembleResponse, DisassembledInstruction, DisassembledInstructionPresentationHint, ReadMemoryResponse,
+    WriteMemoryResponse,
+};
 use lanedb_engine::Selection;
 use lanedb_expr::Evaluator;
 use lanedb_machine::{Address, Space};
+use lanedb_session::{Result, Session};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
 
 use super::stack::source;
-use crate::error::{Result, refusal};
-use crate::session::Session;
+use super::{Adapter, refusal};
 
 const LONGEST_READ: usize = 1 << 20;
 const MOST_INSTRUCTIONS: u32 = 10_000;
@@ -76,11 +79,11 @@ pub struct Read {
     count: usize,
 }
 
-pub fn read(session: &mut Session, arguments: At<Read>) -> Result<Json> {
+pub fn read(_: &mut Adapter, session: &mut Session, arguments: At<Read>) -> Result<ReadMemoryResponse> {
     let (Reference { address, at }, count) = (arguments.reference()?, arguments.rest.count.min(LONGEST_READ));
-    let bytes = session.evaluate_at(at, |evaluator| Ok(readable_start(evaluator, address, count)))?;
+    let bytes = session.inspect(at, |evaluator| readable_start(evaluator, address, count))?;
     let (address, data) = (format!("{:#x}", address.offset), BASE64_STANDARD.encode(&bytes));
-    Ok(json!({"address": address, "data": data, "unreadableBytes": count - bytes.len()}))
+    Ok(ReadMemoryResponse { address, data: Some(data), unreadable_bytes: Some((count - bytes.len()) as u64) })
 }
 
 /// As many of the `count` bytes at `address` as can be read. A GPU's allocation may end at any byte.
@@ -103,12 +106,12 @@ pub struct Write {
     data: String,
 }
 
-pub fn write(session: &mut Session, arguments: At<Write>) -> Result<Json> {
+pub fn write(adapter: &mut Adapter, session: &mut Session, arguments: At<Write>) -> Result<WriteMemoryResponse> {
     let Reference { address, at } = arguments.reference()?;
     let bytes = BASE64_STANDARD.decode(&arguments.rest.data).map_err(|_| refusal("The data is not in base 64."))?;
-    session.evaluate_at(at, |evaluator| Ok(evaluator.context().write_memory(address, &bytes)?))?;
-    session.refresh_variables();
-    Ok(json!({"bytesWritten": bytes.len()}))
+    session.inspect(at, |evaluator| evaluator.context().write_memory(address, &bytes))??;
+    adapter.refresh_variables();
+    Ok(WriteMemoryResponse { bytes_written: Some(bytes.len() as u64), offset: None })
 }
 
 #[derive(Deserialize)]
@@ -120,7 +123,11 @@ pub struct Disassemble {
 }
 
 /// The protocol wants exactly the rows that were asked for, so those that can't be had are marked as invalid.
-pub fn disassemble(session: &mut Session, arguments: At<Disassemble>) -> Result<Json> {
+pub fn disassemble(
+    adapter: &mut Adapter,
+    session: &mut Session,
+    arguments: At<Disassemble>,
+) -> Result<DisassembleResponse> {
     let Disassemble { instruction_offset: offset, instruction_count: count } = arguments.rest;
     if count.max(offset.unsigned_abs()) > MOST_INSTRUCTIONS {
         return Err(refusal(format!("lanedb disassembles at most {MOST_INSTRUCTIONS} instructions at once.")));
@@ -131,35 +138,50 @@ pub fn disassemble(session: &mut Session, arguments: At<Disassemble>) -> Result<
     let missing = (1..=(before - earlier.len()) as u64).rev().map(|distance| invalid(first.wrapping_sub(distance)));
     let mut next = anchor;
     let onward = std::iter::repeat_with(|| {
-        let (row, length) = session.instruction(next);
+        let (row, length) = adapter.instruction(session, next);
         next = next.wrapping_add(length);
         row
     });
-    let rows = missing.chain(earlier.iter().map(|&address| session.instruction(address).0)).chain(onward);
-    Ok(json!({"instructions": rows.skip(offset.max(0) as usize).take(count as usize).collect::<Vec<_>>()}))
+    let rows = missing.chain(earlier.iter().map(|&address| adapter.instruction(session, address).0)).chain(onward);
+    Ok(DisassembleResponse { instructions: rows.skip(offset.max(0) as usize).take(count as usize).collect() })
 }
 
-fn invalid(address: u64) -> Json {
-    json!({"address": format!("{address:#x}"), "instruction": "??", "presentationHint": "invalid"})
+fn invalid(address: u64) -> DisassembledInstruction {
+    let (column, end_column, end_line, instruction_bytes, line, location, symbol) = Default::default();
+    let (address, instruction) = (format!("{address:#x}"), "??".to_owned());
+    let presentation_hint = Some(DisassembledInstructionPresentationHint::Invalid);
+    DisassembledInstruction {
+        address,
+        instruction,
+        presentation_hint,
+        column,
+        end_column,
+        end_line,
+        instruction_bytes,
+        line,
+        location,
+        symbol,
+    }
 }
 
-impl Session {
+impl Adapter {
     /// The row of the instruction at `address`, and its length.
-    fn instruction(&self, address: u64) -> (Json, u64) {
-        let Ok((Some(instruction), bytes)) = self.debugger.instruction_at(address) else {
+    fn instruction(&self, session: &Session, address: u64) -> (DisassembledInstruction, u64) {
+        let Ok((Some(instruction), bytes)) = session.debugger.instruction_at(address) else {
             return (invalid(address), 1);
         };
-        let symbol = |address| self.debugger.evaluate(|evaluator| lanedb_render::symbol(evaluator, address));
+        let symbol = |address| session.debugger.evaluate(|evaluator| lanedb_render::symbol(evaluator, address));
         let target = instruction.target.and_then(symbol).map(|name| format!(" <{name}>")).unwrap_or_default();
-        let place = self.debugger.location_at(address).source;
-        let row = json!({
-            "address": format!("{address:#x}"),
-            "instructionBytes": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "),
-            "instruction": instruction.text + &target,
-            "symbol": symbol(address),
-            "location": place.as_ref().map(|place| source(&place.file)),
-            "line": place.map(|place| self.editor.its_line(place.line)),
-        });
+        let place = session.debugger.location_at(address).source;
+        let row = DisassembledInstruction {
+            instruction_bytes: Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")),
+            instruction: instruction.text + &target,
+            symbol: symbol(address),
+            location: place.as_ref().map(|place| source(&place.file)),
+            line: place.map(|place| self.editor.its_line(place.line)),
+            presentation_hint: None,
+            ..invalid(address)
+        };
         (row, bytes.len() as u64)
     }
 }

@@ -1,55 +1,46 @@
 //! Letting the program go, and stopping it.
 
+use dapts::{ContinueResponse, NextArguments, SteppingGranularity};
 use lanedb_engine::{Debugger, Movement};
-use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use lanedb_session::{Result, Session};
 
-use super::NoArguments;
-use crate::error::{Result, refusal};
-use crate::session::Session;
+use super::{Adapter, NoArguments, refusal, thread_number};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Step {
-    thread_id: u32,
-    granularity: Option<String>,
-}
+/// What lanedb uses of every stepping request is what `next` has.
+type Step = NextArguments;
 
-impl Step {
-    fn movement(&self, enter_calls: bool) -> Movement {
-        match self.granularity.as_deref() {
-            Some("instruction") => Movement::Instruction { over_calls: !enter_calls },
-            _ => Movement::Line { enter_calls },
-        }
+fn movement(step: &Step, enter_calls: bool) -> Movement {
+    match step.granularity {
+        Some(SteppingGranularity::Instruction) => Movement::Instruction { over_calls: !enter_calls },
+        _ => Movement::Line { enter_calls },
     }
 }
 
-pub fn resume(session: &mut Session, _: NoArguments) -> Result<Json> {
-    session.debugger.resume()?;
-    session.forget_stop();
-    Ok(json!({"allThreadsContinued": true}))
+pub fn resume(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -> Result<ContinueResponse> {
+    adapter.resume(session, Debugger::resume)?;
+    Ok(ContinueResponse { all_threads_continued: Some(!session.debugger.is_non_stop()) })
 }
 
-pub fn next(session: &mut Session, step: Step) -> Result<Json> {
-    go(session, step.thread_id, |debugger| debugger.step(&step.movement(false)))
+pub fn next(adapter: &mut Adapter, session: &mut Session, step: Step) -> Result {
+    adapter.step(session, &step, |debugger| debugger.step(&movement(&step, false)))
 }
 
-pub fn step_in(session: &mut Session, step: Step) -> Result<Json> {
-    go(session, step.thread_id, |debugger| debugger.step(&step.movement(true)))
+pub fn step_in(adapter: &mut Adapter, session: &mut Session, step: Step) -> Result {
+    adapter.step(session, &step, |debugger| debugger.step(&movement(&step, true)))
 }
 
-pub fn step_out(session: &mut Session, step: Step) -> Result<Json> {
-    go(session, step.thread_id, |debugger| debugger.step(&Movement::Finish))
+pub fn step_out(adapter: &mut Adapter, session: &mut Session, step: Step) -> Result {
+    adapter.step(session, &step, |debugger| debugger.step(&Movement::Finish))
 }
 
-pub fn step_back(session: &mut Session, step: Step) -> Result<Json> {
+pub fn step_back(adapter: &mut Adapter, session: &mut Session, step: Step) -> Result {
     require_recording(session)?;
-    go(session, step.thread_id, |debugger| debugger.reverse_step(&step.movement(false)))
+    adapter.step(session, &step, |debugger| debugger.reverse_step(&movement(&step, false)))
 }
 
-pub fn reverse_continue(session: &mut Session, step: Step) -> Result<Json> {
+pub fn reverse_continue(adapter: &mut Adapter, session: &mut Session, step: Step) -> Result {
     require_recording(session)?;
-    go(session, step.thread_id, Debugger::reverse_continue)
+    adapter.step(session, &step, Debugger::reverse_continue)
 }
 
 fn require_recording(session: &Session) -> Result {
@@ -57,16 +48,31 @@ fn require_recording(session: &Session) -> Result {
     session.debugger.history_options().record.then_some(()).ok_or_else(advice)
 }
 
-/// Makes a move from the frame that the editor shows of `thread`.
-fn go(session: &mut Session, thread: u32, make: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result<Json> {
-    session.debugger.select(session.top_frame(thread)?)?;
-    make(&mut session.debugger)?;
-    session.forget_stop();
-    Ok(Json::Null)
+pub fn pause(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -> Result {
+    adapter.pausing = session.debugger.is_running();
+    Ok(session.debugger.interrupt(true)?)
 }
 
-pub fn pause(session: &mut Session, _: NoArguments) -> Result<Json> {
-    session.pausing = session.debugger.is_running();
-    session.debugger.interrupt(true)?;
-    Ok(Json::Null)
+impl Adapter {
+    /// Lets the program go. The editor asked for that, so it gets no `continued` event.
+    pub(super) fn resume(
+        &mut self,
+        session: &mut Session,
+        resume: impl FnOnce(&mut Debugger) -> lanedb_engine::Result,
+    ) -> Result {
+        session.resume_quietly(resume)?;
+        self.running = true;
+        Ok(())
+    }
+
+    /// Makes a move from the frame that the editor shows of the thread.
+    fn step(
+        &mut self,
+        session: &mut Session,
+        step: &Step,
+        make: impl FnOnce(&mut Debugger) -> lanedb_engine::Result,
+    ) -> Result {
+        session.debugger.select(session.top_frame(thread_number(step.thread_id)?)?)?;
+        self.resume(session, make)
+    }
 }

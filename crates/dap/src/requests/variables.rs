@@ -2,227 +2,236 @@
 
 use std::ops::Range;
 
+use dapts::{
+    InvalidatedAreas, InvalidatedEvent, Scope, ScopePresentationHint, ScopesArguments, ScopesResponse,
+    SetVariableArguments, SetVariableResponse, ValueFormat, VariablePresentationHint,
+    VariablePresentationHintAttributes, VariablesArguments, VariablesArgumentsFilter as Filter, VariablesResponse,
+    event,
+};
 use lanedb_engine::{Selection, Thread, WavePosition};
-use lanedb_expr::{Evaluator, NamedValue, TypeExt, Value};
-use lanedb_machine::Address;
-use lanedb_render::{Children, Format, Options};
-use lanedb_symbols::TypeKind;
-use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use lanedb_render::{Format, Options};
+use lanedb_session::variables::{Parent, Row, Variable};
+use lanedb_session::{Result, Session};
 
 use super::memory::Reference;
-use super::page;
-use super::scopes::{Child, Content, Node, evaluate_text};
-use super::threads::{Focus, coordinates, parse_coordinates, parse_lane};
-use crate::error::{Result, refusal};
-use crate::session::Session;
+use super::threads::{Focus, coordinates, focus, parse_coordinates, parse_lane};
+use super::{Adapter, page, refusal};
 
 /// The most elements that an editor gets without asking for a page. More are folded into ranges of this many, or of
 /// its square, and so on.
 const FOLD: u64 = 100;
 
-#[derive(Clone, Copy, Deserialize)]
-pub struct ValueFormat {
-    #[serde(default)]
-    hex: bool,
+/// What a `variablesReference` stands for, and the frame that it is seen from.
+#[derive(Clone)]
+pub enum Node {
+    /// Variables, or just the elements in a range.
+    Values(Option<Selection>, Parent, Option<Range<u64>>),
+    /// Where the lane is in its grid.
+    Position(Selection),
+    /// A row for each lane of the wave.
+    Lanes(Selection),
 }
 
-/// How a value is shown whole.
-pub(super) fn in_full(format: Option<ValueFormat>) -> Options {
-    Options { radix: format.filter(|format| format.hex).map(|_| Format::Hexadecimal), ..Options::default() }
+pub(super) fn in_radix(options: Options, format: Option<ValueFormat>) -> Options {
+    Options { radix: format.and_then(|format| format.hex?.then_some(Format::Hexadecimal)).or(options.radix), ..options }
 }
 
 /// How a value is shown in a row that can be unfolded.
-pub fn preview(format: Option<ValueFormat>) -> Options {
-    Options { max_elements: Some(64), max_depth: Some(3), ..in_full(format) }
+pub(super) fn preview(format: Option<ValueFormat>) -> Options {
+    in_radix(Options { max_elements: Some(64), max_depth: Some(3), ..Options::default() }, format)
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Variables {
-    variables_reference: usize,
-    filter: Option<String>,
-    #[serde(default)]
-    start: u64,
-    #[serde(default)]
-    count: u64,
-    format: Option<ValueFormat>,
+/// A row with no type and no memory.
+fn plain(name: String, value: String, variables_reference: u32) -> dapts::Variable {
+    let (evaluate_name, indexed_variables, memory_reference, named_variables, presentation_hint, ty) =
+        Default::default();
+    dapts::Variable {
+        name,
+        value,
+        variables_reference,
+        evaluate_name,
+        indexed_variables,
+        memory_reference,
+        named_variables,
+        presentation_hint,
+        ty,
+        declaration_location_reference: None,
+        value_location_reference: None,
+    }
 }
 
-pub fn list(session: &mut Session, arguments: Variables) -> Result<Json> {
-    let node = session.nodes.get(arguments.variables_reference)?;
-    let options = preview(arguments.format);
-    let rows = match (session.elements_of(&node)?, arguments.filter.as_deref()) {
-        (Some(_), Some("named")) | (None, Some("indexed")) => Vec::new(),
-        (Some(all), _) => {
-            let wanted = page(arguments.start, arguments.count, all.end - all.start);
-            let wanted = all.start + wanted.start..all.start + wanted.end;
-            match arguments.count {
-                0 if wanted.end - wanted.start > FOLD => session.ranges(&node, wanted),
-                _ => session.rows(node.at, session.children(&node, wanted)?, &options)?,
-            }
-        }
-        (None, _) => {
-            let rows = match node.content {
-                Content::Position => session.position(&node)?,
-                Content::Lanes => session.lanes(&node)?,
-                _ => session.rows(node.at, session.children(&node, 0..0)?, &options)?,
-            };
-            page(arguments.start, arguments.count, rows.len() as u64)
-                .map(|index| rows[index as usize].clone())
-                .collect()
+pub fn scopes(adapter: &mut Adapter, session: &mut Session, arguments: ScopesArguments) -> Result<ScopesResponse> {
+    let at = adapter.frames.get(arguments.frame_id)?;
+    let values = |parent| Node::Values(Some(at), parent, None);
+    let mut scopes = vec![("Locals", values(Parent::Locals), Some(ScopePresentationHint::Locals), false)];
+    if session.debugger.thread(at.thread)?.position.is_some() {
+        scopes.extend([("GPU thread", Node::Position(at), None, false), ("Lanes", Node::Lanes(at), None, true)]);
+    }
+    scopes.push(("Registers", values(Parent::Registers), Some(ScopePresentationHint::Registers), true));
+    let describe = |(name, node, presentation_hint, expensive): (&str, _, _, _)| {
+        let (name, variables_reference) = (name.to_owned(), adapter.nodes.add(node));
+        let (column, end_column, end_line, indexed_variables, line, named_variables, source) = Default::default();
+        Scope {
+            name,
+            variables_reference,
+            presentation_hint,
+            expensive,
+            column,
+            end_column,
+            end_line,
+            indexed_variables,
+            line,
+            named_variables,
+            source,
         }
     };
-    Ok(json!({"variables": rows}))
+    Ok(ScopesResponse { scopes: scopes.into_iter().map(describe).collect() })
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SetVariable {
-    variables_reference: usize,
-    name: String,
-    value: String,
-    format: Option<ValueFormat>,
+pub fn list(adapter: &mut Adapter, session: &mut Session, arguments: VariablesArguments) -> Result<VariablesResponse> {
+    let VariablesArguments { variables_reference, filter, start, count, format } = arguments;
+    let named = match adapter.nodes.get(variables_reference.into())? {
+        Node::Values(at, parent, window) if let Some(length) = session.element_count(at, &parent)? => {
+            let all = window.unwrap_or(0..length);
+            let wanted = page(start, count, all.end - all.start);
+            let wanted = all.start + wanted.start..all.start + wanted.end;
+            let variables = match (filter, count) {
+                (Some(Filter::Named), _) => Vec::new(),
+                (_, None | Some(0)) if wanted.end - wanted.start > FOLD => adapter.ranges(at, &parent, wanted),
+                _ => adapter.rows(session, at, session.children(at, &parent, wanted)?, &preview(format))?,
+            };
+            return Ok(VariablesResponse { variables });
+        }
+        _ if filter == Some(Filter::Indexed) => Vec::new(),
+        Node::Values(at, parent, _) => {
+            adapter.rows(session, at, session.children(at, &parent, 0..0)?, &preview(format))?
+        }
+        Node::Position(at) => position(session, at)?,
+        Node::Lanes(at) => adapter.lanes(session, at)?,
+    };
+    Ok(VariablesResponse {
+        variables: page(start, count, named.len() as u64).map(|index| named[index as usize].clone()).collect(),
+    })
 }
 
-pub fn set(session: &mut Session, arguments: SetVariable) -> Result<Json> {
-    let SetVariable { name, value, format, .. } = arguments;
-    let node = session.nodes.get(arguments.variables_reference)?;
-    if !matches!(node.content, Content::Position) {
-        let target = session.child(&node, &name)?;
-        return session.assign(node.at, target, &value, format);
-    }
-    let here = Focus { thread_id: node.at.map(|at| at.thread), ..Focus::default() };
-    session.focus(&match name.as_str() {
-        "blockIdx" => Focus { block: Some(parse_coordinates(&value)?), ..here },
-        "threadIdx" => Focus { thread: Some(parse_coordinates(&value)?), ..here },
-        "lane" => Focus { lane: Some(parse_lane(&value)?), ..here },
+pub fn set(
+    adapter: &mut Adapter,
+    session: &mut Session,
+    arguments: SetVariableArguments,
+) -> Result<SetVariableResponse> {
+    let SetVariableArguments { variables_reference, name, value, format } = arguments;
+    let here = |at: Selection| Focus { thread_id: Some(at.thread), ..Focus::default() };
+    let wanted = match (adapter.nodes.get(variables_reference.into())?, name.as_str()) {
+        (Node::Values(at, parent, _), _) => {
+            return adapter.assign(session, at, session.child(at, &parent, &name)?, &value, format);
+        }
+        (Node::Position(at), "blockIdx") => Focus { block: Some(parse_coordinates(&value)?), ..here(at) },
+        (Node::Position(at), "threadIdx") => Focus { thread: Some(parse_coordinates(&value)?), ..here(at) },
+        (Node::Position(at), "lane") => Focus { lane: Some(parse_lane(&value)?), ..here(at) },
         _ => return Err(refusal("Set blockIdx, threadIdx or lane to look at another thread.")),
-    })?;
-    Ok(json!({"value": value}))
+    };
+    focus(adapter, session, wanted)?;
+    Ok(SetVariableResponse { value, ..SetVariableResponse::default() })
 }
 
-impl Session {
+impl Adapter {
     /// Gives `target` the value of the expression `source`, and describes it anew.
     pub(super) fn assign(
         &mut self,
+        session: &mut Session,
         at: Option<Selection>,
-        target: Child,
+        target: Variable,
         source: &str,
         format: Option<ValueFormat>,
-    ) -> Result<Json> {
-        let old = target.value?;
-        let new = self.evaluate_at(at, |evaluator| Ok(evaluator.assign(&old, &evaluate_text(evaluator, source)?)?))?;
+    ) -> Result<SetVariableResponse> {
+        let changed = session.assign(at, target, source)?;
         self.refresh_variables();
-        Ok(self.rows(at, vec![Child { value: Ok(new), ..target }], &preview(format))?.remove(0))
+        let row = self.rows(session, at, vec![changed], &preview(format))?.remove(0);
+        let dapts::Variable { value, ty, named_variables, indexed_variables, memory_reference, .. } = row;
+        let (variables_reference, value_location_reference) = (Some(row.variables_reference), None);
+        Ok(SetVariableResponse {
+            value,
+            ty,
+            named_variables,
+            indexed_variables,
+            memory_reference,
+            variables_reference,
+            value_location_reference,
+        })
     }
 
     /// Other rows may show the memory that was changed.
     pub(super) fn refresh_variables(&mut self) {
         if self.editor.supports_invalidated_event {
-            self.tell("invalidated", json!({"areas": ["variables"]}));
+            let areas = Some(vec![InvalidatedAreas::Variables]);
+            self.tell::<event::Invalidated>(InvalidatedEvent { areas, ..InvalidatedEvent::default() });
         }
     }
 
-    /// Describes values, and numbers those that unfold.
-    pub(super) fn rows(&mut self, at: Option<Selection>, children: Vec<Child>, options: &Options) -> Result<Vec<Json>> {
-        let described: Vec<_> = self.evaluate_at(at, |evaluator| {
-            Ok(children.into_iter().map(|child| describe(evaluator, at, child, options)).collect())
-        })?;
-        let number = |(mut row, content): (Json, Option<Content>)| {
-            row["variablesReference"] = json!(content.map_or(0, |content| self.nodes.add(Node { at, content })));
-            row
+    /// Describes variables, and numbers those that unfold.
+    pub(super) fn rows(
+        &mut self,
+        session: &Session,
+        at: Option<Selection>,
+        variables: Vec<Variable>,
+        options: &Options,
+    ) -> Result<Vec<dapts::Variable>> {
+        let convert = |row: Row| dapts::Variable {
+            evaluate_name: row.path,
+            ty: row.type_name,
+            memory_reference: row.memory.map(|address| Reference { address, at }.to_string()),
+            named_variables: row.members.map(|count| count as u32),
+            indexed_variables: row.elements.map(|count| count.min(i32::MAX as u64) as u32),
+            ..plain(row.name, row.text, row.parent.map_or(0, |parent| self.nodes.add(Node::Values(at, parent, None))))
         };
-        Ok(described.into_iter().map(number).collect())
-    }
-
-    /// The indexes of a node's elements, if that is what it unfolds into.
-    fn elements_of(&self, node: &Node) -> Result<Option<Range<u64>>> {
-        let Content::Value { value, window, .. } = &node.content else { return Ok(None) };
-        let children = self.evaluate_at(node.at, |evaluator| Ok(lanedb_render::children(evaluator, value)))?;
-        Ok(if let Children::Indexed(count) = children { window.clone().or(Some(0..count)) } else { None })
+        Ok(session.rows(at, variables, options)?.into_iter().map(convert).collect())
     }
 
     /// Rows that each stand for a range of the elements in `all`.
-    fn ranges(&mut self, node: &Node, all: Range<u64>) -> Vec<Json> {
+    fn ranges(&mut self, at: Option<Selection>, parent: &Parent, all: Range<u64>) -> Vec<dapts::Variable> {
         let step = FOLD.pow((all.end - all.start - 1).ilog(FOLD));
         let row = |start: u64| {
-            let (mut part, end) = (node.clone(), start.saturating_add(step).min(all.end));
-            if let Content::Value { window, .. } = &mut part.content {
-                *window = Some(start..end);
-            }
-            json!({"name": format!("[{start}..{}]", end - 1), "value": "", "variablesReference": self.nodes.add(part)})
+            let end = start.saturating_add(step).min(all.end);
+            let reference = self.nodes.add(Node::Values(at, parent.clone(), Some(start..end)));
+            plain(format!("[{start}..{}]", end - 1), String::new(), reference)
         };
         all.clone().step_by(step as usize).map(row).collect()
     }
 
-    fn wave_of(&self, node: &Node) -> Result<(Selection, Thread, WavePosition)> {
-        let at = node.at.ok_or(lanedb_engine::Error::NoStack)?;
-        let thread = self.debugger.thread(at.thread)?;
-        let position = thread.position.ok_or(lanedb_engine::Error::NoStack)?;
-        Ok((at, thread, position))
-    }
-
-    fn position(&self, node: &Node) -> Result<Vec<Json>> {
-        let (at, _, position) = self.wave_of(node)?;
-        let settable = [
-            ("blockIdx", coordinates(position.group, position.grid)),
-            ("threadIdx", coordinates(position.work_item(at.lane), position.block)),
-            ("lane", at.lane.to_string()),
-        ];
-        let fixed = [
-            ("active", self.debugger.active_lanes(at.thread)?.contains(at.lane).to_string()),
-            ("gridDim", coordinates(position.grid, position.grid)),
-            ("blockDim", coordinates(position.block, position.block)),
-        ];
-        let row = |(name, value): (&str, String), attributes: &[&str]| {
-            let hint = json!({"attributes": attributes});
-            json!({"name": name, "value": value, "variablesReference": 0, "presentationHint": hint})
-        };
-        Ok(settable.map(|pair| row(pair, &[])).into_iter().chain(fixed.map(|pair| row(pair, &["readOnly"]))).collect())
-    }
-
     /// Each active lane unfolds into its own variables. An inactive one is elsewhere in the code.
-    fn lanes(&mut self, node: &Node) -> Result<Vec<Json>> {
-        let (at, thread, position) = self.wave_of(node)?;
-        let active = self.debugger.active_lanes(at.thread)?;
+    fn lanes(&mut self, session: &Session, at: Selection) -> Result<Vec<dapts::Variable>> {
+        let ((thread, position), active) = (wave(session, at)?, session.debugger.active_lanes(at.thread)?);
         let row = |lane| {
             let item = coordinates(position.work_item(lane), position.block);
-            let locals = Node { at: Some(Selection { lane, ..at }), content: Content::Locals };
+            let locals = Node::Values(Some(Selection { lane, ..at }), Parent::Locals, None);
             let (state, reference) =
                 if active.contains(lane) { ("", self.nodes.add(locals)) } else { (", inactive", 0) };
-            let (name, value) = (format!("lane {lane}"), format!("thread {item}{state}"));
-            json!({"name": name, "value": value, "variablesReference": reference})
+            plain(format!("lane {lane}"), format!("thread {item}{state}"), reference)
         };
         Ok((0..thread.used_lanes).map(row).collect())
     }
 }
 
-/// A value's row, and what it unfolds into.
-fn describe(
-    evaluator: &Evaluator<'_>,
-    at: Option<Selection>,
-    child: Child,
-    options: &Options,
-) -> (Json, Option<Content>) {
-    let (named, path) = (NamedValue { name: child.name, value: child.value }, child.path);
-    let text = lanedb_render::named(evaluator, &named, options);
-    let mut row = json!({"name": named.name, "value": text, "evaluateName": path});
-    let Ok(value) = named.value else { return (row, None) };
-    row["type"] = json!(lanedb_render::type_name(value.ty()));
-    row["memoryReference"] = json!(memory_of(evaluator, &value).map(|address| Reference { address, at }.to_string()));
-    match lanedb_render::children(evaluator, &value) {
-        Children::None | Children::Indexed(0) => return (row, None),
-        Children::Named(parts) => row["namedVariables"] = json!(parts.len()),
-        Children::Indexed(count) => row["indexedVariables"] = json!(count.min(i32::MAX as u64)),
-    }
-    (row, Some(Content::Value { value, path, window: None }))
+fn wave(session: &Session, at: Selection) -> Result<(Thread, WavePosition)> {
+    let thread = session.debugger.thread(at.thread)?;
+    let position = thread.position.ok_or(lanedb_engine::Error::NoStack)?;
+    Ok((thread, position))
 }
 
-/// What a pointer points to, or else where the value is.
-fn memory_of(evaluator: &Evaluator<'_>, value: &Value) -> Option<Address> {
-    match value.ty().class() {
-        TypeKind::Pointer { .. } => evaluator.address(value).ok(),
-        _ => value.address(),
-    }
+fn position(session: &Session, at: Selection) -> Result<Vec<dapts::Variable>> {
+    let (_, position) = wave(session, at)?;
+    let rows = [
+        ("blockIdx", coordinates(position.group, position.grid), false),
+        ("threadIdx", coordinates(position.work_item(at.lane), position.block), false),
+        ("lane", at.lane.to_string(), false),
+        ("active", session.debugger.active_lanes(at.thread)?.contains(at.lane).to_string(), true),
+        ("gridDim", coordinates(position.grid, position.grid), true),
+        ("blockDim", coordinates(position.block, position.block), true),
+    ];
+    let row = |(name, value, read_only): (&str, String, bool)| {
+        let attributes = Some(Vec::from_iter(read_only.then_some(VariablePresentationHintAttributes::ReadOnly)));
+        let hint = VariablePresentationHint { attributes, kind: None, lazy: None, visibility: None };
+        dapts::Variable { presentation_hint: Some(hint), ..plain(name.to_owned(), value, 0) }
+    };
+    Ok(rows.map(row).into())
 }

@@ -17,7 +17,7 @@ class Editor extends DebugClient {
 
   constructor() {
     super(LANEDB, 'dap', 'lanedb', {}, true);
-    for (const name of ['initialized', 'stopped', 'breakpoint', 'exited', 'terminated', 'invalidated', 'output']) {
+    for (const name of ['initialized', 'stopped', 'continued', 'breakpoint', 'exited', 'terminated', 'invalidated', 'output']) {
       this.on(name, (event) => {
         if (name === 'output') this.output[event.body.category] += event.body.output;
         else this.#events.push(event);
@@ -90,6 +90,25 @@ class Editor extends DebugClient {
 
   evaluate(expression, context = 'watch') {
     return this.ask('evaluate', { expression, context, frameId: this.frames[0].id });
+  }
+
+  /** Types in the debug console, and gives the answer. */
+  async type(text) {
+    return (await this.evaluate(text, 'repl')).result;
+  }
+
+  /** Types a command that runs the program, and waits for the one stop that it ends in. */
+  async typeAndStop(text, reason, marker) {
+    await this.type(text);
+    await this.event('continued');
+    return this.stopped(reason, marker);
+  }
+
+  /** Waits for an event about a breakpoint, and checks its reason. */
+  async breakpoint(reason) {
+    const event = await this.event('breakpoint');
+    assert.equal(event.reason, reason, JSON.stringify(event));
+    return event.breakpoint;
   }
 
   async value(expression) {

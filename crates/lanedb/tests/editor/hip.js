@@ -98,6 +98,29 @@ play({
     assert.equal(await editor.finish(), 0);
   },
 
+  async console(editor) {
+    await editor.begin({ stopOnEntry: true, record: true });
+    await editor.stopped('entry', 'main');
+    assert.match(await editor.type(`tbreak twice if ${ONE}`), /pending/);
+    assert.equal((await editor.breakpoint('new')).verified, false);
+    await editor.typeAndStop('continue', 'breakpoint', 'twice');
+    assert.equal((await editor.breakpoint('changed')).line, line('twice'));
+    await editor.breakpoint('removed');
+    assert.match(await editor.type('info lanes 6'), /\* 6 +A/);
+    await editor.type('up');
+    assert.equal(await editor.type('index'), '454');
+    await editor.type('down\ndisplay threadIdx.x');
+    await editor.typeAndStop('finish', 'step', 'call');
+    assert.match(editor.output.console, /Value returned is \$1 = 908/);
+    editor.output.console = '';
+    await editor.move('next', 'step', 'store');
+    assert.equal(editor.output.console, '1: threadIdx.x = 70\n');
+    await editor.typeAndStop('reverse-next', 'step', 'call');
+    await editor.typeAndStop('cuda thread 71', 'goto', 'call');
+    assert.equal(await editor.value('index'), '455');
+    assert.equal(await editor.finish(), 0);
+  },
+
   async machine(editor) {
     await stopInOneThread(editor, 'store');
     const words = async ({ memoryReference }, offset, count) => {

@@ -2,7 +2,7 @@
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
-const { assert, play, PROGRAM } = require('./editor');
+const { assert, line, play, PROGRAM } = require('./editor');
 
 /** Attaches to a new process and stops it at a breakpoint. After `leave` it must run on past that breakpoint. */
 async function attachAndLeave(editor, leave) {
@@ -62,6 +62,82 @@ play({
     await editor.ask('pause', { threadId: editor.threadId });
     await call;
     assert.equal(await editor.value('(int) abs(-total)'), '15');
+  },
+
+  async console_breakpoints(editor) {
+    await editor.begin({ args: ['x'], stopOnEntry: true });
+    await editor.stopped('entry');
+    assert.match(await editor.type(`break ${line('add')}`), /^Breakpoint 2 at 0x/);
+    const added = await editor.breakpoint('new');
+    assert.deepEqual([added.id, added.verified, added.line], [2, true, line('add')]);
+    // A block may come a line at a time, and the editor's own list leaves a command's breakpoint alone.
+    for (const text of ['commands', 'silent', 'printf "[%d]", i', 'if i < 4', 'continue', 'end', 'end']) await editor.type(text);
+    await editor.breakAt();
+    assert.deepEqual((await editor.move('continue', 'breakpoint', 'add')).hitBreakpointIds, [2]);
+    assert.equal(editor.output.console, '[1][2][3][4]');
+    assert.match(await editor.type('info breakpoints'), /already hit 4 times/);
+    await editor.type('disable 2');
+    assert.equal((await editor.breakpoint('changed')).verified, false);
+    await editor.type('enable 2');
+    assert.equal((await editor.breakpoint('changed')).verified, true);
+    // An editor that lists it among its own gets no second one.
+    assert.equal((await editor.breakAt('add'))[0].id, 2);
+    await editor.type('delete 2');
+    assert.equal((await editor.breakpoint('removed')).id, 2);
+    await editor.type('watch total');
+    await editor.breakpoint('new');
+    await editor.typeAndStop('continue', 'data breakpoint');
+    assert.match(editor.output.console, /Old value = 6\nNew value = 10/);
+    await editor.type('delete');
+    await editor.type('continue');
+    assert.equal((await editor.event('exited')).exitCode, 15);
+    await editor.event('terminated');
+  },
+
+  async console_language(editor) {
+    await editor.begin({ args: ['x'] }, () => editor.breakAt({ at: 'add', hitCondition: '== 1' }));
+    await editor.stopped('breakpoint', 'add');
+    // A variable hides a command, and a function only in a call.
+    for (const [text, answer] of [['i', '1'], ['i + 1', '2'], ['!i', '0'], ['p i', '$1 = 1'], ['p/x 255', '$2 = 0xff'], ['i line', /^Line/]]) {
+      assert[typeof answer === 'string' ? 'equal' : 'match'](await editor.type(text), answer);
+    }
+    assert.match(await editor.type('`i'), /List of "info" subcommands/);
+    await assert.rejects(editor.type('c + 1'), /No symbol "c"/);
+    await assert.rejects(editor.type('frame 9'), /No frame at level 9/);
+    assert.match(await editor.type('k'), /^Kill the program being debugged\? \(y or n\)$/);
+    await assert.rejects(editor.type('n'), /Not confirmed/);
+    const { targets } = await editor.ask('completions', { text: 'info thr', column: 9 });
+    assert.deepEqual(targets, [{ label: 'threads', length: 3 }]);
+
+    await editor.typeAndStop('next 3', 'step', 'add');
+    assert.equal(await editor.value('i'), '2');
+    await editor.type('define round\nnext 3\nprintf "<%d>", total\nend');
+    await editor.type('round\nround');
+    await editor.stopped('step', 'add');
+    assert.match(editor.output.console, /<3>[^]*<6>/);
+    await editor.type('shell echo from a shell; cat');
+    assert.ok(editor.output.stdout.endsWith('from a shell\n'));
+    await editor.type('tbreak main\nrun again');
+    await editor.stopped('breakpoint');
+    assert.equal(await editor.value('arguments[1][0]'), "97 'a'");
+    await editor.type('kill');
+    await editor.event('terminated');
+  },
+
+  async console_is_interrupted(editor) {
+    await editor.begin({ args: ['x'] }, () => editor.breakAt('end'));
+    await editor.stopped('breakpoint', 'end');
+    const endless = assert.rejects(editor.type('while 1\nend'), /Quit/);
+    await editor.ask('pause', { threadId: editor.threadId });
+    await endless;
+    // The editor is served while a script waits for the program, and its pause ends the script.
+    await editor.type('define stay\nset $pc = forever\ncontinue\necho too far\nend\nstay');
+    await editor.until(() => editor.output.stdout.endsWith('stuck\n'));
+    assert.equal((await editor.ask('threads')).threads.length, 1);
+    assert.match(await editor.type('info threads'), /running/);
+    await editor.move('pause', 'pause');
+    assert.doesNotMatch(editor.output.console, /too far/);
+    await editor.type('continue');
   },
 
   attach_and_disconnect: (editor, ended) => attachAndLeave(editor, () => editor.disconnectRequest().then(() => ended)),

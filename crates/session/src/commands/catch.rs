@@ -16,10 +16,11 @@ struct Event {
     name: &'static str,
     /// What its stops are called.
     happened: &'static str,
-    place: Place,
+    hook: Hook,
 }
 
-enum Place {
+/// The code that marks an event.
+enum Hook {
     /// One that takes no argument.
     Fixed(fn() -> LocationSpec),
     Throws,
@@ -27,21 +28,19 @@ enum Place {
 }
 
 const fn exception(word: &'static str, happened: &'static str, hook: fn() -> LocationSpec) -> Event {
-    Event { word, name: word, happened, place: Place::Fixed(hook) }
+    Event { word, name: word, happened, hook: Hook::Fixed(hook) }
 }
 
-const THROW: Event = Event { word: "throw", name: "throw", happened: "exception thrown", place: Place::Throws };
+const THROW: Event = Event { word: "throw", name: "throw", happened: "exception thrown", hook: Hook::Throws };
 const RETHROW: Event = exception("rethrow", "exception rethrown", LocationSpec::rethrows);
 const CATCH: Event = exception("catch", "exception caught", LocationSpec::catches);
 const HIPERR: Event =
-    Event { word: "hiperr", name: "HIP error", happened: "HIP error", place: Place::Fixed(LocationSpec::api_errors) };
-const LAUNCH: Event = Event { word: "launch", name: "kernel launch", happened: "kernel launch", place: Place::Kernels };
-const NAN: Event = Event {
-    word: "nan",
-    name: "NaN or infinity",
-    happened: "NaN or infinity",
-    place: Place::Fixed(LocationSpec::nans),
-};
+    Event { word: "hiperr", name: "HIP error", happened: "HIP error", hook: Hook::Fixed(LocationSpec::api_errors) };
+const LAUNCH: Event = Event { word: "launch", name: "kernel launch", happened: "kernel launch", hook: Hook::Kernels };
+const NAN: Event =
+    Event { word: "nan", name: "NaN or infinity", happened: "NaN or infinity", hook: Hook::Fixed(LocationSpec::nans) };
+
+const EVENTS: [Event; 6] = [THROW, RETHROW, CATCH, HIPERR, LAUNCH, NAN];
 
 const fn catching(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).once().usage("[if CONDITION]")
@@ -107,22 +106,29 @@ fn break_on_launch(session: &mut Session, choice: usize) -> Result {
 
 fn catch(session: &mut Session, text: &str, event: Event, temporary: bool) -> Result {
     let mut request = BreakpointRequest { temporary, allow_pending: true, ..BreakpointRequest::default() };
-    let hook = match (event.place, take_restrictions(session, text, &mut request)?) {
-        (Place::Fixed(spec), "") => spec(),
-        (Place::Throws, "") => LocationSpec::throws(),
-        (Place::Throws, types) => LocationSpec::throws_of(types, basic_regex(types)?),
-        (Place::Kernels, name) => LocationSpec::launches(name),
-        _ => bail!("Junk at end of arguments."),
-    };
-    let number = session.debugger.add_breakpoint(BreakpointKind::Catch { event: event.happened, hook }, request)?;
+    let argument = take_restrictions(session, text, &mut request)?;
+    let number = session.debugger.add_breakpoint(catchpoint(event.word, argument)?, request)?;
     outln!(session, "{} {number} ({})", if temporary { "Temporary catchpoint" } else { "Catchpoint" }, event.name);
     Ok(())
 }
 
+/// What `catch WORD ARGUMENT` sets.
+pub fn catchpoint(word: &str, argument: &str) -> Result<BreakpointKind> {
+    let Some(event) = EVENTS.into_iter().find(|event| event.word == word) else { bail!("`{word}` can't be caught.") };
+    let hook = match (event.hook, argument) {
+        (Hook::Fixed(spec), "") => spec(),
+        (Hook::Throws, "") => LocationSpec::throws(),
+        (Hook::Throws, types) => LocationSpec::throws_of(types, basic_regex(types)?),
+        (Hook::Kernels, name) => LocationSpec::launches(name),
+        _ => bail!("Junk at end of arguments."),
+    };
+    Ok(BreakpointKind::Catch { event: event.happened, hook })
+}
+
 /// What follows `catch` in the command that sets such a catchpoint.
 pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
-    match [THROW, RETHROW, CATCH, HIPERR, LAUNCH, NAN].into_iter().find(|event| event.happened == happened) {
-        Some(Event { word, place: Place::Kernels | Place::Throws, .. }) if hook.as_function().is_none() => {
+    match EVENTS.into_iter().find(|event| event.happened == happened) {
+        Some(Event { word, hook: Hook::Kernels | Hook::Throws, .. }) if hook.as_function().is_none() => {
             format!("{word} {hook}").trim_end().to_owned()
         }
         event => event.map_or(happened, |event| event.word).to_owned(),

@@ -39,6 +39,7 @@ use std::rc::Rc;
 
 use lanedb_engine::Debugger;
 
+pub use catch::catchpoint;
 pub use help::reference_page;
 
 use crate::error::Result;

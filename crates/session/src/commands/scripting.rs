@@ -20,7 +20,7 @@ pub const FAMILY: Family = Family {
                 "They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the \
                  command NAME, and `hookpost-NAME` after it.",
             ),
-        Command::new("eval", |session, text| session.execute(&session.formatted_text(text)?))
+        Command::new("eval", |session, text| session.formatted_text(text).and_then(|line| session.execute(&line)))
             .usage("\"FORMAT\", EXPRESSION...")
             .summary("Run the command that `printf` would print."),
         Command::new("document", document)

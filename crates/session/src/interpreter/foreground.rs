@@ -1,6 +1,6 @@
 //! Waiting for a program that a command has let go, and acting on its stops.
 
-use lanedb_engine::{Cause, Debugger, Movement, Notice, Stop, Wakeup};
+use lanedb_engine::{Cause, Debugger, Movement, Notice, Stop};
 
 use crate::error::{Error, Result};
 use crate::interpreter::Session;
@@ -20,6 +20,12 @@ pub struct Foreground {
     running_actions: bool,
     /// How many times the program has been let go.
     resumptions: u64,
+    /// How many notices have ended a command.
+    endings: u64,
+    /// Whether the front end, not a command, last let the program go. It then shows the stop in its own way.
+    pub quiet: bool,
+    /// The stop that the process with this id is at.
+    stop: Option<(u32, Stop)>,
 }
 
 impl Foreground {
@@ -29,6 +35,32 @@ impl Foreground {
 }
 
 impl Session {
+    /// Lets the program go for a front end's own control, such as an editor's button. It doesn't wait, and unless
+    /// [`describes`](Session::describes) says so the stop is not put into words.
+    pub fn resume_quietly(&mut self, resume: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result {
+        resume(&mut self.debugger)?;
+        self.foreground.repeats = None;
+        self.note_resumption(true, true);
+        Ok(())
+    }
+
+    fn note_resumption(&mut self, background: bool, quiet: bool) {
+        self.foreground.resumptions += 1;
+        (self.foreground.in_background, self.foreground.quiet, self.foreground.stop) = (background, quiet, None);
+        self.output.emit(Event::Resumed);
+    }
+
+    /// Why the program is stopped, if it has not run since.
+    pub fn last_stop(&self) -> Option<&Stop> {
+        self.foreground.stop.as_ref().filter(|(pid, _)| self.debugger.pid() == Some(*pid)).map(|(_, stop)| stop)
+    }
+
+    /// Whether the session's output says where and why the program made this stop.
+    pub fn describes(&self, stop: &Stop) -> bool {
+        !self.foreground.quiet
+            || matches!(&stop.cause, Cause::Hits { hits, .. } if hits.iter().any(|hit| !hit.breakpoint.commands.is_empty()))
+    }
+
     /// Lets the program go with `resume`, and waits for it to stop unless it is to run in the `background`.
     pub(crate) fn let_go(
         &mut self,
@@ -38,9 +70,7 @@ impl Session {
         // The terminal changes hands first, or a program that read it at once would be stopped for that.
         self.lend_terminal(!background && self.debugger.resumes_host());
         let outcome = resume(&mut self.debugger).map_err(Error::from).and_then(|()| {
-            self.foreground.resumptions += 1;
-            self.foreground.in_background = background;
-            self.output.emit(Event::Resumed);
+            self.note_resumption(background, false);
             if background { Ok(()) } else { self.wait_for_stop() }
         });
         self.frontend.lend_terminal(None);
@@ -52,8 +82,7 @@ impl Session {
         let outcome = reverse(&mut self.debugger);
         (self.foreground.repeats, self.foreground.in_background) = (None, false);
         if outcome.is_ok() {
-            self.foreground.resumptions += 1;
-            self.output.emit(Event::Resumed);
+            self.note_resumption(false, false);
         }
         let mut stepped = false;
         while let Some(notice) = self.debugger.take_notice() {
@@ -70,9 +99,12 @@ impl Session {
     }
 
     fn wait_for_stop(&mut self) -> Result {
+        let (pid, endings) = (self.debugger.pid(), self.foreground.endings);
         loop {
             let notice = match self.debugger.take_notice() {
                 Some(notice) => notice,
+                // The front end has meanwhile ended the process, or run a command that saw it stop.
+                None if (self.debugger.pid(), self.foreground.endings) != (pid, endings) => return Ok(()),
                 None => match self.next_notice()? {
                     Some(notice) => notice,
                     None => continue,
@@ -91,10 +123,9 @@ impl Session {
         // While the program has the terminal, Ctrl-C goes to it and comes back as a stop. One that can't run to take
         // the signal doesn't get the terminal, and is interrupted from here.
         self.lend_terminal(self.debugger.host_runs_freely());
-        let frontend = self.frontend.clone();
-        let (notice, signal) = match self.debugger.wait(&frontend.descriptors())? {
-            Wakeup::Notice(notice) => (Some(notice), self.check_interrupt()),
-            Wakeup::Ready(index) => (None, frontend.serve(self, index)),
+        let (notice, signal) = match self.frontend.clone().wait(self) {
+            Ok(Some(notice)) => (Some(notice), self.check_interrupt()),
+            other => (None, other.map(drop)),
         };
         match signal {
             Err(Error::Interrupted) if notice.as_ref().is_some_and(Notice::ends_command) => {
@@ -134,14 +165,16 @@ impl Session {
         let repeats = self.foreground.repeats.take_if(|_| ends_command);
         self.foreground.stopped_at.take_if(|_| ends_command);
         if !matches!((&stop, &repeats), (Some(Stop { cause: Cause::Stepped { .. }, .. }), Some((_, 1..)))) {
+            self.foreground.endings += u64::from(ends_command);
             self.output.emit(Event::Notice(notice));
         }
         let Some(stop) = stop else { return Ok(ends_command) };
+        self.foreground.stop = self.debugger.pid().map(|pid| (pid, stop.clone()));
         match (stop.cause, repeats) {
             (Cause::Stepped { .. }, Some((movement, left @ 1..))) => {
                 self.lend_terminal(!self.foreground.in_background && self.debugger.resumes_host());
                 self.debugger.step(&movement)?;
-                self.foreground.repeats = Some((movement, left - 1));
+                (self.foreground.repeats, self.foreground.stop) = (Some((movement, left - 1)), None);
                 return Ok(false);
             }
             (Cause::Hits { hits, .. }, _) => {

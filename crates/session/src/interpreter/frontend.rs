@@ -1,6 +1,8 @@
 //! What a session asks of its front end.
 
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
+
+use lanedb_engine::{Notice, Wakeup};
 
 use super::Session;
 use crate::error::Result;
@@ -30,14 +32,10 @@ pub trait Frontend {
         Ok(())
     }
 
-    /// The descriptors to watch while a command waits for the program.
-    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        Vec::new()
-    }
-
-    /// Serves the descriptor with this index, which is readable. An error ends the waiting command.
-    fn serve(&self, _session: &mut Session, _index: usize) -> Result {
-        Ok(())
+    /// Waits for the debugger's next notice on behalf of a command that has let the program go. `None` says that the
+    /// front end served something of its own instead.
+    fn wait(&self, session: &mut Session) -> Result<Option<Notice>> {
+        Ok(if let Wakeup::Notice(notice) = session.debugger.wait(&[])? { Some(notice) } else { None })
     }
 
     /// Makes this process the terminal's foreground job, or with `None` the debugger again.

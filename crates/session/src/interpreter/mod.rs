@@ -1,6 +1,7 @@
 //! The state that commands share, and the machinery that finds and runs them.
 
 pub mod arguments;
+mod classify;
 mod command;
 pub mod complete;
 mod foreground;
@@ -13,11 +14,13 @@ mod script;
 mod setting;
 mod source;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use lanedb_engine::{Debugger, Thread};
 use lanedb_expr::Expression;
 
+pub use classify::CommandLine;
 pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::Frontend;
 pub use lookup::{Action, CommandTable, Node, split_command_word};
@@ -46,6 +49,8 @@ pub struct Session {
     pub child_status: Option<i32>,
     /// Whether the command with this full name may run, however it is spelled and whichever other command runs it.
     pub allows: fn(&str) -> bool,
+    /// The breakpoints whose message is an editor's, as in `i = {i}`, and not the arguments of `dprintf`.
+    pub log_points: BTreeSet<u32>,
     pub(crate) frontend: Rc<dyn Frontend>,
     pub(crate) commands: CommandTable,
     pub(crate) data: DataState,
@@ -72,6 +77,7 @@ impl Session {
             options: Options::default(),
             child_status: None,
             allows: |_| true,
+            log_points: BTreeSet::new(),
             frontend,
             commands,
             data: DataState::default(),

@@ -149,7 +149,8 @@ pub fn assign(session: &mut Session, text: &str) -> Result {
 }
 
 fn printf(session: &mut Session, text: &str) -> Result {
-    out!(session, "{}", session.formatted_text(text)?);
+    let text = session.formatted_text(text)?;
+    out!(session, "{text}");
     Ok(())
 }
 

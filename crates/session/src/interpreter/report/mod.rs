@@ -3,6 +3,7 @@
 mod activity;
 mod frame;
 mod hit;
+mod log;
 mod notice;
 
 pub use frame::FRAME_ARGUMENTS;

@@ -1,20 +1,25 @@
 //! The words for each of the debugger's notices.
 
 use lanedb_engine::{
-    Cause, ExitStatus, Frame, Hit, Notice, Returned, Selection, Stop, Thread, signal_description, signal_name,
+    Cause, ExitStatus, Frame, Notice, Returned, Selection, Stop, Thread, signal_description, signal_name,
 };
-use lanedb_expr::Expression;
 use lanedb_render::escape;
 
 use super::hit::{is_silent, out_of_scope};
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::interpreter::Session;
-use crate::output::{out, outln};
+use crate::output::outln;
 
 impl Session {
     pub(crate) fn show_notice(&mut self, notice: &Notice) {
         let (thread_events, inferior_events) = (self.options.thread_events, self.options.inferior_events);
         match notice {
+            Notice::Stopped(stop) if !self.describes(stop) => {
+                if let Some(source) = self.debugger.frame(stop.at).ok().and_then(|frame| frame.source()) {
+                    self.sources.move_to(source);
+                }
+                (self.show_displays)(self);
+            }
             Notice::Stopped(stop) => self.show_stop(stop).unwrap_or_else(|error| self.output.error(error)),
             Notice::Logged { thread, hits } => self.log(*thread, hits).unwrap_or_else(|error| self.output.error(error)),
             Notice::Overtaken { thread, hits } => {
@@ -45,6 +50,7 @@ impl Session {
 
     fn show_exit(&mut self, pid: u32, status: ExitStatus) {
         match status {
+            ExitStatus::Code(_) if self.foreground.quiet => {}
             ExitStatus::Code(0) => outln!(self, "[Inferior 1 (process {pid}) exited normally]"),
             ExitStatus::Code(code) => outln!(self, "[Inferior 1 (process {pid}) exited with code {code:02o}]"),
             ExitStatus::Signal(number) => {
@@ -121,35 +127,6 @@ impl Session {
                 outln!(self, "Value returned has type: {}. Cannot determine contents", lanedb_render::type_name(ty));
             }
         }
-    }
-
-    /// Prints the messages of `dprintf` breakpoints, once for each lane that hit them.
-    fn log(&mut self, thread: u32, hits: &[Hit]) -> Result {
-        self.keeping_selection(|session| {
-            for (hit, message) in hits.iter().filter_map(|hit| Some((hit, hit.breakpoint.log.as_ref()?))) {
-                for lane in hit.lanes.iter() {
-                    session.debugger.select(Selection { thread, lane, level: 0 })?;
-                    out!(session, "{}", session.formatted_text(message)?);
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// What `printf` prints when it is given `text`.
-    pub(crate) fn formatted_text(&self, text: &str) -> Result<String> {
-        if text.is_empty() {
-            bail!("Argument required (format-control string and values to print).");
-        }
-        if !text.starts_with('"') {
-            bail!("Bad format string");
-        }
-        let expressions = Expression::parse_list(text)?;
-        Ok(self.debugger.evaluate(|evaluator| {
-            let values = expressions.iter().map(|expression| evaluator.value_of(expression));
-            let values = values.collect::<lanedb_expr::Result<Vec<_>>>()?;
-            lanedb_render::printf(evaluator, &evaluator.string(&values[0])?, &values[1..], &self.options.print)
-        })?)
     }
 
     /// Runs `work`, which may select what it likes, and selects again what was selected before.
