@@ -283,7 +283,10 @@ impl<'a> Inspection<'a> {
         };
         let kind = explain::kind_of_fault(&cause);
         let blamed = if kind == FindingKind::InvalidAddress { self.culprits(part) } else { lanes };
-        if let Some(thread) = blamed.first().map(|lane| self.thread(lane)) {
+        // It may have lost a race with a stream-ordered free.
+        let is_race = matches!(&cause, Cause::Memory { misuse: Misuse::Freed(freed), .. }
+            if self.check_against_transfers(&freed.allocation, part));
+        if let Some(thread) = blamed.first().map(|lane| self.thread(lane)).filter(|_| !is_race) {
             let site = self.site;
             self.report((kind, 0), blamed, false, |world, explainer| {
                 explainer.fault(&cause, thread, world.sites[site].stack.trace.clone())
@@ -320,8 +323,8 @@ impl<'a> Inspection<'a> {
     ) {
         let key = (kind, self.world.sites[self.site].stack.id, other);
         let failure = Failure { key, lanes, counted: &mut self.group.waves[self.wave.index].counted, within_group };
-        let (world, pid) = (&*self.world, self.run.dispatch.pid);
-        let signal = world.report(failure, || describe(world, world.explainer(pid)));
+        let world = &*self.world;
+        let signal = world.report(failure, || describe(world, world.explainer()));
         self.verdict.stop = self.verdict.stop.take().or(signal);
     }
 }

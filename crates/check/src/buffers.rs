@@ -110,6 +110,10 @@ impl Buffers {
         }
     }
 
+    pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        self.0.iter().map(|tracked| &*tracked.allocation)
+    }
+
     pub fn forget_accesses(&mut self) {
         self.0.iter_mut().for_each(|tracked| tracked.contents.shadow = Shadow::default());
     }

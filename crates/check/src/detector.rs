@@ -1,29 +1,29 @@
 //! Follows dispatches, groups and waves through their lives.
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use lanedb_machine::{LaneMask, Space};
 use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Role, Signal, names_function};
 use rustc_hash::FxHashSet;
 
+use crate::CheckOptions;
 use crate::access::Inspection;
 use crate::barriers::{Divergence, Threads};
 use crate::buffers::{Buffers, Variables};
 use crate::explain::{self, Explainer};
-use crate::host::streams::{PastDispatch, Streams, Transfer};
+use crate::host::Host;
+use crate::host::streams::Streams;
 use crate::publication::{Channel, Location, Publications};
 use crate::run::{Group, Run, RunFacts, thread_at};
 use crate::shadow::Conflict;
 use crate::sites::Sites;
 use crate::stamp::{SERIAL_LIMIT, Serial};
-use crate::tally::{Counted, Failure, Tally};
+use crate::tally::{Counted, Failure, Key, Tally};
 use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, HostCall, Module, NonFinite,
-    Timeline, Verdict, WaveView, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, Module, NonFinite, Verdict,
+    WaveView, lock,
 };
-use crate::{CheckOptions, races};
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
 /// for this many accesses, as they may be waiting for the one that is gone.
@@ -38,6 +38,10 @@ pub struct World {
     pub tally: Arc<Mutex<Tally>>,
     pub sites: Sites,
     pub streams: Streams,
+    pub host: Host,
+    /// The time of the host's latest event.
+    pub time: u64,
+    pid: u32,
     pub publications: Publications,
     modules: Vec<Module>,
     /// Scratch space.
@@ -46,9 +50,9 @@ pub struct World {
 
 /// Is told of everything that happens on a GPU, in one order.
 pub struct Detector {
-    world: World,
-    buffers: Buffers,
-    runs: Vec<Run>,
+    pub(crate) world: World,
+    pub(crate) buffers: Buffers,
+    pub(crate) runs: Vec<Run>,
     next_wave: Serial,
     /// A group that has ended, whose memory the next one takes over.
     spare: Option<Box<Group>>,
@@ -56,19 +60,31 @@ pub struct Detector {
     is_installed: bool,
     /// What failed assertions have printed.
     assertions: FxHashSet<String>,
-    pid: u32,
 }
 
 impl World {
-    pub fn explainer(&self, pid: u32) -> Explainer<'_> {
-        Explainer { annotator: self.sites.annotator(), pid, modules: &self.modules }
+    pub fn explainer(&self) -> Explainer<'_> {
+        Explainer { annotator: self.sites.annotator(), pid: self.pid, modules: &self.modules }
     }
 
     /// Counts a failure, and gives the signal for a debugger if it is a new finding.
     pub fn report(&self, failure: Failure<'_>, describe: impl FnOnce() -> Finding) -> Option<Signal> {
         let lanes = failure.lanes;
-        let explanation = lock(&self.tally).add(failure, describe).map(|finding| format!("{finding}."));
+        let explanation =
+            lock(&self.tally).add(failure, || self.with_launches(describe())).map(|finding| format!("{finding}."));
         explanation.map(|text| Signal { number: libc::SIGTRAP, lanes, explanation: Some(text) })
+    }
+
+    /// Counts failures that are known only by their number, and that no debugger stops at.
+    pub fn report_many(&self, key: Key, count: u64, within_group: bool, describe: impl FnOnce() -> Finding) {
+        lock(&self.tally).add_many(key, count, within_group, || self.with_launches(describe()));
+    }
+
+    fn with_launches(&self, finding: Finding) -> Finding {
+        let threads = std::iter::once(&finding.culprit).chain(&finding.other).filter_map(|party| party.thread);
+        let dispatches = threads.filter_map(|thread| self.streams.dispatch_numbered(thread.dispatch));
+        let launches = dispatches.filter_map(|it| Some((it.id, self.explainer().call(&it.callers)?))).collect();
+        Finding { launches, ..finding }
     }
 
     pub fn report_divergence(&self, run: &RunFacts, group: &mut Group, divergence: &Divergence) -> Option<Signal> {
@@ -102,10 +118,11 @@ impl Detector {
     }
 
     fn with_tally(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
-        let (streams, publications, modules, conflicts, buffers, runs, assertions) = Default::default();
+        let (streams, host, time, pid, publications, modules, conflicts, buffers, runs, assertions) =
+            Default::default();
         let sites = Sites::new(annotator);
-        let world = World { options, tally, sites, streams, publications, modules, conflicts };
-        Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions, pid: 0 }
+        let world = World { options, tally, sites, streams, host, time, pid, publications, modules, conflicts };
+        Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions }
     }
 
     /// Drops all stamps when the numbers in them run out.
@@ -114,6 +131,7 @@ impl Detector {
         self.world.streams.forget_dispatches();
         self.world.sites.forget();
         self.world.publications = Publications::default();
+        self.world.host.forget_publications();
         (self.spare, self.next_wave) = (None, 1);
     }
 
@@ -165,9 +183,20 @@ impl Detector {
         self.is_installed = true;
     }
 
+    /// The process `pid` has connected, or was there before the detector.
+    pub fn connected(&mut self, pid: u32) {
+        self.world.pid = pid;
+    }
+
+    /// Whether the host is to report its own accesses and mistakes. A debugger would stop at the signals that takes.
+    pub fn checks_host(&self) -> bool {
+        self.world.options.bugs && !self.world.options.interactive
+    }
+
     /// Memory was allocated or registered, or was there before the detector.
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
         self.buffers.insert(allocation, self.is_installed);
+        self.world.host.transfers.clear(allocation.range());
     }
 
     /// A code object was loaded.
@@ -186,38 +215,14 @@ impl Detector {
 
     /// The program is gone with all its memory, and another may connect.
     pub fn disconnected(&mut self) {
+        self.report_unasked();
         let (options, annotator) = (self.world.options.clone(), self.world.sites.shared_annotator());
         *self = Detector { is_installed: true, ..Detector::with_tally(options, annotator, self.world.tally.clone()) };
-    }
-
-    /// The host, or the debugger, is about to copy or fill. Each range that is given is within one allocation.
-    pub fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
-        if let Some(to) = &to {
-            self.buffers.transfer(from.as_ref(), to);
-        }
-        let Some(queue) = call.queue else { return };
-        let (tick, seen) = self.world.streams.begin(queue);
-        for (bytes, writes) in [(from, false), (to, true)] {
-            let Some(bytes) = bytes else { continue };
-            let transfer = Arc::new(Transfer { bytes, writes, callers: call.callers.clone(), tick });
-            if self.world.options.bugs && !self.world.streams.is_complete(&seen) {
-                races::check_transfer(&mut self.world, &mut self.buffers, &transfer, &seen);
-            }
-            self.runs.iter_mut().for_each(|run| run.facts.transfers.push(transfer.clone()));
-            self.world.streams.remember_transfer(transfer);
-        }
-        self.world.streams.end(tick);
-    }
-
-    /// All that `before` has done so far happens before all that `after` does from now on.
-    pub fn ordered(&mut self, before: Timeline, after: Timeline) {
-        self.world.streams.order(before, after);
     }
 
     /// A dispatch begins.
     pub fn dispatch_began(&mut self, dispatch: Dispatch) {
         let dispatch = &Arc::new(dispatch);
-        self.pid = dispatch.pid;
         let waves = dispatch.groups() * dispatch.waves_per_group();
         let is_full = u64::from(self.next_wave) + waves >= SERIAL_LIMIT.into() || self.world.sites.is_nearly_full();
         if is_full && self.runs.is_empty() {
@@ -226,23 +231,20 @@ impl Detector {
         let is_checked = self.is_wanted(dispatch);
         let first_wave = self.next_wave;
         self.next_wave = (u64::from(first_wave) + waves).min(SERIAL_LIMIT.into()) as Serial;
-        let streams = &mut self.world.streams;
-        let (tick, seen) = streams.begin(dispatch.queue);
-        let (floor, transfers) = if streams.is_complete(&seen) {
+        let unordered = self.world.streams.first_unordered_wave(Some(dispatch.queue));
+        // The host may yet poll a flag of a kernel that it has not waited for.
+        if unordered.is_none() && self.world.host.footprints.is_empty() {
             self.world.publications = Publications::default();
-            (first_wave, Vec::new())
-        } else {
-            (streams.first_unordered_wave(&seen).unwrap_or(first_wave), streams.unordered_transfers(&seen))
-        };
-        let waves = first_wave..self.next_wave;
-        streams.remember_dispatch(PastDispatch { dispatch: dispatch.clone(), waves, tick, is_checked });
+            self.world.host.forget_publications();
+        }
+        let floor = unordered.unwrap_or(first_wave);
+        self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.next_wave, is_checked);
         let facts = RunFacts {
             dispatch: dispatch.clone(),
-            tick,
-            seen,
             first_wave,
             floor,
-            transfers,
+            meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
+            footprint: Default::default(),
             is_checked,
             suspects: Default::default(),
             grace: None,
@@ -254,7 +256,7 @@ impl Detector {
     pub fn dispatch_ended(&mut self, dispatch: u64) {
         if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch) {
             let run = self.runs.remove(index).facts;
-            self.world.streams.end(run.tick);
+            self.world.host.footprints.add(&run.footprint, self.world.streams.current(run.dispatch.queue));
             self.world.settle_suspects(run, &mut self.buffers);
         }
     }
@@ -417,7 +419,7 @@ impl Detector {
         let thread = thread_at(&fault.position, fault.lanes.first().unwrap_or(0));
         let kind = explain::kind_of_fault(&fault.cause);
         let describe = || {
-            let finding = self.world.explainer(self.pid).fault(&fault.cause, thread, stack.trace.clone());
+            let finding = self.world.explainer().fault(&fault.cause, thread, stack.trace.clone());
             let line = stack.trace.source().filter(|_| kind == FindingKind::Assertion).map(|source| source.line);
             match line.and_then(|line| self.assertion_at(line)) {
                 Some(condition) => Finding { message: format!("`{condition}` is false"), ..finding },

@@ -7,7 +7,6 @@ use lanedb_machine::{Address, Space};
 use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, Party, Trace};
 
 use crate::barriers::{Divergence, Instead, Threads};
-use crate::host::streams::Transfer;
 use crate::run::thread_at;
 use crate::sites::{Class, Site, Sites};
 use crate::{
@@ -84,17 +83,11 @@ impl Explainer<'_> {
         self.about(spot, Finding { other: Some(other), ..finding(FindingKind::Race, message, culprit) })
     }
 
-    pub fn transfer(&self, transfer: &Transfer) -> Party {
-        let verb = if transfer.writes { "copy or fill to" } else { "copy from" };
-        let action = format!("{verb} {}", Bytes(transfer.bytes.end - transfer.bytes.start));
-        Party { action, thread: None, trace: self.call(&transfer.callers).unwrap_or_default().into() }
-    }
-
-    fn call(&self, callers: &[u64]) -> Option<Trace> {
+    pub fn call(&self, callers: &[u64]) -> Option<Trace> {
         (!callers.is_empty()).then(|| self.annotator.host(self.pid, callers))
     }
 
-    fn buffer(&self, allocation: &Allocation, freed: Option<&[u64]>) -> Buffer {
+    pub fn buffer(&self, allocation: &Allocation, freed: Option<&[u64]>) -> Buffer {
         let (allocated, freed) = (self.call(&allocation.callers), freed.and_then(|callers| self.call(callers)));
         Buffer { address: allocation.address, size: allocation.size, allocated, freed }
     }
@@ -108,7 +101,7 @@ impl Explainer<'_> {
             .min_by_key(|&(name, _)| name)
     }
 
-    fn spot(&self, Spot { address, allocation }: Spot<'_>) -> String {
+    pub fn spot(&self, Spot { address, allocation }: Spot<'_>) -> String {
         if let Some((name, variable)) = self.variable_at(address) {
             return format!("{} into {}", Bytes(address.offset - variable.address), name.escape_debug());
         }
@@ -120,7 +113,7 @@ impl Explainer<'_> {
         }
     }
 
-    fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
+    pub fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
         let variable = self.variable_at(spot.address).map(|(_, variable)| buffer_of(variable));
         let buffer = variable.or_else(|| spot.allocation.map(|allocation| self.buffer(allocation, None)));
         Finding { address: Some(spot.address), buffer, ..finding }

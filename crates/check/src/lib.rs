@@ -37,6 +37,8 @@ pub struct CheckOptions {
     pub bugs: bool,
     /// The births of NaNs and infinities.
     pub nan: bool,
+    /// Memory that is still allocated when the program exits.
+    pub leaks: bool,
     /// [Patterns](lanedb_target::names_function) for the kernels to report on. With none, all are.
     pub kernels: Vec<String>,
     /// Findings to leave out.

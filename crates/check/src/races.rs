@@ -6,15 +6,13 @@ use lanedb_machine::{Address, Lane, Space};
 use lanedb_target::{FindingKind, GridThread};
 
 use crate::access::{Inspection, Stretch};
-use crate::buffers::{Buffers, Tracked};
-use crate::detector::World;
 use crate::explain::{self, Spot};
-use crate::host::streams::{PastDispatch, Seen, Transfer};
+use crate::host::streams::{Moment, PastDispatch};
 use crate::publication::{Channel, Location};
 use crate::shadow::{Conflict, Effect, Shadow, Touch};
 use crate::sites::{Class, Sites};
 use crate::stamp::{CLOCK_LIMIT, Horizon, Serial, Stamp};
-use crate::{AccessKind, Allocation, lock};
+use crate::{AccessKind, Allocation};
 
 /// The widest store that a lane makes.
 const WIDEST: usize = 16;
@@ -52,8 +50,8 @@ impl Inspection<'_> {
                 self.judge_twins(part, stretch.first, self.spot(stretch.address, allocation));
             }
         }
-        if allocation.is_some() && !self.run.transfers.is_empty() {
-            self.check_against_transfers(allocation, stretch);
+        if let Some(allocation) = allocation.filter(|it| self.run.meets_transfers || it.kind.is_host_visible()) {
+            self.check_against_host(allocation, stretch);
         }
     }
 
@@ -89,7 +87,8 @@ impl Inspection<'_> {
         let is_publisher = theirs.class != Class::Plain && (theirs.shape.after_fence || theirs.release.is_some());
         let clock = if is_publisher && theirs.class != Class::Flag { 0 } else { earlier.clock() };
         let Some(past) = self.world.streams.dispatch_of(earlier.wave()) else { return };
-        let is_streamed = past.dispatch.id != self.run.dispatch.id && self.run.seen.has(past.tick);
+        let is_streamed = past.dispatch.id != self.run.dispatch.id
+            && self.world.streams.is_before(Moment::Operation(past.end), Some(self.run.dispatch.queue));
         let state = &mut self.group.waves[self.wave.index];
         if !is_streamed && !self.world.publications.holds(state.knowledge, &mut state.search, earlier.wave(), clock) {
             let other = thread_of(past, earlier);
@@ -121,31 +120,6 @@ impl Inspection<'_> {
         self.report((FindingKind::Race, other_place), lanes, within_group, |world, explainer| {
             let sites = &world.sites;
             explainer.race(explain::party(&sites[site], thread), explain::party(&sites[earlier.site()], other), spot)
-        });
-    }
-
-    #[cold]
-    fn check_against_transfers(&mut self, allocation: Option<&Allocation>, stretch: Stretch) {
-        self.is_suspicious = true;
-        let site = self.site;
-        let (class, effect) = (self.world.sites[site].class, self.world.sites[site].effect);
-        let clashes = |transfer: &&std::sync::Arc<Transfer>| {
-            (transfer.writes || effect != Effect::Read)
-                && transfer.bytes.start < stretch.address + stretch.length()
-                && stretch.address < transfer.bytes.end
-        };
-        // The host may poll a flag, or set one, with a copy.
-        let Some(transfer) = self.run.transfers.iter().find(clashes).filter(|_| class == Class::Plain).cloned() else {
-            return;
-        };
-        let start = transfer.bytes.start.max(stretch.address);
-        let end = transfer.bytes.end.min(stretch.address + stretch.length());
-        let (first, last) = (stretch.at(start), stretch.at(end - 1));
-        let lanes = self.culprits(Stretch { count: last.first + last.count - first.first, ..first });
-        let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
-        let spot = self.spot(start, allocation);
-        self.report((FindingKind::Race, transfer.stack_id()), lanes, false, |world, explainer| {
-            explainer.race(explain::party(&world.sites[site], thread), explainer.transfer(&transfer), spot)
         });
     }
 
@@ -202,34 +176,7 @@ impl Inspection<'_> {
     }
 }
 
-/// Reports the accesses of kernels on other streams that a copy or a fill is not ordered with.
-pub fn check_transfer(world: &mut World, buffers: &mut Buffers, transfer: &Transfer, seen: &Seen) {
-    const CHUNK: u64 = 1 << 16;
-    let Some(floor) = world.streams.first_unordered_wave(seen) else { return };
-    let Some(Tracked { allocation, contents, .. }) = buffers.find(transfer.bytes.start) else { return };
-    let horizon = Horizon { wave: 0, group: 0..0, barrier: 0, floor };
-    let effect = if transfer.writes { Effect::Write } else { Effect::Read };
-    let (start, end) = (transfer.bytes.start - allocation.address, transfer.bytes.end - allocation.address);
-    let mut previous = Stamp::default();
-    for chunk in (start..end).step_by(CHUNK as usize) {
-        let touch = Touch { bytes: chunk..end.min(chunk + CHUNK), lane_size: CHUNK, effect, stamp: None };
-        contents.shadow.access(&touch, &horizon, &|_| false, &mut world.conflicts);
-        for Conflict { offset, earlier } in std::mem::take(&mut world.conflicts) {
-            let site = &world.sites[earlier.site()];
-            let past = world.streams.dispatch_of(earlier.wave()).filter(|past| past.is_checked && !seen.has(past.tick));
-            let Some(past) = past.filter(|_| site.class == Class::Plain && earlier != previous) else { continue };
-            previous = earlier;
-            let spot = Spot { address: Address::global(allocation.address + offset), allocation: Some(allocation) };
-            let explainer = world.explainer(past.dispatch.pid);
-            let key = (FindingKind::Race, site.stack.id, transfer.stack_id());
-            lock(&world.tally).add_many(key, 1, false, || {
-                explainer.race(explain::party(site, thread_of(past, earlier)), explainer.transfer(transfer), spot)
-            });
-        }
-    }
-}
-
-fn thread_of(past: &PastDispatch, stamp: Stamp) -> GridThread {
+pub fn thread_of(past: &PastDispatch, stamp: Stamp) -> GridThread {
     let (wave, per_group) = (u64::from(stamp.wave() - past.waves.start), past.dispatch.waves_per_group());
     past.dispatch.thread(wave / per_group, (wave % per_group) as usize, stamp.lane())
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::barriers::Barriers;
 use crate::buffers::Contents;
-use crate::host::streams::{Seen, Tick, Transfer};
+use crate::host::footprint::Footprint;
 use crate::publication::{Knowledge, Publications, Search};
 use crate::sites::SiteId;
 use crate::stamp::{CLOCK_LIMIT, Clock, Horizon, SERIAL_LIMIT, Serial};
@@ -25,14 +25,12 @@ pub struct Run {
 
 pub struct RunFacts {
     pub dispatch: Arc<Dispatch>,
-    pub tick: Tick,
-    /// The operations that it is after.
-    pub seen: Seen,
     pub first_wave: Serial,
     /// See [`Horizon::floor`].
     pub floor: Serial,
-    /// The copies that it is not after.
-    pub transfers: Vec<Arc<Transfer>>,
+    /// Whether there is any copy, or access by the host, that it is not after.
+    pub meets_transfers: bool,
+    pub footprint: Footprint,
     /// Whether its kernel is one to report on. Others are followed only for what they write and publish.
     pub is_checked: bool,
     /// Loads of unwritten bytes that may prove to be padding.

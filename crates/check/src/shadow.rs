@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::stamp::{Horizon, Stamp};
+use crate::stamp::{Horizon, Serial, Stamp};
 
 const PAGE: u64 = 4096;
 
@@ -88,6 +88,22 @@ impl Shadow {
             }
             start = end;
         }
+    }
+
+    /// The accesses to `bytes` by waves from `floor` on that don't commute with a read or a write, with their offsets.
+    pub fn since(&self, floor: Serial, bytes: Range<u64>, writes: bool) -> impl Iterator<Item = (u64, Stamp)> {
+        let pages =
+            self.pages.iter().enumerate().take(bytes.end.div_ceil(PAGE) as usize).skip((bytes.start / PAGE) as usize);
+        pages.filter_map(|(index, page)| Some((index as u64 * PAGE, page.as_deref()?))).flat_map(move |(base, page)| {
+            let cells =
+                bytes.start.saturating_sub(base) >> page.shift..(bytes.end - base).min(PAGE).div_ceil(1 << page.shift);
+            let planes =
+                std::iter::once(&page.write).chain(&page.updates).chain(page.reads.iter().filter(move |_| writes));
+            let stamps = planes.filter(|plane| !plane.is_empty()).flat_map(move |plane| {
+                cells.clone().map(move |cell| ((base + (cell << page.shift)).max(bytes.start), plane[cell as usize]))
+            });
+            stamps.filter(move |(_, stamp)| stamp.wave() >= floor)
+        })
     }
 
     #[inline(always)]

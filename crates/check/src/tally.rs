@@ -131,7 +131,9 @@ fn explains(cause: &Entry, effect: &Entry) -> bool {
     let kernel = |entry: &Entry| entry.finding.culprit.trace.frames.last().map(|frame| frame.function.clone());
     match (cause.finding.kind, effect.finding.kind) {
         // The read merely lost the race.
-        (FindingKind::Race, FindingKind::Uninitialized) => shows(cause, &effect.finding.culprit.trace),
+        (FindingKind::Race, FindingKind::Uninitialized | FindingKind::UninitializedCopy) => {
+            shows(cause, &effect.finding.culprit.trace)
+        }
         (FindingKind::BarrierDivergence, FindingKind::Race | FindingKind::Uninitialized) => {
             effect.within_group && kernel(cause) == kernel(effect)
         }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_target::{FindingKind, GridThread, Signal};
 
+use crate::Allocation;
 use crate::access::{Inspection, Stretch};
 use crate::buffers::{Buffers, Contents};
 use crate::detector::World;
@@ -16,7 +17,6 @@ use crate::explain::{self, Spot};
 use crate::run::{Group, RunFacts};
 use crate::sites::{Class, SiteId};
 use crate::tally::Failure;
-use crate::{Allocation, lock};
 
 /// Lanes of one wave that have loaded unwritten bytes.
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl World {
         let (site, spot) = (&self.sites[site], Spot { address, allocation });
         let (key, counted) = ((FindingKind::Uninitialized, site.stack.id, 0), &mut group.waves[wave].counted);
         self.report(Failure { key, lanes, counted, within_group: spot.is_shared() }, || {
-            self.explainer(run.dispatch.pid).uninitialized(explain::party(site, thread), spot)
+            self.explainer().uninitialized(explain::party(site, thread), spot)
         })
     }
 
@@ -111,10 +111,10 @@ impl World {
             let is_shared = suspect.address.space == Space::Local;
             let tracked = buffers.find(suspect.address.offset).filter(|_| !is_shared);
             let spot = Spot { address: suspect.address, allocation: tracked.map(|tracked| &*tracked.allocation) };
-            let explainer = self.explainer(run.dispatch.pid);
+            let explainer = self.explainer();
             let finding = explainer.uninitialized(explain::party(site, suspect.thread), spot);
             let key = (FindingKind::Uninitialized, site.stack.id, 0);
-            lock(&self.tally).add_many(key, suspect.count, is_shared, || finding);
+            self.report_many(key, suspect.count, is_shared, || finding);
         }
     }
 }

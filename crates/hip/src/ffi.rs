@@ -22,7 +22,7 @@ macro_rules! exports {
         $(#[$doc])*
         #[unsafe(no_mangle)]
         extern "C" fn $name($($argument: $kind),*) -> i32 {
-            $crate::status::conclude(|| $body)
+            $crate::api::conclude(stringify!($name), || $body)
         }
     };
     (@one $(#[$doc:meta])* $name:ident [$per_thread:ident] ($($argument:ident: $kind:ty),* $(,)?) $body:block) => {

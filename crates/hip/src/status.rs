@@ -1,10 +1,10 @@
 //! `hipError_t`, and each thread's last one.
 
 use std::cell::Cell;
+use std::fmt::Display;
+use std::mem::ManuallyDrop;
 
-use lanedb_wire::Failure;
-
-use crate::hook;
+use lanedb_wire::{Failure, Span};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -137,18 +137,41 @@ thread_local! {
     pub static LAST_ERROR: Cell<i32> = const { Cell::new(0) };
     /// What the last call returned, success included.
     pub static LAST_STATUS: Cell<i32> = const { Cell::new(0) };
+    /// It has no destructor, so that others' can make HIP calls.
+    static EXPLANATION: Cell<ManuallyDrop<Option<Explanation>>> = const { Cell::new(ManuallyDrop::new(None)) };
 }
 
-/// Runs the body of an exported function, and gives what that returns.
-#[inline(always)]
-pub fn conclude(body: impl FnOnce() -> Result) -> i32 {
-    let result = body();
-    let code = result.err().map_or(0, |error| error as i32);
-    LAST_STATUS.set(code);
-    // A query that says "not yet" has not failed.
-    if result.is_err_and(|error| error != Error::NotReady) {
-        LAST_ERROR.set(code);
-        hook::announce_error(code);
+/// Why the current call fails, for `lanedb check`.
+pub struct Explanation {
+    pub error: Error,
+    /// A clause.
+    pub reason: String,
+    /// The range that the call was given, if that is what is wrong.
+    pub memory: Option<Span>,
+    /// Whether it is a bug even if the program handles the error.
+    pub is_inexcusable: bool,
+}
+
+impl Explanation {
+    pub fn take() -> Option<Explanation> {
+        ManuallyDrop::into_inner(EXPLANATION.take())
     }
-    code
+
+    fn give(self) -> Error {
+        let error = self.error;
+        drop(ManuallyDrop::into_inner(EXPLANATION.replace(ManuallyDrop::new(Some(self)))));
+        error
+    }
+}
+
+impl Error {
+    /// This error, for a reason that a program may expect and handle.
+    pub fn because(self, reason: impl Display) -> Error {
+        Explanation { error: self, reason: reason.to_string(), memory: None, is_inexcusable: false }.give()
+    }
+
+    /// This error, for a call that no correct program makes.
+    pub fn misuse(self, reason: impl Display, memory: Option<Span>) -> Error {
+        Explanation { error: self, reason: reason.to_string(), memory, is_inexcusable: true }.give()
+    }
 }

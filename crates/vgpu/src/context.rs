@@ -3,6 +3,7 @@ use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use lanedb_check::Detector;
 use lanedb_target::Dim3;
 
 use crate::amd::{self, Hostcalls};
@@ -11,7 +12,7 @@ use crate::execute::Client;
 use crate::memory::{Memory, Request};
 use crate::schedule::{Locked, Queue};
 use crate::{
-    Allocation, Completion, Error, HostCall, Launch, MemoryKind, Module, Origin, QueueId, Result, Timeline, VirtualGpu,
+    Allocation, Completion, Error, HostCall, Launch, MemoryKind, Misuse, Module, Origin, QueueId, Result, VirtualGpu,
     limits, loader, lock,
 };
 
@@ -53,7 +54,9 @@ impl Context {
         });
         let abandoned = gpu.scheduler().paused().replace_client(Some(client.clone()));
         drop(abandoned);
-        Ok(Context { gpu, client })
+        let context = Context { gpu, client };
+        context.check(|checker| checker.connected(program.pid));
+        Ok(context)
     }
 
     /// Abandons the program's dispatches without completing them, and unloads its code. So does the next
@@ -207,11 +210,29 @@ impl Context {
         self.gpu.scheduler().lock().admit_submitted();
     }
 
-    /// Tells the observer that all that `before` has done happens before all that `after` does from now on.
-    pub fn order(&self, before: Timeline, after: Timeline) {
-        if let Some(observer) = self.tools().as_mut().and_then(|state| state.tools.observer.as_mut()) {
-            observer.ordered(before, after);
-        }
+    /// Whether the dispatches that have begun seem to be waiting for memory to change, and no other can begin.
+    pub(crate) fn is_spinning(&self) -> bool {
+        self.gpu.scheduler().lock().is_spinning()
+    }
+
+    /// Tells or asks the checker something, if there is one.
+    pub(crate) fn check<T>(&self, action: impl FnOnce(&mut Detector) -> T) -> Option<T> {
+        self.tools()?.tools.observer.as_deref_mut().map(action)
+    }
+
+    /// Reads the program's memory with no tool being told, and says whether it could.
+    pub(crate) fn peek(&self, address: u64, bytes: &mut [u8]) -> bool {
+        self.client.memory.load(address, bytes).is_ok()
+    }
+
+    /// What is at `address`, where the `size` bytes can't be used as the program wants.
+    pub(crate) fn diagnose(&self, address: u64, size: u64) -> Misuse {
+        self.client.memory.diagnose(address, size)
+    }
+
+    /// Says that the program may protect the pages of a registered allocation, which are to be reached all the same.
+    pub(crate) fn expect_protection(&self, allocation: &Allocation) {
+        self.client.memory.expect_protection(allocation);
     }
 
     /// The bytes of stack that a lane gets in a kernel whose depth of calls the compiler couldn't tell.

@@ -43,6 +43,7 @@ impl VirtualGpu {
     pub(crate) fn set_observer(&self, mut observer: Option<Box<Detector>>) -> Option<Box<Detector>> {
         let mut state = self.scheduler().paused();
         if let (Some(observer), Some(client)) = (&mut observer, &state.client) {
+            observer.connected(client.pid);
             client.memory.allocations().iter().for_each(|allocation| observer.allocated(allocation));
             state.modules.iter().for_each(|module| observer.loaded(module.describe()));
         }

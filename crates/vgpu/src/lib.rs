@@ -33,7 +33,7 @@ pub use execute::Dispatch;
 pub use gpu::VirtualGpu;
 pub use lanedb_check::{
     Allocation, Bytes, Cause, CheckOptions, CheckResults, Fault, Freed, HostCall, MemoryKind, Misuse, QueueId,
-    Timeline, Variable, WaveStatus,
+    Variable, WaveStatus,
 };
 pub use lanedb_machine::AccessKind;
 pub use lanedb_target::Activity;

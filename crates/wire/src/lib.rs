@@ -9,9 +9,11 @@
 //!
 //! Both ends come from one binary, which is why the format has a [`VERSION`] and no means to evolve.
 
+mod access;
 mod codec;
 mod messages;
 
+pub use access::{HostAccess, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, Wire, frame, unframe};
 pub use messages::*;
 

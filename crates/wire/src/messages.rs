@@ -22,6 +22,8 @@ choice! {
         CallbackReturned { queue: u64 },
         /// Forgets the time that [`Operation::Stamp`] gave `event`.
         ForgetEvent { event: u64 },
+        /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
+        WatchHost,
         /// Asks for a reply on `line`.
         Call { line: u32, call: Call },
     }
@@ -74,6 +76,14 @@ choice! {
         Free { address: u64, site: Vec<u64> },
         /// Is answered once all of `points` are reached.
         Wait { points: Vec<Point> },
+        /// The same, for a thread that is far ahead of a queue. The program didn't ask to wait, so this orders nothing.
+        Throttle { points: Vec<Point> },
+        /// Gives [`Reply::Protections`] once all work has ended, or seems to wait for the host. It orders nothing.
+        Drain { in_callback: bool },
+        /// Tells the checker of a mistake. It is a call so that the program lives while its lines are looked up.
+        Failed { call: FailedCall },
+        /// Tells the checker that a thread has asked for its last error.
+        AskedForError { thread: u64 },
         /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0.
         Query { points: Vec<Point> },
         /// Gives [`Reply::Number`]: when `event` was last stamped, in nanoseconds from some fixed time.
@@ -102,6 +112,10 @@ choice! {
         Fill { to: Strided, extent: [u64; 3], value: u32, width: u8 },
         /// Frees device memory.
         Free { address: u64 },
+        /// Marks where a stream-ordered allocation begins. The memory is there already.
+        Allocate { address: u64 },
+        /// Marks where one ends that a graph will make again, and so is kept.
+        Retire { address: u64 },
         /// Notes the time for [`Call::EventTime`].
         Stamp { event: u64 },
         /// Has the program run its callback `token`.
@@ -159,6 +173,8 @@ choice! {
         Span { span: Span },
         /// The kernel asked for.
         Kernel { kernel: Kernel },
+        /// Which of the host's accesses are to be reported.
+        Protections { protections: Protections },
         /// The head of `queue` is the callback `token`.
         Callback { queue: u64, token: u64 },
         /// The call failed, or an operation that it waited for did. The user is to see `message` unless it is empty.
@@ -178,6 +194,55 @@ record! {
         pub launch_sites: bool,
         /// Whether it is to make [`Call::Exit`].
         pub asks_at_exit: bool,
+        /// Whether it is to report its mistaken calls, and its accesses to memory that the GPU may be using.
+        pub checks_host: bool,
+    }
+}
+
+record! {
+    /// The memory that the host shares with work that it has not waited for.
+    pub struct Protections {
+        /// It is higher in a later answer.
+        pub version: u64,
+        /// What that work has read, in order of address.
+        pub read: Vec<Span>,
+        /// What it has written, in order of address.
+        pub written: Vec<Span>,
+        /// Whether some of it has yet to end, and so may use any memory.
+        pub unfinished: bool,
+    }
+}
+
+record! {
+    /// A HIP call that failed by the program's fault.
+    pub struct FailedCall {
+        /// Such as `hipFree`.
+        pub function: String,
+        /// Such as `hipErrorInvalidValue`.
+        pub error: String,
+        /// A clause that says why, or nothing.
+        pub reason: String,
+        /// The range that it was given, if that is what was wrong.
+        pub memory: Vec<Span>,
+        /// What would show that the program expects the failure.
+        pub excuse: Excuse,
+        /// The calling thread.
+        pub thread: u64,
+        /// Where the call is.
+        pub site: Vec<u64>,
+    }
+}
+
+choice! {
+    /// What makes a failed call no finding.
+    #[derive(Copy)]
+    pub enum Excuse {
+        /// Nothing.
+        None,
+        /// A later [`Call::AskedForError`].
+        Asking,
+        /// That, or a use of the status that the call returns.
+        AskingOrTesting,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Launches, and the order of the work that the host hands over.
+//! Launches.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,26 +11,6 @@ use super::{Allocation, Cause};
 /// A queue of dispatches. Those of one queue run in order, and queues run side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueueId(pub u32);
-
-/// A sequence of work, for [`Detector::ordered`](crate::Detector::ordered).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Timeline {
-    /// The program's host threads.
-    Host,
-    /// A queue's dispatches and copies.
-    Queue(QueueId),
-    /// A point that others wait for, such as an event, by a number of the runtime's choice.
-    Marker(u64),
-}
-
-/// The host's call behind a copy or a fill, for tools that tell who wrote what.
-#[derive(Clone, Debug, Default)]
-pub struct HostCall {
-    /// The queue that orders it, if any does.
-    pub queue: Option<QueueId>,
-    /// The host's return addresses at the call, innermost first.
-    pub callers: Vec<u64>,
-}
 
 /// Global memory as a dispatch's waves reach it.
 pub trait Memory: Send + Sync {

@@ -3,11 +3,13 @@
 mod allocation;
 mod dispatch;
 mod fault;
+mod host;
 mod misuse;
 mod wave;
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Origins, Variable};
-pub use dispatch::{Dispatch, HostCall, Memory, QueueId, Timeline};
+pub use dispatch::{Dispatch, Memory, QueueId};
 pub use fault::{Cause, Fault};
+pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};
 pub use misuse::Misuse;
 pub use wave::{Access, Coherence, FenceSign, NonFinite, Verdict, WaveStatus, WaveView};

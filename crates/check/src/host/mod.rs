@@ -1,3 +1,35 @@
-//! The host's side: the order of streams, and the copies and fills on them.
+//! The host's side: the order of [`streams`], the races of [`transfers`] and of the host's own loads and stores, and
+//! the host's [`mistakes`].
 
+mod conflicts;
+mod events;
+pub mod footprint;
+pub mod mistakes;
 pub mod streams;
+pub mod transfers;
+
+use self::footprint::Footprints;
+use self::mistakes::Unasked;
+use self::transfers::Transfers;
+use crate::Usage;
+use crate::publication::{Knowledge, Search};
+
+/// What is kept about the host, besides the order of streams.
+#[derive(Default)]
+pub struct Host {
+    pub transfers: Transfers,
+    pub footprints: Footprints,
+    unasked: Unasked,
+    /// What kernels have published to it through the flags that it has polled.
+    knowledge: Knowledge,
+    search: Search,
+    /// The last page that was asked about, until anything happens that could change the answer.
+    last_page: Option<(u64, Usage)>,
+}
+
+impl Host {
+    /// Drops its part in the publications, which start afresh.
+    pub fn forget_publications(&mut self) {
+        (self.knowledge, self.search) = Default::default();
+    }
+}

@@ -5,7 +5,7 @@ use super::device::device;
 use super::pointer::MemoryType;
 use crate::ffi::{In, Out};
 use crate::runtime::{Handle, NULL_STREAM, Side, Transfer, with};
-use crate::status::{Error, Result, require, valid};
+use crate::status::{Error, Result, require};
 use crate::system::abi;
 
 const HOST_TO_HOST: u32 = 0;
@@ -137,7 +137,11 @@ fn rows(to: u64, to_pitch: u64, from: u64, from_pitch: u64, [width, height]: [u6
 /// The address of `size` bytes at `offset` in a device variable.
 fn within(symbol: u64, offset: u64, size: u64) -> Result<u64> {
     let span = with(|gpu| gpu.variable(symbol, current_device()))?;
-    valid(offset.checked_add(size).is_some_and(|end| end <= span.size)).map(|()| span.address + offset)
+    if offset.checked_add(size).is_none_or(|end| end > span.size) {
+        let reason = format_args!("{size} bytes at offset {offset} don't fit a variable of {}", span.size);
+        return Err(Error::InvalidValue.misuse(reason, None));
+    }
+    Ok(span.address + offset)
 }
 
 pub fn to_symbol(symbol: u64, from: u64, size: u64, offset: u64, kind: u32) -> Result<Transfer> {
@@ -185,11 +189,7 @@ exports! {
 
     fn hipMemcpyPeer(to: u64, to_device: i32, from: u64, from_device: i32, size: u64) {
         let devices = [device(to_device)?, device(from_device)?];
-        with(|gpu| {
-            devices.into_iter().for_each(|device| gpu.await_device(Some(device)));
-            Ok(())
-        })?;
-        now(linear(to, from, size))
+        with(|gpu| gpu.copy_between(devices, linear(to, from, size)))
     }
 
     fn hipMemcpyPeerAsync(to: u64, to_device: i32, from: u64, from_device: i32, size: u64, stream: Handle) {

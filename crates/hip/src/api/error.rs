@@ -1,5 +1,6 @@
 //! Errors and their names.
 
+use super::outcome::asked;
 use crate::ffi::Out;
 use crate::status::{Description, Error, LAST_ERROR, LAST_STATUS, describe};
 
@@ -10,18 +11,18 @@ fn describe_any(code: i32) -> Description {
 #[unsafe(no_mangle)]
 extern "C" fn hipGetLastError() -> i32 {
     LAST_STATUS.set(0);
-    LAST_ERROR.replace(0)
+    asked(LAST_ERROR.replace(0))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipExtGetLastError() -> i32 {
     LAST_ERROR.set(0);
-    LAST_STATUS.replace(0)
+    asked(LAST_STATUS.replace(0))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipPeekAtLastError() -> i32 {
-    LAST_ERROR.get()
+    asked(LAST_ERROR.get())
 }
 
 #[unsafe(no_mangle)]

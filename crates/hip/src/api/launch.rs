@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
+use super::outcome::IN_CHEVRONS;
 use super::request::{Pointers, Request, Source};
 use crate::ffi::{Dim3, In, Out};
 use crate::runtime::Handle;
@@ -78,6 +79,7 @@ exports! {
 
     fn __hipPopCallConfiguration(grid: Out<Dim3>, block: Out<Dim3>, shared: Out<u64>, stream: Out<Handle>) {
         let last = pop()?;
+        IN_CHEVRONS.set(true);
         grid.set(last.grid).and(block.set(last.block)).and(shared.set(last.shared_size)).and(stream.set(last.stream))
     }
 

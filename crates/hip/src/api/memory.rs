@@ -43,7 +43,7 @@ fn allocate_rows(out: &Out<u64>, pitch: &Out<u64>, width: u64, height: u64) -> R
 
 /// Waits for every device, as HIP promises, and frees memory of one of `kinds`.
 fn free(address: u64, kinds: &[MemoryKind], otherwise: Error) -> Result {
-    with(|gpu| gpu.forbid_in_capture(None).and(gpu.freeable(address, kinds).ok_or(otherwise)))?;
+    with(|gpu| gpu.forbid_in_capture(None).and_then(|()| gpu.check_free(address, kinds, otherwise)))?;
     finish_all()?;
     with(|gpu| gpu.free(address))
 }

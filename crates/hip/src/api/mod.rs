@@ -16,6 +16,7 @@ mod managed;
 mod memory;
 mod module;
 mod occupancy;
+mod outcome;
 mod pointer;
 mod pool;
 mod properties;
@@ -25,6 +26,7 @@ mod stream;
 pub mod unsupported;
 mod user_object;
 
+pub(crate) use self::outcome::conclude;
 use crate::runtime::CURRENT_DEVICE;
 
 /// Lanes a wave.

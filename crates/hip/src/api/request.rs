@@ -54,8 +54,19 @@ impl Request {
         let size = block.iter().fold(1, |size: u32, &side| size.saturating_mul(side));
         let fits = (0..3).all(|axis| grid[axis].checked_mul(block[axis]).is_some_and(|items| items > 0));
         let groups: u128 = grid.into_iter().map(u128::from).product();
-        require(fits && groups <= MOST_GROUPS && (1..=LARGEST_BLOCK).contains(&size), Error::InvalidConfiguration)?;
-        valid(shared_size <= SHARED_SIZE.saturating_sub(kernel.facts.shared_size).into())?;
+        if !(1..=LARGEST_BLOCK).contains(&size) {
+            let reason = format_args!("a block has {size} threads, and may have 1 to {LARGEST_BLOCK}");
+            return Err(Error::InvalidConfiguration.because(reason));
+        }
+        if !fits || groups > MOST_GROUPS {
+            let reason = if groups == 0 { "the grid has no blocks" } else { "the grid is too large" };
+            return Err(Error::InvalidConfiguration.because(reason));
+        }
+        let room = SHARED_SIZE.saturating_sub(kernel.facts.shared_size);
+        if shared_size > room.into() {
+            let reason = format_args!("it asks for {shared_size} bytes of shared memory, and there is room for {room}");
+            return Err(Error::InvalidValue.because(reason));
+        }
         if size > kernel.facts.largest_block {
             let (name, largest) = (kernel.name.to_string_lossy(), kernel.facts.largest_block);
             complain(format_args!(

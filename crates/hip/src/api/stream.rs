@@ -1,8 +1,9 @@
 //! Streams and host callbacks.
 
+use super::conclude;
 use crate::ffi::{HostFunction, In, Out, StreamCallback};
 use crate::runtime::{Callback, Handle, Work, with};
-use crate::status::{Error, Result, conclude, require, valid};
+use crate::status::{Error, Result, require, valid};
 
 /// The least and the greatest priority. Streams share the GPU evenly whatever theirs is.
 const PRIORITIES: (i32, i32) = (1, -1);
@@ -14,7 +15,7 @@ fn create(out: &Out<Handle>, flags: u32, priority: i32) -> Result {
 #[unsafe(no_mangle)]
 extern "C" fn hipGetStreamDeviceId(stream: Handle) -> i32 {
     let mut device = -1;
-    conclude(|| with(|gpu| gpu.stream(stream).map(|stream| device = stream.device as i32)));
+    conclude("hipGetStreamDeviceId", || with(|gpu| gpu.stream(stream).map(|stream| device = stream.device as i32)));
     device
 }
 

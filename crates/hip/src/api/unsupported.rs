@@ -3,7 +3,8 @@
 use std::ffi::{CStr, c_void};
 use std::sync::Once;
 
-use crate::status::{Error, conclude};
+use super::conclude;
+use crate::status::Error;
 use crate::system::{complain, next_definition};
 
 fn name_once(named: &Once, name: &str) {
@@ -20,7 +21,7 @@ macro_rules! unsupported {
             extern "C" fn $name() -> i32 {
                 static NAMED: Once = Once::new();
                 name_once(&NAMED, stringify!($name));
-                conclude(|| Err(Error::NotSupported))
+                conclude(stringify!($name), || Err(Error::NotSupported))
             }
         )*)*
     };

@@ -53,9 +53,17 @@ fn run_all() {
 fn run_next() -> Result {
     let waiting = with(|gpu| gpu.connection.begin(Call::NextCallback))?;
     let Reply::Callback { queue, token } = waiting.finish()? else { return Err(Error::Unknown) };
-    match with(|gpu| gpu.callbacks.due.remove(&token).ok_or(Error::Unknown))? {
+    let callback = with(|gpu| {
+        gpu.watch.has_waited = true;
+        gpu.callbacks.due.remove(&token).ok_or(Error::Unknown)
+    });
+    match callback? {
         Callback::Host { function, data } => function(data),
         Callback::Stream { function, stream, data } => function(stream, 0, data),
     }
-    with(|gpu| gpu.connection.send(&Request::CallbackReturned { queue }))
+    with(|gpu| {
+        // The work that it held back starts now.
+        gpu.watch.has_enqueued = true;
+        gpu.connection.send(&Request::CallbackReturned { queue })
+    })
 }

@@ -25,6 +25,7 @@ enum Record {
 
 impl Object for Event {
     const UNKNOWN: Error = Error::InvalidHandle;
+    const NAME: Option<&str> = Some("event");
 }
 
 impl Gpu {

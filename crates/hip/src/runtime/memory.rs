@@ -105,20 +105,23 @@ impl Gpu {
         }
         let address = match kind {
             MemoryKind::Device => self.connection.ask(Call::Allocate { size, device, site: call_site() })?,
-            _ => self.share(size, kind != MemoryKind::Pinned, device)?,
+            _ => self.share(size, kind, device)?,
         };
         self.memory.0.insert(address, Allocation::new(Span { address, size }, kind, device, flags));
         Ok(address)
     }
 
-    fn share(&self, size: u64, managed: bool, device: u32) -> Result<u64> {
-        let reply = self.connection.call_for_file(Call::Share { size, managed, device, site: call_site() })?;
+    fn share(&mut self, size: u64, kind: MemoryKind, device: u32) -> Result<u64> {
+        // No call of the program's makes a variable, so none is to free it.
+        let site = if kind == MemoryKind::ManagedVariable { Vec::new() } else { call_site() };
+        let managed = kind != MemoryKind::Pinned;
+        let reply = self.connection.call_for_file(Call::Share { size, managed, device, site })?;
         let (Reply::Number { number: address }, file) = reply else { return Err(Error::Unknown) };
         if file.is_none_or(|file| self.window.share(Span { address, size }, &file).is_err()) {
             self.connection.call(Call::Free { address, site: Vec::new() })?;
             return Err(Error::OutOfMemory);
         }
-        Ok(address)
+        self.watch(Span { address, size }, kind).map(|()| address)
     }
 
     pub fn register(&mut self, span: Span, device: u32, flags: u32) -> Result {
@@ -127,12 +130,24 @@ impl Gpu {
         require(clear, Error::HostMemoryAlreadyRegistered)?;
         self.connection.call(Call::Register { span, site: call_site() })?;
         self.memory.0.insert(span.address, Allocation::new(span, MemoryKind::Registered, device, flags));
-        Ok(())
+        self.watch(span, MemoryKind::Registered)
     }
 
     /// The allocation that starts at `address`, if it is of one of `kinds`.
     pub fn freeable(&self, address: u64, kinds: &[MemoryKind]) -> Option<Allocation> {
         self.memory.0.get(&address).filter(|allocation| kinds.contains(&allocation.kind)).copied()
+    }
+
+    /// Fails with `error` unless the program may release what is at `address` by a call that takes one of `kinds`.
+    pub fn check_free(&self, address: u64, kinds: &[MemoryKind], error: Error) -> Result {
+        let reason = match self.allocation(address) {
+            Some(allocation) if allocation.span.address != address => "its pointer is not the start of an allocation",
+            Some(allocation) if !kinds.contains(&allocation.kind) => "it doesn't release this kind of memory",
+            Some(_) => return Ok(()),
+            None if self.window.contains(address) => "its memory was freed already, or never allocated",
+            None => "its memory was never allocated by HIP, or is not registered",
+        };
+        Err(error.misuse(reason, Some(Span { address, size: 1 })))
     }
 
     /// Frees or unregisters memory that no work is using.
@@ -141,6 +156,9 @@ impl Gpu {
             return Ok(());
         }
         let allocation = self.memory.0.remove(&address).ok_or(Error::InvalidValue)?;
+        if allocation.is_host() || allocation.is_managed() {
+            self.unwatch(allocation.span);
+        }
         if matches!(allocation.kind, MemoryKind::Pinned | MemoryKind::Managed) {
             self.window.unshare(allocation.span).map_err(|_| Error::OutOfMemory)?;
         }
@@ -149,12 +167,9 @@ impl Gpu {
 
     /// Frees device memory once a stream gets there.
     pub fn free_in_order(&mut self, address: u64, stream: Handle) -> Result {
-        self.freeable(address, &[MemoryKind::Device]).ok_or(Error::InvalidValue)?;
-        if self.is_capturing(stream)? {
+        self.check_free(address, &[MemoryKind::Device], Error::InvalidValue)?;
+        if self.is_capturing(stream)? || self.retire(address) {
             return self.submit(stream, Work::Free(address));
-        }
-        if self.retire(address) {
-            return Ok(());
         }
         self.memory.0.remove(&address);
         self.enqueue(stream, Vec::new(), Operation::Free { address }).map(drop)
@@ -179,6 +194,13 @@ impl Gpu {
             self.run_after_all(device, Operation::Free { address })?;
         }
         Ok(())
+    }
+
+    /// Frees the memory that is kept only for graphs, which the program will launch no more.
+    pub(super) fn free_retired(&mut self) -> Result {
+        let retired: Vec<_> = self.memory.0.extract_if(.., |_, allocation| allocation.retired).collect();
+        let free = |(address, _)| self.connection.call(Call::Free { address, site: Vec::new() }).map(drop);
+        retired.into_iter().try_for_each(free)
     }
 
     pub(super) fn free_memory_of(&mut self, device: u32) -> Result {

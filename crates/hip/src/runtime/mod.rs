@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod capture;
+mod checking;
 mod events;
 mod graphs;
 mod memory;
@@ -70,6 +71,9 @@ pub struct Gpu {
     callbacks: callbacks::Callbacks,
     /// What the current call waits for once it has let go of the lock.
     awaited: Vec<Point>,
+    /// The same, for queues that it has got too far ahead of.
+    throttled: Vec<Point>,
+    watch: checking::Watch,
 }
 
 /// What the program sets and reads back. The devices share it.
@@ -94,9 +98,26 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     gpu.connection.check()?;
     let result = body(gpu);
     let waiting = gpu.begin_waiting();
+    let is_outdated = gpu.outdates_protections();
     drop(state);
-    waiting?.map(Waiting::finish).transpose()?;
-    result
+    let waited = waiting?.into_iter().map(Waiting::finish).fold(Ok(()), |all, reply| all.and(reply.map(drop)));
+    if is_outdated {
+        let waiting = lock().0.connect()?.ask_for_protections();
+        let reply = waiting?.finish()?;
+        lock().0.connect()?.protect(&reply);
+    }
+    waited.and(result)
+}
+
+/// Makes a call if the program is being checked.
+pub fn tell_checker(call: impl FnOnce() -> Call) {
+    if !is_reentered()
+        && let State::Connected(gpu) = &**lock().0
+        && gpu.welcome.checks_host
+    {
+        // A lost connection has been explained.
+        let _ = gpu.connection.call(call());
+    }
 }
 
 /// Waits for all work so far, on every device.
@@ -110,7 +131,7 @@ pub fn finish_all() -> Result {
 /// Whether a lanedb that checks this process has found something, once its kernels have finished.
 fn is_failed_by_lanedb() -> bool {
     system::flush_output();
-    wind_up(|gpu| gpu.connection.ask(Call::Exit)).is_some_and(|failed| failed != 0)
+    wind_up(|gpu| gpu.free_retired().and_then(|()| gpu.connection.ask(Call::Exit))).is_some_and(|failed| failed != 0)
 }
 
 /// Runs `body` on what the program has registered, without connecting.
@@ -219,17 +240,24 @@ impl Gpu {
             user_objects: Default::default(),
             callbacks: Default::default(),
             awaited: Vec::new(),
+            throttled: Vec::new(),
+            watch: Default::default(),
         })
     }
 
-    fn begin_waiting(&mut self) -> Result<Option<Waiting>> {
-        let points = std::mem::take(&mut self.awaited);
-        (!points.is_empty()).then(|| self.connection.begin(Call::Wait { points })).transpose()
+    fn begin_waiting(&mut self) -> Result<Vec<Waiting>> {
+        let take = |points: &mut Vec<Point>| (!points.is_empty()).then(|| std::mem::take(points));
+        let wait = take(&mut self.awaited).map(|points| Call::Wait { points });
+        let throttle = take(&mut self.throttled).map(|points| Call::Throttle { points });
+        self.watch.has_waited |= wait.is_some();
+        wait.into_iter().chain(throttle).map(|call| self.connection.begin(call)).collect()
     }
 
     /// Succeeds if the GPU has reached all of `points`.
-    fn query(&self, points: Vec<Point>) -> Result {
-        require(self.connection.ask(Call::Query { points })? != 0, Error::NotReady)
+    fn query(&mut self, points: Vec<Point>) -> Result {
+        let is_reached = self.connection.ask(Call::Query { points })? != 0;
+        self.watch.has_waited |= is_reached;
+        require(is_reached, Error::NotReady)
     }
 
     pub fn device_count(&self) -> u32 {

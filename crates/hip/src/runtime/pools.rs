@@ -74,7 +74,7 @@ impl Gpu {
         let usage = self.pool_usage(pool);
         let pool = self.pool(pool)?;
         pool.peak = pool.peak.max(usage);
-        if capturing {
+        if capturing || self.welcome.launch_sites {
             self.submit(stream, Work::Allocate(address))?;
         }
         Ok(address)

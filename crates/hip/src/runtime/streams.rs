@@ -69,6 +69,7 @@ pub struct Stream {
 
 impl Object for Stream {
     const UNKNOWN: Error = Error::InvalidHandle;
+    const NAME: Option<&str> = Some("stream");
 }
 
 impl Stream {
@@ -194,8 +195,9 @@ impl Gpu {
             _ => Vec::new(),
         };
         self.connection.send(&Request::Enqueue { queue, after, operation, site })?;
+        self.watch.has_enqueued = true;
         if count > DEPTH && count.is_multiple_of(DEPTH) {
-            self.awaited.push(Point { queue, count: count - DEPTH });
+            self.throttled.push(Point { queue, count: count - DEPTH });
         }
         Ok(Point { queue, count: count + 1 })
     }
@@ -205,6 +207,16 @@ impl Gpu {
         let stream = self.implicit_stream(device, Role::Prompt)?;
         let end = self.enqueue(stream, Vec::new(), operation)?;
         self.query(vec![end])
+    }
+
+    /// Appends an operation to the current device's null stream, which takes its turn in those of `devices` too.
+    pub(super) fn enqueue_across(&mut self, devices: [u32; 2], operation: Operation) -> Result {
+        let after = devices.into_iter().flat_map(|device| self.tails(Some(device))).collect();
+        let end = self.enqueue(NULL_STREAM, after, operation)?;
+        devices.into_iter().try_for_each(|device| {
+            let null = self.implicit_stream(device, Role::Legacy)?;
+            self.enqueue(null, vec![end], Operation::Marker).map(drop)
+        })
     }
 
     /// Has the GPU do something once all work so far has ended.

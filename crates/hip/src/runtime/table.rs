@@ -9,9 +9,11 @@ use crate::status::{Error, Result};
 /// mixed-up handle gives an error.
 pub type Handle = u64;
 
+const FIRST: Handle = 0x1000;
+
 /// A handle that has not been used. It is aligned as a pointer would be, and clear of those that HIP reserves.
 pub fn new_handle() -> Handle {
-    static NEXT: AtomicU64 = AtomicU64::new(0x1000);
+    static NEXT: AtomicU64 = AtomicU64::new(FIRST);
     NEXT.fetch_add(16, Ordering::Relaxed)
 }
 
@@ -19,6 +21,15 @@ pub fn new_handle() -> Handle {
 pub trait Object {
     /// What a call returns for a handle that is none of these.
     const UNKNOWN: Error = Error::InvalidValue;
+    /// What it is called, if no correct program passes one that it has destroyed.
+    const NAME: Option<&str> = None;
+
+    fn unknown(handle: Handle) -> Error {
+        match Self::NAME.filter(|_| handle >= FIRST) {
+            Some(name) => Self::UNKNOWN.misuse(format_args!("the {name} was destroyed, or never created"), None),
+            None => Self::UNKNOWN,
+        }
+    }
 }
 
 /// The live objects of one kind, oldest first.
@@ -38,15 +49,15 @@ impl<T: Object> Table<T> {
     }
 
     pub fn get(&self, handle: Handle) -> Result<&T> {
-        self.0.get(&handle).ok_or(T::UNKNOWN)
+        self.0.get(&handle).ok_or_else(|| T::unknown(handle))
     }
 
     pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
-        self.0.get_mut(&handle).ok_or(T::UNKNOWN)
+        self.0.get_mut(&handle).ok_or_else(|| T::unknown(handle))
     }
 
     pub fn remove(&mut self, handle: Handle) -> Result<T> {
-        self.0.remove(&handle).ok_or(T::UNKNOWN)
+        self.0.remove(&handle).ok_or_else(|| T::unknown(handle))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {

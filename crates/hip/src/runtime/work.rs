@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_wire::{Call, Launch, Operation, Strided};
+use lanedb_wire::{Call, Launch, Operation, Span, Strided};
 
 use super::table::Handle;
-use super::{Callback, Gpu, Kernel, MemoryKind};
+use super::{Callback, Gpu, Kernel, MemoryKind, NULL_STREAM};
 use crate::status::{Error, Result, require, valid};
 use crate::system::{self, Output};
 
@@ -21,7 +21,7 @@ pub enum Work {
     Empty,
     /// Stores bytes in memory that the GPU knows.
     Write(u64, Vec<u8>),
-    /// The rest are only ever nodes.
+    /// The rest are nodes of graphs, but for an allocation.
     Child(Handle),
     WaitEvent(Handle),
     RecordEvent(Handle),
@@ -169,10 +169,25 @@ impl Gpu {
             } else {
                 wait |= from_pageable || to_pageable;
             }
+            // As on ROCm, the host never waits for a copy within one device.
+            let device = |side: Side| self.allocation(side.address).map(|allocation| allocation.device);
+            if self.is_on_device(transfer.to) && self.is_on_device(transfer.from) {
+                wait &= device(transfer.to) != device(transfer.from);
+            }
         }
         let end = self.enqueue(stream, Vec::new(), operation)?;
         self.awaited.extend(wait.then_some(end));
         Ok(())
+    }
+
+    /// Copies from one device to another, after their work so far and before that of their null streams to come.
+    pub fn copy_between(&mut self, devices: [u32; 2], transfer: Transfer) -> Result {
+        if !self.is_on_device(transfer.to) || !self.is_on_device(transfer.from) {
+            return self.copy(NULL_STREAM, transfer, true);
+        }
+        self.forbid_in_capture(Some(NULL_STREAM))?;
+        let operation = self.operation(&Work::Copy(transfer))?;
+        self.enqueue_across(devices, operation)
     }
 
     /// Fails as submitting `work` would.
@@ -210,7 +225,9 @@ impl Gpu {
             }
             &Work::Host(callback) => self.call_back(callback)?,
             &Work::RecordEvent(event) => self.stamp(event)?,
-            Work::Empty | Work::Child(_) | Work::WaitEvent(_) | Work::Allocate(_) | Work::Free(_) => Operation::Marker,
+            &Work::Allocate(address) => Operation::Allocate { address },
+            &Work::Free(address) => Operation::Retire { address },
+            Work::Empty | Work::Child(_) | Work::WaitEvent(_) => Operation::Marker,
         })
     }
 
@@ -249,12 +266,21 @@ impl Gpu {
         let size = side.reach(extent).filter(|&size| address.checked_add(size).is_some()).ok_or(Error::InvalidValue)?;
         // Only a part of what is copied may be registered. What device `malloc` gave is the GPU's to check.
         let allocation = self.allocation(address).filter(|allocation| allocation.kind != MemoryKind::Registered);
-        valid(allocation.is_none_or(|allocation| allocation.holds(address, size)))?;
+        if allocation.is_some_and(|allocation| !allocation.holds(address, size)) {
+            return Err(Error::InvalidValue.misuse("it runs past the end of its buffer", Some(Span { address, size })));
+        }
         Ok(Strided { address, row_pitch, slice_pitch })
     }
 
     fn locate_known(&self, side: Side, extent: [u64; 3]) -> Result<Strided> {
-        valid(self.holds(side, extent)).and(self.locate(side, extent))
+        let located = self.locate(side, extent)?;
+        let span = Span { address: side.address, size: side.reach(extent).unwrap_or(1) };
+        let stray = || Error::InvalidValue.misuse("its memory is not within one live allocation", Some(span));
+        self.holds(side, extent).then_some(located).ok_or_else(stray)
+    }
+
+    fn is_on_device(&self, side: Side) -> bool {
+        self.allocation(side.address).is_some_and(|it| matches!(it.kind, MemoryKind::Device | MemoryKind::Variable))
     }
 
     /// Whether a box that isn't empty lies within one allocation.

@@ -57,7 +57,7 @@ impl Connection {
         self.send_with(request, &[])
     }
 
-    fn send_with(&self, request: &Request, descriptors: &[RawFd]) -> Result {
+    pub fn send_with(&self, request: &Request, descriptors: &[RawFd]) -> Result {
         self.requests.attempt(|socket| socket::send(socket, request, descriptors))
     }
 

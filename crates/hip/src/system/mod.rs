@@ -4,6 +4,7 @@ mod connection;
 mod process;
 mod server;
 mod socket;
+pub mod watch;
 mod window;
 
 use std::fmt::Display;
@@ -13,6 +14,7 @@ pub use connection::{Connection, Waiting};
 pub use process::{
     Output, abi, call_site, fail_at_exit_if, flush_output, next_definition, own_definition, this_thread,
 };
+pub use socket::packet_pair;
 pub use window::Window;
 
 /// Tells the user something on standard error.

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::OnceLock;
 
@@ -16,19 +17,35 @@ unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-/// The return addresses that led to the current HIP call, innermost first.
-pub fn call_site() -> Vec<u64> {
-    const KEPT: usize = 16;
+/// How many return addresses say where a call is.
+const CALLERS: usize = 16;
+
+/// The addresses of this library's code.
+pub fn own_code() -> Range<u64> {
+    &raw const __ehdr_start as u64..&raw const __etext as u64
+}
+
+/// The calling thread's return addresses, innermost first.
+fn backtrace() -> impl Iterator<Item = u64> {
     let mut frames = [std::ptr::null_mut(); 48];
     // SAFETY: it is told how long the buffer is.
     let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
-    let library = &raw const __ehdr_start as u64..&raw const __etext as u64;
-    frames[..count as usize]
-        .iter()
-        .map(|&frame| frame as u64)
-        .skip_while(|pc| library.contains(pc))
-        .take(KEPT)
-        .collect()
+    frames.into_iter().take(count as usize).map(|frame| frame as u64)
+}
+
+/// The return addresses that led to the current HIP call, innermost first.
+pub fn call_site() -> Vec<u64> {
+    // A sanitizer puts a frame of its own first.
+    let is_own = |pc: &u64| own_code().contains(pc);
+    backtrace().skip_while(|pc| !is_own(pc)).skip_while(is_own).take(CALLERS).collect()
+}
+
+/// The same for a signal handler, from the instruction at `pc` that it interrupted, and then zeros.
+pub fn callers_from(pc: u64) -> [u64; CALLERS] {
+    // A return address is taken to follow its instruction.
+    let callers = std::iter::once(pc + 1).chain(backtrace().skip_while(|&frame| frame != pc).skip(1));
+    let mut callers = callers.skip_while(|pc| own_code().contains(pc));
+    std::array::from_fn(|_| callers.next().unwrap_or(0))
 }
 
 /// Names the calling thread among the live ones.
@@ -43,19 +60,28 @@ pub fn flush_output() {
     unsafe { libc::fflush(stdout) };
 }
 
-/// Calls `has_failed` when the program exits, and if it says so, turns a status of 0 into 1.
+/// Calls `has_failed` when the program exits, after its destructors, and if it says so, turns a status of 0 into 1.
 pub fn fail_at_exit_if(has_failed: fn() -> bool) {
     static HAS_FAILED: OnceLock<fn() -> bool> = OnceLock::new();
+    /// The loader calls this after the destructors of all that need this library. Only a handler is told the status.
+    #[used]
+    #[unsafe(link_section = ".fini_array")]
+    static DESTRUCTOR: extern "C" fn() = destructor;
+    extern "C" fn destructor() {
+        if HAS_FAILED.get().is_some() {
+            // SAFETY: the handler is a function of this library, which is never unloaded.
+            unsafe { on_exit(handler, std::ptr::null_mut()) };
+        }
+    }
     extern "C" fn handler(status: c_int, _: *mut c_void) {
         if HAS_FAILED.get().is_some_and(|has_failed| has_failed()) && status & 0xff == 0 {
             // SAFETY: glibc lets a handler call `exit`: it runs the handlers that are left, and uses the last status.
             unsafe { libc::exit(1) };
         }
     }
-    if HAS_FAILED.set(has_failed).is_ok() {
-        // SAFETY: the handler is a function of this library, which is never unloaded.
-        unsafe { on_exit(handler, std::ptr::null_mut()) };
-    }
+    // The linker takes from an archive only what is referred to.
+    std::hint::black_box(&DESTRUCTOR);
+    HAS_FAILED.get_or_init(|| has_failed);
 }
 
 /// Which files standard output and standard error are.

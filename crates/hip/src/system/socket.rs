@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use lanedb_wire::{Reply, Request, frame, unframe};
 
 use super::checked;
+use crate::status::Error;
 
 /// Programs assume that they get the lowest descriptors, and one that closes ours must not soon get its number.
 const LOWEST_DESCRIPTOR: RawFd = 700;
@@ -20,6 +21,16 @@ pub fn out_of_the_way<T: Into<OwnedFd> + From<OwnedFd>>(descriptor: T) -> T {
             .map(|fd| OwnedFd::from_raw_fd(fd))
     };
     T::from(high.unwrap_or(low))
+}
+
+/// Two ends of a socket that keeps its messages apart.
+pub fn packet_pair() -> crate::status::Result<(OwnedFd, OwnedFd)> {
+    let (mut ends, kind) = ([0; 2], libc::SOCK_SEQPACKET | libc::SOCK_CLOEXEC);
+    // SAFETY: there is room for two descriptors, which are new, so nothing else owns them.
+    unsafe {
+        checked(libc::socketpair(libc::AF_UNIX, kind, 0, ends.as_mut_ptr())).map_err(|_| Error::OperatingSystem)?;
+        Ok((OwnedFd::from_raw_fd(ends[0]), OwnedFd::from_raw_fd(ends[1])))
+    }
 }
 
 /// The process and user at the other end.

@@ -58,7 +58,7 @@ impl Memory {
         let mirror = Mirror::new(window.clone())?;
         let installed = nix::sys::sysinfo::sysinfo().map_or(u64::MAX, |system| system.ram_total());
         let capacity = installed.min((window.end - window.start) / 2) / HUGE_PAGE * HUGE_PAGE;
-        Ok(Memory { mirror, table: RwLock::new(Table::new(window)), process: Process(pid), capacity })
+        Ok(Memory { mirror, table: RwLock::new(Table::new(window)), process: Process::new(pid), capacity })
     }
 
     /// Bytes that are free, and bytes in all.
@@ -102,13 +102,18 @@ impl Memory {
         Ok(request.at(address, &mut table))
     }
 
+    /// Notes that the program may protect a registered allocation's pages.
+    pub fn expect_protection(&self, allocation: &Allocation) {
+        self.process.set_protected(allocation.range(), true);
+    }
+
     /// Frees or unregisters the allocation that starts at `address`.
     pub fn free(&self, address: u64, callers: Vec<u64>) -> Option<Freed> {
         let mut table = self.table_mut();
         let freed = table.remove(address, callers)?;
         let pages = table.vacant_pages(freed.allocation.range());
         match freed.allocation.kind {
-            MemoryKind::Registered => {}
+            MemoryKind::Registered => self.process.set_protected(freed.allocation.range(), false),
             MemoryKind::Pinned | MemoryKind::Managed => self.mirror.unshare(pages),
             _ => self.mirror.release(pages),
         }

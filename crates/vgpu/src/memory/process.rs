@@ -1,14 +1,21 @@
+use std::collections::BTreeMap;
 use std::fs::File;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 
 use nix::libc;
 
-use crate::{Error, Result};
+use super::PAGE;
+use crate::{Error, Result, lock};
 
 /// The memory of the program itself.
-#[derive(Clone, Copy)]
-pub(crate) struct Process(pub u32);
+pub(crate) struct Process {
+    pid: u32,
+    /// The ends of the ranges, by their starts, whose pages it protects to watch its own accesses.
+    protected: Mutex<BTreeMap<u64, u64>>,
+}
 
 /// The way that bytes go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +25,30 @@ pub(super) enum Transfer {
 }
 
 impl Process {
-    pub fn read(self, address: u64, bytes: &mut [u8]) -> Result<()> {
+    pub fn new(pid: u32) -> Process {
+        Process { pid, protected: Mutex::default() }
+    }
+
+    pub fn set_protected(&self, range: Range<u64>, is_protected: bool) {
+        let mut ranges = lock(&self.protected);
+        if is_protected {
+            ranges.insert(range.start, range.end)
+        } else {
+            ranges.remove(&range.start)
+        };
+    }
+
+    fn may_be_protected(&self, address: u64) -> bool {
+        let page = address / PAGE * PAGE;
+        lock(&self.protected).range(..page.saturating_add(PAGE)).next_back().is_some_and(|(_, &end)| end > page)
+    }
+
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         // SAFETY: the slice is writable for its length.
         unsafe { self.transfer(Transfer::FromProgram, address, NonNull::from(&mut *bytes).cast(), bytes.len()) }
     }
 
-    pub fn write(self, address: u64, bytes: &[u8]) -> Result<()> {
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the slice is readable for its length.
         unsafe { self.transfer(Transfer::ToProgram, address, NonNull::from(bytes).cast(), bytes.len()) }
     }
@@ -32,7 +57,7 @@ impl Process {
     ///
     /// # Safety
     /// `local` must be valid for `size` bytes: for writes if they come from the program, else for reads.
-    pub(super) unsafe fn transfer(self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
+    pub(super) unsafe fn transfer(&self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
         let call = if way == Transfer::FromProgram { libc::process_vm_readv } else { libc::process_vm_writev };
         let mut done = 0;
         // One call moves at most 2 GiB, and stops short at the first page that it can't reach.
@@ -42,9 +67,15 @@ impl Process {
             let there =
                 libc::iovec { iov_base: std::ptr::without_provenance_mut(remote as usize), iov_len: size - done };
             // SAFETY: the caller vouches for the local range, and the kernel checks the remote one.
-            match unsafe { call(self.0 as libc::pid_t, &here, 1, &there, 1, 0) } {
+            match unsafe { call(self.pid as libc::pid_t, &here, 1, &there, 1, 0) } {
                 moved @ 1.. => done += moved as usize,
-                _ if nix::Error::last() == nix::Error::EFAULT => return Err(unreachable_at(remote)),
+                _ if nix::Error::last() == nix::Error::EFAULT => {
+                    if !self.may_be_protected(remote) {
+                        return Err(unreachable_at(remote));
+                    }
+                    // SAFETY: the caller vouches for the local range, of which this is the rest.
+                    return unsafe { self.transfer_by_file(way, remote, local.add(done), size - done) };
+                }
                 // SAFETY: the caller vouches for the local range.
                 _ if done == 0 && matches!(nix::Error::last(), nix::Error::EPERM | nix::Error::ENOSYS) => unsafe {
                     return self.transfer_by_file(way, address, local, size);
@@ -55,12 +86,12 @@ impl Process {
         Ok(())
     }
 
-    /// The slower way, for containers that forbid the other.
+    /// The slower way, for protected pages and for containers that forbid the other.
     ///
     /// # Safety
     /// As for [`transfer`](Process::transfer).
-    unsafe fn transfer_by_file(self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
-        let file = File::options().read(true).write(true).open(format!("/proc/{}/mem", self.0));
+    unsafe fn transfer_by_file(&self, way: Transfer, address: u64, local: NonNull<u8>, size: usize) -> Result<()> {
+        let file = File::options().read(true).write(true).open(format!("/proc/{}/mem", self.pid));
         let file =
             file.map_err(|error| Error::io("reaching the program's memory, which takes the right to ptrace", error))?;
         let mut done = 0;

@@ -55,6 +55,11 @@ impl State {
         self.order.seed.is_some()
     }
 
+    /// Whether no group has ended for a while, the last one to run was polling, and no other dispatch can begin.
+    pub fn is_spinning(&self) -> bool {
+        self.order.has_spun && self.order.stalled_turns >= STALLED_TURNS && self.heads.is_empty()
+    }
+
     fn is_serial(&self) -> bool {
         self.is_deterministic() || self.is_watched() || self.debugger.as_ref().is_some_and(Debugger::is_settling)
     }

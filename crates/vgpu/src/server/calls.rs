@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use lanedb_check::Detector;
 use lanedb_wire::{Call, Device, Failure, Reply, Span};
 
 use super::image;
@@ -55,9 +56,22 @@ impl Session {
     pub fn call(&mut self, line: u32, call: Call) {
         let mut file = None;
         let reply = match call {
-            Call::Wait { points } => return self.wait(line, points),
+            Call::Wait { points } => return self.wait(line, points, true),
+            Call::Throttle { points } => return self.wait(line, points, false),
+            Call::Drain { in_callback } => return self.drain(line, in_callback),
+            Call::Failed { call } => {
+                self.call_failed(call);
+                Ok(Reply::Done)
+            }
+            Call::AskedForError { thread } => {
+                self.context.check(|checker| checker.asked_for_error(thread));
+                Ok(Reply::Done)
+            }
             Call::NextCallback => return self.collect_callback(line),
-            Call::Exit => Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into())),
+            Call::Exit => {
+                self.context.check(Detector::exiting);
+                Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into()))
+            }
             Call::Query { points } => Ok(self.query(&points)),
             Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
             Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),
@@ -77,9 +91,7 @@ impl Session {
                 site,
                 &mut file,
             ),
-            Call::Register { span, site } => {
-                self.context.register_host(span.address, span.size, site).map(|_| Reply::Done)
-            }
+            Call::Register { span, site } => self.register(span, site).map(|()| Reply::Done),
             Call::Free { address, site } => self.free(address, site).map(|()| Reply::Done),
         };
         self.reply(line, &reply.unwrap_or_else(Reply::from), file.as_ref());
@@ -142,6 +154,14 @@ impl Session {
         let (allocation, shared) = self.context.allocate(size, kind, device, site)?;
         *file = shared;
         Ok(number(allocation.address))
+    }
+
+    fn register(&self, span: Span, site: Vec<u64>) -> Result<()> {
+        let allocation = self.context.register_host(span.address, span.size, site)?;
+        if self.context.check(|checker| checker.checks_host()) == Some(true) {
+            self.context.expect_protection(&allocation);
+        }
+        Ok(())
     }
 
     fn free(&self, address: u64, site: Vec<u64>) -> Result<()> {

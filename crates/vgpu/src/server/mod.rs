@@ -4,6 +4,8 @@
 //! nothing. The GPU's workers move the queues on as their kernels end.
 
 mod calls;
+mod drain;
+mod host;
 mod image;
 mod operations;
 mod progress;
@@ -12,6 +14,7 @@ mod session;
 mod socket;
 #[cfg(test)]
 mod tests;
+mod x86;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};

@@ -24,17 +24,29 @@ impl Session {
             Operation::PartialLaunch { launch, items } => return self.launch(name, id, launch, Some(items), call),
             Operation::Callback { token } => return Ok(Outcome::Callback(token)),
             Operation::Copy { to, from, extent } => {
-                for_each_row([to, from], extent, |[to, from], size| self.context.copy(to, from, size, &call))?;
+                for_each_row([to, from], extent, |[to, from], size| {
+                    let copied = self.context.copy(to, from, size, &call);
+                    copied.inspect_err(|error| self.transfer_failed(&call, &[to, from], size, error))
+                })?;
             }
             Operation::Fill { to, extent, value, width } => {
                 let value = value.to_le_bytes();
                 let pattern = &value[..usize::from(width).clamp(1, value.len())];
                 for_each_row([to], extent, |[to], size| {
-                    self.context.fill(to, pattern, size / pattern.len() as u64, &call)
+                    let filled = self.context.fill(to, pattern, size / pattern.len() as u64, &call);
+                    filled.inspect_err(|error| self.transfer_failed(&call, &[to], size, error))
                 })?;
             }
-            Operation::Write { address, bytes } => self.context.write(address, &bytes, &call)?,
-            Operation::Free { address } => drop(self.context.free(address, call.callers)?),
+            Operation::Write { address, bytes } => {
+                let written = self.context.write(address, &bytes, &call);
+                written.inspect_err(|error| self.transfer_failed(&call, &[address], bytes.len() as u64, error))?;
+            }
+            Operation::Allocate { address } => drop(self.context.check(|it| it.allocated_in_order(&call, address))),
+            Operation::Retire { address } => drop(self.context.check(|it| it.freed_in_order(&call, address))),
+            Operation::Free { address } => {
+                self.context.check(|checker| checker.freed_in_order(&call, address));
+                self.context.free(address, call.callers)?;
+            }
             Operation::Stamp { .. } if self.stamps.len() == MOST_OBJECTS => return Err(Error::OutOfMemory),
             Operation::Stamp { event } => drop(self.stamps.insert(event, self.began.elapsed().as_nanos() as u64)),
         }

@@ -7,7 +7,7 @@ use lanedb_wire::{Operation, Point, Reply};
 use super::operations::Outcome;
 use super::session::Session;
 use super::socket::Nonsense;
-use crate::{Error, HostCall, QueueId, Timeline};
+use crate::{Error, HostCall, QueueId};
 
 /// About the most memory that operations which have not started may take. The library keeps far below it.
 const LARGEST_BACKLOG: usize = 1 << 30;
@@ -20,8 +20,14 @@ pub(super) struct Queues {
     /// Those that have an operation to start, and none in progress.
     startable: BTreeSet<u64>,
     backlog: usize,
-    /// What the thread on each line waits for.
-    waiters: BTreeMap<u32, Vec<Point>>,
+    /// The time of the host's latest event. Each is later than the last.
+    time: u64,
+    /// When each operation that has yet to end was issued.
+    unfinished: BTreeSet<u64>,
+    /// How many of those use memory.
+    work: usize,
+    /// What the thread on each line waits for, and whether the program asked for that, so that it orders its work.
+    waiters: BTreeMap<u32, (Vec<Point>, bool)>,
     /// The queue and token of each callback that the program has yet to collect.
     callbacks: VecDeque<(u64, u64)>,
     /// The line that asks for the next of them.
@@ -31,6 +37,8 @@ pub(super) struct Queues {
 struct Queue {
     id: QueueId,
     pending: VecDeque<Pending>,
+    /// For the operation in progress and each pending one: when it was issued, and whether it uses memory.
+    unfinished: VecDeque<(u64, bool)>,
     ended: u64,
     state: State,
     /// What went wrong with an operation, for the next thread that waits for this queue.
@@ -66,6 +74,34 @@ impl Queues {
         !self.waiters.is_empty()
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.unfinished.is_empty()
+    }
+
+    /// Whether any kernel, copy or fill has yet to end.
+    pub fn has_work(&self) -> bool {
+        self.work > 0
+    }
+
+    /// The same, in the queues that no callback holds back.
+    pub fn has_work_beside_callbacks(&self) -> bool {
+        let has_work = |queue: &Queue| queue.unfinished.iter().any(|&(_, uses_memory)| uses_memory);
+        self.has_work() && self.all.values().any(|queue| queue.state != State::InCallback && has_work(queue))
+    }
+
+    /// Gives the time of a new event of the host's.
+    pub fn tick(&mut self) -> u64 {
+        self.time += 1;
+        self.time
+    }
+
+    fn forget(&mut self, unfinished: impl IntoIterator<Item = (u64, bool)>) {
+        for (issued, uses_memory) in unfinished {
+            self.unfinished.remove(&issued);
+            self.work -= usize::from(uses_memory);
+        }
+    }
+
     fn reached(&self, points: &[Point]) -> bool {
         points.iter().all(|point| self.all.get(&point.queue).is_none_or(|queue| queue.ended >= point.count))
     }
@@ -90,14 +126,19 @@ impl Queues {
         if !queue.pending.is_empty() {
             self.startable.insert(name);
         }
+        let ended = queue.unfinished.pop_front();
+        self.forget(ended);
     }
 
     fn occupy(&mut self, name: u64, state: State) {
         self.all.entry(name).and_modify(|queue| queue.state = state);
     }
 
-    fn timelines(&self, points: &[Point]) -> impl Iterator<Item = Timeline> {
-        points.iter().filter_map(|point| self.all.get(&point.queue)).map(|queue| Timeline::Queue(queue.id))
+    /// The same points as the checker names them. A queue that is closed has been waited for.
+    fn for_checker(&self, points: &[Point]) -> Vec<lanedb_check::Point> {
+        let name =
+            |point: &Point| Some(lanedb_check::Point { queue: self.all.get(&point.queue)?.id, count: point.count });
+        points.iter().filter_map(name).collect()
     }
 }
 
@@ -107,7 +148,8 @@ impl Session {
             return Err(Nonsense("a stream that it has already, or too many"));
         }
         let id = self.context.create_queue(device).map_err(|_| Nonsense("a stream that its device has no room for"))?;
-        self.queues.all.insert(name, Queue { id, pending: VecDeque::new(), ended: 0, state: State::Idle, error: None });
+        let (pending, unfinished) = Default::default();
+        self.queues.all.insert(name, Queue { id, pending, unfinished, ended: 0, state: State::Idle, error: None });
         Ok(())
     }
 
@@ -115,7 +157,9 @@ impl Session {
         if let Some(queue) = self.queues.all.remove(&name) {
             self.queues.startable.remove(&name);
             self.queues.backlog -= queue.pending.iter().map(Pending::weight).sum::<usize>();
+            self.queues.forget(queue.unfinished);
             self.context.destroy_queue(queue.id);
+            self.context.check(|checker| checker.queue_closed(queue.id));
         }
     }
 
@@ -126,30 +170,36 @@ impl Session {
         operation: Operation,
         site: Vec<u64>,
     ) -> Result<(), Nonsense> {
+        let issued = self.queues.tick();
         let queue = self.queues.all.get_mut(&name).ok_or(Nonsense("work for a stream that it hasn't made"))?;
         let pending = Pending { after, operation, site };
         self.queues.backlog += pending.weight();
         if self.queues.backlog > LARGEST_BACKLOG {
             return Err(Nonsense("more work than can wait its turn"));
         }
+        let uses_memory =
+            !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
         queue.pending.push_back(pending);
+        queue.unfinished.push_back((issued, uses_memory));
+        self.queues.unfinished.insert(issued);
+        self.queues.work += usize::from(uses_memory);
         if queue.state == State::Idle {
             self.queues.startable.insert(name);
         }
-        self.context.order(Timeline::Host, Timeline::Queue(queue.id));
         Ok(())
     }
 
     pub fn callback_returned(&mut self, name: u64) -> Result<(), Nonsense> {
         let queue = self.queues.all.get(&name).filter(|queue| queue.state == State::InCallback);
         let queue = queue.ok_or(Nonsense("the end of a callback that wasn't due"))?;
-        self.context.order(Timeline::Host, Timeline::Queue(queue.id));
+        let (id, time) = (queue.id, self.queues.tick());
+        self.context.check(|checker| checker.callback_returned(id, time));
         self.queues.end(name, None);
         Ok(())
     }
 
-    pub fn wait(&mut self, line: u32, points: Vec<Point>) {
-        self.queues.waiters.insert(line, points);
+    pub fn wait(&mut self, line: u32, points: Vec<Point>, orders: bool) {
+        self.queues.waiters.insert(line, (points, orders));
     }
 
     pub fn collect_callback(&mut self, line: u32) {
@@ -171,9 +221,14 @@ impl Session {
         if self.aborted {
             return Reply::Abort;
         }
-        self.queues.timelines(points).for_each(|queue| self.context.order(queue, Timeline::Host));
+        self.host_waited(points);
         let error = points.iter().find_map(|point| self.queues.all.get_mut(&point.queue)?.error.take());
         error.map_or(success, Reply::from)
+    }
+
+    fn host_waited(&mut self, points: &[Point]) {
+        let time = self.queues.tick();
+        self.context.check(|checker| checker.host_waited(&self.queues.for_checker(points), time));
     }
 
     /// Starts all that can start, and answers all who can be answered.
@@ -183,10 +238,11 @@ impl Session {
         {
             self.start(name, id, pending);
         }
-        let answerable = self.queues.waiters.iter().filter(|(_, points)| self.aborted || self.queues.reached(points));
+        let answerable =
+            self.queues.waiters.iter().filter(|(_, (points, _))| self.aborted || self.queues.reached(points));
         for line in answerable.map(|(&line, _)| line).collect::<Vec<_>>() {
-            let points = self.queues.waiters.remove(&line).unwrap_or_default();
-            let reply = self.conclude(&points, Reply::Done);
+            let (points, orders) = self.queues.waiters.remove(&line).unwrap_or_default();
+            let reply = self.conclude(if orders { &points } else { &[] }, Reply::Done);
             self.hide_progress();
             self.reply(line, &reply, None);
         }
@@ -199,14 +255,21 @@ impl Session {
         if self.queues.has_waiters() {
             self.context.host_waits();
         }
+        self.answer_drains();
     }
 
     fn start(&mut self, name: u64, id: QueueId, Pending { after, operation, site }: Pending) {
-        self.queues.timelines(&after).for_each(|before| self.context.order(before, Timeline::Queue(id)));
+        let queue = &self.queues.all[&name];
+        let (count, (issued, _)) = (queue.ended + 1, queue.unfinished[0]);
+        self.context.check(|checker| {
+            let (end, after) = (lanedb_check::Point { queue: id, count }, self.queues.for_checker(&after));
+            let oldest = self.queues.unfinished.first().copied().unwrap_or(issued);
+            checker.operation_started(lanedb_check::Operation { end, issued, after, oldest });
+        });
         match self.perform(name, id, operation, HostCall { queue: Some(id), callers: site }) {
             Ok(Outcome::Launched) => self.queues.occupy(name, State::InKernel),
             Ok(Outcome::Callback(token)) => {
-                self.context.order(Timeline::Queue(id), Timeline::Host);
+                self.host_waited(&[Point { queue: name, count }]);
                 self.queues.occupy(name, State::InCallback);
                 self.queues.callbacks.push_back((name, token));
             }

@@ -6,11 +6,13 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use lanedb_check::Polling;
 use lanedb_wire::{Reply, Request, Span, VERSION, Welcome};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::calls::Code;
+use super::drain::Drains;
 use super::progress::DrawProgress;
 use super::queues::Queues;
 use super::socket::{Inbox, Nonsense, send};
@@ -37,6 +39,11 @@ pub(super) struct Session {
     pub this: Weak<Mutex<Session>>,
     pub code: Code,
     pub queues: Queues,
+    pub drains: Drains,
+    /// Whether the program reports its accesses to memory that it shares with the GPU.
+    pub is_watching: bool,
+    /// What has been worked out about each of its instructions that has faulted, by its address and its caller's.
+    pub polling: HashMap<(u64, u64), Polling>,
     pub began: Instant,
     /// When each event was last stamped, in nanoseconds since the session began.
     pub stamps: HashMap<u64, u64>,
@@ -56,7 +63,8 @@ impl Connection {
 
     /// How long it can go without [`attend`](Connection::attend), if nothing arrives.
     pub fn patience(&self) -> Option<Duration> {
-        lock(self.session.as_ref()?).patience()
+        let session = lock(self.session.as_ref()?);
+        session.drains.patience().or(session.patience())
     }
 
     /// Deals with what has arrived, and says whether the connection goes on.
@@ -77,7 +85,9 @@ impl Connection {
             }
         }
         if let Some(session) = &self.session {
-            lock(session).show_progress();
+            let mut session = lock(session);
+            session.answer_drains();
+            session.show_progress();
         }
         Ok(open)
     }
@@ -92,7 +102,13 @@ impl Connection {
         })?;
         let line = self.inbox.as_fd().try_clone_to_owned().map_err(|_| Nonsense("one descriptor too many"))?;
         let Service { launch_sites, asks_at_exit, .. } = self.service;
-        let welcome = Welcome { devices: self.gpu.agents(), launch_sites, asks_at_exit };
+        let checks_host = context.check(|checker| checker.checks_host()).unwrap_or(false);
+        let welcome = Welcome {
+            devices: self.gpu.agents(),
+            launch_sites,
+            asks_at_exit: asks_at_exit || checks_host,
+            checks_host,
+        };
         send(&line, &Reply::Welcome { welcome }, None);
         self.session = Some(Arc::new_cyclic(|this| {
             Mutex::new(Session {
@@ -105,6 +121,9 @@ impl Connection {
                 this: this.clone(),
                 code: Code::default(),
                 queues: Queues::default(),
+                drains: Drains::default(),
+                is_watching: false,
+                polling: HashMap::new(),
                 began: Instant::now(),
                 stamps: HashMap::new(),
                 aborted: false,
@@ -152,6 +171,7 @@ impl Session {
             Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
+            Request::WatchHost => self.watch_host(inbox.descriptor()?)?,
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
             Request::Call { .. } => return Err(Nonsense("a call on a line that it hasn't opened")),
         }
@@ -174,7 +194,7 @@ impl Session {
             None => self.context.console().complain(&fault.to_string()),
         }
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
-        if !self.queues.has_waiters() {
+        if !self.queues.has_waiters() && self.drains.patience().is_none() {
             let _ = kill(self.pid, Signal::SIGABRT);
         }
     }

@@ -1,0 +1,225 @@
+//! Decides which conflicts of a [`Transfer`], with a kernel or with another, are races.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lanedb_machine::Address;
+use lanedb_target::{AtomicOperation, FenceScope, Finding, FindingKind, Party, Role};
+
+use super::streams::Moment;
+use super::transfers::{Kind, Transfer};
+use crate::access::{Inspection, Stretch};
+use crate::buffers::Tracked;
+use crate::detector::World;
+use crate::explain::{self, Explainer, Spot};
+use crate::publication::{Channel, Location};
+use crate::races::thread_of;
+use crate::shadow::Effect;
+use crate::sites::{Class, Site};
+use crate::stamp::Stamp;
+use crate::{AccessKind, Allocation, Bytes, Coherence, Dispatch, Polling, QueueId};
+
+/// Whether a kernel's access and a transfer are the two sides of a flag, and so are meant to be unordered.
+fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bool {
+    let is_signal = match site.shape.kind {
+        AccessKind::Load => site.class != Class::Plain,
+        AccessKind::Store => {
+            site.class == Class::Atomic
+                || site.shape.coherence != Coherence::Ordinary
+                || (site.class == Class::Flag && !dispatch.shows_releases)
+        }
+        // Any other atomic is as likely to be adding up a result.
+        AccessKind::Atomic => {
+            site.shape.after_fence
+                || site.release == Some(FenceScope::Device)
+                || matches!(site.stack.trace.role, Role::Atomic { operation: AtomicOperation::Exchange, .. })
+        }
+    };
+    match (transfer.kind, site.shape.kind) {
+        (Kind::Allocation | Kind::Free, _) => false,
+        _ if is_signal => true,
+        _ if !transfer.is_narrow() => false,
+        (Kind::Copy | Kind::Store, kind) => kind == AccessKind::Atomic,
+        (Kind::Host { polling, is_concurrent }, AccessKind::Atomic) => {
+            polling != Polling::No || (transfer.writes && is_concurrent)
+        }
+        // Where a volatile store looks like any other, the host's loop is all that there is to go by.
+        (Kind::Host { polling, .. }, AccessKind::Store) => {
+            !transfer.writes && polling >= if dispatch.shows_releases { Polling::Surely } else { Polling::Maybe }
+        }
+        (Kind::Host { .. }, AccessKind::Load) => false,
+    }
+}
+
+/// Whether `reader` is the host waiting for the flag that `writer` sets.
+fn polls(reader: &Transfer, writer: &Transfer) -> bool {
+    let least = match writer.kind {
+        Kind::Store if writer.is_narrow() => Polling::Maybe,
+        Kind::Store | Kind::Copy => Polling::Surely,
+        _ => return false,
+    };
+    matches!(reader.kind, Kind::Host { polling, .. } if polling >= least) && !reader.writes && reader.is_narrow()
+}
+
+impl Explainer<'_> {
+    fn transfer(&self, transfer: &Transfer) -> Party {
+        let verb = match (transfer.kind, transfer.writes) {
+            (Kind::Copy | Kind::Store, true) => "copy or fill to",
+            (Kind::Copy | Kind::Store, false) => "copy from",
+            (Kind::Allocation, _) => "stream-ordered allocation of",
+            (Kind::Free, _) => "stream-ordered free of",
+            (Kind::Host { .. }, true) => "host's write of",
+            (Kind::Host { .. }, false) => "host's read of",
+        };
+        let action = format!("{verb} {}", Bytes(transfer.bytes.end - transfer.bytes.start));
+        Party { action, thread: None, trace: self.call(&transfer.callers).unwrap_or_default().into() }
+    }
+
+    /// A race of `party` with a transfer. The host is to blame for its own accesses, as it is the one that must wait.
+    fn race_with(&self, party: Party, transfer: &Transfer, spot: Spot<'_>) -> Finding {
+        if transfer.queue().is_some() {
+            return self.race(party, self.transfer(transfer), spot);
+        }
+        let by = party.thread.map(|thread| format!(" by {thread}")).unwrap_or_default();
+        let (culprit, theirs) = (self.transfer(transfer), format!("{} at {}{by}", party.action, party.trace));
+        let message = format!("the {}, {}, doesn't wait for the {theirs}", culprit.action, self.spot(spot));
+        self.about(spot, Finding { other: Some(party), ..Finding::new(FindingKind::Race, message, culprit) })
+    }
+}
+
+impl World {
+    /// Reports what a transfer races with, and says whether there is any such thing.
+    pub(super) fn check_transfer(&mut self, tracked: &Tracked, transfer: &Transfer, time: u64) -> bool {
+        let with_kernels = self.check_against_kernels(tracked, transfer, time);
+        self.check_against_transfers(&tracked.allocation, transfer, time) || with_kernels
+    }
+
+    fn check_against_kernels(&mut self, tracked: &Tracked, transfer: &Transfer, time: u64) -> bool {
+        let Some(floor) = self.streams.first_unordered_wave(transfer.queue()) else { return false };
+        let (allocation, mut previous, mut is_race, mut has_raced) =
+            (&tracked.allocation, Stamp::default(), false, false);
+        let offsets = transfer.bytes.start - allocation.address..transfer.bytes.end - allocation.address;
+        for (offset, earlier) in tracked.contents.shadow.since(floor, offsets, transfer.writes) {
+            let address = allocation.address + offset;
+            if !earlier.is_of_instruction(previous) {
+                is_race = self.judge_transfer(transfer, earlier, address, time);
+            }
+            // Each thread counts once, and so does an access of the host's.
+            if std::mem::replace(&mut previous, earlier) == earlier || !is_race {
+                continue;
+            }
+            let (site, spot) =
+                (&self.sites[earlier.site()], Spot { address: Address::global(address), allocation: Some(allocation) });
+            let Some(past) = self.streams.dispatch_of(earlier.wave()) else { continue };
+            self.report_many((FindingKind::Race, site.stack.id, transfer.stack_id()), 1, false, || {
+                self.explainer().race_with(explain::party(site, thread_of(past, earlier)), transfer, spot)
+            });
+            has_raced = true;
+            if transfer.queue().is_none() {
+                break;
+            }
+        }
+        has_raced
+    }
+
+    /// Says whether a transfer races with a kernel's earlier access. One that reads a flag orders the host after it.
+    fn judge_transfer(&mut self, transfer: &Transfer, earlier: Stamp, address: u64, time: u64) -> bool {
+        let Some(past) = self.streams.dispatch_of(earlier.wave()) else { return false };
+        let (end, is_checked, site) = (past.end, past.is_checked, &self.sites[earlier.site()]);
+        if self.streams.is_before(Moment::Operation(end), transfer.queue()) {
+            return false;
+        }
+        if !share_a_flag(site, &past.dispatch, transfer) {
+            return is_checked && self.is_unordered(earlier, transfer.queue());
+        }
+        if site.effect != Effect::Read && !transfer.writes {
+            self.streams.glimpse(end, time);
+            for location in [Location::Global(address), Location::StoresOf(earlier.wave())] {
+                self.host.knowledge = self.publications.acquire(Channel { location, group: None }, self.host.knowledge);
+            }
+            self.host.last_page = None;
+        }
+        false
+    }
+
+    /// Whether a kernel's access is not before a queue's current operation, or what the host does now.
+    pub(super) fn is_unordered(&mut self, earlier: Stamp, later: Option<QueueId>) -> bool {
+        let host = &mut self.host;
+        self.streams.dispatch_of(earlier.wave()).is_some_and(|past| {
+            !self.streams.is_before(Moment::Operation(past.end), later)
+                && !self.publications.holds(host.knowledge, &mut host.search, earlier.wave(), earlier.clock())
+        })
+    }
+
+    pub(super) fn check_against_transfers(&mut self, allocation: &Allocation, transfer: &Transfer, time: u64) -> bool {
+        if !self.streams.has_unordered_transfers(transfer.queue()) {
+            return false;
+        }
+        let mut has_raced = false;
+        for (address, other) in self.unordered_transfers(transfer.bytes.clone(), transfer.writes, transfer.queue()) {
+            if let (true, Moment::Operation(end)) = (polls(transfer, &other), other.moment) {
+                self.streams.wait(end, time);
+                self.host.last_page = None;
+            } else if !polls(&other, transfer) && self.options.kernels.is_empty() {
+                let (ours, theirs) = if transfer.queue().is_none() { (&*other, transfer) } else { (transfer, &*other) };
+                let spot = Spot { address: Address::global(address.start), allocation: Some(allocation) };
+                self.report_many((FindingKind::Race, ours.stack_id(), theirs.stack_id()), 1, false, || {
+                    self.explainer().race_with(self.explainer().transfer(ours), theirs, spot)
+                });
+                has_raced = true;
+            }
+        }
+        has_raced
+    }
+
+    /// The transfers that conflict with an access to `bytes` and aren't before it, each with the bytes in common.
+    pub(super) fn unordered_transfers(
+        &self,
+        bytes: Range<u64>,
+        writes: bool,
+        later: Option<QueueId>,
+    ) -> Vec<(Range<u64>, Arc<Transfer>)> {
+        let conflicts = self.host.transfers.conflicts(bytes, writes);
+        let unordered = conflicts.filter(|(_, transfer)| !self.streams.is_before(transfer.moment, later));
+        unordered.map(|(bytes, transfer)| (bytes, transfer.clone())).collect()
+    }
+}
+
+impl Inspection<'_> {
+    /// Looks at an access to an allocation that the host can see, or that a transfer may have used.
+    #[inline(never)]
+    pub fn check_against_host(&mut self, allocation: &Allocation, stretch: Stretch) {
+        if allocation.kind.is_host_visible() {
+            let writes = self.world.sites[self.site].effect != Effect::Read;
+            self.run.footprint.add(allocation, stretch.address..stretch.address + stretch.length(), writes);
+        }
+        self.check_against_transfers(allocation, stretch);
+    }
+
+    /// Reports the transfers that an access races with, and says whether there are any.
+    pub fn check_against_transfers(&mut self, allocation: &Allocation, stretch: Stretch) -> bool {
+        if !self.run.meets_transfers {
+            return false;
+        }
+        let (site, queue, mut has_raced) = (self.site, self.run.dispatch.queue, false);
+        let (bytes, effect) = (stretch.address..stretch.address + stretch.length(), self.world.sites[site].effect);
+        for (bytes, transfer) in self.world.unordered_transfers(bytes, effect != Effect::Read, Some(queue)) {
+            self.is_suspicious = true;
+            if share_a_flag(&self.world.sites[site], &self.run.dispatch, &transfer) {
+                // Which of its waves have seen the flag isn't kept.
+                let sees_it = transfer.writes && self.access.kind != AccessKind::Store;
+                self.world.streams.join(queue, sees_it.then_some(transfer.moment));
+                continue;
+            }
+            let (first, last) = (stretch.at(bytes.start), stretch.at(bytes.end - 1));
+            let lanes = self.culprits(Stretch { count: last.first + last.count - first.first, ..first });
+            let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { continue };
+            let spot = Spot { address: Address::global(bytes.start), allocation: Some(allocation) };
+            self.report((FindingKind::Race, transfer.stack_id()), lanes, false, |world, explainer| {
+                explainer.race_with(explain::party(&world.sites[site], thread), &transfer, spot)
+            });
+            has_raced = true;
+        }
+        has_raced
+    }
+}

@@ -1,0 +1,177 @@
+//! The host's mistakes that are no races: failed calls, leaks, and copies of what nothing wrote.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use lanedb_machine::Address;
+use lanedb_target::{Finding, FindingKind, Party};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::explain::{Explainer, Spot};
+use crate::tally::Key;
+use crate::{Allocation, Bytes, Detector, FailedCall, HostCall, MemoryKind, Misuse};
+
+/// The most that the members of a struct ordinarily need to be aligned to.
+const LARGEST_ALIGNMENT: u64 = 16;
+
+/// The failed calls whose threads may yet ask for their errors.
+pub type Unasked = Vec<(u64, Key, Finding)>;
+
+impl Explainer<'_> {
+    fn host_party(&self, action: String, callers: &[u64]) -> Party {
+        Party { action, thread: None, trace: self.call(callers).unwrap_or_default().into() }
+    }
+
+    fn failed_call(&self, call: &FailedCall) -> Finding {
+        let (mut message, mut buffer) = (call.message.clone(), None);
+        if let Some((bytes, misuse)) = &call.memory {
+            let (address, size) = (bytes.start, bytes.end - bytes.start);
+            match misuse {
+                Misuse::Outside(allocation) => {
+                    let spot = Spot { address: Address::global(address), allocation: Some(allocation) };
+                    let is_inside = allocation.holds(address, size);
+                    let place = if is_inside { self.spot(spot) } else { misuse.describe(address, size, self) };
+                    message += &format!("; it is {place}");
+                    buffer = Some(self.buffer(allocation, None));
+                }
+                Misuse::Freed(freed) => {
+                    message += &format!("; it is {}", misuse.describe(address, size, self));
+                    buffer = Some(self.buffer(&freed.allocation, Some(&freed.callers)));
+                }
+                _ => {}
+            }
+        }
+        if call.excusable_by.is_some() {
+            message += "; the program never asks for the error";
+        }
+        let address = call.memory.as_ref().map(|(bytes, _)| Address::global(bytes.start));
+        let culprit = self.host_party(call.function.clone(), &call.callers);
+        Finding { address, buffer, ..Finding::new(FindingKind::ApiError, message, culprit) }
+    }
+}
+
+impl Detector {
+    /// A call of the runtime has failed by the program's fault.
+    pub fn call_failed(&mut self, call: FailedCall) {
+        let world = &mut self.world;
+        if !world.options.bugs || !world.options.kernels.is_empty() {
+            return;
+        }
+        let key = (FindingKind::ApiError, FxBuildHasher.hash_one(&call.callers), 0);
+        let Some(thread) = call.excusable_by else {
+            return world.report_many(key, 1, false, || world.explainer().failed_call(&call));
+        };
+        match world.host.unasked.iter_mut().find(|(other, known, _)| (*other, *known) == (thread, key)) {
+            Some((.., finding)) => finding.count += 1,
+            None => {
+                let finding = world.explainer().failed_call(&call);
+                world.host.unasked.push((thread, key, finding));
+            }
+        }
+    }
+
+    /// A thread has been told its last error.
+    pub fn asked_for_error(&mut self, thread: u64) {
+        self.world.host.unasked.retain(|&(other, ..)| other != thread);
+    }
+
+    /// The program exits, and has run its destructors.
+    pub fn exiting(&mut self) {
+        self.report_unasked();
+        if self.world.options.leaks {
+            self.report_leaks();
+        }
+    }
+
+    pub(crate) fn report_unasked(&mut self) {
+        for (_, key, finding) in std::mem::take(&mut self.world.host.unasked) {
+            self.world.report_many(key, finding.count, false, || finding);
+        }
+    }
+
+    fn report_leaks(&self) {
+        let is_programs = |allocation: &&Allocation| {
+            matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed)
+                && !allocation.callers.is_empty()
+        };
+        let mut live: Vec<_> = self.buffers.allocations().filter(is_programs).collect();
+        live.sort_by_key(|allocation| allocation.id);
+        let (explainer, mut lines, mut groups) = (self.world.explainer(), FxHashMap::default(), BTreeMap::new());
+        for allocation in live {
+            let trace = explainer.buffer(allocation, None).allocated.unwrap_or_default();
+            let first = *lines.entry(trace.to_string()).or_insert(allocation.id);
+            let (_, count, bytes) = groups.entry(first).or_insert((allocation, 0, 0));
+            (*count, *bytes) = (*count + 1, *bytes + allocation.size);
+        }
+        for (id, (first, count, bytes)) in groups {
+            let kind = match first.kind {
+                MemoryKind::Pinned => "pinned",
+                MemoryKind::Managed => "managed",
+                _ => "device",
+            };
+            let allocations = if count == 1 { "1 allocation".into() } else { format!("{count} allocations") };
+            let message = format!("{} of {kind} memory, in {allocations}, that nothing frees", Bytes(bytes));
+            let (action, buffer) = (format!("allocation of {}", Bytes(first.size)), explainer.buffer(first, None));
+            let culprit = Party { action, thread: None, trace: buffer.allocated.clone().unwrap_or_default().into() };
+            let (address, buffer) = (Some(Address::global(first.address)), Some(buffer));
+            let finding = Finding { address, buffer, ..Finding::new(FindingKind::Leak, message, culprit) };
+            self.world.report_many((FindingKind::Leak, id, 0), count, false, || finding);
+        }
+    }
+
+    /// Warns of a copy that brings the host elements that nothing has written.
+    pub(super) fn check_copy_to_host(&mut self, call: &HostCall, from: Range<u64>, to: Option<Range<u64>>) {
+        let (world, target) = (&self.world, to.and_then(|to| Some(self.buffers.find(to.start)?.allocation.kind)));
+        if !world.options.bugs || !world.options.kernels.is_empty() || target.is_some_and(|it| !it.is_host_visible()) {
+            return;
+        }
+        let Some(tracked) = self.buffers.find(from.start).filter(|it| it.allocation.kind == MemoryKind::Device) else {
+            return;
+        };
+        let (allocation, written) = (&*tracked.allocation, &tracked.contents.written);
+        let offsets = from.start - allocation.address..from.end - allocation.address;
+        if written.all(offsets.clone()) {
+            return;
+        }
+        let Some(run) = unwritten_run(&written.stretches(offsets.clone()), offsets) else { return };
+        let key = (FindingKind::UninitializedCopy, FxBuildHasher.hash_one(&call.callers), 0);
+        world.report_many(key, 1, false, || {
+            let explainer = world.explainer();
+            let spot = Spot { address: Address::global(allocation.address + run.start), allocation: Some(allocation) };
+            let culprit = explainer.host_party(format!("copy from {}", Bytes(from.end - from.start)), &call.callers);
+            let (size, place) = (Bytes(run.end - run.start), explainer.spot(spot));
+            let message = format!("the copy brings the host {size} that nothing has written, {place}");
+            explainer.about(spot, Finding::new(FindingKind::UninitializedCopy, message, culprit))
+        });
+    }
+}
+
+/// The first gap among the `written` stretches of `offsets`, which count from its start, that isn't padding.
+fn unwritten_run(written: &[Range<u64>], offsets: Range<u64>) -> Option<Range<u64>> {
+    let starts = [offsets.start].into_iter().chain(written.iter().map(|stretch| offsets.start + stretch.end));
+    let ends = written.iter().map(|stretch| offsets.start + stretch.start).chain([offsets.end]);
+    let mut gaps = starts.zip(ends).map(|(start, end)| start..end).filter(|gap| !gap.is_empty());
+    let mut counts = FxHashMap::<u64, usize>::default();
+    gaps.clone().for_each(|gap| *counts.entry(gap.end - gap.start).or_default() += 1);
+    gaps.find(|gap| {
+        let size = gap.end - gap.start;
+        // Padding follows a member and is shorter than the alignment that it makes up. The gaps of rows recur.
+        let is_padding = gap.start > offsets.start && size < LARGEST_ALIGNMENT.min(1 << gap.end.trailing_zeros());
+        !is_padding && counts[&size] == 1
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unwritten_run;
+
+    #[test]
+    fn padding_and_the_gaps_of_rows_are_no_runs() {
+        assert_eq!(unwritten_run(&[0..1, 8..17], 0..24), None);
+        assert_eq!(unwritten_run(&[0..100, 256..356, 512..612], 0..768), None);
+        assert_eq!(unwritten_run(&[0..100, 256..356], 0..768), Some(100..256));
+        assert_eq!(unwritten_run(&[0..1, 8..17], 0..280), Some(17..280));
+        assert_eq!(unwritten_run(&[], 8..12), Some(8..12));
+    }
+}

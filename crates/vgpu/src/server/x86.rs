@@ -1,0 +1,216 @@
+//! What the host's machine code says of its accesses to shared memory, and of the statuses that it is given.
+
+use iced_x86::{
+    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
+};
+use lanedb_check::Polling;
+use lanedb_wire::HostAccess;
+use rustc_hash::FxHashSet;
+
+/// The most instructions that are followed to answer one question.
+const MOST_STEPS: usize = 256;
+/// A loop that polls tests what it has loaded within this many instructions.
+const MOST_BEFORE_TEST: usize = 12;
+
+/// Reads the host's memory, and says whether it could.
+pub(super) type Reader<'a> = &'a dyn Fn(u64, &mut [u8]) -> bool;
+
+/// One memory operand of an instruction.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Operand {
+    pub address: u64,
+    pub size: u64,
+    pub writes: bool,
+}
+
+fn decode(read: Reader<'_>, pc: u64) -> Option<Instruction> {
+    let (mut bytes, in_page) = ([0; 15], (4096 - pc % 4096).min(15) as usize);
+    let length = [bytes.len(), in_page].into_iter().find(|&length| read(pc, &mut bytes[..length]))?;
+    Some(Decoder::with_ip(64, &bytes[..length], pc, DecoderOptions::NONE).decode()).filter(|it| !it.is_invalid())
+}
+
+fn writes(access: OpAccess) -> bool {
+    matches!(access, OpAccess::Write | OpAccess::CondWrite | OpAccess::ReadWrite | OpAccess::ReadCondWrite)
+}
+
+/// The operands of the instruction that has faulted. Where they can't be told, that is the one byte of the fault.
+pub(super) fn operands(read: Reader<'_>, access: &HostAccess) -> Vec<Operand> {
+    let value = |register: Register, _, _| match register {
+        Register::ES | Register::CS | Register::SS | Register::DS => Some(0),
+        _ => register.is_gpr64().then(|| access.registers[register.number()]),
+    };
+    // Masks leave bytes out, and the C library compares whole vectors that run past the end of a string.
+    let is_exact = |instruction: &Instruction| {
+        use Mnemonic::{Pcmpeqb, Pcmpistri, Pminub, Vpcmpb, Vpcmpeqb, Vpcmpub, Vpminub};
+        let scans = [Pcmpeqb, Vpcmpeqb, Vpcmpb, Vpcmpub, Pminub, Vpminub, Pcmpistri].contains(&instruction.mnemonic());
+        instruction.op_mask() == Register::None && !scans
+    };
+    let (instruction, mut factory) =
+        (decode(read, access.registers[16]).filter(is_exact), InstructionInfoFactory::new());
+    let used = instruction.map_or(&[][..], |instruction| factory.info(&instruction).used_memory());
+    let certain = used.iter().filter(|it| !matches!(it.access(), OpAccess::CondRead | OpAccess::CondWrite));
+    let found = certain.filter_map(|memory| {
+        let (address, size) = (memory.virtual_address(0, value)?, memory.memory_size().size() as u64);
+        (size > 0 && address.checked_add(size).is_some()).then(|| Operand {
+            address,
+            size,
+            writes: writes(memory.access()),
+        })
+    });
+    let found: Vec<_> = found.collect();
+    if found.is_empty() {
+        vec![Operand { address: access.span.address, size: 1, writes: access.writes }]
+    } else {
+        found
+    }
+}
+
+/// The instructions that can run next in the same function.
+fn successors(instruction: &Instruction) -> impl Iterator<Item = u64> + use<> {
+    use FlowControl::{Call, ConditionalBranch, IndirectCall, Next, UnconditionalBranch};
+    let flow = instruction.flow_control();
+    let next = matches!(flow, Next | ConditionalBranch | Call | IndirectCall).then(|| instruction.next_ip());
+    let target = matches!(flow, ConditionalBranch | UnconditionalBranch).then(|| instruction.near_branch_target());
+    target.into_iter().chain(next)
+}
+
+fn is_call(instruction: &Instruction) -> bool {
+    matches!(instruction.flow_control(), FlowControl::Call | FlowControl::IndirectCall)
+}
+
+/// Whether the status that a call returns to `callers` is used, there or by a function that it is returned to.
+pub(super) fn uses_status(read: Reader<'_>, callers: &[u64]) -> bool {
+    let (mut pending, mut seen) = (Vec::from_iter(callers.first().map(|&pc| (pc, 0))), FxHashSet::default());
+    let mut factory = InstructionInfoFactory::new();
+    while let Some((pc, depth)) = pending.pop() {
+        let Some(instruction) = decode(read, pc).filter(|_| seen.len() < MOST_STEPS) else { return true };
+        let used = factory.info(&instruction).used_registers().iter();
+        let accesses: Vec<_> =
+            used.filter(|it| it.register().full_register() == Register::RAX).map(|it| it.access()).collect();
+        // Compilers push the register only to align the stack.
+        if accesses.iter().any(|&access| access != OpAccess::Write) && instruction.mnemonic() != Mnemonic::Push {
+            return true;
+        }
+        if !seen.insert((pc, depth)) || accesses.contains(&OpAccess::Write) || is_call(&instruction) {
+            continue;
+        }
+        if instruction.flow_control() == FlowControl::Return {
+            pending.extend(callers.get(depth + 1).map(|&pc| (pc, depth + 1)));
+        }
+        pending.extend(successors(&instruction).map(|pc| (pc, depth)));
+    }
+    false
+}
+
+/// One way on from a load.
+#[derive(Clone, Default)]
+struct Path {
+    pc: u64,
+    length: usize,
+    has_tested: bool,
+    has_called: bool,
+    /// Whether it has returned from the load's function.
+    has_returned: bool,
+    /// The registers that it has changed, each with the variable that it has loaded there if that is all it did.
+    registers: Vec<(Register, Option<(Register, u64)>)>,
+    /// The variables that it has stored to, by their base register and displacement.
+    stores: Vec<(Register, u64)>,
+}
+
+impl Path {
+    fn follow(&mut self, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
+        use Register::{R8, R9, R10, R11, RAX, RBP, RCX, RDI, RDX, RIP, RSI, RSP};
+        let variable = (instruction.memory_base(), instruction.memory_displacement64());
+        let is_variable = [RBP, RSP, RIP].contains(&variable.0) && instruction.memory_index() == Register::None;
+        let loads = instruction.mnemonic() == Mnemonic::Mov && instruction.op1_kind() == OpKind::Memory && is_variable;
+        let info = factory.info(instruction);
+        let changed =
+            info.used_registers().iter().filter(|it| writes(it.access())).map(|it| it.register().full_register());
+        self.registers.extend(changed.map(|register| (register, loads.then_some(variable))));
+        self.stores.extend(info.used_memory().iter().any(|it| writes(it.access())).then_some(variable));
+        if is_call(instruction) {
+            self.has_called = true;
+            self.registers.extend([RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11].map(|register| (register, None)));
+        }
+        self.has_tested |= instruction.flow_control() == FlowControl::ConditionalBranch;
+        self.length += 1;
+    }
+
+    /// Whether a register has the same value each time round.
+    fn keeps(&self, register: Register) -> bool {
+        let last = self.registers.iter().rfind(|(changed, _)| *changed == register.full_register());
+        last.is_none_or(|(_, variable)| variable.is_some_and(|variable| !self.stores.contains(&variable)))
+    }
+}
+
+/// Whether the instruction that has faulted is in a loop that tests the same address again and again.
+pub(super) fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
+    let Some(load) = decode(read, access.registers[16]) else { return Polling::No };
+    let is_locked = load.has_lock_prefix() || load.mnemonic() == Mnemonic::Xchg;
+    let mut best = if is_locked { Polling::Maybe } else { Polling::No };
+    let (mut pending, mut seen) = (vec![Path { pc: load.ip(), ..Path::default() }], FxHashSet::default());
+    let (mut factory, caller) = (InstructionInfoFactory::new(), access.callers[1]);
+    while let Some(mut path) = pending.pop().filter(|_| seen.len() < MOST_STEPS && !access.writes) {
+        if path.length > 0 && path.pc == if path.has_returned { caller } else { load.ip() } && path.has_tested {
+            if path.has_returned || (path.keeps(load.memory_base()) && path.keeps(load.memory_index())) {
+                best = best.max(if path.has_called { Polling::Maybe } else { Polling::Surely });
+            }
+        } else if seen.insert((path.pc, path.has_called))
+            && (path.has_tested || path.has_returned || path.length < MOST_BEFORE_TEST)
+            && let Some(instruction) = decode(read, path.pc)
+        {
+            path.follow(&instruction, &mut factory);
+            // Without optimization, `std::atomic` loads in a function of its own.
+            if instruction.flow_control() == FlowControl::Return && !path.has_tested && !path.has_called {
+                pending.push(Path { pc: caller, has_returned: true, ..path.clone() });
+            }
+            pending.extend(successors(&instruction).map(|pc| Path { pc, ..path.clone() }));
+        }
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use lanedb_wire::Span;
+
+    use super::*;
+
+    /// Gives `ask` this code at address 0, and a read by its instruction at `pc` with 0x1000 in every register.
+    fn with_code<T>(code: &[u8], pc: u64, ask: impl Fn(Reader<'_>, &HostAccess) -> T) -> T {
+        let read = |address: u64, bytes: &mut [u8]| {
+            bytes.iter_mut().zip(address as usize..).for_each(|(byte, at)| *byte = *code.get(at).unwrap_or(&0xcc));
+            true
+        };
+        let registers = std::array::from_fn(|index| if index == 16 { pc } else { 0x1000 });
+        ask(&read, &HostAccess { span: Span { address: 0x1004, size: 0 }, writes: false, registers, callers: [99; 16] })
+    }
+
+    #[test]
+    fn an_operand_has_its_instructions_size() {
+        // add word [rbx + 4], 1
+        assert_eq!(
+            with_code(b"\x66\x83\x43\x04\x01", 0, operands),
+            [Operand { address: 0x1004, size: 2, writes: true }]
+        );
+    }
+
+    #[test]
+    fn a_loop_polls_only_if_its_address_stays() {
+        // cmp dword [rbx], 0; je back
+        assert_eq!(with_code(b"\x83\x3b\x00\x74\xfb", 0, polling), Polling::Surely);
+        // The same, with add rbx, 4 between.
+        assert_eq!(with_code(b"\x83\x3b\x00\x48\x83\xc3\x04\x74\xf7", 0, polling), Polling::No);
+        // The same, with a call between.
+        assert_eq!(with_code(b"\x83\x3b\x00\xe8\x00\x01\x00\x00\x74\xf6", 0, polling), Polling::Maybe);
+        // mov rax, [rbp - 8]; cmp dword [rax], 0; je back
+        assert_eq!(with_code(b"\x48\x8b\x45\xf8\x83\x38\x00\x74\xf7", 4, polling), Polling::Surely);
+    }
+
+    #[test]
+    fn a_status_is_used_if_it_is_read_before_it_is_lost() {
+        let uses = |code: &[u8]| with_code(code, 0, |read, _| uses_status(read, &[0]));
+        // test eax, eax; and xor eax, eax before the same.
+        assert!(uses(b"\x85\xc0") && !uses(b"\x31\xc0\x85\xc0"));
+    }
+}
