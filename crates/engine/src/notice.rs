@@ -1,13 +1,16 @@
 //! What the debugger tells a front end.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use lanedb_expr::Value;
-use lanedb_machine::{Lane, LaneMask};
-use lanedb_symbols::Type;
+use lanedb_symbols::{OpenError, SourceLine, Type};
 use lanedb_target::{ExitStatus, Signal};
 
-use crate::{Breakpoint, Selection, Thread};
+use crate::breakpoint::{Hit, LocationSpec};
+use crate::error::{Error, InvalidCondition};
+use crate::ids::Selection;
+use crate::inferior::Thread;
 
 /// Something that happened to the program.
 #[derive(Debug)]
@@ -22,6 +25,8 @@ pub enum Notice {
         /// The breakpoints.
         hits: Vec<Hit>,
     },
+    /// Such a breakpoint was reached while a called function ran, and this is its message.
+    LoggedInCall(String),
     /// A thread is about to leave, or has left, breakpoints whose turn to be reported never came.
     Overtaken {
         /// The thread.
@@ -36,10 +41,28 @@ pub enum Notice {
         /// The signal's number.
         signal: i32,
     },
-    /// A sentence that the user should see.
-    Warning(String),
-    /// A line of information that is no cause for concern.
-    Note(String),
+    /// Something went wrong, and the program goes on.
+    Warning(Warning),
+    /// These variables were added to the program's environment, so that its JIT compiler's code can be debugged.
+    EnvironmentSet(Vec<(&'static str, OsString)>),
+    /// A breakpoint had no code in a whole run of a program with a JIT compiler.
+    NeverBound {
+        /// The breakpoint.
+        number: u32,
+        /// Where it was set.
+        spec: LocationSpec,
+        /// Why.
+        reason: Unbound,
+    },
+    /// The line that a breakpoint was set on has no code, so it is on a later one.
+    BreakpointMoved {
+        /// The breakpoint.
+        number: u32,
+        /// The line that was asked for.
+        from: u32,
+        /// Where it is.
+        to: SourceLine,
+    },
     /// A host thread began.
     ThreadStarted(Thread),
     /// A host thread ended, or a wave that the user was running.
@@ -49,7 +72,7 @@ pub enum Notice {
     /// Every thread that was running has ended, and the others are stopped.
     NothingRunning,
     /// Run control failed for this reason, and the program is stopped.
-    Failed(String),
+    Failed(Error),
     /// This breakpoint's locations changed, as code was loaded or unloaded.
     BreakpointChanged(u32),
     /// This watchpoint is gone, as the thread whose variables it named has ended.
@@ -91,6 +114,44 @@ impl Notice {
     }
 }
 
+/// What went wrong without stopping the program.
+#[derive(Debug)]
+pub enum Warning {
+    /// A back end says this.
+    Backend(String),
+    /// Setting up a target, or serving one of its events, failed.
+    Failed(Error),
+    /// The symbols of the module with this name can't be read.
+    UnreadableSymbols(String, OpenError),
+    /// The condition of the breakpoint with this number means nothing in any code that has loaded.
+    InvalidCondition(u32, InvalidCondition),
+    /// The condition of the breakpoint with this number called a function that did not return.
+    ConditionAbandoned(u32, lanedb_expr::Error),
+    /// A target refused a breakpoint at this address.
+    BreakpointNotInserted(u64, Error),
+    /// A new process refused the watchpoint with this number.
+    WatchpointNotInserted(u32, Error),
+    /// A watched expression is at another address now, and can't be watched there.
+    WatchpointNotMoved(Error),
+}
+
+/// Why a JIT compiler made no code for a breakpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unbound {
+    /// Its file was compiled, but no function with its line.
+    LineNotCompiled,
+    /// Its file is OpenCL C, and no kernel with debug information was built from it.
+    KernelNotBuilt,
+    /// The environment turns Numba's compiler off.
+    JitDisabled,
+    /// The environment turns Numba's debug information off.
+    DebugInfoDisabled,
+    /// Nothing was compiled from its file.
+    FileNotCompiled,
+    /// No function of its name was compiled.
+    FunctionNotCompiled,
+}
+
 /// A reported stop.
 #[derive(Clone, Debug)]
 pub struct Stop {
@@ -121,6 +182,8 @@ pub enum Cause {
     Finished(Option<Returned>),
     /// It reached the place that it was sent to, or its frame returned first.
     Reached,
+    /// A function that was called from an expression, and stopped in, has returned. It is where it was before the call.
+    CallReturned,
     /// It got a signal or faulted.
     Signal(Signal),
     /// It went back as far as its recorded history does.
@@ -136,37 +199,4 @@ pub enum Returned {
     Value(Value),
     /// Something of this type, which the calling convention doesn't leave to be found.
     Unknown(Type),
-}
-
-/// One breakpoint's part in a stop.
-#[derive(Clone, Debug)]
-pub struct Hit {
-    /// The breakpoint as it was then. A temporary one is gone by now.
-    pub breakpoint: Breakpoint,
-    /// The lanes in which its condition held.
-    pub lanes: LaneMask,
-    /// What set it off.
-    pub detail: HitDetail,
-    /// Why its condition couldn't be evaluated, and in which lane.
-    pub condition_error: Option<(Lane, String)>,
-}
-
-/// What set a breakpoint off.
-#[derive(Clone, Debug)]
-pub enum HitDetail {
-    /// The thread reached the location with this index.
-    Location(usize),
-    /// An instruction did what this sentence says.
-    Event(String),
-    /// The watched value changed. `None` is a value that can't be read.
-    Changed {
-        /// Before.
-        old: Option<Value>,
-        /// After.
-        new: Option<Value>,
-    },
-    /// The watched value was touched, and is still this.
-    Touched(Option<Value>),
-    /// The frame whose variables were watched has returned, and the watchpoint is gone.
-    OutOfScope,
 }

@@ -5,20 +5,20 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use lanedb_machine::{Address, LaneMask, Register, Space};
+use lanedb_machine::{Address, LaneMask, Register};
 use lanedb_target::{
-    Architecture, Call, Condition, Control, Error, Event, Focus, Host, Inspect, ModuleId, Result, Resume, Scope,
-    SignalMasks, ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
+    Architecture, Call, Condition, Control, DummyFrame, Error, Event, Focus, Host, Inspect, ModuleId, Result, Resume,
+    Scope, SignalMasks, ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
 };
 
-use crate::detour::Detours;
-use crate::process::Process;
-use crate::stops::LANE;
+use crate::displaced::ScratchPad;
+use crate::memory::host_offset;
+use crate::process::{LANE, Process};
 use crate::wakeup::Wakeup;
 use crate::x86::{X86, registers};
 
 pub struct LinuxHost {
-    /// Writing memory and calling functions change it through a shared reference.
+    /// Writing memory and registers changes it through a shared reference.
     process: RefCell<Process>,
     wakeup: Rc<Wakeup>,
 }
@@ -26,14 +26,6 @@ pub struct LinuxHost {
 impl LinuxHost {
     pub fn new(process: Process) -> LinuxHost {
         LinuxHost { wakeup: Rc::clone(&process.wakeup), process: RefCell::new(process) }
-    }
-}
-
-/// Where `address` is in a host's one memory.
-pub fn host_offset(address: Address) -> Result<u64> {
-    match address.space {
-        Space::Global | Space::Generic => Ok(address.offset),
-        _ => Err(Error::Memory(address)),
     }
 }
 
@@ -82,7 +74,7 @@ impl Inspect for LinuxHost {
     }
 
     fn read_register(&self, focus: Focus, register: Register) -> Result<Vec<u8>> {
-        X86::get().read_register(self.process.borrow().thread(focus.thread)?, register)
+        self.process.borrow().thread(focus.thread)?.read_register(register)
     }
 
     fn thread_local(&self, thread: ThreadId, module: ModuleId, offset: u64) -> Result<u64> {
@@ -120,12 +112,12 @@ impl Control for LinuxHost {
 
     fn write_memory(&self, _: Option<Focus>, address: Address, bytes: &[u8]) -> Result<()> {
         let program = &mut self.process.borrow_mut().program;
-        program.detours.iter_mut().for_each(Detours::invalidate);
+        program.scratch_pad.iter_mut().for_each(ScratchPad::invalidate);
         program.traps.write(host_offset(address)?, bytes)
     }
 
     fn write_register(&self, focus: Focus, register: Register, bytes: &[u8]) -> Result<()> {
-        X86::get().write_register(self.process.borrow_mut().thread_mut(focus.thread)?, register, bytes)
+        self.process.borrow_mut().thread_mut(focus.thread)?.write_register(register, bytes)
     }
 
     fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
@@ -148,7 +140,7 @@ impl Watchpoints for LinuxHost {
     }
 
     fn insert_in_software(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
-        self.process.get_mut().compare_watch(id, watch)
+        self.process.get_mut().insert_software_watch(id, watch)
     }
 
     fn remove(&mut self, id: WatchId) -> Result<()> {
@@ -170,8 +162,16 @@ impl Host for LinuxHost {
         self.process.get_mut().detach()
     }
 
-    fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>> {
-        self.process.borrow_mut().call(thread, call, cancel)
+    fn push_dummy_frame(&mut self, thread: ThreadId, call: &Call<'_>) -> Result<DummyFrame> {
+        self.process.get_mut().push_dummy_frame(thread, call)
+    }
+
+    fn pop_dummy_frame(&mut self, thread: ThreadId, restore: bool) -> Result<()> {
+        self.process.get_mut().pop_dummy_frame(thread, restore)
+    }
+
+    fn saved_register(&self, thread: ThreadId, index: usize, register: Register) -> Result<Vec<u8>> {
+        self.process.borrow().saved_register(thread, index, register)
     }
 
     fn handle_signals(&self, masks: SignalMasks) {

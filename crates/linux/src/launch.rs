@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use lanedb_target::{Error, Launch, Result};
+use lanedb_target::{Error, Launch, Result, signal_name};
 use nix::sys::personality::{self, Persona};
 use nix::sys::signal::SigSet;
 use nix::unistd::{AccessFlags, access};
@@ -126,10 +126,6 @@ fn run_to_exec(task: Task) -> Result<()> {
         };
         task.resume(false, signal).map_err(cannot_start)?;
     }
-}
-
-pub fn signal_name(number: i32) -> String {
-    nix::sys::signal::Signal::try_from(number).map_or_else(|_| format!("SIG{number}"), |signal| signal.to_string())
 }
 
 /// Says why the kernel would not let lanedb trace `task`.

@@ -3,23 +3,16 @@
 //! Breakpoints stay in memory for as long as they are set. A thread passes one by running a copy of the instruction
 //! in pages that lanedb maps into the process, so no other thread has to stop and none can slip through.
 //!
-//! The kernel ties a tracee to the thread that traces it: a host must be used on the thread that made it, and that
-//! thread can have one live process at a time.
+//! The kernel ties a tracee to the thread that traces it, so a host must be used on the thread that made it.
 
-mod call;
-mod children;
-mod detour;
+mod displaced;
 mod host;
 mod launch;
-mod lifetime;
 mod memory;
 mod modules;
-mod motion;
 mod process;
-mod signals;
-mod stops;
 mod task;
-mod thread;
+mod tracer;
 mod traps;
 mod wakeup;
 mod watch;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::IoSliceMut;
 use std::os::unix::fs::FileExt;
 
-use lanedb_machine::Address;
+use lanedb_machine::{Address, Space};
 use lanedb_target::{Error, Result};
 use nix::errno::Errno;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
@@ -67,6 +67,14 @@ impl Memory {
         let readable = readable_length(self.read(address, &mut bytes), address, bytes.len());
         bytes.truncate(memchr::memchr(0, &bytes[..readable])?);
         Some(bytes)
+    }
+}
+
+/// Where `address` is in a host's one memory.
+pub fn host_offset(address: Address) -> Result<u64> {
+    match address.space {
+        Space::Global | Space::Generic => Ok(address.offset),
+        _ => Err(Error::Memory(address)),
     }
 }
 

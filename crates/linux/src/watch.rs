@@ -4,11 +4,8 @@ use std::io;
 
 use lanedb_target::{Error, Result, Watch, WatchId, WatchKind};
 
-use crate::host::host_offset;
-use crate::memory::Memory;
-use crate::process::Process;
+use crate::memory::{Memory, host_offset};
 use crate::task::Task;
-use crate::thread::{State, Thread};
 
 const COUNT: usize = 4;
 const STATUS: usize = 6;
@@ -105,7 +102,18 @@ impl Watches {
         self.registers
     }
 
-    fn insert(&mut self, id: WatchId, watch: Watch) -> Result<()> {
+    /// Watches by comparing the memory after each instruction. False if it is too large for that.
+    pub fn insert_in_software(&mut self, id: WatchId, watch: Watch, memory: &Memory) -> Result<bool> {
+        if watch.length > LONGEST_COPY {
+            return Ok(false);
+        }
+        let (address, mut copy) = (host_offset(watch.address)?, vec![0; watch.length as usize]);
+        memory.read(address, &mut copy)?;
+        self.copies.push((id, address, copy));
+        Ok(true)
+    }
+
+    pub fn insert(&mut self, id: WatchId, watch: Watch) -> Result<()> {
         let mut address = host_offset(watch.address)?;
         let end = address.checked_add(watch.length).ok_or(Error::Memory(watch.address))?;
         while address < end {
@@ -131,45 +139,16 @@ impl Watches {
     }
 
     /// The watchpoints that a thread's last instruction set off.
-    pub fn triggered(&self, thread: &Thread) -> Vec<WatchId> {
-        if !thread.debug_registers.are_in_use() {
+    pub fn triggered(&self, task: Task, registers: DebugRegisters) -> Vec<WatchId> {
+        if !registers.are_in_use() {
             return Vec::new();
         }
-        let status = thread.task.debug_register(STATUS).unwrap_or(0);
+        let status = task.debug_register(STATUS).unwrap_or(0);
         // A step over a system call raises no debug exception, and would find this status again.
-        _ = thread.task.set_debug_register(STATUS, 0);
-        let fired = |piece| (0..COUNT).any(|at| status >> at & 1 != 0 && thread.debug_registers.0[at] == Some(piece));
+        _ = task.set_debug_register(STATUS, 0);
+        let fired = |piece| (0..COUNT).any(|at| status >> at & 1 != 0 && registers.0[at] == Some(piece));
         let mut ids: Vec<WatchId> = self.pieces.iter().filter(|&&(_, piece)| fired(piece)).map(|&(id, _)| id).collect();
         ids.dedup();
         ids
-    }
-}
-
-impl Process {
-    pub fn compare_watch(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
-        if watch.length > LONGEST_COPY {
-            return Ok(false);
-        }
-        self.while_paused(|process| {
-            let (address, mut copy) = (host_offset(watch.address)?, vec![0; watch.length as usize]);
-            process.program.traps.memory.read(address, &mut copy)?;
-            process.program.watches.copies.push((id, address, copy));
-            Ok(true)
-        })
-    }
-
-    pub fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
-        self.while_paused(|process| {
-            let mut watches = process.program.watches.clone();
-            watches.remove(id);
-            watches.insert(id, watch)?;
-            // Only the kernel knows which addresses it allows.
-            if let Some(thread) = process.threads.values_mut().find(|thread| thread.state == State::Still) {
-                let updated = thread.debug_registers.update(thread.task, watches.registers);
-                updated.map_err(|error| Error::io("Cannot set a hardware watchpoint", error))?;
-            }
-            process.program.watches = watches;
-            Ok(())
-        })
     }
 }

@@ -111,6 +111,7 @@ impl Layout {
 }
 
 /// An expression that is shown at every stop.
+#[derive(Clone)]
 pub struct Display {
     pub number: u32,
     pub expression: Expression,

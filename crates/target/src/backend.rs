@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use lanedb_machine::Register;
 
 use crate::{Architecture, Control, Result, Shape, ThreadId};
 
@@ -46,6 +48,28 @@ pub trait GpuBackend {
     fn code_objects(&self, _device_code: &[u8]) -> Vec<Arc<[u8]>> {
         Vec::new()
     }
+
+    /// How its run-time library tells a debugger of a call that failed, if it does.
+    fn error_hook(&self) -> Option<ErrorHook> {
+        None
+    }
+}
+
+/// A function that a run-time library calls when one of the program's calls fails.
+#[derive(Clone, Copy, Debug)]
+pub struct ErrorHook {
+    /// Its symbol.
+    pub function: &'static str,
+    /// An expression for the error's number, at the function's start.
+    pub code: &'static str,
+    /// One for the address of the error's name.
+    pub name: &'static str,
+    /// One for the address of the text that describes it.
+    pub text: &'static str,
+    /// The number's type.
+    pub code_type: &'static str,
+    /// The convenience variable that has the number, without its `$`.
+    pub variable: &'static str,
 }
 
 /// The target that is the process itself.
@@ -59,14 +83,19 @@ pub trait Host: Control {
     /// Removes all breakpoints and lets the process run on by itself.
     fn detach(&mut self) -> Result<()>;
 
-    /// Calls a function on a thread that is still, and gives the bytes of its result. The thread passes breakpoints
-    /// on the way. A fault, or `cancel` becoming readable, abandons the call with an error. Either way the thread's
-    /// registers are afterwards as they were.
-    fn call(&self, thread: ThreadId, call: &Call<'_>, cancel: Option<BorrowedFd<'_>>) -> Result<Vec<u8>>;
+    /// Saves the state of a thread that is held, and puts it at the first instruction of a function. It runs like any
+    /// other thread from there, and stops when the function returns, as if there were a breakpoint.
+    fn push_dummy_frame(&mut self, thread: ThreadId, call: &Call<'_>) -> Result<DummyFrame>;
+
+    /// Drops the newest dummy frame of a thread that is held. With `restore`, the thread is as it was before that call.
+    fn pop_dummy_frame(&mut self, thread: ThreadId, restore: bool) -> Result<()>;
+
+    /// A register as it was before the call of the thread's dummy frame with this index, from 0 for the oldest.
+    fn saved_register(&self, thread: ThreadId, index: usize, register: Register) -> Result<Vec<u8>>;
 
     /// Says what the user wants done with signals. The host need not report one that is neither to stop the program
-    /// nor to be printed. One that stops the program abandons a [call](Host::call) that raised it; if it came from
-    /// elsewhere, it waits until the call is over.
+    /// nor to be printed. While a thread is on its way [to](crate::Motion::To) the return address of a dummy frame, one
+    /// from elsewhere that would stop it waits.
     fn handle_signals(&self, _masks: SignalMasks) {}
 
     /// Where a thread that is at the first instruction of `longjmp` will land.
@@ -95,6 +124,15 @@ pub struct Call<'a> {
     pub arguments: &'a [Argument],
     /// What it returns.
     pub result: Shape,
+}
+
+/// The frame that stands for the debugger as the caller of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DummyFrame {
+    /// Where the function returns to.
+    pub return_address: u64,
+    /// The stack pointer once it has, which tells this call from others on the same thread.
+    pub stack_pointer: u64,
 }
 
 /// An argument of a [`Call`].

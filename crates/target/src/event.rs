@@ -82,6 +82,11 @@ pub struct Signal {
     pub explanation: Option<String>,
 }
 
+/// `SIGSEGV`, `SIG34`.
+pub fn signal_name(number: i32) -> String {
+    nix::sys::signal::Signal::try_from(number).map_or_else(|_| format!("SIG{number}"), |signal| signal.to_string())
+}
+
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitStatus {

@@ -170,9 +170,10 @@ fn add(session: &mut Session, wanted: &Wanted) -> Result<u32> {
         Trigger::Data(id, access) => watchpoints::add(session, id, *access, request)?,
         Trigger::Event(word) => session.debugger.add_breakpoint(catchpoint(word, "")?, request)?,
     };
-    session.log_points.extend(wanted.log_message.as_ref().map(|_| number));
-    let count = |breakpoint: &mut Breakpoint| (breakpoint.ignore, breakpoint.disable_after) = (hits.ignore, hits.stops);
-    session.debugger.edit_breakpoint(number, count)?;
+    session.debugger.edit_breakpoint(number, |breakpoint| {
+        (breakpoint.ignore, breakpoint.disable_after) = (hits.ignore, hits.stops);
+        breakpoint.is_log_point = wanted.log_message.is_some();
+    })?;
     Ok(number)
 }
 
@@ -283,7 +284,7 @@ impl Adapter {
                 instruction_reference: Some(format!("{:#x}", location.place.address)),
                 ..Default::default()
             },
-            (BreakpointKind::Code(_), None, Some(reason)) => unverified(id, failed, reason),
+            (BreakpointKind::Code(_), None, Some(reason)) => unverified(id, failed, &reason.to_string()),
             (BreakpointKind::Code(_), None, None) => unverified(
                 id,
                 Some(BreakpointReason::Pending),

@@ -26,7 +26,10 @@ pub fn evaluate(
     if in_console {
         at = at.and(session.debugger.selection().ok());
     }
-    let variable = session.evaluate(at, &expression)?;
+    session.debugger.settings.stop_in_calls = in_console;
+    let variable = session.evaluate(at, &expression);
+    session.debugger.settings.stop_in_calls = true;
+    let variable = variable?;
     // A watch is evaluated again at each refresh, so one that asked for a refresh would never rest.
     if in_console && expression.has_effects() {
         adapter.refresh_variables();

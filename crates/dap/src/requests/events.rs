@@ -4,9 +4,9 @@ use dapts::{
     ContinuedEvent, ExitedEvent, OutputEvent, OutputEventCategory, ProcessEvent, ProcessEventStartMethod, StoppedEvent,
     StoppedEventReason as Reason, TerminatedEvent, ThreadEvent, ThreadEventReason, event,
 };
-use lanedb_engine::{BreakpointKind, Cause, Hit, HitDetail, Notice, Selection, Stop, signal_description, signal_name};
+use lanedb_engine::{BreakpointKind, Cause, Hit, HitDetail, Notice, Selection, Stop, signal_name};
 use lanedb_expr::Value;
-use lanedb_session::{Event, Session};
+use lanedb_session::{Event, Session, signal_description};
 
 use super::Adapter;
 use super::variables::preview;
@@ -55,7 +55,7 @@ impl Adapter {
             Some(Notice::NothingRunning) => {
                 self.stop_elsewhere(session, Reason::Pause, "Every running thread has ended.")
             }
-            Some(Notice::Failed(reason)) => self.stop_elsewhere(session, Reason::Pause, &reason),
+            Some(Notice::Failed(reason)) => self.stop_elsewhere(session, Reason::Pause, &reason.to_string()),
             _ if session.debugger.is_running() => {}
             _ if is_new => self.tell_entry(session),
             _ if self.running => self.stop_elsewhere(session, Reason::Pause, "The command was abandoned."),
@@ -161,7 +161,7 @@ impl Adapter {
             }
             Cause::HistoryStart => remarks.push("This is the start of the recorded history.".to_owned()),
             Cause::Interrupted => event.reason = Reason::Pause,
-            Cause::Stepped { .. } | Cause::Finished(_) | Cause::Reached => {}
+            Cause::Stepped { .. } | Cause::Finished(_) | Cause::Reached | Cause::CallReturned => {}
         }
         for remark in remarks.into_iter().filter(|_| !session.describes(stop)) {
             let (category, output) = (Some(OutputEventCategory::Console), remark + "\n");

@@ -4,9 +4,9 @@ use dapts::{
     ExceptionBreakMode, ExceptionInfoArguments, ExceptionInfoResponse, Source, SourcePresentationHint, StackFrame,
     StackFramePresentationHint, StackTraceArguments, StackTraceResponse,
 };
-use lanedb_engine::{BreakpointKind, Cause, Frame, Selection, signal_description, signal_name};
+use lanedb_engine::{BreakpointKind, Cause, Frame, Selection, signal_name};
 use lanedb_render::escape;
-use lanedb_session::{Result, Session};
+use lanedb_session::{Result, Session, signal_description};
 use lanedb_symbols::SourceFile;
 
 use super::threads::UNLISTED;
@@ -105,6 +105,7 @@ impl Adapter {
 
     fn describe_frame(&mut self, session: &Session, top: Selection, frame: &Frame) -> StackFrame {
         let name = match frame.name() {
+            _ if frame.is_dummy() => "<function called from gdb>".to_owned(),
             _ if frame.is_signal_trampoline() => "<signal handler called>".to_owned(),
             Some(name) => escape(&name),
             None => format!("{:#x}", frame.pc()),

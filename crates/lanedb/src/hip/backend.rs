@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanedb_attribution::SourceAnnotator;
-use lanedb_target::{Control, Error, GpuBackend, Launch};
+use lanedb_target::{Control, Error, ErrorHook, GpuBackend, Launch};
 use lanedb_vgpu::{Service, VirtualGpu};
 
 use super::{environment, options};
@@ -28,5 +28,17 @@ impl GpuBackend for VirtualBackend {
 
     fn code_objects(&self, device_code: &[u8]) -> Vec<Arc<[u8]>> {
         lanedb_vgpu::code_objects(device_code)
+    }
+
+    /// The hook takes the address of a version, a code, and pointers to the error's name and meaning.
+    fn error_hook(&self) -> Option<ErrorHook> {
+        Some(ErrorHook {
+            function: "__hipOnError",
+            code: "((int *) $rdi)[1]",
+            name: "((long *) $rdi)[1]",
+            text: "((long *) $rdi)[2]",
+            code_type: "enum hipError_t",
+            variable: "_hiperr",
+        })
     }
 }

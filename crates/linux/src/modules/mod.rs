@@ -8,14 +8,17 @@ mod tls;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use lanedb_target::{Error, Event, Image, Module, ModuleId, ModuleKind, Result, ThreadId};
+use lanedb_target::{Error, Image, Module, ModuleId, ModuleKind, Result};
 
-use crate::process::Process;
 use crate::task::Task;
 use crate::traps::Traps;
 use elf::ElfFile;
 use jit::Registry;
 use loader::{Link, Loader};
+
+pub fn foreign_program() -> Error {
+    Error::Refused("The program is not for x86-64, so lanedb cannot debug it.".into())
+}
 
 /// What the kernel told a program about itself when it started.
 pub struct Auxiliary {
@@ -48,12 +51,12 @@ enum Source {
     Jit(u64),
 }
 
-struct Loaded {
-    id: ModuleId,
+pub struct Loaded {
+    pub id: ModuleId,
     source: Source,
     bias: u64,
     /// Its run-time addresses.
-    ranges: Vec<Range<u64>>,
+    pub ranges: Vec<Range<u64>>,
     /// The file to look its symbols up in.
     path: Option<PathBuf>,
     /// Its entry in the loader's list.
@@ -66,12 +69,12 @@ impl Loaded {
     }
 }
 
-/// What a look at the process found.
+/// The modules that were loaded and unloaded since the last check.
 #[derive(Default)]
 pub struct Changes {
-    loaded: Vec<Module>,
-    unloaded: Vec<Loaded>,
-    warnings: Vec<String>,
+    pub loaded: Vec<Module>,
+    pub unloaded: Vec<Loaded>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Default)]
@@ -93,7 +96,7 @@ impl Modules {
     pub fn start(&mut self, task: Task, auxiliary: &Auxiliary, traps: &mut Traps) -> Result<Changes> {
         let mut changes = Changes::default();
         let link = task.file("exe");
-        let program = ElfFile::open(&link).ok_or_else(crate::lifetime::foreign_program)?;
+        let program = ElfFile::open(&link).ok_or_else(foreign_program)?;
         let name = std::fs::read_link(&link).unwrap_or_else(|_| link.clone());
         // The link still leads to a file that has been deleted or replaced.
         let path = if name.exists() { name.clone() } else { link };
@@ -165,7 +168,7 @@ impl Modules {
     }
 
     /// Looks for changes, if a thread at `pc` is at the hook of the loader or of a JIT.
-    fn run_hook(&mut self, task: Task, pc: u64, traps: &mut Traps) -> Changes {
+    pub fn run_hook(&mut self, task: Task, pc: u64, traps: &mut Traps) -> Changes {
         let mut changes = Changes::default();
         if self.loader.is_some_and(|loader| loader.hook == pc) {
             self.update_libraries(task, traps, &mut changes);
@@ -181,34 +184,4 @@ struct FileModule {
     path: PathBuf,
     bias: u64,
     link: Option<Link>,
-}
-
-impl Process {
-    /// Reports the code that came or went, if the thread is at a hook.
-    pub fn run_hook(&mut self, id: ThreadId, pc: u64) {
-        if let Some(thread) = self.threads.get(&id) {
-            let changes = self.program.modules.run_hook(thread.task, pc, &mut self.program.traps);
-            self.announce(id, changes);
-        }
-    }
-
-    /// Raises the events for `changes`, and keeps the thread that made them still until the engine has acted.
-    pub fn announce(&mut self, id: ThreadId, changes: Changes) {
-        let Changes { loaded, unloaded, warnings } = changes;
-        if !unloaded.is_empty() {
-            for range in unloaded.iter().flat_map(|module| &module.ranges) {
-                self.program.traps.forget(range.clone());
-                self.program.breakpoints.retain(|address, _| !range.contains(address));
-            }
-            self.raise(Event::Unloaded(unloaded.iter().map(|module| module.id).collect()));
-        }
-        let is_news = !loaded.is_empty() || !unloaded.is_empty();
-        if !loaded.is_empty() {
-            self.raise(Event::Loaded(loaded));
-        }
-        warnings.into_iter().for_each(|warning| self.raise(Event::Warning(warning)));
-        if is_news {
-            self.gate(id);
-        }
-    }
 }

@@ -88,16 +88,16 @@ impl Piece {
 }
 
 /// Where a register's bytes are.
-pub enum Place {
+pub enum Storage {
     General { word: usize, bytes: Range<usize> },
     Extended(Vec<Piece>),
 }
 
-impl Place {
+impl Storage {
     pub fn size(&self) -> usize {
         match self {
-            Place::General { bytes, .. } => bytes.len(),
-            Place::Extended(pieces) => pieces.iter().map(|piece| piece.bytes.len()).sum(),
+            Storage::General { bytes, .. } => bytes.len(),
+            Storage::Extended(pieces) => pieces.iter().map(|piece| piece.bytes.len()).sum(),
         }
     }
 }
@@ -105,7 +105,7 @@ impl Place {
 #[derive(Default)]
 pub struct Table {
     descriptions: Vec<RegisterInfo>,
-    places: FxHashMap<Register, Place>,
+    storage: FxHashMap<Register, Storage>,
 }
 
 impl Table {
@@ -122,8 +122,8 @@ impl Table {
         &self.descriptions
     }
 
-    pub fn place(&self, register: Register) -> Result<&Place> {
-        self.places.get(&register).ok_or(Error::Register(register))
+    pub fn storage(&self, register: Register) -> Result<&Storage> {
+        self.storage.get(&register).ok_or(Error::Register(register))
     }
 
     fn add(
@@ -132,11 +132,11 @@ impl Table {
         number: Option<Register>,
         kind: RegisterKind,
         groups: &'static [&'static str],
-        place: Place,
+        storage: Storage,
     ) {
         let register = number.unwrap_or(Register(UNNUMBERED + self.descriptions.len() as u32));
-        self.descriptions.push(RegisterInfo { name: name.into(), register, size: place.size(), kind, groups });
-        self.places.insert(register, place);
+        self.descriptions.push(RegisterInfo { name: name.into(), register, size: storage.size(), kind, groups });
+        self.storage.insert(register, storage);
     }
 
     fn add_general(&mut self) {
@@ -148,25 +148,25 @@ impl Table {
                 "cs" | "ss" | "ds" | "es" | "fs" | "gs" => (RegisterKind::Signed, 4),
                 _ => (RegisterKind::Signed, 8),
             };
-            self.add(name, Some(register), kind, &["general"], Place::General { word, bytes: 0..size });
+            self.add(name, Some(register), kind, &["general"], Storage::General { word, bytes: 0..size });
         }
     }
 
     fn add_x87(&mut self) {
-        let place = |offset, size| Place::Extended(vec![Piece::new(Component::X87, offset, size)]);
+        let storage = |offset, size| Storage::Extended(vec![Piece::new(Component::X87, offset, size)]);
         for index in 0..8 {
-            let place = place(32 + 16 * index as usize, 10);
-            self.add(format!("st{index}"), Some(st(index)), RegisterKind::Float, &["float"], place);
+            let storage = storage(32 + 16 * index as usize, 10);
+            self.add(format!("st{index}"), Some(st(index)), RegisterKind::Float, &["float"], storage);
         }
         let controls =
             [("fctrl", Some(65), 0, 2), ("fstat", Some(66), 2, 2), ("fioff", None, 8, 4), ("fooff", None, 16, 4)];
         for (name, number, offset, size) in controls {
-            self.add(name, number.map(Register), RegisterKind::Unsigned, &["float"], place(offset, size));
+            self.add(name, number.map(Register), RegisterKind::Unsigned, &["float"], storage(offset, size));
         }
     }
 
     fn add_vectors(&mut self) {
-        let mxcsr = Place::Extended(vec![Piece::new(Component::Sse, 24, 4)]);
+        let mxcsr = Storage::Extended(vec![Piece::new(Component::Sse, 24, 4)]);
         self.add("mxcsr", Some(Register(64)), RegisterKind::Flags(MXCSR), &["vector"], mxcsr);
 
         let has_avx512 = is_x86_feature_detected!("avx512f");
@@ -182,13 +182,13 @@ impl Table {
                 });
                 // As in GDB, only the widest form is listed.
                 let groups: &[&str] = if part + 1 == widest { &["vector"] } else { &[] };
-                let (number, place) = ((part == 0).then(|| xmm(index as u32)), Place::Extended(pieces.clone()));
-                self.add(format!("{prefix}{index}"), number, RegisterKind::Simd, groups, place);
+                let (number, storage) = ((part == 0).then(|| xmm(index as u32)), Storage::Extended(pieces.clone()));
+                self.add(format!("{prefix}{index}"), number, RegisterKind::Simd, groups, storage);
             }
         }
         for index in 0..if has_avx512 { 8 } else { 0 } {
-            let place = Place::Extended(vec![Piece::new(Component::Masks, 8 * index as usize, 8)]);
-            self.add(format!("k{index}"), Some(Register(118 + index)), RegisterKind::Unsigned, &["general"], place);
+            let storage = Storage::Extended(vec![Piece::new(Component::Masks, 8 * index as usize, 8)]);
+            self.add(format!("k{index}"), Some(Register(118 + index)), RegisterKind::Unsigned, &["general"], storage);
         }
     }
 
@@ -205,7 +205,7 @@ impl Table {
             parts.extend(stem.strip_suffix('x').map(|letter| (format!("{letter}h"), 1..2)));
             // `$sp` is the whole stack pointer on every architecture.
             for (name, bytes) in parts.into_iter().filter(|(name, _)| name != "sp") {
-                self.add(name, None, RegisterKind::Signed, &[], Place::General { word, bytes });
+                self.add(name, None, RegisterKind::Signed, &[], Storage::General { word, bytes });
             }
         }
     }

@@ -1,11 +1,8 @@
 //! Function calls, registers and disassembly.
 
-use std::io::Write;
-use std::os::fd::AsFd;
-
 use anyhow::Result;
 use lanedb_linux::Linux;
-use lanedb_target::{Argument, Call, ExitStatus, HostBackend, Scalar, Shape};
+use lanedb_target::{Argument, Call, ExitStatus, HostBackend, Motion, ReturnLocation, Scalar, Shape, StopReason};
 use lanedb_testkit::{Test, tests};
 
 use crate::debuggee::Debuggee;
@@ -13,7 +10,7 @@ use crate::debuggee::Debuggee;
 pub fn tests() -> Vec<Test> {
     tests![
         values_are_passed_and_returned,
-        a_failed_call_leaves_the_thread_as_it_was,
+        nested_calls_stop_and_are_popped,
         vector_registers_can_be_written,
         instructions_read_as_in_gdb,
     ]
@@ -29,18 +26,34 @@ fn bytes(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-fn call(program: &Debuggee, name: &str, arguments: &[Argument], result: Shape) -> Result<Vec<u8>> {
-    Ok(program.host.call(program.main, &Call { function: program.address(name)?, arguments, result }, None)?)
+fn push(program: &mut Debuggee, name: &str, arguments: &[Argument], result: Shape) -> Result<Motion> {
+    let call = Call { function: program.address(name)?, arguments, result };
+    Ok(Motion::To(program.host.push_dummy_frame(program.main, &call)?.return_address))
+}
+
+fn call(program: &mut Debuggee, name: &str, arguments: &[Argument], result: Shape) -> Result<Vec<u8>> {
+    let motion = push(program, name, arguments, result.clone())?;
+    assert_eq!(program.go(motion, None)?, StopReason::Arrived);
+    let mut value = Vec::new();
+    match Linux.architecture().return_location(&result, 0).expect("the convention is known") {
+        ReturnLocation::Memory(_) => value.extend(program.read::<32>(program.register("rax")?)?),
+        ReturnLocation::Registers(parts) => {
+            for part in parts {
+                value.extend(&program.host.read_register(program.focus(), part.register)?[..part.size]);
+            }
+        }
+    }
+    program.host.pop_dummy_frame(program.main, true)?;
+    Ok(value)
 }
 
 fn values_are_passed_and_returned() -> Result<()> {
     let mut program = Debuggee::start("basic", "")?;
     program.run_to("add")?;
-    program.break_at("many")?;
     let long = shape(&[false]);
     let numbers: Vec<Argument> = (1..=8).map(|number| Argument::Value(long.clone(), bytes(&[number]))).collect();
-    assert_eq!(call(&program, "many", &numbers, long.clone())?, bytes(&[891]));
-    assert_eq!(call(&program, "measure", &[Argument::Buffer(b"seven!!\0".into())], long)?, bytes(&[7]));
+    assert_eq!(call(&mut program, "many", &numbers, long.clone())?, bytes(&[891]));
+    assert_eq!(call(&mut program, "measure", &[Argument::Buffer(b"seven!!\0".into())], long)?, bytes(&[7]));
 
     let mixed = shape(&[false, true]);
     let float = Shape { size: 4, scalars: vec![Scalar { offset: 0, size: 4, float: true }], ..Shape::default() };
@@ -48,27 +61,29 @@ fn values_are_passed_and_returned() -> Result<()> {
         Argument::Value(mixed.clone(), bytes(&[21, 1.5f64.to_bits()])),
         Argument::Value(float, 3f32.to_le_bytes().into()),
     ];
-    assert_eq!(call(&program, "scale", &arguments, mixed)?, bytes(&[42, 4.5f64.to_bits()]));
+    assert_eq!(call(&mut program, "scale", &arguments, mixed)?, bytes(&[42, 4.5f64.to_bits()]));
 
     let large = shape(&[false; 4]);
     let arguments = [Argument::Value(large.clone(), bytes(&[1, 2, 3, 4]))];
-    assert_eq!(call(&program, "reverse", &arguments, large)?, bytes(&[4, 3, 2, 1]));
+    assert_eq!(call(&mut program, "reverse", &arguments, large)?, bytes(&[4, 3, 2, 1]));
     assert_eq!(program.finish()?, ExitStatus::Code(11));
     Ok(())
 }
 
-fn a_failed_call_leaves_the_thread_as_it_was() -> Result<()> {
+fn nested_calls_stop_and_are_popped() -> Result<()> {
     let mut program = Debuggee::start("basic", "")?;
     program.run_to("add")?;
-    let message = call(&program, "crash", &[], Shape::default()).unwrap_err().to_string();
-    assert!(message.starts_with("The called function received SIGSEGV."), "{message}");
+    let (add, hang) = (program.address("add")?, program.break_at("hang")?);
+    let motion = push(&mut program, "hang", &[], Shape::default())?;
+    assert_eq!(program.go(motion, None)?, StopReason::Breakpoint);
+    let motion = push(&mut program, "crash", &[], Shape::default())?;
+    assert!(matches!(program.go(motion, None)?, StopReason::Signal(signal) if signal.number == libc::SIGSEGV));
 
-    let (cancel, mut writer) = std::io::pipe()?;
-    writer.write_all(b"!")?;
-    let hang = Call { function: program.address("hang")?, arguments: &[], result: Shape::default() };
-    let message = program.host.call(program.main, &hang, Some(cancel.as_fd())).unwrap_err().to_string();
-    assert!(message.starts_with("The called function was interrupted."), "{message}");
-    assert_eq!(program.register("rip")?, program.address("add")?);
+    for (index, pc) in [(1, hang), (0, add)] {
+        assert_eq!(program.host.saved_register(program.main, index, program.register_named("rip")?)?, bytes(&[pc]));
+        program.host.pop_dummy_frame(program.main, true)?;
+        assert_eq!(program.register("rip")?, pc);
+    }
     assert_eq!(program.finish()?, ExitStatus::Code(11));
     Ok(())
 }

@@ -20,6 +20,7 @@ pub fn tests() -> Vec<Test> {
         a_program_killed_at_a_stop_is_reported,
         a_dropped_host_leaves_no_process,
         other_children_are_left_to_their_owners,
+        two_processes_keep_their_own_statuses,
         a_detached_program_keeps_no_breakpoint,
     ]
 }
@@ -115,6 +116,25 @@ fn other_children_are_left_to_their_owners() -> Result<()> {
     std::io::copy(other.stdout.as_mut().expect("it is piped"), &mut std::io::sink())?;
     assert_eq!(Debuggee::start("basic", "")?.finish()?, ExitStatus::Code(11));
     assert_eq!(other.wait()?.code(), Some(3));
+    Ok(())
+}
+
+fn two_processes_keep_their_own_statuses() -> Result<()> {
+    let (mut first, mut second) = (Debuggee::start("basic", "")?, Debuggee::start("basic", "one two")?);
+    second.run_to("main")?;
+    let done = second.break_at("done")?;
+    second.host.resume(second.main, Resume::default())?;
+    // The second's stop is with the kernel before the first waits for anything.
+    while !std::fs::read_to_string(format!("/proc/{}/stat", second.host.pid()))?.contains(") t ") {
+        std::thread::yield_now();
+    }
+    first.run_to("add")?;
+    assert_eq!(first.finish()?, ExitStatus::Code(11));
+    drop(first);
+
+    assert_eq!(second.stop()?.1, StopReason::Breakpoint);
+    assert_eq!(second.register("rip")?, done);
+    assert_eq!(second.finish()?, ExitStatus::Code(13));
     Ok(())
 }
 

@@ -52,8 +52,6 @@ pub const FAMILY: Family = Family {
         inert!("index-cache enabled", "off", "No index is kept."),
         inert!("mi-async", "on", "`&` always works."),
         inert!("target-async", "on", "`&` always works."),
-        inert!("unwindonsignal", "on", "A call that gets a signal is always abandoned."),
-        inert!("unwind-on-signal", "on", "A call that gets a signal is always abandoned."),
         fixed("follow-fork-mode", &["parent"], "A child can't be followed."),
         fixed("detach-on-fork", &["on"], "A child always runs free."),
         fixed("follow-exec-mode", &["same"], "There is one inferior."),

@@ -55,6 +55,12 @@ pub const FAMILY: Family = Family {
         Setting::choice("scheduler-locking", &["off", "on", "step", "replay"], locking, set_locking)
             .summary("Whether only the selected thread runs: never, always, or while it steps.")
             .shows("Mode for locking scheduler during execution is \"{}\"."),
+        Setting::switch("unwind-on-signal", |session| &mut session.debugger.settings.unwind_on_signal)
+            .summary("Whether a called function that gets a signal is abandoned. If not, the program stops in it.")
+            .shows("Unwinding of stack if a signal is received while in a call dummy is {}."),
+        Setting::switch("unwindonsignal", |session| &mut session.debugger.settings.unwind_on_signal)
+            .summary("The same as `unwind-on-signal`, as GDB spelled it before version 15.")
+            .shows("Unwinding of stack if a signal is received while in a call dummy is {}."),
     ],
 };
 

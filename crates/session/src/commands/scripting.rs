@@ -155,7 +155,7 @@ fn branch(session: &mut Session, text: &str) -> Result {
         depth == 0 && line == "else"
     });
     let (then, otherwise) = own_else.map_or((&lines[..], &[][..]), |index| (&lines[..index], &lines[index + 1..]));
-    let holds = session.debugger.evaluate(|evaluator| evaluator.holds(&condition))?;
+    let holds = session.debugger.evaluate_mut(|evaluator| evaluator.holds(&condition))?;
     session.run_lines(if holds { then } else { otherwise })
 }
 
@@ -163,7 +163,7 @@ fn repeat(session: &mut Session, text: &str) -> Result {
     let (condition, lines) = conditional_block(session, text)?;
     session.scripts.loops += 1;
     let mut rounds = || {
-        while session.debugger.evaluate(|evaluator| evaluator.holds(&condition))? {
+        while session.debugger.evaluate_mut(|evaluator| evaluator.holds(&condition))? {
             session.check_interrupt()?;
             session.run_lines(&lines)?;
             if session.scripts.jump.take() == Some(Jump::Break) {

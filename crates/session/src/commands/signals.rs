@@ -1,10 +1,10 @@
 //! What happens when the program gets a signal.
 
-use lanedb_engine::{Handling, SignalTable, signal_description, signal_name, signal_number};
+use lanedb_engine::{Handling, SignalTable, signal_name, signal_number};
 
 use crate::error::{Result, bail, error};
 use crate::interpreter::arguments::take_background;
-use crate::interpreter::{Command, Family, Needs, Session, Topic};
+use crate::interpreter::{Command, Family, Needs, Session, Topic, signal_description};
 use crate::output::outln;
 
 pub const FAMILY: Family = Family {

@@ -14,7 +14,6 @@ mod script;
 mod setting;
 mod source;
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use lanedb_engine::{Debugger, Thread};
@@ -25,7 +24,7 @@ pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::Frontend;
 pub use lookup::{Action, CommandTable, Node, split_command_word};
 pub use options::{Logging, Mode, Options};
-pub use report::{FRAME_ARGUMENTS, watchpoint_title};
+pub use report::{FRAME_ARGUMENTS, signal_description, watchpoint_title};
 pub use script::{Jump, UserCommand};
 pub use setting::{OFF_ON, Setting, parse_switch};
 pub use source::out_of_range;
@@ -49,8 +48,6 @@ pub struct Session {
     pub child_status: Option<i32>,
     /// Whether the command with this full name may run, however it is spelled and whichever other command runs it.
     pub allows: fn(&str) -> bool,
-    /// The breakpoints whose message is an editor's, as in `i = {i}`, and not the arguments of `dprintf`.
-    pub log_points: BTreeSet<u32>,
     pub(crate) frontend: Rc<dyn Frontend>,
     pub(crate) commands: CommandTable,
     pub(crate) data: DataState,
@@ -58,18 +55,19 @@ pub struct Session {
     pub(crate) scripts: Scripts,
     pub(crate) foreground: Foreground,
     /// Prints what the user has asked to see at every stop.
-    show_displays: fn(&Session),
+    show_displays: fn(&mut Session),
     /// What an empty line runs.
     repeated: String,
 }
 
 impl Session {
     pub(crate) fn with_commands(
-        debugger: Debugger,
+        mut debugger: Debugger,
         frontend: Rc<dyn Frontend>,
         commands: CommandTable,
-        show_displays: fn(&Session),
+        show_displays: fn(&mut Session),
     ) -> Session {
+        debugger.format_log = report::format_log;
         let listener = frontend.clone();
         Session {
             debugger,
@@ -77,7 +75,6 @@ impl Session {
             options: Options::default(),
             child_status: None,
             allows: |_| true,
-            log_points: BTreeSet::new(),
             frontend,
             commands,
             data: DataState::default(),

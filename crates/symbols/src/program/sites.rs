@@ -39,6 +39,11 @@ pub struct LineSites {
 }
 
 impl Function {
+    /// Whether the compiler optimized it, as far as its debug information tells.
+    pub fn is_optimized(&self) -> bool {
+        is_optimized(self.0.die())
+    }
+
     /// Where its body starts: past the prologue, so that its arguments can be read.
     pub fn body_start(&self) -> FileAddress {
         let (die, entry) = (self.0.die(), self.entry().0);

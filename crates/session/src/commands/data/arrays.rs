@@ -38,9 +38,9 @@ pub const DUMP_BINARY_MEMORY: Command = Command::new("dump binary memory", dump_
     .complete(complete_expression);
 
 fn plot(session: &mut Session, text: &str) -> Result {
-    let picture = with_value(session, text, |evaluator, value| {
-        lanedb_render::plot(evaluator, &evaluator.grid(&value)?, session.output.styled)
-    })?;
+    let styled = session.output.styled;
+    let picture =
+        with_value(session, text, |evaluator, value| lanedb_render::plot(evaluator, &evaluator.grid(&value)?, styled))?;
     out!(session, "{picture}");
     Ok(())
 }

@@ -66,19 +66,30 @@ fn disassemble(session: &mut Session, text: &str) -> Result {
         bail!("Invalid disassembly modifier.");
     }
     let mut listing = Listing { bytes: flags.contains(['r', 'b']), source: flags.contains(['s', 'm']), function: None };
-    let offset = |expression: &Expression| address_in(session, expression.text()).map(|address| address.offset);
+    let offset =
+        |session: &mut Session, expression: &Expression| address_in(session, expression.text()).map(|at| at.offset);
     let code = match &Expression::parse_list(text)?[..] {
         [start, end] => {
-            let start = offset(start)?;
-            let end = if end.text().starts_with('+') { start.wrapping_add(offset(end)?) } else { offset(end)? };
+            let start = offset(session, start)?;
+            let end = if end.text().starts_with('+') {
+                start.wrapping_add(offset(session, end)?)
+            } else {
+                offset(session, end)?
+            };
             outln!(session, "Dump of assembler code from {start:#x} to {end:#x}:");
             start..end
         }
         expressions => {
-            let selected =
-                || session.debugger.selected_frame().as_ref().map(Frame::pc).map_err(|_| error!("No frame selected."));
-            let (name, code) =
-                function_around(session, expressions.first().map_or_else(selected, offset)?).ok_or_else(no_function)?;
+            let address = match expressions.first() {
+                Some(expression) => offset(session, expression)?,
+                None => session
+                    .debugger
+                    .selected_frame()
+                    .as_ref()
+                    .map(Frame::pc)
+                    .map_err(|_| error!("No frame selected."))?,
+            };
+            let (name, code) = function_around(session, address).ok_or_else(no_function)?;
             outln!(session, "Dump of assembler code for function {name}:");
             listing.function = Some(code.start);
             code

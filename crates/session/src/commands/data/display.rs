@@ -4,7 +4,7 @@ use lanedb_expr::Evaluator;
 
 use super::disassemble::show_line_instructions;
 use super::examine;
-use super::{complete_expression, parse};
+use super::{complete_expression, parse, with_value};
 use crate::error::{Result, bail};
 use crate::format::{Display, Layout, SIZE_LETTERS, Specifier};
 use crate::interpreter::arguments::NumberList;
@@ -56,14 +56,14 @@ impl Display {
         self.specifier.letter.map(|letter| format!("/{letter} ")).unwrap_or_default()
     }
 
-    fn show(&self, session: &Session, evaluator: &Evaluator<'_>) -> Result {
+    fn show(&self, session: &mut Session) -> Result {
         let Display { number, expression, .. } = self;
         let Some(layout) = self.layout() else {
             let options = self.specifier.apply(&session.options.print, "display")?;
-            let text = match evaluator.value_of(expression) {
+            let text = session.debugger.evaluate_mut(|evaluator| match evaluator.value_of(expression) {
                 Ok(value) => lanedb_render::top_level(evaluator, &value, &options),
                 Err(error) => format!("<error: {error}>"),
-            };
+            });
             outln!(session, "{number}: {}{expression} = {text}", self.format_prefix());
             return Ok(());
         };
@@ -71,7 +71,8 @@ impl Display {
         let size = if matches!(layout.letter, 'i' | 's') { String::new() } else { size_letter(layout).to_string() };
         let separator = if layout.count != 1 || layout.letter == 'i' { "\n" } else { "  " };
         out!(session, "{number}: x/{count}{}{size} {expression}{separator}", layout.letter);
-        examine::show(session, layout, examine::start_of(evaluator, evaluator.evaluate(expression)?)?).map(drop)
+        let start = with_value(session, expression.text(), examine::start_of)?;
+        examine::show(session, layout, start).map(drop)
     }
 }
 
@@ -80,7 +81,7 @@ fn size_letter(layout: Layout) -> char {
 }
 
 /// Shows what the user has asked to see at every stop.
-pub fn show_displays(session: &Session) {
+pub fn show_displays(session: &mut Session) {
     if session.options.shows_instructions
         && let Err(error) = show_line_instructions(session)
     {
@@ -89,18 +90,24 @@ pub fn show_displays(session: &Session) {
     show_enabled(session);
 }
 
-fn show_enabled(session: &Session) {
-    session.data.displays.iter().filter(|display| display.enabled).for_each(|display| show_one(session, display));
+fn show_enabled(session: &mut Session) {
+    session
+        .data
+        .displays
+        .clone()
+        .iter()
+        .filter(|display| display.enabled)
+        .for_each(|display| show_one(session, display));
 }
 
-fn show_one(session: &Session, display: &Display) {
-    let shown = session.debugger.evaluate(|evaluator| match display.is_in_scope(evaluator) {
-        true => display.show(session, evaluator),
-        false => Ok(()),
-    });
-    if let Err(error) = shown {
+fn show_one(session: &mut Session, display: &Display) {
+    let stop_in_calls = std::mem::replace(&mut session.debugger.settings.stop_in_calls, false);
+    if session.debugger.evaluate(|evaluator| display.is_in_scope(evaluator))
+        && let Err(error) = display.show(session)
+    {
         outln!(session, "<error: {error}>");
     }
+    session.debugger.settings.stop_in_calls = stop_in_calls;
 }
 
 fn display(session: &mut Session, text: &str) -> Result {

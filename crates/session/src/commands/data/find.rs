@@ -25,12 +25,12 @@ fn find(session: &mut Session, text: &str) -> Result {
     let [start, end, values @ ..] = &expressions[..] else { bail!("Missing search parameters.") };
     let start = with_value(session, start.text(), examine::start_of)?;
     let length = match end.text().strip_prefix('+') {
-        Some(length) => session.integer(length)?,
+        Some(length) => with_value(session, length, |evaluator, value| evaluator.integer(&value))?,
         None => i128::from(address_in(session, end.text())?.offset) - i128::from(start.offset) + 1,
     };
     let Ok(length) = u64::try_from(length) else { bail!("Invalid search space, end precedes start.") };
     let most = specifier.count.map_or(u64::MAX, i64::unsigned_abs);
-    let count = session.debugger.evaluate(|evaluator| {
+    let pattern = session.debugger.evaluate_mut(|evaluator| {
         let mut pattern = Vec::new();
         for expression in values {
             let value = evaluator.value_of(expression)?;
@@ -42,8 +42,9 @@ fn find(session: &mut Session, text: &str) -> Result {
         if pattern.is_empty() {
             bail!("Missing search pattern.");
         }
-        search(session, evaluator, start, length, &pattern, most)
+        Ok(pattern)
     })?;
+    let count = session.debugger.evaluate(|evaluator| search(session, evaluator, start, length, &pattern, most))?;
     session.debugger.store.set("numfound", Value::int(count as i32));
     match count {
         0 => outln!(session, "Pattern not found."),

@@ -20,14 +20,15 @@ struct Sample {
     number: Option<Number>,
 }
 
-pub fn print(session: &Session, expression: &Expression, options: &Options) -> Result {
-    let debugger = &session.debugger;
+pub fn print(session: &mut Session, expression: &Expression, options: &Options) -> Result {
+    let debugger = &mut session.debugger;
     debugger.evaluate(|evaluator| evaluator.check_names(expression))?;
     let selection = debugger.selection()?;
     let active = debugger.active_lanes(selection.thread)?;
     let mut samples = Vec::new();
     for lane in active.iter() {
-        samples.push(debugger.evaluate_in(&debugger.frame(Selection { lane, ..selection })?, |evaluator| {
+        let frame = debugger.frame(Selection { lane, ..selection })?;
+        samples.push(debugger.evaluate_mut_in(&frame, |evaluator| {
             let (text, number) = match evaluator.value_of(expression) {
                 Ok(value) => (lanedb_render::value(evaluator, &value, options), value.number().ok()),
                 Err(lanedb_expr::Error::OptimizedOut) => ("<optimized out>".to_owned(), None),

@@ -79,14 +79,14 @@ fn parse(text: &str) -> Result<Expression> {
 
 /// Evaluates `text` in the selected frame, and runs `work` on its value.
 fn with_value<T>(
-    session: &Session,
+    session: &mut Session,
     text: &str,
     work: impl FnOnce(&Evaluator<'_>, Value) -> lanedb_expr::Result<T>,
 ) -> Result<T> {
     let expression = parse(text)?;
-    Ok(session.debugger.evaluate(|evaluator| work(evaluator, evaluator.evaluate(&expression)?))?)
+    Ok(session.debugger.evaluate_mut(|evaluator| work(evaluator, evaluator.evaluate(&expression)?))?)
 }
 
-fn address_in(session: &Session, text: &str) -> Result<Address> {
+fn address_in(session: &mut Session, text: &str) -> Result<Address> {
     with_value(session, text, |evaluator, value| evaluator.address(&value))
 }

@@ -122,15 +122,15 @@ fn call(session: &mut Session, text: &str) -> Result {
     print_and_record(session, &request, false)
 }
 
-fn print_and_record(session: &Session, request: &Request<'_>, shows_void: bool) -> Result {
-    with_value(session, request.expression, |evaluator, value| {
-        let value = evaluator.fetch(&value)?;
-        if shows_void || !matches!(value.ty().class(), TypeKind::Void) {
-            let text = lanedb_render::top_level(evaluator, &value, &request.options);
-            outln!(session, "${} = {text}", evaluator.store().record(value));
-        }
-        Ok(())
-    })
+fn print_and_record(session: &mut Session, request: &Request<'_>, shows_void: bool) -> Result {
+    let value = with_value(session, request.expression, |evaluator, value| evaluator.fetch(&value))?;
+    // What happened in the functions that it called comes first.
+    session.show_notices()?;
+    if shows_void || !matches!(value.ty().class(), TypeKind::Void) {
+        let text = session.debugger.evaluate(|evaluator| lanedb_render::top_level(evaluator, &value, &request.options));
+        outln!(session, "${} = {text}", session.debugger.store.record(value));
+    }
+    Ok(())
 }
 
 fn output(session: &mut Session, text: &str) -> Result {

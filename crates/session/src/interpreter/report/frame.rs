@@ -17,6 +17,9 @@ impl Session {
         if frame.is_signal_trampoline() {
             return "<signal handler called>".to_owned();
         }
+        if frame.is_dummy() {
+            return "<function called from gdb>".to_owned();
+        }
         let source = frame.source();
         let mut text = String::new();
         if source.is_none() || !frame.is_at_line_start() {

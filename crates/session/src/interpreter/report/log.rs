@@ -1,55 +1,64 @@
 //! The messages of breakpoints that print instead of stopping.
 
-use lanedb_engine::{Hit, Selection};
-use lanedb_expr::Expression;
+use lanedb_engine::{Breakpoint, Hit, Selection};
+use lanedb_expr::{Evaluator, Expression};
+use lanedb_render::Options;
 
 use crate::error::{Result, bail};
 use crate::interpreter::Session;
-use crate::output::{out, outln};
+use crate::output::out;
 
 impl Session {
     /// Prints each message once for each lane that hit its breakpoint.
     pub(super) fn log(&mut self, thread: u32, hits: &[Hit]) -> Result {
         self.keeping_selection(|session| {
-            for (hit, message) in hits.iter().filter_map(|hit| Some((hit, hit.breakpoint.log.as_ref()?))) {
+            for hit in hits {
                 for lane in hit.lanes.iter() {
                     session.debugger.select(Selection { thread, lane, level: 0 })?;
-                    if session.log_points.contains(&hit.breakpoint.number) {
-                        let text = interpolate(message, |text| {
-                            session.value_text(text).unwrap_or_else(|error| format!("<error: {error}>"))
-                        });
-                        outln!(session, "{text}");
-                    } else {
-                        let text = session.formatted_text(message)?;
-                        out!(session, "{text}");
-                    }
+                    let options = &session.options.print;
+                    let text =
+                        session.debugger.evaluate_mut(|evaluator| message(evaluator, &hit.breakpoint, options))?;
+                    out!(session, "{text}");
                 }
             }
             Ok(())
         })
     }
 
-    fn value_text(&mut self, text: &str) -> Result<String> {
-        let (expression, options) = (Expression::parse(text)?, &self.options.print);
-        self.debugger
-            .evaluate_mut(|evaluator| Ok(lanedb_render::value(evaluator, &evaluator.evaluate(&expression)?, options)))
-    }
-
     /// What `printf` prints when it is given `text`.
     pub(crate) fn formatted_text(&mut self, text: &str) -> Result<String> {
-        if text.is_empty() {
-            bail!("Argument required (format-control string and values to print).");
-        }
-        if !text.starts_with('"') {
-            bail!("Bad format string");
-        }
-        let (expressions, options) = (Expression::parse_list(text)?, &self.options.print);
-        Ok(self.debugger.evaluate_mut(|evaluator| {
-            let values = expressions.iter().map(|expression| evaluator.value_of(expression));
-            let values = values.collect::<lanedb_expr::Result<Vec<_>>>()?;
-            lanedb_render::printf(evaluator, &evaluator.string(&values[0])?, &values[1..], options)
-        })?)
+        self.debugger.evaluate_mut(|evaluator| printf(evaluator, text, &self.options.print))
     }
+}
+
+/// The message of a breakpoint that is hit inside a called function.
+pub(crate) fn format_log(evaluator: &Evaluator<'_>, breakpoint: &Breakpoint) -> String {
+    message(evaluator, breakpoint, &Options::default()).unwrap_or_else(|error| format!("<error: {error}>\n"))
+}
+
+fn message(evaluator: &Evaluator<'_>, breakpoint: &Breakpoint, options: &Options) -> Result<String> {
+    let text = breakpoint.log.as_deref().unwrap_or_default();
+    if !breakpoint.is_log_point {
+        return printf(evaluator, text, options);
+    }
+    let value_of = |text: &str| match Expression::parse(text).and_then(|expression| evaluator.evaluate(&expression)) {
+        Ok(value) => lanedb_render::value(evaluator, &value, options),
+        Err(error) => format!("<error: {error}>"),
+    };
+    Ok(interpolate(text, value_of) + "\n")
+}
+
+fn printf(evaluator: &Evaluator<'_>, text: &str, options: &Options) -> Result<String> {
+    if text.is_empty() {
+        bail!("Argument required (format-control string and values to print).");
+    }
+    if !text.starts_with('"') {
+        bail!("Bad format string");
+    }
+    let expressions = Expression::parse_list(text)?;
+    let values = expressions.iter().map(|expression| evaluator.value_of(expression));
+    let values = values.collect::<lanedb_expr::Result<Vec<_>>>()?;
+    Ok(lanedb_render::printf(evaluator, &evaluator.string(&values[0])?, &values[1..], options)?)
 }
 
 /// A log point's message, with the value of each `{expression}` in its place. `{{` and `}}` are plain braces.

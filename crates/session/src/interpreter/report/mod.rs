@@ -5,6 +5,10 @@ mod frame;
 mod hit;
 mod log;
 mod notice;
+mod signal;
+mod warning;
 
 pub use frame::FRAME_ARGUMENTS;
 pub use hit::watchpoint_title;
+pub(crate) use log::format_log;
+pub use signal::signal_description;

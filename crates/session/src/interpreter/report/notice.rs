@@ -1,14 +1,14 @@
 //! The words for each of the debugger's notices.
 
-use lanedb_engine::{
-    Cause, ExitStatus, Frame, Notice, Returned, Selection, Stop, Thread, signal_description, signal_name,
-};
+use lanedb_engine::{Cause, ExitStatus, Frame, Notice, Returned, Selection, Stop, Thread, signal_name};
 use lanedb_render::escape;
 
 use super::hit::{is_silent, out_of_scope};
+use super::signal_description;
+use super::warning::{environment_note, unbound_note, warning_text};
 use crate::error::Result;
 use crate::interpreter::Session;
-use crate::output::outln;
+use crate::output::{out, outln};
 
 impl Session {
     pub(crate) fn show_notice(&mut self, notice: &Notice) {
@@ -26,8 +26,16 @@ impl Session {
                 hits.iter().for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_place(hit)));
             }
             Notice::Signalled { thread, signal } => outln!(self, "\n{}", self.received(thread, *signal)),
-            Notice::Note(text) => outln!(self, "[{}]", escape(text)),
-            Notice::Warning(text) => self.output.warning(text),
+            Notice::LoggedInCall(text) => out!(self, "{text}"),
+            Notice::EnvironmentSet(variables) => outln!(self, "[{}]", escape(&environment_note(variables))),
+            Notice::NeverBound { number, spec, reason } => {
+                outln!(self, "[{}]", escape(&unbound_note(*number, spec, *reason)));
+            }
+            Notice::BreakpointMoved { number, from, to } => {
+                let (file, line) = (escape(to.file.name()), to.line);
+                outln!(self, "[Breakpoint {number} moved to line {line}: line {from} of {file} has no code]");
+            }
+            Notice::Warning(warning) => self.output.warning(warning_text(warning)),
             Notice::ThreadStarted(thread) if thread_events => outln!(self, "[New {}]", thread.target_id),
             Notice::ThreadExited(thread) if thread_events => outln!(self, "[{} exited]", thread.target_id),
             Notice::StepAbandoned => outln!(self, "Command aborted, thread exited."),
@@ -68,6 +76,7 @@ impl Session {
         let (thread, frame) = (self.debugger.thread(stop.at.thread)?, self.debugger.frame(stop.at)?);
         match &stop.cause {
             Cause::Hits { hits, .. } if hits.iter().all(is_silent) => return Ok(()),
+            Cause::CallReturned => return Ok(()),
             Cause::Signal(signal) => {
                 outln!(self, "\n{}", self.received(&thread, signal.number));
                 signal

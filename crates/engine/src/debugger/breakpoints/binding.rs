@@ -1,0 +1,127 @@
+//! Keeps breakpoints' locations and compiled conditions in step with the code that is loaded.
+
+use std::sync::Arc;
+
+use lanedb_expr::Expression;
+use lanedb_target::Condition;
+
+use super::launches::in_first_wave;
+use super::locate::keep_nearest_line;
+use crate::breakpoint::{Breakpoint, CodeLocation, Location};
+use crate::debugger::Debugger;
+use crate::error::{InvalidCondition, Result};
+use crate::module::LoadedModule;
+use crate::notice::{Notice, Warning};
+
+impl Debugger {
+    /// Finds every breakpoint's locations afresh, after the program or the process has changed.
+    pub(crate) fn rebind_breakpoints(&mut self) {
+        let inferior = self.current_inferior();
+        for breakpoint in self.breakpoints.all.values_mut() {
+            breakpoint.locations.retain(|location| location.place.target.inferior != inferior);
+        }
+        self.bind_breakpoints(0);
+    }
+
+    /// Adds the locations in the modules from index `first` on.
+    pub(crate) fn bind_breakpoints(&mut self, first: usize) {
+        self.update_breakpoints(|debugger, breakpoint| debugger.bind(breakpoint, first));
+        self.sync_sites();
+    }
+
+    fn bind(&mut self, breakpoint: &mut Breakpoint, first: usize) {
+        let was_valid = self.require_valid_condition(breakpoint).is_ok();
+        if !self.locate_from(breakpoint, first) || self.inferiors.process().is_none() {
+            return;
+        }
+        if was_valid && let Err(reason) = self.require_valid_condition(breakpoint) {
+            self.warn(Warning::InvalidCondition(breakpoint.number, reason));
+        }
+        self.notices.extend(breakpoint.note_line());
+        self.notify(Notice::BreakpointChanged(breakpoint.number));
+    }
+
+    /// Adds a breakpoint's locations in the modules from index `first` on, and says whether it has any there.
+    pub(super) fn locate_from(&self, breakpoint: &mut Breakpoint, first: usize) -> bool {
+        let Some(spec) = breakpoint.kind.spec() else { return false };
+        let places: Vec<_> = self.modules()[first..].iter().flat_map(|module| self.locate_in(module, spec)).collect();
+        let found = !places.is_empty();
+        self.add_locations(breakpoint, places);
+        found
+    }
+
+    /// Drops the locations in modules that are gone.
+    pub(crate) fn unbind_breakpoints(&mut self, gone: &[LoadedModule]) {
+        let is_gone = |place: &Location| {
+            gone.iter().any(|module| place.target == module.target && place.module.as_ref() == Some(&module.symbols))
+        };
+        for breakpoint in self.breakpoints.all.values_mut() {
+            if breakpoint.locations.extract_if(.., |location| is_gone(&location.place)).count() > 0 {
+                self.notices.push_back(Notice::BreakpointChanged(breakpoint.number));
+            }
+        }
+    }
+
+    pub(super) fn add_locations(&self, breakpoint: &mut Breakpoint, places: Vec<Location>) {
+        let first_new = breakpoint.locations.len();
+        let new = |place| CodeLocation { place, enabled: true, invalid_condition: None, filter: None };
+        breakpoint.ever_bound |= self.inferiors.process().is_some() && !places.is_empty();
+        breakpoint.locations.extend(places.into_iter().map(new));
+        self.bind_condition(breakpoint, first_new);
+        if let Some(spec) = breakpoint.kind.spec() {
+            keep_nearest_line(spec, &mut breakpoint.locations, |location| &location.place);
+        }
+        breakpoint.locations.sort_by_key(|location| (location.place.target, location.place.address));
+        breakpoint.locations.dedup_by_key(|location| (location.place.target, location.place.address));
+    }
+
+    /// Resolves the condition's names at this inferior's locations from index `first` on, and compiles it for each.
+    pub(super) fn bind_condition(&self, breakpoint: &mut Breakpoint, first: usize) {
+        let is_own = |location: &&mut CodeLocation| location.place.target.inferior == self.current_inferior();
+        for location in breakpoint.locations[first..].iter_mut().filter(is_own) {
+            let compiled = breakpoint.condition.as_ref().map(|condition| self.compile(condition, &location.place));
+            (location.filter, location.invalid_condition) = match compiled.transpose() {
+                Ok(filter) => (filter.flatten().map(Arc::new), None),
+                Err(reason) => (None, Some(reason)),
+            };
+            if breakpoint.kind.counts_launches() {
+                location.filter = Some(in_first_wave(location.filter.take()));
+            }
+        }
+    }
+
+    /// The filter for a condition at one location, if it can be compiled.
+    fn compile(&self, condition: &Expression, place: &Location) -> Result<Option<Condition>, InvalidCondition> {
+        self.evaluate_statically(place.target, place.frame_place(), |evaluator| {
+            evaluator.check_names(condition).map_err(InvalidCondition::Names)?;
+            if place.target.is_host() && evaluator.uses_lane(condition) {
+                return Err(InvalidCondition::NeedsLanes);
+            }
+            Ok(evaluator.compile(condition))
+        })
+    }
+
+    /// Refuses a condition that means nothing at any location, unless device code that it may suit has yet to load.
+    pub(super) fn require_valid_condition(&self, breakpoint: &Breakpoint) -> Result<(), InvalidCondition> {
+        let reasons: Option<Vec<_>> =
+            breakpoint.locations.iter().map(|location| location.invalid_condition.as_ref()).collect();
+        let Some(&reason) = reasons.as_ref().and_then(|reasons| reasons.first()) else { return Ok(()) };
+        let asked_line = breakpoint.kind.spec().and_then(|spec| spec.as_line()).map(|(_, line)| line);
+        let for_gpu = breakpoint.condition.iter().any(|condition| self.evaluate(|e| e.uses_lane(condition)));
+        let may_have_device_code = |CodeLocation { place, .. }: &CodeLocation| {
+            let slid = asked_line.is_some_and(|line| place.source.as_ref().is_some_and(|source| source.line != line));
+            self.module_at(place.address).is_some_and(LoadedModule::carries_device_code) && (slid || for_gpu)
+        };
+        if breakpoint.locations.iter().all(may_have_device_code) { Ok(()) } else { Err(reason.clone()) }
+    }
+}
+
+impl Breakpoint {
+    /// Records the line that its locations are on. Gives a notice if that is new, and not the one that was asked for.
+    pub(super) fn note_line(&mut self) -> Option<Notice> {
+        let (_, from) = self.kind.spec()?.as_line()?;
+        let to = self.locations.first()?.place.source.clone()?;
+        let is_new = self.bound_line.replace(to.line) != Some(to.line);
+        (is_new && to.line != from).then_some(Notice::BreakpointMoved { number: self.number, from, to })
+    }
+}

@@ -1,0 +1,147 @@
+//! Setting, changing and deleting breakpoints.
+
+mod api_error;
+mod binding;
+mod exception;
+mod hits;
+mod hooks;
+mod launches;
+mod locate;
+mod sites;
+mod watch;
+
+use std::collections::BTreeMap;
+
+use lanedb_expr::{Expression, Value};
+use lanedb_symbols::Function;
+
+pub use api_error::ApiError;
+
+use super::Debugger;
+use crate::breakpoint::{Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation};
+use crate::error::{Error, Result};
+use crate::ids::{InferiorId, ThreadKey};
+
+#[derive(Default)]
+pub(crate) struct Breakpoints {
+    all: BTreeMap<u32, Breakpoint>,
+    last_number: u32,
+    last_watch_id: u32,
+    /// The breakpoints whose conditions threads are evaluating. A function that one calls passes that breakpoint.
+    testing: Vec<(ThreadKey, u32)>,
+}
+
+impl Breakpoints {
+    pub fn reset_hit_counts(&mut self) {
+        self.all.values_mut().for_each(|breakpoint| breakpoint.hits = 0);
+    }
+
+    fn draft(&self, inferior: InferiorId, kind: BreakpointKind, request: BreakpointRequest) -> Breakpoint {
+        let BreakpointRequest { temporary, condition, thread, log, .. } = request;
+        Breakpoint {
+            number: self.last_number + 1,
+            kind,
+            enabled: true,
+            temporary,
+            disable_after: None,
+            condition,
+            thread,
+            ignore: 0,
+            hits: 0,
+            log,
+            is_log_point: false,
+            commands: Vec::new(),
+            locations: Vec::new(),
+            ever_bound: false,
+            inferior,
+            bound_line: None,
+        }
+    }
+}
+
+impl Debugger {
+    /// Every breakpoint, by number.
+    pub fn breakpoints(&self) -> impl Iterator<Item = &Breakpoint> {
+        self.breakpoints.all.values()
+    }
+
+    /// The breakpoint with this number.
+    pub fn breakpoint(&self, number: u32) -> Result<&Breakpoint> {
+        self.breakpoints.all.get(&number).ok_or(Error::NoBreakpoint(number))
+    }
+
+    /// Sets a breakpoint or a catchpoint, and gives its number.
+    pub fn add_breakpoint(&mut self, mut kind: BreakpointKind, request: BreakpointRequest) -> Result<u32> {
+        if let Some(thread) = request.thread {
+            self.thread(thread)?;
+        }
+        let places = match kind.spec().map(|spec| self.locate(spec)) {
+            Some(Ok(places)) => places,
+            Some(Err(Error::Unresolved(_))) if request.allow_pending => Vec::new(),
+            Some(Err(error)) => return Err(error),
+            None => Vec::new(),
+        };
+        if let (BreakpointKind::Code(spec), [place]) = (&mut kind, &places[..]) {
+            self.pin(spec, place);
+        }
+        let mut breakpoint = self.breakpoints.draft(self.current_inferior(), kind, request);
+        self.add_locations(&mut breakpoint, places);
+        for other in self.inferior_ids().into_iter().filter(|&id| id != breakpoint.inferior).collect::<Vec<_>>() {
+            self.in_inferior(other, |debugger| debugger.locate_from(&mut breakpoint, 0));
+        }
+        self.require_valid_condition(&breakpoint)?;
+        // In code that isn't optimized only a blank line or the like has none, and the new line is announced anyway.
+        let is_optimized =
+            |location: &CodeLocation| location.place.function.as_ref().is_some_and(Function::is_optimized);
+        let moved = breakpoint.note_line().filter(|_| breakpoint.locations.iter().any(is_optimized));
+        self.notices.extend(moved);
+        Ok(self.register(breakpoint))
+    }
+
+    fn register(&mut self, breakpoint: Breakpoint) -> u32 {
+        let number = breakpoint.number;
+        self.breakpoints.last_number = number;
+        self.breakpoints.all.insert(number, breakpoint);
+        self.store.set("bpnum", Value::int(number as i32));
+        self.sync_sites();
+        number
+    }
+
+    /// Changes a breakpoint. If the change can't be carried out, the breakpoint stays as it was.
+    pub fn edit_breakpoint(&mut self, number: u32, edit: impl FnOnce(&mut Breakpoint)) -> Result {
+        let old = self.breakpoint(number)?;
+        let mut new = old.clone();
+        edit(&mut new);
+        let toggled = new.enabled != old.enabled;
+        if new.condition.as_ref().map(Expression::text) != old.condition.as_ref().map(Expression::text) {
+            self.in_each_inferior(|debugger| debugger.bind_condition(&mut new, 0));
+            self.require_valid_condition(&new)?;
+        }
+        if toggled {
+            self.in_inferior(new.inferior, |debugger| debugger.rearm(&mut new))?;
+        }
+        self.breakpoints.all.insert(number, new);
+        self.sync_sites();
+        Ok(())
+    }
+
+    /// Deletes a breakpoint. Its hits that are still queued will not be reported.
+    pub fn delete_breakpoint(&mut self, number: u32) -> Result {
+        let mut breakpoint = self.breakpoints.all.remove(&number).ok_or(Error::NoBreakpoint(number))?;
+        breakpoint.enabled = false;
+        self.in_inferior(breakpoint.inferior, |debugger| debugger.rearm(&mut breakpoint))?;
+        self.sync_sites();
+        Ok(())
+    }
+
+    /// Runs `visit` on every breakpoint that applies to the current inferior, with the rest of the debugger at hand.
+    fn update_breakpoints(&mut self, mut visit: impl FnMut(&mut Debugger, &mut Breakpoint)) {
+        let own = self.breakpoints().filter(|breakpoint| breakpoint.applies_to(self.current_inferior()));
+        for number in own.map(|breakpoint| breakpoint.number).collect::<Vec<_>>() {
+            if let Some(mut breakpoint) = self.breakpoints.all.remove(&number) {
+                visit(self, &mut breakpoint);
+                self.breakpoints.all.insert(number, breakpoint);
+            }
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! What an expression sees of the program, from one frame or from none.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use lanedb_expr::{Context, Evaluator, FramePlace, LanePosition, StaticContext, Value};
+use lanedb_machine::{Address, Lane, Register};
+use lanedb_symbols::Module;
+use lanedb_target::{Architecture, Call};
+
+use super::Debugger;
+use super::siginfo::siginfo;
+use crate::error::{CallError, Error, Result};
+use crate::ids::{TargetId, ThreadKey};
+use crate::inferior::Frame;
+use crate::inferior::process::Process;
+use crate::inferior::stack::Registers;
+
+type ExprResult<T> = lanedb_expr::Result<T>;
+
+/// A point of view in a process.
+struct ProcessContext<'a, 'd> {
+    debugger: Access<'a, 'd>,
+    frame: Option<Frame>,
+    /// Where names are looked up.
+    place: Option<FramePlace>,
+}
+
+#[derive(Clone, Copy)]
+enum Access<'a, 'd> {
+    Shared(&'a Debugger),
+    /// Calling a function runs the program, which can change anything in the debugger.
+    Exclusive(&'a RefCell<&'d mut Debugger>),
+}
+
+impl Debugger {
+    /// Runs `work` with an evaluator for the selected frame. With no frame it sees global names and memory, and with
+    /// no process the program's file. It can't call the program's functions.
+    pub fn evaluate<T>(&self, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        match self.selected_frame() {
+            Ok(frame) => self.evaluate_in(&frame, work),
+            Err(_) if self.inferiors.process().is_none() => self.evaluate_statically(self.host_id(), None, work),
+            Err(_) => ProcessContext { debugger: Access::Shared(self), frame: None, place: None }.evaluate(work),
+        }
+    }
+
+    /// As [`evaluate`](Debugger::evaluate), in `frame`.
+    pub fn evaluate_in<T>(&self, frame: &Frame, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        ProcessContext { debugger: Access::Shared(self), frame: Some(frame.clone()), place: frame.place() }
+            .evaluate(work)
+    }
+
+    /// As [`evaluate`](Debugger::evaluate), for an expression that the user typed: it may call the program's functions.
+    /// The program may stop or end in one, so there may be [notices](Debugger::take_notice) afterwards.
+    pub fn evaluate_mut<T>(&mut self, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        let frame = self.selected_frame().ok();
+        let place = frame.as_ref().and_then(Frame::place);
+        self.evaluate_mut_with(frame, place, work)
+    }
+
+    /// As [`evaluate_mut`](Debugger::evaluate_mut), in `frame`.
+    pub fn evaluate_mut_in<T>(&mut self, frame: &Frame, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        self.evaluate_mut_with(Some(frame.clone()), frame.place(), work)
+    }
+
+    /// Runs `work` with the registers and memory of `frame`, and the names that `place` sees.
+    pub(crate) fn evaluate_mut_with<T>(
+        &mut self,
+        frame: Option<Frame>,
+        place: Option<FramePlace>,
+        work: impl FnOnce(&Evaluator<'_>) -> T,
+    ) -> T {
+        if self.inferiors.process().is_none() {
+            return self.evaluate_statically(self.host_id(), place, work);
+        }
+        ProcessContext { debugger: Access::Exclusive(&RefCell::new(self)), frame, place }.evaluate(work)
+    }
+
+    /// Runs `work` with the names that code of `target` sees at `place`, and no process.
+    pub(crate) fn evaluate_statically<T>(
+        &self,
+        target: TargetId,
+        place: Option<FramePlace>,
+        work: impl FnOnce(&Evaluator<'_>) -> T,
+    ) -> T {
+        work(&Evaluator::new(&StaticContext { modules: self.search_order(target), place }, &self.store))
+    }
+
+    /// A thread finds the names of its own target first.
+    fn search_order(&self, target: TargetId) -> Vec<Module> {
+        let of = |own: bool| self.modules().iter().filter(move |module| (module.target == target) == own);
+        of(true).chain(of(false)).map(|module| module.symbols.clone()).collect()
+    }
+
+    /// The instruction set of the code at a run-time address, or else of the selected thread.
+    pub fn architecture_at(&self, address: u64) -> Result<Arc<dyn Architecture>> {
+        let Some(process) = self.inferiors.process() else { return Ok(self.backends.host.architecture()) };
+        match self.module_at(address) {
+            Some(module) => Ok(process.target(module.target).module_architecture(module.id)?),
+            None => Ok(self
+                .selected_frame()
+                .map_or_else(|_| self.backends.host.architecture(), |frame| frame.stack.architecture.clone())),
+        }
+    }
+}
+
+impl ProcessContext<'_, '_> {
+    fn evaluate<T>(&self, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
+        work(&Evaluator::new(self, &self.with_debugger(|debugger| debugger.store.clone())))
+    }
+
+    fn with_debugger<T>(&self, work: impl FnOnce(&Debugger) -> T) -> T {
+        match self.debugger {
+            Access::Shared(debugger) => work(debugger),
+            Access::Exclusive(debugger) => work(&debugger.borrow()),
+        }
+    }
+
+    fn with_process<T>(&self, work: impl FnOnce(&Process) -> Result<T>) -> ExprResult<T> {
+        self.with_debugger(|debugger| work(debugger.process()?)).map_err(for_expression)
+    }
+
+    fn with_registers<T>(&self, work: impl FnOnce(Registers<'_>) -> Result<T>) -> ExprResult<T> {
+        self.with_process(|process| {
+            let frame = self.require_frame()?;
+            work(Registers::new(process, &frame.stack, frame.machine.index))
+        })
+    }
+
+    fn lane_of_thread(&self) -> Option<(ThreadKey, Lane)> {
+        self.frame.as_ref().map(|frame| (frame.stack.thread, frame.stack.lane))
+    }
+
+    fn require_frame(&self) -> Result<&Frame> {
+        self.frame.as_ref().ok_or_else(|| match self.with_debugger(Debugger::selected_frame) {
+            Err(Error::ThreadRunning) => Error::ThreadRunning,
+            _ => Error::NoFrameSelected,
+        })
+    }
+}
+
+fn for_expression(error: Error) -> lanedb_expr::Error {
+    match error {
+        Error::Expression(error) => error,
+        Error::Target(error) => error.into(),
+        other => lanedb_expr::Error::new(other.to_string()),
+    }
+}
+
+impl Context for ProcessContext<'_, '_> {
+    fn modules(&self) -> Vec<Module> {
+        let own = self.lane_of_thread().map(|(key, _)| key.target);
+        self.with_debugger(|debugger| debugger.search_order(own.unwrap_or(debugger.host_id())))
+    }
+
+    fn frame(&self) -> Option<FramePlace> {
+        self.place.clone()
+    }
+
+    fn read_memory(&self, address: Address, bytes: &mut [u8]) -> ExprResult<()> {
+        self.with_process(|process| process.read_memory(self.lane_of_thread(), address, bytes))
+    }
+
+    fn write_memory(&self, address: Address, bytes: &[u8]) -> ExprResult<()> {
+        self.with_process(|process| process.write_memory(self.lane_of_thread(), address, bytes))
+    }
+
+    fn architecture(&self) -> Option<Arc<dyn Architecture>> {
+        self.frame.as_ref().map(|frame| frame.stack.architecture.clone())
+    }
+
+    fn read_register(&self, register: Register) -> ExprResult<Option<Vec<u8>>> {
+        self.with_registers(|registers| registers.whole(register))
+    }
+
+    fn write_register(&self, register: Register, bytes: &[u8]) -> ExprResult<()> {
+        self.with_registers(|registers| registers.write(register, 0, bytes))
+    }
+
+    fn entry_value(&self, register: Register) -> Option<u64> {
+        self.with_registers(|registers| Ok(registers.on_entry(register))).ok()?
+    }
+
+    fn cfa(&self) -> ExprResult<Address> {
+        let frame = self.require_frame().map_err(for_expression)?;
+        self.with_debugger(|debugger| debugger.frame_address(frame)).ok_or(lanedb_expr::Error::OptimizedOut)
+    }
+
+    fn thread_local(&self, module: &Module, offset: u64) -> ExprResult<u64> {
+        self.with_process(|process| {
+            let thread = self.require_frame()?.stack.thread;
+            let loaded = process.modules.iter().find(|loaded| loaded.symbols == *module);
+            Ok(process.target(thread.target).thread_local(
+                thread.id,
+                loaded.ok_or(Error::LibraryNotLoaded)?.id,
+                offset,
+            )?)
+        })
+    }
+
+    fn lane(&self) -> Option<LanePosition> {
+        let (key, lane) = self.lane_of_thread().filter(|(key, _)| !key.is_host())?;
+        let info = self.with_process(|process| Ok(process.target(key.target).thread_info(key.id)?)).ok()?;
+        Some(LanePosition { lane, used_lanes: info.used_lanes, wave: info.position? })
+    }
+
+    fn generic_pointer(&self, address: Address) -> ExprResult<u64> {
+        let Some((key, lane)) = self.lane_of_thread() else { return Ok(address.offset) };
+        self.with_process(|process| Ok(process.target(key.target).generic_pointer(key.focus(lane), address)?))
+    }
+
+    fn call(&self, call: &Call<'_>) -> ExprResult<Vec<u8>> {
+        let result = self.require_frame().and_then(|frame| match self.debugger {
+            _ if !frame.stack.thread.is_host() => Err(CallError::OnDevice.into()),
+            Access::Shared(_) => Err(CallError::NotAllowed.into()),
+            Access::Exclusive(debugger) => debugger.borrow_mut().call(frame.stack.thread, call),
+        });
+        result.map_err(for_expression)
+    }
+
+    fn variable(&self, name: &str) -> Option<Value> {
+        self.with_debugger(|debugger| {
+            let (process, thread) = (debugger.inferiors.process()?, self.lane_of_thread().map(|(key, _)| key));
+            let number = match name {
+                "_thread" | "_gthread" => {
+                    let selected = || debugger.selection().ok().map(|selection| selection.thread);
+                    thread.map_or_else(selected, |key| process.number_of(key)).unwrap_or(0)
+                }
+                "_inferior" => debugger.current_inferior().0,
+                "_inferior_thread_count" => process.live_threads().len() as u32,
+                "_exception" => return debugger.exception_value(thread?),
+                "_siginfo" => return process.target(thread?.target).signal_info(thread?.id).map(siginfo),
+                _ => return debugger.api_error_value(self.frame.as_ref()?, name),
+            };
+            Some(Value::int(number as i32))
+        })
+    }
+
+    fn caller(&self) -> Option<Box<dyn Context + '_>> {
+        let frame = self.with_debugger(|debugger| debugger.caller_of(self.frame.as_ref()?))?;
+        Some(Box::new(ProcessContext { place: frame.place(), frame: Some(frame), ..*self }))
+    }
+}

@@ -1,0 +1,11 @@
+//! Running and stopping the program.
+
+mod barrier;
+mod call;
+mod events;
+mod movement;
+mod queue;
+mod resume;
+mod reverse;
+
+pub use events::Wakeup;

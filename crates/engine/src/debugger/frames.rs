@@ -1,0 +1,87 @@
+//! Walking the frames of a lane.
+
+use lanedb_machine::{Address, Lane};
+use lanedb_target::ModuleKind;
+
+use super::Debugger;
+use crate::error::{Error, Result};
+use crate::ids::{Selection, ThreadKey};
+use crate::inferior::Frame;
+use crate::inferior::process::Process;
+
+impl Debugger {
+    /// A frame of a stopped thread.
+    pub fn frame(&self, at: Selection) -> Result<Frame> {
+        self.frames(at.thread, at.lane)?.nth(at.level).ok_or(Error::NoFrame(at.level))
+    }
+
+    /// The frame that commands apply to.
+    pub fn selected_frame(&self) -> Result<Frame> {
+        self.frame(self.selection().map_err(|_| Error::NoStack)?)
+    }
+
+    /// The frames of one lane of a stopped thread, innermost first. Each is unwound when it is asked for.
+    pub fn frames(&self, thread: u32, lane: Lane) -> Result<impl Iterator<Item = Frame>> {
+        let key = self.inferiors.process().ok_or(Error::NoStack)?.stopped_thread(thread)?;
+        self.frames_of(key, lane)
+    }
+
+    pub(crate) fn frames_of(&self, thread: ThreadKey, lane: Lane) -> Result<impl Iterator<Item = Frame>> {
+        let process = self.process()?;
+        let stack = process.stack(thread, lane)?;
+        let machine = stack.innermost();
+        let chosen = process.control.hidden_frames.get(&thread).copied();
+        let inline_depth = chosen.unwrap_or_else(|| machine.leading_skipped(&self.settings));
+        let mut next = Some(Frame { level: 0, stack, machine, inline_depth });
+        let mut last: Option<Frame> = None;
+        Ok(std::iter::from_fn(move || {
+            last = next.take().or_else(|| self.caller_of(last.as_ref()?));
+            last.clone()
+        }))
+    }
+
+    /// The next frame out, within the limits that the user has set.
+    pub fn caller_of(&self, frame: &Frame) -> Option<Frame> {
+        let level = frame.level + 1;
+        if self.settings.backtrace_limit.is_some_and(|limit| level >= limit) {
+            return None;
+        }
+        if frame.is_inlined() {
+            return Some(Frame { level, inline_depth: frame.inline_depth + 1, ..frame.clone() });
+        }
+        let process = self.inferiors.process()?;
+        if !self.settings.past_main && is_main(process, frame) {
+            return None;
+        }
+        let machine = frame.stack.frame(process, frame.machine.index + 1)?;
+        Some(Frame { level, stack: frame.stack.clone(), machine, inline_depth: 0 })
+    }
+
+    /// The frame's canonical frame address, where call frame information gives one.
+    pub fn frame_address(&self, frame: &Frame) -> Option<Address> {
+        frame.stack.cfa(self.inferiors.process()?, frame.machine.index)
+    }
+
+    /// The frame that a stop of this lane is shown in: for a wave, the innermost that isn't the toolchain's.
+    pub fn shown_frame(&self, thread: u32, lane: Lane) -> Result<Selection> {
+        let key = self.process()?.stopped_thread(thread)?;
+        Ok(Selection { thread, lane, level: self.users_frame(key, lane)?.level })
+    }
+
+    /// The innermost frame of a wave that runs the user's own code, which is where its stops are shown. A host
+    /// thread's stops are shown where they are, as in GDB.
+    pub(crate) fn users_frame(&self, thread: ThreadKey, lane: Lane) -> Result<Frame> {
+        let mut frames = self.frames_of(thread, lane)?;
+        let innermost = frames.next().ok_or(Error::NoStack)?;
+        if thread.is_host() || !innermost.is_skipped(&self.settings) {
+            return Ok(innermost);
+        }
+        Ok(frames.find(|frame| !frame.is_skipped(&self.settings)).unwrap_or(innermost))
+    }
+}
+
+fn is_main(process: &Process, frame: &Frame) -> bool {
+    let module = process.module_at(frame.stack.thread.target, frame.machine.lookup);
+    module.is_some_and(|module| module.kind == ModuleKind::Executable)
+        && frame.symbol().is_some_and(|symbol| symbol.linkage_name == "main")
+}

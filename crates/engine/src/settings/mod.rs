@@ -1,0 +1,89 @@
+//! What the user can set.
+
+mod signals;
+mod skip;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use lanedb_symbols::TOOLCHAIN_HEADERS;
+
+pub use signals::{Handling, SignalTable, signal_number};
+pub use skip::SkipPattern;
+
+/// Whether other threads run while one is resumed, in all-stop mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SchedulerLocking {
+    /// They always do.
+    #[default]
+    Off,
+    /// They never do.
+    On,
+    /// They do, but for during a step.
+    Step,
+}
+
+/// What the user can set.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The program's arguments, as a shell would take them.
+    pub arguments: String,
+    /// The program's environment.
+    pub environment: BTreeMap<OsString, OsString>,
+    /// The program's working directory, if not the debugger's.
+    pub directory: Option<PathBuf>,
+    /// Where to look for separate debug files of the code that is loaded from now on.
+    pub debug_folders: Vec<PathBuf>,
+    /// Whether the program gets the same addresses in every run.
+    pub disable_randomization: bool,
+    /// Whether other threads run on when one stops. A process keeps the mode that it started in.
+    pub non_stop: bool,
+    /// See [`SchedulerLocking`].
+    pub scheduler_locking: SchedulerLocking,
+    /// Whether stepping passes over code where the current lane is inactive.
+    pub follow_lane: bool,
+    /// Whether a backtrace goes on beyond `main`.
+    pub past_main: bool,
+    /// The most frames that a stack has.
+    pub backtrace_limit: Option<usize>,
+    /// A step doesn't stop in a source file whose path contains one of these, and no stop is blamed on it.
+    pub skipped_files: Vec<String>,
+    /// A step doesn't enter a function with one of these names.
+    pub skipped_functions: Vec<String>,
+    /// More that is skipped.
+    pub skipped_patterns: Vec<SkipPattern>,
+    /// Whether the host's instructions are shown in Intel's syntax.
+    pub intel_syntax: bool,
+    /// Whether breakpoints apply to a thread while it runs a called function. A front end turns this off for
+    /// expressions that it evaluates again at every stop, or one stop in them would lead to the next.
+    pub stop_in_calls: bool,
+    /// Whether a called function that gets a signal is abandoned. Otherwise the program stops in it.
+    pub unwind_on_signal: bool,
+    /// What to do when a signal arrives.
+    pub signals: SignalTable,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            arguments: String::new(),
+            environment: std::env::vars_os().collect(),
+            directory: None,
+            debug_folders: vec![lanedb_symbols::DEBUG_FOLDER.into()],
+            disable_randomization: true,
+            non_stop: false,
+            scheduler_locking: SchedulerLocking::Off,
+            follow_lane: true,
+            past_main: false,
+            backtrace_limit: None,
+            skipped_files: TOOLCHAIN_HEADERS.map(str::to_owned).to_vec(),
+            skipped_functions: Vec::new(),
+            skipped_patterns: Vec::new(),
+            intel_syntax: false,
+            stop_in_calls: true,
+            unwind_on_signal: true,
+            signals: SignalTable::default(),
+        }
+    }
+}
