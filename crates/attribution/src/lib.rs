@@ -1,19 +1,25 @@
 //! Says where in the source a back end's findings are. It needs no debugger: only symbols, and a process's mappings.
 
+mod builtins;
+mod host;
 mod mappings;
+mod preprocessor;
 mod role;
-mod text;
+mod sources;
 
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use lanedb_machine::FileAddress;
-use lanedb_symbols::{Function, LineRow, ObjectFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
+use lanedb_symbols::{Function, LineRow, ObjectFile, SourceFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
 use lanedb_target::{Annotator, Image, Module, SourcePosition, Trace, TraceFrame};
 use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
-use self::text::SourceTexts;
+use self::sources::{SourceText, Sources};
 
 /// The most calls in a trace.
 const MOST_CALLS: usize = 64;
@@ -31,10 +37,27 @@ pub struct SourceAnnotator(Mutex<Caches>);
 #[derive(Default)]
 struct Caches {
     /// The code object that was last loaded with each bias.
-    devices: FxHashMap<u64, (Module, Option<ObjectFile>)>,
-    hosts: FxHashMap<PathBuf, Option<ObjectFile>>,
+    devices: FxHashMap<u64, (Module, Binary)>,
+    hosts: FxHashMap<PathBuf, Binary>,
     calls: FxHashMap<(u32, Vec<u64>), Trace>,
-    texts: SourceTexts,
+    /// The files that may define the macros of each unit, by the time of its build and its main file.
+    units: FxHashMap<(Option<SystemTime>, Option<SourceFile>), Vec<Arc<SourceText>>>,
+    sources: Sources,
+}
+
+/// An executable, a library or a code object.
+#[derive(Clone, Default)]
+struct Binary {
+    object: Option<ObjectFile>,
+    built: Option<SystemTime>,
+}
+
+/// A frame, with what a [`TraceFrame`] leaves out.
+struct Frame {
+    shown: TraceFrame,
+    function: Option<Function>,
+    file: Option<SourceFile>,
+    built: Option<SystemTime>,
 }
 
 impl SourceAnnotator {
@@ -46,16 +69,19 @@ impl SourceAnnotator {
 impl Annotator for SourceAnnotator {
     fn device(&self, module: &Module, stack: &[u64]) -> Trace {
         let caches = &mut *self.caches();
-        let object = caches.device(module);
+        let binary = caches.device(module);
         // A return address may belong to the line after the call's.
         let addresses =
             stack.iter().take(MOST_CALLS).enumerate().map(|(depth, &pc)| pc.wrapping_sub((depth > 0).into()));
         let addresses: Vec<FileAddress> = addresses.map(|pc| FileAddress::of(pc, module.bias)).collect();
-        let frames = addresses.iter().flat_map(|&pc| frames_at(object.as_ref(), pc)).collect();
-        let mut trace = caches.trace(frames);
-        let row = object.zip(addresses.first()).and_then(|(object, &pc)| object.line_at(pc));
-        trace.approximate = row.is_none_or(|row| has_no_line(&row));
-        trace.role = role::of(&trace, &mut caches.texts);
+        let frames: Vec<Frame> = addresses.iter().flat_map(|&pc| frames_at(&binary, pc)).collect();
+        let mut trace = caches.trace(&frames);
+        let innermost = binary.object.as_ref().zip(addresses.first().copied());
+        trace.approximate = innermost.and_then(|(object, pc)| object.line_at(pc)).is_none_or(|row| has_no_line(&row));
+        let texts: Vec<_> = frames.iter().take(trace.blamed + 1).map(|frame| caches.text(frame)).collect();
+        let files = innermost.map(|(object, pc)| object.unit_files_at(pc)).unwrap_or_default();
+        let unit = caches.units.entry((binary.built, files.first().cloned()));
+        trace.role = role::of(&trace, &texts, unit.or_insert_with(|| caches.sources.with_macros(&files, binary.built)));
         trace
     }
 
@@ -66,47 +92,82 @@ impl Annotator for SourceAnnotator {
             return trace.clone();
         }
         let mappings = Mappings::of(pid);
-        let mut frames: Vec<TraceFrame> = Vec::new();
+        let mut frames: Vec<Frame> = Vec::new();
         for pc in callers.iter().take(MOST_CALLS).map(|caller| caller.wrapping_sub(1)) {
             let Some((path, base)) = mappings.file_at(pc) else { break };
-            let object = caches.hosts.entry(path.to_owned()).or_insert_with(|| ObjectFile::open(path).ok()).as_ref();
+            let open = || Binary { object: ObjectFile::open(path).ok(), built: modified(path) };
+            let binary = caches.hosts.entry(path.to_owned()).or_insert_with(open);
             // An executable that is not position-independent states its run-time addresses.
             let relative = FileAddress::of(pc, base);
-            let pc = if object.is_none_or(|object| object.contains(relative)) { relative } else { FileAddress(pc) };
-            frames.extend(frames_at(object, pc));
-            if frames.last().is_some_and(|frame| frame.function == "main") {
+            let is_relative = binary.object.as_ref().is_none_or(|object| object.contains(relative));
+            let pc = if is_relative { relative } else { FileAddress(pc) };
+            frames.extend(if host::is_system_library(path) {
+                vec![symbol_at(binary, pc)]
+            } else {
+                frames_at(binary, pc)
+            });
+            if frames.last().is_some_and(|frame| frame.shown.function == "main") {
                 break;
             }
         }
-        let trace = caches.trace(frames);
+        let mut trace = caches.trace(&frames);
+        let own = frames.iter().enumerate().skip(trace.blamed).filter(|(_, frame)| is_own(frame, &LIBRARY_HEADERS));
+        let mut own =
+            own.map(|(level, frame)| (level, frame.function.as_ref().is_some_and(host::is_allocation_wrapper)));
+        let outermost = own.clone().last();
+        trace.requester = own.find(|&(_, is_wrapper)| !is_wrapper).or(outermost).map(|(level, _)| level);
         caches.calls.insert(key, trace.clone());
         trace
     }
 }
 
 impl Caches {
-    fn device(&mut self, module: &Module) -> Option<ObjectFile> {
+    fn device(&mut self, module: &Module) -> Binary {
         let is_current = |(known, _): &(Module, _)| known.id == module.id && known.name == module.name;
         if !self.devices.get(&module.bias).is_some_and(is_current) {
-            let object = match &module.image {
-                Image::Bytes(bytes) => ObjectFile::from_bytes(&module.name, bytes.clone()),
-                Image::File(path) => ObjectFile::open(path),
+            let (object, file) = match &module.image {
+                Image::Bytes(bytes) => (ObjectFile::from_bytes(&module.name, bytes.clone()), file_of(&module.name)),
+                Image::File(path) => (ObjectFile::open(path), Some(path.clone())),
             };
-            self.devices.insert(module.bias, (module.clone(), object.ok()));
+            let binary = Binary { object: object.ok(), built: file.and_then(|file| modified(&file)) };
+            self.devices.insert(module.bias, (module.clone(), binary));
         }
         self.devices[&module.bias].1.clone()
     }
 
-    fn trace(&mut self, frames: Vec<TraceFrame>) -> Trace {
-        let outside = |folders: &[&str]| {
-            let is_outside = |source: &SourcePosition| !is_in(source, &TOOLCHAIN_HEADERS) && !is_in(source, folders);
-            frames.iter().position(|frame| frame.source.as_ref().is_some_and(is_outside))
-        };
+    fn text(&mut self, frame: &Frame) -> Option<Arc<SourceText>> {
+        self.sources.as_compiled(frame.file.as_ref()?, frame.built)
+    }
+
+    fn trace(&mut self, frames: &[Frame]) -> Trace {
+        let outside = |folders: &[&str]| frames.iter().position(|frame| is_own(frame, folders));
         let blamed = outside(&LIBRARY_HEADERS).or_else(|| outside(&[])).unwrap_or(frames.len().saturating_sub(1));
-        let mut trace = Trace { frames, blamed, ..Trace::default() };
-        trace.text = trace.source().and_then(|source| self.texts.line(source)).map(str::to_owned);
+        let shown = frames.iter().map(|frame| frame.shown.clone()).collect();
+        let mut trace = Trace { frames: shown, blamed, ..Trace::default() };
+        if let Some((frame, line)) = frames.get(blamed).zip(trace.source().map(|source| source.line)) {
+            let text = self.text(frame);
+            trace.source_changed = text.is_none() && frame.file.as_ref().is_some_and(|file| self.sources.exists(file));
+            trace.text = text.and_then(|text| text.line(line));
+        }
         trace
     }
+}
+
+/// The file that a code object's URI is in. For one in memory, the process's executable is the nearest thing.
+fn file_of(uri: &str) -> Option<PathBuf> {
+    match uri.split('#').next()?.split_once("://")? {
+        ("file", path) => Some(OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into()),
+        (_, pid) => Some(format!("/proc/{pid}/exe").into()),
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// Whether a frame has a source line that is neither the toolchain's nor in one of `folders`.
+fn is_own(frame: &Frame, folders: &[&str]) -> bool {
+    frame.shown.source.as_ref().is_some_and(|source| !is_in(source, &TOOLCHAIN_HEADERS) && !is_in(source, folders))
 }
 
 fn is_in(source: &SourcePosition, folders: &[&str]) -> bool {
@@ -115,32 +176,40 @@ fn is_in(source: &SourcePosition, folders: &[&str]) -> bool {
 }
 
 /// The function that has `pc`, after those inlined in it there.
-fn frames_at(object: Option<&ObjectFile>, pc: FileAddress) -> Vec<TraceFrame> {
-    let functions = object.map(|object| object.functions_at(pc)).unwrap_or_default();
-    let Some(innermost) = functions.first() else {
-        let name = object.and_then(|object| object.symbol_at(pc)).map(|symbol| symbol.linkage_name);
-        let function = name.map_or_else(|| format!("{:#x}", pc.0), |name| demangle_name(&name).unwrap_or(name));
-        return vec![TraceFrame { function, source: None }];
+fn frames_at(binary: &Binary, pc: FileAddress) -> Vec<Frame> {
+    let functions = binary.object.as_ref().map(|object| object.functions_at(pc)).unwrap_or_default();
+    let Some(innermost) = functions.first() else { return vec![symbol_at(binary, pc)] };
+    let calls = functions.iter().map(|inlined| Some((inlined.call_site()?, inlined.call_column())));
+    let lines = std::iter::once(line_in(innermost, pc)).chain(calls);
+    let frame = |(function, line): (&Function, Option<(SourceLine, u32)>)| Frame {
+        file: line.as_ref().map(|(source, _)| source.file.clone()),
+        shown: TraceFrame { function: function.name(), source: line.and_then(|(line, column)| position(line, column)) },
+        function: Some(function.clone()),
+        built: binary.built,
     };
-    let calls = functions.iter().map(|inlined| position(inlined.call_site()?, inlined.call_column()));
-    let sources = std::iter::once(position_in(innermost, pc)).chain(calls);
-    let frames = functions.iter().zip(sources).filter(|(function, _)| !function.is_launch_stub());
-    frames.map(|(function, source)| TraceFrame { function: function.name(), source }).collect()
+    functions.iter().zip(lines).filter(|(function, _)| !function.is_launch_stub()).map(frame).collect()
+}
+
+/// The frame that the symbol table alone gives.
+fn symbol_at(binary: &Binary, pc: FileAddress) -> Frame {
+    let name = binary.object.as_ref().and_then(|object| object.symbol_at(pc)).map(|symbol| symbol.linkage_name);
+    let function = name.map_or_else(|| format!("{:#x}", pc.0), |name| demangle_name(&name).unwrap_or(name));
+    Frame { shown: TraceFrame { function, source: None }, function: None, file: None, built: None }
 }
 
 /// Code that the compiler gave no line, such as two stores that it merged, takes the nearest in the same function.
-fn position_in(function: &Function, pc: FileAddress) -> Option<SourcePosition> {
+fn line_in(function: &Function, pc: FileAddress) -> Option<(SourceLine, u32)> {
     let object = function.object();
     let row = object.line_at(pc)?;
     if !has_no_line(&row) {
-        return position(row.source(), row.column);
+        return Some((row.source(), row.column));
     }
     let before = |row: &LineRow| object.line_at(FileAddress(row.range.start.0.checked_sub(1)?));
     let earlier = std::iter::successors(Some(row.clone()), before);
     let later = std::iter::successors(Some(row), |row| object.line_at(row.range.end));
     let mut neighbours = earlier.take(NEIGHBOURS).chain(later.take(NEIGHBOURS));
     let near = neighbours.find(|row| !has_no_line(row) && function.contains(row.range.start));
-    position(near.and_then(|row| function.source_at(row.range.start)).or_else(|| function.declared_at())?, 0)
+    Some((near.and_then(|row| function.source_at(row.range.start)).or_else(|| function.declared_at())?, 0))
 }
 
 fn has_no_line(row: &LineRow) -> bool {

@@ -1,13 +1,21 @@
-//! Tells atomics, fences and library code by the names in a trace.
+//! Tells atomics, fences and library code by what an instruction was compiled from.
 //!
-//! HIP's functions show as frames. A compiler's built-in has none, so it is read from the source at the instruction's
-//! column.
+//! HIP's functions show as frames in HIP's headers. A compiler's built-in has no frame, so it is read from the source
+//! at the instruction's column. What the program calls its own functions and macros counts for nothing.
 
-use lanedb_symbols::TOOLCHAIN_HEADERS;
+use std::sync::Arc;
+
 use lanedb_target::{AtomicOperation, FenceScope, Role, Trace, TraceFrame};
 
-use super::is_in;
-use super::text::SourceTexts;
+use crate::preprocessor::{Expander, call_at};
+use crate::sources::SourceText;
+use crate::{builtins, is_in};
+
+/// Where the functions of HIP, the compiler and the device library are defined.
+const RUNTIME_SOURCES: [&str; 3] = ["/hip/amd_detail/", "/lib/clang/", "/device-libs/"];
+
+/// The namespaces of `std::atomic` and of libhipcxx's copy of it.
+const STANDARD_NAMESPACES: [&str; 3] = ["std::", "hip::std::", "cuda::std::"];
 
 /// How the names of the device library's functions start, and those of wrappers that it is inlined in without frames.
 const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_malloc"];
@@ -21,79 +29,99 @@ const DIRECT_MATH: [&str; 19] = [
     "dsub", "dmul", "ddiv", "drcp", "dsqrt",
 ];
 
-/// Words of the memory orders that are stronger than relaxed.
-const STRONG_ORDERS: [&str; 4] = ["release", "acquire", "acq_rel", "seq_cst"];
-
-pub fn of(trace: &Trace, texts: &mut SourceTexts) -> Role {
+/// `texts` has the source file of each frame, if it is as it was compiled, and `unit` those that may define macros.
+pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceText>]) -> Role {
     let Some(innermost) = trace.frames.first() else { return Role::Unknown };
-    if innermost.function.starts_with("__assert") {
+    if is_runtime(innermost) && matches!(innermost.function.as_str(), "__assert_fail" | "__assertfail") {
         return Role::Assertion;
     }
     if is_library(&trace.frames) {
         return Role::Library;
     }
-    let is_toolchain =
-        |frame: &&TraceFrame| frame.source.as_ref().is_none_or(|source| is_in(source, &TOOLCHAIN_HEADERS));
-    let wrappers: Vec<&str> =
-        trace.frames.iter().take_while(is_toolchain).map(|frame| frame.function.as_str()).collect();
-    if let Some(role) = wrappers.iter().find_map(|name| of_wrapper(name)) {
+    let mut wrappers = trace.frames.iter().take_while(|frame| is_runtime(frame));
+    if let Some(role) = wrappers.find_map(|frame| of_hip_function(&frame.function)) {
         return role;
     }
-    let Some(source) = &innermost.source else { return Role::Unknown };
-    let line = texts.line(source).filter(|_| !trace.approximate).unwrap_or_default();
-    let call = line.get(source.column.saturating_sub(1) as usize..).unwrap_or_default().to_lowercase();
-    // `std::atomic` passes on the order that its caller gave.
-    let orders = || format!("{call} {}", trace.text.as_deref().unwrap_or_default().to_lowercase());
-    let name =
-        call.split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or_default();
-    let is_called = call[name.len()..].trim_start().starts_with('(');
-    let function = innermost.function.to_lowercase();
-    if is_called && (name.ends_with("_fence") || name.ends_with("threadfence")) {
-        let is_local = call.contains("workgroup") || call.contains("wavefront");
-        Role::Fence(if is_local { FenceScope::Group } else { FenceScope::Device })
-    } else if is_called && name.contains("atomic") {
-        atomic(name, &orders())
-    } else if line.is_empty() && function.contains("atomic") && trace.blamed > 0 {
-        atomic(&function, &orders())
-    } else if is_called && name.ends_with("memcpy") {
-        Role::Copy
-    } else {
-        Role::Plain
+    if innermost.source.is_none() {
+        return Role::Unknown;
     }
+    let expansions = |level: usize| {
+        let (source, text) = (trace.frames.get(level)?.source.as_ref()?, texts.get(level)?.as_ref()?);
+        let offset = text.offset(source.line, source.column)?;
+        let call = call_at(text, offset);
+        Some((Expander::expansions(&call, (text, offset), unit), call))
+    };
+    let is_called_relaxed = || {
+        let order = |(all, _): (Vec<Vec<String>>, _)| all.iter().map(|call| builtins::is_relaxed(call)).min()?;
+        (1..=trace.blamed).filter_map(expansions).find_map(order) == Some(true)
+    };
+    let Some((expanded, call)) = expansions(0).filter(|_| !trace.approximate) else {
+        return of_standard_function(&innermost.function, is_called_relaxed).unwrap_or(Role::Plain);
+    };
+    let is_macro = |tokens: &[String]| tokens.first() != call.first();
+    let roles = expanded.iter().map(|tokens| builtins::role(tokens, is_macro(tokens), is_called_relaxed));
+    roles.reduce(common).unwrap_or(Role::Plain)
+}
+
+/// What a macro is, whichever of two definitions it had.
+fn common(a: Role, b: Role) -> Role {
+    match (a, b) {
+        (Role::Atomic { relaxed: true, .. }, Role::Atomic { .. })
+        | (Role::Fence(FenceScope::Group), Role::Fence(_)) => b,
+        (Role::Atomic { .. }, Role::Atomic { .. }) | (Role::Fence(_), Role::Fence(_)) | (Role::Copy, Role::Copy) => a,
+        _ => Role::Plain,
+    }
+}
+
+/// The device library comes with no debug information.
+fn is_runtime(frame: &TraceFrame) -> bool {
+    frame.source.as_ref().is_none_or(|source| is_in(source, &RUNTIME_SOURCES))
 }
 
 fn is_library(frames: &[TraceFrame]) -> bool {
     let is_math = |frame: &&TraceFrame| {
-        frame.function.starts_with("__ocml_")
+        (is_runtime(frame) && frame.function.starts_with("__ocml_"))
             || frame.source.as_ref().is_some_and(|source| is_in(source, &MATH_HEADERS))
     };
     if let Some(called) = frames.iter().take_while(is_math).last() {
         let name = called.function.trim_start_matches("std::").trim_start_matches("__ocml_").trim_start_matches('_');
         return !DIRECT_MATH.iter().any(|prefix| name.starts_with(prefix));
     }
-    frames.iter().any(|frame| LIBRARY.iter().any(|prefix| frame.function.starts_with(prefix)))
+    frames.iter().any(|frame| is_runtime(frame) && LIBRARY.iter().any(|prefix| frame.function.starts_with(prefix)))
 }
 
-/// What one of the toolchain's own functions is.
-fn of_wrapper(name: &str) -> Option<Role> {
-    let is_atomic = ["atomic", "unsafeAtomic", "safeAtomic"].iter().any(|prefix| name.starts_with(prefix));
-    match name {
-        "__threadfence_block" => Some(Role::Fence(FenceScope::Group)),
-        "__threadfence" | "__threadfence_system" => Some(Role::Fence(FenceScope::Device)),
+fn of_hip_function(name: &str) -> Option<Role> {
+    let name = name.split('<').next()?;
+    let operation = ["atomic", "unsafeAtomic", "safeAtomic"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    match (name, operation.map(|operation| operation.trim_end_matches("_system"))) {
+        ("__threadfence_block", _) => Some(Role::Fence(FenceScope::Group)),
+        ("__threadfence" | "__threadfence_system", _) => Some(Role::Fence(FenceScope::Device)),
         // A barrier orders more than its own fences do.
-        "__work_group_barrier" => Some(Role::Plain),
-        _ if is_atomic => Some(atomic(&name.to_lowercase(), "relaxed")),
-        _ if name.ends_with("memcpy") => Some(Role::Copy),
+        ("__work_group_barrier", _) => Some(Role::Plain),
+        ("memcpy" | "__hip_hc_memcpy", _) => Some(Role::Copy),
+        (_, Some("CAS")) => Some(atomic(true, AtomicOperation::CompareAndSwap)),
+        (_, Some("Exch")) => Some(atomic(true, AtomicOperation::Exchange)),
+        (_, Some("Add" | "AddNoRet" | "Sub" | "Min" | "Max" | "Inc" | "Dec" | "And" | "Or" | "Xor")) => {
+            Some(atomic(true, AtomicOperation::Other))
+        }
         _ => None,
     }
 }
 
-fn atomic(name: &str, text: &str) -> Role {
-    let relaxed = text.contains("relaxed") && !STRONG_ORDERS.iter().any(|order| text.contains(order));
-    let operation = match name {
-        _ if name.contains("compare") || name.contains("cas") => AtomicOperation::CompareAndSwap,
-        _ if name.contains("exch") => AtomicOperation::Exchange,
-        _ => AtomicOperation::Other,
-    };
-    Role::Atomic { relaxed, operation }
+/// What a function of `<atomic>` is, for when the header can't be read. Programs may not add to its namespace.
+fn of_standard_function(name: &str, is_relaxed: impl FnOnce() -> bool) -> Option<Role> {
+    let name = STANDARD_NAMESPACES.iter().find_map(|namespace| name.strip_prefix(namespace))?;
+    // A template's arguments are the program's own names.
+    let (scope, member) = (name.split('<').next()?, name.rsplit('>').next()?);
+    let has = |word| scope.contains(word) || member.contains(word);
+    scope.contains("atomic").then(|| match () {
+        () if has("thread_fence") => Role::Fence(FenceScope::Device),
+        () if has("compare_exchange") => atomic(is_relaxed(), AtomicOperation::CompareAndSwap),
+        () if has("exchange") => atomic(is_relaxed(), AtomicOperation::Exchange),
+        () => atomic(is_relaxed(), AtomicOperation::Other),
+    })
+}
+
+fn atomic(relaxed: bool, operation: AtomicOperation) -> Role {
+    Role::Atomic { relaxed, operation, loads: true, stores: true }
 }

@@ -22,8 +22,12 @@ pub struct Trace {
     pub frames: Vec<TraceFrame>,
     /// The index of the innermost frame that is the user's own code.
     pub blamed: usize,
-    /// That frame's line, if the source file is there.
+    /// For a host's call, the index of the innermost such frame that is no allocation wrapper.
+    pub requester: Option<usize>,
+    /// The blamed frame's line, if its source file is there as it was compiled.
     pub text: Option<String>,
+    /// Whether that file is there, but has changed since.
+    pub source_changed: bool,
     /// Whether the compiler gave the instruction no line, and the innermost frame's is that of a neighbour.
     pub approximate: bool,
     /// What the instruction is part of.
@@ -39,7 +43,7 @@ pub struct TraceFrame {
     pub source: Option<SourcePosition>,
 }
 
-/// A place in a source file.
+/// A line and a column of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourcePosition {
     /// The file as the compiler was told it.
@@ -66,6 +70,10 @@ pub enum Role {
         relaxed: bool,
         /// What it does.
         operation: AtomicOperation,
+        /// Whether an ordinary load instruction is part of it. In a macro, it may be other code of the same macro.
+        loads: bool,
+        /// The same for a store.
+        stores: bool,
     },
     /// A fence.
     Fence(FenceScope),
@@ -106,6 +114,21 @@ impl Trace {
     /// The user's own line.
     pub fn source(&self) -> Option<&SourcePosition> {
         self.blamed_frame()?.source.as_ref()
+    }
+
+    /// The caller of the user's own allocation wrappers, if the call went through any.
+    pub fn wrapper_caller(&self) -> Option<&TraceFrame> {
+        self.frames.get(self.requester.filter(|&level| level != self.blamed)?)
+    }
+
+    /// Where a call that allocates or frees was asked for: `a.hip:5`, or `a.hip:11 through floats at a.hip:5`.
+    pub fn allocation_site(&self) -> String {
+        match self.wrapper_caller().and_then(|frame| frame.source.as_ref()).zip(self.blamed_frame()) {
+            Some((caller, wrapper)) => {
+                format!("{}:{} through {} at {self}", caller.file, caller.line, wrapper.function)
+            }
+            None => self.to_string(),
+        }
     }
 
     /// Which comes first in the text of the innermost call that the two have in common, if that can be told.

@@ -1,0 +1,45 @@
+//! What the frames of a host's call are.
+
+use std::path::Path;
+
+use lanedb_symbols::{Encoding, Function, Type, TypeKind};
+
+/// Whether a file is one of the system's libraries, whose frames are never to blame even if it has debug information.
+pub fn is_system_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let system = ["libc", "libm", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-linux-x86-64"];
+    name.split_once(".so").is_some_and(|(stem, _)| system.contains(&stem))
+}
+
+/// Whether a function that allocates does so for its caller: its type lets it hand the memory back, or it is a method
+/// that makes, sizes or destroys an object.
+pub fn is_allocation_wrapper(function: &Function) -> bool {
+    let TypeKind::Function(signature) = function.ty().kind() else { return false };
+    let kind = |ty: &Type| ty.stripped().kind();
+    let target = |ty: &Type| match kind(ty) {
+        TypeKind::Pointer { target, .. } | TypeKind::Reference { target, .. } => Some(target),
+        _ => None,
+    };
+    // A `char **` is `argv`.
+    let is_text = |ty: &Type| matches!(kind(ty), TypeKind::Base(Encoding::SignedChar));
+    let is_result = |ty: &Type| target(ty).and_then(|inner| target(&inner)).is_some_and(|inner| !is_text(&inner));
+    let is_size = |ty: &Type| matches!(kind(ty), TypeKind::Base(Encoding::Signed | Encoding::Unsigned));
+    let class = signature.parameters.first().filter(|_| signature.has_this).and_then(target);
+    let manages_object = class.and_then(|class| class.stripped().name()).is_some_and(|class| {
+        let is_structor = last_name(&function.name()).trim_start_matches('~') == last_name(&class);
+        is_structor || signature.parameters.iter().any(is_size)
+    });
+    matches!(kind(&signature.returns), TypeKind::Pointer { .. } | TypeKind::Composite(_))
+        || signature.parameters.iter().any(is_result)
+        || manages_object
+}
+
+/// `c` for `a::b<d::e>::c<f>`.
+fn last_name(name: &str) -> String {
+    let mut depth = 0;
+    let outside_brackets = name.chars().filter(|&character| {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        depth == 0 && character != '>'
+    });
+    outside_brackets.collect::<String>().rsplit("::").next().unwrap_or_default().to_owned()
+}
