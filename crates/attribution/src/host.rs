@@ -7,7 +7,7 @@ use lanedb_symbols::{Encoding, Function, Type, TypeKind};
 /// Whether a file is one of the system's libraries, whose frames are never to blame even if it has debug information.
 pub fn is_system_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let system = ["libc", "libm", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-linux-x86-64"];
+    let system = ["libc", "libm", "libpthread", "libstdc++", "libc++", "libgcc_s", "libasan", "ld-linux-x86-64"];
     name.split_once(".so").is_some_and(|(stem, _)| system.contains(&stem))
 }
 

@@ -78,7 +78,7 @@ impl Annotator for SourceAnnotator {
         let mut trace = caches.trace(&frames);
         let innermost = binary.object.as_ref().zip(addresses.first().copied());
         trace.approximate = innermost.and_then(|(object, pc)| object.line_at(pc)).is_none_or(|row| has_no_line(&row));
-        let texts: Vec<_> = frames.iter().take(trace.blamed + 1).map(|frame| caches.text(frame)).collect();
+        let texts: Vec<_> = frames.iter().take(trace.blamed + 2).map(|frame| caches.text(frame)).collect();
         let files = innermost.map(|(object, pc)| object.unit_files_at(pc)).unwrap_or_default();
         let unit = caches.units.entry((binary.built, files.first().cloned()));
         trace.role = role::of(&trace, &texts, unit.or_insert_with(|| caches.sources.with_macros(&files, binary.built)));

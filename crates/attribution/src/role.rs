@@ -53,7 +53,7 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
     };
     let is_called_relaxed = || {
         let order = |(all, _): (Vec<Vec<String>>, _)| all.iter().map(|call| builtins::is_relaxed(call)).min()?;
-        (1..=trace.blamed).filter_map(expansions).find_map(order) == Some(true)
+        (1..=trace.blamed + 1).filter_map(expansions).find_map(order) == Some(true)
     };
     let Some((expanded, call)) = expansions(0).filter(|_| !trace.approximate) else {
         return of_standard_function(&innermost.function, is_called_relaxed).unwrap_or(Role::Plain);

@@ -32,7 +32,7 @@ pub struct Spot<'a> {
 
 impl Origins for Explainer<'_> {
     fn line_of(&self, callers: &[u64]) -> Option<String> {
-        self.call(callers).filter(|trace| trace.source().is_some()).map(|trace| trace.to_string())
+        self.call(callers).filter(|trace| trace.source().is_some()).map(|trace| trace.allocation_site())
     }
 }
 

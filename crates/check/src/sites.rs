@@ -69,7 +69,7 @@ impl Site {
         let role = stack.trace.role;
         let is_opaque = matches!(role, Role::Unknown | Role::Library);
         let is_atomic = shape.kind == AccessKind::Atomic
-            || matches!(role, Role::Atomic { .. })
+            || matches!(role, Role::Atomic { loads, stores, .. } if if shape.kind == AccessKind::Load { loads } else { stores })
             || shape.coherence == Coherence::Atomic
             || (shape.coherence == Coherence::VolatileOrAtomic && is_opaque);
         let (class, effect) = match shape.kind {

@@ -3,9 +3,11 @@
 mod check;
 mod dap;
 mod debug;
+mod env;
 mod findings;
 mod generate;
 mod hip;
+mod job;
 
 use std::process::ExitCode;
 
@@ -21,7 +23,7 @@ fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     if std::env::args_os().nth(1).is_some_and(|first| first == lanedb_wire::SERVE_ARGUMENT) {
-        return hip::serve();
+        return check::serve();
     }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
     let command = command
@@ -31,7 +33,7 @@ fn run() -> Result<ExitCode> {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
-        .subcommands([hip::exec_command(), hip::env_command(), dap::command(), check::command()]);
+        .subcommands([hip::exec_command(), env::command(), dap::command(), check::command()]);
     let words = debug::with_double_dashes(&command, std::env::args_os());
     let arguments = command.clone().get_matches_from(words);
     if let Some(what) = arguments.get_one::<String>("generate") {
@@ -39,7 +41,7 @@ fn run() -> Result<ExitCode> {
     }
     match arguments.subcommand() {
         Some(("exec", arguments)) => hip::exec(arguments),
-        Some(("env", arguments)) => hip::env(arguments),
+        Some(("env", arguments)) => env::print(arguments),
         Some(("check", arguments)) => check::check(arguments),
         Some(("dap", _)) => dap::serve(),
         _ => debug::debug(&arguments),

@@ -30,3 +30,7 @@ pub mod variables {
 
 /// The argument that makes lanedb serve the program whose socket is its standard input.
 pub const SERVE_ARGUMENT: &str = "--serve-hip-program";
+
+/// The size of the file that may come with [`Reply::Welcome`]. It always holds the findings so far, as text up to a
+/// zero byte, and the program prints them if its lanedb is killed.
+pub const SAVED_FINDINGS_SIZE: usize = 1 << 20;

@@ -1,6 +1,7 @@
 //! What the user asks of a check, on the command line or through the environment.
 
 use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,22 +11,29 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use lanedb_vgpu::CheckOptions;
 use nix::unistd::{AccessFlags, access};
 
-use super::job;
+use super::collect::unique_name;
+use super::file::{self, ReportFile, Sharing};
+use crate::hip::Environment;
+use crate::job;
 
 /// Holds the flags for the programs of a checked environment, with [`SEPARATOR`] after each.
 const CHECK_VARIABLE: &str = "LANEDB_CHECK";
 const SEPARATOR: &str = "\n";
+/// Names one `lanedb env --check`, whose programs add to each other's reports.
+const RUN_VARIABLE: &str = "LANEDB_CHECK_RUN";
 
 pub struct Flags {
     pub options: CheckOptions,
     pub seed: u64,
     pub timeout: Option<Duration>,
+    /// Whether they came from the environment, and not from the command line.
+    pub is_inherited: bool,
     /// Where the JSON report goes, with `%p` and `%r` still in it.
     json: Option<PathBuf>,
     suppression_files: Vec<PathBuf>,
 }
 
-pub fn arguments() -> [Arg; 6] {
+pub fn arguments() -> [Arg; 7] {
     let flag = |name: &'static str, value: &'static str| Arg::new(name).long(name).value_name(value);
     [
         flag("json", "FILE")
@@ -38,6 +46,7 @@ pub fn arguments() -> [Arg; 6] {
             .value_parser(value_parser!(PathBuf))
             .help("Leave out the findings that this file's KIND:PATTERN lines name"),
         Arg::new("nan").long("nan").action(ArgAction::SetTrue).help("Report where NaNs and infinities come from"),
+        Arg::new("leaks").long("leaks").action(ArgAction::SetTrue).help("Report memory that is never freed"),
         flag("timeout", "SECONDS").value_parser(seconds).help("End the program then, and show where its waves are"),
         flag("seed", "N").value_parser(value_parser!(u64)).help("Run waves in another order [default: 0, in order]"),
     ]
@@ -51,16 +60,16 @@ pub fn environment_flags() -> impl Iterator<Item = Arg> {
 }
 
 /// What the arguments of `lanedb env` add to an environment. Without `--check`, they undo an earlier one.
-pub fn environment_setting(arguments: &ArgMatches) -> Result<Option<(OsString, OsString)>> {
+pub fn environment_settings(arguments: &ArgMatches) -> Result<Environment> {
     if !arguments.get_flag("check") {
-        return Ok(std::env::var_os(CHECK_VARIABLE).map(|_| (CHECK_VARIABLE.into(), OsString::new())));
+        return Ok(std::env::var_os(CHECK_VARIABLE).map(|_| (CHECK_VARIABLE.into(), "".into())).into_iter().collect());
     }
     let flags = Flags::from_arguments(arguments)?;
-    if flags.json.as_ref().is_some_and(|json| !is_pattern(json)) {
-        eprintln!("lanedb: each program will overwrite the JSON file; put %p in its name for a report a process");
+    flags.require_writable_json()?;
+    if let Some(path) = flags.json_path(0)?.filter(|_| !flags.json_has_pid()) {
+        file::remove_stale(&path).with_context(|| format!("can't write {}", path.display()))?;
     }
-    flags.prepare_json()?;
-    Ok(Some(flags.setting()))
+    Ok([flags.setting(), (RUN_VARIABLE.into(), unique_name().into())].into())
 }
 
 impl Flags {
@@ -70,7 +79,8 @@ impl Flags {
         let paths = arguments.get_many::<PathBuf>("suppressions").into_iter().flatten();
         let suppression_files: Vec<PathBuf> = paths.map(|path| here.join(path)).collect();
         let kernels = arguments.get_many("kernel").into_iter().flatten().cloned().collect();
-        let mut options = CheckOptions { bugs: true, nan: arguments.get_flag("nan"), kernels, ..Default::default() };
+        let (nan, leaks) = (arguments.get_flag("nan"), arguments.get_flag("leaks"));
+        let mut options = CheckOptions { bugs: true, nan, leaks, kernels, ..Default::default() };
         for path in &suppression_files {
             let bytes = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
             options.suppressions.add_file(&bytes).with_context(|| path.display().to_string())?;
@@ -79,7 +89,8 @@ impl Flags {
         let json =
             arguments.get_one::<PathBuf>("json").map(|path| Path::new(OsStr::from_bytes(&literal_here)).join(path));
         let seed = arguments.get_one("seed").copied().unwrap_or(0);
-        Ok(Flags { options, seed, timeout: arguments.get_one("timeout").copied(), json, suppression_files })
+        let timeout = arguments.get_one("timeout").copied();
+        Ok(Flags { options, seed, timeout, is_inherited: false, json, suppression_files })
     }
 
     /// The flags of a checked environment, if this is one.
@@ -88,7 +99,8 @@ impl Flags {
         let words = value.as_bytes().split(|byte| SEPARATOR.as_bytes() == [*byte]).filter(|word| !word.is_empty());
         let command = Command::new(CHECK_VARIABLE).no_binary_name(true).args(arguments());
         let arguments = command.try_get_matches_from(words.map(OsStr::from_bytes));
-        Flags::from_arguments(&arguments.with_context(|| format!("{CHECK_VARIABLE} is not valid"))?).map(Some)
+        let flags = Flags::from_arguments(&arguments.with_context(|| format!("{CHECK_VARIABLE} is not valid"))?)?;
+        Ok(Some(Flags { is_inherited: true, ..flags }))
     }
 
     /// The variable that passes them on to other programs.
@@ -100,23 +112,40 @@ impl Flags {
         self.json.iter().for_each(|path| add("--json=", path.as_ref()));
         self.options.kernels.iter().for_each(|name| add("--kernel=", name.as_ref()));
         self.suppression_files.iter().for_each(|path| add("--suppressions=", path.as_ref()));
-        if self.options.nan {
-            add("--nan", "".as_ref());
-        }
+        let switches = [("--nan", self.options.nan), ("--leaks", self.options.leaks)];
+        switches.into_iter().filter(|&(_, is_on)| is_on).for_each(|(flag, _)| add(flag, "".as_ref()));
         (CHECK_VARIABLE.into(), text)
     }
 
     /// Where the report of the process `pid` goes.
-    pub fn json_path(&self, pid: u32) -> Result<Option<PathBuf>> {
+    pub fn report_file(&self, pid: u32) -> Result<Option<ReportFile>> {
+        let is_for_all_ranks = !self.json.as_deref().is_some_and(is_pattern);
+        let sharing = match (std::env::var(RUN_VARIABLE), job::rank()) {
+            (Ok(run), _) if self.is_inherited => Sharing::Environment(run),
+            (_, Some(rank)) if is_for_all_ranks => Sharing::Job(job::name(), rank),
+            _ => Sharing::Nothing,
+        };
+        Ok(self.json_path(pid)?.map(|path| ReportFile::new(path, sharing)))
+    }
+
+    pub fn json_has_pid(&self) -> bool {
+        self.json_path(1).ok() != self.json_path(2).ok()
+    }
+
+    fn json_path(&self, pid: u32) -> Result<Option<PathBuf>> {
         self.json.as_deref().map(|pattern| expand(pattern, pid, job::rank().unwrap_or(0))).transpose()
     }
 
-    /// Fails now, and not after a long run, if the report can't be written. An old one must not pass for this run's.
-    pub fn prepare_json(&self) -> Result<()> {
+    /// Fails now, and not after a long run, if the report can't be written.
+    pub fn require_writable_json(&self) -> Result<()> {
         let Some(path) = self.json_path(std::process::id())? else { return Ok(()) };
         let folder = path.parent().unwrap_or(&path);
         let result = if path.exists() {
-            std::fs::File::options().write(true).truncate(path.is_file()).open(&path).map(drop)
+            if path.is_dir() {
+                Err(ErrorKind::IsADirectory.into())
+            } else {
+                access(&path, AccessFlags::W_OK).map_err(Into::into)
+            }
         } else if self.json.as_ref().and_then(|json| json.parent()).is_some_and(is_pattern) {
             Ok(())
         } else {

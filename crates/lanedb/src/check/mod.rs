@@ -5,26 +5,26 @@
 //! a `lanedb check` above it.
 
 mod collect;
+mod file;
 mod flags;
-mod job;
 mod report;
+mod reporter;
 mod serve;
 
-use std::process::{ExitCode, ExitStatus};
-use std::sync::{Arc, OnceLock};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
-use lanedb_attribution::SourceAnnotator;
-use lanedb_vgpu::{Checker, Fault, Options, Schedule, Service, Supervisor, VirtualGpu};
+use nix::sys::signal::Signal;
 
 use self::collect::Collector;
 use self::flags::Flags;
-use self::report::Report;
-use crate::hip::{self, Child};
+use self::reporter::{Destination, Reporter, Verdict};
+use crate::hip::{self, Child, Signals};
+use crate::job;
 
-pub use flags::{environment_flags, environment_setting};
-pub use report::FaultReporter;
+pub use flags::{environment_flags, environment_settings};
 pub use serve::serve;
 
 /// Its arguments.
@@ -36,62 +36,47 @@ pub fn command() -> Command {
 /// Runs the program, reports, and fails if there is anything to report.
 pub fn check(arguments: &ArgMatches) -> Result<ExitCode> {
     let flags = Flags::from_arguments(arguments)?;
-    flags.prepare_json()?;
-    let (job, collector) = (job::Membership::join(), Collector::new(flags.timeout)?);
+    flags.require_writable_json()?;
+    let (signals, job) = (Signals::block()?, job::Membership::join());
+    let reporter = Reporter::start(flags, hip::options_for(arguments)?)?;
+    let flags = &reporter.flags;
+    let report_for = |pid| reporter.report_to(flags.report_file(pid)?.map(Destination::File));
+    if !flags.json_has_pid() {
+        report_for(0)?;
+    }
+    let receiver = reporter.clone();
+    let collector = Collector::start(flags.timeout, move |number, part| receiver.absorb(number, part))?;
     let mut environment = collector.environment();
     environment.extend([flags.setting()]);
 
-    let checked = OnceLock::new();
-    let service = Service {
-        launch_sites: true,
-        progress: crate::hip::progress(),
-        supervisor: Some(Arc::new(Silent)),
-        asks_at_exit: false,
-    };
-    let make = |options| checked.get_or_init(|| checked_gpu(options, &flags)).0.clone();
-    let mut child = Child::start(arguments, environment, service, make)?;
+    let mut child = Child::start(arguments, environment, signals, reporter.gpu.clone(), reporter.service())?;
+    report_for(child.pid().unwrap_or_else(std::process::id))?;
     let mut timed_out = false;
     let status = match flags.timeout {
         None => child.wait()?,
         Some(limit) => child.wait_or_kill(limit, || {
             timed_out = true;
-            checked.get().iter().for_each(|(gpu, checker)| checker.note_timeout(gpu));
+            reporter.note_timeout();
         })?,
     };
-    let pid = child.pid();
-    drop(child);
-
-    let results = checked.get().map(|(_, checker)| checker.results()).unwrap_or_default();
-    let mut report = Report::new(results, timed_out, &flags);
-    collector.finish().into_iter().for_each(|part| report.absorb(part));
-    report.require_a_kernel(&flags, pid.is_some());
-    report.print(true);
-    report.save(&flags, pid.unwrap_or_else(std::process::id))?;
-    Ok(conclude(status, report.has_failed(), job))
-}
-
-fn conclude(status: ExitStatus, has_failed: bool, job: Option<job::Membership>) -> ExitCode {
-    if let Some(job) = job.filter(|_| has_failed && status.success()) {
+    let (has_started, interruption) = (child.pid().is_some(), child.interruption());
+    let mut descendants = child.stop_serving();
+    collector.finish();
+    // Not before now, as the lanedb of each must first see where its waves are.
+    if timed_out {
+        descendants.end(Signal::SIGKILL);
+    }
+    if let Some(signal) = status.signal().or(interruption.map(|signal| signal as i32)) {
+        reporter.note_signal(signal);
+    }
+    reporter.require_a_kernel(has_started);
+    let verdict = reporter.finish(true);
+    if let Some(job) = job.filter(|_| verdict != Verdict::Clean && status.success()) {
         job.await_others();
     }
-    match status.code() {
-        Some(code @ 1..) => ExitCode::from(code as u8),
-        _ if has_failed => ExitCode::FAILURE,
-        _ => hip::imitate(status),
-    }
-}
-
-fn checked_gpu(options: Options, flags: &Flags) -> (VirtualGpu, Checker) {
-    let gpu = VirtualGpu::new(Options { schedule: Schedule::Deterministic { seed: flags.seed }, ..options });
-    let checker = Checker::install(&gpu, flags.options.clone(), Arc::new(SourceAnnotator::default()));
-    (gpu, checker)
-}
-
-/// The checker has every fault, and the report comes when the program has ended.
-struct Silent;
-
-impl Supervisor for Silent {
-    fn faulted(&self, _fault: &Fault) -> String {
-        String::new()
-    }
+    Ok(match (status.code(), verdict) {
+        (Some(code @ 1..), _) => ExitCode::from(code as u8),
+        (_, Verdict::Clean) | (None, Verdict::CutShort) => hip::imitate(status),
+        _ => ExitCode::FAILURE,
+    })
 }

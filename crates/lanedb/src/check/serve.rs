@@ -1,90 +1,83 @@
 //! The lanedb that a program starts for itself, which checks it if its environment says so.
 
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
+use std::sync::Arc;
 
 use anyhow::Result;
-use lanedb_target::plain_words;
-use lanedb_vgpu::{Checker, Fault, Options, Service, Supervisor, VirtualGpu};
+use lanedb_vgpu::{Service, VirtualGpu};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::Pid;
 
 use super::collect::Contribution;
 use super::flags::Flags;
-use super::report::{FaultReporter, Report};
+use super::reporter::{Destination, Reporter};
+use crate::findings::FaultReporter;
+use crate::hip::{self, ProcessStatus};
 
-/// Serves the program at the other end of `socket` until it hangs up.
-pub fn serve(options: Options, socket: UnixStream) -> Result<()> {
-    let Some(flags) = Flags::from_environment()? else {
-        let supervisor: Arc<dyn Supervisor> = Arc::new(FaultReporter::default());
-        let service = Service { progress: crate::hip::progress(), supervisor: Some(supervisor), ..Service::default() };
-        return Ok(lanedb_vgpu::serve(&VirtualGpu::new(options), &service, socket)?);
-    };
-    let (gpu, checker) = super::checked_gpu(options, &flags);
+/// Serves the program whose socket is standard input, until it hangs up. Its library starts this when no lanedb is
+/// above it.
+pub fn serve() -> Result<ExitCode> {
+    // A pipe or a lock that the program has let go of must not stay open here.
+    // SAFETY: nothing in this process owns a descriptor above the standard three yet.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
+    let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    let options = hip::options(&std::env::vars_os().collect())?;
+    match Flags::from_environment()? {
+        Some(flags) => check(&Reporter::start(flags, options)?, socket)?,
+        None => {
+            let supervisor = Arc::new(FaultReporter::default());
+            let service = Service { progress: hip::progress(), supervisor: Some(supervisor), ..Service::default() };
+            lanedb_vgpu::serve(&VirtualGpu::new(options), &service, socket)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check(reporter: &Arc<Reporter>, socket: UnixStream) -> Result<()> {
     let (pid, contribution) = (getsockopt(&socket, PeerCredentials)?.pid(), Contribution::begin());
-    let timeout = contribution.as_ref().map_or(flags.timeout, Contribution::time_left);
-    let reporter = Arc::new(Reporter { flags, checker, pid, contribution, printed: Mutex::default() });
+    let pidfd = open_pidfd(pid);
+    let timeout = contribution.as_ref().map_or(reporter.flags.timeout, Contribution::time_left);
+    let file = reporter.flags.report_file(pid.cast_unsigned())?.map(Destination::File);
+    // If the report can't be saved, the program is still checked, and then fails and says so.
+    let _ = reporter.report_to(contribution.map(Destination::Collector).or(file));
     if let Some(timeout) = timeout {
-        let (gpu, reporter) = (gpu.clone(), reporter.clone());
+        let reporter = reporter.clone();
         std::thread::spawn(move || {
             std::thread::sleep(timeout);
-            reporter.checker.note_timeout(&gpu);
-            reporter.report(true);
+            reporter.note_timeout();
+            reporter.finish(false);
             // It is still the same process, as this one ends when it hangs up.
             kill(Pid::from_raw(pid), Signal::SIGKILL)
         });
     }
-    let service = Service {
-        launch_sites: true,
-        progress: crate::hip::progress(),
-        supervisor: Some(reporter.clone()),
-        asks_at_exit: true,
-    };
-    lanedb_vgpu::serve(&gpu, &service, socket)?;
-    reporter.report(false);
+    lanedb_vgpu::serve(&reporter.gpu, &reporter.service(), socket)?;
+    let status = ProcessStatus::of(pid).and_then(|status| status.exit_status()).or_else(|| reaped_status(&pidfd?));
+    if let Some(signal) = status.and_then(|status| ExitStatus::from_raw(status).signal()) {
+        reporter.note_signal(signal);
+    }
+    reporter.finish(false);
     Ok(())
 }
 
-/// Reports before the program ends wherever it can, as whoever waits for the program doesn't wait for this process.
-struct Reporter {
-    flags: Flags,
-    checker: Checker,
-    pid: i32,
-    contribution: Option<Contribution>,
-    /// How many findings the last report had, and whether time was up.
-    printed: Mutex<Option<(usize, bool)>>,
-}
-
-impl Reporter {
-    /// Reports, unless nothing is new since the last time, and says whether the program must fail.
-    fn report(&self, timed_out: bool) -> bool {
-        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
-        let results = self.checker.results();
-        let state = Some((results.findings.len(), timed_out || printed.is_some_and(|(_, timed_out)| timed_out)));
-        let report = Report::new(results, timed_out, &self.flags);
-        if std::mem::replace(&mut *printed, state) == state {
-            return report.has_failed();
-        }
-        let saved = match &self.contribution {
-            Some(contribution) => contribution.write(&report.json()).map_err(Into::into),
-            None => report.save(&self.flags, self.pid.cast_unsigned()),
-        };
-        // A clean program's output stays as it is, for tests that compare it.
-        report.print(self.contribution.is_none() && report.has_failed());
-        saved.inspect_err(|error| eprintln!("lanedb: {}", plain_words(format_args!("{error:#}")))).is_err()
-            || report.has_failed()
+fn open_pidfd(pid: i32) -> Option<OwnedFd> {
+    // SAFETY: the call takes only numbers, and the descriptor that it gives is new, so nothing else owns it.
+    unsafe {
+        let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
+        (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))
     }
 }
 
-impl Supervisor for Reporter {
-    fn faulted(&self, _fault: &Fault) -> String {
-        self.report(false);
-        String::new()
-    }
-
-    fn fails_at_exit(&self) -> bool {
-        // The `lanedb check` above fails in its place, and a script gets to run its other programs.
-        self.report(false) && self.contribution.is_none()
-    }
+/// The status of a process that its parent has already waited for. Linux keeps it since 6.15.
+fn reaped_status(pidfd: &OwnedFd) -> Option<i32> {
+    // SAFETY: the struct is all numbers, so zeros are valid, and the request tells the kernel its size.
+    let info = unsafe {
+        let mut info: libc::pidfd_info = std::mem::zeroed();
+        info.mask = libc::PIDFD_INFO_EXIT.into();
+        (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &raw mut info) == 0).then_some(info)?
+    };
+    (info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0).then_some(info.exit_code)
 }

@@ -6,29 +6,37 @@ use serde_json::{Value, json};
 
 /// One element of a report's `findings`.
 pub fn finding_json(finding: &Finding, rank: Option<u32>) -> Value {
-    let mut value = party(&finding.culprit);
+    let mut value = party(finding, &finding.culprit);
     value["kind"] = finding.kind.name().into();
     value["count"] = finding.count.into();
     value["message"] = finding.message.as_str().into();
     value["rank"] = rank.into();
-    value["other"] = finding.other.as_ref().map(party).into();
+    value["other"] = finding.other.as_ref().map(|other| party(finding, other)).into();
     value["memory"] = finding.address.map(|address| memory(address, finding.buffer.as_ref())).into();
     value
 }
 
-fn party(party: &Party) -> Value {
-    let mut value = place(&party.trace);
+fn party(finding: &Finding, party: &Party) -> Value {
+    let mut value = location(&party.trace);
     value["action"] = party.action.as_str().into();
     value["kernel"] = party.thread.and(party.trace.frames.last()).map(|frame| frame.function.as_str()).into();
     value["launch"] = party.thread.map(|thread| thread.dispatch).into();
+    value["launched"] = finding.launch_of(party).map(location).into();
     value["block"] = json!(party.thread.map(|thread| thread.block));
     value["thread"] = json!(party.thread.map(|thread| thread.thread));
     value
 }
 
-fn place(trace: &Trace) -> Value {
+fn location(trace: &Trace) -> Value {
     let mut value = frame(trace.blamed_frame().unwrap_or(&TraceFrame::default()));
     value["backtrace"] = trace.frames.iter().map(frame).collect();
+    value
+}
+
+/// A call that allocates or frees.
+fn host_call(trace: &Trace) -> Value {
+    let mut value = location(trace);
+    value["caller"] = trace.wrapper_caller().map(frame).into();
     value
 }
 
@@ -54,8 +62,8 @@ fn memory(address: Address, buffer: Option<&Buffer>) -> Value {
             "space": "global",
             "offset": address.offset.wrapping_sub(buffer.address).cast_signed(),
             "size": buffer.size,
-            "allocated": buffer.allocated.as_ref().map(place),
-            "freed": buffer.freed.as_ref().map(place),
+            "allocated": buffer.allocated.as_ref().map(host_call),
+            "freed": buffer.freed.as_ref().map(host_call),
         }),
     }
 }

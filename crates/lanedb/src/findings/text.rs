@@ -1,11 +1,13 @@
 //! A finding in the manner of a compiler's error.
 
 use std::fmt::{self, Display, Formatter, Write};
+use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
 use lanedb_target::{Finding, FindingKind, Party, Trace};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Magenta.on_default().bold();
 const NOTE: Style = AnsiColor::Cyan.on_default().bold();
 const CARET: Style = AnsiColor::Green.on_default().bold();
 const STRONG: Style = Style::new().bold();
@@ -29,9 +31,12 @@ impl Display for FindingText<'_> {
         let others = match (*count, kind) {
             (0 | 1, _) => String::new(),
             (count, FindingKind::BarrierDivergence) => format!("; {} threads skipped it", Grouped(count)),
+            (_, FindingKind::Leak) => String::new(),
+            (count, _) if culprit.thread.is_none() => format!("; {} times in all", Grouped(count)),
             (count, _) => format!("; {} threads in all", Grouped(count)),
         };
-        self.side(f, (ERROR, "error"), &format!("{}: {message}", kind.name()), culprit, &others)?;
+        let label = if kind.is_warning() { (WARNING, "warning") } else { (ERROR, "error") };
+        self.side(f, label, &format!("{}: {message}", kind.name()), culprit, &others)?;
         other
             .iter()
             .try_for_each(|other| self.side(f, (NOTE, "note"), &format!("the other side: {}", other.action), other, ""))
@@ -49,24 +54,31 @@ impl FindingText<'_> {
     ) -> fmt::Result {
         let column =
             party.trace.source().filter(|source| source.column > 0).map(|source| format!(":{}", source.column));
-        let place = format!("{}{}:", Escaped(&party.trace.to_string()), column.unwrap_or_default());
+        let position = format!("{}{}:", Escaped(&party.trace.to_string()), column.unwrap_or_default());
         let label = self.paint(label.0, format_args!("{}:", label.1));
-        writeln!(f, "{} {label} {}", self.paint(STRONG, place), Escaped(message))?;
+        writeln!(f, "{} {label} {}", self.paint(STRONG, position), Escaped(message))?;
         self.excerpt(f, &party.trace)?;
         let rank = self.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
         match party.thread {
             Some(thread) => writeln!(f, "  in {rank}launch {}, {thread}{others}", thread.dispatch)?,
-            None => writeln!(f, "  in {rank}the host")?,
+            None => writeln!(f, "  in {rank}the host{others}")?,
         }
         for (level, frame) in party.trace.frames.iter().skip(party.trace.blamed).enumerate() {
             write!(f, "    #{level} {}", Escaped(&frame.function))?;
             frame.source.iter().try_for_each(|source| write!(f, " at {}:{}", Escaped(&source.file), source.line))?;
             writeln!(f)?;
         }
-        Ok(())
+        let launch = self.finding.launch_of(party).filter(|launch| launch.blamed_frame().is_some());
+        launch.iter().try_for_each(|launch| writeln!(f, "    launched at {}", Escaped(&launch.to_string())))
     }
 
     fn excerpt(&self, f: &mut Formatter<'_>, trace: &Trace) -> fmt::Result {
+        if trace.source_changed {
+            return writeln!(
+                f,
+                "      | (The file is newer than the program, so it was not read. Rebuild the program.)"
+            );
+        }
         let Some((source, text)) = trace.source().zip(trace.text.as_deref()) else { return Ok(()) };
         writeln!(f, "{:>5} | {}", source.line, Escaped(text))?;
         let before = (source.column as usize).checked_sub(1).filter(|&length| length < LONGEST);
@@ -78,6 +90,12 @@ impl FindingText<'_> {
     fn paint(&self, style: Style, text: impl Display) -> String {
         if self.styled { format!("{style}{text}{style:#}") } else { text.to_string() }
     }
+}
+
+/// Whether findings on standard error are to be in colour.
+pub fn is_styled() -> bool {
+    let is_set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    std::io::stderr().is_terminal() && is_set("NO_COLOR").is_none() && is_set("TERM").is_some_and(|term| term != "dumb")
 }
 
 /// Prints a number with commas between its thousands.

@@ -7,7 +7,7 @@ use lanedb_target::{Control, Error, ErrorHook, GpuBackend, Launch};
 use lanedb_vgpu::{Service, VirtualGpu};
 
 use super::{environment, options};
-use crate::check::FaultReporter;
+use crate::findings::FaultReporter;
 
 /// Gives each program that the debugger starts a virtual GPU of its own.
 pub struct VirtualBackend;

@@ -21,7 +21,7 @@ const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 /// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
 ///
 /// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
-pub fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
+fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
     let value = |name: &str| current.get(OsStr::new(name)).map_or(&[][..], |value| value.as_bytes());
     let others = value(PRELOAD).split(|byte| b" :".contains(byte));
     let others = others.filter(|entry| !entry.is_empty() && !library::is_ours(Path::new(OsStr::from_bytes(entry))));
@@ -37,6 +37,11 @@ pub fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
         (SANITIZER_OPTIONS.into(), OsString::from_vec(options.join(&b':'))),
         (variables::SERVER.into(), lanedb.into()),
     ]))
+}
+
+/// What a shell must set for the programs that it starts.
+pub fn shell_settings() -> Result<Environment> {
+    changes(&std::env::vars_os().collect(), &library::unpack()?)
 }
 
 /// Sets all that a child of this process needs to reach the server with this socket.

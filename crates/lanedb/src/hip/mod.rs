@@ -1,24 +1,23 @@
-//! Puts HIP programs on the virtual GPU: `lanedb exec`, `lanedb env`, and the debugger's GPU back end.
+//! Puts HIP programs on the virtual GPU: their environment, `lanedb exec`, and the debugger's GPU back end.
 
 mod backend;
+mod child;
+mod descendants;
 mod environment;
 mod exec;
 mod library;
 mod progress;
-mod shell;
-
-use std::os::fd::AsFd;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
 use lanedb_vgpu::Options;
 
 pub use backend::VirtualBackend;
-pub use environment::Environment;
-pub use exec::{Child, exec, exec_command, imitate, program_argument};
+pub use child::{Child, Signals, imitate, program_argument};
+pub use descendants::ProcessStatus;
+pub use environment::{Environment, shell_settings};
+pub use exec::{exec, exec_command};
 pub use progress::progress;
-pub use shell::{env, env_command};
 
 /// The environment variable that says how many devices a program sees.
 const DEVICES: &str = "LANEDB_DEVICES";
@@ -31,12 +30,12 @@ pub fn devices_flag() -> Arg {
 }
 
 /// What `--devices` adds to an environment.
-fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::ffi::OsString)> {
+pub fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::ffi::OsString)> {
     arguments.get_one::<u32>("devices").map(|devices| (DEVICES.into(), devices.to_string().into()))
 }
 
 /// The GPU that a program with this environment gets.
-fn options(environment: &environment::Environment) -> Result<Options> {
+pub fn options(environment: &environment::Environment) -> Result<Options> {
     let Some(text) = environment.get(std::ffi::OsStr::new(DEVICES)) else { return Ok(Options::default()) };
     let agents = text.to_str().and_then(|text| text.parse().ok()).filter(|agents| (1..=MOST_DEVICES).contains(agents));
     let agents =
@@ -44,12 +43,7 @@ fn options(environment: &environment::Environment) -> Result<Options> {
     Ok(Options { agents, ..Options::default() })
 }
 
-/// Serves the program whose socket is standard input. Its library starts this when no lanedb is above it.
-pub fn serve() -> Result<ExitCode> {
-    // A pipe or a lock that the program has let go of must not stay open here.
-    // SAFETY: nothing in this process owns a descriptor above the standard three yet.
-    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
-    let socket = std::io::stdin().as_fd().try_clone_to_owned()?;
-    crate::check::serve(options(&std::env::vars_os().collect())?, socket.into())?;
-    Ok(ExitCode::SUCCESS)
+/// The same for a program that is started with these arguments of lanedb's.
+pub fn options_for(arguments: &ArgMatches) -> Result<Options> {
+    options(&std::env::vars_os().chain(devices_setting(arguments)).collect())
 }

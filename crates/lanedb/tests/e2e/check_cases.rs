@@ -17,7 +17,8 @@ type Blame = BTreeSet<(String, u64)>;
 pub fn tests() -> Vec<Test> {
     let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::ALL, &[0, 2]);
     variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
-    let programs: [(_, &[&str]); 4] = [("memory", &[]), ("races", &[]), ("barriers", &[]), ("floats", &["--nan"])];
+    let programs: [(_, &[&str]); 5] =
+        [("memory", &[]), ("names", &[]), ("races", &[]), ("barriers", &[]), ("floats", &["--nan"])];
     let test = |(name, flags): (&'static str, &'static [&str]), variant: Variant| {
         Test::new(format!("check_cases::{name}::{variant}"), move || run_all(name, flags, variant))
     };

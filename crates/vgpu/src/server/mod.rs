@@ -17,7 +17,7 @@ mod tests;
 mod x86;
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::Arc;
@@ -54,6 +54,17 @@ pub struct Service {
 pub trait Supervisor: Send + Sync {
     /// The program is about to be aborted for a bug in a kernel. Gives the whole lines to print first.
     fn faulted(&self, fault: &Fault) -> String;
+
+    /// The program is about to learn that work which it gave the GPU has ended.
+    fn work_ended(&self) {}
+
+    /// The program has gone, and one of its launches has not ended.
+    fn kernel_abandoned(&self) {}
+
+    /// A file of [`lanedb_wire::SAVED_FINDINGS_SIZE`] bytes for the program to keep.
+    fn saved_findings(&self) -> Option<&OwnedFd> {
+        None
+    }
 
     /// The program is exiting. Says whether it must fail even if it meant to succeed.
     fn fails_at_exit(&self) -> bool {
@@ -119,7 +130,8 @@ fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, stop: Bo
     loop {
         let watched: Vec<_> = [stop, listener.as_fd()].into_iter().chain(current.as_ref().map(AsFd::as_fd)).collect();
         let ready = wait_for(&watched, current.as_ref().and_then(Connection::patience));
-        if ready[0] {
+        // What a program sent just before it ended says whether it left a kernel unfinished.
+        if ready[0] && ready.get(2) != Some(&true) {
             return;
         }
         current.take_if(|connection| !connection.attend());

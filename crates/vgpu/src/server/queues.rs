@@ -102,6 +102,13 @@ impl Queues {
         }
     }
 
+    /// Whether any kernel is running or waits its turn.
+    pub fn has_launches(&self) -> bool {
+        let is_launch =
+            |pending: &Pending| matches!(pending.operation, Operation::Launch { .. } | Operation::PartialLaunch { .. });
+        self.all.values().any(|queue| queue.state == State::InKernel || queue.pending.iter().any(is_launch))
+    }
+
     fn reached(&self, points: &[Point]) -> bool {
         points.iter().all(|point| self.all.get(&point.queue).is_none_or(|queue| queue.ended >= point.count))
     }
@@ -222,6 +229,7 @@ impl Session {
             return Reply::Abort;
         }
         self.host_waited(points);
+        self.supervisor.iter().for_each(|supervisor| supervisor.work_ended());
         let error = points.iter().find_map(|point| self.queues.all.get_mut(&point.queue)?.error.take());
         error.map_or(success, Reply::from)
     }

@@ -109,7 +109,7 @@ impl Connection {
             asks_at_exit: asks_at_exit || checks_host,
             checks_host,
         };
-        send(&line, &Reply::Welcome { welcome }, None);
+        send(&line, &Reply::Welcome { welcome }, self.service.supervisor.as_ref().and_then(|it| it.saved_findings()));
         self.session = Some(Arc::new_cyclic(|this| {
             Mutex::new(Session {
                 gpu: self.gpu.clone(),
@@ -152,7 +152,8 @@ impl Drop for Connection {
     fn drop(&mut self) {
         if let Some(session) = &self.session {
             let mut session = lock(session);
-            session.aborted = true;
+            let is_abandoned = !std::mem::replace(&mut session.aborted, true) && session.queues.has_launches();
+            session.supervisor.iter().filter(|_| is_abandoned).for_each(|supervisor| supervisor.kernel_abandoned());
             session.hide_progress();
             session.context.close();
         }

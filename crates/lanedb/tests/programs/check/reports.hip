@@ -49,7 +49,7 @@ int *buffer(int count) {
 }
 
 void use_after_free() {
-  int *a = buffer(COUNT);
+  int *a = buffer(COUNT); // @buffer
   must(hipFree(a)); // @free
   overrun<<<BLOCKS, THREADS>>>(a);
 }
@@ -60,7 +60,7 @@ bool is_rank_two() {
 }
 
 void list_cases() {
-  CASE(overrun, overrun<<<BLOCKS, THREADS>>>(buffer(1000)));
+  CASE(overrun, overrun<<<BLOCKS, THREADS>>>(buffer(1000))); // @overrun
   CASE(freed, use_after_free());
   CASE(race, reverse<<<BLOCKS, THREADS>>>(zeros()));
   CASE(shared, shared_overrun<<<BLOCKS, THREADS>>>(zeros()));

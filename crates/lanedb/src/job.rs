@@ -8,11 +8,20 @@ use std::time::Duration;
 const RANK_VARIABLES: [&str; 5] =
     ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
 
+/// What tells one job from another under PMIx, PMI and Slurm.
+const JOB_VARIABLES: [&str; 4] = ["PMIX_NAMESPACE", "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID"];
+
 /// The longest that a rank with findings waits for the others.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn rank() -> Option<u32> {
     RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.trim().parse().ok())
+}
+
+/// A name that the job's ranks agree on. Where the launcher gives none, those on one node have the same parent.
+pub fn name() -> String {
+    let values: Vec<String> = JOB_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
+    if values.is_empty() { std::os::unix::process::parent_id().to_string() } else { values.join("-") }
 }
 
 /// Shows the job's other ranks on this node that this one has yet to report.
@@ -29,14 +38,9 @@ impl Membership {
 
     pub fn await_others(self) {
         if self.0.unlock().is_ok() {
-            lock_within(self.0, PATIENCE);
+            let (sender, receiver) = mpsc::channel();
+            std::thread::spawn(move || sender.send(self.0.lock()));
+            let _ = receiver.recv_timeout(PATIENCE);
         }
     }
-}
-
-/// Waits until no other process has a lock on `file`, and says whether that happened in time.
-pub fn lock_within(file: File, patience: Duration) -> bool {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || sender.send(file.lock().is_ok()));
-    receiver.recv_timeout(patience).unwrap_or(false)
 }
