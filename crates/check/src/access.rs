@@ -7,10 +7,9 @@ use crate::buffers::{Buffers, Contents, Tracked};
 use crate::detector::World;
 use crate::explain::{self, Explainer};
 use crate::run::{Group, RunFacts};
-use crate::shadow::Effect;
 use crate::sites::{Class, Shape, SiteId};
 use crate::tally::Failure;
-use crate::{Access, AccessKind, Allocation, Cause, MemoryKind, Misuse, Verdict, WaveView};
+use crate::{Access, AccessKind, Allocation, Cause, Coherence, MemoryKind, Misuse, Verdict, WaveView};
 
 /// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
 const MOST_BAD_ACCESSES: u32 = 100_000;
@@ -251,14 +250,14 @@ impl<'a> Inspection<'a> {
             if site.uses_old_value() {
                 self.check_written(contents, allocation, stretch, start);
             }
-            if effect != Effect::Read {
+            if effect.writes() {
                 contents.written.mark(bytes.clone());
             }
         }
-        if class != Class::Plain {
+        if class != Class::Plain || self.access.coherence != Coherence::Ordinary {
             self.synchronize(stretch);
         }
-        if class != Class::Trusted && !self.group.serials.is_empty() {
+        if class != Class::Trusted {
             self.check_races(&mut contents.shadow, allocation, stretch, bytes);
         }
     }

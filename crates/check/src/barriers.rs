@@ -2,6 +2,9 @@
 //!
 //! A thread that returns early skips every later barrier, and that is allowed. Compilers lay branches out in any
 //! order, so whether a thread uses memory *after* a barrier that it skipped is judged by their places in the source.
+//!
+//! The hardware counts waves, whichever barrier instruction each is at. So whole waves with different jobs may meet at
+//! different ones, as long as they arrive equally often.
 
 use std::cmp::Ordering;
 
@@ -34,7 +37,7 @@ pub enum Instead {
     WaitedElsewhere,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct WaveRecord {
     /// For each barrier that some lanes were the first to skip: those that waited there, and those lanes.
     skips: Vec<(Threads, LaneMask)>,
@@ -44,6 +47,34 @@ struct WaveRecord {
     has_ended: bool,
     /// How often it has reached each barrier.
     arrivals: Vec<(u64, u64)>,
+    /// How many accesses it has made at each source [position](crate::sites::Site::position).
+    accesses: Vec<u64>,
+}
+
+impl WaveRecord {
+    fn arrivals_at(&self, barrier: &CallStack) -> u64 {
+        self.arrivals.iter().find(|(id, _)| *id == barrier.id).map_or(0, |&(_, count)| count)
+    }
+
+    fn accesses_at(&self, position: usize) -> u64 {
+        self.accesses.get(position).copied().unwrap_or(0)
+    }
+}
+
+/// Two waves that met at different barriers.
+struct Mismatch {
+    pair: [Threads; 2],
+    /// How many waves had not ended.
+    waves: usize,
+    /// Whether fewer have met since.
+    is_uneven: bool,
+}
+
+/// A wave that missed a barrier and ended, whose last access may be in a loop with that barrier.
+struct Absence {
+    divergence: Divergence,
+    /// The accesses that the waiting wave had made at each position by then.
+    before: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -53,15 +84,23 @@ pub struct Barriers {
     waiting: Option<Threads>,
     /// The accesses that waves have come to a barrier from. What is no later than these may be the rest of a loop.
     approaches: Vec<SiteId>,
-    /// The first two waves that met at different barriers.
-    mismatch: Option<[Threads; 2]>,
+    /// Whether all that wait there are at one instruction, which they have reached equally often.
+    is_in_step: bool,
+    /// The first since the waves were last in step.
+    mismatch: Option<Mismatch>,
+    absences: Vec<Absence>,
 }
 
 impl Barriers {
     pub fn reset(&mut self, waves: usize) {
-        self.waves.clear();
-        self.waves.resize(waves, WaveRecord::default());
+        self.waves.resize_with(waves, WaveRecord::default);
+        for record in &mut self.waves {
+            let mut accesses = std::mem::take(&mut record.accesses);
+            accesses.clear();
+            *record = WaveRecord { accesses, ..WaveRecord::default() };
+        }
         self.approaches.clear();
+        self.absences.clear();
         (self.waiting, self.mismatch) = (None, None);
     }
 
@@ -69,6 +108,11 @@ impl Barriers {
     pub fn accessed(&mut self, wave: usize, site: SiteId, lanes: LaneMask, sites: &Sites) -> Option<Divergence> {
         let record = &mut self.waves[wave];
         record.last_access = Some((site, lanes));
+        let position = sites[site].position;
+        if record.accesses.len() <= position {
+            record.accesses.resize(position + 1, 0);
+        }
+        record.accesses[position] += 1;
         if record.skipped & lanes.0 == 0 {
             return None;
         }
@@ -110,9 +154,15 @@ impl Barriers {
             record.skipped |= absent;
         }
         match &self.waiting {
-            None => self.waiting = Some(arrivals),
-            Some(first) if first.stack.id == arrivals.stack.id => {}
-            Some(first) => drop(self.mismatch.get_or_insert([first.clone(), arrivals])),
+            None => (self.waiting, self.is_in_step) = (Some(arrivals), true),
+            Some(first) if first.stack.id == arrivals.stack.id => {
+                let [ours, theirs] = [arrivals.wave, first.wave].map(|wave| self.waves[wave].arrivals_at(&first.stack));
+                self.is_in_step &= ours == theirs;
+            }
+            Some(first) => {
+                self.is_in_step = false;
+                self.mismatch.get_or_insert(Mismatch { pair: [first.clone(), arrivals], waves: 0, is_uneven: false });
+            }
         }
         divergence
     }
@@ -121,41 +171,73 @@ impl Barriers {
         self.waves[wave].has_ended = true;
     }
 
+    /// The first wave to have arrived at the barrier, and its lanes.
+    pub fn waiters(&self) -> Option<(usize, LaneMask)> {
+        self.waiting.as_ref().map(|first| (first.wave, first.lanes))
+    }
+
     /// The barrier lets its waves go. Gives the waves that have ended since the last one, and had gone past this.
     pub fn released(&mut self, sites: &Sites) -> Vec<Divergence> {
         let Some(waiters) = self.waiting.take() else { return Vec::new() };
-        let ended = self.waves.iter_mut().enumerate().filter(|(_, record)| record.has_ended);
-        let last_accesses = ended.filter_map(|(wave, record)| Some((wave, record.last_access.take()?)));
-        let divergence = |(wave, (site, lanes)): (usize, (SiteId, LaneMask))| {
+        if let Some(mismatch) = &mut self.mismatch {
+            let waves = self.waves.iter().filter(|record| !record.has_ended).count();
+            mismatch.waves = mismatch.waves.max(waves);
+            mismatch.is_uneven |= waves < mismatch.waves;
+        }
+        self.mismatch.take_if(|mismatch| self.is_in_step && !mismatch.is_uneven);
+        let mut divergences = Vec::new();
+        for wave in 0..self.waves.len() {
+            let record = &mut self.waves[wave];
+            let Some((site, lanes)) = record.last_access.take_if(|_| record.has_ended) else { continue };
             let stack = &sites[site].stack;
             let is_in_loop = self.approaches.iter().any(|&approach| {
                 approach == site || sites[approach].stack.trace.source_order(&stack.trace).is_some_and(Ordering::is_ge)
             });
-            (is_after(stack, &waiters.stack) && !is_in_loop).then(|| Divergence {
-                waiters: waiters.clone(),
-                strays: Threads { wave, lanes, stack: stack.clone() },
-                instead: Instead::Accessed(site),
-            })
-        };
-        last_accesses.filter_map(divergence).collect()
+            let strays = Threads { wave, lanes, stack: stack.clone() };
+            let divergence = Divergence { waiters: waiters.clone(), strays, instead: Instead::Accessed(site) };
+            if is_after(stack, &waiters.stack) && !is_in_loop {
+                divergences.push(divergence);
+            } else {
+                self.absences.push(Absence { divergence, before: self.waves[waiters.wave].accesses.clone() });
+            }
+        }
+        divergences
     }
 
-    /// Two waves that met at different barriers. The one to blame is the one that they reached unequally often, which
-    /// shows best once the group has ended, or else the first in the source.
+    /// Two waves that met at different barriers, and whose group then met with a wave missing. The barrier to blame is
+    /// the one that the two reached most unequally, or else the first in the source.
     pub fn take_mismatch(&mut self) -> Option<Divergence> {
-        let [mut waiters, mut strays] = self.mismatch.take()?;
-        let is_uneven = |stack: &CallStack| {
-            let count = |wave: usize| self.waves[wave].arrivals.iter().find(|(id, _)| *id == stack.id);
-            count(waiters.wave) != count(strays.wave)
+        let [mut waiters, mut strays] = self.mismatch.take_if(|mismatch| mismatch.is_uneven)?.pair;
+        let unevenness = |stack: &CallStack| {
+            let [ours, theirs] = [waiters.wave, strays.wave].map(|wave| self.waves[wave].arrivals_at(stack));
+            (ours != theirs, ours.min(theirs) == 0)
         };
-        let blames_second = match (is_uneven(&waiters.stack), is_uneven(&strays.stack)) {
-            (first, second) if first != second => second,
-            _ => is_after(&waiters.stack, &strays.stack),
+        let blames_second = match unevenness(&strays.stack).cmp(&unevenness(&waiters.stack)) {
+            Ordering::Equal => is_after(&waiters.stack, &strays.stack),
+            order => order.is_gt(),
         };
         if blames_second {
             std::mem::swap(&mut waiters, &mut strays);
         }
         Some(Divergence { waiters, strays, instead: Instead::WaitedElsewhere })
+    }
+
+    /// What shows only once the group has ended.
+    ///
+    /// A wave that leaves a loop early makes fewer of its accesses than those that wait at its barrier and go on. One
+    /// that has made just as many ran those rounds too, and skipped the barrier.
+    pub fn ended_all(&mut self) -> Vec<Divergence> {
+        let ran_later_rounds = |Absence { divergence, before }: &Absence| {
+            let (waiter, stray) = (&self.waves[divergence.waiters.wave], &self.waves[divergence.strays.wave]);
+            let is_in_both = |&(position, &earlier): &(usize, &u64)| {
+                earlier > 0 && waiter.accesses_at(position) > earlier && stray.accesses_at(position) > 0
+            };
+            let mut repeated = before.iter().enumerate().filter(is_in_both).peekable();
+            repeated.peek().is_some() && repeated.all(|(at, _)| stray.accesses_at(at) == waiter.accesses_at(at))
+        };
+        let skips = self.absences.iter().filter(|absence| ran_later_rounds(absence));
+        let skips: Vec<_> = skips.map(|absence| absence.divergence.clone()).collect();
+        self.take_mismatch().map_or(skips, |mismatch| vec![mismatch])
     }
 }
 

@@ -13,11 +13,11 @@ use crate::buffers::{Buffers, Variables};
 use crate::explain::{self, Explainer};
 use crate::host::Host;
 use crate::host::streams::Streams;
-use crate::publication::{Channel, Location, Publications};
+use crate::publication::{Location, Publications};
 use crate::run::{Group, Run, RunFacts, thread_at};
 use crate::shadow::Conflict;
 use crate::sites::Sites;
-use crate::stamp::{SERIAL_LIMIT, Serial};
+use crate::stamp::{Packed, Serial};
 use crate::tally::{Counted, Failure, Key, Tally};
 use crate::written::Written;
 use crate::{
@@ -28,6 +28,9 @@ use crate::{
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
 /// for this many accesses, as they may be waiting for the one that is gone.
 const GRACE: u64 = 1 << 22;
+
+/// A dispatch would take years to run this many waves, so those beyond need no serials.
+const MOST_WAVES: u64 = 1 << 52;
 
 /// How HIP's headers word a failed assertion.
 const ASSERTION_MARK: &str = ": Device-side assertion ";
@@ -43,6 +46,8 @@ pub struct World {
     pub time: u64,
     pid: u32,
     pub publications: Publications,
+    /// The serial of the next dispatch's first wave.
+    pub next_wave: Serial,
     modules: Vec<Module>,
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
@@ -53,7 +58,6 @@ pub struct Detector {
     pub(crate) world: World,
     pub(crate) buffers: Buffers,
     pub(crate) runs: Vec<Run>,
-    next_wave: Serial,
     /// A group that has ended, whose memory the next one takes over.
     spare: Option<Box<Group>>,
     /// Whether the allocations and groups that are announced are new, and not those that were there first.
@@ -121,18 +125,18 @@ impl Detector {
         let (streams, host, time, pid, publications, modules, conflicts, buffers, runs, assertions) =
             Default::default();
         let sites = Sites::new(annotator);
-        let world = World { options, tally, sites, streams, host, time, pid, publications, modules, conflicts };
-        Detector { world, buffers, runs, next_wave: 1, spare: None, is_installed: false, assertions }
+        let world =
+            World { options, tally, sites, streams, host, time, pid, publications, next_wave: 1, modules, conflicts };
+        Detector { world, buffers, runs, spare: None, is_installed: false, assertions }
     }
 
-    /// Drops all stamps when the numbers in them run out.
+    /// Drops all stamps, so that the numbers in new ones are small enough to pack. None may be of any further use.
     fn forget_accesses(&mut self) {
         self.buffers.forget_accesses();
-        self.world.streams.forget_dispatches();
         self.world.sites.forget();
         self.world.publications = Publications::default();
         self.world.host.forget_publications();
-        (self.spare, self.next_wave) = (None, 1);
+        (self.spare, self.world.next_wave) = (None, 1);
     }
 
     fn is_wanted(&mut self, dispatch: &Dispatch) -> bool {
@@ -170,10 +174,6 @@ fn reads_arguments(dispatch: &Dispatch, access: &Access<'_>) -> bool {
     (access.space, access.kind) == (Space::Global, AccessKind::Load)
         && dispatch.arguments.contains(&first)
         && !dispatch.cooperative
-}
-
-fn grid_barrier(wave: &WaveView<'_>) -> Channel {
-    Channel { location: Location::GridBarrier(wave.dispatch), group: None }
 }
 
 /// The events.
@@ -223,14 +223,14 @@ impl Detector {
     /// A dispatch begins.
     pub fn dispatch_began(&mut self, dispatch: Dispatch) {
         let dispatch = &Arc::new(dispatch);
-        let waves = dispatch.groups() * dispatch.waves_per_group();
-        let is_full = u64::from(self.next_wave) + waves >= SERIAL_LIMIT.into() || self.world.sites.is_nearly_full();
-        if is_full && self.runs.is_empty() {
+        let waves = dispatch.groups().saturating_mul(dispatch.waves_per_group()).min(MOST_WAVES);
+        let is_full = self.world.next_wave + waves >= Packed::SERIALS || self.world.sites.are_many();
+        if is_full && self.runs.is_empty() && self.world.streams.are_dispatches_settled() {
             self.forget_accesses();
         }
         let is_checked = self.is_wanted(dispatch);
-        let first_wave = self.next_wave;
-        self.next_wave = (u64::from(first_wave) + waves).min(SERIAL_LIMIT.into()) as Serial;
+        let first_wave = self.world.next_wave;
+        self.world.next_wave += waves;
         let unordered = self.world.streams.first_unordered_wave(Some(dispatch.queue));
         // The host may yet poll a flag of a kernel that it has not waited for.
         if unordered.is_none() && self.world.host.footprints.is_empty() {
@@ -238,10 +238,11 @@ impl Detector {
             self.world.host.forget_publications();
         }
         let floor = unordered.unwrap_or(first_wave);
-        self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.next_wave, is_checked);
+        self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.world.next_wave, is_checked);
         let facts = RunFacts {
             dispatch: dispatch.clone(),
-            first_wave,
+            waves: first_wave..self.world.next_wave,
+            synchronizes: false,
             floor,
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             footprint: Default::default(),
@@ -257,6 +258,10 @@ impl Detector {
         if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch) {
             let run = self.runs.remove(index).facts;
             self.world.host.footprints.add(&run.footprint, self.world.streams.current(run.dispatch.queue));
+            if self.world.publications.is_exhausted {
+                let problem = "The kernels fenced and ran atomics four billion times, and later races may be missed.";
+                lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.into());
+            }
             self.world.settle_suspects(run, &mut self.buffers);
         }
     }
@@ -277,9 +282,8 @@ impl Detector {
     pub fn group_ended(&mut self, dispatch: u64, number: u64) {
         let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) else { return };
         self.spare = run.groups.remove(&number);
-        if let Some(group) = &mut self.spare
-            && let Some(divergence) = group.barriers.take_mismatch()
-        {
+        let Some(group) = &mut self.spare else { return };
+        for divergence in group.barriers.ended_all() {
             self.world.report_divergence(&run.facts, group, &divergence);
         }
     }
@@ -297,10 +301,8 @@ impl Detector {
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
         let stack = self.world.sites.describe(&run.dispatch.module, stack);
         let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
-        let late = group.barriers.reached(arrivals, wave.used_lanes);
-        let divergence = late.or_else(|| self.world.options.interactive.then(|| group.barriers.take_mismatch())?)?;
-        let signal = self.world.report_divergence(run, group, &divergence)?;
-        Some(if divergence.strays.wave == wave.index { signal } else { Signal { lanes: wave.active_lanes, ..signal } })
+        let divergence = group.barriers.reached(arrivals, wave.used_lanes)?;
+        self.world.report_divergence(run, group, &divergence)
     }
 
     /// Every wave of a group has arrived at the barrier or ended, and those that arrived go on. Returns one of
@@ -308,21 +310,25 @@ impl Detector {
     pub fn barrier_released(&mut self, dispatch: u64, number: u64) -> Option<(usize, Signal)> {
         let (run, group) = group_of(&mut self.runs, dispatch, number)?;
         group.pass_barrier(&mut self.world.publications);
-        let mut stop = None;
-        for divergence in group.barriers.released(&self.world.sites) {
+        let (waiters, mut stop) = (group.barriers.waiters(), None);
+        let mut divergences = group.barriers.released(&self.world.sites);
+        divergences.extend(self.world.options.interactive.then(|| group.barriers.take_mismatch()).flatten());
+        for divergence in divergences {
             // The waves that strayed have ended, so one that waited takes the stop.
-            let Threads { wave, lanes, .. } = divergence.waiters;
             let signal = self.world.report_divergence(run, group, &divergence);
-            stop = stop.or(signal.map(|signal| (wave, Signal { lanes, ..signal })));
+            stop = stop.or(waiters.zip(signal).map(|((wave, lanes), signal)| (wave, Signal { lanes, ..signal })));
         }
         stop
     }
 
     /// A wave has arrived at a barrier that the hardware keeps for its whole grid.
     pub fn grid_barrier_reached(&mut self, wave: &WaveView<'_>) {
-        if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+        if let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+            run.synchronizes = true;
             group.fence(wave.index, FenceScope::Device, &mut self.world.publications);
-            self.world.publications.release(grid_barrier(wave), group.waves[wave.index].fenced_for_device);
+            self.world
+                .publications
+                .release(Location::GridBarrier(wave.dispatch), group.waves[wave.index].fenced_for_device);
         }
     }
 
@@ -330,7 +336,7 @@ impl Detector {
     pub fn grid_barrier_passed(&mut self, wave: &WaveView<'_>) {
         if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
             let knowledge = &mut group.waves[wave.index].knowledge;
-            *knowledge = self.world.publications.acquire(grid_barrier(wave), *knowledge);
+            *knowledge = self.world.publications.acquire(Location::GridBarrier(wave.dispatch), *knowledge);
         }
     }
 
@@ -362,14 +368,7 @@ impl Detector {
     /// An instruction orders memory accesses.
     pub fn fence(&mut self, wave: &WaveView<'_>, sign: FenceSign) {
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
-        let scope = match sign {
-            FenceSign::Certain => Some(FenceScope::Device),
-            FenceSign::Possible => self.world.sites.fence_at(&run.dispatch.module, wave),
-        };
-        if let Some(scope) = scope {
-            group.fence(wave.index, scope, &mut self.world.publications);
-            group.waves[wave.index].has_fenced = true;
-        }
+        self.world.fence(run, group, wave, sign);
     }
 
     /// Whether it is to be told of [`non_finite`](Detector::non_finite) results.

@@ -7,6 +7,7 @@
 mod access;
 mod barriers;
 mod buffers;
+mod coherent;
 mod detector;
 mod event;
 mod explain;
@@ -17,6 +18,7 @@ mod run;
 mod shadow;
 mod sites;
 mod stamp;
+mod synchronization;
 mod tally;
 mod unwritten;
 mod written;

@@ -8,14 +8,50 @@ use lanedb_target::{FindingKind, GridThread};
 use crate::access::{Inspection, Stretch};
 use crate::explain::{self, Spot};
 use crate::host::streams::{Moment, PastDispatch};
-use crate::publication::{Channel, Location};
-use crate::shadow::{Conflict, Effect, Shadow, Touch};
-use crate::sites::{Class, Sites};
-use crate::stamp::{CLOCK_LIMIT, Horizon, Serial, Stamp};
+use crate::publication::{Accesses, Location};
+use crate::shadow::{Accessor, Conflict, Effect, Retention, Shadow, Touch};
+use crate::sites::{Class, SiteId};
+use crate::stamp::{Horizon, Serial, Stamp};
 use crate::{AccessKind, Allocation};
 
 /// The widest store that a lane makes.
 const WIDEST: usize = 16;
+
+/// One stretch of an access, as shadow memory sees it.
+struct Toucher<'a, 'b> {
+    inspection: &'a mut Inspection<'b>,
+    stretch: Stretch,
+    /// The address of the shadow's first byte.
+    base: u64,
+}
+
+impl Accessor for Toucher<'_, '_> {
+    fn conflicts_with(&mut self, conflict: Conflict) {
+        self.inspection.world.conflicts.push(conflict);
+    }
+
+    fn leaves_unchanged(&self, bytes: Range<u64>) -> bool {
+        self.inspection.leaves_unchanged(self.stretch, self.base + bytes.start..self.base + bytes.end)
+    }
+
+    fn rewrites(&mut self, offset: u64, first: Stamp) {
+        let Inspection { group, wave, .. } = self.inspection;
+        group.rewrites.entry(((self.base + offset) / 4, first)).or_insert((0, group.clock)).0 |= 1 << wave.index;
+    }
+
+    fn follows_dispatch_of(&self, earlier: Stamp) -> bool {
+        self.inspection.follows_dispatch_of(earlier)
+    }
+
+    fn follows(&mut self, earlier: Stamp) -> bool {
+        self.inspection.follows(earlier)
+    }
+
+    fn may_overlap(&self, site: SiteId) -> bool {
+        let sites = &self.inspection.world.sites;
+        sites[self.inspection.site].may_overlap(&sites[site])
+    }
+}
 
 impl Inspection<'_> {
     #[inline(always)]
@@ -27,28 +63,38 @@ impl Inspection<'_> {
         bytes: Range<u64>,
     ) {
         let site = &self.world.sites[self.site];
-        let (effect, base) = (site.effect, stretch.address - bytes.start);
-        let floor = if allocation.is_some() { self.run.floor } else { Serial::MAX };
-        let horizon = self.group.horizon(self.wave.index, floor);
+        let (effect, base, run, group) = (site.effect, stretch.address - bytes.start, &*self.run, &mut *self.group);
+        group.waves[self.wave.index].is_covered &= matches!(site.class, Class::Atomic | Class::Poll);
+        let is_alone = run.floor == run.waves.start && run.waves.end == self.world.next_wave;
+        let (floor, peers, retention) = match allocation {
+            None if group.synchronizes => (Horizon::NO_OTHER_GROUP, &group.serials, Retention::All),
+            None => (Horizon::NO_OTHER_GROUP, &group.serials, Retention::Two),
+            Some(_) if run.synchronizes => (run.floor, &run.waves, Retention::All),
+            Some(_) => (run.floor, &run.waves, if is_alone { Retention::Two } else { Retention::TwoPerDispatch }),
+        };
+        let (horizon, peers) = (group.horizon(self.wave.index, floor), peers.clone());
         let lane = if self.access.scalar { self.wave.active_lanes.first().unwrap_or(0) } else { stretch.first };
-        let is_remembered = self.group.clock < CLOCK_LIMIT && self.site != Sites::SPARE;
-        let stamp = is_remembered.then(|| Stamp::new(horizon.wave, self.group.clock, self.site, lane));
-        self.group.waves[self.wave.index].is_covered &= matches!(site.class, Class::Atomic | Class::Poll);
+        let stamp = Stamp::new(horizon.wave, group.clock, self.site, lane);
+        let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, retention };
+        shadow.access(touch, &mut Toucher { inspection: self, stretch, base });
 
-        let mut conflicts = std::mem::take(&mut self.world.conflicts);
-        let unchanged = |cell: Range<u64>| self.leaves_unchanged(stretch, base + cell.start..base + cell.end);
-        shadow.access(&Touch { bytes, lane_size: stretch.size, effect, stamp }, &horizon, &unchanged, &mut conflicts);
-        self.is_suspicious |= !conflicts.is_empty();
-        for Conflict { offset, earlier } in conflicts.drain(..) {
-            self.judge(stretch.at(base + offset), self.spot(base + offset, allocation), earlier, &horizon);
-        }
-        self.world.conflicts = conflicts;
-
-        if effect == Effect::Write && stretch.is_uniform && stretch.count > 1 {
-            for lane in stretch.lanes().iter().skip(1) {
-                let part = Stretch { first: lane, count: 1, ..stretch };
-                self.judge_twins(part, stretch.first, self.spot(stretch.address, allocation));
+        if !self.world.conflicts.is_empty() {
+            self.is_suspicious = true;
+            let mut conflicts = std::mem::take(&mut self.world.conflicts);
+            for Conflict { offset, earlier } in conflicts.drain(..) {
+                let spot = self.spot(base + offset, allocation);
+                self.judge(stretch.at(base + offset), spot, earlier, (shadow, &touch.horizon));
             }
+            self.world.conflicts = conflicts;
+        }
+        if effect == Effect::Write && stretch.is_uniform && stretch.count > 1 {
+            let spot = self.spot(stretch.address, allocation);
+            self.judge_twins(
+                Stretch { first: stretch.first + 1, count: stretch.count - 1, ..stretch },
+                lane,
+                spot,
+                shadow,
+            );
         }
         if let Some(allocation) = allocation.filter(|it| self.run.meets_transfers || it.kind.is_host_visible()) {
             self.check_against_host(allocation, stretch);
@@ -71,39 +117,84 @@ impl Inspection<'_> {
         old.is_some_and(|old| new.eq(old.iter().copied()))
     }
 
+    /// Whether the order of streams puts the whole dispatch of `earlier` before this one.
+    fn follows_dispatch_of(&self, earlier: Stamp) -> bool {
+        let (streams, queue) = (&self.world.streams, Some(self.run.dispatch.queue));
+        !self.run.waves.contains(&earlier.wave())
+            && streams
+                .dispatch_of(earlier.wave())
+                .is_none_or(|past| streams.is_before(Moment::Operation(past.end), queue))
+    }
+
+    /// Whether an open access happens before this one all the same.
+    fn follows(&mut self, earlier: Stamp) -> bool {
+        if self.follows_dispatch_of(earlier) {
+            return true;
+        }
+        let (theirs, state) = (&self.world.sites[earlier.site()], &self.group.waves[self.wave.index]);
+        let (publications, wave) = (&mut self.world.publications, earlier.wave());
+        // An atomic that follows a fence is published with what the fence covered: by its own location, if no other.
+        let is_atomic = matches!(theirs.class, Class::Atomic | Class::Poll);
+        let clock =
+            if is_atomic && (theirs.shape.after_fence || theirs.release.is_some()) { 0 } else { earlier.clock() };
+        if publications.holds(state.knowledge, wave, clock) {
+            return true;
+        }
+        // A load may be served by a stale cache. A store needs no such care, and may reset the counter that it waited on.
+        let (knowledge, clock) = match (self.access.kind, theirs.shape.kind) {
+            (AccessKind::Store, AccessKind::Atomic) => (state.knowledge, earlier.clock().saturating_sub(1)),
+            _ => (state.acquired, earlier.clock()),
+        };
+        self.access.space == Space::Global
+            && theirs.writes_coherently()
+            && publications.holds_some(knowledge, Accesses::Coherent, wave, clock)
+    }
+
     #[inline(never)]
-    fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, horizon: &Horizon) {
+    fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, (shadow, horizon): (&Shadow, &Horizon)) {
         if earlier.wave() == horizon.wave {
-            return self.judge_twins(part, earlier.lane(), spot);
+            return self.judge_twins(part, earlier.lane(), spot, shadow);
         }
         let (ours, theirs) = (&self.world.sites[self.site], &self.world.sites[earlier.site()]);
-        if ours.class.may_overlap(theirs.class) || ours.seeds(theirs) || theirs.seeds(ours) {
+        if ours.may_overlap(theirs) {
             if theirs.class == Class::Flag && self.access.kind != AccessKind::Store {
                 self.acquire(Location::StoresOf(earlier.wave()));
             }
             return;
         }
-        // An atomic that follows a fence is published with what the fence covered: by its own location, if no other.
-        let is_publisher = theirs.class != Class::Plain && (theirs.shape.after_fence || theirs.release.is_some());
-        let clock = if is_publisher && theirs.class != Class::Flag { 0 } else { earlier.clock() };
-        let Some(past) = self.world.streams.dispatch_of(earlier.wave()) else { return };
-        let is_streamed = past.dispatch.id != self.run.dispatch.id
-            && self.world.streams.is_before(Moment::Operation(past.end), Some(self.run.dispatch.queue));
-        let state = &mut self.group.waves[self.wave.index];
-        if !is_streamed && !self.world.publications.holds(state.knowledge, &mut state.search, earlier.wave(), clock) {
-            let other = thread_of(past, earlier);
-            self.report_race(part, spot, (earlier, other), horizon.group.contains(&earlier.wave()));
+        let reads_a_store = !ours.effect.writes() && theirs.effect == Effect::Write;
+        if self.follows(earlier) || (reads_a_store && self.follows_rewrite(spot, earlier, shadow, horizon)) {
+            return;
+        }
+        if let Some(other) = self.world.streams.dispatch_of(earlier.wave()).map(|past| thread_of(past, earlier)) {
+            self.report_race(part, spot, (earlier, other), horizon.is_in_group(earlier));
         }
     }
 
-    /// Lanes of one instruction that store different values in one place race, as any of them may win.
-    fn judge_twins(&mut self, part: Stretch, other: Lane, spot: Spot<'_>) {
+    /// Whether a store of the same value as `first` stored happens before this load, which then has that value whatever
+    /// the order of the others.
+    fn follows_rewrite(&mut self, spot: Spot<'_>, first: Stamp, shadow: &Shadow, horizon: &Horizon) -> bool {
+        let own = self.group.rewrites.get(&(spot.address.offset / 4, first));
+        own.is_some_and(|&(waves, clock)| waves >> self.wave.index & 1 != 0 || clock < horizon.barrier)
+            || shadow.remembered(Effect::Rewrite, offset_of(spot)).any(|it| !horizon.is_open(it) || self.follows(it))
+    }
+
+    /// Lanes of one instruction that store at one address race if their values differ, as any of them may win. They do
+    /// too if they each add to what was there, as all but one of those updates are lost.
+    fn judge_twins(&mut self, twins: Stretch, other: Lane, spot: Spot<'_>, shadow: &Shadow) {
         let access = self.access;
-        if access.lanes.contains(other)
-            && access.addresses[other as usize] == part.address
-            && !access.stored_bytes(other).eq(access.stored_bytes(part.first))
-        {
-            self.report_race(part, spot, (Stamp::new(0, 0, self.site, other), self.thread(other)), true);
+        if !access.lanes.contains(other) || access.addresses[other as usize] != twins.address {
+            return;
+        }
+        let (sites, wave) = (&self.world.sites, self.group.serials.start + self.wave.index as Serial);
+        let mut loads = [Effect::Read, Effect::Poll].into_iter().flat_map(|it| shadow.remembered(it, offset_of(spot)));
+        let is_lost = loads.any(|load| load.wave() == wave && sites[self.site].assigns_from(&sites[load.site()]))
+            && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size);
+        for lane in twins.lanes().iter().filter(|&lane| lane != other) {
+            if is_lost || !access.stored_bytes(other).eq(access.stored_bytes(lane)) {
+                let earlier = (Stamp::new(0, 0, self.site, other), self.thread(other));
+                self.report_race(Stretch { first: lane, count: 1, ..twins }, spot, earlier, true);
+            }
         }
     }
 
@@ -122,61 +213,14 @@ impl Inspection<'_> {
             explainer.race(explain::party(&sites[site], thread), explain::party(&sites[earlier.site()], other), spot)
         });
     }
+}
 
-    /// Hands knowledge to, and takes it from, the locations of an access that isn't plain.
-    pub fn synchronize(&mut self, stretch: Stretch) {
-        let site = &self.world.sites[self.site];
-        let (class, effect, index) = (site.class, site.effect, self.wave.index);
-        if let Some(scope) = site.release {
-            self.group.fence(index, scope, &mut self.world.publications);
-        }
-        let is_idle = self.world.publications.is_empty() && self.group.waves[index].has_nothing_to_publish();
-        match class {
-            Class::Flag => self.release(Location::StoresOf(self.group.serials.start + index as Serial)),
-            Class::Atomic | Class::Poll if !is_idle => {
-                for address in (stretch.address..stretch.address + stretch.length()).step_by(stretch.size as usize) {
-                    let is_shared = self.access.space == Space::Local;
-                    let location = if is_shared { Location::Shared(address) } else { Location::Global(address) };
-                    if self.access.kind != AccessKind::Store {
-                        self.acquire(location);
-                    }
-                    if effect == Effect::Update {
-                        self.release(location);
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// The channels of a location: its group's own, and unless it is the group's own memory, everyone's.
-    fn channels(&self, location: Location) -> (Channel, Option<Channel>) {
-        let public = (!matches!(location, Location::Shared(_))).then_some(Channel { location, group: None });
-        (Channel { location, group: Some(self.group.serials.start) }, public)
-    }
-
-    /// Any atomic or volatile read acquires. Code that publishes correctly often leaves out the reader's fence.
-    fn acquire(&mut self, location: Location) {
-        let (own, public) = self.channels(location);
-        let knowledge = &mut self.group.waves[self.wave.index].knowledge;
-        for channel in std::iter::once(own).chain(public) {
-            *knowledge = self.world.publications.acquire(channel, *knowledge);
-        }
-    }
-
-    fn release(&mut self, location: Location) {
-        let (own, public) = self.channels(location);
-        let state = &self.group.waves[self.wave.index];
-        if public.is_none() || state.fenced_for_group != state.fenced_for_device {
-            self.world.publications.release(own, state.fenced_for_group);
-        }
-        if let Some(public) = public {
-            self.world.publications.release(public, state.fenced_for_device);
-        }
-    }
+/// Where a spot is in its shadow.
+fn offset_of(spot: Spot<'_>) -> u64 {
+    spot.address.offset - spot.allocation.map_or(0, |allocation| allocation.address)
 }
 
 pub fn thread_of(past: &PastDispatch, stamp: Stamp) -> GridThread {
-    let (wave, per_group) = (u64::from(stamp.wave() - past.waves.start), past.dispatch.waves_per_group());
+    let (wave, per_group) = (stamp.wave() - past.waves.start, past.dispatch.waves_per_group());
     past.dispatch.thread(wave / per_group, (wave % per_group) as usize, stamp.lane())
 }

@@ -9,10 +9,11 @@ use rustc_hash::FxHashMap;
 
 use crate::barriers::Barriers;
 use crate::buffers::Contents;
+use crate::coherent::CoherentWrites;
 use crate::host::footprint::Footprint;
-use crate::publication::{Knowledge, Publications, Search};
+use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
 use crate::sites::SiteId;
-use crate::stamp::{CLOCK_LIMIT, Clock, Horizon, SERIAL_LIMIT, Serial};
+use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
 use crate::unwritten::Suspect;
 use crate::written::Written;
@@ -25,7 +26,9 @@ pub struct Run {
 
 pub struct RunFacts {
     pub dispatch: Arc<Dispatch>,
-    pub first_wave: Serial,
+    pub waves: Range<Serial>,
+    /// Whether any of its waves has fenced, or polled global memory.
+    pub synchronizes: bool,
     /// See [`Horizon::floor`].
     pub floor: Serial,
     /// Whether there is any copy, or access by the host, that it is not after.
@@ -51,10 +54,18 @@ impl Run {
 #[derive(Default)]
 pub struct Group {
     pub number: u64,
-    /// Its waves' serials. It is empty in a grid too large to have them, whose races aren't looked for.
+    /// Its waves' serials.
     pub serials: Range<Serial>,
     pub clock: Clock,
-    barrier: Clock,
+    /// Its clock after its last barrier.
+    pub barrier: Clock,
+    /// Whether any of its waves has fenced since then.
+    pub synchronizes: bool,
+    /// What has been released to it alone.
+    pub released: Released,
+    /// For a word and the write that gave it its value: the waves that have stored that value again, as bits, and the
+    /// clock of the first.
+    pub rewrites: FxHashMap<(u64, Stamp), (u64, Clock)>,
     pub waves: Vec<Wave>,
     pub shared: Contents,
     pub barriers: Barriers,
@@ -62,9 +73,11 @@ pub struct Group {
 
 #[derive(Default)]
 pub struct Wave {
-    /// What it is after, through fences and atomics.
+    /// What happens before its next access, through release and acquire.
     pub knowledge: Knowledge,
-    pub search: Search,
+    /// What that was when its caches were last invalidated.
+    pub acquired: Knowledge,
+    pub coherent: CoherentWrites,
     /// What its last fence of each scope covered.
     pub fenced_for_group: Knowledge,
     pub fenced_for_device: Knowledge,
@@ -82,7 +95,7 @@ pub struct Wave {
 
 impl Wave {
     pub fn has_nothing_to_publish(&self) -> bool {
-        (self.fenced_for_group, self.fenced_for_device) == Default::default()
+        (self.fenced_for_group, self.fenced_for_device, self.coherent.published) == Default::default()
     }
 }
 
@@ -90,13 +103,14 @@ impl Group {
     /// Makes this, which may be a group that has ended, a new one.
     pub fn begin(&mut self, run: &RunFacts, number: u64) {
         let waves = run.dispatch.waves_per_group();
-        let first = u64::from(run.first_wave) + number * waves;
-        self.serials =
-            if first + waves < SERIAL_LIMIT.into() { first as Serial..(first + waves) as Serial } else { 0..0 };
-        (self.number, self.clock, self.barrier) = (number, 0, 0);
+        let first = run.waves.start + number * waves;
+        self.serials = first..first + waves;
+        (self.number, self.clock, self.barrier, self.synchronizes) = (number, 0, 0, false);
+        (self.released, self.rewrites) = Default::default();
         self.waves.clear();
         self.waves.resize_with(waves as usize, Wave::default);
         // The shadow stays: stamps of other groups are never open in shared memory.
+        self.shared.shadow.forget_overflow();
         self.shared.written = Written::none(run.dispatch.shared_size.into());
         self.barriers.reset(waves as usize);
     }
@@ -105,14 +119,17 @@ impl Group {
         Horizon { wave: self.serials.start + wave as Serial, group: self.serials.clone(), barrier: self.barrier, floor }
     }
 
+    /// Takes a snapshot of all that happens before a wave's next access, for its atomic writes to release.
     pub fn fence(&mut self, index: usize, scope: FenceScope, publications: &mut Publications) {
         if !self.waves[index].is_covered {
             let (serial, clock) = (self.serials.start + index as Serial, self.advance());
-            let mut knowledge = self.waves[index].knowledge;
+            let (mut knowledge, accesses) = (self.waves[index].knowledge, Accesses::All);
             if self.barrier > 0 {
-                knowledge = publications.cover(knowledge, self.serials.clone(), self.barrier);
+                let group = Epochs { waves: self.serials.clone(), clock: self.barrier, accesses };
+                knowledge = publications.cover(knowledge, group);
             }
-            self.waves[index].knowledge = publications.cover(knowledge, serial..serial + 1, clock);
+            let own = Epochs { waves: serial..serial + 1, clock, accesses };
+            self.waves[index].knowledge = publications.cover(knowledge, own);
         }
         let wave = &mut self.waves[index];
         (wave.is_covered, wave.fenced_for_group) = (true, wave.knowledge);
@@ -121,23 +138,27 @@ impl Group {
         }
     }
 
-    /// Every wave is now after all that any did, and publishes what any has fenced.
+    /// All that any wave did now happens before every wave's next access, and each releases what any has fenced.
     pub fn pass_barrier(&mut self, publications: &mut Publications) {
-        self.barrier = self.advance();
-        let (mut knowledge, mut fenced, mut has_fenced) = Default::default();
+        (self.barrier, self.synchronizes) = (self.advance(), false);
+        self.shared.shadow.forget_overflow();
+        let (mut knowledge, mut acquired, mut fenced, mut has_fenced) = Default::default();
         for wave in &self.waves {
             knowledge = publications.join(knowledge, wave.knowledge);
+            acquired = publications.join(acquired, wave.acquired);
             fenced = publications.join(fenced, wave.fenced_for_device);
             has_fenced |= wave.has_fenced;
         }
         for wave in &mut self.waves {
-            (wave.knowledge, wave.fenced_for_device) = (knowledge, fenced);
+            (wave.knowledge, wave.acquired, wave.fenced_for_device) = (knowledge, acquired, fenced);
             (wave.has_fenced, wave.is_covered) = (has_fenced, false);
         }
+        self.share_coherent_writes();
     }
 
-    fn advance(&mut self) -> Clock {
-        self.clock = CLOCK_LIMIT.min(self.clock + 1);
+    /// Starts a new epoch.
+    pub fn advance(&mut self) -> Clock {
+        self.clock += 1;
         self.clock
     }
 }

@@ -3,10 +3,11 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace};
+use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace, TraceFrame};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::shadow::Effect;
+use crate::stamp::Packed;
 use crate::{AccessKind, Coherence, WaveView};
 
 /// How an access takes part in races.
@@ -23,7 +24,7 @@ pub enum Class {
 }
 
 impl Class {
-    pub fn may_overlap(self, other: Class) -> bool {
+    fn may_overlap(self, other: Class) -> bool {
         self != Class::Plain && other != Class::Plain && (self, other) != (Class::Flag, Class::Flag)
     }
 }
@@ -36,8 +37,8 @@ pub struct CallStack {
     pub trace: Arc<Trace>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SiteId(pub u16);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(pub u32);
 
 /// What an instruction shows of one of its accesses.
 #[derive(Clone, Copy, Debug)]
@@ -60,12 +61,14 @@ pub struct Site {
     pub effect: Effect,
     /// The fence that comes with it.
     pub release: Option<FenceScope>,
+    /// Its number among its kernel's source positions. The copies that unrolling makes of an access share one.
+    pub position: usize,
     /// The last dispatch in which it loaded bytes that were written.
     pub loaded_data_in: u64,
 }
 
 impl Site {
-    fn new(stack: CallStack, shape: Shape) -> Site {
+    fn new(stack: CallStack, shape: Shape, position: usize) -> Site {
         let role = stack.trace.role;
         let is_opaque = matches!(role, Role::Unknown | Role::Library);
         let is_atomic = shape.kind == AccessKind::Atomic
@@ -73,10 +76,10 @@ impl Site {
             || shape.coherence == Coherence::Atomic
             || (shape.coherence == Coherence::VolatileOrAtomic && is_opaque);
         let (class, effect) = match shape.kind {
-            AccessKind::Load if is_atomic => (Class::Atomic, Effect::Read),
+            AccessKind::Load if is_atomic => (Class::Atomic, Effect::Poll),
             _ if is_atomic => (Class::Atomic, Effect::Update),
             AccessKind::Load if role == Role::Library => (Class::Trusted, Effect::Read),
-            AccessKind::Load if shape.coherence == Coherence::VolatileOrAtomic => (Class::Poll, Effect::Read),
+            AccessKind::Load if shape.coherence == Coherence::VolatileOrAtomic => (Class::Poll, Effect::Poll),
             AccessKind::Load => (Class::Plain, Effect::Read),
             _ if role == Role::Library => (Class::Trusted, Effect::Write),
             _ if shape.after_fence || (is_opaque && !shape.shows_releases) => (Class::Flag, Effect::Write),
@@ -85,17 +88,37 @@ impl Site {
         // Unless an atomic is known to be relaxed, it is granted the strongest release that would leave no trace.
         let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
         let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
-        Site { stack, shape, class, effect, release: may_release.then_some(scope), loaded_data_in: 0 }
+        Site { stack, shape, class, effect, release: may_release.then_some(scope), position, loaded_data_in: 0 }
     }
 
     /// Whether this is the plain read with which a loop makes its first guess for the compare-and-swap `other`.
-    pub fn seeds(&self, other: &Site) -> bool {
+    fn seeds(&self, other: &Site) -> bool {
         let (ours, theirs) = (&self.stack.trace, &other.stack.trace);
         let frames = ours.blamed_frame().zip(theirs.blamed_frame());
         self.effect == Effect::Read
             && matches!(theirs.role, Role::Atomic { operation: AtomicOperation::CompareAndSwap, .. })
             && frames.is_some_and(|(ours, theirs)| ours.function == theirs.function)
             && ours.source().zip(theirs.source()).is_some_and(|(ours, theirs)| ours.line <= theirs.line)
+    }
+
+    /// Whether a race with `other` is meant, or harmless.
+    pub fn may_overlap(&self, other: &Site) -> bool {
+        self.class.may_overlap(other.class) || self.seeds(other) || other.seeds(self)
+    }
+
+    /// Whether this store assigns an expression that has `load` in it, as `x += 1` and `x = x + 1` do.
+    pub fn assigns_from(&self, load: &Site) -> bool {
+        let (ours, theirs) = (&self.stack.trace, &load.stack.trace);
+        let Some((store, callers)) = ours.frames.split_first() else { return false };
+        let operand = theirs.frames.strip_suffix(callers).and_then(<[_]>::last).and_then(|frame| frame.source.as_ref());
+        store.source.as_ref().zip(operand).is_some_and(|(store, operand)| {
+            !ours.approximate && !theirs.approximate && store.line == operand.line && store.column <= operand.column
+        })
+    }
+
+    /// Whether it is a write that passes the caches.
+    pub fn writes_coherently(&self) -> bool {
+        self.effect == Effect::Update || (self.effect == Effect::Write && self.shape.coherence != Coherence::Ordinary)
     }
 
     /// Whether the program depends on the bytes that were there.
@@ -109,19 +132,18 @@ impl Site {
 pub struct Sites {
     annotator: Arc<dyn Annotator>,
     traces: FxHashMap<u64, Arc<Trace>>,
-    /// The fence, if any, that each instruction that may be one is part of.
-    fences: FxHashMap<(u64, u64), Option<FenceScope>>,
+    /// The role of each instruction that may be a fence.
+    fences: FxHashMap<(u64, u64), Role>,
+    /// The number of each source position, by kernel.
+    positions: FxHashMap<String, FxHashMap<Vec<TraceFrame>, usize>>,
     ids: FxHashMap<(u64, u8, bool), SiteId>,
     sites: Vec<Site>,
 }
 
 impl Sites {
-    /// The site that stands for any once ids have run out. Its accesses must not be remembered.
-    pub const SPARE: SiteId = SiteId(u16::MAX);
-
     pub fn new(annotator: Arc<dyn Annotator>) -> Sites {
-        let (traces, fences, ids, sites) = Default::default();
-        Sites { annotator, traces, fences, ids, sites }
+        let (traces, fences, positions, ids, sites) = Default::default();
+        Sites { annotator, traces, fences, positions, ids, sites }
     }
 
     pub fn annotator(&self) -> &dyn Annotator {
@@ -132,8 +154,9 @@ impl Sites {
         self.annotator.clone()
     }
 
-    pub fn is_nearly_full(&self) -> bool {
-        self.sites.len() > usize::from(u16::MAX) / 4 * 3
+    /// Whether stamps are about to need more room for their sites.
+    pub fn are_many(&self) -> bool {
+        self.sites.len() as u64 > Packed::SITES / 4 * 3
     }
 
     pub fn forget(&mut self) {
@@ -151,26 +174,22 @@ impl Sites {
         self.describe(module, wave.stack())
     }
 
-    pub fn fence_at(&mut self, module: &Module, wave: &WaveView<'_>) -> Option<FenceScope> {
-        *self.fences.entry((module.id.0, wave.pc)).or_insert_with(|| {
-            match self.annotator.device(module, &[wave.pc]).role {
-                Role::Fence(scope) => Some(scope),
-                _ => None,
-            }
-        })
+    /// What an instruction that may be a fence is part of.
+    pub fn role_at(&mut self, module: &Module, pc: u64) -> Role {
+        *self.fences.entry((module.id.0, pc)).or_insert_with(|| self.annotator.device(module, &[pc]).role)
     }
 
     #[inline]
     pub fn intern(&mut self, module: &Module, wave: &WaveView<'_>, shape: Shape) -> SiteId {
         let key = (stack_id(module, wave.stack()), shape.part, shape.after_fence);
         self.ids.get(&key).copied().unwrap_or_else(|| {
-            let site = Site::new(self.stack_of(module, wave), shape);
-            self.sites.truncate(Sites::SPARE.0.into());
-            let id = SiteId(self.sites.len() as u16);
-            self.sites.push(site);
-            if id != Sites::SPARE {
-                self.ids.insert(key, id);
-            }
+            let (stack, id) = (self.stack_of(module, wave), SiteId(self.sites.len() as u32));
+            let kernel = stack.trace.frames.last().map(|frame| frame.function.clone()).unwrap_or_default();
+            let positions = self.positions.entry(kernel).or_default();
+            let next = positions.len();
+            let position = *positions.entry(stack.trace.frames.clone()).or_insert(next);
+            self.sites.push(Site::new(stack, shape, position));
+            self.ids.insert(key, id);
             id
         })
     }
@@ -193,23 +212,31 @@ impl std::ops::Index<SiteId> for Sites {
     type Output = Site;
 
     fn index(&self, id: SiteId) -> &Site {
-        &self.sites[usize::from(id.0)]
+        &self.sites[id.0 as usize]
     }
 }
 
 impl std::ops::IndexMut<SiteId> for Sites {
     fn index_mut(&mut self, id: SiteId) -> &mut Site {
-        &mut self.sites[usize::from(id.0)]
+        &mut self.sites[id.0 as usize]
     }
 }
 
-/// Stacks differ only in this many innermost calls, so that recursion can't make them without end.
-const DISTINCT_DEPTH: usize = 32;
+/// Beyond this many innermost frames, a call that a stack has already doesn't make it another. So recursion can't make
+/// stacks without end.
+const EXACT_DEPTH: usize = 12;
 
 #[inline]
-fn stack_id(module: &Module, stack: impl Iterator<Item = u64>) -> u64 {
+fn stack_id(module: &Module, mut stack: impl Iterator<Item = u64>) -> u64 {
     let mut hasher = FxHasher::default();
     module.id.0.hash(&mut hasher);
-    stack.take(DISTINCT_DEPTH).for_each(|address| address.hash(&mut hasher));
+    stack.by_ref().take(EXACT_DEPTH).for_each(|address| address.hash(&mut hasher));
+    let mut outer = Vec::new();
+    for address in stack {
+        if !outer.contains(&address) {
+            outer.push(address);
+            address.hash(&mut hasher);
+        }
+    }
     hasher.finish()
 }

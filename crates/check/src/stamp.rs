@@ -1,4 +1,4 @@
-//! Who made an access and when, in 64 bits.
+//! Who made an access and when, and the quick test of whether that happens before a wave's next one.
 
 use std::ops::Range;
 
@@ -6,76 +6,123 @@ use lanedb_machine::Lane;
 
 use crate::sites::SiteId;
 
-/// A wave's number among all that are remembered. Those of a group, and of a dispatch, are consecutive.
-pub type Serial = u32;
+/// A wave's number among all that are remembered, from 1. Those of a group, and of a dispatch, are consecutive.
+pub type Serial = u64;
 
-/// A group's count of its barriers and fences.
-pub type Clock = u32;
-
-/// Serials are below this, and never 0.
-pub const SERIAL_LIMIT: Serial = 1 << 26;
-
-/// Clocks stop here. Accesses made from then on are checked, but not remembered.
-pub const CLOCK_LIMIT: Clock = (1 << 15) - 1;
-
-const AGREED: u64 = 1 << 6;
-const SITE_SHIFT: u32 = 7;
-const CLOCK_SHIFT: u32 = 23;
-const SERIAL_SHIFT: u32 = 38;
+/// A group's count of its barriers and fences. A wave and a clock together are an *epoch*.
+pub type Clock = u64;
 
 /// One lane's access. The default is no access.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp(u64);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    wave: Serial,
+    clock: Clock,
+    site: SiteId,
+    lane: Lane,
+}
 
 impl Stamp {
+    #[inline(always)]
     pub fn new(wave: Serial, clock: Clock, site: SiteId, lane: Lane) -> Stamp {
-        let when = u64::from(wave) << SERIAL_SHIFT | u64::from(clock) << CLOCK_SHIFT;
-        Stamp(when | u64::from(site.0) << SITE_SHIFT | u64::from(lane))
+        Stamp { wave, clock, site, lane }
     }
 
+    #[inline(always)]
     pub fn wave(self) -> Serial {
-        (self.0 >> SERIAL_SHIFT) as Serial
+        self.wave
     }
 
+    #[inline(always)]
     pub fn clock(self) -> Clock {
-        (self.0 >> CLOCK_SHIFT) as Clock & CLOCK_LIMIT
+        self.clock
     }
 
     pub fn site(self) -> SiteId {
-        SiteId((self.0 >> SITE_SHIFT) as u16)
+        self.site
     }
 
     pub fn lane(self) -> Lane {
-        (self.0 % AGREED) as Lane
+        self.lane
     }
 
-    /// The same access in a lane that is `count` higher.
-    pub fn plus_lanes(self, count: usize) -> Stamp {
-        Stamp(self.0 + count as u64)
-    }
-
-    /// Marks a write as one of several unordered ones that all stored the same value.
-    pub fn agreed(self) -> Stamp {
-        Stamp(self.0 | AGREED)
-    }
-
-    pub fn is_agreed(self) -> bool {
-        self.0 & AGREED != 0
-    }
-
-    /// Whether both are by one instruction of one wave.
+    /// Whether both are by one instruction of one wave, in one epoch.
     pub fn is_of_instruction(self, other: Stamp) -> bool {
-        self.0 >> SITE_SHIFT == other.0 >> SITE_SHIFT
-    }
-
-    /// The same, in different lanes.
-    pub fn is_twin_of(self, other: Stamp) -> bool {
-        self.is_of_instruction(other) && self.lane() != other.lane()
+        (self.wave, self.clock, self.site) == (other.wave, other.clock, other.site)
     }
 }
 
-/// What a wave is after by program order, by its group's barriers and by the order of streams. It settles nearly
-/// every access with a few comparisons.
+/// A form in which shadow memory holds stamps.
+pub trait Record: Copy + Default + PartialEq {
+    fn stamp(self) -> Stamp;
+
+    /// The same access in a lane that is `count` higher.
+    fn plus_lanes(self, count: u64) -> Self;
+
+    /// See [`Stamp::is_of_instruction`].
+    fn has_instruction_of(self, other: Self) -> bool;
+}
+
+impl Record for Stamp {
+    fn stamp(self) -> Stamp {
+        self
+    }
+
+    fn plus_lanes(self, count: u64) -> Stamp {
+        Stamp { lane: self.lane + count as Lane, ..self }
+    }
+
+    fn has_instruction_of(self, other: Stamp) -> bool {
+        self.is_of_instruction(other)
+    }
+}
+
+/// A stamp in 64 bits, which nearly all fit in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Packed(u64);
+
+const SITE_SHIFT: u32 = 6;
+const CLOCK_SHIFT: u32 = 22;
+const SERIAL_SHIFT: u32 = 38;
+
+impl Packed {
+    /// The first serial that doesn't fit.
+    pub const SERIALS: Serial = 1 << (u64::BITS - SERIAL_SHIFT);
+    const CLOCKS: Clock = 1 << (SERIAL_SHIFT - CLOCK_SHIFT);
+    /// The first site that doesn't fit.
+    pub const SITES: u64 = 1 << (CLOCK_SHIFT - SITE_SHIFT);
+
+    #[inline(always)]
+    pub fn new(Stamp { wave, clock, site, lane }: Stamp) -> Option<Packed> {
+        let site = u64::from(site.0);
+        (wave < Packed::SERIALS && clock < Packed::CLOCKS && site < Packed::SITES)
+            .then_some(Packed(wave << SERIAL_SHIFT | clock << CLOCK_SHIFT | site << SITE_SHIFT | u64::from(lane)))
+    }
+}
+
+impl Record for Packed {
+    #[inline(always)]
+    fn stamp(self) -> Stamp {
+        Stamp {
+            wave: self.0 >> SERIAL_SHIFT,
+            clock: (self.0 >> CLOCK_SHIFT) % Packed::CLOCKS,
+            site: SiteId(((self.0 >> SITE_SHIFT) % Packed::SITES) as u32),
+            lane: (self.0 % (1 << SITE_SHIFT)) as Lane,
+        }
+    }
+
+    #[inline(always)]
+    fn plus_lanes(self, count: u64) -> Packed {
+        Packed(self.0 + count)
+    }
+
+    #[inline(always)]
+    fn has_instruction_of(self, other: Packed) -> bool {
+        self.0 >> SITE_SHIFT == other.0 >> SITE_SHIFT
+    }
+}
+
+/// What happens before a wave's next access by program order, by its group's barriers and by the order of streams.
+/// It settles nearly every access with a few comparisons.
 #[derive(Clone, Debug)]
 pub struct Horizon {
     pub wave: Serial,
@@ -87,13 +134,22 @@ pub struct Horizon {
 }
 
 impl Horizon {
-    /// Whether an earlier access may be unordered with this wave.
+    /// The floor in shared memory, where the stamps of other groups are merely left over.
+    pub const NO_OTHER_GROUP: Serial = i64::MAX as Serial;
+
+    /// Whether an earlier access may be concurrent with this wave's: it is *open* until a slower test settles that.
     #[inline(always)]
-    pub fn is_open(&self, stamp: Stamp) -> bool {
-        // Vector instructions compare signed numbers of a stamp's own width with no conversion.
-        let (wave, clock) = (i64::from(stamp.wave()), i64::from(stamp.clock()));
-        let in_group = (wave >= self.group.start.into()) & (wave < self.group.end.into());
-        let is_mate = (wave != i64::from(self.wave)) & (clock >= self.barrier.into());
-        (in_group & is_mate) | (!in_group & (wave >= self.floor.into()))
+    pub fn is_open(&self, record: impl Record) -> bool {
+        // AVX2 compares only signed numbers.
+        let (wave, clock) = (record.stamp().wave as i64, record.stamp().clock as i64);
+        let in_group = self.is_in_group(record);
+        let is_concurrent = (wave != self.wave as i64) & (clock >= self.barrier as i64);
+        (in_group & is_concurrent) | (!in_group & (wave >= self.floor as i64))
+    }
+
+    #[inline(always)]
+    pub fn is_in_group(&self, record: impl Record) -> bool {
+        let wave = record.stamp().wave as i64;
+        (wave >= self.group.start as i64) & (wave < self.group.end as i64)
     }
 }

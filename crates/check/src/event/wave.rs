@@ -93,6 +93,8 @@ pub enum Coherence {
     VolatileOrAtomic,
     /// Only an atomic access is encoded so.
     Atomic,
+    /// It is an atomic update that doesn't return the old value, and so tells its wave nothing.
+    WriteOnly,
 }
 
 /// What the encoding of an instruction that orders accesses says of it.
@@ -100,6 +102,10 @@ pub enum Coherence {
 pub enum FenceSign {
     /// It is a device-wide fence.
     Certain,
+    /// It invalidates the caches, as the acquiring half of a fence does.
+    Invalidate,
+    /// It waits for all the wave's accesses to global memory, and may be a fence.
+    Drain,
     /// It may be a fence, or be there for another reason.
     Possible,
 }

@@ -12,9 +12,8 @@ use crate::access::{Inspection, Stretch};
 use crate::buffers::Tracked;
 use crate::detector::World;
 use crate::explain::{self, Explainer, Spot};
-use crate::publication::{Channel, Location};
+use crate::publication::Location;
 use crate::races::thread_of;
-use crate::shadow::Effect;
 use crate::sites::{Class, Site};
 use crate::stamp::Stamp;
 use crate::{AccessKind, Allocation, Bytes, Coherence, Dispatch, Polling, QueueId};
@@ -132,10 +131,10 @@ impl World {
         if !share_a_flag(site, &past.dispatch, transfer) {
             return is_checked && self.is_unordered(earlier, transfer.queue());
         }
-        if site.effect != Effect::Read && !transfer.writes {
+        if site.effect.writes() && !transfer.writes {
             self.streams.glimpse(end, time);
             for location in [Location::Global(address), Location::StoresOf(earlier.wave())] {
-                self.host.knowledge = self.publications.acquire(Channel { location, group: None }, self.host.knowledge);
+                self.host.knowledge = self.publications.acquire(location, self.host.knowledge);
             }
             self.host.last_page = None;
         }
@@ -147,7 +146,7 @@ impl World {
         let host = &mut self.host;
         self.streams.dispatch_of(earlier.wave()).is_some_and(|past| {
             !self.streams.is_before(Moment::Operation(past.end), later)
-                && !self.publications.holds(host.knowledge, &mut host.search, earlier.wave(), earlier.clock())
+                && !self.publications.holds(host.knowledge, earlier.wave(), earlier.clock())
         })
     }
 
@@ -190,7 +189,7 @@ impl Inspection<'_> {
     #[inline(never)]
     pub fn check_against_host(&mut self, allocation: &Allocation, stretch: Stretch) {
         if allocation.kind.is_host_visible() {
-            let writes = self.world.sites[self.site].effect != Effect::Read;
+            let writes = self.world.sites[self.site].effect.writes();
             self.run.footprint.add(allocation, stretch.address..stretch.address + stretch.length(), writes);
         }
         self.check_against_transfers(allocation, stretch);
@@ -203,7 +202,7 @@ impl Inspection<'_> {
         }
         let (site, queue, mut has_raced) = (self.site, self.run.dispatch.queue, false);
         let (bytes, effect) = (stretch.address..stretch.address + stretch.length(), self.world.sites[site].effect);
-        for (bytes, transfer) in self.world.unordered_transfers(bytes, effect != Effect::Read, Some(queue)) {
+        for (bytes, transfer) in self.world.unordered_transfers(bytes, effect.writes(), Some(queue)) {
             self.is_suspicious = true;
             if share_a_flag(&self.world.sites[site], &self.run.dispatch, &transfer) {
                 // Which of its waves have seen the flag isn't kept.

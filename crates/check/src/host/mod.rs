@@ -12,7 +12,7 @@ use self::footprint::Footprints;
 use self::mistakes::Unasked;
 use self::transfers::Transfers;
 use crate::Usage;
-use crate::publication::{Knowledge, Search};
+use crate::publication::Knowledge;
 
 /// What is kept about the host, besides the order of streams.
 #[derive(Default)]
@@ -22,7 +22,6 @@ pub struct Host {
     unasked: Unasked,
     /// What kernels have published to it through the flags that it has polled.
     knowledge: Knowledge,
-    search: Search,
     /// The last page that was asked about, until anything happens that could change the answer.
     last_page: Option<(u64, Usage)>,
 }
@@ -30,6 +29,6 @@ pub struct Host {
 impl Host {
     /// Drops its part in the publications, which start afresh.
     pub fn forget_publications(&mut self) {
-        (self.knowledge, self.search) = Default::default();
+        self.knowledge = Default::default();
     }
 }

@@ -303,8 +303,8 @@ impl Streams {
         self.dispatches.items.iter().rev().map(|past| &*past.dispatch).find(|dispatch| dispatch.id == id)
     }
 
-    pub fn forget_dispatches(&mut self) {
-        self.dispatches.forget_while(|_| true);
+    pub fn are_dispatches_settled(&self) -> bool {
+        self.dispatches.items.is_empty()
     }
 }
 

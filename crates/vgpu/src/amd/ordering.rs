@@ -2,6 +2,7 @@
 
 use lanedb_amdgcn::{Access, Architecture, Fence};
 use lanedb_check::{Coherence, FenceSign};
+use lanedb_machine::{AccessKind, Space};
 
 use crate::Kernel;
 
@@ -14,6 +15,7 @@ pub(crate) fn shows_releases(kernel: &Kernel) -> bool {
 pub(crate) fn coherence(kernel: &Kernel, access: &Access<'_>) -> Coherence {
     let policy = access.policy;
     match (shows_releases(kernel), policy.sc0, policy.sc1) {
+        (_, false, _) if (access.kind, access.space) == (AccessKind::Atomic, Space::Global) => Coherence::WriteOnly,
         (true, true, true) => Coherence::VolatileOrAtomic,
         (true, true, false) | (true, false, true) => Coherence::Atomic,
         (false, true, _) if !policy.non_temporal => Coherence::VolatileOrAtomic,
@@ -26,6 +28,8 @@ pub(crate) fn fence_sign(kernel: &Kernel, fence: Fence) -> FenceSign {
         Fence::WriteBack => FenceSign::Certain,
         // Only the acquiring half of a whole fence shows, so it stands for both.
         Fence::Invalidate if !shows_releases(kernel) => FenceSign::Certain,
-        _ => FenceSign::Possible,
+        Fence::Invalidate => FenceSign::Invalidate,
+        Fence::Wait { vector: true, .. } => FenceSign::Drain,
+        Fence::Wait { .. } => FenceSign::Possible,
     }
 }

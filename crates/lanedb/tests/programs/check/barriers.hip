@@ -23,13 +23,69 @@ __global__ void lanes_part(int *a, int *) {
   }
 }
 
-__global__ void waves_part(int *a, int *) {
+__global__ void waves_part(int *a, int *) { // case waves_part: clean
+  __shared__ int slot[64];
+  for (int round = 0; round < 3; ++round) {
+    if (threadIdx.x < 64) {
+      slot[threadIdx.x] = round;
+      __syncthreads();
+    } else {
+      __syncthreads();
+      a[global_id()] += slot[threadIdx.x % 64];
+    }
+    __syncthreads();
+  }
+  if (threadIdx.x < 64) return;
+  __syncthreads();
+  a[global_id()]++;
+}
+
+// The first wave fills one buffer while the others read the other, and no barrier is common to both jobs.
+__global__ void pipeline(int *a, int *b) { // case pipeline: clean
+  __shared__ int slot[2][64];
+  int rounds = 5 + b[0];
+  if (threadIdx.x < 64) {
+    for (int round = 0; round < rounds; ++round) {
+      slot[round % 2][threadIdx.x] = round;
+      __syncthreads();
+    }
+  } else {
+    for (int round = 0; round < rounds; ++round) {
+      __syncthreads();
+      a[global_id()] += slot[round % 2][threadIdx.x % 64];
+    }
+  }
+}
+
+__global__ void jobs_differ_in_count(int *a, int *b) {
   if (threadIdx.x < 64) {
     a[global_id()] = 1;
-    __syncthreads(); // case waves_part: barrier-divergence
+    for (int round = 0; round < 2 + b[0]; ++round) __syncthreads(); // case jobs_differ_in_count: barrier-divergence
   } else {
-    __syncthreads(); // case waves_part: barrier-divergence
-    a[global_id()] = 2;
+    for (int round = 0; round < 3 + b[0]; ++round) __syncthreads(); // case jobs_differ_in_count: barrier-divergence
+  }
+}
+
+__global__ void waves_skip_in_loop(int *a, int *b) {
+  for (int round = 0; round < 3 + b[0]; ++round) {
+    a[global_id()] += round;
+    if (threadIdx.x < 128) __syncthreads(); // case waves_skip_in_loop: barrier-divergence
+  }
+}
+
+__global__ void wave_skips_one_round(int *a, int *b) {
+  for (int round = 0; round < 4 + b[0]; ++round) {
+    a[global_id()] += round;
+    if (threadIdx.x == 0) b[1 + blockIdx.x] = round;
+    if (round != 1 || threadIdx.x < 192) __syncthreads(); // case wave_skips_one_round: barrier-divergence
+  }
+}
+
+__global__ void leave_loop_after_work(int *a, int *b) { // case leave_loop_after_work: clean
+  for (int round = 0;; ++round) {
+    for (int step = 0; step < 2 + b[0]; ++step) a[global_id()] += step;
+    if (round >= threadIdx.x / 64) return;
+    __syncthreads();
   }
 }
 
@@ -118,6 +174,11 @@ void list_cases() {
   KERNEL(first_waves_skip);
   KERNEL(lanes_part);
   KERNEL(waves_part);
+  KERNEL(pipeline);
+  KERNEL(jobs_differ_in_count);
+  KERNEL(waves_skip_in_loop);
+  KERNEL(wave_skips_one_round);
+  KERNEL(leave_loop_after_work);
   KERNEL(barrier_inside_step);
   KERNEL(extra_barrier);
   KERNEL(uneven_loop);

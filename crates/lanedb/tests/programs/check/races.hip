@@ -63,6 +63,23 @@ __global__ void plain_counter(int *, int *) {
   counter++; // case plain_counter: race
 }
 
+__global__ void wave_counter(int *a) {
+  ++*a; // case wave_counter: race
+}
+
+__global__ void wave_histogram(int *a) {
+  __shared__ int bins[8];
+  if (threadIdx.x < 8) bins[threadIdx.x] = 0;
+  __syncthreads();
+  bins[threadIdx.x % 8] = bins[threadIdx.x % 8] + 1; // case wave_histogram: race
+  __syncthreads();
+  a[threadIdx.x] = bins[threadIdx.x % 8];
+}
+
+__global__ void wave_marks(int *a) { // case wave_marks: clean
+  if (!a[threadIdx.x % 8]) a[threadIdx.x % 8] = 1;
+}
+
 __managed__ int managed = 1;
 
 __global__ void managed_variable(int *a, int *) { // case managed_variable: clean
@@ -74,6 +91,20 @@ __global__ void same_value(int *a, int *b) { // case same_value: clean
   limit = a[1] + 5;
   b[global_id()] = *static_cast<volatile int *>(&limit);
   if (global_id() % 3) a[0] = 1;
+}
+
+__global__ void same_value_read_by_another(int *a, int *) {
+  __shared__ int found;
+  if (threadIdx.x == 0) found = 0;
+  __syncthreads();
+  if (threadIdx.x < 128) found = 1;              // case same_value_read_by_another: race
+  if (threadIdx.x == 200) a[blockIdx.x] = found; // case same_value_read_by_another: race
+}
+
+__global__ void same_value_then_another(int *a, int *) {
+  if (threadIdx.x == 0) a[0] = 1; // case same_value_then_another: race
+  __syncthreads();
+  if (global_id() == COUNT - 1) a[0] = 2; // case same_value_then_another: race
 }
 
 __global__ void neighbouring_bytes(int *a, int *b) { // case neighbouring_bytes: clean
@@ -209,6 +240,37 @@ __global__ void relaxed_flag(int *data, int *flag) {
   }
 }
 
+// Every block reads, and the last waits for all but one of them before it writes.
+__global__ void one_reader_unawaited(int *data, int *count) {
+  if (threadIdx.x) return;
+  data[1 + blockIdx.x] = data[0]; // case one_reader_unawaited: race
+  if (blockIdx.x == 2) return;
+  __threadfence();
+  if (atomicAdd(count, 1) == gridDim.x - 2) data[0] = 7; // case one_reader_unawaited: race
+}
+
+// Each store is waited for, and passes the caches, so only the reader needs a fence.
+template <bool acquires> __device__ bool is_last_to_store(int *data, int *ticket) {
+  __shared__ bool is_last;
+  __hip_atomic_store(data + global_id(), 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); // case stale_cache: race
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+  __syncthreads();
+  if (threadIdx.x == 0) is_last = atomicAdd(ticket, 1) == gridDim.x - 1;
+  __syncthreads();
+  if (is_last && acquires) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+  return is_last;
+}
+
+__global__ void coherent_stores(int *data, int *ticket) { // case coherent_stores: clean
+  if (!is_last_to_store<true>(data, ticket)) return;
+  for (int i = threadIdx.x; i < COUNT; i += THREADS) ticket[1 + threadIdx.x] += data[i];
+  if (threadIdx.x == 0) *ticket = 0;
+}
+
+__global__ void stale_cache(int *data, int *ticket) {
+  if (is_last_to_store<false>(data, ticket)) ticket[1 + threadIdx.x] = data[threadIdx.x]; // case stale_cache: race
+}
+
 __global__ void within_block(int *a, int *) { // case within_block: clean
   __shared__ int data[2], flag[2];
   if (threadIdx.x == 0) flag[0] = flag[1] = 0;
@@ -315,8 +377,13 @@ void list_cases() {
   CASE(lanes_disagree, lanes_disagree<<<1, 64>>>(zeros()));
   KERNEL(plain_histogram);
   KERNEL(plain_counter);
+  CASE(wave_counter, wave_counter<<<1, 64>>>(zeros()));
+  CASE(wave_histogram, wave_histogram<<<1, 64>>>(zeros()));
+  CASE(wave_marks, wave_marks<<<1, 64>>>(zeros()));
   KERNEL(managed_variable);
   KERNEL(same_value);
+  KERNEL(same_value_read_by_another);
+  KERNEL(same_value_then_another);
   KERNEL(neighbouring_bytes);
   KERNEL(overlapping_widths);
   KERNEL(histogram);
@@ -330,6 +397,9 @@ void list_cases() {
   KERNEL(volatile_flag);
   KERNEL(release_acquire);
   KERNEL(relaxed_flag);
+  CASE(one_reader_unawaited, one_reader_unawaited<<<6, 64>>>(zeros(), zeros()));
+  KERNEL(coherent_stores);
+  KERNEL(stale_cache);
   KERNEL(within_block);
   KERNEL(spin_lock);
   KERNEL(two_locks);

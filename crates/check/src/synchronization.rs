@@ -1,0 +1,100 @@
+//! Turns a wave's fences, atomics and volatile accesses into releases and acquires.
+
+use lanedb_machine::Space;
+use lanedb_target::{FenceScope, Role};
+
+use crate::access::{Inspection, Stretch};
+use crate::detector::World;
+use crate::publication::{Knowledge, Location};
+use crate::run::{Group, RunFacts};
+use crate::shadow::Effect;
+use crate::sites::Class;
+use crate::stamp::Serial;
+use crate::{AccessKind, Coherence, FenceSign, WaveView};
+
+impl World {
+    pub fn fence(&mut self, run: &mut RunFacts, group: &mut Group, wave: &WaveView<'_>, sign: FenceSign) {
+        let role = self.sites.role_at(&run.dispatch.module, wave.pc);
+        let scope = match (sign, role) {
+            (FenceSign::Certain, _) => Some(FenceScope::Device),
+            (_, Role::Fence(scope)) => Some(scope),
+            _ => None,
+        };
+        if let Some(scope) = scope {
+            group.fence(wave.index, scope, &mut self.publications);
+            group.waves[wave.index].has_fenced = true;
+            // `printf` and `malloc` fence too, but only for the host's sake.
+            let is_for_waves = role != Role::Library || run.dispatch.cooperative;
+            group.synchronizes |= is_for_waves;
+            run.synchronizes |= is_for_waves;
+        }
+        let state = &mut group.waves[wave.index];
+        match sign {
+            FenceSign::Certain | FenceSign::Invalidate => state.acquired = state.knowledge,
+            FenceSign::Drain => state.coherent.complete(),
+            FenceSign::Possible => {}
+        }
+    }
+}
+
+impl Inspection<'_> {
+    /// Releases to, and acquires from, the locations of an access that isn't plain.
+    pub fn synchronize(&mut self, stretch: Stretch) {
+        let site = &self.world.sites[self.site];
+        let (class, effect, index) = (site.class, site.effect, self.wave.index);
+        let is_shared = self.access.space == Space::Local;
+        if let Some(scope) = site.release {
+            self.group.fence(index, scope, &mut self.world.publications);
+            let is_stated = matches!(site.stack.trace.role, Role::Atomic { .. });
+            self.group.synchronizes |= is_stated;
+            self.run.synchronizes |= is_stated;
+        }
+        self.run.synchronizes |= effect == Effect::Poll && !is_shared;
+        if site.writes_coherently() && !is_shared && site.stack.trace.role != Role::Library {
+            self.write_coherently(stretch);
+        }
+        let is_idle = self.world.publications.is_empty()
+            && self.group.released.is_empty()
+            && self.group.waves[index].has_nothing_to_publish();
+        match class {
+            Class::Flag => self.release(Location::StoresOf(self.group.serials.start + index as Serial)),
+            Class::Atomic | Class::Poll if !is_idle => {
+                for part in stretch.split() {
+                    let location =
+                        if is_shared { Location::Shared(part.address) } else { Location::Global(part.address) };
+                    if self.access.kind != AccessKind::Store && self.access.coherence != Coherence::WriteOnly {
+                        self.acquire(location);
+                    }
+                    if effect == Effect::Update {
+                        self.release(location);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Any atomic or volatile read acquires. Code that publishes correctly often leaves out the reader's fence.
+    pub fn acquire(&mut self, location: Location) {
+        let (publications, knowledge) =
+            (&mut self.world.publications, &mut self.group.waves[self.wave.index].knowledge);
+        if let Some(&released) = self.group.released.get(&location) {
+            *knowledge = publications.join(*knowledge, released);
+        }
+        *knowledge = publications.acquire(location, *knowledge);
+    }
+
+    fn release(&mut self, location: Location) {
+        let (publications, state) = (&mut self.world.publications, &self.group.waves[self.wave.index]);
+        let is_shared = matches!(location, Location::Shared(_));
+        let for_group = state.fenced_for_group;
+        if for_group != Knowledge::default() && (is_shared || for_group != state.fenced_for_device) {
+            let released = self.group.released.entry(location).or_default();
+            *released = publications.join(*released, for_group);
+        }
+        if !is_shared {
+            publications.release(location, state.fenced_for_device);
+            publications.release(location, state.coherent.published);
+        }
+    }
+}
