@@ -6,6 +6,7 @@ use lanedb_target::{Finding, FindingKind, GridThread, Role};
 use crate::buffers::{Buffers, Contents, Tracked};
 use crate::detector::World;
 use crate::explain::{self, Explainer};
+use crate::host::untouched;
 use crate::run::{Group, RunFacts};
 use crate::sites::{Class, Shape, SiteId};
 use crate::tally::Failure;
@@ -244,6 +245,11 @@ impl<'a> Inspection<'a> {
         let bytes = start..start + stretch.length();
         let site = &mut self.world.sites[self.site];
         let (class, effect) = (site.class, site.effect);
+        if let Some(shared) = allocation.filter(|it| it.kind.is_host_visible() && !contents.written.all(bytes.clone()))
+        {
+            let loaded = site.uses_old_value().then_some(&*self.run.dispatch.memory);
+            untouched::mark_touched(&mut contents.written, shared, bytes.clone(), loaded);
+        }
         if contents.written.all(bytes.clone()) {
             site.loaded_data_in = self.run.dispatch.id;
         } else {

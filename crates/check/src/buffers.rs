@@ -68,8 +68,8 @@ pub struct Buffers(Vec<Tracked>);
 impl Buffers {
     /// `is_new` says that nothing can have written it yet.
     pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
-        // The host's own stores to memory that it can see pass unseen.
-        let is_unwritten = is_new && allocation.kind == MemoryKind::Device;
+        let is_unwritten =
+            is_new && matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed);
         let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
         let contents = Contents { written, shadow: Shadow::default() };
         self.0.insert(
@@ -100,6 +100,8 @@ impl Buffers {
 
     /// A copy writes only those bytes that were written where they come from.
     pub fn transfer(&mut self, from: Option<&Range<u64>>, to: &Range<u64>) {
+        // The host's own stores to memory that it can see pass unseen.
+        let from = from.filter(|from| self.find(from.start).is_some_and(|it| !it.allocation.kind.is_host_visible()));
         let source = from.and_then(|from| self.locate(from));
         let stretches = source.map(|(contents, offsets)| contents.written.stretches(offsets));
         if let Some((contents, offsets)) = self.locate(to) {

@@ -20,6 +20,11 @@ pub trait Memory: Send + Sync {
     /// Reads. Returns whether it could.
     fn load(&self, address: u64, bytes: &mut [u8]) -> bool;
 
+    /// Whether it is certain that nothing has ever touched the page of pinned or managed memory at `address`.
+    fn is_untouched(&self, _address: u64) -> bool {
+        false
+    }
+
     /// What is wrong with an access that may not be made.
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause;
 }

@@ -40,9 +40,11 @@ pub enum Polling {
     /// It isn't.
     #[default]
     No,
-    /// It loads the same address in a loop that makes calls, or the instruction is a locked one.
+    /// It loads the same address in a loop that counts, and so may end by itself.
+    Unlikely,
+    /// It does so in a loop that only makes calls, or the instruction is a locked one.
     Maybe,
-    /// It does so in a loop that makes none, so only another agent can end that.
+    /// It does so in a loop that does neither, which only another agent can end.
     Surely,
 }
 

@@ -40,7 +40,7 @@ fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bool {
         _ if !transfer.is_narrow() => false,
         (Kind::Copy | Kind::Store, kind) => kind == AccessKind::Atomic,
         (Kind::Host { polling, is_concurrent }, AccessKind::Atomic) => {
-            polling != Polling::No || (transfer.writes && is_concurrent)
+            polling >= Polling::Maybe || (transfer.writes && is_concurrent)
         }
         // Where a volatile store looks like any other, the host's loop is all that there is to go by.
         (Kind::Host { polling, .. }, AccessKind::Store) => {
@@ -53,7 +53,7 @@ fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bool {
 /// Whether `reader` is the host waiting for the flag that `writer` sets.
 fn polls(reader: &Transfer, writer: &Transfer) -> bool {
     let least = match writer.kind {
-        Kind::Store if writer.is_narrow() => Polling::Maybe,
+        Kind::Store if writer.is_narrow() => Polling::Unlikely,
         Kind::Store | Kind::Copy => Polling::Surely,
         _ => return false,
     };

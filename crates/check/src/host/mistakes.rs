@@ -100,7 +100,7 @@ impl Detector {
         let (explainer, mut lines, mut groups) = (self.world.explainer(), FxHashMap::default(), BTreeMap::new());
         for allocation in live {
             let trace = explainer.buffer(allocation, None).allocated.unwrap_or_default();
-            let first = *lines.entry(trace.to_string()).or_insert(allocation.id);
+            let first = *lines.entry(trace.allocation_site()).or_insert(allocation.id);
             let (_, count, bytes) = groups.entry(first).or_insert((allocation, 0, 0));
             (*count, *bytes) = (*count + 1, *bytes + allocation.size);
         }
@@ -113,7 +113,12 @@ impl Detector {
             let allocations = if count == 1 { "1 allocation".into() } else { format!("{count} allocations") };
             let message = format!("{} of {kind} memory, in {allocations}, that nothing frees", Bytes(bytes));
             let (action, buffer) = (format!("allocation of {}", Bytes(first.size)), explainer.buffer(first, None));
-            let culprit = Party { action, thread: None, trace: buffer.allocated.clone().unwrap_or_default().into() };
+            let mut trace = buffer.allocated.clone().unwrap_or_default();
+            // The caller of an allocation wrapper is the one that should have freed.
+            if let Some(requester) = trace.requester.filter(|&level| level != trace.blamed) {
+                (trace.blamed, trace.text) = (requester, None);
+            }
+            let culprit = Party { action, thread: None, trace: trace.into() };
             let (address, buffer) = (Some(Address::global(first.address)), Some(buffer));
             let finding = Finding { address, buffer, ..Finding::new(FindingKind::Leak, message, culprit) };
             self.world.report_many((FindingKind::Leak, id, 0), count, false, || finding);

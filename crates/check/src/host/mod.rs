@@ -7,6 +7,7 @@ pub mod footprint;
 pub mod mistakes;
 pub mod streams;
 pub mod transfers;
+pub mod untouched;
 
 use self::footprint::Footprints;
 use self::mistakes::Unasked;

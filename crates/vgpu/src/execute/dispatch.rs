@@ -84,6 +84,10 @@ impl lanedb_check::Memory for Dispatch {
         self.client.memory.load(address, bytes).is_ok()
     }
 
+    fn is_untouched(&self, address: u64) -> bool {
+        self.client.memory.is_untouched(address)
+    }
+
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause {
         let address = amd::intended_address(address);
         let misuse = match address.space {

@@ -1,19 +1,26 @@
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 
+use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{self, MapFlags, MmapAdvise, ProtFlags};
+use nix::unistd::{Whence, lseek};
 
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// The host's page size.
 pub(crate) const PAGE: u64 = 4096;
 /// The size of the host's large pages.
 pub(crate) const HUGE_PAGE: u64 = 2 << 20;
+
+/// The most files that are kept open to be asked about. Descriptors are scarce.
+const MOST_KEPT_FILES: usize = 256;
 
 const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
 const ANONYMOUS: MapFlags = MapFlags::MAP_PRIVATE.union(MapFlags::MAP_NORESERVE);
@@ -28,6 +35,8 @@ pub(crate) struct Mirror {
     /// Where the window starts in the mapping, such that both have the same place in a large page.
     lead: usize,
     window: Range<u64>,
+    /// The files behind shared pages and where those end, by their first address.
+    files: Mutex<BTreeMap<u64, (u64, OwnedFd)>>,
 }
 
 // SAFETY: the mapping belongs to no thread, and its bytes are reached only through raw pointers.
@@ -44,7 +53,7 @@ impl Mirror {
         let mapping = unsafe { mman::mmap_anonymous(None, mapping_size(&window), READ_WRITE, ANONYMOUS) }
             .map_err(|error| Error::io("reserving device memory", error))?;
         let lead = (window.start.wrapping_sub(mapping.addr().get() as u64) % HUGE_PAGE) as usize;
-        let mirror = Mirror { mapping, lead, window };
+        let mirror = Mirror { mapping, lead, window, files: Mutex::default() };
         mirror.advise(mirror.window(), MmapAdvise::MADV_DONTFORK);
         mirror.advise(mirror.window(), MmapAdvise::MADV_DONTDUMP);
         Ok(mirror)
@@ -64,7 +73,7 @@ impl Mirror {
 
     /// Backs whole pages with a file that the program can map too, and can't resize.
     pub fn share(&self, pages: Range<u64>) -> Result<OwnedFd> {
-        let (address, size) = self.pages(pages).ok_or(Error::OutOfMemory)?;
+        let (address, size) = self.pages(pages.clone()).ok_or(Error::OutOfMemory)?;
         let share = || {
             let file = memfd_create(c"lanedb-shared", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
             nix::unistd::ftruncate(&file, size.get() as i64)?;
@@ -75,11 +84,26 @@ impl Mirror {
             unsafe { mman::mmap(Some(address.addr()), size, READ_WRITE, flags, &file, 0) }?;
             nix::Result::Ok(file)
         };
-        share().map_err(|error| Error::io("sharing memory with the program", error))
+        let file = share().map_err(|error| Error::io("sharing memory with the program", error))?;
+        let mut files = lock(&self.files);
+        if let Some(Ok(kept)) = (files.len() < MOST_KEPT_FILES).then(|| file.try_clone()) {
+            files.insert(pages.start, (pages.end, kept));
+        }
+        Ok(file)
+    }
+
+    /// Whether the shared page at `address` is known to be a hole in its file, which no process has read or written.
+    pub fn is_hole(&self, address: u64) -> bool {
+        lock(&self.files).range(..=address).next_back().is_some_and(|(start, (end, file))| {
+            let offset = (address - start) as i64;
+            address < *end
+                && lseek(file, offset, Whence::SeekData).map_or_else(|it| it == Errno::ENXIO, |data| data > offset)
+        })
     }
 
     /// Undoes [`share`](Mirror::share).
     pub fn unshare(&self, pages: Range<u64>) {
+        lock(&self.files).remove(&pages.start);
         if let Some((address, size)) = self.pages(pages) {
             // SAFETY: it replaces pages of this mirror with pages that are as accessible. If it fails, the file stays.
             let _ = unsafe {

@@ -120,6 +120,11 @@ impl Memory {
         Some(freed)
     }
 
+    /// Whether it is certain that nothing has touched the page at `address`, which is shared with the program.
+    pub fn is_untouched(&self, address: u64) -> bool {
+        self.mirror.is_hole(address)
+    }
+
     /// Whether the host can see any of it with its own instructions.
     pub fn is_shared_with_host(&self) -> bool {
         self.table().host_visible > 0

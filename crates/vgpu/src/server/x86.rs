@@ -1,5 +1,7 @@
 //! What the host's machine code says of its accesses to shared memory, and of the statuses that it is given.
 
+use std::collections::VecDeque;
+
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
 };
@@ -8,7 +10,7 @@ use lanedb_wire::HostAccess;
 use rustc_hash::FxHashSet;
 
 /// The most instructions that are followed to answer one question.
-const MOST_STEPS: usize = 256;
+const MOST_STEPS: usize = 512;
 /// A loop that polls tests what it has loaded within this many instructions.
 const MOST_BEFORE_TEST: usize = 12;
 
@@ -102,67 +104,113 @@ pub(super) fn uses_status(read: Reader<'_>, callers: &[u64]) -> bool {
     false
 }
 
-/// One way on from a load.
-#[derive(Clone, Default)]
+/// One way on from a load, with the values that are sure to be there if it is taken.
+#[derive(Clone)]
 struct Path {
     pc: u64,
     length: usize,
+    registers: [Option<u64>; 16],
+    /// What it has stored, by address.
+    stores: Vec<(u64, Option<u64>)>,
+    /// The instructions on it that load the same address as the first.
+    loads: Vec<u64>,
     has_tested: bool,
     has_called: bool,
+    has_counted: bool,
     /// Whether it has returned from the load's function.
     has_returned: bool,
-    /// The registers that it has changed, each with the variable that it has loaded there if that is all it did.
-    registers: Vec<(Register, Option<(Register, u64)>)>,
-    /// The variables that it has stored to, by their base register and displacement.
-    stores: Vec<(Register, u64)>,
 }
 
 impl Path {
-    fn follow(&mut self, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
-        use Register::{R8, R9, R10, R11, RAX, RBP, RCX, RDI, RDX, RIP, RSI, RSP};
-        let variable = (instruction.memory_base(), instruction.memory_displacement64());
-        let is_variable = [RBP, RSP, RIP].contains(&variable.0) && instruction.memory_index() == Register::None;
-        let loads = instruction.mnemonic() == Mnemonic::Mov && instruction.op1_kind() == OpKind::Memory && is_variable;
-        let info = factory.info(instruction);
-        let changed =
-            info.used_registers().iter().filter(|it| writes(it.access())).map(|it| it.register().full_register());
-        self.registers.extend(changed.map(|register| (register, loads.then_some(variable))));
-        self.stores.extend(info.used_memory().iter().any(|it| writes(it.access())).then_some(variable));
+    fn value(&self, register: Register) -> Option<u64> {
+        match register {
+            Register::ES | Register::CS | Register::SS | Register::DS => Some(0),
+            _ => self.registers[register.is_gpr().then(|| register.full_register().number())?],
+        }
+    }
+
+    /// The address of an instruction's memory operand.
+    fn address(&self, instruction: &Instruction) -> Option<u64> {
+        let operand = (0..instruction.op_count()).find(|&operand| instruction.op_kind(operand) == OpKind::Memory)?;
+        instruction.virtual_address(operand, 0, |register, _, _| self.value(register))
+    }
+
+    /// What an instruction that moves a pointer or an index moves.
+    fn moved(&self, read: Reader<'_>, instruction: &Instruction) -> Option<u64> {
+        match (instruction.mnemonic(), instruction.op1_kind()) {
+            (Mnemonic::Lea, _) => self.address(instruction),
+            (Mnemonic::Mov | Mnemonic::Movsxd, OpKind::Register) => self.value(instruction.op1_register()),
+            (Mnemonic::Mov | Mnemonic::Movsxd, OpKind::Memory) => {
+                let (address, mut bytes) = (self.address(instruction)?, [0; 8]);
+                let stored = self.stores.iter().rfind(|(at, _)| *at == address).map(|&(_, value)| value);
+                let size = instruction.memory_size().size().min(bytes.len());
+                stored.unwrap_or_else(|| read(address, &mut bytes[..size]).then(|| u64::from_le_bytes(bytes)))
+            }
+            _ => None,
+        }
+    }
+
+    fn follow(&mut self, read: Reader<'_>, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
+        use Register::{R8, R9, R10, R11, RAX, RCX, RDI, RDX, RSI, RSP};
+        let (moved, address, info) =
+            (self.moved(read, instruction), self.address(instruction), factory.info(instruction));
+        if info.used_memory().iter().any(|memory| writes(memory.access())) {
+            self.stores.extend(address.map(|address| (address, moved)));
+        }
         if is_call(instruction) {
             self.has_called = true;
-            self.registers.extend([RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11].map(|register| (register, None)));
+            [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11].iter().for_each(|lost| self.registers[lost.number()] = None);
+        } else {
+            let changed = info.used_registers().iter().filter(|used| writes(used.access()) && used.register().is_gpr());
+            changed.for_each(|used| self.registers[used.register().full_register().number()] = moved);
         }
+        let counts = [Mnemonic::Add, Mnemonic::Sub, Mnemonic::Inc, Mnemonic::Dec].contains(&instruction.mnemonic());
+        self.has_counted |= counts && instruction.op0_register() != RSP;
         self.has_tested |= instruction.flow_control() == FlowControl::ConditionalBranch;
         self.length += 1;
     }
-
-    /// Whether a register has the same value each time round.
-    fn keeps(&self, register: Register) -> bool {
-        let last = self.registers.iter().rfind(|(changed, _)| *changed == register.full_register());
-        last.is_none_or(|(_, variable)| variable.is_some_and(|variable| !self.stores.contains(&variable)))
-    }
 }
 
-/// Whether the instruction that has faulted is in a loop that tests the same address again and again.
+/// Whether the instruction that has faulted begins a loop that tests the same address again and again. Compilers often
+/// give the first test an instruction of its own.
 pub(super) fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
-    let Some(load) = decode(read, access.registers[16]) else { return Polling::No };
-    let is_locked = load.has_lock_prefix() || load.mnemonic() == Mnemonic::Xchg;
-    let mut best = if is_locked { Polling::Maybe } else { Polling::No };
-    let (mut pending, mut seen) = (vec![Path { pc: load.ip(), ..Path::default() }], FxHashSet::default());
+    let first = Path {
+        pc: access.registers[16],
+        length: 0,
+        registers: std::array::from_fn(|index| Some(access.registers[index])),
+        stores: Vec::new(),
+        loads: Vec::new(),
+        has_tested: false,
+        has_called: false,
+        has_counted: false,
+        has_returned: false,
+    };
+    let Some(load) = decode(read, first.pc) else { return Polling::No };
+    if load.has_lock_prefix() || load.mnemonic() == Mnemonic::Xchg {
+        return Polling::Maybe;
+    }
+    let Some(polled) = first.address(&load).filter(|_| !access.writes) else { return Polling::No };
+    let (mut pending, mut seen, mut best) = (VecDeque::from([first]), FxHashSet::default(), Polling::No);
     let (mut factory, caller) = (InstructionInfoFactory::new(), access.callers[1]);
-    while let Some(mut path) = pending.pop().filter(|_| seen.len() < MOST_STEPS && !access.writes) {
-        if path.length > 0 && path.pc == if path.has_returned { caller } else { load.ip() } && path.has_tested {
-            if path.has_returned || (path.keeps(load.memory_base()) && path.keeps(load.memory_index())) {
-                best = best.max(if path.has_called { Polling::Maybe } else { Polling::Surely });
-            }
-        } else if seen.insert((path.pc, path.has_called))
-            && (path.has_tested || path.has_returned || path.length < MOST_BEFORE_TEST)
-            && let Some(instruction) = decode(read, path.pc)
+    while let Some(mut path) = pending.pop_front().filter(|_| seen.len() < MOST_STEPS) {
+        let Some(instruction) = decode(read, path.pc) else { continue };
+        let is_load = path.address(&instruction) == Some(polled) && instruction.mnemonic() != Mnemonic::Lea;
+        if path.has_tested
+            && if path.has_returned { path.pc == caller } else { is_load && path.loads.contains(&path.pc) }
         {
-            path.follow(&instruction, &mut factory);
+            best = best.max(match path {
+                Path { has_counted: true, .. } => Polling::Unlikely,
+                Path { has_called: true, .. } => Polling::Maybe,
+                _ => Polling::Surely,
+            });
+        } else if (path.has_tested || path.has_returned || path.length < MOST_BEFORE_TEST)
+            && seen.insert((path.pc, path.loads.len(), path.has_called, path.has_counted))
+        {
+            path.loads.extend(is_load.then_some(path.pc));
+            path.follow(read, &instruction, &mut factory);
             // Without optimization, `std::atomic` loads in a function of its own.
             if instruction.flow_control() == FlowControl::Return && !path.has_tested && !path.has_called {
-                pending.push(Path { pc: caller, has_returned: true, ..path.clone() });
+                pending.push_back(Path { pc: caller, has_returned: true, ..path.clone() });
             }
             pending.extend(successors(&instruction).map(|pc| Path { pc, ..path.clone() }));
         }
@@ -203,8 +251,10 @@ mod tests {
         assert_eq!(with_code(b"\x83\x3b\x00\x48\x83\xc3\x04\x74\xf7", 0, polling), Polling::No);
         // The same, with a call between.
         assert_eq!(with_code(b"\x83\x3b\x00\xe8\x00\x01\x00\x00\x74\xf6", 0, polling), Polling::Maybe);
-        // mov rax, [rbp - 8]; cmp dword [rax], 0; je back
-        assert_eq!(with_code(b"\x48\x8b\x45\xf8\x83\x38\x00\x74\xf7", 4, polling), Polling::Surely);
+        // The same, with inc ecx between.
+        assert_eq!(with_code(b"\x83\x3b\x00\xff\xc1\x74\xf9", 0, polling), Polling::Unlikely);
+        // cmp dword [rax], 0; jne on; mov rbx, rax; and then the first loop.
+        assert_eq!(with_code(b"\x83\x38\x00\x75\x08\x48\x89\xc3\x83\x3b\x00\x74\xfb", 0, polling), Polling::Surely);
     }
 
     #[test]

@@ -137,9 +137,13 @@ void frees(int *pointer) {
 void copies(size_t size) {
   static char host[2 * COUNT];
   (void)hipMemcpy(host, zeros<char>(), size, hipMemcpyDeviceToHost); // case long_copy: api-error
+  must(hipDeviceSynchronize());
 }
 
-void long_fill() { (void)hipMemset(zeros() + 1, 0, COUNT * 4); } // case long_fill: api-error
+void long_fill() {
+  (void)hipMemset(zeros() + 1, 0, COUNT * 4); // case long_fill: api-error
+  must(hipDeviceSynchronize());
+}
 
 void copies_freed() {
   int *cells = zeros(), host;
@@ -151,6 +155,7 @@ void destroyed_stream() {
   hipStream_t stream = new_stream();
   must(hipStreamDestroy(stream));
   (void)hipStreamSynchronize(stream); // case destroyed_stream: api-error
+  must(hipDeviceSynchronize());
 }
 
 void destroyed_event() {
@@ -158,6 +163,7 @@ void destroyed_event() {
   must(hipEventCreate(&event));
   must(hipEventDestroy(event));
   (void)hipEventRecord(event); // case destroyed_event: api-error
+  must(hipDeviceSynchronize());
 }
 
 void probes() { // case probes: clean
@@ -172,6 +178,11 @@ void probes() { // case probes: clean
 void leaks_pinned() {
   void *memory;
   must(hipHostMalloc(&memory, 64)); // case leaks_pinned: leak
+}
+
+void leaks_through_wrapper() {
+  must(hipFree(unwritten()));
+  for (int round = 0; round < 3; ++round) unwritten(); // case leaks_through_wrapper: leak
 }
 
 // It is constructed before the first HIP call, and so destroyed late.
@@ -220,5 +231,6 @@ void list_cases() {
   PLAIN(destroyed_event);
   PLAIN(probes);
   PLAIN(leaks_pinned);
+  PLAIN(leaks_through_wrapper);
   PLAIN(leaks_nothing);
 }

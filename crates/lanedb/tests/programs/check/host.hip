@@ -52,6 +52,12 @@ void reads_managed_sum() {
   sink = *sum; // case reads_managed_sum: race
 }
 
+void loops_to_count() {
+  int *count = managed(1);
+  add_up<<<1, 8>>>(count);
+  for (int at = 0; at < *count; ++at) sink = at; // case loops_to_count: race
+}
+
 __managed__ int variable;
 __global__ void set_variable() { variable = 1; }
 
@@ -323,6 +329,12 @@ void polls_progress() { // case polls_progress: clean
   while (*static_cast<volatile int *>(progress) < BLOCKS) usleep(10);
 }
 
+void polls_std_atomic() { // case polls_std_atomic: clean
+  auto *progress = reinterpret_cast<std::atomic<int> *>(pinned(1));
+  count_blocks<<<BLOCKS, 1>>>(reinterpret_cast<int *>(progress));
+  while (progress->load() < BLOCKS) std::this_thread::yield();
+}
+
 void polls_stream_value() { // case polls_stream_value: clean
   int *flag = pinned(1), *cells = busy();
   must(hipStreamWriteValue32(nullptr, flag, 1, 0));
@@ -346,10 +358,32 @@ void feeds_running_kernel() { // case feeds_running_kernel: clean
   expect(box[2] == 42);
 }
 
+__global__ void tally(int *sum) { atomicAdd(sum, 1); } // case unset_managed_sum: uninitialized
+
+void unset_managed_sum() {
+  int *sum;
+  must(hipMallocManaged(&sum, 4));
+  tally<<<1, 64>>>(sum);
+}
+
+__global__ void gather(int *to, const int *from) { // case pinned_is_set: clean
+  to[global_id()] = from[global_id()];             // case pinned_is_half_set: uninitialized
+}
+
+// The host and a kernel each set a part.
+void sets_pinned(int count) {
+  int *cells;
+  must(hipHostMalloc(&cells, 4 * COUNT * 4));
+  fill<<<BLOCKS, THREADS>>>(cells, 1);
+  for (int at = COUNT; at < count; ++at) cells[at] = 0;
+  gather<<<4 * BLOCKS, THREADS>>>(unwritten(4 * COUNT), cells);
+}
+
 void list_cases() {
 #define PLAIN(name) CASE(name, name())
   PLAIN(reads_result);
   PLAIN(reads_managed_sum);
+  PLAIN(loops_to_count);
   PLAIN(reads_variable);
   PLAIN(variable_is_no_leak);
   PLAIN(sums_result);
@@ -382,6 +416,10 @@ void list_cases() {
   PLAIN(reads_published);
   PLAIN(reads_before_polling);
   PLAIN(polls_progress);
+  PLAIN(polls_std_atomic);
   PLAIN(polls_stream_value);
   PLAIN(feeds_running_kernel);
+  PLAIN(unset_managed_sum);
+  CASE(pinned_is_set, sets_pinned(4 * COUNT));
+  CASE(pinned_is_half_set, sets_pinned(2 * COUNT));
 }
