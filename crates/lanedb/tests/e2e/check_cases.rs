@@ -17,8 +17,15 @@ type Blame = BTreeSet<(String, u64)>;
 pub fn tests() -> Vec<Test> {
     let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::ALL, &[0, 2]);
     variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
-    let programs: [(_, &[&str]); 5] =
-        [("memory", &[]), ("names", &[]), ("races", &[]), ("barriers", &[]), ("floats", &["--nan"])];
+    let programs: [(_, &[&str]); 7] = [
+        ("memory", &[]),
+        ("names", &[]),
+        ("races", &[]),
+        ("barriers", &[]),
+        ("floats", &["--nan"]),
+        ("host", &[]),
+        ("calls", &[]),
+    ];
     let test = |(name, flags): (&'static str, &'static [&str]), variant: Variant| {
         Test::new(format!("check_cases::{name}::{variant}"), move || run_all(name, flags, variant))
     };
@@ -78,7 +85,8 @@ fn check(executable: &Path, case: &str, flags: &[&str]) -> Result<(Blame, Finish
 }
 
 fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result<()> {
-    let (found, finished) = check(executable, case, flags)?;
+    let leaks = case.contains("leak").then_some("--leaks");
+    let (found, finished) = check(executable, case, &flags.iter().copied().chain(leaks).collect::<Vec<_>>())?;
     let is_clean = allowed.is_empty();
     ensure!(
         found.is_subset(allowed) && found.is_empty() == is_clean && finished.status.success() == is_clean,
