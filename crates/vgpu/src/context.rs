@@ -198,8 +198,8 @@ impl Context {
         items: Option<Dim3>,
         completion: Completion,
     ) -> Result<()> {
-        launch.validate()?;
-        let items = launch.items(items)?;
+        launch.validate(items)?;
+        let items = items.unwrap_or_else(|| std::array::from_fn(|axis| launch.grid[axis] * launch.block[axis]));
         let refused = self.gpu.scheduler().lock().submit(&self.client, queue, launch, items, completion);
         refused.map_err(|(error, _completion)| error)
     }

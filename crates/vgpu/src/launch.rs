@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use lanedb_target::Dim3;
+use lanedb_wire::Span;
+use lanedb_wire::launch::Configuration;
 
-use crate::{Error, Kernel, Result, limits};
+use crate::{Argument, Chip, Error, Kernel, Result, limits};
 
 /// A request to run a kernel.
 #[derive(Clone, Debug)]
@@ -24,38 +26,12 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Says why a device can't run it, if it can't.
-    pub fn validate(&self) -> Result<()> {
-        let (size, most) = (self.group_size(), self.kernel.max_group_size);
-        let items = |axis: usize| u64::from(self.grid[axis]) * u64::from(self.block[axis]);
-        let problem = if size == 0 || self.groups() == 0 {
-            "the grid or the block is empty".into()
-        } else if size > most.into() {
-            format!("a block has {size} threads, and the kernel allows {most}")
-        } else if (0..3).any(|axis| items(axis) > u32::MAX.into()) || self.groups() > limits::GRID_GROUPS {
-            "the grid is too large".into()
-        } else if self.shared_size() > self.kernel.object.chip().local_size() {
-            format!(
-                "a block needs {} bytes of shared memory, and has {}",
-                self.shared_size(),
-                self.kernel.object.chip().local_size()
-            )
-        } else if self.kernel.private_size > limits::PRIVATE_SIZE {
-            format!("a thread needs {} bytes of stack, and has {}", self.kernel.private_size, limits::PRIVATE_SIZE)
-        } else if self.cooperative && self.groups() > self.resident_groups() {
-            format!("a cooperative grid has {} blocks, and {} fit", self.groups(), self.resident_groups())
-        } else {
-            return Ok(());
-        };
-        Err(Error::Launch(problem))
-    }
-
-    /// The work-items along each axis of a valid launch: those `asked` for, if it can be cut to so many, or else all.
-    pub(crate) fn items(&self, asked: Option<Dim3>) -> Result<Dim3> {
-        let Some(items) = asked else { return Ok(std::array::from_fn(|axis| self.grid[axis] * self.block[axis])) };
-        let fits = (0..3).all(|axis| items[axis].div_ceil(self.block[axis]) == self.grid[axis]);
-        let is_allowed = fits && self.kernel.allows_partial_groups && !self.cooperative;
-        is_allowed.then_some(items).ok_or_else(|| Error::Launch("the grid must be made of whole blocks".into()))
+    /// Says why a device can't run it, if it can't. With `items`, it is cut short to so many along each axis.
+    pub fn validate(&self, items: Option<Dim3>) -> Result<()> {
+        let Launch { grid, block, cooperative, .. } = *self;
+        let configuration =
+            Configuration { grid, block, items, dynamic_shared: self.dynamic_shared.into(), cooperative };
+        self.kernel.describe().admit(configuration).map_err(|refusal| Error::Launch(refusal.explain(&self.kernel.name)))
     }
 
     /// How many groups it has.
@@ -78,14 +54,36 @@ impl Launch {
         self.kernel.shared_size.saturating_add(self.dynamic_shared)
     }
 
-    /// How many groups can have begun and not ended.
-    pub(crate) fn resident_groups(&self) -> u64 {
-        u64::from(limits::RESIDENT_WAVES) / self.waves_per_group()
-    }
-
     /// 1, 2 or 3: the last axis along which it has more than one work-item.
     pub(crate) fn dimensions(&self) -> u32 {
         (1..3).rfind(|&axis| self.grid[axis] > 1 || self.block[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+    }
+}
+
+impl Kernel {
+    /// What the program's library knows it as.
+    pub(crate) fn describe(&self) -> lanedb_wire::Kernel {
+        let span = |argument: &Argument| Span { address: argument.offset.into(), size: argument.size.into() };
+        lanedb_wire::Kernel {
+            id: self.descriptor_address,
+            parameters: self.arguments.iter().map(span).collect(),
+            shared_size: self.shared_size,
+            private_size: self.private_size,
+            registers: self.vgprs,
+            largest_block: self.max_group_size,
+            may_print: self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer"),
+            allows_partial_groups: self.allows_partial_groups,
+            chip: describe_chip(self.object.chip()),
+        }
+    }
+}
+
+/// What the program's library knows of a chip.
+pub(crate) fn describe_chip(chip: Chip) -> lanedb_wire::Chip {
+    lanedb_wire::Chip {
+        wave_width: chip.wave_width(),
+        shared_size: chip.local_size(),
+        compute_units: limits::COMPUTE_UNITS,
     }
 }
 

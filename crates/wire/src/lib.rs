@@ -11,6 +11,7 @@
 
 mod access;
 mod codec;
+pub mod launch;
 mod messages;
 
 pub use access::{HostAccess, Protection};

@@ -92,8 +92,6 @@ choice! {
         NextCallback,
         /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
         Exit,
-        /// Gives [`Reply::Number`]: 1 if the kernel with this [`Kernel::id`] takes an [`Operation::PartialLaunch`].
-        AllowsPartialGroups { kernel: u64 },
     }
 }
 
@@ -247,14 +245,27 @@ choice! {
 }
 
 record! {
+    /// The sizes that differ from chip to chip.
+    #[derive(Copy)]
+    pub struct Chip {
+        /// Lanes a wave.
+        pub wave_width: u32,
+        /// Bytes of shared memory that a compute unit has, and so the most that a group can.
+        pub shared_size: u32,
+        /// How many compute units there are.
+        pub compute_units: u32,
+    }
+}
+
+record! {
     /// What a device is.
     pub struct Device {
         /// Such as `gfx942`.
         pub architecture: String,
         /// Its product name.
         pub name: String,
-        /// Its compute units, of 32 waves each.
-        pub compute_units: u32,
+        /// Its sizes.
+        pub chip: Chip,
         /// Its bytes of memory.
         pub memory: u64,
     }
@@ -277,6 +288,10 @@ record! {
         pub largest_block: u32,
         /// Whether it may call `printf`.
         pub may_print: bool,
+        /// Whether the last groups of its grid may be cut short.
+        pub allows_partial_groups: bool,
+        /// What it runs on.
+        pub chip: Chip,
     }
 }
 

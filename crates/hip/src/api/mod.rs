@@ -29,15 +29,6 @@ mod user_object;
 pub(crate) use self::outcome::conclude;
 use crate::runtime::CURRENT_DEVICE;
 
-/// Lanes a wave.
-const WAVE_SIZE: u32 = 64;
-/// Waves that a compute unit holds.
-const WAVES_PER_UNIT: u32 = 32;
-/// The most work-items a group.
-const LARGEST_BLOCK: u32 = 1024;
-/// Bytes of shared memory that a compute unit has, and so the most that a group can.
-const SHARED_SIZE: u32 = 64 << 10;
-
 fn current_device() -> u32 {
     CURRENT_DEVICE.get()
 }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 
-use super::{SHARED_SIZE, current_device};
+use super::current_device;
 use crate::ffi::{Out, Text};
 use crate::runtime::{Handle, finish_all, with};
 use crate::status::{Error, Result, valid};
@@ -31,7 +31,7 @@ fn attributes(function: u64) -> Result<Attributes> {
         binary_version: 90,
         ptx_version: 90,
         private_size: facts.private_size.into(),
-        largest_dynamic_shared_size: SHARED_SIZE.saturating_sub(facts.shared_size),
+        largest_dynamic_shared_size: facts.largest_dynamic_shared(),
         largest_block: facts.largest_block,
         registers: facts.registers,
         shared_size: facts.shared_size.into(),

@@ -1,8 +1,8 @@
 //! What a device is: `hipDeviceProp_t` in both layouts, and `hipDeviceAttribute_t`, from one table.
 
-use lanedb_wire::Device;
+use lanedb_wire::launch::{GROUP_SIZE, WAVES_PER_UNIT};
+use lanedb_wire::{Chip, Device};
 
-use super::{LARGEST_BLOCK, SHARED_SIZE, WAVE_SIZE, WAVES_PER_UNIT};
 use crate::ffi::{Opaque, Out};
 use crate::runtime::with;
 use crate::status::{Error, Result, valid};
@@ -46,6 +46,7 @@ fn uuid(ordinal: u32) -> String {
 fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
     use Value::{Int, Size, Text};
     let [major, minor, stepping] = generation(device);
+    let Chip { wave_width, shared_size, compute_units } = device.chip;
     vec![
         (Some(0), Some(0), None, Text(device.name.clone())), // name
         (Some(396), Some(1160), None, Text(format!("{}:sramecc+:xnack-", device.architecture))), // gcnArchName
@@ -57,23 +58,23 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
         (Some(368), Some(584), Some(67), Int(ordinal + 1)),  // pciBusID
         (Some(256), Some(288), Some(84), Size(device.memory)), // totalGlobalMem
         (Some(320), Some(352), Some(83), Size(LARGEST.into())), // totalConstMem
-        (Some(264), Some(296), Some(74), Size(SHARED_SIZE.into())), // sharedMemPerBlock
-        (None, Some(696), Some(75), Size(SHARED_SIZE.into())), // sharedMemPerBlockOptin
-        (None, Some(640), Some(76), Size(SHARED_SIZE.into())), // sharedMemPerMultiprocessor
-        (Some(376), Some(1416), Some(10002), Size(SHARED_SIZE.into())), // maxSharedMemoryPerMultiProcessor
+        (Some(264), Some(296), Some(74), Size(shared_size.into())), // sharedMemPerBlock
+        (None, Some(696), Some(75), Size(shared_size.into())), // sharedMemPerBlockOptin
+        (None, Some(640), Some(76), Size(shared_size.into())), // sharedMemPerMultiprocessor
+        (Some(376), Some(1416), Some(10002), Size(shared_size.into())), // maxSharedMemoryPerMultiProcessor
         (Some(272), Some(304), Some(71), Int(64 << 10)),     // regsPerBlock
         (None, Some(648), Some(72), Int(64 << 10)),          // regsPerMultiprocessor
-        (Some(276), Some(308), Some(87), Int(WAVE_SIZE)),    // warpSize
-        (Some(280), Some(320), Some(56), Int(LARGEST_BLOCK)), // maxThreadsPerBlock
-        (Some(284), Some(324), Some(26), Int(LARGEST_BLOCK)), // maxThreadsDim[0]
-        (Some(288), Some(328), Some(27), Int(LARGEST_BLOCK)), // maxThreadsDim[1]
-        (Some(292), Some(332), Some(28), Int(LARGEST_BLOCK)), // maxThreadsDim[2]
+        (Some(276), Some(308), Some(87), Int(wave_width)),   // warpSize
+        (Some(280), Some(320), Some(56), Int(GROUP_SIZE)),   // maxThreadsPerBlock
+        (Some(284), Some(324), Some(26), Int(GROUP_SIZE)),   // maxThreadsDim[0]
+        (Some(288), Some(328), Some(27), Int(GROUP_SIZE)),   // maxThreadsDim[1]
+        (Some(292), Some(332), Some(28), Int(GROUP_SIZE)),   // maxThreadsDim[2]
         (Some(296), Some(336), Some(29), Int(LARGEST)),      // maxGridSize[0]
         (Some(300), Some(340), Some(30), Int(1 << 16)),      // maxGridSize[1]
         (Some(304), Some(344), Some(31), Int(1 << 16)),      // maxGridSize[2]
-        (Some(336), Some(388), Some(63), Int(device.compute_units)), // multiProcessorCount
-        (None, None, Some(10015), Int(device.compute_units)), // PhysicalMultiProcessorCount
-        (Some(344), Some(624), Some(57), Int(WAVES_PER_UNIT * WAVE_SIZE)), // maxThreadsPerMultiProcessor
+        (Some(336), Some(388), Some(63), Int(compute_units)), // multiProcessorCount
+        (None, None, Some(10015), Int(compute_units)),       // PhysicalMultiProcessorCount
+        (Some(344), Some(624), Some(57), Int(WAVES_PER_UNIT * wave_width)), // maxThreadsPerMultiProcessor
         (None, Some(712), Some(25), Int(WAVES_PER_UNIT)),    // maxBlocksPerMultiProcessor
         (Some(308), Some(348), Some(5), Int(KILOHERTZ)),     // clockRate
         (Some(352), Some(1424), Some(10000), Int(KILOHERTZ)), // clockInstructionRate

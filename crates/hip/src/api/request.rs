@@ -1,17 +1,15 @@
 //! A launch, in whichever way the program asks for it: its checks and its arguments.
 
-use super::occupancy::groups_per_unit;
-use super::{LARGEST_BLOCK, SHARED_SIZE};
+use lanedb_wire::launch::{Configuration, Refusal};
+
 use crate::ffi::{Dim3, In};
 use crate::runtime::{Arguments, Gpu, Handle, KernelWork, Work, with};
-use crate::status::{Error, Result, require, valid};
+use crate::status::{Error, Result, valid};
 use crate::system::complain;
 
 /// `HIP_LAUNCH_PARAM_BUFFER_POINTER` and `HIP_LAUNCH_PARAM_BUFFER_SIZE`.
 const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
-/// The most groups in a grid.
-const MOST_GROUPS: u128 = (1 << 44) - 1;
 
 /// `void **`: a pointer to each argument, or the keys and values of `extra`.
 pub type Pointers = In<In<u8>>;
@@ -51,40 +49,8 @@ impl Request {
     pub fn prepare(self, gpu: &mut Gpu, device: u32) -> Result<KernelWork> {
         let Request { function, grid, block, items, shared_size, cooperative, .. } = self;
         let kernel = gpu.kernel(function, device)?;
-        let size = block.iter().fold(1, |size: u32, &side| size.saturating_mul(side));
-        let fits = (0..3).all(|axis| grid[axis].checked_mul(block[axis]).is_some_and(|items| items > 0));
-        let groups: u128 = grid.into_iter().map(u128::from).product();
-        if !(1..=LARGEST_BLOCK).contains(&size) {
-            let reason = format_args!("a block has {size} threads, and may have 1 to {LARGEST_BLOCK}");
-            return Err(Error::InvalidConfiguration.because(reason));
-        }
-        if !fits || groups > MOST_GROUPS {
-            let reason = if groups == 0 { "the grid has no blocks" } else { "the grid is too large" };
-            return Err(Error::InvalidConfiguration.because(reason));
-        }
-        let room = SHARED_SIZE.saturating_sub(kernel.facts.shared_size);
-        if shared_size > room.into() {
-            let reason = format_args!("it asks for {shared_size} bytes of shared memory, and there is room for {room}");
-            return Err(Error::InvalidValue.because(reason));
-        }
-        if size > kernel.facts.largest_block {
-            let (name, largest) = (kernel.name.to_string_lossy(), kernel.facts.largest_block);
-            complain(format_args!(
-                "{name} is launched with {size} threads a block, and was compiled for at most {largest}"
-            ));
-            return Err(Error::LaunchFailure);
-        }
-        if items.is_some() && !gpu.allows_partial_groups(&kernel)? {
-            let name = kernel.name.to_string_lossy();
-            complain(format_args!(
-                "{name} is launched with a partial block, and was compiled without -fno-offload-uniform-block"
-            ));
-            return Err(Error::InvalidValue);
-        }
-        if cooperative {
-            let room = groups_per_unit(&kernel.facts, size, shared_size) * gpu.description()?.compute_units;
-            require(groups <= room.into(), Error::CooperativeLaunchTooLarge)?;
-        }
+        let configuration = Configuration { grid, block, items, dynamic_shared: shared_size, cooperative };
+        kernel.facts.admit(configuration).map_err(|refusal| refuse(&kernel.name.to_string_lossy(), refusal))?;
         let arguments = Arguments::new(self.arguments.gather(&kernel.facts)?);
         Ok(KernelWork {
             function,
@@ -112,6 +78,23 @@ impl Request {
         let record = |event| if event == 0 { Ok(()) } else { with(|gpu| gpu.record_event(event, stream)) };
         record(start).and_then(|()| self.launch(stream)).and_then(|()| record(stop))
     }
+}
+
+/// The error for a launch of the kernel `name`. The user is told where the error alone would mislead.
+fn refuse(name: &str, refusal: Refusal) -> Error {
+    let (error, is_told) = match refusal {
+        Refusal::Block(_) | Refusal::EmptyGrid | Refusal::LargeGrid => (Error::InvalidConfiguration, false),
+        Refusal::Shared(..) => (Error::InvalidValue, false),
+        Refusal::Cooperative(..) => (Error::CooperativeLaunchTooLarge, false),
+        Refusal::PartialBlock => (Error::InvalidValue, true),
+        Refusal::LaunchBounds(..) => (Error::LaunchFailure, true),
+        Refusal::Private(_) => (Error::LaunchOutOfResources, true),
+    };
+    let reason = refusal.explain(name);
+    if is_told {
+        complain(format_args!("{reason}"));
+    }
+    error.because(reason)
 }
 
 impl Source {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_wire::{Call, Launch, Operation, Span, Strided};
+use lanedb_wire::{Launch, Operation, Span, Strided};
 
 use super::table::Handle;
 use super::{Callback, Gpu, Kernel, MemoryKind, NULL_STREAM};
@@ -252,10 +252,6 @@ impl Gpu {
             Some(items) => Operation::PartialLaunch { launch, items },
             None => Operation::Launch { launch },
         })
-    }
-
-    pub fn allows_partial_groups(&self, kernel: &Kernel) -> Result<bool> {
-        Ok(self.connection.ask(Call::AllowsPartialGroups { kernel: kernel.facts.id })? != 0)
     }
 
     /// Checks that a box lies within one allocation, or else is the program's ordinary memory.

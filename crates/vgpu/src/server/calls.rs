@@ -9,7 +9,8 @@ use lanedb_wire::{Call, Device, Failure, Reply, Span};
 
 use super::image;
 use super::session::Session;
-use crate::{Argument, Error, Kernel, MemoryKind, Module, Result, chip_of, limits};
+use crate::launch::describe_chip;
+use crate::{Error, Kernel, MemoryKind, Module, Result, chip_of, limits};
 
 /// The most fat binaries that are read to choose an architecture.
 const MOST_IMAGES: usize = 16;
@@ -79,9 +80,6 @@ impl Session {
             Call::Load { image, size, device } => self.load(image, size, device).map(number),
             Call::Unload { module } => self.unload(module).map(|()| Reply::Done),
             Call::Kernel { module, name } => self.find_kernel(module, &name).map(|kernel| Reply::Kernel { kernel }),
-            Call::AllowsPartialGroups { kernel } => {
-                self.code.kernel(kernel).map(|kernel| number(kernel.allows_partial_groups.into()))
-            }
             Call::Variable { module, name } => self.find_variable(module, &name).map(|span| Reply::Span { span }),
             Call::Allocate { size, device, site } => self.allocate(size, MemoryKind::Device, device, site, &mut file),
             Call::Share { size, managed, device, site } => self.allocate(
@@ -103,7 +101,7 @@ impl Session {
         Device {
             architecture: chip.name().into(),
             name: limits::DEVICE_NAME.into(),
-            compute_units: limits::COMPUTE_UNITS,
+            chip: describe_chip(chip),
             memory: self.context.memory_usage().1,
         }
     }
@@ -125,17 +123,8 @@ impl Session {
 
     fn find_kernel(&mut self, module: u64, name: &str) -> Result<lanedb_wire::Kernel> {
         let kernel = self.code.module(module)?.kernel(name).ok_or(Error::Unknown("kernel"))?;
-        let span = |argument: &Argument| Span { address: argument.offset.into(), size: argument.size.into() };
         self.code.kernels.insert(kernel.descriptor_address, kernel.clone());
-        Ok(lanedb_wire::Kernel {
-            id: kernel.descriptor_address,
-            parameters: kernel.arguments.iter().map(span).collect(),
-            shared_size: kernel.shared_size,
-            private_size: kernel.private_size,
-            registers: kernel.vgprs,
-            largest_block: kernel.max_group_size,
-            may_print: kernel.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer"),
-        })
+        Ok(kernel.describe())
     }
 
     fn find_variable(&self, module: u64, name: &str) -> Result<Span> {

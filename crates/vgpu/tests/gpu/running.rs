@@ -103,7 +103,7 @@ fn impossible_launches_are_refused() -> Result<()> {
         Launch { dynamic_shared: fine.kernel.object.chip().local_size() + 1, ..fine.clone() },
         Launch { grid: [limits::RESIDENT_WAVES + 1, 1, 1], cooperative: true, ..fine.clone() },
     ] {
-        assert!(matches!(launch.validate(), Err(Error::Launch(_))), "{launch:?}");
+        assert!(matches!(launch.validate(None), Err(Error::Launch(_))), "{launch:?}");
     }
-    Ok(fine.validate()?)
+    Ok(fine.validate(None)?)
 }
