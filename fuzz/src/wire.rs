@@ -1,18 +1,17 @@
 //! The messages between a HIP program and the virtual GPU. An input is one message, without its length.
 
 use lanedb_testkit::Result;
-use lanedb_wire::{Call, Failure, Operation, Point, Reply, Request, Wire, frame, unframe};
+use lanedb_wire::{Call, Failure, Operation, Point, Reply, Request, frame, unframe};
 
-/// Checks that whatever decodes encodes to the same bytes.
+/// Checks that whatever decodes survives another trip.
 pub fn run(input: &[u8]) {
-    fn check<T: Wire>(bytes: &[u8]) {
-        if let Ok(Some((message, length))) = unframe::<T>(bytes) {
-            assert_eq!(frame(&message), bytes[..length]);
-        }
-    }
     for bytes in [input, &[&(input.len() as u32).to_le_bytes(), input].concat()] {
-        check::<Request>(bytes);
-        check::<Reply>(bytes);
+        if let Ok(Some((request, _))) = unframe::<Request>(bytes) {
+            assert!(unframe(&frame(&request)).is_ok_and(|again| again.is_some_and(|(again, _)| request == again)));
+        }
+        if let Ok(Some((reply, _))) = unframe::<Reply>(bytes) {
+            assert!(unframe(&frame(&reply)).is_ok_and(|again| again.is_some_and(|(again, _)| reply == again)));
+        }
     }
 }
 

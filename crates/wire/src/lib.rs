@@ -15,11 +15,11 @@ pub mod launch;
 mod messages;
 
 pub use access::{HostAccess, Protection};
-pub use codec::{LONGEST_MESSAGE, Malformed, Wire, frame, unframe};
+pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
 pub use messages::*;
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The environment variables that the library reads.
 pub mod variables {
@@ -27,6 +27,8 @@ pub mod variables {
     pub const SOCKET: &str = "LANEDB_SOCKET";
     /// The lanedb binary to start when none above will serve the program.
     pub const SERVER: &str = "LANEDB_SERVER";
+    /// The flags of a checked environment. It is empty or unset in any other.
+    pub const CHECK: &str = "LANEDB_CHECK";
 }
 
 /// The argument that makes lanedb serve the program whose socket is its standard input.

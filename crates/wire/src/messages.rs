@@ -1,317 +1,303 @@
 //! What is said. A `site` is the host's return addresses at a HIP call, innermost first, from the library's caller on.
 
-use crate::codec::{choice, record};
+use serde::{Deserialize, Serialize};
 
-choice! {
-    /// From the program to the GPU.
-    pub enum Request {
-        /// Comes first, with standard output and standard error, and is answered on line 0 with [`Reply::Welcome`].
-        /// The program has set `reserved` aside for the GPU's memory.
-        Hello { version: u32, reserved: Span },
-        /// Adds the next line. It brings one descriptor, a socket.
-        OpenLine,
-        /// Says where device `printf` writes from now on. It brings standard output and standard error.
-        Redirect,
-        /// Adds an empty queue for `device`. No number is used twice.
-        OpenQueue { queue: u64, device: u32 },
-        /// Forgets a queue that has drained. Its points count as reached.
-        CloseQueue { queue: u64 },
-        /// Appends an operation, which starts once the one before it has ended and all of `after` are reached.
-        Enqueue { queue: u64, after: Vec<Point>, operation: Operation, site: Vec<u64> },
-        /// The program has run the [`Operation::Callback`] at the head of `queue`.
-        CallbackReturned { queue: u64 },
-        /// Forgets the time that [`Operation::Stamp`] gave `event`.
-        ForgetEvent { event: u64 },
-        /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
-        WatchHost,
-        /// Asks for a reply on `line`.
-        Call { line: u32, call: Call },
-    }
+/// From the program to the GPU.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Request {
+    /// Comes first, with standard output and standard error, and is answered on line 0 with [`Reply::Welcome`].
+    /// The program has set `reserved` aside for the GPU's memory.
+    Hello { version: u32, reserved: Span },
+    /// Adds the next line. It brings one descriptor, a socket.
+    OpenLine,
+    /// Says where device `printf` writes from now on. It brings standard output and standard error.
+    Redirect,
+    /// Adds an empty queue for `device`. No number is used twice.
+    OpenQueue { queue: u64, device: u32 },
+    /// Forgets a queue that has drained. Its points count as reached.
+    CloseQueue { queue: u64 },
+    /// Appends an operation, which starts once the one before it has ended and all of `after` are reached.
+    Enqueue { queue: u64, after: Vec<Point>, operation: Operation, site: Vec<u64> },
+    /// The program has run the [`Operation::Callback`] at the head of `queue`.
+    CallbackReturned { queue: u64 },
+    /// Forgets the time that [`Operation::Stamp`] gave `event`.
+    ForgetEvent { event: u64 },
+    /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
+    WatchHost,
+    /// Asks for a reply on `line`.
+    Call { line: u32, call: Call },
 }
 
-record! {
-    /// A range of addresses.
-    #[derive(Copy)]
-    pub struct Span {
-        /// The first.
-        pub address: u64,
-        /// How many.
-        pub size: u64,
-    }
+/// A range of addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    /// The first.
+    pub address: u64,
+    /// How many.
+    pub size: u64,
 }
 
-record! {
-    /// The moment when the first `count` operations of a queue have ended.
-    #[derive(Copy)]
-    pub struct Point {
-        /// The queue.
-        pub queue: u64,
-        /// How many operations.
-        pub count: u64,
-    }
+/// The moment when the first `count` operations of a queue have ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Point {
+    /// The queue.
+    pub queue: u64,
+    /// How many operations.
+    pub count: u64,
 }
 
-choice! {
-    /// A request that has a reply.
-    pub enum Call {
-        /// Gives [`Reply::Device`]. It has the architecture of the first of these fat binaries that it can run.
-        Describe { images: Vec<u64> },
-        /// Gives [`Reply::Number`], the bytes of memory that are free.
-        FreeMemory,
-        /// Loads the fat binary or code object at `image`, which is at most `size` long. Gives [`Reply::Number`].
-        Load { image: u64, size: u64, device: u32 },
-        /// Unloads a module.
-        Unload { module: u64 },
-        /// Gives [`Reply::Kernel`].
-        Kernel { module: u64, name: String },
-        /// Gives [`Reply::Span`], where a device variable is.
-        Variable { module: u64, name: String },
-        /// Allocates device memory. Gives [`Reply::Number`], its address.
-        Allocate { size: u64, device: u32, site: Vec<u64> },
-        /// Allocates pinned or managed memory. Gives [`Reply::Number`], its address, with a memfd to map there.
-        Share { size: u64, managed: bool, device: u32, site: Vec<u64> },
-        /// Lets kernels reach ordinary memory of the program.
-        Register { span: Span, site: Vec<u64> },
-        /// Undoes `Allocate`, `Share` or `Register`.
-        Free { address: u64, site: Vec<u64> },
-        /// Is answered once all of `points` are reached.
-        Wait { points: Vec<Point> },
-        /// The same, for a thread that is far ahead of a queue. The program didn't ask to wait, so this orders nothing.
-        Throttle { points: Vec<Point> },
-        /// Gives [`Reply::Protections`] once all work has ended, or seems to wait for the host. It orders nothing.
-        Drain { in_callback: bool },
-        /// Tells the checker of a mistake. It is a call so that the program lives while its lines are looked up.
-        Failed { call: FailedCall },
-        /// Tells the checker that a thread has asked for its last error.
-        AskedForError { thread: u64 },
-        /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0.
-        Query { points: Vec<Point> },
-        /// Gives [`Reply::Number`]: when `event` was last stamped, in nanoseconds from some fixed time.
-        EventTime { event: u64 },
-        /// Is answered with [`Reply::Callback`] once one is due.
-        NextCallback,
-        /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
-        Exit,
-    }
+/// A request that has a reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Call {
+    /// Gives [`Reply::Device`]. It has the architecture of the first of these fat binaries that it can run.
+    Describe { images: Vec<u64> },
+    /// Gives [`Reply::Number`], the bytes of memory that are free.
+    FreeMemory,
+    /// Loads the fat binary or code object at `image`, which is at most `size` long. Gives [`Reply::Number`].
+    Load { image: u64, size: u64, device: u32 },
+    /// Unloads a module.
+    Unload { module: u64 },
+    /// Gives [`Reply::Kernel`].
+    Kernel { module: u64, name: String },
+    /// Gives [`Reply::Span`], where a device variable is.
+    Variable { module: u64, name: String },
+    /// Allocates device memory. Gives [`Reply::Number`], its address.
+    Allocate { size: u64, device: u32, site: Vec<u64> },
+    /// Allocates pinned or managed memory. Gives [`Reply::Number`], its address, with a memfd to map there.
+    Share { size: u64, managed: bool, device: u32, site: Vec<u64> },
+    /// Lets kernels reach ordinary memory of the program.
+    Register { span: Span, site: Vec<u64> },
+    /// Undoes `Allocate`, `Share` or `Register`.
+    Free { address: u64, site: Vec<u64> },
+    /// Is answered once all of `points` are reached.
+    Wait { points: Vec<Point> },
+    /// The same, for a thread that is far ahead of a queue. The program didn't ask to wait, so this orders nothing.
+    Throttle { points: Vec<Point> },
+    /// Gives [`Reply::Protections`] once all work has ended, or seems to wait for the host. It orders nothing.
+    Drain { in_callback: bool },
+    /// Tells the checker of a mistake. It is a call so that the program lives while its lines are looked up.
+    Failed { call: FailedCall },
+    /// Tells the checker that a thread has asked for its last error.
+    AskedForError { thread: u64 },
+    /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0.
+    Query { points: Vec<Point> },
+    /// Gives [`Reply::Number`]: when `event` was last stamped, in nanoseconds from some fixed time.
+    EventTime { event: u64 },
+    /// Is answered with [`Reply::Callback`] once one is due.
+    NextCallback,
+    /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
+    Exit,
 }
 
-choice! {
-    /// A step of a queue.
-    pub enum Operation {
-        /// Does nothing, in its turn.
-        Marker,
-        /// Runs a kernel.
-        Launch { launch: Launch },
-        /// Copies a box of `extent`: bytes a row, rows a slice, and slices.
-        Copy { to: Strided, from: Strided, extent: [u64; 3] },
-        /// Stores `bytes` in memory that the GPU knows.
-        Write { address: u64, bytes: Vec<u8> },
-        /// Fills a box of `extent` with the low `width` bytes of `value`, repeated.
-        Fill { to: Strided, extent: [u64; 3], value: u32, width: u8 },
-        /// Frees device memory.
-        Free { address: u64 },
-        /// Marks where a stream-ordered allocation begins. The memory is there already.
-        Allocate { address: u64 },
-        /// Marks where one ends that a graph will make again, and so is kept.
-        Retire { address: u64 },
-        /// Notes the time for [`Call::EventTime`].
-        Stamp { event: u64 },
-        /// Has the program run its callback `token`.
-        Callback { token: u64 },
-        /// Runs a kernel on a grid of `items` work-items, whose last groups along each axis are cut short.
-        PartialLaunch { launch: Launch, items: [u32; 3] },
-    }
+/// A step of a queue.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Operation {
+    /// Does nothing, in its turn.
+    Marker,
+    /// Runs a kernel.
+    Launch { launch: Launch },
+    /// Copies a box of `extent`: bytes a row, rows a slice, and slices.
+    Copy { to: Strided, from: Strided, extent: [u64; 3] },
+    /// Stores `bytes` in memory that the GPU knows.
+    Write {
+        address: u64,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
+    /// Fills a box of `extent` with the low `width` bytes of `value`, repeated.
+    Fill { to: Strided, extent: [u64; 3], value: u32, width: u8 },
+    /// Frees device memory.
+    Free { address: u64 },
+    /// Marks where a stream-ordered allocation begins. The memory is there already.
+    Allocate { address: u64 },
+    /// Marks where one ends that a graph will make again, and so is kept.
+    Retire { address: u64 },
+    /// Notes the time for [`Call::EventTime`].
+    Stamp { event: u64 },
+    /// Has the program run its callback `token`.
+    Callback { token: u64 },
+    /// Runs a kernel on a grid of `items` work-items, whose last groups along each axis are cut short.
+    PartialLaunch { launch: Launch, items: [u32; 3] },
 }
 
-record! {
-    /// Where a box of memory is.
-    #[derive(Copy)]
-    pub struct Strided {
-        /// Its first byte.
-        pub address: u64,
-        /// From one row to the next.
-        pub row_pitch: u64,
-        /// From one slice to the next.
-        pub slice_pitch: u64,
-    }
+/// Where a box of memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Strided {
+    /// Its first byte.
+    pub address: u64,
+    /// From one row to the next.
+    pub row_pitch: u64,
+    /// From one slice to the next.
+    pub slice_pitch: u64,
 }
 
-record! {
-    /// A kernel launch.
-    pub struct Launch {
-        /// Its [`Kernel::id`].
-        pub kernel: u64,
-        /// The size of the grid, in groups.
-        pub grid: [u32; 3],
-        /// The size of a group.
-        pub block: [u32; 3],
-        /// Bytes of dynamic shared memory a group.
-        pub shared_size: u32,
-        /// Bytes of stack a lane, for a kernel whose compiler could not tell.
-        pub stack_size: u32,
-        /// Whether its groups must all be resident, so that they can wait for each other.
-        pub cooperative: bool,
-        /// Its explicit arguments, laid out as the kernel reads them.
-        pub arguments: Vec<u8>,
-    }
+/// A kernel launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// Its [`Kernel::id`].
+    pub kernel: u64,
+    /// The size of the grid, in groups.
+    pub grid: [u32; 3],
+    /// The size of a group.
+    pub block: [u32; 3],
+    /// Bytes of dynamic shared memory a group.
+    pub shared_size: u32,
+    /// Bytes of stack a lane, for a kernel whose compiler could not tell.
+    pub stack_size: u32,
+    /// Whether its groups must all be resident, so that they can wait for each other.
+    pub cooperative: bool,
+    /// Its explicit arguments, laid out as the kernel reads them.
+    #[serde(with = "serde_bytes")]
+    pub arguments: Vec<u8>,
 }
 
-choice! {
-    /// From the GPU to the program.
-    pub enum Reply {
-        /// The answer to [`Request::Hello`].
-        Welcome { welcome: Welcome },
-        /// What each device is.
-        Device { device: Device },
-        /// The call succeeded.
-        Done,
-        /// The number asked for.
-        Number { number: u64 },
-        /// The range asked for.
-        Span { span: Span },
-        /// The kernel asked for.
-        Kernel { kernel: Kernel },
-        /// Which of the host's accesses are to be reported.
-        Protections { protections: Protections },
-        /// The head of `queue` is the callback `token`.
-        Callback { queue: u64, token: u64 },
-        /// The call failed, or an operation that it waited for did. The user is to see `message` unless it is empty.
-        Failed { failure: Failure, message: String },
-        /// A kernel faulted, and the user has been told. As on ROCm, the program aborts.
-        Abort,
-    }
+/// From the GPU to the program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Reply {
+    /// The answer to [`Request::Hello`].
+    Welcome { welcome: Welcome },
+    /// What each device is.
+    Device { device: Device },
+    /// The call succeeded.
+    Done,
+    /// The number asked for.
+    Number { number: u64 },
+    /// The range asked for.
+    Span { span: Span },
+    /// The kernel asked for.
+    Kernel { kernel: Kernel },
+    /// Which of the host's accesses are to be reported.
+    Protections { protections: Protections },
+    /// The head of `queue` is the callback `token`.
+    Callback { queue: u64, token: u64 },
+    /// The call failed, or an operation that it waited for did. The user is to see `message` unless it is empty.
+    Failed { failure: Failure, message: String },
+    /// A kernel faulted, and the user has been told. As on ROCm, the program aborts.
+    Abort,
 }
 
-record! {
-    /// What a program is told first.
-    #[derive(Copy)]
-    pub struct Welcome {
-        /// How many devices it sees.
-        pub devices: u32,
-        /// Whether launches and copies are to say where they were made, which takes time.
-        pub launch_sites: bool,
-        /// Whether it is to make [`Call::Exit`].
-        pub asks_at_exit: bool,
-        /// Whether it is to report its mistaken calls, and its accesses to memory that the GPU may be using.
-        pub checks_host: bool,
-    }
+/// What a program is told first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// How many devices it sees.
+    pub devices: u32,
+    /// Whether launches and copies are to say where they were made, which takes time.
+    pub launch_sites: bool,
+    /// Whether it is to make [`Call::Exit`].
+    pub asks_at_exit: bool,
+    /// Whether it is to report its mistaken calls, and its accesses to memory that the GPU may be using.
+    pub checks_host: bool,
 }
 
-record! {
-    /// The memory that the host shares with work that it has not waited for.
-    pub struct Protections {
-        /// It is higher in a later answer.
-        pub version: u64,
-        /// What that work has read, in order of address.
-        pub read: Vec<Span>,
-        /// What it has written, in order of address.
-        pub written: Vec<Span>,
-        /// Whether some of it has yet to end, and so may use any memory.
-        pub unfinished: bool,
-    }
+/// The memory that the host shares with work that it has not waited for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Protections {
+    /// It is higher in a later answer.
+    pub version: u64,
+    /// What that work has read, in order of address.
+    pub read: Vec<Span>,
+    /// What it has written, in order of address.
+    pub written: Vec<Span>,
+    /// Whether some of it has yet to end, and so may use any memory.
+    pub unfinished: bool,
 }
 
-record! {
-    /// A HIP call that failed by the program's fault.
-    pub struct FailedCall {
-        /// Such as `hipFree`.
-        pub function: String,
-        /// Such as `hipErrorInvalidValue`.
-        pub error: String,
-        /// A clause that says why, or nothing.
-        pub reason: String,
-        /// The range that it was given, if that is what was wrong.
-        pub memory: Vec<Span>,
-        /// What would show that the program expects the failure.
-        pub excuse: Excuse,
-        /// The calling thread.
-        pub thread: u64,
-        /// Where the call is.
-        pub site: Vec<u64>,
-    }
+/// A HIP call that failed by the program's fault.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedCall {
+    /// Such as `hipFree`.
+    pub function: String,
+    /// Such as `hipErrorInvalidValue`.
+    pub error: String,
+    /// A clause that says why, or nothing.
+    pub reason: String,
+    /// The range that it was given, if that is what was wrong.
+    pub memory: Vec<Span>,
+    /// What would show that the program expects the failure.
+    pub excuse: Excuse,
+    /// The calling thread.
+    pub thread: u64,
+    /// Where the call is.
+    pub site: Vec<u64>,
 }
 
-choice! {
-    /// What makes a failed call no finding.
-    #[derive(Copy)]
-    pub enum Excuse {
-        /// Nothing.
-        None,
-        /// A later [`Call::AskedForError`].
-        Asking,
-        /// That, or a use of the status that the call returns.
-        AskingOrTesting,
-    }
+/// What makes a failed call no finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Excuse {
+    /// Nothing.
+    None,
+    /// A later [`Call::AskedForError`].
+    Asking,
+    /// That, or a use of the status that the call returns.
+    AskingOrTesting,
 }
 
-record! {
-    /// The sizes that differ from chip to chip.
-    #[derive(Copy)]
-    pub struct Chip {
-        /// Lanes a wave.
-        pub wave_width: u32,
-        /// Bytes of shared memory that a compute unit has, and so the most that a group can.
-        pub shared_size: u32,
-        /// How many compute units there are.
-        pub compute_units: u32,
-    }
+/// The sizes that differ from chip to chip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chip {
+    /// Lanes a wave.
+    pub wave_width: u32,
+    /// Bytes of shared memory that a compute unit has, and so the most that a group can.
+    pub shared_size: u32,
+    /// How many compute units there are.
+    pub compute_units: u32,
 }
 
-record! {
-    /// What a device is.
-    pub struct Device {
-        /// Such as `gfx942`.
-        pub architecture: String,
-        /// Its product name.
-        pub name: String,
-        /// Its sizes.
-        pub chip: Chip,
-        /// Its bytes of memory.
-        pub memory: u64,
-    }
+/// What a device is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Device {
+    /// Such as `gfx942`.
+    pub architecture: String,
+    /// Its product name.
+    pub name: String,
+    /// Its sizes.
+    pub chip: Chip,
+    /// Its bytes of memory.
+    pub memory: u64,
 }
 
-record! {
-    /// What a program must know to launch a kernel.
-    pub struct Kernel {
-        /// Its name in [`Launch::kernel`].
-        pub id: u64,
-        /// Where each explicit argument goes in [`Launch::arguments`].
-        pub parameters: Vec<Span>,
-        /// Bytes of static shared memory a group.
-        pub shared_size: u32,
-        /// Bytes of private memory a lane.
-        pub private_size: u32,
-        /// Vector registers a lane.
-        pub registers: u32,
-        /// The most work-items a group.
-        pub largest_block: u32,
-        /// Whether it may call `printf`.
-        pub may_print: bool,
-        /// Whether the last groups of its grid may be cut short.
-        pub allows_partial_groups: bool,
-        /// What it runs on.
-        pub chip: Chip,
-    }
+/// What a program must know to launch a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// Its name in [`Launch::kernel`].
+    pub id: u64,
+    /// Where each explicit argument goes in [`Launch::arguments`].
+    pub parameters: Vec<Span>,
+    /// Bytes of static shared memory a group.
+    pub shared_size: u32,
+    /// Bytes of private memory a lane.
+    pub private_size: u32,
+    /// Vector registers a lane.
+    pub registers: u32,
+    /// The most work-items a group.
+    pub largest_block: u32,
+    /// Whether it may call `printf`.
+    pub may_print: bool,
+    /// Whether the last groups of its grid may be cut short.
+    pub allows_partial_groups: bool,
+    /// What it runs on.
+    pub chip: Chip,
 }
 
-choice! {
-    /// Why something failed.
-    #[derive(Copy)]
-    pub enum Failure {
-        /// There is not enough device memory.
-        OutOfMemory,
-        /// Memory that was to be read, written or freed isn't there.
-        BadAddress,
-        /// A code object is damaged.
-        BadImage,
-        /// A fat binary has no code for this GPU.
-        NoCode,
-        /// There is no such module, kernel, variable or time.
-        NotFound,
-        /// The kernel can't be launched so.
-        BadLaunch,
-        /// A system call failed.
-        System,
-    }
+/// Why something failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Failure {
+    /// There is not enough device memory.
+    OutOfMemory,
+    /// Memory that was to be read, written or freed isn't there.
+    BadAddress,
+    /// A code object is damaged.
+    BadImage,
+    /// A fat binary has no code for this GPU.
+    NoCode,
+    /// There is no such module, kernel, variable or time.
+    NotFound,
+    /// The kernel can't be launched so.
+    BadLaunch,
+    /// A system call failed.
+    System,
 }

@@ -37,5 +37,6 @@ proptest! {
 #[test]
 fn lengths_are_not_believed() {
     assert_eq!(unframe::<Request>(&(LONGEST_MESSAGE as u32 + 1).to_le_bytes()), Err(Malformed));
-    assert_eq!(unframe::<Vec<u64>>(&[4, 0, 0, 0, 0xff, 0xff, 0xff, 0xff]), Err(Malformed));
+    assert_eq!(unframe::<Vec<u64>>(&[6, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f]), Err(Malformed));
+    assert_eq!(unframe::<u8>(&[2, 0, 0, 0, 1, 1]), Err(Malformed));
 }
