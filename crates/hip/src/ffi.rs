@@ -1,11 +1,12 @@
 //! The types that exported functions take their pointers as.
 //!
-//! Rust code can't make one of these from an address. Each comes from a C caller, who promises that it is null or
-//! points at what HIP's header says, and that promise is what makes their methods safe.
+//! Each comes from a C caller, who promises that it is null or points at one value of the type in HIP's header. Safe
+//! code can't make one, so reading or writing that value is safe. Whether there are more values, and what a `void *`
+//! points at, depends on the call's other arguments, so the methods that assume either are `unsafe`.
 
 use std::ffi::{CStr, c_char};
 
-use crate::status::{Error, Result};
+use crate::status::{Error, Result, valid};
 
 /// Declares exported functions that return `hipError_t`. A body gives a [`Result`]. A name after `&` is another for
 /// the same function, and one after `|` is the variant that `-fgpu-default-stream=per-thread` calls.
@@ -60,15 +61,20 @@ impl<T> Out<T> {
 
     /// Stores a result that the caller may decline with a null pointer.
     pub fn offer(&self, value: T) {
-        self.offer_at(0, value);
+        if !self.is_null() {
+            // SAFETY: it points at room for a `T`, and nothing is assumed of its alignment or of what it holds.
+            unsafe { self.0.write_unaligned(value) }
+        }
     }
 
-    /// The same, for an element of an array whose length the caller gave.
-    pub fn offer_at(&self, index: usize, value: T) {
-        if !self.is_null() {
-            // SAFETY: the C caller passed room for a `T` there.
-            unsafe { self.0.add(index).write_unaligned(value) }
-        }
+    /// Fills an array from its start.
+    ///
+    /// # Safety
+    /// It must be null or have room for all of `values`.
+    pub unsafe fn set_all(&self, values: impl IntoIterator<Item = T>) -> Result {
+        valid(!self.is_null())?;
+        values.into_iter().enumerate().for_each(|(index, value)| Out(self.0.wrapping_add(index)).offer(value));
+        Ok(())
     }
 
     /// Reads a parameter that is also a result.
@@ -81,19 +87,22 @@ impl<T> Out<T> {
 }
 
 impl Out<Opaque> {
-    /// A `void *`, as the type that another argument of the call says it has.
-    pub fn typed<T>(&self) -> Out<T> {
+    /// # Safety
+    /// If the result is used, it must be null or have room for a `T`.
+    pub unsafe fn cast<T>(&self) -> Out<T> {
         Out(self.0.cast())
     }
 }
 
 impl Out<u8> {
-    /// Stores as much of `text` as fits in `capacity` bytes with a terminator.
-    pub fn set_text(&self, text: &str, capacity: i32) -> Result {
+    /// Stores as much of `text` as fits with a terminator.
+    ///
+    /// # Safety
+    /// It must be null or have room for `capacity` bytes.
+    pub unsafe fn set_text(&self, text: &str, capacity: i32) -> Result {
         let room = usize::try_from(capacity).ok().and_then(|capacity| capacity.checked_sub(1));
-        let room = room.filter(|_| !self.is_null()).ok_or(Error::InvalidValue)?;
-        text.bytes().take(room).chain([0]).enumerate().for_each(|(index, byte)| self.offer_at(index, byte));
-        Ok(())
+        // SAFETY: that is at most `capacity` bytes.
+        unsafe { self.set_all(text.bytes().take(room.ok_or(Error::InvalidValue)?).chain([0])) }
     }
 }
 
@@ -120,37 +129,45 @@ impl<T> In<T> {
     }
 
     pub fn get(self) -> Result<T> {
-        self.at(0)
+        const { assert!(!std::mem::needs_drop::<T>(), "a copy of a C value must own nothing") };
+        valid(!self.is_null())?;
+        // SAFETY: it points at a `T`. Each is a `repr(C)` type of numbers and pointers, for which any bits are valid,
+        // and the copy owns nothing.
+        Ok(unsafe { self.0.read_unaligned() })
     }
 
-    /// An element of an array whose length the caller gave.
-    pub fn at(self, index: usize) -> Result<T> {
-        if self.is_null() {
-            return Err(Error::InvalidValue);
-        }
-        // SAFETY: the C caller passed a `T` there, and C's types own nothing that a copy could free twice.
-        Ok(unsafe { self.0.add(index).read_unaligned() })
+    /// # Safety
+    /// It must be null or point at more than `index` values.
+    pub unsafe fn at(self, index: usize) -> Result<T> {
+        valid(!self.is_null()).and_then(|()| In(self.0.wrapping_add(index)).get())
     }
 
-    /// An array whose length the caller gave.
-    pub fn list(self, count: usize) -> Result<Vec<T>> {
-        (0..count).map(|index| self.at(index)).collect()
+    /// # Safety
+    /// It must be null or point at `count` values.
+    pub unsafe fn list(self, count: usize) -> Result<Vec<T>> {
+        // SAFETY: each index is below `count`.
+        (0..count).map(|index| unsafe { self.at(index) }).collect()
     }
 }
 
 impl In<u8> {
-    /// A `void *`, as the type that another argument of the call says it has.
-    pub fn typed<T>(self) -> In<T> {
+    /// # Safety
+    /// If the result is used, it must be null or point at a `T`.
+    pub unsafe fn cast<T>(self) -> In<T> {
         In(self.0.cast())
     }
 
     /// A later part of the same struct.
-    pub fn skip(self, bytes: usize) -> In<u8> {
+    ///
+    /// # Safety
+    /// If the result is used, it must point at a struct that is longer than `bytes`.
+    pub unsafe fn skip(self, bytes: usize) -> In<u8> {
         In(self.0.wrapping_add(bytes))
     }
 
-    /// For a part of a struct that HIP's header says is a result.
-    pub fn writable<T>(self) -> Out<T> {
+    /// # Safety
+    /// It must point at a `T` that HIP's header says is a result.
+    pub unsafe fn writable<T>(self) -> Out<T> {
         Out(self.0.cast_mut().cast())
     }
 
@@ -158,12 +175,13 @@ impl In<u8> {
         self.0 as u64
     }
 
-    /// Fills `bytes` from a buffer that the caller made at least as long.
-    pub fn read(self, bytes: &mut [u8]) -> Result {
+    /// # Safety
+    /// It must be null or point at as many bytes as `bytes` has.
+    pub unsafe fn read(self, bytes: &mut [u8]) -> Result {
         if self.is_null() {
             return Err(Error::InvalidValue);
         }
-        // SAFETY: the C caller passed that many bytes, which can't overlap a slice borrowed mutably.
+        // SAFETY: there are that many bytes, which can't overlap a slice borrowed mutably.
         unsafe { self.0.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
     }

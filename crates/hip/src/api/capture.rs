@@ -7,6 +7,7 @@ use crate::status::{Result, valid};
 /// Stores a stream's `hipStreamCaptureStatus`, and if it is capturing gives its capture's id, graph and last nodes.
 fn info(stream: Handle, status: &Out<u32>, tell: impl FnOnce(u64, Handle, &[Handle])) -> Result {
     with(|gpu| {
+        gpu.require_no_blocking_capture(stream)?;
         let Some(info) = gpu.capture_info(stream)? else { return status.set(0) };
         tell(info.id, info.graph, info.frontier);
         status.set(if info.invalidated { 2 } else { 1 })
@@ -26,7 +27,9 @@ exports! {
         count: usize,
         mode: u32,
     ) {
-        with(|gpu| gpu.begin_capture(stream, CaptureMode::from_code(mode)?, Some(graph), after.list(count)?))
+        // SAFETY: the caller passes `count` nodes.
+        let after = unsafe { after.list(count) }?;
+        with(|gpu| gpu.begin_capture(stream, CaptureMode::from_code(mode)?, Some(graph), after))
     }
 
     fn hipStreamEndCapture | hipStreamEndCapture_spt(stream: Handle, out: Out<Handle>) {
@@ -59,7 +62,9 @@ exports! {
     }
 
     fn hipStreamUpdateCaptureDependencies(stream: Handle, nodes: In<Handle>, count: usize, flags: u32) {
-        valid(flags <= 1).and_then(|()| with(|gpu| gpu.set_frontier(stream, nodes.list(count)?, flags == 1)))
+        // SAFETY: the caller passes `count` nodes.
+        let nodes = unsafe { nodes.list(count) }?;
+        valid(flags <= 1).and_then(|()| with(|gpu| gpu.set_frontier(stream, nodes, flags == 1)))
     }
 
     fn hipThreadExchangeStreamCaptureMode(mode: Out<u32>) {

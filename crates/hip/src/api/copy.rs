@@ -116,7 +116,8 @@ struct DriverCopy3D<N>(DriverEnd3D<N>, DriverEnd3D<N>, [N; 3]);
 
 pub fn driver_copy_3d(copy: In<u8>) -> Result<Transfer> {
     fn read<N: Into<u64>>(copy: In<u8>) -> Result<Transfer> {
-        let DriverCopy3D::<N>(from, to, extent) = copy.typed().get()?;
+        // SAFETY: the caller passes a `HIP_MEMCPY3D`, and `N` is the width that its numbers have in the program's ABI.
+        let DriverCopy3D::<N>(from, to, extent) = unsafe { copy.cast() }.get()?;
         let extent = extent.map(N::into);
         let side = |DriverEnd3D::<N>(position, memory, layout)| {
             let ([x, y, z, _], [pitch, height]) = (position.map(N::into), layout.map(N::into));
@@ -159,7 +160,9 @@ fn linear(to: u64, from: u64, size: u64) -> Transfer {
 }
 
 fn now(transfer: Transfer) -> Result {
-    with(|gpu| gpu.copy(NULL_STREAM, transfer, true))
+    with(|gpu| {
+        gpu.forbid_in_any_capture(Error::StreamCaptureImplicit).and_then(|()| gpu.copy(NULL_STREAM, transfer, true))
+    })
 }
 
 fn later(stream: Handle, transfer: Transfer) -> Result {

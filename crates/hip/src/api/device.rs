@@ -29,7 +29,9 @@ fn bus_id(device: u32) -> String {
 }
 
 pub fn synchronize() -> Result {
-    with(|gpu| gpu.forbid_in_capture(None).map(|()| gpu.await_device(Some(current_device()))))
+    with(|gpu| {
+        gpu.forbid_in_any_capture(Error::StreamCaptureUnsupported).map(|()| gpu.await_device(Some(current_device())))
+    })
 }
 
 pub fn reset(device: u32) -> Result {
@@ -102,7 +104,8 @@ exports! {
     }
 
     fn hipSetValidDevices(ordinals: In<i32>, count: i32) {
-        let ordinals = ordinals.list(usize::try_from(count).map_err(|_| Error::InvalidValue)?)?;
+        // SAFETY: the caller passes `count` devices.
+        let ordinals = unsafe { ordinals.list(usize::try_from(count).map_err(|_| Error::InvalidValue)?) }?;
         let devices = ordinals.into_iter().map(device).collect::<Result<Vec<_>>>()?;
         CURRENT_DEVICE.set(devices.first().copied().unwrap_or(0));
         Ok(())
@@ -114,12 +117,17 @@ exports! {
     }
 
     fn hipDeviceGetPCIBusId(out: Out<u8>, capacity: i32, ordinal: i32) {
-        out.set_text(&bus_id(device(ordinal)?), capacity)
+        let id = with(|gpu| Ok(bus_id(gpu.physical(gpu.device(ordinal)?))))?;
+        // SAFETY: the caller passes a buffer of `capacity` bytes.
+        unsafe { out.set_text(&id, capacity) }
     }
 
     fn hipDeviceGetByPCIBusId(out: Out<u32>, id: Text) {
-        let (id, mut devices) = (id.get()?.to_string_lossy(), with(|gpu| Ok(0..gpu.device_count()))?);
-        out.set(devices.find(|&device| bus_id(device).eq_ignore_ascii_case(&id)).ok_or(Error::InvalidValue)?)
+        let id = id.get()?.to_string_lossy();
+        with(|gpu| {
+            let found = (0..gpu.device_count()).find(|&device| bus_id(gpu.physical(device)).eq_ignore_ascii_case(&id));
+            out.set(found.ok_or(Error::InvalidValue)?)
+        })
     }
 
     fn hipGetDeviceFlags(out: Out<u32>) {

@@ -2,7 +2,7 @@
 
 use super::copy::{Extent, Pitched};
 use crate::runtime::{Fill, Handle, NULL_STREAM, Side, Work, with};
-use crate::status::{Result, valid};
+use crate::status::{Error, Result, valid};
 
 /// `height` rows of `count` elements of `width` bytes.
 pub fn rows(address: u64, pitch: u64, value: u32, width: u8, [count, height]: [u64; 2]) -> Fill {
@@ -26,12 +26,14 @@ fn later(stream: Handle, fill: Fill) -> Result {
     with(|gpu| gpu.submit(stream, Work::Fill(fill)))
 }
 
-/// The caller waits only for memory that it could look at.
+/// As on ROCm, the caller waits unless the fill is from the start of an allocation of device memory.
 fn now(fill: Fill) -> Result {
     with(|gpu| {
+        gpu.forbid_in_any_capture(Error::StreamCaptureImplicit)?;
         gpu.submit(NULL_STREAM, Work::Fill(fill))?;
-        let visible = gpu.allocation(fill.to.address).is_some_and(|it| it.is_host() || it.is_managed());
-        if visible { gpu.await_stream(NULL_STREAM) } else { Ok(()) }
+        let allocation = gpu.allocation(fill.to.address);
+        let waits = allocation.is_some_and(|it| it.is_host() || it.is_managed() || it.span.address != fill.to.address);
+        if waits { gpu.await_stream(NULL_STREAM) } else { Ok(()) }
     })
 }
 

@@ -24,12 +24,15 @@ fn answer(array: &Out<Handle>, count: &Out<usize>, list: &[Handle]) -> Result {
         return count.set(list.len());
     }
     let capacity = count.get()?;
-    (0..capacity).for_each(|index| array.offer_at(index, list.get(index).copied().unwrap_or(0)));
+    // SAFETY: every call that asks for a list passes an array with room for `*count` handles.
+    unsafe { array.set_all(list.iter().copied().chain(std::iter::repeat(0)).take(capacity)) }?;
     count.set(capacity.min(list.len()))
 }
 
 fn set_edges(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize, present: bool) -> Result {
-    with(|gpu| (0..count).try_for_each(|index| gpu.set_edge(graph, from.at(index)?, to.at(index)?, present)))
+    // SAFETY: both calls that change edges pass two arrays of `count` nodes.
+    let edges = unsafe { from.list(count)?.into_iter().zip(to.list(count)?) };
+    with(|gpu| edges.into_iter().try_for_each(|(from, to)| gpu.set_edge(graph, from, to, present)))
 }
 
 fn instantiate(out: &Out<Handle>, graph: Handle, flags: u64) -> Result {

@@ -93,19 +93,22 @@ fn allocation(parameters: &Out<AllocationParameters>) -> Result<Work> {
 
 /// `hipGraphNodeParams`: a type, then a union at byte 16.
 fn any(parameters: In<u8>) -> Result<Work> {
-    let (kind, union) = (parameters.typed::<u32>().get()?, parameters.skip(16));
-    match kind {
-        0 => kernel(union.typed()),
-        1 => copy(union.skip(16).typed()),
-        2 => fill(union.typed()),
-        3 => host(union.typed()),
-        4 => union.typed().get().map(Work::Child),
-        5 => Ok(Work::Empty),
-        6 => union.typed().get().map(Work::WaitEvent),
-        7 => union.typed().get().map(Work::RecordEvent),
-        10 => allocation(&union.writable()),
-        11 => union.typed().get().map(Work::Free),
-        _ => Err(Error::InvalidValue),
+    // SAFETY: the caller passes a whole `hipGraphNodeParams`, and each arm reads the member that its type names.
+    unsafe {
+        let union = parameters.skip(16);
+        match parameters.cast::<u32>().get()? {
+            0 => kernel(union.cast()),
+            1 => copy(union.skip(16).cast()),
+            2 => fill(union.cast()),
+            3 => host(union.cast()),
+            4 => union.cast().get().map(Work::Child),
+            5 => Ok(Work::Empty),
+            6 => union.cast().get().map(Work::WaitEvent),
+            7 => union.cast().get().map(Work::RecordEvent),
+            10 => allocation(&union.writable()),
+            11 => union.cast().get().map(Work::Free),
+            _ => Err(Error::InvalidValue),
+        }
     }
 }
 
@@ -117,7 +120,8 @@ fn add(
     work: impl FnOnce() -> Result<Work>,
 ) -> Result {
     out.fill(|| {
-        let (after, work) = (after.list(count)?, work()?);
+        // SAFETY: every call that adds a node passes `count` dependencies.
+        let (after, work) = (unsafe { after.list(count) }?, work()?);
         with(|gpu| gpu.add_node(graph, after, work))
     })
 }

@@ -67,7 +67,8 @@ struct Attribute(u32, [u64; 8]);
 
 fn launch_extended<Size: Into<u64>>(configuration: Extended<Size>, function: u64, arguments: Source) -> Result {
     let Extended { grid, block, shared_size, stream, attributes, attribute_count } = configuration;
-    let attributes = attributes.list(attribute_count as usize)?;
+    // SAFETY: the configuration says how many attributes it points at.
+    let attributes = unsafe { attributes.list(attribute_count as usize) }?;
     let cooperative = attributes.iter().any(|Attribute(id, value)| *id == COOPERATIVE && value[0] as u32 != 0);
     Request { cooperative, ..Request::new(function, grid, block, shared_size.into(), arguments) }.launch(stream)
 }
@@ -88,7 +89,8 @@ exports! {
         CONFIGURATIONS.with_borrow_mut(|stack| {
             let bytes = &mut stack.last_mut().ok_or(Error::MissingConfiguration)?.arguments;
             bytes.resize(bytes.len().max(offset + size), 0);
-            argument.read(&mut bytes[offset..][..size])
+            // SAFETY: the caller passes an argument of `size` bytes.
+            unsafe { argument.read(&mut bytes[offset..][..size]) }
         })
     }
 
@@ -142,7 +144,8 @@ exports! {
 
     fn hipExtLaunchMultiKernelMultiDevice(list: In<Listed>, count: u32) {
         valid(count > 0)?;
-        list.list(count as usize)?.into_iter().try_for_each(|listed| {
+        // SAFETY: the caller passes `count` launches.
+        unsafe { list.list(count as usize) }?.into_iter().try_for_each(|listed| {
             let Listed { function, grid, block, arguments, shared_size, stream } = listed;
             Request::plain(function, grid, block, arguments, shared_size).launch(stream)
         })

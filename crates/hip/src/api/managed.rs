@@ -3,7 +3,7 @@
 use super::memory::allocate;
 use crate::ffi::{In, Opaque, Out};
 use crate::runtime::{Advice, Gpu, Handle, MemoryKind, Work, with};
-use crate::status::{Error, Result, valid};
+use crate::status::{Error, Result, require, valid};
 
 /// `hipCpuDeviceId`.
 const HOST: i32 = -1;
@@ -15,13 +15,16 @@ fn advice_for(gpu: &mut Gpu, address: u64, size: u64) -> Result<&mut Advice> {
     Ok(&mut allocation.ok_or(Error::InvalidValue)?.advice)
 }
 
-/// A place's bit in [`Advice::accessed_by`].
-fn place(gpu: &Gpu, ordinal: i32) -> Result<u64> {
+/// The host's or a device's bit in [`Advice::accessed_by`].
+fn access_bit(gpu: &Gpu, ordinal: i32) -> Result<u64> {
     Ok(if ordinal == HOST { 1 } else { 2 << gpu.device(ordinal)? })
 }
 
 /// Stores one `hipMemRangeAttribute`.
-fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address: u64, size: u64) -> Result {
+///
+/// # Safety
+/// `out` must be null or have room for `capacity` bytes.
+unsafe fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address: u64, size: u64) -> Result {
     let advice = with(|gpu| advice_for(gpu, address, size).copied())?;
     let values = match attribute {
         1 => vec![advice.read_mostly.into()],
@@ -32,8 +35,8 @@ fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address: u64, s
         _ => return Err(Error::InvalidValue),
     };
     valid(!out.is_null() && (capacity == 4 || attribute == 3 && capacity > 0 && capacity.is_multiple_of(4)))?;
-    (0..capacity / 4).for_each(|index| out.typed().offer_at(index, values.get(index).copied().unwrap_or(NOWHERE)));
-    Ok(())
+    // SAFETY: each value takes 4 bytes.
+    unsafe { out.cast().set_all(values.into_iter().chain(std::iter::repeat(NOWHERE)).take(capacity / 4)) }
 }
 
 exports! {
@@ -43,22 +46,27 @@ exports! {
 
     fn hipMemPrefetchAsync(address: u64, size: u64, ordinal: i32, stream: Handle) {
         with(|gpu| {
-            place(gpu, ordinal)?;
-            advice_for(gpu, address, size)?.prefetched = Some(ordinal);
+            access_bit(gpu, ordinal)?;
+            if address == 0 || size == 0 || gpu.allocation(address).is_some() {
+                advice_for(gpu, address, size)?.prefetched = Some(ordinal);
+            } else {
+                // Ordinary memory is on the host already, and a device could take it only with XNACK.
+                require(ordinal == HOST, Error::NotSupported)?;
+            }
             gpu.submit(stream, Work::Empty)
         })
     }
 
     fn hipMemAdvise(address: u64, size: u64, which: u32, ordinal: i32) {
         with(|gpu| {
-            let place = place(gpu, ordinal);
+            let bit = access_bit(gpu, ordinal);
             let advice = advice_for(gpu, address, size)?;
             match which {
                 1 | 2 => advice.read_mostly = which == 1,
-                3 => advice.preferred = place.map(|_| Some(ordinal))?,
+                3 => advice.preferred = bit.map(|_| Some(ordinal))?,
                 4 => advice.preferred = None,
-                5 => advice.accessed_by |= place?,
-                6 => advice.accessed_by &= !place?,
+                5 => advice.accessed_by |= bit?,
+                6 => advice.accessed_by &= !bit?,
                 100 | 101 => advice.coarse = which == 100,
                 _ => return Err(Error::InvalidValue),
             }
@@ -67,7 +75,8 @@ exports! {
     }
 
     fn hipMemRangeGetAttribute(out: Out<Opaque>, capacity: usize, which: u32, address: u64, size: u64) {
-        attribute(&out, capacity, which, address, size)
+        // SAFETY: the caller passes a buffer of `capacity` bytes.
+        unsafe { attribute(&out, capacity, which, address, size) }
     }
 
     fn hipMemRangeGetAttributes(
@@ -79,7 +88,8 @@ exports! {
         size: u64,
     ) {
         valid(count > 0)?;
-        (0..count).try_for_each(|at| attribute(&outs.at(at)?, capacities.at(at)?, which.at(at)?, address, size))
+        // SAFETY: the caller passes three arrays of `count`, and each of `outs` is a buffer of its capacity.
+        (0..count).try_for_each(|at| unsafe { attribute(&outs.at(at)?, capacities.at(at)?, which.at(at)?, address, size) })
     }
 
     fn hipStreamAttachMemAsync(stream: Handle, address: u64, size: u64, flags: u32) {

@@ -91,7 +91,7 @@ exports! {
 
     fn hipHostRegister(address: u64, size: u64, flags: u32) {
         valid(address != 0 && size != 0 && flags <= 0xf)?;
-        with(|gpu| gpu.register(Span { address, size }, current_device(), flags))
+        with(|gpu| gpu.forbid_in_capture(None).and_then(|()| gpu.register(Span { address, size }, current_device(), flags)))
     }
 
     fn hipHostUnregister(address: u64) {

@@ -55,26 +55,33 @@ fn host_visible(address: u64) -> Result<Allocation> {
     lookup(address)?.filter(|allocation| allocation.is_host() || allocation.is_managed()).ok_or(Error::InvalidValue)
 }
 
-/// Stores one `hipPointer_attribute`.
-fn attribute(out: &Out<Opaque>, attribute: u32, address: u64) -> Result {
-    let allocation = lookup(address)?.ok_or(Error::InvalidValue)?;
-    let (word, wide) = (out.typed::<u32>(), out.typed::<u64>());
-    match attribute {
-        1 => wide.set(context_of(allocation.device)),
-        2 => word.set(MemoryType::of(&allocation).code()),
-        3 => wide.set(address),
-        4 => host_visible(address).and_then(|_| wide.set(address)),
-        7 => word.set(allocation.id as u32),
-        8 => out.typed().set(allocation.is_managed()),
-        9 => word.set(allocation.device),
-        11 => wide.set(allocation.span.address),
-        12 => word.set(allocation.span.size as u32),
-        13 => out.typed().set(true),
-        16 => word.set(allocation.flags),
-        17 => wide.set(allocation.pool.unwrap_or(0)),
-        5 | 6 | 10 | 14 | 15 => Err(Error::NotSupported),
-        _ => Err(Error::InvalidValue),
-    }
+/// Stores one `hipPointer_attribute`. As on ROCm, one that the pointer lacks is an error, and gets a default too.
+///
+/// # Safety
+/// `out` must be null or have room for that attribute's type.
+unsafe fn attribute(out: &Out<Opaque>, attribute: u32, allocation: Option<Allocation>, address: u64) -> Result {
+    let value = |value: fn(&Allocation) -> u64| allocation.as_ref().map(value);
+    let (size, value) = match attribute {
+        1 => (8, value(|it| context_of(it.device))),
+        2 => (4, value(|it| MemoryType::of(it).code().into())),
+        3 => (8, allocation.map(|_| address)),
+        4 => (8, allocation.filter(|it| it.is_host() || it.is_managed()).map(|_| address)),
+        6 => (1, value(|_| 0)),
+        7 => (4, value(|it| it.id)),
+        8 => (1, value(|it| it.is_managed().into())),
+        9 => (4, value(|it| it.device.into())),
+        11 => (8, value(|it| it.span.address)),
+        12 => (4, value(|it| it.span.size)),
+        13 => (1, value(|_| 1)),
+        16 => (4, value(|it| it.flags.into()).or(Some(0))),
+        17 => (8, value(|it| it.pool.unwrap_or(0))),
+        5 | 10 | 14 | 15 => return Err(Error::NotSupported),
+        _ => return Err(Error::InvalidValue),
+    };
+    // An unknown pointer's device is `hipInvalidDeviceId`.
+    let bytes = value.unwrap_or(if attribute == 9 { (-2i64).cast_unsigned() } else { 0 }).to_le_bytes();
+    // SAFETY: `size` is that of the attribute's type.
+    unsafe { out.cast().set_all(bytes.into_iter().take(size)) }.and(valid(value.is_some()))
 }
 
 exports! {
@@ -94,16 +101,25 @@ exports! {
     }
 
     fn hipPointerGetAttribute(out: Out<Opaque>, which: u32, address: u64) {
-        attribute(&out, which, address)
+        let allocation = valid(address != 0).and_then(|()| lookup(address))?;
+        // SAFETY: the caller passes room for the attribute that it asks for.
+        unsafe { attribute(&out, which, allocation, address) }
     }
 
     fn hipDrvPointerGetAttributes(count: u32, which: In<u32>, outs: In<Out<Opaque>>, address: u64) {
-        valid(count > 0)?;
-        (0..count as usize).try_for_each(|index| attribute(&outs.at(index)?, which.at(index)?, address))
+        let allocation = valid(count > 0 && address != 0).and_then(|()| lookup(address))?;
+        // SAFETY: the caller passes `count` attributes, and as many pointers, each with room for its attribute.
+        unsafe {
+            for (which, out) in which.list(count as usize)?.into_iter().zip(outs.list(count as usize)?) {
+                // This call succeeds with defaults where the other fails.
+                let _ = attribute(&out, which, allocation, address);
+            }
+        }
+        Ok(())
     }
 
     fn hipHostGetDevicePointer(out: Out<u64>, address: u64, flags: u32) {
-        valid(flags == 0).and(host_visible(address)).and_then(|_| out.set(address))
+        valid(flags == 0 && lookup(address)?.is_some()).and_then(|()| out.set(address))
     }
 
     fn hipHostGetFlags(out: Out<u32>, address: u64) {

@@ -50,7 +50,7 @@ exports! {
     fn hipMallocAsync(out: Out<u64>, size: u64, stream: Handle) {
         out.fill(|| {
             with(|gpu| {
-                let device = gpu.stream(stream)?.device;
+                let device = gpu.stream_or(stream, Error::InvalidHandle)?.device;
                 let pool = gpu.current_pool(device);
                 gpu.allocate_in_order(size, pool, stream)
             })
@@ -58,11 +58,16 @@ exports! {
     }
 
     fn hipMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle) {
-        out.fill(|| with(|gpu| gpu.allocate_in_order(size, pool, stream)))
+        out.fill(|| with(|gpu| {
+ gpu.stream_or(stream, Error::InvalidHandle)?;
+ gpu.allocate_in_order(size, pool, stream) }))
     }
 
     fn hipFreeAsync(address: u64, stream: Handle) {
-        if address == 0 { Ok(()) } else { with(|gpu| gpu.free_in_order(address, stream)) }
+        with(|gpu| {
+            gpu.stream_or(stream, Error::InvalidHandle)?;
+            if address == 0 { Ok(()) } else { gpu.free_in_order(address, stream) }
+        })
     }
 
     fn hipDeviceGetDefaultMemPool(out: Out<Handle>, ordinal: i32) {
@@ -94,11 +99,13 @@ exports! {
         with(|gpu| {
             let usage = gpu.pool_usage(pool);
             let pool = gpu.pool(pool)?;
+            // SAFETY: the caller passes room for an `int` for the first three attributes, and 64 bits for the others.
+            let (word, wide) = unsafe { (out.cast::<i32>(), out.cast::<u64>()) };
             match attribute {
-                1..=3 => out.typed().set(pool.reuse[attribute as usize - 1]),
-                4 => out.typed().set(pool.release_threshold),
-                5 | 7 => out.typed().set(usage),
-                6 | 8 => out.typed().set(pool.peak),
+                1..=3 => word.set(pool.reuse[attribute as usize - 1]),
+                4 => wide.set(pool.release_threshold),
+                5 | 7 => wide.set(usage),
+                6 | 8 => wide.set(pool.peak),
                 _ => Err(Error::InvalidValue),
             }
         })
@@ -107,10 +114,12 @@ exports! {
     fn hipMemPoolSetAttribute(pool: Handle, attribute: u32, value: In<u8>) {
         with(|gpu| {
             let pool = gpu.pool(pool)?;
+            // SAFETY: the caller passes an `int` for the first three attributes, and 64 bits for the others.
+            let (word, wide) = unsafe { (value.cast::<i32>(), value.cast::<u64>()) };
             match attribute {
-                1..=3 => pool.reuse[attribute as usize - 1] = value.typed().get()?,
-                4 => pool.release_threshold = value.typed().get()?,
-                6 | 8 if value.typed::<u64>().get()? == 0 => pool.peak = 0,
+                1..=3 => pool.reuse[attribute as usize - 1] = word.get()?,
+                4 => pool.release_threshold = wide.get()?,
+                6 | 8 if wide.get()? == 0 => pool.peak = 0,
                 _ => return Err(Error::InvalidValue),
             }
             Ok(())
@@ -119,7 +128,8 @@ exports! {
 
     fn hipMemPoolSetAccess(pool: Handle, list: In<Access>, count: usize) {
         with(|gpu| {
-            for Access { location, flags } in list.list(count)? {
+            // SAFETY: the caller passes `count` entries.
+            for Access { location, flags } in unsafe { list.list(count) }? {
                 let device = valid(matches!(flags, 0 | 1 | 3)).and(location.device(gpu))?;
                 gpu.pool(pool)?.access.insert(device, flags);
             }

@@ -3,7 +3,7 @@
 use lanedb_wire::launch::{GROUP_SIZE, WAVES_PER_UNIT};
 use lanedb_wire::{Chip, Device};
 
-use crate::ffi::{Opaque, Out};
+use crate::ffi::Out;
 use crate::runtime::with;
 use crate::status::{Error, Result, valid};
 
@@ -15,15 +15,6 @@ enum Value {
     Size(u64),
     Text(String),
 }
-
-/// One of the two layouts.
-struct Layout {
-    size: usize,
-    offset: fn(&Row) -> Option<usize>,
-}
-
-const OLD: Layout = Layout { size: 792, offset: |row| row.0 };
-const NEW: Layout = Layout { size: 1472, offset: |row| row.1 };
 
 const LARGEST: u32 = i32::MAX as u32;
 const KILOHERTZ: u32 = 1_700_000;
@@ -79,6 +70,7 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
         (Some(308), Some(348), Some(5), Int(KILOHERTZ)),     // clockRate
         (Some(352), Some(1424), Some(10000), Int(KILOHERTZ)), // clockInstructionRate
         (None, None, Some(10017), Int(WALL_KILOHERTZ)),      // WallClockRate
+        (None, None, Some(10018), Int(1)),                   // NumberOfXccs
         (Some(312), Some(608), Some(60), Int(KILOHERTZ)),    // memoryClockRate
         (Some(316), Some(612), Some(59), Int(128)),          // memoryBusWidth
         (Some(340), Some(616), Some(19), Int(4 << 20)),      // l2CacheSize
@@ -104,16 +96,17 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
     ]
 }
 
+/// What a device is, and the virtual GPU's number for it.
 fn describe(ordinal: i32) -> Result<(Device, u32)> {
-    with(|gpu| Ok((gpu.device(ordinal).and(gpu.description())?.clone(), ordinal as u32)))
+    with(|gpu| Ok((gpu.device(ordinal).and(gpu.description())?.clone(), gpu.physical(ordinal as u32))))
 }
 
-fn fill(out: &Out<Opaque>, ordinal: i32, layout: &Layout) -> Result {
+fn fill<const SIZE: usize>(out: &Out<[u8; SIZE]>, ordinal: i32, offset_of: fn(&Row) -> Option<usize>) -> Result {
     valid(!out.is_null())?;
     let (device, ordinal) = describe(ordinal)?;
-    let mut bytes = vec![0; layout.size];
+    let mut bytes = [0; SIZE];
     for row in rows(&device, ordinal) {
-        let Some(offset) = (layout.offset)(&row) else { continue };
+        let Some(offset) = offset_of(&row) else { continue };
         let value = match row.3 {
             Value::Int(value) => value.to_le_bytes().to_vec(),
             Value::Size(value) => value.to_le_bytes().to_vec(),
@@ -121,18 +114,16 @@ fn fill(out: &Out<Opaque>, ordinal: i32, layout: &Layout) -> Result {
         };
         bytes[offset..][..value.len()].copy_from_slice(&value);
     }
-    let out = out.typed();
-    bytes.into_iter().enumerate().for_each(|(index, byte)| out.offer_at(index, byte));
-    Ok(())
+    out.set(bytes)
 }
 
 exports! {
-    fn hipGetDeviceProperties & hipGetDevicePropertiesR0000(out: Out<Opaque>, ordinal: i32) {
-        fill(&out, ordinal, &OLD)
+    fn hipGetDeviceProperties & hipGetDevicePropertiesR0000(out: Out<[u8; 792]>, ordinal: i32) {
+        fill(&out, ordinal, |row| row.0)
     }
 
-    fn hipGetDevicePropertiesR0600(out: Out<Opaque>, ordinal: i32) {
-        fill(&out, ordinal, &NEW)
+    fn hipGetDevicePropertiesR0600(out: Out<[u8; 1472]>, ordinal: i32) {
+        fill(&out, ordinal, |row| row.1)
     }
 
     fn hipDeviceGetAttribute(out: Out<u32>, attribute: u32, ordinal: i32) {
@@ -146,7 +137,9 @@ exports! {
     }
 
     fn hipDeviceGetName(out: Out<u8>, capacity: i32, ordinal: i32) {
-        out.set_text(&describe(ordinal)?.0.name, capacity)
+        let name = describe(ordinal)?.0.name;
+        // SAFETY: the caller passes a buffer of `capacity` bytes.
+        unsafe { out.set_text(&name, capacity) }
     }
 
     fn hipDeviceTotalMem(out: Out<u64>, ordinal: i32) {

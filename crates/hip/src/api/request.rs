@@ -67,7 +67,7 @@ impl Request {
 
     pub fn launch(self, stream: Handle) -> Result {
         with(|gpu| {
-            let device = gpu.stream(stream)?.device;
+            let device = gpu.stream_or(stream, Error::InvalidValue)?.device;
             let work = self.prepare(gpu, device)?;
             gpu.submit(stream, Work::Kernel(work))
         })
@@ -105,18 +105,21 @@ impl Source {
             Source::Packed(packed) => bytes.iter_mut().zip(packed).for_each(|(byte, given)| *byte = given),
             Source::Caller { each, extra } if extra.is_null() => {
                 for (index, span) in kernel.parameters.iter().enumerate() {
-                    each.at(index)?.read(&mut bytes[span.address as usize..][..span.size as usize])?;
+                    // SAFETY: the caller passes a pointer to each of the kernel's parameters, whose sizes these are.
+                    unsafe { each.at(index)?.read(&mut bytes[span.address as usize..][..span.size as usize]) }?;
                 }
             }
-            Source::Caller { each, extra } => {
+            // SAFETY: `extra` is pairs of a key and a value up to an end mark, so there is more after each key that is
+            // found. The size's value points at the length of the buffer.
+            Source::Caller { each, extra } => unsafe {
                 valid(
                     each.is_null() && extra.at(0)?.address() == BUFFER_POINTER && extra.at(2)?.address() == BUFFER_SIZE,
                 )?;
-                let given: usize = extra.at(3)?.typed().get()?;
+                let given: usize = extra.at(3)?.cast().get()?;
                 if given.min(size) > 0 {
                     extra.at(1)?.read(&mut bytes[..given.min(size)])?;
                 }
-            }
+            },
         }
         Ok(bytes)
     }

@@ -57,7 +57,7 @@ exports! {
     }
 
     fn hipStreamGetId(stream: Handle, out: Out<u64>) {
-        with(|gpu| out.set(gpu.resolve(stream)?))
+        with(|gpu| gpu.stream_or(stream, Error::InvalidHandle).map(drop).and_then(|()| out.set(gpu.resolve(stream)?)))
     }
 
     fn hipStreamGetPriority | hipStreamGetPriority_spt(stream: Handle, out: Out<i32>) {

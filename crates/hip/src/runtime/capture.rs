@@ -183,6 +183,11 @@ impl Gpu {
         self.invalidate(&captures, Error::StreamCaptureUnsupported)
     }
 
+    /// Refuses, with `error`, a call that no capture allows, whatever its mode and thread.
+    pub fn forbid_in_any_capture(&mut self, error: Error) -> Result {
+        self.invalidate(&self.captures.select(|_| true), error)
+    }
+
     /// Spoils `captures` and fails with `error`, unless there are none.
     pub(super) fn invalidate(&mut self, captures: &[Handle], error: Error) -> Result {
         for &capture in captures {

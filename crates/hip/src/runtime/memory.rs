@@ -104,7 +104,9 @@ impl Gpu {
             return Ok(0);
         }
         let address = match kind {
-            MemoryKind::Device => self.connection.ask(Call::Allocate { size, device, site: call_site() })?,
+            MemoryKind::Device => {
+                self.connection.ask(Call::Allocate { size, device: self.physical(device), site: call_site() })?
+            }
             _ => self.share(size, kind, device)?,
         };
         self.memory.0.insert(address, Allocation::new(Span { address, size }, kind, device, flags));
@@ -115,7 +117,8 @@ impl Gpu {
         // No call of the program's makes a variable, so none is to free it.
         let site = if kind == MemoryKind::ManagedVariable { Vec::new() } else { call_site() };
         let managed = kind != MemoryKind::Pinned;
-        let reply = self.connection.call_for_file(Call::Share { size, managed, device, site })?;
+        let reply =
+            self.connection.call_for_file(Call::Share { size, managed, device: self.physical(device), site })?;
         let (Reply::Number { number: address }, file) = reply else { return Err(Error::Unknown) };
         if file.is_none_or(|file| self.window.share(Span { address, size }, &file).is_err()) {
             self.connection.call(Call::Free { address, site: Vec::new() })?;
@@ -204,7 +207,9 @@ impl Gpu {
     }
 
     pub(super) fn free_memory_of(&mut self, device: u32) -> Result {
-        let owned = self.allocations().filter(|it| it.device == device && it.kind != MemoryKind::ManagedVariable);
+        let owned = self
+            .allocations()
+            .filter(|it| it.device == device && !matches!(it.kind, MemoryKind::Variable | MemoryKind::ManagedVariable));
         owned.map(|it| it.span.address).collect::<Vec<_>>().into_iter().try_for_each(|address| self.free(address))
     }
 

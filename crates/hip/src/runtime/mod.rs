@@ -13,6 +13,7 @@ mod replay;
 mod streams;
 mod table;
 mod user_objects;
+mod variables;
 mod work;
 
 use std::cell::{Cell, RefCell};
@@ -32,7 +33,7 @@ pub use table::Handle;
 pub use work::{Arguments, Fill, KernelWork, Side, Transfer, Work};
 
 use crate::status::{Error, Result, require};
-use crate::system::{self, Connection, Output, Waiting, Window};
+use crate::system::{self, Connection, Output, Waiting, Window, saved_findings};
 
 thread_local! {
     /// The device of `hipSetDevice`.
@@ -47,7 +48,7 @@ enum State {
     /// The program has at most registered its code.
     Idle(Registry),
     Connected(Box<Gpu>),
-    /// There is no GPU to be had, and the user has been told.
+    /// There is no GPU to be had, and the user has been told or asked for that.
     Unavailable(Registry),
 }
 
@@ -58,6 +59,9 @@ pub struct Gpu {
     connection: Connection,
     window: Window,
     welcome: Welcome,
+    /// The virtual GPU's number for each device that the program sees.
+    visible_devices: Vec<u32>,
+    serialization: variables::Serialization,
     device: Option<Device>,
     output: Output,
     memory: memory::Memory,
@@ -100,7 +104,9 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let waiting = gpu.begin_waiting();
     let is_outdated = gpu.outdates_protections();
     drop(state);
-    let waited = waiting?.into_iter().map(Waiting::finish).fold(Ok(()), |all, reply| all.and(reply.map(drop)));
+    // Every reply is read, even after one that fails.
+    let replies: Vec<_> = waiting?.into_iter().map(Waiting::finish).collect();
+    let waited = replies.into_iter().try_for_each(|reply| reply.map(drop));
     if is_outdated {
         let waiting = lock().0.connect()?.ask_for_protections();
         let reply = waiting?.finish()?;
@@ -131,7 +137,11 @@ pub fn finish_all() -> Result {
 /// Whether a lanedb that checks this process has found something, once its kernels have finished.
 fn is_failed_by_lanedb() -> bool {
     system::flush_output();
-    wind_up(|gpu| gpu.free_retired().and_then(|()| gpu.connection.ask(Call::Exit))).is_some_and(|failed| failed != 0)
+    if !can_wait() {
+        return saved_findings::exist();
+    }
+    let answer = wind_up(|gpu| gpu.free_retired().and_then(|()| gpu.connection.ask(Call::Exit)));
+    answer.map_or_else(saved_findings::print_as_incomplete, |failed| failed != 0)
 }
 
 /// Runs `body` on what the program has registered, without connecting.
@@ -142,12 +152,16 @@ pub fn with_registry<T>(body: impl FnOnce(&mut Registry) -> T) -> T {
 /// Runs what is left to do as the program exits or unloads a library, if it has used the GPU, once its kernels have
 /// finished. Gives `None` if that would wait for the calling thread itself.
 pub fn wind_up<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Option<T> {
-    if is_reentered() || callbacks::IN_CALLBACK.get() || !matches!(**lock().0, State::Connected(_)) {
+    if !can_wait() || !matches!(**lock().0, State::Connected(_)) {
         return None;
     }
     // A failure has been explained by now, and there is no caller to return it to.
     let _ = finish_all();
     with(body).ok()
+}
+
+fn can_wait() -> bool {
+    !is_reentered() && !callbacks::IN_CALLBACK.get()
 }
 
 /// Whether the calling thread is in a signal handler that interrupted a HIP call. Such handlers often call `exit`.
@@ -203,9 +217,14 @@ impl State {
         if let State::Idle(registry) = self {
             let registry = std::mem::take(registry);
             *self = match Gpu::open() {
-                Ok(gpu) => State::Connected(Box::new(Gpu { registry, ..gpu })),
+                Ok(Some(gpu)) => State::Connected(Box::new(Gpu { registry, ..gpu })),
+                Ok(None) => State::Unavailable(registry),
                 Err(error) => {
                     system::complain(format_args!("can't start the virtual GPU: {error}"));
+                    if std::env::var_os(lanedb_wire::variables::CHECK).is_some_and(|flags| !flags.is_empty()) {
+                        saved_findings::keep(None);
+                        system::fail_at_exit_if(is_failed_by_lanedb);
+                    }
                     State::Unavailable(registry)
                 }
             };
@@ -216,18 +235,28 @@ impl State {
 }
 
 impl Gpu {
-    fn open() -> std::io::Result<Gpu> {
+    /// Gives `None` if the environment hides every device.
+    fn open() -> std::io::Result<Option<Gpu>> {
         let window = Window::reserve()?;
-        let (connection, welcome) = Connection::open(window.span())?;
+        let (connection, welcome, saved) = Connection::open(window.span())?;
+        let visible_devices = variables::visible_devices(welcome.devices);
+        if visible_devices.is_empty() {
+            return Ok(None);
+        }
+        if saved.is_some() {
+            saved_findings::keep(saved);
+        }
         if welcome.asks_at_exit {
             system::fail_at_exit_if(is_failed_by_lanedb);
         }
-        Ok(Gpu {
+        Ok(Some(Gpu {
             registry: Registry::new(),
             settings: Settings::default(),
             connection,
             window,
             welcome,
+            visible_devices,
+            serialization: variables::Serialization::from_environment(),
             device: None,
             output: Output::current(),
             memory: Default::default(),
@@ -242,7 +271,7 @@ impl Gpu {
             awaited: Vec::new(),
             throttled: Vec::new(),
             watch: Default::default(),
-        })
+        }))
     }
 
     fn begin_waiting(&mut self) -> Result<Vec<Waiting>> {
@@ -261,7 +290,12 @@ impl Gpu {
     }
 
     pub fn device_count(&self) -> u32 {
-        self.welcome.devices
+        self.visible_devices.len() as u32
+    }
+
+    /// The virtual GPU's number for one of the program's devices.
+    pub fn physical(&self, device: u32) -> u32 {
+        self.visible_devices.get(device as usize).copied().unwrap_or(device)
     }
 
     /// Checks a device's number.
@@ -281,11 +315,10 @@ impl Gpu {
         Ok(self.device.insert(device))
     }
 
-    /// Destroys what was made on a device that is idle.
+    /// Destroys the streams and memory of a device that is idle. As on ROCm, modules and their variables stay.
     pub fn reset_device(&mut self, device: u32) -> Result {
         self.settings = Settings::default();
         self.destroy_streams_of(device)?;
-        self.unload_modules_of(device)?;
         self.free_memory_of(device)
     }
 }

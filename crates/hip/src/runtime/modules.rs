@@ -7,8 +7,12 @@ use std::sync::Arc;
 use lanedb_wire::{Call, Operation, Reply, Span};
 
 use super::table::{Handle, Object, Table};
-use super::{Gpu, MemoryKind};
+use super::{Arguments, Gpu, KernelWork, MemoryKind, Work};
 use crate::status::{Error, Result};
+
+/// The kernels that LLVM makes of a module's constructors and destructors.
+const INIT_KERNEL: &str = "amdgcn.device.init";
+const FINI_KERNEL: &str = "amdgcn.device.fini";
 
 #[derive(Default)]
 pub struct Modules {
@@ -47,13 +51,19 @@ impl Object for Arc<Kernel> {
 impl Gpu {
     /// Loads the code object or bundle at `image`, which is no longer than `size`.
     pub fn load_module(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
-        let id = self.connection.ask(Call::Load { image, size, device })?;
+        let module = self.load_image(image, size, device)?;
+        self.run_structors(module, INIT_KERNEL).map(|()| module)
+    }
+
+    fn load_image(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
+        let id = self.connection.ask(Call::Load { image, size, device: self.physical(device) })?;
         let module = Module { id, device, binary: None, functions: BTreeMap::new(), variables: BTreeMap::new() };
         Ok(self.modules.modules.add(module))
     }
 
     /// Unloads a module that no kernel is running.
     pub fn unload_module(&mut self, handle: Handle) -> Result {
+        self.run_structors(handle, FINI_KERNEL)?;
         let module = self.modules.modules.remove(handle)?;
         for &function in module.functions.values() {
             self.modules.functions.remove(function)?;
@@ -63,21 +73,37 @@ impl Gpu {
         self.connection.call(Call::Unload { module: module.id }).map(drop)
     }
 
-    pub(super) fn unload_modules_of(&mut self, device: u32) -> Result {
-        self.unload_modules(|module| module.device == device)
-    }
-
     /// Unloads a registered fat binary from every device.
     pub fn unload_binary(&mut self, binary: Handle) -> Result {
         for (pointer, _) in self.registry.managed_in(binary) {
             // Its memory stays, for the destructors that run after this.
             self.modules.managed.remove(&pointer);
         }
-        self.unload_modules(|module| module.binary == Some(binary))
+        let loaded = self.modules.modules.select(|module| module.binary == Some(binary));
+        loaded.into_iter().try_for_each(|module| self.unload_module(module))
     }
 
-    fn unload_modules(&mut self, test: impl Fn(&Module) -> bool) -> Result {
-        self.modules.modules.select(test).into_iter().try_for_each(|module| self.unload_module(module))
+    /// Runs a module's constructors or destructors, if it has any, in one work-item.
+    fn run_structors(&mut self, module: Handle, name: &str) -> Result {
+        let kernel = match self.module_function(module, name) {
+            Err(Error::NotFound) => return Ok(()),
+            function => self.modules.functions.get(function?)?.clone(),
+        };
+        let (one, arguments) = ([1; 3], Arguments::new(Vec::new()));
+        let (function, items, shared_size, cooperative, priority) = Default::default();
+        let work = KernelWork {
+            function,
+            kernel,
+            grid: one,
+            block: one,
+            items,
+            shared_size,
+            cooperative,
+            priority,
+            arguments,
+        };
+        let operation = self.operation(&Work::Kernel(work))?;
+        self.run_to_end(self.modules.modules.get(module)?.device, operation)
     }
 
     pub fn module_function(&mut self, module: Handle, name: &str) -> Result<Handle> {
@@ -165,7 +191,7 @@ impl Gpu {
         if let Some(&module) = loaded.first() {
             return Ok(module);
         }
-        let module = self.load_module(self.registry.image(binary).ok_or(Error::InvalidImage)?, u64::MAX, device)?;
+        let module = self.load_image(self.registry.image(binary).ok_or(Error::InvalidImage)?, u64::MAX, device)?;
         self.modules.modules.get_mut(module)?.binary = Some(binary);
         for (pointer, name) in self.registry.managed_in(binary) {
             let bytes = self.managed_variable(pointer)?.address.to_le_bytes().to_vec();
@@ -174,7 +200,7 @@ impl Gpu {
                 self.run_at_once(device, Operation::Write { address, bytes })?;
             }
         }
-        Ok(module)
+        self.run_structors(module, INIT_KERNEL).map(|()| module)
     }
 }
 

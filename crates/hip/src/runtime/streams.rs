@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use lanedb_wire::{Operation, Point, Request};
+use lanedb_wire::{Call, Operation, Point, Request};
 
 use super::capture::Capturing;
 use super::table::{Handle, Object, Table, new_handle};
@@ -68,7 +68,7 @@ pub struct Stream {
 }
 
 impl Object for Stream {
-    const UNKNOWN: Error = Error::InvalidHandle;
+    const UNKNOWN: Error = Error::ContextIsDestroyed;
     const NAME: Option<&str> = Some("stream");
 }
 
@@ -109,12 +109,13 @@ impl Gpu {
 
     pub(super) fn open_queue(&self, device: u32) -> Result<Point> {
         let queue = new_handle();
-        self.connection.send(&Request::OpenQueue { queue, device })?;
+        self.connection.send(&Request::OpenQueue { queue, device: self.physical(device) })?;
         Ok(Point { queue, count: 0 })
     }
 
     /// Has the current call wait until a stream can be destroyed.
     pub fn drain_stream(&mut self, handle: Handle) -> Result {
+        require(handle > PER_THREAD, Error::InvalidHandle)?;
         self.awaited.push(self.streams.table.get(handle)?.tail);
         Ok(())
     }
@@ -158,6 +159,18 @@ impl Gpu {
         self.streams.table.get_mut(handle)
     }
 
+    /// The same, for the calls that give an `error` of their own for a stream that isn't there.
+    pub fn stream_or(&mut self, handle: Handle, error: Error) -> Result<&mut Stream> {
+        self.stream(handle).map_err(|_| error.misuse("the stream was destroyed, or never created", None))
+    }
+
+    /// Fails if `handle` is the null stream, and a stream that takes turns with it is capturing.
+    pub fn require_no_blocking_capture(&mut self, handle: Handle) -> Result {
+        let is_legacy = self.stream(handle)?.is_legacy();
+        let is_blocking = |stream: &Stream| stream.capturing.is_some() && stream.flags & NON_BLOCKING == 0;
+        require(!is_legacy || !self.streams.table.values().any(is_blocking), Error::StreamCaptureImplicit)
+    }
+
     /// The work in other streams that this one's next operation must follow.
     fn turns_before(&mut self, handle: Handle) -> Result<Vec<Point>> {
         let stream = self.streams.table.get(handle)?;
@@ -180,7 +193,9 @@ impl Gpu {
     pub(super) fn enqueue(&mut self, stream: Handle, mut after: Vec<Point>, operation: Operation) -> Result<Point> {
         let stream = self.resolve(stream)?;
         after.append(&mut self.turns_before(stream)?);
-        let tail = self.append(self.streams.table.get(stream)?.tail, after, operation)?;
+        let (before, waits_for_it) = (self.streams.table.get(stream)?.tail, self.serialization.waits_for(&operation));
+        let tail = self.append(before, after, operation)?;
+        self.awaited.extend(waits_for_it.map(|itself| if itself { tail } else { before }));
         self.streams.table.get_mut(stream)?.tail = tail;
         Ok(tail)
     }
@@ -209,6 +224,13 @@ impl Gpu {
         self.query(vec![end])
     }
 
+    /// The same for a kernel, which is waited for with the lock held so that no other thread gets ahead of it.
+    pub(super) fn run_to_end(&mut self, device: u32, operation: Operation) -> Result {
+        let stream = self.implicit_stream(device, Role::Prompt)?;
+        let points = vec![self.enqueue(stream, Vec::new(), operation)?];
+        self.connection.begin(Call::Wait { points })?.finish().map(drop)
+    }
+
     /// Appends an operation to the current device's null stream, which takes its turn in those of `devices` too.
     pub(super) fn enqueue_across(&mut self, devices: [u32; 2], operation: Operation) -> Result {
         let after = devices.into_iter().flat_map(|device| self.tails(Some(device))).collect();
@@ -235,9 +257,11 @@ impl Gpu {
         let handle = self.resolve(stream)?;
         let stream = self.streams.table.get(handle)?;
         let (tail, legacy) = (stream.tail, stream.is_legacy());
-        let capture = stream.capturing.as_ref().map(|capturing| capturing.capture);
-        self.invalidate(capture.as_slice(), Error::StreamCaptureUnsupported)?;
-        let mut points = if legacy { self.turns_before(handle)? } else { Vec::new() };
+        let mut points = if legacy {
+            self.turns_before(handle)?
+        } else {
+            self.forbid_in_capture(Some(handle)).map(|()| Vec::new())?
+        };
         points.push(tail);
         Ok(points)
     }

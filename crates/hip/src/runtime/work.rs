@@ -12,6 +12,10 @@ use crate::system::{self, Output};
 /// A copy from ordinary memory that is no larger travels in its message, so the caller need not wait for it.
 const LARGEST_STAGED: u64 = 64 << 10;
 
+/// The values of `hipMemcpyKind` that name no device.
+const HOST_TO_HOST: u32 = 0;
+const BY_ADDRESS: u32 = 4;
+
 #[derive(Clone)]
 pub enum Work {
     Kernel(KernelWork),
@@ -152,16 +156,27 @@ impl Gpu {
 
     /// Copies in stream order. Ordinary memory is the caller's again on return, whether it asks to `wait` or not.
     pub fn copy(&mut self, stream: Handle, transfer: Transfer, wait: bool) -> Result {
-        if self.is_capturing(stream)? && !wait {
+        if self.is_capturing(stream)? {
             return self.capture(stream, Work::Copy(transfer));
-        }
-        if wait {
-            self.forbid_in_capture(Some(stream))?;
         }
         let mut operation = self.operation(&Work::Copy(transfer))?;
         let mut wait = wait;
         if let Operation::Copy { to, from, extent } = operation {
             let [to_pageable, from_pageable] = [transfer.to, transfer.from].map(|side| self.is_pageable(side, extent));
+            let is_unknown =
+                |side: Side| !self.window.contains(side.address) && self.allocation(side.address).is_none();
+            if is_unknown(transfer.to)
+                && is_unknown(transfer.from)
+                && !matches!(transfer.kind, HOST_TO_HOST | BY_ADDRESS)
+                && extent[1..] == [1, 1]
+            {
+                return Err(
+                    Error::InvalidValue.misuse("its direction names the device, and both sides are the host's", None)
+                );
+            }
+            // As ROCm 7 and CUDA do, the host waits for any copy from its own memory to its own.
+            let is_host = |side: Side| self.allocation(side.address).is_some_and(|allocation| allocation.is_host());
+            wait |= is_host(transfer.to) && is_host(transfer.from);
             if !wait && from_pageable && !to_pageable && matches!(extent, [..=LARGEST_STAGED, 1, 1]) {
                 // SAFETY: the caller of the copy promises that many readable bytes, which aren't the GPU's.
                 let bytes = unsafe { std::slice::from_raw_parts(from.address as *const u8, extent[0] as usize) };

@@ -31,8 +31,9 @@ struct Line {
 pub struct Waiting(Arc<Line>);
 
 impl Connection {
-    /// Introduces the program to the lanedb above it, or else to one of its own.
-    pub fn open(reserved: Span) -> io::Result<(Connection, Welcome)> {
+    /// Introduces the program to the lanedb above it, or else to one of its own. One that checks it and can't fail in
+    /// its place gives a file of [saved findings](super::saved_findings).
+    pub fn open(reserved: Span) -> io::Result<(Connection, Welcome, Option<OwnedFd>)> {
         let greet = |socket: UnixStream| {
             let output = Output::descriptors()?;
             socket::send(
@@ -40,10 +41,10 @@ impl Connection {
                 &Request::Hello { version: VERSION, reserved },
                 &output.each_ref().map(File::as_raw_fd),
             )?;
-            let (Reply::Welcome { welcome }, _) = socket::receive(&socket)? else {
+            let (Reply::Welcome { welcome }, file) = socket::receive(&socket)? else {
                 return Err(io::Error::other("lanedb did not answer as expected"));
             };
-            Ok((Connection { requests: Line::new(socket, Arc::default()), lines: Vec::new() }, welcome))
+            Ok((Connection { requests: Line::new(socket, Arc::default()), lines: Vec::new() }, welcome, file))
         };
         server::find().and_then(|socket| greet(socket).ok()).map_or_else(|| greet(server::start()?), Ok)
     }

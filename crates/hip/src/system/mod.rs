@@ -2,6 +2,7 @@
 
 mod connection;
 mod process;
+pub mod saved_findings;
 mod server;
 mod socket;
 pub mod watch;

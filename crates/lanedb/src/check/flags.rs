@@ -17,7 +17,7 @@ use crate::hip::Environment;
 use crate::job;
 
 /// Holds the flags for the programs of a checked environment, with [`SEPARATOR`] after each.
-const CHECK_VARIABLE: &str = "LANEDB_CHECK";
+const CHECK_VARIABLE: &str = lanedb_wire::variables::CHECK;
 const SEPARATOR: &str = "\n";
 /// Names one `lanedb env --check`, whose programs add to each other's reports.
 const RUN_VARIABLE: &str = "LANEDB_CHECK_RUN";

@@ -29,5 +29,8 @@ void list_cases() {
   CASE(leave_on_term, run_fine(); signal(SIGTERM, [](int) { _exit(0); }); linger());
   CASE(die_in_kernel, run_fine(); spin<<<1, 1>>>(zeros()); raise(SIGKILL));
   CASE(leave_in_kernel, run_fine(); spin<<<1, 1>>>(zeros()); _exit(0));
+  CASE(ignore_errors, (void)hipDeviceSynchronize(); std::exit(0));
+  CASE(race_and_leave_in_callback, collide<<<BLOCKS, 1>>>(zeros()); must(hipDeviceSynchronize());
+       must(hipLaunchHostFunc(nullptr, [](void *) { std::exit(0); }, nullptr)));
   CASE(leave_after_kernel, run_fine(); _exit(0));
 }

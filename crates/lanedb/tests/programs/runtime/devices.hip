@@ -95,7 +95,7 @@ void peers() {
   must(hipSetDevice(0));
   expect(read_counter() == 6);
   must(hipDeviceReset());
-  expect(read_counter() == 5 && fetch(second) == 42);
+  expect(read_counter() == 6 && fetch(second) == 42);
   gives(hipErrorInvalidValue, hipFree(first));
 }
 

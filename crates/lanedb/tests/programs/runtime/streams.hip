@@ -18,7 +18,7 @@ void side_by_side() {
   store<<<1, 1, 0, opener>>>(gate.flag, 1);
   must(hipStreamSynchronize(waiter));
   must(hipStreamDestroy(waiter));
-  gives(hipErrorInvalidHandle, hipStreamDestroy(waiter));
+  gives(hipErrorContextIsDestroyed, hipStreamDestroy(waiter));
 }
 
 void null_stream_takes_turns() {
