@@ -24,7 +24,7 @@ pub(super) fn fingerprint(group: &Group) -> u16 {
 }
 
 /// A change of memory that no wave made.
-pub(super) struct OutsideWrite {
+pub(super) struct ExternalWrite {
     pub memory: Watch,
     pub writer: Writer,
 }
@@ -40,7 +40,7 @@ pub(super) struct Interval {
     /// Addresses, and what was stored there.
     pub words: Vec<(u64, u64)>,
     /// What happened after its last instruction. A replay doesn't repeat it, as the next checkpoint has its effect.
-    pub afterwards: Vec<OutsideWrite>,
+    pub afterwards: Vec<ExternalWrite>,
     /// Whether anything happened after its last instruction, so that the next needs a new checkpoint.
     pub closed: bool,
     /// The pages that were written in it or afterwards.

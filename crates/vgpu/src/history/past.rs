@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::{Page, Recording, pages, shadow};
 use crate::memory::{Mirror, PAGE};
 
-/// What the past is made from.
+/// What a past state is rebuilt from: the recording, and the present state of whatever has not changed since.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
     pub recording: &'a Recording,
@@ -63,7 +63,7 @@ impl Past {
             .memory
             .blank_mirror()
             .map_err(|error| Error::Refused(format!("Can't replay: {error}.")))?;
-        let overlay = Overlay { mirror, loaded: FxHashSet::default(), last_loaded: None, foreign: BTreeMap::new() };
+        let overlay = Overlay { mirror, loaded: FxHashSet::default(), last_loaded: None, host_pages: BTreeMap::new() };
         Ok(Past { cursor: start_of(sources, interval), groups: BTreeMap::new(), overlay, controls: BTreeMap::new() })
     }
 
@@ -73,7 +73,7 @@ impl Past {
         self.groups.clear();
         self.overlay.loaded.clear();
         self.overlay.last_loaded = None;
-        self.overlay.foreign.clear();
+        self.overlay.host_pages.clear();
     }
 
     /// How many instructions have run.
@@ -118,7 +118,7 @@ pub(super) struct Overlay {
     loaded: FxHashSet<u64>,
     last_loaded: Option<u64>,
     /// Pages of the program's own memory.
-    foreign: BTreeMap<u64, Box<Page>>,
+    host_pages: BTreeMap<u64, Box<Page>>,
 }
 
 /// Global memory as it was. It checks no bounds, as every instruction that is replayed once ran without a fault.
@@ -136,9 +136,9 @@ impl<'a> PastPort<'a> {
 
     /// The bytes of a page, which are fetched the first time.
     fn page(&mut self, page: u64) -> Option<&mut Page> {
-        let Overlay { mirror, loaded, last_loaded, foreign } = &mut *self.overlay;
+        let Overlay { mirror, loaded, last_loaded, host_pages } = &mut *self.overlay;
         let Some(pointer) = mirror.pointer(page * PAGE..(page * PAGE).checked_add(PAGE)?) else {
-            return Some(match foreign.entry(page) {
+            return Some(match host_pages.entry(page) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => slot.insert(Box::new(self.sources.page(page, self.interval)?)),
             });

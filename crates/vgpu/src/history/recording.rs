@@ -1,4 +1,4 @@
-//! Keeps what it takes to go back.
+//! The checkpoints and the log of a run.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use lanedb_machine::{Address, LaneMask};
 use lanedb_target::{HistoryStatus, Watch, WatchKind, Writer};
 use rustc_hash::FxHashSet;
 
-use super::interval::{self, Entry, Interval, OutsideWrite};
+use super::interval::{self, Entry, ExternalWrite, Interval};
 use super::pages::Pages;
 use super::shadow::Shadow;
 use super::versions::Versions;
@@ -236,7 +236,7 @@ impl Recorder for Recording {
 
     fn note(&mut self, memory: Watch, writer: Writer) {
         let callers = if let Writer::Transfer(callers) = &writer { size_of_val(&callers[..]) } else { 0 };
-        self.grow((size_of::<OutsideWrite>() + callers) as u64).afterwards.push(OutsideWrite { memory, writer });
+        self.grow((size_of::<ExternalWrite>() + callers) as u64).afterwards.push(ExternalWrite { memory, writer });
         self.close();
     }
 

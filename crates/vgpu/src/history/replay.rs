@@ -7,7 +7,7 @@ use lanedb_target::{Error, Event, Moment, Result, Scope, StopReason, ThreadId};
 use super::interval::{self, Entry};
 use super::past::{Cursor, Past, PastPort, Sources};
 
-/// A past, with what it takes to move it.
+/// Runs a past state forward.
 pub(crate) struct Replay<'a> {
     pub past: &'a mut Past,
     pub sources: Sources<'a>,
@@ -22,7 +22,7 @@ fn diverged() -> Error {
 }
 
 /// The wave that an [`Entry::Run`] is at.
-fn due_wave<'a>(logged: Option<u8>, group: impl FnOnce() -> Option<&'a Group>) -> usize {
+fn wave_of_entry<'a>(logged: Option<u8>, group: impl FnOnce() -> Option<&'a Group>) -> usize {
     logged.map(usize::from).or_else(|| members(group()?.ready).next()).unwrap_or(0)
 }
 
@@ -67,7 +67,7 @@ impl Replay<'_> {
         loop {
             match self.entry()? {
                 Entry::Run { group, wave, .. } => {
-                    return Some(ThreadId(group + due_wave(wave, || self.past.group(self.sources, group)) as u64));
+                    return Some(ThreadId(group + wave_of_entry(wave, || self.past.group(self.sources, group)) as u64));
                 }
                 Entry::Begin { dispatch, number } => {
                     let mut group = Group::for_dispatch(&interval.dispatches[dispatch as usize], None);
@@ -93,7 +93,7 @@ impl Replay<'_> {
         let place = groups
             .entry(key)
             .or_insert_with(|| sources.group(key, cursor.interval).map(|group| group.snapshot().into()));
-        let index = due_wave(wave, || place.as_deref());
+        let index = wave_of_entry(wave, || place.as_deref());
         let group = place.as_deref_mut().filter(|group| group.ready >> index & 1 != 0).ok_or_else(diverged)?;
         let wave = group.id.wave_id(index);
 

@@ -8,7 +8,7 @@ use lanedb_target::{
     Writer,
 };
 
-use super::interval::{Entry, Interval, OutsideWrite};
+use super::interval::{Entry, ExternalWrite, Interval};
 use super::past::{Past, Sources};
 use super::{Replay, pages};
 
@@ -59,7 +59,7 @@ impl Sources<'_> {
         let mut stretch = Stretch { start, trail: Vec::new(), stops: Vec::new() };
         if follow.is_some() || self.may_stop_in(number, traps) {
             let mut past = Past::new(self, number)?;
-            Replay { past: &mut past, sources: self, interpreter }.survey(
+            Replay { past: &mut past, sources: self, interpreter }.collect_stops(
                 traps,
                 before,
                 follow.map(|(focus, _)| focus),
@@ -135,7 +135,7 @@ impl Sources<'_> {
     ) -> Result<Option<Writer>> {
         let mut stretch = Stretch { start: 0, trail: Vec::new(), stops: Vec::new() };
         let mut past = Past::new(self, number)?;
-        Replay { past: &mut past, sources: self, interpreter }.survey(traps, before, None, &mut stretch)?;
+        Replay { past: &mut past, sources: self, interpreter }.collect_stops(traps, before, None, &mut stretch)?;
         let Some(PastStop { number, reason: StopReason::Watchpoints(hits) }) = stretch.stops.pop() else {
             return Ok(None);
         };
@@ -156,7 +156,7 @@ fn has_begun(interval: &Interval, key: u64) -> bool {
 }
 
 /// A write to a group's own memory is noted with the group's key as its owner, unless it is a lane's.
-fn overlaps(write: &OutsideWrite, memory: &Watch, owner: Option<LoggedWave>) -> bool {
+fn overlaps(write: &ExternalWrite, memory: &Watch, owner: Option<LoggedWave>) -> bool {
     let Watch { address, length, .. } = write.memory;
     let same_copy = match address.space {
         Space::Local => write.memory.owner.map(|writer| writer.thread) == owner.map(|owner| ThreadId(owner.key)),
@@ -169,7 +169,13 @@ fn overlaps(write: &OutsideWrite, memory: &Watch, owner: Option<LoggedWave>) -> 
 
 impl Replay<'_> {
     /// Replays the rest of the interval, up to instruction `before`, and notes what it passes within the stretch.
-    fn survey(&mut self, traps: &Traps, before: u64, follow: Option<Focus>, stretch: &mut Stretch) -> Result<()> {
+    fn collect_stops(
+        &mut self,
+        traps: &Traps,
+        before: u64,
+        follow: Option<Focus>,
+        stretch: &mut Stretch,
+    ) -> Result<()> {
         while let Some(wave) = self.next_wave().filter(|_| self.past.step() < before) {
             let number = self.past.step();
             let events = match follow {

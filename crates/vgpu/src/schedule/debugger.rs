@@ -1,4 +1,4 @@
-//! The events that wait for the debugger, and when it is told of them.
+//! The events that wait for the debugger, and when they are reported to it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::NewRecorder;
 use crate::execute::{Group, Traps};
 use crate::{CodeObject, Error, Result};
 
-/// How many instructions other groups get to reach a breakpoint before its first hit is told.
+/// How many instructions other groups get to reach a breakpoint before its first hit is reported.
 const SETTLING_STEPS: u64 = 1 << 23;
 
 /// Whether nothing else should run until the debugger has seen the event.
@@ -18,19 +18,19 @@ pub(super) fn is_urgent(event: &Event) -> bool {
     !matches!(event, Event::Stopped { reason: StopReason::Breakpoint, .. })
 }
 
-/// How far the telling of events has come.
+/// Where the reporting of events stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// There is nothing to tell.
-    Quiet,
+    /// There is no event.
+    Idle,
     /// Waves have hit breakpoints, and other groups are still arriving at them, in order, for so many more steps.
     /// So a stop looks the same in every run, and much as on hardware, where all resident waves start at once.
     Settling(u64),
     /// The debugger has been notified, and nothing runs.
-    Told,
-    /// The debugger has taken every event. Nothing runs until it asks again, by when it has acted on them, so a stop
-    /// shows the GPU just as the event left it.
-    Taken,
+    Pending,
+    /// The debugger has taken every event, but may not have acted on them. Nothing runs until it asks for the next, so a
+    /// stop shows the GPU just as the event left it.
+    Drained,
 }
 
 /// The debugger's part of the scheduler's state.
@@ -53,7 +53,7 @@ impl Debugger {
             traps: Arc::default(),
             new_recorder: None,
             events: VecDeque::new(),
-            phase: Phase::Quiet,
+            phase: Phase::Idle,
             event_fd: event_fd.into(),
         })
     }
@@ -64,7 +64,7 @@ impl Debugger {
 
     /// Who may run now.
     pub fn effective_scope(&self) -> Scope {
-        if matches!(self.phase, Phase::Told | Phase::Taken) { Scope::None } else { self.scope }
+        if matches!(self.phase, Phase::Pending | Phase::Drained) { Scope::None } else { self.scope }
     }
 
     pub fn is_settling(&self) -> bool {
@@ -78,27 +78,27 @@ impl Debugger {
             && parked.is_some_and(|group| group.runnable(Scope::All) == 0 && group.live().count() == group.slots.len());
         self.events.extend(events);
         match self.phase {
-            Phase::Quiet if all_stopped => self.phase = Phase::Settling(SETTLING_STEPS),
+            Phase::Idle if all_stopped => self.phase = Phase::Settling(SETTLING_STEPS),
             Phase::Settling(left) if all_stopped && steps < left => self.phase = Phase::Settling(left - steps),
-            _ => self.tell(),
+            _ => self.report(),
         }
     }
 
-    /// Notes that nothing more can run.
+    /// Ends the wait for other groups to reach the breakpoint, as none can run.
     pub fn settled(&mut self) {
         if self.is_settling() {
-            self.tell();
+            self.report();
         }
     }
 
     pub fn raise(&mut self, events: impl IntoIterator<Item = Event>) {
         self.events.extend(events);
-        self.tell();
+        self.report();
     }
 
-    fn tell(&mut self) {
-        if !self.events.is_empty() && self.phase != Phase::Told {
-            self.phase = Phase::Told;
+    fn report(&mut self) {
+        if !self.events.is_empty() && self.phase != Phase::Pending {
+            self.phase = Phase::Pending;
             self.notify();
         }
     }
@@ -119,10 +119,10 @@ impl Debugger {
             return None;
         }
         let event = self.events.pop_front();
-        if event.is_none() && self.phase == Phase::Told {
-            self.phase = Phase::Taken;
+        if event.is_none() && self.phase == Phase::Pending {
+            self.phase = Phase::Drained;
         } else if event.is_none() {
-            self.phase = Phase::Quiet;
+            self.phase = Phase::Idle;
             // This fails only if the counter is 0 already.
             let _ = self.event_fd.read();
         }

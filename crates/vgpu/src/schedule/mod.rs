@@ -42,7 +42,7 @@ pub(crate) struct Scheduler {
     /// Idle workers sleep on this.
     work: Condvar,
     /// Those who want the GPU paused sleep on this.
-    quiet: Condvar,
+    no_turns: Condvar,
     /// Asks the turns that are running to end soon.
     attention: AtomicBool,
 }
@@ -55,7 +55,7 @@ impl Scheduler {
             most_workers: workers.map_or(1, NonZeroUsize::get),
             state: Mutex::new(State::new(options.schedule, debugger)),
             work: Condvar::new(),
-            quiet: Condvar::new(),
+            no_turns: Condvar::new(),
             attention: AtomicBool::new(false),
         })
     }
@@ -105,7 +105,7 @@ impl<'a> Locked<'a> {
         self.threads.pausers += 1;
         while self.threads.turns > 0 {
             scheduler.attention.store(true, Ordering::Relaxed);
-            self.wait(&scheduler.quiet, None);
+            self.wait(&scheduler.no_turns, None);
         }
         self.threads.pausers -= 1;
         scheduler.attention.store(false, Ordering::Relaxed);

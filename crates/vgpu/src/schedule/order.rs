@@ -15,8 +15,8 @@ use crate::{Schedule, limits};
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
 const STALLED_TURNS: u32 = 8;
 
-/// Groups that are working get this many turns for each that begins, so that few of those that take a while are in
-/// memory at once. Some must begin all the same, since a wait isn't always recognized.
+/// Parked groups get this many turns for each new group that starts, which keeps few groups in memory. New ones must
+/// still start, as a parked group may be waiting for one in a loop that isn't recognized as a spin.
 const WORKING_TURNS: u32 = 6;
 
 /// What the choice of the next turn depends on.
@@ -29,7 +29,7 @@ pub(super) struct Order {
     /// How many turns queued groups have had since a new group had one.
     queued_turns: u32,
     /// Whether the last turn's group was left spinning.
-    has_spun: bool,
+    was_spinning: bool,
     /// The dispatch that last started a group.
     last_starter: u64,
     stalled_turns: u32,
@@ -57,7 +57,7 @@ impl State {
 
     /// Whether no group has ended for a while, the last one to run was polling, and no other dispatch can begin.
     pub fn is_spinning(&self) -> bool {
-        self.order.has_spun && self.order.stalled_turns >= STALLED_TURNS && self.heads.is_empty()
+        self.order.was_spinning && self.order.stalled_turns >= STALLED_TURNS && self.ready_queues.is_empty()
     }
 
     fn is_serial(&self) -> bool {
@@ -65,7 +65,7 @@ impl State {
     }
 
     fn turns_must_wait(&self) -> bool {
-        // What a completion submits or copies must take the same place in every run.
+        // A completion may submit or copy, which must come at the same point of the schedule in every run.
         let is_completing = self.threads.completions > 0 && self.is_deterministic();
         self.threads.pausers > 0 || is_completing || (self.threads.turns > 0 && self.is_serial())
     }
@@ -107,7 +107,7 @@ impl State {
 
     /// Whether a worker that woke now might find something to do.
     pub(super) fn needs_worker(&self) -> bool {
-        if !self.over.is_empty() {
+        if !self.finished.is_empty() {
             return true;
         }
         if self.turns_must_wait() {
@@ -117,12 +117,12 @@ impl State {
             || match self.scope() {
                 Scope::None => false,
                 scope @ Scope::Only(wave) => self.find(wave).is_some_and(|(group, _)| group.runnable(scope) != 0),
-                Scope::All => !self.heads.is_empty() || self.has_runnable_group(),
+                Scope::All => !self.ready_queues.is_empty() || self.has_runnable_group(),
             }
     }
 
-    /// How many waves each dispatch may have. A parked group that is not queued is one that the debugger holds, and
-    /// only those make room for more, so a run with no stops keeps few groups in memory.
+    /// How many resident waves each dispatch may have. The higher limit applies only while the debugger holds every
+    /// resident group, so a run with no stops keeps few groups in memory.
     fn room(&self) -> u32 {
         if self.order.run_queue.is_empty() && self.threads.turns == 0 {
             limits::STOPPED_WAVES
@@ -192,15 +192,15 @@ impl State {
         } else if (self.order.stalled_turns >= STALLED_TURNS || !self.has_runnable_group()) && self.begin_next() {
             self.order.stalled_turns = 0;
         }
-        // How often a worker looks in vain is chance, so looking must change nothing.
+        // Workers wake at random times, so a search that finds no work must not advance the random numbers.
         if !self.has_runnable_group() {
             return None;
         }
         let room = self.room();
-        let is_left_out = |progress: &Progress| progress.resident == 0 && progress.can_start_group(room);
+        let is_starved = |progress: &Progress| progress.resident == 0 && progress.can_start_group(room);
         let queued_is_next = match &mut self.order.random {
             Some(random) => random.below(4) == 0,
-            None if self.order.has_spun || self.running.values().any(is_left_out) => self.order.queued_turns == 0,
+            None if self.order.was_spinning || self.running.values().any(is_starved) => self.order.queued_turns == 0,
             None => self.order.queued_turns < WORKING_TURNS,
         };
         if queued_is_next {
@@ -224,7 +224,7 @@ impl State {
             self.running.range(self.order.last_starter + 1..).chain(self.running.range(..=self.order.last_starter));
         let id = *in_turn.find(|(_, progress)| progress.can_start_group(self.room()))?.0;
         (self.order.last_starter, self.order.queued_turns) = (id, 0);
-        // A stop may cut a run of groups short, so a deterministic one must be what single turns would give.
+        // A breakpoint can end a turn at any group, so a deterministic schedule takes several only if it has no choice.
         let has_choice = self.order.random.is_some() || self.running.len() > 1 || !self.order.run_queue.is_empty();
         let one_by_one =
             (self.is_deterministic() && has_choice) || self.debugger.as_ref().is_some_and(Debugger::is_settling);
@@ -232,7 +232,7 @@ impl State {
         Some((id, if self.order.random.is_some() { Work::Park(groups.start) } else { Work::Start(groups) }))
     }
 
-    /// Takes back what a turn took.
+    /// Puts a turn's group and tools back into the state, and accounts for what it did.
     pub(super) fn finish_turn(&mut self, report: Report) {
         let Report { dispatch, tools, parked, interrupted, unstarted, ended, steps, events, fault, fatal } = report;
         self.threads.turns -= 1;
@@ -246,7 +246,7 @@ impl State {
             Some((group, quantum)) => self.order.interrupted = Some((group.id.key(), quantum)),
             None => {
                 self.order.stalled_turns = self.order.stalled_turns.saturating_add(parked.is_some().into());
-                self.order.has_spun = parked.as_ref().is_some_and(|group| group.spinning != 0);
+                self.order.was_spinning = parked.as_ref().is_some_and(|group| group.spinning != 0);
             }
         }
         if let Some(debugger) = &mut self.debugger {
@@ -257,7 +257,7 @@ impl State {
         let Some(progress) = self.running.get_mut(&dispatch.id) else { return };
         progress.give_back(unstarted);
         progress.ended += ended;
-        progress.leading = false;
+        progress.first_group_only = false;
         progress.fault = progress.fault.take().or(fault.map(|fault| *fault));
         match parked.filter(|_| !progress.abandoned) {
             Some(group) => {
@@ -267,6 +267,6 @@ impl State {
             }
             None => progress.resident -= 1,
         }
-        if fatal { self.abandon(dispatch.id, None) } else { self.conclude(dispatch.id) }
+        if fatal { self.abandon(dispatch.id, None) } else { self.finish_if_done(dispatch.id) }
     }
 }

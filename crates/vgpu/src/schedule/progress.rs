@@ -22,7 +22,7 @@ pub(crate) struct Progress {
     pub resident: u64,
     pub ended: u64,
     /// Whether its first group has the dispatch to itself for its first turn.
-    pub leading: bool,
+    pub first_group_only: bool,
     /// The first fault.
     pub fault: Option<Fault>,
     /// Whether its groups are dropped as they come back.
@@ -30,21 +30,30 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    pub fn new(dispatch: Arc<Dispatch>, completion: Completion, leading: bool) -> Progress {
+    pub fn new(dispatch: Arc<Dispatch>, completion: Completion, first_group_only: bool) -> Progress {
         let unstarted = std::iter::once(0..dispatch.launch.groups()).collect();
-        Progress { dispatch, completion, unstarted, resident: 0, ended: 0, leading, fault: None, abandoned: false }
+        Progress {
+            dispatch,
+            completion,
+            unstarted,
+            resident: 0,
+            ended: 0,
+            first_group_only,
+            fault: None,
+            abandoned: false,
+        }
     }
 
     /// Whether another group may begin, where a dispatch has room for `waves`.
     pub fn can_start_group(&self, waves: u32) -> bool {
-        let room = if self.leading { 1 } else { u64::from(waves) / self.dispatch.launch.waves_per_group() };
+        let room = if self.first_group_only { 1 } else { u64::from(waves) / self.dispatch.launch.waves_per_group() };
         !self.abandoned && !self.unstarted.is_empty() && self.resident < room
     }
 
     /// Takes the next groups for a turn: about one in `shares` of what is left, and at least one.
     pub fn claim(&mut self, shares: u64) -> Option<Range<u64>> {
         let left = self.dispatch.launch.groups() - self.ended;
-        let most = if self.leading { 1 } else { (left / shares).clamp(1, LONGEST_RUN) };
+        let most = if self.first_group_only { 1 } else { (left / shares).clamp(1, LONGEST_RUN) };
         let first = self.unstarted.front_mut()?;
         let claimed = first.start..first.end.min(first.start + most);
         first.start = claimed.end;

@@ -66,7 +66,7 @@ impl State {
     pub fn destroy_queue(&mut self, id: QueueId) {
         if let Some(queue) = self.queues.get_mut(&id) {
             queue.destroyed = true;
-            self.tidy_queue(id);
+            self.remove_queue_if_done(id);
         }
     }
 
@@ -105,7 +105,7 @@ impl State {
         });
         queue.write += 1;
         queue.waiting.push_back(Submitted { dispatch, buffer, completion });
-        self.heads.extend(queue.next().map(|next| (next, id)));
+        self.ready_queues.extend(queue.next().map(|next| (next, id)));
         if self.is_deterministic() {
             let delay =
                 if client.memory.is_shared_with_host() { ADMISSION_DELAY_WITH_POLLING } else { ADMISSION_DELAY };
@@ -130,7 +130,7 @@ impl State {
     /// Begins the oldest launch that can begin, and returns whether there was one.
     pub(super) fn begin_next(&mut self) -> bool {
         let through = if self.is_deterministic() { self.admission.through } else { u64::MAX };
-        let Some(head) = self.heads.first_entry().filter(|head| *head.key() <= through) else { return false };
+        let Some(head) = self.ready_queues.first_entry().filter(|head| *head.key() <= through) else { return false };
         let queue = head.remove();
         if let Some(submitted) = self.queues.get_mut(&queue).and_then(|queue| queue.waiting.pop_front()) {
             self.begin(submitted);
@@ -149,20 +149,20 @@ impl State {
             observer.dispatch_began(dispatch.describe());
         }
         // With the first group ahead of the rest, a debugger's first stop is the same in every run.
-        let leading = self.debugger.is_some();
-        self.running.insert(dispatch.id, Progress::new(dispatch, completion, leading));
+        let first_group_only = self.debugger.is_some();
+        self.running.insert(dispatch.id, Progress::new(dispatch, completion, first_group_only));
     }
 
     /// Lets a queue go on, once its dispatch's completion has returned.
     pub(super) fn completed(&mut self, id: QueueId) {
         if let Some(queue) = self.queues.get_mut(&id) {
             queue.read += 1;
-            self.heads.extend(queue.next().map(|next| (next, id)));
-            self.tidy_queue(id);
+            self.ready_queues.extend(queue.next().map(|next| (next, id)));
+            self.remove_queue_if_done(id);
         }
     }
 
-    fn tidy_queue(&mut self, id: QueueId) {
+    fn remove_queue_if_done(&mut self, id: QueueId) {
         let done = self.queues.get(&id).is_some_and(|queue| queue.destroyed && queue.read == queue.write);
         if done && let (Some(queue), Some(client)) = (self.queues.remove(&id), &self.client) {
             client.memory.free(queue.buffer.address, Vec::new());

@@ -29,9 +29,9 @@ pub(crate) struct State {
     /// Whether the running turn has the tools.
     pub(super) tools_lent: bool,
     /// The queues that could begin a dispatch, by its id.
-    pub(super) heads: BTreeMap<u64, QueueId>,
+    pub(super) ready_queues: BTreeMap<u64, QueueId>,
     /// Dispatches whose completion is due.
-    pub(super) over: VecDeque<Progress>,
+    pub(super) finished: VecDeque<Progress>,
     pub(super) order: Order,
     pub(super) admission: Admission,
     pub(super) threads: Threads,
@@ -47,8 +47,8 @@ impl State {
         state
     }
 
-    /// Whether anyone must see accesses in one order. A watchpoint's new value is read later, so no second write may
-    /// follow the one that set it off.
+    /// Whether accesses must happen one at a time: for the tools, or for a watchpoint, whose new value is read after the
+    /// stop and must not be overwritten by then.
     pub fn is_watched(&self) -> bool {
         let has_watchpoints = self.debugger.as_ref().is_some_and(|debugger| !debugger.traps.watches.is_empty());
         self.tools_lent || !self.tools.is_empty() || has_watchpoints
@@ -63,12 +63,15 @@ impl State {
         for module in self.modules.clone() {
             self.remove_module(&module);
         }
-        self.heads.clear();
+        self.ready_queues.clear();
         (self.client, self.tools.recorder) = (client, None);
         self.update_recorder();
         self.tools.observer.iter_mut().for_each(|observer| observer.disconnected());
         let waiting = mem::take(&mut self.queues).into_values().flat_map(|queue| queue.waiting);
-        waiting.map(|waiting| waiting.completion).chain(self.over.drain(..).map(|over| over.completion)).collect()
+        waiting
+            .map(|waiting| waiting.completion)
+            .chain(self.finished.drain(..).map(|progress| progress.completion))
+            .collect()
     }
 
     /// Starts or stops the recording, as the debugger has asked. No turn may be running.
@@ -134,10 +137,10 @@ impl State {
             self.tools.record(|recorder| recorder.will_change_group(&mut group));
         }
         self.order.run_queue.retain(|key| self.groups.contains_key(key));
-        self.conclude(id);
+        self.finish_if_done(id);
     }
 
-    pub(super) fn conclude(&mut self, id: u64) {
+    pub(super) fn finish_if_done(&mut self, id: u64) {
         if self.running.get(&id).is_some_and(Progress::is_over)
             && let Some(progress) = self.running.remove(&id)
         {
@@ -145,7 +148,7 @@ impl State {
                 observer.dispatch_ended(progress.dispatch.id);
             }
             self.tools.record(|recorder| recorder.settle());
-            self.over.push_back(progress);
+            self.finished.push_back(progress);
         }
     }
 }

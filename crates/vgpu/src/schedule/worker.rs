@@ -16,13 +16,13 @@ fn work(scheduler: &Arc<Scheduler>) {
     let mut state = scheduler.lock();
     while !state.threads.is_shut_down {
         let delay = state.admission_delay();
-        if let Some(over) = state.over.pop_front() {
+        if let Some(progress) = state.finished.pop_front() {
             state.threads.completions += 1;
             drop(state);
-            (over.completion)(over.fault.map_or(Ok(()), Err));
+            (progress.completion)(progress.fault.map_or(Ok(()), Err));
             state = scheduler.lock();
             state.threads.completions -= 1;
-            state.completed(over.dispatch.queue);
+            state.completed(progress.dispatch.queue);
         } else if let Some(turn) = state.next_turn(scheduler.most_workers) {
             drop(state);
             let report = turn.run(&mut workspace, &scheduler.attention);
@@ -43,6 +43,6 @@ fn work(scheduler: &Arc<Scheduler>) {
 
 fn wake_pausers(state: &Locked<'_>) {
     if state.threads.pausers > 0 && state.threads.turns == 0 {
-        state.scheduler.quiet.notify_all();
+        state.scheduler.no_turns.notify_all();
     }
 }
