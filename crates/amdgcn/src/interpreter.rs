@@ -53,12 +53,11 @@ impl Interpreter {
         [slice, budget]: [u64; 2],
     ) -> GroupExit {
         let mut context = Context::new(environment, &mut self.workspace);
-        let variant = context.variant();
         let mut group = GroupExit { ready, waiting: 0, retired: 0, stopped: None };
         while group.ready != 0 && group.retired < budget {
             let index = group.ready.trailing_zeros() as usize;
             let wave = waves.wave(index);
-            let before = wave.retired;
+            let (before, variant) = (wave.retired, context.choose_variant(wave));
             let flow = run_wave(code, wave, &mut context, variant, slice, false);
             group.retired += wave.retired - before;
             match flow {
@@ -83,7 +82,7 @@ impl Interpreter {
         pass_breakpoint: bool,
     ) -> Exit {
         let mut context = Context::new(environment, &mut self.workspace);
-        let variant = context.variant();
+        let variant = context.choose_variant(wave);
         match run_wave(code, wave, &mut context, variant, budget, pass_breakpoint) {
             Flow::Barrier => Exit::Barrier,
             Flow::End => Exit::Ended,

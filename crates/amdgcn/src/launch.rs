@@ -202,6 +202,9 @@ impl Wave {
         self.retired = 0;
         self.borrowed_exec = None;
         self.calls.clear();
+        if let Some(shadow) = &mut self.shadow {
+            shadow.clear();
+        }
         self.private_size = launch.private_size;
         self.private.truncate(launch.private_size as usize / 4);
         self.vgprs.resize(launch.vgpr_count, Row::ZERO);

@@ -16,8 +16,9 @@ mod launch;
 mod math;
 mod observer;
 mod rule;
+mod shadow;
+mod slice;
 mod table;
-mod taint;
 mod wave;
 
 pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
@@ -28,6 +29,5 @@ pub use exit::{Exit, Fault};
 pub use interpreter::{GroupExit, Interpreter, Waves};
 pub use lanedb_machine::{AccessKind, Call};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
-pub use observer::{Access, CachePolicy, Fence, NonFinite, Observer, Verdict};
-pub use taint::{Fate, Taint};
+pub use observer::{Access, CachePolicy, Fence, Observer, ValueObserver, Verdict};
 pub use wave::{LANES, Row, Wave};

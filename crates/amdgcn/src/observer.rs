@@ -1,4 +1,5 @@
-use lanedb_machine::{AccessKind, LaneMask, Space};
+use lanedb_machine::taint::{AccessTaint, Label, Labels, NonFinite, PointerSum};
+use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 
 use crate::{LANES, Row, Wave};
 
@@ -11,15 +12,44 @@ pub trait Observer {
     /// An instruction orders memory accesses.
     fn fence(&mut self, _wave: &Wave, _fence: Fence) {}
 
-    /// Whether to look for what [`Observer::non_finite`] reports.
-    fn watches_floats(&self) -> bool {
-        false
+    /// Itself, if it wants values followed.
+    fn values(&mut self) -> Option<&mut dyn ValueObserver> {
+        None
     }
+}
 
-    /// An instruction makes a NaN or an infinity from finite operands. Returns whether to stop after it.
-    fn non_finite(&mut self, _wave: &Wave, _event: &NonFinite) -> bool {
-        false
-    }
+/// Puts [marks](lanedb_machine::taint) on values, and is told what becomes of them. An access's marks come with it.
+pub trait ValueObserver {
+    /// In each lane, a bit for each byte that has the label of the last [`Verdict`].
+    fn marked_bytes(&self) -> &[u64; LANES];
+
+    /// Marked values decide where the wave goes, or which of its lanes run. Returns whether to stop it there.
+    fn used(&mut self, wave: &Wave, lanes: LaneMask, labels: &Labels) -> bool;
+
+    /// The mark for what these lanes fetch from lanes that are off.
+    fn absent_lanes(&mut self, wave: &Wave, lanes: LaneMask) -> Label;
+
+    /// Whether to call [`ValueObserver::pointer_sum`] for this instruction.
+    fn bounds_pointers(&mut self, wave: &Wave) -> bool;
+
+    /// An instruction adds, in those of `lanes` for which `sum` says so, to a pointer. Returns whether it has put any
+    /// mark for the result in `labels`.
+    fn pointer_sum(
+        &mut self,
+        wave: &Wave,
+        lanes: LaneMask,
+        sum: &dyn Fn(Lane) -> Option<PointerSum>,
+        labels: &mut Labels,
+    ) -> bool;
+
+    /// Whether to look for what [`ValueObserver::non_finite`] is told.
+    fn watches_floats(&self) -> bool;
+
+    /// The origin that stands for the call of a math function which the wave is in, if floats are watched.
+    fn math_call(&mut self, wave: &Wave) -> Option<u32>;
+
+    /// An instruction gives a NaN or an infinity. Returns its mark, and whether to stop after the instruction.
+    fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> (Label, bool);
 }
 
 /// What an observer wants done about an access.
@@ -31,6 +61,8 @@ pub struct Verdict {
     pub stop: bool,
     /// Whether to return it at once instead, with the instruction still to run.
     pub hold: bool,
+    /// The mark for the [bytes](ValueObserver::marked_bytes) that it loads.
+    pub label: Label,
 }
 
 /// One instruction's access to one space.
@@ -54,6 +86,12 @@ pub struct Access<'a> {
     pub data: &'a [Row],
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
+    /// What the instruction adds to a generic pointer, if it has one.
+    pub pointer_offset: Option<i32>,
+    /// Whether the address is always the same: a constant, or a slot of the function's frame.
+    pub is_fixed: bool,
+    /// The marks that it meets, if there are any.
+    pub taint: Option<&'a AccessTaint>,
 }
 
 /// How an access treats caches, which is the only trace that an atomic or volatile load or store leaves.
@@ -81,17 +119,4 @@ pub enum Fence {
     WriteBack,
     /// Invalidates a cache: the acquire half of a fence.
     Invalidate,
-}
-
-/// The birth of a NaN or an infinity.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NonFinite {
-    /// The instruction's name.
-    pub instruction: &'static str,
-    /// The lanes that got a NaN.
-    pub nan: LaneMask,
-    /// The lanes that got an infinity.
-    pub infinite: LaneMask,
-    /// The operands in the lowest of all those lanes.
-    pub operands: Vec<f64>,
 }

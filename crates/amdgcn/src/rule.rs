@@ -235,6 +235,9 @@ tuples! {
     (A 0, B 1, C 2, D 2) [A::KIND, B::KIND, C::KIND];
 }
 
+/// A [`Rule`] as a function: see [`Rule::on_bits`].
+pub type LaneRule = fn([u64; 3], bool, u32) -> (u64, bool);
+
 /// What one lane does.
 pub trait Rule {
     type In: Inputs;

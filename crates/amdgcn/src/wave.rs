@@ -2,6 +2,8 @@ use std::ops::{Deref, DerefMut};
 
 use lanedb_machine::{Call, Lane, LaneMask};
 
+use crate::shadow::Shadow;
+
 /// How many lanes a [`Row`] has room for. How many a wave has is [`Architecture::wave_width`](crate::Architecture).
 pub const LANES: usize = LaneMask::WIDTH;
 
@@ -92,6 +94,8 @@ pub struct Wave {
     pub(crate) calls: Vec<Call>,
     pub(crate) borrowed_exec: Option<BorrowedExec>,
     pub(crate) retired: u64,
+    /// Present once an observer has had its values followed.
+    pub(crate) shadow: Option<Box<Shadow>>,
 }
 
 impl Default for Wave {
@@ -109,6 +113,7 @@ impl Default for Wave {
             calls: Vec::new(),
             borrowed_exec: None,
             retired: 0,
+            shadow: None,
         }
     }
 }
@@ -169,6 +174,12 @@ impl Wave {
     /// The calls that have not returned, outermost first.
     pub fn calls(&self) -> &[Call] {
         &self.calls
+    }
+
+    /// The stack pointer and the frame pointer.
+    #[inline]
+    pub fn frame_registers(&self) -> [u32; 2] {
+        [sgpr::STACK_POINTER, sgpr::FRAME_POINTER].map(|number| self.sgpr(number))
     }
 
     /// How many instructions the wave has finished since it started.

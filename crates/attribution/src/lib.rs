@@ -6,6 +6,7 @@ mod mappings;
 mod preprocessor;
 mod role;
 mod sources;
+mod variables;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -15,7 +16,7 @@ use std::time::SystemTime;
 
 use lanedb_machine::FileAddress;
 use lanedb_symbols::{Function, LineRow, ObjectFile, SourceFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
-use lanedb_target::{Annotator, Image, Module, SourcePosition, Trace, TraceFrame};
+use lanedb_target::{Annotator, FunctionCode, Image, Module, NamedRange, SourcePosition, Trace, TraceFrame};
 use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
@@ -81,8 +82,25 @@ impl Annotator for SourceAnnotator {
         let texts: Vec<_> = frames.iter().take(trace.blamed + 2).map(|frame| caches.text(frame)).collect();
         let files = innermost.map(|(object, pc)| object.unit_files_at(pc)).unwrap_or_default();
         let unit = caches.units.entry((binary.built, files.first().cloned()));
+        trace.math_frames = role::math_frames(&trace.frames);
         trace.role = role::of(&trace, &texts, unit.or_insert_with(|| caches.sources.with_macros(&files, binary.built)));
         trace
+    }
+
+    fn function(&self, module: &Module, pc: u64) -> Option<FunctionCode> {
+        variables::function(&self.caches().device(module).object?, module.bias, FileAddress::of(pc, module.bias))
+    }
+
+    fn local_variables(&self, module: &Module, pc: u64, frame_registers: [u32; 2]) -> Vec<NamedRange> {
+        let object = self.caches().device(module).object;
+        object
+            .map(|object| variables::local(&object, FileAddress::of(pc, module.bias), frame_registers))
+            .unwrap_or_default()
+    }
+
+    fn shared_variables(&self, module: &Module, entry: u64) -> Vec<NamedRange> {
+        let object = self.caches().device(module).object;
+        object.map(|object| variables::shared(&object, FileAddress::of(entry, module.bias))).unwrap_or_default()
     }
 
     fn host(&self, pid: u32, callers: &[u64]) -> Trace {

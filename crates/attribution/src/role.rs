@@ -78,12 +78,17 @@ fn is_runtime(frame: &TraceFrame) -> bool {
     frame.source.as_ref().is_none_or(|source| is_in(source, &RUNTIME_SOURCES))
 }
 
-fn is_library(frames: &[TraceFrame]) -> bool {
+/// How many of the innermost frames are the math library's.
+pub fn math_frames(frames: &[TraceFrame]) -> usize {
     let is_math = |frame: &&TraceFrame| {
         (is_runtime(frame) && frame.function.starts_with("__ocml_"))
             || frame.source.as_ref().is_some_and(|source| is_in(source, &MATH_HEADERS))
     };
-    if let Some(called) = frames.iter().take_while(is_math).last() {
+    frames.iter().take_while(is_math).count()
+}
+
+fn is_library(frames: &[TraceFrame]) -> bool {
+    if let Some(called) = frames[..math_frames(frames)].last() {
         let name = called.function.trim_start_matches("std::").trim_start_matches("__ocml_").trim_start_matches('_');
         return !DIRECT_MATH.iter().any(|prefix| name.starts_with(prefix));
     }

@@ -1,4 +1,4 @@
-//! Looks at one instruction's access to global or shared memory.
+//! Looks at one instruction's access to memory.
 
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, GridThread, Role};
@@ -8,7 +8,8 @@ use crate::detector::World;
 use crate::explain::{self, Explainer};
 use crate::host::untouched;
 use crate::run::{Group, RunFacts};
-use crate::sites::{Class, Shape, SiteId};
+use crate::sites::{Class, Shape, Site, SiteId};
+use crate::speculation::Following;
 use crate::tally::Failure;
 use crate::{Access, AccessKind, Allocation, Cause, Coherence, MemoryKind, Misuse, Verdict, WaveView};
 
@@ -82,6 +83,8 @@ pub struct Inspection<'a> {
     uses_memory: bool,
     /// Whether anything about it has needed a closer look.
     pub is_suspicious: bool,
+    /// The lanes that store padding along with their data.
+    pub padding: LaneMask,
 }
 
 impl<'a> Inspection<'a> {
@@ -115,7 +118,19 @@ impl<'a> Inspection<'a> {
             verdict: Verdict::default(),
             uses_memory: false,
             is_suspicious: false,
+            padding: LaneMask::NONE,
         };
+        match access.taint {
+            Some(taint) => inspection.use_marked(taint),
+            None => inspection.world.sites[site].moved_data_in = inspection.run.dispatch.id,
+        }
+        if !inspection.world.options.bugs {
+            return inspection.verdict;
+        }
+        inspection.check_pointers();
+        if let Some(taint) = access.taint.filter(|_| access.space == Space::PrivateLane) {
+            inspection.load_unwritten_private(taint);
+        }
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2.
             unsafe { inspection.inspect_with_avx2(buffers) };
@@ -135,7 +150,8 @@ impl<'a> Inspection<'a> {
     fn inspect(&mut self, buffers: &mut Buffers) {
         let access = self.access;
         let mut shared = (access.space == Space::Local).then(|| std::mem::take(&mut self.group.shared));
-        let mut lanes = if access.scalar && self.wave.active_lanes.is_empty() { 0 } else { access.lanes.0 };
+        let mut lanes =
+            if access.scalar && self.wave.active_lanes.is_empty() { 0 } else { access.lanes.0 & !self.verdict.skip.0 };
         let mut previous = None;
         while lanes != 0 {
             let mut stretch = first_stretch(access, lanes);
@@ -153,6 +169,7 @@ impl<'a> Inspection<'a> {
             }
             match &mut shared {
                 Some(shared) => self.in_shared_memory(shared, stretch),
+                None if access.space == Space::PrivateLane => self.check_home(stretch),
                 None => self.in_global_memory(buffers, stretch),
             }
         }
@@ -210,7 +227,7 @@ impl<'a> Inspection<'a> {
                 MemoryKind::Runtime => self.in_runtime_memory(stretch),
                 // The allocator hands blocks from wave to wave in ways of its own.
                 MemoryKind::Heap => self.synchronize(stretch),
-                _ if stretch.address - allocation.address < allocation.read_only => {}
+                _ if stretch.address - allocation.address < allocation.read_only => self.check_home(stretch),
                 _ => {
                     let size = stretch.size.min(allocation.end() - stretch.address);
                     self.touch(contents, Some(allocation), Stretch { size, ..stretch });
@@ -243,22 +260,26 @@ impl<'a> Inspection<'a> {
         self.uses_memory = true;
         let start = stretch.address - allocation.map_or(0, |allocation| allocation.address);
         let bytes = start..start + stretch.length();
-        let site = &mut self.world.sites[self.site];
-        let (class, effect) = (site.class, site.effect);
+        let Site { class, effect, following, .. } = self.world.sites[self.site];
+        let is_variable = allocation.is_none_or(|allocation| allocation.kind == MemoryKind::Module);
         if let Some(shared) = allocation.filter(|it| it.kind.is_host_visible() && !contents.written.all(bytes.clone()))
         {
-            let loaded = site.uses_old_value().then_some(&*self.run.dispatch.memory);
+            let loaded = self.world.sites[self.site].uses_old_value().then_some(&*self.run.dispatch.memory);
             untouched::mark_touched(&mut contents.written, shared, bytes.clone(), loaded);
         }
-        if contents.written.all(bytes.clone()) {
-            site.loaded_data_in = self.run.dispatch.id;
-        } else {
-            if site.uses_old_value() {
-                self.check_written(contents, allocation, stretch, start);
+        if self.access.scalar || !contents.written.all(bytes.clone()) {
+            if self.access.kind != AccessKind::Store && !contents.written.is_whole() {
+                self.load_unwritten(contents, stretch, start);
             }
             if effect.writes() {
-                contents.written.mark(bytes.clone());
+                self.store_written(contents, stretch, start);
             }
+        }
+        if is_variable {
+            self.check_home(stretch);
+        }
+        if following != Following::Never {
+            self.follow_load(stretch, is_variable);
         }
         if class != Class::Plain || self.access.coherence != Coherence::Ordinary {
             self.synchronize(stretch);
@@ -270,7 +291,7 @@ impl<'a> Inspection<'a> {
 
     /// Reports lanes whose one address is bad, and keeps them from it. With no `misuse`, it is outside all memory.
     #[cold]
-    fn refuse(&mut self, part: Stretch, misuse: Option<Misuse>) {
+    pub fn refuse(&mut self, part: Stretch, misuse: Option<Misuse>) {
         self.is_suspicious = true;
         let (dispatch, lanes) = (&self.run.dispatch, self.lanes_of(part));
         let state = &mut self.group.waves[self.wave.index];

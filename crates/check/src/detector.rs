@@ -13,16 +13,17 @@ use crate::buffers::{Buffers, Variables};
 use crate::explain::{self, Explainer};
 use crate::host::Host;
 use crate::host::streams::Streams;
+use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
 use crate::run::{Group, Run, RunFacts, thread_at};
 use crate::shadow::Conflict;
 use crate::sites::Sites;
 use crate::stamp::{Packed, Serial};
 use crate::tally::{Counted, Failure, Key, Tally};
+use crate::variables;
 use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, Module, NonFinite, Verdict,
-    WaveView, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, Module, Verdict, WaveView, lock,
 };
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
@@ -49,6 +50,10 @@ pub struct World {
     /// The serial of the next dispatch's first wave.
     pub next_wave: Serial,
     modules: Vec<Module>,
+    pub variables: variables::Variables,
+    pub referents: Referents,
+    /// In each lane, the bytes that have the label of the last verdict.
+    pub marked_bytes: [u64; LaneMask::WIDTH],
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
 }
@@ -124,9 +129,23 @@ impl Detector {
     fn with_tally(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
         let (streams, host, time, pid, publications, modules, conflicts, buffers, runs, assertions) =
             Default::default();
-        let sites = Sites::new(annotator);
-        let world =
-            World { options, tally, sites, streams, host, time, pid, publications, next_wave: 1, modules, conflicts };
+        let (sites, variables) = (Sites::new(annotator.clone()), variables::Variables::new(annotator));
+        let world = World {
+            variables,
+            referents: Referents::default(),
+            marked_bytes: [0; _],
+            options,
+            tally,
+            sites,
+            streams,
+            host,
+            time,
+            pid,
+            publications,
+            next_wave: 1,
+            modules,
+            conflicts,
+        };
         Detector { world, buffers, runs, spare: None, is_installed: false, assertions }
     }
 
@@ -163,7 +182,7 @@ impl Detector {
     }
 }
 
-fn group_of<'a>(runs: &'a mut [Run], dispatch: u64, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
+pub fn group_of<'a>(runs: &'a mut [Run], dispatch: u64, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
     let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch)?;
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }
@@ -204,6 +223,7 @@ impl Detector {
         if let Some(tracked) = self.buffers.find(module.allocation.address) {
             tracked.variables = Variables::of(&module);
         }
+        self.world.variables.add_module(&module);
         self.world.modules.push(module);
     }
 
@@ -247,7 +267,8 @@ impl Detector {
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             footprint: Default::default(),
             is_checked,
-            suspects: Default::default(),
+            padding_stores: Default::default(),
+            unused: Default::default(),
             grace: None,
         };
         self.runs.push(Run { facts, groups: Default::default() });
@@ -262,7 +283,7 @@ impl Detector {
                 let problem = "The kernels fenced and ran atomics four billion times, and later races may be missed.";
                 lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.into());
             }
-            self.world.settle_suspects(run, &mut self.buffers);
+            self.world.settle_padding_stores(run);
         }
     }
 
@@ -271,6 +292,7 @@ impl Detector {
         if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) {
             let mut group = self.spare.take().unwrap_or_default();
             group.begin(&run.facts, number);
+            group.is_joined_late = !self.is_installed;
             if !self.is_installed {
                 group.shared.written = Written::default();
             }
@@ -292,6 +314,7 @@ impl Detector {
     pub fn wave_ended(&mut self, wave: &WaveView<'_>) {
         if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
             group.barriers.ended(wave.index);
+            self.world.note_dropped(&group.waves[wave.index]);
         }
     }
 
@@ -342,16 +365,22 @@ impl Detector {
 
     /// An instruction is about to access memory, or to fault trying.
     pub fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
-        if !matches!(access.space, Space::Global | Space::Local) || !self.world.options.bugs {
+        let is_private = access.space == Space::PrivateLane;
+        if access.taint.is_none() && (!self.world.options.bugs || is_private && access.is_fixed) {
             return Verdict::default();
         }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else {
             return Verdict::default();
         };
-        if reads_arguments(&run.dispatch, access) {
+        // Unoptimized code is full of these, and what it adds to a pointer was seen when it did.
+        let is_plain_local = is_private
+            && access.taint.is_none()
+            && access.pointer_offset == Some(0)
+            && self.world.variables.function(wave.pc, &run.dispatch).is_none_or(|function| !function.is_optimized);
+        if is_plain_local || reads_arguments(&run.dispatch, access) {
             return Verdict::default();
         }
-        if let Some(grace) = &mut run.grace {
+        if let Some(grace) = run.grace.as_mut().filter(|_| !is_private) {
             *grace = grace.saturating_sub(1);
             // Printing an assertion takes thousands of instructions, and once is enough.
             let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
@@ -369,29 +398,6 @@ impl Detector {
     pub fn fence(&mut self, wave: &WaveView<'_>, sign: FenceSign) {
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
         self.world.fence(run, group, wave, sign);
-    }
-
-    /// Whether it is to be told of [`non_finite`](Detector::non_finite) results.
-    pub fn watches_floats(&self) -> bool {
-        self.world.options.nan
-    }
-
-    /// An instruction makes a NaN or an infinity from finite operands.
-    pub fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Option<Signal> {
-        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|(run, _)| run.is_checked)?;
-        let state = &mut group.waves[wave.index];
-        let lanes = LaneMask((event.nan.0 | event.infinite.0) & !state.misled.0);
-        let thread = run.dispatch.thread(wave.group, wave.index, lanes.first()?);
-        let stack = Some(self.world.sites.stack_of(&run.dispatch.module, wave))
-            .filter(|stack| stack.trace.role != Role::Library)?;
-        // A catchpoint has its own condition and count, so it must see every one.
-        if self.world.options.interactive {
-            let explanation = Some(format!("{}.", explain::non_finite(event, thread, stack.trace)));
-            return Some(Signal { number: libc::SIGFPE, lanes, explanation });
-        }
-        let key = (FindingKind::Nan, stack.id, 0);
-        let failure = Failure { key, lanes, counted: &mut state.counted, within_group: false };
-        self.world.report(failure, || explain::non_finite(event, thread, stack.trace))
     }
 
     /// A kernel prints to standard error. Returns whether the text is to go on there: an assertion is printed once.

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use lanedb_machine::taint::{NonFinite, NonFiniteWay};
 use lanedb_machine::{Address, Space};
-use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, Party, Trace};
+use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, NamedRange, Party, Trace};
 
 use crate::barriers::{Divergence, Instead, Threads};
 use crate::run::thread_at;
 use crate::sites::{Class, Site, Sites};
-use crate::{
-    AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, NonFinite, Origins, Variable, WaveStatus,
-};
+use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, Origins, Variable, WaveStatus};
 
 /// Knows where the host's calls are in one process's source.
 #[derive(Clone, Copy)]
@@ -67,8 +66,24 @@ impl Explainer<'_> {
         }
     }
 
-    pub fn uninitialized(&self, culprit: Party, spot: Spot<'_>) -> Finding {
-        let message = format!("{} that nothing has written, {}", culprit.action, self.spot(spot));
+    pub fn uninitialized(
+        &self,
+        size: u32,
+        local: Option<&NamedRange>,
+        spot: Spot<'_>,
+        thread: GridThread,
+        trace: Arc<Trace>,
+    ) -> Finding {
+        let culprit = Party { action: action(AccessKind::Load, size), thread: Some(thread), trace };
+        let place = match local {
+            Some(local) => format!(
+                "{} into {}",
+                Bytes(spot.address.offset.saturating_sub(local.address.offset)),
+                local.name.escape_debug()
+            ),
+            None => self.spot(spot),
+        };
+        let message = format!("{} that nothing has written, {place}", culprit.action);
         self.about(spot, finding(FindingKind::Uninitialized, message, culprit))
     }
 
@@ -109,6 +124,7 @@ impl Explainer<'_> {
             Some(allocation) => {
                 format!("{} into {}", Bytes(address.offset - allocation.address), allocation.name(self))
             }
+            None if address.space == Space::PrivateLane => format!("{} into private memory", Bytes(address.offset)),
             None => format!("{} into shared memory", Bytes(address.offset)),
         }
     }
@@ -166,6 +182,15 @@ pub fn divergence(divergence: &Divergence, dispatch: &Dispatch, group: u64, site
     Finding { other: Some(other), ..finding(FindingKind::BarrierDivergence, message, at_barrier(waiters)) }
 }
 
+pub fn absent_lane(thread: GridThread, trace: Arc<Trace>) -> Finding {
+    let culprit = Party { action: "shuffle".into(), thread: Some(thread), trace };
+    finding(
+        FindingKind::Uninitialized,
+        "shuffle from a lane that is not active, or that holds no thread".into(),
+        culprit,
+    )
+}
+
 pub fn non_finite(event: &NonFinite, thread: GridThread, trace: Arc<Trace>) -> Finding {
     let number = |&value: &f64| {
         if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }
@@ -173,9 +198,14 @@ pub fn non_finite(event: &NonFinite, thread: GridThread, trace: Arc<Trace>) -> F
     let operands: Vec<String> = event.operands.iter().map(number).collect();
     let is_nan = event.nan.0.trailing_zeros() < event.infinite.0.trailing_zeros();
     let result = if is_nan { "a NaN" } else { "an infinity" };
-    let within = trace.blamed.checked_sub(1).map(|callee| format!(" in {}", trace.frames[callee].function));
-    let message =
-        format!("{}{} makes {result} from {}", event.instruction, within.unwrap_or_default(), operands.join(" and "));
+    let callee = trace.blamed.checked_sub(1).map(|callee| &trace.frames[callee].function);
+    let message = match (callee, event.way) {
+        (Some(callee), NonFiniteWay::Selected) => format!("{callee} gives {result} for finite arguments"),
+        _ => {
+            let within = callee.map(|callee| format!(" in {callee}")).unwrap_or_default();
+            format!("{}{within} makes {result} from {}", event.instruction, operands.join(" and "))
+        }
+    };
     finding(FindingKind::Nan, message, Party { action: event.instruction.into(), thread: Some(thread), trace })
 }
 
@@ -208,12 +238,6 @@ pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
         Finding { count: threads, ..finding(FindingKind::Timeout, message, party) }
     };
     crowds.into_iter().map(describe).collect()
-}
-
-impl Spot<'_> {
-    pub fn is_shared(&self) -> bool {
-        self.address.space == Space::Local
-    }
 }
 
 fn buffer_of(Variable { address, size }: Variable) -> Buffer {

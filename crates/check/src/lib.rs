@@ -1,8 +1,10 @@
 //! Finds the bugs of kernels as they run. `docs/check.md` says what each kind means and what stays invisible.
 //!
-//! A GPU tells a [`Detector`] of each [event], in one order. That follows dispatches, groups and waves, and [`access`] looks at each load and store. Whether two accesses
-//! race is settled in three steps, each slower and rarer than the last: a wave's [horizon](stamp::Horizon), the order of
-//! [streams](host::streams), and [`publication`] through fences and atomics. Nothing here knows how instructions are encoded.
+//! A GPU tells a [`Detector`] of each [event], in one order. That follows dispatches, groups and waves, and [`access`]
+//! looks at each load and store. Whether two accesses race is settled in three steps, each slower and rarer than the
+//! last: a wave's [horizon](stamp::Horizon), the order of [streams](host::streams), and [`publication`] through fences
+//! and atomics. A value that is a bug only if it is used gets a mark, which names one of the wave's [`origins`].
+//! Nothing here knows how instructions are encoded.
 
 mod access;
 mod barriers;
@@ -12,15 +14,20 @@ mod detector;
 mod event;
 mod explain;
 mod host;
+mod origins;
+mod overruns;
 mod publication;
 mod races;
 mod run;
 mod shadow;
 mod sites;
+mod speculation;
 mod stamp;
 mod synchronization;
 mod tally;
 mod unwritten;
+mod values;
+mod variables;
 mod written;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

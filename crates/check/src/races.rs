@@ -6,6 +6,7 @@ use lanedb_machine::{Address, Lane, Space};
 use lanedb_target::{FindingKind, GridThread};
 
 use crate::access::{Inspection, Stretch};
+use crate::detector::World;
 use crate::explain::{self, Spot};
 use crate::host::streams::{Moment, PastDispatch};
 use crate::publication::{Accesses, Location};
@@ -208,10 +209,16 @@ impl Inspection<'_> {
         let lanes = self.culprits(part);
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
         let (site, other_place) = (self.site, self.world.sites[earlier.site()].stack.id);
-        self.report((FindingKind::Race, other_place), lanes, within_group, |world, explainer| {
-            let sites = &world.sites;
-            explainer.race(explain::party(&sites[site], thread), explain::party(&sites[earlier.site()], other), spot)
-        });
+        let describe = |world: &World| {
+            let [ours, theirs] =
+                [(site, thread), (earlier.site(), other)].map(|(site, by)| explain::party(&world.sites[site], by));
+            world.explainer().race(ours, theirs, spot)
+        };
+        let key = (FindingKind::Race, self.world.sites[site].stack.id, other_place);
+        match self.unused_side(earlier) {
+            Some(loads) => self.defer_race(loads, (key, lanes, within_group), describe),
+            None => self.report((FindingKind::Race, other_place), lanes, within_group, |world, _| describe(world)),
+        }
     }
 }
 

@@ -11,11 +11,12 @@ use crate::barriers::Barriers;
 use crate::buffers::Contents;
 use crate::coherent::CoherentWrites;
 use crate::host::footprint::Footprint;
+use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
-use crate::sites::SiteId;
+use crate::speculation::{Speculated, Unused};
 use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
-use crate::unwritten::Suspect;
+use crate::unwritten::PaddingStores;
 use crate::written::Written;
 use crate::{Dispatch, Fault};
 
@@ -36,8 +37,8 @@ pub struct RunFacts {
     pub footprint: Footprint,
     /// Whether its kernel is one to report on. Others are followed only for what they write and publish.
     pub is_checked: bool,
-    /// Loads of unwritten bytes that may prove to be padding.
-    pub suspects: FxHashMap<SiteId, Suspect>,
+    pub padding_stores: PaddingStores,
+    pub unused: Unused,
     /// Once a wave has trapped: how many more accesses the others may make.
     pub grace: Option<u64>,
 }
@@ -66,6 +67,8 @@ pub struct Group {
     /// For a word and the write that gave it its value: the waves that have stored that value again, as bits, and the
     /// clock of the first.
     pub rewrites: FxHashMap<(u64, Stamp), (u64, Clock)>,
+    /// Whether it began before the checks did, so that what it has written is not known.
+    pub is_joined_late: bool,
     pub waves: Vec<Wave>,
     pub shared: Contents,
     pub barriers: Barriers,
@@ -87,6 +90,8 @@ pub struct Wave {
     pub is_covered: bool,
     /// Lanes that a bad load gave a made-up value, whose later failures may be due to that.
     pub misled: LaneMask,
+    pub origins: Origins,
+    pub speculated: Vec<Speculated>,
     pub bad_accesses: u32,
     pub counted: Counted,
     /// Its count of instructions at its last access, and which of that instruction's it was.

@@ -1,12 +1,14 @@
 //! The instructions that waves have been seen at, each with the calls that led there.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace, TraceFrame};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::shadow::Effect;
+use crate::speculation::Following;
 use crate::stamp::Packed;
 use crate::{AccessKind, Coherence, WaveView};
 
@@ -63,8 +65,13 @@ pub struct Site {
     pub release: Option<FenceScope>,
     /// Its number among its kernel's source positions. The copies that unrolling makes of an access share one.
     pub position: usize,
-    /// The last dispatch in which it loaded bytes that were written.
-    pub loaded_data_in: u64,
+    /// The last dispatch in which it stored bytes that had been written where they came from.
+    pub moved_data_in: u64,
+    /// The addresses of the variable that it [belongs to](crate::overruns). It is empty until that is known.
+    pub home: Range<u64>,
+    /// Whether its code has been seen to give it no choice of variable.
+    pub has_one_base: bool,
+    pub following: Following,
 }
 
 impl Site {
@@ -88,7 +95,20 @@ impl Site {
         // Unless an atomic is known to be relaxed, it is granted the strongest release that would leave no trace.
         let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
         let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
-        Site { stack, shape, class, effect, release: may_release.then_some(scope), position, loaded_data_in: 0 }
+        let following =
+            if (class, effect) == (Class::Plain, Effect::Read) { Following::OnTrial(0) } else { Following::Never };
+        Site {
+            stack,
+            shape,
+            class,
+            effect,
+            release: may_release.then_some(scope),
+            position,
+            moved_data_in: 0,
+            home: 0..0,
+            has_one_base: false,
+            following,
+        }
     }
 
     /// Whether this is the plain read with which a loop makes its first guess for the compare-and-swap `other`.
@@ -137,13 +157,15 @@ pub struct Sites {
     /// The number of each source position, by kernel.
     positions: FxHashMap<String, FxHashMap<Vec<TraceFrame>, usize>>,
     ids: FxHashMap<(u64, u8, bool), SiteId>,
+    /// The sites at each source position.
+    copies: FxHashMap<Vec<TraceFrame>, Vec<SiteId>>,
     sites: Vec<Site>,
 }
 
 impl Sites {
     pub fn new(annotator: Arc<dyn Annotator>) -> Sites {
-        let (traces, fences, positions, ids, sites) = Default::default();
-        Sites { annotator, traces, fences, positions, ids, sites }
+        let (traces, fences, positions, ids, copies, sites) = Default::default();
+        Sites { annotator, traces, fences, positions, ids, copies, sites }
     }
 
     pub fn annotator(&self) -> &dyn Annotator {
@@ -188,23 +210,33 @@ impl Sites {
             let positions = self.positions.entry(kernel).or_default();
             let next = positions.len();
             let position = *positions.entry(stack.trace.frames.clone()).or_insert(next);
+            self.copies.entry(stack.trace.frames.clone()).or_default().push(id);
             self.sites.push(Site::new(stack, shape, position));
             self.ids.insert(key, id);
             id
         })
     }
 
-    /// Whether the site is one of several loads that one expression compiled to, as the copy of a struct does. An
-    /// unrolled loop's loads are told apart by being all of one size, unless that is the widest.
-    pub fn is_part_of_copy(&self, id: SiteId) -> bool {
+    /// The homes of the other copies that the compiler has made of a site, as in unrolling a loop.
+    pub fn homes_of_copies(&self, id: SiteId) -> Vec<Range<u64>> {
+        let site = &self[id];
+        let copies = self.copies.get(&site.stack.trace.frames).into_iter().flatten().map(|&copy| &self[copy]);
+        copies
+            .filter(|copy| copy.shape.kind == site.shape.kind && !copy.home.is_empty())
+            .map(|copy| copy.home.clone())
+            .collect()
+    }
+
+    /// Whether a store that moved no data in a dispatch is one of several that an expression compiled to, of which
+    /// another did, as in the copy of a struct. An unrolled loop's are all of one size, unless that is the widest.
+    pub fn copies_padding(&self, id: SiteId, dispatch: u64) -> bool {
         let site = &self[id];
         let is_sibling = |other: &Site| {
-            other.shape.kind == AccessKind::Load
+            (other.shape.kind, other.moved_data_in) == (AccessKind::Store, dispatch)
                 && (other.shape.size != site.shape.size || site.shape.size >= 16)
-                && (other.stack.id, other.shape.part) != (site.stack.id, site.shape.part)
-                && other.stack.trace.frames == site.stack.trace.frames
         };
-        matches!(site.stack.trace.role, Role::Copy | Role::Unknown) || self.sites.iter().any(is_sibling)
+        site.moved_data_in != dispatch
+            && self.copies[&site.stack.trace.frames].iter().any(|&copy| is_sibling(&self[copy]))
     }
 }
 

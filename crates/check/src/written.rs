@@ -10,12 +10,13 @@ pub struct Written {
     /// Empty once every byte is written, which is soon for most buffers.
     words: Vec<u64>,
     missing: u64,
+    size: u64,
 }
 
 impl Written {
     /// `size` bytes, none of them written.
     pub fn none(size: u64) -> Written {
-        Written { words: vec![0; size.div_ceil(BITS) as usize], missing: size }
+        Written { words: vec![0; size.div_ceil(BITS) as usize], missing: size, size }
     }
 
     pub fn mark(&mut self, bytes: Range<u64>) {
@@ -31,12 +32,23 @@ impl Written {
     }
 
     #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.missing == 0
+    }
+
+    #[inline]
     pub fn all(&self, bytes: Range<u64>) -> bool {
         self.missing == 0 || masks(bytes).all(|(index, mask)| self.words[index] & mask == mask)
     }
 
     pub fn any(&self, bytes: Range<u64>) -> bool {
         self.missing == 0 || masks(bytes).any(|(index, mask)| self.words[index] & mask != 0)
+    }
+
+    /// A bit for each unwritten one of up to 64 bytes. Those past the end count as written.
+    pub fn missing(&self, bytes: Range<u64>) -> u64 {
+        let is_missing = |&offset: &u64| offset < self.size && !self.all(offset..offset + 1);
+        bytes.clone().filter(is_missing).fold(0, |bits, offset| bits | 1 << (offset - bytes.start))
     }
 
     /// Whether the unwritten byte at `offset` could be a struct's padding. That follows a member, and never crosses a
@@ -86,6 +98,7 @@ mod tests {
         assert!(written.all(60..130) && !written.all(59..61) && !written.all(129..131));
         assert!(written.any(129..133) && !written.any(130..140) && !written.any(0..60));
         assert_eq!(written.stretches(50..200), [10..80, 90..91]);
+        assert_eq!([58..62, 198..202].map(|bytes| written.missing(bytes)), [0b0011, 0b0011]);
         assert!(written.may_be_padding(130) && !written.may_be_padding(192));
     }
 

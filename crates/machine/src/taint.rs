@@ -17,8 +17,13 @@ pub enum Propagation {
     NonFinite,
     /// The same within a function of the math library. Arithmetic outside it gives [`Propagation::Computed`].
     MathResult,
+    /// With a NaN or an infinity that is a constant of the code, wherever it is moved.
+    Literal,
     /// To all that a function of the math library computes from an argument that is not finite, and no further.
     MathArgument,
+    /// To all that is computed from a load which the optimizer may have moved above its guard. The origin has a bit for
+    /// each such load. A value that goes through much arithmetic is taken to be used.
+    Speculated,
     /// With the low half of a pointer that has left its variable, wherever it is moved.
     Pointer,
 }
@@ -40,6 +45,34 @@ impl Label {
     #[inline]
     pub fn is_some(self) -> bool {
         self.propagation != Propagation::None
+    }
+
+    /// Of two marks on one value, the one to keep: the surer sign of a bug.
+    #[must_use]
+    pub fn or(self, other: Label) -> Label {
+        let rank = |label: Label| match label.propagation {
+            Propagation::None => 0,
+            Propagation::Literal => 1,
+            Propagation::MathArgument | Propagation::Pointer => 2,
+            Propagation::NonFinite | Propagation::MathResult => 3,
+            Propagation::Speculated => 4,
+            Propagation::Copied => 5,
+            Propagation::Computed => 6,
+        };
+        match (self.propagation, other.propagation) {
+            (Propagation::Speculated, Propagation::Speculated) => Label { origin: self.origin | other.origin, ..self },
+            _ if rank(other) > rank(self) => other,
+            _ => self,
+        }
+    }
+
+    /// The mark on something that is computed from a value with this one.
+    #[must_use]
+    pub fn computed(self) -> Label {
+        match self.propagation {
+            Propagation::None | Propagation::Speculated => self,
+            _ => Label { propagation: Propagation::Computed, ..self },
+        }
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
+
+use lanedb_machine::Address;
 
 use crate::Module;
 
@@ -13,6 +16,51 @@ pub trait Annotator: Send + Sync {
 
     /// Describes a call that the process `pid` made, from its return addresses, innermost first.
     fn host(&self, pid: u32, callers: &[u64]) -> Trace;
+
+    /// The function of `module` that has the instruction at `pc`, if it has debug information.
+    fn function(&self, module: &Module, pc: u64) -> Option<FunctionCode>;
+
+    /// The variables in private memory that are in scope at `pc`, in a frame with these stack and frame pointers.
+    fn local_variables(&self, module: &Module, pc: u64, frame_registers: [u32; 2]) -> Vec<NamedRange>;
+
+    /// The variables in the shared memory of the kernel that starts at `entry`.
+    fn shared_variables(&self, module: &Module, entry: u64) -> Vec<NamedRange>;
+}
+
+/// A function's machine code.
+#[derive(Clone, Debug)]
+pub struct FunctionCode {
+    /// Where it is.
+    pub addresses: Range<u64>,
+    /// Whether the compiler optimized it.
+    pub is_optimized: bool,
+}
+
+/// The memory that a variable takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NamedRange {
+    /// The variable's name.
+    pub name: String,
+    /// Its first byte.
+    pub address: Address,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Whether it may hold a struct.
+    pub may_have_padding: bool,
+}
+
+impl NamedRange {
+    /// The offset after its last byte.
+    pub fn end(&self) -> u64 {
+        self.address.offset.saturating_add(self.size)
+    }
+
+    /// Whether all of the `size` bytes at `address` are in it.
+    pub fn holds(&self, address: Address, size: u64) -> bool {
+        address.space == self.address.space
+            && self.address.offset <= address.offset
+            && address.offset.saturating_add(size) <= self.end()
+    }
 }
 
 /// A backtrace.
@@ -30,6 +78,8 @@ pub struct Trace {
     pub source_changed: bool,
     /// Whether the compiler gave the instruction no line, and the innermost frame's is that of a neighbour.
     pub approximate: bool,
+    /// How many of the innermost frames are the math library's.
+    pub math_frames: usize,
     /// What the instruction is part of.
     pub role: Role,
 }

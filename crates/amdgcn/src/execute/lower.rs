@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fuse::fuse;
-use super::{Bank, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, vector};
+use super::{Bank, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, taint, vector};
 use crate::execute::instruction::{
     Body, File, Immediate, Instruction, Operand, Registers, Role, ScalarInstruction, VectorInstruction,
 };
@@ -44,6 +44,9 @@ impl Lowering {
                 let count = &mut self.register_counts[usize::from(registers.file == File::Accumulator)];
                 *count = (*count).max(registers.range().end as u16);
             }
+        }
+        if self.variant >= Variant::Values || self.variant == Variant::Accesses && taint::makes_marks(&instruction) {
+            self.steps.push(Step::new(taint::follow, &instruction, position));
         }
         let mut step = Step::new(control::unknown, &instruction, position);
         if operands.iter().any(|operand| matches!(operand, Operand::Condition(_))) {

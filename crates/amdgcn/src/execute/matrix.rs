@@ -14,10 +14,17 @@ const MOST_INPUTS: usize = 1024;
 
 pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let Body::Matrix(instruction) = &step.instruction.body else { return Flow::Next };
+    let result = multiply(instruction, wave, step.instruction.architecture);
+    wave.rows_mut(instruction.result).copy_from_slice(&result);
+    Flow::Next
+}
+
+/// The rows of the result.
+pub(super) fn multiply(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> Vec<Row> {
     let op = instruction.op;
     let (mut a, mut b) = (left_matrix(instruction, wave), right_matrix(instruction, wave));
     // Only inputs of single precision follow the mode. gfx90a's products of 16-bit floats know no denormals at all.
-    let flushes_all = op.a.bits() == 16 && step.instruction.architecture == Architecture::Gfx90a;
+    let flushes_all = op.a.bits() == 16 && architecture == Architecture::Gfx90a;
     if flushes_all || op.a == Element::F32 && FloatMode(wave.mode).flushes_inputs(Kind::F32) {
         let smallest = if op.a == Element::F16 { f16::MIN_POSITIVE.into() } else { f64::from(f32::MIN_POSITIVE) };
         a.iter_mut().chain(&mut b).filter(|value| value.abs() < smallest).for_each(|value| *value *= 0.0);
@@ -50,8 +57,7 @@ pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow
             }
         }
     }
-    wave.rows_mut(instruction.result).copy_from_slice(&result);
-    Flow::Next
+    result
 }
 
 fn accumulate(instruction: &MatrixInstruction, a: &[f64], b: &[f64], addend: u64) -> u64 {

@@ -12,6 +12,7 @@ mod lower;
 mod matrix;
 mod memory;
 pub mod scalar;
+mod taint;
 pub mod vector;
 
 use std::sync::Arc;
@@ -47,6 +48,8 @@ pub enum Variant {
     Plain,
     /// An observer sees accesses and fences.
     Accesses,
+    /// Also, every instruction is followed, for the marks on its values.
+    Values,
     /// Also, floats are watched, or the MODE register treats them in an unusual way.
     Floats,
     /// Also, vector registers are indexed.
@@ -54,7 +57,8 @@ pub enum Variant {
 }
 
 impl Variant {
-    pub const ALL: [Variant; 4] = [Variant::Plain, Variant::Accesses, Variant::Floats, Variant::Indexing];
+    pub const ALL: [Variant; 5] =
+        [Variant::Plain, Variant::Accesses, Variant::Values, Variant::Floats, Variant::Indexing];
 
     /// This variant, or a later one if the MODE register calls for it.
     #[inline(always)]
@@ -180,6 +184,11 @@ pub struct Context<'a, 'e> {
     retired_at_start: u64,
     /// Whether global memory wants to be told of each load, and of each access that writes.
     tracked: [bool; 2],
+    /// What the observer wants.
+    follows_values: bool,
+    watches_floats: bool,
+    /// The least variant that the wave runs.
+    variant: Variant,
     exit: Option<Exit>,
 }
 
@@ -189,17 +198,34 @@ impl<'a, 'e> Context<'a, 'e> {
         let constants = avx2::constant_rows();
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
         let tracked = [false, true].map(|write| environment.global.tracks(write));
-        Context { banks, environment, workspace, retired_at_start: 0, tracked, exit: None }
-    }
-
-    /// The variant that the observer needs.
-    #[inline(always)]
-    pub fn variant(&self) -> Variant {
-        match &self.environment.observer {
-            Some(observer) if observer.watches_floats() => Variant::Floats,
+        let values = environment.observer.as_deref_mut().and_then(|observer| observer.values());
+        let (follows_values, watches_floats) = (values.is_some(), values.is_some_and(|values| values.watches_floats()));
+        let variant = match environment.observer {
+            Some(_) if watches_floats => Variant::Floats,
             Some(_) => Variant::Accesses,
             None => Variant::Plain,
+        };
+        Context {
+            banks,
+            environment,
+            workspace,
+            retired_at_start: 0,
+            tracked,
+            follows_values,
+            watches_floats,
+            variant,
+            exit: None,
         }
+    }
+
+    /// The variant that the observer needs for this wave.
+    #[inline(always)]
+    pub fn choose_variant(&mut self, wave: &Wave) -> Variant {
+        if self.follows_values && !self.watches_floats {
+            let is_marked = wave.shadow.as_ref().is_some_and(|shadow| !shadow.registers.is_empty());
+            self.variant = if is_marked { Variant::Values } else { Variant::Accesses };
+        }
+        self.variant
     }
 
     /// Prepares to run a block from `position`. Code that uses more registers than its kernel declared gets them.

@@ -1,8 +1,7 @@
 //! What a debugger relies on: exact stops, the list of calls, the logical EXEC mask and the observer.
 
 use lanedb_amdgcn::{
-    Access, AccessKind, Environment, Exit, Fault, Fence, GroupExit, Interpreter, NonFinite, Observer, Verdict, Wave,
-    Waves,
+    Access, AccessKind, Environment, Exit, Fault, Fence, GroupExit, Interpreter, Observer, Verdict, Wave, Waves,
 };
 use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_testkit::{Result, Test, tests};
@@ -20,7 +19,6 @@ pub fn tests() -> Vec<Test> {
         calls_are_listed_until_they_return,
         spills_hide_their_exec_mask,
         an_observer_sees_accesses_and_can_skip_lanes,
-        an_observer_sees_where_an_infinity_is_born,
         memory_that_tracks_writes_is_told_of_each_once,
         a_group_runs_from_barrier_to_barrier,
     ]
@@ -148,7 +146,6 @@ fn spills_hide_their_exec_mask() -> Result<()> {
 struct Log {
     accesses: Vec<(u64, Space, AccessKind, u64)>,
     fences: Vec<Fence>,
-    births: Vec<NonFinite>,
 }
 
 impl Observer for Log {
@@ -160,15 +157,6 @@ impl Observer for Log {
 
     fn fence(&mut self, _: &Wave, fence: Fence) {
         self.fences.push(fence);
-    }
-
-    fn watches_floats(&self) -> bool {
-        true
-    }
-
-    fn non_finite(&mut self, _: &Wave, event: &NonFinite) -> bool {
-        self.births.push(event.clone());
-        false
     }
 }
 
@@ -186,15 +174,6 @@ fn an_observer_sees_accesses_and_can_skip_lanes() -> Result<()> {
     );
     assert_eq!(log.fences, [Fence::Wait { vector: false, local: true }, Fence::WriteBack]);
     assert_eq!(rig.global.words[..2], [0, 3 << 32 | 2]);
-    Ok(())
-}
-
-fn an_observer_sees_where_an_infinity_is_born() -> Result<()> {
-    let code = code("v_cvt_f32_u32 v1, v0; v_rcp_f32 v1, v1; v_add_f32 v1, v1, v1; s_endpgm")?;
-    let mut log = Log::default();
-    Rig::new().run_with(&code, 100, Some(&mut log), Interpreter::run);
-    let birth = NonFinite { instruction: "v_rcp_f32", nan: LaneMask::NONE, infinite: LaneMask(1), operands: vec![0.0] };
-    assert_eq!(log.births, [birth]);
     Ok(())
 }
 

@@ -12,4 +12,4 @@ pub use dispatch::{Dispatch, Memory, QueueId};
 pub use fault::{Cause, Fault};
 pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};
 pub use misuse::Misuse;
-pub use wave::{Access, Coherence, FenceSign, NonFinite, Verdict, WaveStatus, WaveView};
+pub use wave::{Access, Coherence, FenceSign, Verdict, WaveStatus, WaveView};

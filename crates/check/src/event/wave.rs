@@ -1,5 +1,8 @@
 //! A wave, and what its instructions do.
 
+use std::ops::Range;
+
+use lanedb_machine::taint::{AccessTaint, Label};
 use lanedb_machine::{AccessKind, Call, Lane, LaneMask, Space};
 use lanedb_target::{Activity, Module, Signal, WavePosition};
 
@@ -20,6 +23,8 @@ pub struct WaveView<'a> {
     pub pc: u64,
     /// The calls that led there, outermost first.
     pub calls: &'a [Call],
+    /// Its stack pointer and its frame pointer.
+    pub frame_registers: [u32; 2],
     /// How many instructions it has finished.
     pub instructions: u64,
 }
@@ -74,6 +79,15 @@ pub struct Access<'a> {
     pub stored_word: &'a dyn Fn(Lane, usize) -> u32,
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
+    /// What the instruction adds to a generic pointer, if it has one.
+    pub pointer_offset: Option<i32>,
+    /// Whether the address is always the same: a constant, or a slot of the function's frame.
+    pub is_fixed: bool,
+    /// The marks that it meets, if there are any.
+    pub taint: Option<&'a AccessTaint>,
+    /// The low half of the constant in its address, unless the code of its function, at the given addresses, may give it
+    /// one array or another. The flag is for the second of an instruction's two accesses.
+    pub constant_base: &'a dyn Fn(Range<u64>, bool) -> Option<u32>,
 }
 
 impl Access<'_> {
@@ -120,17 +134,6 @@ pub struct Verdict {
     pub stop: Option<Signal>,
     /// Whether the wave goes no further than this instruction, as if it had trapped.
     pub abort: bool,
-}
-
-/// The birth of a NaN or an infinity.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NonFinite {
-    /// The instruction's name.
-    pub instruction: &'static str,
-    /// The lanes that got a NaN.
-    pub nan: LaneMask,
-    /// The lanes that got an infinity.
-    pub infinite: LaneMask,
-    /// The operands in the lowest of all those lanes.
-    pub operands: Vec<f64>,
+    /// The mark for the [bytes](crate::Detector::marked_bytes) that it loads.
+    pub label: Label,
 }

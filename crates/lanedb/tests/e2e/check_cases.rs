@@ -17,11 +17,13 @@ type Blame = BTreeSet<(String, u64)>;
 pub fn tests() -> Vec<Test> {
     let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::ALL, &[0, 2]);
     variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
-    let programs: [(_, &[&str]); 7] = [
+    let programs: [(_, &[&str]); _] = [
         ("memory", &[]),
         ("names", &[]),
         ("races", &[]),
         ("barriers", &[]),
+        ("values", &[]),
+        ("arrays", &[]),
         ("floats", &["--nan"]),
         ("host", &[]),
         ("calls", &[]),

@@ -16,7 +16,8 @@ pub(crate) use address::{generic_pointer, intended_address, resolve};
 pub(crate) use architecture::architecture;
 pub(crate) use hostcall::{Effect, Hostcalls};
 pub(crate) use lanedb_amdgcn::{
-    Access, Environment, Exit, Fence, GroupExit, Interpreter, Memory, NonFinite, Observer, Region, Verdict, Wave, Waves,
+    Access, Environment, Exit, Fence, GroupExit, Interpreter, Memory, Observer, Region, ValueObserver, Verdict, Wave,
+    Waves,
 };
 pub(crate) use ordering::{coherence, fence_sign, shows_releases};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};

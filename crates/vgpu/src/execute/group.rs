@@ -74,6 +74,7 @@ impl GroupId {
             active_lanes: LaneMask(wave.logical_exec().0 & used_lanes.0),
             pc: wave.pc,
             calls: wave.calls(),
+            frame_registers: wave.frame_registers(),
             instructions: wave.retired(),
         }
     }

@@ -1,9 +1,10 @@
 //! Shows each memory access to the watchpoints and the observer.
 
 use super::{GroupId, Traps};
-use crate::amd::{self, Access, Fence, NonFinite, Wave};
+use crate::amd::{self, Access, Fence, Wave};
 use lanedb_check::{Detector, WaveView};
-use lanedb_machine::{AccessKind, LaneMask, Space};
+use lanedb_machine::taint::{Label, Labels, NonFinite, PointerSum};
+use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 use lanedb_target::{Signal, StopReason, Watch, WatchId, WatchKind};
 
 /// Watches one wave for one call of the interpreter.
@@ -44,6 +45,12 @@ impl<'a> Hooks<'a> {
     pub fn into_stop(self) -> Option<StopReason> {
         let hits = (!self.hits.is_empty()).then_some(StopReason::Watchpoints(self.hits));
         self.signal.map(StopReason::Signal).or(hits)
+    }
+
+    /// Tells the checker of an event of the wave.
+    #[inline]
+    fn tell<T: Default>(&mut self, wave: &Wave, event: impl FnOnce(&mut Detector, &WaveView<'_>) -> T) -> T {
+        self.observer.as_mut().map(|observer| event(observer, &self.id.view(self.index, wave))).unwrap_or_default()
     }
 
     fn stops_for(&mut self, signal: Option<Signal>) -> bool {
@@ -87,33 +94,81 @@ impl amd::Observer for Hooks<'_> {
                 None => self.hits.push((*id, lanes)),
             }
         }
-        let &Access { space, kind, lanes, addresses, size, scalar, data, local, .. } = access;
-        let coherence = amd::coherence(&self.id.dispatch.launch.kernel, access);
-        let stored_word = &|lane, index: usize| data[index][lane as usize];
-        let access =
-            lanedb_check::Access { space, kind, lanes, addresses, size, scalar, coherence, stored_word, local };
+        let &Access {
+            space, kind, lanes, addresses, size, scalar, data, local, pointer_offset, is_fixed, taint, ..
+        } = access;
+        let kernel = &self.id.dispatch.launch.kernel;
+        let access = lanedb_check::Access {
+            space,
+            kind,
+            lanes,
+            addresses,
+            size,
+            scalar,
+            coherence: amd::coherence(kernel, access),
+            stored_word: &|lane, index: usize| data[index][lane as usize],
+            local,
+            pointer_offset,
+            is_fixed,
+            taint,
+            constant_base: &|function, is_second| {
+                kernel.object.code.constant_base(function, wave.calls().is_empty(), wave.pc, is_second)
+            },
+        };
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, &access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
         let stop = self.stops_for(verdict.stop) || self.is_aborted;
-        amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() }
+        amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some(), label: verdict.label }
     }
 
     fn fence(&mut self, wave: &Wave, fence: Fence) {
-        let view = self.id.view(self.index, wave);
-        if let Some(observer) = &mut self.observer {
-            observer.fence(&view, amd::fence_sign(&self.id.dispatch.launch.kernel, fence));
-        }
+        let sign = amd::fence_sign(&self.id.dispatch.launch.kernel, fence);
+        self.tell(wave, |checker, view| checker.fence(view, sign));
+    }
+
+    fn values(&mut self) -> Option<&mut dyn amd::ValueObserver> {
+        self.observer.is_some().then_some(self)
+    }
+}
+
+impl amd::ValueObserver for Hooks<'_> {
+    fn marked_bytes(&self) -> &[u64; LaneMask::WIDTH] {
+        self.observer.as_ref().map_or(&[0; _], |checker| checker.marked_bytes())
+    }
+
+    fn used(&mut self, wave: &Wave, lanes: LaneMask, labels: &Labels) -> bool {
+        let signal = self.tell(wave, |checker, view| checker.used(view, lanes, labels));
+        self.stops_for(signal)
+    }
+
+    fn absent_lanes(&mut self, wave: &Wave, lanes: LaneMask) -> Label {
+        self.tell(wave, |checker, view| checker.absent_lanes(view, lanes)).unwrap_or_default()
+    }
+
+    fn bounds_pointers(&mut self, wave: &Wave) -> bool {
+        self.observer.as_mut().is_some_and(|checker| checker.bounds_pointers(self.id.dispatch.id, wave.pc))
+    }
+
+    fn pointer_sum(
+        &mut self,
+        wave: &Wave,
+        lanes: LaneMask,
+        sum: &dyn Fn(Lane) -> Option<PointerSum>,
+        labels: &mut Labels,
+    ) -> bool {
+        self.tell(wave, |checker, view| checker.pointer_sum(view, lanes, sum, labels))
     }
 
     fn watches_floats(&self) -> bool {
-        self.observer.as_ref().is_some_and(|observer| observer.watches_floats())
+        self.observer.as_ref().is_some_and(|checker| checker.watches_floats())
     }
 
-    fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> bool {
-        let view = self.id.view(self.index, wave);
-        let NonFinite { instruction, nan, infinite, operands } = event.clone();
-        let event = lanedb_check::NonFinite { instruction, nan, infinite, operands };
-        let signal = self.observer.as_mut().and_then(|observer| observer.non_finite(&view, &event));
-        self.stops_for(signal)
+    fn math_call(&mut self, wave: &Wave) -> Option<u32> {
+        self.tell(wave, |checker, view| checker.math_call(view))
+    }
+
+    fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> (Label, bool) {
+        let verdict = self.tell(wave, |checker, view| checker.non_finite(view, event));
+        (verdict.label, self.stops_for(verdict.stop))
     }
 }

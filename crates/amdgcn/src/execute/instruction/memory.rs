@@ -38,6 +38,17 @@ pub enum Action {
     Nothing,
 }
 
+impl Action {
+    /// The bytes that each lane accesses.
+    pub fn size(self) -> u32 {
+        match self {
+            Action::Load(transfer) | Action::Store(transfer) | Action::LoadToLocal(transfer) => transfer.size,
+            Action::Atomic(atomic) => atomic.size,
+            _ => 0,
+        }
+    }
+}
+
 /// How an instruction finds its addresses, beyond what its encoding says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Addressing {
@@ -64,6 +75,25 @@ pub struct Transfer {
     pub size: u32,
     pub signed: bool,
     pub half: Half,
+}
+
+impl Transfer {
+    /// The bits of the register that a narrow load fills.
+    pub fn filled_bits(self) -> u32 {
+        match self.half {
+            Half::Whole => u32::MAX,
+            Half::Low => 0xffff,
+            Half::High => 0xffff_0000,
+        }
+    }
+
+    /// Widens what a narrow load has read, and moves it to its place.
+    #[inline]
+    pub fn extend(self, value: u32) -> u32 {
+        let (unused, filled) = (32 - 8 * self.size, self.filled_bits());
+        let wide = if self.signed { ((value << unused) as i32 >> unused) as u32 } else { value };
+        wide << filled.trailing_zeros() & filled
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use super::{Encoding, Operand, Registers};
 use crate::execute::{Handler, scalar};
-use crate::rule::{Inputs, Kind, Output, Rule};
+use crate::rule::{Inputs, Kind, LaneRule, Output, Rule};
 
 /// A scalar ALU or control instruction.
 #[derive(Clone, Copy)]
@@ -13,8 +13,8 @@ pub struct ScalarOp {
     pub immediate: Immediate,
     pub role: Role,
     pub run: Handler,
-    /// Whether it does nothing but give its result and SCC. The two facts about SCC are known only then.
-    pub is_arithmetic: bool,
+    /// What gives its result, or else the new EXEC. The two facts about SCC are known only for the first.
+    pub rule: Option<LaneRule>,
     pub reads_scc: bool,
     pub writes_scc: bool,
 }
@@ -61,7 +61,7 @@ impl ScalarOp {
             immediate: Immediate::None,
             role: Role::Ordinary,
             run: scalar::arithmetic::<R>,
-            is_arithmetic: true,
+            rule: Some(R::on_bits),
             reads_scc: R::In::HAS_FLAG,
             writes_scc: R::Out::HAS_FLAG,
         }
@@ -72,11 +72,19 @@ impl ScalarOp {
     }
 
     pub const fn saving_exec<R: Rule>(name: &'static str) -> ScalarOp {
-        ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, scalar::set_exec::<R, true>)
+        ScalarOp::setting_exec::<R, true>(name)
     }
 
     pub const fn writing_exec<R: Rule>(name: &'static str) -> ScalarOp {
-        ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, scalar::set_exec::<R, false>)
+        ScalarOp::setting_exec::<R, false>(name)
+    }
+
+    const fn setting_exec<R: Rule, const SAVE: bool>(name: &'static str) -> ScalarOp {
+        let run = scalar::set_exec::<R, SAVE>;
+        ScalarOp {
+            rule: Some(R::on_bits),
+            ..ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, run)
+        }
     }
 
     pub const fn control(
@@ -88,17 +96,7 @@ impl ScalarOp {
         run: Handler,
     ) -> ScalarOp {
         let sources = [source, Kind::None];
-        ScalarOp {
-            name,
-            result,
-            sources,
-            immediate,
-            role,
-            run,
-            is_arithmetic: false,
-            reads_scc: false,
-            writes_scc: false,
-        }
+        ScalarOp { name, result, sources, immediate, role, run, rule: None, reads_scc: false, writes_scc: false }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::LANES;
 use crate::execute::vector::{Kernel, portable};
 use crate::execute::{Handler, avx2};
 use crate::math::Exact;
-use crate::rule::{Inputs, Kind, Output, Rule};
+use crate::rule::{Inputs, Kind, LaneRule, Output, Rule};
 
 /// A vector ALU instruction.
 #[derive(Clone, Copy)]
@@ -16,6 +16,7 @@ pub struct VectorOp {
     pub reads_flag: bool,
     pub writes_flag: bool,
     pub shape: Shape,
+    pub rule: LaneRule,
     /// Runs the active lanes one by one.
     pub portable: Kernel,
     /// The same with the clamp bit set, for an integer result.
@@ -85,6 +86,7 @@ impl VectorOp {
             reads_flag: R::In::HAS_FLAG,
             writes_flag: R::Out::HAS_FLAG,
             shape: Shape::Plain,
+            rule: R::on_bits,
             portable: portable::<R>,
             clamped: None,
             wide: None,

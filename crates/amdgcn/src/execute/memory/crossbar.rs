@@ -6,7 +6,7 @@ use super::instruction_of;
 use crate::execute::instruction::{Action, MemoryInstruction, Registers};
 use crate::execute::{Context, Flow, Step, each_lane};
 use crate::wave::sgpr;
-use crate::{Row, Wave};
+use crate::{LANES, Row, Wave};
 
 /// The lane that `lane` reads under one of `ds_swizzle_b32`'s patterns.
 fn swizzled(pattern: u32, lane: u32) -> u32 {
@@ -20,25 +20,30 @@ fn swizzled(pattern: u32, lane: u32) -> u32 {
     lane & 32 | within_half & 31
 }
 
+/// The lane whose value each lane gets, if there is one and it is active.
+pub fn source_lanes(wave: &Wave, instruction: &MemoryInstruction, width: u32) -> [Option<u8>; LANES] {
+    let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
+    let addresses = instruction.address.map_or(&Row::ZERO, |address| &wave.rows(address)[0]);
+    let named = |lane: usize| addresses[lane].wrapping_add(offset) / 4 & (width - 1);
+    let active = |lane: u32| (lanes >> lane & 1 != 0).then_some(lane as u8);
+    match instruction.action {
+        Action::Permute { backward: true } => from_fn(|lane| active(named(lane))),
+        Action::Permute { backward: false } => {
+            let mut senders = [None; LANES];
+            each_lane(lanes).for_each(|lane| senders[named(lane) as usize] = Some(lane as u8));
+            senders
+        }
+        _ => from_fn(|lane| active(swizzled(offset, lane as u32))),
+    }
+}
+
 /// A lane that is not active supplies 0.
 pub(super) fn permute(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let instruction = instruction_of(step);
     let (Some(result), Some(address)) = (instruction.result, instruction.address) else { return Flow::Next };
-    let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
-    let addresses = &wave.rows(address)[0];
-    let named = |lane: usize| step.lane(addresses[lane].wrapping_add(offset) / 4);
-    let mut supplied = Row::ZERO;
-    supplied.merge(&wave.rows(instruction.data[0].unwrap_or(address))[0], lanes, u32::MAX);
-
-    let moved = match instruction.action {
-        Action::Permute { backward: true } => Row(from_fn(|lane| supplied[named(lane)])),
-        Action::Permute { backward: false } => {
-            let mut received = Row::ZERO;
-            each_lane(lanes).for_each(|lane| received[named(lane)] = supplied[lane]);
-            received
-        }
-        _ => Row(from_fn(|lane| supplied[swizzled(offset, lane as u32) as usize])),
-    };
+    let (lanes, supplied) = (wave.exec().0, &wave.rows(instruction.data[0].unwrap_or(address))[0]);
+    let sources = source_lanes(wave, instruction, step.instruction.architecture.wave_width());
+    let moved = Row(sources.map(|source| source.map_or(0, |source| supplied[usize::from(source) % LANES])));
     wave.rows_mut(result)[0].merge(&moved, lanes, u32::MAX);
     Flow::Next
 }

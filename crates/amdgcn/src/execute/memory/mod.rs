@@ -10,10 +10,12 @@ use std::sync::atomic::{Ordering, fence};
 use lanedb_machine::{Address, LaneMask, Space};
 
 pub(super) use self::address::private_buffer_base;
+pub(super) use self::crossbar::source_lanes;
 use self::spaces::Spaces;
+use super::taint::Accesses;
 use super::vector::FloatMode;
-use super::{Context, Flow, Handler, Step, after_observer, control, each_lane};
-use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Segment, Transfer};
+use super::{Context, Flow, Handler, Step, Variant, after_observer, control, each_lane};
+use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Registers, Segment, Transfer};
 use crate::wave::sgpr;
 use crate::{Access, AccessKind, Exit, Fault, LANES, Row, Verdict, Wave};
 
@@ -32,10 +34,12 @@ pub(super) struct Values {
     parts: Vec<Part>,
     data: [Row; 4],
     result: [Row; 16],
+    marks: Accesses,
 }
 
 impl Values {
-    pub const ZERO: Values = Values { parts: Vec::new(), data: [Row::ZERO; 4], result: [Row::ZERO; 16] };
+    pub const ZERO: Values =
+        Values { parts: Vec::new(), data: [Row::ZERO; 4], result: [Row::ZERO; 16], marks: Accesses::NONE };
 }
 
 pub(super) fn general_handler(instruction: &MemoryInstruction) -> Handler {
@@ -100,12 +104,11 @@ pub(super) fn observed(
     }
 }
 
-fn kind_and_size(action: Action) -> (AccessKind, u32) {
+fn kind_of(action: Action) -> AccessKind {
     match action {
-        Action::Store(transfer) => (AccessKind::Store, transfer.size),
-        Action::Atomic(atomic) => (AccessKind::Atomic, atomic.size),
-        Action::Load(transfer) | Action::LoadToLocal(transfer) => (AccessKind::Load, transfer.size),
-        _ => (AccessKind::Load, 0),
+        Action::Store(_) => AccessKind::Store,
+        Action::Atomic(_) => AccessKind::Atomic,
+        _ => AccessKind::Load,
     }
 }
 
@@ -118,8 +121,8 @@ fn active_lanes(wave: &Wave, instruction: &MemoryInstruction) -> u64 {
 fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdict {
     let instruction = instruction_of(step);
     context.settle(wave, step);
-    let Values { parts, data, .. } = &mut context.workspace.memory;
-    let (kind, size) = kind_and_size(instruction.action);
+    let Values { parts, data, marks, .. } = &mut context.workspace.memory;
+    let (kind, size) = (kind_of(instruction.action), instruction.action.size());
     parts.clear();
     address::find_parts(wave, instruction, active_lanes(wave, instruction), size, parts);
     gather_data(wave, instruction, data);
@@ -137,7 +140,16 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         Action::Atomic(atomic) => atomic.operands,
         _ => 0,
     };
-    for part in parts.iter_mut().filter(|part| part.lanes != 0) {
+    let mut shadow = context.follows_values.then(|| wave.shadow.take().unwrap_or_default());
+    let is_frame_slot =
+        |base: Registers| base.count == 1 && matches!(base.first, sgpr::STACK_POINTER | sgpr::FRAME_POINTER);
+    let scalar_part = match instruction.segment {
+        Segment::Buffer { .. } => instruction.scalar_offset.registers(),
+        _ => instruction.base,
+    };
+    let is_fixed = instruction.address.is_none() && scalar_part.is_none_or(is_frame_slot);
+    let (mut private, mut skips) = (None, Vec::new());
+    for (index, part) in parts.iter().enumerate().filter(|(_, part)| part.lanes != 0) {
         let access = Access {
             space: part.space,
             kind,
@@ -148,15 +160,34 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
             policy: instruction.policy,
             data: if rows == 0 { &[] } else { &data[part.row..][..rows * part.size.div_ceil(4) as usize] },
             local: context.environment.local,
+            pointer_offset: (instruction.segment == Segment::Flat).then(|| instruction.offset.unwrap_or(0)),
+            is_fixed,
+            taint: None,
         };
-        let verdict = observer.access(wave, &access);
-        part.lanes &= !verdict.skip.0;
-        all = Verdict {
-            skip: LaneMask(all.skip.0 | verdict.skip.0),
-            stop: all.stop | verdict.stop,
-            hold: all.hold | verdict.hold,
-        };
+        let taint = shadow.as_deref().and_then(|shadow| marks.inspect(wave, shadow, instruction, &access, part.row));
+        let verdict = observer.access(wave, &Access { taint, ..access });
+        let lanes = part.lanes & !verdict.skip.0;
+        if let Some(values) = verdict.label.is_some().then(|| observer.values()).flatten() {
+            marks.add_loaded(part.row, lanes, verdict.label, values.marked_bytes());
+        }
+        if part.space == Space::PrivateLane {
+            private = Some(Access { lanes: LaneMask(lanes), ..access });
+        }
+        skips.extend((lanes != part.lanes).then_some((index, lanes)));
+        all.skip.0 |= verdict.skip.0;
+        (all.stop, all.hold) = (all.stop | verdict.stop, all.hold | verdict.hold);
     }
+    if let Some(mut shadow) = shadow.take() {
+        if all.hold {
+            marks.abandon();
+        } else {
+            marks.commit(wave, &mut shadow, &mut **observer, instruction, private.as_ref());
+        }
+        // The wave comes back with steps that follow every instruction.
+        all.stop |= context.variant < Variant::Values && !shadow.registers.is_empty();
+        wave.shadow = Some(shadow);
+    }
+    skips.into_iter().for_each(|(index, lanes)| parts[index].lanes = lanes);
     all
 }
 
@@ -177,8 +208,8 @@ fn gather_data(wave: &Wave, instruction: &MemoryInstruction, data: &mut [Row; 4]
 /// Makes the accesses that [`observe`] has prepared, or none of them.
 fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Result<(), Fault> {
     let instruction = instruction_of(step);
-    let Values { parts, data, result } = &mut context.workspace.memory;
-    let (kind, _) = kind_and_size(instruction.action);
+    let Values { parts, data, result, .. } = &mut context.workspace.memory;
+    let kind = kind_of(instruction.action);
     let is_scalar = instruction.segment == Segment::Scalar;
     let (exec, mode) = (wave.exec(), FloatMode(wave.mode));
     let fault = |part: &Part, bad: u64| match each_lane(bad).next() {
@@ -213,7 +244,10 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
 fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Row], local: &mut [u8]) {
     let lanes = wave.exec().0;
     let loaded = match instruction.action {
-        Action::Load(transfer) | Action::LoadToLocal(transfer) if transfer.size < 4 => extend(transfer, &mut result[0]),
+        Action::Load(transfer) | Action::LoadToLocal(transfer) if transfer.size < 4 => {
+            result[0].iter_mut().for_each(|value| *value = transfer.extend(*value));
+            transfer.filled_bits()
+        }
         _ => u32::MAX,
     };
     let written = if instruction.keeps_other_half { loaded } else { u32::MAX };
@@ -235,18 +269,4 @@ fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Ro
         }
         None => {}
     }
-}
-
-/// Widens what a narrow load has read, and moves it to its place. Gives the bits of the register that it fills.
-fn extend(transfer: Transfer, row: &mut Row) -> u32 {
-    let unused = 32 - 8 * transfer.size;
-    let (shift, written) = match transfer.half {
-        Half::Whole => (0, u32::MAX),
-        Half::Low => (0, 0xffff),
-        Half::High => (16, 0xffff_0000),
-    };
-    for value in row.iter_mut() {
-        *value = if transfer.signed { ((*value << unused) as i32 >> unused) as u32 } else { *value } << shift & written;
-    }
-    written
 }

@@ -1,22 +1,21 @@
 //! What the MODE register and output modifiers do to floats.
 
 use half::f16;
-use lanedb_machine::LaneMask;
 
 use super::Values;
 use super::operands::Pair;
+use crate::LANES;
 use crate::execute::instruction::{VectorInstruction, VectorOp};
 use crate::execute::{each_lane, lane_bits, set_lane_bits};
 use crate::math::{Float, flush, to_f16};
 use crate::rule::Kind;
 use crate::wave::mode;
-use crate::{LANES, NonFinite};
 
 /// The MODE register.
 #[derive(Clone, Copy)]
 pub struct FloatMode(pub u32);
 
-fn to_double(bits: u64, kind: Kind) -> f64 {
+pub fn to_double(bits: u64, kind: Kind) -> f64 {
     match kind {
         Kind::F16 => f16::from_bits(bits as u16).into(),
         Kind::F32 => f32::from_bits(bits as u32).into(),
@@ -138,20 +137,4 @@ fn float_operands(op: &VectorOp, values: &Values, lane: usize) -> impl Iterator<
     let skipped = usize::from(op.name.starts_with("v_div_fixup"));
     let floats = op.sources.into_iter().zip(&values.sources).skip(skipped).filter(|(kind, _)| kind.is_float());
     floats.map(move |(kind, rows)| to_double(lane_bits(rows, lane), kind))
-}
-
-/// The lanes whose result is not finite although their operands are.
-pub(super) fn find_non_finite(op: &VectorOp, values: &Values, lanes: u64) -> Option<NonFinite> {
-    let result = |lane| to_double(lane_bits(&values.result, lane), op.result);
-    let is_birth = |&lane: &usize| !result(lane).is_finite() && float_operands(op, values, lane).all(f64::is_finite);
-    let first = each_lane(lanes).find(is_birth)?;
-    let which = |test: fn(f64) -> bool| -> LaneMask {
-        each_lane(lanes).filter(is_birth).filter(|&lane| test(result(lane))).map(|lane| lane as u32).collect()
-    };
-    let mut operands: Vec<f64> = float_operands(op, values, first).collect();
-    if op.name.starts_with("v_div_fixup") {
-        operands.reverse();
-    }
-    let (nan, infinite) = (which(f64::is_nan), which(f64::is_infinite));
-    Some(NonFinite { instruction: op.name, nan, infinite, operands })
 }

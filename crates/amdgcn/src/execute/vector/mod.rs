@@ -2,16 +2,19 @@
 
 mod floats;
 pub mod lanes;
+mod non_finite;
 mod operands;
 
-pub(super) use self::floats::FloatMode;
-use self::operands::{Operands, Pair};
+pub(super) use self::floats::{FloatMode, to_double};
+pub(super) use self::operands::{Operands, Pair, indexed};
+use super::taint::mark_non_finite;
 use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
-use crate::execute::instruction::{Body, Form, Shape, VectorInstruction};
+use crate::execute::instruction::{Body, Form, Registers, Shape, VectorInstruction};
 use crate::math::round_exactly;
 use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::wave::{mode, sgpr};
-use crate::{NonFinite, Row, Wave};
+use crate::{Row, Wave};
+use lanedb_machine::taint::NonFinite;
 
 /// Runs a rule in the given lanes: takes the result's rows, the operands, the flags and the lanes, and gives the new
 /// flags.
@@ -59,19 +62,23 @@ pub(super) unsafe fn run<const WIDE: bool>(wave: &mut Wave, step: &Step, context
     context.settle(wave, step);
     let indexed = (wave.mode & mode::INDEXING != 0).then(|| operands::indexed(instruction, wave));
     let instruction = indexed.as_ref().unwrap_or(instruction);
-    let watching = context.environment.observer.as_mut().filter(|observer| observer.watches_floats());
     let mut run = Run {
         instruction,
         values: &mut context.workspace.values,
         lanes: wave.exec().0,
         float_mode: FloatMode(wave.mode),
         wide: WIDE,
-        watching: watching.is_some(),
-        non_finite: None,
+        watching: context.watches_floats,
+        non_finite: Vec::new(),
     };
     // SAFETY: the caller vouches for the host.
     let flags = unsafe { run.evaluate(wave) };
-    let stop = run.non_finite.as_ref().zip(watching).is_some_and(|(event, observer)| observer.non_finite(wave, event));
+    let mut stop = false;
+    for (result, event) in &run.non_finite {
+        if let Some(observer) = context.environment.observer.as_deref_mut().and_then(|observer| observer.values()) {
+            stop |= mark_non_finite(wave, (*result, instruction.op.result), event, observer);
+        }
+    }
     run.write_back(wave, flags);
     after_observer(stop)
 }
@@ -85,7 +92,8 @@ struct Run<'a> {
     /// Whether the host has AVX2.
     wide: bool,
     watching: bool,
-    non_finite: Option<NonFinite>,
+    /// Each with the registers that take it.
+    non_finite: Vec<(Registers, NonFinite)>,
 }
 
 impl Run<'_> {
@@ -103,7 +111,7 @@ impl Run<'_> {
             self.lanes &= operands.gather(&mut self.values.sources);
             // SAFETY: the caller vouches for `wide`.
             raised = unsafe { self.apply_rule(flags) };
-            self.finish_floats();
+            self.finish_floats(high);
         }
         if twice {
             let Values { result, low, .. } = self.values;
@@ -138,13 +146,15 @@ impl Run<'_> {
     }
 
     #[inline(always)]
-    fn finish_floats(&mut self) {
+    fn finish_floats(&mut self, high: bool) {
         let op = self.instruction.op;
         if op.result.is_float() || op.result == Kind::F16x2 {
             self.float_mode.finish(self.instruction, self.values, self.lanes);
         }
-        if self.watching && op.result.is_float() && !op.speculative && self.non_finite.is_none() {
-            self.non_finite = floats::find_non_finite(op, self.values, self.lanes);
+        if let Some(result) = self.instruction.result.filter(|_| self.watching && op.result.is_float()) {
+            let count = op.result.rows() as u8;
+            let result = Registers { first: result.first + u8::from(high && result.count > count), count, ..result };
+            self.non_finite.extend(non_finite::find(op, self.values, self.lanes).map(|event| (result, event)));
         }
     }
 
@@ -177,7 +187,7 @@ pub(super) fn selected_field(selector: u8) -> (u32, u32) {
 
 /// Moves a narrow result to its part of the register. Gives the bits of the register that change.
 #[inline(always)]
-fn place_result(instruction: &VectorInstruction, result: &mut Row) -> u32 {
+pub(super) fn place_result(instruction: &VectorInstruction, result: &mut Row) -> u32 {
     const SIGN_EXTEND: u8 = 1;
     const PRESERVE: u8 = 2;
     let (op, select) = (instruction.op, instruction.modifiers.select);

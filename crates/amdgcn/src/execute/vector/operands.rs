@@ -14,7 +14,7 @@ pub type Pair = [Row; 2];
 
 /// The instruction with M0's index added to the registers that M0 names. A source that goes out of range becomes `v0`,
 /// and a result that does is dropped.
-pub(super) fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorInstruction {
+pub fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorInstruction {
     let m0 = wave.sgpr(sgpr::M0);
     let index = |registers: Registers, enable_bit: u32| {
         if registers.file != File::Vector || m0 >> enable_bit & 1 == 0 {
@@ -35,7 +35,7 @@ pub(super) fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorIns
 }
 
 /// The operands of an instruction, or of one half of a packed one.
-pub(super) struct Operands<'a> {
+pub struct Operands<'a> {
     pub instruction: &'a VectorInstruction,
     pub wave: &'a Wave,
     pub high: bool,
@@ -85,7 +85,7 @@ impl Operands<'_> {
 
     /// Moves the chosen part of the operand to its low end.
     #[inline(always)]
-    fn select(&self, index: usize, kind: Kind, value: &mut Pair) {
+    pub fn select(&self, index: usize, kind: Kind, value: &mut Pair) {
         let VectorInstruction { op, ref form, modifiers, .. } = *self.instruction;
         let has = |bits: u8| bits >> index & 1 != 0;
         let upper = match (form, op.shape) {

@@ -29,6 +29,47 @@ __global__ void product_overflows(int *a, int *) {
   a[global_id()] = __float_as_int(large * large); // case product_overflows: nan
 }
 
+// The math library chooses these results as constants, or reaches them by steps that compilers use for finite ones too.
+#define RESULT(name, ...) \
+  __global__ void name(int *a, int *) { \
+    const float zero = a[global_id()]; \
+    const double wide = zero; \
+    a[global_id()] = __float_as_int(__VA_ARGS__); \
+  }
+
+RESULT(arc_cosine, acosf(zero + 2))               // case arc_cosine: nan
+RESULT(power_of_negative, powf(zero - 2, zero + .5f)) // case power_of_negative: nan
+RESULT(power_overflows, powf(zero + 10, zero + 50))   // case power_overflows: nan
+RESULT(pole, atanhf(zero + 1))                    // case pole: nan
+RESULT(remainder_by_zero, fmodf(1, zero))         // case remainder_by_zero: nan
+RESULT(wide_root, sqrt(wide - 1))                 // case wide_root: nan
+RESULT(wide_log, log(wide))                       // case wide_log: nan
+RESULT(wide_exp, exp(wide + 1000))                // case wide_exp: nan
+RESULT(swallowed, tanhf(expf(zero + 100)))        // case swallowed: nan
+RESULT(sigmoid, 1 / (1 + expf(zero + 100)))       // case sigmoid: nan
+
+// What goes in is not finite, so nothing is born.
+__global__ void given_infinity(float *a) { // case given_infinity: clean
+  const float large = a[0], bad = a[1];
+  a[2 + global_id()] = expf(large) + logf(large) + sqrtf(large) + acosf(bad) + powf(large, 2.5f) + coshf(large);
+  a[2 + global_id()] += exp(double(large)) + log(double(bad)) + fmaxf(large, 1) + ldexpf(large, threadIdx.x);
+}
+
+// An optimizer computes these ahead of their guards.
+__global__ void guarded(int *a, int *) { // case guarded: clean
+  const float x = a[global_id()] + int(threadIdx.x % 3) - 1;
+  float y = x > 0 ? __fdividef(1, x) : 0;
+  y += x >= 0 ? __fsqrt_rn(x) : 0;
+  y += x > 0 ? __logf(x) + __frsqrt_rn(x) : 1;
+  y += x == 0 ? (x + 1e30f) * 1e-30f : 2;
+  a[global_id()] = y;
+}
+
+__global__ void dropped(int *a, int *) { // case dropped: clean
+  const float ratio = 1 / float(a[global_id()] + threadIdx.x);
+  if (threadIdx.x > 0) a[global_id()] = ratio * 100;
+}
+
 __global__ void all_finite(int *a, int *b) { // case all_finite: clean
   float zero = a[global_id()], x = threadIdx.x + zero;
   double y = x;
@@ -45,5 +86,19 @@ void list_cases() {
   KERNEL(log_of_zero);
   KERNEL(exp_overflows);
   KERNEL(product_overflows);
+  KERNEL(arc_cosine);
+  KERNEL(power_of_negative);
+  KERNEL(power_overflows);
+  KERNEL(pole);
+  KERNEL(remainder_by_zero);
+  KERNEL(wide_root);
+  KERNEL(wide_log);
+  KERNEL(wide_exp);
+  KERNEL(swallowed);
+  KERNEL(sigmoid);
+  CASE(given_infinity, float *a = zeros<float>(COUNT + 2); const float given[] = {INFINITY, NAN};
+       must(hipMemcpy(a, given, sizeof given, hipMemcpyHostToDevice)); given_infinity<<<BLOCKS, THREADS>>>(a));
+  KERNEL(guarded);
+  KERNEL(dropped);
   KERNEL(all_finite);
 }

@@ -1,0 +1,128 @@
+//! Marks on NaNs and infinities.
+//!
+//! A function of the math library often gives one as a constant, which it chooses by testing its argument. That is a
+//! birth like any other, unless the argument was not finite either.
+
+use lanedb_machine::LaneMask;
+use lanedb_machine::taint::{Label, NonFinite, NonFiniteWay, Propagation};
+
+use super::{Marked, Tracker};
+use crate::execute::instruction::{File, Operand, Registers, VectorInstruction};
+use crate::execute::vector::{FloatMode, Operands, to_double};
+use crate::execute::{each_lane, lane_bits};
+use crate::rule::Kind;
+use crate::shadow::Taint;
+use crate::{Row, ValueObserver, Wave};
+
+const LITERAL: Label = Label { propagation: Propagation::Literal, origin: 0 };
+
+/// What an instruction of a math function meets.
+pub(super) struct SpecialValues {
+    math_call: u32,
+    /// The lanes in which an operand is not finite, and came from outside.
+    arguments: u64,
+    /// The lanes in which it selects a NaN, and those in which it selects an infinity.
+    selected: [u64; 2],
+}
+
+/// Whether a word is the usual NaN, or an infinity, as a float or as the high word of a double.
+fn special_constant(word: u32) -> [bool; 2] {
+    let magnitude = word & !(1 << 31);
+    [matches!(magnitude, 0x7fc0_0000 | 0x7ff8_0000), matches!(magnitude, 0x7f80_0000 | 0x7ff0_0000)]
+}
+
+impl Tracker<'_> {
+    /// Marks the result of a move, if it is of a constant that is not finite.
+    pub(super) fn mark_literal(&mut self, name: &str, source: Operand, result: Option<Registers>) {
+        let (Operand::Constant(bits, _), Some(result), "mov_b32") = (source, result, &name[2..]) else { return };
+        if special_constant(bits as u32).contains(&true) {
+            let lanes = if result.file == File::Scalar { 1 } else { self.wave.exec().0 };
+            self.add_labels(result.numbers().start, lanes, |_| LITERAL);
+        }
+    }
+
+    pub(super) fn find_special_values(&mut self, instruction: &VectorInstruction) -> Option<SpecialValues> {
+        let (op, wave) = (instruction.op, self.wave);
+        let math_call = op.sources[0].is_float().then(|| self.observer.math_call(wave))??;
+        let mut values = [[Row::ZERO; 2]; 3];
+        let operands = Operands { instruction, wave, high: false, float_mode: FloatMode(wave.mode) };
+        let lanes = wave.exec().0 & operands.gather(&mut values);
+        let mut special = SpecialValues { math_call, arguments: 0, selected: [0; 2] };
+        // A test for an infinity has one as its other operand.
+        let tests_equality = ["_eq_", "_neq_", "_lg_", "_nlg_"].iter().any(|test| op.name.contains(test));
+        for lane in each_lane(lanes) {
+            if op.name == "v_cndmask_b32" {
+                let chosen = (wave.scalar_operand(instruction.flag_source) >> lane & 1) as usize;
+                let source = instruction.sources[chosen];
+                let is_literal = source.registers().is_none() || self.marks().read(source, lane).label == LITERAL;
+                for (lanes, is_special) in special.selected.iter_mut().zip(special_constant(values[chosen][0][lane])) {
+                    *lanes |= u64::from(is_special && is_literal) << lane;
+                }
+                continue;
+            }
+            let floats = (0..3).filter(|&index| op.sources[index].is_float());
+            let unmarked = floats.filter(|&index| {
+                [Label::NONE, LITERAL].contains(&self.marks().read(instruction.sources[index], lane).label)
+            });
+            let numbers = unmarked.map(|index| to_double(lane_bits(&values[index], lane), op.sources[index]));
+            let weight: u32 =
+                numbers.map(|number| 2 * u32::from(number.is_nan()) + u32::from(number.is_infinite())).sum();
+            special.arguments |= u64::from(weight > u32::from(tests_equality)) << lane;
+        }
+        (special.arguments | special.selected[0] | special.selected[1] != 0).then_some(special)
+    }
+
+    pub(super) fn mark_special_values(&mut self, instruction: &VectorInstruction, special: &SpecialValues) {
+        let argument = Label { propagation: Propagation::MathArgument, origin: special.math_call };
+        if let Some(flags) = instruction.flag_result.filter(|_| special.arguments != 0) {
+            let old = self.marks().read(Operand::Registers(flags), 0);
+            let label = old.label.or(argument);
+            self.write_scalars(
+                flags,
+                Marked { bits: old.bits | if label == argument { special.arguments } else { 0 }, label },
+            );
+        }
+        let Some(result) = instruction.result else { return };
+        result.numbers().for_each(|number| self.add_labels(number, special.arguments, |_| argument));
+        let number = result.numbers().start;
+        let is_literal = |&lane: &usize| self.shadow.registers.get(number, lane).label == LITERAL;
+        let literals = each_lane(special.selected[0] | special.selected[1])
+            .filter(is_literal)
+            .fold(0, |all, lane| all | 1 << lane);
+        self.shadow.registers.clear(number, literals);
+        let unmarked = !self.shadow.registers.lanes(number);
+        let [nan, infinite] = special.selected.map(|lanes| LaneMask(lanes & unmarked));
+        let event = NonFinite {
+            instruction: instruction.op.name,
+            way: NonFiniteWay::Selected,
+            nan,
+            infinite,
+            operands: Vec::new(),
+        };
+        if !event.lanes().is_empty() {
+            let (label, _) = self.observer.non_finite(self.wave, &event);
+            self.add_labels(number, event.lanes().0, |_| label);
+        }
+    }
+}
+
+/// Marks a NaN or an infinity that an instruction is putting in `result`. Returns whether to stop after it.
+pub(in crate::execute) fn mark_non_finite(
+    wave: &mut Wave,
+    (result, kind): (Registers, Kind),
+    event: &NonFinite,
+    observer: &mut dyn ValueObserver,
+) -> bool {
+    let (mut label, stops) = observer.non_finite(wave, event);
+    // The other marks are kept by how a whole word looks.
+    if kind == Kind::F16 && label.is_some() {
+        label.propagation = Propagation::Computed;
+    }
+    let registers = &mut wave.shadow.get_or_insert_default().registers;
+    for number in result.numbers() {
+        for lane in each_lane(event.lanes().0 & !registers.lanes(number)) {
+            registers.set(number, lane, Taint::new(u32::MAX, label));
+        }
+    }
+    stops
+}

@@ -1,0 +1,126 @@
+//! Shows the observer the sums that unoptimized code makes pointers with, so that it can mark those that leave their
+//! variable. Such code adds an index to a whole generic pointer, which can be told from the index by its value.
+
+use lanedb_machine::taint::{Label, Labels, PointerSum, Propagation};
+use lanedb_machine::{Lane, LaneMask};
+
+use super::{SCC, Tracker};
+use crate::execute::instruction::{Body, File, Instruction, Operand, Registers};
+use crate::execute::lane_bits;
+use crate::shadow::LowHalves;
+use crate::{LANES, Row, resolve_generic};
+
+/// An instruction's part in a sum of 64 bits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sum {
+    /// It adds the low halves.
+    Low,
+    /// It adds the high halves, or with -1 subtracts them.
+    High(i64),
+    /// `a | b`, which is their sum where they have no bit in common.
+    Disjoint,
+    /// `(a << b) + c`.
+    Shifted,
+    /// `a * b + c`.
+    Product { signed: bool },
+}
+
+impl Sum {
+    pub fn of(name: &str) -> Option<Sum> {
+        Some(match name {
+            "s_add_u32" | "s_sub_u32" | "v_add_co_u32" | "v_sub_co_u32" => Sum::Low,
+            "s_addc_u32" | "v_addc_co_u32" => Sum::High(1),
+            "s_subb_u32" | "v_subb_co_u32" => Sum::High(-1),
+            "s_or_b64" => Sum::Disjoint,
+            "v_lshl_add_u64" => Sum::Shifted,
+            "v_mad_u64_u32" => Sum::Product { signed: false },
+            "v_mad_i64_i32" => Sum::Product { signed: true },
+            _ => return None,
+        })
+    }
+}
+
+/// No index is this large, and no memory is this low.
+fn is_pointer(value: u64) -> bool {
+    (value as i64).unsigned_abs() >> 32 != 0
+}
+
+impl Tracker<'_> {
+    /// The register that takes the low half of a pointer, and marks for the lanes in which that has left its variable.
+    pub(super) fn find_stray_pointers(&mut self, instruction: &Instruction) -> Option<(usize, Labels)> {
+        let carry_of = |flags: Option<Registers>| flags.map(|flags| flags.numbers().start);
+        let (name, [a, b, c], result, carry_in, carry_out) = match &instruction.body {
+            Body::Scalar(scalar) => (
+                scalar.op.name,
+                [scalar.sources[0], scalar.sources[1], Operand::None],
+                scalar.result?,
+                Some(SCC),
+                Some(SCC),
+            ),
+            Body::Vector(vector) => {
+                let carry_in = carry_of(vector.flag_source.registers());
+                (vector.op.name, vector.sources, vector.result?, carry_in, carry_of(vector.flag_result))
+            }
+            _ => return None,
+        };
+        let sum = Sum::of(name).filter(|_| result != Registers::EXEC && self.observer.bounds_pointers(self.wave))?;
+        let (wave, registers) = (self.wave, &self.shadow.registers);
+        let value = |operand: Operand, lane: usize| match operand {
+            Operand::Registers(registers) if registers.file != File::Scalar => lane_bits(wave.rows(registers), lane),
+            _ => wave.scalar_operand(operand),
+        };
+        let word = |operand: Operand, lane: usize| value(operand, lane) as u32;
+        let label = |operand: Operand, lane: usize| match operand {
+            Operand::Registers(each) => {
+                registers.get(each.numbers().start, if each.file == File::Scalar { 0 } else { lane }).label
+            }
+            _ => Label::NONE,
+        };
+        if sum == Sum::Low {
+            let operands = [a, b].map(|operand| Row(std::array::from_fn(|lane| word(operand, lane))));
+            let labels = (!registers.is_empty())
+                .then(|| Box::new([a, b].map(|operand| std::array::from_fn(|lane| label(operand, lane)))));
+            self.shadow.sums.insert(carry_out?, LowHalves { operands, labels, result: result.numbers().start });
+            return None;
+        }
+        let low = match sum {
+            Sum::High(_) => Some(self.shadow.sums.remove(&carry_in?)?),
+            _ => None,
+        };
+        let terms = |lane: usize| match (sum, &low) {
+            (Sum::High(sign), Some(low)) => {
+                let term = |index: usize, high: Operand| {
+                    let label = low.labels.as_ref().map_or(Label::NONE, |labels| labels[index][lane]);
+                    (u64::from(word(high, lane)) << 32 | u64::from(low.operands[index][lane]), label)
+                };
+                let (second, label) = term(1, b);
+                [term(0, a), (second.wrapping_mul(sign as u64), label)]
+            }
+            (Sum::Disjoint, _) => [a, b].map(|term| (value(term, lane), label(term, lane))),
+            (Sum::Product { signed }, _) => {
+                let [x, y] = [a, b].map(|operand| word(operand, lane));
+                let product = if signed {
+                    (i64::from(x as i32) * i64::from(y as i32)) as u64
+                } else {
+                    u64::from(x) * u64::from(y)
+                };
+                [(value(c, lane), label(c, lane)), (product, Label::NONE)]
+            }
+            _ => [(value(c, lane), label(c, lane)), (value(a, lane) << (word(b, lane) & 7), label(a, lane))],
+        };
+        let in_lane = |lane: Lane| {
+            let [first, second] = terms(lane as usize);
+            let ((base, label), (distance, _)) = if is_pointer(first.0) { (first, second) } else { (second, first) };
+            let label = if label.propagation == Propagation::Pointer { label } else { Label::NONE };
+            (is_pointer(base) && !is_pointer(distance)).then(|| PointerSum {
+                base: resolve_generic(base),
+                label,
+                distance: distance as i64,
+            })
+        };
+        let lanes = if result.file == File::Scalar { LaneMask::only(0) } else { wave.exec() };
+        let mut labels = [Label::NONE; LANES];
+        let any = self.observer.pointer_sum(wave, lanes, &in_lane, &mut labels);
+        any.then(|| (low.as_ref().map_or(result.numbers().start, |low| low.result), labels))
+    }
+}

@@ -1,0 +1,80 @@
+//! Where a kernel's local and `__shared__` variables are in memory.
+
+use lanedb_machine::{Address, FileAddress, Register, Space};
+use lanedb_symbols::{At, ObjectFile, StaticLocation, Type, TypeKind, Variable};
+use lanedb_target::{FunctionCode, NamedRange};
+
+/// AMD's stack pointer and frame pointer, `s32` and `s33`, as DWARF numbers them.
+const FRAME_REGISTERS: [Register; 2] = [Register(64), Register(65)];
+
+/// LLVM aligns a shared variable to its size, up to this.
+const GREATEST_ALIGNMENT: u64 = 16;
+
+/// The deepest nesting of arrays that is looked into.
+const MOST_DIMENSIONS: usize = 32;
+
+pub fn function(object: &ObjectFile, bias: u64, pc: FileAddress) -> Option<FunctionCode> {
+    let function = object.functions_at(pc).pop()?;
+    let code = function.ranges().into_iter().find(|range| range.contains(&pc))?;
+    Some(FunctionCode {
+        addresses: code.start.loaded(bias)..code.end.loaded(bias),
+        is_optimized: function.is_optimized_device_code(),
+    })
+}
+
+/// The variables in private memory that are in scope at `pc`, in a frame with these stack and frame pointers.
+pub fn local(object: &ObjectFile, pc: FileAddress, registers: [u32; 2]) -> Vec<NamedRange> {
+    let variables = object
+        .functions_at(pc)
+        .into_iter()
+        .flat_map(|function| [function.parameters(), function.locals_at(pc)].concat());
+    variables.filter_map(|variable| locate(&variable, Space::PrivateLane, pc, registers)).collect()
+}
+
+/// The variables in the shared memory of the kernel at `entry`.
+pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
+    let (Some(kernel), Some(size)) = (object.functions_at(entry).pop(), object.dynamic_shared_offset(entry)) else {
+        return Vec::new();
+    };
+    let [own, mut others] = kernel.shared_candidates().map(|all| -> Vec<_> {
+        all.iter()
+            .filter_map(|variable| locate(variable, Space::Local, entry, [0; 2]))
+            .filter(|each| each.end() <= size)
+            .collect()
+    });
+    // Nothing says which kernels reach the variables of other functions. They are this one's if they fill its gaps.
+    others.retain(|other| own.iter().all(|own| own.end() <= other.address.offset || other.end() <= own.address.offset));
+    let mut all = [&own[..], &others].concat();
+    all.sort_by_key(|each| each.address);
+    let follows = |end: u64, start: u64| start.checked_sub(end).is_some_and(|gap| gap < GREATEST_ALIGNMENT);
+    let end = all.iter().try_fold(0, |end, each| follows(end, each.address.offset).then(|| each.end()));
+    if end.is_some_and(|end| follows(end, size)) { all } else { own }
+}
+
+fn locate(variable: &Variable, wanted: Space, pc: FileAddress, registers: [u32; 2]) -> Option<NamedRange> {
+    let StaticLocation::Memory { space, base, offset } = variable.static_location(At { pc: Some(pc), bias: 0 })? else {
+        return None;
+    };
+    let base = match base {
+        Some(base) => {
+            registers[FRAME_REGISTERS.iter().position(|&each| each == base.register)?].checked_shr(base.shift.into())?
+        }
+        None => 0,
+    };
+    let (ty, address) = (variable.ty(), Address::new(space, base.wrapping_add(offset as u32).into()));
+    let size = ty.size().filter(|&size| space == wanted && size <= u32::MAX.into())?;
+    Some(NamedRange { name: variable.name(), address, size, may_have_padding: may_have_padding(ty) })
+}
+
+/// An array of bytes may be the storage of anything.
+fn may_have_padding(ty: Type) -> bool {
+    let inner = |ty: &Type| match ty.kind() {
+        TypeKind::Array { element, vector: false, .. } => Some(element.stripped()),
+        _ => None,
+    };
+    let mut levels = std::iter::successors(Some(ty.stripped()), inner).take(MOST_DIMENSIONS).enumerate();
+    levels.any(|(depth, ty)| match ty.kind() {
+        TypeKind::Composite(_) | TypeKind::Array { vector: true, .. } => true,
+        _ => depth > 0 && ty.size() == Some(1),
+    })
+}

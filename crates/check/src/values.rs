@@ -1,0 +1,86 @@
+//! The events of a wave's registers: where marks are made other than by a load, and where they are used.
+
+use std::hash::BuildHasher;
+
+use lanedb_machine::LaneMask;
+use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, Propagation};
+use lanedb_target::{Role, Signal};
+use rustc_hash::FxBuildHasher;
+
+use crate::detector::{Detector, group_of};
+use crate::origins::Source;
+use crate::sites::CallStack;
+use crate::{Verdict, WaveView, explain};
+
+/// What stands for the call of a math function that an instruction is part of.
+fn math_call_key(stack: &CallStack) -> Option<u64> {
+    let trace = &stack.trace;
+    (trace.math_frames > 0).then(|| FxBuildHasher.hash_one(&trace.frames[trace.math_frames..]))
+}
+
+impl Detector {
+    /// In each lane, a bit for each byte that has the label of the last access's [`Verdict`].
+    pub fn marked_bytes(&self) -> &[u64; LaneMask::WIDTH] {
+        &self.world.marked_bytes
+    }
+
+    /// Marked values decide where a wave goes, or which of its lanes run.
+    pub fn used(&mut self, wave: &WaveView<'_>, lanes: LaneMask, labels: &Labels) -> Option<Signal> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
+        self.world.blame_origins(run, group, wave.index, LaneMask(lanes.0 & wave.used_lanes.0), labels)
+    }
+
+    /// These lanes shuffle from lanes that are off. Gives the mark for what they get.
+    pub fn absent_lanes(&mut self, wave: &WaveView<'_>, lanes: LaneMask) -> Option<Label> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
+        let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
+        (self.world.looks_for_bugs(run) && stack.trace.role != Role::Library).then(|| {
+            let (index, origin) = group.waves[wave.index].origins.entry(stack.id, &stack, || Source::AbsentLane);
+            origin.lanes.0 |= lanes.0;
+            Label { propagation: Propagation::Computed, origin: index }
+        })
+    }
+
+    /// Whether it is to be told of [`non_finite`](Detector::non_finite) results.
+    pub fn watches_floats(&self) -> bool {
+        self.world.options.nan
+    }
+
+    /// The origin that stands for the call of a math function which a wave is in, if floats are watched.
+    pub fn math_call(&mut self, wave: &WaveView<'_>) -> Option<u32> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|_| self.world.options.nan)?;
+        let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
+        Some(group.waves[wave.index].origins.entry(math_call_key(&stack)?, &stack, || Source::MathCall).0)
+    }
+
+    /// An instruction gives a NaN or an infinity. The verdict has its mark, or a signal that stops the wave after it.
+    pub fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Verdict {
+        self.judge_non_finite(wave, event).unwrap_or_default()
+    }
+
+    fn judge_non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Option<Verdict> {
+        let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|(run, _)| run.is_checked)?;
+        let (state, stack) = (&mut group.waves[wave.index], self.world.sites.stack_of(&run.dispatch.module, wave));
+        let lanes = LaneMask(event.lanes().0 & !state.misled.0);
+        let (thread, is_library) =
+            (run.dispatch.thread(wave.group, wave.index, lanes.first()?), stack.trace.role == Role::Library);
+        // A catchpoint has its own condition and count, so it must see every one, and as early as it is certain.
+        if self.world.options.interactive && event.way == NonFiniteWay::Computed && !is_library {
+            let explanation = Some(format!("{}.", explain::non_finite(event, thread, stack.trace)));
+            return Some(Verdict {
+                stop: Some(Signal { number: libc::SIGFPE, lanes, explanation }),
+                ..Verdict::default()
+            });
+        }
+        let (key, propagation) = match (math_call_key(&stack), event.way) {
+            (Some(call), _) => (call, Propagation::MathResult),
+            (None, _) if is_library => return None,
+            (None, NonFiniteWay::Computed) => (stack.id, Propagation::Computed),
+            (None, _) => (stack.id, Propagation::NonFinite),
+        };
+        let (index, origin) = state.origins.entry(key, &stack, || Source::MathCall);
+        origin.lanes.0 |= lanes.0;
+        origin.source = Source::NonFinite(event.clone());
+        Some(Verdict { label: Label { propagation, origin: index }, ..Verdict::default() })
+    }
+}

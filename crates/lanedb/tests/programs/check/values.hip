@@ -1,0 +1,179 @@
+// Values that nothing wrote, which are bugs only once they are used.
+#include "cases.h"
+
+// An optimizer erases a plain local that is never set, so these cases keep theirs in memory with an index.
+__global__ void private_sum(int *a, int *b) {
+  int bins[64];
+  for (int i = 0; i < 4 + b[0]; ++i) bins[i] = 0;
+  a[global_id()] = bins[b[1] + threadIdx.x % 8] + 1; // case private_sum: uninitialized
+}
+
+__global__ void private_branch(int *a, int *b) {
+  int seen[64];
+  seen[b[0]] = 1;
+  if (seen[b[1] + threadIdx.x % 2] == 7) a[global_id()] = 1; // case private_branch: uninitialized
+}
+
+__global__ void private_index(int *a, int *b) {
+  int order[64];
+  order[b[0]] = 1;
+  a[global_id()] = b[order[b[1] + 1] & 63]; // case private_index: uninitialized
+}
+
+__global__ void private_byte(int *a, int *b) {
+  unsigned char text[256];
+  text[b[0]] = 1;
+  a[global_id()] = text[b[1] + 1]; // case private_byte: uninitialized
+}
+
+__global__ void private_dropped(int *a, int *b) { // case private_dropped: clean
+  int items[64];
+  for (int i = 0; i < 4 + b[0]; ++i) items[i] = i;
+  const int doubled = items[b[1] + threadIdx.x % 8] * 2;
+  if (threadIdx.x % 8 < 4) a[global_id()] = doubled;
+}
+
+__device__ __noinline__ int dirty_stack(int at) {
+  volatile int scratch[64];
+  for (int i = 0; i < 64; ++i) scratch[i] = i;
+  return scratch[at];
+}
+
+__device__ __noinline__ int read_stack(int at) {
+  int scratch[64];
+  scratch[at] = 1;
+  return scratch[at + threadIdx.x % 2]; // case stale_frame: uninitialized
+}
+
+__global__ void stale_frame(int *a, int *b) {
+  a[global_id()] = dirty_stack(b[0]);
+  a[global_id()] += read_stack(b[1] + 9);
+}
+
+// The value passes through private memory and a call before it is used.
+__device__ __noinline__ float halved(float value) { return value / 2; }
+
+__global__ void carried(const float *in, int *a) {
+  float kept[64];
+  kept[a[0]] = in[global_id()]; // case carried: uninitialized
+  a[global_id() + 1] = halved(kept[a[0]]);
+}
+
+__global__ void global_dropped(const int *in, int *a) { // case global_dropped: clean
+  const int item = *static_cast<const volatile int *>(in + global_id());
+  if (a[0] > 0) a[global_id() + 1] = item;
+}
+
+// One load takes a written and an unwritten number.
+__global__ void merged_load(int *a, int *) {
+  __shared__ int2 pairs[THREADS];
+  pairs[threadIdx.x].x = 1;
+  __syncthreads();
+  const int2 pair = pairs[THREADS - 1 - threadIdx.x]; // case merged_load: uninitialized
+  a[global_id()] = pair.x + pair.y;
+}
+
+struct Padded {
+  char tag;
+  short level;
+  int count;
+  bool is_set;
+  double weight;
+  int last;
+};
+
+__device__ __noinline__ Padded made(int count) {
+  Padded item;
+  item.tag = 'a', item.level = 2, item.count = count, item.is_set = true, item.weight = 0.5, item.last = 3;
+  return item;
+}
+
+__global__ void private_padding(Padded *out) { // case private_padding: clean
+  __shared__ Padded tile[THREADS];
+  Padded item = made(threadIdx.x), copy = item;
+  tile[threadIdx.x] = copy;
+  __syncthreads();
+  item = tile[THREADS - 1 - threadIdx.x];
+  if (item.is_set) item.level += item.tag;
+  out[global_id()] = item;
+}
+
+struct Bits {
+  unsigned low : 3, high : 7, flag : 1;
+};
+
+__global__ void bit_fields(Bits *out, int *a) { // case bit_fields: clean
+  Bits bits;
+  bits.low = threadIdx.x, bits.flag = 1;
+  out[global_id()].high = bits.low + bits.flag;
+  a[global_id()] = out[global_id()].high;
+}
+
+__global__ void set_bit(int *masks) {
+  masks[global_id()] |= 1 << threadIdx.x % 32; // case set_bit: uninitialized
+}
+
+// A copy leaves unwritten what was unwritten.
+struct Wide {
+  int first, second, third, fourth;
+};
+
+__global__ void member_copied_on(Wide *out, int *a) {
+  __shared__ Wide tile[THREADS];
+  tile[threadIdx.x].first = 1;
+  __syncthreads();
+  out[global_id()] = tile[THREADS - 1 - threadIdx.x]; // case member_copied_on: uninitialized
+  __syncthreads();
+  a[global_id()] = out[global_id() ^ 1].third; // case member_copied_on: uninitialized
+}
+
+__global__ void least(int *out, bool is_guarded) { // case absent_lane_guarded: clean
+  int x = 5 + threadIdx.x;
+  for (int step = 32; step; step /= 2) {
+    const int other = __shfl_down(x, step); // case absent_lane: uninitialized
+    if (!is_guarded || threadIdx.x + step < blockDim.x) x = min(x, other);
+  }
+  if (threadIdx.x == 0) *out = x;
+}
+
+__global__ void returned_lane(int *a, int *) {
+  if (threadIdx.x % 64 == 0) return;
+  a[global_id()] = __shfl(a[global_id()] + 1.5f, 0); // case returned_lane: uninitialized
+}
+
+__global__ void printed(const int *in) {
+  printf("%d\n", in[3]); // case printed: uninitialized
+}
+
+// An optimizer loads `total` ahead of its guard, while another wave writes it.
+__global__ void hoisted(int *a, int reader) { // case hoisted: clean
+  __shared__ int total;
+  int value = a[global_id()];
+  if (threadIdx.x == 0) total = value;
+  __syncthreads();
+  if (threadIdx.x == 64) total = value + 1; // case hoisted_and_used: race
+  if (int(threadIdx.x) == reader) value += total; // case hoisted_and_used: race
+  a[global_id()] = value;
+}
+
+void list_cases() {
+  KERNEL(private_sum);
+  KERNEL(private_branch);
+  KERNEL(private_index);
+  KERNEL(private_byte);
+  KERNEL(private_dropped);
+  KERNEL(stale_frame);
+  CASE(carried, carried<<<BLOCKS, THREADS>>>(unwritten<float>(), zeros(COUNT + 1)));
+  CASE(global_dropped, global_dropped<<<BLOCKS, THREADS>>>(unwritten(), zeros(COUNT + 1)));
+  KERNEL(merged_load);
+  CASE(private_padding, private_padding<<<BLOCKS, THREADS>>>(unwritten<Padded>()));
+  CASE(bit_fields, bit_fields<<<BLOCKS, THREADS>>>(unwritten<Bits>(), zeros()));
+  CASE(set_bit, set_bit<<<BLOCKS, THREADS>>>(unwritten()));
+  CASE(member_copied_on, member_copied_on<<<BLOCKS, THREADS>>>(unwritten<Wide>(), zeros()));
+  CASE(absent_lane, least<<<1, 45>>>(zeros(), false));
+  CASE(absent_lane_guarded, least<<<1, 45>>>(zeros(), true));
+  KERNEL(returned_lane);
+  CASE(printed, printed<<<1, 1>>>(unwritten()));
+  CASE(hoisted, hoisted<<<BLOCKS, THREADS>>>(zeros(), 64));
+  CASE(hoisted_and_used, hoisted<<<BLOCKS, THREADS>>>(zeros(), 0));
+}
