@@ -44,7 +44,7 @@ impl Expression {
 
     /// Whether it assigns or calls, and so may change the program.
     pub fn has_effects(&self) -> bool {
-        self.tree.any(&|node| matches!(node, Node::Assign(..) | Node::AfterUse(..) | Node::Call(..)))
+        self.tree.any(&|node| matches!(node, Node::Assign(..) | Node::Increment(..) | Node::Call(..)))
     }
 
     pub(crate) fn tree(&self, vocabulary: &dyn Vocabulary) -> Result<Cow<'_, Node>> {

@@ -12,6 +12,9 @@ pub(crate) const MAX_NESTING: usize = 32;
 /// How many bases and members one such walk visits.
 pub(crate) const MAX_VISITS: usize = 4096;
 
+/// The null pointer into shared or private memory, where 0 is an address like any other.
+pub(crate) const NARROW_NULL: u64 = 0xffff_ffff;
+
 /// A type that needs no debug information.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is C's type of that name")]

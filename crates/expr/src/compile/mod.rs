@@ -47,7 +47,7 @@ impl Evaluator<'_> {
         let tree = expression.tree(self).ok()?;
         let has_effect = |node: &Node| match node {
             Node::Call(callee, _) => self.provided_name(callee).is_none(),
-            _ => matches!(node, Node::Assign(..) | Node::AfterUse(..)),
+            _ => matches!(node, Node::Assign(..) | Node::Increment(..)),
         };
         if tree.any(&has_effect) { None } else { Compiler(self).filter(&tree) }
     }

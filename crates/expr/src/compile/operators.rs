@@ -79,6 +79,7 @@ impl Compiler<'_> {
     pub(super) fn truth(&self, node: &Node) -> Option<Condition> {
         let term = self.operand(self.term(node)?)?;
         match Scalar::of(&term.ty)?.reading() {
+            _ if !is_flat(self.0.space_of(&term.ty)) => None,
             // Negative zero has a bit set.
             Number::Float => Some(apply(Binary::NotEqual(Number::Float), self.load(term)?, Condition::Constant(0))),
             _ => self.load(term),

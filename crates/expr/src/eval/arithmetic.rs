@@ -9,7 +9,7 @@ use super::Evaluator;
 use crate::error::refuse;
 use crate::number::{FloatFormat, Number, Numeric, complex_part, extend};
 use crate::syntax::tree::{BinaryOp, UnaryOp};
-use crate::types::{Primitive, TypeExt, is_flat};
+use crate::types::{NARROW_NULL, Primitive, TypeExt, is_flat};
 use crate::{Error, Result, Value};
 
 /// The type that C computes in, given two operands. Pointers count as unsigned integers.
@@ -47,12 +47,14 @@ fn not_a_number() -> Error {
 impl Evaluator<'_> {
     pub(super) fn unary(&self, operator: UnaryOp, value: &Value) -> Result<Value> {
         let value = self.operand(value)?;
+        if let Some(result) = self.overloaded(&format!("operator{}", operator.symbol()), std::slice::from_ref(&value)) {
+            return result;
+        }
         if operator == UnaryOp::Not {
             return Ok(self.boolean(!self.truth(&value)?));
         }
         if operator == UnaryOp::Negate && Numeric::of(value.ty()).is_none() {
-            let negated = self.overloaded("operator-", std::slice::from_ref(&value));
-            return negated.unwrap_or_else(|| self.binary(BinaryOp::Multiply, &value, &Value::int(-1)));
+            return self.binary(BinaryOp::Multiply, &value, &Value::int(-1));
         }
         let ty = common_type(value.ty(), value.ty()).ok_or_else(not_a_number)?;
         let number = match (operator, self.number(&value)?) {
@@ -102,7 +104,7 @@ impl Evaluator<'_> {
         if is_flat(address.space) || self.types_only.get() {
             return Ok(address.offset);
         }
-        self.context.generic_pointer(address)
+        if address.offset == NARROW_NULL { Ok(0) } else { self.context.generic_pointer(address) }
     }
 
     /// The numbers in two operands, where pointers into different memories are made comparable.

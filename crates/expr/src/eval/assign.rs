@@ -5,7 +5,7 @@ use lanedb_symbols::{Type, TypeKind};
 use super::Evaluator;
 use crate::error::refuse;
 use crate::number::little_endian;
-use crate::syntax::tree::{BinaryOp, Node};
+use crate::syntax::tree::{BinaryOp, Fixity, Node};
 use crate::types::{MAX_NESTING, Primitive, TypeExt};
 use crate::value::{BitField, Storage};
 use crate::{Error, Result, Value};
@@ -81,15 +81,21 @@ impl Evaluator<'_> {
 
     pub(super) fn assignment(&self, operator: Option<BinaryOp>, target: &Node, source: &Node) -> Result<Value> {
         let (target, source) = (self.node(target)?, self.node(source)?);
-        match operator {
-            Some(operator) => self.assign(&target, &self.binary(operator, &target, &source)?),
-            None => self.assign(&target, &source),
-        }
+        let Some(operator) = operator else { return self.assign(&target, &source) };
+        self.overloaded(&format!("operator{}=", operator.symbol()), &[self.operand(&target)?, self.operand(&source)?])
+            .unwrap_or_else(|| self.assign(&target, &self.binary(operator, &target, &source)?))
     }
 
-    pub(super) fn step_after_use(&self, operator: BinaryOp, target: &Node) -> Result<Value> {
-        let before = self.fetch(&self.referent(&self.node(target)?)?)?;
-        self.assign(&before, &self.binary(operator, &before, &Value::int(1))?)?;
-        Ok(before.detached())
+    pub(super) fn increment(&self, operator: BinaryOp, fixity: Fixity, target: &Node) -> Result<Value> {
+        let target = self.node(target)?;
+        // C++ tells the postfix operator from the prefix one by a second argument.
+        let mut operands = vec![self.operand(&target)?];
+        operands.extend((fixity == Fixity::Postfix).then(|| Value::int(0)));
+        if let Some(result) = self.overloaded(&format!("operator{0}{0}", operator.symbol()), &operands) {
+            return result;
+        }
+        let before = self.fetch(&self.referent(&target)?)?;
+        let after = self.assign(&before, &self.binary(operator, &before, &Value::int(1))?)?;
+        Ok(if fixity == Fixity::Prefix { after } else { before.detached() })
     }
 }

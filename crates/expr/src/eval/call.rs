@@ -64,11 +64,7 @@ impl Evaluator<'_> {
     fn choose_function(&self, name: &Name, overloads: &[Function], arguments: &[Value]) -> Result<Value> {
         let chosen = match overloads {
             [only] => Some(only),
-            _ => best_overload(
-                overloads,
-                |function| signature_of(&function.ty()).map(|signature| signature.parameters),
-                arguments,
-            ),
+            _ => best_overload(overloads, parameters_of, arguments),
         };
         match chosen {
             Some(function) => self.function_value(function),
@@ -93,10 +89,7 @@ impl Evaluator<'_> {
                 .and(self.call_method(&held, name, arguments, true));
         };
         Some(self.follow(object.clone(), &path).and_then(|object| {
-            let explicit = |method: &Method| {
-                Some(method.signature.parameters.get(usize::from(method.signature.has_this)..)?.to_vec())
-            };
-            let Some(method) = best_overload(&methods, explicit, arguments) else {
+            let Some(method) = best_overload(&methods, explicit_parameters, arguments) else {
                 refuse!("Cannot resolve method {}::{name} to any overloaded instance", class_name(&object));
             };
             let function = self.method_code(&object, method, may_dispatch)?;
@@ -128,24 +121,36 @@ impl Evaluator<'_> {
     /// Applies a user-defined operator. `None` if the operands have none.
     pub(super) fn overloaded(&self, name: &str, operands: &[Value]) -> Option<Result<Value>> {
         let class = operands.iter().map(Value::ty).find(|ty| ty.is_composite())?;
-        self.call_method(&operands[0], name, &operands[1..], true).or_else(|| {
-            let is_function = |entity: &Entity| matches!(entity, Entity::Function(_));
-            let namespace = class
-                .stripped()
-                .name()
-                .and_then(|class| Some(class.split('<').next()?.rsplit_once("::")?.0.to_owned()));
-            let names = [Some(name.to_owned()), namespace.map(|namespace| format!("{namespace}::{name}"))];
-            let entities = names.into_iter().flatten().flat_map(|name| self.entities(&Name::plain(name), is_function));
-            let overloads: Vec<_> = entities
-                .filter_map(|entity| if let Entity::Function(function) = entity { Some(function) } else { None })
-                .collect();
-            let function = best_overload(
-                &overloads,
-                |function| signature_of(&function.ty()).map(|signature| signature.parameters),
-                operands,
-            )?;
-            Some(self.function_value(function).and_then(|function| self.call_value(&function, operands, None)))
-        })
+        let as_method = || self.call_method(&operands[0], name, &operands[1..], true);
+        if has_method(name, operands) {
+            return as_method();
+        }
+        match self.free_operator(name, class, operands) {
+            Some(function) => {
+                Some(self.function_value(&function).and_then(|function| self.call_value(&function, operands, None)))
+            }
+            // A library's container may have it, or else the error says that no method fits.
+            None => as_method(),
+        }
+    }
+
+    /// Whether the program defines the operator `name` for these operands.
+    pub(super) fn has_operator(&self, name: &str, operands: &[Value]) -> bool {
+        let class = operands.iter().map(Value::ty).find(|ty| ty.is_composite());
+        class.is_some_and(|class| has_method(name, operands) || self.free_operator(name, class, operands).is_some())
+    }
+
+    /// The operator that is no member, in the scope of the frame or in the namespace of `class`.
+    fn free_operator(&self, name: &str, class: &Type, operands: &[Value]) -> Option<Function> {
+        let is_function = |entity: &Entity| matches!(entity, Entity::Function(_));
+        let namespace =
+            class.stripped().name().and_then(|class| Some(class.split('<').next()?.rsplit_once("::")?.0.to_owned()));
+        let names = [Some(name.to_owned()), namespace.map(|namespace| format!("{namespace}::{name}"))];
+        let entities = names.into_iter().flatten().flat_map(|name| self.entities(&Name::plain(name), is_function));
+        let overloads: Vec<_> = entities
+            .filter_map(|entity| if let Entity::Function(function) = entity { Some(function) } else { None })
+            .collect();
+        best_overload(&overloads, parameters_of, operands).cloned()
     }
 
     fn call_value(&self, function: &Value, arguments: &[Value], returns: Option<&Type>) -> Result<Value> {
@@ -177,7 +182,7 @@ impl Evaluator<'_> {
             refuse!("The program's functions, methods and operators can be called only on a host thread.");
         }
         let passed =
-            arguments.iter().enumerate().map(|(index, value)| self.argument(value, signature.parameters.get(index)));
+            arguments.iter().enumerate().map(|(index, value)| self.argument(value, signature.parameters.get(index), signature.prototyped));
         let arguments = passed.collect::<Result<Vec<_>>>()?;
         let function = self.address(&function)?.offset;
         let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;
@@ -204,7 +209,7 @@ impl Evaluator<'_> {
         Ok(Value::at(ty, Address::global(little_endian(&self.context.call(&call)?) as u64)))
     }
 
-    fn argument(&self, value: &Value, parameter: Option<&Type>) -> Result<Argument> {
+    fn argument(&self, value: &Value, parameter: Option<&Type>, prototyped: bool) -> Result<Argument> {
         let value = self.referent(value)?;
         let by_address = matches!(value.ty().class(), TypeKind::Array { vector: false, .. });
         let buffer = |value: &Value| Ok(Argument::Buffer(self.fetch(value)?.bytes()?.to_vec()));
@@ -214,7 +219,8 @@ impl Evaluator<'_> {
                 converted if converted.address().is_some() => self.address_of(&converted)?,
                 temporary => return buffer(&temporary),
             },
-            Some((ty, _)) => self.convert(ty, &value)?,
+            Some((ty, _)) if prototyped => self.convert(ty, &value)?,
+            Some((ty, _)) => self.promote(&self.convert(ty, &value)?)?,
             None => self.promote(&self.operand(&value)?)?,
         };
         if passed.ty().is_passed_by_reference() {
@@ -223,12 +229,13 @@ impl Evaluator<'_> {
         Ok(Argument::Value(shape(passed.ty()), self.fetch(&passed)?.bytes()?.to_vec()))
     }
 
-    /// C's conversions for an argument that has no parameter.
+    /// C's default argument promotions, for an argument that no prototype gives a type.
     fn promote(&self, value: &Value) -> Result<Value> {
         match Numeric::of(value.ty()) {
             Some(Numeric::Float(format)) if format < FloatFormat::Double => {
                 self.convert(&Primitive::Double.ty(), value)
             }
+            _ if value.ty().pointee().is_some() => Ok(value.clone()),
             _ => common_type(value.ty(), value.ty()).map_or_else(|| Ok(value.clone()), |ty| self.convert(&ty, value)),
         }
     }
@@ -249,6 +256,21 @@ fn signature_of(ty: &Type) -> Option<Signature> {
         TypeKind::Function(signature) => Some(signature),
         _ => None,
     }
+}
+
+fn parameters_of(function: &Function) -> Option<Vec<Type>> {
+    signature_of(&function.ty()).map(|signature| signature.parameters)
+}
+
+/// A method's parameters, less `this`.
+fn explicit_parameters(method: &Method) -> Option<Vec<Type>> {
+    Some(method.signature.parameters.get(usize::from(method.signature.has_this)..)?.to_vec())
+}
+
+/// Whether the first of `operands` has a method `name` that takes the others.
+fn has_method(name: &str, operands: &[Value]) -> bool {
+    search(operands[0].ty(), |class| methods_named(class, name))
+        .is_some_and(|(_, methods)| best_overload(&methods, explicit_parameters, &operands[1..]).is_some())
 }
 
 fn methods_named(class: &Type, name: &str) -> Option<Vec<Method>> {

@@ -12,7 +12,7 @@ use crate::error::refuse;
 use crate::eval::library::wrapped_number;
 use crate::number::{Numeric, complex_part};
 use crate::syntax::tree::{CastKind, Node};
-use crate::types::{TypeExt, is_flat};
+use crate::types::{NARROW_NULL, TypeExt, is_flat};
 use crate::{Result, Value};
 
 impl Evaluator<'_> {
@@ -124,6 +124,9 @@ impl Evaluator<'_> {
     }
 
     fn convert_to_pointer(&self, ty: &Type, target: &Type, value: &Value) -> Result<Value> {
+        if !is_flat(self.space_of(ty)) && !self.truth(value)? {
+            return Ok(Value::from_integer(ty.clone(), NARROW_NULL));
+        }
         if value.ty().pointee().is_none() {
             return self.convert_to_number(ty, value);
         }

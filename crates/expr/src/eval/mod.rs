@@ -35,7 +35,7 @@ use crate::eval::library::wrapped_number;
 use crate::eval::numba::as_complex;
 use crate::number::{Number, Numeric};
 use crate::syntax::tree::{Dollar, Literal, Node};
-use crate::types::{Primitive, TypeExt, is_flat};
+use crate::types::{Primitive, NARROW_NULL, TypeExt, is_flat};
 use crate::{Context, Error, Expression, FramePlace, Result, Store, Value};
 
 /// Evaluates expressions in one [`Context`]. It is cheap to make, and remembers nothing that running could change.
@@ -114,6 +114,7 @@ impl<'a> Evaluator<'a> {
             return Ok(self.number(&result?)?.integer() != 0);
         }
         Ok(match Numeric::of(value.ty()) {
+            _ if !is_flat(self.space_of(value.ty())) => self.target_of(&value)?.offset != NARROW_NULL,
             Some(_) => self.number(&value)?.float() != 0.0,
             None => self.fetch(&value)?.bytes()?.iter().any(|&byte| byte != 0),
         })
@@ -238,12 +239,12 @@ impl<'a> Evaluator<'a> {
             Node::Type(_) => refuse!("Attempt to use a type name as an expression"),
             Node::Unary(operator, operand) => self.unary(*operator, &self.node(operand)?),
             Node::Binary(operator, left, right) => self.binary(*operator, &self.node(left)?, &self.node(right)?),
-            Node::And(left, right) => Ok(self.boolean(self.test(left)? && self.test(right)?)),
-            Node::Or(left, right) => Ok(self.boolean(self.test(left)? || self.test(right)?)),
+            Node::And(left, right) => self.logical("operator&&", false, left, right),
+            Node::Or(left, right) => self.logical("operator||", true, left, right),
             Node::Conditional(test, yes, no) => self.node(if self.test(test)? { yes } else { no }),
             Node::Comma(first, second) => self.node(first).and_then(|_| self.node(second)),
             Node::Assign(operator, target, source) => self.assignment(*operator, target, source),
-            Node::AfterUse(operator, target) => self.step_after_use(*operator, target),
+            Node::Increment(operator, fixity, target) => self.increment(*operator, *fixity, target),
             Node::Dereference(pointer) => self.dereference(&self.node(pointer)?),
             Node::AddressOf(operand) => self.address_of_node(operand),
             Node::Repeat(first, count) => self.repeat(&self.node(first)?, &self.node(count)?),
@@ -270,6 +271,28 @@ impl<'a> Evaluator<'a> {
 
     fn test(&self, node: &Node) -> Result<bool> {
         self.truth(&self.node(node)?)
+    }
+
+    /// `&&` or `||`. Unless a class overloads it, `right` is evaluated only if the truth of `left` is not `decisive`.
+    fn logical(&self, name: &str, decisive: bool, left: &Node, right: &Node) -> Result<Value> {
+        let left = self.operand(&self.node(left)?)?;
+        let right_operand = || self.operand(&self.node(right)?);
+        let mut sample = None;
+        if self.language().is_cpp() || self.types_only.get() {
+            sample = self.without_effects(right_operand).ok();
+        }
+        if let Some(sample) = &sample
+            && self.has_operator(name, &[left.clone(), sample.clone()])
+        {
+            let right = if self.types_only.get() { sample.clone() } else { right_operand()? };
+            return self.overloaded(name, &[left, right]).unwrap_or_else(|| refuse!("No {name} fits the operands."));
+        }
+        Ok(self.boolean(match (self.truth(&left)?, sample) {
+            (truth, _) if truth == decisive => truth,
+            (truth, None) if self.types_only.get() => truth,
+            (_, Some(sample)) if self.types_only.get() => self.truth(&sample)?,
+            _ => self.test(right)?,
+        }))
     }
 
     fn measure(&self, node: &Node, measure: fn(&Type) -> u64) -> Result<Value> {

@@ -6,6 +6,7 @@
 use lanedb_symbols::{Access, BasePlace, CompositeKind, Encoding, Member, MemberPlace, Type, TypeKind};
 use lanedb_target::Scalar;
 
+use super::bit_fields::{BitField, access_units, older_access_units};
 use crate::number::Numeric;
 use crate::types::{MAX_NESTING, MAX_VISITS, TypeExt};
 
@@ -15,8 +16,8 @@ const MOST_REGISTERS: u64 = 16;
 /// An aggregate of up to this size is returned as an integer.
 const LARGEST_PACKED: u64 = 8;
 
-/// From this version on an empty member is no element, and only leaves a gap.
-const OMITS_EMPTY_MEMBERS: u32 = 19;
+/// From this version on an empty member is no element and only leaves a gap, and bit-fields are grouped in a new way.
+const NEWER_CLANG: u32 = 19;
 
 /// The elements of a returned `ty` that is small, in the order of their registers. `None` if it is returned through
 /// memory, or its layout can't be told.
@@ -56,6 +57,71 @@ fn sole_part(ty: &Type) -> Option<Type> {
 
 fn fields(ty: &Type) -> impl Iterator<Item = Member> + use<> {
     ty.members().into_iter().filter(|member| !matches!(member.place, MemberPlace::Static(_)))
+}
+
+fn is_newer_clang(ty: &Type) -> bool {
+    ty.clang_version().is_none_or(|version| version >= NEWER_CLANG)
+}
+
+/// The integers and arrays of bytes that hold the bit-fields of `ty`, each with its offset. `None` where they depend on
+/// unnamed bit-fields, which the debug information leaves out.
+fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
+    let (members, size) = (fields(ty).collect::<Vec<_>>(), ty.size()?);
+    let is_union = matches!(ty.class(), TypeKind::Composite(CompositeKind::Union));
+    // Nothing says that a struct is packed, but that its members are not where their types would put them.
+    let is_misplaced = |member: &Member| match member.place {
+        MemberPlace::Offset(offset) => !offset.is_multiple_of(member.ty.alignment()),
+        MemberPlace::Bits { offset, size } => crosses_unit(offset, size, &member.ty),
+        MemberPlace::Static(_) => false,
+    };
+    let is_packed = !size.is_multiple_of(ty.alignment()) || members.iter().any(is_misplaced);
+    let alignment = if is_packed { 1 } else { ty.alignment() };
+    let (mut units, mut run, mut end) = (Vec::new(), Vec::new(), None);
+    for member in members.iter().map(Some).chain([None]) {
+        let run_end = run.last().map(|last: &BitField| last.bits.end.div_ceil(8));
+        let (limit, padded_to) = match member.map(|member| (member, &member.place)) {
+            Some((member, &MemberPlace::Bits { offset, size: width })) => {
+                let bits = offset..offset.checked_add(width).filter(|&end| end <= 8 * size)?;
+                if is_union {
+                    units.extend(access_units(&[BitField { bits, is_named: true }], size, 8));
+                    continue;
+                }
+                // A field that would have fitted earlier follows an unnamed one.
+                let gap = end.unwrap_or(if ty.bases().is_empty() { 0 } else { offset })..offset;
+                if !gap.is_empty() && width > 0 && (is_packed || !crosses_unit(gap.start, width, &member.ty)) {
+                    (!run.is_empty() || gap.end - gap.start < 8).then_some(())?;
+                    run.push(BitField { bits: gap, is_named: false });
+                }
+                end = Some(bits.end);
+                run.push(BitField { bits, is_named: width > 0 });
+                continue;
+            }
+            Some((member, &MemberPlace::Offset(offset))) => {
+                end = Some(offset.checked_add(member.ty.size()?)?.checked_mul(8)?);
+                (offset, member.ty.alignment().min(alignment))
+            }
+            _ if is_plain => (size, alignment),
+            _ => (run_end.unwrap_or(0), 1),
+        };
+        run_end.is_none_or(|end| end.checked_next_multiple_of(padded_to) == Some(limit)).then_some(())?;
+        let run = std::mem::take(&mut run);
+        units.extend(match is_newer_clang(ty) {
+            true => access_units(&run, limit, alignment),
+            false => older_access_units(&run, limit),
+        });
+    }
+    let part = |offset, size| (offset, Layout::number(size, false));
+    let parts = units.into_iter().flat_map(|unit| match unit.is_clipped {
+        true => (unit.offset..unit.offset + unit.size).map(|offset| part(offset, 1)).collect(),
+        false => vec![part(unit.offset, unit.size)],
+    });
+    Some(parts.collect()).filter(|parts: &Vec<_>| parts.iter().all(|(_, part)| part.size <= 8))
+}
+
+/// Whether `width` bits from bit `offset` on lie in two aligned objects of type `ty`.
+fn crosses_unit(offset: u64, width: u64, ty: &Type) -> bool {
+    let unit = ty.stride().clamp(1, 16) * 8;
+    (offset % unit).saturating_add(width) > unit
 }
 
 #[derive(Clone, Copy)]
@@ -150,7 +216,7 @@ impl Lowering {
         let is_constructor = |name: &str| ty.own_name().as_deref() == name.split('<').next() || name == "operator=";
         let constructs = self.constructors_count && ty.methods().iter().any(|method| is_constructor(&method.name));
         let mut is_plain = !constructs && ty.bases().is_empty();
-        let (mut parts, mut bits, mut counted, mut end) = (Vec::new(), Vec::new(), 0, 0);
+        let (mut parts, mut counted, mut end) = (Vec::new(), 0, 0);
         for base in ty.bases() {
             let BasePlace::Offset(offset) = base.place else { return None };
             let mut layout = self.layout(&base.ty, depth)?;
@@ -162,23 +228,14 @@ impl Lowering {
             (is_plain, counted) =
                 (is_plain && layout.is_plain && member.access == Access::Public, counted + layout.counted);
             match member.place {
-                MemberPlace::Bits { offset, size } => bits.push(offset..offset.checked_add(size)?),
-                MemberPlace::Offset(offset)
-                    if layout.is_empty() && ty.clang_version().is_none_or(|version| version >= OMITS_EMPTY_MEMBERS) =>
-                {
+                MemberPlace::Offset(offset) if layout.is_empty() && is_newer_clang(ty) => {
                     end = end.max(offset.checked_add(layout.size)?);
                 }
                 MemberPlace::Offset(offset) => parts.push((offset, layout)),
-                MemberPlace::Static(_) => {}
+                MemberPlace::Bits { .. } | MemberPlace::Static(_) => {}
             }
         }
-        for run in bits.chunk_by(|before, after| before.end == after.start && after.start % 32 != 0) {
-            let (start, end) = (run[0].start, run[run.len() - 1].end);
-            let unit = (end - start).div_ceil(8).checked_next_power_of_two().filter(|&unit| unit <= 8)?;
-            // How clang stores any other run has changed from version to version.
-            (start % (8 * unit.max(4)) == 0).then_some(())?;
-            parts.push((start / 8, Layout::number(unit, false)));
-        }
+        parts.extend(bit_field_parts(ty, is_plain)?);
         if matches!(ty.class(), TypeKind::Composite(CompositeKind::Union)) {
             // LLVM has no unions, so the member that needs the most alignment, then the largest, stands for all.
             parts = Vec::from_iter(parts.into_iter().rev().max_by_key(|(_, part)| (part.alignment, part.size)));

@@ -1,6 +1,7 @@
 //! Types as calling conventions see them.
 
 mod amd;
+mod bit_fields;
 
 use lanedb_symbols::{BasePlace, CompositeKind, Encoding, Language, MemberPlace, Type, TypeKind};
 use lanedb_target::{Scalar, Shape};

@@ -5,7 +5,7 @@ use lanedb_machine::Space;
 use super::lexer::Token;
 use super::operators::Precedence;
 use super::parser::Parser;
-use super::tree::{BinaryOp, CastKind, Literal, Node, Primitive, Subscript, TypeName, UnaryOp};
+use super::tree::{BinaryOp, CastKind, Fixity, Literal, Node, Subscript, TypeName, UnaryOp};
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -17,8 +17,8 @@ impl Parser<'_> {
             "~" => |operand| Node::Unary(UnaryOp::Complement, operand),
             "*" => Node::Dereference,
             "&" => Node::AddressOf,
-            "++" => |operand| Node::Assign(Some(BinaryOp::Add), operand, one()),
-            "--" => |operand| Node::Assign(Some(BinaryOp::Subtract), operand, one()),
+            "++" => |operand| Node::Increment(BinaryOp::Add, Fixity::Prefix, operand),
+            "--" => |operand| Node::Increment(BinaryOp::Subtract, Fixity::Prefix, operand),
             "not" if self.operand_starts_at(1) => return self.not(),
             "sizeof" => return self.measure(Node::SizeOf),
             "alignof" | "_Alignof" | "__alignof__" => return self.measure(Node::AlignOf),
@@ -177,8 +177,8 @@ impl Parser<'_> {
                 ".*" | "->*" => Node::MemberPointer(operand, self.operand()?),
                 "[" => Node::Index(operand, self.subscripts()?),
                 "(" => Node::Call(operand, self.list(")")?),
-                "++" => Node::AfterUse(BinaryOp::Add, operand),
-                "--" => Node::AfterUse(BinaryOp::Subtract, operand),
+                "++" => Node::Increment(BinaryOp::Add, Fixity::Postfix, operand),
+                "--" => Node::Increment(BinaryOp::Subtract, Fixity::Postfix, operand),
                 _ => {
                     self.at += 1;
                     Node::Binary(BinaryOp::Power, operand, self.operand()?)
@@ -225,6 +225,3 @@ impl Parser<'_> {
     }
 }
 
-fn one() -> Box<Node> {
-    Box::new(Node::Literal(Literal::Integer(1, Primitive::Int)))
-}

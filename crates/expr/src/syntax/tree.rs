@@ -19,10 +19,10 @@ pub(crate) enum Node {
     Or(Box<Node>, Box<Node>),
     Conditional(Box<Node>, Box<Node>, Box<Node>),
     Comma(Box<Node>, Box<Node>),
-    /// `=`, or `+=` and its kin, or a prefix `++` or `--`.
+    /// `=`, or `+=` and its kin.
     Assign(Option<BinaryOp>, Box<Node>, Box<Node>),
-    /// A postfix `++` or `--`.
-    AfterUse(BinaryOp, Box<Node>),
+    /// `++` or `--`.
+    Increment(BinaryOp, Fixity, Box<Node>),
     Dereference(Box<Node>),
     AddressOf(Box<Node>),
     /// `first@count`.
@@ -76,6 +76,12 @@ pub(crate) enum UnaryOp {
     Plus,
     Not,
     Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fixity {
+    Prefix,
+    Postfix,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,6 +181,17 @@ impl fmt::Display for Name {
     }
 }
 
+impl UnaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            UnaryOp::Negate => "-",
+            UnaryOp::Plus => "+",
+            UnaryOp::Not => "!",
+            UnaryOp::Complement => "~",
+        }
+    }
+}
+
 impl BinaryOp {
     pub fn symbol(self) -> &'static str {
         match self {
@@ -235,7 +252,7 @@ impl Node {
         match self {
             Node::Literal(_) | Node::Name(_) | Node::Dollar(_) | Node::Type(_) => Vec::new(),
             Node::Unary(_, only)
-            | Node::AfterUse(_, only)
+            | Node::Increment(_, _, only)
             | Node::Dereference(only)
             | Node::AddressOf(only)
             | Node::Member(only, _)

@@ -167,8 +167,6 @@ impl Parser<'_> {
                 parameters.push(self.type_name()?);
             }
         }
-        let void = TypeName { base: BaseType::Primitive(Primitive::Void), derivations: Vec::new() };
-        parameters.retain(|parameter| *parameter != void);
         Ok(Some(Derivation::Function { parameters, variadic }))
     }
 }
