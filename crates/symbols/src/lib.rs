@@ -7,7 +7,7 @@
 //!
 //! Files are untrusted. What is damaged is treated as absent, and every walk over a file's contents is bounded.
 
-mod amd_code;
+mod code;
 mod dwarf;
 mod elf;
 mod frames;
@@ -17,6 +17,7 @@ mod parallel;
 mod processor;
 mod program;
 mod source;
+mod tokens;
 
 pub use crate::dwarf::NameKind;
 pub use crate::elf::separate::DEBUG_FOLDER;

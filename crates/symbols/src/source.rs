@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use lanedb_machine::FileAddress;
 
@@ -45,6 +46,9 @@ pub const TOOLCHAIN_HEADERS: [&str; 6] = [
     "/device-libs/",
 ];
 
+/// The program's debug information names the files, so they may be anything.
+const LARGEST_SOURCE: u64 = 16 << 20;
+
 /// A source file. Two are equal if their paths are.
 #[derive(Clone, Debug)]
 pub struct SourceFile(Arc<Names>);
@@ -76,6 +80,20 @@ impl SourceFile {
     /// The checksum of its text when it was compiled. Only DWARF 5 has one.
     pub fn md5(&self) -> Option<[u8; 16]> {
         self.0.md5
+    }
+
+    /// Its bytes, unless it is missing or has changed since it was compiled into a program that was `built` then.
+    ///
+    /// LLVM leaves every checksum out of a line table if one file lacks it, as libstdc++'s headers may. Then the file
+    /// must be no newer than the program, which is GDB's test too.
+    pub fn as_compiled(&self, built: Option<SystemTime>) -> Option<Vec<u8>> {
+        let metadata = self.path().metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_SOURCE)?;
+        let bytes = std::fs::read(self.path()).ok()?;
+        match self.0.md5 {
+            Some(md5) => md5 == md5::compute(&bytes).0,
+            None => metadata.modified().ok()? <= built?,
+        }
+        .then_some(bytes)
     }
 
     /// Its name as the compiler was given it, which is how GDB shows it.

@@ -120,7 +120,9 @@ impl Evaluator<'_> {
     }
 
     fn scalar(&self, operator: BinaryOp, left: &Value, right: &Value) -> Result<Value> {
-        let ty = working_type(operator, left.ty(), right.ty()).ok_or_else(not_a_number)?;
+        // A pointer of 4 bytes may be compared as the generic address that it stands for.
+        let widened = |ty: &Type| ty.pointee().map_or_else(|| ty.clone(), |target| target.pointer());
+        let ty = working_type(operator, &widened(left.ty()), &widened(right.ty())).ok_or_else(not_a_number)?;
         let numeric = Numeric::of(&ty).ok_or_else(not_a_number)?;
         let (left, right) = self.numbers(left, right)?;
         let converted = |number| numeric.decode(&numeric.encode(number));

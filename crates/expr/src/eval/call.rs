@@ -160,6 +160,9 @@ impl Evaluator<'_> {
         }
         let Some((ty, signature)) = function.ty().pointee().and_then(|ty| Some((ty.clone(), signature_of(&ty)?)))
         else {
+            if function.ty().is_composite() {
+                refuse!("Couldn't find method {}::operator()", class_name(&function));
+            }
             refuse!("Invalid data type for function to be called.");
         };
         let returns = match returns {
@@ -181,8 +184,10 @@ impl Evaluator<'_> {
         if self.on_device() {
             refuse!("The program's functions, methods and operators can be called only on a host thread.");
         }
-        let passed =
-            arguments.iter().enumerate().map(|(index, value)| self.argument(value, signature.parameters.get(index), signature.prototyped));
+        let passed = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, value)| self.argument(value, signature.parameters.get(index), signature.prototyped));
         let arguments = passed.collect::<Result<Vec<_>>>()?;
         let function = self.address(&function)?.offset;
         let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;

@@ -35,7 +35,7 @@ use crate::eval::library::wrapped_number;
 use crate::eval::numba::as_complex;
 use crate::number::{Number, Numeric};
 use crate::syntax::tree::{Dollar, Literal, Node};
-use crate::types::{Primitive, NARROW_NULL, TypeExt, is_flat};
+use crate::types::{NARROW_NULL, Primitive, TypeExt, is_flat};
 use crate::{Context, Error, Expression, FramePlace, Result, Store, Value};
 
 /// Evaluates expressions in one [`Context`]. It is cheap to make, and remembers nothing that running could change.

@@ -56,12 +56,12 @@ impl Evaluator<'_> {
             }
             Derivation::Array(count) => ty.array(*count),
             Derivation::Function { parameters, variadic } => {
-                let mut parameters: Vec<_> = parameters.iter().map(|name| self.resolve_type(name)).collect::<Result<_>>()?;
+                let mut parameters: Vec<_> =
+                    parameters.iter().map(|name| self.resolve_type(name)).collect::<Result<_>>()?;
                 // As in C, empty parentheses say nothing of the parameters.
                 let prototyped = !parameters.is_empty() || *variadic;
- parameters.retain(|ty| !matches!(ty.kind(), TypeKind::Void));
-                let signature =
-                    Signature { returns: ty, parameters, variadic: *variadic, prototyped, has_this: false };
+                parameters.retain(|ty| !matches!(ty.kind(), TypeKind::Void));
+                let signature = Signature { returns: ty, parameters, variadic: *variadic, prototyped, has_this: false };
                 Type::new(TypeKind::Function(signature), None, None)
             }
         })

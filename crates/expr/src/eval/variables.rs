@@ -11,7 +11,9 @@ use crate::{Error, NamedValue, Result, Value};
 impl Evaluator<'_> {
     /// The frame's named parameters, in order.
     pub fn arguments(&self) -> Vec<NamedValue> {
-        self.named_values(self.function().map(|(function, _)| function.parameters()))
+        self.named_values(
+            self.function().map(|(function, place)| function.parameters_at(place.module.file_address(place.pc))),
+        )
     }
 
     /// The frame's local variables, innermost block first.

@@ -76,6 +76,7 @@ fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
     };
     let is_packed = !size.is_multiple_of(ty.alignment()) || members.iter().any(is_misplaced);
     let alignment = if is_packed { 1 } else { ty.alignment() };
+    let separators = ty.bit_field_separators();
     let (mut units, mut run, mut end) = (Vec::new(), Vec::new(), None);
     for member in members.iter().map(Some).chain([None]) {
         let run_end = run.last().map(|last: &BitField| last.bits.end.div_ceil(8));
@@ -88,12 +89,14 @@ fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
                 }
                 // A field that would have fitted earlier follows an unnamed one.
                 let gap = end.unwrap_or(if ty.bases().is_empty() { 0 } else { offset })..offset;
-                if !gap.is_empty() && width > 0 && (is_packed || !crosses_unit(gap.start, width, &member.ty)) {
+                if separators.contains(&offset) {
+                    run.push(BitField { bits: offset..offset, is_named: false });
+                } else if !gap.is_empty() && (is_packed || !crosses_unit(gap.start, width, &member.ty)) {
                     (!run.is_empty() || gap.end - gap.start < 8).then_some(())?;
                     run.push(BitField { bits: gap, is_named: false });
                 }
                 end = Some(bits.end);
-                run.push(BitField { bits, is_named: width > 0 });
+                run.push(BitField { bits, is_named: true });
                 continue;
             }
             Some((member, &MemberPlace::Offset(offset))) => {
@@ -216,7 +219,7 @@ impl Lowering {
         let is_constructor = |name: &str| ty.own_name().as_deref() == name.split('<').next() || name == "operator=";
         let constructs = self.constructors_count && ty.methods().iter().any(|method| is_constructor(&method.name));
         let mut is_plain = !constructs && ty.bases().is_empty();
-        let (mut parts, mut counted, mut end) = (Vec::new(), 0, 0);
+        let (mut parts, mut counted, mut end) = (Vec::new(), ty.bit_field_separators().len() as u64, 0);
         for base in ty.bases() {
             let BasePlace::Offset(offset) = base.place else { return None };
             let mut layout = self.layout(&base.ty, depth)?;

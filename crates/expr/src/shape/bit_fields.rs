@@ -36,7 +36,8 @@ pub(super) fn access_units(mut fields: &[BitField], limit: u64, alignment: u64) 
 fn first_unit(fields: &[BitField], limit: u64, alignment: u64) -> (AccessUnit, usize) {
     let offset = fields[0].bits.start / 8;
     // Fields that share a byte can't be parted.
-    let mut ends = (1..=fields.len()).filter(|&end| fields.get(end).is_none_or(|next| next.bits.start % 8 == 0)).peekable();
+    let mut ends =
+        (1..=fields.len()).filter(|&end| fields.get(end).is_none_or(|next| next.bits.start % 8 == 0)).peekable();
     let size_up_to = |end: usize| fields[end - 1].bits.end.div_ceil(8).saturating_sub(offset);
     let least = ends.peek().copied().unwrap_or(fields.len());
     let size = size_up_to(least);

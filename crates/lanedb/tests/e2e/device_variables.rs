@@ -45,8 +45,9 @@ fn agree_with_memory(variant: Variant) -> Result<()> {
     ensure!(agreeing + lost == VARIABLES.len(), "some of {VARIABLES:?} are wrong:\n{output}");
     let least = match (variant.level, variant.compiler) {
         (0, _) => VARIABLES.len(),
-        (_, Compiler::Amd) => VARIABLES.len() / 2,
-        _ => 0,
+        (_, Compiler::Amd) => 9,
+        // Upstream LLVM describes only `total`, and `count` is among the kernel's arguments.
+        _ => 2,
     };
     ensure!(agreeing >= least, "only {agreeing} of {VARIABLES:?} can be read:\n{output}");
     Ok(())

@@ -6,6 +6,7 @@ mod differential;
 mod editors;
 mod faults;
 mod instructions;
+mod line_stops;
 mod numpy;
 mod progress;
 mod support;
@@ -22,6 +23,7 @@ fn main() {
     tests.extend(device_variables::tests());
     tests.extend(differential::tests());
     tests.extend(instructions::tests());
+    tests.extend(line_stops::tests());
     tests.extend(numpy::tests());
     tests.extend(check_cases::tests());
     tests.extend(progress::tests());

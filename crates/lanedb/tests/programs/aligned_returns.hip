@@ -23,6 +23,9 @@ struct Bytes { char4v c; int i; int j; };
 union Mixed { float f; double d; int i[3]; };
 struct HoldsUnion { int tag; union { float f; long l; } u; };
 struct Many { char a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q; };
+struct Parted { int pad[2]; char a : 8; char : 0; char b : 8; };
+struct Merged { int pad[2]; char c; char a : 8, b : 8, d : 8; short e : 9, f : 9; };
+struct Clipped { int pad[2]; long a : 40; char c; };
 struct Short { char a; short b; char c; };
 
 __device__ Inner inner() { return {1}; }
@@ -46,6 +49,9 @@ __device__ float3v floats() { return {1, 2, 3}; }
 __device__ Mixed mixed() { return {.i = {1, 2, 3}}; }
 __device__ HoldsUnion holds_union() { return {1, {.l = 2}}; }
 __device__ Many many() { return {1}; }
+__device__ Parted parted() { return {{1, 2}, 'a', 'b'}; }
+__device__ Merged merged() { return {{1, 2}, 'c', 'a', 'b', 'd', 200, 201}; }
+__device__ Clipped clipped() { return {{1, 2}, 1L << 38, 'c'}; }
 __device__ Short short_one() { return {1, 2, 3}; }
 __device__ short4 hip_shorts() { return {1, 2, 3, 4}; }
 __device__ double2 doubles() { return {1, 2}; }
@@ -72,6 +78,9 @@ __global__ void call_all() {
   mixed();
   holds_union();
   many();
+  parted();
+  merged();
+  clipped();
   short_one();
   hip_shorts();
   doubles();

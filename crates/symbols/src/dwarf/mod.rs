@@ -19,7 +19,7 @@ use self::index::Index;
 pub use self::index::NameKind;
 pub(crate) use self::index::{Role, kind_of};
 pub(crate) use self::lines::Row;
-use self::quirks::numba::LoopOrigin;
+use self::quirks::numba_loops::LoopOrigin;
 pub(crate) use self::unit::{Unit, UnitId};
 use crate::elf::Elf;
 use crate::parallel;

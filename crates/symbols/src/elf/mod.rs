@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use object::elf::{self, CompressionHeader64, FileHeader64};
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{CompressedData, CompressionFormat, LittleEndian as LE};
 
 use self::image::Image;
@@ -192,6 +192,14 @@ impl Elf {
         let Some(index) = self.index_of(name) else { return &[] };
         let section = &self.sections[index];
         section.prepared.get_or_init(|| self.prepare(index)).as_deref().unwrap_or(self.raw(section))
+    }
+
+    /// The contents of its notes that have this owner and type.
+    pub fn notes<'a>(&'a self, owner: &'a [u8], kind: u32) -> impl Iterator<Item = &'a [u8]> {
+        let of_section = |section: &Section| NoteIterator::<FileHeader64<LE>>::new(LE, 4, self.raw(section)).ok();
+        let notes = self.sections.iter().filter(|section| section.kind == elf::SHT_NOTE).filter_map(of_section);
+        let notes = notes.flat_map(|notes| notes.map_while(Result::ok));
+        notes.filter(move |note| note.name() == owner && note.n_type(LE).0 == kind).map(|note| note.desc())
     }
 
     /// Fills `buffer` with what the loader would put at `address`.

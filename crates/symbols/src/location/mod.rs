@@ -10,7 +10,7 @@ use lanedb_machine::{Address, FileAddress, Lane, Register, Space};
 
 pub(crate) use self::evaluate::Evaluator;
 pub(crate) use self::fixed::fixed_location;
-pub(crate) use self::ops::{Binary, Op, decode, expression};
+pub(crate) use self::ops::{Binary, Op, decode, expression, list};
 
 /// Which code a variable is looked at from. `Module::at` makes one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

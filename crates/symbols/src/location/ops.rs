@@ -1,5 +1,7 @@
 //! Decoding expressions. gimli decodes the standard operators, but not AMD's, nor register numbers beyond 16 bits.
 
+use std::ops::Range;
+
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, Reader, UnitOffset, Value, ValueType};
 use lanedb_machine::Register;
 
@@ -133,6 +135,18 @@ pub(crate) fn expression(die: Die, name: DwAt, pc: Option<u64>) -> Result<Option
         }
     }
     Ok(Some(Vec::new()))
+}
+
+/// The entries of the location list that the attribute `name` of `die` refers to, as far as they can be read.
+pub(crate) fn list(die: Die<'_>, name: DwAt) -> impl Iterator<Item = (Range<u64>, Vec<Op>)> {
+    let locations = |attribute: gimli::Attribute<_>| {
+        die.part.sections.dwarf.attr_locations(&die.part.inner, attribute.value()).ok()?
+    };
+    let mut list = die.attribute(name).and_then(locations);
+    std::iter::from_fn(move || {
+        let entry = list.as_mut()?.next().ok()??;
+        Some((entry.range.begin..entry.range.end, decode(entry.data.0.slice(), Some(die)).ok()?))
+    })
 }
 
 /// Decodes an expression of `die`, or one of call frame information, which belongs to no unit.

@@ -4,9 +4,9 @@ mod canonical;
 pub(crate) mod numba;
 mod pattern;
 
-use std::fmt;
+use std::{fmt, thread};
 
-use cpp_demangle::{DemangleOptions, Symbol};
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 pub(crate) use self::canonical::canonical;
 pub use self::pattern::Matching;
@@ -14,6 +14,12 @@ pub(crate) use self::pattern::Pattern;
 
 /// A longer name is taken for damage. Substitutions let a short mangled name stand for gigabytes.
 pub(crate) const LONGEST_NAME: usize = 64 << 10;
+
+/// How deep the demangler may recurse, which it does about five times for each level of template arguments.
+const DEEPEST_RECURSION: u32 = 2048;
+
+/// Enough stack for that in an unoptimized build.
+const DEEP_STACK: usize = 64 << 20;
 
 /// The most bytes of names in one list: a class's members, say. Any number of entries can share one long name.
 pub(crate) const LONGEST_LIST: usize = 16 << 20;
@@ -48,6 +54,29 @@ pub(crate) fn is_rusts(name: &str) -> bool {
 }
 
 fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
+    if let Some(rust) = is_rusts(name).then(|| rustc_demangle::try_demangle(name).ok()).flatten() {
+        return Some(format!("{rust:#}"));
+    }
+    // Without the prefix, a C name such as `f` would be read as a type.
+    name.starts_with("_Z").then_some(())?;
+    let text = match demangle_cpp(name, ParseOptions::default(), options) {
+        // The default limits are safe on any stack. Tile libraries nest their templates deeper.
+        Err(Failure::TooDeep) => thread::scope(|scope| {
+            let parsing = ParseOptions::default().recursion_limit(DEEPEST_RECURSION);
+            let demangle = move || demangle_cpp(name, parsing, options.recursion_limit(DEEPEST_RECURSION)).ok();
+            thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, demangle).ok()?.join().ok()?
+        }),
+        outcome => outcome.ok(),
+    };
+    text.map(with_literal_suffixes)
+}
+
+enum Failure {
+    TooDeep,
+    Invalid,
+}
+
+fn demangle_cpp(name: &str, parsing: ParseOptions, options: DemangleOptions) -> Result<String, Failure> {
     struct Bounded(String);
 
     impl fmt::Write for Bounded {
@@ -57,14 +86,16 @@ fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
         }
     }
 
-    if let Some(rust) = is_rusts(name).then(|| rustc_demangle::try_demangle(name).ok()).flatten() {
-        return Some(format!("{rust:#}"));
-    }
-    // Without the prefix, a C name such as `f` would be read as a type.
-    let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
+    let symbol = Symbol::new_with_options(name.as_bytes(), &parsing).map_err(|error| match error {
+        cpp_demangle::error::Error::TooMuchRecursion => Failure::TooDeep,
+        _ => Failure::Invalid,
+    })?;
     let mut text = Bounded(String::new());
-    symbol.structured_demangle(&mut text, &options).ok()?;
-    Some(with_literal_suffixes(text.0))
+    match symbol.structured_demangle(&mut text, &options) {
+        Ok(()) => Ok(text.0),
+        Err(_) if text.0.len() > LONGEST_NAME => Err(Failure::Invalid),
+        Err(_) => Err(Failure::TooDeep),
+    }
 }
 
 /// `name` with `8ul` for the demangler's `(unsigned long)8`.
@@ -181,6 +212,17 @@ pub(crate) fn without_abi_tags(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn nested(depth: usize) -> String {
+        format!("_Z1fI{}i{}Evv", "1AI".repeat(depth), "E".repeat(depth))
+    }
+
+    #[test]
+    fn deep_templates_are_demangled_and_endless_ones_refused() {
+        let name = format!("f<{}int{}>", "A<".repeat(200), "> ".repeat(200));
+        assert_eq!(demangle_name(&nested(200)), Some(name));
+        assert_eq!(demangle_name(&nested(15_000)), None);
+    }
 
     #[test]
     fn rusts_names_lose_their_escapes_and_hash() {

@@ -1,4 +1,4 @@
-//! The names that Numba gives functions.
+//! The names that Numba gives functions and variables.
 
 use crate::names;
 
@@ -17,4 +17,8 @@ pub(crate) fn wrapper_name(mangled: &str) -> Option<String> {
 /// A demangled name without its ABI tags and escapes.
 pub(crate) fn readable(name: &str) -> String {
     names::without_abi_tags(name).replace("_3clocals_3e", "<locals>").replace("_3cdynamic_3e", "<dynamic>")
+}
+/// A variable's name without its version.
+pub(crate) fn source_name(name: &str) -> &str {
+    name.split('$').next().filter(|base| !base.is_empty()).unwrap_or(name)
 }

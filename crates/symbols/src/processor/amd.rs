@@ -6,6 +6,8 @@ use super::RegisterShape;
 
 pub(crate) const LOCAL: u64 = 3;
 pub(crate) const PRIVATE_LANE: u64 = 5;
+/// A kernel's arguments. LLVM has no number for them, so this is one that it doesn't use.
+pub(crate) const KERNARG: u64 = 1 << 32;
 
 pub(crate) fn register_shape(register: Register) -> RegisterShape {
     match register.0 {
@@ -23,6 +25,7 @@ pub(crate) fn space(number: u64) -> Option<Space> {
         1 => Some(Space::Generic),
         LOCAL => Some(Space::Local),
         PRIVATE_LANE => Some(Space::PrivateLane),
+        KERNARG => Some(Space::Parameter),
         6 => Some(Space::PrivateWave),
         _ => None,
     }

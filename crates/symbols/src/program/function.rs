@@ -201,8 +201,19 @@ impl Function {
         if self.language() != Language::Python {
             return self.declared_locals(pc);
         }
-        let all = [self.parameters(), self.declared_locals(pc)].concat();
-        quirks::numba::current_versions(&all, pc.0).into_iter().filter(|variable| !variable.is_parameter()).collect()
+        let names: Vec<_> = self.parameters().iter().map(Variable::name).collect();
+        let mut locals = self.declared_locals(pc);
+        locals.retain(|local| !names.contains(&local.name()));
+        quirks::numba::current_versions(&locals, pc.0)
+    }
+
+    /// The variables that hold its parameters at `pc`. In Python, one that is assigned to moves to another.
+    pub fn parameters_at(&self, pc: FileAddress) -> Vec<Variable> {
+        let current = |parameter: Variable| match self.language() {
+            Language::Python => self.variable(&parameter.name(), pc).unwrap_or(parameter),
+            _ => parameter,
+        };
+        self.parameters().into_iter().map(current).collect()
     }
 
     /// The local or parameter that `name` means at `pc`.

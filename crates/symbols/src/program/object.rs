@@ -1,15 +1,21 @@
 //! An object file, and a module: an object file loaded at some address.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::SystemTime;
 
 use lanedb_machine::FileAddress;
 
-use crate::dwarf::DebugInfo;
-use crate::dwarf::quirks::{self, numba::LoopOrigin};
+use rustc_hash::FxHashMap;
+
+use super::quirks::KernelArgument;
+use crate::dwarf::quirks::{self, numba_loops::LoopOrigin};
+use crate::dwarf::{DebugInfo, DieId};
 use crate::elf::separate::{self, DEBUG_FOLDER};
 use crate::elf::{Elf, Machine, OpenError, Symbol};
 use crate::frames::{FrameTables, UnwindRules};
@@ -27,6 +33,8 @@ struct Inner {
     separate: OnceLock<Option<(Arc<Elf>, PathBuf)>>,
     debug: OnceLock<DebugInfo>,
     frames: FrameTables,
+    /// For each kernel parameter that was asked about, what is known of its argument.
+    arguments: Mutex<FxHashMap<DieId, Option<KernelArgument>>>,
 }
 
 /// What is known of a file from outside it.
@@ -72,6 +80,7 @@ impl ObjectFile {
             separate: OnceLock::new(),
             debug: OnceLock::new(),
             frames: FrameTables::default(),
+            arguments: Mutex::default(),
         }))
     }
 
@@ -83,6 +92,16 @@ impl ObjectFile {
     /// Its path, if it is a file.
     pub fn path(&self) -> Option<&Path> {
         self.0.source.path.as_deref()
+    }
+
+    /// When its file was written. A code object's is the file that its name, which is ROCm's URI, says it lies in.
+    pub fn built(&self) -> Option<SystemTime> {
+        let container = || match self.name().split('#').next()?.split_once("://")? {
+            ("file", path) => Some(OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into()),
+            // For one in memory, the process's executable is the nearest thing.
+            (_, pid) => Some(format!("/proc/{pid}/exe").into()),
+        };
+        self.0.source.path.clone().or_else(container)?.metadata().ok()?.modified().ok()
     }
 
     /// The processor that its code is for.
@@ -197,6 +216,10 @@ impl ObjectFile {
             found.map(|(elf, path)| (Arc::new(elf), path))
         });
         separate.as_ref().map_or((&self.0.elf, self.path()), |(elf, path)| (elf, Some(path)))
+    }
+
+    pub(super) fn kernel_arguments(&self) -> &Mutex<FxHashMap<DieId, Option<KernelArgument>>> {
+        &self.0.arguments
     }
 
     pub(crate) fn debug(&self) -> &DebugInfo {

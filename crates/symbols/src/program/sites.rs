@@ -5,13 +5,12 @@ use std::path::Path;
 use lanedb_machine::FileAddress;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dwarf::quirks::nvcc_inlining;
 use crate::dwarf::{Die, Row, Unit};
 use crate::elf::{Machine, Symbol, SymbolKind};
 use crate::names::{Matching, Pattern};
 use crate::program::function::Function;
 use crate::program::object::ObjectFile;
-use crate::program::quirks::{self, Flow, x86};
+use crate::program::quirks::{self, OptimizedCode, x86};
 use crate::source::{Language, SourceFile, SourceLine};
 
 /// A place for a breakpoint.
@@ -141,19 +140,36 @@ impl ObjectFile {
             .unwrap_or(statements)
     }
 
-    /// The first inlined call in each function that makes one on a line which has no code of its own.
+    /// The sites of a line that has no code of its own on a GPU, but makes calls that were inlined.
     fn inlined_call_sites(&self, units: &[&Unit], file: &str, line: u32) -> Vec<Site> {
-        let site = |(call, source): (Die, SourceLine)| {
-            let function = Function::new(self, call.ancestors().find(|die| die.is_function() && *die != call)?);
-            Some(Site {
-                address: FileAddress(call.ranges().next()?.start),
-                function: Some(function),
-                source: Some(source),
-            })
+        let units = units.iter().filter(|_| matches!(self.machine(), Machine::AmdGpu | Machine::Nvidia));
+        let on_line = |call: Die<'_>| {
+            let is_call = call.tag() == gimli::DW_TAG_inlined_subroutine
+                && call.unsigned(gimli::DW_AT_call_line) == Some(line.into());
+            is_call
+                .then(|| call.source_line(gimli::DW_AT_call_file, gimli::DW_AT_call_line))?
+                .filter(|source| source.file.matches(file))
         };
-        let mut sites: Vec<_> =
-            nvcc_inlining::calls_on_line(self.debug(), units, file, line).into_iter().filter_map(site).collect();
-        sites.dedup_by(|later, first| later.function == first.function);
+        let calls = units
+            .flat_map(|unit| unit.entries(self.debug()))
+            .filter_map(|call| Some((on_line(call)?, call.ancestors().find(|die| die.is_function())?, call)));
+        let mut sites = Vec::new();
+        for calls in calls.collect::<Vec<_>>().chunk_by(|(_, first, _), (_, second, _)| first == second) {
+            let (source, caller, first) = &calls[0];
+            let of_copies = || {
+                let code =
+                    OptimizedCode::of(self, first.ancestors().find(|die| die.tag() == gimli::DW_TAG_subprogram)?)?;
+                let ranges = calls.iter().flat_map(|(.., call)| call.ranges());
+                let rows = ranges.flat_map(|range| caller.unit.lines(caller.debug).with_ends(range));
+                Some(code.line_entries(&rows.filter(|(row, _)| row.has_line).collect::<Vec<_>>()))
+            };
+            let entries = of_copies().unwrap_or_else(|| first.ranges().take(1).map(|range| range.start).collect());
+            let (function, source) = (Some(Function::new(self, *caller)), Some(source.clone()));
+            let site =
+                |address| Site { address: FileAddress(address), function: function.clone(), source: source.clone() };
+            sites.extend(entries.into_iter().map(site));
+        }
+        sites.sort_by_key(|site| site.address);
         sites
     }
 
@@ -217,9 +233,9 @@ impl ObjectFile {
     }
 
     /// The first of `rows` in each block, as in GDB. A GPU runs both arms of a branch, so there it is each function's,
-    /// and on AMD's that of each copy of the line.
+    /// and in Python and AMD's optimized code that of each copy of the line.
     fn sites_of_line(&self, rows: &[(Row, &SourceFile)]) -> Vec<Site> {
-        let (mut blocks, mut flows) = (FxHashSet::default(), FxHashMap::default());
+        let (mut blocks, mut codes) = (FxHashSet::default(), FxHashMap::default());
         let mut sites: Vec<Site> = Vec::new();
         for &(row, file) in rows {
             let source = SourceLine { file: file.clone(), line: row.line };
@@ -232,24 +248,20 @@ impl ObjectFile {
             {
                 continue;
             }
-            let site = |address| Site {
-                address: FileAddress(address),
-                function: function.clone(),
-                source: Some(source.clone()),
+            let prologue = function.as_ref().map_or(0..0, |function| function.entry().0..function.body_start().0);
+            let site = |address| match &function {
+                Some(function) if prologue.contains(&address) => function.body_site(),
+                _ => Site { address: FileAddress(address), function: function.clone(), source: Some(source.clone()) },
             };
-            let first = match &function {
-                Some(function) if (function.entry().0..function.body_start().0).contains(&row.address) => {
-                    function.body_site()
+            let entries = function.as_ref().zip(scopes.first()).and_then(|(function, outermost)| {
+                if function.language() == Language::Python {
+                    return quirks::numba::line_entries(function.0.die(), row.line).filter(|_| !function.is_inlined());
                 }
-                _ => site(row.address),
-            };
-            if let (Some(function), Some(outermost)) = (&function, scopes.first())
-                && let Some(flow) = flows.entry(outermost.id()).or_insert_with(|| Flow::of(self, *outermost))
-            {
-                let rows = self.rows_of_line(function.0.die(), row.file, &source);
-                sites.extend(flow.later_copies(self, first.address.0, &rows).into_iter().map(site));
-            }
-            sites.push(first);
+                let code =
+                    codes.entry(outermost.id()).or_insert_with(|| OptimizedCode::of(self, *outermost)).as_ref()?;
+                Some(code.line_entries(&self.rows_of_line(function.0.die(), &source))).filter(|found| !found.is_empty())
+            });
+            sites.extend(entries.unwrap_or(vec![row.address]).into_iter().map(site));
         }
         sites.sort_by_key(|site| site.address);
         sites.dedup_by_key(|site| site.address);
@@ -270,11 +282,12 @@ impl ObjectFile {
         scopes
     }
 
-    /// The rows of `source`, whose file has this number, that are the own code of `function`. Each comes with its end.
-    fn rows_of_line(&self, function: Die, file: u32, source: &SourceLine) -> Vec<(Row, u64)> {
+    /// The rows of `source` that are the own code of `function`. Each comes with its end.
+    pub(super) fn rows_of_line(&self, function: Die, source: &SourceLine) -> Vec<(Row, u64)> {
         let is_own = |row: &Row| {
-            (row.file, row.line) == (file, source.line)
+            row.line == source.line
                 && row.has_line
+                && function.unit.file(function.debug, row.file.into()) == Some(&source.file)
                 && self.scopes_of_line(row.address, source).into_iter().rfind(|die| die.is_function()) == Some(function)
         };
         let rows = function.ranges().flat_map(|range| function.unit.lines(function.debug).with_ends(range));

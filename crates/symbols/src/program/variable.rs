@@ -29,7 +29,7 @@ impl Variable {
     pub fn name(&self) -> String {
         let name = self.0.die().name().unwrap_or_default();
         if self.0.die().language() == Language::Python {
-            quirks::numba::source_name(&name).to_owned()
+            crate::names::numba::source_name(&name).to_owned()
         } else {
             name.into_owned()
         }
@@ -143,7 +143,8 @@ impl Variable {
                 return quirks::fix_location(self, Some(ops), pc);
             }
             if let Some(bytes) = self.constant(die) {
-                return Ok(vec![Op::Implicit(bytes)]);
+                let is_stale = pc.is_some_and(|pc| quirks::is_stale_counter(self, pc));
+                return Ok(if is_stale { Vec::new() } else { vec![Op::Implicit(bytes)] });
             }
         }
         if !self.0.die().is_declaration() {

@@ -293,6 +293,11 @@ impl Control for VirtualTarget {
         if resolved.space == Space::Global {
             return self.write_global(address, bytes);
         }
+        if resolved.space == Space::Parameter {
+            return Err(Error::Refused(
+                "The value is read from the kernel's arguments, which can't be changed.".into(),
+            ));
+        }
         let Focus { thread, lane } = focus.ok_or(Error::Memory(address))?;
         let mut state = self.paused();
         let key = state.change_wave(thread, |group, index| {

@@ -17,7 +17,7 @@ fn span(offset: u64, size: usize) -> Option<Range<usize>> {
 }
 
 impl Group {
-    /// Reads shared or private memory, as one lane of one wave sees it.
+    /// Reads shared or private memory or the kernel's arguments, as one lane of one wave sees it.
     pub fn read_own(&self, index: usize, lane: Lane, address: Address, bytes: &mut [u8]) -> Option<()> {
         let wave = &self.slots[index].wave;
         match address.space {
@@ -29,14 +29,17 @@ impl Group {
                     wave.read_private(lane, offset, std::slice::from_mut(byte)).then_some(())?;
                 }
             }
-            Space::Global | Space::Generic | Space::Parameter => return None,
+            Space::Parameter => {
+                bytes.copy_from_slice(self.id.dispatch.launch.arguments.get(span(address.offset, bytes.len())?)?)
+            }
+            Space::Global | Space::Generic => return None,
         }
         Some(())
     }
 
     /// Writes shared or private memory: all the bytes, or none.
     pub fn write_own(&mut self, index: usize, lane: Lane, address: Address, bytes: &[u8]) -> Option<()> {
-        self.read_own(index, lane, address, &mut bytes.to_vec())?;
+        self.read_own(index, lane, address, &mut bytes.to_vec()).filter(|()| address.space != Space::Parameter)?;
         let (wave, span) = (&mut self.slots[index].wave, span(address.offset, bytes.len())?);
         match address.space {
             Space::Local => self.shared[span].copy_from_slice(bytes),

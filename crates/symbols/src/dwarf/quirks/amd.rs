@@ -3,7 +3,9 @@
 //! Upstream LLVM computes the generic address of a `__shared__` variable once, before its first use in a block, and
 //! gives that code the line of its last use. A breakpoint on that line would stop before the lines above it had run.
 
-use crate::amd_code::{self as code, Effect};
+use lanedb_amdgcn::Effect;
+
+use crate::code::amd as code;
 use crate::dwarf::{DebugInfo, Die, Row, Unit};
 
 /// Such a row is a dozen instructions.
@@ -27,10 +29,12 @@ pub(super) fn fix_rows(rows: &mut [Row], unit: &Unit, debug: &DebugInfo) {
         let effects: Vec<_> = code.flatten().into_iter().flatten().map(|instruction| instruction.effect).collect();
         match &effects[..] {
             // Unoptimized code keeps its variables in memory, so work on registers alone completes nothing.
-            [_, ..] if unoptimized => {
-                effects.iter().all(|effect| matches!(effect, Effect::SharedBase | Effect::Move | Effect::Scalar))
+            [_, ..] if unoptimized => effects
+                .iter()
+                .all(|effect| matches!(effect, Effect::SharedBase | Effect::Move | Effect::Nothing | Effect::Scalar)),
+            [Effect::SharedBase, rest @ ..] => {
+                rest.iter().all(|effect| matches!(effect, Effect::Move | Effect::Nothing))
             }
-            [Effect::SharedBase, rest @ ..] => rest.iter().all(|effect| *effect == Effect::Move),
             _ => false,
         }
     };

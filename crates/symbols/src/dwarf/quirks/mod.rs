@@ -1,7 +1,8 @@
 //! Corrections to what compilers write in line tables and debug entries.
 
 pub(crate) mod amd;
-pub(crate) mod numba;
+pub(crate) mod numba_loops;
+mod numba_rows;
 pub(crate) mod nvcc_inlining;
 mod nvcc_line_info;
 pub(crate) mod nvcc_names;
@@ -19,11 +20,11 @@ pub(crate) fn complete_sections(elf: &mut Elf) {
 }
 
 /// Corrects the lines that a compiler gave the rows of `unit`.
-pub(super) fn fix_rows(rows: &mut [Row], unit: &Unit, debug: &DebugInfo) {
-    if unit.language(debug) == Language::Python {
-        numba::fix_rows(rows);
-    }
-    if debug.elf().machine == Machine::AmdGpu {
-        amd::fix_rows(rows, unit, debug);
+pub(super) fn fix_rows(rows: &mut Vec<Row>, unit: &Unit, debug: &DebugInfo) {
+    match (unit.language(debug), debug.elf().machine) {
+        (Language::Python, Machine::X86_64) => numba_rows::fix_rows(rows, unit, debug),
+        (Language::Python, _) => numba_rows::fix_device_rows(rows),
+        (_, Machine::AmdGpu) => amd::fix_rows(rows, unit, debug),
+        _ => {}
     }
 }

@@ -1,6 +1,6 @@
-//! nvcc's inlined calls. The range of one starts late, and the line that makes it may have no row.
+//! nvcc's inlined calls. The range of one starts late.
 
-use crate::dwarf::{DebugInfo, Die, Unit};
+use crate::dwarf::Die;
 use crate::elf::Machine;
 use crate::source::SourceLine;
 
@@ -28,17 +28,4 @@ pub(crate) fn true_start(die: Die, stated: u64) -> u64 {
         is_inlined_call(die) || (is_block && die.parent().is_some_and(is_inlined_call))
     };
     is_in_call.then(lead_in).flatten().unwrap_or(stated)
-}
-
-/// The inlined calls that `line` of `file` makes, each with that line.
-pub(crate) fn calls_on_line<'a>(
-    debug: &'a DebugInfo,
-    units: &[&'a Unit],
-    file: &str,
-    line: u32,
-) -> Vec<(Die<'a>, SourceLine)> {
-    let units = units.iter().filter(|_| debug.elf().machine == Machine::Nvidia);
-    let calls = units.flat_map(|unit| unit.entries(debug)).filter(|die| is_inlined_call(*die));
-    let placed = calls.filter_map(|call| Some((call, call_line(call)?)));
-    placed.filter(|(_, source)| source.line == line && source.file.matches(file)).collect()
 }

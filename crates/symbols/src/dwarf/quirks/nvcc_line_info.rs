@@ -167,8 +167,10 @@ impl Writer<'_> {
     }
 
     fn code(&mut self, abbreviation: u8, linkage_name: &str, code: Range<u64>) {
-        const LONGEST_NAME: usize = 1024;
-        let linkage_name = &linkage_name[..linkage_name.floor_char_boundary(LONGEST_NAME)];
+        // Any number of calls can share one name, and each gets a copy.
+        const LONGEST_INLINED_NAME: usize = 1024;
+        let longest = if abbreviation == INLINED { LONGEST_INLINED_NAME } else { usize::MAX };
+        let linkage_name = &linkage_name[..linkage_name.floor_char_boundary(longest)];
         self.bytes.push(abbreviation);
         for name in [linkage_name, demangle_name(linkage_name).as_deref().unwrap_or(linkage_name)] {
             self.bytes.extend(name.bytes().chain([0]));

@@ -87,8 +87,7 @@ pub(crate) fn is_stand_in_symbol(object: &ObjectFile, name: &str) -> bool {
 
 /// Whether a function runs straight to its end, where it stores 1 on the stack, loads it and passes it to a call.
 fn has_dummy_body(object: &ObjectFile, function: &Symbol) -> bool {
-    let code = x86::decode(object, function.address.0..function.address.0.saturating_add(function.size));
-    let mut code = code.unwrap_or_default();
+    let mut code = x86::code_of(object, function);
     code.retain(|instruction| {
         !(instruction.op0_register() == Register::EDI && instruction.op1_register() == Register::EAX)
     });

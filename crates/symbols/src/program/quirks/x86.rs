@@ -1,30 +1,30 @@
 //! Reading what the debug information leaves out from a function's x86-64 code.
 
-use std::ops::Range;
-
-use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Register};
+use iced_x86::{Code, Instruction};
 use lanedb_machine::FileAddress;
 
+use crate::code::x86;
+pub(super) use crate::code::x86::{StackAddress, stack_operand};
 use crate::dwarf::Die;
 use crate::elf::{Machine, Symbol};
 use crate::location::{self, Op};
 use crate::program::function;
 use crate::program::object::ObjectFile;
 
-/// A longer function is not looked into.
-const LONGEST_FUNCTION: u64 = 4 << 20;
-
-/// An address on the stack: a DWARF register, `rbx`, `rbp` or `rsp`, and an offset from it.
-pub(super) type StackAddress = (u32, i64);
-
 /// The instructions of `function`, which JIT compilers emit as one range.
 pub(super) fn instructions(object: &ObjectFile, function: Die) -> Option<Vec<Instruction>> {
-    decode(object, function.ranges().next()?)
+    x86::instructions(object.elf(), function.ranges().next()?)
+}
+
+/// The instructions of a function that only the symbol table describes.
+pub(super) fn code_of(object: &ObjectFile, function: &Symbol) -> Vec<Instruction> {
+    let start = function.address.0;
+    x86::instructions(object.elf(), start..start.saturating_add(function.size)).unwrap_or_default()
 }
 
 /// The functions that the resolver of an indirect function chooses from: those whose addresses it takes.
 pub(crate) fn implementations(object: &ObjectFile, resolver: &Symbol) -> Vec<FileAddress> {
-    let code = decode(object, resolver.address.0..resolver.address.0.saturating_add(resolver.size)).unwrap_or_default();
+    let code = code_of(object, resolver);
     let taken = code
         .iter()
         .filter(|instruction| instruction.code() == Code::Lea_r64_m && instruction.is_ip_rel_memory_operand());
@@ -34,18 +34,11 @@ pub(crate) fn implementations(object: &ObjectFile, resolver: &Symbol) -> Vec<Fil
 
 /// Whether `function` puts `address` in a register.
 pub(super) fn takes_address(object: &ObjectFile, function: &Symbol, address: u64) -> bool {
-    let code = decode(object, function.address.0..function.address.0.saturating_add(function.size)).unwrap_or_default();
+    let code = code_of(object, function);
     code.iter().any(|instruction| match instruction.code() {
         Code::Lea_r64_m => instruction.is_ip_rel_memory_operand() && instruction.ip_rel_memory_address() == address,
         _ => instruction.op_count() == 2 && instruction.try_immediate(1).is_ok_and(|value| value == address),
     })
-}
-
-pub(super) fn decode(object: &ObjectFile, Range { start, end }: Range<u64>) -> Option<Vec<Instruction>> {
-    let mut code = vec![0; Some(end - start).filter(|length| *length <= LONGEST_FUNCTION)? as usize];
-    object
-        .read(FileAddress(start), &mut code)
-        .then(|| Decoder::with_ip(64, &code, start, DecoderOptions::NONE).into_iter().collect())
 }
 
 /// How many bytes at `entry` set up a frame pointer.
@@ -68,15 +61,4 @@ pub(super) fn stack_address_of(variable: Die) -> Option<StackAddress> {
         },
         _ => None,
     }
-}
-
-/// The address on the stack that an instruction's memory operand names.
-pub(super) fn stack_operand(instruction: &Instruction) -> Option<StackAddress> {
-    let base = match (instruction.memory_base(), instruction.memory_index()) {
-        (Register::RBX, Register::None) => 3,
-        (Register::RBP, Register::None) => 6,
-        (Register::RSP, Register::None) => 7,
-        _ => return None,
-    };
-    Some((base, instruction.memory_displacement64() as i64))
 }

@@ -31,6 +31,17 @@ impl Type {
         }
     }
 
+    /// The offsets in bits of a class's bit-fields of no width. Only clang lists them, for AMD's GPUs, and only those
+    /// between two other bit-fields.
+    pub fn bit_field_separators(&self) -> Vec<u64> {
+        self.read_children(|object, die| {
+            match is_separator(die).then(|| member_place(die, &Type::read(object, die.ty())))?? {
+                MemberPlace::Bits { offset, .. } => Some(offset),
+                _ => None,
+            }
+        })
+    }
+
     /// A class's member functions.
     pub fn methods(&self) -> Vec<Method> {
         self.read_children(|object, die| {
@@ -98,7 +109,8 @@ impl Type {
 }
 
 fn member(object: &ObjectFile, die: Die) -> Option<Member> {
-    (matches!(die.tag(), gimli::DW_TAG_member | gimli::DW_TAG_variable) && !is_base_member(die)).then_some(())?;
+    (matches!(die.tag(), gimli::DW_TAG_member | gimli::DW_TAG_variable) && !is_base_member(die) && !is_separator(die))
+        .then_some(())?;
     let ty = Type::read(object, die.ty());
     let place = if die.tag() == gimli::DW_TAG_variable || die.is_declaration() {
         MemberPlace::Static(Variable::new(object, die))
@@ -107,6 +119,10 @@ fn member(object: &ObjectFile, die: Die) -> Option<Member> {
     };
     let (name, artificial) = (die.name().map(Cow::into_owned), die.flag(gimli::DW_AT_artificial));
     Some(Member { name, ty, place, access: access(die), artificial })
+}
+
+fn is_separator(die: Die) -> bool {
+    die.unsigned(gimli::DW_AT_bit_size) == Some(0)
 }
 
 fn member_place(die: Die, ty: &Type) -> Option<MemberPlace> {

@@ -3,14 +3,19 @@
 //! AMD's back end uses its extensions to DWARF. Upstream has none, and ends every location with `N; swap; xderef`,
 //! where `N` is 1 for stack slots, registers and globals alike. Its forms are rewritten into AMD's.
 
+mod arguments;
+mod assignments;
 mod copies;
+mod counters;
 mod masks;
 mod shared;
 
 use gimli::{DwAt, ValueType};
 use lanedb_machine::{Register, Space};
 
-pub(crate) use self::copies::Flow;
+pub(crate) use self::arguments::KernelArgument;
+pub(crate) use self::copies::OptimizedCode;
+pub(crate) use self::counters::is_stale_counter;
 use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;
 use crate::elf::Machine;
@@ -20,7 +25,7 @@ use crate::program::function;
 use crate::program::types::TypeKind;
 use crate::program::variable::Variable;
 
-const DW_AT_LLVM_ADDRESS_SPACE: DwAt = DwAt(0x3e15);
+const DW_AT_LLVM_ADDRESS_SPACE: DwAt = DwAt(0x3e10);
 
 /// A larger struct is returned through memory that the caller provides.
 const LARGEST_RETURNED_IN_REGISTERS: u64 = 64;
@@ -36,6 +41,15 @@ pub(super) fn fix_location(
     stated: Option<Vec<Op>>,
     pc: Option<u64>,
 ) -> Result<Vec<Op>, LocationError> {
+    let ops = stated_location(variable, stated, pc)?;
+    Ok(match (pc, &ops[..]) {
+        (Some(pc), [Op::Constant(_), Op::StackValue]) if is_stale_counter(variable, pc) => Vec::new(),
+        (Some(pc), _) => arguments::in_kernarg_segment(variable, &ops, pc).unwrap_or(ops),
+        (None, _) => ops,
+    })
+}
+
+fn stated_location(variable: &Variable, stated: Option<Vec<Op>>, pc: Option<u64>) -> Result<Vec<Op>, LocationError> {
     let Some(ops) = stated else { return shared::unlocated(variable, pc) };
     let ops = masks::with_lanes_bits(variable, ops);
     match *ops {

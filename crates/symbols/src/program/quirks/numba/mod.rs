@@ -1,14 +1,15 @@
 //! Numba, and numba-dpex, which is built on it.
 
 mod parallel;
-mod stores;
+mod sites;
 mod versions;
 
 use std::borrow::Cow;
 
-pub(crate) use self::versions::{current_versions, is_deleted, source_name};
+pub(crate) use self::sites::line_entries;
+pub(crate) use self::versions::{current_versions, is_deleted};
 use crate::dwarf::Die;
-use crate::dwarf::quirks::numba::LoopOrigin;
+use crate::dwarf::quirks::numba_loops::LoopOrigin;
 use crate::names;
 use crate::program::types::Encoding;
 

@@ -5,7 +5,7 @@
 //! a copy of the body under the same name, and that tells which file it was.
 
 use crate::dwarf::Die;
-use crate::dwarf::quirks::numba::LoopOrigin;
+use crate::dwarf::quirks::numba_loops::LoopOrigin;
 use crate::program::object::ObjectFile;
 use crate::source::Language;
 

@@ -2,27 +2,16 @@
 //!
 //! Numba gives each assignment to `x` a variable of its own, `x$1`, `x$2` and so on, with more where paths meet, and
 //! zeroes each after its last use. The debug information says that all of them are valid everywhere. Only the code
-//! shows which was stored to last, and whether it has been zeroed since.
-
-use std::collections::BTreeSet;
+//! shows which of them hold the value that was assigned last.
 
 use lanedb_machine::FileAddress;
 
-use super::stores::{self, Step, Store};
+use crate::code::stack_stores::{self, Slot, Source, Store};
 use crate::dwarf::Die;
-
 use crate::location;
-use crate::program::object::ObjectFile;
-use crate::program::quirks::x86::{self, StackAddress};
+use crate::names::numba::source_name;
+use crate::program::quirks::x86;
 use crate::program::variable::Variable;
-
-/// Real code has a few states at each instruction. This bounds the work for any other.
-const MOST_STATES: usize = 32;
-
-/// A variable's name without its version.
-pub(crate) fn source_name(name: &str) -> &str {
-    name.split('$').next().filter(|base| !base.is_empty()).unwrap_or(name)
-}
 
 /// Of the variables of one function, one for each name: the version that holds its value at `pc`.
 pub(crate) fn current_versions(variables: &[Variable], pc: u64) -> Vec<Variable> {
@@ -31,35 +20,47 @@ pub(crate) fn current_versions(variables: &[Variable], pc: u64) -> Vec<Variable>
     let current = |(_, name): (usize, &String)| {
         let versions: Vec<_> =
             variables.iter().zip(&names).filter(|(_, own)| *own == name).map(|(variable, _)| variable).collect();
-        let index =
-            if versions.len() > 1 { by_stores(&versions, pc).unwrap_or_else(|| by_lines(&versions, pc)) } else { 0 };
+        let index = match versions.len() {
+            1 => 0,
+            _ => state_at(&versions, pc).map_or_else(|| by_lines(&versions, pc), |state| state.best(versions.len())),
+        };
         versions[index].clone()
     };
     firsts.map(current).collect()
 }
 
-/// Whether `variable` has been zeroed at `pc`, so that its slot no longer shows its value.
+/// Whether the slot of `variable` may have been zeroed at `pc`, or no version is sure to hold the value there.
 pub(crate) fn is_deleted(variable: &Variable, pc: u64) -> bool {
-    let is_live = |state: &State| matches!(state, State::Live(..) | State::Zero(_));
-    states(&[variable], pc).is_some_and(|states| !states.iter().any(is_live) && states.contains(&State::Deleted(0)))
+    let (die, name) = (variable.0.die(), variable.name());
+    let is_sibling = |other: &Die| *other != die && other.name().is_some_and(|own| source_name(&own) == name);
+    let siblings = function_of(die).into_iter().flat_map(Die::descendants).filter(is_sibling);
+    let siblings: Vec<_> = siblings.map(|die| Variable::new(&variable.0.object, die)).collect();
+    let versions: Vec<_> = std::iter::once(variable).chain(&siblings).collect();
+    let is_zeroed = || state_at(&[variable], pc).is_some_and(|alone| alone.holders == 0);
+    state_at(&versions, pc)
+        .map_or_else(is_zeroed, |state| state.holders == 0 || (state.holders & 1 == 0 && is_zeroed()))
 }
 
-/// What the last event was on some path. The numbers are those of versions.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum State {
-    /// It was stored to, at this place.
-    Live(usize, StackAddress),
-    /// It was assigned the constant 0.
-    Zero(usize),
-    Deleted(usize),
-    Unassigned,
+/// What is true of a variable on every path to an instruction. Each mask has a bit for each version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct State {
+    /// The versions that hold its value.
+    holders: u128,
+    /// The version that the value was first stored in, which has the type that the program gave it.
+    original: u128,
+    /// Whether the value is 0, so that zeroing a version leaves it right. It is so until the variable is assigned.
+    is_zero: bool,
 }
 
-/// Where paths differ, the version that was not stored to on one of them is zero, as the variable is there.
-fn by_stores(versions: &[&Variable], pc: u64) -> Option<usize> {
-    match *states(versions, pc)?.first()? {
-        State::Live(version, _) | State::Zero(version) | State::Deleted(version) => Some(version),
-        State::Unassigned => Some(0),
+impl State {
+    fn meet(self, other: State) -> State {
+        let (holders, original) = (self.holders & other.holders, self.original & other.original);
+        State { holders, original, is_zero: self.is_zero && other.is_zero }
+    }
+
+    fn best(self, count: usize) -> usize {
+        let masks = [self.holders & self.original, self.holders, self.original];
+        masks.into_iter().map(|mask| mask.trailing_zeros() as usize).find(|&index| index < count).unwrap_or(0)
     }
 }
 
@@ -73,60 +74,69 @@ fn by_lines(versions: &[&Variable], pc: u64) -> usize {
     (0..versions.len()).rev().max_by_key(|&index| merit(versions[index])).unwrap_or(0)
 }
 
-struct Slot {
-    /// The slot, as a store that fills it.
-    whole: Store,
-    /// The line that assigns to it, if all that it ever gets is 0. No store would show that assignment otherwise.
-    zeroed_on: Option<u32>,
+fn function_of(variable: Die<'_>) -> Option<Die<'_>> {
+    variable.ancestors().find(|die| die.tag() == gimli::DW_TAG_subprogram)
 }
 
-/// The states that the variable with these versions can be in at `pc`. `None` unless each has a fixed stack slot.
-fn states(versions: &[&Variable], pc: u64) -> Option<BTreeSet<State>> {
-    let object = &versions.first()?.0.object;
-    let function = versions[0].0.die().ancestors().find(|die| die.tag() == gimli::DW_TAG_subprogram)?;
-    let wholes: Vec<_> =
-        versions.iter().map(|version| slot(version.0.die(), version.ty().size()?)).collect::<Option<_>>()?;
-    let steps = stores::steps(&x86::instructions(object, function)?)?;
-    let slot = |(whole, version): (Store, &&Variable)| {
-        let only_zero =
-            steps.iter().filter_map(|step| step.store).all(|store| store.zero || !whole.covers(store.place));
-        Slot { whole, zeroed_on: version.declared_at().map(|at| at.line).filter(|_| only_zero) }
+struct Version {
+    slot: Slot,
+    /// The first byte of it that is ever given anything but 0. A store there stands for a store to all of it.
+    witness: Option<x86::StackAddress>,
+    line: Option<u32>,
+}
+
+/// The state at `pc` of the variable with these versions. `None` unless each has a fixed stack slot.
+fn state_at(variables: &[&Variable], pc: u64) -> Option<State> {
+    let object = &variables.first().filter(|_| variables.len() <= u128::BITS as usize)?.0.object;
+    let slot = |variable: &&Variable| {
+        Some(Slot { start: x86::stack_address_of(variable.0.die())?, size: variable.ty().size()? as i64 })
     };
-    let slots: Vec<_> = wholes.into_iter().zip(versions).map(slot).collect();
+    let slots: Vec<_> = variables.iter().map(slot).collect::<Option<_>>()?;
+    let steps = stack_stores::steps(&x86::instructions(object, function_of(variables[0].0.die())?)?)?;
+    let version = |(slot, variable): (Slot, &&Variable)| {
+        let stores = steps.iter().filter_map(|step| step.store).filter(|store| store.source != Source::Zero);
+        let witness = stores.map(|store| store.slot.start).filter(|start| slot.covers(*start)).min();
+        Version { slot, witness, line: variable.declared_at().map(|at| at.line) }
+    };
+    let versions: Vec<_> = slots.into_iter().zip(variables).map(version).collect();
     let target = steps.partition_point(|step| step.address <= pc).checked_sub(1)?;
 
-    let mut reached = vec![BTreeSet::new(); steps.len()];
-    let mut unvisited = vec![(0, State::Unassigned)];
-    while let Some((index, state)) = unvisited.pop() {
-        (reached[index].len() < MOST_STATES).then_some(())?;
-        if reached[index].insert(state) {
-            let state = after(object, &steps[index], state, &slots);
-            unvisited.extend(steps[index].next.iter().flatten().map(|&next| (next, state)));
+    // A state only loses bits, which bounds how often an instruction is visited.
+    let mut states: Vec<Option<State>> = vec![None; steps.len()];
+    let mut unvisited = vec![(0, State { holders: u128::MAX, original: u128::MAX, is_zero: true })];
+    while let Some((index, arriving)) = unvisited.pop() {
+        let (step, state) = (&steps[index], states[index].map_or(arriving, |known| known.meet(arriving)));
+        if states[index].replace(state) != Some(state) {
+            let line = || object.line_at(FileAddress(step.address)).map(|row| row.line);
+            let state = step.store.map_or(state, |store| after(state, store, line, &versions));
+            unvisited.extend(step.next.iter().flatten().map(|&next| (next, state)));
         }
     }
-    Some(reached.swap_remove(target))
+    states[target]
 }
 
-fn slot(variable: Die, size: u64) -> Option<Store> {
-    let place = x86::stack_address_of(variable)?;
-    Some(Store { place, size: size as i64, zero: false })
-}
-
-fn after(object: &ObjectFile, step: &Step, state: State, slots: &[Slot]) -> State {
-    let Some(store) = step.store else { return state };
-    let assigns_zero = |slot: &Slot| {
-        let on_its_line = |line| object.line_at(FileAddress(step.address)).is_some_and(|row| row.line == line);
-        store.covers(slot.whole.place) && slot.zeroed_on.is_some_and(on_its_line)
+fn after(state: State, store: Store, line: impl Fn() -> Option<u32>, versions: &[Version]) -> State {
+    let mask = |test: &dyn Fn(&Version) -> bool| {
+        versions.iter().enumerate().filter(|(_, version)| test(version)).fold(0, |mask, (index, _)| mask | 1 << index)
     };
-    if !store.zero {
-        return slots
-            .iter()
-            .position(|slot| slot.whole.covers(store.place))
-            .map_or(state, |version| State::Live(version, store.place));
+    let only = |version, is_zero| State { holders: version, original: version, is_zero };
+    if store.source == Source::Zero {
+        let zeroed = mask(&|version| store.slot.covers(version.witness.unwrap_or(version.slot.start)));
+        // Only its line tells an assignment of 0 from a deletion.
+        let assigned = mask(&|it| it.witness.is_none() && store.slot.covers(it.slot.start) && it.line == line());
+        return match state.is_zero {
+            true if assigned != 0 => State { holders: state.holders | zeroed, original: assigned, ..state },
+            true => State { holders: state.holders | zeroed, ..state },
+            false if assigned != 0 => only(assigned, true),
+            false => State { holders: state.holders & !zeroed, ..state },
+        };
     }
-    match (slots.iter().position(assigns_zero), state) {
-        (Some(version), _) => State::Zero(version),
-        (None, State::Live(version, place)) if store.covers(place) => State::Deleted(version),
-        _ => state,
+    let stored = mask(&|version| version.slot.covers(store.slot.start));
+    match store.source {
+        _ if stored == 0 => state,
+        Source::Stack(source) if mask(&|version| version.slot.covers(source)) & state.holders != 0 => {
+            State { holders: state.holders | stored, ..state }
+        }
+        _ => only(stored, false),
     }
 }

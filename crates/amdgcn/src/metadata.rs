@@ -1,0 +1,135 @@
+//! The MessagePack note that describes a code object's kernels.
+
+use rmpv::ValueRef;
+
+/// The type of the ELF note, whose owner is `AMDGPU`.
+pub const METADATA_NOTE: u32 = 32;
+
+/// An error says what is wrong with the note.
+type Result<T> = std::result::Result<T, String>;
+
+/// The deepest that the note nests is a kernel's argument's field; rmpv counts about two for each level.
+const DEPTH: usize = 32;
+
+/// The most bytes about one kernel, or of anything else in the note. Each can be a value that takes 32 of memory.
+const LONGEST_PART: usize = 4 << 20;
+
+/// Where one argument of a kernel is among its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Argument {
+    /// Its first byte.
+    pub offset: u32,
+    /// How many bytes.
+    pub size: u32,
+}
+
+impl Argument {
+    /// Its bytes.
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.offset as usize..(self.offset + self.size) as usize
+    }
+}
+
+/// What the note says of one kernel.
+pub struct KernelNote {
+    /// Its mangled name.
+    pub name: String,
+    /// The symbol of its descriptor.
+    pub symbol: String,
+    /// The arguments that the program passes, in order.
+    pub arguments: Vec<Argument>,
+    /// The arguments that the runtime fills, by their kind less `hidden_`.
+    pub hidden: Vec<(String, Argument)>,
+    /// The bytes that all its arguments take, hidden ones included.
+    pub arguments_size: u32,
+    /// Whether the compiler couldn't tell how much stack it needs.
+    pub dynamic_stack: bool,
+    /// Whether a grid may end in groups that are not whole.
+    pub allows_partial_groups: bool,
+    /// The most work-items that it was compiled for a group to have.
+    pub max_group_size: u32,
+    /// How many vector registers it uses.
+    pub vgprs: u32,
+    /// How many scalar registers it uses.
+    pub sgprs: u32,
+}
+
+/// The kernels that one note lists.
+pub fn kernel_notes(mut note: &[u8]) -> Result<Vec<KernelNote>> {
+    let mut kernels = Vec::new();
+    for _ in 0..rmp::decode::read_map_len(&mut note).map_err(|error| error.to_string())? {
+        if !is_key(&take_part(&mut note)?, "amdhsa.kernels") {
+            take_part(&mut note)?;
+            continue;
+        }
+        for _ in 0..rmp::decode::read_array_len(&mut note).map_err(|error| error.to_string())? {
+            kernels.push(kernel(&take_part(&mut note)?)?);
+        }
+    }
+    Ok(kernels)
+}
+
+fn take_part<'a>(note: &mut &'a [u8]) -> Result<ValueRef<'a>> {
+    let length = note.len().min(LONGEST_PART);
+    let mut window = &note[..length];
+    let value = rmpv::decode::read_value_ref_with_max_depth(&mut window, DEPTH).map_err(|error| error.to_string())?;
+    *note = &note[length - window.len()..];
+    Ok(value)
+}
+
+fn is_key(name: &ValueRef<'_>, key: &str) -> bool {
+    matches!(name, ValueRef::String(name) if name.as_str() == Some(key))
+}
+
+fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
+    let name = text(entry, ".name")?;
+    let shown = name.escape_debug();
+    let arguments_size = number(entry, ".kernarg_segment_size")?;
+    let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
+    for entry in list(entry, ".args") {
+        let argument = Argument { offset: number(entry, ".offset")?, size: number(entry, ".size")? };
+        if argument.offset.checked_add(argument.size).is_none_or(|end| end > arguments_size) {
+            return Err(format!("kernel {shown} has an argument outside its arguments"));
+        }
+        match text(entry, ".value_kind")?.strip_prefix("hidden_") {
+            Some(kind) => hidden.push((kind.to_owned(), argument)),
+            None => arguments.push(argument),
+        }
+    }
+    Ok(KernelNote {
+        name: name.to_owned(),
+        symbol: text(entry, ".symbol")?.to_owned(),
+        arguments,
+        hidden,
+        arguments_size,
+        dynamic_stack: matches!(field(entry, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))),
+        allows_partial_groups: number(entry, ".uniform_work_group_size").unwrap_or(0) == 0,
+        max_group_size: number(entry, ".max_flat_workgroup_size").unwrap_or(u32::MAX),
+        vgprs: number(entry, ".vgpr_count").unwrap_or(0),
+        sgprs: number(entry, ".sgpr_count").unwrap_or(0),
+    })
+}
+
+fn field<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> Option<&'a ValueRef<'b>> {
+    let ValueRef::Map(fields) = map else { return None };
+    fields.iter().find(|(name, _)| is_key(name, key)).map(|(_, value)| value)
+}
+
+fn list<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> &'a [ValueRef<'b>] {
+    if let Some(ValueRef::Array(items)) = field(map, key) { items } else { &[] }
+}
+
+fn number(map: &ValueRef<'_>, key: &str) -> Result<u32> {
+    field(map, key).and_then(|value| value.as_u64()?.try_into().ok()).ok_or_else(|| missing(key))
+}
+
+fn text<'a>(map: &'a ValueRef<'_>, key: &str) -> Result<&'a str> {
+    match field(map, key) {
+        Some(ValueRef::String(text)) => text.as_str().ok_or_else(|| missing(key)),
+        _ => Err(missing(key)),
+    }
+}
+
+fn missing(key: &str) -> String {
+    format!("the metadata lacks a valid {key}")
+}
