@@ -39,6 +39,8 @@ pub struct UnwrittenLoad {
     pub addresses: [u64; LaneMask::WIDTH],
     /// The lanes whose unwritten bytes could be a struct's padding.
     pub may_be_padding: LaneMask,
+    /// The lanes that loaded written bytes too.
+    pub partial: LaneMask,
     /// The local variable that it is in, where that is known.
     pub variable: Option<Arc<NamedRange>>,
 }

@@ -48,8 +48,8 @@ impl Inspection<'_> {
                 self.is_suspicious = true;
                 let address = Address::new(self.access.space, part.address);
                 let variable = self.world.variables.at(address, self.wave, &self.run.dispatch);
-                let may_be_padding =
-                    variable.is_none_or(|each| each.may_have_padding) && contents.written.may_be_padding(first);
+                let may_be_padding = variable.is_none_or(|each| each.may_have_padding)
+                    && (u64::from(bytes.count_ones()) < size || contents.written.may_be_padding(first));
                 self.mark_loaded(part, bytes, may_be_padding, None);
             }
         }
@@ -85,6 +85,7 @@ impl Inspection<'_> {
                 size,
                 addresses,
                 may_be_padding: LaneMask::NONE,
+                partial: LaneMask::NONE,
                 variable: None,
             }))
         };
@@ -95,6 +96,7 @@ impl Inspection<'_> {
         if let Source::Unwritten(load) = &mut origin.source {
             lanes.iter().for_each(|lane| load.addresses[lane as usize] = part.address);
             load.may_be_padding.0 = load.may_be_padding.0 & !lanes.0 | if may_be_padding { lanes.0 } else { 0 };
+            load.partial.0 = load.partial.0 & !lanes.0 | if bytes.count_ones() < size { lanes.0 } else { 0 };
             load.variable = variable;
         }
         let label = Label { propagation: Propagation::Copied, origin: index };
@@ -129,9 +131,11 @@ impl Inspection<'_> {
         }
         for (label, lanes) in by_origin(stored, &taint.data) {
             let origin = self.group.waves[self.wave.index].origins.of(label);
-            let candidates = match origin.map(|origin| &origin.source) {
-                Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store => load.may_be_padding,
-                _ => LaneMask::NONE,
+            let (candidates, partial) = match origin.map(|origin| &origin.source) {
+                Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store => {
+                    (load.may_be_padding, load.partial)
+                }
+                _ => Default::default(),
             };
             let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
             let is_whole = |&lane: &Lane| taint.bytes[lane as usize].count_ones() == self.access.size;
@@ -139,6 +143,7 @@ impl Inspection<'_> {
                 is_copy(lane)
                     && candidates.contains(lane)
                     && (is_whole(&lane)
+                        || partial.contains(lane)
                         || is_shaped_like_padding(
                             taint.bytes[lane as usize],
                             self.access.addresses[lane as usize],

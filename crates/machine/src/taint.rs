@@ -53,8 +53,9 @@ impl Label {
         let rank = |label: Label| match label.propagation {
             Propagation::None => 0,
             Propagation::Literal => 1,
-            Propagation::MathArgument | Propagation::Pointer => 2,
-            Propagation::NonFinite | Propagation::MathResult => 3,
+            Propagation::NonFinite | Propagation::MathResult => 2,
+            // It takes the blame off the function.
+            Propagation::MathArgument | Propagation::Pointer => 3,
             Propagation::Speculated => 4,
             Propagation::Copied => 5,
             Propagation::Computed => 6,

@@ -48,8 +48,7 @@ impl Tracker<'_> {
         let operands = Operands { instruction, wave, high: false, float_mode: FloatMode(wave.mode) };
         let lanes = wave.exec().0 & operands.gather(&mut values);
         let mut special = SpecialValues { math_call, arguments: 0, selected: [0; 2] };
-        // A test for an infinity has one as its other operand.
-        let tests_equality = ["_eq_", "_neq_", "_lg_", "_nlg_"].iter().any(|test| op.name.contains(test));
+        let own = [LITERAL, Label { propagation: Propagation::MathResult, origin: math_call }];
         for lane in each_lane(lanes) {
             if op.name == "v_cndmask_b32" {
                 let chosen = (wave.scalar_operand(instruction.flag_source) >> lane & 1) as usize;
@@ -60,14 +59,14 @@ impl Tracker<'_> {
                 }
                 continue;
             }
-            let floats = (0..3).filter(|&index| op.sources[index].is_float());
-            let unmarked = floats.filter(|&index| {
-                [Label::NONE, LITERAL].contains(&self.marks().read(instruction.sources[index], lane).label)
-            });
-            let numbers = unmarked.map(|index| to_double(lane_bits(&values[index], lane), op.sources[index]));
-            let weight: u32 =
-                numbers.map(|number| 2 * u32::from(number.is_nan()) + u32::from(number.is_infinite())).sum();
-            special.arguments |= u64::from(weight > u32::from(tests_equality)) << lane;
+            let is_argument = |index: usize| {
+                let (kind, source) = (op.sources[index], instruction.sources[index]);
+                kind.is_float()
+                    && !to_double(lane_bits(&values[index], lane), kind).is_finite()
+                    && source.registers().is_some()
+                    && !own.contains(&self.marks().read(source, lane).label)
+            };
+            special.arguments |= u64::from((0..3).any(is_argument)) << lane;
         }
         (special.arguments | special.selected[0] | special.selected[1] != 0).then_some(special)
     }

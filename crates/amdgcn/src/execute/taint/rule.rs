@@ -104,6 +104,8 @@ impl Propagator {
     fn carry(&self, label: Label, dependence: Dependence) -> Label {
         let computed = label.computed();
         match (label.propagation, dependence) {
+            // The program may choose such a constant as an argument.
+            (Propagation::Literal, _) if self.name == "v_cndmask_b32" && self.math_call.is_none() => Label::NONE,
             (_, Dependence::Move) | (Propagation::Copied, Dependence::Bitwise) => label,
             (Propagation::Copied | Propagation::Computed | Propagation::Speculated, _) => computed,
             (Propagation::MathResult, _) if self.math_call != Some(label.origin) => computed,
