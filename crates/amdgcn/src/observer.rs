@@ -1,4 +1,4 @@
-use lanedb_machine::taint::{AccessTaint, Label, Labels, NonFinite, PointerSum};
+use lanedb_machine::taint::{AccessTaint, Label, Labels, NonFinite, PointerSum, Selection};
 use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 
 use crate::{LANES, Row, Wave};
@@ -47,6 +47,10 @@ pub trait ValueObserver {
 
     /// The origin that stands for the call of a math function which the wave is in, if floats are watched.
     fn math_call(&mut self, wave: &Wave) -> Option<u32>;
+
+    /// An instruction outside the math library selects between a marked value and another, while floats are watched.
+    /// Returns whether a value that replaces it gets its mark.
+    fn selects(&mut self, wave: &Wave, label: Label, selection: Selection) -> bool;
 
     /// An instruction gives a NaN or an infinity. Returns its mark, and whether to stop after the instruction.
     fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> (Label, bool);

@@ -1,4 +1,4 @@
-//! Tells from machine code whether a memory instruction's address has one base, or may be chosen among several.
+//! Backward slices of machine code: above all, whether a memory instruction's address has one base or a choice of several.
 //!
 //! In optimized code an array's address is a constant that has been folded into the index, so an instruction that
 //! reaches two arrays has either overrun one or been given a choice of pointers. This follows the terms of its address
@@ -49,18 +49,27 @@ impl Code {
     /// The low half of the constant in the address of the memory instruction at `pc`, unless that may have one base or
     /// another. `function` is the code of its function.
     pub fn constant_base(&self, function: Range<u64>, is_kernel: bool, pc: u64, is_second: bool) -> Option<u32> {
-        if function.end.saturating_sub(function.start) > LONGEST {
-            return None;
-        }
-        let first = self.instruction_at(function.start);
-        let next = |last: &Instruction| (last.next() < function.end).then(|| self.instruction_at(last.next()));
-        let function = Function::new(std::iter::successors(Some(first), next).collect(), is_kernel);
+        let function = self.function(function, is_kernel)?;
         let index = function.index_of(pc)?;
         let Body::Memory(memory) = &function.instructions[index].body else { return None };
         let operands = [memory.address, memory.base.filter(|base| base.count < 4), memory.scalar_offset.registers()];
         let base = function.constant_of(index, operands.into_iter().flatten().map(Operand::Registers).collect())?;
         let (first, second) = memory.offsets(memory.action.size());
         Some(base.wrapping_add(second.filter(|_| is_second).unwrap_or(first)))
+    }
+
+    /// The address of the instruction that works out the condition of the selection at `pc`.
+    pub fn condition_of(&self, function: Range<u64>, pc: u64) -> Option<u64> {
+        let function = self.function(function, true)?;
+        let index = function.index_of(pc)?;
+        let Body::Vector(selection) = &function.instructions[index].body else { return None };
+        Some(function.instructions[(*function.definitions(index, selection.flag_source).first()?)?].address)
+    }
+
+    fn function(&self, code: Range<u64>, is_kernel: bool) -> Option<Function> {
+        let first = (code.end.saturating_sub(code.start) <= LONGEST).then(|| self.instruction_at(code.start))?;
+        let next = |last: &Instruction| (last.next() < code.end).then(|| self.instruction_at(last.next()));
+        Some(Function::new(std::iter::successors(Some(first), next).collect(), is_kernel))
     }
 }
 

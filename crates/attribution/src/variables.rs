@@ -1,5 +1,7 @@
 //! Where a kernel's local and `__shared__` variables are in memory.
 
+use std::cmp::Reverse;
+
 use lanedb_machine::{Address, FileAddress, Register, Space};
 use lanedb_symbols::{At, ObjectFile, StaticLocation, Type, TypeKind, Variable};
 use lanedb_target::{FunctionCode, NamedRange};
@@ -36,7 +38,11 @@ pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
     let (Some(kernel), Some(size)) = (object.functions_at(entry).pop(), object.dynamic_shared_offset(entry)) else {
         return Vec::new();
     };
-    let [own, mut others] = kernel.shared_candidates().map(|all| -> Vec<_> {
+    let candidates = kernel.shared_candidates();
+    if let Some(all) = lay_out(&candidates[0], entry, size) {
+        return all;
+    }
+    let [own, mut others] = candidates.map(|all| -> Vec<_> {
         all.iter()
             .filter_map(|variable| locate(variable, Space::Local, entry, [0; 2]))
             .filter(|each| each.end() <= size)
@@ -49,6 +55,25 @@ pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
     let follows = |end: u64, start: u64| start.checked_sub(end).is_some_and(|gap| gap < GREATEST_ALIGNMENT);
     let end = all.iter().try_fold(0, |end, each| follows(end, each.address.offset).then(|| each.end()));
     if end.is_some_and(|end| follows(end, size)) { all } else { own }
+}
+
+/// Upstream LLVM gives shared variables no location. It lays them out by falling alignment, then by falling size, then
+/// by mangled name, and keeps to that order if it leaves no gap. So these are where they are if they fill `size` bytes.
+fn lay_out(variables: &[Variable], entry: FileAddress, size: u64) -> Option<Vec<NamedRange>> {
+    let unlocated = variables.iter().filter(|each| each.static_location(At { pc: Some(entry), bias: 0 }).is_none());
+    let named = |each: &Variable| {
+        let (ty, address) = (each.ty(), Address::new(Space::Local, 0));
+        Some(NamedRange { name: each.name(), address, size: ty.size()?, may_have_padding: may_have_padding(ty) })
+    };
+    let mut all: Vec<NamedRange> = unlocated.filter_map(named).collect();
+    all.sort_by_cached_key(|each| (Reverse(each.size), format!("{}{}", each.name.len(), each.name)));
+    let mut end = 0u64;
+    for each in &mut all {
+        let alignment = each.size.min(GREATEST_ALIGNMENT).next_power_of_two();
+        each.address.offset = Some(end).filter(|end| end.is_multiple_of(alignment))?;
+        end = each.end();
+    }
+    (end == size).then_some(all)
 }
 
 fn locate(variable: &Variable, wanted: Space, pc: FileAddress, registers: [u32; 2]) -> Option<NamedRange> {

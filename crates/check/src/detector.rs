@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use lanedb_machine::{LaneMask, Space};
 use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Role, Signal, names_function};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::CheckOptions;
 use crate::access::Inspection;
@@ -52,6 +52,8 @@ pub struct World {
     modules: Vec<Module>,
     pub variables: variables::Variables,
     pub referents: Referents,
+    /// The instruction that tests the condition of each selection, by module and address.
+    pub conditions: FxHashMap<(u64, u64), Option<u64>>,
     /// In each lane, the bytes that have the label of the last verdict.
     pub marked_bytes: [u64; LaneMask::WIDTH],
     /// Scratch space.
@@ -133,6 +135,7 @@ impl Detector {
         let world = World {
             variables,
             referents: Referents::default(),
+            conditions: FxHashMap::default(),
             marked_bytes: [0; _],
             options,
             tally,

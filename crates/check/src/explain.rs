@@ -200,7 +200,7 @@ pub fn non_finite(event: &NonFinite, thread: GridThread, trace: Arc<Trace>) -> F
     let result = if is_nan { "a NaN" } else { "an infinity" };
     let callee = trace.blamed.checked_sub(1).map(|callee| &trace.frames[callee].function);
     let message = match (callee, event.way) {
-        (Some(callee), NonFiniteWay::Selected) => format!("{callee} gives {result} for finite arguments"),
+        (Some(callee), NonFiniteWay::Selected) => format!("{callee} gives a NaN or an infinity for finite arguments"),
         _ => {
             let within = callee.map(|callee| format!(" in {callee}")).unwrap_or_default();
             format!("{}{within} makes {result} from {}", event.instruction, operands.join(" and "))

@@ -17,6 +17,8 @@ use crate::tally::Failure;
 /// The instruction that a suspect value came from. Of a loop's rounds, the latest stands for all.
 pub struct Origin {
     pub stack: CallStack,
+    /// The test of the `if` that it was in, for an instruction with no line of its own.
+    pub guard: Option<CallStack>,
     /// The lanes that have got such a value there.
     pub lanes: LaneMask,
     pub source: Source,
@@ -56,10 +58,14 @@ impl Origins {
     /// The origin that `key` stands for, and its index.
     pub fn entry(&mut self, key: u64, stack: &CallStack, new: impl FnOnce() -> Source) -> (u32, &mut Origin) {
         let index = *self.index.entry(key).or_insert_with(|| {
-            self.all.push(Origin { stack: stack.clone(), lanes: LaneMask::NONE, source: new() });
+            self.all.push(Origin { stack: stack.clone(), guard: None, lanes: LaneMask::NONE, source: new() });
             self.all.len() as u32 - 1
         });
         (index, &mut self.all[index as usize])
+    }
+
+    pub fn of_mut(&mut self, label: Label) -> Option<&mut Origin> {
+        self.all.get_mut(label.origin as usize)
     }
 
     pub fn of(&self, label: Label) -> Option<&Origin> {
@@ -100,7 +106,12 @@ impl World {
             };
             let (kind, lanes) = (origin.kind(), origin.blamed(users));
             let within_group = matches!(&origin.source, Source::Unwritten(load) if load.space != Space::Global);
-            let failure = Failure { key: (kind, origin.stack.id, 0), lanes, counted: &mut state.counted, within_group };
+            let failure = Failure {
+                key: (kind, origin.stack.id, origin.guard.as_ref().map_or(0, |guard| guard.id)),
+                lanes,
+                counted: &mut state.counted,
+                within_group,
+            };
             let signal = self.report(failure, || self.describe_origin(run, (group.number, wave), origin, lanes));
             // A catchpoint for NaNs knows its stops by their signal.
             let number = if kind == FindingKind::Nan { libc::SIGFPE } else { libc::SIGTRAP };
@@ -117,7 +128,8 @@ impl World {
         lanes: LaneMask,
     ) -> Finding {
         let lane = lanes.first().unwrap_or(0);
-        let (thread, trace) = (run.dispatch.thread(group, wave, lane), origin.stack.trace.clone());
+        let (thread, trace) =
+            (run.dispatch.thread(group, wave, lane), origin.guard.as_ref().unwrap_or(&origin.stack).trace.clone());
         match &origin.source {
             Source::Unwritten(load) => {
                 let address = Address::new(load.space, load.addresses[lane as usize]);

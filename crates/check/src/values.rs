@@ -1,14 +1,15 @@
 //! The events of a wave's registers: where marks are made other than by a load, and where they are used.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use lanedb_machine::LaneMask;
-use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, Propagation};
-use lanedb_target::{Role, Signal};
+use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, Propagation, Selection};
+use lanedb_target::{Role, Signal, Trace};
 use rustc_hash::FxBuildHasher;
 
 use crate::detector::{Detector, group_of};
-use crate::origins::Source;
+use crate::origins::{Origin, Source};
 use crate::sites::CallStack;
 use crate::{Verdict, WaveView, explain};
 
@@ -16,6 +17,13 @@ use crate::{Verdict, WaveView, explain};
 fn math_call_key(stack: &CallStack) -> Option<u64> {
     let trace = &stack.trace;
     (trace.math_frames > 0).then(|| FxBuildHasher.hash_one(&trace.frames[trace.math_frames..]))
+}
+
+/// Whether a floating-point instruction has no line, or has that of a comparison which came before it in the code.
+fn has_lost_its_line(trace: &Trace) -> bool {
+    let column = trace.source().filter(|_| trace.blamed == 0).and_then(|source| source.column.checked_sub(1));
+    let rest = trace.text.as_ref().zip(column).and_then(|(text, column)| text.get(column as usize..));
+    trace.approximate || rest.is_some_and(|rest| rest.starts_with(['=', '!', '<', '>', '&', '|']))
 }
 
 impl Detector {
@@ -53,6 +61,41 @@ impl Detector {
         Some(group.waves[wave.index].origins.entry(math_call_key(&stack)?, &stack, || Source::MathCall).0)
     }
 
+    /// An instruction selects between a marked value and another. `condition` gives, from the code of its function, the
+    /// instruction that tests which. Returns whether a value that replaces the marked one gets its mark.
+    ///
+    /// An optimizer that computes a statement ahead of its guard drops its line, and the frames of the functions in it.
+    /// The guard's test is then all that is left to say where it was.
+    pub fn selects(
+        &mut self,
+        wave: &WaveView<'_>,
+        label: Label,
+        selection: Selection,
+        condition: &dyn Fn(Range<u64>) -> Option<u64>,
+    ) -> bool {
+        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return false };
+        let (module, origin) = (&run.dispatch.module, group.waves[wave.index].origins.of_mut(label));
+        let Some(Origin { stack, guard, source: Source::NonFinite(event), .. }) =
+            origin.filter(|it| has_lost_its_line(&it.stack.trace))
+        else {
+            return false;
+        };
+        if selection == Selection::Replaced {
+            // This is how `exp` ends.
+            return stack.trace.math_frames == 0
+                && ["v_exp", "v_ldexp"].iter().any(|name| event.instruction.starts_with(name));
+        }
+        // A guard holds for the statement that ran, and the guards of later statements don't.
+        if selection == Selection::IfTrue || guard.is_none() {
+            let variables = &mut self.world.variables;
+            let test = || condition(variables.function(wave.pc, &run.dispatch)?.addresses.clone());
+            let test = *self.world.conditions.entry((module.id.0, wave.pc)).or_insert_with(test);
+            let test = test.map(|pc| self.world.sites.stack_of(module, &WaveView { pc, ..*wave }));
+            *guard = test.filter(|test| !test.trace.approximate).or(guard.take());
+        }
+        false
+    }
+
     /// An instruction gives a NaN or an infinity. The verdict has its mark, or a signal that stops the wave after it.
     pub fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Verdict {
         self.judge_non_finite(wave, event).unwrap_or_default()
@@ -80,7 +123,10 @@ impl Detector {
         };
         let (index, origin) = state.origins.entry(key, &stack, || Source::MathCall);
         origin.lanes.0 |= lanes.0;
-        origin.source = Source::NonFinite(event.clone());
+        // A math function may prepare a constant that it doesn't return, so an operation says more.
+        if event.way != NonFiniteWay::Selected || matches!(origin.source, Source::MathCall) {
+            origin.source = Source::NonFinite(event.clone());
+        }
         Some(Verdict { label: Label { propagation, origin: index }, ..Verdict::default() })
     }
 }

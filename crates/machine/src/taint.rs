@@ -139,3 +139,14 @@ pub enum NonFiniteWay {
     /// It chooses one over another value, as the math library does for an argument outside a function's domain.
     Selected,
 }
+
+/// What an instruction that selects one of two values does with a marked one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// It takes it, as its condition holds.
+    IfTrue,
+    /// It takes it, as its condition doesn't.
+    IfFalse,
+    /// It takes a constant that is not finite in its place.
+    Replaced,
+}

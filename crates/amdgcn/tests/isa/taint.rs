@@ -1,7 +1,7 @@
 //! Which instructions use a marked value and which only carry it, and which addresses have a choice of bases.
 
 use lanedb_amdgcn::{Access, AccessKind, Exit, Interpreter, LANES, Observer, ValueObserver, Verdict, Wave};
-use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, PointerSum, Propagation};
+use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, PointerSum, Propagation, Selection};
 use lanedb_machine::{Lane, LaneMask, Space};
 use lanedb_testkit::{Result, Test, tests};
 
@@ -70,6 +70,10 @@ impl ValueObserver for Marker {
 
     fn math_call(&mut self, _: &Wave) -> Option<u32> {
         None
+    }
+
+    fn selects(&mut self, _: &Wave, _: Label, _: Selection) -> bool {
+        false
     }
 
     fn non_finite(&mut self, _: &Wave, event: &NonFinite) -> (Label, bool) {

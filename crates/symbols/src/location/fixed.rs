@@ -134,6 +134,7 @@ fn binary(operator: Binary, left: Item, right: Item) -> Option<Item> {
     Some(match (operator, left) {
         (Binary::Add, Item::Value(sum)) => Item::Value(Sum { offset: sum.offset.wrapping_add(right), ..sum }),
         (Binary::Multiply, Item::LaneTimes(factor)) => Item::LaneTimes(factor.checked_mul(right)?),
+        (Binary::ShiftRight, Item::Value(Sum { base: None, offset })) if right < 64 => constant(offset >> right),
         (Binary::ShiftRight, Item::Value(Sum { base: Some(base @ BaseRegister { shift: 0, .. }), offset: 0 }))
             if right < 64 =>
         {

@@ -3,7 +3,7 @@
 use super::{GroupId, Traps};
 use crate::amd::{self, Access, Fence, Wave};
 use lanedb_check::{Detector, WaveView};
-use lanedb_machine::taint::{Label, Labels, NonFinite, PointerSum};
+use lanedb_machine::taint::{Label, Labels, NonFinite, PointerSum, Selection};
 use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 use lanedb_target::{Signal, StopReason, Watch, WatchId, WatchKind};
 
@@ -165,6 +165,12 @@ impl amd::ValueObserver for Hooks<'_> {
 
     fn math_call(&mut self, wave: &Wave) -> Option<u32> {
         self.tell(wave, |checker, view| checker.math_call(view))
+    }
+
+    fn selects(&mut self, wave: &Wave, label: Label, selection: Selection) -> bool {
+        let code = &self.id.dispatch.launch.kernel.object.code;
+        let condition = &|function| code.condition_of(function, wave.pc);
+        self.tell(wave, |checker, view| checker.selects(view, label, selection, condition))
     }
 
     fn non_finite(&mut self, wave: &Wave, event: &NonFinite) -> (Label, bool) {

@@ -4,7 +4,7 @@
 //! birth like any other, unless the argument was not finite either.
 
 use lanedb_machine::LaneMask;
-use lanedb_machine::taint::{Label, NonFinite, NonFiniteWay, Propagation};
+use lanedb_machine::taint::{Label, NonFinite, NonFiniteWay, Propagation, Selection};
 
 use super::{Marked, Tracker};
 use crate::execute::instruction::{File, Operand, Registers, VectorInstruction};
@@ -39,6 +39,32 @@ impl Tracker<'_> {
             let lanes = if result.file == File::Scalar { 1 } else { self.wave.exec().0 };
             self.add_labels(result.numbers().start, lanes, |_| LITERAL);
         }
+    }
+
+    /// Shows the observer the marked values that a selection meets. Gives the marks that constants take over.
+    pub(super) fn show_selection(&mut self, instruction: &VectorInstruction) -> Vec<(usize, Label)> {
+        let VectorInstruction { op, sources: [if_false, if_true, _], flag_source, .. } = *instruction;
+        let (wave, mut inherited, mut last) = (self.wave, Vec::new(), None);
+        let marked = self.marks().operand_lanes(if_false) | self.marks().operand_lanes(if_true);
+        for lane in each_lane(if op.name == "v_cndmask_b32" { marked & wave.exec().0 } else { 0 }) {
+            let holds = wave.scalar_operand(flag_source) >> lane & 1 != 0;
+            let [taken, left] = if holds { [if_true, if_false] } else { [if_false, if_true] };
+            let [label, other] = [taken, left].map(|operand| self.marks().read(operand, lane).label);
+            let is_literal = label == LITERAL
+                || matches!(taken, Operand::Constant(bits, _) if special_constant(bits as u32) != [false; 2]);
+            let event = match holds {
+                _ if is_literal => (other, Selection::Replaced),
+                true => (label, Selection::IfTrue),
+                false => (label, Selection::IfFalse),
+            };
+            if matches!(event.0.propagation, Propagation::Computed | Propagation::NonFinite) {
+                let known = last.filter(|&(known, _)| known == event);
+                let (_, passes_on) =
+                    *last.insert(known.unwrap_or_else(|| (event, self.observer.selects(wave, event.0, event.1))));
+                inherited.extend((passes_on && is_literal).then_some((lane, other)));
+            }
+        }
+        inherited
     }
 
     pub(super) fn find_special_values(&mut self, instruction: &VectorInstruction) -> Option<SpecialValues> {

@@ -190,8 +190,12 @@ impl Tracker<'_> {
             }
             Body::Vector(vector) => {
                 let special = watches_floats.then(|| self.find_special_values(vector)).flatten();
+                let inherited = if watches_floats && is_marked { self.show_selection(vector) } else { Vec::new() };
                 if is_marked {
                     self.vector(vector, width);
+                }
+                for (result, (lane, label)) in vector.result.into_iter().cycle().zip(inherited) {
+                    self.shadow.registers.set(result.numbers().start, lane, Taint::new(u32::MAX, label));
                 }
                 if watches_floats {
                     self.mark_literal(vector.op.name, vector.sources[0], vector.result);

@@ -65,6 +65,17 @@ __global__ void guarded(int *a, int *) { // case guarded: clean
   a[global_id()] = y;
 }
 
+// It drops their lines as it does.
+__global__ void one_of(float *out, int which, float zero) { // case none_chosen: clean
+  const float x = zero * threadIdx.x;
+  float y = 0;
+  if (which == 1) y = x / zero;      // case quotient_chosen: nan
+  if (which == 2) y = sqrtf(x - 1);  // case root_chosen: nan
+  if (which == 3) y = expf(x + 100); // case power_chosen: nan
+  if (which == 4) y = logf(x);       // case log_chosen: nan
+  out[threadIdx.x] = y;
+}
+
 __global__ void dropped(int *a, int *) { // case dropped: clean
   const float ratio = 1 / float(a[global_id()] + threadIdx.x);
   if (threadIdx.x > 0) a[global_id()] = ratio * 100;
@@ -78,6 +89,8 @@ __global__ void all_finite(int *a, int *b) { // case all_finite: clean
   sum += fmaxf(-INFINITY + zero, x) + 1e-30f / (x + 1e30f) + threadIdx.x / (b[global_id()] + 3);
   a[global_id()] = __float_as_int(sum);
 }
+
+void chosen_by(int which) { one_of<<<1, 64>>>(zeros<float>(), which, 0); }
 
 void list_cases() {
   KERNEL(zero_over_zero);
@@ -99,6 +112,11 @@ void list_cases() {
   CASE(given_infinity, float *a = zeros<float>(COUNT + 2); const float given[] = {INFINITY, NAN};
        must(hipMemcpy(a, given, sizeof given, hipMemcpyHostToDevice)); given_infinity<<<BLOCKS, THREADS>>>(a));
   KERNEL(guarded);
+  CASE(none_chosen, chosen_by(0));
+  CASE(quotient_chosen, chosen_by(1));
+  CASE(root_chosen, chosen_by(2));
+  CASE(power_chosen, chosen_by(3));
+  CASE(log_chosen, chosen_by(4));
   KERNEL(dropped);
   KERNEL(all_finite);
 }
