@@ -21,9 +21,13 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(editing: bool, silent: bool) -> Result<Console> {
-        let (input, terminal) = (Input::new(editing).into(), Terminal::new().into());
-        Ok(Console { signals: Signals::install()?, input, terminal, silent })
+    pub fn new(silent: bool) -> Result<Console> {
+        Ok(Console {
+            signals: Signals::install()?,
+            input: RefCell::default(),
+            terminal: Terminal::new().into(),
+            silent,
+        })
     }
 
     /// Reads and runs the user's commands until one ends the session.
@@ -78,7 +82,7 @@ impl Frontend for Console {
     }
 
     fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
-        self.input.borrow_mut().begin(if self.silent { "" } else { prompt });
+        self.input.borrow_mut().begin(if self.silent { "" } else { prompt }, &session.options);
         let line = self.finish_reading(session);
         self.input.borrow_mut().end();
         line

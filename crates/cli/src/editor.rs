@@ -35,7 +35,7 @@ pub fn put(text: &str) {
 
 pub struct Editor {
     keys: Keys,
-    history: History,
+    pub history: History,
     /// The terminal's modes from before the line was begun.
     cooked: Option<Termios>,
     prompt: String,
@@ -62,7 +62,7 @@ impl Editor {
     pub fn new() -> Option<Editor> {
         (!is_dumb_terminal() && stdin().is_terminal() && stdout().is_terminal()).then(|| Editor {
             keys: Keys::default(),
-            history: History::load(),
+            history: History::default(),
             cooked: None,
             prompt: String::new(),
             line: String::new(),
@@ -110,10 +110,6 @@ impl Editor {
 
     pub fn has_text(&self) -> bool {
         !self.line.is_empty()
-    }
-
-    pub fn remember(&mut self, line: &str) {
-        self.history.add(line);
     }
 
     /// Takes one byte of input.

@@ -1,55 +1,67 @@
 //! The lines typed in this session and in earlier ones.
 //!
-//! The file has a line that gives its version, then a command a line. History is a convenience: where the file can't
-//! be used, it lasts until the debugger exits.
+//! The file has a command a line. lanedb's own starts with a line that gives its version; one that the user names is as
+//! GDB's. History is a convenience: where the file can't be used, it lasts until the debugger exits.
 
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
+use lanedb_engine::saved_text;
+use lanedb_session::HistoryOptions;
+
 use crate::folders;
 
 const HEADER: &str = "# lanedb history 1\n";
-const KEPT: usize = 2000;
 
+/// Where history is kept until the user says otherwise.
+pub fn own_file() -> Option<PathBuf> {
+    folders::state().map(|folder| folder.join("history"))
+}
+
+#[derive(Default)]
 pub struct History {
     lines: Vec<String>,
-    file: Option<PathBuf>,
+    options: HistoryOptions,
+    /// False for a file of another version or encoding, which is left alone.
+    is_writable: bool,
     /// The index of the line that is shown, and what had been typed before the first was.
     shown: Option<(usize, String)>,
 }
 
 impl History {
-    pub fn load() -> History {
-        let file = folders::state()
-            .filter(|folder| std::fs::create_dir_all(folder).is_ok())
-            .map(|folder| folder.join("history"));
-        let bytes = file.as_ref().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let mut lines: Vec<String> = text.strip_prefix(HEADER).unwrap_or_default().lines().map(str::to_owned).collect();
-        // A file of another version is left alone.
-        let file = file.filter(|_| text.is_empty() || text.starts_with(HEADER));
-        let too_long = lines.len() > 2 * KEPT;
-        lines.drain(..lines.len().saturating_sub(KEPT));
-        let history = History { lines, file, shown: None };
-        if text.is_empty() || too_long {
-            let text = history.lines.iter().fold(HEADER.to_owned(), |text, line| text + line + "\n");
-            history.write(OpenOptions::new().write(true).create(true).truncate(true), &text);
+    /// Follows the `set history` settings, reading the file if that is another.
+    pub fn configure(&mut self, options: &HistoryOptions) {
+        let size = options.size.unwrap_or(usize::MAX);
+        if self.options.file != options.file {
+            let bytes = options.file.as_ref().filter(|file| file.is_file()).map_or(Ok(Vec::new()), std::fs::read);
+            let text = bytes.as_deref().map(saved_text).unwrap_or_default();
+            let body = text.strip_prefix(HEADER).or((text.is_empty() || options.file != own_file()).then_some(&text));
+            self.lines = body.unwrap_or_default().lines().map(str::to_owned).collect();
+            self.is_writable = body.is_some() && bytes.is_ok_and(|bytes| !bytes.contains(&0));
         }
-        history
+        let too_long = self.options.file != options.file && self.lines.len() / 2 > size;
+        self.lines.drain(..self.lines.len().saturating_sub(size));
+        self.options = options.clone();
+        if too_long {
+            self.save(OpenOptions::new().write(true).truncate(true), &self.lines);
+        }
     }
 
-    fn write(&self, options: &mut OpenOptions, text: &str) {
-        if let Some(mut file) = self.file.as_ref().and_then(|path| options.mode(0o600).open(path).ok()) {
-            let _ = file.write_all(text.as_bytes());
-        }
+    fn save(&self, open: &mut OpenOptions, lines: &[String]) -> Option<()> {
+        let path = self.options.file.as_ref().filter(|_| self.options.save && self.is_writable)?;
+        let is_own = self.options.file == own_file() && std::fs::create_dir_all(path.parent()?).is_ok();
+        let mut file = open.create(true).mode(0o600).open(path).ok()?;
+        let header = if is_own && file.metadata().ok()?.len() == 0 { HEADER } else { "" };
+        file.write_all(lines.iter().fold(header.to_owned(), |text, line| text + line + "\n").as_bytes()).ok()
     }
 
     pub fn add(&mut self, line: &str) {
-        if !line.trim().is_empty() && self.lines.last().is_none_or(|last| last != line) {
+        if !line.trim().is_empty() && self.lines.last().is_none_or(|last| last != line) && self.options.size != Some(0)
+        {
             self.lines.push(line.to_owned());
-            self.write(OpenOptions::new().append(true), &format!("{line}\n"));
+            self.save(OpenOptions::new().append(true), &[line.to_owned()]);
         }
     }
 

@@ -3,26 +3,27 @@
 use std::io::stdin;
 
 use lanedb_engine::saved_text;
-use lanedb_session::Output;
+use lanedb_session::{Options, Output};
 
 use crate::editor::{Editor, Reading, put};
 
+#[derive(Default)]
 pub struct Input {
-    /// Present on a terminal that can move its cursor.
+    /// Present on a terminal that can move its cursor, unless the user has turned editing off.
     editor: Option<Editor>,
     /// What has been read of the next line, with no editor.
     partial: Vec<u8>,
 }
 
 impl Input {
-    pub fn new(editing: bool) -> Input {
-        Input { editor: editing.then(Editor::new).flatten(), partial: Vec::new() }
-    }
-
     /// Shows the prompt and starts reading a line.
-    pub fn begin(&mut self, prompt: &str) {
+    pub fn begin(&mut self, prompt: &str, options: &Options) {
+        self.editor = if options.editing && !options.batch { self.editor.take().or_else(Editor::new) } else { None };
         match &mut self.editor {
-            Some(editor) => editor.begin(prompt),
+            Some(editor) => {
+                editor.history.configure(&options.history);
+                editor.begin(prompt);
+            }
             None => put(prompt),
         }
     }
@@ -49,7 +50,7 @@ impl Input {
 
     /// Adds a line to the history.
     pub fn remember(&mut self, line: &str) {
-        self.editor.iter_mut().for_each(|editor| editor.remember(line));
+        self.editor.iter_mut().for_each(|editor| editor.history.add(line));
     }
 
     /// Answers [`Reading::Complete`].

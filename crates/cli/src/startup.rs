@@ -9,7 +9,7 @@ use lanedb_session::{Error, Result, Session, file_error};
 
 use crate::console::Console;
 use crate::editor::is_dumb_terminal;
-use crate::folders;
+use crate::{folders, history};
 
 /// How to start.
 #[derive(Clone, Debug, Default)]
@@ -60,11 +60,12 @@ pub fn run(debugger: Debugger, startup: Startup) -> i32 {
 }
 
 fn serve(mut debugger: Debugger, startup: &Startup) -> Result<i32> {
-    let console = Rc::new(Console::new(!startup.batch, startup.silent)?);
+    let console = Rc::new(Console::new(startup.silent)?);
     debugger.cancel = Some(console.signals.fd().try_clone_to_owned()?);
     let mut session = Session::new(debugger, console.clone());
     let colourless = is_dumb_terminal() || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     session.output.styled = stdout().is_terminal() && !colourless;
+    session.options.history.file = history::own_file();
     session.options.prompt = startup.prompt.clone();
     (session.options.batch, session.options.confirm) = (startup.batch, !startup.batch);
     let status = match begin(&mut session, startup)

@@ -13,5 +13,5 @@ pub mod variables;
 
 pub use commands::{catchpoint, reference_page};
 pub use error::{Error, Result, file_error};
-pub use interpreter::{CommandLine, Frontend, Mode, Options, Session, signal_description};
+pub use interpreter::{CommandLine, Frontend, HistoryOptions, Mode, Options, Session, signal_description};
 pub use output::{Event, Output};

@@ -2,18 +2,9 @@
 
 use std::fmt::Display;
 
-/// The text of a file, however an editor saved it, with no byte-order mark and `\n` after each line. Windows tools save
-/// UTF-16, with such a mark.
+/// The text of a user's file, which is UTF-8 unless a byte-order mark says UTF-16. Every line ending becomes `\n`.
 pub fn saved_text(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// An error's message, less the `(os error 13)` that Rust puts after the system's own words.
@@ -32,6 +23,7 @@ mod tests {
     fn every_kind_of_line_ending_is_one_newline() {
         assert_eq!(saved_text(b"\xef\xbb\xbfa\r\n\rb\n"), "a\n\nb\n");
         assert_eq!(saved_text(b"\xfe\xff\0a\0\r\0\n"), "a\n");
+        assert_eq!(saved_text(b"\xff\xfe\xe9\0\n\0"), "é\n");
     }
 
     #[test]

@@ -11,6 +11,7 @@ pub fn tests() -> Vec<Test> {
     tests![
         nothing_follows_the_prompt,
         lines_are_edited_and_remembered,
+        history_and_editing_follow_their_settings,
         a_suspended_prompt_gives_the_terminal_back,
         the_reference_page_is_current
     ]
@@ -49,6 +50,23 @@ fn lines_are_edited_and_remembered() -> Result<()> {
     terminal.type_keys("\x04")?;
     assert!(terminal.wait()?.success());
     assert_eq!(value_after(&mut start(state.path())?, "\x12123\n")?, "123");
+    Ok(())
+}
+
+fn history_and_editing_follow_their_settings() -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let (own, chosen) = (state.path().join("lanedb/history"), state.path().join("gdb_history"));
+    std::fs::write(&chosen, "print 1\nprint 2\n")?;
+    let mut terminal = start(state.path())?;
+    value_after(&mut terminal, "set history save off\nprint 1234\n")?;
+    assert_eq!(std::fs::read_to_string(own)?, "# lanedb history 1\nset history save off\n");
+    let choose = format!("set history filename {}\nset history save\n", chosen.display());
+    assert_eq!(value_after(&mut terminal, &(choose + "\x10\x100\n"))?, "20");
+    assert_eq!(std::fs::read_to_string(&chosen)?, "print 1\nprint 2\nprint 20\n");
+    assert_eq!(value_after(&mut terminal, "set history size 1\nprint 3\n")?, "3");
+    assert_eq!(value_after(&mut terminal, "\x10\x10\x10\n")?, "3");
+    value_after(&mut terminal, "set editing off\nprint 4\n")?;
+    assert_eq!(value_after(&mut terminal, "print sizeof \"\x02\"\n")?, "2");
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! The debugger's own session: leaving it, and how it talks.
 
 use crate::error::{Error, Result};
+use crate::interpreter::arguments::{self, number_or};
 use crate::interpreter::{Command, Family, Mode, Session, Setting, Topic};
 use crate::output::outln;
 
@@ -29,6 +30,18 @@ pub const FAMILY: Family = Family {
         Setting::text("prompt", |session| session.options.prompt.clone(), set_prompt)
             .summary("The prompt. A space is added.")
             .shows("The prompt is \"{}\"."),
+        Setting::switch("editing", |session| &mut session.options.editing)
+            .summary("Whether lines are edited and remembered, on a terminal that can move its cursor.")
+            .shows("Editing of command lines as they are typed is {}."),
+        Setting::switch("history save", |session| &mut session.options.history.save)
+            .summary("Whether typed lines are written to the history file.")
+            .shows("Saving of the history record on exit is {}."),
+        Setting::text("history size", history_size, set_history_size)
+            .summary("How many typed lines are kept: a number, or `unlimited`.")
+            .shows("The size of the command history is {}."),
+        Setting::text("history filename", history_file, set_history_file)
+            .summary("The file that history is read from and written to, or nothing for none.")
+            .shows("The filename in which to record the command history is \"{}\"."),
         Setting::switch("style enabled", |session| &mut session.output.styled)
             .summary("Whether output is coloured. It starts on, on a terminal, unless `NO_COLOR` is set.")
             .shows("CLI output styling is {}."),
@@ -42,6 +55,25 @@ fn set_interactive(session: &mut Session, index: usize) -> Result {
 
 fn set_prompt(session: &mut Session, text: &str) -> Result {
     session.options.prompt = format!("{} ", text.trim_end());
+    Ok(())
+}
+
+fn history_size(session: &Session) -> String {
+    session.options.history.size.map_or("unlimited".to_owned(), |size| size.to_string())
+}
+
+fn set_history_size(session: &mut Session, text: &str) -> Result {
+    session.options.history.size = number_or(session, text, "unlimited")?.map(|size| size as usize);
+    Ok(())
+}
+
+fn history_file(session: &Session) -> String {
+    session.options.history.file.as_ref().map(|file| file.display().to_string()).unwrap_or_default()
+}
+
+fn set_history_file(session: &mut Session, text: &str) -> Result {
+    session.options.history.file =
+        (!text.is_empty()).then(|| std::path::absolute(arguments::path(text))).transpose()?;
     Ok(())
 }
 

@@ -29,6 +29,7 @@ pub const FAMILY: Family = Family {
             .usage("REGEX")
             .summary("Show the next line that matches, after the last one shown."),
         Command::new("reverse-search", |session, text| search(session, text, false))
+            .aliases(&["rev"])
             .usage("REGEX")
             .summary("Show the nearest earlier line that matches."),
         Command::new("info line", info_line)

@@ -62,7 +62,7 @@ impl Session {
 }
 
 fn table() -> CommandTable {
-    CommandTable::new(FAMILIES, PREFIX_ALIASES, MISSING)
+    CommandTable::new(FAMILIES, OTHER_ALIASES, MISSING)
 }
 
 const FAMILIES: &[Family] = &[
@@ -96,11 +96,12 @@ const FAMILIES: &[Family] = &[
     accepted::FAMILY,
 ];
 
-/// GDB's aliases of prefixes, which have no command to carry them.
-const PREFIX_ALIASES: &[(&str, &str)] = &[
+/// GDB's aliases of prefixes and of missing commands, which have no `Command` to carry them.
+const OTHER_ALIASES: &[(&str, &str)] = &[
     ("i", "info"),
     ("inf", "info"),
     ("mt", "maintenance"),
+    ("pi", "python-interactive"),
     ("set p", "set print"),
     ("set pr", "set print"),
     ("show p", "show print"),
@@ -134,6 +135,7 @@ const MISSING: &[&str] = &[
     "layout",
     "macro",
     "python",
+    "python-interactive",
     "remove-inferiors",
     "restore",
     "set exec-wrapper",

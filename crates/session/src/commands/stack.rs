@@ -32,7 +32,7 @@ pub const FAMILY: Family = Family {
         on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
         on_stack("up", |session, count| shift(session, count, 1)).usage("[N]").summary("Select the caller's frame."),
         on_stack("down", |session, count| shift(session, count, -1))
-            .aliases(&["dow", "dwn"])
+            .aliases(&["do", "dow", "dwn"])
             .usage("[N]")
             .summary("Select the callee's frame."),
         on_stack("up-silently", |session, count| move_by(session, count, 1).map(drop))

@@ -19,6 +19,7 @@ pub const FAMILY: Family = Family {
         changing("delete", delete).aliases(&["d", "del"]).summary("Delete breakpoints, or all of them."),
         changing("delete breakpoints", delete).summary("The same as `delete`."),
         changing("clear", clear)
+            .aliases(&["cl"])
             .usage("[LOCATION]")
             .summary("Delete the breakpoints at a place.")
             .complete(complete::location),

@@ -15,6 +15,10 @@ fn abbreviations_and_aliases_find_their_commands() {
     assert_eq!(named("c&"), ("continue".to_owned(), "&"));
     assert_eq!(named("i b 2"), ("info breakpoints".to_owned(), "2"));
     assert_eq!(named("tb main"), ("tbreak".to_owned(), "main"));
+    assert_eq!(
+        ["cl", "do", "rev", "delete d"].map(|line| named(line).0),
+        ["clear", "down", "reverse-search", "undisplay"]
+    );
     assert_eq!(named("whe 3"), ("backtrace".to_owned(), "3"));
     assert_eq!(named("set scheduler on"), ("set scheduler-locking".to_owned(), "on"));
     assert_eq!(named("thread apply all bt"), ("thread apply".to_owned(), "all bt"));

@@ -23,7 +23,7 @@ pub use classify::CommandLine;
 pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::Frontend;
 pub use lookup::{Action, CommandTable, Node, split_command_word};
-pub use options::{Logging, Mode, Options};
+pub use options::{HistoryOptions, Logging, Mode, Options};
 pub use report::{FRAME_ARGUMENTS, signal_description, watchpoint_title};
 pub use script::{Jump, UserCommand};
 pub use setting::{OFF_ON, Setting, parse_switch};

@@ -29,6 +29,10 @@ pub struct Options {
     pub pending_breakpoints: Mode,
     /// Whether the start and end of a host thread are announced.
     pub thread_events: bool,
+    /// Whether a terminal's lines are edited.
+    pub editing: bool,
+    /// The `set history` settings.
+    pub history: HistoryOptions,
     /// The `set print` settings.
     pub print: lanedb_render::Options,
     /// Whether questions wait for an answer.
@@ -38,12 +42,26 @@ pub struct Options {
     pub(crate) frame_arguments: usize,
     /// Whether each stop shows the instructions of its line.
     pub(crate) shows_instructions: bool,
-    /// GDB's settings that change nothing here, kept so that `show` and `with` work.
-    pub(crate) inert: BTreeMap<&'static str, String>,
+    /// GDB's settings that change no result, kept so that `show` and `with` work. A choice is kept as its index.
+    pub(crate) inert: BTreeMap<&'static str, usize>,
+    pub(crate) height: Option<usize>,
+    pub(crate) width: Option<usize>,
+    pub(crate) safe_path: String,
     pub(crate) logging: Logging,
     pub(crate) trace_commands: bool,
     /// The program's terminal, if not the debugger's.
     pub(crate) program_terminal: Option<PathBuf>,
+}
+
+/// How the lines that were typed are kept.
+#[derive(Clone, Default)]
+pub struct HistoryOptions {
+    /// Whether they are written to the file.
+    pub save: bool,
+    /// How many are kept, unless all are.
+    pub size: Option<usize>,
+    /// Where they are read from and written to.
+    pub file: Option<PathBuf>,
 }
 
 /// How the next log is to be kept.
@@ -61,12 +79,17 @@ impl Default for Options {
             confirm: true,
             pending_breakpoints: Mode::Auto,
             thread_events: true,
+            editing: true,
+            history: HistoryOptions { save: true, size: Some(2000), file: None },
             print: lanedb_render::Options::default(),
             interactive: Mode::Auto,
             inferior_events: true,
             frame_arguments: 0,
             shows_instructions: false,
             inert: BTreeMap::new(),
+            height: None,
+            width: None,
+            safe_path: String::new(),
             logging: Logging { file: "gdb.txt".into(), overwrite: false, redirect: false },
             trace_commands: false,
             program_terminal: None,

@@ -136,6 +136,11 @@ fn parse_choice(choices: &[&str], word: &str) -> Result<usize> {
     if choices == OFF_ON {
         return parse_switch(word).map(usize::from);
     }
+    let word = if matches!(choices, ["on" | "off"]) {
+        parse_switch(word).map_or(word, |on| OFF_ON[usize::from(on)])
+    } else {
+        word
+    };
     if word.is_empty() {
         bail!("Requires an argument. Valid arguments are {}.", choices.join(", "));
     }
