@@ -10,7 +10,7 @@ use crate::integer::enumerator_name;
 
 /// How many types one text may mention. Damaged debug information can make a type contain itself.
 const BUDGET: usize = 20_000;
-/// A long name counts as several types.
+/// A long name uses up as much of that limit as several types.
 const BYTES_PER_VISIT: usize = 1024;
 const DEEPEST: usize = 48;
 

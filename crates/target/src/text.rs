@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 /// The text of a user's file, which is UTF-8 unless a byte-order mark says UTF-16. Every line ending becomes `\n`.
 pub fn saved_text(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    // `iconv` puts its own mark before the one that a file already has.
+    encoding_rs::UTF_8.decode(bytes).0.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// An error's message, less the `(os error 13)` that Rust puts after the system's own words.

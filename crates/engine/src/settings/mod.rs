@@ -60,6 +60,8 @@ pub struct Settings {
     pub stop_in_calls: bool,
     /// Whether a called function that gets a signal is abandoned. Otherwise the program stops in it.
     pub unwind_on_signal: bool,
+    /// Whether a watchpoint uses the host's debug registers where a comparison after each instruction would do.
+    pub hardware_watchpoints: bool,
     /// What to do when a signal arrives.
     pub signals: SignalTable,
 }
@@ -83,6 +85,7 @@ impl Default for Settings {
             intel_syntax: false,
             stop_in_calls: true,
             unwind_on_signal: true,
+            hardware_watchpoints: true,
             signals: SignalTable::default(),
         }
     }

@@ -77,7 +77,7 @@ pub fn address(evaluator: &Evaluator<'_>, address: Address) -> String {
     }
 }
 
-/// Whether a pointer is a `char *`, which its string gives away.
+/// Whether a pointer is a `char *`, for which `print` leaves out the type, since it shows the string.
 fn is_plain_string(pointer: &Type, target: &Type) -> bool {
     let unqualified = |ty: &Type| {
         let inner = |ty: &Type| if let TypeKind::Qualified(_, inner) = ty.kind() { Some(inner) } else { None };
@@ -185,7 +185,7 @@ impl<'a> Printer<'a> {
         match (!self.raw).then(|| self.evaluator.view(&value)).flatten() {
             Some(Ok(View::Descriptor)) if !self.summary => return self.raw_value(&value),
             Some(Ok(View::Descriptor)) | None => {}
-            // What is damaged, or partly optimized out, still has members to show.
+            // A value that is damaged or partly optimized out is shown by its members.
             Some(Err(_)) if !value.ty().is_incomplete() => {}
             Some(Ok(view @ View::Container(_))) => return self.elsewhere(|printer| printer.view(&value, view)),
             Some(view) => return self.view(&value, view?),

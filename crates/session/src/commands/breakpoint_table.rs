@@ -66,7 +66,7 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
             (BreakpointKind::Code(spec), []) => ("<PENDING>".to_owned(), spec.to_string()),
             (BreakpointKind::Code(_), [only]) if only.enabled && only.invalid_condition.is_none() => {
                 locations = &[];
-                (session.address(only.place.address), session.place(&only.place))
+                (session.address(only.place.address), session.location_text(&only.place))
             }
             (BreakpointKind::Code(_), _) => ("<MULTIPLE>".to_owned(), String::new()),
             (BreakpointKind::Catch { event, hook }, _) => {
@@ -87,7 +87,7 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
                 "",
                 enabled,
                 &session.address(place.address),
-                &session.place(place),
+                &session.location_text(place),
             ]);
         }
     }
@@ -119,7 +119,7 @@ fn disposition(breakpoint: &Breakpoint) -> &'static str {
     }
 }
 
-/// What the user wrote to say where it is.
+/// The location, event or expression, as the command that sets the breakpoint takes it.
 fn subject(breakpoint: &Breakpoint) -> String {
     match &breakpoint.kind {
         BreakpointKind::Catch { event, hook } => catch::arguments(event, hook),

@@ -10,6 +10,7 @@ use lanedb_symbols::{Entity, NameKind};
 
 use super::data::Filter;
 use super::list::parse_location;
+use super::pending;
 use crate::error::{Result, bail, error};
 use crate::interpreter::arguments::{self, fold_runs, split_word, take_options};
 use crate::interpreter::{Command, Family, Handler, Mode, Session, Setting, Topic, complete, watchpoint_title};
@@ -56,17 +57,20 @@ pub const FAMILY: Family = Family {
         watching("awatch", |session, text| watch(session, text, WatchKind::Access))
             .summary("Stop when a value is read or written."),
     ],
-    settings: &[Setting::choice("breakpoint pending", Mode::NAMES, pending, set_pending)
-        .summary("Whether a breakpoint that matches no loaded code waits for some. `auto` asks.")
-        .shows("Debugger's behavior regarding pending breakpoints is {}.")],
+    settings: &[
+        pending::SETTING,
+        Setting::text(
+            "can-use-hw-watchpoints",
+            |session| u8::from(session.debugger.settings.hardware_watchpoints).to_string(),
+            set_hardware,
+        )
+        .summary("0 makes `watch` run the host one instruction at a time, even while debug registers are free.")
+        .shows("Debugger's willingness to use watchpoint hardware is {}."),
+    ],
 };
 
-fn pending(session: &Session) -> usize {
-    session.options.pending_breakpoints as usize
-}
-
-fn set_pending(session: &mut Session, index: usize) -> Result {
-    session.options.pending_breakpoints = Mode::ALL[index];
+fn set_hardware(session: &mut Session, text: &str) -> Result {
+    session.debugger.settings.hardware_watchpoints = session.integer(text)? != 0;
     Ok(())
 }
 
@@ -115,7 +119,7 @@ pub fn set_breakpoint(session: &mut Session, text: &str, mut request: Breakpoint
     let number = match session.debugger.add_breakpoint(kind.clone(), request.clone()) {
         Err(EngineError::Unresolved(reason)) if session.options.pending_breakpoints != Mode::Off => {
             session.output.error(reason);
-            if !wants_pending(session)? {
+            if !pending::is_wanted(session)? {
                 return Ok(());
             }
             session.debugger.add_breakpoint(kind, BreakpointRequest { allow_pending: true, ..request })?
@@ -124,14 +128,6 @@ pub fn set_breakpoint(session: &mut Session, text: &str, mut request: Breakpoint
     };
     announce(session, session.debugger.breakpoint(number)?);
     Ok(())
-}
-
-fn wants_pending(session: &mut Session) -> Result<bool> {
-    // GDB's answer in a script is no. That would quietly drop every breakpoint in a kernel, as they all start pending.
-    let awaits_kernels = !session.can_ask() && session.debugger.loads_kernels_later();
-    Ok(session.options.pending_breakpoints == Mode::On
-        || awaits_kernels
-        || session.ask("Make breakpoint pending on future shared library load? ", Some(false))?)
 }
 
 fn announce(session: &Session, breakpoint: &Breakpoint) {
@@ -215,6 +211,9 @@ fn dprintf(session: &mut Session, text: &str) -> Result {
 }
 
 fn watch(session: &mut Session, text: &str, kind: WatchKind) -> Result {
+    if kind != WatchKind::Write && !session.debugger.settings.hardware_watchpoints {
+        bail!("Can't set read/access watchpoint when hardware watchpoints are disabled.");
+    }
     let (options, text) = take_options(text, &["-location"]);
     let mut request = BreakpointRequest::default();
     let expression = match take_restrictions(session, text, &mut request)? {

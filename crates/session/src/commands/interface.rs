@@ -1,4 +1,4 @@
-//! The debugger's own session: leaving it, and how it talks.
+//! `quit`, and the settings of the user interface.
 
 use crate::error::{Error, Result};
 use crate::interpreter::arguments::{self, number_or};

@@ -3,7 +3,7 @@
 use lanedb_engine::{Dim3, Selection, Thread, WorkItemSpec};
 use lanedb_machine::Lane;
 
-use super::threads::{switch_to, whereabouts};
+use super::threads::{frame_or_state, switch_to};
 use crate::error::{Result, bail, error};
 use crate::interpreter::arguments::{self, NumberList, take_options};
 use crate::interpreter::{Command, Family, Session, Topic};
@@ -78,7 +78,7 @@ fn info_lanes(session: &mut Session, text: &str) -> Result {
     if let Ok(thread) = session.selected_thread() {
         for (lane, state) in chosen_lanes(session, &thread, &options, &list)? {
             let (letter, frame) = match state {
-                State::Active => ("A", whereabouts(session, &thread, lane)),
+                State::Active => ("A", frame_or_state(session, &thread, lane)),
                 State::Inactive => ("I", "(inactive)".to_owned()),
                 State::Unused => ("U", "(unused)".to_owned()),
                 State::Running => ("R", "(running)".to_owned()),

@@ -20,6 +20,7 @@ mod lanes;
 mod list;
 mod logging;
 mod merged;
+mod pending;
 mod process;
 mod program;
 mod reverse;

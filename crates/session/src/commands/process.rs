@@ -84,7 +84,7 @@ fn set_non_stop(session: &mut Session, on: usize) -> Result {
     Ok(())
 }
 
-/// Clears the way for a new run.
+/// Kills the running process, reads a rebuilt program again, and takes new arguments.
 fn prepare(session: &mut Session, arguments: &str) -> Result {
     let program = session.debugger.program().ok_or(lanedb_engine::Error::NoProgram)?.to_owned();
     if session.debugger.pid().is_some() {
@@ -129,7 +129,7 @@ fn launch_and_run(session: &mut Session, background: bool) -> Result {
     if session.debugger.pid().is_none() {
         return Ok(());
     }
-    session.let_go(background, |debugger| debugger.resume_all())
+    session.resume_and_wait(background, |debugger| debugger.resume_all())
 }
 
 fn run(session: &mut Session, arguments: &str) -> Result {
@@ -177,7 +177,7 @@ fn resume(session: &mut Session, arguments: &str) -> Result {
     if session.is_typed() {
         outln!(session, "Continuing.");
     }
-    session.let_go(background, |debugger| if all { debugger.resume_all() } else { debugger.resume() })
+    session.resume_and_wait(background, |debugger| if all { debugger.resume_all() } else { debugger.resume() })
 }
 
 fn interrupt(session: &mut Session, arguments: &str) -> Result {

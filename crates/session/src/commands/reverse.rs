@@ -12,7 +12,7 @@ use crate::output::outln;
 
 const MEBIBYTE: u64 = 1 << 20;
 
-/// Its wave may have ended.
+/// A reverse step needs no live thread, since it can go back into a wave that has ended.
 const fn backwards(name: &'static str, run: Handler) -> Command {
     Command::new(name, run).needs(Needs::Process)
 }
@@ -157,12 +157,12 @@ fn reverse_continue(session: &mut Session, arguments: &str) -> Result {
     if session.is_typed() && session.debugger.history_status().is_some() {
         outln!(session, "Continuing.");
     }
-    session.go_back(Debugger::reverse_continue).map(drop)
+    session.run_backwards(Debugger::reverse_continue).map(drop)
 }
 
 fn repeat(session: &mut Session, count: &str, movement: Movement) -> Result {
     for _ in 0..if count.is_empty() { 1 } else { session.integer(count)? } {
-        if !session.go_back(|debugger| debugger.reverse_step(&movement))? {
+        if !session.run_backwards(|debugger| debugger.reverse_step(&movement))? {
             break;
         }
     }
@@ -176,7 +176,7 @@ fn reverse_finish(session: &mut Session, arguments: &str) -> Result {
     if can_go && session.is_typed() && session.debugger.caller_of(&frame).is_some() {
         outln!(session, "Run back to call of {}", session.numbered_frame_line(&frame));
     }
-    session.go_back(|debugger| debugger.reverse_step(&Movement::Finish)).map(drop)
+    session.run_backwards(|debugger| debugger.reverse_step(&Movement::Finish)).map(drop)
 }
 
 fn who_wrote(session: &mut Session, text: &str) -> Result {

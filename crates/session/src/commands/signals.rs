@@ -105,5 +105,5 @@ fn send(session: &mut Session, arguments: &str) -> Result {
             signal.map_or("no signal".into(), |n| format!("signal {}", signal_name(n)))
         );
     }
-    session.let_go(background, |debugger| debugger.resume())
+    session.resume_and_wait(background, |debugger| debugger.resume())
 }

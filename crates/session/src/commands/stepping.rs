@@ -81,7 +81,7 @@ fn repeat(session: &mut Session, arguments: &str, movement: Movement) -> Result 
         outln!(session, "Single stepping until exit from function {name},\nwhich has no line number information.");
     }
     session.foreground.repeats = Some((movement.clone(), repeats));
-    session.let_go(background, |debugger| debugger.step(&movement))
+    session.resume_and_wait(background, |debugger| debugger.step(&movement))
 }
 
 fn finish(session: &mut Session, arguments: &str) -> Result {
@@ -93,7 +93,7 @@ fn finish(session: &mut Session, arguments: &str) -> Result {
     if session.is_typed() && session.debugger.caller_of(&frame).is_some() {
         outln!(session, "Run till exit from {}", session.numbered_frame_line(&frame));
     }
-    session.let_go(background, |debugger| debugger.step(&Movement::Finish))
+    session.resume_and_wait(background, |debugger| debugger.step(&Movement::Finish))
 }
 
 fn until(session: &mut Session, arguments: &str) -> Result {
@@ -113,7 +113,7 @@ fn run_to(session: &mut Session, arguments: &str, in_callees: bool) -> Result {
         bail!("Argument required (a location).");
     }
     let places = session.debugger.locate(&parse_location(session, location)?)?;
-    session.let_go(background, |debugger| debugger.step(&Movement::To { places, in_callees }))
+    session.resume_and_wait(background, |debugger| debugger.step(&Movement::To { places, in_callees }))
 }
 
 fn jump(session: &mut Session, arguments: &str) -> Result {
@@ -133,5 +133,5 @@ fn jump(session: &mut Session, arguments: &str) -> Result {
     if session.is_typed() {
         outln!(session, "Continuing at {:#x}.", place.address);
     }
-    session.let_go(background, |debugger| debugger.jump(place.address))
+    session.resume_and_wait(background, |debugger| debugger.jump(place.address))
 }

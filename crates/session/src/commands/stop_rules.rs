@@ -162,7 +162,7 @@ fn ignore(session: &mut Session, text: &str) -> Result {
     Ok(())
 }
 
-/// Gives the sentence that says what was done.
+/// Sets an ignore count, and gives the message that confirms it.
 pub fn set_ignore_count(session: &mut Session, number: u32, count: u64) -> Result<String> {
     session.debugger.edit_breakpoint(number, |breakpoint| breakpoint.ignore = count)?;
     Ok(match count {

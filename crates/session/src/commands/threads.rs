@@ -43,7 +43,7 @@ pub fn without_inferior(text: &str) -> String {
 }
 
 /// Where a lane is, or why that can't be said.
-pub fn whereabouts(session: &Session, thread: &Thread, lane: Lane) -> String {
+pub fn frame_or_state(session: &Session, thread: &Thread, lane: Lane) -> String {
     if thread.running {
         return "(running)".to_owned();
     }
@@ -62,7 +62,7 @@ fn info_threads(session: &mut Session, text: &str) -> Result {
     for thread in session.debugger.threads().iter().filter(|thread| list.selects(thread.number) && in_state(thread)) {
         session.check_interrupt()?;
         let selected = selection.filter(|selection| selection.thread == thread.number);
-        let frame = whereabouts(session, thread, thread.lane);
+        let frame = frame_or_state(session, thread, thread.lane);
         table.row(vec![marker(selected.is_some()), thread.number.to_string(), session.thread_identity(thread), frame]);
     }
     match (table.is_empty(), text) {

@@ -62,7 +62,7 @@ impl Session {
     }
 
     /// Lets the program go with `resume`, and waits for it to stop unless it is to run in the `background`.
-    pub(crate) fn let_go(
+    pub(crate) fn resume_and_wait(
         &mut self,
         background: bool,
         resume: impl FnOnce(&mut Debugger) -> lanedb_engine::Result,
@@ -78,7 +78,10 @@ impl Session {
     }
 
     /// Moves the program backwards with `reverse`, which stops at once. Says whether that completed a step.
-    pub(crate) fn go_back(&mut self, reverse: impl FnOnce(&mut Debugger) -> lanedb_engine::Result) -> Result<bool> {
+    pub(crate) fn run_backwards(
+        &mut self,
+        reverse: impl FnOnce(&mut Debugger) -> lanedb_engine::Result,
+    ) -> Result<bool> {
         let outcome = reverse(&mut self.debugger);
         (self.foreground.repeats, self.foreground.in_background) = (None, false);
         if outcome.is_ok() {
@@ -87,7 +90,7 @@ impl Session {
         let mut stepped = false;
         while let Some(notice) = self.debugger.take_notice() {
             stepped |= matches!(&notice, Notice::Stopped(stop) if matches!(stop.cause, Cause::Stepped { .. }));
-            self.act_on(notice)?;
+            self.process_notice(notice)?;
         }
         self.check_interrupt()?;
         Ok(outcome.map(|()| stepped)?)
@@ -113,7 +116,7 @@ impl Session {
             if notice.ends_command() {
                 self.frontend.lend_terminal(None);
             }
-            if self.act_on(notice)? {
+            if self.process_notice(notice)? {
                 return Ok(());
             }
         }
@@ -130,11 +133,11 @@ impl Session {
         match signal {
             Err(Error::Interrupted) if notice.as_ref().is_some_and(Notice::ends_command) => {
                 self.foreground.repeats = None;
-                self.act_on_all(notice)?;
+                self.process_notices(notice)?;
                 Err(Error::Interrupted)
             }
             Err(Error::Interrupted) => {
-                self.act_on_all(notice)?;
+                self.process_notices(notice)?;
                 let all = !self.selected_thread().is_ok_and(|thread| thread.running);
                 self.debugger.interrupt(all)?;
                 // With nothing left to stop there is no stop to wait for.
@@ -145,7 +148,7 @@ impl Session {
     }
 
     /// Shows a notice, and says whether the command that ran the program is over.
-    fn act_on(&mut self, notice: Notice) -> Result<bool> {
+    fn process_notice(&mut self, notice: Notice) -> Result<bool> {
         if matches!(notice, Notice::Stopped(_)) {
             let resumptions = self.foreground.resumptions;
             match self.run_hook("hook", "stop") {
@@ -190,8 +193,8 @@ impl Session {
         Ok(true)
     }
 
-    fn act_on_all(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result {
-        notices.into_iter().try_for_each(|notice| self.act_on(notice).map(drop))
+    fn process_notices(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result {
+        notices.into_iter().try_for_each(|notice| self.process_notice(notice).map(drop))
     }
 
     /// Shows the notices that a command has given rise to without waiting. Those of a program in the background come
@@ -202,7 +205,7 @@ impl Session {
             && !self.debugger.is_running()
             && let Some(notice) = self.debugger.take_notice()
         {
-            self.act_on(notice)?;
+            self.process_notice(notice)?;
         }
         Ok(())
     }
@@ -210,7 +213,7 @@ impl Session {
     /// Acts on a notice that arrives while no command is waiting for the program.
     pub fn handle_notice(&mut self, notice: Notice) -> Result {
         let selection = self.debugger.selection().ok().filter(|_| self.debugger.is_non_stop());
-        let acted = self.act_on(notice);
+        let acted = self.process_notice(notice);
         let has_actions = !self.foreground.actions.is_empty();
         self.attempt(&|session| session.run_breakpoint_commands())?;
         if let Some(selection) = selection.filter(|_| has_actions) {

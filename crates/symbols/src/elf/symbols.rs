@@ -85,6 +85,18 @@ impl Elf {
         })
     }
 
+    pub fn needed_libraries(&self) -> Vec<String> {
+        let Some(dynamic) = self.sections.iter().find(|section| section.kind == elf::SHT_DYNAMIC) else {
+            return Vec::new();
+        };
+        let strings = self.sections.get(dynamic.link).map_or(&[][..], |section| self.raw(section));
+        let entries =
+            records::<elf::Dyn64<LE>>(self.raw(dynamic)).iter().filter(|entry| entry.d_tag.get(LE) == elf::DT_NEEDED);
+        let mut fits = names::while_within(names::LONGEST_LIST);
+        let names = entries.map(|entry| string_at(strings, entry.d_val.get(LE) as usize));
+        names.take_while(|name| fits(name.len())).map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    }
+
     /// The symbols whose raw names contain `text` and satisfy `accept`.
     pub fn symbols_containing(&self, text: &str, accept: &dyn Fn(&[u8]) -> bool) -> Vec<Symbol> {
         let Some(table) = self.best_table() else { return Vec::new() };

@@ -164,6 +164,11 @@ impl ObjectFile {
         self.elf().imports(name)
     }
 
+    /// The libraries that it is linked with: its `DT_NEEDED` entries.
+    pub fn needed_libraries(&self) -> Vec<String> {
+        self.elf().needed_libraries()
+    }
+
     /// Every function and variable in its symbol table.
     pub fn symbols(&self) -> Vec<Symbol> {
         self.symbols_with("")

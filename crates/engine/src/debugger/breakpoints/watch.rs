@@ -113,7 +113,10 @@ impl Debugger {
     }
 
     fn insert_ranges(&mut self, watchpoint: &mut Watchpoint) -> Result {
-        let Some(process) = self.inferiors.process_mut().filter(|process| process.is_live()) else { return Ok(()) };
+        let Some(process) = self.inferiors.process_mut().filter(|process| process.is_live()) else {
+            watchpoint.is_software = !self.settings.hardware_watchpoints;
+            return Ok(());
+        };
         for (index, &(address, length)) in watchpoint.ranges.iter().enumerate() {
             // The others only lead to the value, as a pointer or an index does.
             let is_value = index + 1 == watchpoint.ranges.len();
@@ -126,11 +129,13 @@ impl Debugger {
                 let id = WatchId(self.breakpoints.last_watch_id);
                 let watchpoints = process.live_mut(target)?.watchpoints();
                 let watchpoints = watchpoints.ok_or(Error::NoWatchpoints)?;
-                match watchpoints.insert(id, watch) {
-                    Err(_) if may_compare && watchpoints.insert_in_software(id, watch)? => {
-                        watchpoint.is_software = true
+                if may_compare && !self.settings.hardware_watchpoints && watchpoints.insert_in_software(id, watch)? {
+                    watchpoint.is_software = true;
+                } else if let Err(error) = watchpoints.insert(id, watch) {
+                    if !(may_compare && watchpoints.insert_in_software(id, watch)?) {
+                        return Err(error.into());
                     }
-                    outcome => outcome?,
+                    watchpoint.is_software = true;
                 }
                 watchpoint.inserted.push((target, id));
             }

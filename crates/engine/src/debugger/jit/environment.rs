@@ -58,13 +58,6 @@ impl Debugger {
         Jit { scratch: Some(scratch), ..Jit::default() }
     }
 
-    /// Whether the program has kernels that get their code only as it runs.
-    pub fn loads_kernels_later(&self) -> bool {
-        self.modules().iter().any(|module| module.carries_device_code())
-            || self.program().is_some_and(is_python)
-            || self.may_use_opencl()
-    }
-
     /// Whether the program is linked with OpenCL, or has a breakpoint in OpenCL C.
     fn may_use_opencl(&self) -> bool {
         let mut program = self.inferiors.current().program.iter().flat_map(|program| &program.module);

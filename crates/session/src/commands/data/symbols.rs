@@ -53,7 +53,7 @@ fn info_address(session: &mut Session, text: &str) -> Result {
     let expression = parse(text)?;
     let description = session.debugger.evaluate(|evaluator| -> Result<String> {
         if let Some(variable) = evaluator.variable_named(&expression) {
-            return Ok(whereabouts(session, &variable, evaluator.viewpoint(&variable)?));
+            return Ok(frame_or_state(session, &variable, evaluator.viewpoint(&variable)?));
         }
         let pointer = evaluator.evaluate(&parse(&format!("&{text}"))?)?;
         let address = evaluator.address(&pointer)?.offset;
@@ -69,7 +69,7 @@ fn info_address(session: &mut Session, text: &str) -> Result {
 }
 
 /// Where a variable is kept when the program is `at` a place, in words.
-fn whereabouts(session: &Session, variable: &Variable, at: At) -> String {
+fn frame_or_state(session: &Session, variable: &Variable, at: At) -> String {
     let architecture = session.debugger.architecture_at(at.pc.map_or(0, |pc| pc.loaded(at.bias))).ok();
     let name = |register| {
         let found = architecture.iter().flat_map(|known| known.registers()).find(|info| info.register == register);
@@ -114,7 +114,7 @@ fn info_scope(session: &mut Session, text: &str) -> Result {
     }
     outln!(session, "Scope for {text}:");
     for variable in variables {
-        let place = whereabouts(session, &variable, module.at(address));
+        let place = frame_or_state(session, &variable, module.at(address));
         outln!(session, "Symbol {} is {place}, length {}.", escape(&variable.name()), variable.ty().stride());
     }
     Ok(())

@@ -87,7 +87,7 @@ impl Session {
     }
 
     /// `in name(types) at file:line`, or `<symbol+offset>`.
-    pub(crate) fn place(&self, place: &Location) -> String {
+    pub(crate) fn location_text(&self, place: &Location) -> String {
         match (&place.function, &place.source) {
             (Some(function), Some(source)) => {
                 let name = self.output.paint(Style::Function, with_parameters(function));

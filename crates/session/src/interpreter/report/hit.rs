@@ -113,9 +113,9 @@ impl Session {
     }
 
     /// The place of a hit, where it has one.
-    pub(super) fn hit_place(&self, hit: &Hit) -> String {
+    pub(super) fn hit_location(&self, hit: &Hit) -> String {
         match hit.detail {
-            HitDetail::Location(index) => self.place(&hit.breakpoint.locations[index].place),
+            HitDetail::Location(index) => self.location_text(&hit.breakpoint.locations[index].place),
             _ => "at an earlier instruction".to_owned(),
         }
     }

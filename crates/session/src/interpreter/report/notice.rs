@@ -23,7 +23,8 @@ impl Session {
             Notice::Stopped(stop) => self.show_stop(stop).unwrap_or_else(|error| self.output.error(error)),
             Notice::Logged { thread, hits } => self.log(*thread, hits).unwrap_or_else(|error| self.output.error(error)),
             Notice::Overtaken { thread, hits } => {
-                hits.iter().for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_place(hit)));
+                hits.iter()
+                    .for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_location(hit)));
             }
             Notice::Signalled { thread, signal } => outln!(self, "\n{}", self.received(thread, *signal)),
             Notice::LoggedInCall(text) => out!(self, "{text}"),
@@ -100,7 +101,7 @@ impl Session {
         self.show_position(&frame, matches!(stop.cause, Cause::Stepped { new_frame: false }) && !stop.switched);
         match &stop.cause {
             Cause::Hits { hits, moved: true } => {
-                let place = self.hit_place(&hits[0]);
+                let place = self.hit_location(&hits[0]);
                 outln!(self, "[It hit the breakpoint {place}, and ran on to this barrier for another thread's step]");
             }
             Cause::Signal(signal) if signal.number == nix::libc::SIGINT => self.show_wave_groups(),
