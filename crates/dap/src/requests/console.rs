@@ -31,16 +31,13 @@ fn position(session: &Session) -> Option<(u32, u32, u64)> {
     Some((at.thread, at.lane, session.debugger.frame(Selection { level: 0, ..at }).ok()?.pc()))
 }
 
-pub(super) fn is_console(arguments: &EvaluateArguments) -> bool {
-    matches!(arguments.context, None | Some(EvaluateArgumentsContext::Repl))
-}
-
 impl Adapter {
     /// The lines of a request, if they are for the session to run, or for the command that is `reading`.
     pub fn console_input(&mut self, session: &mut Session, request: &Request, reading: bool) -> Option<ConsoleInput> {
         let arguments =
             (request.command == "evaluate").then(|| EvaluateArguments::deserialize(&request.arguments).ok())?;
-        let EvaluateArguments { expression, frame_id, .. } = arguments.filter(is_console)?;
+        let EvaluateArguments { expression, frame_id, .. } =
+            arguments.filter(|arguments| arguments.context == Some(EvaluateArgumentsContext::Repl))?;
         // The console follows the editor to another frame, and otherwise stays where `up` or `frame` left it.
         if let Ok(Some(at)) = self.viewpoint(session, frame_id)
             && self.console_frame.replace(at) != Some(at)

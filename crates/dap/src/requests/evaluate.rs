@@ -7,7 +7,6 @@ use dapts::{
 use lanedb_expr::Expression;
 use lanedb_session::{Result, Session};
 
-use super::console::is_console;
 use super::variables::{in_radix, preview};
 use super::{Adapter, refusal};
 
@@ -19,11 +18,13 @@ pub fn evaluate(
     arguments: EvaluateArguments,
 ) -> Result<EvaluateResponse> {
     let mut at = adapter.viewpoint(session, arguments.frame_id)?;
-    let (expression, in_console) = (Expression::parse(&arguments.expression)?, is_console(&arguments));
+    let (expression, in_console) =
+        (Expression::parse(&arguments.expression)?, matches!(arguments.context, None | Some(Context::Repl)));
     if arguments.context == Some(Context::Hover) && expression.has_effects() {
         return Err(refusal("A hover doesn't assign or call."));
     }
-    if in_console {
+    // The console has its own selected frame, which `up` and `down` move.
+    if arguments.context == Some(Context::Repl) {
         at = at.and(session.debugger.selection().ok());
     }
     session.debugger.settings.stop_in_calls = in_console;

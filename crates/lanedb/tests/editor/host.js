@@ -103,6 +103,8 @@ play({
     }
     assert.match(await editor.type('`i'), /List of "info" subcommands/);
     await assert.rejects(editor.type('c + 1'), /No symbol "c"/);
+    await assert.rejects(editor.type('i+missing'), /No symbol "missing"/);
+    await assert.rejects(editor.ask('evaluate', { expression: 'next' }), /No symbol "next"/);
     await assert.rejects(editor.type('frame 9'), /No frame at level 9/);
     assert.match(await editor.type('k'), /^Kill the program being debugged\? \(y or n\)$/);
     await assert.rejects(editor.type('n'), /Not confirmed/);
@@ -130,6 +132,10 @@ play({
     const endless = assert.rejects(editor.type('while 1\nend'), /Quit/);
     await editor.ask('pause', { threadId: editor.threadId });
     await endless;
+    const asleep = editor.type('shell echo asleep; sleep 1000');
+    await editor.until(() => editor.output.stdout.endsWith('asleep\n'));
+    await editor.ask('pause', { threadId: editor.threadId });
+    await asleep;
     // The editor is served while a script waits for the program, and its pause ends the script.
     await editor.type('define stay\nset $pc = forever\ncontinue\necho too far\nend\nstay');
     await editor.until(() => editor.output.stdout.endsWith('stuck\n'));

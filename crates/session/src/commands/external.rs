@@ -1,11 +1,16 @@
 //! Commands that run other programs.
 
 use std::io::Write;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use lanedb_expr::Value;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::interpreter::{Command, Family, Session, Topic, complete};
 
 pub const FAMILY: Family = Family {
@@ -27,27 +32,39 @@ pub const FAMILY: Family = Family {
     settings: &[],
 };
 
-fn start_shell(session: &Session, line: &str, piped: bool) -> Result<std::process::Child> {
+fn run_shell(session: &mut Session, line: &str) -> Result {
+    run_with_input(session, line, None)
+}
+
+fn run_with_input(session: &Session, line: &str, input: Option<String>) -> Result {
     let mut shell = std::process::Command::new(std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into()));
     if !line.is_empty() {
         shell.args(["-c", line]);
     }
+    // A terminal's Ctrl-C reaches the shell by itself. With no terminal, the debugger has to end it.
+    let mut cancel = None;
     if let Some([_, output, error]) = session.frontend.child_streams()? {
-        shell.stdin(Stdio::null()).stdout(output).stderr(error);
+        shell.stdin(Stdio::null()).stdout(output).stderr(error).process_group(0);
+        cancel = session.debugger.cancel.as_ref();
     }
-    if piped {
-        shell.stdin(Stdio::piped());
+    let mut child = if input.is_some() { shell.stdin(Stdio::piped()) } else { &mut shell }.spawn()?;
+    let (group, (ended, running)) = (Pid::from_raw(child.id() as i32), std::io::pipe()?);
+    let waiter = std::thread::spawn(move || {
+        let _closed_at_the_end = running;
+        // A reader such as `head` may stop early.
+        let _ = child.stdin.take().zip(input).map(|(mut stdin, text)| stdin.write_all(text.as_bytes()));
+        child.wait()
+    });
+    if let Some(cancel) = cancel {
+        let mut fds = [ended.as_fd(), cancel.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        while poll(&mut fds, PollTimeout::NONE) == Err(nix::Error::EINTR) {}
+        if fds[0].any() == Some(false) {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
     }
-    Ok(shell.spawn()?)
-}
-
-fn await_shell(session: &Session, mut child: std::process::Child) -> Result {
-    session.debugger.store.set("_shell_exitcode", child.wait()?.code().map_or_else(Value::void, Value::int));
+    let status = waiter.join().map_err(|_| error!("Cannot wait for the shell."))??;
+    session.debugger.store.set("_shell_exitcode", status.code().map_or_else(Value::void, Value::int));
     Ok(())
-}
-
-fn run_shell(session: &mut Session, line: &str) -> Result {
-    await_shell(session, start_shell(session, line, false)?)
 }
 
 fn pipe(session: &mut Session, text: &str) -> Result {
@@ -56,10 +73,5 @@ fn pipe(session: &mut Session, text: &str) -> Result {
     let (outcome, output) = session.capture(|session| session.execute(command));
     session.output.styled = styled;
     outcome?;
-    let mut child = start_shell(session, line.trim(), true)?;
-    if let Some(mut input) = child.stdin.take() {
-        // A reader such as `head` may stop early.
-        let _ = input.write_all(output.as_bytes());
-    }
-    await_shell(session, child)
+    run_with_input(session, line.trim(), Some(output))
 }

@@ -19,24 +19,31 @@ impl Session {
     pub fn command_in(&self, line: &str) -> Option<CommandLine> {
         let (word, rest) = split_command_word(line.trim());
         let first = self.commands.descend(word).0;
-        let operator_end = rest.trim_start().trim_start_matches(|c| "+-*/%&|^<>=!?,".contains(c));
-        let has_operator = operator_end.len() < rest.trim_start().len()
-            && operator_end.starts_with(' ')
-            && !rest.trim_start().starts_with("-- ");
-        let takes_operand = has_operator
-            || rest.starts_with(['.', '[', '='])
-            || ["->", "++", "--"].iter().any(|start| rest.starts_with(start));
-        let is_abbreviated = first.name != word;
-        if first.name.is_empty() || word == "!" || (takes_operand && is_abbreviated && word != "|") {
+        if first.name.is_empty() || word == "!" {
             return None;
         }
-        let expression = Expression::parse(line).ok();
+        let (is_abbreviated, is_operand) = (first.name != word && word != "|", follows_operand(rest));
         let is_expression = self.debugger.evaluate(|evaluator| {
             let named = evaluator.describe(&Expression::parse(word).ok()?).ok()?;
-            let is_value = matches!(named, Described::Expression(ty) if !matches!(ty.class(), TypeKind::Function(_)));
-            evaluator.check_names(expression.as_ref()?).ok().filter(|()| is_value || rest.starts_with('('))
+            let is_variable =
+                matches!(named, Described::Expression(ty) if !matches!(ty.class(), TypeKind::Function(_)));
+            let is_valid = Expression::parse(line).is_ok_and(|expression| evaluator.check_names(&expression).is_ok());
+            Some(if is_variable { is_valid || is_operand } else { is_valid && rest.starts_with('(') })
         });
-        let name = self.commands.descend(line).0.name.clone();
-        is_expression.is_none().then_some(CommandLine { name, is_doubtful: is_abbreviated && rest.is_empty() })
+        if is_expression == Some(true) || (is_abbreviated && is_operand) {
+            return None;
+        }
+        Some(CommandLine {
+            name: self.commands.descend(line).0.name.clone(),
+            is_doubtful: is_abbreviated || is_operand,
+        })
     }
+}
+
+/// Whether `rest` starts as the rest of an expression does, as in `c + 1` or `n->next`. A command's arguments may start
+/// with an operator too, but then with no space after it: `p *q`, `p/x`, `c&`.
+fn follows_operand(rest: &str) -> bool {
+    let (operator, _) = rest.trim_start().split_once(' ').unwrap_or_default();
+    let is_spaced = !matches!(operator, "" | "--") && operator.chars().all(|c| "+-*/%&|^<>=!?,".contains(c));
+    is_spaced || rest.starts_with(['.', '[', '=', '+', '<', '>', '%', '^', '?'])
 }
