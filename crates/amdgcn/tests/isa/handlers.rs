@@ -46,6 +46,9 @@ fn random_rig(random: &mut Random, addresses: bool) -> Rig {
     let exec = [u64::MAX, u64::MAX, random.next(), random.next() & random.next() & random.next(), 0];
     let exec = random.pick(&exec);
     rig.wave.sgprs_mut()[126..].copy_from_slice(&[exec as u32, (exec >> 32) as u32]);
+    // Now and then, any rounding, denormal, clamp, IEEE and overflow mode.
+    let modes = [rig.wave.mode, rig.wave.mode, random.next() as u32 & (0x3ff | 1 << 23)];
+    rig.wave.mode = random.pick(&modes);
     rig.global.words.fill_with(|| random.next());
     rig.local.fill_with(|| random.next() as u8);
     for lane in 0..LANES as u32 {
@@ -103,7 +106,10 @@ fn quick_and_general_handlers_agree() -> Result<()> {
         let bits = bits & if is_memory { !0xc000_c0c0_0000_0e00 } else { !0x0300_00c0_0000_0000 };
         let rig = &rigs[usize::from(is_memory)][random.below(32) as usize];
         let text = disassemble(architecture, &bits.to_le_bytes(), CODE).map(|shown| shown.text).unwrap_or_default();
-        if !text.starts_with(".long") && !agree(architecture, bits.to_le_bytes(), rig) {
+        // A part of a NaN doesn't look like one, and may come from either operand.
+        let keeps_part_of_float =
+            text.contains("_f32_sdwa") && text.contains("dst_sel") && !text.contains("dst_sel:DWORD");
+        if !text.starts_with(".long") && !keeps_part_of_float && !agree(architecture, bits.to_le_bytes(), rig) {
             disagreements.insert(text.split(' ').next().map(str::to_owned), text + "\n");
         }
     }

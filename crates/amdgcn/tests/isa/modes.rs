@@ -63,6 +63,7 @@ fn rounding_and_denormals_follow_the_mode() -> Result<()> {
         (0x3c0, [0, 1, 1], "v_add_f32 v1, v2, v3", 0),
         (0x3d0, [0, 0x8080_0000, 0], "v_mul_f32 v1, 0.5, v2", 0x8000_0000),
         (0x3c0, [0, 1, 2], "s_mov_b64 vcc, 0; v_cndmask_b32 v1, v2, v3, vcc", 1),
+        (0x3c0, [0, 1, 0x7f00_0000], "s_mov_b64 vcc, 0; v_div_fmas_f32 v1, v2, v3, 0", 0x3480_0000),
         (0x330, [0, 1, 1], "v_add_f16 v1, v2, v3", 0),
         (0x330, [0, 0x3780_0000, ONE], "v_cvt_pkrtz_f16_f32 v1, v2, v3", 0x3c00_0000),
         (USUAL | 1 << 2, [0, 1, 0x3ff0_0000], "v_cvt_f32_f64 v1, v[2:3]", ONE + 1),

@@ -61,7 +61,7 @@ enum Pattern {
 }
 
 /// Addresses that have been checked.
-pub struct Survey {
+pub struct CheckedAddresses {
     /// From `host`. A lane that is not active has 0.
     offsets: Row,
     host: *mut u8,
@@ -72,7 +72,7 @@ pub struct Survey {
 with_avx2!(
     /// Checks that all of `lanes` are inside the window, and looks for a pattern in accesses of `SIZE` bytes.
     #[inline]
-    pub fn survey<const SIZE: usize>(window: Window, offsets: &Row, lanes: u64) -> Option<Survey> {
+    pub fn check_addresses<const SIZE: usize>(window: Window, offsets: &Row, lanes: u64) -> Option<CheckedAddresses> {
         let mut inside = Row::ZERO;
         let [mut largest, mut unequal, mut uneven] = [_mm256_setzero_si256(); 3];
         let lowest = _mm256_set1_epi32(window.lowest as i32);
@@ -103,7 +103,7 @@ with_avx2!(
             (_, true) => Pattern::Consecutive,
             _ => Pattern::Scattered,
         };
-        is_zero(_mm256_xor_si256(_mm256_max_epu32(largest, span), span)).then_some(Survey {
+        is_zero(_mm256_xor_si256(_mm256_max_epu32(largest, span), span)).then_some(CheckedAddresses {
             offsets: inside,
             host: window.host,
             lanes,
@@ -112,7 +112,7 @@ with_avx2!(
     }
 );
 
-impl Survey {
+impl CheckedAddresses {
     #[inline(always)]
     fn address(&self, lane: usize, displacement: u32) -> *mut u8 {
         self.host.wrapping_add(displacement as usize).wrapping_add(self.offsets[lane] as usize)
@@ -122,7 +122,7 @@ impl Survey {
     #[inline(always)]
     unsafe fn read<const SIZE: usize, const SIGNED: bool>(&self, lane: usize, displacement: u32) -> [u32; 4] {
         let mut bytes = [[0; 4]; 4];
-        // SAFETY: the caller vouches for the displacement, and the survey, which takes AVX2, for the rest.
+        // SAFETY: the caller vouches for the displacement, and `check_addresses`, which takes AVX2, for the rest.
         unsafe { concurrent::read::<true>(self.address(lane, displacement), &mut bytes.as_flattened_mut()[..SIZE]) };
         let mut words = bytes.map(u32::from_le_bytes);
         if SIGNED {
@@ -189,7 +189,7 @@ impl Survey {
         /// Stores at `displacement` bytes after each address, which the window's size must have allowed for.
         #[inline]
         pub unsafe fn store<const SIZE: usize>(&self, displacement: u32, data: *const Row) {
-            // SAFETY: the caller vouches for the rows and the displacement, and the survey for the rest.
+            // SAFETY: the caller vouches for the rows and the displacement, and `check_addresses` for the rest.
             unsafe {
                 let rows = std::slice::from_raw_parts(data, SIZE.div_ceil(4));
                 if SIZE == 4 && self.pattern == Pattern::Consecutive {

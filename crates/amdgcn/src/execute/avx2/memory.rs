@@ -23,8 +23,8 @@ const CLOSE: u32 = 4096;
 /// A load or a store of `SIZE` bytes. Only a narrow load is `SIGNED`.
 struct Move<const SIZE: usize, const STORE: bool, const SIGNED: bool>;
 
-/// The ways to form an address, as values of a const parameter.
-mod way {
+/// The forms of address, as values of a const parameter.
+mod form {
     pub const FLAT: u8 = 0;
     /// A base in scalar registers and an offset in each lane.
     pub const GLOBAL_BASED: u8 = 1;
@@ -35,33 +35,33 @@ mod way {
 }
 
 impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE, SIGNED> {
-    fn handler(way: u8) -> Handler {
-        match way {
-            way::FLAT => Self::run::<{ way::FLAT }>,
-            way::GLOBAL_BASED => Self::run::<{ way::GLOBAL_BASED }>,
-            way::LOCAL => Self::run::<{ way::LOCAL }>,
-            way::LOCAL_PAIR if SIZE == 4 || SIZE == 8 => Self::run::<{ way::LOCAL_PAIR }>,
-            way::SCRATCH => Self::run::<{ way::SCRATCH }>,
-            _ => Self::run::<{ way::BUFFER }>,
+    fn handler(form: u8) -> Handler {
+        match form {
+            form::FLAT => Self::run::<{ form::FLAT }>,
+            form::GLOBAL_BASED => Self::run::<{ form::GLOBAL_BASED }>,
+            form::LOCAL => Self::run::<{ form::LOCAL }>,
+            form::LOCAL_PAIR if SIZE == 4 || SIZE == 8 => Self::run::<{ form::LOCAL_PAIR }>,
+            form::SCRATCH => Self::run::<{ form::SCRATCH }>,
+            _ => Self::run::<{ form::BUFFER }>,
         }
     }
 
     with_avx2!(
-        unsafe fn run<const WAY: u8>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+        unsafe fn run<const FORM: u8>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
             // SAFETY: the caller vouches for the step's rows.
-            if wave.exec().is_empty() || unsafe { Self::attempt::<WAY>(wave, step, context) }.is_some() {
+            if wave.exec().is_empty() || unsafe { Self::attempt::<FORM>(wave, step, context) }.is_some() {
                 return Flow::Next;
             }
-            give_up(wave, step, context)
+            fall_back(wave, step, context)
         }
 
         #[inline]
-        unsafe fn attempt<const WAY: u8>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Option<()> {
+        unsafe fn attempt<const FORM: u8>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Option<()> {
             let (offsets, data, offset) = (context.row(step.sources[0]), context.row(step.result), step.constants[1]);
             // SAFETY: the slots name rows that exist. The offsets are read before any register is written.
             unsafe {
-                match WAY {
-                    way::FLAT => {
+                match FORM {
+                    form::FLAT => {
                         let high = u64::from(uniform(&*offsets.add(1), wave.exec().0)?) << 32;
                         match high {
                             PRIVATE_APERTURE if step.may_be_private => {
@@ -73,14 +73,14 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                             _ => Self::global(wave, context, high.wrapping_add(offset), offsets, data),
                         }
                     }
-                    way::GLOBAL_BASED => {
+                    form::GLOBAL_BASED => {
                         Self::global(wave, context, step.scalar_pair(wave, 0).wrapping_add(offset), offsets, data)
                     }
-                    way::LOCAL => Self::local(wave, context, offset as u32, offsets, data),
-                    way::LOCAL_PAIR => Self::local_pair(wave, step, context),
+                    form::LOCAL => Self::local(wave, context, offset as u32, offsets, data),
+                    form::LOCAL_PAIR => Self::local_pair(wave, step, context),
                     _ => {
-                        let base = match WAY {
-                            way::SCRATCH => step.scalar(wave, 0),
+                        let base = match FORM {
+                            form::SCRATCH => step.scalar(wave, 0),
                             _ => private_buffer_base(wave, step.scalars[0], wave.sgpr(step.scalars[1]))?,
                         };
                         let start = base.wrapping_add(offset as u32);
@@ -124,7 +124,7 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             let lanes = wave.exec().0;
             // SAFETY: the caller vouches for the registers.
             unsafe {
-                let addresses = private::survey::<SIZE>(wave, start, &*offsets, lanes)?;
+                let addresses = private::check_addresses::<SIZE>(wave, start, &*offsets, lanes)?;
                 if STORE {
                     private::store::<SIZE>(wave, &addresses, data, lanes);
                 } else {
@@ -222,12 +222,12 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
         ) -> Option<()> {
             // SAFETY: the caller vouches for the registers and the displacements.
             unsafe {
-                let survey = linear::survey::<SIZE>(window, &*offsets, lanes)?;
+                let addresses = linear::check_addresses::<SIZE>(window, &*offsets, lanes)?;
                 for &(displacement, data) in accesses {
                     if STORE {
-                        survey.store::<SIZE>(displacement, data)
+                        addresses.store::<SIZE>(displacement, data)
                     } else {
-                        survey.load::<SIZE, SIGNED>(displacement, data, spare)
+                        addresses.load::<SIZE, SIGNED>(displacement, data, spare)
                     }
                 }
             }
@@ -255,7 +255,7 @@ with_avx2!(
 
 /// Under an observer the general handler is already running, and takes over.
 #[cold]
-fn give_up(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+fn fall_back(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     if context.environment.observer.is_some() { Flow::StopBefore } else { access(wave, step, context) }
 }
 
@@ -268,7 +268,7 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
     }
     let region = context.environment.global.region(address);
     let Some(host) = region.and_then(|region| region.find(address, 4 * COUNT as u64, false)) else {
-        return give_up(wave, step, context);
+        return fall_back(wave, step, context);
     };
     let mut words = [[0; 4]; COUNT];
     // SAFETY: the bytes are inside a region, which `Memory` keeps mapped.
@@ -329,25 +329,25 @@ fn lower_vector(step: &mut Step, instruction: &MemoryInstruction) -> Option<Hand
     step.result = Slot::of(instruction.result.or(instruction.data[0])?)?;
     step.sources[0] = instruction.address.and_then(Slot::of).unwrap_or_default();
     step.may_be_private = instruction.address.is_some() && instruction.segment != Segment::Global;
-    let way = match (instruction.segment, instruction.op.addressing) {
-        (Segment::Global, _) if instruction.base.is_some() => way::GLOBAL_BASED,
-        (Segment::Flat | Segment::Global, _) => way::FLAT,
-        (Segment::Scratch, _) => way::SCRATCH,
-        (Segment::Buffer { indexed: false, .. }, _) => way::BUFFER,
-        (Segment::Local, Addressing::Plain) => way::LOCAL,
+    let form = match (instruction.segment, instruction.op.addressing) {
+        (Segment::Global, _) if instruction.base.is_some() => form::GLOBAL_BASED,
+        (Segment::Flat | Segment::Global, _) => form::FLAT,
+        (Segment::Scratch, _) => form::SCRATCH,
+        (Segment::Buffer { indexed: false, .. }, _) => form::BUFFER,
+        (Segment::Local, Addressing::Plain) => form::LOCAL,
         (Segment::Local, Addressing::Pair(_)) => {
             let (first, second) = instruction.offsets(transfer.size);
             step.constants = [first.into(), second?.into()];
             let after_first = || Slot { row: step.result.row + (transfer.size / 4) as u8, ..step.result };
             step.sources[1] = instruction.data[1].and_then(Slot::of).unwrap_or_else(after_first);
-            way::LOCAL_PAIR
+            form::LOCAL_PAIR
         }
         _ => return None,
     };
     macro_rules! choose {
         ($(($size:literal, $store:literal, $signed:literal))*) => {
             match (transfer.size, is_store, transfer.signed, transfer.half) {
-                $(($size, $store, $signed, Half::Whole) => Some(Move::<$size, $store, $signed>::handler(way)),)*
+                $(($size, $store, $signed, Half::Whole) => Some(Move::<$size, $store, $signed>::handler(form)),)*
                 _ => None,
             }
         };

@@ -76,7 +76,7 @@ with_avx2!(
 
     /// Each lane's address, if all are aligned and in range. Makes the rows that they reach.
     #[inline]
-    pub fn survey<const SIZE: usize>(wave: &mut Wave, start: u32, offsets: &Row, lanes: u64) -> Option<Row> {
+    pub fn check_addresses<const SIZE: usize>(wave: &mut Wave, start: u32, offsets: &Row, lanes: u64) -> Option<Row> {
         let mut addresses = Row::ZERO;
         merge(&mut addresses, &Row(offsets.map(|offset| start.wrapping_add(offset))), lanes);
         let (largest, bits) =
@@ -84,7 +84,7 @@ with_avx2!(
         rows_at::<SIZE>(wave, largest & !3 | bits & 3).map(|_| addresses)
     }
 
-    /// Loads from addresses that [`survey`] gave.
+    /// Loads from addresses that [`check_addresses`] gave.
     #[inline]
     pub unsafe fn load<const SIZE: usize, const SIGNED: bool>(
         wave: &Wave,

@@ -7,7 +7,7 @@ use super::operands::Pair;
 use crate::LANES;
 use crate::execute::instruction::{VectorInstruction, VectorOp};
 use crate::execute::{each_lane, lane_bits, set_lane_bits};
-use crate::math::{Float, flush, to_f16};
+use crate::math::{Exact, Float, flush, to_f16};
 use crate::rule::Kind;
 use crate::wave::mode;
 
@@ -76,7 +76,8 @@ impl FloatMode {
         if !kind.is_float() {
             return;
         }
-        if self.flushes_inputs(kind) {
+        // A division's last step takes a denormal remainder in any mode, which compilers rely on.
+        if self.flushes_inputs(kind) && op.exact != Some(Exact::Quotient) {
             flush_all(kind, value);
         }
         // Outside IEEE mode a signalling NaN loses to a number, as a quiet one always does.
