@@ -21,6 +21,8 @@ pub struct Tracked {
     pub allocation: Arc<Allocation>,
     pub contents: Contents,
     pub variables: Variables,
+    /// Where its bytes end, or 0 once it is freed.
+    end: u64,
 }
 
 /// A code object's writable variables, which share one allocation.
@@ -61,34 +63,49 @@ impl Variables {
     }
 }
 
-/// The live allocations, by address.
+/// The allocations by address, and how many of them are freed. Those are dropped in batches, as a kernel may free
+/// a million blocks.
 #[derive(Default)]
-pub struct Buffers(Vec<Tracked>);
+pub struct Buffers(Vec<Tracked>, usize);
 
 impl Buffers {
     /// `is_new` says that nothing can have written it yet.
     pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
-        let is_unwritten =
-            is_new && matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed);
+        let is_unwritten = is_new
+            && matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block);
         let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
         let contents = Contents { written, shadow: Shadow::default() };
+        // One that is freed would hide the rest of it.
+        if self.count_up_to(allocation.end() - 1) > self.count_up_to(allocation.address) {
+            self.drop_freed();
+        }
+        let (variables, end) = (Variables::default(), allocation.end());
         self.0.insert(
             self.count_up_to(allocation.address),
-            Tracked { allocation: allocation.clone(), contents, variables: Variables::default() },
+            Tracked { allocation: allocation.clone(), contents, variables, end },
         );
     }
 
     pub fn remove(&mut self, allocation: &Allocation) {
-        if self.find(allocation.address).is_some_and(|tracked| tracked.allocation.id == allocation.id) {
-            self.0.remove(self.count_up_to(allocation.address) - 1);
+        if let Some(tracked) = self.find(allocation.address).filter(|tracked| tracked.allocation.id == allocation.id) {
+            (tracked.contents, tracked.end) = Default::default();
+            self.1 += 1;
         }
+        if self.1 > self.0.len() / 2 {
+            self.drop_freed();
+        }
+    }
+
+    fn drop_freed(&mut self) {
+        self.0.retain(|tracked| tracked.end != 0);
+        self.1 = 0;
     }
 
     /// The allocation that has the byte at `address`.
     #[inline]
     pub fn find(&mut self, address: u64) -> Option<&mut Tracked> {
         let index = self.count_up_to(address).checked_sub(1)?;
-        self.0.get_mut(index).filter(|tracked| address < tracked.allocation.end())
+        self.0.get_mut(index).filter(|tracked| address < tracked.end)
     }
 
     /// The contents that have these addresses, and their offsets there.
@@ -113,7 +130,7 @@ impl Buffers {
     }
 
     pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
-        self.0.iter().map(|tracked| &*tracked.allocation)
+        self.0.iter().filter(|tracked| tracked.end != 0).map(|tracked| &*tracked.allocation)
     }
 
     pub fn forget_accesses(&mut self) {

@@ -23,7 +23,7 @@ use crate::tally::{Counted, Failure, Key, Tally};
 use crate::variables;
 use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, Module, Verdict, WaveView, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, MemoryKind, Module, Verdict, WaveView, lock,
 };
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
@@ -217,6 +217,10 @@ impl Detector {
 
     /// Memory was allocated or registered, or was there before the detector.
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
+        if allocation.kind == MemoryKind::Heap && self.is_installed && self.checks_host() {
+            let problem = "The blocks of device malloc can't be checked, as the kernel's code has lost its symbols.";
+            lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.into());
+        }
         self.buffers.insert(allocation, self.is_installed);
         self.world.host.transfers.clear(allocation.range());
     }

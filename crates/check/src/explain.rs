@@ -99,7 +99,11 @@ impl Explainer<'_> {
     }
 
     pub fn call(&self, callers: &[u64]) -> Option<Trace> {
-        (!callers.is_empty()).then(|| self.annotator.host(self.pid, callers))
+        let innermost = *callers.first()?;
+        Some(match self.modules.iter().find(|module| module.allocation.range().contains(&innermost)) {
+            Some(module) => self.annotator.device(&module.code, callers),
+            None => self.annotator.host(self.pid, callers),
+        })
     }
 
     pub fn buffer(&self, allocation: &Allocation, freed: Option<&[u64]>) -> Buffer {

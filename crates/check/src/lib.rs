@@ -13,6 +13,7 @@ mod coherent;
 mod detector;
 mod event;
 mod explain;
+mod heap;
 mod host;
 mod origins;
 mod overruns;

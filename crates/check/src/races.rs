@@ -8,8 +8,8 @@ use lanedb_target::{FindingKind, GridThread};
 use crate::access::{Inspection, Stretch};
 use crate::detector::World;
 use crate::explain::{self, Spot};
-use crate::host::streams::{Moment, PastDispatch};
-use crate::publication::{Accesses, Location};
+use crate::host::streams::PastDispatch;
+use crate::publication::Location;
 use crate::shadow::{Accessor, Conflict, Effect, Retention, Shadow, Touch};
 use crate::sites::{Class, SiteId};
 use crate::stamp::{Horizon, Serial, Stamp};
@@ -41,7 +41,7 @@ impl Accessor for Toucher<'_, '_> {
     }
 
     fn follows_dispatch_of(&self, earlier: Stamp) -> bool {
-        self.inspection.follows_dispatch_of(earlier)
+        self.inspection.world.is_dispatch_before(earlier, self.inspection.run)
     }
 
     fn follows(&mut self, earlier: Stamp) -> bool {
@@ -118,37 +118,10 @@ impl Inspection<'_> {
         old.is_some_and(|old| new.eq(old.iter().copied()))
     }
 
-    /// Whether the order of streams puts the whole dispatch of `earlier` before this one.
-    fn follows_dispatch_of(&self, earlier: Stamp) -> bool {
-        let (streams, queue) = (&self.world.streams, Some(self.run.dispatch.queue));
-        !self.run.waves.contains(&earlier.wave())
-            && streams
-                .dispatch_of(earlier.wave())
-                .is_none_or(|past| streams.is_before(Moment::Operation(past.end), queue))
-    }
-
     /// Whether an open access happens before this one all the same.
     fn follows(&mut self, earlier: Stamp) -> bool {
-        if self.follows_dispatch_of(earlier) {
-            return true;
-        }
-        let (theirs, state) = (&self.world.sites[earlier.site()], &self.group.waves[self.wave.index]);
-        let (publications, wave) = (&mut self.world.publications, earlier.wave());
-        // An atomic that follows a fence is published with what the fence covered: by its own location, if no other.
-        let is_atomic = matches!(theirs.class, Class::Atomic | Class::Poll);
-        let clock =
-            if is_atomic && (theirs.shape.after_fence || theirs.release.is_some()) { 0 } else { earlier.clock() };
-        if publications.holds(state.knowledge, wave, clock) {
-            return true;
-        }
-        // A load may be served by a stale cache. A store needs no such care, and may reset the counter that it waited on.
-        let (knowledge, clock) = match (self.access.kind, theirs.shape.kind) {
-            (AccessKind::Store, AccessKind::Atomic) => (state.knowledge, earlier.clock().saturating_sub(1)),
-            _ => (state.acquired, earlier.clock()),
-        };
-        self.access.space == Space::Global
-            && theirs.writes_coherently()
-            && publications.holds_some(knowledge, Accesses::Coherent, wave, clock)
+        let later = (self.access.space, self.access.kind);
+        self.world.happens_before(earlier, self.run, &self.group.waves[self.wave.index], later)
     }
 
     #[inline(never)]

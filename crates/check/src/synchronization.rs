@@ -1,18 +1,54 @@
-//! Turns a wave's fences, atomics and volatile accesses into releases and acquires.
+//! Turns a wave's fences, atomics and volatile accesses into releases and acquires, and says what those order.
 
 use lanedb_machine::Space;
 use lanedb_target::{FenceScope, Role};
 
 use crate::access::{Inspection, Stretch};
 use crate::detector::World;
-use crate::publication::{Knowledge, Location};
-use crate::run::{Group, RunFacts};
+use crate::host::streams::Moment;
+use crate::publication::{Accesses, Knowledge, Location};
+use crate::run::{Group, RunFacts, Wave};
 use crate::shadow::Effect;
 use crate::sites::Class;
-use crate::stamp::Serial;
+use crate::stamp::{Serial, Stamp};
 use crate::{AccessKind, Coherence, FenceSign, WaveView};
 
 impl World {
+    /// Whether the order of streams puts the whole dispatch of `earlier` before `run`.
+    pub fn is_dispatch_before(&self, earlier: Stamp, run: &RunFacts) -> bool {
+        let is_before = |end| self.streams.is_before(Moment::Operation(end), Some(run.dispatch.queue));
+        !run.waves.contains(&earlier.wave())
+            && self.streams.dispatch_of(earlier.wave()).is_none_or(|it| is_before(it.end))
+    }
+
+    /// Whether an [open](crate::stamp::Horizon::is_open) access happens before a wave's next one.
+    pub fn happens_before(
+        &mut self,
+        earlier: Stamp,
+        run: &RunFacts,
+        later: &Wave,
+        (space, kind): (Space, AccessKind),
+    ) -> bool {
+        if self.is_dispatch_before(earlier, run) {
+            return true;
+        }
+        let (site, wave) = (&self.sites[earlier.site()], earlier.wave());
+        // An atomic that follows a fence is published with what the fence covered: by its own location, if no other.
+        let is_fenced =
+            matches!(site.class, Class::Atomic | Class::Poll) && (site.shape.after_fence || site.release.is_some());
+        if self.publications.holds(later.knowledge, wave, if is_fenced { 0 } else { earlier.clock() }) {
+            return true;
+        }
+        // A load may be served by a stale cache. A store needs no such care, and may reset the counter that it waited on.
+        let (knowledge, clock) = match (kind, site.shape.kind) {
+            (AccessKind::Store, AccessKind::Atomic) => (later.knowledge, earlier.clock().saturating_sub(1)),
+            _ => (later.acquired, earlier.clock()),
+        };
+        space == Space::Global
+            && site.writes_coherently()
+            && self.publications.holds_some(knowledge, Accesses::Coherent, wave, clock)
+    }
+
     pub fn fence(&mut self, run: &mut RunFacts, group: &mut Group, wave: &WaveView<'_>, sign: FenceSign) {
         let role = self.sites.role_at(&run.dispatch.module, wave.pc);
         let scope = match (sign, role) {

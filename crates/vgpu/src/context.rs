@@ -73,7 +73,8 @@ impl Context {
     /// runs until the debugger has seen that.
     pub fn load(&self, image: &[u8], origin: &Origin, agent: u32) -> Result<Arc<Module>> {
         self.check_agent(agent)?;
-        let module = Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, agent)?);
+        let is_checked = self.gpu.scheduler().paused().tools.observer.is_some();
+        let module = Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, agent, is_checked)?);
         self.gpu.scheduler().paused().add_module(module.clone());
         Ok(module)
     }

@@ -15,8 +15,10 @@ pub enum MemoryKind {
     Registered,
     /// A loaded code object, with its variables.
     Module,
-    /// What device `malloc` carves its blocks from.
+    /// What device `malloc` carves its blocks from, when nothing checks them.
     Heap,
+    /// From device `malloc` or `new`. The calls that made it and freed it are a wave's.
+    Block,
     /// The runtime's own: kernel arguments and the buffers of the device library.
     Runtime,
 }
@@ -98,6 +100,7 @@ impl fmt::Display for Allocation {
             MemoryKind::Registered => "of registered host memory",
             MemoryKind::Module => "of a code object and its variables",
             MemoryKind::Heap => "of the device's heap",
+            MemoryKind::Block => "from device malloc",
             MemoryKind::Runtime => "of the runtime's own memory",
         };
         write!(f, "the {} {what} at {:#x}", Bytes(self.size), self.address)
@@ -142,6 +145,8 @@ pub struct Variable {
 pub struct Module {
     /// The memory that it is loaded in.
     pub allocation: Arc<Allocation>,
+    /// Its code.
+    pub code: lanedb_target::Module,
     /// Its variables, by their mangled names.
     pub variables: Vec<(String, Variable)>,
     /// Where the part of it starts in which every byte that is in use belongs to a named variable.

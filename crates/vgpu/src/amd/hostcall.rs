@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use lanedb_machine::LaneMask;
+use lanedb_machine::{Lane, LaneMask};
 
 use super::printf;
+use crate::loader::BLOCK_MARK;
 use crate::memory::{Memory, Request};
 use crate::{Allocation, Freed, MemoryKind, Output, Result, limits, lock};
 
@@ -45,7 +46,9 @@ const HEAP_SIZE: u64 = 128 << 10;
 pub(crate) enum Effect<'a> {
     /// A word is stored at an address.
     Store(u64, u64),
-    /// A slab of the heap is freed.
+    /// A lane asks to free this address, which is no slab's.
+    AsksToFree(Lane, u64),
+    /// A slab or a block of the heap is freed.
     WillFree(&'a Allocation),
     /// Text for the caller to print.
     Print(Output, &'a [u8]),
@@ -100,8 +103,14 @@ impl Hostcalls {
         Ok(self.memory.allocate(Request::new(size, MemoryKind::Runtime, 0))?.0.address)
     }
 
-    /// Answers every packet that is ready. The error names a service that isn't implemented.
-    pub fn serve(&self, agent: u32, tell: &mut dyn FnMut(Effect<'_>)) -> Result<(), String> {
+    /// Whether any packet is ready.
+    pub fn has_requests(&self) -> bool {
+        lock(&self.state).buffer.is_some_and(|buffer| self.word(buffer + READY_STACK).load(Ordering::Relaxed) != 0)
+    }
+
+    /// Answers every packet that is ready, for the wave with the calls `callers`. The error names a service that isn't
+    /// implemented.
+    pub fn serve(&self, agent: u32, callers: &[u64], tell: &mut dyn FnMut(Effect<'_>)) -> Result<(), String> {
         let mut state = lock(&self.state);
         let Some(buffer) = state.buffer else { return Ok(()) };
         tell(Effect::Store(buffer + READY_STACK, 0));
@@ -118,7 +127,10 @@ impl Hostcalls {
                 let slot = payload + u64::from(lane) * SLOT_SIZE;
                 let answer = match service as u32 {
                     SERVICE_PRINTF => state.append(self.load_words(slot), tell),
-                    SERVICE_MEMORY => self.resize_heap(self.load_words(slot), agent, tell),
+                    SERVICE_MEMORY => match self.load_words(slot) {
+                        [0, size] => self.allocate_heap(size, agent, callers, tell),
+                        [address, _] => self.free_heap(address, lane, callers, tell),
+                    },
                     other => return Err(format!("hostcall service {other} is not implemented")),
                 };
                 tell(Effect::Store(slot, answer));
@@ -132,16 +144,24 @@ impl Hostcalls {
         Ok(())
     }
 
-    /// Frees the block at `address`, or allocates `size` bytes if that is 0.
-    fn resize_heap(&self, [address, size]: [u64; 2], agent: u32, tell: &mut dyn FnMut(Effect<'_>)) -> u64 {
-        if address == 0 {
-            let Ok((block, _)) = self.memory.allocate(Request::new(size, MemoryKind::Heap, agent)) else { return 0 };
-            tell(Effect::Allocated(block.clone()));
-            return block.address;
+    fn allocate_heap(&self, size: u64, agent: u32, callers: &[u64], tell: &mut dyn FnMut(Effect<'_>)) -> u64 {
+        let request = match size & BLOCK_MARK {
+            0 => Request::new(size, MemoryKind::Heap, agent),
+            _ => Request { callers: callers.into(), ..Request::new(size - BLOCK_MARK, MemoryKind::Block, agent) },
+        };
+        let Ok((block, _)) = self.memory.allocate(request) else { return 0 };
+        tell(Effect::Allocated(block.clone()));
+        block.address
+    }
+
+    fn free_heap(&self, address: u64, lane: Lane, callers: &[u64], tell: &mut dyn FnMut(Effect<'_>)) -> u64 {
+        let found = self.memory.find(address).filter(|block| block.address == address);
+        if found.as_ref().is_none_or(|block| block.kind != MemoryKind::Heap) {
+            tell(Effect::AsksToFree(lane, address));
         }
-        if let Some(block) = self.memory.find(address).filter(|block| block.kind == MemoryKind::Heap) {
+        if let Some(block) = found.filter(|block| matches!(block.kind, MemoryKind::Heap | MemoryKind::Block)) {
             tell(Effect::WillFree(&block));
-            if let Some(freed) = self.memory.free(address, Vec::new()) {
+            if let Some(freed) = self.memory.free(address, callers.into()) {
                 tell(Effect::Freed(freed));
             }
         }

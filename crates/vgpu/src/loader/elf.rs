@@ -124,6 +124,17 @@ impl<'a> Elf<'a> {
         Ok(objects)
     }
 
+    /// Where in the file the symbol with this name is.
+    pub fn file_offset_of(&self, name: &str) -> Option<usize> {
+        let table = self.sections.symbols(Le, self.bytes, elf::SHT_SYMTAB).ok()?;
+        let strings = self.sections.section(table.string_section()).ok()?.data(Le, self.bytes).ok()?;
+        let name = [name.as_bytes(), b"\0"].concat();
+        let is_named = |start: u32| strings.get(start as usize..).is_some_and(|rest| rest.starts_with(&name));
+        let address = table.iter().find(|symbol| is_named(symbol.st_name(Le)))?.st_value(Le);
+        let segment = self.segments.iter().find(|segment| address.wrapping_sub(segment.address) < segment.size)?;
+        segment.file.start.checked_add((address - segment.address) as usize)
+    }
+
     /// Calls `patch` with the file address and the bytes of each relocation, for an object loaded at `base`.
     pub fn relocate(&self, base: u64, mut patch: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         let symbols = self.sections.symbols(Le, self.bytes, elf::SHT_DYNSYM)?;

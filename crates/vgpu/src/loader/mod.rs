@@ -2,6 +2,7 @@
 
 pub(crate) mod bundle;
 mod elf;
+mod heap;
 mod metadata;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use lanedb_amdgcn::{Code, KernelDescriptor};
 use lanedb_target::{Image, ModuleId, ModuleKind};
 
 use self::elf::Elf;
+pub(crate) use self::heap::BLOCK_MARK;
 pub use self::metadata::Argument;
 use self::metadata::KernelNote;
 use crate::memory::{Memory, Request};
@@ -142,7 +144,12 @@ impl Module {
     /// What the checker knows it as.
     pub(crate) fn describe(&self) -> lanedb_check::Module {
         let variables = self.variables.clone().into_iter().collect();
-        lanedb_check::Module { allocation: self.object.allocation.clone(), variables, data: self.data }
+        lanedb_check::Module {
+            allocation: self.object.allocation.clone(),
+            code: self.object.module(),
+            variables,
+            data: self.data,
+        }
     }
 
     /// The variable with this mangled name.
@@ -169,7 +176,15 @@ fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
     bundle::choose(image, &Chip::ALL.map(Chip::name))
 }
 
-pub(crate) fn load(memory: &Memory, pid: u32, image: &[u8], origin: &Origin, agent: u32) -> Result<Module> {
+/// `is_checked` says that the checker is to know each block of device `malloc`.
+pub(crate) fn load(
+    memory: &Memory,
+    pid: u32,
+    image: &[u8],
+    origin: &Origin,
+    agent: u32,
+    is_checked: bool,
+) -> Result<Module> {
     let choice = choose(image)?;
     let name = origin.uri(pid, choice.offset.unwrap_or(0), choice.offset.map_or(image.len(), |_| choice.bytes.len()));
     let image: Arc<[u8]> = Arc::from(choice.bytes);
@@ -179,7 +194,9 @@ pub(crate) fn load(memory: &Memory, pid: u32, image: &[u8], origin: &Origin, age
     let request = Request { read_only: read_only.unwrap_or(size), ..Request::new(size, MemoryKind::Module, agent) };
     let (allocation, _) = memory.allocate(request)?;
     let base = allocation.address;
-    let object = Arc::new(CodeObject { name, code: code(&elf, &image, base), image: image.clone(), allocation });
+    let changed = is_checked.then(|| heap::asking_host_for_blocks(&elf, &image)).flatten();
+    let code = code(&elf, changed.as_ref().unwrap_or(&image), base);
+    let object = Arc::new(CodeObject { name, code, image: image.clone(), allocation });
     place(memory, &elf, &object).and_then(|()| index(&elf, object)).inspect_err(|_| {
         memory.free(base, Vec::new());
     })

@@ -34,6 +34,12 @@ impl<'a> LivePort<'a> {
         LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, dropped: BTreeMap::new(), real_time, clock: 0 }
     }
 
+    /// Drops its cache, as some memory has been freed.
+    pub fn forget_regions(&mut self) {
+        self.cache.iter_mut().for_each(|region| region.size = 0);
+        self.dropped.clear();
+    }
+
     #[cold]
     fn look_up(&mut self, address: u64) -> Option<Region> {
         let dropped = self.dropped.range(..=address).next_back().map(|(_, &region)| region);

@@ -266,6 +266,10 @@ impl Runner<'_> {
             Outcome::Spent => {
                 group.spinning &= !(1 << index);
                 group.slots[index].streak = group.slots[index].streak.wrapping_add(1);
+                // The checker must know whose request each is, so none may wait for another wave to ring.
+                if self.tools.observer.is_some() && group.id.dispatch.client.hostcalls.has_requests() {
+                    self.serve(group, index);
+                }
             }
             Outcome::Yielded => group.spinning |= 1 << index,
             Outcome::Stopped => {}
@@ -301,8 +305,14 @@ impl Runner<'_> {
     fn serve(&mut self, group: &mut Group, index: usize) {
         let (dispatch, tools) = (&group.id.dispatch, &mut self.tools);
         tools.recorder = self.port.recorder.take();
-        let served = dispatch.client.hostcalls.serve(dispatch.agent, &mut |effect| match effect {
+        let (wave, mut signal) = (group.view(index), None);
+        let callers: Vec<u64> = wave.stack().collect();
+        let served = dispatch.client.hostcalls.serve(dispatch.agent, &callers, &mut |effect| match effect {
             Effect::Store(address, word) => tools.record(|recorder| recorder.will_store(address, word)),
+            Effect::AsksToFree(lane, address) => {
+                let found = tools.observer.as_mut().and_then(|observer| observer.will_free(&wave, lane, address));
+                signal = signal.take().or(found);
+            }
             Effect::WillFree(slab) => tools.record(|recorder| recorder.will_free(slab)),
             Effect::Print(output, text) => {
                 if output == Output::Standard
@@ -312,12 +322,17 @@ impl Runner<'_> {
                 }
             }
             Effect::Allocated(allocation) => tools.allocated(&allocation),
-            Effect::Freed(freed) => tools.freed(&freed),
+            Effect::Freed(freed) => {
+                self.port.forget_regions();
+                tools.freed(&freed);
+            }
         });
         self.port.recorder = tools.recorder.take();
         if let Err(problem) = served {
             let cause = Cause::Unsupported(format!("The kernel called the host, and {problem}."));
             self.fail(group.fault(index, cause, group.view(index).active_lanes), group, index);
+        } else if let Some(signal) = signal.filter(|_| self.executor.traps.is_some()) {
+            self.executor.stop(group, index, StopReason::Signal(signal));
         }
     }
 
