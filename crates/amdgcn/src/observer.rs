@@ -12,6 +12,9 @@ pub trait Observer {
     /// An instruction orders memory accesses.
     fn fence(&mut self, _wave: &Wave, _fence: Fence) {}
 
+    /// Lanes have just come together again, at the end of a branch or a loop. Here the instruction has run.
+    fn reconverged(&mut self, _wave: &Wave) {}
+
     /// Itself, if it wants values followed.
     fn values(&mut self) -> Option<&mut dyn ValueObserver> {
         None

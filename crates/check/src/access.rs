@@ -176,6 +176,9 @@ impl<'a> Inspection<'a> {
         if let Some(shared) = shared {
             self.group.shared = shared;
         }
+        if self.uses_memory {
+            self.follow_common_load();
+        }
         if self.uses_memory && !self.access.scalar && self.world.sites[self.site].class != Class::Trusted {
             let (index, sites) = (self.wave.index, &self.world.sites);
             if let Some(divergence) = self.group.barriers.accessed(index, self.site, self.access.lanes, sites) {

@@ -72,7 +72,10 @@ impl Buffers {
     /// `is_new` says that nothing can have written it yet.
     pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
         let is_unwritten = is_new
-            && matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block);
+            && matches!(
+                allocation.kind,
+                MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block
+            );
         let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
         let contents = Contents { written, shadow: Shadow::default() };
         // One that is freed would hide the rest of it.

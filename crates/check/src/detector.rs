@@ -23,7 +23,8 @@ use crate::tally::{Counted, Failure, Key, Tally};
 use crate::variables;
 use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, MemoryKind, Module, Verdict, WaveView, lock,
+    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, MemoryKind, Module, Verdict,
+    WaveView, lock,
 };
 
 /// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only

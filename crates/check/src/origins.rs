@@ -87,7 +87,7 @@ pub fn by_origin(lanes: LaneMask, labels: &Labels) -> impl Iterator<Item = (Labe
 impl World {
     /// Blames the origins of the values that these lanes use.
     pub fn blame_origins(
-        &self,
+        &mut self,
         run: &mut RunFacts,
         group: &mut Group,
         wave: usize,

@@ -12,7 +12,7 @@ use crate::host::streams::PastDispatch;
 use crate::publication::Location;
 use crate::shadow::{Accessor, Conflict, Effect, Retention, Shadow, Touch};
 use crate::sites::{Class, SiteId};
-use crate::stamp::{Horizon, Serial, Stamp};
+use crate::stamp::{Horizon, Stamp};
 use crate::{AccessKind, Allocation};
 
 /// The widest store that a lane makes.
@@ -89,13 +89,13 @@ impl Inspection<'_> {
             self.world.conflicts = conflicts;
         }
         if effect == Effect::Write && stretch.is_uniform && stretch.count > 1 {
-            let spot = self.spot(stretch.address, allocation);
-            self.judge_twins(
-                Stretch { first: stretch.first + 1, count: stretch.count - 1, ..stretch },
-                lane,
-                spot,
-                shadow,
-            );
+            let twins = Stretch { first: stretch.first + 1, count: stretch.count - 1, ..stretch };
+            self.judge_twins(twins, lane, self.spot(stretch.address, allocation));
+        }
+        if self.wave.active_lanes != self.wave.used_lanes {
+            self.check_other_sides(allocation, stretch, lane);
+        } else {
+            self.group.waves[self.wave.index].divergent.clear();
         }
         if let Some(allocation) = allocation.filter(|it| self.run.meets_transfers || it.kind.is_host_visible()) {
             self.check_against_host(allocation, stretch);
@@ -107,7 +107,7 @@ impl Inspection<'_> {
     }
 
     /// Whether this store puts in `addresses`, which are one lane's, the bytes that are there.
-    fn leaves_unchanged(&self, stretch: Stretch, addresses: Range<u64>) -> bool {
+    pub fn leaves_unchanged(&self, stretch: Stretch, addresses: Range<u64>) -> bool {
         let (part, length) = (stretch.at(addresses.start), (addresses.end - addresses.start) as usize);
         let mut buffer = [0; WIDEST];
         let old = match self.access.space {
@@ -127,7 +127,7 @@ impl Inspection<'_> {
     #[inline(never)]
     fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, (shadow, horizon): (&Shadow, &Horizon)) {
         if earlier.wave() == horizon.wave {
-            return self.judge_twins(part, earlier.lane(), spot, shadow);
+            return self.judge_twins(part, earlier.lane(), spot);
         }
         let (ours, theirs) = (&self.world.sites[self.site], &self.world.sites[earlier.site()]);
         if ours.may_overlap(theirs) {
@@ -155,15 +155,13 @@ impl Inspection<'_> {
 
     /// Lanes of one instruction that store at one address race if their values differ, as any of them may win. They do
     /// too if they each add to what was there, as all but one of those updates are lost.
-    fn judge_twins(&mut self, twins: Stretch, other: Lane, spot: Spot<'_>, shadow: &Shadow) {
+    fn judge_twins(&mut self, twins: Stretch, other: Lane, spot: Spot<'_>) {
         let access = self.access;
         if !access.lanes.contains(other) || access.addresses[other as usize] != twins.address {
             return;
         }
-        let (sites, wave) = (&self.world.sites, self.group.serials.start + self.wave.index as Serial);
-        let mut loads = [Effect::Read, Effect::Poll].into_iter().flat_map(|it| shadow.remembered(it, offset_of(spot)));
-        let is_lost = loads.any(|load| load.wave() == wave && sites[self.site].assigns_from(&sites[load.site()]))
-            && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size);
+        let is_lost =
+            self.updates_in_place(other) && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size);
         for lane in twins.lanes().iter().filter(|&lane| lane != other) {
             if is_lost || !access.stored_bytes(other).eq(access.stored_bytes(lane)) {
                 let earlier = (Stamp::new(0, 0, self.site, other), self.thread(other));
@@ -172,7 +170,7 @@ impl Inspection<'_> {
         }
     }
 
-    fn report_race(
+    pub fn report_race(
         &mut self,
         part: Stretch,
         spot: Spot<'_>,

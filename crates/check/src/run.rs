@@ -11,6 +11,7 @@ use crate::barriers::Barriers;
 use crate::buffers::Contents;
 use crate::coherent::CoherentWrites;
 use crate::host::footprint::Footprint;
+use crate::lockstep::Divergent;
 use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
 use crate::speculation::{Speculated, Unused};
@@ -80,7 +81,9 @@ pub struct Wave {
     pub knowledge: Knowledge,
     /// What that was when its caches were last invalidated.
     pub acquired: Knowledge,
+    pub has_invalidated: bool,
     pub coherent: CoherentWrites,
+    pub divergent: Divergent,
     /// What its last fence of each scope covered.
     pub fenced_for_group: Knowledge,
     pub fenced_for_device: Knowledge,
@@ -157,6 +160,7 @@ impl Group {
         for wave in &mut self.waves {
             (wave.knowledge, wave.acquired, wave.fenced_for_device) = (knowledge, acquired, fenced);
             (wave.has_fenced, wave.is_covered) = (has_fenced, false);
+            wave.divergent.clear();
         }
         self.share_coherent_writes();
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace, TraceFrame};
 use rustc_hash::{FxHashMap, FxHasher};
 
+use crate::dependence::Dependence;
 use crate::shadow::Effect;
 use crate::speculation::Following;
 use crate::stamp::Packed;
@@ -72,6 +73,7 @@ pub struct Site {
     /// Whether its code has been seen to give it no choice of variable.
     pub has_one_base: bool,
     pub following: Following,
+    pub dependence: Dependence,
 }
 
 impl Site {
@@ -108,6 +110,7 @@ impl Site {
             home: 0..0,
             has_one_base: false,
             following,
+            dependence: Dependence::default(),
         }
     }
 
@@ -124,16 +127,6 @@ impl Site {
     /// Whether a race with `other` is meant, or harmless.
     pub fn may_overlap(&self, other: &Site) -> bool {
         self.class.may_overlap(other.class) || self.seeds(other) || other.seeds(self)
-    }
-
-    /// Whether this store assigns an expression that has `load` in it, as `x += 1` and `x = x + 1` do.
-    pub fn assigns_from(&self, load: &Site) -> bool {
-        let (ours, theirs) = (&self.stack.trace, &load.stack.trace);
-        let Some((store, callers)) = ours.frames.split_first() else { return false };
-        let operand = theirs.frames.strip_suffix(callers).and_then(<[_]>::last).and_then(|frame| frame.source.as_ref());
-        store.source.as_ref().zip(operand).is_some_and(|(store, operand)| {
-            !ours.approximate && !theirs.approximate && store.line == operand.line && store.column <= operand.column
-        })
     }
 
     /// Whether it is a write that passes the caches.

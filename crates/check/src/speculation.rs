@@ -10,6 +10,7 @@ use lanedb_target::{Finding, Signal};
 use rustc_hash::FxHashMap;
 
 use crate::access::{Inspection, Stretch};
+use crate::dependence::Marked;
 use crate::detector::World;
 use crate::run::{RunFacts, Wave};
 use crate::sites::SiteId;
@@ -47,6 +48,19 @@ pub struct Speculated {
     unused: Vec<Loads>,
     /// The last epoch in which a value was used.
     used_in: Option<Clock>,
+    pub marked: Marked,
+}
+
+impl Wave {
+    /// The place of a site among its speculated ones. It is added, unless there are `most` already.
+    pub fn slot_of(&mut self, site: SiteId, most: usize) -> Option<usize> {
+        self.speculated.iter().position(|each| each.site == site).or_else(|| {
+            (self.speculated.len() < most).then(|| {
+                self.speculated.push(Speculated { site, unused: Vec::new(), used_in: None, marked: Marked::default() });
+                self.speculated.len() - 1
+            })
+        })
+    }
 }
 
 impl Inspection<'_> {
@@ -65,20 +79,13 @@ impl Inspection<'_> {
             Following::OnTrial(count) => Following::OnTrial(count + 1),
             other => other,
         };
-        let slot = state.speculated.iter().position(|each| each.site == self.site);
         if *following == Following::Never {
-            let signal = self.world.use_speculated(self.run, state, slot.map_or(0, |slot| 1 << slot));
+            let slots = state.slot_of(self.site, 0).map_or(0, |slot| 1 << slot);
+            let signal = self.world.use_speculated(self.run, state, slots);
             self.verdict.stop = self.verdict.stop.take().or(signal);
             return;
         }
-        let Some(slot) = slot.or_else(|| {
-            (state.speculated.len() < u32::BITS as usize).then(|| {
-                state.speculated.push(Speculated { site: self.site, unused: Vec::new(), used_in: None });
-                state.speculated.len() - 1
-            })
-        }) else {
-            return;
-        };
+        let Some(slot) = state.slot_of(self.site, u32::BITS as usize) else { return };
         let (speculated, loads) = (
             &mut state.speculated[slot],
             (self.site, self.group.serials.start + self.wave.index as Serial, self.group.clock),
@@ -121,9 +128,11 @@ impl Inspection<'_> {
 
 impl World {
     /// A wave uses the values of the sites that have these bits.
-    pub fn use_speculated(&self, run: &mut RunFacts, wave: &mut Wave, slots: u32) -> Option<Signal> {
+    pub fn use_speculated(&mut self, run: &mut RunFacts, wave: &mut Wave, slots: u32) -> Option<Signal> {
         let mut stop = None;
-        for (_, speculated) in wave.speculated.iter_mut().enumerate().filter(|(slot, _)| slots >> slot & 1 != 0) {
+        for slot in (0..wave.speculated.len()).filter(|slot| slots >> slot & 1 != 0) {
+            self.use_result(wave, wave.speculated[slot].site, slot);
+            let speculated = &mut wave.speculated[slot];
             for loads in speculated.unused.drain(..) {
                 speculated.used_in = Some(loads.2);
                 for Race { key, lanes, within_group, finding } in run.unused.remove(&loads).unwrap_or_default() {

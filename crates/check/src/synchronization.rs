@@ -66,7 +66,9 @@ impl World {
         }
         let state = &mut group.waves[wave.index];
         match sign {
-            FenceSign::Certain | FenceSign::Invalidate => state.acquired = state.knowledge,
+            FenceSign::Certain | FenceSign::Invalidate => {
+                (state.acquired, state.has_invalidated) = (state.knowledge, true)
+            }
             FenceSign::Drain => state.coherent.complete(),
             FenceSign::Possible => {}
         }
@@ -112,12 +114,12 @@ impl Inspection<'_> {
 
     /// Any atomic or volatile read acquires. Code that publishes correctly often leaves out the reader's fence.
     pub fn acquire(&mut self, location: Location) {
-        let (publications, knowledge) =
-            (&mut self.world.publications, &mut self.group.waves[self.wave.index].knowledge);
-        if let Some(&released) = self.group.released.get(&location) {
-            *knowledge = publications.join(*knowledge, released);
+        let for_group = self.group.released.get(&location).copied().unwrap_or_default();
+        let released = self.world.publications.acquire(location, for_group);
+        if !self.defer_acquire(released) {
+            let knowledge = &mut self.group.waves[self.wave.index].knowledge;
+            *knowledge = self.world.publications.join(*knowledge, released);
         }
-        *knowledge = publications.acquire(location, *knowledge);
     }
 
     fn release(&mut self, location: Location) {

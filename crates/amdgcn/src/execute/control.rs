@@ -138,6 +138,13 @@ pub(super) fn report_fence(wave: &mut Wave, step: &Step, context: &mut Context<'
     Flow::Next
 }
 
+pub(super) fn report_reconvergence(wave: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
+    if let Some(observer) = &mut context.environment.observer {
+        observer.reconverged(wave);
+    }
+    Flow::Next
+}
+
 pub fn wait(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     let counters = Counters::new(immediate(step));
     report_fence(wave, step, context, Fence::Wait { vector: counters.vector == 0, local: counters.local == 0 })

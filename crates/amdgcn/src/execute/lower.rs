@@ -72,6 +72,9 @@ impl Lowering {
             Body::Unknown(_) => {}
         }
         self.steps.push(step);
+        if self.variant != Variant::Plain && ends_divergence(&instruction.body) {
+            self.steps.push(Step::new(control::report_reconvergence, &instruction, position));
+        }
         if let Some(start) = (self.variant == Variant::Plain).then(|| fuse(&mut self.steps)).flatten() {
             self.joined |= u64::MAX << start << 1 & u64::MAX >> (63 - position);
         }
@@ -113,6 +116,13 @@ fn operands(body: &Body) -> Vec<Operand> {
         Body::Unknown(_) => (&[], &[]),
     };
     sources.iter().copied().chain(registers.iter().flatten().copied().map(Operand::Registers)).collect()
+}
+
+/// Compilers end a divergent branch or loop by adding saved lanes to EXEC. Between the two sides of a branch, and
+/// around a spill, they use instructions that save it too.
+fn ends_divergence(body: &Body) -> bool {
+    matches!(body, Body::Scalar(scalar) if matches!(scalar.op.name, "s_or_b64" | "s_or_b32")
+        && scalar.result.is_some_and(|result| result.first == Registers::EXEC.first))
 }
 
 fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstruction) {

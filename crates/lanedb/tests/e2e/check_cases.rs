@@ -22,6 +22,7 @@ pub fn tests() -> Vec<Test> {
         ("names", &[]),
         ("races", &[]),
         ("barriers", &[]),
+        ("heap", &[]),
         ("values", &[]),
         ("arrays", &[]),
         ("floats", &["--nan"]),

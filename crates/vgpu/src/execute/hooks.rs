@@ -126,6 +126,10 @@ impl amd::Observer for Hooks<'_> {
         self.tell(wave, |checker, view| checker.fence(view, sign));
     }
 
+    fn reconverged(&mut self, wave: &Wave) {
+        self.tell(wave, Detector::reconverged);
+    }
+
     fn values(&mut self) -> Option<&mut dyn amd::ValueObserver> {
         self.observer.is_some().then_some(self)
     }

@@ -211,6 +211,9 @@ impl Tracker<'_> {
         loaded: &[(usize, u64, Label, [u64; LANES])],
     ) {
         let Some(result) = instruction.result else {
+            if matches!(instruction.action, Action::Atomic(_)) {
+                return;
+            }
             // The lanes' values go straight to shared memory.
             return loaded.iter().for_each(|(_, lanes, label, bytes)| {
                 self.used(*lanes, |lane| if bytes[lane] == 0 { Label::NONE } else { *label });

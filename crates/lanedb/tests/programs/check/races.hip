@@ -76,6 +76,52 @@ __global__ void wave_histogram(int *a) {
   a[threadIdx.x] = bins[threadIdx.x % 8];
 }
 
+__global__ void wave_sum(int *a) {
+  int sum = a[0];
+  sum += a[1] + 2;
+  a[0] = sum; // case wave_sum: race
+}
+
+__global__ void wave_relay(int *a) { // case wave_relay: clean
+  volatile int *cells = a;
+  for (int step = 0; step < 6; ++step) cells[(step + 1) % 2] = cells[step % 2] + 1;
+}
+
+__global__ void branch_sides(int *a) {
+  if (threadIdx.x < 32)
+    a[threadIdx.x] = 1; // case branch_sides: race
+  else
+    atomicAdd(a + 64, a[threadIdx.x - 32]); // case branch_sides: race
+}
+
+__global__ void branch_sides_shared(int *a) {
+  volatile __shared__ int cell;
+  cell = 0;
+  if (threadIdx.x == 0) {
+    cell = 1; // case branch_sides_shared: race
+  } else {
+    for (int i = 0; i <= a[64]; ++i) a[threadIdx.x] += cell; // case branch_sides_shared: race
+  }
+}
+
+// Each round's reader is on the other side from its writer, but the wave has come together in between.
+__global__ void branches_in_turn(int *a) { // case branches_in_turn: clean
+  volatile __shared__ int slots[2][32];
+  if (threadIdx.x < 32) slots[1][threadIdx.x] = 0;
+  __builtin_amdgcn_wave_barrier();
+  for (int round = 0; round < 4 + a[64]; ++round) {
+    if (threadIdx.x < 32)
+      slots[round % 2][threadIdx.x] = round;
+    else
+      a[threadIdx.x] += slots[1 - round % 2][threadIdx.x - 32];
+    __builtin_amdgcn_wave_barrier();
+  }
+  for (unsigned turn = 0; turn < 64; ++turn) {
+    if (threadIdx.x == turn) slots[0][0] = slots[0][0] + 1;
+    __builtin_amdgcn_wave_barrier();
+  }
+}
+
 __global__ void wave_marks(int *a) { // case wave_marks: clean
   if (!a[threadIdx.x % 8]) a[threadIdx.x % 8] = 1;
 }
@@ -271,6 +317,28 @@ __global__ void stale_cache(int *data, int *ticket) {
   if (is_last_to_store<false>(data, ticket)) ticket[1 + threadIdx.x] = data[threadIdx.x]; // case stale_cache: race
 }
 
+// The counter happens to order the two, but nothing waits on it.
+__global__ void unrelated_atomic(int *data, int *count) {
+  if (global_id() == 0) data[0] = 42; // case unrelated_atomic: race
+  __threadfence();
+  if (threadIdx.x == 0) atomicAdd(count, 1);
+  __threadfence();
+  if (global_id() == THREADS) data[1] = data[0]; // case unrelated_atomic: race
+}
+
+__global__ void unrelated_shared_atomic(int *a, int *) {
+  __shared__ int data, count;
+  if (threadIdx.x == 0) count = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) data = a[global_id()]; // case unrelated_shared_atomic: race
+  __threadfence_block();
+  if (threadIdx.x % 64 == 0) atomicAdd(&count, 1);
+  __threadfence_block();
+  if (threadIdx.x == 64) a[global_id()] = data; // case unrelated_shared_atomic: race
+  __syncthreads();
+  a[global_id()] += count;
+}
+
 __global__ void within_block(int *a, int *) { // case within_block: clean
   __shared__ int data[2], flag[2];
   if (threadIdx.x == 0) flag[0] = flag[1] = 0;
@@ -379,6 +447,11 @@ void list_cases() {
   KERNEL(plain_counter);
   CASE(wave_counter, wave_counter<<<1, 64>>>(zeros()));
   CASE(wave_histogram, wave_histogram<<<1, 64>>>(zeros()));
+  CASE(wave_sum, wave_sum<<<1, 64>>>(zeros()));
+  CASE(wave_relay, wave_relay<<<1, 64>>>(zeros()));
+  CASE(branch_sides, branch_sides<<<1, 64>>>(zeros()));
+  CASE(branch_sides_shared, branch_sides_shared<<<1, 64>>>(zeros()));
+  CASE(branches_in_turn, branches_in_turn<<<1, 64>>>(zeros()));
   CASE(wave_marks, wave_marks<<<1, 64>>>(zeros()));
   KERNEL(managed_variable);
   KERNEL(same_value);
@@ -400,6 +473,8 @@ void list_cases() {
   CASE(one_reader_unawaited, one_reader_unawaited<<<6, 64>>>(zeros(), zeros()));
   KERNEL(coherent_stores);
   KERNEL(stale_cache);
+  KERNEL(unrelated_atomic);
+  KERNEL(unrelated_shared_atomic);
   KERNEL(within_block);
   KERNEL(spin_lock);
   KERNEL(two_locks);
