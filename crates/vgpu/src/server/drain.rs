@@ -24,7 +24,7 @@ pub(super) struct Drains {
 }
 
 impl Drains {
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn timeout(&self) -> Option<Duration> {
         self.since.map(|_| INTERVAL)
     }
 }

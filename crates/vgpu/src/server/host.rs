@@ -10,7 +10,7 @@ use lanedb_wire::{Excuse, HostAccess, Protection, Protections, Span};
 use nix::sys::signal::SigSet;
 
 use super::session::Session;
-use super::socket::Nonsense;
+use super::socket::ProtocolError;
 use super::x86::{self, Operand};
 use crate::{Error, HostCall, Misuse, lock};
 
@@ -19,13 +19,13 @@ const MOST_RANGES: usize = 4096;
 
 impl Session {
     /// Starts the thread that answers the program's reports of its accesses, until it hangs up.
-    pub fn watch_host(&mut self, socket: OwnedFd) -> Result<(), Nonsense> {
+    pub fn watch_host(&mut self, socket: OwnedFd) -> Result<(), ProtocolError> {
         if std::mem::replace(&mut self.is_watching, true) {
-            return Err(Nonsense("a second socket for its accesses"));
+            return Err(ProtocolError("a second socket for its accesses"));
         }
         let (session, thread) = (self.this.clone(), std::thread::Builder::new().name("host accesses".into()));
         let started = thread.spawn(move || answer_accesses(&session, socket.into()));
-        started.map(drop).map_err(|_| Nonsense("more than there are threads for"))
+        started.map(drop).map_err(|_| ProtocolError("more than there are threads for"))
     }
 
     /// The memory that the host is to report its accesses to.

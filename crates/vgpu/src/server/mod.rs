@@ -116,8 +116,8 @@ pub fn serve(gpu: &VirtualGpu, service: &Service, socket: UnixStream) -> Result<
     let peer = getsockopt(&socket, PeerCredentials).map_err(|error| Error::io("identifying the program", error))?;
     let mut connection = Connection::new(gpu, service, socket, Pid::from_raw(peer.pid()));
     loop {
-        wait_for(&[connection.as_fd()], connection.patience());
-        if !connection.attend() {
+        wait_for(&[connection.as_fd()], connection.timeout());
+        if !connection.handle_input() {
             return Ok(());
         }
     }
@@ -129,12 +129,12 @@ fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, stop: Bo
     let mut current: Option<Connection> = None;
     loop {
         let watched: Vec<_> = [stop, listener.as_fd()].into_iter().chain(current.as_ref().map(AsFd::as_fd)).collect();
-        let ready = wait_for(&watched, current.as_ref().and_then(Connection::patience));
+        let ready = wait_for(&watched, current.as_ref().and_then(Connection::timeout));
         // What a program sent just before it ended says whether it left a kernel unfinished.
         if ready[0] && ready.get(2) != Some(&true) {
             return;
         }
-        current.take_if(|connection| !connection.attend());
+        current.take_if(|connection| !connection.handle_input());
         if let Some((socket, pid)) = ready[1].then(|| accept_child(listener)).flatten() {
             current = Some(Connection::new(gpu, service, socket, pid));
         }
@@ -150,10 +150,10 @@ fn accept_child(listener: &UnixListener) -> Option<(UnixStream, Pid)> {
     (peer.uid() == geteuid().as_raw() && is_child).then_some((socket, pid))
 }
 
-/// Sleeps until a descriptor can be read or `patience` runs out, and says which can.
-fn wait_for(descriptors: &[BorrowedFd<'_>], patience: Option<Duration>) -> Vec<bool> {
+/// Sleeps until a descriptor can be read or `timeout` runs out, and says which can.
+fn wait_for(descriptors: &[BorrowedFd<'_>], timeout: Option<Duration>) -> Vec<bool> {
     let mut polled: Vec<_> = descriptors.iter().map(|&descriptor| PollFd::new(descriptor, PollFlags::POLLIN)).collect();
-    let timeout = patience.and_then(|patience| patience.try_into().ok()).unwrap_or(PollTimeout::NONE);
+    let timeout = timeout.and_then(|timeout| timeout.try_into().ok()).unwrap_or(PollTimeout::NONE);
     while poll(&mut polled, timeout) == Err(Errno::EINTR) {}
     polled.iter().map(|descriptor| descriptor.any().unwrap_or(true)).collect()
 }

@@ -28,7 +28,7 @@ pub type DrawProgress = fn(Option<Progress<'_>>) -> String;
 
 impl Session {
     /// How soon the progress is to be drawn again.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn timeout(&self) -> Option<Duration> {
         self.waiting_since.map(|_| REFRESH)
     }
 

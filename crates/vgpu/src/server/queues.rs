@@ -6,7 +6,7 @@ use lanedb_wire::{Operation, Point, Reply};
 
 use super::operations::Outcome;
 use super::session::Session;
-use super::socket::Nonsense;
+use super::socket::ProtocolError;
 use crate::{Error, HostCall, QueueId};
 
 /// About the most memory that operations which have not started may take. The library keeps far below it.
@@ -150,11 +150,12 @@ impl Queues {
 }
 
 impl Session {
-    pub fn open_queue(&mut self, name: u64, device: u32) -> Result<(), Nonsense> {
+    pub fn open_queue(&mut self, name: u64, device: u32) -> Result<(), ProtocolError> {
         if self.queues.all.len() == MOST_OBJECTS || self.queues.all.contains_key(&name) {
-            return Err(Nonsense("a stream that it has already, or too many"));
+            return Err(ProtocolError("a stream that it has already, or too many"));
         }
-        let id = self.context.create_queue(device).map_err(|_| Nonsense("a stream that its device has no room for"))?;
+        let id =
+            self.context.create_queue(device).map_err(|_| ProtocolError("a stream that its device has no room for"))?;
         let (pending, unfinished) = Default::default();
         self.queues.all.insert(name, Queue { id, pending, unfinished, ended: 0, state: State::Idle, error: None });
         Ok(())
@@ -176,13 +177,13 @@ impl Session {
         after: Vec<Point>,
         operation: Operation,
         site: Vec<u64>,
-    ) -> Result<(), Nonsense> {
+    ) -> Result<(), ProtocolError> {
         let issued = self.queues.tick();
-        let queue = self.queues.all.get_mut(&name).ok_or(Nonsense("work for a stream that it hasn't made"))?;
+        let queue = self.queues.all.get_mut(&name).ok_or(ProtocolError("work for a stream that it hasn't made"))?;
         let pending = Pending { after, operation, site };
         self.queues.backlog += pending.weight();
         if self.queues.backlog > LARGEST_BACKLOG {
-            return Err(Nonsense("more work than can wait its turn"));
+            return Err(ProtocolError("more work than can wait its turn"));
         }
         let uses_memory =
             !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
@@ -196,9 +197,9 @@ impl Session {
         Ok(())
     }
 
-    pub fn callback_returned(&mut self, name: u64) -> Result<(), Nonsense> {
+    pub fn callback_returned(&mut self, name: u64) -> Result<(), ProtocolError> {
         let queue = self.queues.all.get(&name).filter(|queue| queue.state == State::InCallback);
-        let queue = queue.ok_or(Nonsense("the end of a callback that wasn't due"))?;
+        let queue = queue.ok_or(ProtocolError("the end of a callback that wasn't due"))?;
         let (id, time) = (queue.id, self.queues.tick());
         self.context.check(|checker| checker.callback_returned(id, time));
         self.queues.end(name, None);

@@ -15,7 +15,7 @@ use super::calls::Code;
 use super::drain::Drains;
 use super::progress::DrawProgress;
 use super::queues::Queues;
-use super::socket::{Inbox, Nonsense, send};
+use super::socket::{ProtocolError, Receiver, send};
 use super::{Service, Supervisor};
 use crate::{Context, Fault, Output, Program, VirtualGpu, lock};
 
@@ -27,7 +27,7 @@ pub(super) struct Connection {
     gpu: VirtualGpu,
     service: Service,
     pid: Pid,
-    inbox: Inbox,
+    receiver: Receiver,
     session: Option<Arc<Mutex<Session>>>,
 }
 
@@ -58,30 +58,36 @@ pub(super) struct Session {
 
 impl Connection {
     pub fn new(gpu: &VirtualGpu, service: &Service, socket: UnixStream, pid: Pid) -> Connection {
-        Connection { gpu: gpu.clone(), service: service.clone(), pid, inbox: Inbox::new(socket.into()), session: None }
+        Connection {
+            gpu: gpu.clone(),
+            service: service.clone(),
+            pid,
+            receiver: Receiver::new(socket.into()),
+            session: None,
+        }
     }
 
-    /// How long it can go without [`attend`](Connection::attend), if nothing arrives.
-    pub fn patience(&self) -> Option<Duration> {
+    /// How long it can go without [`handle_input`](Connection::handle_input), if nothing arrives.
+    pub fn timeout(&self) -> Option<Duration> {
         let session = lock(self.session.as_ref()?);
-        session.drains.patience().or(session.patience())
+        session.drains.timeout().or(session.timeout())
     }
 
     /// Deals with what has arrived, and says whether the connection goes on.
-    pub fn attend(&mut self) -> bool {
-        self.try_attend().unwrap_or_else(|Nonsense(what)| {
+    pub fn handle_input(&mut self) -> bool {
+        self.try_handle_input().unwrap_or_else(|ProtocolError(what)| {
             self.complain(&format!("the program sent the virtual GPU {what}, and has lost the use of it"));
             false
         })
     }
 
-    fn try_attend(&mut self) -> Result<bool, Nonsense> {
-        let open = self.inbox.receive()?;
-        while let Some(request) = self.inbox.request()? {
+    fn try_handle_input(&mut self) -> Result<bool, ProtocolError> {
+        let open = self.receiver.receive()?;
+        while let Some(request) = self.receiver.request()? {
             match (&self.session, request) {
-                (Some(session), request) => lock(session).handle(request, &mut self.inbox)?,
+                (Some(session), request) => lock(session).handle(request, &mut self.receiver)?,
                 (None, Request::Hello { version: VERSION, reserved }) => self.greet(reserved)?,
-                (None, _) => return Err(Nonsense("a greeting from another version of lanedb")),
+                (None, _) => return Err(ProtocolError("a greeting from another version of lanedb")),
             }
         }
         if let Some(session) = &self.session {
@@ -92,15 +98,15 @@ impl Connection {
         Ok(open)
     }
 
-    fn greet(&mut self, reserved: Span) -> Result<(), Nonsense> {
-        let (stdout, stderr) = (self.inbox.descriptor()?, self.inbox.descriptor()?);
+    fn greet(&mut self, reserved: Span) -> Result<(), ProtocolError> {
+        let (stdout, stderr) = (self.receiver.descriptor()?, self.receiver.descriptor()?);
         let window = reserved.address..reserved.address.saturating_add(reserved.size);
         let program = Program { pid: self.pid.as_raw() as u32, window, stdout, stderr };
         let context = self.gpu.connect(program).map_err(|error| {
             self.complain(&error.to_string());
-            Nonsense("addresses that it can't use")
+            ProtocolError("addresses that it can't use")
         })?;
-        let line = self.inbox.as_fd().try_clone_to_owned().map_err(|_| Nonsense("one descriptor too many"))?;
+        let line = self.receiver.as_fd().try_clone_to_owned().map_err(|_| ProtocolError("one descriptor too many"))?;
         let Service { launch_sites, asks_at_exit, .. } = self.service;
         let checks_host = context.check(|checker| checker.checks_host()).unwrap_or(false);
         let welcome = Welcome {
@@ -143,7 +149,7 @@ impl Connection {
 
 impl AsFd for Connection {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.inbox.as_fd()
+        self.receiver.as_fd()
     }
 }
 
@@ -161,20 +167,22 @@ impl Drop for Connection {
 }
 
 impl Session {
-    fn handle(&mut self, request: Request, inbox: &mut Inbox) -> Result<(), Nonsense> {
+    fn handle(&mut self, request: Request, receiver: &mut Receiver) -> Result<(), ProtocolError> {
         match request {
-            Request::Hello { .. } => return Err(Nonsense("a second greeting")),
-            Request::OpenLine if self.lines.len() == MOST_LINES => return Err(Nonsense("too many waiting threads")),
-            Request::OpenLine => self.lines.push(inbox.descriptor()?),
-            Request::Redirect => self.context.console().redirect(inbox.descriptor()?, inbox.descriptor()?),
+            Request::Hello { .. } => return Err(ProtocolError("a second greeting")),
+            Request::OpenLine if self.lines.len() == MOST_LINES => {
+                return Err(ProtocolError("too many waiting threads"));
+            }
+            Request::OpenLine => self.lines.push(receiver.descriptor()?),
+            Request::Redirect => self.context.console().redirect(receiver.descriptor()?, receiver.descriptor()?),
             Request::OpenQueue { queue, device } => self.open_queue(queue, device)?,
             Request::CloseQueue { queue } => self.close_queue(queue),
             Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
-            Request::WatchHost => self.watch_host(inbox.descriptor()?)?,
+            Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
-            Request::Call { .. } => return Err(Nonsense("a call on a line that it hasn't opened")),
+            Request::Call { .. } => return Err(ProtocolError("a call on a line that it hasn't opened")),
         }
         self.advance();
         Ok(())
@@ -195,7 +203,7 @@ impl Session {
             None => self.context.console().complain(&fault.to_string()),
         }
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
-        if !self.queues.has_waiters() && self.drains.patience().is_none() {
+        if !self.queues.has_waiters() && self.drains.timeout().is_none() {
             let _ = kill(self.pid, Signal::SIGABRT);
         }
     }

@@ -15,10 +15,10 @@ const MOST_UNCLAIMED: usize = 16;
 
 /// What the program did that no `libamdhip64` of ours would. It ends the connection.
 #[derive(Debug)]
-pub(super) struct Nonsense(pub &'static str);
+pub(super) struct ProtocolError(pub &'static str);
 
 /// What has arrived on the program's socket.
-pub(super) struct Inbox {
+pub(super) struct Receiver {
     socket: OwnedFd,
     piece: Box<[u8]>,
     bytes: Vec<u8>,
@@ -27,13 +27,13 @@ pub(super) struct Inbox {
     descriptors: VecDeque<OwnedFd>,
 }
 
-impl Inbox {
-    pub fn new(socket: OwnedFd) -> Inbox {
-        Inbox { socket, piece: vec![0; 128 << 10].into(), bytes: Vec::new(), taken: 0, descriptors: VecDeque::new() }
+impl Receiver {
+    pub fn new(socket: OwnedFd) -> Receiver {
+        Receiver { socket, piece: vec![0; 128 << 10].into(), bytes: Vec::new(), taken: 0, descriptors: VecDeque::new() }
     }
 
     /// Reads some of what has come, and says whether more can.
-    pub fn receive(&mut self) -> Result<bool, Nonsense> {
+    pub fn receive(&mut self) -> Result<bool, ProtocolError> {
         let mut control = nix::cmsg_space!([RawFd; MOST_DESCRIPTORS]);
         let mut pieces = [IoSliceMut::new(&mut self.piece)];
         let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_CMSG_CLOEXEC;
@@ -41,7 +41,7 @@ impl Inbox {
             Ok(message) => message,
             Err(error) => return Ok(matches!(error, Errno::EAGAIN | Errno::EINTR)),
         };
-        for control in message.cmsgs().map_err(|_| Nonsense("more descriptors than lanedb may have open"))? {
+        for control in message.cmsgs().map_err(|_| ProtocolError("more descriptors than lanedb may have open"))? {
             if let ControlMessageOwned::ScmRights(descriptors) = control {
                 // SAFETY: the kernel has just made these descriptors, so nothing else owns them.
                 self.descriptors.extend(descriptors.into_iter().map(|raw| unsafe { OwnedFd::from_raw_fd(raw) }));
@@ -50,22 +50,22 @@ impl Inbox {
         let count = message.bytes;
         self.bytes.drain(..std::mem::take(&mut self.taken));
         self.bytes.extend_from_slice(&self.piece[..count]);
-        if self.descriptors.len() > MOST_UNCLAIMED { Err(Nonsense("stray descriptors")) } else { Ok(count > 0) }
+        if self.descriptors.len() > MOST_UNCLAIMED { Err(ProtocolError("stray descriptors")) } else { Ok(count > 0) }
     }
 
     /// The next request, if all of it has come.
-    pub fn request(&mut self) -> Result<Option<Request>, Nonsense> {
-        let request = unframe(&self.bytes[self.taken..]).map_err(|_| Nonsense("a malformed message"))?;
+    pub fn request(&mut self) -> Result<Option<Request>, ProtocolError> {
+        let request = unframe(&self.bytes[self.taken..]).map_err(|_| ProtocolError("a malformed message"))?;
         Ok(request.inspect(|(_, length)| self.taken += length).map(|(request, _)| request))
     }
 
     /// The next descriptor, which the last request should have brought.
-    pub fn descriptor(&mut self) -> Result<OwnedFd, Nonsense> {
-        self.descriptors.pop_front().ok_or(Nonsense("a message without its descriptor"))
+    pub fn descriptor(&mut self) -> Result<OwnedFd, ProtocolError> {
+        self.descriptors.pop_front().ok_or(ProtocolError("a message without its descriptor"))
     }
 }
 
-impl AsFd for Inbox {
+impl AsFd for Receiver {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.socket.as_fd()
     }

@@ -90,7 +90,7 @@ fn play(gpu: &VirtualGpu, pid: Pid, requests: &[Request]) -> std::io::Result<boo
     program.write_all(&queues.iter().chain(requests).flat_map(frame).collect::<Vec<_>>())?;
     program.shutdown(std::net::Shutdown::Write)?;
     let mut connection = Connection::new(gpu, &Service::default(), server, pid);
-    Ok((0..10).any(|_| !connection.attend()))
+    Ok((0..10).any(|_| !connection.handle_input()))
 }
 
 #[test]

@@ -1,18 +1,17 @@
 //! What the host's machine code says of its accesses to shared memory, and of the statuses that it is given.
 
-use std::collections::VecDeque;
+mod polling;
 
 use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
+    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register,
 };
-use lanedb_check::Polling;
 use lanedb_wire::HostAccess;
 use rustc_hash::FxHashSet;
 
+pub(super) use self::polling::polling;
+
 /// The most instructions that are followed to answer one question.
 const MOST_STEPS: usize = 512;
-/// A loop that polls tests what it has loaded within this many instructions.
-const MOST_BEFORE_TEST: usize = 12;
 
 /// Reads the host's memory, and says whether it could.
 pub(super) type Reader<'a> = &'a dyn Fn(u64, &mut [u8]) -> bool;
@@ -104,122 +103,9 @@ pub(super) fn uses_status(read: Reader<'_>, callers: &[u64]) -> bool {
     false
 }
 
-/// One way on from a load, with the values that are sure to be there if it is taken.
-#[derive(Clone)]
-struct Path {
-    pc: u64,
-    length: usize,
-    registers: [Option<u64>; 16],
-    /// What it has stored, by address.
-    stores: Vec<(u64, Option<u64>)>,
-    /// The instructions on it that load the same address as the first.
-    loads: Vec<u64>,
-    has_tested: bool,
-    has_called: bool,
-    has_counted: bool,
-    /// Whether it has returned from the load's function.
-    has_returned: bool,
-}
-
-impl Path {
-    fn value(&self, register: Register) -> Option<u64> {
-        match register {
-            Register::ES | Register::CS | Register::SS | Register::DS => Some(0),
-            _ => self.registers[register.is_gpr().then(|| register.full_register().number())?],
-        }
-    }
-
-    /// The address of an instruction's memory operand.
-    fn address(&self, instruction: &Instruction) -> Option<u64> {
-        let operand = (0..instruction.op_count()).find(|&operand| instruction.op_kind(operand) == OpKind::Memory)?;
-        instruction.virtual_address(operand, 0, |register, _, _| self.value(register))
-    }
-
-    /// What an instruction that moves a pointer or an index moves.
-    fn moved(&self, read: Reader<'_>, instruction: &Instruction) -> Option<u64> {
-        match (instruction.mnemonic(), instruction.op1_kind()) {
-            (Mnemonic::Lea, _) => self.address(instruction),
-            (Mnemonic::Mov | Mnemonic::Movsxd, OpKind::Register) => self.value(instruction.op1_register()),
-            (Mnemonic::Mov | Mnemonic::Movsxd, OpKind::Memory) => {
-                let (address, mut bytes) = (self.address(instruction)?, [0; 8]);
-                let stored = self.stores.iter().rfind(|(at, _)| *at == address).map(|&(_, value)| value);
-                let size = instruction.memory_size().size().min(bytes.len());
-                stored.unwrap_or_else(|| read(address, &mut bytes[..size]).then(|| u64::from_le_bytes(bytes)))
-            }
-            _ => None,
-        }
-    }
-
-    fn follow(&mut self, read: Reader<'_>, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
-        use Register::{R8, R9, R10, R11, RAX, RCX, RDI, RDX, RSI, RSP};
-        let (moved, address, info) =
-            (self.moved(read, instruction), self.address(instruction), factory.info(instruction));
-        if info.used_memory().iter().any(|memory| writes(memory.access())) {
-            self.stores.extend(address.map(|address| (address, moved)));
-        }
-        if is_call(instruction) {
-            self.has_called = true;
-            [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11].iter().for_each(|lost| self.registers[lost.number()] = None);
-        } else {
-            let changed = info.used_registers().iter().filter(|used| writes(used.access()) && used.register().is_gpr());
-            changed.for_each(|used| self.registers[used.register().full_register().number()] = moved);
-        }
-        let counts = [Mnemonic::Add, Mnemonic::Sub, Mnemonic::Inc, Mnemonic::Dec].contains(&instruction.mnemonic());
-        self.has_counted |= counts && instruction.op0_register() != RSP;
-        self.has_tested |= instruction.flow_control() == FlowControl::ConditionalBranch;
-        self.length += 1;
-    }
-}
-
-/// Whether the instruction that has faulted begins a loop that tests the same address again and again. Compilers often
-/// give the first test an instruction of its own.
-pub(super) fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
-    let first = Path {
-        pc: access.registers[16],
-        length: 0,
-        registers: std::array::from_fn(|index| Some(access.registers[index])),
-        stores: Vec::new(),
-        loads: Vec::new(),
-        has_tested: false,
-        has_called: false,
-        has_counted: false,
-        has_returned: false,
-    };
-    let Some(load) = decode(read, first.pc) else { return Polling::No };
-    if load.has_lock_prefix() || load.mnemonic() == Mnemonic::Xchg {
-        return Polling::Maybe;
-    }
-    let Some(polled) = first.address(&load).filter(|_| !access.writes) else { return Polling::No };
-    let (mut pending, mut seen, mut best) = (VecDeque::from([first]), FxHashSet::default(), Polling::No);
-    let (mut factory, caller) = (InstructionInfoFactory::new(), access.callers[1]);
-    while let Some(mut path) = pending.pop_front().filter(|_| seen.len() < MOST_STEPS) {
-        let Some(instruction) = decode(read, path.pc) else { continue };
-        let is_load = path.address(&instruction) == Some(polled) && instruction.mnemonic() != Mnemonic::Lea;
-        if path.has_tested
-            && if path.has_returned { path.pc == caller } else { is_load && path.loads.contains(&path.pc) }
-        {
-            best = best.max(match path {
-                Path { has_counted: true, .. } => Polling::Unlikely,
-                Path { has_called: true, .. } => Polling::Maybe,
-                _ => Polling::Surely,
-            });
-        } else if (path.has_tested || path.has_returned || path.length < MOST_BEFORE_TEST)
-            && seen.insert((path.pc, path.loads.len(), path.has_called, path.has_counted))
-        {
-            path.loads.extend(is_load.then_some(path.pc));
-            path.follow(read, &instruction, &mut factory);
-            // Without optimization, `std::atomic` loads in a function of its own.
-            if instruction.flow_control() == FlowControl::Return && !path.has_tested && !path.has_called {
-                pending.push_back(Path { pc: caller, has_returned: true, ..path.clone() });
-            }
-            pending.extend(successors(&instruction).map(|pc| Path { pc, ..path.clone() }));
-        }
-    }
-    best
-}
-
 #[cfg(test)]
 mod tests {
+    use lanedb_check::Polling;
     use lanedb_wire::Span;
 
     use super::*;
