@@ -6,26 +6,34 @@ use lanedb_wire::{Protections, Reply};
 
 use super::session::Session;
 
-/// The longest that the host is held back. It may be that the GPU waits for the host in a way that isn't recognized.
-const LONGEST: Duration = Duration::from_secs(1);
+/// The longest that the host is held back while no group ends. The GPU may be waiting for the host in a way that isn't
+/// recognized.
+const LONGEST_STALL: Duration = Duration::from_secs(1);
 /// Each time that passes it is halved, down to this.
-const SHORTEST: Duration = Duration::from_millis(20);
-/// How often the GPU is looked at meanwhile.
-const INTERVAL: Duration = Duration::from_millis(2);
+const SHORTEST_STALL: Duration = Duration::from_millis(20);
+/// How often the GPU is looked at meanwhile, at first and at last.
+const INTERVALS: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(250));
 
 #[derive(Default)]
 pub(super) struct Drains {
     /// The lines that wait, and since when the first has.
     lines: Vec<u32>,
     since: Option<Instant>,
-    timeouts: u32,
+    /// How many groups each running dispatch had ended when that last changed, and when that was.
+    progress: Option<(Vec<(u64, u64)>, Instant)>,
+    stalls: u32,
     /// Whether waiting has been given up for the work that is under way.
     has_given_up: bool,
 }
 
 impl Drains {
+    pub fn are_waiting(&self) -> bool {
+        self.since.is_some()
+    }
+
+    /// How soon they are to be answered again.
     pub fn timeout(&self) -> Option<Duration> {
-        self.since.map(|_| INTERVAL)
+        self.since.map(|since| (since.elapsed() / 4).clamp(INTERVALS.0, INTERVALS.1))
     }
 }
 
@@ -46,16 +54,22 @@ impl Session {
     pub fn answer_drains(&mut self) {
         let (drains, is_idle) = (&mut self.drains, self.queues.is_idle());
         drains.has_given_up &= !is_idle;
-        let Some(since) = drains.since else { return };
+        if !drains.are_waiting() {
+            return;
+        }
         if !is_idle && !drains.has_given_up && !self.aborted {
             self.context.host_waits();
-            let is_late = since.elapsed() >= (LONGEST / (1 << drains.timeouts.min(8))).max(SHORTEST);
-            if !is_late && !self.context.is_spinning() {
+            let progress: Vec<_> = self.gpu.progress().iter().map(|(dispatch, ended)| (dispatch.id, *ended)).collect();
+            drains.progress.take_if(|(before, _)| *before != progress);
+            let stalled = drains.progress.get_or_insert_with(|| (progress, Instant::now())).1.elapsed();
+            let has_stalled = stalled >= (LONGEST_STALL / (1 << drains.stalls.min(8))).max(SHORTEST_STALL);
+            if !has_stalled && !self.context.is_spinning() {
                 return;
             }
-            (drains.has_given_up, drains.timeouts) = (true, drains.timeouts.saturating_add(is_late.into()));
+            (drains.has_given_up, drains.stalls) = (true, drains.stalls.saturating_add(has_stalled.into()));
         }
-        drains.since = None;
+        (drains.since, drains.progress) = (None, None);
+        self.hide_progress();
         let reply = if self.aborted { Reply::Abort } else { Reply::Protections { protections: self.protections() } };
         std::mem::take(&mut self.drains.lines).into_iter().for_each(|line| self.reply(line, &reply, None));
     }

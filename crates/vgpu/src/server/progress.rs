@@ -33,7 +33,9 @@ impl Session {
     }
 
     pub fn show_progress(&mut self) {
-        let Some(draw) = self.progress.filter(|_| self.queues.has_waiters()) else { return };
+        let Some(draw) = self.progress.filter(|_| self.queues.has_waiters() || self.drains.are_waiting()) else {
+            return;
+        };
         let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
         if waited >= QUIET
             && let Some(&(ref dispatch, ended)) = self.gpu.progress().first()

@@ -203,7 +203,7 @@ impl Session {
             None => self.context.console().complain(&fault.to_string()),
         }
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
-        if !self.queues.has_waiters() && self.drains.timeout().is_none() {
+        if !self.queues.has_waiters() && !self.drains.are_waiting() {
             let _ = kill(self.pid, Signal::SIGABRT);
         }
     }
