@@ -76,7 +76,7 @@ pub enum Call {
     /// The same, for a thread that is far ahead of a queue. The program didn't ask to wait, so this orders nothing.
     Throttle { points: Vec<Point> },
     /// Gives [`Reply::Protections`] once all work has ended, or seems to wait for the host. It orders nothing.
-    Drain { in_callback: bool },
+    Drain { in_callback: bool, has_threads: bool },
     /// Tells the checker of a mistake. It is a call so that the program lives while its lines are looked up.
     Failed { call: FailedCall },
     /// Tells the checker that a thread has asked for its last error.

@@ -4,61 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lanedb_machine::Address;
-use lanedb_target::{AtomicOperation, FenceScope, Finding, FindingKind, Party, Role};
+use lanedb_target::{Finding, FindingKind, Party};
 
+use super::flags::{is_signal, polls, share_a_flag};
 use super::streams::Moment;
 use super::transfers::{Kind, Transfer};
 use crate::access::{Inspection, Stretch};
 use crate::buffers::Tracked;
 use crate::detector::World;
 use crate::explain::{self, Explainer, Spot};
-use crate::publication::Location;
 use crate::races::thread_of;
-use crate::sites::{Class, Site};
-use crate::stamp::Stamp;
-use crate::{AccessKind, Allocation, Bytes, Coherence, Dispatch, Polling, QueueId};
-
-/// Whether a kernel's access and a transfer are the two sides of a flag, and so are meant to be unordered.
-fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bool {
-    let is_signal = match site.shape.kind {
-        AccessKind::Load => site.class != Class::Plain,
-        AccessKind::Store => {
-            site.class == Class::Atomic
-                || site.shape.coherence != Coherence::Ordinary
-                || (site.class == Class::Flag && !dispatch.shows_releases)
-        }
-        // Any other atomic is as likely to be adding up a result.
-        AccessKind::Atomic => {
-            site.shape.after_fence
-                || site.release == Some(FenceScope::Device)
-                || matches!(site.stack.trace.role, Role::Atomic { operation: AtomicOperation::Exchange, .. })
-        }
-    };
-    match (transfer.kind, site.shape.kind) {
-        (Kind::Allocation | Kind::Free, _) => false,
-        _ if is_signal => true,
-        _ if !transfer.is_narrow() => false,
-        (Kind::Copy | Kind::Store, kind) => kind == AccessKind::Atomic,
-        (Kind::Host { polling, is_concurrent }, AccessKind::Atomic) => {
-            polling >= Polling::Maybe || (transfer.writes && is_concurrent)
-        }
-        // Where a volatile store looks like any other, the host's loop is all that there is to go by.
-        (Kind::Host { polling, .. }, AccessKind::Store) => {
-            !transfer.writes && polling >= if dispatch.shows_releases { Polling::Surely } else { Polling::Maybe }
-        }
-        (Kind::Host { .. }, AccessKind::Load) => false,
-    }
-}
-
-/// Whether `reader` is the host waiting for the flag that `writer` sets.
-fn polls(reader: &Transfer, writer: &Transfer) -> bool {
-    let least = match writer.kind {
-        Kind::Store if writer.is_narrow() => Polling::Unlikely,
-        Kind::Store | Kind::Copy => Polling::Surely,
-        _ => return false,
-    };
-    matches!(reader.kind, Kind::Host { polling, .. } if polling >= least) && !reader.writes && reader.is_narrow()
-}
+use crate::stamp::{Serial, Stamp};
+use crate::{AccessKind, Allocation, Bytes, MemoryKind, QueueId};
 
 impl Explainer<'_> {
     fn transfer(&self, transfer: &Transfer) -> Party {
@@ -88,12 +45,12 @@ impl Explainer<'_> {
 
 impl World {
     /// Reports what a transfer races with, and says whether there is any such thing.
-    pub(super) fn check_transfer(&mut self, tracked: &Tracked, transfer: &Transfer, time: u64) -> bool {
-        let with_kernels = self.check_against_kernels(tracked, transfer, time);
-        self.check_against_transfers(&tracked.allocation, transfer, time) || with_kernels
+    pub(super) fn check_transfer(&mut self, tracked: &Tracked, transfer: &Transfer) -> bool {
+        let with_kernels = self.check_against_kernels(tracked, transfer);
+        self.check_against_transfers(&tracked.allocation, transfer) || with_kernels
     }
 
-    fn check_against_kernels(&mut self, tracked: &Tracked, transfer: &Transfer, time: u64) -> bool {
+    fn check_against_kernels(&mut self, tracked: &Tracked, transfer: &Transfer) -> bool {
         let Some(floor) = self.streams.first_unordered_wave(transfer.queue()) else { return false };
         let (allocation, mut previous, mut is_race, mut has_raced) =
             (&tracked.allocation, Stamp::default(), false, false);
@@ -101,7 +58,7 @@ impl World {
         for (offset, earlier) in tracked.contents.shadow.since(floor, offsets, transfer.writes) {
             let address = allocation.address + offset;
             if !earlier.is_of_instruction(previous) {
-                is_race = self.judge_transfer(transfer, earlier, address, time);
+                is_race = self.judge_transfer(transfer, earlier, address);
             }
             // Each thread counts once, and so does an access of the host's.
             if std::mem::replace(&mut previous, earlier) == earlier || !is_race {
@@ -122,7 +79,7 @@ impl World {
     }
 
     /// Says whether a transfer races with a kernel's earlier access. One that reads a flag orders the host after it.
-    fn judge_transfer(&mut self, transfer: &Transfer, earlier: Stamp, address: u64, time: u64) -> bool {
+    fn judge_transfer(&mut self, transfer: &Transfer, earlier: Stamp, address: u64) -> bool {
         let Some(past) = self.streams.dispatch_of(earlier.wave()) else { return false };
         let (end, is_checked, site) = (past.end, past.is_checked, &self.sites[earlier.site()]);
         if self.streams.is_before(Moment::Operation(end), transfer.queue()) {
@@ -132,11 +89,7 @@ impl World {
             return is_checked && self.is_unordered(earlier, transfer.queue());
         }
         if site.effect.writes() && !transfer.writes {
-            self.streams.glimpse(end, time);
-            for location in [Location::Global(address), Location::StoresOf(earlier.wave())] {
-                self.host.knowledge = self.publications.acquire(location, self.host.knowledge);
-            }
-            self.host.last_page = None;
+            self.see_flag(end, Some((earlier.wave(), address)));
         }
         false
     }
@@ -150,16 +103,18 @@ impl World {
         })
     }
 
-    pub(super) fn check_against_transfers(&mut self, allocation: &Allocation, transfer: &Transfer, time: u64) -> bool {
+    pub(super) fn check_against_transfers(&mut self, allocation: &Allocation, transfer: &Transfer) -> bool {
         if !self.streams.has_unordered_transfers(transfer.queue()) {
             return false;
         }
         let mut has_raced = false;
         for (address, other) in self.unordered_transfers(transfer.bytes.clone(), transfer.writes, transfer.queue()) {
-            if let (true, Moment::Operation(end)) = (polls(transfer, &other), other.moment) {
-                self.streams.wait(end, time);
+            let setter =
+                if polls(transfer, &other) { Some(&*other) } else { polls(&other, transfer).then_some(transfer) };
+            if let Some(&Transfer { moment: Moment::Operation(end), .. }) = setter {
+                self.streams.wait(end, self.time);
                 self.host.last_page = None;
-            } else if !polls(&other, transfer) && self.options.kernels.is_empty() {
+            } else if self.options.kernels.is_empty() {
                 let (ours, theirs) = if transfer.queue().is_none() { (&*other, transfer) } else { (transfer, &*other) };
                 let spot = Spot { address: Address::global(address.start), allocation: Some(allocation) };
                 self.report_many((FindingKind::Race, ours.stack_id(), theirs.stack_id()), 1, false, || {
@@ -191,6 +146,16 @@ impl Inspection<'_> {
         if allocation.kind.is_host_visible() {
             let writes = self.world.sites[self.site].effect.writes();
             self.run.footprint.add(allocation, stretch.address..stretch.address + stretch.length(), writes);
+            if writes && is_signal(&self.world.sites[self.site], &self.run.dispatch) {
+                let end = self.world.streams.current(self.run.dispatch.queue);
+                let setter = Some((self.group.serials.start + self.wave.index as Serial, stretch.address));
+                // Not all registered memory can be watched.
+                if allocation.kind == MemoryKind::Registered {
+                    self.world.see_flag(end, setter)
+                } else {
+                    self.world.set_flag(end, setter)
+                }
+            }
         }
         self.check_against_transfers(allocation, stretch);
     }
@@ -208,6 +173,11 @@ impl Inspection<'_> {
                 // Which of its waves have seen the flag isn't kept.
                 let sees_it = transfer.writes && self.access.kind != AccessKind::Store;
                 self.world.streams.join(queue, sees_it.then_some(transfer.moment));
+                // The host's load is reported just before it is made, and so may get this value.
+                if transfer.queue().is_none() && !transfer.writes {
+                    let end = self.world.streams.current(queue);
+                    self.world.see_flag(end, None);
+                }
                 continue;
             }
             let (first, last) = (stretch.at(bytes.start), stretch.at(bytes.end - 1));

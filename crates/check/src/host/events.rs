@@ -62,7 +62,7 @@ impl Detector {
     pub fn operation_failed(&mut self, call: &HostCall, freed: Option<(Range<u64>, Freed)>, failure: FailedCall) {
         let has_raced = freed.is_some_and(|(bytes, Freed { allocation, .. })| {
             let transfer = self.in_operation(call, Kind::Copy, bytes, false);
-            transfer.is_some_and(|transfer| self.world.check_against_transfers(&allocation, &transfer, self.world.time))
+            transfer.is_some_and(|transfer| self.world.check_against_transfers(&allocation, &transfer))
         });
         if !has_raced {
             self.call_failed(failure);
@@ -80,6 +80,15 @@ impl Detector {
         let bytes = bytes.start.max(within.start)..bytes.end.min(within.end);
         let kind = Kind::Host { polling, is_concurrent };
         self.add_transfer(Transfer { kind, bytes, writes, callers, moment: Moment::Host(time) })
+    }
+
+    /// Says whether, from now on, a load of the host's may see a flag set and not be reported as doing so: the host
+    /// runs beside the GPU, or has threads that ran on before any page was protected.
+    pub fn host_may_poll_unseen(&mut self, may: bool) {
+        self.world.host.may_poll_unseen = may;
+        if may {
+            self.world.see_all_flags();
+        }
     }
 
     /// The ranges that the host can see and that work it has not waited for may have read, and may have written.
@@ -134,11 +143,14 @@ impl Detector {
         let Some(tracked) = self.buffers.find(transfer.bytes.start).filter(|_| world.options.bugs) else {
             return false;
         };
-        let is_race = world.check_transfer(tracked, &transfer, world.time);
+        let is_race = world.check_transfer(tracked, &transfer);
         if let (Moment::Operation(end), true) = (transfer.moment, tracked.allocation.kind.is_host_visible()) {
             let mut footprint = Footprint::default();
             footprint.add(&tracked.allocation, transfer.bytes.clone(), transfer.writes);
             world.host.footprints.add(&footprint, end);
+            if transfer.kind == Kind::Store && transfer.is_narrow() {
+                world.set_flag(end, None);
+            }
         }
         // All that starts later is after an access that the host makes while the GPU has nothing to do.
         if !matches!(transfer.kind, Kind::Host { is_concurrent: false, .. }) {

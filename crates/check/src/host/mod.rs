@@ -3,12 +3,14 @@
 
 mod conflicts;
 mod events;
+mod flags;
 pub mod footprint;
 pub mod mistakes;
 pub mod streams;
 pub mod transfers;
 pub mod untouched;
 
+use self::flags::Flags;
 use self::footprint::Footprints;
 use self::mistakes::Unasked;
 use self::transfers::Transfers;
@@ -23,6 +25,9 @@ pub struct Host {
     unasked: Unasked,
     /// What kernels have published to it through the flags that it has polled.
     knowledge: Knowledge,
+    /// The flags that it has not been seen to read.
+    unseen: Flags,
+    may_poll_unseen: bool,
     /// The last page that was asked about, until anything happens that could change the answer.
     last_page: Option<(u64, Usage)>,
 }
@@ -30,6 +35,6 @@ pub struct Host {
 impl Host {
     /// Drops its part in the publications, which start afresh.
     pub fn forget_publications(&mut self) {
-        self.knowledge = Default::default();
+        (self.knowledge, self.unseen) = Default::default();
     }
 }

@@ -67,7 +67,7 @@ impl Gpu {
     /// Asks which pages need protection once the GPU has done what it can, so that they are as few as can be.
     pub(super) fn ask_for_protections(&mut self) -> Result<Waiting> {
         self.watch.is_in_flight = true;
-        self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get() })
+        self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get(), has_threads: watch::threads() != Some(1) })
     }
 
     pub(super) fn protect(&mut self, reply: &Reply) {

@@ -59,7 +59,7 @@ impl Session {
         let reply = match call {
             Call::Wait { points } => return self.wait(line, points, true),
             Call::Throttle { points } => return self.wait(line, points, false),
-            Call::Drain { in_callback } => return self.drain(line, in_callback),
+            Call::Drain { in_callback, has_threads } => return self.drain(line, in_callback, has_threads),
             Call::Failed { call } => {
                 self.call_failed(call);
                 Ok(Reply::Done)

@@ -37,7 +37,11 @@ impl Session {
             }
             ranges.into_iter().map(|range| Span { address: range.start, size: range.end - range.start }).collect()
         };
-        let [read, written] = self.context.check(|checker| checker.memory_in_use()).unwrap_or_default().map(spans);
+        let in_use = self.context.check(|checker| {
+            checker.host_may_poll_unseen(self.has_threads || self.queues.has_work());
+            checker.memory_in_use()
+        });
+        let [read, written] = in_use.unwrap_or_default().map(spans);
         Protections { version: self.queues.tick(), read, written, unfinished: self.queues.has_work() }
     }
 

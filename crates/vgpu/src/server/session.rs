@@ -42,6 +42,8 @@ pub(super) struct Session {
     pub drains: Drains,
     /// Whether the program reports its accesses to memory that it shares with the GPU.
     pub is_watching: bool,
+    /// Whether it last had more threads than one.
+    pub has_threads: bool,
     /// What has been worked out about each of its instructions that has faulted, by its address and its caller's.
     pub polling: HashMap<(u64, u64), Polling>,
     pub began: Instant,
@@ -129,6 +131,7 @@ impl Connection {
                 queues: Queues::default(),
                 drains: Drains::default(),
                 is_watching: false,
+                has_threads: false,
                 polling: HashMap::new(),
                 began: Instant::now(),
                 stamps: HashMap::new(),

@@ -74,14 +74,18 @@ pub fn remove(span: Span) {
 pub fn protect(protections: &Protections) -> Option<bool> {
     let is_in_flight = protections.unfinished || !protections.read.is_empty() || !protections.written.is_empty();
     // A system call of a thread that isn't intercepted fails on a protected page, so then as few as can be are.
-    let threads = || std::fs::metadata("/proc/self/task").map(|folder| folder.nlink() - 2);
-    let intercepts_all = is_in_flight && threads().is_ok_and(|threads| threads <= syscalls::intercepted_threads());
+    let intercepts_all = is_in_flight && threads().is_some_and(|threads| threads <= syscalls::intercepted_threads());
     raw::without_interruption(|| {
         if is_in_flight && !intercepts_all {
             signals::reclaim();
         }
         pages::protect(protections, intercepts_all).then_some(is_in_flight)
     })
+}
+
+/// How many threads the process has.
+pub fn threads() -> Option<u64> {
+    std::fs::metadata("/proc/self/task").ok()?.nlink().checked_sub(2)
 }
 
 /// What else is on the first and last pages of `bytes`, or `None` if its pages can't be protected at all.

@@ -312,6 +312,20 @@ void reads_published() { // case reads_published: clean
   expect(box[1] == 42 && *earlier == 7);
 }
 
+// The flag is set before any page is protected.
+void polls_in_thread() { // case polls_in_thread: clean
+  int *box = pinned();
+  std::atomic<bool> has_returned = false;
+  std::thread poller([&] {
+    while (!__atomic_load_n(box, __ATOMIC_ACQUIRE)) std::this_thread::yield();
+    while (!has_returned) std::this_thread::yield();
+    expect(box[1] == 42);
+  });
+  announce<<<1, 1>>>(box, false);
+  has_returned = true;
+  poller.join();
+}
+
 void reads_before_polling() {
   int *box = pinned();
   announce<<<1, 1>>>(box, false);
@@ -414,6 +428,7 @@ void list_cases() {
   PLAIN(host_comes_first);
   PLAIN(graph_in_flight);
   PLAIN(reads_published);
+  PLAIN(polls_in_thread);
   PLAIN(reads_before_polling);
   PLAIN(polls_progress);
   PLAIN(polls_std_atomic);
