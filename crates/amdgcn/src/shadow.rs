@@ -135,6 +135,8 @@ pub struct Shadow {
     pub written: Vec<[u64; 4]>,
     /// By the register that takes their carry.
     pub sums: FxHashMap<usize, LowHalves>,
+    /// The high halves of a pointer and an index that were or-ed together, and the count of instructions then.
+    pub high_halves: Option<(u64, [u32; 2])>,
     /// The wave's count of instructions at the first whose marks have not been moved.
     pub next: u64,
     /// Its count at the last that found any register marked.
@@ -148,6 +150,7 @@ impl Shadow {
         self.registers.truncate(0);
         self.forget_private(0);
         self.sums.clear();
+        self.high_halves = None;
         (self.next, self.last_marked, self.speculated_steps) = (0, 0, 0);
     }
 

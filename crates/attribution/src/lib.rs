@@ -3,6 +3,7 @@
 mod builtins;
 mod host;
 mod mappings;
+mod padding;
 mod preprocessor;
 mod role;
 mod sources;

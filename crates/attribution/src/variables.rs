@@ -3,17 +3,16 @@
 use std::cmp::Reverse;
 
 use lanedb_machine::{Address, FileAddress, Register, Space};
-use lanedb_symbols::{At, ObjectFile, StaticLocation, Type, TypeKind, Variable};
+use lanedb_symbols::{At, ObjectFile, StaticLocation, Variable};
 use lanedb_target::{FunctionCode, NamedRange};
+
+use crate::padding;
 
 /// AMD's stack pointer and frame pointer, `s32` and `s33`, as DWARF numbers them.
 const FRAME_REGISTERS: [Register; 2] = [Register(64), Register(65)];
 
 /// LLVM aligns a shared variable to its size, up to this.
 const GREATEST_ALIGNMENT: u64 = 16;
-
-/// The deepest nesting of arrays that is looked into.
-const MOST_DIMENSIONS: usize = 32;
 
 pub fn function(object: &ObjectFile, bias: u64, pc: FileAddress) -> Option<FunctionCode> {
     let function = object.functions_at(pc).pop()?;
@@ -63,7 +62,7 @@ fn lay_out(variables: &[Variable], entry: FileAddress, size: u64) -> Option<Vec<
     let unlocated = variables.iter().filter(|each| each.static_location(At { pc: Some(entry), bias: 0 }).is_none());
     let named = |each: &Variable| {
         let (ty, address) = (each.ty(), Address::new(Space::Local, 0));
-        Some(NamedRange { name: each.name(), address, size: ty.size()?, may_have_padding: may_have_padding(ty) })
+        Some(NamedRange { name: each.name(), address, size: ty.size()?, padding: padding::of(&ty) })
     };
     let mut all: Vec<NamedRange> = unlocated.filter_map(named).collect();
     all.sort_by_cached_key(|each| (Reverse(each.size), format!("{}{}", each.name.len(), each.name)));
@@ -88,18 +87,5 @@ fn locate(variable: &Variable, wanted: Space, pc: FileAddress, registers: [u32; 
     };
     let (ty, address) = (variable.ty(), Address::new(space, base.wrapping_add(offset as u32).into()));
     let size = ty.size().filter(|&size| space == wanted && size <= u32::MAX.into())?;
-    Some(NamedRange { name: variable.name(), address, size, may_have_padding: may_have_padding(ty) })
-}
-
-/// An array of bytes may be the storage of anything.
-fn may_have_padding(ty: Type) -> bool {
-    let inner = |ty: &Type| match ty.kind() {
-        TypeKind::Array { element, vector: false, .. } => Some(element.stripped()),
-        _ => None,
-    };
-    let mut levels = std::iter::successors(Some(ty.stripped()), inner).take(MOST_DIMENSIONS).enumerate();
-    levels.any(|(depth, ty)| match ty.kind() {
-        TypeKind::Composite(_) | TypeKind::Array { vector: true, .. } => true,
-        _ => depth > 0 && ty.size() == Some(1),
-    })
+    Some(NamedRange { name: variable.name(), address, size, padding: padding::of(&ty) })
 }

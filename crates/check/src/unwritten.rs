@@ -48,7 +48,7 @@ impl Inspection<'_> {
                 self.is_suspicious = true;
                 let address = Address::new(self.access.space, part.address);
                 let variable = self.world.variables.at(address, self.wave, &self.run.dispatch);
-                let may_be_padding = variable.is_none_or(|each| each.may_have_padding)
+                let may_be_padding = variable.is_none_or(|each| each.may_pad(part.address, bytes))
                     && (u64::from(bytes.count_ones()) < size || contents.written.may_be_padding(first));
                 self.mark_loaded(part, bytes, may_be_padding, None);
             }
@@ -65,8 +65,7 @@ impl Inspection<'_> {
             let variable = self.world.variables.at(first, self.wave, &self.run.dispatch);
             // What else is at a fixed place in a frame is a spilled register, whose unused lanes were never stored.
             if variable.is_some() || !self.access.is_fixed {
-                let may_be_padding =
-                    variable.as_ref().is_none_or(|each| each.may_have_padding && each.address != first);
+                let may_be_padding = variable.as_ref().is_none_or(|each| each.may_pad(address, bytes));
                 let part = Stretch { first: lane, count: 1, address, size: self.access.size.into(), is_uniform: true };
                 self.mark_loaded(part, bytes, may_be_padding, variable);
             }

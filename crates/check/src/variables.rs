@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanedb_machine::{Address, Space};
-use lanedb_target::{Annotator, FunctionCode, NamedRange};
+use lanedb_target::{Annotator, FunctionCode, NamedRange, Padding};
 use rustc_hash::FxHashMap;
 
 use crate::{Dispatch, Module, WaveView};
@@ -63,7 +63,7 @@ impl Variables {
             name: name.clone(),
             address: Address::global(variable.address),
             size: variable.size,
-            may_have_padding: true,
+            padding: Padding::ANYWHERE,
         };
         let (added, layout) = (module.allocation.range(), Layout::new(module.variables.iter().map(named).collect()));
         self.globals.retain(|(old, _)| old.end <= added.start || added.end <= old.start);
@@ -90,6 +90,13 @@ impl Variables {
             Space::Global => self.globals.iter().find(|(module, _)| module.contains(&offset))?.1.at(offset).cloned(),
             Space::Local => {
                 let describe = || Layout::new(self.annotator.shared_variables(module, dispatch.entry));
+                if offset >= dispatch.static_shared_size.into() {
+                    let (start, end) = (u64::from(dispatch.static_shared_size), u64::from(dispatch.shared_size));
+                    let (name, address) = ("dynamic shared memory".into(), Address::new(Space::Local, start));
+                    return (offset < end).then(|| {
+                        Arc::new(NamedRange { name, address, size: end - start, padding: Padding::ANYWHERE })
+                    });
+                }
                 self.shared.entry((module.id.0, dispatch.entry)).or_insert_with(describe).at(offset).cloned()
             }
             _ => {
@@ -118,7 +125,7 @@ mod tests {
             name: format!("v{offset}"),
             address: Address::global(offset),
             size,
-            may_have_padding: false,
+            padding: Padding::ANYWHERE,
         };
         let layout = Layout::new([(0, 8), (0, 8), (8, 32), (12, 4), (20, 4), (40, 4)].map(named).into());
         let names = [7, 8, 13, 21, 40, 44].map(|offset| layout.at(offset).map(|each| each.name.as_str()));

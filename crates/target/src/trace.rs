@@ -1,11 +1,12 @@
 //! What debug information says about a stack of calls, for a back end that can't read it.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use lanedb_machine::Address;
+use lanedb_machine::{Address, LaneMask};
 
 use crate::Module;
 
@@ -45,14 +46,37 @@ pub struct NamedRange {
     pub address: Address,
     /// Its size in bytes.
     pub size: u64,
-    /// Whether it may hold a struct.
-    pub may_have_padding: bool,
+    /// Its bytes that may be padding.
+    pub padding: Padding,
+}
+
+/// Where a variable may have bytes that hold no data.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Padding {
+    /// The size of an element, after which the ranges come again. It isn't 0.
+    pub period: u64,
+    /// Offsets in an element.
+    pub ranges: Cow<'static, [Range<u64>]>,
+}
+
+impl Padding {
+    /// For a variable whose type says nothing.
+    pub const ANYWHERE: Padding = Padding { period: 1, ranges: Cow::Borrowed(&[Range { start: 0, end: 1 }]) };
 }
 
 impl NamedRange {
     /// The offset after its last byte.
     pub fn end(&self) -> u64 {
         self.address.offset.saturating_add(self.size)
+    }
+
+    /// Whether any of the bytes from `offset` on that have these bits may be padding, or are not its own.
+    pub fn may_pad(&self, offset: u64, bytes: u64) -> bool {
+        let mut offsets =
+            LaneMask(bytes).iter().map(|byte| (offset + u64::from(byte)).wrapping_sub(self.address.offset));
+        offsets.any(|at| {
+            at >= self.size || self.padding.ranges.iter().any(|range| range.contains(&(at % self.padding.period)))
+        })
     }
 
     /// Whether all of the `size` bytes at `address` are in it.

@@ -53,6 +53,8 @@ pub struct Dispatch {
     pub wave_size: u32,
     /// The bytes of shared memory that a group asked for, static and dynamic.
     pub shared_size: u32,
+    /// How many of them its `__shared__` variables take.
+    pub static_shared_size: u32,
     /// Whether its groups may wait for each other.
     pub cooperative: bool,
     /// Where its arguments are.

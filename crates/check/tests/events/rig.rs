@@ -132,6 +132,7 @@ impl Rig {
             items: [threads, groups, 1],
             wave_size: self.width,
             shared_size: SHARED_SIZE as u32,
+            static_shared_size: SHARED_SIZE as u32,
             cooperative: false,
             arguments: 0..0,
             shows_releases: true,

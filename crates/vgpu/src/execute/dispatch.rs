@@ -67,6 +67,7 @@ impl Dispatch {
             items: self.shapes.items,
             wave_size: kernel.object.chip().wave_width(),
             shared_size: self.launch.shared_size(),
+            static_shared_size: kernel.shared_size,
             cooperative: *cooperative,
             arguments: self.buffer..self.buffer + amd::LAUNCH_BUFFER_SIZE,
             shows_releases: amd::shows_releases(kernel),

@@ -2,7 +2,7 @@
 
 use lanedb_machine::taint::{Label, Propagation};
 
-use super::rule::{Dependence, LaneInputs, Propagator};
+use super::rule::{Dependence, LaneInputs, Propagator, width_of};
 use super::{Marked, SCC, Tracker};
 use crate::execute::instruction::{
     File, Form, MatrixInstruction, Operand, Registers, ScalarInstruction, Shape, VectorInstruction,
@@ -22,11 +22,6 @@ struct LaneMarks {
 
 impl LaneMarks {
     const NONE: LaneMarks = LaneMarks { bits: [Row::ZERO; 2], labels: [Label::NONE; LANES] };
-}
-
-/// The bits that a value of this kind has.
-fn width_of(kind: Kind) -> u64 {
-    if kind.is_half() { 0xffff } else { !u64::MAX.unbounded_shl(32 * kind.rows() as u32) }
 }
 
 impl Tracker<'_> {

@@ -2,13 +2,16 @@
 //! variable. Such code adds an index to a whole generic pointer, which can be told from the index by its value.
 
 use lanedb_machine::taint::{Label, Labels, PointerSum, Propagation};
-use lanedb_machine::{Lane, LaneMask};
+use lanedb_machine::{Lane, LaneMask, Space};
 
 use super::{SCC, Tracker};
 use crate::execute::instruction::{Body, File, Instruction, Operand, Registers};
 use crate::execute::lane_bits;
 use crate::shadow::LowHalves;
 use crate::{LANES, Row, resolve_generic};
+
+/// Only a few moves come between the two halves of an `or` of 64 bits.
+const HALVES_APART: u64 = 4;
 
 /// An instruction's part in a sum of 64 bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +22,8 @@ pub(super) enum Sum {
     High(i64),
     /// `a | b`, which is their sum where they have no bit in common.
     Disjoint,
+    /// One half of that. The high halves come first.
+    DisjointHalf,
     /// `(a << b) + c`.
     Shifted,
     /// `a * b + c`.
@@ -32,6 +37,7 @@ impl Sum {
             "s_addc_u32" | "v_addc_co_u32" => Sum::High(1),
             "s_subb_u32" | "v_subb_co_u32" => Sum::High(-1),
             "s_or_b64" => Sum::Disjoint,
+            "v_or_b32" | "s_or_b32" => Sum::DisjointHalf,
             "v_lshl_add_u64" => Sum::Shifted,
             "v_mad_u64_u32" => Sum::Product { signed: false },
             "v_mad_i64_i32" => Sum::Product { signed: true },
@@ -83,6 +89,15 @@ impl Tracker<'_> {
             self.shadow.sums.insert(carry_out?, LowHalves { operands, labels, result: result.numbers().start });
             return None;
         }
+        let first_lane = wave.exec().first().unwrap_or(0) as usize;
+        let high_halves =
+            self.shadow.high_halves.take().filter(|&(at, _)| wave.retired <= at + HALVES_APART).map(|(_, halves)| halves);
+        if sum == Sum::DisjointHalf && high_halves.is_none() {
+            let halves = [a, b].map(|operand| word(operand, first_lane));
+            let is_window = resolve_generic(u64::from(halves[0] | halves[1]) << 32).space != Space::Global;
+            self.shadow.high_halves = is_window.then_some((wave.retired, halves));
+            return None;
+        }
         let low = match sum {
             Sum::High(_) => Some(self.shadow.sums.remove(&carry_in?)?),
             _ => None,
@@ -97,6 +112,10 @@ impl Tracker<'_> {
                 [term(0, a), (second.wrapping_mul(sign as u64), label)]
             }
             (Sum::Disjoint, _) => [a, b].map(|term| (value(term, lane), label(term, lane))),
+            (Sum::DisjointHalf, _) => std::array::from_fn(|index| {
+                let (high, low) = (high_halves.unwrap_or_default()[index], [a, b][index]);
+                (u64::from(high) << 32 | u64::from(word(low, lane)), label(low, lane))
+            }),
             (Sum::Product { signed }, _) => {
                 let [x, y] = [a, b].map(|operand| word(operand, lane));
                 let product = if signed {

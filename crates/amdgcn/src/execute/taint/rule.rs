@@ -36,6 +36,11 @@ impl Dependence {
     }
 }
 
+/// The bits that a value of this kind has.
+pub fn width_of(kind: Kind) -> u64 {
+    if kind.is_half() { 0xffff } else { !u64::MAX.unbounded_shl(32 * kind.rows() as u32) }
+}
+
 /// One lane's part in an instruction.
 pub struct LaneInputs {
     pub lane: u32,
@@ -75,16 +80,27 @@ impl Propagator {
                 Dependence::Full if index == 0 && self.name.starts_with("v_div_fixup") => (0, false),
                 Dependence::Full => (u64::MAX, true),
             };
-            // `word |= bit` changes data, while setting a bit-field clears it first.
-            let is_update = marked.bits as u32 == u32::MAX && ["_or_b32", "_xor_b32"].contains(&&self.name[1..]);
-            add(
-                self.carry(marked.label, if is_update { Dependence::Full } else { self.dependence }),
-                bits,
-                reaches_flag,
-            );
+            let is_data = self.dependence == Dependence::Bitwise && self.computes(index, inputs, bits);
+            add(self.carry(marked.label, if is_data { Dependence::Full } else { self.dependence }), bits, reaches_flag);
         }
         add(self.carry(inputs.flag_label, Dependence::Full), u64::MAX, true);
         (result, flag)
+    }
+
+    /// Whether a bitwise instruction computes with an operand, whose marks reach the `bits` of its result. If not, it may
+    /// be moving padding about, or setting a bit-field, which it does by clearing the field first.
+    fn computes(&self, index: usize, inputs: &LaneInputs, bits: u64) -> bool {
+        let marked = inputs.marks[index];
+        let is_whole_bytes = |bits: u64| bits.to_le_bytes().iter().all(|byte| matches!(byte, 0 | 0xff));
+        let keeps_top = bits & 1 << marked.bits.ilog2() != 0;
+        marked.label.propagation == Propagation::Copied
+            && match &self.name[2..] {
+                "or_b32" | "xor_b32" => marked.bits == u32::MAX.into() && inputs.values[1 - index] as u32 != 0,
+                name if name.starts_with("and") || name.starts_with("bfi") || name.starts_with("bitset") => {
+                    is_whole_bytes(marked.bits) && !is_whole_bytes(bits) && !keeps_top
+                }
+                _ => is_whole_bytes(marked.bits) && !is_whole_bytes(bits & width_of(self.result)),
+            }
     }
 
     /// The bits of the result that change with an operand's marked bits, and whether the flag does. The other operands'

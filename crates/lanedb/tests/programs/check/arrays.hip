@@ -12,6 +12,19 @@ __global__ void shared_after(int *a, int *b) {
   b[global_id()] = first[t + 1] + second[t]; // case shared_after: out-of-bounds
 }
 
+__global__ void unsigned_index(int *a, int *b) {
+  TWO_SHARED;
+  b[global_id()] = first[threadIdx.x + 1] + second[t]; // case unsigned_index: out-of-bounds
+}
+
+__global__ void before_dynamic(int *a, int *b) {
+  extern __shared__ int dynamic[];
+  TWO_SHARED;
+  dynamic[t] = first[t ^ 1] + second[t ^ 1];
+  __syncthreads();
+  b[global_id()] = dynamic[t - 1]; // case before_dynamic: out-of-bounds
+}
+
 __global__ void shared_before(int *a, int *b) {
   TWO_SHARED;
   b[global_id()] = first[t] + second[t - 1]; // case shared_before: out-of-bounds
@@ -120,6 +133,8 @@ __global__ void after_static(int *a, int *b) { // case after_static: clean
 
 void list_cases() {
   KERNEL(shared_after);
+  KERNEL(unsigned_index);
+  CASE(before_dynamic, before_dynamic<<<BLOCKS, THREADS, THREADS * sizeof(int)>>>(zeros(), zeros()));
   KERNEL(shared_before);
   KERNEL(shared_loop);
   KERNEL(shared_rows);

@@ -98,6 +98,25 @@ __global__ void private_padding(Padded *out) { // case private_padding: clean
   out[global_id()] = item;
 }
 
+// Neither a shift nor a mask makes padding of a member, and a vector has none.
+__global__ void unset_member(int *a, int *b) {
+  Padded items[32];
+  items[b[0] + 1].last = b[2];
+  a[global_id()] = items[b[1]].last * 2; // case unset_member: uninitialized
+}
+
+__global__ void unset_truth(int *a, int *b) {
+  Padded items[32];
+  items[b[0] + 1].is_set = b[2];
+  a[global_id()] = items[b[1]].is_set; // case unset_truth: uninitialized
+}
+
+__global__ void unset_component(float4 *out, int *b) {
+  float4 points[32];
+  points[b[0]].x = 1;
+  out[global_id()] = points[b[1]]; // case unset_component: uninitialized
+}
+
 struct Bits {
   unsigned low : 3, high : 7, flag : 1;
 };
@@ -167,6 +186,9 @@ void list_cases() {
   CASE(global_dropped, global_dropped<<<BLOCKS, THREADS>>>(unwritten(), zeros(COUNT + 1)));
   KERNEL(merged_load);
   CASE(private_padding, private_padding<<<BLOCKS, THREADS>>>(unwritten<Padded>()));
+  KERNEL(unset_member);
+  KERNEL(unset_truth);
+  CASE(unset_component, unset_component<<<BLOCKS, THREADS>>>(zeros<float4>(), zeros()));
   CASE(bit_fields, bit_fields<<<BLOCKS, THREADS>>>(unwritten<Bits>(), zeros()));
   CASE(set_bit, set_bit<<<BLOCKS, THREADS>>>(unwritten()));
   CASE(member_copied_on, member_copied_on<<<BLOCKS, THREADS>>>(unwritten<Wide>(), zeros()));
