@@ -4,22 +4,14 @@
 //! So this target reports one stop at a time and leaves other hits waiting in the hardware, steps a warp while the
 //! rest stand still, and lets the GPU run only when no warp is held.
 
-mod access;
 mod api;
-mod barrier;
-mod breakpoints;
-mod control;
 mod cubin;
 mod driver;
-mod faults;
-mod fences;
 mod flow;
-mod hits;
-mod rivals;
+mod other_debuggers;
 mod sass;
 mod session;
 mod startup;
-mod stepping;
 mod target;
 mod wakeup;
 mod warps;

@@ -3,8 +3,7 @@
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
 
-use crate::api::LANES;
-
+pub const LANES: usize = 32;
 pub const INSTRUCTION_SIZE: u64 = 16;
 pub const PREDICATES: u32 = 8;
 pub const PC: Register = Register(0);

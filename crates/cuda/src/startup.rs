@@ -8,7 +8,7 @@ use lanedb_target::{Control, Image, Module, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, ReadCache};
 
-use crate::driver::REVISION;
+use crate::driver::identity;
 
 /// Be told when the GPUs stop, and of faults in warps that have exited, but not each time a context is pushed.
 const CAPABILITIES: u32 = 1 << 1 | 1 << 2 | 1 << 3;
@@ -17,11 +17,6 @@ const CAPABILITIES: u32 = 1 << 1 | 1 << 2 | 1 << 3;
 pub fn new_session() -> u32 {
     static LAST: AtomicU32 = AtomicU32::new(0);
     LAST.fetch_add(1, Ordering::Relaxed) + 1
-}
-
-/// The variables by which both copies of the driver find each other.
-pub fn identity(session: u32) -> [(&'static str, u32); 3] {
-    [("cudbgApiClientPid", std::process::id()), ("cudbgApiClientRevision", REVISION), ("cudbgSessionId", session)]
 }
 
 /// The module's file, if it is the driver.

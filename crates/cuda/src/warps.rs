@@ -6,11 +6,12 @@ use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{Dim3, Error, Motion, Result, Resume, ThreadId, ThreadInfo, WavePosition};
 use rustc_hash::FxHashMap;
 
-use crate::api::{Grid, LANES, Slot, WarpState};
+use crate::api::{Grid, Slot, WarpState};
+use crate::sass::LANES;
 
 const EXITED: &str = "CUDA Warp that has exited";
 
-/// How a warp stands with the breakpoint at its program counter.
+/// The state of a warp's hit of the breakpoint at its program counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hit {
     None,
@@ -24,19 +25,19 @@ pub enum Hit {
 
 /// A motion in progress.
 #[derive(Clone, Debug)]
-pub struct Journey {
+pub struct Progress {
     pub motion: Motion,
     pub lane: Option<Lane>,
     /// How many times the driver has moved the warp.
-    pub legs: u32,
+    pub bursts: u32,
     /// Whether the lane has run an instruction.
     pub has_begun: bool,
 }
 
-impl Journey {
-    pub fn of(resume: Resume) -> Option<Journey> {
+impl Progress {
+    pub fn of(resume: Resume) -> Option<Progress> {
         let Resume { motion, lane, .. } = resume;
-        (motion != Motion::Continue).then_some(Journey { motion, lane, legs: 0, has_begun: false })
+        (motion != Motion::Continue).then_some(Progress { motion, lane, bursts: 0, has_begun: false })
     }
 
     fn note_move(&mut self, before: &WarpState, now: &WarpState) {
@@ -59,7 +60,7 @@ pub struct Warp {
     /// Whether it is known not to wait at a barrier. One that waits looks as if it had passed.
     pub is_released: bool,
     pub is_held: bool,
-    pub journey: Option<Journey>,
+    pub progress: Option<Progress>,
 }
 
 /// What stays the same while a warp lives, though the driver may move it to another slot. It sorts in grid order.
@@ -81,7 +82,7 @@ impl Warp {
             has_trapped: false,
             is_released: false,
             is_held: false,
-            journey: None,
+            progress: None,
         }
     }
 
@@ -92,7 +93,7 @@ impl Warp {
     }
 
     fn is_notable(&self) -> bool {
-        self.is_held || self.journey.is_some() || self.hit == Hit::Due || self.state.exception != 0
+        self.is_held || self.progress.is_some() || self.hit == Hit::Due || self.state.exception != 0
     }
 
     /// Whether it only stands in for a warp that faulted and exited.
@@ -198,7 +199,7 @@ impl Warps {
         self.iter().filter(|(_, warp)| accept(warp)).map(|(id, _)| id).collect()
     }
 
-    /// Those that are held, have a journey, have a hit that is due or have faulted.
+    /// Those that are held, have a motion, have a hit that is due or have faulted.
     pub fn notable(&self) -> impl Iterator<Item = (ThreadId, &Warp)> {
         self.notable.iter().filter_map(|id| Some((*id, self.all.get(id)?)))
     }
@@ -250,9 +251,9 @@ impl Warps {
             let before = ended.remove(&id);
             carry_over(before.as_ref(), &mut warp);
             if let Some(before) = before {
-                (warp.is_held, warp.journey) = (before.is_held, before.journey);
-                if let Some(journey) = &mut warp.journey {
-                    journey.note_move(&before.state, &warp.state);
+                (warp.is_held, warp.progress) = (before.is_held, before.progress);
+                if let Some(progress) = &mut warp.progress {
+                    progress.note_move(&before.state, &warp.state);
                 }
             }
             self.insert(id, warp);

@@ -1,6 +1,5 @@
 //! The driver's functions, with types.
 
-mod code;
 mod events;
 mod fields;
 mod snapshot;
@@ -9,12 +8,12 @@ mod storage;
 use lanedb_machine::Lane;
 use lanedb_target::Dim3;
 
-pub use self::code::{Code, Failure};
 pub use self::events::{DriverEvent, ImageInfo};
 use self::fields::Fields;
-pub use self::snapshot::{LANES, Snapshot, WarpState};
+pub use self::snapshot::{Snapshot, WarpState};
 pub use self::storage::Memory;
 use crate::driver::Argument::{self, Out, Word};
+pub use crate::driver::{Code, Failure};
 use crate::driver::{Driver, Function};
 
 pub type Outcome<T = ()> = Result<T, Failure>;

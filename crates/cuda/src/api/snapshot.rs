@@ -9,8 +9,8 @@ use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::Dim3;
 
 use super::fields::Fields;
+use crate::sass::LANES;
 
-pub const LANES: usize = 32;
 pub const SIZES_SIZE: usize = 4 + 4 * (1 + 32) * 4;
 /// A GPU has no more multiprocessors than this.
 const MOST_SMS: u32 = 1024;

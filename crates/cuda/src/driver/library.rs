@@ -30,6 +30,11 @@ extern "C" fn notify(_: *mut c_void) {
     }
 }
 
+/// The variables by which both copies of the driver find each other.
+pub fn identity(session: u32) -> [(&'static str, u32); 3] {
+    [("cudbgApiClientPid", std::process::id()), ("cudbgApiClientRevision", REVISION), ("cudbgSessionId", session)]
+}
+
 pub struct Library {
     table: *const Entry,
 }
@@ -51,7 +56,7 @@ impl Library {
 }
 
 fn find_table(library: &libloading::Library, session: u32) -> Option<*const Entry> {
-    for (name, value) in crate::startup::identity(session) {
+    for (name, value) in identity(session) {
         // SAFETY: each is a 32-bit variable that the driver exports for its client to set before it starts.
         unsafe { library.get::<*mut u32>(name).ok()?.write(value) };
     }

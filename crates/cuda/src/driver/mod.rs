@@ -1,9 +1,11 @@
 //! The driver's table of functions, as calls on plain words and bytes that can be recorded.
 
+mod code;
 mod library;
 mod traffic;
 
-pub use library::{Library, REVISION};
+pub use code::{Code, Failure};
+pub use library::{Library, identity};
 pub use traffic::{Recorder, Replay};
 
 /// The functions that lanedb uses, by their places in the table. The table only ever grows.

@@ -13,8 +13,8 @@ use std::path::Path;
 
 use lanedb_target::{Error, Result};
 
+use super::Code;
 use super::{Argument, Driver, Function};
-use crate::api::Code;
 
 const HEADER: &str = "lanedb cuda traffic 1";
 const NOTIFY: &str = "notify";

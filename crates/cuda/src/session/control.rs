@@ -5,14 +5,14 @@ use std::collections::hash_map::Entry;
 use lanedb_target::{Event, Motion, Result, Resume, Scope, StopReason, ThreadId};
 use rustc_hash::FxHashMap;
 
+use super::Session;
+use super::faults;
 use crate::api::Slot;
-use crate::faults;
 use crate::sass::INSTRUCTION_SIZE;
-use crate::session::Session;
-use crate::warps::{Hit, Journey, Warp};
+use crate::warps::{Hit, Progress, Warp};
 
-/// How many legs a warp travels alone towards an address before the whole GPU is let run, which is much faster.
-pub const LEGS_ALONE: u32 = 128;
+/// How many bursts a warp travels alone towards an address before the whole GPU is let run, which is much faster.
+pub const BURSTS_ALONE: u32 = 128;
 
 impl Session {
     pub fn set_scope(&mut self, scope: Scope) -> Result<()> {
@@ -38,9 +38,9 @@ impl Session {
             return Ok(());
         }
         self.has_announced_wait = false;
-        let journey = Journey::of(resume);
-        let is_travelling = journey.is_some();
-        self.warps.change(id, |warp| (warp.is_held, warp.journey) = (false, journey))?;
+        let progress = Progress::of(resume);
+        let is_travelling = progress.is_some();
+        self.warps.change(id, |warp| (warp.is_held, warp.progress) = (false, progress))?;
         if is_travelling { self.suspend() } else { Ok(()) }
     }
 
@@ -74,7 +74,7 @@ impl Session {
         Ok(!was_running.is_empty())
     }
 
-    /// Stops the GPUs after a silence, in case a warp has trapped without a word from the driver.
+    /// Stops the GPUs after a time with no events, in case a warp has trapped and the driver hasn't said so.
     pub fn look_for_lost_traps(&mut self) -> Result<()> {
         if self.stop_devices()? && !self.warps.ids(|warp| warp.has_trapped).is_empty() {
             self.warn("The driver missed this trap, as happens when debuggers share a GPU. It may hang if you go on.");
@@ -92,7 +92,7 @@ impl Session {
         {
             return Ok(true);
         }
-        self.remove_fences()?;
+        self.remove_guards()?;
         self.set_destination(destination)?;
         self.forget_stale_hits();
         self.resume_devices().map(|()| false)
@@ -107,7 +107,7 @@ impl Session {
         Ok(())
     }
 
-    /// Reads the warps again, after a leg or, if `has_run`, after the whole GPU ran. Only then can a warp have come
+    /// Reads the warps again, after a burst or, if `has_run`, after the whole GPU ran. Only then can a warp have come
     /// round to the same place.
     pub fn refresh(&mut self, has_run: bool) -> Result<()> {
         let resident = self.resident_warps()?;
@@ -124,7 +124,7 @@ impl Session {
                 now.hit = Hit::Untested;
             }
         });
-        let is_awaited = |id, warp: &Warp| warp.journey.is_some() || self.scope == Scope::Only(id);
+        let is_awaited = |id, warp: &Warp| warp.progress.is_some() || self.scope == Scope::Only(id);
         let awaited = ended.iter().filter(|&(&id, warp)| is_awaited(id, warp));
         self.events.extend(awaited.map(|(&id, _)| Event::ThreadExited(id)));
         Ok(())
@@ -158,16 +158,17 @@ impl Session {
             self.has_reported_fault = true;
             return self.report(id, StopReason::Signal(faults::signal_of(&self.warps.get(id)?.state)));
         }
-        if self.dismiss_escort()? {
+        if self.stop_unneeded_warp()? {
             return Ok(true);
         }
         if let Scope::Only(id) = self.scope {
             return if self.warps.get(id).is_ok_and(|warp| !warp.is_held) { self.travel(id) } else { Ok(false) };
         }
         let is_frozen = self.warps.find_notable(|warp| warp.is_held).is_some();
-        let traveller = self.warps.find_notable(|warp| warp.journey.is_some() && !warp.is_held && !warp.is_escort());
-        let destination = traveller.and_then(|id| self.long_journey(id));
-        if let Some(id) = traveller.filter(|&id| is_frozen || destination.is_none() || self.has_news(id)) {
+        let moving =
+            self.warps.find_notable(|warp| warp.progress.is_some() && !warp.is_held && !warp.is_bound_for_barrier());
+        let destination = moving.and_then(|id| self.long_progress(id));
+        if let Some(id) = moving.filter(|&id| is_frozen || destination.is_none() || self.has_news(id)) {
             return self.travel(id);
         }
         if is_frozen {
@@ -177,7 +178,7 @@ impl Session {
         if self.warps.find_notable(is_due).is_none() && !self.test_filters() {
             return Ok(true);
         }
-        match (self.warps.find_notable(is_due), traveller) {
+        match (self.warps.find_notable(is_due), moving) {
             // A step is finished before another warp's hit is reported.
             (Some(_), Some(id)) if destination != Some(None) && self.travel(id)? => Ok(true),
             (Some(id), _) => self.report_hit(id),
@@ -186,9 +187,9 @@ impl Session {
     }
 
     /// If the warp should now travel with the whole GPU running: where it is going, if anywhere.
-    fn long_journey(&self, id: ThreadId) -> Option<Option<u64>> {
+    fn long_progress(&self, id: ThreadId) -> Option<Option<u64>> {
         let warp = self.warps.get(id).ok()?;
-        match warp.journey.as_ref().filter(|journey| journey.legs >= LEGS_ALONE)?.motion {
+        match warp.progress.as_ref().filter(|progress| progress.bursts >= BURSTS_ALONE)?.motion {
             Motion::To(address) if self.cubins.code_at(address).is_some() => Some(Some(address)),
             Motion::End => Some(None),
             _ if self.barrier_behind(warp).is_some() => Some(Some(warp.state.pc())),
@@ -197,7 +198,7 @@ impl Session {
     }
 
     pub fn report(&mut self, id: ThreadId, reason: StopReason) -> Result<bool> {
-        self.warps.change(id, |warp| (warp.is_held, warp.journey, warp.hit) = (true, None, Hit::Settled))?;
+        self.warps.change(id, |warp| (warp.is_held, warp.progress, warp.hit) = (true, None, Hit::Settled))?;
         self.has_announced_wait = false;
         self.events.push_back(Event::Stopped { thread: id, reason });
         Ok(true)

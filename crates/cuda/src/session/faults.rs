@@ -4,8 +4,8 @@ use lanedb_machine::LaneMask;
 use lanedb_target::Signal;
 use nix::libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV};
 
+use super::Session;
 use crate::api::{Grid, Slot, WarpState};
-use crate::session::Session;
 use crate::warps::Warp;
 
 pub const ASSERTION: u32 = 12;

@@ -1,21 +1,21 @@
-//! Moving some of a block's warps through any code, in legs that are certain to end.
+//! Moving some of a block's warps through any code, in bursts that are certain to end.
 //!
 //! The driver runs warps until one of them traps, and nothing interrupts that call, not even the program's death. So
-//! lanedb puts breakpoints of its own, fences, wherever a warp could go round for ever or wait for good.
+//! lanedb puts breakpoints of its own, guards, wherever a warp could go round for ever or wait for good.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanedb_machine::LaneMask;
 use lanedb_target::Result;
 
+use super::Session;
 use crate::api::{Code, Failure};
 use crate::flow::{Barrier, Flow};
 use crate::sass::INSTRUCTION_SIZE;
-use crate::session::Session;
 use crate::warps::Warp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fence {
+pub enum Guard {
     /// A loop has one at each end, so warps pass either while the other stays.
     LoopStart,
     LoopEnd,
@@ -27,57 +27,57 @@ pub enum Fence {
     Join,
 }
 
-/// The fences of one kernel and the functions that it may call.
+/// The guards of one kernel and the functions that it may call.
 #[derive(Default)]
-pub struct Fences {
+pub struct Guards {
     kernel: u64,
     device: u32,
-    all: BTreeMap<u64, Fence>,
+    all: BTreeMap<u64, Guard>,
     /// Those that the driver has. None is at another breakpoint.
     planted: BTreeSet<u64>,
 }
 
-impl Fences {
-    fn add(&mut self, address: u64, fence: Fence) {
-        let merge = |old: &mut Fence| match (*old, fence) {
+impl Guards {
+    fn add(&mut self, address: u64, guard: Guard) {
+        let merge = |old: &mut Guard| match (*old, guard) {
             (old, new) if old == new => {}
-            (Fence::Tight, _) | (_, Fence::Tight) => *old = Fence::Tight,
-            _ => *old = Fence::Plain,
+            (Guard::Tight, _) | (_, Guard::Tight) => *old = Guard::Tight,
+            _ => *old = Guard::Plain,
         };
-        self.all.entry(address).and_modify(merge).or_insert(fence);
+        self.all.entry(address).and_modify(merge).or_insert(guard);
     }
 
     fn add_for(&mut self, address: u64, flow: Flow) {
         match flow {
             Flow::Straight | Flow::Control | Flow::Trap => {}
-            Flow::Back(0) | Flow::Indirect => self.add(address, Fence::Tight),
+            Flow::Back(0) | Flow::Indirect => self.add(address, Guard::Tight),
             Flow::Back(distance) => {
-                self.add(address, Fence::LoopEnd);
-                self.add(address.wrapping_sub(distance), Fence::LoopStart);
+                self.add(address, Guard::LoopEnd);
+                self.add(address.wrapping_sub(distance), Guard::LoopStart);
             }
-            Flow::Join => self.add(address, Fence::Join),
-            Flow::WarpSync | Flow::Exit => self.add(address, Fence::Plain),
+            Flow::Join => self.add(address, Guard::Join),
+            Flow::WarpSync | Flow::Exit => self.add(address, Guard::Plain),
             Flow::Barrier(_) => {
-                self.add(address, Fence::Plain);
-                self.add(address + INSTRUCTION_SIZE, Fence::Plain);
+                self.add(address, Guard::Plain);
+                self.add(address + INSTRUCTION_SIZE, Guard::Plain);
             }
         }
     }
 }
 
-/// How a warp can be moved from where it stands. The first in this order go first, so that stragglers join the rest.
+/// What a warp must get past to move. Warps are moved in this order, so that those behind catch up with the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stance {
+pub enum Obstacle {
     /// It is at a breakpoint with this address, which the driver takes it past.
     Astride(u64),
     /// It must be stepped.
     Alone,
     /// It is at this end of a loop.
-    Looping(Fence),
-    /// Nothing stands before it but the next fence.
+    Looping(Guard),
+    /// It can run as far as the next guard.
     Open,
-    /// It is at the fence with this address.
-    Fenced(u64),
+    /// It is at the guard with this address.
+    Guardd(u64),
 }
 
 impl Session {
@@ -108,53 +108,54 @@ impl Session {
         pcs().any(|other| other != pc) && pcs().any(is_parked)
     }
 
-    /// Works out the fences for the warp's kernel, unless they are at hand.
+    /// Works out the guards for the warp's kernel, unless they are at hand.
     pub fn survey(&mut self, warp: &Warp) -> Result<()> {
         let (kernel, device) = (warp.grid.entry, warp.slot.device);
-        if (self.fences.kernel, self.fences.device) != (kernel, device) {
-            self.remove_fences()?;
-            self.fences = Fences { kernel, device, ..Fences::default() };
-            self.cubins.flows_of_kernel(kernel).for_each(|(address, flow)| self.fences.add_for(address, flow));
-            self.fences.all.retain(|&address, _| self.cubins.code_at(address).is_some());
-            self.trap_sites.extend(self.fences.all.keys());
+        if (self.guards.kernel, self.guards.device) != (kernel, device) {
+            self.remove_guards()?;
+            self.guards = Guards { kernel, device, ..Guards::default() };
+            self.cubins.flows_of_kernel(kernel).for_each(|(address, flow)| self.guards.add_for(address, flow));
+            self.guards.all.retain(|&address, _| self.cubins.code_at(address).is_some());
+            self.trap_sites.extend(self.guards.all.keys());
         }
         Ok(())
     }
 
     /// For a warp that is at no barrier.
-    pub fn stance(&self, warp: &Warp) -> Stance {
+    pub fn obstacle(&self, warp: &Warp) -> Obstacle {
         let pc = warp.state.pc();
         let may_block = matches!(self.cubins.flow_at(pc), Some(Flow::WarpSync | Flow::Join));
-        match self.fences.all.get(&pc) {
-            _ if self.is_planted(pc) && self.cubins.flow_at(pc) == Some(Flow::Straight) => Stance::Astride(pc),
-            _ if self.is_planted(pc) || (may_block && self.has_parked_lanes(warp)) => Stance::Alone,
-            None => Stance::Open,
-            Some(&end @ (Fence::LoopStart | Fence::LoopEnd)) => Stance::Looping(end),
-            Some(Fence::Plain | Fence::Join) => Stance::Fenced(pc),
-            Some(Fence::Tight) => Stance::Alone,
+        match self.guards.all.get(&pc) {
+            _ if self.is_planted(pc) && self.cubins.flow_at(pc) == Some(Flow::Straight) => Obstacle::Astride(pc),
+            _ if self.is_planted(pc) || (may_block && self.has_parked_lanes(warp)) => Obstacle::Alone,
+            None => Obstacle::Open,
+            Some(&end @ (Guard::LoopStart | Guard::LoopEnd)) => Obstacle::Looping(end),
+            Some(Guard::Plain | Guard::Join) => Obstacle::Guardd(pc),
+            Some(Guard::Tight) => Obstacle::Alone,
         }
     }
 
-    /// Moves those of `warps` that can go with one in this stance, which isn't `Alone`. `waiters` run too, where that is
+    /// Moves those of `warps` that can go with one at this obstacle, which isn't `Alone`. `waiters` run too, where that is
     /// safe, and trap if their barrier has released them. Whoever reaches `target` stops there.
-    pub fn run_fenced(&mut self, stance: Stance, warps: &[Warp], waiters: &[Warp], target: u64) -> Result<()> {
-        let at_fence = matches!(stance, Stance::Astride(_) | Stance::Fenced(_));
-        let goes = |warp: &&Warp| [stance, if at_fence { stance } else { Stance::Open }].contains(&self.stance(warp));
+    pub fn run_guardd(&mut self, obstacle: Obstacle, warps: &[Warp], waiters: &[Warp], target: u64) -> Result<()> {
+        let at_guard = matches!(obstacle, Obstacle::Astride(_) | Obstacle::Guardd(_));
+        let goes =
+            |warp: &&Warp| [obstacle, if at_guard { obstacle } else { Obstacle::Open }].contains(&self.obstacle(warp));
         let runners: Vec<&Warp> = warps.iter().filter(goes).collect();
         let lifted: Vec<u64> = runners.iter().map(|warp| warp.state.pc()).collect();
-        match stance {
-            Stance::Astride(address) | Stance::Fenced(address) => {
+        match obstacle {
+            Obstacle::Astride(address) | Obstacle::Guardd(address) => {
                 self.run_warps(&runners, &lifted, address + INSTRUCTION_SIZE)
             }
             _ => self.run_warps(&runners.into_iter().chain(waiters).collect::<Vec<_>>(), &lifted, target),
         }
     }
 
-    /// Runs warps of one block until one reaches `target`, a breakpoint, or a fence that isn't `lifted`.
+    /// Runs warps of one block until one reaches `target`, a breakpoint, or a guard that isn't `lifted`.
     pub fn run_warps(&mut self, warps: &[&Warp], lifted: &[u64], target: u64) -> Result<()> {
         let Some(first) = warps.first() else { return Ok(()) };
         let at_joins = warps.iter().any(|warp| self.has_parked_lanes(warp));
-        self.plant_fences(&[lifted, &[target]].concat(), at_joins)?;
+        self.plant_guards(&[lifted, &[target]].concat(), at_joins)?;
         self.trap_sites.insert(target);
         match self.api.run_to(first.slot, warps.iter().map(|warp| warp.slot.warp).collect::<LaneMask>().0, target) {
             Err(Failure { code: Code::CANNOT_RESUME_WARPS, .. }) => self.step(first),
@@ -162,26 +163,26 @@ impl Session {
         }
     }
 
-    pub fn plant_fences(&mut self, lifted: &[u64], at_joins: bool) -> Result<()> {
-        let is_wanted = |&(address, &fence): &(&u64, &Fence)| {
-            (at_joins || fence != Fence::Join) && !lifted.contains(address) && !self.is_planted(*address)
+    pub fn plant_guards(&mut self, lifted: &[u64], at_joins: bool) -> Result<()> {
+        let is_wanted = |&(address, &guard): &(&u64, &Guard)| {
+            (at_joins || guard != Guard::Join) && !lifted.contains(address) && !self.is_planted(*address)
         };
-        self.set_fences(self.fences.all.iter().filter(is_wanted).map(|(&address, _)| address).collect())
+        self.set_guards(self.guards.all.iter().filter(is_wanted).map(|(&address, _)| address).collect())
     }
 
-    /// Takes away the fences at these addresses, and leaves the rest as they are.
-    pub fn lift_fences(&mut self, lifted: &[u64]) -> Result<()> {
-        self.set_fences(self.fences.planted.iter().copied().filter(|address| !lifted.contains(address)).collect())
+    /// Takes away the guards at these addresses, and leaves the rest as they are.
+    pub fn lift_guards(&mut self, lifted: &[u64]) -> Result<()> {
+        self.set_guards(self.guards.planted.iter().copied().filter(|address| !lifted.contains(address)).collect())
     }
 
-    pub fn remove_fences(&mut self) -> Result<()> {
-        self.set_fences(BTreeSet::new())
+    pub fn remove_guards(&mut self) -> Result<()> {
+        self.set_guards(BTreeSet::new())
     }
 
-    fn set_fences(&mut self, wanted: BTreeSet<u64>) -> Result<()> {
-        for address in &self.fences.planted ^ &wanted {
-            let is_set = self.fences.planted.insert(address) || !self.fences.planted.remove(&address);
-            self.api.set_breakpoint(self.fences.device, address, is_set)?;
+    fn set_guards(&mut self, wanted: BTreeSet<u64>) -> Result<()> {
+        for address in &self.guards.planted ^ &wanted {
+            let is_set = self.guards.planted.insert(address) || !self.guards.planted.remove(&address);
+            self.api.set_breakpoint(self.guards.device, address, is_set)?;
         }
         Ok(())
     }

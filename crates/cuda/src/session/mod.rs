@@ -1,5 +1,14 @@
 //! One program's dealings with the driver: its GPUs, its code and its events.
 
+mod access;
+mod barrier;
+mod breakpoints;
+mod control;
+mod faults;
+mod guards;
+mod hits;
+mod stepping;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
@@ -7,11 +16,11 @@ use std::sync::Arc;
 use lanedb_target::{Agent, Condition, Dispatch, Event, Result, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::guards::Guards;
 use crate::api::{Api, DeviceInfo, DriverEvent, ImageInfo, Snapshot};
 use crate::cubin::Cubins;
-use crate::fences::Fences;
 use crate::flow::Generation;
-use crate::rivals;
+use crate::other_debuggers;
 use crate::sass::Sass;
 use crate::warps::Warps;
 
@@ -39,11 +48,11 @@ pub struct Session {
     pub has_reported_fault: bool,
     /// The engine's breakpoints and their filters.
     pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
-    /// A breakpoint of the session's own, where a warp on a long journey is going.
+    /// A breakpoint of the session's own, where a warp on a long motion is going.
     pub destination: Option<u64>,
-    pub fences: Fences,
-    /// How many legs have been spent on bringing warps to barriers.
-    pub gathering_legs: usize,
+    pub guards: Guards,
+    /// How many bursts have been spent on bringing warps to barriers.
+    pub gathering_bursts: usize,
     /// Whether the engine has been told what a warp at a barrier waits for.
     pub has_announced_wait: bool,
     /// Everywhere that a breakpoint has been. A warp that traps elsewhere does so of its own accord.
@@ -66,8 +75,8 @@ impl Session {
             has_reported_fault: false,
             breakpoints: FxHashMap::default(),
             destination: None,
-            fences: Fences::default(),
-            gathering_legs: 0,
+            guards: Guards::default(),
+            gathering_bursts: 0,
             has_announced_wait: false,
             trap_sites: FxHashSet::default(),
             events: VecDeque::new(),
@@ -126,9 +135,9 @@ impl Session {
             device.contexts += 1;
             return Ok(());
         }
-        if let Some(rival) = self.pid.and_then(|pid| rivals::find(Path::new("/proc"), pid)) {
+        if let Some(other) = self.pid.and_then(|pid| other_debuggers::find(Path::new("/proc"), pid)) {
             self.warn(format!(
-                "Another debugger holds CUDA process {rival}. If that uses this GPU, the driver may lose stops or hang."
+                "Another debugger holds CUDA process {other}. If that uses this GPU, the driver may lose stops or hang."
             ));
         }
         let (info, snapshot) = (self.api.device(index)?, self.api.empty_snapshot(index)?);
@@ -139,8 +148,8 @@ impl Session {
 
     /// Forgets cubins, and the breakpoints in them.
     pub fn unload(&mut self, is_gone: impl Fn(&ImageInfo) -> bool) {
-        _ = self.remove_fences();
-        self.fences = Fences::default();
+        _ = self.remove_guards();
+        self.guards = Guards::default();
         let planted: Vec<(u32, u64)> = self.planted().collect();
         let ids = self.cubins.remove(is_gone);
         for (device, address) in planted.into_iter().filter(|&(_, address)| self.cubins.code_at(address).is_none()) {

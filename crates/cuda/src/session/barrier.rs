@@ -1,25 +1,25 @@
 //! Taking a warp through a barrier, with no hit lost among the warps that it waits for.
 //!
 //! The driver would step the whole block, past their breakpoints and for ever if one doesn't come. So the others are
-//! gathered first, between fences, and the barrier is run only when it is certain to release them.
+//! gathered first, between guards, and the barrier is run only when it is certain to release them.
 
 use lanedb_target::{Event, Motion, Result, Scope, StopReason, ThreadId};
 
-use crate::control::LEGS_ALONE;
-use crate::fences::Stance;
+use super::Session;
+use super::control::BURSTS_ALONE;
+use super::guards::Obstacle;
 use crate::flow::Barrier;
 use crate::sass::INSTRUCTION_SIZE;
-use crate::session::Session;
 use crate::warps::{Hit, Warp};
 
 const WARPS_A_GROUP: u32 = 4;
-/// One leg in so many goes to each warp in turn, as the warps that would otherwise go first may be waiting for it.
-const FAIR_LEG: usize = 8;
+/// One burst in so many goes to each warp in turn, as the warps that would otherwise go first may be waiting for it.
+const FAIR_BURST: usize = 8;
 
 impl Warp {
     /// Whether it moves only so that another warp can pass a barrier.
-    pub fn is_escort(&self) -> bool {
-        self.journey.as_ref().is_some_and(|journey| journey.motion == Motion::Barrier)
+    pub fn is_bound_for_barrier(&self) -> bool {
+        self.progress.as_ref().is_some_and(|progress| progress.motion == Motion::Barrier)
     }
 }
 
@@ -44,42 +44,42 @@ impl Session {
             self.warps.iter().map(|(_, warp)| warp).filter(|warp| is_member(warp)).cloned().collect();
         let (present, absent): (Vec<Warp>, Vec<Warp>) =
             members.iter().cloned().partition(|warp| self.barrier_of(warp).is_some());
-        let party: Vec<&Warp> = present.iter().filter(|warp| self.barrier_of(warp) == Some(barrier)).collect();
+        let arrivals: Vec<&Warp> = present.iter().filter(|warp| self.barrier_of(warp) == Some(barrier)).collect();
         let needed = match barrier {
             Barrier::Named { warps, .. } => warps.unwrap_or(members.len()),
             Barrier::WarpGroup => members.len(),
             Barrier::Unknown => usize::MAX,
         };
-        if party.len() >= needed {
-            self.run_barrier(&party, party.len() == needed)?;
+        if arrivals.len() >= needed {
+            self.run_barrier(&arrivals, arrivals.len() == needed)?;
         } else if barrier != Barrier::Unknown && !absent.is_empty() {
             self.gather(&leader, &absent, present)?;
         } else {
             return self.wait_for_gpu(id);
         }
-        self.count_legs(id, 1);
+        self.count_bursts(id, 1);
         Ok(true)
     }
 
-    /// Moves some of the `absent` warps one leg.
+    /// Moves some of the `absent` warps one burst.
     fn gather(&mut self, leader: &Warp, absent: &[Warp], mut waiters: Vec<Warp>) -> Result<()> {
-        self.gathering_legs += 1;
-        let in_turn = absent.get(self.gathering_legs / FAIR_LEG % absent.len());
-        let in_turn = in_turn.filter(|_| self.gathering_legs.is_multiple_of(FAIR_LEG));
-        let Some(chosen) = in_turn.or_else(|| absent.iter().min_by_key(|warp| self.stance(warp))) else {
+        self.gathering_bursts += 1;
+        let in_turn = absent.get(self.gathering_bursts / FAIR_BURST % absent.len());
+        let in_turn = in_turn.filter(|_| self.gathering_bursts.is_multiple_of(FAIR_BURST));
+        let Some(chosen) = in_turn.or_else(|| absent.iter().min_by_key(|warp| self.obstacle(warp))) else {
             return Ok(());
         };
         waiters.retain(|warp| self.barrier_behind(warp).is_some());
-        self.leg(|session| match session.stance(chosen) {
-            Stance::Alone => session.step(chosen),
-            stance => session.run_fenced(stance, absent, &waiters, leader.state.pc()),
+        self.burst(|session| match session.obstacle(chosen) {
+            Obstacle::Alone => session.step(chosen),
+            obstacle => session.run_guardd(obstacle, absent, &waiters, leader.state.pc()),
         })
     }
 
-    /// Runs a barrier that `party` is large enough for. `is_exact` says that it releases either all of them or none.
-    fn run_barrier(&mut self, party: &[&Warp], is_exact: bool) -> Result<()> {
+    /// Runs a barrier that `arrivals` is large enough for. `is_exact` says that it releases either all of them or none.
+    fn run_barrier(&mut self, arrivals: &[&Warp], is_exact: bool) -> Result<()> {
         let (waiting, entering): (Vec<&Warp>, Vec<&Warp>) =
-            party.iter().partition(|warp| self.barrier_behind(warp).is_some());
+            arrivals.iter().partition(|warp| self.barrier_behind(warp).is_some());
         let gates: Vec<u64> = entering.iter().map(|warp| warp.state.pc()).collect();
         let exits: Vec<u64> = gates.iter().map(|gate| gate + INSTRUCTION_SIZE).collect();
         let Some(target) = exits.first().copied().or(waiting.first().map(|warp| warp.state.pc())) else {
@@ -87,16 +87,18 @@ impl Session {
         };
         // Only the driver's own step takes a warp past a breakpoint that is on the barrier itself.
         match entering.iter().find(|warp| self.is_planted(warp.state.pc())) {
-            Some(warp) => self.leg(|session| session.plant_fences(&gates, false).and_then(|()| session.step(warp)))?,
-            None => self.leg(|session| session.run_warps(party, &gates, target))?,
+            Some(warp) => {
+                self.burst(|session| session.plant_guards(&gates, false).and_then(|()| session.step(warp)))?
+            }
+            None => self.burst(|session| session.run_warps(arrivals, &gates, target))?,
         }
 
-        // The leg ends when one traps. If that one has just come through, so have the others.
+        // The burst ends when one traps. If that one has just come through, so have the others.
         let is_among = |warp: &Warp, others: &[&Warp]| others.iter().any(|other| other.is_same_as(warp));
         let is_through = |warp: &Warp| is_among(warp, &entering) && exits.contains(&warp.state.pc());
         let have_entered = self.warps.ids(is_through).len() == entering.len();
         if is_exact && have_entered && !self.warps.ids(|warp| is_through(warp) && warp.is_released).is_empty() {
-            for id in self.warps.ids(|warp| is_among(warp, party)) {
+            for id in self.warps.ids(|warp| is_among(warp, arrivals)) {
                 self.warps.change(id, |warp| warp.is_released = true)?;
             }
         }
@@ -105,8 +107,8 @@ impl Session {
 
     /// Leaves a barrier that may never open to the whole GPU, which can be interrupted.
     fn wait_for_gpu(&mut self, id: ThreadId) -> Result<bool> {
-        if self.warps.get(id)?.journey.as_ref().is_some_and(|journey| journey.legs < LEGS_ALONE) {
-            self.count_legs(id, LEGS_ALONE);
+        if self.warps.get(id)?.progress.as_ref().is_some_and(|progress| progress.bursts < BURSTS_ALONE) {
+            self.count_bursts(id, BURSTS_ALONE);
             return Ok(true);
         }
         let why = match self.scope {
@@ -124,17 +126,18 @@ impl Session {
         is_new
     }
 
-    /// Stops an escort that no warp waits for any longer. Tells whether there was one.
-    pub fn dismiss_escort(&mut self) -> Result<bool> {
+    /// Stops a warp on its way to a barrier at which no other waits for it any longer. Tells whether there was one.
+    pub fn stop_unneeded_warp(&mut self) -> Result<bool> {
         let locked = if let Scope::Only(id) = self.scope { self.warps.get(id).ok() } else { None };
-        let travellers = self.warps.notable().map(|(_, warp)| warp).filter(|warp| warp.journey.is_some());
-        let is_leader = |warp: &&Warp| !warp.is_escort() && !warp.is_held && self.barrier_of(warp).is_some();
+        let travellers = self.warps.notable().map(|(_, warp)| warp).filter(|warp| warp.progress.is_some());
+        let is_leader = |warp: &&Warp| !warp.is_bound_for_barrier() && !warp.is_held && self.barrier_of(warp).is_some();
         let leaders: Vec<&Warp> = travellers.chain(locked).filter(is_leader).collect();
         let is_needed = |warp: &Warp| leaders.iter().any(|leader| leader.is_in_block_of(warp));
-        let Some(id) = self.warps.find_notable(|warp| warp.is_escort() && !warp.is_held && !is_needed(warp)) else {
+        let Some(id) = self.warps.find_notable(|warp| warp.is_bound_for_barrier() && !warp.is_held && !is_needed(warp))
+        else {
             return Ok(false);
         };
-        // The engine doesn't test breakpoints where an escort arrives, so one that is here must still be reported.
+        // The engine doesn't test breakpoints where such a warp arrives, so one that is here must still be reported.
         let hit = self.warps.get(id)?.hit;
         self.report(id, StopReason::Arrived)?;
         self.warps.change(id, |warp| warp.hit = hit).map(|()| true)

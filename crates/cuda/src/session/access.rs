@@ -3,10 +3,10 @@
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{Builtin, Caller, Condition, ConditionInputs, Error, Focus, LaneValues, Result, ThreadId};
 
+use super::Session;
+use super::faults::ASSERTION;
 use crate::api::Memory;
-use crate::faults::ASSERTION;
 use crate::sass::{Bank, FIRST_ARGUMENT, INSTRUCTION_SIZE, PC};
-use crate::session::Session;
 use crate::warps::Warp;
 
 impl Session {

@@ -26,7 +26,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rival_is_traced_and_has_the_drivers_thread() -> std::io::Result<()> {
+    fn another_debuggers_program_is_traced_and_has_the_drivers_thread() -> std::io::Result<()> {
         let root = tempfile::tempdir()?;
         let add = |pid: u32, tracer: u32, thread: &str| {
             let process = root.path().join(pid.to_string());

@@ -3,8 +3,8 @@
 use lanedb_target::{Focus, Result, Signal, StopReason, ThreadId};
 use nix::libc::SIGTRAP;
 
-use crate::faults;
-use crate::session::Session;
+use super::Session;
+use super::faults;
 use crate::warps::Hit;
 
 /// How many warps' filters are tested before the engine gets a turn, in which it may see Ctrl-C.
@@ -22,7 +22,7 @@ impl Session {
         false
     }
 
-    /// Decides an untested hit, and gives how the warp stands.
+    /// Decides an untested hit, and gives its new state.
     pub fn test_filter(&mut self, id: ThreadId) -> Hit {
         let Ok(warp) = self.warps.get(id) else { return Hit::None };
         let pc = warp.state.pc();
@@ -54,7 +54,7 @@ impl Session {
         Ok(())
     }
 
-    /// A warp that is about to move has no standing with a breakpoint that isn't there.
+    /// Forgets the hit of a warp that is about to move, if its breakpoint has been removed.
     pub fn forget_stale_hits(&mut self) {
         for id in self.warps.ids(|warp| warp.hit == Hit::Settled && !self.is_planted(warp.state.pc())) {
             _ = self.warps.change(id, |warp| warp.hit = Hit::None);

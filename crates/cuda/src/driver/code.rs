@@ -4,7 +4,7 @@ use std::fmt;
 
 use lanedb_target::Error;
 
-use crate::driver::Function;
+use super::Function;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Code(pub u32);

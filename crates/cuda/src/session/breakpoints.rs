@@ -1,12 +1,12 @@
-//! The breakpoints that the driver has while the GPUs run: the engine's, a journey's end, and failed assertions.
+//! The breakpoints that the driver has while the GPUs run: the engine's, a motion's end, and failed assertions.
 
 use std::sync::Arc;
 
 use lanedb_machine::Address;
 use lanedb_target::{Condition, Error, Result};
 
+use super::Session;
 use crate::sass::INSTRUCTION_SIZE;
-use crate::session::Session;
 
 impl Session {
     /// Each breakpoint that the driver has, with its device.
@@ -37,7 +37,7 @@ impl Session {
         }
         let code = self.cubins.code_at(address).filter(|_| address.is_multiple_of(INSTRUCTION_SIZE));
         let (device, _) = code.ok_or(Error::Memory(Address::global(address)))?;
-        self.lift_fences(&[address])?;
+        self.lift_guards(&[address])?;
         self.trap_sites.insert(address);
         for id in self.warps.ids(|warp| warp.state.pc() == address) {
             self.warps.change(id, |warp| warp.has_trapped = false)?;
