@@ -28,6 +28,9 @@ pub enum Exit {
     Trap(u8),
     /// `pc` is at an instruction that can't reach its memory, and that has changed no register.
     Fault(Box<Fault>),
+    /// `pc` is at an instruction that raises the enabled exception with this name in these lanes. It has changed no
+    /// register.
+    Exception(&'static str, LaneMask),
     /// `pc` is at an instruction that is invalid or not implemented. This names it.
     Unknown(Box<str>),
     /// `pc` is not in this code.

@@ -81,7 +81,8 @@ impl KernelDescriptor {
     fn initial_mode(&self) -> u32 {
         let resources = self.resources1();
         let (float_mode, clamp, ieee) = (resources >> 12 & 0xff, resources >> 21 & 1, resources >> 23 & 1);
-        float_mode | clamp << 8 | ieee << 9 | (resources >> 26 & 1) << 23
+        let exceptions = self.resources2() >> 24 & 0x7f;
+        float_mode | clamp << 8 | ieee << 9 | exceptions << 12 | (resources >> 26 & 1) << 23
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) mod mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     /// A signalling NaN wins in a minimum or a maximum, and the output scale is ignored.
     pub const IEEE: u32 = 1 << 9;
+    /// `EXCP_EN`: which arithmetic exceptions trap.
+    pub const EXCEPTIONS: u32 = 0x7f << 12;
     /// A result in 16 or 8 bits that overflows becomes the largest number.
     pub const HALF_OVERFLOW: u32 = 1 << 23;
     /// M0 is added to the numbers of vector registers.

@@ -64,7 +64,7 @@ impl Variant {
     #[inline(always)]
     pub fn with_mode(self, value: u32) -> Variant {
         const USUAL: u32 = mode::DENORMALS | mode::IEEE;
-        match value & (USUAL | mode::ROUNDING | mode::HALF_OVERFLOW | mode::INDEXING) {
+        match value & (USUAL | mode::ROUNDING | mode::EXCEPTIONS | mode::HALF_OVERFLOW | mode::INDEXING) {
             USUAL => self,
             unusual => {
                 std::hint::cold_path();

@@ -42,6 +42,8 @@ pub enum Cause {
     Abort,
     /// It ran some other trap instruction.
     Trap(u8),
+    /// It raised this arithmetic exception, which it had enabled.
+    Arithmetic(&'static str),
     /// It jumped out of its code, to this address.
     Jump(u64),
     /// It needs something that is invalid or not implemented. This is a sentence that names it.
@@ -60,6 +62,7 @@ impl Cause {
             Cause::Memory { misuse: Misuse::NotCanonical, .. } => libc::SIGBUS,
             Cause::Memory { .. } | Cause::Jump(_) => libc::SIGSEGV,
             Cause::Abort => libc::SIGABRT,
+            Cause::Arithmetic(_) => libc::SIGFPE,
             Cause::Trap(_) => libc::SIGTRAP,
             Cause::Unsupported(_) => libc::SIGILL,
         }
@@ -79,6 +82,7 @@ impl fmt::Display for Cause {
                 write!(f, "Invalid {verb} of {} at {address}: the address is {place}.", Bytes(size))
             }
             Cause::Abort => f.write_str("The kernel aborted: an assertion failed, or it called abort or trap."),
+            Cause::Arithmetic(name) => write!(f, "The kernel raised an exception that it had enabled: {name}."),
             Cause::Trap(number) => write!(f, "The kernel ran trap {number}."),
             Cause::Jump(address) => write!(f, "The kernel jumped to {address:#x}, which is not in its code."),
             Cause::Unsupported(what) => f.write_str(what),

@@ -139,6 +139,7 @@ impl Executor<'_> {
             Exit::Trap(trap::ABORT) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
             Exit::Fault(fault) => (group.id.dispatch.diagnose(fault.address, fault.size, fault.kind), fault.lanes),
+            Exit::Exception(name, lanes) => (Cause::Arithmetic(name), lanes),
             Exit::Unknown(what) => (Cause::Unsupported(format!("The virtual GPU can't run {what}.")), active(group)),
             Exit::GridBarrier(waves) => return Some(Outcome::GridBarrier(waves)),
             Exit::OutsideCode => (Cause::Jump(group.slots[index].wave.pc), active(group)),

@@ -1,5 +1,6 @@
 //! Vector arithmetic in general: gathers the operands, runs a row's rule, and writes back the active lanes.
 
+mod exceptions;
 mod floats;
 pub mod lanes;
 mod non_finite;
@@ -13,7 +14,7 @@ use crate::execute::instruction::{Body, Form, Registers, Shape, VectorInstructio
 use crate::math::round_exactly;
 use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::wave::{mode, sgpr};
-use crate::{Row, Wave};
+use crate::{Exit, Row, Wave};
 use lanedb_machine::taint::NonFinite;
 
 /// Runs a rule in the given lanes: takes the result's rows, the operands, the flags and the lanes, and gives the new
@@ -68,11 +69,15 @@ pub(super) unsafe fn run<const WIDE: bool>(wave: &mut Wave, step: &Step, context
         lanes: wave.exec().0,
         float_mode: FloatMode(wave.mode),
         wide: WIDE,
+        trap: None,
         watching: context.watches_floats,
         non_finite: Vec::new(),
     };
     // SAFETY: the caller vouches for the host.
     let flags = unsafe { run.evaluate(wave) };
+    if let Some(trap) = run.trap.take() {
+        return context.stop_before(trap);
+    }
     let mut stop = false;
     for (result, event) in &run.non_finite {
         if let Some(observer) = context.environment.observer.as_deref_mut().and_then(|observer| observer.values()) {
@@ -91,6 +96,8 @@ struct Run<'a> {
     float_mode: FloatMode,
     /// Whether the host has AVX2.
     wide: bool,
+    /// An exception that the MODE register enables.
+    trap: Option<Exit>,
     watching: bool,
     /// Each with the registers that take it.
     non_finite: Vec<(Registers, NonFinite)>,
@@ -111,6 +118,9 @@ impl Run<'_> {
             self.lanes &= operands.gather(&mut self.values.sources);
             // SAFETY: the caller vouches for `wide`.
             raised = unsafe { self.apply_rule(flags) };
+            if wave.mode & mode::EXCEPTIONS != 0 && self.trap.is_none() {
+                self.trap = exceptions::trap(self.instruction.op, self.values, self.lanes, flags, wave.mode);
+            }
             self.finish_floats(high);
         }
         if twice {
