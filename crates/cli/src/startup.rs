@@ -79,7 +79,7 @@ fn serve(mut debugger: Debugger, startup: &Startup) -> Result<i32> {
         }
     };
     if let Err(error) = session.debugger.let_process_go() {
-        session.output.error(error);
+        session.output.error(Error::from(error));
     }
     Ok(session.child_status.filter(|_| startup.return_child_result).unwrap_or(status))
 }
@@ -108,7 +108,8 @@ fn begin(session: &mut Session, startup: &Startup) -> Result<bool> {
         attempt(session, &|session| session.load_program(program))?;
     }
     if !startup.arguments.is_empty() {
-        session.debugger.settings.arguments = shlex::try_join(startup.arguments.iter().map(String::as_str))?;
+        session.debugger.settings.arguments = shlex::try_join(startup.arguments.iter().map(String::as_str))
+            .map_err(|error| Error::Message(error.to_string()))?;
     }
     if let Some(pid) = startup.pid {
         attempt(session, &|session| session.attach(pid))?;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use dapts::{OutputEventCategory, Request};
 use lanedb_engine::{Debugger, Notice, Wakeup};
-use lanedb_session::{Error, Event, Frontend, Mode, Result, Session};
+use lanedb_session::{Error, Event, Frontend, Mode, Result, Session, refusal_text};
 
 use crate::client::Client;
 use crate::framing::Incoming;
@@ -71,7 +71,7 @@ pub fn serve(mut debugger: Debugger, allows: fn(&str) -> bool, client: Client, i
     let mut session = Session::new(debugger, connection.clone());
     (session.allows, session.options.pending_breakpoints, session.options.thread_events) = (allows, Mode::On, false);
     let failure = connection.run(&mut session);
-    let released = session.debugger.let_process_go().map_err(io::Error::other);
+    let released = session.debugger.let_process_go().map_err(|error| io::Error::other(refusal_text(&error)));
     connection.ending.take().unwrap_or_else(|| Err(io::Error::other(failure.to_string()))).and(released)
 }
 

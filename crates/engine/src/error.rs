@@ -1,106 +1,94 @@
-//! Why a request fails.
+//! Why a request fails. The front end has the words.
 
 use std::path::PathBuf;
 
+use lanedb_expr::ContextError;
 use lanedb_machine::Lane;
-use lanedb_target::signal_name;
+use lanedb_symbols::OpenError;
 
 use crate::ids::InferiorId;
 
 /// Why a request was refused. The debugger and the program are as they were.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says it")]
+#[derive(Debug)]
 pub enum Error {
-    #[error("No executable file specified.\nUse the \"file\" command.")]
+    /// There is no program to run.
     NoProgram,
-    #[error("{}: {reason}.", path.display())]
-    Open { path: PathBuf, reason: String },
-    #[error("The program is not being run.")]
+    /// The program's file can't be read.
+    Open(PathBuf, OpenError),
+    /// There is no live process.
     NoProcess,
-    #[error("No thread selected.")]
-    NoSelection,
-    #[error("Unknown thread {0}.")]
-    UnknownThread(u32),
-    #[error("Cannot execute this command without a live selected thread.")]
-    ThreadExited,
-    #[error("Selected thread is running.")]
-    ThreadRunning,
-    #[error("Lane {0} does not exist on this thread.")]
-    NoLane(Lane),
-    #[error("No stack.")]
-    NoStack,
-    #[error("No frame at level {0}.")]
-    NoFrame(usize),
-    #[error("\"finish\" not meaningful in the outermost frame.")]
-    OutermostFrame,
-    #[error("No breakpoint number {0}.")]
-    NoBreakpoint(u32),
-    #[error(transparent)]
-    Unresolved(#[from] Unresolved),
-    #[error(transparent)]
-    Expression(#[from] lanedb_expr::Error),
-    #[error(transparent)]
-    Target(#[from] lanedb_target::Error),
-    #[error(transparent)]
-    Condition(#[from] InvalidCondition),
-    #[error(transparent)]
-    Call(#[from] CallError),
-    #[error("Inferior ID {} not known.", .0.0)]
+    /// There is no such inferior.
     NoInferior(InferiorId),
-    #[error("No frame selected.")]
-    NoFrameSelected,
-    #[error("The variable's library is not loaded.")]
-    LibraryNotLoaded,
-    #[error("That thread has ended or has yet to start. A breakpoint with a condition on blockIdx will catch it.")]
-    WorkItemNotResident,
-    #[error("That thread is outside the grid.")]
-    WorkItemOutsideGrid,
-    #[error("Nothing is being recorded.  Type \"record\" before the kernel runs; it needs the virtual GPU.")]
-    NotRecording,
-    #[error("Invalid pattern \"{0}\".")]
-    InvalidPattern(String),
-    #[error("Line number {0} out of range.")]
-    LineOutOfRange(String),
-    #[error("Cannot watch constant value `{0}'.")]
-    WatchedConstant(String),
-    #[error("Expected \"block\" or \"thread\", as in `focus block 3,1 thread 70`.")]
-    NoWorkItemKeyword,
-    #[error("Expected one to three coordinates, as in `focus block 3,1 thread 70`.")]
-    BadCoordinates,
-    #[error("No kernel is running.")]
-    NoKernel,
-    #[error("That can't be done backwards.")]
-    NotReversible,
-    #[error("No more reverse-execution history.")]
-    NoMoreHistory,
-    #[error("Quit")]
-    Cancelled,
-    #[error("Every wave goes back together, which non-stop mode doesn't allow.")]
-    ReverseInNonStop,
-    #[error("Only kernels on the virtual GPU can be recorded and run backwards, not the host or a real GPU.")]
-    NotRecordable,
-    #[error("The value is not in memory.")]
-    NotInMemory,
-    #[error("Attempt to take address of value not located in memory.")]
-    NoAddress,
-    #[error("lanedb can make a function return only on a host thread.")]
-    ReturnOnDevice,
-    #[error("Can not force return from an inlined function.")]
-    ReturnFromInlined,
-    #[error("Cannot pop the outermost frame.")]
-    PopOutermost,
-    #[error("The frame doesn't say where it has saved its caller's registers.")]
-    CallerRegistersLost,
-    #[error("The place for a result of this type is unknown. Return with no value.")]
-    UnknownReturnLocation,
-    #[error("Attempt to assign to a register that was not saved.")]
-    RegisterNotSaved,
-    #[error("The value is kept in a register, and lanedb can watch only memory.")]
-    WatchedRegister,
-    #[error("This device can't watch memory.")]
-    NoWatchpoints,
-    #[error("malformed linespec error: unexpected end of input")]
+    /// No thread is selected.
+    NoSelection,
+    /// No thread has this number.
+    UnknownThread(u32),
+    /// The thread has ended.
+    ThreadExited,
+    /// The thread must be stopped for this.
+    ThreadRunning,
+    /// The thread has no such lane.
+    NoLane(Lane),
+    /// There are no frames.
+    NoStack,
+    /// There is no frame at this level.
+    NoFrame(usize),
+    /// The frame has no caller to run to.
+    OutermostFrame,
+    /// No breakpoint has this number.
+    NoBreakpoint(u32),
+    /// A location names neither a line nor a function.
     EmptyLocation,
+    /// These digits are too many for a line.
+    LineOutOfRange(String),
+    /// This is not a pattern of files or functions.
+    InvalidPattern(String),
+    /// There are no waves.
+    NoKernel,
+    /// The work-item is in the grid, but in no resident wave.
+    WorkItemNotResident,
+    /// The work-item is in no running grid.
+    WorkItemOutsideGrid,
+    /// The thread's target can't record.
+    NotRecordable,
+    /// Recording is off.
+    NotRecording,
+    /// The movement has no reverse.
+    NotReversible,
+    /// Going back needs all-stop mode.
+    ReverseInNonStop,
+    /// Nothing earlier is recorded.
+    NoMoreHistory,
+    /// The user interrupted it.
+    Cancelled,
+    /// The value has no bytes in memory to find the writer of.
+    NotInMemory,
+    /// The value has no address.
+    NoAddress,
+    /// A wave's function can't be made to return.
+    ReturnOnDevice,
+    /// Nor can an inlined one.
+    ReturnFromInlined,
+    /// The frame has no caller to return to.
+    PopOutermost,
+    /// The caller's registers can't be found.
+    CallerRegistersLost,
+    /// The calling convention gives no registers for the result.
+    UnknownReturnLocation,
+    /// This expression depends on no memory.
+    WatchedConstant(String),
+    /// The watched value is in a register.
+    WatchedRegister,
+    /// The target can't watch memory.
+    NoWatchpoints,
+    /// No loaded code matches a location.
+    Unresolved(Unresolved),
+    /// A condition means nothing at any of its breakpoint's locations.
+    Condition(InvalidCondition),
+    /// An expression has no value.
+    Expression(lanedb_expr::Error),
+    /// A target refused.
+    Target(lanedb_target::Error),
 }
 
 impl Error {
@@ -110,61 +98,58 @@ impl Error {
     }
 }
 
+impl From<lanedb_expr::Error> for Error {
+    fn from(error: lanedb_expr::Error) -> Error {
+        Error::Expression(error)
+    }
+}
+
+impl From<ContextError> for Error {
+    fn from(error: ContextError) -> Error {
+        Error::Expression(error.into())
+    }
+}
+
+impl From<lanedb_target::Error> for Error {
+    fn from(error: lanedb_target::Error) -> Error {
+        Error::Target(error)
+    }
+}
+
+/// Reading memory and registers, and calling functions, fail only in ways that an expression has an error for.
+impl From<Error> for lanedb_expr::Error {
+    fn from(error: Error) -> lanedb_expr::Error {
+        match error {
+            Error::Expression(error) => error,
+            Error::Target(error) => error.into(),
+            Error::ThreadRunning => lanedb_target::Error::Running.into(),
+            Error::NoProcess => ContextError::NoProcess.into(),
+            other => lanedb_expr::Error::new(format!("{other:?}")),
+        }
+    }
+}
+
 /// The result of a request to the debugger.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Why no loaded code matches. Code that is loaded later may.
-#[derive(Clone, Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says it")]
+#[derive(Clone, Debug)]
 pub enum Unresolved {
-    #[error("No symbol table is loaded.  Use the \"file\" command.")]
+    /// There is no debug information.
     Symbols,
-    #[error("No source file named {0}.")]
+    /// No source file has this name.
     File(String),
-    #[error("Function \"{0}\" not defined.")]
-    Function(String),
-    #[error("Function \"{name}\" not defined in \"{file}\".")]
-    FunctionInFile { name: String, file: String },
-    #[error("No compiled code for line {0} in the current file.")]
-    Line(u32),
-    #[error("No compiled code for line {line} in file \"{file}\".")]
-    LineInFile { line: u32, file: String },
+    /// No function has this name, in the file if one was named.
+    Function(String, Option<String>),
+    /// No code is at or after this line, in the file if one was named.
+    Line(u32, Option<String>),
 }
 
 /// Why a breakpoint's condition means nothing at a location.
-#[derive(Clone, Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says it")]
+#[derive(Clone, Debug)]
 pub enum InvalidCondition {
-    #[error(transparent)]
+    /// A name in it is unknown there.
     Names(lanedb_expr::Error),
-    #[error("The condition has a meaning only on a GPU.")]
+    /// It asks about lanes, in host code.
     NeedsLanes,
-}
-
-/// Why a call of one of the program's functions gave no result. Scripts look for GDB's words after a stop.
-#[derive(Clone, Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says it")]
-pub enum CallError {
-    #[error("lanedb can call the program's functions only on a host thread.")]
-    OnDevice,
-    #[error("The program's functions can't be called from this command.")]
-    NotAllowed,
-    #[error(
-        "The program being debugged {} while in a function called from GDB.\n\
-         Evaluation of the expression containing the function\n({function}) will be abandoned.\n\
-         When the function is done executing, the program will silently stop.",
-        if *elsewhere { "stopped in another thread" } else { "stopped" }
-    )]
-    Stopped { function: String, elsewhere: bool },
-    #[error(
-        "The called function received {}. The call was abandoned, and the thread is where it was before.",
-        signal_name(*.0)
-    )]
-    Signalled(i32),
-    #[error("The called function was interrupted. The call was abandoned, and the thread is where it was before.")]
-    Cancelled,
-    #[error("The program being debugged exited while in a function called from lanedb.")]
-    Exited,
-    #[error("The program being debugged called exec while in a function called from lanedb.")]
-    Replaced,
 }

@@ -18,8 +18,8 @@ pub use breakpoint::{
     Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Hit, HitDetail, Location, LocationSpec, WatchRequest,
     Watchpoint,
 };
-pub use debugger::{ApiError, Backends, Debugger, LastWrite, Wakeup, WaveGroup, WorkItemSpec};
-pub use error::{CallError, Error, InvalidCondition, Result, Unresolved};
+pub use debugger::{ApiError, Backends, Debugger, LastWrite, Wakeup, WaveGroup};
+pub use error::{Error, InvalidCondition, Result, Unresolved};
 pub use ids::{InferiorId, Selection};
 pub use inferior::{Frame, Movement, Thread};
 pub use lanedb_target::{

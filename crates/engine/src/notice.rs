@@ -8,7 +8,7 @@ use lanedb_symbols::{OpenError, SourceLine, Type};
 use lanedb_target::{ExitStatus, Signal};
 
 use crate::breakpoint::{Hit, LocationSpec};
-use crate::error::{Error, InvalidCondition};
+use crate::error::Error;
 use crate::ids::Selection;
 use crate::inferior::Thread;
 
@@ -124,7 +124,7 @@ pub enum Warning {
     /// The symbols of the module with this name can't be read.
     UnreadableSymbols(String, OpenError),
     /// The condition of the breakpoint with this number means nothing in any code that has loaded.
-    InvalidCondition(u32, InvalidCondition),
+    InvalidCondition(u32, Error),
     /// The condition of the breakpoint with this number called a function that did not return.
     ConditionAbandoned(u32, lanedb_expr::Error),
     /// A target refused a breakpoint at this address.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use lanedb_engine::{
     Backends, BreakpointKind, BreakpointRequest, Debugger, Error, ExitStatus, LocationSpec, Movement, Notice,
     Selection, Wakeup,
 };
-use lanedb_expr::Expression;
+use lanedb_expr::{ContextError, Expression};
 use lanedb_linux::Linux;
 use lanedb_machine::{Address, LaneMask, Register};
 use lanedb_target::{
@@ -21,6 +21,10 @@ fn main() {
     lanedb_testkit::run_tests(tests![a_snapshot_shows_frames_and_values, two_inferiors_share_a_breakpoint])
 }
 
+fn granted<T>(outcome: lanedb_engine::Result<T>) -> Result<T> {
+    outcome.map_err(|error| anyhow!("{error:?}"))
+}
+
 fn program() -> Program {
     Program::new("crates/engine/tests/programs/nested.c")
 }
@@ -28,18 +32,18 @@ fn program() -> Program {
 /// A debugger whose program has stopped in `inner`.
 fn stopped() -> Result<Debugger> {
     let mut debugger = Debugger::new(Backends { host: Box::new(Linux), gpus: Vec::new() });
-    debugger.set_program(Some(&program().build()?))?;
+    granted(debugger.set_program(Some(&program().build()?)))?;
     let spec = LocationSpec::line("nested.c", program().line("inner")?);
-    debugger.add_breakpoint(BreakpointKind::Code(spec), BreakpointRequest::default())?;
-    debugger.launch(None)?;
+    granted(debugger.add_breakpoint(BreakpointKind::Code(spec), BreakpointRequest::default()))?;
+    granted(debugger.launch(None))?;
     assert!(matches!(run(&mut debugger)?, Notice::Stopped(_)));
     Ok(debugger)
 }
 
 fn run(debugger: &mut Debugger) -> Result<Notice> {
-    debugger.resume()?;
+    granted(debugger.resume())?;
     loop {
-        match debugger.wait(&[])? {
+        match granted(debugger.wait(&[]))? {
             Wakeup::Notice(notice) if notice.ends_command() => return Ok(notice),
             Wakeup::Notice(Notice::Warning(warning)) => bail!("{warning:?}"),
             _ => {}
@@ -55,16 +59,16 @@ fn integer(debugger: &mut Debugger, text: &str) -> Result<i128> {
 fn two_inferiors_share_a_breakpoint() -> Result<()> {
     let mut debugger = stopped()?;
     let (first, second) = (debugger.current_inferior(), debugger.add_inferior());
-    debugger.select_inferior(second)?;
-    debugger.set_program(Some(&program().build()?))?;
+    granted(debugger.select_inferior(second))?;
+    granted(debugger.set_program(Some(&program().build()?)))?;
     debugger.settings.arguments = "two more".into();
-    debugger.launch(None)?;
+    granted(debugger.launch(None))?;
     assert!(matches!(run(&mut debugger)?, Notice::Stopped(_)));
     assert_eq!((integer(&mut debugger, "at->x")?, integer(&mut debugger, "$_inferior")?), (3, 2));
-    assert_eq!(debugger.breakpoint(1)?.locations.len(), 2);
+    assert_eq!(granted(debugger.breakpoint(1))?.locations.len(), 2);
 
     for (inferior, code) in [(first, 7), (second, 21)] {
-        debugger.select_inferior(inferior)?;
+        granted(debugger.select_inferior(inferior))?;
         assert_eq!(integer(&mut debugger, "at->x * at->y")?, code.into());
         assert!(matches!(run(&mut debugger)?, Notice::Exited { status, .. } if status == ExitStatus::Code(code)));
     }
@@ -136,20 +140,23 @@ fn a_snapshot_shows_frames_and_values() -> Result<()> {
         Some(Module { id: ModuleId(id), name, kind: module.kind, image, bias: module.symbols.bias })
     });
     let (dump, modules) = (Box::new(Dump::of(&debugger)?), modules.collect());
-    debugger.kill()?;
-    debugger.open_snapshot(Snapshot { pid: 1, targets: vec![(dump, modules)] })?;
+    granted(debugger.kill())?;
+    granted(debugger.open_snapshot(Snapshot { pid: 1, targets: vec![(dump, modules)] }))?;
 
-    let names: Vec<_> = debugger.frames(1, 0)?.filter_map(|frame| frame.name()).collect();
+    let names: Vec<_> = granted(debugger.frames(1, 0))?.filter_map(|frame| frame.name()).collect();
     assert_eq!(names, ["inner", "main"]);
-    assert_eq!(debugger.selected_frame()?.source().map(|source| source.line), Some(program().line("inner")?));
+    assert_eq!(granted(debugger.selected_frame())?.source().map(|source| source.line), Some(program().line("inner")?));
     assert_eq!(integer(&mut debugger, "calls * 100 + at->y")?, 107);
-    debugger.select(Selection { thread: 1, lane: 0, level: 1 })?;
+    granted(debugger.select(Selection { thread: 1, lane: 0, level: 1 }))?;
     assert_eq!(integer(&mut debugger, "corner.x")?, 1);
 
     assert!(matches!(debugger.resume(), Err(Error::NoProcess)));
     assert!(matches!(debugger.step(&Movement::Line { enter_calls: false }), Err(Error::NoProcess)));
     for change in ["calls = 5", "inner(&corner)"] {
-        assert_eq!(integer(&mut debugger, change).unwrap_err().to_string(), Error::NoProcess.to_string());
+        assert_eq!(
+            integer(&mut debugger, change).unwrap_err().downcast_ref(),
+            Some(&lanedb_expr::Error::Context(ContextError::NoProcess))
+        );
     }
     assert_eq!(integer(&mut debugger, "calls")?, 1);
     Ok(())

@@ -1,5 +1,6 @@
 use lanedb_machine::{Address, Space};
 use lanedb_symbols::LocationError;
+use lanedb_target::signal_name;
 
 /// Why an expression has no value. The text is GDB's where GDB has the same error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,9 +17,48 @@ pub enum Error {
     /// The first byte that could not be reached.
     #[error("Cannot access memory at address {0}")]
     Memory(Address),
+    /// The debugger refused.
+    #[error(transparent)]
+    Context(#[from] ContextError),
     /// Anything else, as a sentence for the user.
     #[error("{0}")]
     Other(String),
+}
+
+/// Why a [`Context`](crate::Context) could not do what an expression needs. Scripts look for GDB's words after a stop.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum ContextError {
+    #[error("The program is not being run.")]
+    NoProcess,
+    #[error("No frame selected.")]
+    NoFrame,
+    #[error("The variable's library is not loaded.")]
+    LibraryNotLoaded,
+    #[error("Attempt to assign to a register that was not saved.")]
+    RegisterNotSaved,
+    #[error("lanedb can call the program's functions only on a host thread.")]
+    CallOnDevice,
+    #[error("The program's functions can't be called from this command.")]
+    CallNotAllowed,
+    #[error(
+        "The program being debugged {} while in a function called from GDB.\n\
+         Evaluation of the expression containing the function\n({function}) will be abandoned.\n\
+         When the function is done executing, the program will silently stop.",
+        if *elsewhere { "stopped in another thread" } else { "stopped" }
+    )]
+    CallStopped { function: String, elsewhere: bool },
+    #[error(
+        "The called function received {}. The call was abandoned, and the thread is where it was before.",
+        signal_name(*.0)
+    )]
+    CallSignalled(i32),
+    #[error("The called function was interrupted. The call was abandoned, and the thread is where it was before.")]
+    CallCancelled,
+    #[error("The program being debugged exited while in a function called from lanedb.")]
+    CallExited,
+    #[error("The program being debugged called exec while in a function called from lanedb.")]
+    CallExeced,
 }
 
 impl Error {

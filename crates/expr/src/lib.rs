@@ -17,7 +17,7 @@ mod types;
 mod value;
 
 pub use context::{Context, FramePlace, LanePosition, StaticContext};
-pub use error::{Error, Result};
+pub use error::{ContextError, Error, Result};
 pub use eval::grid::Grid;
 pub use eval::library::{Container, ContainerKind, View};
 pub use eval::{Described, Evaluator, Text, TextEnd, Watched, is_register_flags};

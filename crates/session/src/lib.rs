@@ -10,8 +10,10 @@ mod interpreter;
 mod output;
 mod table;
 pub mod variables;
+mod work_item;
 
 pub use commands::{catchpoint, reference_page};
-pub use error::{Error, Result, file_error};
+pub use error::{Error, Result, file_error, refusal_text};
 pub use interpreter::{CommandLine, Frontend, HistoryOptions, Mode, Options, Session, signal_description};
 pub use output::{Event, Output};
+pub use work_item::WorkItemSpec;

@@ -9,7 +9,7 @@ use dapts::{
 };
 use lanedb_engine::{Breakpoint, BreakpointKind, BreakpointRequest, LocationSpec};
 use lanedb_expr::Expression;
-use lanedb_session::{Result, Session, catchpoint};
+use lanedb_session::{Result, Session, catchpoint, refusal_text};
 use serde::Deserialize;
 
 use super::memory::Reference;
@@ -284,7 +284,9 @@ impl Adapter {
                 instruction_reference: Some(format!("{:#x}", location.place.address)),
                 ..Default::default()
             },
-            (BreakpointKind::Code(_), None, Some(reason)) => unverified(id, failed, &reason.to_string()),
+            (BreakpointKind::Code(_), None, Some(reason)) => {
+                unverified(id, failed, &refusal_text(&lanedb_engine::Error::Condition(reason.clone())))
+            }
             (BreakpointKind::Code(_), None, None) => unverified(
                 id,
                 Some(BreakpointReason::Pending),

@@ -6,7 +6,7 @@ use dapts::{
 };
 use lanedb_engine::{BreakpointKind, Cause, Hit, HitDetail, Notice, Selection, Stop, signal_name};
 use lanedb_expr::Value;
-use lanedb_session::{Event, Session, signal_description};
+use lanedb_session::{Event, Session, refusal_text, signal_description};
 
 use super::Adapter;
 use super::variables::preview;
@@ -55,7 +55,7 @@ impl Adapter {
             Some(Notice::NothingRunning) => {
                 self.stop_elsewhere(session, Reason::Pause, "Every running thread has ended.")
             }
-            Some(Notice::Failed(reason)) => self.stop_elsewhere(session, Reason::Pause, &reason.to_string()),
+            Some(Notice::Failed(reason)) => self.stop_elsewhere(session, Reason::Pause, &refusal_text(&reason)),
             _ if session.debugger.is_running() => {}
             _ if is_new => self.tell_entry(session),
             _ if self.running => self.stop_elsewhere(session, Reason::Pause, "The command was abandoned."),

@@ -1,10 +1,10 @@
 //! The list of threads, and choosing one work-item out of a grid.
 
 use dapts::ThreadsResponse;
-use lanedb_engine::{Dim3, Selection, Thread, WorkItemSpec};
+use lanedb_engine::{Dim3, Selection, Thread};
 use lanedb_machine::Lane;
 use lanedb_render::escape;
-use lanedb_session::{Result, Session};
+use lanedb_session::{Result, Session, WorkItemSpec};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 

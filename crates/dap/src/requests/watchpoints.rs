@@ -24,7 +24,7 @@ pub fn describe(
 ) -> Result<DataBreakpointInfoResponse> {
     Ok(match identify(adapter, session, arguments) {
         Ok(id) => DataBreakpointInfoResponse {
-            data_id: Some(serde_json::to_string(&id)?),
+            data_id: Some(serde_json::to_string(&id).map_err(std::io::Error::from)?),
             description: id.0,
             access_types: Some(vec![Access::Write, Access::Read, Access::ReadWrite]),
             can_persist: None,

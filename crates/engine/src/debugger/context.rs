@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use lanedb_expr::{Context, Evaluator, FramePlace, LanePosition, StaticContext, Value};
+use lanedb_expr::{Context, ContextError, Evaluator, FramePlace, LanePosition, StaticContext, Value};
 use lanedb_machine::{Address, Lane, Register};
 use lanedb_symbols::Module;
 use lanedb_target::{Architecture, Call};
 
 use super::Debugger;
 use super::siginfo::siginfo;
-use crate::error::{CallError, Error, Result};
+use crate::error::{Error, Result};
 use crate::ids::{TargetId, ThreadKey};
 use crate::inferior::Frame;
 use crate::inferior::process::Process;
@@ -117,7 +117,7 @@ impl ProcessContext<'_, '_> {
     }
 
     fn with_process<T>(&self, work: impl FnOnce(&Process) -> Result<T>) -> ExprResult<T> {
-        self.with_debugger(|debugger| work(debugger.process()?)).map_err(for_expression)
+        Ok(self.with_debugger(|debugger| work(debugger.process()?))?)
     }
 
     fn with_registers<T>(&self, work: impl FnOnce(Registers<'_>) -> Result<T>) -> ExprResult<T> {
@@ -134,16 +134,8 @@ impl ProcessContext<'_, '_> {
     fn require_frame(&self) -> Result<&Frame> {
         self.frame.as_ref().ok_or_else(|| match self.with_debugger(Debugger::selected_frame) {
             Err(Error::ThreadRunning) => Error::ThreadRunning,
-            _ => Error::NoFrameSelected,
+            _ => ContextError::NoFrame.into(),
         })
-    }
-}
-
-fn for_expression(error: Error) -> lanedb_expr::Error {
-    match error {
-        Error::Expression(error) => error,
-        Error::Target(error) => error.into(),
-        other => lanedb_expr::Error::new(other.to_string()),
     }
 }
 
@@ -182,7 +174,7 @@ impl Context for ProcessContext<'_, '_> {
     }
 
     fn cfa(&self) -> ExprResult<Address> {
-        let frame = self.require_frame().map_err(for_expression)?;
+        let frame = self.require_frame()?;
         self.with_debugger(|debugger| debugger.frame_address(frame)).ok_or(lanedb_expr::Error::OptimizedOut)
     }
 
@@ -192,7 +184,7 @@ impl Context for ProcessContext<'_, '_> {
             let loaded = process.modules.iter().find(|loaded| loaded.symbols == *module);
             Ok(process.target(thread.target).thread_local(
                 thread.id,
-                loaded.ok_or(Error::LibraryNotLoaded)?.id,
+                loaded.ok_or(ContextError::LibraryNotLoaded)?.id,
                 offset,
             )?)
         })
@@ -211,11 +203,11 @@ impl Context for ProcessContext<'_, '_> {
 
     fn call(&self, call: &Call<'_>) -> ExprResult<Vec<u8>> {
         let result = self.require_frame().and_then(|frame| match self.debugger {
-            _ if !frame.stack.thread.is_host() => Err(CallError::OnDevice.into()),
-            Access::Shared(_) => Err(CallError::NotAllowed.into()),
+            _ if !frame.stack.thread.is_host() => Err(ContextError::CallOnDevice.into()),
+            Access::Shared(_) => Err(ContextError::CallNotAllowed.into()),
             Access::Exclusive(debugger) => debugger.borrow_mut().call(frame.stack.thread, call),
         });
-        result.map_err(for_expression)
+        Ok(result?)
     }
 
     fn variable(&self, name: &str) -> Option<Value> {

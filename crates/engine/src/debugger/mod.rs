@@ -29,7 +29,6 @@ pub use activity::WaveGroup;
 pub use breakpoints::ApiError;
 pub use control::Wakeup;
 pub use history::LastWrite;
-pub use work_item::WorkItemSpec;
 
 use self::breakpoints::Breakpoints;
 use crate::breakpoint::Breakpoint;

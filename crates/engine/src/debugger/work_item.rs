@@ -1,55 +1,10 @@
-//! Naming one thread of a grid by its `blockIdx` and `threadIdx`.
+//! Finding one thread of a grid by its `blockIdx` and `threadIdx`.
 
 use lanedb_target::Dim3;
 
 use super::Debugger;
 use crate::error::{Error, Result};
 use crate::ids::Selection;
-
-/// A work-item as the user named it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct WorkItemSpec {
-    /// `blockIdx`, if it was given.
-    pub block: Option<Dim3>,
-    /// `threadIdx`, if it was given.
-    pub thread: Option<Dim3>,
-}
-
-impl WorkItemSpec {
-    /// Reads `block X,Y,Z thread X,Y,Z`, in either order, or one half of it. `number` reads each coordinate.
-    pub fn parse<E: From<Error>>(text: &str, number: impl Fn(&str) -> Result<u32, E>) -> Result<WorkItemSpec, E> {
-        let start_of = |keyword: &str| {
-            let in_name = |character: char| character.is_alphabetic() || character == '_' || character == '$';
-            let is_word =
-                |&at: &usize| !text[..at].ends_with(in_name) && !text[at + keyword.len()..].starts_with(in_name);
-            text.match_indices(keyword).map(|(at, _)| at).find(is_word)
-        };
-        let starts = ["block", "thread"].map(start_of);
-        if !starts.contains(&Some(0)) {
-            return Err(Error::NoWorkItemKeyword.into());
-        }
-        let part = |start: Option<usize>, keyword: &str| {
-            let end = starts.into_iter().find(|&other| other > start).flatten().unwrap_or(text.len());
-            start.map(|start| WorkItemSpec::coordinates(&text[start + keyword.len()..end], &number)).transpose()
-        };
-        Ok(WorkItemSpec { block: part(starts[0], "block")?, thread: part(starts[1], "thread")? })
-    }
-
-    /// Reads `3`, `3,1` or `(3, 1, 0)`.
-    pub fn coordinates<E: From<Error>>(text: &str, number: impl Fn(&str) -> Result<u32, E>) -> Result<Dim3, E> {
-        let text = text.trim();
-        let parts: Vec<&str> =
-            text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text).split(',').collect();
-        let mut index = [0; 3];
-        if text.is_empty() || parts.len() > index.len() {
-            return Err(Error::BadCoordinates.into());
-        }
-        for (axis, part) in index.iter_mut().zip(parts) {
-            *axis = number(part.trim())?;
-        }
-        Ok(index)
-    }
-}
 
 impl Debugger {
     /// The lane that runs the work-item with this `blockIdx` and `threadIdx`. What isn't given is taken from the
@@ -73,18 +28,5 @@ impl Debugger {
             let exists = waves.iter().any(|(position, _)| within(block, position.grid) && within(item, position.block));
             if exists { Error::WorkItemNotResident } else { Error::WorkItemOutsideGrid }
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn keywords_are_whole_words() {
-        let parse = |text| WorkItemSpec::parse::<Error>(text, |part| Ok(part.len() as u32)).ok();
-        let both = WorkItemSpec { block: Some([10, 1, 0]), thread: Some([11, 0, 0]) };
-        assert_eq!(parse("thread threadIdx.x block (blockIdx.x, 1)"), Some(both));
-        assert_eq!(["blocks 1", "1 block 1", "block", "block 1,2,3,4"].map(parse), [None; 4]);
     }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use lanedb_symbols::{Module, ObjectFile, OpenError};
-use lanedb_target::{ModuleId, ModuleKind, plain_words};
+use lanedb_target::{ModuleId, ModuleKind};
+use nix::errno::Errno;
 
 use crate::error::{Error, Result};
 use crate::ids::{InferiorId, TargetId};
@@ -21,9 +22,9 @@ pub(crate) struct Program {
 
 impl Program {
     pub fn open(name: &Path, inferior: InferiorId, settings: &Settings) -> Result<Program> {
-        let refuse = |reason: String| Error::Open { path: name.to_owned(), reason };
-        let absence = if name.is_dir() { "Is a directory" } else { "No such file or directory" };
-        let path = find_program(name).ok_or_else(|| refuse(absence.into()))?;
+        let refuse = |error| Error::Open(name.to_owned(), error);
+        let absence = if name.is_dir() { Errno::EISDIR } else { Errno::ENOENT };
+        let path = find_program(name).ok_or_else(|| refuse(OpenError::Io(absence.into())))?;
         let module = match ObjectFile::open_with(&path, &settings.debug_folders) {
             Ok(object) => Some(LoadedModule {
                 name: path.display().to_string(),
@@ -33,7 +34,7 @@ impl Program {
                 id: ModuleId(0),
             }),
             Err(OpenError::NotElf) if is_script(&path) => None,
-            Err(error) => return Err(refuse(plain_words(error))),
+            Err(error) => return Err(refuse(error)),
         };
         Ok(Program { modified: modified(&path), path, module })
     }

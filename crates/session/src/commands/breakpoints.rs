@@ -11,7 +11,7 @@ use lanedb_symbols::{Entity, NameKind};
 use super::data::Filter;
 use super::list::parse_location;
 use super::pending;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, refusal_text};
 use crate::interpreter::arguments::{self, fold_runs, split_word, take_options};
 use crate::interpreter::{Command, Family, Handler, Mode, Session, Setting, Topic, complete, watchpoint_title};
 use crate::output::{Style, outln};
@@ -117,8 +117,8 @@ pub fn set_breakpoint(session: &mut Session, text: &str, mut request: Breakpoint
     };
     let kind = BreakpointKind::Code(spec);
     let number = match session.debugger.add_breakpoint(kind.clone(), request.clone()) {
-        Err(EngineError::Unresolved(reason)) if session.options.pending_breakpoints != Mode::Off => {
-            session.output.error(reason);
+        Err(reason @ EngineError::Unresolved(_)) if session.options.pending_breakpoints != Mode::Off => {
+            session.output.error(refusal_text(&reason));
             if !pending::is_wanted(session)? {
                 return Ok(());
             }

@@ -1,6 +1,6 @@
 //! Listing a wave's lanes and choosing one.
 
-use lanedb_engine::{Dim3, Selection, Thread, WorkItemSpec};
+use lanedb_engine::{Dim3, Selection, Thread};
 use lanedb_machine::Lane;
 
 use super::threads::{frame_or_state, switch_to};
@@ -9,6 +9,7 @@ use crate::interpreter::arguments::{self, NumberList, take_options};
 use crate::interpreter::{Command, Family, Session, Topic};
 use crate::output::{out, outln};
 use crate::table::{Table, marker};
+use crate::work_item::WorkItemSpec;
 
 pub const FAMILY: Family = Family {
     topic: Topic::Threads,

@@ -53,7 +53,7 @@ fn default_line(session: &Session) -> Option<SourceLine> {
 }
 
 fn current_line(session: &Session) -> Result<SourceLine> {
-    Ok(default_line(session).ok_or(Unresolved::Symbols)?)
+    Ok(default_line(session).ok_or(lanedb_engine::Error::Unresolved(Unresolved::Symbols))?)
 }
 
 pub fn parse_location(session: &Session, text: &str) -> Result<LocationSpec> {

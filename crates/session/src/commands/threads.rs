@@ -4,7 +4,7 @@ use lanedb_engine::{Selection, Thread};
 use lanedb_machine::Lane;
 use lanedb_render::escape;
 
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, refusal_text};
 use crate::interpreter::arguments::{self, NumberList, basic_regex, take_options};
 use crate::interpreter::{Command, Family, Session, Setting, Topic};
 use crate::output::{out, outln};
@@ -48,7 +48,7 @@ pub fn frame_or_state(session: &Session, thread: &Thread, lane: Lane) -> String 
         return "(running)".to_owned();
     }
     let frame = session.debugger.shown_frame(thread.number, lane).and_then(|at| session.debugger.frame(at));
-    frame.map_or_else(|error| format!("<error: {error}>"), |frame| session.frame_line(&frame))
+    frame.map_or_else(|error| format!("<error: {}>", refusal_text(&error)), |frame| session.frame_line(&frame))
 }
 
 fn info_threads(session: &mut Session, text: &str) -> Result {

@@ -9,7 +9,7 @@ use super::launches::in_first_wave;
 use super::locate::keep_nearest_line;
 use crate::breakpoint::{Breakpoint, CodeLocation, Location};
 use crate::debugger::Debugger;
-use crate::error::{InvalidCondition, Result};
+use crate::error::{Error, InvalidCondition, Result};
 use crate::module::LoadedModule;
 use crate::notice::{Notice, Warning};
 
@@ -35,7 +35,7 @@ impl Debugger {
             return;
         }
         if was_valid && let Err(reason) = self.require_valid_condition(breakpoint) {
-            self.warn(Warning::InvalidCondition(breakpoint.number, reason));
+            self.warn(Warning::InvalidCondition(breakpoint.number, Error::Condition(reason)));
         }
         self.notices.extend(breakpoint.note_line());
         self.notify(Notice::BreakpointChanged(breakpoint.number));

@@ -5,7 +5,7 @@ use lanedb_symbols::{Matching, ObjectFile, Site, SourceLine};
 
 use crate::breakpoint::{Form, Location, LocationSpec, THROW};
 use crate::debugger::Debugger;
-use crate::error::{Result, Unresolved};
+use crate::error::{Error, Result, Unresolved};
 use crate::module::LoadedModule;
 
 impl Debugger {
@@ -17,7 +17,7 @@ impl Debugger {
         }
         let mut places: Vec<Location> = self.modules().iter().flat_map(|module| self.locate_in(module, spec)).collect();
         keep_nearest_line(spec, &mut places, |place| place);
-        if places.is_empty() { Err(self.why_unresolved(spec).into()) } else { Ok(places) }
+        if places.is_empty() { Err(Error::Unresolved(self.why_unresolved(spec))) } else { Ok(places) }
     }
 
     /// The source line that `spec` names, whether or not it has code: for a function, where it is defined.
@@ -124,10 +124,8 @@ impl Debugger {
                     Unresolved::Symbols
                 }
             }
-            Form::Line { file: Some(file), line, named_file: true } => Unresolved::LineInFile { line, file },
-            Form::Line { line, .. } => Unresolved::Line(line),
-            Form::Function { file: Some(file), name, .. } => Unresolved::FunctionInFile { name, file },
-            Form::Function { name, .. } => Unresolved::Function(name),
+            Form::Line { file, line, named_file } => Unresolved::Line(line, file.filter(|_| named_file)),
+            Form::Function { file, name, .. } => Unresolved::Function(name, file),
         }
     }
 }

@@ -89,7 +89,7 @@ impl Debugger {
         for other in self.inferior_ids().into_iter().filter(|&id| id != breakpoint.inferior).collect::<Vec<_>>() {
             self.in_inferior(other, |debugger| debugger.locate_from(&mut breakpoint, 0));
         }
-        self.require_valid_condition(&breakpoint)?;
+        self.require_valid_condition(&breakpoint).map_err(Error::Condition)?;
         // In code that isn't optimized only a blank line or the like has none, and the new line is announced anyway.
         let is_optimized =
             |location: &CodeLocation| location.place.function.as_ref().is_some_and(Function::is_optimized);
@@ -115,7 +115,7 @@ impl Debugger {
         let toggled = new.enabled != old.enabled;
         if new.condition.as_ref().map(Expression::text) != old.condition.as_ref().map(Expression::text) {
             self.in_each_inferior(|debugger| debugger.bind_condition(&mut new, 0));
-            self.require_valid_condition(&new)?;
+            self.require_valid_condition(&new).map_err(Error::Condition)?;
         }
         if toggled {
             self.in_inferior(new.inferior, |debugger| debugger.rearm(&mut new))?;

@@ -7,11 +7,12 @@
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use lanedb_expr::ContextError;
 use lanedb_target::{Call, StopReason};
 
 use super::events::sleep;
 use crate::debugger::Debugger;
-use crate::error::{CallError, Error, Result};
+use crate::error::{Error, Result};
 use crate::ids::ThreadKey;
 use crate::inferior::control::{AwaitedCall, Goal, QueuedStop};
 use crate::notice::Cause;
@@ -38,7 +39,7 @@ impl Debugger {
 
         let Some(process) = self.inferiors.process_mut() else {
             self.unfinished_calls += 1;
-            return Err(CallError::Exited.into());
+            return Err(ContextError::CallExited.into());
         };
         process.control.calls.pop();
         process.control.locked = locked;
@@ -46,14 +47,15 @@ impl Debugger {
         if !was_running {
             self.pause()?;
         }
-        if let Err(Error::Call(error @ (CallError::Stopped { .. } | CallError::Exited | CallError::Replaced))) = outcome
+        if let Err(Error::Expression(lanedb_expr::Error::Context(error))) = &outcome
+            && matches!(error, ContextError::CallStopped { .. } | ContextError::CallExited | ContextError::CallExeced)
         {
             self.unfinished_calls += 1;
-            if matches!(error, CallError::Stopped { .. }) {
+            if matches!(error, ContextError::CallStopped { .. }) {
                 // So that its next motion replaces the one to the return.
                 self.process_mut()?.hold(thread)?;
             }
-            return Err(error.into());
+            return Err(error.clone().into());
         }
         self.unfinished_calls += u64::from(has_stopped);
         if outcome.is_err() {
@@ -79,15 +81,15 @@ impl Debugger {
         process.keep_going(thread, None)?;
         loop {
             let busy = self.serve_own_events();
-            let process = self.inferiors.process_mut().ok_or(CallError::Exited)?;
-            let call = process.control.calls.last_mut().ok_or(CallError::Exited)?;
+            let process = self.inferiors.process_mut().ok_or(ContextError::CallExited)?;
+            let call = process.control.calls.last_mut().ok_or(ContextError::CallExited)?;
             if let Some(outcome) = call.outcome.take() {
                 return Ok(outcome?);
             }
             let (priority, has_stopped) = (call.priority_left(), process.control.held.contains_key(&thread));
             if has_stopped || !process.control.running {
                 let function = self.location_at(function).function.map_or(format!("at {function:#x}"), |it| it.name());
-                return Err(CallError::Stopped { function, elsewhere: !has_stopped }.into());
+                return Err(ContextError::CallStopped { function, elsewhere: !has_stopped }.into());
             }
             if priority.is_none() && std::mem::take(&mut frees_others) {
                 let all_stop = !process.control.non_stop;
@@ -98,7 +100,7 @@ impl Debugger {
             let limit = if busy { Some(Duration::ZERO) } else { priority.or(process.control.next_deadline()) };
             let cancel = self.cancel.as_ref().map(AsFd::as_fd);
             if sleep(cancel.as_slice(), self.inferiors.process(), limit)?.is_some() {
-                return Err(CallError::Cancelled.into());
+                return Err(ContextError::CallCancelled.into());
             }
         }
     }
@@ -110,7 +112,7 @@ impl Debugger {
         if let StopReason::Signal(signal) = &stop.reason {
             let unwinds = self.settings.unwind_on_signal && self.settings.signals.get(signal.number).stop;
             let call = process.control.call_of(thread).filter(|_| unwinds);
-            return Ok(call.map(|call| call.outcome = Some(Err(CallError::Signalled(signal.number)))).is_some());
+            return Ok(call.map(|call| call.outcome = Some(Err(ContextError::CallSignalled(signal.number)))).is_some());
         }
         if process.control.dummy_frames(thread).all(|frame| frame.return_address != stop.pc) {
             return Ok(false);

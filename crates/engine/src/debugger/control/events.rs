@@ -3,11 +3,12 @@
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
+use lanedb_expr::ContextError;
 use lanedb_target::Event;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::debugger::Debugger;
-use crate::error::{CallError, Result};
+use crate::error::Result;
 use crate::ids::{TargetId, ThreadKey};
 use crate::inferior::process::Process;
 use crate::notice::{Notice, Warning};
@@ -147,7 +148,7 @@ impl Debugger {
         let control = &mut process.control;
         control.queue.retain(|stop| stop.thread != thread);
         control.held.remove(&thread);
-        control.lose_calls(|caller| caller == thread, CallError::Exited);
+        control.lose_calls(|caller| caller == thread, ContextError::CallExited);
         let (stepped, alone) = (control.steps.remove(&thread).is_some(), control.locked == Some(thread));
         let (running, non_stop) = (control.running, control.non_stop);
         self.notices.extend(described.map(Notice::ThreadExited));

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use lanedb_expr::ContextError;
 use lanedb_machine::{Address, Register};
 use lanedb_target::{Call, DummyFrame, ReturnLocation, Shape};
 
 use super::queue::HOST_STEP_PRIORITY;
 use super::{Delivery, QueuedStop, RunControl};
-use crate::error::{CallError, Error, Result};
+use crate::error::{Error, Result};
 use crate::ids::ThreadKey;
 use crate::inferior::process::{Process, little_endian};
 
@@ -26,7 +27,7 @@ pub(crate) struct AwaitedCall {
     pub frame: DummyFrame,
     pub began: Instant,
     /// Set when it has returned or failed.
-    pub outcome: Option<Result<(), CallError>>,
+    pub outcome: Option<Result<(), ContextError>>,
 }
 
 impl AwaitedCall {
@@ -48,7 +49,7 @@ impl RunControl {
     }
 
     /// Fails the calls of threads that are gone, and forgets their dummy frames.
-    pub fn lose_calls(&mut self, is_gone: impl Fn(ThreadKey) -> bool, reason: CallError) {
+    pub fn lose_calls(&mut self, is_gone: impl Fn(ThreadKey) -> bool, reason: ContextError) {
         self.suspended.retain(|stop| !is_gone(stop.thread));
         for call in self.calls.iter_mut().filter(|call| is_gone(call.thread)) {
             call.outcome = Some(Err(reason.clone()));

@@ -10,6 +10,7 @@ mod step_back;
 
 use std::collections::VecDeque;
 
+use lanedb_expr::ContextError;
 use lanedb_target::StopReason;
 use lanedb_target::{Motion, Resume, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,7 +23,7 @@ pub(crate) use step::{Arrival, Goal, Next, NonLocalExits, Origin, Step};
 pub(crate) use step_back::StepBack;
 
 use super::process::Process;
-use crate::error::{CallError, Result};
+use crate::error::Result;
 use crate::ids::{TargetId, ThreadKey};
 use crate::settings::SignalTable;
 
@@ -96,7 +97,7 @@ impl RunControl {
         self.queue.retain(|stop| !stop.thread.is_host());
         self.steps.retain(|thread, _| !thread.is_host());
         self.locked = self.locked.map(|_| survivor);
-        self.lose_calls(|_| true, CallError::Replaced);
+        self.lose_calls(|_| true, ContextError::CallExeced);
     }
 
     /// Forgets the holds and stops of a target that has moved to another time.

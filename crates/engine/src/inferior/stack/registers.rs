@@ -1,5 +1,6 @@
 //! Registers as an outer frame sees them: wherever the frames inside it have put them.
 
+use lanedb_expr::ContextError;
 use lanedb_machine::{Address, Lane, Register};
 use lanedb_symbols::{FrameContext, Location, LocationError};
 
@@ -28,8 +29,8 @@ enum Storage<'a> {
     Saved(Location, Registers<'a>),
 }
 
-fn unreadable(error: impl ToString) -> LocationError {
-    LocationError::Unreadable(error.to_string())
+fn unreadable(error: impl Into<lanedb_expr::Error>) -> LocationError {
+    LocationError::Unreadable(error.into().to_string())
 }
 
 impl<'a> Registers<'a> {
@@ -114,11 +115,14 @@ impl<'a> Registers<'a> {
     /// Changes part of a register.
     pub fn write(self, register: Register, offset: usize, bytes: &[u8]) -> Result {
         self.process.invalidate();
-        match self.storage(register).map_err(|_| Error::RegisterNotSaved)? {
+        match self.storage(register).map_err(|_| ContextError::RegisterNotSaved)? {
             Storage::Saved(location, callee) => callee.write_at(&location, offset, bytes),
             Storage::Live => {
                 let mut whole = self.live(register)?;
-                whole.get_mut(offset..offset + bytes.len()).ok_or(Error::RegisterNotSaved)?.copy_from_slice(bytes);
+                whole
+                    .get_mut(offset..offset + bytes.len())
+                    .ok_or(ContextError::RegisterNotSaved)?
+                    .copy_from_slice(bytes);
                 let thread = self.stack.thread;
                 Ok(self.process.live(thread.target)?.write_register(thread.focus(self.stack.lane), register, &whole)?)
             }
@@ -143,7 +147,7 @@ impl<'a> Registers<'a> {
                 }
                 Ok(())
             }
-            _ => Err(Error::RegisterNotSaved),
+            _ => Err(ContextError::RegisterNotSaved.into()),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! cuda-gdb's coordinates, such as `kernel 1 block 2,0 warp 3`, as a test of GPU threads.
 
-use lanedb_engine::{Dim3, WavePosition, WorkItemSpec};
+use lanedb_engine::{Dim3, WavePosition};
 use lanedb_machine::Lane;
 
 use super::{COORDINATES, Warp, selected};
 use crate::error::{Result, bail};
 use crate::interpreter::Session;
 use crate::interpreter::arguments;
+use crate::work_item::WorkItemSpec;
 
 /// The coordinates that were named, each with its value. A single number is the first of three.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use lanedb_render::escape;
 use super::hit::{is_silent, out_of_scope};
 use super::signal_description;
 use super::warning::{environment_note, unbound_note, warning_text};
-use crate::error::Result;
+use crate::error::{Result, refusal_text};
 use crate::interpreter::Session;
 use crate::output::{out, outln};
 
@@ -41,7 +41,7 @@ impl Session {
             Notice::ThreadExited(thread) if thread_events => outln!(self, "[{} exited]", thread.target_id),
             Notice::StepAbandoned => outln!(self, "Command aborted, thread exited."),
             Notice::NothingRunning => outln!(self, "No unwaited-for children left."),
-            Notice::Failed(reason) => self.output.error(format_args!("{reason}\nCommand aborted.")),
+            Notice::Failed(reason) => self.output.error(format_args!("{}\nCommand aborted.", refusal_text(reason))),
             Notice::WatchpointExpired(number) => outln!(self, "\n{}", out_of_scope(*number)),
             Notice::Exec { pid, path } => {
                 outln!(self, "process {pid} is executing new program: {}", escape(&path.to_string_lossy()));

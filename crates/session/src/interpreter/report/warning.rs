@@ -4,25 +4,31 @@ use std::ffi::OsString;
 
 use lanedb_engine::{LocationSpec, Unbound, Warning, plain_words};
 
+use crate::error::refusal_text;
+
 /// What to say after `warning: `.
 pub fn warning_text(warning: &Warning) -> String {
     match warning {
         Warning::Backend(text) => text.clone(),
-        Warning::Failed(error) => error.to_string(),
+        Warning::Failed(error) => refusal_text(error),
         Warning::UnreadableSymbols(name, error) => {
             format!("Could not read symbols from {name}: {}.", plain_words(error))
         }
         Warning::InvalidCondition(number, reason) => {
-            format!("failed to validate condition of breakpoint {number}, disabling:\n  {reason}")
+            format!("failed to validate condition of breakpoint {number}, disabling:\n  {}", refusal_text(reason))
         }
         Warning::ConditionAbandoned(number, error) => {
             format!("Error in testing condition for breakpoint {number}:\n{error}")
         }
         Warning::BreakpointNotInserted(address, error) => {
-            format!("Cannot insert a breakpoint at {address:#x}.\n{error}")
+            format!("Cannot insert a breakpoint at {address:#x}.\n{}", refusal_text(error))
         }
-        Warning::WatchpointNotInserted(number, error) => format!("Could not insert watchpoint {number}.\n{error}"),
-        Warning::WatchpointNotMoved(error) => format!("Could not move a watchpoint to its new address.\n{error}"),
+        Warning::WatchpointNotInserted(number, error) => {
+            format!("Could not insert watchpoint {number}.\n{}", refusal_text(error))
+        }
+        Warning::WatchpointNotMoved(error) => {
+            format!("Could not move a watchpoint to its new address.\n{}", refusal_text(error))
+        }
     }
 }
 

@@ -1,8 +1,12 @@
 //! How a command fails.
 
+mod engine;
+
 use std::fmt;
 
 use lanedb_engine::plain_words;
+
+pub use engine::refusal_text;
 
 /// Why a command ended early.
 #[derive(Debug)]
@@ -18,11 +22,24 @@ pub enum Error {
 /// The result of a command.
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
-impl<E: std::error::Error> From<E> for Error {
-    fn from(error: E) -> Error {
-        Error::Message(plain_words(error))
+impl From<lanedb_engine::Error> for Error {
+    fn from(error: lanedb_engine::Error) -> Error {
+        Error::Message(refusal_text(&error))
     }
 }
+
+/// Errors that have words of their own.
+macro_rules! worded {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Error {
+                Error::Message(plain_words(error))
+            }
+        }
+    )*};
+}
+
+worded!(lanedb_expr::Error, fmt::Error, std::io::Error);
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
