@@ -1,5 +1,8 @@
 //! What happens when the program gets a signal.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use lanedb_engine::{Handling, SignalTable, signal_name, signal_number};
 
 use crate::error::{Result, bail, error};
@@ -45,16 +48,23 @@ fn parse_signal(word: &str) -> Option<i32> {
     word.parse().ok().filter(|number| SignalTable::NUMBERS.contains(number)).or_else(|| signal_number(word))
 }
 
+/// One signal, or a range such as `13-15`, in either order.
+fn parse_signals(word: &str) -> Option<RangeInclusive<i32>> {
+    let (first, last) = word.split_once('-').unwrap_or((word, word));
+    let (first, last) = (parse_signal(first)?, parse_signal(last)?);
+    Some(first.min(last)..=first.max(last))
+}
+
 fn handle(session: &mut Session, text: &str) -> Result {
-    let (mut numbers, mut changes) = (Vec::new(), Vec::new());
+    let (mut numbers, mut changes) = (BTreeSet::new(), Vec::new());
     for word in text.split_whitespace() {
-        match (parse_signal(word), KEYWORDS.iter().find(|(keyword, _)| word.len() > 2 && keyword.starts_with(word))) {
+        match (parse_signals(word), KEYWORDS.iter().find(|(keyword, _)| word.len() > 2 && keyword.starts_with(word))) {
             _ if word == "all" => {
                 numbers.extend(SignalTable::NUMBERS.filter(|&number| !SignalTable::is_the_debuggers(number)))
             }
-            (Some(number), _) => numbers.push(number),
+            (Some(range), _) => numbers.extend(range),
             (_, Some((_, change))) => changes.push(change),
-            _ => bail!("Unrecognized flag word: \"{word}\"."),
+            _ => bail!("Unrecognized or ambiguous flag word: \"{word}\"."),
         }
     }
     if numbers.is_empty() {

@@ -150,6 +150,8 @@ impl Session {
     /// Shows a notice, and says whether the command that ran the program is over.
     fn process_notice(&mut self, notice: Notice) -> Result<bool> {
         if matches!(notice, Notice::Stopped(_)) {
+            // A called function can stop with no command having resumed the program.
+            self.foreground.resumptions += 1;
             let resumptions = self.foreground.resumptions;
             match self.run_hook("hook", "stop") {
                 Err(Error::Message(message)) => {
