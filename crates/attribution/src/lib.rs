@@ -9,9 +9,7 @@ mod role;
 mod sources;
 mod variables;
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -52,6 +50,12 @@ struct Caches {
 struct Binary {
     object: Option<ObjectFile>,
     built: Option<SystemTime>,
+}
+
+impl Binary {
+    fn new(object: Option<ObjectFile>) -> Binary {
+        Binary { built: object.as_ref().and_then(ObjectFile::built), object }
+    }
 }
 
 /// A frame, with what a [`TraceFrame`] leaves out.
@@ -114,7 +118,7 @@ impl Annotator for SourceAnnotator {
         let mut frames: Vec<Frame> = Vec::new();
         for pc in callers.iter().take(MOST_CALLS).map(|caller| caller.wrapping_sub(1)) {
             let Some((path, base)) = mappings.file_at(pc) else { break };
-            let open = || Binary { object: ObjectFile::open(path).ok(), built: modified(path) };
+            let open = || Binary::new(ObjectFile::open(path).ok());
             let binary = caches.hosts.entry(path.to_owned()).or_insert_with(open);
             // An executable that is not position-independent states its run-time addresses.
             let relative = FileAddress::of(pc, base);
@@ -144,11 +148,10 @@ impl Caches {
     fn device(&mut self, module: &Module) -> Binary {
         let is_current = |(known, _): &(Module, _)| known.id == module.id && known.name == module.name;
         if !self.devices.get(&module.bias).is_some_and(is_current) {
-            let (object, file) = match &module.image {
-                Image::Bytes(bytes) => (ObjectFile::from_bytes(&module.name, bytes.clone()), file_of(&module.name)),
-                Image::File(path) => (ObjectFile::open(path), Some(path.clone())),
-            };
-            let binary = Binary { object: object.ok(), built: file.and_then(|file| modified(&file)) };
+            let binary = Binary::new(match &module.image {
+                Image::Bytes(bytes) => ObjectFile::from_bytes(&module.name, bytes.clone()).ok(),
+                Image::File(path) => ObjectFile::open(path).ok(),
+            });
             self.devices.insert(module.bias, (module.clone(), binary));
         }
         self.devices[&module.bias].1.clone()
@@ -170,18 +173,6 @@ impl Caches {
         }
         trace
     }
-}
-
-/// The file that a code object's URI is in. For one in memory, the process's executable is the nearest thing.
-fn file_of(uri: &str) -> Option<PathBuf> {
-    match uri.split('#').next()?.split_once("://")? {
-        ("file", path) => Some(OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into()),
-        (_, pid) => Some(format!("/proc/{pid}/exe").into()),
-    }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 /// Whether a frame has a source line that is neither the toolchain's nor in one of `folders`.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use lanedb_symbols::Lexer;
 use rustc_hash::FxHashMap;
 
 use crate::sources::SourceText;
@@ -26,56 +27,6 @@ const DEFINED: [&str; 9] = [
     "__GNUC__",
 ];
 const UNDEFINED: [&str; 6] = ["0", "__CUDA_ARCH__", "__CUDACC__", "__NVCC__", "__HIP_PLATFORM_NVIDIA__", "_MSC_VER"];
-
-/// Gives words, numbers, literals, `##`, other single characters, and `\n` at the end of each logical line.
-struct Lexer<'a>(&'a [u8]);
-
-impl<'a> Iterator for Lexer<'a> {
-    type Item = &'a [u8];
-
-    fn next(&mut self) -> Option<&'a [u8]> {
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
-        loop {
-            let text = self.0;
-            let until = |from: usize, is_end: &dyn Fn(usize) -> bool| (from..text.len()).find(|&at| is_end(at));
-            let (end, is_token) = match text {
-                [] => return None,
-                [b'\\', b'\r', b'\n', ..] | [0xef, 0xbb, 0xbf, ..] => (Some(3), false),
-                [b'\\', b'\r' | b'\n', ..] => (Some(2), false),
-                [b' ' | b'\t' | b'\x0c', ..] | [b'\r', b'\n', ..] => (Some(1), false),
-                [b'/', b'/', ..] => (until(2, &|at| b"\r\n".contains(&text[at])), false),
-                [b'/', b'*', ..] => (until(4, &|at| text[..at].ends_with(b"*/")), false),
-                [b'#', b'#', ..] => (Some(2), true),
-                [b'"' | b'\'', ..] => (Some(literal_length(text)), true),
-                [b'0'..=b'9', ..] => (until(1, &|at| !is_word(&text[at]) && text[at] != b'\''), true),
-                [first, ..] if is_word(first) => (until(1, &|at| !is_word(&text[at])), true),
-                _ => (Some(1), true),
-            };
-            let token = self.0.split_off(..end.unwrap_or(text.len()))?;
-            if is_token {
-                return Some(if token == b"\r" { b"\n" } else { token });
-            }
-        }
-    }
-}
-
-/// A literal that isn't closed ends with its line.
-fn literal_length(text: &[u8]) -> usize {
-    let mut length = 1;
-    while let Some(&byte) = text.get(length).filter(|&&byte| byte != b'\n') {
-        length += if byte == b'\\' { 2 } else { 1 };
-        if byte == text[0] {
-            break;
-        }
-    }
-    length.min(text.len())
-}
-
-impl Lexer<'_> {
-    fn rest_of_line(&mut self) -> Vec<String> {
-        self.take_while(|token| token != b"\n").map(owned).collect()
-    }
-}
 
 fn owned(token: &[u8]) -> String {
     String::from_utf8_lossy(token).into_owned()
@@ -113,7 +64,7 @@ impl Directives {
             let offset = text.len() - lexer.0.len();
             let mut ahead = Lexer(lexer.0);
             let has_parameters = ahead.nth(1).is_some() && ahead.0.starts_with(b"(");
-            let line = lexer.rest_of_line();
+            let line = lexer.by_ref().take_while(|token| token != b"\n").map(owned).collect::<Vec<_>>();
             let words: Vec<&str> = line.iter().map(String::as_str).collect();
             let is_skipped = open.iter().any(|conditional| conditional.is_active == Some(false));
             match words[..] {

@@ -35,3 +35,4 @@ pub use crate::program::types::{
 };
 pub use crate::program::variable::Variable;
 pub use crate::source::{Language, LineRow, SourceFile, SourceLine, TOOLCHAIN_HEADERS};
+pub use crate::tokens::Lexer;

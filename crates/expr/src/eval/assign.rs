@@ -3,6 +3,7 @@
 use lanedb_symbols::{Type, TypeKind};
 
 use super::Evaluator;
+use super::lookup::Meaning;
 use crate::error::refuse;
 use crate::number::little_endian;
 use crate::syntax::tree::{BinaryOp, Fixity, Node};
@@ -79,11 +80,25 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    pub(super) fn assignment(&self, operator: Option<BinaryOp>, target: &Node, source: &Node) -> Result<Value> {
-        let (target, source) = (self.node(target)?, self.node(source)?);
-        let Some(operator) = operator else { return self.assign(&target, &source) };
-        self.overloaded(&format!("operator{}=", operator.symbol()), &[self.operand(&target)?, self.operand(&source)?])
-            .unwrap_or_else(|| self.assign(&target, &self.binary(operator, &target, &source)?))
+    pub(super) fn assignment(&self, operator: Option<BinaryOp>, node: &Node, source: &Node) -> Result<Value> {
+        let (target, mut source) = (self.node(node)?, self.node(source)?);
+        if let Some(operator) = operator {
+            let operands = [self.operand(&target)?, self.operand(&source)?];
+            if let Some(result) = self.overloaded(&format!("operator{}=", operator.symbol()), &operands) {
+                return result;
+            }
+            source = self.binary(operator, &target, &source)?;
+        }
+        let assigned = self.assign(&target, &source)?;
+        if let Node::Name(name) = node
+            && let Ok(Meaning::Variable(variable, 0)) = self.meaning(name)
+            && let Some(pc) = self.viewpoint(&variable)?.pc
+        {
+            for copy in variable.copies_at(pc) {
+                self.assign(&self.variable(&copy)?, &assigned)?;
+            }
+        }
+        Ok(assigned)
     }
 
     pub(super) fn increment(&self, operator: BinaryOp, fixity: Fixity, target: &Node) -> Result<Value> {

@@ -42,7 +42,8 @@ fn optimized_loops(variant: Variant) -> Result<()> {
 fn numba_stops_as_the_interpreter_does() -> Result<()> {
     let (python, path) = (needs::NUMBA.require()?.join("bin/python"), format!("{PROGRAMS}/paths.py"));
     let source = fs::read_to_string(&path)?;
-    let text = |line: usize| source.lines().nth(line - 1).unwrap_or_default().trim();
+    let text =
+        |line: usize| source.lines().nth(line - 1).and_then(|text| text.split('#').next()).unwrap_or_default().trim();
     let trace = capture(Command::new(&python).args([&path, "trace"]))?.success()?;
     let events = trace.lines().filter_map(|event| {
         let mut words = event.split(' ').skip(1);

@@ -18,12 +18,12 @@ def clamp(a):
 def grow(n):
     best = -1
     x = 1
-    for i in range(n):
+    for i in range(n):  # @turn
         if i % 2:
-            x = x * 2.5
+            x = x * 2.5  # @scale
         else:
             best = i
-        y = x + best
+        y = x + best  # @sum
     return y
 
 

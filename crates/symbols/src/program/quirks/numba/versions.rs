@@ -11,7 +11,9 @@ use crate::dwarf::Die;
 use crate::location;
 use crate::names::numba::source_name;
 use crate::program::quirks::x86;
+use crate::program::types::TypeKind;
 use crate::program::variable::Variable;
+use crate::source::Language;
 
 /// Of the variables of one function, one for each name: the version that holds its value at `pc`.
 pub(crate) fn current_versions(variables: &[Variable], pc: u64) -> Vec<Variable> {
@@ -31,14 +33,30 @@ pub(crate) fn current_versions(variables: &[Variable], pc: u64) -> Vec<Variable>
 
 /// Whether the slot of `variable` may have been zeroed at `pc`, or no version is sure to hold the value there.
 pub(crate) fn is_deleted(variable: &Variable, pc: u64) -> bool {
+    let is_zeroed = || state_at(&[variable], pc).is_some_and(|alone| alone.holders == 0);
+    state_at(&all_versions(variable).iter().collect::<Vec<_>>(), pc)
+        .map_or_else(is_zeroed, |state| state.holders == 0 || (state.holders & 1 == 0 && is_zeroed()))
+}
+
+impl Variable {
+    /// The other variables that hold its value at `pc`, and must change with it. Numba keeps one for each use to come.
+    pub fn copies_at(&self, pc: FileAddress) -> Vec<Variable> {
+        // A version that is 0 may be one that was deleted, and an array there would be released twice.
+        let is_number = |variable: &Variable| matches!(variable.ty().stripped().kind(), TypeKind::Base(_));
+        let versions = if self.0.die().language() == Language::Python { all_versions(self) } else { Vec::new() };
+        let state = state_at(&versions.iter().collect::<Vec<_>>(), pc.0).filter(|state| state.holders & 1 == 1);
+        let holds = |index: usize| state.is_some_and(|state| state.holders >> index & 1 == 1);
+        let others = versions.into_iter().enumerate().skip(1);
+        others.filter(|(index, version)| holds(*index) && is_number(version)).map(|(_, version)| version).collect()
+    }
+}
+
+/// `variable`, and then its other versions.
+fn all_versions(variable: &Variable) -> Vec<Variable> {
     let (die, name) = (variable.0.die(), variable.name());
     let is_sibling = |other: &Die| *other != die && other.name().is_some_and(|own| source_name(&own) == name);
     let siblings = function_of(die).into_iter().flat_map(Die::descendants).filter(is_sibling);
-    let siblings: Vec<_> = siblings.map(|die| Variable::new(&variable.0.object, die)).collect();
-    let versions: Vec<_> = std::iter::once(variable).chain(&siblings).collect();
-    let is_zeroed = || state_at(&[variable], pc).is_some_and(|alone| alone.holders == 0);
-    state_at(&versions, pc)
-        .map_or_else(is_zeroed, |state| state.holders == 0 || (state.holders & 1 == 0 && is_zeroed()))
+    std::iter::once(die).chain(siblings).map(|die| Variable::new(&variable.0.object, die)).collect()
 }
 
 /// What is true of a variable on every path to an instruction. Each mask has a bit for each version.
