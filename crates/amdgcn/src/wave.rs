@@ -268,9 +268,18 @@ impl Wave {
                 return_address,
                 stack_pointer: self.sgpr(sgpr::STACK_POINTER),
                 frame_pointer: self.sgpr(sgpr::FRAME_POINTER),
+                first_argument: self.uniform_v0(),
                 exec: self.exec(),
             });
         }
+    }
+
+    /// The value of `v0`, if it is the same in all active lanes.
+    fn uniform_v0(&self) -> Option<u32> {
+        let (Row(lanes), exec) = (self.vgprs.first()?, self.exec());
+        let value = lanes[exec.first()? as usize];
+        let is_everywhere = lanes.iter().fold(0, |differences, other| differences | (other ^ value)) == 0;
+        (is_everywhere || exec.iter().all(|lane| lanes[lane as usize] == value)).then_some(value)
     }
 }
 

@@ -23,7 +23,7 @@ pub use eval::library::{Container, ContainerKind, View};
 pub use eval::{Described, Evaluator, Text, TextEnd, Watched, is_register_flags};
 pub use expression::Expression;
 pub use number::{FloatFormat, Magnitude, Number, Numeric, Unpacked, complex_part, little_endian};
-pub use shape::shape;
+pub use shape::{is_returned_in_memory, shape};
 pub use store::Store;
 pub use syntax::unescape;
 pub use types::{Primitive, TypeExt, sized_integer};

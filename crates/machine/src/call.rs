@@ -9,6 +9,8 @@ pub struct Call {
     pub stack_pointer: u32,
     /// The caller's frame pointer.
     pub frame_pointer: u32,
+    /// The first word of the arguments, if all lanes pass the same. It says where a large result is to go.
+    pub first_argument: Option<u32>,
     /// The lanes that made the call.
     pub exec: LaneMask,
 }

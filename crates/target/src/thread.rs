@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use lanedb_machine::{Lane, Register};
+use lanedb_machine::{Address, Lane, Register};
 
 use crate::WavePosition;
 
@@ -81,4 +81,6 @@ pub struct Caller {
     pub return_address: u64,
     /// Those of the caller's registers that the target saved at the call, such as its frame base.
     pub registers: Vec<(Register, Vec<u8>)>,
+    /// Where the result goes, if the callee is one that returns it through memory and no register will tell.
+    pub result_address: Option<Address>,
 }

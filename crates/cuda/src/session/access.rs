@@ -101,7 +101,10 @@ impl Session {
         // A lane that has exited is shown where the active ones are.
         let lane = Some(focus.lane).filter(|&lane| warp.state.valid.contains(lane)).or(warp.state.active.first());
         let addresses = self.api.return_addresses(warp.slot, lane.unwrap_or(0))?;
-        Ok(addresses.into_iter().map(|return_address| Caller { return_address, registers: Vec::new() }).collect())
+        Ok(addresses
+            .into_iter()
+            .map(|return_address| Caller { return_address, registers: Vec::new(), result_address: None })
+            .collect())
     }
 
     /// Coordinates cost nothing to test, but each lane's register or memory is a call of the driver.

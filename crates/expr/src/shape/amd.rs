@@ -13,37 +13,52 @@ use crate::types::{MAX_NESTING, MAX_VISITS, TypeExt};
 /// A value that needs more by clang's own count is returned through memory.
 const MOST_REGISTERS: u64 = 16;
 
+/// So is one for which the back end has too few.
+const RETURN_REGISTERS: u64 = 32;
+
 /// An aggregate of up to this size is returned as an integer.
 const LARGEST_PACKED: u64 = 8;
 
 /// From this version on an empty member is no element and only leaves a gap, and bit-fields are grouped in a new way.
 const NEWER_CLANG: u32 = 19;
 
-/// The elements of a returned `ty` that is small, in the order of their registers. `None` if it is returned through
-/// memory, or its layout can't be told.
-pub(super) fn elements(ty: &Type) -> Option<Vec<Scalar>> {
+/// How a value comes back.
+#[derive(PartialEq, Eq)]
+pub(super) enum Passing {
+    /// As these elements, in the order of their registers.
+    Registers(Vec<Scalar>),
+    /// Through memory whose address the caller passes.
+    Memory,
+}
+
+/// How a function returns a `ty`. `None` if its layout can't be told.
+pub(super) fn passing(ty: &Type) -> Option<Passing> {
     let size = ty.size()?;
     let sole = std::iter::successors(Some(ty.clone()), sole_part).take(MAX_NESTING).last()?;
     let is_open = |member: &Member| matches!(member.ty.class(), TypeKind::Array { count: None, .. });
     match sole.class() {
-        _ if ty.members().last().is_some_and(is_open) => return None,
+        _ if ty.is_passed_by_reference() || ty.members().last().is_some_and(is_open) || size > 4 * RETURN_REGISTERS => {
+            return Some(Passing::Memory);
+        }
         // It is not packed, as a target takes all else of its size to be.
         TypeKind::Array { element, vector: true, .. } if element.stride() == 1 && size <= LARGEST_PACKED => {
             return None;
         }
-        _ if size <= LARGEST_PACKED => return Some(vec![Scalar { offset: 0, size, float: false }]),
+        _ if size <= LARGEST_PACKED => return Some(Passing::Registers(vec![Scalar { offset: 0, size, float: false }])),
         _ => {}
     }
     let lowered = |constructors_count| {
         let layout = Lowering { constructors_count, visits: 0 }.layout(ty, 0)?;
         let used = layout.elements.iter().rposition(|element| !element.is_padding)?;
         let total: u64 = layout.elements.iter().map(|element| element.scalar.size.div_ceil(4)).sum();
-        let fits = total <= 2 * MOST_REGISTERS && (!ty.is_composite() || layout.counted <= MOST_REGISTERS);
-        fits.then(|| layout.elements[..=used].iter().map(|element| element.scalar).collect::<Vec<_>>())
+        Some(match total <= RETURN_REGISTERS && (!ty.is_composite() || layout.counted <= MOST_REGISTERS) {
+            true => Passing::Registers(layout.elements[..=used].iter().map(|element| element.scalar).collect()),
+            false => Passing::Memory,
+        })
     };
     // A class that can't be laid out as plain data is none.
     let plain = lowered(false);
-    lowered(true).filter(|elements| plain.is_none_or(|plain| plain == *elements))
+    lowered(true).filter(|passing| plain.is_none_or(|plain| plain == *passing))
 }
 
 /// The one thing that fills a struct or an array.

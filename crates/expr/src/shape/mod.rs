@@ -6,6 +6,7 @@ mod bit_fields;
 use lanedb_symbols::{BasePlace, CompositeKind, Encoding, Language, MemberPlace, Type, TypeKind};
 use lanedb_target::{Scalar, Shape};
 
+use self::amd::Passing;
 use crate::number::Numeric;
 use crate::types::{MAX_VISITS, TypeExt};
 
@@ -17,7 +18,7 @@ pub fn shape(ty: &Type) -> Shape {
     let aggregate = matches!(ty.class(), TypeKind::Composite(_) | TypeKind::Array { .. });
     let by_reference = ty.is_passed_by_reference();
     if aggregate && ty.language() == Language::Hip {
-        let scalars = amd::elements(ty);
+        let scalars = if let Some(Passing::Registers(scalars)) = amd::passing(ty) { Some(scalars) } else { None };
         return Shape {
             size,
             aggregate,
@@ -26,6 +27,11 @@ pub fn shape(ty: &Type) -> Shape {
         };
     }
     Shape { size, aggregate, by_reference, scalars: scalars(ty, size) }
+}
+
+/// Whether a function for one of AMD's GPUs is sure to return a `ty` through memory that its caller provides.
+pub fn is_returned_in_memory(ty: &Type) -> bool {
+    ty.language() == Language::Hip && ty.is_composite() && amd::passing(ty) == Some(Passing::Memory)
 }
 
 /// The numbers and pointers in `ty`, which has `size` bytes.

@@ -1,7 +1,7 @@
 //! A wave's registers, by AMD's DWARF numbers.
 
 use lanedb_amdgcn::{Call, Row, Wave};
-use lanedb_machine::Register;
+use lanedb_machine::{Address, Register, Space};
 use lanedb_target::Caller;
 
 pub(crate) const PC: Register = Register(16);
@@ -100,7 +100,8 @@ pub(crate) fn caller(call: &Call) -> Caller {
         (sgpr(33), call.frame_pointer.to_le_bytes().into()),
         (EXEC, call.exec.0.to_le_bytes().into()),
     ];
-    Caller { return_address: call.return_address, registers }
+    let result_address = call.first_argument.map(|offset| Address::new(Space::PrivateLane, offset.into()));
+    Caller { return_address: call.return_address, registers, result_address }
 }
 
 /// What a compute unit's wave reads from HW_ID: 4 bits for the unit in its shader engine, and then the engine.

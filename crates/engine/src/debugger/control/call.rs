@@ -125,7 +125,7 @@ impl Debugger {
             return Ok(true);
         }
         let cause = match process.control.steps.remove(&thread).map(|step| step.goal) {
-            Some(Goal::Return(ty)) => Cause::Finished(ty.map(|ty| self.returned(&stack, &ty))),
+            Some(Goal::Return(result)) => Cause::Finished(result.map(|result| self.returned(&stack, &result))),
             Some(_) => Cause::Reached,
             None => Cause::CallReturned,
         };

@@ -2,14 +2,15 @@
 
 use std::time::Instant;
 
-use lanedb_symbols::{Function, Type, TypeKind};
+use lanedb_expr::{Value, is_returned_in_memory};
+use lanedb_symbols::{Function, TypeKind};
 use lanedb_target::{ModuleKind, Motion, StopReason};
 
 use crate::breakpoint::BEGIN_CATCH;
 use crate::debugger::Debugger;
 use crate::error::{Error, Result};
 use crate::ids::ThreadKey;
-use crate::inferior::control::{Arrival, Goal, Next, NonLocalExits, Origin, Step};
+use crate::inferior::control::{Arrival, ExpectedResult, Goal, Next, NonLocalExits, Origin, Step};
 use crate::inferior::stack::Stack;
 use crate::inferior::{Frame, Movement};
 use crate::module::LoadedModule;
@@ -50,6 +51,11 @@ impl Debugger {
                 self.caller_of(&start).ok_or(Error::OutermostFrame)?;
                 let returns = start.function().filter(|_| !start.is_inlined()).map(Function::return_type);
                 let returns = returns.filter(|ty| !matches!(ty.stripped().kind(), TypeKind::Void));
+                let returns = returns.map(|ty| {
+                    let address =
+                        start.stack.result_address(start.machine.index).filter(|_| is_returned_in_memory(&ty));
+                    ExpectedResult { ty, address }
+                });
                 (Goal::Return(returns), if start.is_inlined() { through_line() } else { origin.out_of(&here) })
             }
             Movement::To { places, in_callees } => {
@@ -111,7 +117,7 @@ impl Debugger {
             }
         };
         let cause = match &step.goal {
-            Goal::Return(ty) => Cause::Finished(ty.as_ref().map(|ty| self.returned(&stack, ty))),
+            Goal::Return(result) => Cause::Finished(result.as_ref().map(|result| self.returned(&stack, result))),
             Goal::Places { .. } => Cause::Reached,
             _ => Cause::Stepped { new_frame: step.left_frame },
         };
@@ -119,11 +125,14 @@ impl Debugger {
         Ok(Some(Completion { cause, hidden }))
     }
 
-    /// The value of type `ty` that a function has just returned.
-    pub(super) fn returned(&self, stack: &Stack, ty: &Type) -> Returned {
+    /// The value that a function has just returned.
+    pub(super) fn returned(&self, stack: &Stack, ExpectedResult { ty, address }: &ExpectedResult) -> Returned {
         let read = || {
-            let location = stack.architecture.return_location(&lanedb_expr::shape(ty), stack.lane)?;
             let frame = self.frames_of(stack.thread, stack.lane).ok()?.next()?;
+            if let Some(address) = *address {
+                return self.evaluate_in(&frame, |evaluator| evaluator.fetch(&Value::at(ty.clone(), address))).ok();
+            }
+            let location = stack.architecture.return_location(&lanedb_expr::shape(ty), stack.lane)?;
             self.evaluate_in(&frame, |evaluator| evaluator.returned(ty, &location)).ok()
         };
         read().map_or_else(|| Returned::Unknown(ty.clone()), Returned::Value)

@@ -19,7 +19,7 @@ pub(crate) use call::AwaitedCall;
 use call::SuspendedStop;
 pub(crate) use queue::{QueuedStop, Stage};
 pub use step::Movement;
-pub(crate) use step::{Arrival, Goal, Next, NonLocalExits, Origin, Step};
+pub(crate) use step::{Arrival, ExpectedResult, Goal, Next, NonLocalExits, Origin, Step};
 pub(crate) use step_back::StepBack;
 
 use super::process::Process;

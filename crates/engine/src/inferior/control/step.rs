@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
-use lanedb_machine::Lane;
+use lanedb_machine::{Address, Lane};
 use lanedb_symbols::{Function, SourceLine, Type};
 use lanedb_target::{Motion, Resume, StopReason};
 
@@ -48,12 +48,19 @@ pub(crate) enum Goal {
     Instruction {
         over_calls: bool,
     },
-    /// The origin's return, with a value of this type.
-    Return(Option<Type>),
+    /// The origin's return, with any value that it gives.
+    Return(Option<ExpectedResult>),
     Places {
         addresses: Vec<u64>,
         in_callees: bool,
     },
+}
+
+/// What a function will return.
+pub(crate) struct ExpectedResult {
+    pub ty: Type,
+    /// Where it will be, if only the call could tell.
+    pub address: Option<Address>,
 }
 
 /// The frame and line that a step is trying to leave.

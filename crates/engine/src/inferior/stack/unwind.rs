@@ -161,6 +161,11 @@ impl Stack {
         }
     }
 
+    /// Where the frame with this index was told to put its result, if it returns one through memory.
+    pub fn result_address(&self, index: usize) -> Option<Address> {
+        self.callers.as_ref()?.get(index)?.result_address
+    }
+
     fn return_address(&self, process: &Process, frame: &MachineFrame) -> Option<u64> {
         if let Some(callers) = &self.callers {
             return Some(callers.get(frame.index)?.return_address);
