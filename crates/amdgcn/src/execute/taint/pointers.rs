@@ -90,8 +90,12 @@ impl Tracker<'_> {
             return None;
         }
         let first_lane = wave.exec().first().unwrap_or(0) as usize;
-        let high_halves =
-            self.shadow.high_halves.take().filter(|&(at, _)| wave.retired <= at + HALVES_APART).map(|(_, halves)| halves);
+        let high_halves = self
+            .shadow
+            .high_halves
+            .take()
+            .filter(|&(at, _)| wave.retired <= at + HALVES_APART)
+            .map(|(_, halves)| halves);
         if sum == Sum::DisjointHalf && high_halves.is_none() {
             let halves = [a, b].map(|operand| word(operand, first_lane));
             let is_window = resolve_generic(u64::from(halves[0] | halves[1]) << 32).space != Space::Global;

@@ -57,7 +57,7 @@ pub(crate) fn true_source(debug: &DebugInfo, unit: &Unit, index: u64, generated:
 
 fn read(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    Some(encoding_rs::UTF_8.decode(&fs::read(path).ok()?).0.into_owned())
 }
 
 /// The `.cl` files under `start`, nearest first, and then those under its parent.
