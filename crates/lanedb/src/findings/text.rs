@@ -76,7 +76,7 @@ impl FindingText<'_> {
         if trace.source_changed {
             return writeln!(
                 f,
-                "      | (The file is newer than the program, so it was not read. Rebuild the program.)"
+                "      | (The file has changed since the program was built, so it was not read.)"
             );
         }
         let Some((source, text)) = trace.source().zip(trace.text.as_deref()) else { return Ok(()) };
