@@ -61,6 +61,8 @@ pub enum Call {
     Unload { module: u64 },
     /// Gives [`Reply::Kernel`].
     Kernel { module: u64, name: String },
+    /// Gives [`Reply::Names`].
+    KernelNames { module: u64, kind: KernelKind },
     /// Gives [`Reply::Span`], where a device variable is.
     Variable { module: u64, name: String },
     /// Allocates device memory. Gives [`Reply::Number`], its address.
@@ -168,6 +170,8 @@ pub enum Reply {
     Number { number: u64 },
     /// The range asked for.
     Span { span: Span },
+    /// The names asked for.
+    Names { names: Vec<String> },
     /// The kernel asked for.
     Kernel { kernel: Kernel },
     /// Which of the host's accesses are to be reported.
@@ -281,6 +285,17 @@ pub struct Kernel {
     pub allows_partial_groups: bool,
     /// What it runs on.
     pub chip: Chip,
+}
+
+/// A kernel's `.kind` in its code object's metadata.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum KernelKind {
+    /// The program launches it.
+    Normal,
+    /// The runtime launches it once the module is loaded, to run constructors.
+    Init,
+    /// The runtime launches it before the module is unloaded.
+    Fini,
 }
 
 /// Why something failed.

@@ -4,15 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
 
-use lanedb_wire::{Call, Operation, Reply, Span};
+use lanedb_wire::{Call, KernelKind, Operation, Reply, Span};
 
 use super::table::{Handle, Object, Table};
 use super::{Arguments, Gpu, KernelWork, MemoryKind, Work};
 use crate::status::{Error, Result};
-
-/// The kernels that LLVM makes of a module's constructors and destructors.
-const INIT_KERNEL: &str = "amdgcn.device.init";
-const FINI_KERNEL: &str = "amdgcn.device.fini";
 
 #[derive(Default)]
 pub struct Modules {
@@ -52,7 +48,7 @@ impl Gpu {
     /// Loads the code object or bundle at `image`, which is no longer than `size`.
     pub fn load_module(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
         let module = self.load_image(image, size, device)?;
-        self.run_structors(module, INIT_KERNEL).map(|()| module)
+        self.run_structors(module, KernelKind::Init).map(|()| module)
     }
 
     fn load_image(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
@@ -63,7 +59,7 @@ impl Gpu {
 
     /// Unloads a module that no kernel is running.
     pub fn unload_module(&mut self, handle: Handle) -> Result {
-        self.run_structors(handle, FINI_KERNEL)?;
+        self.run_structors(handle, KernelKind::Fini)?;
         let module = self.modules.modules.remove(handle)?;
         for &function in module.functions.values() {
             self.modules.functions.remove(function)?;
@@ -83,14 +79,19 @@ impl Gpu {
         loaded.into_iter().try_for_each(|module| self.unload_module(module))
     }
 
-    /// Runs a module's constructors or destructors, if it has any, in one work-item.
-    fn run_structors(&mut self, module: Handle, name: &str) -> Result {
-        let kernel = match self.module_function(module, name) {
-            Err(Error::NotFound) => return Ok(()),
-            function => self.modules.functions.get(function?)?.clone(),
-        };
+    /// Runs a module's constructors or destructors.
+    fn run_structors(&mut self, module: Handle, kind: KernelKind) -> Result {
+        let call = Call::KernelNames { module: self.modules.modules.get(module)?.id, kind };
+        let Reply::Names { names } = self.connection.call(call)? else { return Err(Error::Unknown) };
+        names.iter().try_for_each(|name| self.run_alone(module, name))
+    }
+
+    /// Runs a kernel that has no arguments in one work-item, to its end.
+    fn run_alone(&mut self, module: Handle, name: &str) -> Result {
+        let function = self.module_function(module, name)?;
+        let kernel = self.modules.functions.get(function)?.clone();
         let (one, arguments) = ([1; 3], Arguments::new(Vec::new()));
-        let (function, items, shared_size, cooperative, priority) = Default::default();
+        let (items, shared_size, cooperative, priority) = Default::default();
         let work = KernelWork {
             function,
             kernel,
@@ -200,7 +201,7 @@ impl Gpu {
                 self.run_at_once(device, Operation::Write { address, bytes })?;
             }
         }
-        self.run_structors(module, INIT_KERNEL).map(|()| module)
+        self.run_structors(module, KernelKind::Init).map(|()| module)
     }
 }
 

@@ -74,10 +74,7 @@ impl FindingText<'_> {
 
     fn excerpt(&self, f: &mut Formatter<'_>, trace: &Trace) -> fmt::Result {
         if trace.source_changed {
-            return writeln!(
-                f,
-                "      | (The file has changed since the program was built, so it was not read.)"
-            );
+            return writeln!(f, "      | (The file has changed since the program was built, so it was not read.)");
         }
         let Some((source, text)) = trace.source().zip(trace.text.as_deref()) else { return Ok(()) };
         writeln!(f, "{:>5} | {}", source.line, Escaped(text))?;

@@ -1,5 +1,6 @@
 //! The MessagePack note that describes a code object's kernels.
 
+use lanedb_wire::KernelKind;
 use rmpv::ValueRef;
 
 use crate::{Error, Result, limits};
@@ -35,6 +36,7 @@ pub(super) struct KernelNote {
     /// The arguments that the runtime fills, by their kind less `hidden_`.
     pub hidden: Vec<(String, Argument)>,
     pub arguments_size: u32,
+    pub kind: KernelKind,
     pub dynamic_stack: bool,
     pub allows_partial_groups: bool,
     pub max_group_size: u32,
@@ -93,6 +95,11 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
         arguments,
         hidden,
         arguments_size,
+        kind: match text(entry, ".kind") {
+            Ok("init") => KernelKind::Init,
+            Ok("fini") => KernelKind::Fini,
+            _ => KernelKind::Normal,
+        },
         dynamic_stack: matches!(field(entry, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))),
         allows_partial_groups: number(entry, ".uniform_work_group_size").unwrap_or(0) == 0,
         max_group_size: number(entry, ".max_flat_workgroup_size").unwrap_or(limits::GROUP_SIZE).min(limits::GROUP_SIZE),

@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub use lanedb_amdgcn::Architecture as Chip;
 use lanedb_amdgcn::{Code, KernelDescriptor};
 use lanedb_target::{Image, ModuleId, ModuleKind};
+use lanedb_wire::KernelKind;
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
@@ -117,6 +118,7 @@ pub struct Kernel {
     pub vgprs: u32,
     /// How many scalar registers it uses.
     pub sgprs: u32,
+    kind: KernelKind,
     pub(crate) dynamic_stack: bool,
     pub(crate) allows_partial_groups: bool,
     pub(crate) hidden: Vec<(String, Argument)>,
@@ -139,6 +141,13 @@ impl Module {
     /// The kernel with this mangled name.
     pub fn kernel(&self, name: &str) -> Option<Arc<Kernel>> {
         self.kernels.get(name).cloned()
+    }
+
+    /// The mangled names of its kernels of one kind, in order.
+    pub(crate) fn kernel_names(&self, kind: KernelKind) -> Vec<String> {
+        let mut names: Vec<_> = self.kernels.values().filter(|it| it.kind == kind).map(|it| it.name.clone()).collect();
+        names.sort();
+        names
     }
 
     /// What the checker knows it as.
@@ -244,6 +253,7 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
             max_group_size: note.max_group_size,
             vgprs: note.vgprs,
             sgprs: note.sgprs,
+            kind: note.kind,
             dynamic_stack: note.dynamic_stack || descriptor.uses_dynamic_stack(),
             allows_partial_groups: note.allows_partial_groups,
             hidden: note.hidden,

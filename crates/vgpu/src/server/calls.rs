@@ -80,6 +80,9 @@ impl Session {
             Call::Load { image, size, device } => self.load(image, size, device).map(number),
             Call::Unload { module } => self.unload(module).map(|()| Reply::Done),
             Call::Kernel { module, name } => self.find_kernel(module, &name).map(|kernel| Reply::Kernel { kernel }),
+            Call::KernelNames { module, kind } => {
+                self.code.module(module).map(|module| Reply::Names { names: module.kernel_names(kind) })
+            }
             Call::Variable { module, name } => self.find_variable(module, &name).map(|span| Reply::Span { span }),
             Call::Allocate { size, device, site } => self.allocate(size, MemoryKind::Device, device, site, &mut file),
             Call::Share { size, managed, device, site } => self.allocate(
