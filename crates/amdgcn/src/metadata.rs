@@ -42,6 +42,8 @@ pub struct KernelNote {
     pub hidden: Vec<(String, Argument)>,
     /// The bytes that all its arguments take, hidden ones included.
     pub arguments_size: u32,
+    /// `normal`, or `init` or `fini` for one that runs when its code object is loaded or unloaded.
+    pub kind: String,
     /// Whether the compiler couldn't tell how much stack it needs.
     pub dynamic_stack: bool,
     /// Whether a grid may end in groups that are not whole.
@@ -102,6 +104,7 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
         arguments,
         hidden,
         arguments_size,
+        kind: text(entry, ".kind").unwrap_or("normal").to_owned(),
         dynamic_stack: matches!(field(entry, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))),
         allows_partial_groups: number(entry, ".uniform_work_group_size").unwrap_or(0) == 0,
         max_group_size: number(entry, ".max_flat_workgroup_size").unwrap_or(u32::MAX),

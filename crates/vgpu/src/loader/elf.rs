@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use lanedb_amdgcn::Architecture;
+use lanedb_amdgcn::{Architecture, KernelNote, METADATA_NOTE, kernel_notes};
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as Le, SymbolIndex};
 
-use super::metadata::{self, KernelNote};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
-const NT_AMDGPU_METADATA: u32 = 32;
 /// `EI_ABIVERSION` in code objects v4, v5 and v6.
 const ABI_VERSIONS: Range<u8> = 2..5;
 
@@ -96,12 +94,17 @@ impl<'a> Elf<'a> {
         for segment in self.header.program_headers(Le, self.bytes)? {
             let Some(mut notes) = segment.notes(Le, self.bytes)? else { continue };
             while let Some(note) = notes.next()? {
-                if note.name() == b"AMDGPU" && note.n_type(Le).0 == NT_AMDGPU_METADATA {
-                    kernels.extend(metadata::kernels(note.desc())?);
+                if note.name() == b"AMDGPU" && note.n_type(Le).0 == METADATA_NOTE {
+                    kernels.extend(kernel_notes(note.desc()).map_err(Error::image)?);
                 }
             }
         }
-        Ok(kernels)
+        match kernels.iter().find(|kernel| kernel.arguments_size > limits::ARGUMENTS_SIZE) {
+            Some(KernelNote { name, arguments_size, .. }) => {
+                Err(Error::image(format!("kernel {} has {arguments_size} bytes of arguments", name.escape_debug())))
+            }
+            None => Ok(kernels),
+        }
     }
 
     /// Variables and kernel descriptors. Exported ones come last, so that they win over a local of the same name.

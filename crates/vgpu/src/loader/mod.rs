@@ -3,7 +3,6 @@
 pub(crate) mod bundle;
 mod elf;
 mod heap;
-mod metadata;
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
@@ -13,14 +12,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use lanedb_amdgcn::Architecture as Chip;
-use lanedb_amdgcn::{Code, KernelDescriptor};
+pub use lanedb_amdgcn::Argument;
+use lanedb_amdgcn::{Code, KernelDescriptor, KernelNote};
 use lanedb_target::{Image, ModuleId, ModuleKind};
 use lanedb_wire::KernelKind;
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
-pub use self::metadata::Argument;
-use self::metadata::KernelNote;
 use crate::memory::{Memory, Request};
 use crate::{Allocation, Error, MemoryKind, Result, Variable};
 
@@ -250,10 +248,14 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
             arguments_size: note.arguments_size,
             shared_size: descriptor.local_size(),
             private_size: descriptor.private_size(),
-            max_group_size: note.max_group_size,
+            max_group_size: note.max_group_size.min(crate::limits::GROUP_SIZE),
             vgprs: note.vgprs,
             sgprs: note.sgprs,
-            kind: note.kind,
+            kind: match note.kind.as_str() {
+                "init" => KernelKind::Init,
+                "fini" => KernelKind::Fini,
+                _ => KernelKind::Normal,
+            },
             dynamic_stack: note.dynamic_stack || descriptor.uses_dynamic_stack(),
             allows_partial_groups: note.allows_partial_groups,
             hidden: note.hidden,
