@@ -40,10 +40,13 @@ struct Caches {
     devices: FxHashMap<u64, (Module, Binary)>,
     hosts: FxHashMap<PathBuf, Binary>,
     calls: FxHashMap<(u32, Vec<u64>), Trace>,
-    /// The files that may define the macros of each unit, by the time of its build and its main file.
-    units: FxHashMap<(Option<SystemTime>, Option<SourceFile>), Vec<Arc<SourceText>>>,
+    /// The files that may define the macros of each unit.
+    units: FxHashMap<UnitKey, Vec<Arc<SourceText>>>,
     sources: Sources,
 }
+
+/// When a compilation unit was built, and its main file.
+type UnitKey = (Option<SystemTime>, Option<SourceFile>);
 
 /// An executable, a library or a code object.
 #[derive(Clone, Default)]
@@ -137,7 +140,7 @@ impl Annotator for SourceAnnotator {
         let own = frames.iter().enumerate().skip(trace.blamed).filter(|(_, frame)| is_own(frame, &LIBRARY_HEADERS));
         let mut own =
             own.map(|(level, frame)| (level, frame.function.as_ref().is_some_and(host::is_allocation_wrapper)));
-        let outermost = own.clone().last();
+        let outermost = own.clone().next_back();
         trace.requester = own.find(|&(_, is_wrapper)| !is_wrapper).or(outermost).map(|(level, _)| level);
         caches.calls.insert(key, trace.clone());
         trace

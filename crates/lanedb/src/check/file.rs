@@ -24,7 +24,7 @@ pub struct ReportFile {
     path: PathBuf,
     sharing: Sharing,
     /// This process's part of what the file says.
-    written: Option<Report>,
+    written: Option<Box<Report>>,
     /// The file's folder, in which each writer keeps a read lock on one byte for as long as it lives.
     presence: Option<File>,
 }
@@ -54,7 +54,7 @@ impl ReportFile {
             let old = old.filter(|old| has_company || self.continues(old));
             match replace(path, current.as_ref(), &text(&self.merged(old, report))) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists && path.exists() => {}
-                result => return result.map(|()| self.written = Some(report.clone())),
+                result => return result.map(|()| self.written = Some(report.clone().into())),
             }
         }
     }
