@@ -12,6 +12,9 @@ const NEAR_NULL: u64 = 1 << 24;
 /// How far from an allocation an address is still blamed on it.
 const NEAR: u64 = 1 << 30;
 
+/// This many allocations are spread over an eighth of the window, so that even a wild index seldom reaches another.
+const SPACED: u64 = 256;
+
 /// The empty room on each side of an allocation, so that an index that is somewhat wrong reaches no other.
 fn margin(size: u64) -> u64 {
     size.saturating_mul(2).clamp(2 << 10, 32 << 20)
@@ -45,7 +48,8 @@ impl Table {
         let address = self
             .first_fit(self.cursor, size, alignment)
             .or_else(|| self.first_fit(self.window.start, size, alignment))?;
-        self.cursor = address + size + margin(size);
+        let spacing = if self.last_id < SPACED { (self.window.end - self.window.start) / (8 * SPACED) } else { 0 };
+        self.cursor = address + size + margin(size) + spacing;
         Some(address)
     }
 
