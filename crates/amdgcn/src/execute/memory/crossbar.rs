@@ -24,7 +24,7 @@ fn swizzled(pattern: u32, lane: u32) -> u32 {
 pub fn source_lanes(wave: &Wave, instruction: &MemoryInstruction, width: u32) -> [Option<u8>; LANES] {
     let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
     let addresses = instruction.address.map_or(&Row::ZERO, |address| &wave.rows(address)[0]);
-    let named = |lane: usize| addresses[lane].wrapping_add(offset) / 4 & (width - 1);
+    let named = |lane: usize| (addresses[lane].wrapping_add(offset) / 4) & (width - 1);
     let active = |lane: u32| (lanes >> lane & 1 != 0).then_some(lane as u8);
     match instruction.action {
         Action::Permute { backward: true } => from_fn(|lane| active(named(lane))),
