@@ -37,23 +37,35 @@ pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
     let (Some(kernel), Some(size)) = (object.functions_at(entry).pop(), object.dynamic_shared_offset(entry)) else {
         return Vec::new();
     };
-    let candidates = kernel.shared_candidates();
-    if let Some(all) = lay_out(&candidates[0], entry, size) {
-        return all;
-    }
-    let [own, mut others] = candidates.map(|all| -> Vec<_> {
+    let located = |all: &[Variable]| -> Vec<NamedRange> {
         all.iter()
-            .filter_map(|variable| locate(variable, Space::Local, entry, [0; 2]))
+            .filter_map(|each| locate(each, Space::Local, entry, [0; 2]))
             .filter(|each| each.end() <= size)
             .collect()
-    });
+    };
+    let declared = kernel.all_variables();
+    let mut own = located(&declared);
+    if own.is_empty()
+        && let Some(all) = lay_out(&declared, entry, size)
+    {
+        return all;
+    }
+    if fills(&mut own, size) {
+        return own;
+    }
     // Nothing says which kernels reach the variables of other functions. They are this one's if they fill its gaps.
-    others.retain(|other| own.iter().all(|own| own.end() <= other.address.offset || other.end() <= own.address.offset));
-    let mut all = [&own[..], &others].concat();
-    all.sort_by_key(|each| each.address);
+    let mut all = located(&kernel.variables_outside_kernels());
+    all.retain(|other| own.iter().all(|own| own.end() <= other.address.offset || other.end() <= own.address.offset));
+    all.extend_from_slice(&own);
+    if fills(&mut all, size) { all } else { own }
+}
+
+/// Whether these variables take `size` bytes, with nothing between them but room for alignment.
+fn fills(variables: &mut [NamedRange], size: u64) -> bool {
+    variables.sort_by_key(|each| each.address);
     let follows = |end: u64, start: u64| start.checked_sub(end).is_some_and(|gap| gap < GREATEST_ALIGNMENT);
-    let end = all.iter().try_fold(0, |end, each| follows(end, each.address.offset).then(|| each.end()));
-    if end.is_some_and(|end| follows(end, size)) { all } else { own }
+    let end = variables.iter().try_fold(0, |end, each| follows(end, each.address.offset).then(|| each.end()));
+    end.is_some_and(|end| follows(end, size))
 }
 
 /// Upstream LLVM gives shared variables no location. It lays them out by falling alignment, then by falling size, then

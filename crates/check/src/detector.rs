@@ -186,7 +186,7 @@ impl Detector {
     }
 }
 
-pub fn group_of<'a>(runs: &'a mut [Run], dispatch: u64, group: u64) -> Option<(&'a mut RunFacts, &'a mut Group)> {
+pub fn group_of(runs: &mut [Run], dispatch: u64, group: u64) -> Option<(&mut RunFacts, &mut Group)> {
     let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch)?;
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }

@@ -1,5 +1,7 @@
 //! What a checker of kernels needs to know of a device function.
 
+use rustc_hash::FxHashSet;
+
 use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;
 use crate::program::function::Function;
@@ -11,20 +13,32 @@ impl Function {
         is_optimized(self.0.die())
     }
 
-    /// The variables that may be in the shared memory of this kernel: first its own, and then those that its unit has
-    /// outside any kernel. Their locations say which are.
-    pub fn shared_candidates(&self) -> [Vec<Variable>; 2] {
-        let (object, kernel) = (&self.0.object, self.0.die());
+    /// The variables of all its blocks.
+    pub fn all_variables(&self) -> Vec<Variable> {
+        self.0.die().descendants().filter(is_variable).map(|die| Variable::new(&self.0.object, die)).collect()
+    }
+
+    /// The variables of its unit that have one location throughout, and that no kernel declares.
+    pub fn variables_outside_kernels(&self) -> Vec<Variable> {
+        let (object, own) = (&self.0.object, self.0.die());
+        let kernels: FxHashSet<_> = object.symbols_with(".kd").into_iter().map(|symbol| symbol.linkage_name).collect();
         let is_kernel = |function: Die| {
             let name = function.linkage_name().or_else(|| function.name());
-            name.is_some_and(|name| object.raw_symbol(&format!("{name}.kd")).is_some())
+            name.is_some_and(|name| kernels.contains(&format!("{name}.kd")))
         };
-        let is_variable = |die: &Die| die.tag() == gimli::DW_TAG_variable && !die.is_declaration();
         let is_outside = |die: &Die| {
-            die.has(gimli::DW_AT_location) && !die.ancestors().any(|owner| owner.is_function() && is_kernel(owner))
+            die.attribute(gimli::DW_AT_location).is_some_and(|location| location.exprloc_value().is_some())
+                && !die.ancestors().any(|owner| owner.is_function() && is_kernel(owner))
         };
-        let others = kernel.unit.entries(kernel.debug).filter(is_variable).filter(is_outside);
-        let variable = |die| Variable::new(object, die);
-        [kernel.descendants().filter(is_variable).map(variable).collect(), others.map(variable).collect()]
+        own.unit
+            .entries(own.debug)
+            .filter(is_variable)
+            .filter(is_outside)
+            .map(|die| Variable::new(object, die))
+            .collect()
     }
+}
+
+fn is_variable(die: &Die) -> bool {
+    die.tag() == gimli::DW_TAG_variable && !die.is_declaration()
 }
