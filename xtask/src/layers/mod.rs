@@ -38,3 +38,11 @@ fn short_name(package: &Json) -> &str {
 fn list<'a>(package: &'a Json, field: &str) -> impl Iterator<Item = &'a Json> + use<'a> {
     package[field].as_array().into_iter().flatten()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_workspace_keeps_its_layers() -> anyhow::Result<()> {
+        super::check(lanedb_testkit::repository())
+    }
+}
