@@ -47,7 +47,13 @@ fn a_race_after_many_sites() {
     let rig = &mut Rig::new(32);
     let id = rig.start(2, 1);
     for return_address in 0..70_000 {
-        rig.calls = vec![Call { return_address, stack_pointer: 0, frame_pointer: 0, exec: LaneMask::NONE }];
+        rig.calls = vec![Call {
+            return_address,
+            stack_pointer: 0,
+            frame_pointer: 0,
+            first_argument: None,
+            exec: LaneMask::NONE,
+        }];
         rig.load((id, 0, 0), 1, Global(1));
     }
     rig.store((id, 0, 0), 2, Global(0), 1);
