@@ -1,7 +1,7 @@
 //! `cargo xtask demo`: finds the bugs of the programs in `examples/`, in front of the user.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -15,7 +15,9 @@ const STOP_AT: &str = "out[i] = sum / 3;";
 pub fn show() -> Result<()> {
     let folder = target_folder()?.join("demo");
     std::fs::create_dir_all(&folder)?;
-    if rocm_hipcc().is_none_or(|hipcc| compile(&hipcc, &folder).inspect_err(|error| eprintln!("{error:#}")).is_err()) {
+    if lanedb_toolchain::users_hipcc()
+        .is_none_or(|hipcc| compile(&hipcc, &folder).inspect_err(|error| eprintln!("{error:#}")).is_err())
+    {
         needs::HIP.install()?;
         compile(&repository().join("toolchain/hipcc"), &folder)?;
     }
@@ -35,14 +37,6 @@ pub fn show() -> Result<()> {
     debug(lanedb())?;
     say(&format!("To go again: {} {}", binary.display(), folder.join("smooth").display()));
     Ok(())
-}
-
-/// The `hipcc` of an installed ROCm.
-fn rocm_hipcc() -> Option<PathBuf> {
-    let roots = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = roots.chain(["/opt/rocm".into()]).map(|root| root.join("bin")).chain(std::env::split_paths(&path));
-    folders.map(|folder| folder.join("hipcc")).find(|hipcc| hipcc.is_file())
 }
 
 fn compile(hipcc: &Path, folder: &Path) -> Result<()> {

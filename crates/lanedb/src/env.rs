@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, Command};
 
-use crate::{check, hip};
+use crate::{check, compile, hip};
 
 /// Its arguments.
 pub fn command() -> Command {
@@ -22,6 +22,7 @@ pub fn print(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut changes = hip::shell_settings()?;
     changes.extend(hip::devices_setting(arguments));
     changes.extend(check::environment_settings(arguments)?);
+    changes.extend(compile::shell_settings());
     let mut output = std::io::stdout().lock();
     for (name, value) in changes {
         let quoted = value.as_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);

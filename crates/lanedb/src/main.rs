@@ -1,6 +1,7 @@
 //! One source-level debugger for GPU kernels, with a virtual GPU built in.
 
 mod check;
+mod compile;
 mod dap;
 mod debug;
 mod env;
@@ -15,6 +16,9 @@ use anyhow::Result;
 use clap::Command;
 
 fn main() -> ExitCode {
+    if let Some(status) = lanedb_toolchain::run_if_asked() {
+        return status;
+    }
     run().unwrap_or_else(|error| {
         eprintln!("lanedb: {}", lanedb_engine::plain_words(format_args!("{error:#}")));
         ExitCode::FAILURE
@@ -33,7 +37,8 @@ fn run() -> Result<ExitCode> {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
-        .subcommands([hip::exec_command(), env::command(), dap::command(), check::command()]);
+        .subcommands([hip::exec_command(), env::command(), dap::command(), check::command()])
+        .subcommands(compile::commands());
     let words = debug::with_double_dashes(&command, std::env::args_os());
     let arguments = command.clone().get_matches_from(words);
     if let Some(what) = arguments.get_one::<String>("generate") {
@@ -43,6 +48,7 @@ fn run() -> Result<ExitCode> {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => env::print(arguments),
         Some(("check", arguments)) => check::check(arguments),
+        Some(("setup", _)) => compile::setup(),
         Some(("dap", _)) => dap::serve(),
         _ => debug::debug(&arguments),
     }

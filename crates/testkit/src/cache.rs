@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 /// Holds the recipe that an entry was filled from. It is written last, so an interrupted fill is done again.
 const STAMP: &str = ".recipe";
 
-/// Where tools and compiled programs are kept. `toolchain/hipcc` works out the same path.
+/// Where tools and compiled programs are kept.
 pub fn cache_folder() -> PathBuf {
     let base = std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     base.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache")).join("lanedb-dev")

@@ -208,7 +208,7 @@ impl Program {
         let mut hasher = DefaultHasher::new();
         (&files, self.variant, &self.flags).hash(&mut hasher);
         if self.variant.compiler.is_hip() {
-            fs::read(hipcc())?.hash(&mut hasher);
+            lanedb_toolchain::REVISION.hash(&mut hasher);
         }
         let output = self.sources[0].name().with_extension("");
         let entry = format!("{}-{}-{:016x}", output.display(), self.variant, hasher.finish());
@@ -296,6 +296,8 @@ impl Program {
             command.arg(if names_gpu { format!("-L{}", libraries.display()) } else { "-arch=native".into() });
         }
         if self.variant.compiler.is_hip() {
+            // Cargo gives this to the binary's own tests, which so needn't build another driver.
+            command.envs(std::env::var_os("CARGO_BIN_EXE_lanedb").map(|lanedb| ("LANEDB", lanedb)));
             command.env("HIPCC_BACKEND", self.variant.compiler.name());
             if !self.flags.iter().any(|flag| flag.starts_with("--offload-arch=")) {
                 command.arg(format!("--offload-arch={}", self.variant.architecture.name()));

@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     BACK_ENDS,
     &["check", "hip"],
     &["target", "amdgcn", "wire"],
-    &["machine"],
+    &["machine", "toolchain"],
 ];
 
 /// Why the crate `user` may not depend on `used`, if it may not.

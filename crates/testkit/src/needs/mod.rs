@@ -12,9 +12,6 @@ use crate::{repository, run, skip};
 
 pub use table::*;
 
-/// Changes when `toolchain/fetch_rocm.py` fetches something else.
-const ROCM_RECIPE: &str = "hip 6.2, device libraries 6.4.3, LLVM of ROCm 7.2.2";
-
 /// An outside tool.
 #[derive(Debug)]
 pub struct Need {
@@ -63,8 +60,8 @@ pub enum Source {
         /// A shell command that succeeds if it is there.
         probe: &'static str,
     },
-    /// `toolchain/fetch_rocm.py`.
-    Rocm,
+    /// What `lanedb setup` installs, in the folder that it uses for any user.
+    Toolchain,
 }
 
 impl Need {
@@ -88,12 +85,9 @@ impl Need {
         Need { name, used_for, after: &[&PYTHON], source: Source::Python { requirements } }
     }
 
-    /// Its folder in the user's cache. Debian's packages have nothing there.
+    /// Its folder in the user's cache. Debian's packages and the toolchain have nothing there.
     pub fn folder(&self) -> PathBuf {
-        match self.source {
-            Source::Rocm => cache_folder().join("rocm"),
-            _ => cache_folder().join("tools").join(self.name),
-        }
+        cache_folder().join("tools").join(self.name)
     }
 
     /// Its [folder](Need::folder), or the error that skips a test if it isn't installed.
@@ -124,6 +118,7 @@ impl Need {
                 let status = shell(probe).stdout(Stdio::null()).stderr(Stdio::null()).status();
                 status.is_ok_and(|status| status.success())
             }
+            Source::Toolchain => lanedb_toolchain::installed().is_some(),
             _ => is_filled(&self.folder(), &self.recipe()),
         }
     }
@@ -132,7 +127,7 @@ impl Need {
         match self.source {
             Source::Debian { packages: words, .. } | Source::Python { requirements: words } => words.join(" "),
             Source::Script(script) | Source::Machine { probe: script, .. } => script.to_owned(),
-            Source::Rocm => ROCM_RECIPE.to_owned(),
+            Source::Toolchain => String::new(),
         }
     }
 
@@ -152,10 +147,7 @@ impl Need {
             Source::Script(script) => {
                 fill_once(&folder, &recipe, || run(shell(script).current_dir(&folder).env("REPOSITORY", repository())))
             }
-            Source::Rocm => fill_once(&folder, &recipe, || {
-                let mut python = Command::new(RATTLER.install()?.join("bin/python"));
-                run(python.arg(repository().join("toolchain/fetch_rocm.py")).arg(&folder))
-            }),
+            Source::Toolchain => lanedb_toolchain::setup().map(drop),
         }
     }
 }

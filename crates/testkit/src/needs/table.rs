@@ -7,13 +7,12 @@ pub const ALL: &[&Need] = &[
     &GCC,
     &LLVM,
     &PYTHON,
-    &RATTLER,
+    &CURL,
     &HIP,
     &GDB,
     &CMAKE,
     &OPEN_MPI,
     &ROCRAND,
-    &ROCPRIM,
     &LINTERS,
     &NVCC,
     &NVIDIA,
@@ -46,11 +45,12 @@ pub const LLVM: Need = Need::debian(
 pub const PYTHON: Need =
     Need::debian("python", Use::Tests, &["python3", "python3-venv"], "python3 -c 'import ensurepip'");
 
-/// A client for conda packages.
-pub const RATTLER: Need = Need::python("rattler", Use::OnRequest, &["py-rattler==0.28.0"]);
+/// What `lanedb setup` fetches with.
+pub const CURL: Need = Need::debian("curl", Use::Tests, &["curl", "ca-certificates"], "command -v curl");
 
-/// The parts of ROCm behind `toolchain/hipcc`. Its folder is laid out like `/opt/rocm`.
-pub const HIP: Need = Need { name: "hip", used_for: Use::Tests, after: &[&GCC, &LLVM, &PYTHON], source: Source::Rocm };
+/// The open toolchain, behind `lanedb hipcc` and `lanedb nvcc`.
+pub const HIP: Need =
+    Need { name: "hip", used_for: Use::Tests, after: &[&GCC, &LLVM, &CURL], source: Source::Toolchain };
 
 /// NVIDIA's compiler, for what needs no GPU.
 pub const NVCC: Need = Need {
@@ -89,9 +89,6 @@ pub const OPEN_MPI: Need = Need::debian("openmpi", Use::Tests, &["openmpi-bin"],
 /// rocRAND as Debian built it, for ROCm 5.
 pub const ROCRAND: Need =
     Need::debian("rocrand", Use::Tests, &["librocrand1"], "cd /usr/lib/x86_64-linux-gnu && test -e librocrand.so.1");
-
-/// rocPRIM's headers.
-pub const ROCPRIM: Need = Need::debian("rocprim", Use::Tests, &["librocprim-dev"], "test -d /usr/include/rocprim");
 
 /// ruff and mypy.
 pub const LINTERS: Need = Need::python("linters", Use::Lint, &["ruff==0.17.8", "mypy==2.5.0"]);

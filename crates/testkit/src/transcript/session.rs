@@ -156,7 +156,7 @@ impl<'a> Session<'a> {
         let mut command = Command::new("sh");
         command.arg("-c").arg(format!("export LC_ALL=C.UTF-8 {}\n{line}", self.script.environment));
         command.current_dir(self.scratch.path().join("work")).env("PATH", path);
-        command.env("TOOLS", cache_folder().join("tools"));
+        command.env("TOOLS", cache_folder().join("tools")).env("LANEDB", self.scratch.path().join("bin/lanedb"));
         // The user's own settings and history stay out of it.
         for variable in ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"] {
             command.env(variable, self.scratch.path());

@@ -1,0 +1,10 @@
+# A project as ROCm's guide writes one, with nothing in it about lanedb.
+cmake_minimum_required(VERSION 3.21)
+project(app LANGUAGES HIP)
+find_package(hip 6 REQUIRED)
+find_package(rocprim REQUIRED)
+add_executable(app app.hip)
+target_link_libraries(app PRIVATE hip::host roc::rocprim)
+enable_testing()
+add_test(NAME good COMMAND app)
+add_test(NAME bad COMMAND app shifted)

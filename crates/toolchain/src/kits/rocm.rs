@@ -1,0 +1,57 @@
+//! The folder that stands for `/opt/rocm`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+
+use super::{Edits, contents, copy_edited, extract, import_library};
+use crate::install::{Home, ROCM, link, make_once};
+
+/// The version of the headers, as `hipconfig` gives it.
+pub const HIP_VERSION: &str = "6.2.41134-0";
+
+/// CMake's packages, and the file that tells clang the version.
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rocm");
+
+/// rocPRIM 5.7 is older than HIP 6 and than some chips.
+const ROCPRIM_EDITS: &Edits = &[
+    ("prop.gcnArch == 908", "__builtin_strncmp(prop.gcnArchName, \"gfx908\", 6) == 0"),
+    ("#if (__gfx1010__ ||", "#if (__GFX10__ || __GFX11__ || __GFX12__ || __gfx1010__ ||"),
+    ("defined(__gfx942__)", "defined(__gfx942__) || defined(__gfx950__)"),
+];
+
+/// Some of hipCUB 5.7's headers can't be included by themselves.
+const HIPCUB_EDITS: &Edits = &[("#include <rocprim/", "#include <hipcub/config.hpp>\n#include <rocprim/")];
+
+pub fn folder(home: &Home) -> PathBuf {
+    let packages = ROCM.folder(home);
+    let edits = ROCPRIM_EDITS.iter().chain(HIPCUB_EDITS).flat_map(|(old, new)| [old.as_bytes(), new.as_bytes()]);
+    home.entry(
+        "rocm",
+        contents(&FILES).chain(edits).chain([packages.as_os_str().as_encoded_bytes()]).collect::<Vec<_>>(),
+    )
+}
+
+/// Makes it unless it is there, and gives its path.
+pub fn get(home: &Home) -> Result<PathBuf> {
+    let (packages, folder) = (ROCM.get(home)?, folder(home));
+    make_once(&folder, || (), |kit| lay_out(&packages, kit))
+        .with_context(|| format!("can't make {}", folder.display()))?;
+    Ok(folder)
+}
+
+fn lay_out(packages: &Path, kit: &Path) -> Result<()> {
+    extract(&FILES, kit)?;
+    for part in ["amdgcn", "include/hip", "include/thrust", "share/cmake"] {
+        link(&kit.join(part), &packages.join(part))?;
+    }
+    copy_edited(&packages.join("include/rocprim"), &kit.join("include/rocprim"), ROCPRIM_EDITS)?;
+    copy_edited(&packages.join("include/hipcub"), &kit.join("include/hipcub"), HIPCUB_EDITS)?;
+    for library in ["libamdhip64.so", "libhiprtc.so"] {
+        let name = format!("{library}.6");
+        import_library::make(&packages.join("lib").join(&name), &kit.join("lib").join(&name))?;
+        link(&kit.join("lib").join(library), Path::new(&name))?;
+    }
+    Ok(())
+}

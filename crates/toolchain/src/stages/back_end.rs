@@ -1,0 +1,106 @@
+//! Runs AMD's LLVM through its C interface. LLVM ends the process on some errors, and reads its options only once, so a
+//! process runs one job.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::path::Path;
+use std::ptr::null_mut;
+
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+
+use super::TRIPLE;
+use super::locations::for_amd;
+
+/// One of LLVM's objects. None is ever freed.
+type Handle = *mut c_void;
+type Text = *const c_char;
+
+const POSITION_INDEPENDENT: c_int = 2;
+const DEFAULT_CODE_MODEL: c_int = 0;
+
+/// The compilation of one module for one chip.
+pub struct Job<'a> {
+    pub chip: &'a str,
+    /// Such as `+wavefrontsize64`.
+    pub features: Vec<&'a str>,
+    /// What `-mllvm` passed.
+    pub options: Vec<&'a str>,
+    /// What follows `-O`.
+    pub level: &'a str,
+    /// Whether to write assembly, and not an object file.
+    pub as_text: bool,
+    pub output: &'a OsStr,
+}
+
+impl Job<'_> {
+    /// Compiles clang's `ir` with the library under `packages`.
+    pub fn run(&self, packages: &Path, ir: &str) -> Result<()> {
+        let (effort, passes): (c_int, _) = match self.level {
+            "0" => (0, None),
+            "" | "1" | "g" => (1, Some(c"default<O1>")),
+            "2" => (2, Some(c"default<O2>")),
+            "s" => (2, Some(c"default<Os>")),
+            "z" => (2, Some(c"default<Oz>")),
+            _ => (3, Some(c"default<O3>")),
+        };
+        let (triple, chip) = (CString::new(TRIPLE)?, CString::new(self.chip)?);
+        let (features, output) =
+            (CString::new(self.features.join(","))?, CString::new(self.output.as_encoded_bytes())?);
+        let options = ["hipcc", "-amdgpu-spill-cfi-saved-regs"].iter().chain(&self.options);
+        let options = options.map(|&option| CString::new(option)).collect::<Result<Vec<_>, _>>()?;
+        let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
+        let ir = for_amd(ir);
+
+        // SAFETY: The library is the pinned build of LLVM, whose constructors only register its options.
+        let llvm = unsafe { Library::new(packages.join("lib/librocmllvm.so")) }.context("can't load AMD's back end")?;
+        let llvm = Box::leak(Box::new(llvm));
+        macro_rules! call {
+            ($name:literal($($value:expr => $kind:ty),*) $(-> $result:ty)?) => {
+                llvm.get::<unsafe extern "C" fn($($kind),*) $(-> $result)?>(concat!("LLVM", $name))?($($value),*)
+            };
+        }
+        let (mut module, mut target, mut message): (Handle, Handle, Text) = (null_mut(), null_mut(), c"".as_ptr());
+        // SAFETY: Each signature is that of LLVM's C interface. The strings outlive the calls, each handle is used only
+        // after the call that made it succeeded, and `message` is always a C string.
+        unsafe {
+            let said = |message: Text| CStr::from_ptr(message).to_string_lossy().chars().take(600).collect::<String>();
+            call!("InitializeAMDGPUTargetInfo"());
+            call!("InitializeAMDGPUTarget"());
+            call!("InitializeAMDGPUTargetMC"());
+            call!("InitializeAMDGPUAsmPrinter"());
+            call!("InitializeAMDGPUAsmParser"());
+            call!("ParseCommandLineOptions"(
+                options.len() as c_int => c_int, options.as_ptr() => *const Text, c"".as_ptr() => Text
+            ));
+            let context = call!("ContextCreate"() -> Handle);
+            let buffer = call!("CreateMemoryBufferWithMemoryRangeCopy"(
+                ir.as_ptr() => *const u8, ir.len() => usize, c"device".as_ptr() => Text
+            ) -> Handle);
+            let failed = call!("ParseIRInContext"(
+                context => Handle, buffer => Handle, &mut module => *mut Handle, &mut message => *mut Text
+            ) -> c_int);
+            ensure!(failed == 0, "AMD's back end can't read clang's output: {}", said(message));
+            let failed = call!("GetTargetFromTriple"(
+                triple.as_ptr() => Text, &mut target => *mut Handle, &mut message => *mut Text
+            ) -> c_int);
+            ensure!(failed == 0, "{}", said(message));
+            let machine = call!("CreateTargetMachine"(
+                target => Handle, triple.as_ptr() => Text, chip.as_ptr() => Text, features.as_ptr() => Text,
+                effort => c_int, POSITION_INDEPENDENT => c_int, DEFAULT_CODE_MODEL => c_int
+            ) -> Handle);
+            if let Some(passes) = passes {
+                let settings = call!("CreatePassBuilderOptions"() -> Handle);
+                let error = call!("RunPasses"(
+                    module => Handle, passes.as_ptr() => Text, machine => Handle, settings => Handle
+                ) -> Handle);
+                ensure!(error.is_null(), "{}", said(call!("GetErrorMessage"(error => Handle) -> Text)));
+            }
+            let failed = call!("TargetMachineEmitToFile"(
+                machine => Handle, module => Handle, output.as_ptr() => Text, c_int::from(!self.as_text) => c_int,
+                &mut message => *mut Text
+            ) -> c_int);
+            ensure!(failed == 0, "can't write {}: {}", self.output.display(), said(message));
+        }
+        Ok(())
+    }
+}

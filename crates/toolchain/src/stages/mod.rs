@@ -1,0 +1,124 @@
+//! Stands in for the programs that clang's driver starts, and gives those stages that make device code to AMD's back end.
+
+mod back_end;
+mod locations;
+mod precompiled;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use crate::install::{Home, Llvm, ROCM};
+use crate::words::{self, has, suffixes, text, values, variable};
+use back_end::Job;
+
+/// The variable that chooses the back end for device code: `amd` or `upstream`.
+pub const BACK_END: &str = "HIPCC_BACKEND";
+
+const TRIPLE: &str = "amdgcn-amd-amdhsa";
+
+/// How many lanes the waves of `chip` have. `wide` is whether the flags ask for 64.
+pub fn wave_width(chip: &str, wide: bool) -> u32 {
+    if chip.starts_with("gfx1") && !wide { 32 } else { 64 }
+}
+
+/// The headers of HIP 6 need this macro, which clang 22 no longer has.
+pub fn wave_width_macro(width: u32) -> String {
+    format!("-D__AMDGCN_WAVEFRONT_SIZE={width}")
+}
+
+fn uses_amd_back_end() -> Result<bool> {
+    match variable(BACK_END).as_deref().map(text) {
+        None | Some("amd") => Ok(true),
+        Some("upstream") => Ok(false),
+        Some(other) => bail!("{BACK_END} is {other:?}, and must be amd or upstream"),
+    }
+}
+
+/// `clang -cc1`, which compiles one source for the host or for one chip.
+pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let home = Home::find()?;
+    let clang = Llvm::get(&home)?.tool("clang");
+    let value = |flag| values(&arguments, flag).last().map(OsStr::to_owned).unwrap_or_default();
+    let (chip, output) = (value("-target-cpu"), value("-o"));
+    let is_device = arguments[0] == "-cc1" && value("-triple") == TRIPLE;
+    if is_device {
+        let width = wave_width(text(&chip), has(&arguments, "+wavefrontsize64"));
+        arguments.insert(1, wave_width_macro(width).into());
+    }
+    precompiled::add_header(&clang, &mut arguments)?;
+    let level = suffixes(&arguments, "-O").last().unwrap_or("0").to_owned();
+    let makes_code = has(&arguments, "-emit-obj") || has(&arguments, "-S");
+    let is_amds = is_device && (makes_code || has(&arguments, "-fgpu-rdc")) && uses_amd_back_end()?;
+    // AMD's optimizer must be the one to run, as only it keeps AMD's form of variable locations.
+    if is_amds && level != "0" {
+        arguments.insert(1, "-disable-llvm-passes".into());
+    }
+    if !(is_amds && makes_code) {
+        return words::exec(Command::new(clang).args(arguments));
+    }
+
+    let mut front_end = Command::new(clang);
+    front_end.args(&arguments).args(["-emit-llvm", "-o", "-"]).stdin(Stdio::inherit()).stderr(Stdio::inherit());
+    let ir = front_end.output().with_context(|| words::cannot_run(&front_end))?;
+    if !ir.status.success() {
+        return Ok(ExitCode::FAILURE);
+    }
+    let job = Job {
+        chip: text(&chip),
+        features: values(&arguments, "-target-feature").map(text).collect(),
+        // With this one, functions that nothing calls would be dropped, and a debugger couldn't show them.
+        options: values(&arguments, "-mllvm")
+            .map(text)
+            .filter(|&option| option != "-amdgpu-internalize-symbols")
+            .collect(),
+        level: &level,
+        as_text: has(&arguments, "-S"),
+        output: &output,
+    };
+    job.run(&ROCM.get(&home)?, &String::from_utf8(ir.stdout)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// `lld`, which links one chip's code. After `-fgpu-rdc` its inputs are bitcode, which is compiled only now.
+pub fn link(arguments: &[OsString]) -> Result<ExitCode> {
+    let (home, arguments) = (Home::find()?, words::expand_response_files(arguments)?);
+    let llvm = Llvm::get(&home)?;
+    let output = values(&arguments, "-o").last().unwrap_or_default();
+    let has_bitcode = arguments.iter().any(|word| word != output && holds_bitcode(word));
+    let mut lld = Command::new(llvm.tool("lld"));
+    lld.args(&arguments);
+    if !(has(&arguments, "elf64_amdgpu") && has_bitcode && uses_amd_back_end()?) {
+        return words::exec(&mut lld);
+    }
+
+    let scratch = tempfile::tempdir()?;
+    let (merged, object) = (scratch.path().join("merged.bc"), scratch.path().join("merged.o"));
+    if !words::status(lld.args(["--lto-emit-llvm", "--lto-O0", "--lto-partitions=1", "-o"]).arg(&merged))?.success() {
+        return Ok(ExitCode::FAILURE);
+    }
+    let as_text = ["-cc1", "-triple", TRIPLE, "-emit-llvm", "-disable-llvm-passes", "-o", "-", "-x", "ir"];
+    let ir = words::output(Command::new(llvm.tool("clang")).args(as_text).arg(&merged))?;
+    let job = Job {
+        chip: suffixes(&arguments, "-plugin-opt=mcpu=").last().context("the link names no chip")?,
+        features: suffixes(&arguments, "-plugin-opt=-mattr=").collect(),
+        options: Vec::new(),
+        level: suffixes(&arguments, "-plugin-opt=O").last().unwrap_or("2"),
+        as_text: false,
+        output: object.as_os_str(),
+    };
+    job.run(&ROCM.get(&home)?, &String::from_utf8(ir)?)?;
+    let mut lld = Command::new(llvm.tool("lld"));
+    lld.args(["-flavor", "gnu", "-shared", "--no-undefined", "-o"]).arg(output).arg(object);
+    Ok(if words::status(&mut lld)?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Whether a word names bitcode or an archive, which for a device has only bitcode.
+fn holds_bitcode(path: &OsStr) -> bool {
+    let mut magic = [0; 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && matches!(&magic, b"BC\xc0\xde" | b"!<ar")
+}
