@@ -5,17 +5,18 @@ use std::io::{IsTerminal, Write, stderr, stdin};
 use std::os::fd::AsFd;
 
 use lanedb_engine::{Notice, Wakeup};
-use lanedb_session::{Event, Frontend, Result, Session};
+use lanedb_session::{Event, Frontend, Result, Session, Signals};
 
 use crate::editor::{Reading, put};
 use crate::input::Input;
 use crate::job::Terminal;
-use crate::signals::Signals;
 
 pub struct Console {
     pub signals: Signals,
     input: RefCell<Input>,
     terminal: RefCell<Terminal>,
+    /// What has been printed while a line is being typed, and has yet to be shown above it.
+    interjection: RefCell<Option<String>>,
     /// Whether to drop everything but errors.
     silent: bool,
 }
@@ -26,12 +27,13 @@ impl Console {
             signals: Signals::install()?,
             input: RefCell::default(),
             terminal: Terminal::new().into(),
+            interjection: RefCell::default(),
             silent,
         })
     }
 
     /// Reads and runs the user's commands until one ends the session.
-    pub fn converse(&self, session: &mut Session) -> Result<bool> {
+    pub fn converse(&self, session: &mut Session) -> Result {
         loop {
             session.attempt(&|session| {
                 let prompt = session.options.prompt.clone();
@@ -45,16 +47,24 @@ impl Console {
         }
     }
 
+    /// Runs `work`, and shows what it prints above the line that is being typed.
+    fn interjecting<T>(&self, session: &mut Session, work: impl FnOnce(&mut Session) -> T) -> T {
+        if !self.input.borrow().has_text() {
+            return work(session);
+        }
+        self.interjection.replace(Some(String::new()));
+        let outcome = work(session);
+        self.input.borrow_mut().interject(&self.interjection.take().unwrap_or_default());
+        outcome
+    }
+
     fn finish_reading(&self, session: &mut Session) -> Result<Option<String>> {
         loop {
-            match session.debugger.wait(&[self.signals.fd(), stdin().as_fd()])? {
-                Wakeup::Notice(notice) => {
-                    let (outcome, text) = session.capture(|session| session.handle_notice(notice));
-                    self.input.borrow_mut().interject(&text, &session.output);
-                    outcome?;
-                }
-                Wakeup::Ready(0) => self.signals.take()?,
-                Wakeup::Ready(_) => {
+            match self.interjecting(session, |session| session.wait(&[self.signals.fd(), stdin().as_fd()]))? {
+                None => {}
+                Some(Wakeup::Notice(notice)) => self.interjecting(session, |session| session.handle_notice(notice))?,
+                Some(Wakeup::Ready(0)) => self.signals.take()?,
+                Some(Wakeup::Ready(_)) => {
                     let mut input = self.input.borrow_mut();
                     match input.read() {
                         None => {}
@@ -70,9 +80,10 @@ impl Console {
 
 impl Frontend for Console {
     fn event(&self, event: Event) {
-        match event {
-            Event::Text(text) if !self.silent => put(&text),
-            Event::Error(text) => drop(stderr().write_all(text.as_bytes())),
+        match (event, &mut *self.interjection.borrow_mut()) {
+            (Event::Text(text) | Event::Report(text) | Event::Error(text), Some(held)) => held.push_str(&text),
+            (Event::Text(text) | Event::Report(text), None) if !self.silent => put(&text),
+            (Event::Error(text), None) => drop(stderr().write_all(text.as_bytes())),
             _ => {}
         }
     }
@@ -93,9 +104,10 @@ impl Frontend for Console {
     }
 
     fn wait(&self, session: &mut Session) -> Result<Option<Notice>> {
-        match session.debugger.wait(&[self.signals.fd()])? {
-            Wakeup::Notice(notice) => Ok(Some(notice)),
-            Wakeup::Ready(_) => self.signals.take().map(|()| None),
+        match session.wait(&[self.signals.fd()])? {
+            Some(Wakeup::Notice(notice)) => Ok(Some(notice)),
+            Some(Wakeup::Ready(_)) => self.signals.take().map(|()| None),
+            None => Ok(None),
         }
     }
 

@@ -57,6 +57,11 @@ fn columns() -> usize {
         .unwrap_or(80)
 }
 
+/// A prompt may have colours, which take no room.
+fn shown_width(prompt: &str) -> usize {
+    anstream::adapter::strip_str(prompt).map(UnicodeWidthStr::width).sum()
+}
+
 impl Editor {
     /// `None` unless both input and output are a terminal that can move its cursor.
     pub fn new() -> Option<Editor> {
@@ -133,7 +138,7 @@ impl Editor {
             Key::Character(character) if self.cursor == self.line.len() => {
                 self.insert(character.encode_utf8(&mut [0; 4]));
                 // The terminal wraps only when the next character comes.
-                self.row = (self.prompt.width() + self.line.width()).saturating_sub(1) / columns();
+                self.row = (shown_width(&self.prompt) + self.line.width()).saturating_sub(1) / columns();
                 put(character.encode_utf8(&mut [0; 4]));
             }
             _ => {
@@ -259,8 +264,11 @@ impl Editor {
             .search
             .as_ref()
             .map_or_else(|| self.prompt.clone(), |search| format!("(reverse-i-search)`{search}': "));
-        let (columns, end, cursor) =
-            (columns(), prompt.width() + self.line.width(), prompt.width() + self.line[..self.cursor].width());
+        let (columns, end, cursor) = (
+            columns(),
+            shown_width(&prompt) + self.line.width(),
+            shown_width(&prompt) + self.line[..self.cursor].width(),
+        );
         text += &prompt;
         text += &self.line;
         if end > 0 && end % columns == 0 {

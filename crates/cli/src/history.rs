@@ -11,13 +11,11 @@ use std::path::PathBuf;
 use lanedb_engine::saved_text;
 use lanedb_session::HistoryOptions;
 
-use crate::folders;
-
 const HEADER: &str = "# lanedb history 1\n";
 
 /// Where history is kept until the user says otherwise.
 pub fn own_file() -> Option<PathBuf> {
-    folders::state().map(|folder| folder.join("history"))
+    lanedb_session::state_folder().map(|folder| folder.join("history"))
 }
 
 #[derive(Default)]

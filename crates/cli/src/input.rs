@@ -3,7 +3,7 @@
 use std::io::stdin;
 
 use lanedb_engine::saved_text;
-use lanedb_session::{Options, Output};
+use lanedb_session::Options;
 
 use crate::editor::{Editor, Reading, put};
 
@@ -58,12 +58,13 @@ impl Input {
         self.editor.iter_mut().for_each(|editor| editor.complete(start, &candidates));
     }
 
-    /// Prints while a line is being typed. As in GDB, a prompt with nothing typed after it is not shown again.
-    pub fn interject(&mut self, text: &str, output: &Output) {
-        match &mut self.editor {
-            _ if text.is_empty() => {}
-            Some(editor) if editor.has_text() => editor.interject(text),
-            _ => output.write(format_args!("{text}")),
-        }
+    /// Whether something has been typed after the prompt. As in GDB, a prompt alone is not shown again after output.
+    pub fn has_text(&self) -> bool {
+        self.editor.as_ref().is_some_and(Editor::has_text)
+    }
+
+    /// Prints above the line that is being typed.
+    pub fn interject(&mut self, text: &str) {
+        self.editor.iter_mut().filter(|_| !text.is_empty()).for_each(|editor| editor.interject(text));
     }
 }

@@ -2,13 +2,11 @@
 
 mod console;
 mod editor;
-mod folders;
 mod history;
 mod input;
 mod job;
 mod keys;
-mod signals;
 mod startup;
 
 pub use lanedb_session::reference_page;
-pub use startup::{Startup, StartupCommand, run};
+pub use startup::run;

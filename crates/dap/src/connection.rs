@@ -181,7 +181,9 @@ impl Connection {
 
 impl Frontend for Connection {
     fn event(&self, event: Event) {
-        let (Event::Text(more) | Event::Error(more)) = event else { return self.events.borrow_mut().push(event) };
+        let (Event::Text(more) | Event::Report(more) | Event::Error(more)) = event else {
+            return self.events.borrow_mut().push(event);
+        };
         self.text.borrow_mut().push_str(&more);
         if self.text.borrow().len() > LONGEST_RESULT {
             self.client.output(OutputEventCategory::Console, self.text.take());

@@ -9,7 +9,6 @@ mod framing;
 mod handles;
 mod inbox;
 mod requests;
-mod streams;
 
 use std::io::{self, Read, Write};
 

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use lanedb_cli::{Startup, StartupCommand};
 use lanedb_engine::{Backends, Debugger};
+use lanedb_mi::Interpreter;
+use lanedb_session::{MachineInterface, Startup, StartupCommand};
 
 use crate::hip::VirtualBackend;
 
@@ -39,11 +40,14 @@ pub fn arguments() -> Vec<Arg> {
         path(option("ix", "FILE", "Run a file of commands before the program is read")).alias("init-command"),
         path(option("directory", "FOLDER", "Look for source in this folder")).short('d'),
         path(option("cd", "FOLDER", "Work in this folder")),
+        path(option("tty", "TERMINAL", "Give the program this terminal")).short('t'),
+        option("interpreter", "NAME", "Speak GDB/MI: mi, mi2, mi3 or mi4").short('i').alias("ui"),
+        switch("fullname", "Mark each stop's line for Emacs's gud-gdb").short('f'),
         switch("batch", "Exit after the commands, with 1 if the last one failed"),
         switch("batch-silent", "As --batch, and print nothing but errors"),
         switch("return-child-result", "Exit with the program's status"),
         switch("quiet", "Leave out the greeting").short('q').alias("silent"),
-        switch("nx", "Leave out the init file").short('n').alias("nh"),
+        switch("nx", "Leave out the start-up files").short('n').alias("nh"),
         switch("nw", "Accepted for GDB's scripts").alias("nowindows").hide(true),
         option("data-directory", "FOLDER", "Accepted for GDB's scripts").hide(true),
     ]
@@ -88,29 +92,38 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
             .map_err(|word| anyhow!("the argument {word:?} is not UTF-8; use `run \"$(printf ...)\"` for it"))
     };
     let silent = arguments.get_flag("batch-silent");
+    let interpreter = Interpreter::new();
     let startup = Startup {
-        prompt: prompt()?,
+        prompt: if is_named_gdb() { "(gdb) " } else { "(lanedb) " }.to_owned(),
         quiet: arguments.get_flag("quiet"),
         batch: arguments.get_flag("batch") || silent,
         silent,
         no_init_file: arguments.get_flag("nx"),
         return_child_result: arguments.get_flag("return-child-result"),
+        marks_source: arguments.get_flag("fullname"),
         directory: paths("cd").next_back(),
+        terminal: paths("tty").next_back(),
         source_directories: paths("directory").collect(),
         program: words.next(),
         arguments: words.map(text).collect::<Result<_>>()?,
         pid: arguments.get_one("pid").or(arguments.get_one("process")).copied(),
         early_commands: commands(arguments, "iex", "ix"),
         commands: commands(arguments, "ex", "command"),
+        machine_interface: Some(interpreter.clone()),
     };
-    Ok(ExitCode::from(lanedb_cli::run(debugger(), startup) as u8))
+    let status = match arguments.get_many::<String>("interpreter").and_then(Iterator::last).map(String::as_str) {
+        None | Some("console") => lanedb_cli::run(debugger(), &startup),
+        Some(name) if interpreter.speaks(name) => interpreter.run(debugger(), name, &startup),
+        Some(name) => bail!("Interpreter `{name}' unrecognized"),
+    };
+    Ok(ExitCode::from(status.map_err(|error| anyhow!("{error}"))? as u8))
 }
 
-/// Under a name that contains `gdb` the prompt is GDB's, so that scripts written for its forks work.
-fn prompt() -> Result<String> {
-    let path = std::env::args_os().next().ok_or_else(|| anyhow!("started with no name"))?;
-    let is_gdb = Path::new(&path).file_name().is_some_and(|name| name.to_string_lossy().contains("gdb"));
-    Ok(if is_gdb { "(gdb) " } else { "(lanedb) " }.to_owned())
+/// Under a name that contains `gdb`, the prompt and `--version` are those that scripts and editors written for GDB and
+/// its forks expect.
+pub fn is_named_gdb() -> bool {
+    let path = std::env::args_os().next().unwrap_or_default();
+    Path::new(&path).file_name().is_some_and(|name| name.to_string_lossy().contains("gdb"))
 }
 
 /// The values of the flags `lines` and `files`, in the order that they were given.

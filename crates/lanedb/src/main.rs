@@ -30,6 +30,8 @@ fn run() -> Result<ExitCode> {
         return check::serve();
     }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
+    let command =
+        if debug::is_named_gdb() { command.display_name("GNU gdb").version(lanedb_mi::VERSION) } else { command };
     let command = command
         .args(debug::arguments())
         .arg(generate::flag())

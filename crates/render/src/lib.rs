@@ -19,7 +19,7 @@ pub use layout::type_layout;
 pub use npy::npy;
 pub use options::{Format, Options};
 pub use plot::plot;
-pub use print::{address, argument, named, symbol, top_level, value};
+pub use print::{address, argument, dynamic, named, symbol, top_level, value};
 pub use printf::printf;
 pub use text::{escape, escape_lines, string_at};
 pub use types::{declaration, type_definition, type_name};

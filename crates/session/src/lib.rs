@@ -5,15 +5,31 @@
 
 mod commands;
 mod error;
+mod folders;
 mod format;
 mod interpreter;
+pub mod memory;
 mod output;
+mod signals;
+mod startup;
+mod streams;
 mod table;
 pub mod variables;
 mod work_item;
 
-pub use commands::{catchpoint, reference_page};
+pub use commands::{
+    Declaration, Disassembled, NameSearch, breakpoint_type, catch_arguments, catchpoint, disposition, language_named,
+    reference_page,
+};
 pub use error::{Error, Result, file_error, refusal_text};
-pub use interpreter::{CommandLine, Frontend, HistoryOptions, Mode, Options, Session, signal_description};
+pub use folders::state_folder;
+pub use interpreter::arguments::basic_regex;
+pub use interpreter::{
+    CommandLine, Frontend, HistoryOptions, MachineInterface, Mode, Options, Session, signal_description,
+    with_parameters,
+};
 pub use output::{Event, Output};
+pub use signals::Signals;
+pub use startup::{Startup, StartupCommand};
+pub use streams::{StreamKind, Streams};
 pub use work_item::WorkItemSpec;

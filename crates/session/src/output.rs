@@ -1,24 +1,56 @@
 //! A session's output: a stream of events, whose text may be logged or captured on its way to the front end.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::Write;
+use std::rc::Rc;
 
 use anstyle::AnsiColor;
 use lanedb_engine::Notice;
+use lanedb_machine::Address;
+
+use crate::interpreter::Frontend;
 
 /// An item of a session's output.
 #[derive(Debug)]
 pub enum Event {
     /// What a command prints. It need not be a whole line.
     Text(String),
+    /// Text that says where and why the program stopped.
+    Report(String),
     /// Whole lines of errors and warnings.
     Error(String),
     /// The program has been let go.
     Resumed,
     /// Something happened to the program. Its text has come before. Of a counted step's stops only the last is told.
     Notice(Notice),
+    /// A command has given a setting another value.
+    SettingChanged {
+        /// The words after `set`.
+        name: &'static str,
+        /// The value, as `set` would take it.
+        value: String,
+    },
+    /// An expression has written to the program's memory.
+    MemoryChanged {
+        /// Where.
+        address: Address,
+        /// How many bytes.
+        length: usize,
+    },
+    /// The session has nothing left to do, and is about to wait. Only [observers](Frontend::observe) are told.
+    Idle,
+}
+
+/// Which front ends get the text that is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// The one whose command is running.
+    Caller,
+    Everyone,
+    /// Everyone, as an [`Event::Report`].
+    Report,
 }
 
 /// Writes to a session's output.
@@ -52,7 +84,11 @@ pub struct Output {
     pub styled: bool,
     pub(crate) log: Option<Log>,
     captures: RefCell<Vec<String>>,
-    sink: Box<dyn Fn(Event)>,
+    /// The one that the session was made with is the first.
+    pub(crate) frontends: Vec<Rc<dyn Frontend>>,
+    /// The one whose input is being served, unless that is the first's own loop.
+    pub(crate) caller: Option<Rc<dyn Frontend>>,
+    pub(crate) audience: Cell<Audience>,
 }
 
 /// A file that gets a copy of the output.
@@ -63,23 +99,39 @@ pub struct Log {
 }
 
 impl Output {
-    pub(crate) fn new(sink: impl Fn(Event) + 'static) -> Output {
-        Output { styled: false, log: None, captures: RefCell::default(), sink: Box::new(sink) }
+    pub(crate) fn new(frontend: Rc<dyn Frontend>) -> Output {
+        let (frontends, audience) = (vec![frontend], Audience::Caller.into());
+        Output { styled: false, log: None, captures: RefCell::default(), frontends, caller: None, audience }
+    }
+
+    /// The front end whose command is running.
+    pub(crate) fn caller(&self) -> &Rc<dyn Frontend> {
+        self.caller.as_ref().unwrap_or(&self.frontends[0])
     }
 
     pub(crate) fn emit(&self, event: Event) {
-        if let Event::Text(text) | Event::Error(text) = &event {
-            if let Some(capture) = self.captures.borrow_mut().last_mut() {
-                return capture.push_str(text);
-            }
-            if let Some(Log { file, alone }) = &self.log {
-                let _ = (&*file).write_all(anstream::adapter::strip_str(text).to_string().as_bytes());
-                if *alone {
-                    return;
-                }
+        match event {
+            Event::Text(text) if self.audience.get() == Audience::Report => self.send(Event::Report, text),
+            Event::Text(text) => self.send(Event::Text, text),
+            Event::Error(text) => self.send(Event::Error, text),
+            event => self.frontends[0].event(event),
+        }
+    }
+
+    fn send(&self, kind: fn(String) -> Event, text: String) {
+        if let Some(capture) = self.captures.borrow_mut().last_mut() {
+            return capture.push_str(&text);
+        }
+        if let Some(Log { file, alone }) = &self.log {
+            let _ = (&*file).write_all(anstream::adapter::strip_str(&text).to_string().as_bytes());
+            if *alone {
+                return;
             }
         }
-        (self.sink)(event);
+        match self.audience.get() {
+            Audience::Caller => self.caller().event(kind(text)),
+            _ => self.frontends.iter().for_each(|frontend| frontend.event(kind(text.clone()))),
+        }
     }
 
     /// Prints text.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanedb_engine::{Cause, Returned, Selection};
+use lanedb_engine::{Cause, Returned, Selection, Thread};
 use lanedb_expr::{Evaluator, Expression, NamedValue, TypeExt, Value};
 use lanedb_machine::Address;
 use lanedb_render::{Children, Options, escape};
@@ -63,6 +63,21 @@ impl Session {
             Some(stop) if (stop.at.thread, stop.at.lane) == (thread, lane) => Ok(stop.at),
             _ => Ok(self.debugger.shown_frame(thread, lane)?),
         }
+    }
+
+    /// The threads for an editor to list, and how many stopped waves are left out. An editor asks for the stack of each,
+    /// and some do so at every stop. So they are the host's threads, then the selected wave and those nearest to it.
+    /// Waves that are running would be gone before the editor had drawn them.
+    pub fn listed_threads(&self) -> (Vec<Thread>, usize) {
+        let (mut waves, mut threads): (Vec<_>, Vec<_>) =
+            self.debugger.threads().into_iter().partition(|thread| thread.position.is_some());
+        waves.retain(|wave| !wave.running);
+        let selected = self.debugger.selection().ok();
+        let centre = waves.iter().position(|wave| selected.is_some_and(|at| at.thread == wave.number)).unwrap_or(0);
+        let shown = self.options.max_listed_waves.unwrap_or(usize::MAX).max(1).min(waves.len());
+        let first = centre.saturating_sub(shown / 2).min(waves.len() - shown);
+        threads.extend(waves.drain(first..first + shown));
+        (threads, waves.len())
     }
 
     /// Runs `work`, which calls none of the program's functions.

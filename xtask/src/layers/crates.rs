@@ -1,6 +1,6 @@
 //! Which crate may use which.
 
-const FRONT_ENDS: &[&str] = &["cli", "dap"];
+const FRONT_ENDS: &[&str] = &["cli", "mi", "dap"];
 const BACK_ENDS: &[&str] = &["linux", "cuda", "vgpu"];
 
 /// From the top down. A crate uses only those in later rows.

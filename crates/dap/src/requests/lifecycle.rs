@@ -5,15 +5,16 @@ use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use dapts::{Capabilities, DisconnectArguments, Module, ModuleId, ModulesArguments, ModulesResponse, event};
+use dapts::{
+    Capabilities, DisconnectArguments, Module, ModuleId, ModulesArguments, ModulesResponse, OutputEventCategory, event,
+};
 use lanedb_engine::{BreakpointKind, BreakpointRequest, Debugger, HistoryOptions, LocationSpec, plain_words};
 use lanedb_render::escape;
-use lanedb_session::{Result, Session};
+use lanedb_session::{Result, Session, StreamKind, Streams};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Adapter, NoArguments, breakpoints, page, refusal};
-use crate::streams::Streams;
 
 /// What the editor has said of itself.
 #[derive(Deserialize)]
@@ -54,8 +55,6 @@ pub struct Progress {
     stop_on_entry: bool,
     /// The breakpoint in `main` that stops on entry, which the editor doesn't see.
     pub entry: Option<u32>,
-    /// The most waves that the list of threads shows.
-    pub max_waves: Option<usize>,
 }
 
 pub fn initialize(adapter: &mut Adapter, _: &mut Session, editor: Editor) -> Result<Capabilities> {
@@ -215,13 +214,18 @@ impl Adapter {
         let path = self.input.as_deref().unwrap_or("/dev/null".as_ref());
         let input = File::open(path)
             .map_err(|error| refusal(format!("Cannot read {}: {}.", path.display(), plain_words(error))))?;
-        let streams = self.streams.take().map_or_else(|| Streams::open(&self.client), Ok)?;
+        let client = self.client.clone();
+        let pass_on = move |kind, text| match kind {
+            StreamKind::Output => client.output(OutputEventCategory::Stdout, text),
+            StreamKind::Error => client.output(OutputEventCategory::Stderr, text),
+        };
+        let streams = self.streams.take().map_or_else(|| Streams::open(pass_on), Ok)?;
         Ok(self.streams.insert(streams).for_child(input)?)
     }
 
     fn adopt(&mut self, session: &mut Session, start: Start) -> Result {
-        let progress = &mut self.progress;
-        (progress.started, progress.stop_on_entry, progress.max_waves) = (true, start.stop_on_entry, start.max_waves);
+        (self.progress.started, self.progress.stop_on_entry) = (true, start.stop_on_entry);
+        session.options.max_listed_waves = start.max_waves.or(session.options.max_listed_waves);
         self.tell_process(session);
         if self.progress.configured { self.begin(session) } else { Ok(()) }
     }

@@ -8,9 +8,8 @@ use dapts::{
     WriteMemoryResponse,
 };
 use lanedb_engine::Selection;
-use lanedb_expr::Evaluator;
 use lanedb_machine::{Address, Space};
-use lanedb_session::{Result, Session};
+use lanedb_session::{Result, Session, memory};
 use serde::Deserialize;
 
 use super::stack::source;
@@ -81,24 +80,9 @@ pub struct Read {
 
 pub fn read(_: &mut Adapter, session: &mut Session, arguments: At<Read>) -> Result<ReadMemoryResponse> {
     let (Reference { address, at }, count) = (arguments.reference()?, arguments.rest.count.min(LONGEST_READ));
-    let bytes = session.inspect(at, |evaluator| readable_start(evaluator, address, count))?;
+    let bytes = session.inspect(at, |evaluator| memory::readable_start(evaluator, address, count))?;
     let (address, data) = (format!("{:#x}", address.offset), BASE64_STANDARD.encode(&bytes));
     Ok(ReadMemoryResponse { address, data: Some(data), unreadable_bytes: Some((count - bytes.len()) as u64) })
-}
-
-/// As many of the `count` bytes at `address` as can be read. A GPU's allocation may end at any byte.
-fn readable_start(evaluator: &Evaluator<'_>, address: Address, count: usize) -> Vec<u8> {
-    let mut bytes = vec![0; count];
-    let (mut done, mut stride) = (0, count);
-    while stride > 0 {
-        let next = Address::new(address.space, address.offset.wrapping_add(done as u64));
-        match evaluator.context().read_memory(next, &mut bytes[done..done + stride]) {
-            Ok(()) => (done, stride) = (done + stride, stride.min(count - done - stride)),
-            Err(_) => stride /= 2,
-        }
-    }
-    bytes.truncate(done);
-    bytes
 }
 
 #[derive(Deserialize)]

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use dapts::{IEvent, Request};
 use lanedb_engine::Selection;
-use lanedb_session::{Error, Result, Session};
+use lanedb_session::{Error, Result, Session, Streams};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -32,7 +32,6 @@ use self::lifecycle::{Editor, Progress};
 use self::variables::Node;
 use crate::client::{Client, event_of};
 use crate::handles::Handles;
-use crate::streams::Streams;
 
 /// What the editor has asked for and been told.
 pub struct Adapter {

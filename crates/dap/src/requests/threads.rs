@@ -13,25 +13,11 @@ use super::{Adapter, NoArguments, refusal};
 /// The id of the row that stands for the waves that aren't listed.
 pub(super) const UNLISTED: u64 = i32::MAX as u64;
 
-/// An editor asks for the stack of each thread that it lists, and some do so at every stop.
-const LISTED_WAVES: usize = 32;
-
-/// The host's threads, then the selected wave and those nearest to it. Waves of a running program would be gone before
-/// the editor had drawn them.
-pub fn list(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -> Result<ThreadsResponse> {
-    let (mut waves, hosts): (Vec<_>, Vec<_>) =
-        session.debugger.threads().into_iter().partition(|thread| thread.position.is_some());
-    waves.retain(|wave| !wave.running);
-    let selected = session.debugger.selection().ok();
-    let centre = waves.iter().position(|wave| selected.is_some_and(|at| at.thread == wave.number)).unwrap_or(0);
-    let shown = adapter.progress.max_waves.unwrap_or(LISTED_WAVES).max(1).min(waves.len());
-    let first = centre.saturating_sub(shown / 2).min(waves.len() - shown);
+pub fn list(_: &mut Adapter, session: &mut Session, _: NoArguments) -> Result<ThreadsResponse> {
+    let (threads, unlisted) = session.listed_threads();
     let row = |thread: &Thread| dapts::Thread { id: thread.number.into(), name: title(thread) };
-    let mut rows: Vec<_> = hosts.iter().chain(&waves[first..][..shown]).map(row).collect();
-    if shown < waves.len() {
-        rows.push(dapts::Thread { id: UNLISTED, name: format!("{} more waves", waves.len() - shown) });
-    }
-    Ok(ThreadsResponse { threads: rows })
+    let more = (unlisted > 0).then(|| dapts::Thread { id: UNLISTED, name: format!("{unlisted} more waves") });
+    Ok(ThreadsResponse { threads: threads.iter().map(row).chain(more).collect() })
 }
 
 /// `reduce: block 3, thread 70 (lane 6)`, or `name: Thread 0x... (LWP 12)`.

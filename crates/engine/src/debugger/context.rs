@@ -18,6 +18,9 @@ use crate::inferior::stack::Registers;
 
 type ExprResult<T> = lanedb_expr::Result<T>;
 
+/// How many writes are remembered. A condition that assigns may make millions with no command between them.
+const MOST_WRITES: usize = 64;
+
 /// A point of view in a process.
 struct ProcessContext<'a, 'd> {
     debugger: Access<'a, 'd>,
@@ -64,7 +67,7 @@ impl Debugger {
     }
 
     /// Runs `work` with the registers and memory of `frame`, and the names that `place` sees.
-    pub(crate) fn evaluate_mut_with<T>(
+    pub fn evaluate_mut_with<T>(
         &mut self,
         frame: Option<Frame>,
         place: Option<FramePlace>,
@@ -84,6 +87,11 @@ impl Debugger {
         work: impl FnOnce(&Evaluator<'_>) -> T,
     ) -> T {
         work(&Evaluator::new(&StaticContext { modules: self.search_order(target), place }, &self.store))
+    }
+
+    /// Where expressions have written to memory since the last call, and how many bytes.
+    pub fn take_writes(&mut self) -> Vec<(Address, usize)> {
+        self.writes.take()
     }
 
     /// A thread finds the names of its own target first.
@@ -154,7 +162,14 @@ impl Context for ProcessContext<'_, '_> {
     }
 
     fn write_memory(&self, address: Address, bytes: &[u8]) -> ExprResult<()> {
-        self.with_process(|process| process.write_memory(self.lane_of_thread(), address, bytes))
+        self.with_process(|process| process.write_memory(self.lane_of_thread(), address, bytes))?;
+        self.with_debugger(|debugger| {
+            let mut writes = debugger.writes.borrow_mut();
+            if writes.len() < MOST_WRITES {
+                writes.push((address, bytes.len()));
+            }
+        });
+        Ok(())
     }
 
     fn architecture(&self) -> Option<Arc<dyn Architecture>> {

@@ -18,11 +18,13 @@ mod siginfo;
 mod threads;
 mod work_item;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
 use lanedb_expr::{Evaluator, Store};
+use lanedb_machine::Address;
 use lanedb_target::{Control, GpuBackend, HistoryOptions, HostBackend};
 
 pub use activity::WaveGroup;
@@ -65,6 +67,8 @@ pub struct Debugger {
     released_gpus: Vec<Box<dyn Control>>,
     breakpoints: Breakpoints,
     notices: VecDeque<Notice>,
+    /// The memory that expressions have written, until a front end [takes](Debugger::take_writes) it.
+    writes: RefCell<Vec<(Address, usize)>>,
     /// How many called functions the program has stopped or ended in. An evaluation during which this changes has
     /// moved its thread away from the stop that it was for.
     unfinished_calls: u64,
@@ -85,6 +89,7 @@ impl Debugger {
             released_gpus: Vec::new(),
             breakpoints: Breakpoints::default(),
             notices: VecDeque::new(),
+            writes: RefCell::default(),
             unfinished_calls: 0,
             history_options: history::DEFAULT_OPTIONS,
             checks_bugs: false,

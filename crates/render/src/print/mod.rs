@@ -88,7 +88,7 @@ fn is_plain_string(pointer: &Type, target: &Type) -> bool {
 }
 
 /// An object, a pointer or a reference, with the type that the object really has.
-fn dynamic(evaluator: &Evaluator<'_>, value: &Value) -> Option<Value> {
+pub fn dynamic(evaluator: &Evaluator<'_>, value: &Value) -> Option<Value> {
     if value.ty().pointee().is_none() {
         let object = evaluator.most_derived(&evaluator.referent(value).ok()?)?;
         return match value.ty().class() {

@@ -19,10 +19,27 @@ macro_rules! inert {
     };
 }
 
+/// As `inert`, for a setting that takes any text.
+macro_rules! inert_text {
+    ($name:expr, $reason:literal) => {
+        Setting::text(
+            $name,
+            |session| session.options.inert_texts.get($name).cloned().unwrap_or_default(),
+            |session, text| {
+                session.options.inert_texts.insert($name, text.to_owned());
+                Ok(())
+            },
+        )
+        .summary(concat!("Accepted for GDB's scripts. ", $reason))
+    };
+}
+
 /// A setting that changes results, and of whose values only one is supported.
 const fn fixed(name: &'static str, value: &'static [&'static str], reason: &'static str) -> Setting {
     Setting::choice(name, value, |_| 0, |_, _| Ok(())).summary(reason)
 }
+
+const UTF_8: &[&str] = &["auto", "UTF-8"];
 
 pub const FAMILY: Family = Family {
     topic: Topic::Support,
@@ -64,8 +81,45 @@ pub const FAMILY: Family = Family {
             "Symbols are read silently, when they are needed."
         ),
         inert!("index-cache enabled", OFF_ON, 0, "No index is kept."),
-        inert!("mi-async", OFF_ON, 1, "`&` always works."),
-        inert!("target-async", OFF_ON, 1, "`&` always works."),
+        inert!("sysroot", &["/", "target:", "target:/"], 0, "A process's files are read from this machine's root."),
+        inert_text!("solib-search-path", "A library is read from where the process loaded it."),
+        inert!("charset", UTF_8, 0, "Text is UTF-8."),
+        inert!("host-charset", UTF_8, 0, "Text is UTF-8."),
+        inert!("target-charset", UTF_8, 0, "Text is UTF-8."),
+        inert!("target-wide-charset", &["auto", "UTF-32", "UTF-32LE", "UCS-4"], 0, "Wide text is UTF-32."),
+        inert!("endian", &["auto", "little"], 0, "Every target is little-endian.")
+            .shows("The target endianness is set automatically (currently little endian)."),
+        inert!("check type", OFF_ON, 1, "A function's arguments are converted as C converts them."),
+        inert!("breakpoint auto-hw", OFF_ON, 1, "A breakpoint can be set in any code."),
+        inert!("breakpoint condition-evaluation", &["auto", "host", "target"], 0, "The result is the same."),
+        inert!("style sources", OFF_ON, 1, "Source is coloured whenever other output is."),
+        inert_text!("history remove-duplicates", "A line that repeats the one before it is kept once."),
+        inert_text!("complaints", "Damaged debug information is treated as absent."),
+        inert_text!("remotetimeout", "There are no remote targets."),
+        inert!("remotecache", OFF_ON, 0, "There are no remote targets."),
+        inert_text!("remote exec-file", "There are no remote targets."),
+        inert_text!("trace-notes", "There are no tracepoints."),
+        inert!("record full stop-at-limit", &["off"], 0, "The oldest history is dropped at `record memory-limit`."),
+        Setting::text(
+            "stop-on-solib-events",
+            |_| "0".to_owned(),
+            |session, text| {
+                // VS Code's C++ extension gives up if this fails. It wants the stops only to set breakpoints.
+                if session.integer(text)? != 0 {
+                    session.output.warning("lanedb doesn't stop when a library loads. Pending breakpoints still bind.");
+                }
+                Ok(())
+            },
+        )
+        .summary("Accepted for editors, with a warning unless it is 0. A library's breakpoints are set as it loads."),
+        fixed("step-mode", &["off"], "A step passes over functions that have no lines."),
+        fixed("history expansion", &["off"], "`!` starts a shell command."),
+        fixed("input-radix", &["10"], "Numbers are read as C writes them."),
+        fixed("exec-done-display", &["off"], "The end of a background command is told by its stop."),
+        fixed("print finish", &["on"], "`finish` always prints the result."),
+        fixed("print symbol-filename", &["off"], "An address prints with its symbol alone."),
+        fixed("overload-resolution", &["on"], "A call always picks the function that fits its arguments."),
+        fixed("multiple-symbols", &["all"], "A breakpoint is set on every function that matches."),
         fixed("debuginfod enabled", &["off"], "Nothing is downloaded."),
         fixed("print demangle", &["on"], "Names are always demangled."),
         fixed(

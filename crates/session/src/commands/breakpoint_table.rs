@@ -52,7 +52,7 @@ fn info_watchpoints(session: &mut Session, text: &str) -> Result {
 fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind) -> bool) -> bool {
     let shown: Vec<_> = session.debugger.breakpoints().filter(|b| list.selects(b.number) && wanted(&b.kind)).collect();
     let width =
-        shown.iter().map(|breakpoint| type_name(breakpoint).len()).fold("read watchpoint".len() - 1, usize::max);
+        shown.iter().map(|breakpoint| breakpoint_type(breakpoint).len()).fold("read watchpoint".len() - 1, usize::max);
     let row = |[number, kind, disposition, enabled, address, what]: [&str; 6]| {
         outln!(session, "{number:<7} {kind:<width$} {disposition:<4} {enabled:<3} {address:<18} {what}");
     };
@@ -76,7 +76,14 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
             (BreakpointKind::Watch(_), _) => (String::new(), subject(breakpoint)),
         };
         let number = breakpoint.number.to_string();
-        row([&number, type_name(breakpoint), disposition(breakpoint), yes_or_no(breakpoint.enabled), &address, &what]);
+        row([
+            &number,
+            breakpoint_type(breakpoint),
+            disposition(breakpoint),
+            yes_or_no(breakpoint.enabled),
+            &address,
+            &what,
+        ]);
         print_details(session, breakpoint);
         for (location, index) in locations.iter().zip(1..) {
             let enabled = if location.invalid_condition.is_some() { "N*" } else { yes_or_no(location.enabled) };
@@ -97,7 +104,8 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
     !shown.is_empty()
 }
 
-fn type_name(breakpoint: &Breakpoint) -> &'static str {
+/// What the table of breakpoints calls its kind.
+pub fn breakpoint_type(breakpoint: &Breakpoint) -> &'static str {
     match &breakpoint.kind {
         BreakpointKind::Code(_) if breakpoint.log.is_some() => "dprintf",
         BreakpointKind::Code(_) => "breakpoint",
@@ -111,7 +119,8 @@ fn type_name(breakpoint: &Breakpoint) -> &'static str {
     }
 }
 
-fn disposition(breakpoint: &Breakpoint) -> &'static str {
+/// What becomes of it at a stop: `keep`, `dis` or `del`.
+pub fn disposition(breakpoint: &Breakpoint) -> &'static str {
     match breakpoint {
         Breakpoint { temporary: true, .. } => "del",
         Breakpoint { disable_after: Some(_), .. } => "dis",
@@ -122,7 +131,7 @@ fn disposition(breakpoint: &Breakpoint) -> &'static str {
 /// The location, event or expression, as the command that sets the breakpoint takes it.
 fn subject(breakpoint: &Breakpoint) -> String {
     match &breakpoint.kind {
-        BreakpointKind::Catch { event, hook } => catch::arguments(event, hook),
+        BreakpointKind::Catch { event, hook } => catch::catch_arguments(event, hook),
         BreakpointKind::Code(spec) => canonical(spec),
         BreakpointKind::Watch(watchpoint) if watchpoint.request.by_location => {
             format!("-location {}", watchpoint.request.expression)

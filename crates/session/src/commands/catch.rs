@@ -87,7 +87,7 @@ pub const FAMILY: Family = Family {
 
 /// The numbers of those that catch every kernel.
 fn launch_catchpoints(session: &Session) -> Vec<u32> {
-    let catches_all = |kind: &BreakpointKind| matches!(kind, BreakpointKind::Catch { event, hook } if arguments(event, hook) == LAUNCH.word);
+    let catches_all = |kind: &BreakpointKind| matches!(kind, BreakpointKind::Catch { event, hook } if catch_arguments(event, hook) == LAUNCH.word);
     session
         .debugger
         .breakpoints()
@@ -126,7 +126,7 @@ pub fn catchpoint(word: &str, argument: &str) -> Result<BreakpointKind> {
 }
 
 /// What follows `catch` in the command that sets such a catchpoint.
-pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
+pub fn catch_arguments(happened: &str, hook: &LocationSpec) -> String {
     match EVENTS.into_iter().find(|event| event.happened == happened) {
         Some(Event { word, hook: Hook::Kernels | Hook::Throws, .. }) if hook.as_function().is_none() => {
             format!("{word} {hook}").trim_end().to_owned()
@@ -138,7 +138,7 @@ pub(super) fn arguments(happened: &str, hook: &LocationSpec) -> String {
 /// How `info breakpoints` describes such a catchpoint. GDB names an exception's event, and ROCgdb the command.
 pub(super) fn description(happened: &str, hook: &LocationSpec) -> String {
     if [HIPERR.happened, LAUNCH.happened, NAN.happened].contains(&happened) {
-        format!("catch {}", arguments(happened, hook))
+        format!("catch {}", catch_arguments(happened, hook))
     } else if hook.as_function().is_none() {
         format!("{happened}\n\tmatching: {hook}")
     } else {

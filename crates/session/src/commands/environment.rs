@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use crate::error::{Result, bail, file_error};
+use crate::error::{Error, Result, bail, file_error};
 use crate::interpreter::arguments::{self, split_word};
 use crate::interpreter::{Command, Family, Session, Setting, Topic, complete};
 use crate::output::outln;
@@ -15,6 +15,12 @@ pub const FAMILY: Family = Family {
         Command::new("show environment", show)
             .usage("[NAME]")
             .summary("Show the program's environment, or one variable."),
+        Command::new("path", extend_path)
+            .once()
+            .usage("FOLDER...")
+            .summary("Put folders at the front of the program's `PATH`.")
+            .complete(complete::path),
+        Command::new("show paths", show_path).summary("Show the program's `PATH`."),
         Command::new("cd", change_directory)
             .once()
             .usage("[FOLDER]")
@@ -97,6 +103,23 @@ fn show(session: &mut Session, name: &str) -> Result {
         }
         None => outln!(session, "Environment variable \"{name}\" not defined."),
     }
+    Ok(())
+}
+
+fn extend_path(session: &mut Session, text: &str) -> Result {
+    let words = arguments::split_quoted(text)?;
+    let added = words.iter().flat_map(std::env::split_paths).map(std::path::absolute);
+    let added = added.collect::<std::io::Result<Vec<_>>>()?;
+    let path = session.debugger.settings.environment.entry("PATH".into()).or_default();
+    let kept = std::env::split_paths(path).filter(|folder| !path.is_empty() && !added.contains(folder));
+    *path =
+        std::env::join_paths(added.iter().cloned().chain(kept)).map_err(|error| Error::Message(error.to_string()))?;
+    if session.is_typed() { show_path(session, "") } else { Ok(()) }
+}
+
+fn show_path(session: &mut Session, _: &str) -> Result {
+    let path = session.debugger.settings.environment.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+    outln!(session, "Executable and object file path: {}", path.display());
     Ok(())
 }
 

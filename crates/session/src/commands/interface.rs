@@ -28,7 +28,7 @@ pub const FAMILY: Family = Family {
         .summary("Whether questions wait for an answer. `auto` means on a terminal.")
         .shows("Debugger's interactive mode is {}."),
         Setting::text("prompt", |session| session.options.prompt.clone(), set_prompt)
-            .summary("The prompt. A space is added.")
+            .summary("The prompt, with C's escapes. A space is added.")
             .shows("The prompt is \"{}\"."),
         Setting::switch("editing", |session| &mut session.options.editing)
             .summary("Whether lines are edited and remembered, on a terminal that can move its cursor.")
@@ -42,6 +42,12 @@ pub const FAMILY: Family = Family {
         Setting::text("history filename", history_file, set_history_file)
             .summary("The file that history is read from and written to, or nothing for none.")
             .shows("The filename in which to record the command history is \"{}\"."),
+        Setting::text("max-completions", max_completions, set_max_completions)
+            .summary("The most ways to complete a word that are offered: a number, or `unlimited`.")
+            .shows("Maximum number of completion candidates is {}."),
+        Setting::switch("startup-quietly", |session| &mut session.options.starts_quietly)
+            .summary("In GDB's early start-up file, whether to leave out the greeting.")
+            .shows("Whether to start up quietly is {}."),
         Setting::switch("style enabled", |session| &mut session.output.styled)
             .summary("Whether output is coloured. It starts on, on a terminal, unless `NO_COLOR` is set.")
             .shows("CLI output styling is {}."),
@@ -54,7 +60,19 @@ fn set_interactive(session: &mut Session, index: usize) -> Result {
 }
 
 fn set_prompt(session: &mut Session, text: &str) -> Result {
-    session.options.prompt = format!("{} ", text.trim_end());
+    // Readline wants the bytes 1 and 2 round each colour.
+    let prompt = String::from_utf8_lossy(&lanedb_expr::unescape(text)).replace(['\x01', '\x02'], "");
+    let is_spaced = anstream::adapter::strip_str(&prompt).to_string().ends_with(char::is_whitespace);
+    session.options.prompt = if is_spaced { prompt } else { prompt + " " };
+    Ok(())
+}
+
+fn max_completions(session: &Session) -> String {
+    session.options.max_completions.map_or("unlimited".to_owned(), |count| count.to_string())
+}
+
+fn set_max_completions(session: &mut Session, text: &str) -> Result {
+    session.options.max_completions = number_or(session, text, "unlimited")?.map(|count| count as usize);
     Ok(())
 }
 

@@ -47,7 +47,7 @@ pub const FAMILY: Family = Family {
 };
 
 /// The line that was last shown, or else the start of `main`.
-fn default_line(session: &Session) -> Option<SourceLine> {
+pub fn default_line(session: &Session) -> Option<SourceLine> {
     let main = || session.debugger.locate(&LocationSpec::function("main")).ok()?.into_iter().next()?.source;
     session.sources.current.clone().or_else(main)
 }

@@ -16,6 +16,7 @@ mod gpus;
 mod help;
 mod inferior;
 mod interface;
+mod interpreters;
 mod lanes;
 mod list;
 mod logging;
@@ -40,7 +41,9 @@ use std::rc::Rc;
 
 use lanedb_engine::Debugger;
 
-pub use catch::catchpoint;
+pub use breakpoint_table::{breakpoint_type, disposition};
+pub use catch::{catch_arguments, catchpoint};
+pub use data::{Declaration, Disassembled, NameSearch, language_named};
 pub use help::reference_page;
 
 use crate::error::Result;
@@ -54,6 +57,17 @@ impl Session {
     /// Chooses the program, as `file` does.
     pub fn load_program(&mut self, path: &Path) -> Result {
         program::load_program(self, path)
+    }
+
+    /// The line that a location with no file is relative to.
+    pub fn default_line(&self) -> Option<lanedb_symbols::SourceLine> {
+        list::default_line(self)
+    }
+
+    /// The libraries and code objects whose names match `pattern`, or all if it is empty, each with whether its symbols
+    /// are in use.
+    pub fn libraries(&self, pattern: &str) -> Result<Vec<(&lanedb_engine::LoadedModule, bool)>> {
+        Ok(program::libraries(self, program::named_by(pattern)?))
     }
 
     /// Takes control of a process, as `attach` does.
@@ -93,6 +107,7 @@ const FAMILIES: &[Family] = &[
     scripting::FAMILY,
     external::FAMILY,
     interface::FAMILY,
+    interpreters::FAMILY,
     logging::FAMILY,
     accepted::FAMILY,
 ];
@@ -103,6 +118,7 @@ const OTHER_ALIASES: &[(&str, &str)] = &[
     ("inf", "info"),
     ("mt", "maintenance"),
     ("pi", "python-interactive"),
+    ("set ch", "set check"),
     ("set p", "set print"),
     ("set pr", "set print"),
     ("show p", "show print"),
@@ -132,7 +148,6 @@ const MISSING: &[&str] = &[
     "info macros",
     "info os",
     "info packets",
-    "interpreter-exec",
     "layout",
     "macro",
     "python",
@@ -140,7 +155,6 @@ const MISSING: &[&str] = &[
     "remove-inferiors",
     "restore",
     "set exec-wrapper",
-    "set sysroot",
     "symbol-file",
     "target",
     "trace",

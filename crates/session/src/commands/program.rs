@@ -74,7 +74,7 @@ pub fn load_program(session: &mut Session, path: &Path) -> Result {
 }
 
 /// Picks the modules whose names match `pattern`, or all if it is empty.
-fn named_by(pattern: &str) -> Result<impl Fn(&LoadedModule) -> bool + use<>> {
+pub fn named_by(pattern: &str) -> Result<impl Fn(&LoadedModule) -> bool + use<>> {
     let regex = (!pattern.is_empty()).then(|| basic_regex(pattern)).transpose()?;
     Ok(move |module: &LoadedModule| regex.as_ref().is_none_or(|regex| regex.is_match(&module.name)))
 }
@@ -100,7 +100,7 @@ fn read_libraries(session: &mut Session, text: &str) -> Result {
 }
 
 /// The libraries and code objects that are `wanted`, each with whether its symbols are in use.
-fn libraries(session: &Session, wanted: impl Fn(&LoadedModule) -> bool) -> Vec<(&LoadedModule, bool)> {
+pub fn libraries(session: &Session, wanted: impl Fn(&LoadedModule) -> bool) -> Vec<(&LoadedModule, bool)> {
     let unread = session.debugger.unread_libraries().iter().map(|module| (module, false));
     let mut libraries: Vec<_> = session.debugger.modules().iter().map(|module| (module, true)).chain(unread).collect();
     libraries.retain(|(module, _)| {

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, bail};
 use crate::interpreter::arguments::{self, split_quoted};
-use crate::interpreter::{Command, Family, Session, Topic, complete};
+use crate::interpreter::{Command, Family, Session, Setting, Topic, complete};
 use crate::output::outln;
 
 pub const FAMILY: Family = Family {
@@ -14,7 +14,6 @@ pub const FAMILY: Family = Family {
             .usage("[FOLDER...]")
             .summary("Look for source in these folders first, or forget those given before.")
             .complete(complete::path),
-        Command::new("show directories", show_directories).summary("Show where source is looked for."),
         Command::new("set substitute-path", substitute)
             .once()
             .usage("FROM TO")
@@ -25,29 +24,51 @@ pub const FAMILY: Family = Family {
             .summary("Forget one such rule, or all."),
         Command::new("show substitute-path", show_substitutions).summary("List those rules."),
     ],
-    settings: &[],
+    settings: &[DIRECTORIES],
 };
 
+const DIRECTORIES: Setting = Setting::text("directories", directories, |session, text| {
+    forget_directories(session);
+    add_directories(session, text);
+    Ok(())
+})
+.summary("The folders, separated by colons, that source is looked for in first.")
+.shows("Source directories searched: {}");
+
 fn directory(session: &mut Session, text: &str) -> Result {
-    if text.is_empty() && session.ask("Reinitialize source path to empty? ", None)? {
-        session.sources.directories.clear();
-        session.sources.forget_files();
+    session.changing(&DIRECTORIES, |session| {
+        if text.is_empty() && session.ask("Reinitialize source path to empty? ", None)? {
+            forget_directories(session);
+        }
+        add_directories(session, text);
+        Ok(())
+    })?;
+    if session.is_typed() {
+        let sentence = DIRECTORIES.describe(session);
+        outln!(session, "{sentence}");
     }
+    Ok(())
+}
+
+fn forget_directories(session: &mut Session) {
+    session.sources.directories.clear();
+    session.sources.forget_files();
+}
+
+fn add_directories(session: &mut Session, text: &str) {
     let whole = Some(arguments::path(text)).filter(|path| !text.is_empty() && path.is_dir());
-    let parts = || text.split([' ', ':']).filter(|part| !part.is_empty()).map(arguments::path).collect();
-    for folder in whole.map_or_else(parts, |folder| vec![folder]).into_iter().rev() {
+    let parts = || text.split([' ', ':']).filter(|part| !matches!(*part, "" | "$cdir" | "$cwd")).map(arguments::path);
+    for folder in whole.map_or_else(|| parts().collect(), |folder| vec![folder]).into_iter().rev() {
         if !folder.is_dir() {
             session.output.warning(format_args!("{}: No such file or directory", folder.display()));
         }
         session.sources.add_directory(folder);
     }
-    if session.is_typed() { show_directories(session, "") } else { Ok(()) }
 }
 
-fn show_directories(session: &mut Session, _: &str) -> Result {
+fn directories(session: &Session) -> String {
     let chosen: String = session.sources.directories.iter().map(|folder| format!("{}:", folder.display())).collect();
-    outln!(session, "Source directories searched: {chosen}$cdir:$cwd");
-    Ok(())
+    chosen + "$cdir:$cwd"
 }
 
 fn substitute(session: &mut Session, text: &str) -> Result {

@@ -7,7 +7,9 @@ use super::data::variable_lines;
 use super::merged::print_merged;
 use crate::error::{Result, bail, error};
 use crate::interpreter::arguments::{self, split_word, take_options};
-use crate::interpreter::{Command, FRAME_ARGUMENTS, Family, Handler, Needs, Session, Setting, Topic};
+use crate::interpreter::{
+    Command, FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, Family, Handler, Needs, Session, Setting, Topic,
+};
 use crate::output::outln;
 
 const fn on_stack(name: &'static str, run: Handler) -> Command {
@@ -62,8 +64,24 @@ pub const FAMILY: Family = Family {
         )
         .summary("Which arguments' values a frame's line shows.")
         .shows("Printing of non-scalar frame arguments is \"{}\"."),
+        Setting::choice("print frame-info", FRAME_INFO, |session| session.options.frame_info, set_frame_info)
+            .summary("Which of a frame's address, location and line of source are printed. `auto` suits each command.")
+            .shows("Printing of frame information is \"{}\"."),
+        Setting::choice("filename-display", FILE_NAMES, |session| session.options.file_names, set_file_names)
+            .summary("How a frame's or a breakpoint's file is named.")
+            .shows("Filenames are displayed as \"{}\"."),
     ],
 };
+
+fn set_frame_info(session: &mut Session, index: usize) -> Result {
+    session.options.frame_info = index;
+    Ok(())
+}
+
+fn set_file_names(session: &mut Session, index: usize) -> Result {
+    session.options.file_names = index;
+    Ok(())
+}
 
 fn set_frame_arguments(session: &mut Session, index: usize) -> Result {
     session.options.frame_arguments = index;
@@ -86,7 +104,11 @@ fn backtrace(session: &mut Session, text: &str) -> Result {
     let mut frames = frames()?.skip(skipped);
     for frame in frames.by_ref().take(magnitude) {
         session.check_interrupt()?;
-        outln!(session, "{}", session.numbered_frame_line(&frame));
+        let (shows_location, shows_source) = session.frame_parts(&frame, (true, false));
+        if shows_location {
+            outln!(session, "{}", session.numbered_frame_line(&frame));
+        }
+        frame.source().filter(|_| shows_source).inspect(|source| session.print_source_line("", source));
         if options.contains(&"-full") {
             print_locals(session, &frame);
         }

@@ -8,9 +8,6 @@ use crate::interpreter::Session;
 use crate::interpreter::arguments;
 use crate::interpreter::lookup::{Action, split_command_word};
 
-/// More are no help to anyone.
-const MOST_CANDIDATES: usize = 200;
-
 impl Session {
     /// Where the last word of `line` starts, and what it could become.
     pub fn complete(&self, line: &str) -> (usize, Vec<String>) {
@@ -33,10 +30,13 @@ impl Session {
                 let (start, mut candidates) = complete(self, arguments);
                 // A name with a control character can be neither typed nor shown.
                 candidates.retain(|name| lanedb_render::escape(name) == *name);
-                candidates.truncate(MOST_CANDIDATES);
+                candidates.truncate(self.options.max_completions.unwrap_or(usize::MAX));
                 (line.len() - arguments.len() + start, candidates)
             }
-            _ => (start, names.into_iter().map(str::to_owned).collect()),
+            _ => (
+                start,
+                names.into_iter().take(self.options.max_completions.unwrap_or(usize::MAX)).map(str::to_owned).collect(),
+            ),
         }
     }
 }

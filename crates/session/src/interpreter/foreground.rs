@@ -4,7 +4,7 @@ use lanedb_engine::{Cause, Debugger, Movement, Notice, Stop};
 
 use crate::error::{Error, Result};
 use crate::interpreter::Session;
-use crate::output::Event;
+use crate::output::{Audience, Event};
 
 /// What is left to do of commands that ran the program.
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Session {
     fn note_resumption(&mut self, background: bool, quiet: bool) {
         self.foreground.resumptions += 1;
         (self.foreground.in_background, self.foreground.quiet, self.foreground.stop) = (background, quiet, None);
-        self.output.emit(Event::Resumed);
+        self.announce(Event::Resumed);
     }
 
     /// Why the program is stopped, if it has not run since.
@@ -164,14 +164,17 @@ impl Session {
                 return Ok(true);
             }
         }
+        let is_stop = matches!(notice, Notice::Stopped(_));
+        let audience = self.output.audience.replace(if is_stop { Audience::Report } else { Audience::Everyone });
         self.show_notice(&notice);
+        self.output.audience.set(audience);
         let (ends_command, stop) =
             (notice.ends_command(), if let Notice::Stopped(stop) = &notice { Some(stop.clone()) } else { None });
         let repeats = self.foreground.repeats.take_if(|_| ends_command);
         self.foreground.stopped_at.take_if(|_| ends_command);
         if !matches!((&stop, &repeats), (Some(Stop { cause: Cause::Stepped { .. }, .. }), Some((_, 1..)))) {
             self.foreground.endings += u64::from(ends_command);
-            self.output.emit(Event::Notice(notice));
+            self.announce(Event::Notice(notice));
         }
         let Some(stop) = stop else { return Ok(ends_command) };
         self.foreground.stop = self.debugger.pid().map(|pid| (pid, stop.clone()));

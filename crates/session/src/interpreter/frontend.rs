@@ -1,6 +1,7 @@
 //! What a session asks of its front end.
 
-use std::os::fd::OwnedFd;
+use std::fs::File;
+use std::os::fd::{BorrowedFd, OwnedFd};
 
 use lanedb_engine::{Notice, Wakeup};
 
@@ -12,9 +13,29 @@ use crate::output::Event;
 ///
 /// Commands block until they are done, so that scripts can be sequences of them. While one waits for the program or for
 /// a line, the front end gets the session back, and may run further commands in it.
+///
+/// One that is [added](Session::add_frontend) later gets only text as events, and is never asked to wait.
 pub trait Frontend {
     /// Takes the next item of the session's output.
     fn event(&self, event: Event);
+
+    /// Sees an event other than text, while the session is still as the event left it.
+    fn observe(&self, _session: &mut Session, _event: &Event) {}
+
+    /// What [`Session::wait`] is to listen to for this front end, if it would take a command now.
+    fn input(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    /// Whether it has a command to serve even if its input is not readable.
+    fn has_read_ahead(&self) -> bool {
+        false
+    }
+
+    /// Takes what has come on its input. The output and the questions of commands that it runs come to it alone.
+    fn serve(&self, _session: &mut Session) -> Result {
+        Ok(())
+    }
 
     /// Whether someone is there to answer a question.
     fn is_interactive(&self) -> bool {
@@ -35,7 +56,7 @@ pub trait Frontend {
     /// Waits for the debugger's next notice on behalf of a command that has let the program go. `None` says that the
     /// front end served something of its own instead.
     fn wait(&self, session: &mut Session) -> Result<Option<Notice>> {
-        Ok(if let Wakeup::Notice(notice) = session.debugger.wait(&[])? { Some(notice) } else { None })
+        Ok(if let Some(Wakeup::Notice(notice)) = session.wait(&[])? { Some(notice) } else { None })
     }
 
     /// Makes this process the terminal's foreground job, or with `None` the debugger again.
@@ -45,4 +66,16 @@ pub trait Frontend {
     fn child_streams(&self) -> Result<Option<[OwnedFd; 3]>> {
         Ok(None)
     }
+}
+
+/// GDB/MI, for the commands that reach it from another front end. `name` is an interpreter's, such as `mi2`.
+pub trait MachineInterface {
+    /// Whether that is one of its names.
+    fn speaks(&self, name: &str) -> bool;
+
+    /// Adds a front end that speaks it on `terminal`.
+    fn open(&self, session: &mut Session, name: &str, terminal: File) -> Result;
+
+    /// Runs one of its commands, and prints the records.
+    fn execute(&self, session: &mut Session, name: &str, line: &str) -> Result;
 }

@@ -6,6 +6,7 @@ mod command;
 pub mod complete;
 mod foreground;
 mod frontend;
+mod frontends;
 mod lookup;
 mod options;
 mod questions;
@@ -21,10 +22,10 @@ use lanedb_expr::Expression;
 
 pub use classify::CommandLine;
 pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
-pub use frontend::Frontend;
+pub use frontend::{Frontend, MachineInterface};
 pub use lookup::{Action, CommandTable, Node, split_command_word};
 pub use options::{HistoryOptions, Logging, Mode, Options};
-pub use report::{FRAME_ARGUMENTS, signal_description, watchpoint_title};
+pub use report::{FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, signal_description, watchpoint_title, with_parameters};
 pub use script::{Jump, UserCommand};
 pub use setting::{OFF_ON, Setting, parse_switch};
 pub use source::out_of_range;
@@ -34,7 +35,7 @@ use self::script::Scripts;
 use self::source::Sources;
 use crate::error::{Error, Result, bail};
 use crate::format::DataState;
-use crate::output::{Output, outln};
+use crate::output::{Event, Output, outln};
 
 /// One user's debugger, with their settings, scripts and commands.
 pub struct Session {
@@ -49,6 +50,7 @@ pub struct Session {
     /// Whether the command with this full name may run, however it is spelled and whichever other command runs it.
     pub allows: fn(&str) -> bool,
     pub(crate) frontend: Rc<dyn Frontend>,
+    pub(crate) machine_interface: Option<Rc<dyn MachineInterface>>,
     pub(crate) commands: CommandTable,
     pub(crate) data: DataState,
     pub(crate) sources: Sources,
@@ -68,14 +70,14 @@ impl Session {
         show_displays: fn(&mut Session),
     ) -> Session {
         debugger.format_log = report::format_log;
-        let listener = frontend.clone();
         Session {
             debugger,
-            output: Output::new(move |event| listener.event(event)),
+            output: Output::new(frontend.clone()),
             options: Options::default(),
             child_status: None,
             allows: |_| true,
             frontend,
+            machine_interface: None,
             commands,
             data: DataState::default(),
             sources: Sources::default(),
@@ -129,6 +131,7 @@ impl Session {
             return Ok(());
         }
         let outcome = self.nested(|session| session.dispatch(line));
+        self.announce_writes();
         let shown = self.show_notices();
         outcome.and(shown)
     }
@@ -147,7 +150,9 @@ impl Session {
                 self.run_user_command(&name, arguments)?;
                 self.run_hook("hookpost", &name)?;
             }
-            Some(Action::Set(setting)) => setting.set(self, arguments)?,
+            Some(Action::Set(setting)) => {
+                self.changing(setting, |session| setting.set(session, arguments))?;
+            }
             Some(Action::Show(setting)) => {
                 let sentence = setting.describe(self);
                 outln!(self, "{sentence}");
@@ -160,6 +165,23 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// Runs `work`, and announces the new value of `setting` if it gets one.
+    pub(crate) fn changing(&mut self, setting: &Setting, work: impl FnOnce(&mut Session) -> Result) -> Result {
+        let before = setting.get(self);
+        work(self)?;
+        let value = setting.get(self);
+        if value != before {
+            self.announce(Event::SettingChanged { name: setting.name, value });
+        }
+        Ok(())
+    }
+
+    /// The value of the setting that `name` spells out or abbreviates, as `set` would take it.
+    pub fn setting(&mut self, name: &str) -> Option<String> {
+        let Some(Action::Show(setting)) = self.commands.descend(&format!("show {name}")).0.action else { return None };
+        Some(setting.get(self))
     }
 
     pub(crate) fn require_allowed(&self, node: &Node) -> Result {
@@ -187,7 +209,7 @@ impl Session {
     }
 
     /// Fails if the user wants the command abandoned. It is cheap enough for any loop.
-    pub(crate) fn check_interrupt(&self) -> Result {
+    pub fn check_interrupt(&self) -> Result {
         self.frontend.check_interrupt()
     }
 
@@ -215,7 +237,7 @@ impl Session {
     }
 
     /// The value of an integer expression.
-    pub(crate) fn integer(&self, text: &str) -> Result<i128> {
+    pub fn integer(&self, text: &str) -> Result<i128> {
         let expression = Expression::parse(text)?;
         Ok(self.debugger.evaluate(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?)
     }

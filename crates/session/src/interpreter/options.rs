@@ -35,15 +35,30 @@ pub struct Options {
     pub history: HistoryOptions,
     /// The `set print` settings.
     pub print: lanedb_render::Options,
+    /// Whether GDB/MI reads commands while the program runs.
+    pub mi_async: bool,
+    /// The most waves that an editor's list of threads shows.
+    pub max_listed_waves: Option<usize>,
+    /// The most ways to complete a word that are offered.
+    pub max_completions: Option<usize>,
+    /// Whether a stop's line is marked for Emacs, in place of being printed.
+    pub(crate) marks_source: bool,
+    /// Whether to leave out the greeting.
+    pub(crate) starts_quietly: bool,
     /// Whether questions wait for an answer.
     pub(crate) interactive: Mode,
     pub(crate) inferior_events: bool,
     /// How a frame's arguments are shown: an index into [`FRAME_ARGUMENTS`](super::FRAME_ARGUMENTS).
     pub(crate) frame_arguments: usize,
+    /// How much is said of a frame: an index into [`FRAME_INFO`](super::FRAME_INFO).
+    pub(crate) frame_info: usize,
+    /// How a frame's file is named: an index into [`FILE_NAMES`](super::FILE_NAMES).
+    pub(crate) file_names: usize,
     /// Whether each stop shows the instructions of its line.
     pub(crate) shows_instructions: bool,
     /// GDB's settings that change no result, kept so that `show` and `with` work. A choice is kept as its index.
     pub(crate) inert: BTreeMap<&'static str, usize>,
+    pub(crate) inert_texts: BTreeMap<&'static str, String>,
     pub(crate) height: Option<usize>,
     pub(crate) width: Option<usize>,
     pub(crate) safe_path: String,
@@ -82,11 +97,19 @@ impl Default for Options {
             editing: true,
             history: HistoryOptions { save: true, size: Some(2000), file: None },
             print: lanedb_render::Options::default(),
+            mi_async: false,
+            max_listed_waves: Some(32),
+            max_completions: Some(200),
+            marks_source: false,
+            starts_quietly: false,
             interactive: Mode::Auto,
             inferior_events: true,
             frame_arguments: 0,
+            frame_info: 0,
+            file_names: 0,
             shows_instructions: false,
             inert: BTreeMap::new(),
+            inert_texts: BTreeMap::new(),
             height: None,
             width: None,
             safe_path: String::new(),

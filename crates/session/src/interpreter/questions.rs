@@ -8,7 +8,7 @@ impl Session {
     /// Whether there is someone to answer a question.
     pub(crate) fn can_ask(&self) -> bool {
         let mode = self.options.interactive;
-        self.is_typed() && (mode == Mode::On || (mode == Mode::Auto && self.frontend.is_interactive()))
+        self.is_typed() && (mode == Mode::On || (mode == Mode::Auto && self.output.caller().is_interactive()))
     }
 
     /// Asks before something that loses work. With no one to ask the answer is yes.
@@ -35,7 +35,7 @@ impl Session {
         let (earlier_lines, last_line) = question.split_at(question.rfind('\n').map_or(0, |index| index + 1));
         out!(self, "{earlier_lines}");
         loop {
-            let Some(answer) = self.frontend.clone().read_line(self, &format!("{last_line}{choices} "))? else {
+            let Some(answer) = self.output.caller().clone().read_line(self, &format!("{last_line}{choices} "))? else {
                 outln!(self, "EOF [answered {letter}; input not from terminal]");
                 return Ok(assumed);
             };

@@ -15,6 +15,9 @@ const DEEPEST_NESTING: usize = 256;
 /// The commands whose following lines, up to `end`, belong to them.
 const BLOCK_COMMANDS: [&str; 5] = ["commands", "define", "document", "if", "while"];
 
+/// The lines that start a block of another language in GDB.
+const FOREIGN_BLOCKS: [&str; 5] = ["python", "py", "guile", "gu", "compile"];
+
 #[derive(Default)]
 pub struct Scripts {
     /// The lines that are left of each script, the innermost last.
@@ -28,6 +31,8 @@ pub struct Scripts {
     pub loops: usize,
     /// Set by `loop_break` or `loop_continue`, until the loop sees it.
     pub jump: Option<Jump>,
+    /// Whether a file goes on after a line that fails, as it does during start-up.
+    lenient: bool,
 }
 
 #[derive(Clone, Default)]
@@ -73,6 +78,9 @@ impl Session {
     pub fn source(&mut self, path: &Path) -> Result {
         let bytes = std::fs::read(path).map_err(|error| file_error(path, &error))?;
         let lines = logical_lines(&saved_text(&bytes));
+        if self.scripts.lenient {
+            return self.run_past_failures(path, &lines);
+        }
         let (outcome, left) = self.run_script(&lines, |_| true);
         outcome.map_err(|failure| match failure {
             Error::Message(message) => {
@@ -80,6 +88,42 @@ impl Session {
             }
             other => other,
         })
+    }
+
+    /// Runs a start-up file. It may have been written for GDB, so in it and in the files that it runs, a line that fails
+    /// is a warning.
+    pub(crate) fn source_leniently(&mut self, path: &Path) -> Result {
+        let lenient = std::mem::replace(&mut self.scripts.lenient, true);
+        let outcome = self.source(path);
+        self.scripts.lenient = lenient;
+        outcome
+    }
+
+    fn run_past_failures(&mut self, path: &Path, lines: &[String]) -> Result {
+        self.scripts.running.push(lines.iter().cloned().collect());
+        let left = |session: &Session| session.scripts.running.last().map_or(0, VecDeque::len);
+        let mut outcome = Ok(());
+        while outcome.is_ok()
+            && let Some(line) = self.scripts.running.last_mut().and_then(VecDeque::pop_front)
+        {
+            let number = lines.len() - left(self);
+            outcome = match self.execute_fully(&line) {
+                Err(Error::Message(message)) => {
+                    self.output.warning(format_args!("{}:{number}: {message}", path.display()));
+                    // The body of a block that was refused is not commands.
+                    let opens = self.nesting_of(&line) > 0 || FOREIGN_BLOCKS.contains(&line.trim());
+                    if opens && number == lines.len() - left(self) { self.read_block("").map(drop) } else { Ok(()) }
+                }
+                outcome => outcome,
+            };
+        }
+        self.scripts.running.pop();
+        outcome
+    }
+
+    /// Runs a line on behalf of a front end's own command. As in a script, it asks nothing and says little.
+    pub fn execute_untyped(&mut self, line: &str) -> Result {
+        self.run_lines(&[line.to_owned()])
     }
 
     /// Runs the lines of `text` as those of a command file.
@@ -119,7 +163,7 @@ impl Session {
             let prompt = format!("{}>", " ".repeat(depth as usize + usize::from(introduction.is_empty())));
             let line = match self.scripts.running.last_mut() {
                 Some(script) => script.pop_front(),
-                None => self.frontend.clone().read_line(self, &prompt)?,
+                None => self.output.caller().clone().read_line(self, &prompt)?,
             };
             let Some(line) = line else { return Ok(lines) };
             depth += self.nesting_of(&line);

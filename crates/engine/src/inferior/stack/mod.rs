@@ -79,7 +79,8 @@ impl Frame {
         self.machine.dummy.is_some()
     }
 
-    pub(crate) fn place(&self) -> Option<FramePlace> {
+    /// Where its names are looked up.
+    pub fn place(&self) -> Option<FramePlace> {
         Some(FramePlace { module: self.module()?.clone(), pc: self.machine.lookup, inline_depth: self.inline_depth })
     }
 

@@ -30,6 +30,35 @@ struct Listing {
     function: Option<u64>,
 }
 
+/// An instruction, for a front end to lay out.
+pub struct Disassembled {
+    /// Where it is.
+    pub address: u64,
+    /// Its function's name, and how far into that it is.
+    pub function: Option<(String, u64)>,
+    /// Its encoding.
+    pub bytes: Vec<u8>,
+    /// Its mnemonic and operands.
+    pub text: String,
+}
+
+impl Session {
+    /// The instruction at `address`.
+    pub fn disassemble(&self, address: u64) -> Result<Disassembled> {
+        let (text, bytes) = self.debugger.evaluate(|evaluator| instruction_at(self, evaluator, address))?;
+        let function = self.function_around(address).map(|(name, code)| (name, address.wrapping_sub(code.start)));
+        Ok(Disassembled { address, function, bytes, text })
+    }
+
+    /// The name and the code of the function that `address` is in.
+    pub fn function_around(&self, address: u64) -> Option<(String, Range<u64>)> {
+        let module = &self.debugger.module_at(address)?.symbols;
+        let symbol = module.object.symbol_at(module.file_address(address))?;
+        let start = module.address(symbol.address);
+        Some((lanedb_render::escape(&symbol.name()), start..start.saturating_add(symbol.size)))
+    }
+}
+
 /// What goes before an instruction's address: an arrow if the selected frame is there.
 pub fn marker(session: &Session, address: u64) -> &'static str {
     if session.debugger.selected_frame().is_ok_and(|frame| frame.pc() == address) { "=> " } else { "   " }
@@ -41,14 +70,6 @@ pub fn instruction_at(session: &Session, evaluator: &Evaluator<'_>, address: u64
     let Some(instruction) = instruction else { return Ok(("(bad)".to_owned(), bytes)) };
     let symbol = instruction.target.and_then(|target| lanedb_render::symbol(evaluator, target));
     Ok((instruction.text + &symbol.map(|symbol| format!(" <{symbol}>")).unwrap_or_default(), bytes))
-}
-
-/// The name and the code of the function that `address` is in.
-fn function_around(session: &Session, address: u64) -> Option<(String, Range<u64>)> {
-    let module = &session.debugger.module_at(address)?.symbols;
-    let symbol = module.object.symbol_at(module.file_address(address))?;
-    let start = module.address(symbol.address);
-    Some((lanedb_render::escape(&symbol.name()), start..start.saturating_add(symbol.size)))
 }
 
 /// The address of the `count`th instruction before `address`, or the start of its function if that is nearer.
@@ -89,7 +110,7 @@ fn disassemble(session: &mut Session, text: &str) -> Result {
                     .map(Frame::pc)
                     .map_err(|_| error!("No frame selected."))?,
             };
-            let (name, code) = function_around(session, address).ok_or_else(no_function)?;
+            let (name, code) = session.function_around(address).ok_or_else(no_function)?;
             outln!(session, "Dump of assembler code for function {name}:");
             listing.function = Some(code.start);
             code
@@ -123,7 +144,7 @@ fn list(session: &Session, code: Range<u64>, listing: &Listing) -> Result {
             announce(session, &line, last_line.as_ref());
             last_line = Some(line);
         }
-        address += session.debugger.evaluate(|evaluator| row(session, evaluator, address, listing))?;
+        address += row(session, address, listing)?;
     }
     Ok(())
 }
@@ -143,11 +164,11 @@ fn announce(session: &Session, line: &SourceLine, last: Option<&SourceLine>) {
 }
 
 /// Shows one instruction, and gives its length.
-fn row(session: &Session, evaluator: &Evaluator<'_>, address: u64, listing: &Listing) -> Result<u64> {
-    let (text, bytes) = instruction_at(session, evaluator, address)?;
-    let place = match (listing.function, function_around(session, address)) {
+fn row(session: &Session, address: u64, listing: &Listing) -> Result<u64> {
+    let Disassembled { text, bytes, function, .. } = session.disassemble(address)?;
+    let place = match (listing.function, function) {
         (Some(start), _) => format!(" <+{}>", address - start),
-        (None, Some((name, code))) => format!(" <{name}+{}>", address.wrapping_sub(code.start)),
+        (None, Some((name, offset))) => format!(" <{name}+{offset}>"),
         (None, None) => String::new(),
     };
     let hex: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();

@@ -20,8 +20,14 @@ const NAMES: [(Language, &str); 7] = [
     (Language::Assembly, "asm"),
 ];
 
+/// What `set language` calls it.
 pub fn language_name(language: Language) -> &'static str {
     NAMES.into_iter().find(|&(other, _)| other == language).map_or("unknown", |(_, name)| name)
+}
+
+/// The language that `set language` calls this.
+pub fn language_named(name: &str) -> Option<Language> {
+    NAMES.into_iter().find(|&(_, own)| own == name).map(|(language, _)| language)
 }
 
 fn current(session: &Session) -> String {
@@ -30,7 +36,7 @@ fn current(session: &Session) -> String {
 }
 
 fn choose(session: &mut Session, text: &str) -> Result {
-    let named = NAMES.into_iter().find(|&(_, name)| name == text).map(|(language, _)| language);
+    let named = language_named(text);
     let automatic = matches!(text.split(';').next(), Some("auto" | "local"));
     if named.is_none() && !automatic {
         return Err(error!("Undefined item: \"{text}\"."));

@@ -37,11 +37,6 @@ pub struct Filter {
 
 impl Filter {
     pub fn parse(mut text: &str) -> Result<Filter> {
-        // Either dialect may be meant: `a|b`, or GDB's `a\|b` and `f(`.
-        let compile = |pattern: &str| match Regex::new(pattern) {
-            Ok(regex) if !pattern.contains("\\|") => Ok(regex),
-            _ => basic_regex(pattern),
-        };
         let mut filter = Filter::default();
         loop {
             let (flag, mut rest) = split_word(text);
@@ -100,12 +95,50 @@ impl Filter {
     }
 }
 
-/// The declarations in each file, by name, with their lines.
-type Declarations = BTreeMap<Option<String>, BTreeSet<(String, u32, String)>>;
+/// A name that debug information describes.
+pub struct Declaration {
+    /// With its scopes.
+    pub name: String,
+    /// Where it is declared.
+    pub source: Option<SourceLine>,
+    /// Its type, or the type that it names.
+    pub ty: Type,
+    /// As C would declare it.
+    pub text: String,
+}
 
-fn search(session: &Session, text: &str, kind: NameKind) -> Result {
-    let filter = Filter::parse(text)?;
-    let (mut declarations, mut undescribed) = (Declarations::new(), BTreeSet::new());
+/// The names that a search found.
+pub struct NameSearch {
+    /// By file and name, with those that have no file last.
+    pub declarations: Vec<Declaration>,
+    /// The addresses and names of those that have no debug information.
+    pub undescribed: BTreeSet<(u64, String)>,
+}
+
+impl Session {
+    /// The program's names of this kind that match the regular expression `name`, and whose types match `ty`.
+    pub fn search_names(
+        &self,
+        kind: NameKind,
+        name: Option<&str>,
+        ty: Option<&str>,
+        described_only: bool,
+    ) -> Result<NameSearch> {
+        let (name, ty) = (name.map(compile).transpose()?, ty.map(compile).transpose()?);
+        find_names(self, kind, &Filter { quiet: true, described_only, name, ty })
+    }
+}
+
+/// Either dialect may be meant: `a|b`, or GDB's `a\|b` and `f(`.
+fn compile(pattern: &str) -> Result<Regex> {
+    match Regex::new(pattern) {
+        Ok(regex) if !pattern.contains("\\|") => Ok(regex),
+        _ => basic_regex(pattern),
+    }
+}
+
+fn find_names(session: &Session, kind: NameKind, filter: &Filter) -> Result<NameSearch> {
+    let (mut declarations, mut undescribed) = (BTreeMap::new(), BTreeSet::new());
     let carried = session.debugger.carried_code();
     let loaded = session.debugger.modules().iter().map(|loaded| (&loaded.symbols.object, Some(&loaded.symbols)));
     for (object, module) in loaded.chain(carried.iter().map(|object| (object, None))) {
@@ -113,22 +146,35 @@ fn search(session: &Session, text: &str, kind: NameKind) -> Result {
         let found = object.names_with(kind, filter.required_text(), &|name| filter.accepts_name(name));
         let mut described = HashSet::new();
         for (name, entity) in found {
-            let Some((text, source)) = declare(&name, &entity, &filter) else { continue };
-            let (file, line) = source.map(|source| (escape(source.file.name()), source.line)).unzip();
-            declarations.entry(file).or_default().insert((name.clone(), line.unwrap_or(0), text));
+            let Some(declaration) = declare(&name, &entity, filter) else { continue };
+            let (file, line) = declaration.source.as_ref().map(|at| (at.file.name().to_owned(), at.line)).unzip();
+            declarations.insert((file.is_none(), file, name.clone(), line, declaration.text.clone()), declaration);
             described.insert(name);
         }
         if let Some(module) = module.filter(|_| !filter.described_only && filter.ty.is_none()) {
-            undescribed.extend(bare_symbols(module, kind, &filter, &described));
+            undescribed.extend(bare_symbols(module, kind, filter, &described));
         }
     }
+    Ok(NameSearch { declarations: declarations.into_values().collect(), undescribed })
+}
+
+impl Declaration {
+    /// The name of its file.
+    pub fn file(&self) -> Option<&str> {
+        self.source.as_ref().map(|source| source.file.name())
+    }
+}
+
+fn search(session: &Session, text: &str, kind: NameKind) -> Result {
+    let filter = Filter::parse(text)?;
+    let NameSearch { declarations, undescribed } = find_names(session, kind, &filter)?;
     if !filter.quiet {
         let noun = [(NameKind::Function, "functions"), (NameKind::Variable, "variables")]
             .into_iter()
             .find(|(other, _)| *other == kind);
         outln!(session, "{}", filter.heading(noun.map_or("types", |(_, noun)| noun)));
     }
-    show_declarations(session, declarations);
+    show_declarations(session, &declarations);
     if !undescribed.is_empty() {
         outln!(session, "\nNon-debugging symbols:");
         undescribed.iter().for_each(|(address, name)| outln!(session, "{address:#018x}  {name}"));
@@ -136,21 +182,21 @@ fn search(session: &Session, text: &str, kind: NameKind) -> Result {
     Ok(())
 }
 
-fn show_declarations(session: &Session, mut declarations: Declarations) {
-    let homeless = declarations.remove_entry(&None);
-    for (file, entries) in declarations.into_iter().chain(homeless) {
+fn show_declarations(session: &Session, declarations: &[Declaration]) {
+    for of_file in declarations.chunk_by(|one, next| one.file() == next.file()) {
         outln!(session);
-        if let Some(file) = file {
-            outln!(session, "File {}:", session.output.paint(Style::File, file));
+        if let Some(file) = of_file[0].file() {
+            outln!(session, "File {}:", session.output.paint(Style::File, escape(file)));
         }
-        for (_, line, text) in entries {
-            outln!(session, "{}\t{text}", if line == 0 { String::new() } else { format!("{line}:") });
+        for Declaration { source, text, .. } in of_file {
+            let line = source.as_ref().filter(|source| source.line != 0).map(|source| format!("{}:", source.line));
+            outln!(session, "{}\t{text}", line.unwrap_or_default());
         }
     }
 }
 
-/// The declaration of `entity` and where it is, if `filter` accepts its type.
-fn declare(name: &str, entity: &Entity, filter: &Filter) -> Option<(String, Option<SourceLine>)> {
+/// The declaration of `entity`, if `filter` accepts its type.
+fn declare(name: &str, entity: &Entity, filter: &Filter) -> Option<Declaration> {
     let (ty, external, source) = match entity {
         Entity::Function(function) if !function.is_inlined() => {
             (function.ty(), function.is_external(), function.declared_at())
@@ -162,12 +208,12 @@ fn declare(name: &str, entity: &Entity, filter: &Filter) -> Option<(String, Opti
                 TypeKind::Base(_) => type_name(ty),
                 _ => format!("{};", type_name(ty)),
             };
-            return Some((text, ty.declared_at()));
+            return Some(Declaration { name: name.to_owned(), source: ty.declared_at(), ty: ty.clone(), text });
         }
         _ => return None,
     };
-    let storage = if external { "" } else { "static " };
-    filter.accepts_type(&ty).then(|| (format!("{storage}{};", declaration(&ty, name)), source))
+    let text = format!("{}{};", if external { "" } else { "static " }, declaration(&ty, name));
+    filter.accepts_type(&ty).then(|| Declaration { name: name.to_owned(), source, ty, text })
 }
 
 /// The addresses and names of the ELF symbols that debug information says nothing about.

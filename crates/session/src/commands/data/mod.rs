@@ -17,9 +17,10 @@ mod variables;
 use lanedb_expr::{Evaluator, Expression, Value};
 use lanedb_machine::Address;
 
+pub use disassemble::Disassembled;
 pub use display::show_displays;
-pub use language::language_name;
-pub use listings::Filter;
+pub use language::{language_name, language_named};
+pub use listings::{Declaration, Filter, NameSearch};
 pub use print::assign;
 pub use variables::variable_lines;
 

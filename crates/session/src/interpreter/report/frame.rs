@@ -11,7 +11,25 @@ use crate::output::{Style, outln};
 /// The choices of `set print frame-arguments`.
 pub const FRAME_ARGUMENTS: &[&str] = &["scalars", "all", "none", "presence"];
 
+/// The choices of `set print frame-info`.
+pub const FRAME_INFO: &[&str] =
+    &["auto", "source-line", "location", "source-and-location", "location-and-address", "short-location"];
+
+/// The choices of `set filename-display`.
+pub const FILE_NAMES: &[&str] = &["relative", "basename", "absolute"];
+
 impl Session {
+    /// Whether to print a frame's location and its line of source. `usual` is what the command prints of its own accord.
+    pub(crate) fn frame_parts(&self, frame: &Frame, usual: (bool, bool)) -> (bool, bool) {
+        match FRAME_INFO[self.options.frame_info] {
+            _ if frame.source().is_none() => (true, false),
+            "auto" => usual,
+            "source-line" => (false, true),
+            "source-and-location" => (true, true),
+            _ => (true, false),
+        }
+    }
+
     /// `0x... in name (arguments) at file:line`.
     pub(crate) fn frame_line(&self, frame: &Frame) -> String {
         if frame.is_signal_trampoline() {
@@ -22,12 +40,15 @@ impl Session {
         }
         let source = frame.source();
         let mut text = String::new();
-        if source.is_none() || !frame.is_at_line_start() {
+        let info = FRAME_INFO[self.options.frame_info];
+        let is_short = info == "short-location";
+        if !is_short && (source.is_none() || !frame.is_at_line_start() || info == "location-and-address") {
             text += &format!("{} in ", self.address(frame.pc()));
         }
         text += &format!("{} ({})", self.output.paint(Style::Function, self.frame_name(frame)), self.arguments(frame));
         let library = self.debugger.module_at(frame.pc()).filter(|module| module.kind != ModuleKind::Executable);
         match (source, library) {
+            _ if is_short => {}
             (Some(source), _) => text += &format!(" at {}", self.file_and_line(&source)),
             (None, Some(library)) => {
                 text += &format!(" from {}", self.output.paint(Style::File, escape(&library.name)))
@@ -37,7 +58,8 @@ impl Session {
         text
     }
 
-    pub(crate) fn frame_name(&self, frame: &Frame) -> String {
+    /// The name of a frame's function, or `??`.
+    pub fn frame_name(&self, frame: &Frame) -> String {
         escape(frame.name().as_deref().unwrap_or("??"))
     }
 
@@ -66,15 +88,39 @@ impl Session {
 
     /// Prints a frame's line of a backtrace and its line of source, which `list` then starts from.
     pub(crate) fn print_frame(&mut self, frame: &Frame) {
-        outln!(self, "{}", self.numbered_frame_line(frame));
-        self.print_source_of(frame, "");
+        self.print_frame_parts(frame, &self.numbered_frame_line(frame), (true, true));
+    }
+
+    /// Prints the [parts](Session::frame_parts) of a frame that are wanted, with `location` as the first.
+    pub(crate) fn print_frame_parts(&mut self, frame: &Frame, location: &str, usual: (bool, bool)) {
+        let (shows_location, shows_source) = self.frame_parts(frame, usual);
+        if shows_location {
+            outln!(self, "{location}");
+        }
+        match frame.source() {
+            _ if shows_source => self.print_source_of(frame, ""),
+            Some(source) if usual.1 => self.sources.move_to(source),
+            _ => {}
+        }
     }
 
     pub(crate) fn print_source_of(&mut self, frame: &Frame, prefix: &str) {
         if let Some(source) = frame.source() {
-            self.print_source_line(prefix, &source);
+            match self.sources.find(&source.file).filter(|_| self.options.marks_source) {
+                Some(path) => self.mark_source_line(frame, &path, &source),
+                None => self.print_source_line(prefix, &source),
+            }
             self.sources.move_to(source);
         }
+    }
+
+    /// Emacs looks for two Ctrl-Z characters, and shows the line that they name.
+    fn mark_source_line(&self, frame: &Frame, path: &std::path::Path, source: &SourceLine) {
+        let lines = self.source_lines(&source.file).unwrap_or_default();
+        let start: usize = lines.iter().take((source.line as usize).saturating_sub(1)).map(|line| line.len() + 1).sum();
+        let path = escape(&std::path::absolute(path).unwrap_or_default().to_string_lossy());
+        let part = if frame.is_at_line_start() { "beg" } else { "middle" };
+        outln!(self, "\x1a\x1a{path}:{}:{start}:{part}:{:#x}", source.line, frame.pc());
     }
 
     /// An address with all its digits.
@@ -83,7 +129,12 @@ impl Session {
     }
 
     pub(crate) fn file_and_line(&self, source: &SourceLine) -> String {
-        format!("{}:{}", self.output.paint(Style::File, escape(source.file.name())), source.line)
+        let name = match FILE_NAMES[self.options.file_names] {
+            "basename" => escape(source.file.name().rsplit('/').next().unwrap_or_default()),
+            "absolute" => escape(&self.source_path(&source.file).to_string_lossy()),
+            _ => escape(source.file.name()),
+        };
+        format!("{}:{}", self.output.paint(Style::File, name), source.line)
     }
 
     /// `in name(types) at file:line`, or `<symbol+offset>`.
@@ -126,7 +177,7 @@ pub(super) fn quoted_name(thread: &Thread) -> String {
 }
 
 /// A function's name, in C++ with the types of its parameters even if the linker knows it without them.
-fn with_parameters(function: &Function) -> String {
+pub fn with_parameters(function: &Function) -> String {
     let name = escape(&function.signature_name());
     let is_cpp = matches!(function.language(), Language::Cpp | Language::Hip | Language::Cuda);
     match function.ty().kind() {

@@ -8,7 +8,7 @@ mod notice;
 mod signal;
 mod warning;
 
-pub use frame::FRAME_ARGUMENTS;
+pub use frame::{FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, with_parameters};
 pub use hit::watchpoint_title;
 pub(crate) use log::format_log;
 pub use signal::signal_description;

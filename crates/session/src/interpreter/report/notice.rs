@@ -8,7 +8,7 @@ use super::signal_description;
 use super::warning::{environment_note, unbound_note, warning_text};
 use crate::error::{Result, refusal_text};
 use crate::interpreter::Session;
-use crate::output::{out, outln};
+use crate::output::{Audience, out, outln};
 
 impl Session {
     pub(crate) fn show_notice(&mut self, notice: &Notice) {
@@ -18,7 +18,7 @@ impl Session {
                 if let Some(source) = self.debugger.frame(stop.at).ok().and_then(|frame| frame.source()) {
                     self.sources.move_to(source);
                 }
-                (self.show_displays)(self);
+                self.show_displays_at_stop();
             }
             Notice::Stopped(stop) => self.show_stop(stop).unwrap_or_else(|error| self.output.error(error)),
             Notice::Logged { thread, hits } => self.log(*thread, hits).unwrap_or_else(|error| self.output.error(error)),
@@ -109,20 +109,26 @@ impl Session {
             _ => {}
         }
         if self.debugger.selection()? == stop.at {
-            (self.show_displays)(self);
+            self.show_displays_at_stop();
         }
         Ok(())
     }
 
+    /// They are shown even by a front end that has its own way to show the stop.
+    fn show_displays_at_stop(&mut self) {
+        let audience = self.output.audience.replace(Audience::Everyone);
+        (self.show_displays)(self);
+        self.output.audience.set(audience);
+    }
+
     /// Prints where a thread is. The line alone does if it is in the `same_frame` as before.
     pub(crate) fn show_position(&mut self, frame: &Frame, same_frame: bool) {
-        if same_frame && frame.source().is_some() {
+        if self.frame_parts(frame, (!same_frame, true)) == (false, true) {
             let address =
                 if frame.is_at_line_start() { String::new() } else { format!("{}\t", self.address(frame.pc())) };
             return self.print_source_of(frame, &address);
         }
-        outln!(self, "{}", self.frame_line(frame));
-        self.print_source_of(frame, "");
+        self.print_frame_parts(frame, &self.frame_line(frame), (true, true));
     }
 
     fn show_returned(&self, frame: &Frame, returned: &Returned) {

@@ -57,13 +57,16 @@ impl Sources {
         (self.current, self.listed) = (Some(line), None);
     }
 
+    fn substituted(&self, path: &Path) -> PathBuf {
+        let moved = self.substitutions.iter().find_map(|(from, to)| Some(to.join(path.strip_prefix(from).ok()?)));
+        moved.unwrap_or_else(|| path.to_owned())
+    }
+
     /// Where a file is on this machine.
     pub fn find(&self, file: &SourceFile) -> Option<PathBuf> {
-        let moved =
-            self.substitutions.iter().find_map(|(from, to)| Some(to.join(file.path().strip_prefix(from).ok()?)));
         let (name, base) = (Path::new(file.name()), Path::new(file.path().file_name()?));
         let under = |tail: &Path| self.directories.iter().map(|directory| directory.join(tail)).collect::<Vec<_>>();
-        let recorded = moved.unwrap_or_else(|| file.path().to_owned());
+        let recorded = self.substituted(file.path());
         let first = if name.is_absolute() { Vec::new() } else { under(name) };
         let mut candidates =
             first.into_iter().chain([recorded, name.to_owned()]).chain(under(base)).chain([base.to_owned()]);
@@ -77,8 +80,14 @@ impl Session {
         self.sources.add_directory(directory);
     }
 
+    /// A source file's absolute path on this machine, or where it would be if it is missing.
+    pub fn source_path(&self, file: &SourceFile) -> PathBuf {
+        let path = self.sources.find(file).unwrap_or_else(|| self.sources.substituted(file.path()));
+        std::path::absolute(&path).unwrap_or(path)
+    }
+
     /// The lines of a file, ready to print, or why it can't be read.
-    pub(crate) fn source_lines(&self, file: &SourceFile) -> Lines {
+    pub fn source_lines(&self, file: &SourceFile) -> Lines {
         self.sources.cache.borrow_mut().entry(file.clone()).or_insert_with(|| self.read_source(file)).clone()
     }
 

@@ -1,4 +1,4 @@
-//! The program's standard streams. What it prints becomes `output` events.
+//! The program's standard streams, for a front end whose own carry a protocol.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,13 +6,20 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dapts::OutputEventCategory;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
 
-use crate::client::Client;
+/// Which of the program's streams some text came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "they are the standard streams")]
+pub enum StreamKind {
+    Output,
+    Error,
+}
+
+type Listener = Arc<dyn Fn(StreamKind, String) + Send + Sync>;
 
 /// The most that is passed on at once. It is more than a pipe holds, and keeps a child that never stops printing from
 /// holding up a stop.
@@ -25,20 +32,22 @@ pub struct Streams {
 }
 
 struct Stream {
-    category: OutputEventCategory,
+    kind: StreamKind,
     source: File,
-    client: Client,
+    listener: Listener,
     /// The start of a character whose end has yet to come. The lock also keeps the events in order.
     partial: Mutex<Vec<u8>>,
 }
 
 impl Streams {
-    pub fn open(client: &Client) -> io::Result<Streams> {
+    /// Other threads give `listener` what is printed, as it comes.
+    pub fn open(listener: impl Fn(StreamKind, String) + Send + Sync + 'static) -> io::Result<Streams> {
+        let listener: Listener = Arc::new(listener);
         // The C library flushes each line to a terminal, so what was printed before a stop is seen at the stop.
         let (output, programs_output) = terminal().or_else(|_| pipe())?;
         let (error, programs_error) = pipe()?;
-        let output = Stream::follow(OutputEventCategory::Stdout, output, client)?;
-        let error = Stream::follow(OutputEventCategory::Stderr, error, client)?;
+        let output = Stream::follow(StreamKind::Output, output, listener.clone())?;
+        let error = Stream::follow(StreamKind::Error, error, listener)?;
         Ok(Streams { readers: [output, error], writers: [programs_output, programs_error] })
     }
 
@@ -71,10 +80,9 @@ fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
 }
 
 impl Stream {
-    fn follow(category: OutputEventCategory, source: OwnedFd, client: &Client) -> io::Result<Arc<Stream>> {
+    fn follow(kind: StreamKind, source: OwnedFd, listener: Listener) -> io::Result<Arc<Stream>> {
         fcntl(&source, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        let stream =
-            Arc::new(Stream { category, source: source.into(), client: client.clone(), partial: Mutex::default() });
+        let stream = Arc::new(Stream { kind, source: source.into(), listener, partial: Mutex::default() });
         let followed = stream.clone();
         std::thread::Builder::new().name("output".into()).spawn(move || {
             while followed.drain() {
@@ -93,7 +101,7 @@ impl Stream {
         };
         let whole = if open { whole_characters(&bytes) } else { bytes.len() };
         if whole > 0 {
-            self.client.output(self.category.clone(), String::from_utf8_lossy(&bytes[..whole]).into_owned());
+            (self.listener)(self.kind, String::from_utf8_lossy(&bytes[..whole]).into_owned());
             bytes.drain(..whole);
         }
         open

@@ -6,10 +6,12 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use lanedb_session::{Error, Result};
 use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+use crate::error::{Error, Result};
+
+/// Catches Ctrl-C and the requests to end, for as long as it lives.
 pub struct Signals {
     wakeups: UnixStream,
     interrupted: Arc<AtomicBool>,
@@ -27,6 +29,7 @@ impl Drop for Signals {
 }
 
 impl Signals {
+    /// Starts catching them.
     pub fn install() -> io::Result<Signals> {
         let (wakeups, waker) = UnixStream::pair()?;
         wakeups.set_nonblocking(true)?;
