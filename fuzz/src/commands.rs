@@ -15,7 +15,9 @@ const ALLOWED: &str = "alias apropos break call catch clear commands complete co
     printf ptype set show skip tbreak tcatch undisplay unset watch whatis x";
 
 pub(crate) fn is_allowed(command: &str) -> bool {
-    ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word)) && !command.starts_with("set logging")
+    ALLOWED.split(' ').any(|word| command.split(' ').next() == Some(word))
+        && !["set logging", "set auto-load", "set data-directory"].iter().any(|start| command.starts_with(start))
+        && !["-printer", "xmethod"].iter().any(|python| command.contains(python))
 }
 
 /// Drops all output, and has no user.

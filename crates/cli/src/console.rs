@@ -36,6 +36,7 @@ impl Console {
     pub fn converse(&self, session: &mut Session) -> Result {
         loop {
             session.attempt(&|session| {
+                session.before_prompt()?;
                 let prompt = session.options.prompt.clone();
                 let Some(line) = self.read_line(session, &prompt)? else {
                     session.output.write(format_args!("quit\n"));

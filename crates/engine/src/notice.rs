@@ -25,7 +25,15 @@ pub enum Notice {
         /// The breakpoints.
         hits: Vec<Hit>,
     },
-    /// Such a breakpoint was reached while a called function ran, and this is its message.
+    /// A thread reached breakpoints whose scripts decide whether it stops. It stays still until the next wait, and then
+    /// stops unless [`narrow_hit`](crate::Debugger::narrow_hit) has left no lanes.
+    Consulted {
+        /// The thread.
+        thread: u32,
+        /// The breakpoints.
+        hits: Vec<Hit>,
+    },
+    /// A breakpoint that doesn't stop was reached while a called function ran, and this is its message.
     LoggedInCall(String),
     /// A thread is about to leave, or has left, breakpoints whose turn to be reported never came.
     Overtaken {

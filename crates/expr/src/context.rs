@@ -1,5 +1,6 @@
 //! What an expression needs from the debugger.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use lanedb_machine::{Address, Lane, Register, Space};
@@ -79,6 +80,10 @@ pub trait Context {
     fn variable(&self, _name: &str) -> Option<Value> {
         None
     }
+
+    /// Lends `work` the debugger that this is a view of, if there is a process. A script that an expression runs may
+    /// ask about any frame.
+    fn lend_debugger(&self, _work: &mut dyn FnMut(&dyn Any)) {}
 
     /// The next frame out, inlined or not.
     fn caller(&self) -> Option<Box<dyn Context + '_>> {

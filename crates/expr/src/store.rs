@@ -1,18 +1,22 @@
 //! What expressions remember from one command to the next.
 
-use std::cell::{Cell, RefCell};
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use lanedb_symbols::Language;
 
 use crate::error::refuse;
-use crate::{Result, Value};
+use crate::{Extension, Result, Value};
 
 /// The most bytes that are read at once whatever the user's limit, as a size may come from damaged debug information.
 pub(crate) const LARGEST_VALUE: u64 = 1 << 30;
 
 /// The value history, the user's convenience variables, and the settings that evaluation depends on.
-#[derive(Debug)]
 pub struct Store {
+    /// The pretty printers, in a form that the crate that prints values alone knows.
+    pub printers: OnceCell<Box<dyn Any>>,
+    extension: OnceCell<Rc<dyn Extension>>,
     history: RefCell<Vec<Value>>,
     variables: RefCell<Vec<(String, Value)>>,
     max_value_size: Cell<Option<u64>>,
@@ -23,11 +27,27 @@ impl Default for Store {
     fn default() -> Store {
         // A kernel's arrays are often over GDB's limit of 64 KiB.
         let max_value_size = Cell::new(Some(16 << 20));
-        Store { history: RefCell::default(), variables: RefCell::default(), max_value_size, language: Cell::new(None) }
+        Store {
+            printers: OnceCell::new(),
+            extension: OnceCell::new(),
+            history: RefCell::default(),
+            variables: RefCell::default(),
+            max_value_size,
+            language: Cell::new(None),
+        }
     }
 }
 
 impl Store {
+    /// Gives expressions a scripting language, unless they have one.
+    pub fn extend(&self, extension: Rc<dyn Extension>) {
+        self.extension.get_or_init(|| extension);
+    }
+
+    pub(crate) fn extension(&self) -> Option<&dyn Extension> {
+        self.extension.get().map(Rc::as_ref)
+    }
+
     /// Adds a fetched value to the history, and gives the `N` of `$N`.
     pub fn record(&self, value: Value) -> usize {
         let mut history = self.history.borrow_mut();

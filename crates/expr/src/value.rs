@@ -120,6 +120,11 @@ impl Value {
         Value::lazy(ty, Storage::Nowhere).with_contents(Contents { bytes: vec![0; size], gaps: vec![(0..size, gap)] })
     }
 
+    /// A value of which the compiler kept nothing.
+    pub fn optimized_out(ty: Type) -> Value {
+        Value::lazy(ty, Storage::Frame { location: Location::OptimizedOut, offset: 0, depth: 0 })
+    }
+
     /// What a convenience variable holds before it is set.
     pub fn void() -> Value {
         Value::from_bytes(Type::void(), Vec::new())

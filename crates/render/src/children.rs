@@ -5,10 +5,13 @@ use std::ops::Range;
 use lanedb_expr::{ContainerKind, Evaluator, NamedValue, Result, TypeExt, Value, View};
 use lanedb_symbols::TypeKind;
 
-use crate::{Options, escape, type_name};
+use crate::{Options, Pretty, PrettyRequest, escape, type_name};
 
 /// The most elements on one page.
 const LONGEST_PAGE: u64 = 1 << 16;
+
+/// The most children that a pretty printer is asked for. It can't be asked how many it has.
+const MOST_SCRIPTED: u64 = 1000;
 
 /// What a value unfolds into.
 #[derive(Debug)]
@@ -23,6 +26,10 @@ pub enum Children {
 
 /// What `value` unfolds into. A pointer to a struct unfolds into the members.
 pub fn children(evaluator: &Evaluator<'_>, value: &Value) -> Children {
+    let request = PrettyRequest { children: 0..MOST_SCRIPTED, visualizer: None };
+    if let Some(pretty) = crate::pretty(evaluator, value, &Options::default(), &request) {
+        return scripted(evaluator, &pretty);
+    }
     let Some(value) = unwrapped(evaluator, value) else { return Children::None };
     let only = |name: &str, value: Result<Value>| Children::Named(vec![NamedValue { name: name.to_owned(), value }]);
     match (evaluator.view(&value).and_then(Result::ok), value.ty().class()) {
@@ -69,6 +76,24 @@ pub fn elements(evaluator: &Evaluator<'_>, value: &Value, range: Range<u64>) -> 
         Ok(items) => range.zip(items).map(|(index, item)| numbered(index, Ok(item))).collect(),
         Err(error) => vec![numbered(range.start, Err(error))],
     }
+}
+
+/// A pretty printer's children. Those of a map are named by their keys.
+fn scripted(evaluator: &Evaluator<'_>, pretty: &Pretty) -> Children {
+    let child = |name, item: &crate::Item| NamedValue { name, value: Ok(item.value()) };
+    let key = |key: &crate::Item| format!("[{}]", crate::value(evaluator, &key.value(), &Options::default()));
+    let mut parts: Vec<_> = match pretty.hint.as_deref() {
+        Some("map") => pretty.children.chunks_exact(2).map(|pair| child(key(&pair[0].1), &pair[1].1)).collect(),
+        Some("array") => {
+            (0..).zip(&pretty.children).map(|(index, (_, item))| child(format!("[{index}]"), item)).collect()
+        }
+        _ => pretty.children.iter().map(|(name, item)| child(escape(name), item)).collect(),
+    };
+    if pretty.more {
+        let value = Err(lanedb_expr::Error::new(format!("only a printer's first {MOST_SCRIPTED} children are shown")));
+        parts.push(NamedValue { name: "<more>".to_owned(), value });
+    }
+    if parts.is_empty() { Children::None } else { Children::Named(parts) }
 }
 
 /// What `value` refers to or wraps, if anything is left of it.

@@ -24,6 +24,14 @@ pub(crate) fn in_format(bytes: &[u8], format: Format) -> String {
     }
 }
 
+/// Binary digits in groups of four.
+pub(crate) fn nibbles(bytes: &[u8], separator: &str) -> String {
+    let bits = little_endian(bytes);
+    let Some(highest) = bits.checked_ilog2() else { return "0".to_owned() };
+    let groups = (0..=highest / 4).rev().map(|group| format!("{:04b}", (bits >> (4 * group)) & 15));
+    groups.collect::<Vec<_>>().join(separator)
+}
+
 /// The name of an enumerator as C++ code outside its scope would write it.
 pub(crate) fn enumerator_name(ty: &Type, enumerator: &Enumerator) -> String {
     let enumeration = ty.name().unwrap_or_default();

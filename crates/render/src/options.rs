@@ -7,6 +7,14 @@ pub struct Options {
     pub radix: Option<Format>,
     /// The most elements and characters to show of one value.
     pub max_elements: Option<usize>,
+    /// The most characters to show of a string, if that is not `max_elements`. The inner `None` is no limit.
+    pub max_characters: Option<Option<usize>>,
+    /// Whether binary digits come in groups of four.
+    pub nibbles: bool,
+    /// Whether a reference that is inside no other value shows what it refers to.
+    pub follow_references: bool,
+    /// Whether `...` stands for any struct or array.
+    pub summary: bool,
     /// Runs of equal elements that are longer than this become `<repeats N times>`.
     pub repeat_threshold: Option<usize>,
     /// How many levels of structs and arrays to show.
@@ -29,7 +37,7 @@ pub struct Options {
     pub unions: bool,
     /// Whether an object is shown as its most derived class.
     pub dynamic_types: bool,
-    /// Whether library types are shown by their members, like any other struct.
+    /// Whether library types and those with a pretty printer are shown by their members, like any other struct.
     pub raw: bool,
 }
 
@@ -39,6 +47,10 @@ impl Default for Options {
             format: None,
             radix: None,
             max_elements: Some(200),
+            max_characters: None,
+            nibbles: false,
+            follow_references: true,
+            summary: false,
             repeat_threshold: Some(10),
             max_depth: Some(20),
             pretty: false,
@@ -52,6 +64,13 @@ impl Default for Options {
             dynamic_types: false,
             raw: false,
         }
+    }
+}
+
+impl Options {
+    /// The most characters to show of a string.
+    pub fn character_limit(&self) -> Option<usize> {
+        self.max_characters.unwrap_or(self.max_elements)
     }
 }
 

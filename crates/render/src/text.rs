@@ -62,7 +62,7 @@ impl CharacterType {
     pub fn string(self, units: &[u32], cut: bool, options: &Options) -> String {
         let symbols = self.symbols(units);
         let (limit, threshold) =
-            (options.max_elements.unwrap_or(usize::MAX), options.repeat_threshold.unwrap_or(usize::MAX));
+            (options.character_limit().unwrap_or(usize::MAX), options.repeat_threshold.unwrap_or(usize::MAX));
         let mut pieces = Vec::new();
         let mut literal = String::new();
         let mut shown = 0;
@@ -153,8 +153,11 @@ pub fn escape_lines(text: &str) -> String {
 /// The zero-terminated string of `character`s at `address` in quotes, and how many bytes of memory that covers.
 pub fn string_at(evaluator: &Evaluator<'_>, address: Address, character: &Type, options: &Options) -> (String, u64) {
     let character = CharacterType::of(character).unwrap_or(CharacterType::NARROW);
-    let read =
-        evaluator.text_at(address, character.width, options.max_elements.unwrap_or(LONGEST_STRING).min(LONGEST_STRING));
+    let read = evaluator.text_at(
+        address,
+        character.width,
+        options.character_limit().unwrap_or(LONGEST_STRING).min(LONGEST_STRING),
+    );
     let text = character.string(&read.units, matches!(read.end, TextEnd::Limit), options);
     let length = (read.units.len() + usize::from(matches!(read.end, TextEnd::Complete))) * character.width;
     let text = match read.end {

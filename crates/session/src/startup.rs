@@ -76,6 +76,7 @@ impl Startup {
                 1
             }
         };
+        session.finish(status);
         if let Err(error) = session.debugger.let_process_go() {
             session.output.error(Error::from(error));
         }

@@ -25,6 +25,7 @@ pub use crate::elf::{Machine, OpenError, Symbol, SymbolKind};
 pub use crate::frames::UnwindRules;
 pub use crate::location::{At, BaseRegister, FrameContext, Location, LocationError, Piece, StaticLocation};
 pub use crate::names::{Matching, demangle, demangle_name};
+pub use crate::program::block::Block;
 pub use crate::program::function::Function;
 pub use crate::program::lookup::Entity;
 pub use crate::program::object::{Module, ObjectFile};

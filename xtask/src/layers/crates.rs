@@ -9,6 +9,7 @@ const LAYERS: &[&[&str]] = &[
     &["lanedb", "testkit"],
     FRONT_ENDS,
     &["session"],
+    &["python"],
     &["render"],
     &["engine"],
     &["expr", "attribution"],

@@ -22,7 +22,7 @@ use crate::ids::InferiorId;
 /// A breakpoint, watchpoint or catchpoint.
 #[derive(Clone, Debug)]
 pub struct Breakpoint {
-    /// From 1.
+    /// From 1. An [internal](Breakpoint::is_internal) one's counts down from -1, in two's complement.
     pub number: u32,
     /// What sets it off.
     pub kind: BreakpointKind,
@@ -44,6 +44,8 @@ pub struct Breakpoint {
     pub log: Option<String>,
     /// Whether that is an editor's message, with expressions in braces, rather than the arguments of `printf`.
     pub is_log_point: bool,
+    /// Whether a script decides if a hit counts. See [`Notice::Consulted`](crate::Notice::Consulted).
+    pub consults_script: bool,
     /// Commands for the front end to run at each stop.
     pub commands: Vec<String>,
     /// Where it is in the loaded code, by address. With none it is pending.
@@ -57,6 +59,11 @@ pub struct Breakpoint {
 }
 
 impl Breakpoint {
+    /// Whether a script keeps it to itself, so that the user neither sees nor deletes it.
+    pub fn is_internal(&self) -> bool {
+        self.number.cast_signed() < 0
+    }
+
     pub(crate) fn applies_to(&self, inferior: InferiorId) -> bool {
         self.inferior == inferior || (self.thread.is_none() && !matches!(self.kind, BreakpointKind::Watch(_)))
     }
@@ -124,6 +131,8 @@ pub struct BreakpointRequest {
     pub thread: Option<u32>,
     /// See [`Breakpoint::log`].
     pub log: Option<String>,
+    /// See [`Breakpoint::is_internal`].
+    pub internal: bool,
     /// Whether it may be left pending when no loaded code matches. Otherwise that is [`Error::Unresolved`].
     pub allow_pending: bool,
 }

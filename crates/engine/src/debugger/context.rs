@@ -243,6 +243,10 @@ impl Context for ProcessContext<'_, '_> {
         })
     }
 
+    fn lend_debugger(&self, work: &mut dyn FnMut(&dyn std::any::Any)) {
+        self.with_debugger(|debugger| work(debugger));
+    }
+
     fn caller(&self) -> Option<Box<dyn Context + '_>> {
         let frame = self.with_debugger(|debugger| debugger.caller_of(self.frame.as_ref()?))?;
         Some(Box::new(ProcessContext { place: frame.place(), frame: Some(frame), ..*self }))

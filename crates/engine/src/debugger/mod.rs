@@ -111,7 +111,8 @@ impl Debugger {
         self.inferiors.select(id).then_some(()).ok_or(Error::NoInferior(id))
     }
 
-    fn inferior_ids(&self) -> Vec<InferiorId> {
+    /// Every inferior, by number.
+    pub fn inferior_ids(&self) -> Vec<InferiorId> {
         self.inferiors.iter().map(|inferior| inferior.id).collect()
     }
 

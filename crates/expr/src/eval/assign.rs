@@ -1,6 +1,6 @@
 //! Assignment.
 
-use lanedb_symbols::{Type, TypeKind};
+use lanedb_symbols::{Location, Type, TypeKind};
 
 use super::Evaluator;
 use super::lookup::Meaning;
@@ -9,7 +9,7 @@ use crate::number::little_endian;
 use crate::syntax::tree::{BinaryOp, Fixity, Node};
 use crate::types::{MAX_NESTING, Primitive, TypeExt};
 use crate::value::{BitField, Storage};
-use crate::{Error, Result, Value};
+use crate::{Effect, Error, Result, Value};
 
 impl Evaluator<'_> {
     /// Stores `source` in `target`, converted to its type, and gives what `target` then holds.
@@ -71,7 +71,17 @@ impl Evaluator<'_> {
     }
 
     fn store_bytes(&self, storage: &Storage, bytes: &[u8]) -> Result<()> {
-        let Storage::Convenience { name, offset } = storage else { return self.write(storage, bytes) };
+        let Storage::Convenience { name, offset } = storage else {
+            self.write(storage, bytes)?;
+            match *storage {
+                Storage::Memory(address) => self.observe(Effect::WroteMemory(address, bytes.len())),
+                Storage::Frame { location: Location::Register { register, .. }, .. } => {
+                    self.observe(Effect::WroteRegister(register));
+                }
+                _ => {}
+            }
+            return Ok(());
+        };
         let whole = self.dollar(name)?;
         let mut all = whole.bytes()?.to_vec();
         let part = all.get_mut(offset.unwrap_or(0)..).and_then(|rest| rest.get_mut(..bytes.len()));

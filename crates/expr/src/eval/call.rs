@@ -13,14 +13,19 @@ use super::overloads::best_overload;
 use crate::error::refuse;
 use crate::number::{FloatFormat, Numeric, little_endian};
 use crate::shape;
-use crate::syntax::tree::{CastKind, Name, Node};
+use crate::syntax::tree::{CastKind, Dollar, Name, Node};
 use crate::types::{Primitive, TypeExt};
-use crate::{Error, Result, Value};
+use crate::{Effect, Error, Result, Value};
 
 impl Evaluator<'_> {
     /// `returns` is what a cast around the call says that it returns.
     pub(super) fn call_node(&self, callee: &Node, arguments: &[Node], returns: Option<&Type>) -> Result<Value> {
         let arguments = self.nodes(arguments)?;
+        if let (Node::Dollar(Dollar::Named(name)), Some(extension)) = (callee, self.store.extension())
+            && let Some(result) = extension.call_function(self, name, &arguments)
+        {
+            return result;
+        }
         if let Some(name) = self.provided_name(callee) {
             return self.call_provided(name, &arguments);
         }
@@ -80,7 +85,8 @@ impl Evaluator<'_> {
         arguments: &[Value],
         may_dispatch: bool,
     ) -> Option<Result<Value>> {
-        if let Some(result) = self.container_method(object, name, arguments) {
+        let scripted = || self.store.extension()?.call_method(self, object, name, arguments);
+        if let Some(result) = self.container_method(object, name, arguments).or_else(scripted) {
             return Some(result);
         }
         let Some((path, methods)) = search(object.ty(), |class| methods_named(class, name)) else {
@@ -153,7 +159,7 @@ impl Evaluator<'_> {
         best_overload(&overloads, parameters_of, operands).cloned()
     }
 
-    fn call_value(&self, function: &Value, arguments: &[Value], returns: Option<&Type>) -> Result<Value> {
+    pub(super) fn call_value(&self, function: &Value, arguments: &[Value], returns: Option<&Type>) -> Result<Value> {
         let function = self.operand(function)?;
         if let Some(result) = self.call_method(&function, "operator()", arguments, true) {
             return result;
@@ -190,7 +196,9 @@ impl Evaluator<'_> {
             .map(|(index, value)| self.argument(value, signature.parameters.get(index), signature.prototyped));
         let arguments = passed.collect::<Result<Vec<_>>>()?;
         let function = self.address(&function)?.offset;
+        self.observe(Effect::Calling(function));
         let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;
+        self.observe(Effect::Called(function));
         bytes.resize(self.allow_size(returns.size().unwrap_or(0))?, 0);
         Ok(Value::from_bytes(returns, bytes))
     }

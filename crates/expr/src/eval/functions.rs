@@ -25,16 +25,22 @@ const fn provided(name: &'static str, arity: usize, run: fn(&Evaluator<'_>, &[Va
     Provided { name, arity, run }
 }
 
-const FUNCTIONS: [Provided; 18] = [
-    provided("$_streq", 2, |e, values| Ok(Value::int((e.string(&values[0])? == e.string(&values[1])?).into()))),
+const FUNCTIONS: &[Provided] = &[
+    provided("$_streq", 2, equal),
     provided("$_strlen", 1, |e, values| Ok(Value::int(e.string(&values[0])?.len() as i32))),
     provided("$_regex", 2, regex),
     provided("$_memeq", 3, memory_equal),
     provided("$_isvoid", 1, |_, values| Ok(Value::int(matches!(values[0].ty().class(), TypeKind::Void).into()))),
     provided("$_creal", 1, |_, values| half_of_complex(&values[0], 0)),
     provided("$_cimag", 1, |_, values| half_of_complex(&values[0], 1)),
-    provided("$_caller_is", 1, |e, values| caller_is(e, &values[0], 1)),
-    provided("$_caller_is", 2, |e, values| caller_is(e, &values[0], e.integer(&values[1])?)),
+    provided("$_caller_is", 1, |e, values| called_by(e, values, equal, Callers::Last)),
+    provided("$_caller_is", 2, |e, values| called_by(e, values, equal, Callers::Last)),
+    provided("$_caller_matches", 1, |e, values| called_by(e, values, regex, Callers::Last)),
+    provided("$_caller_matches", 2, |e, values| called_by(e, values, regex, Callers::Last)),
+    provided("$_any_caller_is", 1, |e, values| called_by(e, values, equal, Callers::Any)),
+    provided("$_any_caller_is", 2, |e, values| called_by(e, values, equal, Callers::Any)),
+    provided("$_any_caller_matches", 1, |e, values| called_by(e, values, regex, Callers::Any)),
+    provided("$_any_caller_matches", 2, |e, values| called_by(e, values, regex, Callers::Any)),
     provided("isnan", 1, |e, values| classify(e, &values[0], f64::is_nan)),
     provided("isinf", 1, |e, values| classify(e, &values[0], f64::is_infinite)),
     provided("isfinite", 1, |e, values| classify(e, &values[0], f64::is_finite)),
@@ -97,6 +103,10 @@ impl Evaluator<'_> {
     }
 }
 
+fn equal(evaluator: &Evaluator<'_>, values: &[Value]) -> Result<Value> {
+    Ok(Value::int((evaluator.string(&values[0])? == evaluator.string(&values[1])?).into()))
+}
+
 fn regex(evaluator: &Evaluator<'_>, values: &[Value]) -> Result<Value> {
     let [text, pattern] = [&values[0], &values[1]].map(|value| evaluator.string(value));
     let pattern = regex_lite::Regex::new(&format!("^(?:{})", String::from_utf8_lossy(&pattern?)));
@@ -120,14 +130,32 @@ fn half_of_complex(value: &Value, index: u64) -> Result<Value> {
     Ok(value.part(index * part.stride(), part))
 }
 
-fn caller_is(evaluator: &Evaluator<'_>, name: &Value, depth: i128) -> Result<Value> {
-    let depth = u8::try_from(depth).map_err(|_| Error::new("The number of frames must be from 0 to 255."))?;
-    let name = evaluator.string(name)?;
-    let found = super::memory::in_caller(evaluator.context, depth.into(), &mut |frame| {
-        let caller = Evaluator::new(frame, evaluator.store);
-        Ok(caller.function().is_some_and(|(function, _)| function.name().as_bytes() == name))
-    });
-    Ok(Value::int(found.unwrap_or(false).into()))
+/// Which of the frames up to some depth count.
+enum Callers {
+    Last,
+    Any,
+}
+
+/// Whether a caller's name passes `test` against the first of `values`. The second, if any, is how far out to look.
+fn called_by(
+    evaluator: &Evaluator<'_>,
+    values: &[Value],
+    test: fn(&Evaluator<'_>, &[Value]) -> Result<Value>,
+    callers: Callers,
+) -> Result<Value> {
+    let last = values.get(1).map_or(Ok(1), |depth| evaluator.integer(depth))?;
+    let last = u8::try_from(last).map_err(|_| Error::new("nframes must be >= 0 and at most 255."))?;
+    for depth in (if let Callers::Any = callers { 0 } else { last })..=last {
+        let name = super::memory::in_caller(evaluator.context, depth.into(), &mut |frame| {
+            Ok(Evaluator::new(frame, evaluator.store).function().map(|(function, _)| function.name()))
+        });
+        if let Ok(Some(name)) = name
+            && evaluator.truth(&test(evaluator, &[Value::string(name), values[0].clone()])?)?
+        {
+            return Ok(Value::int(1));
+        }
+    }
+    Ok(Value::int(0))
 }
 
 fn classify(evaluator: &Evaluator<'_>, value: &Value, test: fn(f64) -> bool) -> Result<Value> {

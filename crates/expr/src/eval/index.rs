@@ -46,7 +46,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn index(&self, array: &Value, index: &Value) -> Result<Value> {
+    pub(super) fn index(&self, array: &Value, index: &Value) -> Result<Value> {
         match array.ty().class() {
             TypeKind::Array { element, count, .. } => {
                 let index = self.index_number(index)?;

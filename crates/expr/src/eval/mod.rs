@@ -18,6 +18,7 @@ pub(crate) mod numba;
 mod overloads;
 mod registers;
 mod scope;
+mod script;
 mod type_names;
 mod uses;
 mod variables;
@@ -29,6 +30,7 @@ use lanedb_symbols::{Function, Language, Module, Type, TypeKind};
 
 pub use memory::{Text, TextEnd, Watched};
 pub use registers::is_register_flags;
+pub use script::{Effect, Extension};
 
 use crate::error::refuse;
 use crate::eval::library::wrapped_number;
@@ -225,7 +227,8 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    pub(crate) fn wants_types_only(&self) -> bool {
+    /// Whether only the type of the result is wanted, so that values read as zero.
+    pub fn wants_types_only(&self) -> bool {
         self.types_only.get()
     }
 

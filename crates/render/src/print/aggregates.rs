@@ -74,7 +74,9 @@ impl Printer<'_> {
         {
             return self.try_value(part);
         }
-        self.fields(&self.fetch(part)?, shared);
+        if !self.scripted(part) {
+            self.fields(&self.fetch(part)?, shared);
+        }
         Ok(())
     }
 

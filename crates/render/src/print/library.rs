@@ -30,10 +30,10 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn string(&mut self, characters: &Value) -> Result<()> {
+    pub(super) fn string(&mut self, characters: &Value) -> Result<()> {
         let TypeKind::Array { element, count: Some(length), .. } = characters.ty().class() else { return Ok(()) };
         let character = CharacterType::of(&element).unwrap_or(CharacterType::NARROW);
-        let shown = length.min(self.element_limit() as u64);
+        let shown = length.min(self.options.character_limit().unwrap_or(usize::MAX) as u64);
         let start = self.evaluator.fetch(&characters.part(0, element.array(Some(shown))))?;
         self.push(character.string(&units_of(start.bytes()?, character), shown < length, self.options));
         Ok(())

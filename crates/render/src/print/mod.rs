@@ -4,11 +4,13 @@ mod aggregates;
 mod library;
 mod numpy;
 mod scalars;
+mod scripted;
 
 use lanedb_expr::{Error, Evaluator, Gap, NamedValue, Result, TypeExt, Value, View};
 use lanedb_machine::Address;
 use lanedb_symbols::{SymbolKind, Type, TypeKind};
 
+pub use self::scripted::summary;
 use crate::{Options, escape, type_name};
 
 /// How deep values may nest whatever the user's limit, as references and static members can form loops.
@@ -28,6 +30,10 @@ pub fn value(evaluator: &Evaluator<'_>, value: &Value, options: &Options) -> Str
 pub fn top_level(evaluator: &Evaluator<'_>, shown: &Value, options: &Options) -> String {
     let dynamic = options.dynamic_types.then(|| dynamic(evaluator, shown)).flatten();
     let shown = dynamic.as_ref().unwrap_or(shown);
+    let mut printer = Printer::new(evaluator, options);
+    if printer.scripted(shown) {
+        return printer.out;
+    }
     let announced = match shown.ty().class() {
         _ if shown.absence().is_some() => false,
         TypeKind::Reference { .. } => true,
@@ -140,7 +146,7 @@ impl<'a> Printer<'a> {
             depth: 0,
             anonymous: 0,
             recursion: 0,
-            summary: false,
+            summary: options.summary,
             raw: options.raw,
             statics: Vec::new(),
             enclosing: Vec::new(),
@@ -180,6 +186,9 @@ impl<'a> Printer<'a> {
         let value = if aggregate && self.summary { value.clone() } else { self.fetch(value)? };
         if let Some(gap) = value.absence().filter(|_| !(aggregate && self.summary)) {
             self.push(gap_text(gap));
+            return Ok(());
+        }
+        if self.scripted(&value) {
             return Ok(());
         }
         match (!self.raw).then(|| self.evaluator.view(&value)).flatten() {

@@ -101,6 +101,10 @@ impl Printer<'_> {
             (Format::Address, _) => {
                 super::address(self.evaluator, Address::new(value.shown_space(), value.number()?.integer() as u64))
             }
+            (Format::Binary, _) if self.options.nibbles => {
+                let separator = if self.evaluator.language().is_cpp() { "'" } else { " " };
+                prefix + &integer::nibbles(value.bytes()?, separator)
+            }
             _ => prefix + &integer::in_format(value.bytes()?, format),
         })
     }
@@ -120,9 +124,9 @@ impl Printer<'_> {
 
     /// Inside a struct a reference is only an address, as objects that refer to each other would never end.
     fn reference(&mut self, value: &Value) -> Result<()> {
-        let follow = self.depth == 0;
+        let follow = self.depth == 0 && self.options.follow_references;
         let target = self.evaluator.referent(value)?;
-        if self.options.addresses || !follow {
+        if self.options.addresses || self.depth > 0 {
             let address = Address::new(value.shown_space(), target.address().unwrap_or_default().offset);
             self.push(format!("@{address}{}", if follow { ": " } else { "" }));
         }

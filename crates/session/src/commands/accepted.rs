@@ -51,15 +51,6 @@ pub const FAMILY: Family = Family {
         Setting::limit("width", |session| &mut session.options.width)
             .summary("Accepted for GDB's scripts. Output is never wrapped."),
         inert!("verbose", OFF_ON, 0, "There is one level of detail."),
-        Setting::text(
-            "auto-load safe-path",
-            |session| session.options.safe_path.clone(),
-            |session, folders| {
-                session.options.safe_path = folders.to_owned();
-                Ok(())
-            },
-        )
-        .summary("Accepted for GDB's scripts. No script is loaded unasked."),
         inert!("displaced-stepping", Mode::NAMES, 2, "A thread always passes a breakpoint without lifting it."),
         inert!("amdgpu precise-memory", OFF_ON, 1, "The virtual GPU always stops at the instruction that faults.")
             .shows("AMDGPU precise memory access reporting is {} (currently enabled)."),

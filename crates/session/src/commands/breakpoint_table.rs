@@ -8,7 +8,7 @@ use super::breakpoints::canonical;
 use super::catch;
 use crate::error::{Result, bail, file_error};
 use crate::interpreter::arguments::{self, NumberList};
-use crate::interpreter::{Command, Family, Session, Topic, complete};
+use crate::interpreter::{Command, Family, Nesting, Session, Topic, complete};
 use crate::output::outln;
 
 pub const FAMILY: Family = Family {
@@ -151,11 +151,12 @@ fn print_details(session: &Session, breakpoint: &Breakpoint) {
         outln!(session, "\tignore next {} hits", breakpoint.ignore);
     }
     breakpoint.log.iter().for_each(|message| outln!(session, "        printf {message}"));
-    let mut depth = 0;
+    let (mut depth, mut nesting) = (0, Nesting::default());
     for line in &breakpoint.commands {
-        let closes = i32::from(session.nesting_of(line) < 0 || line == "else");
+        let next = nesting.after(session, line);
+        let closes = i32::from(next < depth || line == "else");
         outln!(session, "        {}{line}", "  ".repeat((depth - closes).max(0) as usize));
-        depth += session.nesting_of(line);
+        depth = next;
     }
 }
 

@@ -211,11 +211,14 @@ fn dprintf(session: &mut Session, text: &str) -> Result {
 }
 
 fn watch(session: &mut Session, text: &str, kind: WatchKind) -> Result {
+    watch_with(session, text, kind, BreakpointRequest::default())
+}
+
+pub fn watch_with(session: &mut Session, text: &str, kind: WatchKind, mut request: BreakpointRequest) -> Result {
     if kind != WatchKind::Write && !session.debugger.settings.hardware_watchpoints {
         bail!("Can't set read/access watchpoint when hardware watchpoints are disabled.");
     }
     let (options, text) = take_options(text, &["-location"]);
-    let mut request = BreakpointRequest::default();
     let expression = match take_restrictions(session, text, &mut request)? {
         "" => bail!("Argument required (expression to compute)."),
         expression => Expression::parse(expression)?,

@@ -47,6 +47,8 @@ fn help(session: &mut Session, text: &str) -> Result {
             session,
             "Type \"apropos\" and a word to search. A command may be cut short while it stays unambiguous."
         );
+    } else if text == "user-defined" {
+        list_user_commands(session);
     } else if let Some(topic) = Topic::ALL.into_iter().find(|topic| topic.name_and_title().0 == text) {
         outln!(session, "{}.\n", topic.name_and_title().1);
         summaries(topic).for_each(|line| outln!(session, "{line}"));
@@ -54,6 +56,15 @@ fn help(session: &mut Session, text: &str) -> Result {
         describe(session, session.commands.find(text)?.0);
     }
     Ok(())
+}
+
+fn list_user_commands(session: &Session) {
+    let defined = session.scripts.user_commands.iter().filter(|(_, command)| !command.is_alias);
+    let defined = defined.map(|(name, command)| (name, command.help.first().map_or("User-defined.", String::as_str)));
+    let scripted = session.scripts.script_commands.iter().filter(|(_, command)| command.is_users);
+    let scripted = scripted.map(|(name, command)| (name, command.help.lines().next().unwrap_or_default()));
+    outln!(session, "User-defined commands.\n");
+    defined.chain(scripted).for_each(|(name, summary)| outln!(session, "{name} -- {summary}"));
 }
 
 fn describe(session: &Session, node: &Node) {
@@ -74,6 +85,7 @@ fn describe(session: &Session, node: &Node) {
             [] => outln!(session, "User-defined."),
             help => outln!(session, "{}", help.join("\n")),
         },
+        Some(Action::Script) => outln!(session, "{}", session.scripts.script_commands[&node.name].help),
         None | Some(Action::Missing) => {}
     }
     if !node.children.is_empty() {

@@ -24,6 +24,7 @@ mod merged;
 mod pending;
 mod process;
 mod program;
+mod python;
 mod reverse;
 mod scripting;
 mod signals;
@@ -105,6 +106,8 @@ const FAMILIES: &[Family] = &[
     source_path::FAMILY,
     help::FAMILY,
     scripting::FAMILY,
+    python::FAMILY,
+    python::AUTO_LOAD,
     external::FAMILY,
     interface::FAMILY,
     interpreters::FAMILY,
@@ -117,7 +120,6 @@ const OTHER_ALIASES: &[(&str, &str)] = &[
     ("i", "info"),
     ("inf", "info"),
     ("mt", "maintenance"),
-    ("pi", "python-interactive"),
     ("set ch", "set check"),
     ("set p", "set print"),
     ("set pr", "set print"),
@@ -150,8 +152,6 @@ const MISSING: &[&str] = &[
     "info packets",
     "layout",
     "macro",
-    "python",
-    "python-interactive",
     "remove-inferiors",
     "restore",
     "set exec-wrapper",

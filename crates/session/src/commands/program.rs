@@ -70,7 +70,7 @@ pub fn load_program(session: &mut Session, path: &Path) -> Result {
             outln!(session, "(No debugging symbols found in {name})");
         }
     }
-    Ok(())
+    session.update_scripts()
 }
 
 /// Picks the modules whose names match `pattern`, or all if it is empty.

@@ -4,14 +4,20 @@ use lanedb_expr::Expression;
 
 use crate::error::{Result, bail, error};
 use crate::interpreter::arguments::{self, split_word};
-use crate::interpreter::{Action, Command, Family, Jump, Session, Topic, UserCommand, complete, split_command_word};
+use crate::interpreter::{
+    Action, Command, Family, Jump, Nesting, Session, Topic, UserCommand, complete, split_command_word,
+};
 use crate::output::{out, outln};
 
 pub const FAMILY: Family = Family {
     topic: Topic::Support,
     commands: &[
         Command::new("echo", echo).usage("TEXT").summary("Print text, with C's escapes such as `\\n`."),
-        Command::new("source", source).once().usage("FILE").summary("Run a file of commands.").complete(complete::path),
+        Command::new("source", source)
+            .once()
+            .usage("FILE")
+            .summary("Run a file of commands, or of Python if its name ends in `.py`.")
+            .complete(complete::path),
         Command::new("define", define)
             .once()
             .usage("NAME")
@@ -81,7 +87,6 @@ fn echo(session: &mut Session, text: &str) -> Result {
 fn source(session: &mut Session, text: &str) -> Result {
     match text {
         "" => bail!("source command requires file name of file to source."),
-        _ if text.ends_with(".py") => bail!("lanedb does not run GDB's Python scripts."),
         _ => session.source(&arguments::path(text)),
     }
 }
@@ -99,7 +104,7 @@ fn check_new_name(session: &mut Session, name: &str) -> Result {
 }
 
 fn add_command(session: &mut Session, name: &str, command: UserCommand) {
-    session.commands.define(name);
+    session.commands.define(name, Action::User);
     session.scripts.user_commands.insert(name.to_owned(), command);
 }
 
@@ -132,6 +137,9 @@ fn alias(session: &mut Session, text: &str) -> Result {
 }
 
 fn show_user(session: &mut Session, wanted: &str) -> Result {
+    if session.scripts.script_commands.contains_key(wanted) {
+        bail!("Not a user command.");
+    }
     for (name, command) in session.scripts.user_commands.iter().filter(|(name, _)| wanted.is_empty() || *name == wanted)
     {
         outln!(session, "User command \"{name}\":\n  {}\n", command.body.join("\n  "));
@@ -149,11 +157,8 @@ fn conditional_block(session: &mut Session, text: &str) -> Result<(Expression, V
 }
 
 fn branch(session: &mut Session, text: &str) -> Result {
-    let ((condition, lines), mut depth) = (conditional_block(session, text)?, 0);
-    let own_else = lines.iter().position(|line| {
-        depth += session.nesting_of(line);
-        depth == 0 && line == "else"
-    });
+    let ((condition, lines), mut nesting) = (conditional_block(session, text)?, Nesting::default());
+    let own_else = lines.iter().position(|line| nesting.after(session, line) == 0 && line == "else");
     let (then, otherwise) = own_else.map_or((&lines[..], &[][..]), |index| (&lines[..index], &lines[index + 1..]));
     let holds = session.debugger.evaluate_mut(|evaluator| evaluator.holds(&condition))?;
     session.run_lines(if holds { then } else { otherwise })
@@ -189,6 +194,12 @@ fn with(session: &mut Session, text: &str) -> Result {
     let Some((change, command)) = text.split_once(" -- ") else { bail!("Usage: with SETTING [VALUE] -- COMMAND") };
     let change = format!("set {change}");
     let (node, value) = session.commands.find(&change)?;
+    if let Some(Action::Script) = node.action {
+        let name = node.name.clone();
+        let old = session.python.clone().parameter_text(session, &name)?;
+        let outcome = session.invoke_script(&name, value).and_then(|()| session.execute(command));
+        return session.invoke_script(&name, &old).and(outcome);
+    }
     let Some(Action::Set(setting)) = node.action else {
         bail!("Undefined set command: \"{}\".  Try \"help set\".", split_word(text).0)
     };

@@ -144,6 +144,11 @@ fn numbered<'a>(session: &Session, text: &'a str) -> Result<(u32, &'a str)> {
 
 fn condition(session: &mut Session, text: &str) -> Result {
     let (number, text) = numbered(session, text)?;
+    if !text.is_empty() && session.debugger.breakpoint(number)?.consults_script {
+        bail!(
+            "Only one stop condition allowed.  There is currently a Python stop condition defined for this breakpoint."
+        );
+    }
     let condition = (!text.is_empty()).then(|| Expression::parse(text)).transpose()?;
     session.debugger.edit_breakpoint(number, |breakpoint| breakpoint.condition = condition)?;
     if text.is_empty() && session.is_typed() {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use lanedb_symbols::NameKind;
 
-use crate::interpreter::Session;
 use crate::interpreter::arguments;
 use crate::interpreter::lookup::{Action, split_command_word};
+use crate::interpreter::{Command, Session};
 
 impl Session {
     /// Where the last word of `line` starts, and what it could become.
@@ -25,9 +25,12 @@ impl Session {
         let (node, arguments) =
             if start == 0 { self.commands.descend(line) } else { (node, &line[start - arguments.len()..]) };
         match node.action {
-            Some(Action::Run(command)) if names.is_empty() && arguments.len() < line.len() => {
-                let Some(complete) = command.complete else { return (start, Vec::new()) };
-                let (start, mut candidates) = complete(self, arguments);
+            Some(action @ (Action::Run(_) | Action::Script)) if names.is_empty() && arguments.len() < line.len() => {
+                let (start, mut candidates) = match action {
+                    Action::Run(Command { complete: Some(complete), .. }) => complete(self, arguments),
+                    Action::Script if start > 0 => self.complete_for_script(&node.name, arguments),
+                    _ => return (start, Vec::new()),
+                };
                 // A name with a control character can be neither typed nor shown.
                 candidates.retain(|name| lanedb_render::escape(name) == *name);
                 candidates.truncate(self.options.max_completions.unwrap_or(usize::MAX));

@@ -19,7 +19,7 @@ pub struct Foreground {
     actions: Vec<String>,
     running_actions: bool,
     /// How many times the program has been let go.
-    resumptions: u64,
+    pub(super) resumptions: u64,
     /// How many notices have ended a command.
     endings: u64,
     /// Whether the front end, not a command, last let the program go. It then shows the stop in its own way.
@@ -71,6 +71,7 @@ impl Session {
         self.lend_terminal(!background && self.debugger.resumes_host());
         let outcome = resume(&mut self.debugger).map_err(Error::from).and_then(|()| {
             self.note_resumption(background, false);
+            self.python.clone().resumed(self)?;
             if background { Ok(()) } else { self.wait_for_stop() }
         });
         self.frontend.lend_terminal(None);
@@ -164,10 +165,19 @@ impl Session {
                 return Ok(true);
             }
         }
+        if matches!(notice, Notice::Stopped(_) | Notice::Consulted { .. } | Notice::Logged { .. }) {
+            self.auto_load()?;
+        }
+        self.python.flush(self);
         let is_stop = matches!(notice, Notice::Stopped(_));
         let audience = self.output.audience.replace(if is_stop { Audience::Report } else { Audience::Everyone });
         self.show_notice(&notice);
         self.output.audience.set(audience);
+        let for_scripts = match &notice {
+            Notice::Stopped(stop) => Some(Notice::Stopped(stop.clone())),
+            &Notice::Exited { pid, status } => Some(Notice::Exited { pid, status }),
+            _ => None,
+        };
         let (ends_command, stop) =
             (notice.ends_command(), if let Notice::Stopped(stop) = &notice { Some(stop.clone()) } else { None });
         let repeats = self.foreground.repeats.take_if(|_| ends_command);
@@ -175,6 +185,9 @@ impl Session {
         if !matches!((&stop, &repeats), (Some(Stop { cause: Cause::Stepped { .. }, .. }), Some((_, 1..)))) {
             self.foreground.endings += u64::from(ends_command);
             self.announce(Event::Notice(notice));
+            if for_scripts.map_or(Ok(false), |notice| self.notify_scripts(&notice))? {
+                return Ok(true);
+            }
         }
         let Some(stop) = stop else { return Ok(ends_command) };
         self.foreground.stop = self.debugger.pid().map(|pid| (pid, stop.clone()));
@@ -205,6 +218,7 @@ impl Session {
     /// Shows the notices that a command has given rise to without waiting. Those of a program in the background come
     /// after the prompt, as in GDB.
     pub(crate) fn show_notices(&mut self) -> Result {
+        self.python.flush(self);
         let waits = self.foreground.in_background && self.is_typed();
         while !waits
             && !self.debugger.is_running()

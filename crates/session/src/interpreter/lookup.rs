@@ -13,6 +13,8 @@ pub enum Action {
     Show(&'static Setting),
     /// Runs what the user gave to `define` or `alias`.
     User,
+    /// Runs what a Python script has defined.
+    Script,
     /// Nothing: it is a command of GDB's that lanedb lacks.
     Missing,
 }
@@ -82,9 +84,11 @@ impl CommandTable {
 
     /// Adds a command of the user's. As in GDB, one that replaces a built-in takes over its aliases, and leaves its
     /// subcommands.
-    pub fn define(&mut self, name: &str) {
-        self.root.aliases.remove(name);
-        self.root.grow([name]).action = Some(Action::User);
+    pub fn define(&mut self, name: &str, action: Action) {
+        let (prefix, word) = name.rsplit_once(' ').unwrap_or(("", name));
+        let prefix = self.root.grow(prefix.split_whitespace());
+        prefix.aliases.remove(word);
+        prefix.grow([word]).action = Some(action);
     }
 
     /// What `word` may mean after `node`, by spelling: the word that it spells out, or else all that it starts.

@@ -1,6 +1,7 @@
 //! The state that commands share, and the machinery that finds and runs them.
 
 pub mod arguments;
+mod auto_load;
 mod classify;
 mod command;
 pub mod complete;
@@ -9,6 +10,7 @@ mod frontend;
 mod frontends;
 mod lookup;
 mod options;
+mod python;
 mod questions;
 mod report;
 mod script;
@@ -19,21 +21,24 @@ use std::rc::Rc;
 
 use lanedb_engine::{Debugger, Thread};
 use lanedb_expr::Expression;
+use lanedb_python::Python;
 
+pub use auto_load::DEFAULT_FOLDERS;
 pub use classify::CommandLine;
 pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::{Frontend, MachineInterface};
 pub use lookup::{Action, CommandTable, Node, split_command_word};
 pub use options::{HistoryOptions, Logging, Mode, Options};
 pub use report::{FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, signal_description, watchpoint_title, with_parameters};
-pub use script::{Jump, UserCommand};
+pub use script::{Jump, Nesting, UserCommand};
 pub use setting::{OFF_ON, Setting, parse_switch};
 pub use source::out_of_range;
 
+use self::auto_load::AutoLoad;
 use self::foreground::Foreground;
 use self::script::Scripts;
 use self::source::Sources;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, refusal_text};
 use crate::format::DataState;
 use crate::output::{Event, Output, outln};
 
@@ -55,11 +60,13 @@ pub struct Session {
     pub(crate) data: DataState,
     pub(crate) sources: Sources,
     pub(crate) scripts: Scripts,
+    pub(crate) python: Rc<Python>,
+    pub(crate) auto_load: AutoLoad,
     pub(crate) foreground: Foreground,
     /// Prints what the user has asked to see at every stop.
     show_displays: fn(&mut Session),
     /// What an empty line runs.
-    repeated: String,
+    pub(crate) repeated: String,
 }
 
 impl Session {
@@ -71,6 +78,8 @@ impl Session {
     ) -> Session {
         debugger.format_log = report::format_log;
         Session {
+            python: Python::new(&debugger, refusal_text),
+            auto_load: AutoLoad::default(),
             debugger,
             output: Output::new(frontend.clone()),
             options: Options::default(),
@@ -133,7 +142,7 @@ impl Session {
         let outcome = self.nested(|session| session.dispatch(line));
         self.announce_writes();
         let shown = self.show_notices();
-        outcome.and(shown)
+        outcome.and(shown).and(self.update_scripts())
     }
 
     fn dispatch(&mut self, line: &str) -> Result {
@@ -148,6 +157,13 @@ impl Session {
                 let name = node.name.clone();
                 self.run_hook("hook", &name)?;
                 self.run_user_command(&name, arguments)?;
+                self.run_hook("hookpost", &name)?;
+            }
+            Some(Action::Script) if !self.scripts.script_commands[&node.name].runs => self.describe_prefix(node),
+            Some(Action::Script) => {
+                let name = node.name.clone();
+                self.run_hook("hook", &name)?;
+                self.invoke_script(&name, arguments)?;
                 self.run_hook("hookpost", &name)?;
             }
             Some(Action::Set(setting)) => {
@@ -202,6 +218,10 @@ impl Session {
                 | Action::Show(Setting { summary, .. }),
             ) = node.action
             {
+                outln!(self, "{} -- {summary}", node.name);
+            }
+            if let Some(Action::Script) = node.action {
+                let summary = self.scripts.script_commands[&node.name].help.lines().next().unwrap_or_default();
                 outln!(self, "{} -- {summary}", node.name);
             }
             waiting.extend(node.children.values().rev());

@@ -61,7 +61,6 @@ pub struct Options {
     pub(crate) inert_texts: BTreeMap<&'static str, String>,
     pub(crate) height: Option<usize>,
     pub(crate) width: Option<usize>,
-    pub(crate) safe_path: String,
     pub(crate) logging: Logging,
     pub(crate) trace_commands: bool,
     /// The program's terminal, if not the debugger's.
@@ -112,7 +111,6 @@ impl Default for Options {
             inert_texts: BTreeMap::new(),
             height: None,
             width: None,
-            safe_path: String::new(),
             logging: Logging { file: "gdb.txt".into(), overwrite: false, redirect: false },
             trace_commands: false,
             program_terminal: None,

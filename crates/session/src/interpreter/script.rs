@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
 use lanedb_engine::saved_text;
+use lanedb_python::{Script, ScriptCommand};
 
 use crate::error::{Error, Result, bail, error, file_error};
 use crate::interpreter::{Action, Session};
@@ -27,6 +28,8 @@ pub struct Scripts {
     /// The hooks that are running. None sets itself off.
     hooks: Vec<String>,
     pub user_commands: BTreeMap<String, UserCommand>,
+    /// The commands that Python has defined, by their full names.
+    pub script_commands: BTreeMap<String, ScriptCommand>,
     /// How many `while` commands are running.
     pub loops: usize,
     /// Set by `loop_break` or `loop_continue`, until the loop sees it.
@@ -55,14 +58,35 @@ impl Scripts {
     }
 }
 
-impl Session {
-    /// How a line changes the depth of blocks.
-    pub(crate) fn nesting_of(&self, line: &str) -> i32 {
-        let action = self.commands.descend(line).0.action;
-        let opens = matches!(action, Some(Action::Run(command)) if BLOCK_COMMANDS.contains(&command.name));
-        i32::from(opens) - i32::from(line.trim() == "end")
-    }
+/// Follows the blocks that lines open and close.
+#[derive(Default)]
+pub struct Nesting {
+    depth: i32,
+    /// Whether the innermost is Python, in which only `end` means anything to the debugger.
+    in_python: bool,
+}
 
+impl Nesting {
+    /// Takes in the next line, and gives how many blocks are open after it.
+    pub fn after(&mut self, session: &Session, line: &str) -> i32 {
+        if line.trim() == "end" {
+            (self.depth, self.in_python) = (self.depth - 1, false);
+        } else if !self.in_python {
+            let (mut node, mut rest) = session.commands.descend(line);
+            if let Some(alias) = session.scripts.user_commands.get(&node.name).filter(|command| command.is_alias) {
+                let (target, given) = session.commands.descend(&alias.body[0]);
+                (node, rest) = (target, if given.is_empty() { rest } else { given });
+            }
+            if let Some(Action::Run(command)) = node.action {
+                self.in_python = command.name == "python" && rest.trim().is_empty();
+                self.depth += i32::from(self.in_python || BLOCK_COMMANDS.contains(&command.name));
+            }
+        }
+        self.depth
+    }
+}
+
+impl Session {
     /// Runs one command inside another.
     pub(crate) fn nested(&mut self, work: impl FnOnce(&mut Session) -> Result) -> Result {
         if self.scripts.depth >= DEEPEST_NESTING {
@@ -74,8 +98,12 @@ impl Session {
         outcome
     }
 
-    /// Runs a file of commands, up to the first that fails.
+    /// Runs a file of commands, up to the first that fails, or else of Python.
     pub fn source(&mut self, path: &Path) -> Result {
+        if path.extension().is_some_and(|extension| extension == "py") {
+            path.metadata().map_err(|error| file_error(path, &error))?;
+            return self.run_python(Script::File(path));
+        }
         let bytes = std::fs::read(path).map_err(|error| file_error(path, &error))?;
         let lines = logical_lines(&saved_text(&bytes));
         if self.scripts.lenient {
@@ -111,7 +139,7 @@ impl Session {
                 Err(Error::Message(message)) => {
                     self.output.warning(format_args!("{}:{number}: {message}", path.display()));
                     // The body of a block that was refused is not commands.
-                    let opens = self.nesting_of(&line) > 0 || FOREIGN_BLOCKS.contains(&line.trim());
+                    let opens = Nesting::default().after(self, &line) > 0 || FOREIGN_BLOCKS.contains(&line.trim());
                     if opens && number == lines.len() - left(self) { self.read_block("").map(drop) } else { Ok(()) }
                 }
                 outcome => outcome,
@@ -158,19 +186,32 @@ impl Session {
         if self.is_typed() && !introduction.is_empty() {
             outln!(self, "{introduction}\nEnd with a line saying just \"end\".");
         }
-        let (mut lines, mut depth) = (Vec::new(), 0);
+        self.read_nested(Nesting::default(), usize::from(introduction.is_empty()))
+    }
+
+    /// Reads lines of Python, up to `end`.
+    pub(crate) fn read_python_block(&mut self) -> Result<Vec<String>> {
+        self.read_nested(Nesting { depth: 0, in_python: true }, 0)
+    }
+
+    fn read_nested(&mut self, mut nesting: Nesting, indent: usize) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
         loop {
-            let prompt = format!("{}>", " ".repeat(depth as usize + usize::from(introduction.is_empty())));
+            let prompt = format!("{}>", " ".repeat(nesting.depth as usize + indent));
             let line = match self.scripts.running.last_mut() {
                 Some(script) => script.pop_front(),
                 None => self.output.caller().clone().read_line(self, &prompt)?,
             };
             let Some(line) = line else { return Ok(lines) };
-            depth += self.nesting_of(&line);
-            if depth < 0 {
+            let is_python = nesting.in_python;
+            if nesting.after(self, &line) < 0 {
                 return Ok(lines);
             }
-            lines.extend(Some(line.trim().to_owned()).filter(|line| !line.is_empty()));
+            lines.extend(if is_python {
+                Some(line)
+            } else {
+                Some(line.trim().to_owned()).filter(|line| !line.is_empty())
+            });
         }
     }
 

@@ -23,7 +23,7 @@ pub(crate) fn supplementary_file(elf: &Elf, path: Option<&Path>, folders: &[Path
     with_build_id(named, id).or_else(|| by_build_id(id, folders)).map(|(elf, _)| elf)
 }
 
-fn build_id(elf: &Elf) -> Option<&[u8]> {
+pub(crate) fn build_id(elf: &Elf) -> Option<&[u8]> {
     // The note's header is three words and the owner, "GNU".
     elf.contents(".note.gnu.build-id").get(16..)
 }

@@ -281,7 +281,7 @@ fn is_grouping(die: Die) -> bool {
 }
 
 /// The block or inlined call directly inside `scope` that holds `pc`.
-fn inner_scope(scope: Die<'_>, pc: u64) -> Option<Die<'_>> {
+pub(super) fn inner_scope(scope: Die<'_>, pc: u64) -> Option<Die<'_>> {
     scope.children().find_map(|child| match child.tag() {
         _ if is_grouping(child) => inner_scope(child, pc),
         gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine => child.contains(pc).then_some(child),
@@ -290,7 +290,7 @@ fn inner_scope(scope: Die<'_>, pc: u64) -> Option<Die<'_>> {
 }
 
 /// Adds what `scope` declares. An inlined instance leaves statics, types and lost variables to its abstract origin.
-fn declarations<'a>(scope: Die<'a>, found: &mut Vec<Die<'a>>) {
+pub(super) fn declarations<'a>(scope: Die<'a>, found: &mut Vec<Die<'a>>) {
     let start = found.len();
     for child in scope.children() {
         if is_grouping(child) { declarations(child, found) } else { found.push(child) }

@@ -209,7 +209,7 @@ fn is_named(die: Die, pattern: &Pattern) -> bool {
     die.qualified_name().is_some_and(matches) || through_enumeration().is_some_and(matches)
 }
 
-fn entity(object: &ObjectFile, die: Die) -> Option<Entity> {
+pub(super) fn entity(object: &ObjectFile, die: Die) -> Option<Entity> {
     let constant =
         |ty: Type| Some(Entity::Enumerator { value: types::constant(die, gimli::DW_AT_const_value, Some(&ty))?, ty });
     match die.tag() {

@@ -1,5 +1,6 @@
 //! A program as its source has it: the object files, and the functions, variables and types in them.
 
+pub(crate) mod block;
 mod device;
 mod entry;
 pub(crate) mod function;

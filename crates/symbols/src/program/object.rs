@@ -134,6 +134,16 @@ impl ObjectFile {
         self.elf().section(name).map(|section| file_range(section.range()))
     }
 
+    /// The bytes of the section `name`, which are none if it has no such section.
+    pub fn section_contents(&self, name: &str) -> &[u8] {
+        self.elf().contents(name)
+    }
+
+    /// What identifies this build of it.
+    pub fn build_id(&self) -> Option<&[u8]> {
+        separate::build_id(self.elf())
+    }
+
     /// The name of the section that holds `address`.
     pub fn section_at(&self, address: FileAddress) -> Option<&str> {
         self.elf().section_at(address.0).map(|section| &*section.name)

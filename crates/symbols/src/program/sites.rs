@@ -219,7 +219,7 @@ impl ObjectFile {
     }
 
     /// One unit for each line table that has `file`.
-    fn units_with(&self, file: &str) -> Vec<&Unit> {
+    pub(super) fn units_with(&self, file: &str) -> Vec<&Unit> {
         let Some(name) = Path::new(file).file_name() else { return Vec::new() };
         let mut ids = self.debug().scan(|unit, ids| {
             if unit.mentions_file(name) && unit.files(self.debug()).any(|(_, source)| source.matches(file)) {

@@ -18,7 +18,7 @@ impl Debugger {
     pub(crate) fn hits_at(&mut self, thread: ThreadKey, pc: u64) -> Result<Vec<Hit>> {
         let process = self.process()?;
         let (mut hits, mut candidates) = (Vec::new(), Vec::new());
-        for breakpoint in self.breakpoints() {
+        for breakpoint in self.all_breakpoints() {
             if let BreakpointKind::Watch(watchpoint) = &breakpoint.kind
                 && watchpoint.scope_end() == Some((thread, pc))
                 && has_left_scope(process, watchpoint)

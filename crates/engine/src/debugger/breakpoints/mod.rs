@@ -26,6 +26,7 @@ use crate::ids::{InferiorId, ThreadKey};
 pub(crate) struct Breakpoints {
     all: BTreeMap<u32, Breakpoint>,
     last_number: u32,
+    last_internal_number: u32,
     last_watch_id: u32,
     /// The breakpoints whose conditions threads are evaluating. A function that one calls passes that breakpoint.
     testing: Vec<(ThreadKey, u32)>,
@@ -37,9 +38,9 @@ impl Breakpoints {
     }
 
     fn draft(&self, inferior: InferiorId, kind: BreakpointKind, request: BreakpointRequest) -> Breakpoint {
-        let BreakpointRequest { temporary, condition, thread, log, .. } = request;
+        let BreakpointRequest { temporary, condition, thread, log, internal, .. } = request;
         Breakpoint {
-            number: self.last_number + 1,
+            number: if internal { self.last_internal_number.wrapping_sub(1) } else { self.last_number + 1 },
             kind,
             enabled: true,
             temporary,
@@ -50,6 +51,7 @@ impl Breakpoints {
             hits: 0,
             log,
             is_log_point: false,
+            consults_script: false,
             commands: Vec::new(),
             locations: Vec::new(),
             ever_bound: false,
@@ -60,8 +62,13 @@ impl Breakpoints {
 }
 
 impl Debugger {
-    /// Every breakpoint, by number.
+    /// The user's breakpoints, by number.
     pub fn breakpoints(&self) -> impl Iterator<Item = &Breakpoint> {
+        self.all_breakpoints().filter(|breakpoint| !breakpoint.is_internal())
+    }
+
+    /// Those, and then the internal ones, newest first.
+    pub fn all_breakpoints(&self) -> impl Iterator<Item = &Breakpoint> {
         self.breakpoints.all.values()
     }
 
@@ -100,9 +107,13 @@ impl Debugger {
 
     fn register(&mut self, breakpoint: Breakpoint) -> u32 {
         let number = breakpoint.number;
-        self.breakpoints.last_number = number;
+        if breakpoint.is_internal() {
+            self.breakpoints.last_internal_number = number;
+        } else {
+            self.breakpoints.last_number = number;
+            self.store.set("bpnum", Value::int(number as i32));
+        }
         self.breakpoints.all.insert(number, breakpoint);
-        self.store.set("bpnum", Value::int(number as i32));
         self.sync_sites();
         number
     }
@@ -136,7 +147,7 @@ impl Debugger {
 
     /// Runs `visit` on every breakpoint that applies to the current inferior, with the rest of the debugger at hand.
     fn update_breakpoints(&mut self, mut visit: impl FnMut(&mut Debugger, &mut Breakpoint)) {
-        let own = self.breakpoints().filter(|breakpoint| breakpoint.applies_to(self.current_inferior()));
+        let own = self.all_breakpoints().filter(|breakpoint| breakpoint.applies_to(self.current_inferior()));
         for number in own.map(|breakpoint| breakpoint.number).collect::<Vec<_>>() {
             if let Some(mut breakpoint) = self.breakpoints.all.remove(&number) {
                 visit(self, &mut breakpoint);

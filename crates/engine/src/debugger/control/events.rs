@@ -52,7 +52,11 @@ impl Debugger {
         for id in self.inferior_ids() {
             busy |= self.in_inferior(id, Debugger::serve_own_events);
             // The front end goes on to look at the thread.
-            if self.notices.iter().any(|notice| matches!(notice, Notice::Stopped(_) | Notice::Logged { .. })) {
+            if self
+                .notices
+                .iter()
+                .any(|notice| matches!(notice, Notice::Stopped(_) | Notice::Logged { .. } | Notice::Consulted { .. }))
+            {
                 self.inferiors.select(id);
                 return true;
             }

@@ -2,6 +2,7 @@
 
 mod barrier;
 mod call;
+mod consult;
 mod events;
 mod movement;
 mod queue;

@@ -88,6 +88,9 @@ impl Debugger {
                 return Ok(());
             }
             tested?;
+            if self.needs_consulting(&stop) {
+                return self.consult(stop);
+            }
             let counted = self.count_hits(std::mem::take(&mut stop.hits));
             let (logged, stopping): (Vec<_>, Vec<_>) =
                 counted.into_iter().partition(|hit| hit.breakpoint.log.is_some());

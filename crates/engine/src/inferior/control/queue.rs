@@ -32,13 +32,15 @@ pub(crate) enum Stage {
     Fresh,
     /// They have been tested, and the thread has been moved on to a barrier.
     Moved,
+    /// Scripts have had their say on the hits, which have yet to be counted.
+    Consulted { moved: bool },
     /// The hits have been counted, and their messages printed.
     Logged { moved: bool },
 }
 
 impl QueuedStop {
     pub fn has_moved(&self) -> bool {
-        matches!(self.stage, Stage::Moved | Stage::Logged { moved: true })
+        matches!(self.stage, Stage::Moved | Stage::Consulted { moved: true } | Stage::Logged { moved: true })
     }
 
     /// Whether it is a signal or a fault, which is never put aside to let its thread move.

@@ -175,6 +175,8 @@ fn whatis(session: &mut Session, text: &str) -> Result {
         Described::TypeName(ty) if let TypeKind::Typedef(target) = ty.kind() => target,
         Described::TypeName(ty) | Described::Expression(ty) => ty,
     };
-    outln!(session, "type = {}", lanedb_render::type_name(&ty));
+    let scripted = session.debugger.evaluate(|evaluator| session.python.type_name(evaluator, &ty));
+    let name = scripted.map_or_else(|| lanedb_render::type_name(&ty), |name| lanedb_render::escape(&name));
+    outln!(session, "type = {name}");
     Ok(())
 }

@@ -10,6 +10,12 @@ pub const SETTINGS: &[Setting] = &[
     Setting::limit("print elements", |session| &mut session.options.print.max_elements)
         .summary("The most elements of an array, or characters of a string, to print.")
         .shows("Limit on string chars or array elements to print is {}."),
+    Setting::text("print characters", max_characters, set_max_characters)
+        .summary("The most characters of a string to print: a number, `unlimited`, or `elements` for that setting's.")
+        .shows("Limit on string characters to print is {}."),
+    Setting::switch("print nibbles", |session| &mut session.options.print.nibbles)
+        .summary("Print binary digits in groups of four.")
+        .shows("Printing binary values in groups is {}."),
     Setting::limit("print repeats", |session| &mut session.options.print.repeat_threshold)
         .summary("Fold runs of equal elements that are longer than this.")
         .shows("Threshold for repeated print elements is {}."),
@@ -44,7 +50,7 @@ pub const SETTINGS: &[Setting] = &[
         .summary("Print an object as the class that its virtual table says it has.")
         .shows("Printing of object's derived type based on vtable info is {}."),
     Setting::switch("print raw-values", |session| &mut session.options.print.raw)
-        .summary("Print containers and other library types by their members.")
+        .summary("Print library types, and those with a pretty printer, by their members.")
         .shows("Printing of values in raw form is {}."),
     Setting::choice("print asm-demangle", &["on"], |_| 0, |_, _| Ok(()))
         .summary("Names in machine code are always demangled."),
@@ -86,6 +92,18 @@ fn set_radix(session: &mut Session, index: usize) -> Result {
 
 fn limit_text(limit: Option<impl ToString>) -> String {
     limit.map_or_else(|| "unlimited".to_owned(), |limit| limit.to_string())
+}
+
+fn max_characters(session: &Session) -> String {
+    session.options.print.max_characters.map_or_else(|| "elements".to_owned(), limit_text)
+}
+
+fn set_max_characters(session: &mut Session, text: &str) -> Result {
+    session.options.print.max_characters = match !text.is_empty() && "elements".starts_with(text) {
+        true => None,
+        false => Some(number_or(session, text, "unlimited")?.filter(|&limit| limit != 0).map(|limit| limit as usize)),
+    };
+    Ok(())
 }
 
 fn max_depth(session: &Session) -> String {

@@ -18,7 +18,7 @@ pub fn watchpoint_title(number: u32, watchpoint: &Watchpoint) -> String {
         WatchKind::Access => "Hardware access (read/write) watchpoint",
     };
     let option = if watchpoint.request.by_location { "-location " } else { "" };
-    format!("{kind} {number}: {option}{}", watchpoint.request.expression)
+    format!("{kind} {}: {option}{}", number.cast_signed(), watchpoint.request.expression)
 }
 
 pub(super) fn out_of_scope(number: u32) -> String {
@@ -96,8 +96,9 @@ impl Session {
     /// `Thread 3 "name" hit Breakpoint 1, with lanes [0-63]`.
     pub(super) fn hit_title(&self, thread: &Thread, hit: &Hit) -> String {
         let Breakpoint { number, temporary, kind, locations, .. } = &hit.breakpoint;
+        let number = number.cast_signed();
         let name = match (kind, temporary, &hit.detail) {
-            (BreakpointKind::Watch(watchpoint), ..) => watchpoint_title(*number, watchpoint),
+            (BreakpointKind::Watch(watchpoint), ..) => watchpoint_title(hit.breakpoint.number, watchpoint),
             (BreakpointKind::Catch { event, .. }, false, _) => format!("Catchpoint {number} ({event})"),
             (BreakpointKind::Catch { event, .. }, true, _) => format!("Temporary catchpoint {number} ({event})"),
             (_, true, _) => format!("Temporary breakpoint {number}"),

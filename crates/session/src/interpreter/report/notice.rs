@@ -22,6 +22,9 @@ impl Session {
             }
             Notice::Stopped(stop) => self.show_stop(stop).unwrap_or_else(|error| self.output.error(error)),
             Notice::Logged { thread, hits } => self.log(*thread, hits).unwrap_or_else(|error| self.output.error(error)),
+            Notice::Consulted { thread, hits } => {
+                self.consult(*thread, hits).unwrap_or_else(|error| self.output.error(error))
+            }
             Notice::Overtaken { thread, hits } => {
                 hits.iter()
                     .for_each(|hit| outln!(self, "[{}, {}]", self.hit_title(thread, hit), self.hit_location(hit)));

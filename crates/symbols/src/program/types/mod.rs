@@ -139,6 +139,11 @@ impl Type {
         }
     }
 
+    /// The object whose debug information describes it.
+    pub fn object(&self) -> Option<ObjectFile> {
+        if let Repr::Read(entry) = &self.0 { Some(entry.object.clone()) } else { None }
+    }
+
     /// The major version of Clang, if that compiled it.
     pub fn clang_version(&self) -> Option<u32> {
         let Repr::Read(entry) = &self.0 else { return None };
