@@ -6,7 +6,7 @@ use lanedb_expr::Expression;
 use super::data::variable_lines;
 use super::merged::print_merged;
 use crate::error::{Result, bail, error};
-use crate::interpreter::arguments::{self, split_word, take_options};
+use crate::interpreter::arguments::{split_word, take_options};
 use crate::interpreter::{
     Command, FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, Family, Handler, Needs, Session, Setting, Topic,
 };
@@ -145,10 +145,14 @@ fn select_frame(session: &mut Session, text: &str) -> Result {
             let found = session.debugger.frames(at.thread, at.lane)?.find(is_named);
             found.ok_or_else(|| error!("No frame for function \"{name}\"."))?.level
         }
-        ("level", level) => arguments::number(session, level)? as usize,
-        _ => arguments::number(session, text)? as usize,
+        ("level", level) => level_of(session, level)?,
+        _ => level_of(session, text)?,
     };
     Ok(session.debugger.select(Selection { level, ..at })?)
+}
+
+fn level_of(session: &mut Session, text: &str) -> Result<usize> {
+    usize::try_from(session.integer(text)?).map_err(|_| error!("No frame at level {text}."))
 }
 
 fn frame(session: &mut Session, text: &str) -> Result {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use lanedb_expr::Expression;
 use regex_lite::Regex;
 
 use crate::error::{Result, bail, error};
@@ -102,12 +103,13 @@ impl NumberList {
 
 /// A breakpoint's, thread's or lane's number, or an expression that gives one.
 pub fn number(session: &Session, text: &str) -> Result<u32> {
-    let value = session.integer(text)?;
+    let expression = Expression::parse(text)?;
+    let value = session.debugger.evaluate(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?;
     u32::try_from(value).map_err(|_| if value < 0 { error!("negative value") } else { error!("Number too large.") })
 }
 
 /// A number that isn't negative, or `None` for the word `none` or the start of it.
-pub fn number_or(session: &Session, text: &str, none: &str) -> Result<Option<u64>> {
+pub fn number_or(session: &mut Session, text: &str, none: &str) -> Result<Option<u64>> {
     match text {
         "" => bail!("Argument required (integer to set it to, or \"{none}\")."),
         _ if none.starts_with(text) => Ok(None),

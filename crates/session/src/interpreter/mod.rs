@@ -256,10 +256,10 @@ impl Session {
         Ok(self.debugger.thread(self.debugger.selection()?.thread)?)
     }
 
-    /// The value of an integer expression.
-    pub fn integer(&self, text: &str) -> Result<i128> {
+    /// The value of an integer expression, which may call the program's functions.
+    pub fn integer(&mut self, text: &str) -> Result<i128> {
         let expression = Expression::parse(text)?;
-        Ok(self.debugger.evaluate(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?)
+        Ok(self.debugger.evaluate_mut(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?)
     }
 
     /// Runs `work` and gives what it printed, too.

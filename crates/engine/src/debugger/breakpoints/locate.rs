@@ -20,6 +20,13 @@ impl Debugger {
         if places.is_empty() { Err(Error::Unresolved(self.why_unresolved(spec))) } else { Ok(places) }
     }
 
+    /// As [`locate`](Debugger::locate), where an address may be the result of one of the program's functions.
+    pub(super) fn locate_with_calls(&mut self, spec: &LocationSpec) -> Result<Vec<Location>> {
+        let Form::Address(expression) = &spec.form else { return self.locate(spec) };
+        let address = self.evaluate_mut(|evaluator| evaluator.address(&evaluator.evaluate(expression)?))?;
+        Ok(vec![self.location_at(address.offset)])
+    }
+
     /// The source line that `spec` names, whether or not it has code: for a function, where it is defined.
     pub fn source_of(&self, spec: &LocationSpec) -> Result<Option<SourceLine>> {
         let find = |object: &ObjectFile| match &spec.form {
@@ -56,10 +63,11 @@ impl Debugger {
         Location::of_site(module, Site { address, function: functions.get(shown).cloned(), source })
     }
 
-    /// Ties an address that came from a register, a local or a convenience variable to its place in its module.
+    /// Ties an address that came from a register, a local, a call or a convenience variable to its place in its module.
     pub(super) fn pin(&self, spec: &mut LocationSpec, place: &Location) {
         if let (Form::Address(expression), Some(module)) = (&spec.form, self.module_at(place.address))
-            && (expression.text().contains('$') || self.evaluate(|evaluator| evaluator.uses_frame(expression)))
+            && (expression.text().contains('$')
+ || expression.has_effects() || self.evaluate(|evaluator| evaluator.uses_frame(expression)))
         {
             spec.form =
                 Form::Pinned { module: module.name.clone(), address: module.symbols.file_address(place.address) };

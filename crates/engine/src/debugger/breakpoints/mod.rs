@@ -82,7 +82,7 @@ impl Debugger {
         if let Some(thread) = request.thread {
             self.thread(thread)?;
         }
-        let places = match kind.spec().map(|spec| self.locate(spec)) {
+        let places = match kind.spec().map(|spec| self.locate_with_calls(spec)) {
             Some(Ok(places)) => places,
             Some(Err(Error::Unresolved(_))) if request.allow_pending => Vec::new(),
             Some(Err(error)) => return Err(error),
