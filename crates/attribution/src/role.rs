@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use lanedb_target::{AtomicOperation, FenceScope, Role, Trace, TraceFrame};
 
-use crate::preprocessor::{Expander, call_at};
+use crate::preprocessor::{self, call_at};
 use crate::sources::SourceText;
 use crate::{builtins, is_in};
 
@@ -49,7 +49,7 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
         let (source, text) = (trace.frames.get(level)?.source.as_ref()?, texts.get(level)?.as_ref()?);
         let offset = text.offset(source.line, source.column)?;
         let call = call_at(text, offset);
-        Some((Expander::expansions(&call, (text, offset), unit), call))
+        Some((preprocessor::expansions(&call, (text, offset), unit), call))
     };
     let is_called_relaxed = || {
         let order = |(all, _): (Vec<Vec<String>>, _)| all.iter().map(|call| builtins::is_relaxed(call)).min()?;

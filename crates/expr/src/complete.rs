@@ -53,6 +53,8 @@ impl Evaluator<'_> {
         let mut names: Vec<_> =
             self.arguments().into_iter().chain(self.locals()).map(|variable| variable.name).collect();
         names.extend(self.member_names("this").unwrap_or_default());
+        names.extend(self.macro_scope().into_iter().flat_map(|scope| scope.names()).map(str::to_owned));
+        names.extend(self.store().macros.borrow().keys().cloned());
         if self.has_hip_variables() {
             names.extend(HipVariable::NAMED.map(|(name, _)| name.to_owned()));
         }

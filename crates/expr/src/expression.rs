@@ -48,10 +48,12 @@ impl Expression {
     }
 
     pub(crate) fn tree(&self, vocabulary: &dyn Vocabulary) -> Result<Cow<'_, Node>> {
-        Ok(match self.ambiguous {
-            true => Cow::Owned(syntax::parse(&self.text, Extent::Whole, Some(vocabulary))?.tree),
-            false => Cow::Borrowed(&self.tree),
-        })
+        let parse = |text| Ok(Cow::Owned(syntax::parse(text, Extent::Whole, Some(vocabulary))?.tree));
+        match vocabulary.expand(&self.text)? {
+            Some(expanded) => parse(&expanded),
+            None if self.ambiguous => parse(&self.text),
+            None => Ok(Cow::Borrowed(&self.tree)),
+        }
     }
 }
 

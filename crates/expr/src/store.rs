@@ -3,8 +3,11 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use lanedb_symbols::Language;
+use lanedb_symbols::macros::Macro;
 
 use crate::error::refuse;
 use crate::{Extension, Result, Value};
@@ -17,6 +20,8 @@ pub struct Store {
     /// The pretty printers, in a form that the crate that prints values alone knows.
     pub printers: OnceCell<Box<dyn Any>>,
     extension: OnceCell<Rc<dyn Extension>>,
+    /// The user's own macros, by name.
+    pub macros: RefCell<BTreeMap<String, Arc<Macro>>>,
     history: RefCell<Vec<Value>>,
     variables: RefCell<Vec<(String, Value)>>,
     max_value_size: Cell<Option<u64>>,
@@ -30,6 +35,7 @@ impl Default for Store {
         Store {
             printers: OnceCell::new(),
             extension: OnceCell::new(),
+            macros: RefCell::default(),
             history: RefCell::default(),
             variables: RefCell::default(),
             max_value_size,

@@ -12,6 +12,7 @@ mod dwarf;
 mod elf;
 mod frames;
 mod location;
+pub mod macros;
 mod names;
 mod parallel;
 mod processor;

@@ -213,6 +213,10 @@ impl Vocabulary for Evaluator<'_> {
             || !self.entities(name, |entity| matches!(entity, Entity::Variable(_))).is_empty()
     }
 
+    fn expand(&self, text: &str) -> Result<Option<String>> {
+        self.expand_macros(text)
+    }
+
     fn is_python(&self) -> bool {
         let of_frame = || self.function().map(|(function, _)| function.language());
         self.store.language().or_else(of_frame) == Some(Language::Python)

@@ -11,6 +11,7 @@ pub(crate) mod hip;
 mod index;
 pub(crate) mod library;
 pub(crate) mod lookup;
+mod macros;
 pub(crate) mod members;
 mod memory;
 mod named;
@@ -26,6 +27,7 @@ mod variables;
 use std::cell::{Cell, OnceCell, RefCell};
 
 use lanedb_machine::{Address, Space};
+use lanedb_symbols::macros::MacroScope;
 use lanedb_symbols::{Function, Language, Module, Type, TypeKind};
 
 pub use memory::{Text, TextEnd, Watched};
@@ -51,6 +53,7 @@ pub struct Evaluator<'a> {
     modules: OnceCell<Vec<Module>>,
     function: OnceCell<Option<(Function, FramePlace)>>,
     language: OnceCell<Language>,
+    macros: OnceCell<Option<MacroScope>>,
 }
 
 /// What `whatis` and `ptype` were given.
@@ -73,6 +76,7 @@ impl<'a> Evaluator<'a> {
             modules: OnceCell::new(),
             function: OnceCell::new(),
             language: OnceCell::new(),
+            macros: OnceCell::new(),
         }
     }
 

@@ -23,13 +23,14 @@ impl Evaluator<'_> {
 
     fn language_of_code(&self) -> Language {
         *self.language.get_or_init(|| {
-            let main = || {
-                let found = self.modules().first()?.object.lookup("main");
-                found.into_iter().find_map(|entity| if let Entity::Function(main) = entity { Some(main) } else { None })
-            };
-            let function = self.function().map(|(function, _)| function.clone()).or_else(main);
+            let function = self.function().map(|(function, _)| function.clone()).or_else(|| self.main_function());
             function.map_or(Language::C, |function| function.language())
         })
+    }
+
+    pub(super) fn main_function(&self) -> Option<Function> {
+        let found = self.modules().first()?.object.lookup("main");
+        found.into_iter().find_map(|entity| if let Entity::Function(main) = entity { Some(main) } else { None })
     }
 
     pub(crate) fn on_device(&self) -> bool {

@@ -24,6 +24,8 @@ pub(crate) trait Vocabulary {
 
     /// Whether the code was written in Python.
     fn is_python(&self) -> bool;
+    /// `text` with its macros replaced, if it has any.
+    fn expand(&self, text: &str) -> Result<Option<String>>;
 }
 
 pub(crate) struct Parsed {

@@ -20,6 +20,7 @@ mod interpreters;
 mod lanes;
 mod list;
 mod logging;
+mod macros;
 mod merged;
 mod pending;
 mod process;
@@ -101,6 +102,7 @@ const FAMILIES: &[Family] = &[
     gpus::FAMILY,
     cuda::FAMILY,
     data::FAMILY,
+    macros::FAMILY,
     program::FAMILY,
     list::FAMILY,
     source_path::FAMILY,
@@ -147,11 +149,9 @@ const MISSING: &[&str] = &[
     "generate-core-file",
     "guile",
     "info auxv",
-    "info macros",
     "info os",
     "info packets",
     "layout",
-    "macro",
     "remove-inferiors",
     "restore",
     "set exec-wrapper",

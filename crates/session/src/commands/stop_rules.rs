@@ -162,7 +162,8 @@ fn ignore(session: &mut Session, text: &str) -> Result {
     if count.is_empty() {
         bail!("Second argument (specified ignore-count) is missing.");
     }
-    let sentence = set_ignore_count(session, number, u64::try_from(session.integer(count)?).unwrap_or(0))?;
+    let count = u64::try_from(session.integer(count)?).unwrap_or(0);
+    let sentence = set_ignore_count(session, number, count)?;
     outln!(session, "{sentence}");
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod die;
 mod index;
 mod lines;
+mod macros;
 pub(crate) mod quirks;
 mod split;
 mod unit;
@@ -45,9 +46,8 @@ fn borrow_section(elf: &Arc<Elf>, name: &str) -> Slice {
 
 impl Sections {
     fn load(elf: Arc<Elf>, name_of: fn(SectionId) -> Option<&'static str>) -> Sections {
-        let unused = |id| matches!(id, SectionId::DebugMacinfo | SectionId::DebugMacro | SectionId::DebugNames);
         let Ok(dwarf) = gimli::Dwarf::load(|id| {
-            let name = name_of(id).filter(|_| !unused(id));
+            let name = name_of(id).filter(|_| id != SectionId::DebugNames);
             Ok::<_, std::convert::Infallible>(name.map_or(Slice::default(), |name| borrow_section(&elf, name)))
         });
         Sections { dwarf, files: vec![elf] }

@@ -9,6 +9,7 @@ use super::die::Die;
 use super::lines::{Files, LineTable};
 use super::{DebugInfo, Sections, Slice, split};
 use crate::elf::Machine;
+use crate::macros::MacroTable;
 use crate::source::{Language, SourceLine};
 
 /// Entries nested deeper than this are left out, which bounds every walk up or down the tree.
@@ -63,7 +64,7 @@ impl Part {
         std::iter::from_fn(move || ranges.as_mut()?.next().ok()?).map(|range| range.begin..range.end)
     }
 
-    fn root_attribute(&self, name: DwAt) -> Option<gimli::Attribute<Slice>> {
+    pub(super) fn root_attribute(&self, name: DwAt) -> Option<gimli::Attribute<Slice>> {
         self.attribute(self.inner.header.root_offset(), name)
     }
 }
@@ -82,6 +83,7 @@ pub(crate) struct Unit {
     pub(super) true_start: Option<SourceLine>,
     pub(super) files: OnceLock<Files>,
     pub(super) lines: OnceLock<LineTable>,
+    pub(super) macros: OnceLock<Arc<MacroTable>>,
 }
 
 impl Unit {
@@ -98,6 +100,7 @@ impl Unit {
             true_start: debug.loop_origin.as_ref().filter(|_| id.index() == 0).map(|origin| origin.start.clone()),
             files: OnceLock::new(),
             lines: OnceLock::new(),
+            macros: OnceLock::new(),
         })
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::dwarf::Die;
 use crate::location::{self, Evaluator, FrameContext, LocationError, Op};
+use crate::macros::MacroScope;
 use crate::names;
 use crate::program::entry::Entry;
 use crate::program::object::{ObjectFile, file_range};
@@ -31,6 +32,12 @@ impl ObjectFile {
     /// The row of the line table that holds `pc`.
     pub fn line_at(&self, pc: FileAddress) -> Option<LineRow> {
         self.debug().unit_at(pc.0)?.line_at(self.debug(), pc.0)
+    }
+
+    /// The macros that are defined at a line of the compilation unit that holds `pc`.
+    pub fn macros_at(&self, pc: FileAddress, line: SourceLine) -> Option<MacroScope> {
+        let table = self.debug().unit_at(pc.0)?.macros(self.debug(), || self.built());
+        Some(MacroScope::new(table.clone(), line))
     }
 
     /// The source files of the compilation unit that holds `pc`.

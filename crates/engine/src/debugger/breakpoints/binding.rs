@@ -23,6 +23,14 @@ impl Debugger {
         self.bind_breakpoints(0);
     }
 
+    /// Compiles every condition again, as what its names mean has changed.
+    pub fn compile_conditions(&mut self) {
+        self.in_each_inferior(|debugger| {
+            debugger.update_breakpoints(|debugger, breakpoint| debugger.bind_condition(breakpoint, 0));
+        });
+        self.sync_sites();
+    }
+
     /// Adds the locations in the modules from index `first` on.
     pub(crate) fn bind_breakpoints(&mut self, first: usize) {
         self.update_breakpoints(|debugger, breakpoint| debugger.bind(breakpoint, first));

@@ -67,7 +67,8 @@ impl Debugger {
     pub(super) fn pin(&self, spec: &mut LocationSpec, place: &Location) {
         if let (Form::Address(expression), Some(module)) = (&spec.form, self.module_at(place.address))
             && (expression.text().contains('$')
- || expression.has_effects() || self.evaluate(|evaluator| evaluator.uses_frame(expression)))
+                || expression.has_effects()
+                || self.evaluate(|evaluator| evaluator.uses_frame(expression)))
         {
             spec.form =
                 Form::Pinned { module: module.name.clone(), address: module.symbols.file_address(place.address) };

@@ -122,6 +122,7 @@ fn max_value_size(session: &Session) -> String {
 fn set_max_value_size(session: &mut Session, text: &str) -> Result {
     /// Room for the largest scalar.
     const LEAST: u64 = 16;
-    session.debugger.store.set_max_value_size(number_or(session, text, "unlimited")?.map(|size| size.max(LEAST)));
+    let size = number_or(session, text, "unlimited")?;
+    session.debugger.store.set_max_value_size(size.map(|size| size.max(LEAST)));
     Ok(())
 }
