@@ -113,6 +113,7 @@ pub struct Launch {
     entry: u64,
     mode: u32,
     sgprs: [u32; INITIAL_SGPRS],
+    implicit_arguments: [u32; 12],
     /// The register for each coordinate of the work-group that the kernel asks for.
     group_sgprs: [Option<u8>; 3],
     group_info_sgpr: Option<u8>,
@@ -138,6 +139,7 @@ impl Launch {
             entry: kernel.entry(dispatch.descriptor_address).wrapping_add(skipped),
             mode: kernel.initial_mode(),
             sgprs,
+            implicit_arguments: implicit_arguments(architecture, dispatch),
             group_sgprs: [7, 8, 9].map(&mut system_sgpr),
             group_info_sgpr: system_sgpr(10),
             vgpr_count: kernel.vgpr_count(),
@@ -145,6 +147,11 @@ impl Launch {
             private_size: dispatch.private_size,
             waves: thread_ids(dispatch.group_size, kernel.resources2() >> 11 & 3, architecture.wave_width()),
         }
+    }
+
+    /// What a function that isn't a kernel finds from `s0` on.
+    pub(crate) fn implicit_arguments(&self) -> &[u32] {
+        &self.implicit_arguments
     }
 
     /// How many waves a work-group has.
@@ -158,15 +165,22 @@ impl Launch {
     }
 }
 
-fn user_sgprs(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &Dispatch<'_>) -> Vec<u32> {
-    let halves = |value: u64| [value as u32, (value >> 32) as u32];
+/// The buffer resource of private memory, the addresses of the packet, the queue and the arguments, and the packet's id.
+fn implicit_arguments(architecture: Architecture, dispatch: &Dispatch<'_>) -> [u32; 12] {
     let swizzled = if architecture == Architecture::Gfx90a { 1 << 31 } else { 0 };
+    let resource = [0, swizzled, u32::MAX, ADD_LANE_TO_INDEX | 3 << 21];
+    let pairs = [dispatch.packet_address, dispatch.queue_address, dispatch.arguments_address, dispatch.id];
+    std::array::from_fn(|at| if at < 4 { resource[at] } else { (pairs[at / 2 - 2] >> (at % 2 * 32)) as u32 })
+}
+
+fn user_sgprs(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &Dispatch<'_>) -> Vec<u32> {
+    let implicit = implicit_arguments(architecture, dispatch);
     let optional: [&[u32]; 7] = [
-        &[0, swizzled, u32::MAX, ADD_LANE_TO_INDEX | 3 << 21],
-        &halves(dispatch.packet_address),
-        &halves(dispatch.queue_address),
-        &halves(dispatch.arguments_address),
-        &halves(dispatch.id),
+        &implicit[..4],
+        &implicit[4..6],
+        &implicit[6..8],
+        &implicit[8..10],
+        &implicit[10..],
         // The base of flat scratch: every wave has a private memory of its own, which starts at 0.
         &[0, 0],
         &[dispatch.private_size],

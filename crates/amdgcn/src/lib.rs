@@ -4,6 +4,7 @@
 //! [start](Wave::start) a [`Wave`] and give it to an [`Interpreter`] until that returns [`Exit::Ended`].
 
 mod architecture;
+mod call;
 mod code;
 mod concurrent;
 mod decode;
@@ -24,6 +25,7 @@ mod table;
 mod wave;
 
 pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
+pub use call::FunctionCall;
 pub use code::Code;
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
 pub use environment::{Environment, Memory, Region};

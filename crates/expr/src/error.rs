@@ -37,8 +37,6 @@ pub enum ContextError {
     LibraryNotLoaded,
     #[error("Attempt to assign to a register that was not saved.")]
     RegisterNotSaved,
-    #[error("lanedb can call the program's functions only on a host thread.")]
-    CallOnDevice,
     #[error("The program's functions can't be called from this command.")]
     CallNotAllowed,
     #[error(

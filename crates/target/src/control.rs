@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, Register};
 
-use crate::{Checks, Condition, Event, Focus, History, Inspect, Module, Result, Resume, Scope, ThreadId, Watchpoints};
+use crate::{
+    Call, Checks, Condition, Error, Event, Focus, History, Inspect, Module, Result, Resume, Scope, ThreadId,
+    Watchpoints,
+};
 
 /// A live target: one whose threads can be run and changed.
 pub trait Control: Inspect {
@@ -40,6 +43,12 @@ pub trait Control: Inspect {
 
     /// Removes the breakpoint at `address`. Threads that it has stopped stay held.
     fn remove_breakpoint(&mut self, address: u64) -> Result<()>;
+
+    /// Calls a function in one lane of a GPU's thread that is still, and gives the bytes of its result. No other thread
+    /// runs, and the thread's registers stay as they were.
+    fn call(&self, _focus: Focus, _call: &Call<'_>) -> Result<Vec<u8>> {
+        Err(Error::Refused("lanedb can call the program's functions only on the host and the virtual GPU.".into()))
+    }
 
     /// Its watchpoints, if it can watch memory.
     fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {

@@ -218,7 +218,10 @@ impl Context for ProcessContext<'_, '_> {
 
     fn call(&self, call: &Call<'_>) -> ExprResult<Vec<u8>> {
         let result = self.require_frame().and_then(|frame| match self.debugger {
-            _ if !frame.stack.thread.is_host() => Err(ContextError::CallOnDevice.into()),
+            _ if !frame.stack.thread.is_host() => self.with_debugger(|debugger| {
+                let (process, thread) = (debugger.process()?, frame.stack.thread);
+                Ok(process.live(thread.target)?.call(thread.focus(frame.stack.lane), call)?)
+            }),
             Access::Shared(_) => Err(ContextError::CallNotAllowed.into()),
             Access::Exclusive(debugger) => debugger.borrow_mut().call(frame.stack.thread, call),
         });

@@ -12,7 +12,7 @@ use super::named::{is_untyped_code, untyped_code};
 use super::overloads::best_overload;
 use crate::error::refuse;
 use crate::number::{FloatFormat, Numeric, little_endian};
-use crate::shape;
+use crate::shape::{is_returned_in_memory, shape};
 use crate::syntax::tree::{CastKind, Dollar, Name, Node};
 use crate::types::{Primitive, TypeExt};
 use crate::{Effect, Error, Result, Value};
@@ -99,7 +99,7 @@ impl Evaluator<'_> {
                 refuse!("Cannot resolve method {}::{name} to any overloaded instance", class_name(&object));
             };
             let function = self.method_code(&object, method, may_dispatch)?;
-            let this = method.signature.has_this.then(|| self.address_of(&object)).transpose()?;
+            let this = method.signature.has_this.then(|| self.address_of(&object).unwrap_or(object));
             self.call_value(&function, &this.into_iter().chain(arguments.iter().cloned()).collect::<Vec<_>>(), None)
         }))
     }
@@ -187,8 +187,9 @@ impl Evaluator<'_> {
         if self.types_only.get() {
             return Ok(Value::at(returns, Address::global(0)));
         }
-        if self.on_device() {
-            refuse!("The program's functions, methods and operators can be called only on a host thread.");
+        let result = shape(&returns);
+        if self.on_device() && result.by_reference && !is_returned_in_memory(&returns) {
+            refuse!("lanedb can't tell where a device function returns this type.");
         }
         let passed = arguments
             .iter()
@@ -197,7 +198,7 @@ impl Evaluator<'_> {
         let arguments = passed.collect::<Result<Vec<_>>>()?;
         let function = self.address(&function)?.offset;
         self.observe(Effect::Calling(function));
-        let mut bytes = self.context.call(&Call { function, arguments: &arguments, result: shape(&returns) })?;
+        let mut bytes = self.context.call(&Call { function, arguments: &arguments, result })?;
         self.observe(Effect::Called(function));
         bytes.resize(self.allow_size(returns.size().unwrap_or(0))?, 0);
         Ok(Value::from_bytes(returns, bytes))
@@ -228,11 +229,18 @@ impl Evaluator<'_> {
         let buffer = |value: &Value| Ok(Argument::Buffer(self.fetch(value)?.bytes()?.to_vec()));
         let passed = match parameter.map(|ty| (ty, ty.class())) {
             _ if by_address && value.address().is_none() => return buffer(&value),
+            // A method's object that is in registers, or is the result of another call.
+            Some((_, TypeKind::Pointer { .. })) if value.ty().is_composite() && value.address().is_none() => {
+                return buffer(&value);
+            }
             Some((_, TypeKind::Reference { target, .. })) => match self.convert(&target, &value)? {
                 converted if converted.address().is_some() => self.address_of(&converted)?,
                 temporary => return buffer(&temporary),
             },
-            Some((ty, _)) if prototyped => self.convert(ty, &value)?,
+            // Compilers count on the caller to widen a small integer.
+            Some((ty, _)) if prototyped && !matches!(Numeric::of(ty), Some(Numeric::Integer { size: ..4, .. })) => {
+                self.convert(ty, &value)?
+            }
             Some((ty, _)) => self.promote(&self.convert(ty, &value)?)?,
             None => self.promote(&self.operand(&value)?)?,
         };

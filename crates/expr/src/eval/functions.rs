@@ -1,14 +1,15 @@
 //! Functions that the debugger provides itself, and so work in kernels and without a process.
 
-use lanedb_symbols::TypeKind;
+use lanedb_symbols::{Entity, SourceLine, TOOLCHAIN_HEADERS, TypeKind};
 
 use super::Evaluator;
 use super::arithmetic::common_type;
 use super::lookup::Meaning;
+use super::math;
 use crate::error::refuse;
 use crate::number::{Number, complex_part};
 use crate::syntax::Vocabulary;
-use crate::syntax::tree::{BinaryOp, Dollar, Node};
+use crate::syntax::tree::{BinaryOp, Dollar, Name, Node};
 use crate::types::TypeExt;
 use crate::{Error, Result, TextEnd, Value};
 
@@ -53,9 +54,21 @@ const FUNCTIONS: &[Provided] = &[
 ];
 
 impl Evaluator<'_> {
+    /// Whether the code object of the frame has a function of the user's own by this name.
+    fn has_device_function(&self, name: &Name) -> bool {
+        let Some((function, place)) = self.function() else { return false };
+        let is_own = |line: SourceLine| {
+            let path = line.file.path().to_string_lossy();
+            !TOOLCHAIN_HEADERS.iter().chain(&["/include/c++/"]).any(|part| path.contains(part))
+        };
+        let mut found = function.lookup(&name.to_string(), place.module.file_address(place.pc)).into_iter();
+        found.any(|entity| matches!(entity, Entity::Function(other) if other.declared_at().is_some_and(is_own)))
+    }
+
     /// The name of the provided function that `callee` stands for.
     pub(crate) fn provided_name(&self, callee: &Node) -> Option<&'static str> {
-        let find = |name: &str| FUNCTIONS.iter().map(|function| function.name).find(|other| *other == name);
+        let names = || FUNCTIONS.iter().map(|function| function.name).chain(math::names());
+        let find = |name: &str| names().find(|other| *other == name);
         match callee {
             Node::Dollar(Dollar::Named(name)) => find(&format!("${name}")),
             Node::Member(module, name) if self.is_python() => match &**module {
@@ -66,9 +79,12 @@ impl Evaluator<'_> {
                 if name.scopes.iter().all(|scope| scope == "std") && self.local_meaning(name).is_none() =>
             {
                 let found = find(&name.last)?;
-                // On the host the program's own `max` wins. In a kernel it couldn't be called.
-                let is_own = || matches!(self.meaning(name), Ok(Meaning::Functions(_) | Meaning::Variable(..)));
-                (self.on_device() || self.is_python() || found.starts_with("is") || !is_own()).then_some(found)
+                // The program's own `max` wins.
+                let is_own = || match self.on_device() {
+                    true => self.has_device_function(name),
+                    false => matches!(self.meaning(name), Ok(Meaning::Functions(_) | Meaning::Variable(..))),
+                };
+                (self.is_python() || found.starts_with("is") || !is_own()).then_some(found)
             }
             _ => None,
         }
@@ -77,6 +93,7 @@ impl Evaluator<'_> {
     pub(super) fn call_provided(&self, name: &str, arguments: &[Value]) -> Result<Value> {
         match FUNCTIONS.iter().find(|function| function.name == name && function.arity == arguments.len()) {
             Some(function) => (function.run)(self, arguments),
+            None if let Some(result) = math::call(self, name, arguments) => result,
             None => refuse!("Wrong number of arguments for {name}."),
         }
     }

@@ -12,6 +12,7 @@ mod index;
 pub(crate) mod library;
 pub(crate) mod lookup;
 mod macros;
+mod math;
 pub(crate) mod members;
 mod memory;
 mod named;

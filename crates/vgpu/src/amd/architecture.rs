@@ -49,6 +49,23 @@ fn describe_registers(chip: Chip) -> Vec<RegisterInfo> {
         .collect()
 }
 
+/// The offset and size of the bytes of a value that each of its registers holds, unless it goes through memory.
+pub(super) fn register_parts(shape: &Shape) -> Option<Vec<(u64, u64)>> {
+    if shape.by_reference || shape.size > LARGEST_RETURNED {
+        return None;
+    }
+    let elements: Vec<(u64, u64)> = match !shape.aggregate || shape.size <= 8 {
+        true => vec![(0, shape.size)],
+        false => shape.scalars.iter().map(|scalar| (scalar.offset, scalar.size)).collect(),
+    };
+    // Which member of a union decides its registers is the compiler's secret.
+    if elements.is_empty() || elements.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0) {
+        return None;
+    }
+    let words = |(offset, size): (u64, u64)| (0..size).step_by(4).map(move |at| (offset + at, (size - at).min(4)));
+    Some(elements.into_iter().flat_map(words).collect())
+}
+
 struct Cdna {
     chip: Chip,
     name: String,
@@ -97,29 +114,13 @@ impl Architecture for Cdna {
     }
 
     fn return_location(&self, shape: &Shape, lane: Lane) -> Option<ReturnLocation> {
-        if shape.by_reference || shape.size > LARGEST_RETURNED {
-            return None;
-        }
-        let packed = !shape.aggregate || shape.size <= 8;
-        let elements: Vec<(u64, u64)> = if packed {
-            vec![(0, shape.size)]
-        } else {
-            shape.scalars.iter().map(|scalar| (scalar.offset, scalar.size)).collect()
-        };
-        // Which member of a union decides its registers is the compiler's secret.
-        if elements.is_empty() || elements.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0) {
-            return None;
-        }
-        let words = elements
-            .iter()
-            .flat_map(|&(offset, size)| (0..size).step_by(4).map(move |at| (offset + at, (size - at).min(4))));
         let part = |((offset, size), number)| RegisterPart {
             register: vgpr(number),
             register_offset: 4 * lane as usize,
             value_offset: offset as usize,
             size: size as usize,
         };
-        let parts: Vec<RegisterPart> = words.zip(0..).map(part).collect();
+        let parts: Vec<RegisterPart> = register_parts(shape)?.into_iter().zip(0..).map(part).collect();
         (parts.len() <= RETURN_REGISTERS).then_some(ReturnLocation::Registers(parts))
     }
 

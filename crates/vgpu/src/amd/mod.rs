@@ -3,6 +3,7 @@
 
 mod address;
 mod architecture;
+mod call;
 mod hostcall;
 pub(crate) mod names;
 mod ordering;
@@ -14,10 +15,11 @@ pub(crate) mod trap;
 
 pub(crate) use address::{generic_pointer, intended_address, resolve};
 pub(crate) use architecture::architecture;
+pub(crate) use call::{Arguments, hidden_arguments};
 pub(crate) use hostcall::{Effect, Hostcalls};
 pub(crate) use lanedb_amdgcn::{
-    Access, Environment, Exit, Fence, GroupExit, Interpreter, Memory, Observer, Region, ValueObserver, Verdict, Wave,
-    Waves,
+    Access, Environment, Exit, Fence, FunctionCall, GroupExit, Interpreter, Memory, Observer, Region, ValueObserver,
+    Verdict, Wave, Waves,
 };
 pub(crate) use ordering::{coherence, fence_sign, shows_releases};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};

@@ -1,5 +1,6 @@
 //! The virtual GPU as a debugger's target.
 
+mod call;
 mod checks;
 mod history;
 mod inventory;

@@ -7,8 +7,8 @@ use crate::schedule::{Debugger, Locked, State};
 use crate::{Options, Schedule, Server, Service, VirtualGpu};
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Architecture, Caller, Checks, Condition, Control, Error, Event, Focus, Gpu, History, Inspect, ModuleId, Motion,
-    Result, Resume, Scope, ThreadId, ThreadInfo, Watch, WatchId, WatchKind, Watchpoints, Writer,
+    Architecture, Call, Caller, Checks, Condition, Control, Error, Event, Focus, Gpu, History, Inspect, ModuleId,
+    Motion, Result, Resume, Scope, ThreadId, ThreadInfo, Watch, WatchId, WatchKind, Watchpoints, Writer,
 };
 use nix::sys::eventfd::EventFd;
 use nix::sys::signal::Signal;
@@ -327,6 +327,10 @@ impl Control for VirtualTarget {
         let mut state = self.paused();
         // The program may have unloaded the code before the engine has heard of it.
         state.traps_mut().breakpoints.remove(&address).map_or(Ok(()), |_| state.set_breakpoint(address, false))
+    }
+
+    fn call(&self, focus: Focus, call: &Call<'_>) -> Result<Vec<u8>> {
+        self.call_in_lane(focus, call)
     }
 
     fn watchpoints(&mut self) -> Option<&mut dyn Watchpoints> {
