@@ -248,6 +248,13 @@ impl Function {
         if graph.values().flatten().any(has_two_starts) || graph.keys().any(|&index| feeds_itself(index, &is_copy)) {
             return None;
         }
+        // A term may be stepped before its first use, so that its start is found only behind the step.
+        let start_of = |definitions: &Definitions| {
+            let is_stepped = |term: &&Definitions| !term.iter().all(|each| is_start(&each));
+            let chain =
+                std::iter::successors(Some(definitions), |term| graph[&(*term.first()?)?].iter().find(is_stepped));
+            *chain.take(MOST_TERMS).find_map(|term| term.iter().find(is_start))?
+        };
         let (mut sum, mut pending) = (0u32, vec![(user, 1u32)]);
         // Terms that are added many times over are no array's address.
         for _ in 0..MOST_TERMS {
@@ -267,7 +274,7 @@ impl Function {
                 // The immediate of these two is signed.
                 let widen = |bits: u64| if name.ends_with("k_i32") { bits as i16 as u32 } else { bits as u32 };
                 sum = sum.wrapping_add(terms.get(at).copied().and_then(constant).map_or(0, widen).wrapping_mul(sign));
-                pending.extend(definitions.iter().find(is_start).copied().flatten().map(|source| (source, sign)));
+                pending.extend(start_of(definitions).map(|source| (source, sign)));
             }
         }
         None

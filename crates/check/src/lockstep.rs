@@ -11,7 +11,7 @@ use crate::detector::{Detector, group_of};
 use crate::explain::Spot;
 use crate::shadow::Effect;
 use crate::sites::SiteId;
-use crate::stamp::Stamp;
+use crate::stamp::{Serial, Stamp};
 use crate::{Allocation, WaveView};
 
 /// The most bytes that a [`Span`] has: all that the lanes of one instruction can access.
@@ -211,7 +211,9 @@ impl Inspection<'_> {
                 }
                 let other = earlier.lane_at(bytes.start | (start & SHARED));
                 let spot = Spot { address: Address::new(space, bytes.start), allocation };
-                self.report_race(part, spot, (Stamp::new(0, 0, earlier.site, other), self.thread(other)), true);
+                let serial = self.group.serials.start + self.wave.index as Serial;
+                let stamp = Stamp::new(serial, self.group.clock, earlier.site, other);
+                self.report_race(part, spot, (stamp, self.thread(other)), true);
             }
         }
     }

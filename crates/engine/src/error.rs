@@ -39,6 +39,10 @@ pub enum Error {
     NoBreakpoint(u32),
     /// A location names neither a line nor a function.
     EmptyLocation,
+    /// This text follows a location that is complete.
+    AfterLocation(String),
+    /// A location has no such option.
+    UnknownLocationOption(String),
     /// These digits are too many for a line.
     LineOutOfRange(String),
     /// This is not a pattern of files or functions.
@@ -77,8 +81,10 @@ pub enum Error {
     UnknownReturnLocation,
     /// This expression depends on no memory.
     WatchedConstant(String),
-    /// The watched value is in a register.
+    /// A value that is watched for reads is in a register.
     WatchedRegister,
+    /// History can't be searched for a change of a register.
+    RegisterWatchInHistory,
     /// The target can't watch memory.
     NoWatchpoints,
     /// No loaded code matches a location.
@@ -141,6 +147,8 @@ pub enum Unresolved {
     File(String),
     /// No function has this name, in the file if one was named.
     Function(String, Option<String>),
+    /// This label is not in this function.
+    Label(String, String),
     /// No code is at or after this line, in the file if one was named.
     Line(u32, Option<String>),
 }

@@ -29,4 +29,4 @@ pub use lanedb_target::{
 pub use lanedb_target::{plain_words, saved_text, signal_name};
 pub use module::LoadedModule;
 pub use notice::{Cause, Notice, Returned, Stop, Unbound, Warning};
-pub use settings::{Handling, SchedulerLocking, Settings, SignalTable, SkipPattern, signal_number};
+pub use settings::{Handling, SchedulerLocking, Settings, SignalTable, SkipPattern, SkipRule, signal_number};

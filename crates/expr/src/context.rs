@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use lanedb_machine::{Address, Lane, Register, Space};
-use lanedb_symbols::Module;
+use lanedb_symbols::{Function, Module};
 use lanedb_target::{Architecture, Call, WavePosition};
 
 use crate::{Error, Result, Value};
@@ -100,6 +100,13 @@ pub struct FramePlace {
     pub pc: u64,
     /// Which of the functions at `pc`, where 0 is the innermost inlined one.
     pub inline_depth: usize,
+}
+
+impl FramePlace {
+    /// Its function, if debug information describes it.
+    pub fn function(&self) -> Option<Function> {
+        self.module.object.functions_at(self.module.file_address(self.pc)).into_iter().nth(self.inline_depth)
+    }
 }
 
 /// A lane, and where its wave is.

@@ -39,10 +39,12 @@ pub enum ContextError {
     RegisterNotSaved,
     #[error("The program's functions can't be called from this command.")]
     CallNotAllowed,
+    #[error("Cannot call functions in the program: may-call-functions is off.")]
+    CallsAreOff,
     #[error(
         "The program being debugged {} while in a function called from GDB.\n\
          Evaluation of the expression containing the function\n({function}) will be abandoned.\n\
-         When the function is done executing, the program will silently stop.",
+         When the function is done executing, GDB will silently stop.",
         if *elsewhere { "stopped in another thread" } else { "stopped" }
     )]
     CallStopped { function: String, elsewhere: bool },

@@ -143,6 +143,10 @@ impl Watchpoints for LinuxHost {
         self.process.get_mut().insert_software_watch(id, watch)
     }
 
+    fn insert_for_registers(&mut self, id: WatchId, thread: ThreadId) -> Result<bool> {
+        self.process.get_mut().insert_register_watch(id, thread)
+    }
+
     fn remove(&mut self, id: WatchId) -> Result<()> {
         self.process.get_mut().program.watches.remove(id);
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lanedb_target::{Error, Result, Watch, WatchId, WatchKind};
+use lanedb_target::{Error, Result, ThreadId, Watch, WatchId, WatchKind};
 
 use crate::memory::{Memory, host_offset};
 use crate::task::Task;
@@ -80,22 +80,25 @@ pub struct Watches {
     registers: DebugRegisters,
     /// The address and the last contents of each range that is compared.
     copies: Vec<(WatchId, u64, Vec<u8>)>,
+    /// Those that every instruction of one thread sets off.
+    pub stepped: Vec<(WatchId, ThreadId)>,
 }
 
 impl Watches {
     /// Whether threads must go one instruction at a time.
     pub fn need_steps(&self) -> bool {
-        !self.copies.is_empty()
+        !self.copies.is_empty() || !self.stepped.is_empty()
     }
 
-    /// The compared watchpoints whose memory has changed since the last look.
-    pub fn changed(&mut self, memory: &Memory) -> Vec<WatchId> {
+    /// The compared watchpoints whose memory has changed since the last look, and those on the registers of `thread`.
+    pub fn changed(&mut self, memory: &Memory, thread: ThreadId) -> Vec<WatchId> {
         let has_changed = |(id, address, copy): &mut (WatchId, u64, Vec<u8>)| {
             let mut now = vec![0; copy.len()];
             memory.read(*address, &mut now).ok()?;
             (std::mem::replace(copy, now) != *copy).then_some(*id)
         };
-        self.copies.iter_mut().filter_map(has_changed).collect()
+        let stepped = self.stepped.iter().filter(|&&(_, owner)| owner == thread).map(|&(id, _)| id);
+        self.copies.iter_mut().filter_map(has_changed).chain(stepped).collect()
     }
 
     pub fn registers(&self) -> DebugRegisters {
@@ -108,7 +111,8 @@ impl Watches {
             return Ok(false);
         }
         let (address, mut copy) = (host_offset(watch.address)?, vec![0; watch.length as usize]);
-        memory.read(address, &mut copy)?;
+        // Memory that can't be read yet counts as zeros.
+        memory.read(address, &mut copy).unwrap_or_else(|_| copy.fill(0));
         self.copies.push((id, address, copy));
         Ok(true)
     }
@@ -132,6 +136,7 @@ impl Watches {
 
     pub fn remove(&mut self, id: WatchId) {
         self.pieces.retain(|&(owner, _)| owner != id);
+        self.stepped.retain(|&(owner, _)| owner != id);
         self.copies.retain(|(owner, ..)| *owner != id);
         for slot in &mut self.registers.0 {
             slot.take_if(|piece| !self.pieces.iter().any(|(_, kept)| kept == piece));

@@ -24,4 +24,4 @@ pub use pretty::{Item, Pretty, PrettyRequest, Printers, install_printers, pretty
 pub use print::{address, argument, dynamic, named, summary, symbol, top_level, value};
 pub use printf::printf;
 pub use text::{escape, escape_lines, string_at};
-pub use types::{declaration, type_definition, type_name};
+pub use types::{TypeOptions, declaration, type_definition, type_definition_with, type_name};

@@ -26,7 +26,23 @@ pub fn declaration(ty: &Type, name: &str) -> String {
 
 /// `ty` with typedefs resolved and the struct or enumeration at its bottom spelled out, as `ptype` shows it.
 pub fn type_definition(ty: &Type) -> String {
-    Writer::default().declare(ty, String::new(), Detail::Definition)
+    type_definition_with(ty, TypeOptions::default())
+}
+
+/// As [`type_definition`], with some parts left out.
+pub fn type_definition_with(ty: &Type, options: TypeOptions) -> String {
+    Writer { options, ..Writer::default() }.declare(ty, String::new(), Detail::Definition)
+}
+
+/// What the definition of a class leaves out.
+#[derive(Clone, Copy, Default)]
+pub struct TypeOptions {
+    /// The names of template parameters, so that their types are spelled out.
+    pub raw: bool,
+    /// Its methods.
+    pub no_methods: bool,
+    /// Its typedefs.
+    pub no_typedefs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +55,7 @@ enum Detail {
 
 #[derive(Default)]
 struct Writer {
+    options: TypeOptions,
     visited: usize,
     depth: usize,
     indent: usize,
@@ -152,11 +169,14 @@ impl Writer {
         members.for_each(|member| body.line(member.access, &self.member(&member, inner)));
         body.separate = body.access.is_some();
         let labelled = std::mem::replace(&mut body.labelled, true);
-        let methods = ty.methods().into_iter().filter(|method| !method.artificial);
-        methods.for_each(|method| body.line(method.access, &self.method(ty, &method)));
+        let methods = ty.methods().into_iter().filter(|method| !method.artificial && !self.options.no_methods);
+        let methods: Vec<_> = methods.collect();
+        methods.into_iter().for_each(|method| body.line(method.access, &self.method(ty, &method)));
         (body.separate, body.labelled) = (!body.text.is_empty(), labelled);
         for (nested, access) in ty.nested_types() {
-            if let (TypeKind::Typedef(target), Some(name)) = (nested.kind(), nested.name()) {
+            if let (TypeKind::Typedef(target), Some(name), false) =
+                (nested.kind(), nested.name(), self.options.no_typedefs)
+            {
                 let name = escape(name.rsplit("::").next().unwrap_or_default());
                 body.line(access, &format!("typedef {}", self.declare(&target, name, Detail::Name)));
             }
@@ -168,7 +188,8 @@ impl Writer {
 
     /// ` [with T = int]`. From here on, `int` is written `T`.
     fn template_arguments(&mut self, ty: &Type) -> String {
-        let arguments = ty.template_arguments().into_iter().filter(|argument| argument.value.is_none());
+        let is_raw = self.options.raw;
+        let arguments = ty.template_arguments().into_iter().filter(|argument| argument.value.is_none() && !is_raw);
         let pairs: Vec<_> =
             arguments.filter_map(|argument| Some((self.plain_name(&argument.ty), escape(&argument.name?)))).collect();
         let listed: Vec<_> = pairs.iter().map(|(argument, parameter)| format!("{parameter} = {argument}")).collect();

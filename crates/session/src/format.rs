@@ -129,4 +129,6 @@ pub struct DataState {
     pub displays: Vec<Display>,
     /// The number of the newest display.
     pub last_display: u32,
+    /// The number of the newest rule of `skip`.
+    pub last_skip: u32,
 }

@@ -2,7 +2,7 @@
 
 use lanedb_machine::Address;
 
-use crate::{Focus, Result};
+use crate::{Focus, Result, ThreadId};
 
 /// A watchpoint's name, chosen by the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,12 @@ pub trait Watchpoints {
     /// Starts watching for changes by comparing the memory after every instruction, where [`insert`](Self::insert) has
     /// no means left. Says whether the target can.
     fn insert_in_software(&mut self, _id: WatchId, _watch: Watch) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Sets the watchpoint off after every instruction of `thread`, for a value that is in its registers. Says whether
+    /// the target can.
+    fn insert_for_registers(&mut self, _id: WatchId, _thread: ThreadId) -> Result<bool> {
         Ok(false)
     }
 

@@ -34,6 +34,8 @@ pub struct Breakpoint {
     pub disable_after: Option<u64>,
     /// It applies only in lanes where this holds.
     pub condition: Option<Expression>,
+    /// Whether a condition is kept though it means nothing at any location yet.
+    pub forces_condition: bool,
     /// It applies only to the thread with this number.
     pub thread: Option<u32>,
     /// How many more hits are let by.
@@ -127,6 +129,8 @@ pub struct BreakpointRequest {
     pub temporary: bool,
     /// See [`Breakpoint::condition`].
     pub condition: Option<Expression>,
+    /// See [`Breakpoint::forces_condition`].
+    pub forces_condition: bool,
     /// See [`Breakpoint::thread`].
     pub thread: Option<u32>,
     /// See [`Breakpoint::log`].

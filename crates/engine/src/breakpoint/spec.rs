@@ -30,6 +30,11 @@ pub(crate) enum Form {
         name: String,
         matching: Matching,
     },
+    Label {
+        file: Option<String>,
+        function: String,
+        label: String,
+    },
     Address(Expression),
     /// The start of the kernels with this name, or of all.
     Launches(Option<String>),
@@ -47,7 +52,7 @@ pub(crate) enum Form {
 }
 
 /// Options that give the parts of a place one by one.
-const OPTIONS: [&str; 4] = ["-qualified", "-source", "-function", "-line"];
+const OPTIONS: [&str; 5] = ["-qualified", "-source", "-function", "-line", "-label"];
 
 /// The function that throws a C++ exception.
 pub(crate) const THROW: &str = "__cxa_throw";
@@ -107,15 +112,16 @@ impl LocationSpec {
         LocationSpec { text: name.to_owned(), form }
     }
 
-    /// Reads `LINE`, `+N`, `-N`, `FILE:LINE`, `FUNCTION`, `FILE:FUNCTION` or `*ADDRESS`, or the same given by
-    /// `-source`, `-line` and `-function`. `-qualified` says that a function's name is complete. A line with no file
+    /// Reads `LINE`, `+N`, `-N`, `FILE:LINE`, `FUNCTION`, `FILE:FUNCTION`, `FUNCTION:LABEL` or `*ADDRESS`, or the same
+    /// given by `-source`, `-line`, `-function` and `-label`. `-qualified` says that a function's name is complete. A line with no file
     /// is counted in the file of `default`, and an offset from its line.
     pub fn parse(text: &str, default: Option<&SourceLine>) -> Result<LocationSpec> {
         let text = text.trim();
         if let Some(expression) = text.strip_prefix('*') {
             return Ok(LocationSpec { text: text.to_owned(), form: Form::Address(Expression::parse(expression)?) });
         }
-        let (mut matching, mut file, mut rest) = (Matching::Wild, None, text);
+        let (mut matching, mut file) = (Matching::Wild, None);
+        let (mut rest, label) = text.split_once(" -label ").map_or((text, None), |(rest, label)| (rest, Some(label)));
         while let Some((option, after)) = take_option(rest) {
             rest = after;
             match option {
@@ -126,6 +132,9 @@ impl LocationSpec {
                 }
                 _ => {}
             }
+        }
+        if rest.starts_with('-') && rest[1..].starts_with(char::is_alphabetic) {
+            return Err(Error::UnknownLocationOption(take_word(rest).0.to_owned()));
         }
         let (file, what) = match split_file(rest) {
             Some((named, what)) if file.is_none() => (Some(named), what),
@@ -138,6 +147,11 @@ impl LocationSpec {
                 Form::Line { named_file: file.is_some(), file: file.or_else(default_file), line }
             }
             None if what.is_empty() => return Err(Error::EmptyLocation),
+            None if let Some((function, label)) =
+                label.map(|label| (what, label.trim())).or_else(|| split_file(what)) =>
+            {
+                Form::Label { file, function: function.trim().to_owned(), label: label.to_owned() }
+            }
             None => Form::Function { file, name: what.to_owned(), matching },
         };
         Ok(LocationSpec { text: text.to_owned(), form })
@@ -205,9 +219,12 @@ fn unquote(text: &str) -> &str {
 }
 
 fn line_number(text: &str, default: Option<&SourceLine>) -> Result<Option<u32>> {
-    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (digits, rest) = take_word(text.strip_prefix(['+', '-']).unwrap_or(text));
     if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Ok(None);
+    }
+    if !rest.is_empty() {
+        return Err(Error::AfterLocation(rest.to_owned()));
     }
     let number: u32 = digits.parse().map_err(|_| Error::LineOutOfRange(digits.to_owned()))?;
     let base = default.map_or(0, |source| source.line);

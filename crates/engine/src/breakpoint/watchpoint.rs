@@ -36,6 +36,8 @@ pub struct Watchpoint {
     pub(crate) ranges: Vec<(Address, u64)>,
     pub(crate) inserted: Vec<(TargetId, WatchId)>,
     pub(crate) is_software: bool,
+    /// Whether it has depended on a register, so that it is read after every instruction of its owner.
+    pub(crate) in_registers: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,12 +48,13 @@ pub(crate) struct WatchScope {
 
 /// What an expression is now, and the memory that makes it so.
 pub(crate) struct Reading {
+    pub(crate) in_registers: bool,
     pub(crate) value: Option<Value>,
     pub(crate) ranges: Vec<(Address, u64)>,
 }
 
 impl Watchpoint {
-    /// Whether it makes the host run one instruction at a time, for want of debug registers.
+    /// Whether it makes the host run one instruction at a time, for want of debug registers or of an address.
     pub fn is_software(&self) -> bool {
         self.is_software
     }
@@ -64,12 +67,12 @@ impl Watchpoint {
     pub(crate) fn read(&self, evaluator: &Evaluator<'_>) -> Result<Reading> {
         if let Some(object) = &self.object {
             let ranges = object.address().zip(object.ty().size()).into_iter().collect();
-            return Ok(Reading { value: evaluator.fetch(object).ok(), ranges });
+            return Ok(Reading { value: evaluator.fetch(object).ok(), ranges, in_registers: false });
         }
         let watched = evaluator.watch(&self.request.expression)?;
-        if watched.in_registers {
+        if watched.in_registers && self.request.kind != WatchKind::Write {
             return Err(Error::WatchedRegister);
         }
-        Ok(Reading { value: watched.value.ok(), ranges: watched.ranges })
+        Ok(Reading { value: watched.value.ok(), ranges: watched.ranges, in_registers: watched.in_registers })
     }
 }

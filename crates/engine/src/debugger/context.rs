@@ -218,6 +218,9 @@ impl Context for ProcessContext<'_, '_> {
 
     fn call(&self, call: &Call<'_>) -> ExprResult<Vec<u8>> {
         let result = self.require_frame().and_then(|frame| match self.debugger {
+            _ if !self.with_debugger(|debugger| debugger.settings.may_call_functions) => {
+                Err(ContextError::CallsAreOff.into())
+            }
             _ if !frame.stack.thread.is_host() => self.with_debugger(|debugger| {
                 let (process, thread) = (debugger.process()?, frame.stack.thread);
                 Ok(process.live(thread.target)?.call(thread.focus(frame.stack.lane), call)?)

@@ -1,6 +1,6 @@
 //! Walking the frames of a lane.
 
-use lanedb_machine::{Address, Lane};
+use lanedb_machine::{Address, Lane, Register};
 use lanedb_target::ModuleKind;
 
 use super::Debugger;
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::ids::{Selection, ThreadKey};
 use crate::inferior::Frame;
 use crate::inferior::process::Process;
+use crate::inferior::stack::Registers;
 
 impl Debugger {
     /// A frame of a stopped thread.
@@ -60,6 +61,22 @@ impl Debugger {
     /// The frame's canonical frame address, where call frame information gives one.
     pub fn frame_address(&self, frame: &Frame) -> Option<Address> {
         frame.stack.cfa(self.inferiors.process()?, frame.machine.index)
+    }
+
+    /// Where the frame's function returns to, even if the user's limits hide its caller.
+    pub fn return_address(&self, frame: &Frame) -> Option<u64> {
+        Some(frame.stack.frame(self.inferiors.process()?, frame.machine.index + 1)?.pc)
+    }
+
+    /// The registers of its caller that the frame has put in memory, and where.
+    pub fn saved_registers(&self, frame: &Frame) -> Vec<(Register, Address)> {
+        let Some(process) = self.inferiors.process() else { return Vec::new() };
+        let registers = Registers::new(process, &frame.stack, frame.machine.index);
+        let all = frame.stack.architecture.registers().iter().map(|info| info.register);
+        let mut saved: Vec<_> = all.filter_map(|register| Some((register, registers.saved_at(register)?))).collect();
+        saved.sort_by_key(|&(_, address)| address);
+        saved.dedup();
+        saved
     }
 
     /// The frame that a stop of this lane is shown in: for a wave, the innermost that isn't the toolchain's.

@@ -7,10 +7,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use lanedb_symbols::TOOLCHAIN_HEADERS;
-
 pub use signals::{Handling, SignalTable, signal_number};
-pub use skip::SkipPattern;
+pub use skip::{SkipPattern, SkipRule};
 
 /// Whether other threads run while one is resumed, in all-stop mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,12 +45,12 @@ pub struct Settings {
     pub past_main: bool,
     /// The most frames that a stack has.
     pub backtrace_limit: Option<usize>,
-    /// A step doesn't stop in a source file whose path contains one of these, and no stop is blamed on it.
-    pub skipped_files: Vec<String>,
-    /// A step doesn't enter a function with one of these names.
-    pub skipped_functions: Vec<String>,
-    /// More that is skipped.
-    pub skipped_patterns: Vec<SkipPattern>,
+    /// The code that a step doesn't stop in, and that no stop is blamed on.
+    pub skips: Vec<SkipRule>,
+    /// Whether the same goes for the headers of GPU toolchains.
+    pub skip_toolchain: bool,
+    /// Whether expressions may call the program's functions.
+    pub may_call_functions: bool,
     /// Whether the host's instructions are shown in Intel's syntax.
     pub intel_syntax: bool,
     /// Whether breakpoints apply to a thread while it runs a called function. A front end turns this off for
@@ -79,9 +77,9 @@ impl Default for Settings {
             follow_lane: true,
             past_main: false,
             backtrace_limit: None,
-            skipped_files: TOOLCHAIN_HEADERS.map(str::to_owned).to_vec(),
-            skipped_functions: Vec::new(),
-            skipped_patterns: Vec::new(),
+            skips: Vec::new(),
+            skip_toolchain: true,
+            may_call_functions: true,
             intel_syntax: false,
             stop_in_calls: true,
             unwind_on_signal: true,

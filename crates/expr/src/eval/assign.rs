@@ -1,6 +1,6 @@
 //! Assignment.
 
-use lanedb_symbols::{Location, Type, TypeKind};
+use lanedb_symbols::{Location, MemberPlace, Type, TypeKind};
 
 use super::Evaluator;
 use super::lookup::Meaning;
@@ -58,6 +58,35 @@ impl Evaluator<'_> {
         Ok(Value::from_bytes(ty.clone(), bytes))
     }
 
+    /// The value of `node`. A list in braces fills the members of a struct `ty` in order, and zeros fill the rest.
+    pub(super) fn list_as(&self, ty: &Type, node: &Node) -> Result<Value> {
+        let (Node::Array(items), true) = (node, ty.is_composite()) else { return self.node(node) };
+        let mut members = ty.members();
+        members.retain(|member| !matches!(member.place, MemberPlace::Static(_)));
+        if items.len() > members.len() || !ty.bases().is_empty() {
+            refuse!("The list doesn't fit the members of the struct.");
+        }
+        let mut bytes = vec![0; self.allow_size(ty.stride())?];
+        for (member, item) in members.iter().zip(items) {
+            let mut value = self.list_as(&member.ty, item)?;
+            // As in C, `{0}` clears a struct whatever its first member is.
+            if items.len() == 1 && self.integer(&value) == Ok(0) {
+                break;
+            }
+            value = self.fetch(&self.initializer(&member.ty, &value, 0)?)?;
+            let (start, width) = match member.place {
+                MemberPlace::Bits { offset, size } => (offset, size),
+                MemberPlace::Offset(offset) => (offset.saturating_mul(8), u64::MAX),
+                MemberPlace::Static(_) => continue,
+            };
+            let bits = value.bytes()?.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1));
+            for (at, bit) in (start..start.saturating_add(width)).zip(bits) {
+                bytes.get_mut((at / 8) as usize).into_iter().for_each(|byte| *byte |= bit << (at % 8));
+            }
+        }
+        Ok(Value::from_bytes(ty.clone(), bytes))
+    }
+
     /// The bytes in `storage`, with `field` in them replaced by `number`.
     fn merge_bits(&self, storage: &Storage, field: BitField, number: u128) -> Result<Vec<u8>> {
         let bytes = Primitive::UnsignedChar.ty().array(Some(field.span() as u64));
@@ -91,7 +120,9 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn assignment(&self, operator: Option<BinaryOp>, node: &Node, source: &Node) -> Result<Value> {
-        let (target, mut source) = (self.node(node)?, self.node(source)?);
+        let target = self.node(node)?;
+        let is_typed = operator.is_none() && !matches!(target.storage, Storage::Convenience { offset: None, .. });
+        let mut source = if is_typed { self.list_as(&target.ty().referent(), source)? } else { self.node(source)? };
         if let Some(operator) = operator {
             let operands = [self.operand(&target)?, self.operand(&source)?];
             if let Some(result) = self.overloaded(&format!("operator{}=", operator.symbol()), &operands) {

@@ -21,7 +21,7 @@ impl Evaluator<'_> {
         let value = match operand {
             Node::Name(name) => self.meaning_value(self.meaning(name)?)?,
             Node::Call(callee, arguments) => self.call_node(callee, arguments, Some(ty))?,
-            _ => self.node(operand)?,
+            _ => self.list_as(ty, operand)?,
         };
         if is_untyped_data(value.ty()) {
             return Ok(value.part(0, ty.clone()));

@@ -134,24 +134,31 @@ impl Evaluator<'_> {
 
     /// `last` in a class, a function or a source file.
     fn scoped_meaning(&self, scope: &Name, last: &str) -> Result<Meaning> {
-        match meaning_of(self.entities(scope, |entity| matches!(entity, Entity::Type(_) | Entity::Function(_)))) {
+        let is_scope = |entity: &Entity| matches!(entity, Entity::Type(_) | Entity::Function(_));
+        let in_file = || Some(self.declared_in(&scope.last, &scope.scope()?.to_string()));
+        match meaning_of(self.entities(scope, is_scope)).or_else(|| meaning_of(in_file()?)) {
             Some(Meaning::Type(class)) => self.class_meaning(&class, last),
             Some(Meaning::Functions(functions)) => self.function_meaning(&functions, last),
-            _ => {
-                let file = scope.to_string();
-                let declared_there = |entity: &Entity| {
-                    let line = match entity {
-                        Entity::Variable(variable) => variable.declared_at(),
-                        Entity::Function(function) => function.declared_at(),
-                        _ => None,
-                    };
-                    line.is_some_and(|line| line.file.matches(&file))
-                };
-                let name = Name { global: true, ..Name::plain(last) };
-                meaning_of(self.entities(&name, declared_there))
-                    .ok_or_else(|| self.no_symbol(&format!("{scope}::{last}")))
-            }
+            _ => meaning_of(self.declared_in(last, &scope.to_string()))
+                .ok_or_else(|| self.no_symbol(&format!("{scope}::{last}"))),
         }
+    }
+
+    /// The variables and functions by this name that a source file has.
+    fn declared_in(&self, name: &str, file: &str) -> Vec<Entity> {
+        let is_there = |entity: &Entity| {
+            let line = match entity {
+                Entity::Variable(variable) => variable.declared_at(),
+                Entity::Function(function) => function.declared_at(),
+                _ => None,
+            };
+            line.is_some_and(|line| line.file.matches(file))
+        };
+        // Any other scope would have every unit of every library searched for such a file.
+        let modules = self.modules().iter().filter(|_| file.contains(['.', '/']));
+        let mut found =
+            modules.map(|module| module.object.lookup_in_file(name, file).into_iter().filter(is_there).collect());
+        found.find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
     }
 
     fn class_meaning(&self, class: &Type, name: &str) -> Result<Meaning> {
@@ -169,10 +176,19 @@ impl Evaluator<'_> {
             let to_class = this.as_ref().and_then(|this| super::members::path_to_base(&this.ty().pointee()?, class));
             match this.zip(to_class) {
                 Some((this, to_class)) => return Ok(Meaning::Member(this, [to_class, path].concat())),
+                None if self.types_only.get()
+                    && let Some(member) = path.last() =>
+                {
+                    return Ok(Meaning::Constant(Value::at(member.ty().clone(), Default::default())));
+                }
                 None => refuse!("Cannot reference non-static field \"{name}\""),
             }
         }
-        match meaning_of(self.entities(&Name::plain(format!("{class_name}::{name}")), |_| true)) {
+        let constructor = || {
+            let full = Name { global: true, scopes: vec![class_name.clone()], last: name.to_owned() };
+            meaning_of(self.entities(&full, |_| true))
+        };
+        match meaning_of(self.entities(&Name::plain(format!("{class_name}::{name}")), |_| true)).or_else(constructor) {
             Some(meaning) => Ok(meaning),
             None => refuse!("There is no field named {name}"),
         }

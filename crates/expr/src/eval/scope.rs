@@ -50,6 +50,5 @@ pub(super) fn is_device_code(module: &Module) -> bool {
 
 pub(super) fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
     let place = context.frame()?;
-    let functions = place.module.object.functions_at(place.module.file_address(place.pc));
-    Some((functions.into_iter().nth(place.inline_depth)?, place))
+    Some((place.function()?, place))
 }

@@ -154,14 +154,16 @@ fn number(text: &str) -> Result<(Token, usize)> {
     let hexadecimal = text.starts_with("0x") || text.starts_with("0X");
     let mut previous = ' ';
     let length = text.find(|c: char| {
-        let signs_exponent = matches!(c, '+' | '-') && matches!(previous, 'e' | 'E') && !hexadecimal;
+        let signs_exponent =
+            matches!(c, '+' | '-') && previous.eq_ignore_ascii_case(if hexadecimal { &'p' } else { &'e' });
         previous = c;
         !(c.is_ascii_alphanumeric() || c == '.' || signs_exponent)
     });
     let length = length.unwrap_or(text.len());
     let spelling = text[..length].to_ascii_lowercase();
     let invalid = || Error::new(format!("Invalid number \"{}\".", &text[..length]));
-    let literal = match !hexadecimal && spelling.contains(['.', 'e']) {
+    let literal = match spelling.contains(['.', if hexadecimal { 'p' } else { 'e' }]) {
+        true if hexadecimal => hexadecimal_float(&spelling[2..]).ok_or_else(invalid)?,
         true => float(&spelling).ok_or_else(invalid)?,
         false => integer(&spelling)?.ok_or_else(invalid)?,
     };
@@ -173,6 +175,21 @@ fn float(spelling: &str) -> Option<Literal> {
         (Some(digits), _) => Literal::Float(digits.parse::<f32>().ok()?.into(), Primitive::Float),
         (_, Some(digits)) => Literal::Float(digits.parse().ok()?, Primitive::LongDouble),
         _ => Literal::Float(spelling.parse().ok()?, Primitive::Double),
+    })
+}
+
+/// What follows the `0x` of `0x1.8p3`.
+fn hexadecimal_float(spelling: &str) -> Option<Literal> {
+    let (digits, exponent) = spelling.split_once('p').unwrap_or((spelling, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let significand = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let scale = exponent.trim_end_matches(['f', 'l']).parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32);
+    // In two steps, as the power alone may be too small for a `double` where the result is not.
+    let value = significand as f64 * 2f64.powi(scale / 2) * 2f64.powi(scale - scale / 2);
+    Some(match exponent.chars().next_back()? {
+        'f' => Literal::Float((value as f32).into(), Primitive::Float),
+        'l' => Literal::Float(value, Primitive::LongDouble),
+        _ => Literal::Float(value, Primitive::Double),
     })
 }
 

@@ -14,11 +14,13 @@ impl Parser<'_> {
             if let Some(arguments) = self.template_arguments(&name) {
                 name.last.push_str(&arguments);
             }
-            if self.spelling() != "::" || !matches!(self.peek_at(1), Token::Word(_) | Token::Quoted(_)) {
+            if self.spelling() != "::"
+                || !matches!(self.peek_at(1), Token::Word(_) | Token::Quoted(_) | Token::Symbol("~"))
+            {
                 return Ok(name);
             }
             self.at += 1;
-            let next = self.name_part()?;
+            let next = if self.take("~") { format!("~{}", self.name_part()?) } else { self.name_part()? };
             name.scopes.push(std::mem::replace(&mut name.last, next));
         }
     }

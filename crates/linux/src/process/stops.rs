@@ -157,7 +157,7 @@ impl Process {
     }
 
     fn stepped(&mut self, id: ThreadId) -> Result<Option<StopReason>> {
-        let changed = self.program.watches.changed(&self.program.traps.memory);
+        let changed = self.program.watches.changed(&self.program.traps.memory, id);
         let thread = self.thread(id)?;
         let pc = thread.registers.rip;
         let touched = [self.program.watches.triggered(thread.task, thread.debug_registers), changed].concat();

@@ -1,6 +1,6 @@
 //! Setting watchpoints, which needs every thread to be still.
 
-use lanedb_target::{Error, Result, Watch, WatchId};
+use lanedb_target::{Error, Result, ThreadId, Watch, WatchId};
 
 use super::Process;
 use super::thread::State;
@@ -9,6 +9,13 @@ impl Process {
     pub fn insert_software_watch(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
         self.while_paused(|Process { program, .. }| {
             program.watches.insert_in_software(id, watch, &program.traps.memory)
+        })
+    }
+
+    pub fn insert_register_watch(&mut self, id: WatchId, thread: ThreadId) -> Result<bool> {
+        self.while_paused(|process| {
+            process.program.watches.stepped.push((id, thread));
+            Ok(true)
         })
     }
 

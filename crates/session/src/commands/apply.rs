@@ -63,6 +63,9 @@ fn parse<'a>(
 /// Runs `command` with each selection in turn, under its heading.
 fn apply(session: &mut Session, places: Vec<(Selection, String)>, flags: &[&str], command: &str) -> Result {
     let (silent, quiet) = (flags.contains(&"-s"), flags.contains(&"-q"));
+    if silent && flags.contains(&"-c") {
+        bail!("-c and -s are mutually exclusive");
+    }
     session.keeping_selection(|session| {
         for (at, heading) in places {
             // An earlier round may have run the program.

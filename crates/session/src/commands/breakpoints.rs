@@ -8,20 +8,24 @@ use lanedb_engine::{
 use lanedb_expr::Expression;
 use lanedb_symbols::{Entity, NameKind};
 
-use super::data::Filter;
+use super::data::{Filter, complete_expression};
 use super::list::parse_location;
 use super::pending;
+use super::restrictions::take_restrictions;
 use crate::error::{Result, bail, error, refusal_text};
-use crate::interpreter::arguments::{self, fold_runs, split_word, take_options};
+use crate::interpreter::arguments::take_options;
 use crate::interpreter::{Command, Family, Handler, Mode, Session, Setting, Topic, complete, watchpoint_title};
 use crate::output::{Style, outln};
 
 const fn breaking(name: &'static str, run: Handler) -> Command {
-    Command::new(name, run).once().usage("[LOCATION] [thread N] [if CONDITION]").complete(complete::location)
+    Command::new(name, run)
+        .once()
+        .usage("[LOCATION] [thread N] [-force-condition] [if CONDITION]")
+        .complete(complete::location)
 }
 
 const fn watching(name: &'static str, run: Handler) -> Command {
-    Command::new(name, run).once().usage("[-l] EXPRESSION [thread N] [if CONDITION]")
+    Command::new(name, run).once().usage("[-l] EXPRESSION [thread N] [if CONDITION]").complete(complete_expression)
 }
 
 pub const FAMILY: Family = Family {
@@ -31,7 +35,7 @@ pub const FAMILY: Family = Family {
             .aliases(&["b", "br", "bre", "brea", "hbreak"])
             .summary("Stop at a place in the code.")
             .details(
-                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION or *ADDRESS. A function's name \
+                "LOCATION is LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION, [FUNCTION:]LABEL or *ADDRESS. A function's name \
                  matches in every namespace unless `-qualified` comes first. A kernel's code is loaded at its \
                  first launch, and a breakpoint in it is pending until then. The condition is tested in every \
                  active lane.",
@@ -50,8 +54,8 @@ pub const FAMILY: Family = Family {
             .summary("Stop when the value of an expression changes.")
             .details(
                 "A watchpoint that names a local ends with its frame. `-l` watches the memory that the expression \
-                 names now, for good. Past the host's four debug registers of 8 bytes, the program runs one \
-                 instruction at a time.",
+                 names now, for good. For a value in a register, and past the host's four debug registers of 8 \
+                 bytes, the program runs one instruction at a time.",
             ),
         watching("rwatch", |session, text| watch(session, text, WatchKind::Read)).summary("Stop when a value is read."),
         watching("awatch", |session, text| watch(session, text, WatchKind::Access))
@@ -76,35 +80,6 @@ fn set_hardware(session: &mut Session, text: &str) -> Result {
 
 pub fn temporary() -> BreakpointRequest {
     BreakpointRequest { temporary: true, ..BreakpointRequest::default() }
-}
-
-/// Where the keyword `word` is in `text`, with white space or the start before it.
-fn find_keyword(text: &str, word: &str) -> Option<usize> {
-    let is_keyword = |&index: &usize| {
-        let after = &text[index + word.len()..];
-        text[..index].chars().next_back().is_none_or(char::is_whitespace)
-            && (after.starts_with(char::is_whitespace) || (word == "if" && after.starts_with('(')))
-    };
-    text.match_indices(word).map(|(index, _)| index).find(is_keyword)
-}
-
-/// Takes `thread N` and `if CONDITION` from the end of `text` into `request`, and gives what is before them.
-pub fn take_restrictions<'a>(session: &Session, mut text: &'a str, request: &mut BreakpointRequest) -> Result<&'a str> {
-    let mut condition = None;
-    if let Some(index) = find_keyword(text, "if") {
-        (text, condition) = (&text[..index], Some(text[index + 2..].trim()));
-    }
-    for part in [Some(&mut text), condition.as_mut()].into_iter().flatten() {
-        if let Some(index) = find_keyword(part, "thread")
-            && let (number, "") = split_word(&part[index + "thread".len()..])
-            && number.starts_with(|first: char| first.is_ascii_digit() || first == '$')
-        {
-            request.thread = Some(arguments::number(session, number)?);
-            *part = &part[..index];
-        }
-    }
-    request.condition = condition.map(Expression::parse).transpose()?;
-    Ok(text.trim())
 }
 
 pub fn set_breakpoint(session: &mut Session, text: &str, mut request: BreakpointRequest) -> Result {
@@ -150,7 +125,7 @@ fn announce(session: &Session, breakpoint: &Breakpoint) {
         .collect();
     if !others.is_empty() && session.is_typed() {
         let plural = if others.len() > 1 { "s" } else { "" };
-        outln!(session, "Note: breakpoint{plural} {} also set at pc {:#x}.", fold_runs(others), first.address);
+        outln!(session, "Note: breakpoint{plural} {} also set at pc {:#x}.", listed(&others), first.address);
     }
     let address = session.output.paint(Style::Address, format_args!("{:#x}", first.address));
     match (&first.source, breakpoint.locations.len()) {
@@ -160,6 +135,15 @@ fn announce(session: &Session, breakpoint: &Breakpoint) {
             outln!(session, "{title} at {address}: file {file}, line {}.", source.line);
         }
         (_, count) => outln!(session, "{title} at {address}: {}. ({count} locations)", canonical(spec)),
+    }
+}
+
+/// `1, 2 and 3`.
+fn listed(numbers: &[u32]) -> String {
+    let names: Vec<_> = numbers.iter().map(u32::to_string).collect();
+    match names.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lanedb_engine::{BreakpointKind, BreakpointRequest, LocationSpec};
 
-use super::breakpoints::take_restrictions;
+use super::restrictions::take_restrictions;
 use crate::error::{Result, bail};
 use crate::interpreter::arguments::basic_regex;
 use crate::interpreter::{Command, Family, Handler, Session, Setting, Topic};

@@ -7,7 +7,7 @@ use lanedb_symbols::SourceLine;
 
 use super::data::language_name;
 use crate::error::{Result, bail, error};
-use crate::interpreter::arguments::basic_regex;
+use crate::interpreter::arguments::{self, basic_regex};
 use crate::interpreter::{Command, Family, Repeat, Session, Setting, Topic, complete, out_of_range};
 use crate::output::outln;
 
@@ -56,7 +56,22 @@ fn current_line(session: &Session) -> Result<SourceLine> {
     Ok(default_line(session).ok_or(lanedb_engine::Error::Unresolved(Unresolved::Symbols))?)
 }
 
+/// `text` with a convenience variable replaced by its line, and a label of the current function given its name.
+fn spelled_out(session: &Session, text: &str) -> Result<String> {
+    let (file, last) = text.split_at(text.rfind([':', ' ']).map_or(0, |index| index + 1));
+    if last.starts_with('$') && !text.starts_with('*') {
+        let line = arguments::number(session, last);
+        let line = line.map_err(|_| error!("Convenience variables used in line specs must have integer values."))?;
+        return Ok(format!("{file}{line}"));
+    }
+    let frame = session.debugger.selected_frame().ok().filter(|_| matches!(file, "" | "-q " | "-label "));
+    let owner =
+        frame.as_ref().and_then(|frame| frame.function()).filter(|function| function.label_site(last).is_some());
+    Ok(owner.map_or_else(|| text.to_owned(), |function| format!("-function {} -label {last}", function.name())))
+}
+
 pub fn parse_location(session: &Session, text: &str) -> Result<LocationSpec> {
+    let text = &spelled_out(session, text)?;
     // Looking for `main` reads debug information, which only a bare number needs.
     let is_relative = text
         .trim_start_matches("-line")
@@ -94,7 +109,11 @@ fn list(session: &mut Session, text: &str) -> Result {
             (.., Some((first, ""))) => line_named(session, first, None).map(|first| (from(first.line), first))?,
             (.., Some((first, last))) => {
                 let first = line_named(session, first, None)?;
-                ((first.line, line_named(session, last, Some(&first))?.line), first)
+                let last = line_named(session, last, Some(&first))?;
+                if last.file != first.file {
+                    bail!("Specified first and last lines are in different files.");
+                }
+                ((first.line, last.line), first)
             }
             _ => around(line_named(session, text, None)?),
         };
@@ -187,5 +206,7 @@ fn info_source(session: &mut Session, _: &str) -> Result {
     if let Some(function) = session.debugger.selected_frame().ok().as_ref().and_then(|frame| frame.function()) {
         outln!(session, "Source language is {}.", language_name(function.language()));
     }
+    let has_macros = super::macros::current_scope(session).is_some_and(|scope| scope.is_recorded());
+    outln!(session, "{} preprocessor macro info.", if has_macros { "Includes" } else { "Does not include" });
     Ok(())
 }

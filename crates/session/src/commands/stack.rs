@@ -4,9 +4,10 @@ use lanedb_engine::{Frame, Selection};
 use lanedb_expr::Expression;
 
 use super::data::variable_lines;
+use super::frame_info::{FRAME_USAGE, frame_named, info_frame};
 use super::merged::print_merged;
 use crate::error::{Result, bail, error};
-use crate::interpreter::arguments::{split_word, take_options};
+use crate::interpreter::arguments::take_options;
 use crate::interpreter::{
     Command, FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, Family, Handler, Needs, Session, Setting, Topic,
 };
@@ -27,11 +28,8 @@ pub const FAMILY: Family = Family {
                 "N gives the innermost N, and -N the outermost. `-full` adds each frame's locals. `-merged` shows \
                  where all stopped threads are, as one tree with counts.",
             ),
-        on_stack("frame", frame)
-            .aliases(&["f"])
-            .usage("[LEVEL | function NAME]")
-            .summary("Select a frame, and show it."),
-        on_stack("select-frame", select_frame).usage("LEVEL").summary("Select a frame silently."),
+        on_stack("frame", frame).aliases(&["f"]).usage(FRAME_USAGE).summary("Select a frame, and show it."),
+        on_stack("select-frame", select_frame).usage(FRAME_USAGE).summary("Select a frame silently."),
         on_stack("up", |session, count| shift(session, count, 1)).usage("[N]").summary("Select the caller's frame."),
         on_stack("down", |session, count| shift(session, count, -1))
             .aliases(&["do", "dow", "dwn"])
@@ -47,7 +45,10 @@ pub const FAMILY: Family = Family {
             .once()
             .usage("[EXPRESSION]")
             .summary("Make a host thread's selected frame return at once, with this value."),
-        on_stack("info frame", info_frame).aliases(&["info f"]).summary("Describe the selected frame."),
+        on_stack("info frame", info_frame)
+            .aliases(&["info f"])
+            .usage(FRAME_USAGE)
+            .summary("Describe a frame, and say where it has saved its caller's registers."),
     ],
     settings: &[
         Setting::limit("backtrace limit", |session| &mut session.debugger.settings.backtrace_limit)
@@ -132,27 +133,8 @@ fn print_locals(session: &Session, frame: &Frame) {
 }
 
 fn select_frame(session: &mut Session, text: &str) -> Result {
-    let at = session.debugger.selection()?;
-    let level = match split_word(text) {
-        ("", _) => at.level,
-        ("function", name) => {
-            let is_named = |frame: &Frame| {
-                let own = session.frame_name(frame);
-                [own.as_str(), own.split('<').next().unwrap_or_default()]
-                    .iter()
-                    .any(|own| own.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::")))
-            };
-            let found = session.debugger.frames(at.thread, at.lane)?.find(is_named);
-            found.ok_or_else(|| error!("No frame for function \"{name}\"."))?.level
-        }
-        ("level", level) => level_of(session, level)?,
-        _ => level_of(session, text)?,
-    };
-    Ok(session.debugger.select(Selection { level, ..at })?)
-}
-
-fn level_of(session: &mut Session, text: &str) -> Result<usize> {
-    usize::try_from(session.integer(text)?).map_err(|_| error!("No frame at level {text}."))
+    let at = frame_named(session, text)?;
+    Ok(session.debugger.select(at)?)
 }
 
 fn frame(session: &mut Session, text: &str) -> Result {
@@ -189,37 +171,4 @@ fn force_return(session: &mut Session, text: &str) -> Result {
     }
     session.debugger.force_return(result.as_ref())?;
     frame(session, "")
-}
-
-fn info_frame(session: &mut Session, _: &str) -> Result {
-    let (at, frame) = (session.debugger.selection()?, session.debugger.selected_frame()?);
-    let place_of =
-        |frame: &Frame| session.debugger.frame_address(frame).map_or("<unavailable>".to_owned(), |cfa| cfa.to_string());
-    let architecture = session.debugger.architecture_at(frame.pc())?;
-    let counter = architecture.registers().iter().find(|info| info.register == architecture.program_counter());
-    let counter = counter.map_or("pc", |info| &info.name);
-    let caller = session.debugger.caller_of(&frame);
-    let source = frame.source().map(|source| format!(" ({})", session.file_and_line(&source))).unwrap_or_default();
-    let saved = caller.as_ref().map_or("<not saved>".to_owned(), |caller| format!("{:#x}", caller.pc()));
-    outln!(session, "Stack level {}, frame at {}:", frame.level, place_of(&frame));
-    outln!(
-        session,
-        " {counter} = {:#x} in {}{source}; saved {counter} = {saved}",
-        frame.pc(),
-        session.frame_name(&frame)
-    );
-    let callee = at.level.checked_sub(1).and_then(|level| session.debugger.frame(Selection { level, ..at }).ok());
-    let called_by = caller.map(|caller| match frame.is_inlined() {
-        true => format!("inlined into frame {}", caller.level),
-        false => format!("called by frame at {}", place_of(&caller)),
-    });
-    let links: Vec<String> =
-        called_by.into_iter().chain(callee.map(|callee| format!("caller of frame at {}", place_of(&callee)))).collect();
-    if !links.is_empty() {
-        outln!(session, " {}", links.join(", "));
-    }
-    if let Some(function) = frame.function() {
-        outln!(session, " source language {}.", super::data::language_name(function.language()));
-    }
-    Ok(())
 }

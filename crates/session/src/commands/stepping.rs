@@ -128,7 +128,8 @@ fn jump(session: &mut Session, arguments: &str) -> Result {
         bail!("Cannot jump into another program or library.");
     };
     if place.function.as_ref() != frame.function() {
-        session.confirm(&format!("That place is not in `{}'.  Jump anyway? ", session.frame_name(&frame)))?;
+        let what = place.source.as_ref().map_or("That place".to_owned(), |source| format!("Line {}", source.line));
+        session.confirm(&format!("{what} is not in `{}'.  Jump anyway? ", session.frame_name(&frame)))?;
     }
     if session.is_typed() {
         outln!(session, "Continuing at {:#x}.", place.address);

@@ -3,14 +3,15 @@
 use lanedb_engine::Breakpoint;
 use lanedb_expr::Expression;
 
+use super::data::complete_expression;
 use super::list::parse_location;
 use crate::error::{Result, bail, error};
-use crate::interpreter::arguments::{self, NumberList, split_word};
+use crate::interpreter::arguments::{self, NumberList, split_word, take_options};
 use crate::interpreter::{Command, Family, Handler, Session, Topic, complete};
 use crate::output::outln;
 
 const fn changing(name: &'static str, run: Handler) -> Command {
-    Command::new(name, run).once().usage("[NUMBERS]")
+    Command::new(name, run).once().usage("[NUMBERS]").complete(complete_number)
 }
 
 pub const FAMILY: Family = Family {
@@ -37,8 +38,10 @@ pub const FAMILY: Family = Family {
         changing("enable count", enable_count).usage("N NUMBERS").summary("Enable breakpoints for N stops."),
         changing("enable delete", enable_delete).summary("Enable breakpoints, to be deleted at their next stop."),
         changing("condition", condition)
-            .usage("NUMBER [CONDITION]")
-            .summary("Give a breakpoint a condition, or remove it."),
+            .usage("[-force] NUMBER [CONDITION]")
+            .summary("Give a breakpoint a condition, or remove it.")
+            .details("`-force` keeps one that means nothing at any location yet.")
+            .complete(complete_condition),
         changing("ignore", ignore)
             .usage("NUMBER N")
             .summary("Let a breakpoint's next N hits by.")
@@ -143,6 +146,7 @@ fn numbered<'a>(session: &Session, text: &'a str) -> Result<(u32, &'a str)> {
 }
 
 fn condition(session: &mut Session, text: &str) -> Result {
+    let (options, text) = take_options(text, &["-force"]);
     let (number, text) = numbered(session, text)?;
     if !text.is_empty() && session.debugger.breakpoint(number)?.consults_script {
         bail!(
@@ -150,11 +154,26 @@ fn condition(session: &mut Session, text: &str) -> Result {
         );
     }
     let condition = (!text.is_empty()).then(|| Expression::parse(text)).transpose()?;
-    session.debugger.edit_breakpoint(number, |breakpoint| breakpoint.condition = condition)?;
+    session.debugger.edit_breakpoint(number, |breakpoint| {
+        (breakpoint.condition, breakpoint.forces_condition) = (condition, !options.is_empty());
+    })?;
     if text.is_empty() && session.is_typed() {
         outln!(session, "Breakpoint {number} now unconditional.");
     }
     Ok(())
+}
+
+fn complete_number(session: &Session, text: &str) -> (usize, Vec<String>) {
+    complete::number(text, session.debugger.breakpoints().map(|breakpoint| breakpoint.number))
+}
+
+fn complete_condition(session: &Session, text: &str) -> (usize, Vec<String>) {
+    let rest = text.strip_prefix("-force ").unwrap_or(text);
+    if rest.contains([' ', '$']) {
+        return complete_expression(session, text);
+    }
+    let (start, numbers) = if rest.starts_with('-') { (0, Vec::new()) } else { complete_number(session, text) };
+    (start, "-force".starts_with(text).then(|| "-force".to_owned()).into_iter().chain(numbers).collect())
 }
 
 fn ignore(session: &mut Session, text: &str) -> Result {

@@ -19,6 +19,11 @@ pub fn refusal_text(error: &Error) -> String {
         Error::OutermostFrame => "\"finish\" not meaningful in the outermost frame.",
         Error::NoBreakpoint(number) => &format!("No breakpoint number {number}."),
         Error::EmptyLocation => "malformed linespec error: unexpected end of input",
+        Error::AfterLocation(text) => {
+            let kind = if text.parse::<i64>().is_ok() { "number" } else { "string" };
+            &format!("malformed linespec error: unexpected {kind}, \"{text}\"")
+        }
+        Error::UnknownLocationOption(option) => &format!("invalid explicit location argument, \"{option}\""),
         Error::LineOutOfRange(digits) => &format!("Line number {digits} out of range."),
         Error::InvalidPattern(pattern) => &format!("Invalid pattern \"{pattern}\"."),
         Error::NoKernel => "No kernel is running.",
@@ -46,7 +51,8 @@ pub fn refusal_text(error: &Error) -> String {
         Error::CallerRegistersLost => "The frame doesn't say where it has saved its caller's registers.",
         Error::UnknownReturnLocation => "The place for a result of this type is unknown. Return with no value.",
         Error::WatchedConstant(expression) => &format!("Cannot watch constant value `{expression}'."),
-        Error::WatchedRegister => "The value is kept in a register, and lanedb can watch only memory.",
+        Error::WatchedRegister => "Expression cannot be implemented with read/access watchpoint.",
+        Error::RegisterWatchInHistory => "A watchpoint on a register doesn't work in recorded history. Disable it.",
         Error::NoWatchpoints => "This device can't watch memory.",
         Error::Unresolved(reason) => &unresolved_text(reason),
         Error::Condition(InvalidCondition::NeedsLanes) => "The condition has a meaning only on a GPU.",
@@ -62,6 +68,7 @@ fn unresolved_text(reason: &Unresolved) -> String {
         Unresolved::File(file) => format!("No source file named {file}."),
         Unresolved::Function(name, None) => format!("Function \"{name}\" not defined."),
         Unresolved::Function(name, Some(file)) => format!("Function \"{name}\" not defined in \"{file}\"."),
+        Unresolved::Label(label, function) => format!("No label \"{label}\" defined in function \"{function}\"."),
         Unresolved::Line(line, None) => format!("No compiled code for line {line} in the current file."),
         Unresolved::Line(line, Some(file)) => format!("No compiled code for line {line} in file \"{file}\"."),
     }

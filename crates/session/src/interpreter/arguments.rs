@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use lanedb_expr::Expression;
+use lanedb_expr::{Expression, Numeric};
 use regex_lite::Regex;
 
 use crate::error::{Result, bail, error};
@@ -104,7 +104,13 @@ impl NumberList {
 /// A breakpoint's, thread's or lane's number, or an expression that gives one.
 pub fn number(session: &Session, text: &str) -> Result<u32> {
     let expression = Expression::parse(text)?;
-    let value = session.debugger.evaluate(|evaluator| evaluator.integer(&evaluator.evaluate(&expression)?))?;
+    let value = session.debugger.evaluate(|evaluator| -> Result<_> {
+        let value = evaluator.evaluate(&expression)?;
+        if text.starts_with('$') && !matches!(Numeric::of(value.ty()), Some(Numeric::Integer { .. })) {
+            bail!("Convenience variable must have integer value.");
+        }
+        Ok(evaluator.integer(&value)?)
+    })?;
     u32::try_from(value).map_err(|_| if value < 0 { error!("negative value") } else { error!("Number too large.") })
 }
 

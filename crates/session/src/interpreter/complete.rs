@@ -49,6 +49,13 @@ pub fn command(session: &Session, text: &str) -> (usize, Vec<String>) {
     session.complete(text)
 }
 
+/// Completes the last number of a list, to one of `numbers`.
+pub fn number(text: &str, numbers: impl Iterator<Item = u32>) -> (usize, Vec<String>) {
+    let start = text.rfind([' ', '-']).map_or(0, |index| index + 1);
+    let names: BTreeSet<_> = numbers.map(|number| number.to_string()).collect();
+    (start, names.into_iter().filter(|name| name.starts_with(&text[start..])).collect())
+}
+
 /// Completes the name of a file on disk.
 pub fn path(_: &Session, text: &str) -> (usize, Vec<String>) {
     let start = text.rfind('/').map_or(0, |index| index + 1);
@@ -62,6 +69,9 @@ pub fn path(_: &Session, text: &str) -> (usize, Vec<String>) {
 
 /// Completes a function or a source file.
 pub fn location(session: &Session, text: &str) -> (usize, Vec<String>) {
+    if text.contains(" if ") || text.starts_with('*') {
+        return session.debugger.evaluate(|evaluator| evaluator.complete(text));
+    }
     let after_file = text.rfind(':').filter(|_| !text.contains("::"));
     let start = after_file.or_else(|| text.rfind(' ')).map_or(0, |index| index + 1);
     let word = &text[start..];

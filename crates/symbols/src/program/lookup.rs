@@ -54,6 +54,11 @@ impl ObjectFile {
         self.lookup_from(name, None)
     }
 
+    /// What `name` means outside any function in the units that have the source file `file`.
+    pub fn lookup_in_file(&self, name: &str, file: &str) -> Vec<Entity> {
+        self.units_with(file).into_iter().flat_map(|unit| self.lookup_from(name, Some(unit.id))).collect()
+    }
+
     /// Everything of one kind whose qualified name `accept` takes, in the order of the names.
     pub fn names(&self, kind: NameKind, accept: &(dyn Fn(&str) -> bool + Sync)) -> Vec<(String, Entity)> {
         self.names_with(kind, "", accept)

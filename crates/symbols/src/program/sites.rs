@@ -71,6 +71,14 @@ impl Function {
         }
     }
 
+    /// The place of its label `name`.
+    pub fn label_site(&self, name: &str) -> Option<Site> {
+        let is_named = |die: &Die| die.tag() == gimli::DW_TAG_label && die.name().is_some_and(|own| own == name);
+        let address = self.0.die().descendants().filter(is_named).find_map(|die| die.address(gimli::DW_AT_low_pc));
+        let address = FileAddress(address?);
+        Some(Site { address, function: Some(self.clone()), source: self.source_at(address) })
+    }
+
     fn body_site(&self) -> Site {
         let address = self.body_start();
         Site { address, function: Some(self.clone()), source: self.source_at(address) }
@@ -91,6 +99,12 @@ fn is_optimized(function: Die) -> bool {
 }
 
 impl ObjectFile {
+    /// The places of `label`, in each instance of the function `name` that is defined in `file`.
+    pub fn label_sites(&self, name: &str, matching: Matching, file: Option<&str>, label: &str) -> Vec<Site> {
+        let functions = self.function_sites(name, matching, file).into_iter().filter_map(|site| site.function);
+        functions.filter_map(|function| function.label_site(label)).collect()
+    }
+
     /// Where a breakpoint on the function `name` goes, in each instance of it that is defined in `file`.
     pub fn function_sites(&self, name: &str, matching: Matching, file: Option<&str>) -> Vec<Site> {
         let mut functions = self.functions_named(name, matching);

@@ -360,8 +360,17 @@ impl Watchpoints for VirtualTarget {
         Ok(())
     }
 
+    fn insert_for_registers(&mut self, id: WatchId, thread: ThreadId) -> Result<bool> {
+        let mut state = self.paused();
+        state.refuse_in_past()?;
+        state.traps_mut().stepped.push((id, thread));
+        Ok(true)
+    }
+
     fn remove(&mut self, id: WatchId) -> Result<()> {
-        self.paused().traps_mut().watches.retain(|&(other, _)| other != id);
+        let mut state = self.paused();
+        state.traps_mut().watches.retain(|&(other, _)| other != id);
+        state.traps_mut().stepped.retain(|&(other, _)| other != id);
         Ok(())
     }
 }

@@ -63,8 +63,12 @@ impl Executor<'_> {
             if self.steps == limit {
                 return Outcome::Spent;
             }
-            let budget = if moving { 1 } else { limit - self.steps };
-            let (exit, hit) = self.interpret(port, observer.as_deref_mut(), group, index, budget);
+            let stepped = self.traps.and_then(|traps| traps.after_instruction(group.id.wave_id(index)));
+            let budget = if moving || stepped.is_some() { 1 } else { limit - self.steps };
+            let (exit, hit) = match self.interpret(port, observer.as_deref_mut(), group, index, budget) {
+                (Exit::Budget, None) if stepped.is_some() => (Exit::Observed, stepped),
+                other => other,
+            };
             if let Some(outcome) = self.handle(exit, hit, port, group, index) {
                 return outcome;
             }

@@ -136,7 +136,7 @@ impl Runner<'_> {
     /// Whether nobody needs to see single waves' accesses and barriers.
     fn is_unwatched(&self) -> bool {
         self.executor.scope == Scope::All
-            && self.executor.traps.is_none_or(|traps| traps.watches.is_empty())
+            && self.executor.traps.is_none_or(|traps| traps.watches.is_empty() && traps.stepped.is_empty())
             && self.tools.observer.is_none()
     }
 

@@ -120,7 +120,8 @@ impl Debugger {
             let slid = asked_line.is_some_and(|line| place.source.as_ref().is_some_and(|source| source.line != line));
             self.module_at(place.address).is_some_and(LoadedModule::carries_device_code) && (slid || for_gpu)
         };
-        if breakpoint.locations.iter().all(may_have_device_code) { Ok(()) } else { Err(reason.clone()) }
+        let is_kept = breakpoint.forces_condition || breakpoint.locations.iter().all(may_have_device_code);
+        if is_kept { Ok(()) } else { Err(reason.clone()) }
     }
 }
 

@@ -23,7 +23,10 @@ impl Debugger {
                 && watchpoint.scope_end() == Some((thread, pc))
                 && has_left_scope(process, watchpoint)
             {
-                hits.push(Hit::new(breakpoint, LaneMask::only(process.lane_of(thread)), HitDetail::OutOfScope));
+                let mut hit = Hit::new(breakpoint, LaneMask::only(process.lane_of(thread)), HitDetail::OutOfScope);
+                // They may name the variables that are gone.
+                hit.breakpoint.commands.clear();
+                hits.push(hit);
             }
             let index = breakpoint.locations.iter().position(|location| {
                 location.is_active() && location.place.address == pc && location.place.target == thread.target

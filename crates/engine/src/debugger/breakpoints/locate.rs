@@ -79,7 +79,15 @@ impl Debugger {
         let object = &module.symbols.object;
         let at = |address: Option<u64>| address.map(|address| self.location_at(address)).into_iter().collect();
         let sites = match &spec.form {
+            Form::Function { file: Some(first), name, matching }
+                if !first.contains(['.', '/']) && object.source_files_named(first).is_empty() =>
+            {
+                object.label_sites(first, *matching, None, name)
+            }
             Form::Function { file, name, matching } => object.function_sites(name, *matching, file.as_deref()),
+            Form::Label { file, function, label } => {
+                object.label_sites(function, Matching::Wild, file.as_deref(), label)
+            }
             Form::Throws(_) => object.function_sites(THROW, Matching::Qualified, None),
             Form::ApiErrors => self
                 .error_hooks()
@@ -126,6 +134,12 @@ impl Debugger {
             | Form::ApiErrors
             | Form::Nans => Unresolved::Symbols,
             _ if self.modules().is_empty() => Unresolved::Symbols,
+            Form::Label { function, label, .. } => Unresolved::Label(label, function),
+            Form::Function { file: Some(first), name, matching }
+                if objects().any(|object| !object.functions_named(&first, matching).is_empty()) =>
+            {
+                Unresolved::Label(name, first)
+            }
             Form::Line { file: Some(file), .. } | Form::Function { file: Some(file), .. } if is_unknown(&file) => {
                 if objects().any(|object| object.has_debug_info()) {
                     Unresolved::File(file)

@@ -38,7 +38,7 @@ impl Breakpoints {
     }
 
     fn draft(&self, inferior: InferiorId, kind: BreakpointKind, request: BreakpointRequest) -> Breakpoint {
-        let BreakpointRequest { temporary, condition, thread, log, internal, .. } = request;
+        let BreakpointRequest { temporary, condition, forces_condition, thread, log, internal, .. } = request;
         Breakpoint {
             number: if internal { self.last_internal_number.wrapping_sub(1) } else { self.last_number + 1 },
             kind,
@@ -46,6 +46,7 @@ impl Breakpoints {
             temporary,
             disable_after: None,
             condition,
+            forces_condition,
             thread,
             ignore: 0,
             hits: 0,

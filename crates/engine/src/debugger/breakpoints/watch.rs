@@ -1,6 +1,6 @@
 //! Putting watchpoints into the targets, and reading them again when they are set off.
 
-use lanedb_expr::Value;
+use lanedb_expr::{FramePlace, Value};
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Watch, WatchId, WatchKind};
 
@@ -42,10 +42,11 @@ impl Debugger {
             ranges: Vec::new(),
             inserted: Vec::new(),
             is_software: false,
+            in_registers: false,
             request,
         };
         let reading = self.evaluate_mut(|evaluator| watchpoint.read(evaluator))?;
-        if reading.ranges.is_empty() {
+        if reading.ranges.is_empty() && !reading.in_registers {
             return Err(Error::WatchedConstant(watchpoint.request.expression.to_string()));
         }
         self.arm(&mut watchpoint, reading)?;
@@ -103,9 +104,11 @@ impl Debugger {
 
     fn arm(&mut self, watchpoint: &mut Watchpoint, reading: Reading) -> Result {
         watchpoint.value = reading.value;
-        if reading.ranges == watchpoint.ranges && !watchpoint.inserted.is_empty() {
+        let is_same = watchpoint.in_registers || (reading.ranges == watchpoint.ranges && !reading.in_registers);
+        if is_same && !watchpoint.inserted.is_empty() {
             return Ok(());
         }
+        watchpoint.in_registers |= reading.in_registers;
         self.disarm(watchpoint);
         (watchpoint.ranges, watchpoint.is_software) = (reading.ranges, false);
         let inserted = self.insert_ranges(watchpoint);
@@ -117,6 +120,14 @@ impl Debugger {
             watchpoint.is_software = !self.settings.hardware_watchpoints;
             return Ok(());
         };
+        if let Some((thread, _)) = watchpoint.owner.filter(|_| watchpoint.in_registers) {
+            self.breakpoints.last_watch_id += 1;
+            let id = WatchId(self.breakpoints.last_watch_id);
+            let watchpoints = process.live_mut(thread.target)?.watchpoints().ok_or(Error::NoWatchpoints)?;
+            watchpoint.is_software = watchpoints.insert_for_registers(id, thread.id)?;
+            watchpoint.inserted.push((thread.target, id));
+            return watchpoint.is_software.then_some(()).ok_or(Error::NoWatchpoints);
+        }
         for (index, &(address, length)) in watchpoint.ranges.iter().enumerate() {
             // The others only lead to the value, as a pointer or an index does.
             let is_value = index + 1 == watchpoint.ranges.len();
@@ -164,13 +175,18 @@ impl Debugger {
                     self.process_mut()?.pause_briefly(thread.target)?;
                 }
                 let process = self.process()?;
+                let function =
+                    watchpoint.place.as_ref().filter(|_| watchpoint.in_registers).and_then(FramePlace::function);
                 let is_own = |frame: &Frame| {
                     watchpoint.scope.is_none_or(|scope| frame.stack.depth(process, frame.machine.index) == scope.depth)
+                        && function.as_ref().is_none_or(|function| frame.function() == Some(function))
                 };
                 Some(self.frames_of(thread, lane)?.find(is_own).ok_or(Error::NoStack)?)
             }
         };
-        self.evaluate_mut_with(frame, watchpoint.place.clone(), |evaluator| watchpoint.read(evaluator))
+        // Which register has a variable depends on where its frame is now.
+        let place = frame.as_ref().filter(|_| watchpoint.in_registers).map_or(watchpoint.place.clone(), Frame::place);
+        self.evaluate_mut_with(frame, place, |evaluator| watchpoint.read(evaluator))
     }
 
     /// The hits of a thread whose last instruction touched watched memory.
@@ -180,6 +196,8 @@ impl Debugger {
             let BreakpointKind::Watch(watchpoint) = &mut breakpoint.kind else { return };
             let own = triggers.iter().filter(|&&(id, _)| watchpoint.inserted.contains(&(thread.target, id)));
             let lanes = LaneMask(own.fold(0, |all, (_, lanes)| all | lanes.0));
+            let owner = watchpoint.owner.filter(|_| watchpoint.in_registers && !lanes.is_empty());
+            let lanes = owner.map_or(lanes, |(_, lane)| LaneMask::only(lane));
             let Some(lane) = lanes.first() else { return };
             let place = watchpoint.place.clone();
             let detail = debugger.observe(watchpoint, thread, lane);
@@ -222,6 +240,10 @@ impl Debugger {
         let current = self.frames_of(thread, lane).ok()?.next();
         let old = watchpoint.value.clone();
         let reading = self.read_again(watchpoint, current).ok()?;
+        // Optimized code has no place for a variable between its uses, which is no change of its value.
+        if watchpoint.in_registers && reading.value.as_ref().is_none_or(|value| value.absence().is_some()) {
+            return None;
+        }
         self.follow(watchpoint, reading);
         let new = watchpoint.value.clone();
         let changed = match (&old, &new) {

@@ -122,6 +122,12 @@ impl Debugger {
         if control.running {
             return Err(Error::ThreadRunning);
         }
+        let watches_register = |breakpoint: &crate::Breakpoint| {
+            breakpoint.enabled && matches!(&breakpoint.kind, crate::BreakpointKind::Watch(watch) if watch.in_registers)
+        };
+        if self.breakpoints().any(watches_register) {
+            return Err(Error::RegisterWatchInHistory);
+        }
         self.collect_all_events();
         self.recording().map(|(target, status)| (target, status.now()))
     }

@@ -85,6 +85,14 @@ impl<'a> Registers<'a> {
         }
     }
 
+    /// Where in memory this frame has put its caller's register, by its call frame information.
+    pub fn saved_at(mut self, register: Register) -> Option<Address> {
+        let frame = self.stack.frame(self.process, self.index)?;
+        let ((rules, bias), cfa) = (frame.rules()?, self.cfa().ok()?);
+        let location = rules.register(register, bias, cfa, &mut self).ok()??;
+        if let Location::Memory(address) = location { Some(address) } else { None }
+    }
+
     fn live(self, register: Register) -> lanedb_target::Result<Vec<u8>> {
         let thread = self.stack.thread;
         self.process.target(thread.target).read_register(thread.focus(self.stack.lane), register)

@@ -33,7 +33,9 @@ pub const DISABLE_DISPLAY: Command = Command::new("disable display", |session, t
     .usage("[NUMBER...]")
     .summary("Stop showing displays, and keep them.");
 
-pub const INFO_DISPLAY: Command = Command::new("info display", info_display).summary("List the displays.");
+pub const INFO_DISPLAY: Command = Command::new("info display", info_display)
+    .aliases(&["info di", "info dis", "info disp"])
+    .summary("List the displays.");
 
 fn function_name(evaluator: &Evaluator<'_>) -> Option<String> {
     evaluator.function().map(|(function, _)| function.signature_name())

@@ -1,7 +1,7 @@
 //! Commands that evaluate an expression once.
 
 use lanedb_expr::{Described, TypeExt};
-use lanedb_render::Options;
+use lanedb_render::{Options, TypeOptions};
 use lanedb_symbols::TypeKind;
 
 use super::settings::SETTINGS;
@@ -48,9 +48,10 @@ pub const SET_VARIABLE: Command = Command::new("set variable", assign)
     .complete(complete_expression);
 
 pub const PTYPE: Command = Command::new("ptype", ptype)
-    .usage("[/o] TYPE|EXPRESSION")
+    .usage("[/ormt] TYPE|EXPRESSION")
     .summary("Print the definition of a type, or of an expression's type.")
-    .details("/o shows the offset and size of each member, and the holes between them.")
+    .details("/o shows the offset and size of each member, and the holes between them. /r spells out template parameters. /m \
+ leaves out methods, and /t typedefs.")
     .complete(complete_expression);
 
 pub const WHATIS: Command = Command::new("whatis", whatis)
@@ -162,16 +163,20 @@ fn describe(session: &Session, text: &str) -> Result<Described> {
 fn ptype(session: &mut Session, text: &str) -> Result {
     let (flags, text) = text.strip_prefix('/').map_or(("", text), split_word);
     let (Described::TypeName(ty) | Described::Expression(ty)) = describe(session, text)?;
-    match flags {
-        "" => outln!(session, "type = {}", lanedb_render::type_definition(&ty)),
-        "o" => outln!(session, "{}", lanedb_render::type_layout(&ty)),
-        _ => bail!("unrecognized flag '{flags}'"),
+    if let Some(flag) = flags.chars().find(|&flag| !"ormMtT".contains(flag)) {
+        bail!("unrecognized flag '{flag}'");
+    }
+    let options =
+        TypeOptions { raw: flags.contains('r'), no_methods: flags.contains('m'), no_typedefs: flags.contains('t') };
+    match flags.contains('o') {
+        true => outln!(session, "{}", lanedb_render::type_layout(&ty)),
+        false => outln!(session, "type = {}", lanedb_render::type_definition_with(&ty, options)),
     }
     Ok(())
 }
 
 fn whatis(session: &mut Session, text: &str) -> Result {
-    let ty = match describe(session, text)? {
+    let ty = match describe(session, text.strip_prefix('/').map_or(text, |flags| split_word(flags).1))? {
         Described::TypeName(ty) if let TypeKind::Typedef(target) = ty.kind() => target,
         Described::TypeName(ty) | Described::Expression(ty) => ty,
     };

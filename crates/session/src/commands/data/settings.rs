@@ -66,6 +66,9 @@ pub const SETTINGS: &[Setting] = &[
         .summary("Show the instructions of the line where the program stops.")
         .shows("Debugger's willingness to use disassemble-next-line is {}."),
     super::language::LANGUAGE,
+    Setting::switch("may-call-functions", |session| &mut session.debugger.settings.may_call_functions)
+        .summary("Whether expressions may call the program's functions.")
+        .shows("Permission to call functions in the program is {}."),
     Setting::choice("output-radix", &["10", "16", "8"], radix, set_radix)
         .summary("The radix that integers are printed in.")
         .shows("Default output radix for printing of values is {}."),
@@ -116,13 +119,13 @@ fn set_max_depth(session: &mut Session, text: &str) -> Result {
 }
 
 fn max_value_size(session: &Session) -> String {
-    limit_text(session.debugger.store.max_value_size())
+    limit_text(session.debugger.store.max_value_size().map(|size| format!("{size} bytes")))
 }
 
 fn set_max_value_size(session: &mut Session, text: &str) -> Result {
     /// Room for the largest scalar.
     const LEAST: u64 = 16;
-    let size = number_or(session, text, "unlimited")?;
+    let size = number_or(session, text.trim_end_matches(" bytes"), "unlimited")?;
     session.debugger.store.set_max_value_size(size.map(|size| size.max(LEAST)));
     Ok(())
 }

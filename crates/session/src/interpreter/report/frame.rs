@@ -45,7 +45,11 @@ impl Session {
         if !is_short && (source.is_none() || !frame.is_at_line_start() || info == "location-and-address") {
             text += &format!("{} in ", self.address(frame.pc()));
         }
-        text += &format!("{} ({})", self.output.paint(Style::Function, self.frame_name(frame)), self.arguments(frame));
+        text += &format!(
+            "{} ({})",
+            self.output.paint(Style::Function, self.frame_name(frame)),
+            self.frame_arguments(frame)
+        );
         let library = self.debugger.module_at(frame.pc()).filter(|module| module.kind != ModuleKind::Executable);
         match (source, library) {
             _ if is_short => {}
@@ -63,7 +67,7 @@ impl Session {
         escape(frame.name().as_deref().unwrap_or("??"))
     }
 
-    fn arguments(&self, frame: &Frame) -> String {
+    pub(crate) fn frame_arguments(&self, frame: &Frame) -> String {
         self.debugger.evaluate_in(frame, |evaluator| {
             let (arguments, mode) = (evaluator.arguments(), FRAME_ARGUMENTS[self.options.frame_arguments]);
             if mode == "presence" {
