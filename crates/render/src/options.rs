@@ -27,6 +27,8 @@ pub struct Options {
     pub array_indexes: bool,
     /// Whether an array of characters ends at its first zero.
     pub null_stop: bool,
+    /// Whether narrow strings are ASCII, rather than UTF-8.
+    pub ascii: bool,
     /// Whether pointers show their addresses.
     pub addresses: bool,
     /// Whether pointers show the symbols that they point to.
@@ -57,6 +59,7 @@ impl Default for Options {
             pretty_arrays: false,
             array_indexes: false,
             null_stop: false,
+            ascii: false,
             addresses: true,
             symbols: true,
             static_members: true,

@@ -83,6 +83,10 @@ impl<'a> Conversion<'a> {
 
     fn string(&self, evaluator: &Evaluator<'_>, value: &Value) -> Result<Vec<u8>> {
         let is_pointer = value.ty().referent().pointee().is_some();
+        if matches!(Numeric::of(value.ty()), Some(Numeric::Integer { .. })) && !is_pointer {
+            let pointer = Value::pointer(&lanedb_expr::Primitive::Char.ty(), evaluator.address(value)?);
+            return self.string(evaluator, &pointer);
+        }
         match self.precision {
             _ if is_pointer && evaluator.address(value)? == Default::default() => Ok(b"(null)".to_vec()),
             // With a precision, the string needs no terminator.

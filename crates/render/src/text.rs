@@ -60,12 +60,15 @@ impl CharacterType {
 
     /// A string in double quotes, with long runs folded, and `...` after it if it is `cut` or too long.
     pub fn string(self, units: &[u32], cut: bool, options: &Options) -> String {
-        let symbols = self.symbols(units);
+        let symbols = match options.ascii && self.width == 1 {
+            true => units.chunks(1).flat_map(|unit| self.symbols(unit)).collect(),
+            false => self.symbols(units),
+        };
         let (limit, threshold) =
             (options.character_limit().unwrap_or(usize::MAX), options.repeat_threshold.unwrap_or(usize::MAX));
         let mut pieces = Vec::new();
         let mut literal = String::new();
-        let mut shown = 0;
+        let (mut shown, mut is_cut) = (0, cut);
         let mut runs = symbols.chunk_by(|a, b| a == b).peekable();
         while let Some(run) = runs.next_if(|_| shown < limit) {
             if run.len() > threshold {
@@ -74,13 +77,14 @@ impl CharacterType {
                 push_symbol(&mut character, run[0], '\'');
                 pieces.push(format!("{character}' <repeats {} times>", run.len()));
             } else {
-                run.iter().for_each(|&symbol| push_symbol(&mut literal, symbol, '"'));
+                is_cut |= run.len() > limit - shown;
+                run.iter().take(limit - shown).for_each(|&symbol| push_symbol(&mut literal, symbol, '"'));
             }
             shown += run.len();
         }
         pieces.extend(self.quote(literal));
         let text = if pieces.is_empty() { format!("{}\"\"", self.prefix) } else { pieces.join(", ") };
-        if cut || runs.peek().is_some() { text + "..." } else { text }
+        if is_cut || runs.peek().is_some() { text + "..." } else { text }
     }
 
     fn quote(self, literal: String) -> Option<String> {

@@ -7,6 +7,10 @@ fn folder(variable: &str, under_home: &str) -> Option<PathBuf> {
     chosen.or_else(|| Some(std::env::home_dir()?.join(under_home)))
 }
 
+pub(crate) fn cache() -> Option<PathBuf> {
+    folder("XDG_CACHE_HOME", ".cache")
+}
+
 fn config() -> Option<PathBuf> {
     folder("XDG_CONFIG_HOME", ".config")
 }

@@ -4,6 +4,7 @@
 //! standard input or output: all that it has to say reaches the front end as [`Event`]s.
 
 mod commands;
+mod debuginfod;
 mod error;
 mod folders;
 mod format;

@@ -21,7 +21,7 @@ mod source;
 mod tokens;
 
 pub use crate::dwarf::NameKind;
-pub use crate::elf::separate::DEBUG_FOLDER;
+pub use crate::elf::separate::{DEBUG_FOLDER, DebugSearch, DebugServer};
 pub use crate::elf::{Machine, OpenError, Symbol, SymbolKind};
 pub use crate::frames::UnwindRules;
 pub use crate::location::{At, BaseRegister, FrameContext, Location, LocationError, Piece, StaticLocation};

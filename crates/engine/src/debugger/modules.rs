@@ -42,7 +42,7 @@ impl Debugger {
                 let program = self.inferiors.current().program.as_ref().filter(|program| program.is_current_at(path));
                 match program.and_then(|program| program.module.as_ref()) {
                     Some(known) => Ok(known.symbols.object.clone()),
-                    None => ObjectFile::open_with(path, &self.settings.debug_folders),
+                    None => ObjectFile::open_with(path, &self.settings.debug_search),
                 }
             }
         }

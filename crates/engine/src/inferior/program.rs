@@ -25,7 +25,7 @@ impl Program {
         let refuse = |error| Error::Open(name.to_owned(), error);
         let absence = if name.is_dir() { Errno::EISDIR } else { Errno::ENOENT };
         let path = find_program(name).ok_or_else(|| refuse(OpenError::Io(absence.into())))?;
-        let module = match ObjectFile::open_with(&path, &settings.debug_folders) {
+        let module = match ObjectFile::open_with(&path, &settings.debug_search) {
             Ok(object) => Some(LoadedModule {
                 name: path.display().to_string(),
                 kind: ModuleKind::Executable,

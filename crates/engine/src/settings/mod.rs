@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use lanedb_symbols::{DEBUG_FOLDER, DebugSearch};
+
 pub use signals::{Handling, SignalTable, signal_number};
 pub use skip::{SkipPattern, SkipRule};
 
@@ -32,7 +34,7 @@ pub struct Settings {
     /// The program's working directory, if not the debugger's.
     pub directory: Option<PathBuf>,
     /// Where to look for separate debug files of the code that is loaded from now on.
-    pub debug_folders: Vec<PathBuf>,
+    pub debug_search: DebugSearch,
     /// Whether the program gets the same addresses in every run.
     pub disable_randomization: bool,
     /// Whether other threads run on when one stops. A process keeps the mode that it started in.
@@ -70,7 +72,7 @@ impl Default for Settings {
             arguments: String::new(),
             environment: std::env::vars_os().collect(),
             directory: None,
-            debug_folders: vec![lanedb_symbols::DEBUG_FOLDER.into()],
+            debug_search: DebugSearch { folders: vec![DEBUG_FOLDER.into()], server: None },
             disable_randomization: true,
             non_stop: false,
             scheduler_locking: SchedulerLocking::Off,

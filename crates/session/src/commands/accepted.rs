@@ -76,7 +76,6 @@ pub const FAMILY: Family = Family {
         inert_text!("solib-search-path", "A library is read from where the process loaded it."),
         inert!("charset", UTF_8, 0, "Text is UTF-8."),
         inert!("host-charset", UTF_8, 0, "Text is UTF-8."),
-        inert!("target-charset", UTF_8, 0, "Text is UTF-8."),
         inert!("target-wide-charset", &["auto", "UTF-32", "UTF-32LE", "UCS-4"], 0, "Wide text is UTF-32."),
         inert!("endian", &["auto", "little"], 0, "Every target is little-endian.")
             .shows("The target endianness is set automatically (currently little endian)."),
@@ -107,11 +106,9 @@ pub const FAMILY: Family = Family {
         fixed("history expansion", &["off"], "`!` starts a shell command."),
         fixed("input-radix", &["10"], "Numbers are read as C writes them."),
         fixed("exec-done-display", &["off"], "The end of a background command is told by its stop."),
-        fixed("print finish", &["on"], "`finish` always prints the result."),
         fixed("print symbol-filename", &["off"], "An address prints with its symbol alone."),
         fixed("overload-resolution", &["on"], "A call always picks the function that fits its arguments."),
         fixed("multiple-symbols", &["all"], "A breakpoint is set on every function that matches."),
-        fixed("debuginfod enabled", &["off"], "Nothing is downloaded."),
         fixed("print demangle", &["on"], "Names are always demangled."),
         fixed(
             "auto-solib-add",

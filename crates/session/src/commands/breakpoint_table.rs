@@ -151,13 +151,7 @@ fn print_details(session: &Session, breakpoint: &Breakpoint) {
         outln!(session, "\tignore next {} hits", breakpoint.ignore);
     }
     breakpoint.log.iter().for_each(|message| outln!(session, "        printf {message}"));
-    let (mut depth, mut nesting) = (0, Nesting::default());
-    for line in &breakpoint.commands {
-        let next = nesting.after(session, line);
-        let closes = i32::from(next < depth || line == "else");
-        outln!(session, "        {}{line}", "  ".repeat((depth - closes).max(0) as usize));
-        depth = next;
-    }
+    Nesting::indented(session, &breakpoint.commands).for_each(|line| outln!(session, "        {line}"));
 }
 
 fn save(session: &mut Session, text: &str) -> Result {

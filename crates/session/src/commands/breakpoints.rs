@@ -63,6 +63,21 @@ pub const FAMILY: Family = Family {
     ],
     settings: &[
         pending::SETTING,
+        Setting::choice("dprintf-style", &["gdb", "call"], |session| session.options.dprintf.calls.into(), |session, style| {
+            session.options.dprintf.calls = style == 1;
+            Ok(())
+        })
+        .summary("`call` makes a host thread print the messages of `dprintf` itself."),
+        Setting::text("dprintf-function", |session| session.options.dprintf.function.clone(), |session, name| {
+            name.clone_into(&mut session.options.dprintf.function);
+            Ok(())
+        })
+        .summary("The function that it calls."),
+        Setting::text("dprintf-channel", |session| session.options.dprintf.channel.clone(), |session, channel| {
+            channel.clone_into(&mut session.options.dprintf.channel);
+            Ok(())
+        })
+        .summary("The function's first argument, such as `stderr` for `fprintf`."),
         Setting::text(
             "can-use-hw-watchpoints",
             |session| u8::from(session.debugger.settings.hardware_watchpoints).to_string(),

@@ -101,6 +101,8 @@ fn apropos(session: &mut Session, word: &str) -> Result {
 }
 
 fn print_completions(session: &mut Session, text: &str) -> Result {
+    // Spaces at the end of a line are trimmed, but say that another word has begun.
+    let text = &if session.line_ends_in_space && !text.is_empty() { format!("{text} ") } else { text.to_owned() };
     let (start, candidates) = session.complete(text);
     candidates.iter().for_each(|candidate| outln!(session, "{}{candidate}", &text[..start]));
     Ok(())

@@ -39,6 +39,7 @@ mod stop_rules;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod user_commands;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -110,6 +111,7 @@ const FAMILIES: &[Family] = &[
     source_path::FAMILY,
     help::FAMILY,
     scripting::FAMILY,
+    user_commands::FAMILY,
     python::FAMILY,
     python::AUTO_LOAD,
     external::FAMILY,

@@ -1,6 +1,7 @@
 //! The program's file, and the code that it has loaded.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use lanedb_engine::{LoadedModule, ModuleKind};
 use lanedb_render::escape;
@@ -28,19 +29,44 @@ pub const FAMILY: Family = Family {
             .summary("Discard the symbols of the libraries that are loaded."),
         Command::new("sharedlibrary", read_libraries).once().usage("[REGEX]").summary("Read discarded symbols again."),
     ],
-    settings: &[Setting::text("debug-file-directory", debug_folders, set_debug_folders)
-        .summary("The folders, separated by colons, that hold separate debug files.")
-        .shows("The directory where separate debug symbols are searched for is \"{}\".")],
+    settings: &[
+        Setting::choice(
+            "debuginfod enabled",
+            &["off", "on", "ask"],
+            |session| session.debuginfod.enabled.load(Ordering::Relaxed).into(),
+            enable_debuginfod,
+        )
+        .summary("Whether missing debug files and source are downloaded from the servers of `debuginfod urls`.")
+        .shows("Debuginfod functionality is currently set to \"{}\"."),
+        Setting::text("debuginfod urls", |session| session.debuginfod.urls().join(" "), set_debuginfod_urls)
+            .summary("The servers, at first those of `DEBUGINFOD_URLS`."),
+        Setting::text("debug-file-directory", debug_folders, set_debug_folders)
+            .summary("The folders, separated by colons, that hold separate debug files.")
+            .shows("The directory where separate debug symbols are searched for is \"{}\"."),
+    ],
 };
+
+fn enable_debuginfod(session: &mut Session, choice: usize) -> Result {
+    let urls = session.debuginfod.urls().join(" ");
+    let question = format!("Debug information can be downloaded from {urls}.\nEnable debuginfod for this session? ");
+    let enabled = choice == 1 || (choice == 2 && !urls.is_empty() && session.ask(&question, Some(false))?);
+    session.debuginfod.enabled.store(enabled, Ordering::Relaxed);
+    Ok(())
+}
+
+fn set_debuginfod_urls(session: &mut Session, text: &str) -> Result {
+    session.debuginfod.set_urls(text);
+    Ok(())
+}
 
 fn debug_folders(session: &Session) -> String {
     let folders: Vec<_> =
-        session.debugger.settings.debug_folders.iter().map(|folder| folder.to_string_lossy()).collect();
+        session.debugger.settings.debug_search.folders.iter().map(|folder| folder.to_string_lossy()).collect();
     folders.join(":")
 }
 
 fn set_debug_folders(session: &mut Session, text: &str) -> Result {
-    session.debugger.settings.debug_folders =
+    session.debugger.settings.debug_search.folders =
         text.split(':').filter(|folder| !folder.is_empty()).map(arguments::path).collect();
     let program = session.debugger.program().map(Path::to_owned);
     Ok(session.debugger.set_program(program.as_deref())?)

@@ -2,12 +2,10 @@
 
 use lanedb_expr::Expression;
 
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::interpreter::arguments::{self, split_word};
-use crate::interpreter::{
-    Action, Command, Family, Jump, Nesting, Session, Topic, UserCommand, complete, split_command_word,
-};
-use crate::output::{out, outln};
+use crate::interpreter::{Action, Command, Family, Jump, Nesting, Session, Topic, complete};
+use crate::output::out;
 
 pub const FAMILY: Family = Family {
     topic: Topic::Support,
@@ -18,26 +16,9 @@ pub const FAMILY: Family = Family {
             .usage("FILE")
             .summary("Run a file of commands, or of Python if its name ends in `.py`.")
             .complete(complete::path),
-        Command::new("define", define)
-            .once()
-            .usage("NAME")
-            .summary("Make a command from the lines that follow, up to `end`.")
-            .details(
-                "They may use `$arg0` and on, and `$argc`. `hook-stop` runs at each stop, `hook-NAME` before the \
-                 command NAME, and `hookpost-NAME` after it.",
-            ),
-        Command::new("eval", |session, text| session.formatted_text(text).and_then(|line| session.execute(&line)))
+        Command::new("eval", eval)
             .usage("\"FORMAT\", EXPRESSION...")
             .summary("Run the command that `printf` would print."),
-        Command::new("document", document)
-            .once()
-            .usage("NAME")
-            .summary("Give help to a command of your own, up to `end`."),
-        Command::new("alias", alias)
-            .once()
-            .usage("NAME = COMMAND")
-            .summary("Give a command, with some arguments, another name."),
-        Command::new("show user", show_user).usage("[NAME]").summary("Show commands of your own."),
         Command::new("if", branch)
             .once()
             .usage("CONDITION")
@@ -91,60 +72,9 @@ fn source(session: &mut Session, text: &str) -> Result {
     }
 }
 
-fn check_new_name(session: &mut Session, name: &str) -> Result {
-    if name.is_empty() || split_command_word(name).0 != name {
-        bail!("A command's name is one word of letters, digits, `-` and `_`.");
-    }
-    let is_built_in =
-        session.commands.root.words().any(|word| word == name) && !session.scripts.user_commands.contains_key(name);
-    if is_built_in && !session.ask(&format!("Really redefine built-in command \"{name}\"? "), None)? {
-        bail!("Built-in command \"{name}\" not redefined.");
-    }
-    Ok(())
-}
-
-fn add_command(session: &mut Session, name: &str, command: UserCommand) {
-    session.commands.define(name, Action::User);
-    session.scripts.user_commands.insert(name.to_owned(), command);
-}
-
-fn define(session: &mut Session, name: &str) -> Result {
-    check_new_name(session, name)?;
-    if session.scripts.user_commands.contains_key(name)
-        && !session.ask(&format!("Redefine command \"{name}\"? "), None)?
-    {
-        bail!("Command \"{name}\" not redefined.");
-    }
-    let body = session.read_block(&format!("Type commands for definition of \"{name}\"."))?;
-    add_command(session, name, UserCommand { body, ..UserCommand::default() });
-    Ok(())
-}
-
-fn document(session: &mut Session, name: &str) -> Result {
-    let help = session.read_block(&format!("Type documentation for \"{name}\"."))?;
-    session.scripts.user_commands.get_mut(name).ok_or_else(|| error!("Undefined command: \"{name}\"."))?.help = help;
-    Ok(())
-}
-
-fn alias(session: &mut Session, text: &str) -> Result {
-    let text = arguments::take_options(text, &["-a"]).1;
-    let (name, command) = text.split_once('=').ok_or_else(|| error!("Usage: alias NAME = COMMAND"))?;
-    let (name, command) = (name.trim(), command.trim());
-    check_new_name(session, name)?;
-    let help = vec![format!("The same as \"{command}\".")];
-    add_command(session, name, UserCommand { body: vec![command.to_owned()], help, is_alias: true });
-    Ok(())
-}
-
-fn show_user(session: &mut Session, wanted: &str) -> Result {
-    if session.scripts.script_commands.contains_key(wanted) {
-        bail!("Not a user command.");
-    }
-    for (name, command) in session.scripts.user_commands.iter().filter(|(name, _)| wanted.is_empty() || *name == wanted)
-    {
-        outln!(session, "User command \"{name}\":\n  {}\n", command.body.join("\n  "));
-    }
-    Ok(())
+fn eval(session: &mut Session, text: &str) -> Result {
+    let line = session.formatted_text(text)?;
+    session.execute(&session.scripts.with_arguments(&line)?)
 }
 
 /// The condition of a block, and its lines.

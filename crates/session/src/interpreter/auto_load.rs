@@ -118,7 +118,8 @@ impl Session {
             (Some(rest), _) => self
                 .debugger
                 .settings
-                .debug_folders
+                .debug_search
+                .folders
                 .iter()
                 .map(|folder| format!("{}{rest}", folder.display()).into())
                 .collect(),

@@ -163,7 +163,7 @@ impl CommandTable {
 
 /// The command word at the start of `text`, and the rest. `!` and `|` are words by themselves.
 pub fn split_command_word(text: &str) -> (&str, &str) {
-    let in_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+    let in_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
     let end = if text.starts_with(['!', '|']) { 1 } else { text.find(|c| !in_word(c)).unwrap_or(text.len()) };
     text.split_at(end)
 }

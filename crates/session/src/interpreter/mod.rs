@@ -18,6 +18,7 @@ mod setting;
 mod source;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use lanedb_engine::{Debugger, Thread};
 use lanedb_expr::Expression;
@@ -38,6 +39,7 @@ use self::auto_load::AutoLoad;
 use self::foreground::Foreground;
 use self::script::Scripts;
 use self::source::Sources;
+use crate::debuginfod::Debuginfod;
 use crate::error::{Error, Result, bail, refusal_text};
 use crate::format::DataState;
 use crate::output::{Event, Output, outln};
@@ -59,12 +61,15 @@ pub struct Session {
     pub(crate) commands: CommandTable,
     pub(crate) data: DataState,
     pub(crate) sources: Sources,
+    pub(crate) debuginfod: Arc<Debuginfod>,
     pub(crate) scripts: Scripts,
     pub(crate) python: Rc<Python>,
     pub(crate) auto_load: AutoLoad,
     pub(crate) foreground: Foreground,
     /// Prints what the user has asked to see at every stop.
     show_displays: fn(&mut Session),
+    /// Whether the line that is running ends in a space, which its command is not given.
+    pub(crate) line_ends_in_space: bool,
     /// What an empty line runs.
     pub(crate) repeated: String,
 }
@@ -77,6 +82,8 @@ impl Session {
         show_displays: fn(&mut Session),
     ) -> Session {
         debugger.format_log = report::format_log;
+        let debuginfod = Arc::new(Debuginfod::default());
+        debugger.settings.debug_search.server = Some(debuginfod.clone());
         Session {
             python: Python::new(&debugger, refusal_text),
             auto_load: AutoLoad::default(),
@@ -90,9 +97,11 @@ impl Session {
             commands,
             data: DataState::default(),
             sources: Sources::default(),
+            debuginfod,
             scripts: Scripts::default(),
             foreground: Foreground::default(),
             show_displays,
+            line_ends_in_space: false,
             repeated: String::new(),
         }
     }
@@ -100,7 +109,7 @@ impl Session {
     /// Runs a line that the user typed. An empty one repeats the last. A script that is waiting for the program
     /// meanwhile is set aside, and a block's lines come from the user.
     pub fn execute_typed(&mut self, line: &str) -> Result {
-        let line = if line.trim().is_empty() { self.repeated.clone() } else { line.to_owned() };
+        let line = if line.trim().is_empty() { self.repeated.clone() } else { self.with_continuations(line)? };
         self.repeated = match self.commands.descend(&line).0.action {
             Some(Action::Run(Command { repeat: Repeat::Onward, name, .. })) => (*name).to_owned(),
             Some(Action::Run(Command { repeat: Repeat::Never, .. }) | Action::Set(_)) => String::new(),
@@ -149,6 +158,7 @@ impl Session {
         if self.options.trace_commands {
             outln!(self, "{}{line}", "+".repeat(self.scripts.depth));
         }
+        self.line_ends_in_space = line.ends_with(' ');
         let (node, arguments) = self.commands.find(line)?;
         self.require_allowed(node)?;
         match node.action {

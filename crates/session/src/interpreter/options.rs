@@ -56,6 +56,9 @@ pub struct Options {
     pub(crate) file_names: usize,
     /// Whether each stop shows the instructions of its line.
     pub(crate) shows_instructions: bool,
+    /// Whether `finish` prints the result.
+    pub(crate) shows_returned: bool,
+    pub(crate) dprintf: DprintfOptions,
     /// GDB's settings that change no result, kept so that `show` and `with` work. A choice is kept as its index.
     pub(crate) inert: BTreeMap<&'static str, usize>,
     pub(crate) inert_texts: BTreeMap<&'static str, String>,
@@ -76,6 +79,15 @@ pub struct HistoryOptions {
     pub size: Option<usize>,
     /// Where they are read from and written to.
     pub file: Option<PathBuf>,
+}
+
+/// Who prints the messages of `dprintf`.
+pub struct DprintfOptions {
+    /// Whether a host thread does, rather than the debugger.
+    pub calls: bool,
+    pub function: String,
+    /// The function's first argument, unless it is empty.
+    pub channel: String,
 }
 
 /// How the next log is to be kept.
@@ -107,6 +119,8 @@ impl Default for Options {
             frame_info: 0,
             file_names: 0,
             shows_instructions: false,
+            shows_returned: true,
+            dprintf: DprintfOptions { calls: false, function: "printf".into(), channel: String::new() },
             inert: BTreeMap::new(),
             inert_texts: BTreeMap::new(),
             height: None,

@@ -27,6 +27,8 @@ pub struct Scripts {
     pub depth: usize,
     /// The hooks that are running. None sets itself off.
     hooks: Vec<String>,
+    /// Those of each user's command that is running, the innermost last.
+    arguments: Vec<Vec<String>>,
     pub user_commands: BTreeMap<String, UserCommand>,
     /// The commands that Python has defined, by their full names.
     pub script_commands: BTreeMap<String, ScriptCommand>,
@@ -56,6 +58,11 @@ impl Scripts {
     pub fn is_running(&self) -> bool {
         !self.running.is_empty()
     }
+
+    /// `line` with the arguments of the user's command that is running, if one is.
+    pub fn with_arguments(&self, line: &str) -> Result<String> {
+        self.arguments.last().map_or_else(|| Ok(line.to_owned()), |arguments| substitute(line, arguments))
+    }
 }
 
 /// Follows the blocks that lines open and close.
@@ -67,6 +74,16 @@ pub struct Nesting {
 }
 
 impl Nesting {
+    /// `lines`, each indented by the blocks that it is in.
+    pub fn indented(session: &Session, lines: &[String]) -> impl Iterator<Item = String> {
+        let mut nesting = Nesting::default();
+        lines.iter().map(move |line| {
+            let (depth, next) = (nesting.depth, nesting.after(session, line));
+            let closes = i32::from(next < depth || line == "else");
+            format!("{}{line}", "  ".repeat((depth - closes).max(0) as usize))
+        })
+    }
+
     /// Takes in the next line, and gives how many blocks are open after it.
     pub fn after(&mut self, session: &Session, line: &str) -> i32 {
         if line.trim() == "end" {
@@ -183,10 +200,30 @@ impl Session {
 
     /// Reads the lines of a block, up to its `end`. A user who types them is told `introduction` first.
     pub(crate) fn read_block(&mut self, introduction: &str) -> Result<Vec<String>> {
+        self.introduce_block(introduction);
+        self.read_nested(Nesting::default(), usize::from(introduction.is_empty()))
+    }
+
+    /// As [`read_block`](Session::read_block), for lines that are no commands and are kept as they are.
+    pub(crate) fn read_text(&mut self, introduction: &str) -> Result<Vec<String>> {
+        self.introduce_block(introduction);
+        self.read_python_block()
+    }
+
+    /// A typed line with those that follow it, for as long as each ends in a backslash.
+    pub(super) fn with_continuations(&mut self, line: &str) -> Result<String> {
+        let mut line = line.to_owned();
+        while line.ends_with('\\') && !line.ends_with("\\\\") {
+            line.pop();
+            line += &self.output.caller().clone().read_line(self, "")?.unwrap_or_default();
+        }
+        Ok(line)
+    }
+
+    fn introduce_block(&self, introduction: &str) {
         if self.is_typed() && !introduction.is_empty() {
             outln!(self, "{introduction}\nEnd with a line saying just \"end\".");
         }
-        self.read_nested(Nesting::default(), usize::from(introduction.is_empty()))
     }
 
     /// Reads lines of Python, up to `end`.
@@ -200,7 +237,10 @@ impl Session {
             let prompt = format!("{}>", " ".repeat(nesting.depth as usize + indent));
             let line = match self.scripts.running.last_mut() {
                 Some(script) => script.pop_front(),
-                None => self.output.caller().clone().read_line(self, &prompt)?,
+                None => match self.output.caller().clone().read_line(self, &prompt)? {
+                    Some(line) if !nesting.in_python => Some(self.with_continuations(&line)?),
+                    other => other,
+                },
             };
             let Some(line) = line else { return Ok(lines) };
             let is_python = nesting.in_python;
@@ -217,7 +257,8 @@ impl Session {
 
     /// Runs the user's hook of this `kind` on a command or on `stop`, if there is one.
     pub(crate) fn run_hook(&mut self, kind: &str, subject: &str) -> Result {
-        let name = format!("{kind}-{subject}");
+        let (prefix, word) = subject.split_at(subject.rfind(' ').map_or(0, |index| index + 1));
+        let name = format!("{prefix}{kind}-{word}");
         if self.scripts.hooks.contains(&name) {
             return Ok(());
         }
@@ -233,9 +274,12 @@ impl Session {
         if *is_alias {
             return self.execute(&format!("{} {arguments}", body.concat()));
         }
-        let arguments = split_arguments(arguments);
-        let lines: Result<Vec<String>> = body.iter().map(|line| substitute(line, &arguments)).collect();
-        self.run_lines(&lines?)
+        let arguments: Vec<String> = split_arguments(arguments).into_iter().map(str::to_owned).collect();
+        let lines = body.iter().map(|line| substitute(line, &arguments)).collect::<Result<Vec<_>>>()?;
+        self.scripts.arguments.push(arguments);
+        let outcome = self.run_lines(&lines);
+        self.scripts.arguments.pop();
+        outcome
     }
 }
 
@@ -268,14 +312,15 @@ fn split_arguments(text: &str) -> Vec<&str> {
 }
 
 /// Replaces `$arg0` and on, and `$argc`.
-fn substitute(line: &str, arguments: &[&str]) -> Result<String> {
+fn substitute(line: &str, arguments: &[impl AsRef<str>]) -> Result<String> {
     let mut pieces = line.split("$arg");
     let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (digits, rest) = piece.split_at(piece.find(|c: char| !c.is_ascii_digit()).unwrap_or(piece.len()));
         match (digits.parse::<usize>(), piece.strip_prefix('c')) {
             (Ok(index), _) => {
-                result += arguments.get(index).ok_or_else(|| error!("Missing argument {index} in user function."))?;
+                result +=
+                    arguments.get(index).ok_or_else(|| error!("Missing argument {index} in user function."))?.as_ref();
                 result += rest;
             }
             (_, Some(rest)) => result += &format!("{}{rest}", arguments.len()),

@@ -1,26 +1,52 @@
 //! Finding debug information that is kept in another file.
 
 use std::ffi::OsStr;
+use std::fmt::Debug;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Elf, string_at};
 
 /// Where distributions install debug files.
 pub const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
-/// The debug file of `elf`, which is at `path`, found by build id or debug link. A stale one is passed over.
-pub(crate) fn debug_file(elf: &Elf, path: Option<&Path>, folders: &[PathBuf]) -> Option<(Elf, PathBuf)> {
-    build_id(elf).and_then(|id| by_build_id(id, folders)).or_else(|| by_debug_link(elf, path?, folders))
+/// Where debug files are looked for.
+#[derive(Clone, Debug, Default)]
+pub struct DebugSearch {
+    /// Folders such as [`DEBUG_FOLDER`].
+    pub folders: Vec<PathBuf>,
+    /// Who is asked for a file that is in none of them.
+    pub server: Option<Arc<dyn DebugServer>>,
 }
 
-/// The file into which `dwz` moved what `elf`, which is at `path`, shares with other files.
-pub(crate) fn supplementary_file(elf: &Elf, path: Option<&Path>, folders: &[PathBuf]) -> Option<Elf> {
-    let link = elf.contents(".gnu_debugaltlink");
-    let name = string_at(link, 0);
-    let id = link.get(name.len() + 1..)?;
-    let named = path.and_then(directory_of).unwrap_or_default().join(OsStr::from_bytes(name));
-    with_build_id(named, id).or_else(|| by_build_id(id, folders)).map(|(elf, _)| elf)
+/// Downloads debug files.
+pub trait DebugServer: Debug + Send + Sync {
+    /// Where it has put the one with this build id, which is for the object `name`.
+    fn debug_file(&self, build_id: &[u8], name: &str) -> Option<PathBuf>;
+}
+
+impl DebugSearch {
+    /// The debug file of `elf`, which is at `path`, found by build id or debug link. A stale one is passed over.
+    pub(crate) fn debug_file(&self, elf: &Elf, path: Option<&Path>) -> Option<(Elf, PathBuf)> {
+        let local = build_id(elf).and_then(|id| by_build_id(id, &self.folders));
+        local.or_else(|| by_debug_link(elf, path?, &self.folders)).or_else(|| self.download(build_id(elf)?, path?))
+    }
+
+    /// The file into which `dwz` moved what `elf`, which is at `path`, shares with other files.
+    pub(crate) fn supplementary_file(&self, elf: &Elf, path: Option<&Path>) -> Option<Elf> {
+        let link = elf.contents(".gnu_debugaltlink");
+        let name = string_at(link, 0);
+        let id = link.get(name.len() + 1..)?;
+        let named = path.and_then(directory_of).unwrap_or_default().join(OsStr::from_bytes(name));
+        let local = with_build_id(named.clone(), id).or_else(|| by_build_id(id, &self.folders));
+        local.or_else(|| self.download(id, &named)).map(|(elf, _)| elf)
+    }
+
+    fn download(&self, id: &[u8], path: &Path) -> Option<(Elf, PathBuf)> {
+        let server = self.server.as_ref().filter(|_| (1..=64).contains(&id.len()))?;
+        with_build_id(server.debug_file(id, &path.to_string_lossy())?, id)
+    }
 }
 
 pub(crate) fn build_id(elf: &Elf) -> Option<&[u8]> {

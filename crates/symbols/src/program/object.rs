@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::quirks::KernelArgument;
 use crate::dwarf::quirks::{self, numba_loops::LoopOrigin};
 use crate::dwarf::{DebugInfo, DieId};
-use crate::elf::separate::{self, DEBUG_FOLDER};
+use crate::elf::separate::{self, DEBUG_FOLDER, DebugSearch};
 use crate::elf::{Elf, Machine, OpenError, Symbol};
 use crate::frames::{FrameTables, UnwindRules};
 use crate::location::At;
@@ -42,21 +42,20 @@ struct Inner {
 struct Source {
     name: String,
     path: Option<PathBuf>,
-    debug_folders: Vec<PathBuf>,
+    search: DebugSearch,
     loop_origin: Option<LoopOrigin>,
 }
 
 impl ObjectFile {
     /// Maps the file at `path` and reads its headers.
     pub fn open(path: &Path) -> Result<ObjectFile, OpenError> {
-        ObjectFile::open_with(path, &[DEBUG_FOLDER.into()])
+        ObjectFile::open_with(path, &DebugSearch { folders: vec![DEBUG_FOLDER.into()], server: None })
     }
 
-    /// As [`open`](ObjectFile::open), with these folders in place of [`DEBUG_FOLDER`].
-    pub fn open_with(path: &Path, debug_folders: &[PathBuf]) -> Result<ObjectFile, OpenError> {
+    /// As [`open`](ObjectFile::open), with these places for its debug file.
+    pub fn open_with(path: &Path, search: &DebugSearch) -> Result<ObjectFile, OpenError> {
         let name = path.to_string_lossy().into_owned();
-        let source =
-            Source { name, path: Some(path.to_owned()), debug_folders: debug_folders.to_vec(), loop_origin: None };
+        let source = Source { name, path: Some(path.to_owned()), search: search.clone(), loop_origin: None };
         Ok(ObjectFile::new(Arc::new(Elf::open(path)?), source))
     }
 
@@ -226,8 +225,8 @@ impl ObjectFile {
     /// The file that has its DWARF, and the path of that.
     pub(crate) fn debug_elf(&self) -> (&Arc<Elf>, Option<&Path>) {
         let separate = self.0.separate.get_or_init(|| {
-            let found = (!self.elf().has(".debug_info"))
-                .then(|| separate::debug_file(self.elf(), self.path(), &self.0.source.debug_folders))?;
+            let found =
+                (!self.elf().has(".debug_info")).then(|| self.0.source.search.debug_file(self.elf(), self.path()))?;
             found.map(|(elf, path)| (Arc::new(elf), path))
         });
         separate.as_ref().map_or((&self.0.elf, self.path()), |(elf, path)| (elf, Some(path)))
@@ -240,7 +239,7 @@ impl ObjectFile {
     pub(crate) fn debug(&self) -> &DebugInfo {
         self.0.debug.get_or_init(|| {
             let (elf, path) = self.debug_elf();
-            let supplementary = separate::supplementary_file(elf, path, &self.0.source.debug_folders);
+            let supplementary = self.0.source.search.supplementary_file(elf, path);
             DebugInfo::new(elf.clone(), supplementary, path, self.elf().code(), self.0.source.loop_origin.clone())
         })
     }

@@ -65,6 +65,17 @@ pub const SETTINGS: &[Setting] = &[
     Setting::switch("disassemble-next-line", |session| &mut session.options.shows_instructions)
         .summary("Show the instructions of the line where the program stops.")
         .shows("Debugger's willingness to use disassemble-next-line is {}."),
+    Setting::switch("print finish", |session| &mut session.options.shows_returned)
+        .summary("Whether `finish` prints the result, besides keeping it in the history.")
+        .shows("Printing of return value after `finish' is {}."),
+    Setting::choice(
+        "target-charset",
+        &["UTF-8", "ASCII", "auto"],
+        |session| session.options.print.ascii.into(),
+        set_charset,
+    )
+    .summary("The encoding of the program's strings. Under ASCII, other bytes print as escapes.")
+    .shows("The target character set is \"{}\"."),
     super::language::LANGUAGE,
     Setting::switch("may-call-functions", |session| &mut session.debugger.settings.may_call_functions)
         .summary("Whether expressions may call the program's functions.")
@@ -81,6 +92,11 @@ const RADIXES: [Option<Format>; 3] = [None, Some(Format::Hexadecimal), Some(Form
 
 fn set_flavor(session: &mut Session, index: usize) -> Result {
     session.debugger.settings.intel_syntax = index == 1;
+    Ok(())
+}
+
+fn set_charset(session: &mut Session, index: usize) -> Result {
+    session.options.print.ascii = index == 1;
     Ok(())
 }
 

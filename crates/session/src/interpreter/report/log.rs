@@ -15,7 +15,16 @@ impl Session {
             for hit in hits {
                 for lane in hit.lanes.iter() {
                     session.debugger.select(Selection { thread, lane, level: 0 })?;
-                    let options = &session.options.print;
+                    let (options, style) = (&session.options.print, &session.options.dprintf);
+                    let calls =
+                        style.calls && !hit.breakpoint.is_log_point && session.selected_thread()?.position.is_none();
+                    if let Some(arguments) = hit.breakpoint.log.as_ref().filter(|_| calls) {
+                        let comma = if style.channel.is_empty() { "" } else { ", " };
+                        let call = format!("(void) {}({}{comma}{arguments})", style.function, style.channel);
+                        let call = Expression::parse(&call)?;
+                        session.debugger.evaluate_mut(|evaluator| evaluator.evaluate(&call))?;
+                        continue;
+                    }
                     let text =
                         session.debugger.evaluate_mut(|evaluator| message(evaluator, &hit.breakpoint, options))?;
                     out!(session, "{text}");
@@ -53,7 +62,7 @@ fn printf(evaluator: &Evaluator<'_>, text: &str, options: &Options) -> Result<St
         bail!("Argument required (format-control string and values to print).");
     }
     if !text.starts_with('"') {
-        bail!("Bad format string");
+        bail!("Bad format string, missing '\"'.");
     }
     let expressions = Expression::parse_list(text)?;
     let values = expressions.iter().map(|expression| evaluator.value_of(expression));

@@ -140,6 +140,7 @@ impl Session {
                 let text = self
                     .debugger
                     .evaluate_in(frame, |evaluator| lanedb_render::top_level(evaluator, value, &self.options.print));
+                let text = if self.options.shows_returned { &text } else { "<not displayed>" };
                 outln!(self, "Value returned is ${} = {text}", self.debugger.store.record(value.clone()));
             }
             Returned::Unknown(ty) => {

@@ -91,9 +91,19 @@ impl Session {
         self.sources.cache.borrow_mut().entry(file.clone()).or_insert_with(|| self.read_source(file)).clone()
     }
 
+    /// A file of the selected frame's module, or of the program, from a debuginfod server.
+    fn download_source(&self, file: &SourceFile) -> Option<PathBuf> {
+        let frame = self.debugger.selected_frame().ok();
+        let program = self.debugger.modules().first().map(|module| &module.symbols);
+        let modules = frame.iter().filter_map(|frame| frame.module()).chain(program);
+        let mut objects = modules.filter(|_| !self.debuginfod.urls().is_empty()).map(|module| &module.object);
+        let object = objects.find(|object| object.source_files_named(&file.path().to_string_lossy()).contains(file))?;
+        self.debuginfod.source(object.build_id()?, file.path())
+    }
+
     fn read_source(&self, file: &SourceFile) -> Lines {
         let missing = || format!("{}: No such file or directory", escape(file.name()));
-        let path = self.sources.find(file).ok_or_else(missing)?;
+        let path = self.sources.find(file).or_else(|| self.download_source(file)).ok_or_else(missing)?;
         let describe = |error: std::io::Error| format!("{}: {}", escape(&path.to_string_lossy()), plain_words(error));
         let metadata = path.metadata().map_err(describe)?;
         if metadata.len() > LARGEST_FILE {
@@ -102,6 +112,7 @@ impl Session {
         // A script, or a file that is compiled as it runs, has nothing to be newer than.
         let program = self.debugger.modules().first().map(|module| &module.symbols.object);
         if metadata.modified().ok().zip(self.debugger.program_modified()).is_some_and(|(source, built)| source > built)
+            && self.sources.find(file).is_some()
             && program.is_some_and(|program| program.source_files_named(&file.path().to_string_lossy()).contains(file))
         {
             self.output.warning("Source file is more recent than executable.");
