@@ -3,7 +3,7 @@
 use lanedb_machine::Lane;
 
 use crate::wave::sgpr;
-use crate::{Architecture, Launch, Row, Wave};
+use crate::{Launch, Row, Wave};
 
 /// A call of a function in one lane.
 pub struct FunctionCall<'a> {
@@ -39,13 +39,13 @@ const UNKNOWN_KERNEL: u32 = 1 << 27;
 
 impl Wave {
     /// Puts a wave of `launch` at the start of a function, with the registers that LLVM's calling convention gives it.
-    pub fn start_call(&mut self, architecture: Architecture, launch: &Launch, call: &FunctionCall<'_>) {
+    pub fn start_call(&mut self, launch: &Launch, call: &FunctionCall<'_>) {
         self.sgprs[..launch.implicit_arguments().len()].copy_from_slice(launch.implicit_arguments());
         self.set_pair(8, call.hidden_arguments);
         self.sgprs[12..15].copy_from_slice(&call.group);
         self.set_sgpr(15, UNKNOWN_KERNEL);
         self.set_pair(30, call.return_address);
-        self.set_sgpr(sgpr::STACK_POINTER, call.stack.wrapping_mul(architecture.stack_scale()));
+        self.set_sgpr(sgpr::STACK_POINTER, call.stack.wrapping_mul(launch.subtarget.stack_scale()));
         self.set_pair(sgpr::EXEC, 1 << call.lane);
         self.vgprs.resize(256, Row::ZERO);
         self.agprs.resize(256, Row::ZERO);

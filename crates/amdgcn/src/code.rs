@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::Architecture;
+use crate::Subtarget;
 use crate::decode::decode;
 use crate::execute::instruction::{Body, Instruction};
 use crate::execute::{Lowering, Step, Variant};
@@ -22,7 +22,7 @@ type Page = [AtomicPtr<Block>; PAGE_WORDS];
 
 /// A code object's machine code, decoded as waves first reach it and shared between threads.
 pub struct Code {
-    architecture: Architecture,
+    subtarget: Subtarget,
     start: u64,
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
     /// For each page of code, an index for each [`Variant`].
@@ -111,10 +111,11 @@ impl Block {
 
 impl Code {
     /// The code in `bytes`, which are loaded at `start`.
-    pub fn new(architecture: Architecture, start: u64, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Code {
+    pub fn new(subtarget: impl Into<Subtarget>, start: u64, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Code {
+        let subtarget = subtarget.into();
         let pages = (0..bytes.as_ref().len().div_ceil(4 * PAGE_WORDS)).map(|_| Default::default()).collect();
         let quick = crate::execute::avx2::is_available();
-        Code { architecture, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick, sram_ecc: true }
+        Code { subtarget, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick, sram_ecc: true }
     }
 
     /// Makes it run as on a host without AVX2: more slowly, and with the same results.
@@ -130,9 +131,9 @@ impl Code {
         Code { sram_ecc, ..self }
     }
 
-    /// Its instruction set.
-    pub fn architecture(&self) -> Architecture {
-        self.architecture
+    /// Its instruction set, and the width of the waves that run it.
+    pub fn subtarget(&self) -> Subtarget {
+        self.subtarget
     }
 
     /// Whether `address` is in it.
@@ -162,7 +163,7 @@ impl Code {
     }
 
     pub(crate) fn instruction_at(&self, address: u64) -> Instruction {
-        let mut instruction = decode(self.architecture, self.bytes_at(address), address);
+        let mut instruction = decode(self.subtarget, self.bytes_at(address), address);
         if let Body::Memory(memory) = &mut instruction.body {
             memory.keeps_other_half = !self.sram_ecc;
         }

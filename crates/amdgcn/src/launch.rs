@@ -2,11 +2,11 @@
 
 use lanedb_machine::LaneMask;
 
-use crate::wave::sgpr;
-use crate::{Architecture, Row, Wave};
+use crate::wave::{mode, sgpr};
+use crate::{Architecture, Family, Generation, Row, Subtarget, Wave};
 
-/// The fourth word of a buffer resource has this bit when each lane adds its number to the index, which is how gfx90a
-/// reaches private memory.
+/// The fourth word of a buffer resource has this bit when each lane adds its number to the index, which is how older
+/// chips reach private memory.
 pub(crate) const ADD_LANE_TO_INDEX: u32 = 1 << 23;
 
 /// A kernel that preloads arguments starts with this much code for firmware that can't.
@@ -49,15 +49,22 @@ impl KernelDescriptor {
         descriptor_address.wrapping_add(u64::from(self.0[4]) | u64::from(self.0[5]) << 32)
     }
 
-    /// How many vector registers a wave has.
-    pub fn vgpr_count(&self) -> usize {
-        ((self.0[11] as usize & 63) + 1) * 4
+    /// What its code is to this architecture: the kernel says how wide its waves are.
+    pub fn subtarget(&self, architecture: Architecture) -> Subtarget {
+        Subtarget { architecture, wave_width: if architecture.is_rdna() && self.has_property(10) { 32 } else { 64 } }
     }
 
-    /// How many accumulation registers a wave has.
-    pub fn agpr_count(&self) -> usize {
-        let both = ((self.resources1() as usize & 63) + 1) * 8;
-        both.saturating_sub(self.vgpr_count()).min(256)
+    /// How many vector and accumulation registers a wave has.
+    fn register_counts(&self, subtarget: Subtarget) -> [usize; 2] {
+        let granules = (self.resources1() as usize & 63) + 1;
+        match subtarget.architecture.family() {
+            Family::Cdna1 => [4 * granules; 2],
+            Family::Cdna2 | Family::Cdna3 | Family::Cdna4 => {
+                let vector = ((self.0[11] as usize & 63) + 1) * 4;
+                [vector, (8 * granules).saturating_sub(vector).min(256)]
+            }
+            _ => [(granules * if subtarget.wave_width == 32 { 8 } else { 4 }).min(256), 0],
+        }
     }
 
     fn resources1(&self) -> u32 {
@@ -78,11 +85,15 @@ impl KernelDescriptor {
         first..first + count
     }
 
-    fn initial_mode(&self) -> u32 {
+    fn initial_mode(&self, generation: Generation) -> u32 {
         let resources = self.resources1();
-        let (float_mode, clamp, ieee) = (resources >> 12 & 0xff, resources >> 21 & 1, resources >> 23 & 1);
+        let switches = match generation {
+            // It has neither switch, and acts as if both were on.
+            Generation::Gfx12 => mode::DX10_CLAMP | mode::IEEE,
+            _ => (resources >> 21 & 1) << 8 | (resources >> 23 & 1) << 9,
+        };
         let exceptions = self.resources2() >> 24 & 0x7f;
-        float_mode | clamp << 8 | ieee << 9 | exceptions << 12 | (resources >> 26 & 1) << 23
+        resources >> 12 & 0xff | switches | exceptions << 12 | (resources >> 26 & 1) << 23
     }
 }
 
@@ -110,6 +121,9 @@ pub struct Dispatch<'a> {
 /// What all waves of a dispatch start from, worked out once.
 #[derive(Clone, Debug)]
 pub struct Launch {
+    pub(crate) subtarget: Subtarget,
+    /// How many registers the thread ids are spread over, if they are not packed in one.
+    unpacked_ids: Option<usize>,
     entry: u64,
     mode: u32,
     sgprs: [u32; INITIAL_SGPRS],
@@ -127,7 +141,11 @@ pub struct Launch {
 impl Launch {
     /// Prepares a dispatch of `kernel`.
     pub fn new(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &Dispatch<'_>) -> Launch {
-        let user = user_sgprs(architecture, kernel, dispatch);
+        let subtarget = kernel.subtarget(architecture);
+        let [vgpr_count, agpr_count] = kernel.register_counts(subtarget);
+        let extra_dimensions = (kernel.resources2() >> 11 & 3).min(2);
+        let packs_ids = !matches!(architecture.family(), Family::Vega20 | Family::Cdna1 | Family::Rdna2);
+        let user = user_sgprs(subtarget, kernel, dispatch);
         let user_count = (kernel.resources2() >> 1 & 31).min(16) as usize;
         let mut sgprs = [0; INITIAL_SGPRS];
         sgprs.iter_mut().zip(user).take(user_count).for_each(|(register, value)| *register = value);
@@ -136,16 +154,18 @@ impl Launch {
         let mut system_sgpr = |bit: u32| if kernel.resources2() >> bit & 1 != 0 { free.next() } else { None };
         let skipped = if kernel.preloaded_words().is_empty() { 0 } else { PRELOAD_FALLBACK_SIZE };
         Launch {
+            subtarget,
+            unpacked_ids: (!packs_ids).then_some(1 + extra_dimensions as usize),
             entry: kernel.entry(dispatch.descriptor_address).wrapping_add(skipped),
-            mode: kernel.initial_mode(),
+            mode: kernel.initial_mode(architecture.generation()),
             sgprs,
-            implicit_arguments: implicit_arguments(architecture, dispatch),
+            implicit_arguments: implicit_arguments(subtarget, dispatch),
             group_sgprs: [7, 8, 9].map(&mut system_sgpr),
             group_info_sgpr: system_sgpr(10),
-            vgpr_count: kernel.vgpr_count(),
-            agpr_count: kernel.agpr_count(),
+            vgpr_count,
+            agpr_count,
             private_size: dispatch.private_size,
-            waves: thread_ids(dispatch.group_size, kernel.resources2() >> 11 & 3, architecture.wave_width()),
+            waves: thread_ids(dispatch.group_size, extra_dimensions, subtarget.wave_width),
         }
     }
 
@@ -166,15 +186,15 @@ impl Launch {
 }
 
 /// The buffer resource of private memory, the addresses of the packet, the queue and the arguments, and the packet's id.
-fn implicit_arguments(architecture: Architecture, dispatch: &Dispatch<'_>) -> [u32; 12] {
-    let swizzled = if architecture == Architecture::Gfx90a { 1 << 31 } else { 0 };
-    let resource = [0, swizzled, u32::MAX, ADD_LANE_TO_INDEX | 3 << 21];
+fn implicit_arguments(subtarget: Subtarget, dispatch: &Dispatch<'_>) -> [u32; 12] {
+    let swizzled = if subtarget.stack_scale() > 1 { 1 << 31 } else { 0 };
+    let resource = [0, swizzled, u32::MAX, ADD_LANE_TO_INDEX | (subtarget.wave_width.ilog2() - 3) << 21];
     let pairs = [dispatch.packet_address, dispatch.queue_address, dispatch.arguments_address, dispatch.id];
     std::array::from_fn(|at| if at < 4 { resource[at] } else { (pairs[at / 2 - 2] >> (at % 2 * 32)) as u32 })
 }
 
-fn user_sgprs(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &Dispatch<'_>) -> Vec<u32> {
-    let implicit = implicit_arguments(architecture, dispatch);
+fn user_sgprs(subtarget: Subtarget, kernel: &KernelDescriptor, dispatch: &Dispatch<'_>) -> Vec<u32> {
+    let implicit = implicit_arguments(subtarget, dispatch);
     let optional: [&[u32]; 7] = [
         &implicit[..4],
         &implicit[4..6],
@@ -195,7 +215,7 @@ fn user_sgprs(architecture: Architecture, kernel: &KernelDescriptor, dispatch: &
 fn thread_ids(size: [u32; 3], extra_dimensions: u32, wave_width: u32) -> Vec<(Row, LaneMask)> {
     let [width, height, depth] = size.map(|side| side.clamp(1, 1024));
     let threads = (width * height * depth).min(1024);
-    let wanted = u32::MAX >> (22 - 10 * extra_dimensions.min(2));
+    let wanted = u32::MAX >> (22 - 10 * extra_dimensions);
     let packed = |id: u32| ((id % width) | (id / width % height) << 10 | (id / width / height) << 20) & wanted;
     let wave = |first: u32| {
         let ids = std::array::from_fn(|lane| packed(first + lane as u32));
@@ -213,6 +233,7 @@ impl Wave {
         let (ids, lanes) = &launch.waves[index];
         self.pc = launch.entry;
         self.mode = launch.mode;
+        self.all_lanes = launch.subtarget.all_lanes();
         self.scc = false;
         self.retired = 0;
         self.borrowed_exec = None;
@@ -225,6 +246,9 @@ impl Wave {
         self.vgprs.resize(launch.vgpr_count, Row::ZERO);
         self.agprs.resize(launch.agpr_count, Row::ZERO);
         self.vgprs[0] = *ids;
+        for axis in 0..launch.unpacked_ids.unwrap_or(0) {
+            self.vgprs[axis] = Row(ids.map(|packed| packed >> (10 * axis) & 0x3ff));
+        }
 
         self.sgprs[..INITIAL_SGPRS].copy_from_slice(&launch.sgprs);
         self.set_pair(sgpr::EXEC, lanes.0);
@@ -232,6 +256,10 @@ impl Wave {
             if let Some(register) = register {
                 self.set_sgpr(register, coordinate);
             }
+        }
+        if launch.subtarget.generation() == Generation::Gfx12 {
+            let trap_temporaries = [group[1] & 0xffff | group[2] << 16, (index as u32) << 25, group[0]];
+            self.sgprs[usize::from(sgpr::TTMP0) + 7..][..3].copy_from_slice(&trap_temporaries);
         }
         if let Some(register) = launch.group_info_sgpr {
             self.set_sgpr(register, u32::from(index == 0) << 31 | launch.waves.len() as u32);

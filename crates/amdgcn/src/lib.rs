@@ -1,4 +1,4 @@
-//! AMD's CDNA instruction set: decoder, disassembler and interpreter.
+//! AMD's CDNA and RDNA instruction sets: decoder, disassembler and interpreter.
 //!
 //! To run a kernel, load its machine code into a [`Code`], make a [`Launch`] from its [`KernelDescriptor`],
 //! [start](Wave::start) a [`Wave`] and give it to an [`Interpreter`] until that returns [`Exit::Ended`].
@@ -24,7 +24,9 @@ mod slice;
 mod table;
 mod wave;
 
-pub use architecture::{Architecture, LOCAL_APERTURE, PRIVATE_APERTURE, resolve_generic};
+pub use architecture::{
+    Architecture, Family, Generation, LOCAL_APERTURE, PRIVATE_APERTURE, Subtarget, resolve_generic,
+};
 pub use call::FunctionCall;
 pub use code::Code;
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
@@ -33,7 +35,7 @@ pub use exit::{Exit, Fault};
 pub use interpreter::{GroupExit, Interpreter, Waves};
 pub use lanedb_machine::{AccessKind, Call};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
-pub use metadata::{Argument, KernelNote, METADATA_NOTE, kernel_notes};
-pub use observer::{Access, CachePolicy, Fence, Observer, ValueObserver, Verdict};
+pub use metadata::{Argument, KernelNote, METADATA_NOTE, first_kernel_note, kernel_notes};
+pub use observer::{Access, CachePolicy, Fence, Observer, Scope, ValueObserver, Verdict};
 pub use outline::{Effect, Outline, outlines};
-pub use wave::{LANES, Row, Wave};
+pub use wave::{LANES, Place, Row, Wave};

@@ -54,10 +54,21 @@ pub struct KernelNote {
     pub vgprs: u32,
     /// How many scalar registers it uses.
     pub sgprs: u32,
+    /// How many lanes its waves have.
+    pub wave_width: u32,
 }
 
 /// The kernels that one note lists.
-pub fn kernel_notes(mut note: &[u8]) -> Result<Vec<KernelNote>> {
+pub fn kernel_notes(note: &[u8]) -> Result<Vec<KernelNote>> {
+    some_kernel_notes(note, usize::MAX)
+}
+
+/// The first of those, which takes no time to find however many there are.
+pub fn first_kernel_note(note: &[u8]) -> Option<KernelNote> {
+    some_kernel_notes(note, 1).ok()?.pop()
+}
+
+fn some_kernel_notes(mut note: &[u8], most: usize) -> Result<Vec<KernelNote>> {
     let mut kernels = Vec::new();
     for _ in 0..rmp::decode::read_map_len(&mut note).map_err(|error| error.to_string())? {
         if !is_key(&take_part(&mut note)?, "amdhsa.kernels") {
@@ -66,6 +77,9 @@ pub fn kernel_notes(mut note: &[u8]) -> Result<Vec<KernelNote>> {
         }
         for _ in 0..rmp::decode::read_array_len(&mut note).map_err(|error| error.to_string())? {
             kernels.push(kernel(&take_part(&mut note)?)?);
+            if kernels.len() == most {
+                return Ok(kernels);
+            }
         }
     }
     Ok(kernels)
@@ -110,6 +124,7 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
         max_group_size: number(entry, ".max_flat_workgroup_size").unwrap_or(u32::MAX),
         vgprs: number(entry, ".vgpr_count").unwrap_or(0),
         sgprs: number(entry, ".sgpr_count").unwrap_or(0),
+        wave_width: if number(entry, ".wavefront_size") == Ok(32) { 32 } else { 64 },
     })
 }
 

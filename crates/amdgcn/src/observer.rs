@@ -104,12 +104,30 @@ pub struct Access<'a> {
 /// How an access treats caches, which is the only trace that an atomic or volatile load or store leaves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CachePolicy {
-    /// `sc0` on gfx942, `glc` on gfx90a. On an atomic it asks for the old value.
+    /// `sc0` on gfx942, and `glc` on most others. On an atomic it asks for the old value, on gfx12 too.
     pub sc0: bool,
-    /// `sc1` on gfx942, `scc` on gfx90a.
+    /// `sc1` on gfx942, `scc` on gfx90a, `dlc` on gfx10 and gfx11.
     pub sc1: bool,
-    /// `nt` on gfx942, `slc` on gfx90a.
+    /// `nt` on gfx942, and `slc` on most others.
     pub non_temporal: bool,
+    /// On gfx12, who must see it.
+    pub scope: Scope,
+    /// On gfx12, `th`: how long caches should keep it.
+    pub hint: u8,
+}
+
+/// The waves for which an access or a fence of gfx12 is coherent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    /// Those of one compute unit.
+    #[default]
+    Unit,
+    /// Those of one shader engine, which is enough for a work-group.
+    Engine,
+    /// All of one device.
+    Device,
+    /// Other devices and the host too.
+    System,
 }
 
 /// An instruction that orders memory accesses.
@@ -126,4 +144,6 @@ pub enum Fence {
     WriteBack,
     /// Invalidates a cache: the acquire half of a fence.
     Invalidate,
+    /// Does either to a cache that only a part of the device uses, which orders accesses within a work-group.
+    Group,
 }

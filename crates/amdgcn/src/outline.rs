@@ -15,7 +15,7 @@ pub struct Outline {
     pub address: u64,
     /// The address after it.
     pub next: u64,
-    /// Its name. That of a flat, global, scratch or buffer instruction lacks that prefix.
+    /// Its name on gfx9, if that has it. That of a flat, global, scratch or buffer instruction lacks that prefix.
     pub mnemonic: &'static str,
     /// What it does.
     pub effect: Effect,
@@ -57,19 +57,24 @@ pub enum Effect {
 /// The instructions in `code`, which is at `address`.
 pub fn outlines(architecture: Architecture, mut code: &[u8], mut address: u64) -> impl Iterator<Item = Outline> {
     std::iter::from_fn(move || {
-        let instruction = decode(architecture, code, address);
+        let instruction = decode(architecture.into(), code, address);
         (code, address) = (code.get(instruction.length.into()..)?, instruction.next());
-        let Instruction { address: start, mnemonic, .. } = instruction;
-        Some(Outline { address: start, next: address, mnemonic, effect: effect(&instruction) })
+        Some(Outline {
+            address: instruction.address,
+            next: address,
+            mnemonic: instruction.name(),
+            effect: effect(&instruction),
+        })
     })
 }
 
 fn effect(instruction: &Instruction) -> Effect {
-    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| instruction.mnemonic.starts_with(prefix));
+    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| instruction.name().starts_with(prefix));
     match &instruction.body {
         _ if starts_with(&["s_branch", "s_cbranch", "s_setpc", "s_endpgm"]) => {
             Effect::Branch { target: instruction.target(), conditional: !instruction.is_last() }
         }
+        Body::Dual(dual) if dual.parts.iter().any(|part| effect(part) != Effect::Move) => Effect::Other,
         _ if starts_with(&["v_mov_", "v_readlane", "v_writelane", "v_accvgpr"]) => Effect::Move,
         Body::Scalar(scalar) => scalar_effect(scalar, starts_with(&["s_mov_", "s_movk_"])),
         Body::Memory(memory) => memory_effect(memory),
@@ -100,6 +105,7 @@ fn memory_effect(memory: &MemoryInstruction) -> Effect {
         Action::Store(transfer) => (true, transfer.size),
         Action::Atomic(atomic) => (true, atomic.size),
         Action::Fence(_) => return Effect::Wait,
+        Action::Prefetch(_) => return Effect::Nothing,
         _ => return Effect::Other,
     };
     // Compilers use buffer instructions only for the stack, unless a program asks for them.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use half::f16;
+use half::{bf16, f16};
 
 /// The type of an operand or a result, as far as decoding and modifiers care.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,9 @@ pub enum Kind {
     F16,
     /// Two halves in one register.
     F16x2,
+    /// A brain float, which the MODE register has no effect on.
+    Bf16,
+    Bf16x2,
     F32,
     F64,
 }
@@ -38,7 +41,17 @@ impl Kind {
     }
 
     pub const fn is_half(self) -> bool {
-        matches!(self, Kind::B16 | Kind::F16)
+        matches!(self, Kind::B16 | Kind::F16 | Kind::Bf16)
+    }
+
+    /// The bits of its last register that modifiers negate.
+    pub const fn sign_bits(self) -> u32 {
+        match self {
+            Kind::F16 | Kind::Bf16 => 1 << 15,
+            Kind::F32 | Kind::F64 => 1 << 31,
+            Kind::F16x2 | Kind::Bf16x2 => 1 << 15 | 1 << 31,
+            _ => 0,
+        }
     }
 }
 
@@ -92,6 +105,8 @@ numbers! {
     f32: F32, f32::from_bits, f32::to_bits;
     f64: F64, f64::from_bits, f64::to_bits;
     Halves: F16x2, Halves::from_bits, Halves::to_bits;
+    bf16: Bf16, bf16::from_bits, bf16::to_bits;
+    BrainHalves: Bf16x2, BrainHalves::from_bits, BrainHalves::to_bits;
     Words: B64, Words::from_bits, Words::to_bits;
 }
 
@@ -105,6 +120,20 @@ impl Halves {
     }
 
     pub fn to_bits(self) -> u32 {
+        u32::from(self.0.to_bits()) | u32::from(self.1.to_bits()) << 16
+    }
+}
+
+/// Two brain floats, low one first.
+#[derive(Clone, Copy)]
+pub struct BrainHalves(pub bf16, pub bf16);
+
+impl BrainHalves {
+    fn from_bits(bits: u32) -> BrainHalves {
+        BrainHalves(bf16::from_bits(bits as u16), bf16::from_bits((bits >> 16) as u16))
+    }
+
+    fn to_bits(self) -> u32 {
         u32::from(self.0.to_bits()) | u32::from(self.1.to_bits()) << 16
     }
 }
@@ -177,6 +206,19 @@ impl Input for LaneNumber {
     }
 }
 
+/// A parameter that says whether the MODE register makes a conversion to 8 bits saturate, and is no operand.
+#[derive(Clone, Copy)]
+pub struct Saturates(pub bool);
+
+impl Input for Saturates {
+    const KIND: Kind = Kind::None;
+
+    #[inline(always)]
+    fn read(_: u64, flag: bool, _: u32) -> Saturates {
+        Saturates(flag)
+    }
+}
+
 impl Input for bool {
     const KIND: Kind = Kind::Flag;
 
@@ -206,7 +248,7 @@ impl<T: Output> Output for (T, bool) {
     }
 }
 
-/// A row's parameters, as a tuple. A fourth can only be a flag.
+/// A row's parameters, as a tuple. A fourth can't be an operand.
 pub trait Inputs {
     const KINDS: [Kind; 3];
     const HAS_FLAG: bool;

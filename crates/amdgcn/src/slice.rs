@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Code;
-use crate::execute::instruction::{Body, File, Instruction, Operand, Registers};
+use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, Shape};
 
 /// The most bytes of a function that are looked through.
 const LONGEST: u64 = 4 << 20;
@@ -61,7 +61,9 @@ impl Code {
     /// The address of the instruction that works out the condition of the selection at `pc`.
     pub fn condition_of(&self, function: Range<u64>, pc: u64) -> Option<u64> {
         let function = self.function(function, true)?;
-        let index = function.index_of(pc)?;
+        let is_selection = |&index: &usize| function.instructions[index].name().starts_with("v_cndmask");
+        let parts = (function.index_of(pc)?..function.instructions.len()).take(3);
+        let index = parts.filter(|&index| function.instructions[index].address == pc).find(is_selection)?;
         let Body::Vector(selection) = &function.instructions[index].body else { return None };
         Some(function.instructions[(*function.definitions(index, selection.flag_source).first()?)?].address)
     }
@@ -69,7 +71,11 @@ impl Code {
     fn function(&self, code: Range<u64>, is_kernel: bool) -> Option<Function> {
         let first = (code.end.saturating_sub(code.start) <= LONGEST).then(|| self.instruction_at(code.start))?;
         let next = |last: &Instruction| (last.next() < code.end).then(|| self.instruction_at(last.next()));
-        Some(Function::new(std::iter::successors(Some(first), next).collect(), is_kernel))
+        let parts = |instruction: Instruction| match instruction.body {
+            Body::Dual(dual) => dual.parts,
+            _ => vec![instruction],
+        };
+        Some(Function::new(std::iter::successors(Some(first), next).flat_map(parts).collect(), is_kernel))
     }
 }
 
@@ -79,11 +85,11 @@ fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
         Body::Vector(vector) => [
             vector.result,
             vector.flag_result,
-            vector.sources[0].registers().filter(|_| vector.op.name == "v_swap_b32"),
+            vector.sources[0].registers().filter(|_| vector.op.shape == Shape::Swap),
         ],
         Body::Matrix(matrix) => [Some(matrix.result), None, None],
         Body::Memory(memory) => [memory.result, None, None],
-        Body::Unknown(_) => [None; 3],
+        Body::Dual(_) | Body::Unknown(_) => [None; 3],
     };
     results.into_iter().flatten()
 }
@@ -149,22 +155,26 @@ impl Function {
             if let Some(target) = instruction.target().and_then(|target| function.index_of(target)) {
                 function.jumps_to.entry(target).or_default().push(index);
             }
-            let (name, [a, b, _]) = parts_of(instruction);
+            let (name, (_, [a, b, _])) = (instruction.mask_operation().unwrap_or_default(), parts_of(instruction));
             let (result, [a, b]) = (result_of(instruction).next(), [a, b].map(Operand::registers));
-            let exec = Some(Registers::EXEC);
-            if name == "or_b64" && result == exec {
+            let [to_exec, from_exec] = [result, a].map(|registers| registers.is_some_and(Registers::is_exec));
+            // RDNA copies EXEC, and then narrows it with a `v_cmpx`.
+            let copies = name == "s_xor" || name == "s_mov" && instruction.subtarget.architecture.is_rdna();
+            if name == "s_or" && to_exec {
                 function.regions.extend(b.and_then(|mask| saved.remove(&mask.first)).map(|start| start..index));
-            } else if name.ends_with("saveexec_b64") || (name == "xor_b64" && a == exec && result != exec) {
+            } else if name.ends_with("saveexec") || (copies && from_exec && !to_exec) {
                 // The saving for an `else` continues the region of its `if`.
-                let start = a.filter(|_| name != "and_saveexec_b64").and_then(|mask| saved.remove(&mask.first));
+                let start = a.filter(|_| name != "s_and_saveexec").and_then(|mask| saved.remove(&mask.first));
                 saved.extend(result.map(|mask| (mask.first, start.unwrap_or(index))));
             }
         }
         function
     }
 
+    /// The parts of a dual-issue instruction share its address. This gives the first.
     fn index_of(&self, address: u64) -> Option<usize> {
-        self.instructions.binary_search_by_key(&address, |instruction| instruction.address).ok()
+        let index = self.instructions.partition_point(|instruction| instruction.address < address);
+        (self.instructions.get(index)?.address == address).then_some(index)
     }
 
     /// Where an operand of the instruction `user` may have got its value.

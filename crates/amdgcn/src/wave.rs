@@ -4,7 +4,7 @@ use lanedb_machine::{Call, Lane, LaneMask};
 
 use crate::shadow::Shadow;
 
-/// How many lanes a [`Row`] has room for. How many a wave has is [`Architecture::wave_width`](crate::Architecture).
+/// How many lanes a [`Row`] has room for. How many a wave has is [`Wave::width`].
 pub const LANES: usize = LaneMask::WIDTH;
 
 /// Scalar registers that have a name, by the number that instructions give them.
@@ -12,12 +12,17 @@ pub(crate) mod sgpr {
     pub const STACK_POINTER: u8 = 32;
     pub const FRAME_POINTER: u8 = 33;
     pub const VCC: u8 = 106;
+    pub const TTMP0: u8 = 108;
     pub const M0: u8 = 124;
     pub const EXEC: u8 = 126;
     /// A pair that no instruction can write, so that reading a constant needs no branch: it is or-ed with this.
     pub const ZERO: u8 = 128;
     /// Three pairs that hold VCCZ, EXECZ and SCC for an instruction that has one of them as an operand.
     pub const CONDITIONS: u8 = 130;
+    /// Sixteen that take what is written to `null`, and are never read.
+    pub const NULL: u8 = 136;
+    /// Stands for SCC as the result of a comparison of scalar floats.
+    pub const SCC: u8 = 152;
 }
 
 /// Fields of the MODE register.
@@ -75,6 +80,15 @@ pub(crate) struct BorrowedExec {
     pub actual: u64,
 }
 
+/// A place for a wave on a chip.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// The compute unit.
+    pub unit: u32,
+    /// Which of that unit's waves it is.
+    pub slot: u32,
+}
+
 /// A wave's registers and private memory. A clone is a complete snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
@@ -84,8 +98,10 @@ pub struct Wave {
     pub scc: bool,
     /// The MODE register: rounding, denormals and indexing.
     pub mode: u32,
-    /// What the wave reads from the HW_ID register, which says where on the chip it runs.
-    pub hardware_id: u32,
+    /// Where on the chip it runs, which it can read from a hardware register.
+    pub place: Place,
+    /// A bit for each lane that it has. A wave of 32 has no use for the upper half of a row.
+    pub(crate) all_lanes: u64,
     /// Any `u8` and the one after it index this.
     pub(crate) sgprs: [u32; 257],
     pub(crate) vgprs: Vec<Row>,
@@ -106,7 +122,8 @@ impl Default for Wave {
             pc: 0,
             scc: false,
             mode: 0,
-            hardware_id: 0,
+            place: Place::default(),
+            all_lanes: u64::MAX,
             sgprs: [0; 257],
             vgprs: Vec::new(),
             agprs: Vec::new(),
@@ -121,8 +138,14 @@ impl Default for Wave {
 }
 
 impl Wave {
-    /// The scalar registers by the numbers that instructions give them: `s0` to `s101`, then the pairs
-    /// `flat_scratch` at 102, `xnack_mask` at 104 and `vcc` at 106, `ttmp0` at 108, `m0` at 124 and `exec` at 126.
+    /// How many lanes it has.
+    #[inline(always)]
+    pub fn width(&self) -> u32 {
+        if self.all_lanes == u64::MAX { 64 } else { 32 }
+    }
+
+    /// The scalar registers: `s0` to `s105`, then `vcc` at 106, `ttmp0` at 108, `m0` at 124 and `exec` at 126. On gfx9
+    /// the pair at 102 is `flat_scratch`, and that at 104 is `xnack_mask`.
     pub fn sgprs(&self) -> &[u32] {
         &self.sgprs[..sgpr::ZERO as usize]
     }
@@ -155,12 +178,12 @@ impl Wave {
     /// The EXEC register.
     #[inline(always)]
     pub fn exec(&self) -> LaneMask {
-        LaneMask(self.pair(sgpr::EXEC))
+        LaneMask(self.pair(sgpr::EXEC) & self.all_lanes)
     }
 
     #[inline(always)]
     pub(crate) fn vcc(&self) -> u64 {
-        self.pair(sgpr::VCC)
+        self.pair(sgpr::VCC) & self.all_lanes
     }
 
     /// The lanes that are active as the source program sees it. That differs from EXEC while compiled code turns on
@@ -237,7 +260,7 @@ impl Wave {
     }
 
     fn has_private(&self, lane: Lane, offset: u64, size: usize) -> bool {
-        (lane as usize) < LANES && offset.saturating_add(size as u64) <= u64::from(self.private_size)
+        lane < self.width() && offset.saturating_add(size as u64) <= u64::from(self.private_size)
     }
 
     #[inline(always)]
@@ -260,6 +283,12 @@ impl Wave {
     pub(crate) fn set_pair(&mut self, first: u8, value: u64) {
         let first = usize::from(first);
         self.sgprs[first..first + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
+    }
+
+    /// Writes a bit for each lane, which takes one register in a wave of 32 and two in a wave of 64.
+    #[inline(always)]
+    pub(crate) fn set_mask(&mut self, first: u8, lanes: u64) {
+        if self.all_lanes == u64::MAX { self.set_pair(first, lanes) } else { self.set_sgpr(first, lanes as u32) }
     }
 
     pub(crate) fn enter_call(&mut self, return_address: u64) {

@@ -13,14 +13,14 @@ use crate::{check, compile, hip};
 pub fn command() -> Command {
     Command::new("env")
         .about("Print shell commands that put every HIP program on the virtual GPU: eval \"$(lanedb env)\"")
-        .arg(hip::devices_flag())
+        .args(hip::device_flags())
         .args(check::environment_flags())
 }
 
 /// Prints the commands, for any POSIX shell.
 pub fn print(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut changes = hip::shell_settings()?;
-    changes.extend(hip::devices_setting(arguments));
+    changes.extend(hip::device_settings(arguments));
     changes.extend(check::environment_settings(arguments)?);
     changes.extend(compile::shell_settings());
     let mut output = std::io::stdout().lock();

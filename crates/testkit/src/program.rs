@@ -65,17 +65,48 @@ pub enum Architecture {
     Gfx942,
     /// MI200.
     Gfx90a,
+    /// MI350.
+    Gfx950,
+    /// MI100.
+    Gfx908,
+    /// MI50.
+    Gfx906,
+    /// RDNA 2.
+    Gfx1030,
+    /// RDNA 3.
+    Gfx1100,
+    /// RDNA 4.
+    Gfx1201,
 }
 
 impl Architecture {
-    /// Both.
+    /// Those that a test runs on unless it names others.
     pub const ALL: [Architecture; 2] = [Architecture::Gfx942, Architecture::Gfx90a];
+
+    /// One of each family.
+    pub const FAMILIES: [Architecture; 8] = {
+        use Architecture::*;
+        [Gfx942, Gfx90a, Gfx950, Gfx908, Gfx906, Gfx1030, Gfx1100, Gfx1201]
+    };
+
+    /// [`Architecture::ALL`], or else those that the variable `LANEDB_CHIPS` names.
+    pub fn usual() -> Vec<Architecture> {
+        let Ok(names) = std::env::var("LANEDB_CHIPS") else { return Architecture::ALL.into() };
+        let named = |name| Architecture::FAMILIES.into_iter().find(|known| known.name() == name);
+        names.split(',').map(|name| named(name).expect("LANEDB_CHIPS names chips that tests are built for")).collect()
+    }
 
     /// What `--offload-arch` calls it.
     pub fn name(self) -> &'static str {
         match self {
             Architecture::Gfx942 => "gfx942",
             Architecture::Gfx90a => "gfx90a",
+            Architecture::Gfx950 => "gfx950",
+            Architecture::Gfx908 => "gfx908",
+            Architecture::Gfx906 => "gfx906",
+            Architecture::Gfx1030 => "gfx1030",
+            Architecture::Gfx1100 => "gfx1100",
+            Architecture::Gfx1201 => "gfx1201",
         }
     }
 }

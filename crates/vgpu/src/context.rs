@@ -49,6 +49,7 @@ impl Context {
             pid: program.pid,
             hostcalls: Hostcalls::new(memory.clone()),
             memory,
+            device: std::sync::OnceLock::new(),
             stack_size: limits::DEFAULT_STACK_SIZE.into(),
             console: Mutex::new(Console::new(program.stdout, program.stderr)),
         });
@@ -74,9 +75,20 @@ impl Context {
     pub fn load(&self, image: &[u8], origin: &Origin, agent: u32) -> Result<Arc<Module>> {
         self.check_agent(agent)?;
         let is_checked = self.gpu.scheduler().paused().tools.observer.is_some();
-        let module = Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, agent, is_checked)?);
+        let destination = loader::Destination {
+            agent,
+            choice: self.gpu.scheduler().device,
+            device: self.client.device.get().copied(),
+        };
+        let module =
+            Arc::new(loader::load(&self.client.memory, self.client.pid, image, origin, destination, is_checked)?);
         self.gpu.scheduler().paused().add_module(module.clone());
         Ok(module)
+    }
+
+    /// What the devices are, which the first call decides from the targets of each of the program's fat binaries.
+    pub(crate) fn settle_device(&self, binaries: &[Vec<crate::TargetId>]) -> crate::TargetId {
+        *self.client.device.get_or_init(|| self.gpu.scheduler().device.device_for(binaries))
     }
 
     /// Unloads a module. A kernel of it that is still running faults at its next variable.

@@ -10,13 +10,17 @@ pub enum Error {
     /// The range overlaps host memory that is registered already.
     #[error("the host memory is already registered")]
     AlreadyRegistered,
-    /// The program has no code that the virtual GPU runs.
+    /// The program has code only for these chips, and not for the device that the user has chosen, or any other.
     #[error(
-        "the program has GPU code for {}, and the virtual GPU runs gfx942 and gfx90a: \
-         rebuild it with --offload-arch=gfx942",
-        if .0.is_empty() { "no architecture".into() } else { .0.join(", ") }
+        "the program has GPU code for {}, and {}",
+        if .0.is_empty() { "no architecture".into() } else { .0.join(", ") },
+        match .1 {
+            Some(device) => format!("the virtual GPU was told to be {device}"),
+            None => "the virtual GPU runs gfx906, gfx908, gfx90a, gfx942, gfx950, gfx103x, gfx11xx and gfx120x: \
+                     rebuild it with --offload-arch=gfx942".into(),
+        }
     )]
-    NoCodeForDevice(Vec<String>),
+    NoCodeForDevice(Vec<String>, Option<String>),
     /// A fat binary or code object is malformed.
     #[error("invalid GPU code: {0}")]
     Image(String),

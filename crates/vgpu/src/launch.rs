@@ -4,7 +4,8 @@ use lanedb_target::Dim3;
 use lanedb_wire::Span;
 use lanedb_wire::launch::Configuration;
 
-use crate::{Argument, Chip, Error, Kernel, Result, limits};
+use crate::amd::Subtarget;
+use crate::{Argument, Error, Kernel, Result, limits};
 
 /// A request to run a kernel.
 #[derive(Clone, Debug)]
@@ -46,7 +47,7 @@ impl Launch {
 
     /// How many waves a group has.
     pub fn waves_per_group(&self) -> u64 {
-        self.group_size().div_ceil(self.kernel.object.chip().wave_width().into())
+        self.group_size().div_ceil(self.kernel.wave_width().into())
     }
 
     /// Bytes of shared memory a group, static and dynamic.
@@ -73,16 +74,16 @@ impl Kernel {
             largest_block: self.max_group_size,
             may_print: self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer"),
             allows_partial_groups: self.allows_partial_groups,
-            chip: describe_chip(self.object.chip()),
+            chip: describe_chip(self.subtarget),
         }
     }
 }
 
 /// What the program's library knows of a chip.
-pub(crate) fn describe_chip(chip: Chip) -> lanedb_wire::Chip {
+pub(crate) fn describe_chip(subtarget: Subtarget) -> lanedb_wire::Chip {
     lanedb_wire::Chip {
-        wave_width: chip.wave_width(),
-        shared_size: chip.local_size(),
+        wave_width: subtarget.wave_width,
+        shared_size: subtarget.architecture.local_size(),
         compute_units: limits::COMPUTE_UNITS,
     }
 }

@@ -38,7 +38,7 @@ pub use lanedb_check::{
 pub use lanedb_machine::AccessKind;
 pub use lanedb_target::Activity;
 pub use launch::Launch;
-pub use loader::{Argument, Chip, CodeObject, Kernel, Module, Origin, chip_of, code_objects};
+pub use loader::{Argument, Chip, CodeObject, DeviceChoice, Kernel, Module, Origin, TargetId, chip_of, code_objects};
 pub use schedule::{Completion, Options, Schedule};
 pub use server::{DrawProgress, Progress, Server, Service, Supervisor, serve};
 

@@ -1,4 +1,4 @@
-//! The sizes of one virtual device. A wave's width and the size of shared memory are its [`Chip`](crate::Chip)'s.
+//! The sizes of one virtual device. A wave's width is its kernel's, and the size of shared memory its chip's.
 
 pub use lanedb_wire::launch::{GROUP_SIZE, PRIVATE_SIZE, WAVES_PER_UNIT};
 

@@ -256,6 +256,8 @@ pub struct Chip {
 pub struct Device {
     /// Such as `gfx942`.
     pub architecture: String,
+    /// What follows that in its full name, such as `:sramecc+:xnack-`.
+    pub switches: String,
     /// Its product name.
     pub name: String,
     /// Its sizes.

@@ -3,7 +3,8 @@ use half::f16;
 use super::Reader;
 use crate::execute::instruction::{File, INLINE_FLOATS, Operand, Registers, Spelling};
 use crate::rule::Kind;
-use crate::{LOCAL_APERTURE, PRIVATE_APERTURE};
+use crate::wave::sgpr;
+use crate::{Generation, LOCAL_APERTURE, PRIVATE_APERTURE};
 
 const LITERAL: u32 = 255;
 
@@ -25,6 +26,7 @@ pub fn inline_constant(code: u32, kind: Kind) -> Option<(u64, Spelling)> {
             let value = INLINE_FLOATS[code as usize - 240];
             let bits = match kind {
                 Kind::F16 | Kind::F16x2 | Kind::B16 => f16::from_f64(value).to_bits().into(),
+                Kind::Bf16 | Kind::Bf16x2 => ((value as f32).to_bits() >> 16).into(),
                 _ if wide => value.to_bits(),
                 _ => (value as f32).to_bits().into(),
             };
@@ -35,10 +37,29 @@ pub fn inline_constant(code: u32, kind: Kind) -> Option<(u64, Spelling)> {
 }
 
 impl Reader {
+    /// Whether an operand code names the register that reads as 0 and drops what is written.
+    pub(super) fn is_null(&self, code: u32) -> bool {
+        match self.generation {
+            Generation::Gfx9 => false,
+            Generation::Gfx10 => code == 125,
+            _ => code == 124,
+        }
+    }
+
+    /// The scalar registers that a code names.
+    pub(super) fn scalars(&self, code: u32, count: usize) -> Option<Registers> {
+        if self.is_null(code) {
+            return Some(Registers { file: File::Scalar, first: sgpr::NULL, count: count as u8 });
+        }
+        let is_m0 = code == 125 && self.generation >= Generation::Gfx11;
+        Registers::new(File::Scalar, if is_m0 { sgpr::M0.into() } else { code }, count)
+    }
+
     /// The source that a code of 9 bits names, which has `count` registers if it is in registers.
     pub(super) fn source(&mut self, code: u32, kind: Kind, count: usize) -> Option<Operand> {
         match code {
-            ..128 => Registers::new(File::Scalar, code, count).map(Operand::Registers),
+            _ if self.is_null(code) => Some(Operand::Constant(0, Spelling::Null)),
+            ..128 => self.scalars(code, count).map(Operand::Registers),
             251..=253 => Some(Operand::Condition((code - 251) as u8)),
             LITERAL => self.literal(kind),
             256.. => Registers::new(File::Vector, code - 256, count).map(Operand::Registers),
@@ -46,10 +67,10 @@ impl Reader {
         }
     }
 
-    /// The second word as a constant.
+    /// The word after the fields as a constant.
     pub(super) fn literal(&mut self, kind: Kind) -> Option<Operand> {
-        self.long = true;
-        let word = self.field(32, 32);
+        self.has_literal = true;
+        let word = self.field(32 * self.words, 32);
         let bits = match kind {
             Kind::F64 => u64::from(word) << 32,
             Kind::I64 => i64::from(word.cast_signed()) as u64,

@@ -1,7 +1,5 @@
 use super::Reader;
-use crate::execute::instruction::{
-    Encoding, File, Immediate, Operand, Registers, ScalarInstruction, ScalarOp, Spelling,
-};
+use crate::execute::instruction::{Encoding, Immediate, Operand, ScalarInstruction, ScalarOp, Spelling};
 use crate::rule::Kind;
 
 impl Reader {
@@ -9,9 +7,13 @@ impl Reader {
         let destination = self.field(16, 7);
         let result = match op.result.rows() {
             0 => None,
-            count => Some(Registers::new(File::Scalar, destination, count)?),
+            count => Some(self.scalars(destination, count)?),
         };
-        let immediate = if encoding == Encoding::Sopc { self.field(8, 8) } else { self.field(0, 16) } as u16;
+        let immediate = match encoding {
+            Encoding::Sopc => self.field(8, 8),
+            Encoding::Sop1 => self.field(0, 8),
+            _ => self.field(0, 16),
+        } as u16;
         let codes = match encoding {
             Encoding::Sop1 => [self.field(0, 8), destination],
             Encoding::Sopk => [destination; 2],

@@ -1,32 +1,105 @@
 use super::Reader;
+use super::opcodes::Opcode;
+use crate::Generation;
 use crate::execute::instruction::{
-    Dpp, Element, Encoding, File, Form, MatrixInstruction, MatrixOp, Modifiers, Operand, Registers, Sdwa, Shape,
-    VectorInstruction, VectorOp,
+    DualInstruction, Encoding, File, Form, Modifiers, Operand, Registers, Shape, VectorInstruction, VectorOp,
 };
 use crate::rule::Kind;
-use crate::{Architecture, LANES};
-
-/// Codes for the first source that announce a second word.
-const SDWA: u32 = 249;
-const DPP: u32 = 250;
+use crate::table::{self, Meaning};
 
 /// The code of `v0`.
-const FIRST_VGPR: u32 = 256;
+pub(super) const FIRST_VGPR: u32 = 256;
+
+pub(super) const VCC: u32 = Registers::VCC.first as u32;
+
+/// From gfx11 on, a short form names the high half of a register with this bit of its number.
+const HIGH_HALF: u32 = 128;
 
 /// The codes in an instruction's fields, wherever its form keeps them.
-struct Fields {
-    form: Form,
-    result: u32,
-    flag_result: u32,
-    sources: [u32; 3],
-    modifiers: Modifiers,
+pub(super) struct Fields {
+    pub form: Form,
+    pub result: u32,
+    pub flag_result: u32,
+    pub sources: [u32; 3],
+    pub modifiers: Modifiers,
 }
 
-const VCC: u32 = Registers::VCC.first as u32;
+impl Fields {
+    fn short(result: u32, sources: [u32; 2]) -> Fields {
+        let sources = [sources[0], sources[1], VCC];
+        Fields { form: Form::Short, result, flag_result: VCC, sources, modifiers: Modifiers::default() }
+    }
+
+    /// Turns the numbers that name halves into those of registers, and `op_sel`.
+    fn split_halves(&mut self, op: &VectorOp) {
+        for (index, code) in self.sources.iter_mut().enumerate().take(2) {
+            let field = if index == 1 && op.shape == Shape::LiteralFactor { 2 } else { index };
+            if op.sources[field].is_half() && *code >= FIRST_VGPR + HIGH_HALF {
+                (*code, self.modifiers.select) = (*code - HIGH_HALF, self.modifiers.select | 1 << field);
+            }
+        }
+        if op.result.is_half() && self.result >= HIGH_HALF {
+            (self.result, self.modifiers.select) = (self.result - HIGH_HALF, self.modifiers.select | 8);
+        }
+    }
+}
+
+fn vector_row(name: &str) -> Option<&'static VectorOp> {
+    if let Meaning::Vector(op) = table::find(name)? { Some(op) } else { None }
+}
 
 impl Reader {
-    pub(super) fn vector(&mut self, encoding: Encoding, op: &'static VectorOp) -> Option<VectorInstruction> {
-        let fields = if self.long { self.long_fields(encoding, op) } else { self.short_fields(encoding, op)? };
+    /// Also an instruction on scalar floats, which has the row of its vector twin.
+    pub(super) fn vector(&mut self, opcode: Opcode, mut op: &'static VectorOp) -> Option<VectorInstruction> {
+        let encoding = opcode.encoding;
+        if matches!(encoding, Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc) {
+            let mut fields = Fields::short(self.field(16, 7), [self.field(0, 8), self.field(8, 8)]);
+            fields.modifiers.select = (opcode.mnemonic == "s_cvt_hi_f32_f16").into();
+            return self.operands(opcode, op, fields);
+        }
+        let is_short = self.words == 1;
+        let mut fields = match is_short {
+            true => Fields::short(self.field(17, 8), [self.field(0, 9), FIRST_VGPR + self.field(9, 8)]),
+            false => self.long_fields(encoding, op),
+        };
+        self.read_extra_word(encoding, op, &mut fields)?;
+        if is_short && self.generation >= Generation::Gfx11 && self.selects_halves(encoding, op) {
+            fields.split_halves(op);
+        }
+        // In these, the bits that negate the first two operands say that they are signed.
+        if op.name.contains("_iu") {
+            op = vector_row(&format!("{}_{}", op.name, fields.modifiers.negate & 3)).unwrap_or(op);
+        }
+        self.operands(opcode, op, fields)
+    }
+
+    pub(super) fn dual(&mut self, first: Opcode) -> Option<DualInstruction> {
+        let second = self.find(Encoding::Vopd, self.field(17, 5))?;
+        let result = self.field(56, 8);
+        // One result is in an even register, and the other in an odd one.
+        let other_result = self.field(49, 7) << 1 | !result & 1;
+        let mut half = |opcode: Opcode, result: u32, lowest: u32| {
+            let Meaning::Vector(op) = opcode.meaning? else { return None };
+            let fields = Fields::short(result, [self.field(lowest, 9), FIRST_VGPR + self.field(lowest + 9, 8)]);
+            Some((opcode.mnemonic, self.operands(opcode, op, fields)?))
+        };
+        let halves = [half(first, result, 0)?, half(second, other_result, 32)?];
+        let place = (self.subtarget, self.address, self.length());
+        (self.subtarget.wave_width == 32).then_some(DualInstruction::new(halves, vector_row("v_mov_b32")?, place))
+    }
+
+    fn selects_halves(&self, encoding: Encoding, op: &VectorOp) -> bool {
+        let has_half = op.result.is_half() || op.sources.iter().any(|kind| kind.is_half());
+        let is_packed = encoding == Encoding::Vop3p || op.shape == Shape::PackedAccumulate;
+        op.shape == Shape::Halves
+            || has_half
+                && !is_packed
+                && (self.generation > Generation::Gfx9 || matches!(op.shape, Shape::TruthTable | Shape::ByteSource))
+    }
+
+    fn operands(&mut self, opcode: Opcode, op: &'static VectorOp, fields: Fields) -> Option<VectorInstruction> {
+        let Opcode { encoding, mnemonic, .. } = opcode;
+        let is_uniform = mnemonic.starts_with("s_") || mnemonic.starts_with("v_s_");
         let mut instruction = VectorInstruction {
             encoding,
             op,
@@ -36,28 +109,38 @@ impl Reader {
             sources: [Operand::None; 3],
             flag_source: Operand::None,
             modifiers: fields.modifiers,
+            selects_halves: self.selects_halves(encoding, op) && !(is_uniform && op.result.is_half()),
+            is_uniform,
         };
         if op.shape == Shape::Bare {
             return Some(instruction);
         }
-        let packed = instruction.is_packed();
+        if op.shape == Shape::Accumulate && instruction.selects_halves {
+            let select = &mut instruction.modifiers.select;
+            *select = *select & !4 | *select >> 1 & 4;
+        }
+        let (packed, mask_words) = (instruction.is_packed(), self.subtarget.mask_words());
         let count = |kind: Kind| if packed && !kind.is_half() { 2 } else { kind.rows() };
         if op.result != Kind::None {
-            let file = match op.shape {
-                Shape::ToScalar => File::Scalar,
-                Shape::Accumulator { destination: true, .. } => File::Accumulator,
-                _ => File::Vector,
-            };
-            instruction.result = Some(Registers::new(file, fields.result, count(op.result))?);
+            instruction.result = Some(match op.shape {
+                _ if is_uniform || op.shape == Shape::ToScalar => self.scalars(fields.result, 1)?,
+                Shape::Accumulator { destination: true, .. } => Registers::new(File::Accumulator, fields.result, 1)?,
+                _ => Registers::new(File::Vector, fields.result, count(op.result))?,
+            });
         }
         if op.writes_flag {
-            instruction.flag_result = Some(Registers::new(File::Scalar, fields.flag_result, 2)?);
+            // RDNA's `v_cmpx` writes EXEC alone, so it is a plain comparison with that as its result.
+            let to_exec = mnemonic.starts_with("v_cmpx") && op.shape != Shape::WritesExec;
+            let code = if to_exec { Registers::EXEC.first.into() } else { fields.flag_result };
+            instruction.flag_result = Some(if is_uniform { Registers::SCC } else { self.scalars(code, mask_words)? });
         }
         if op.reads_flag {
             let code = if op.sources[2] == Kind::Flag { fields.sources[2] } else { VCC };
-            instruction.flag_source = self.source(code, Kind::B64, 2).filter(|_| code < FIRST_VGPR)?;
+            let kind = if mask_words == 1 { Kind::B32 } else { Kind::B64 };
+            instruction.flag_source = self.source(code, kind, mask_words).filter(|_| code < FIRST_VGPR)?;
         }
-        for (index, kind) in op.sources.into_iter().enumerate().filter(|(_, kind)| kind.rows() > 0) {
+        for index in (0..3).filter(|&index| op.sources[index].rows() > 0) {
+            let kind = op.source_kind(index);
             // A float constant in a packed integer instruction has single precision.
             let constant_kind = match kind {
                 Kind::B16 if packed => Kind::B32,
@@ -87,7 +170,15 @@ impl Reader {
         } else {
             modifiers.scale = byte(59, 2);
             modifiers.absolute = if has_flag_field { 0 } else { byte(8, 3) };
-            modifiers.select = if matches!(op.shape, Shape::Halves | Shape::ByteResult) { byte(11, 4) } else { 0 };
+            let selects = matches!(op.shape, Shape::ByteResult | Shape::ByteSource | Shape::PermuteRows { .. });
+            modifiers.select = if selects || self.selects_halves(encoding, op) { byte(11, 4) } else { 0 };
+        }
+        if op.shape == Shape::ByteSource && self.generation == Generation::Gfx12 {
+            modifiers.select = byte(11, 1) << 1 | byte(12, 1);
+        }
+        if op.shape == Shape::TruthTable {
+            let truth_table = modifiers.scale << 6 | modifiers.absolute << 3 | modifiers.negate;
+            modifiers = Modifiers { truth_table, select: modifiers.select, ..Modifiers::default() };
         }
         Fields {
             form: Form::Long,
@@ -96,93 +187,6 @@ impl Reader {
             sources: [32, 41, 50].map(|lowest| self.field(lowest, 9)),
             modifiers,
         }
-    }
-
-    fn short_fields(&mut self, encoding: Encoding, op: &VectorOp) -> Option<Fields> {
-        let mut fields = Fields {
-            form: Form::Short,
-            result: self.field(17, 8),
-            flag_result: VCC,
-            sources: [self.field(0, 9), FIRST_VGPR + self.field(9, 8), VCC],
-            modifiers: Modifiers::default(),
-        };
-        match fields.sources[0] {
-            SDWA => self.read_sdwa(encoding, op, &mut fields)?,
-            DPP => self.read_dpp(&mut fields)?,
-            _ => {}
-        }
-        Some(fields)
-    }
-
-    /// A bit for each of two sources.
-    fn two_bits(&self, first: u32, second: u32) -> u8 {
-        u8::from(self.bit(first)) | u8::from(self.bit(second)) << 1
-    }
-
-    fn read_sdwa(&mut self, encoding: Encoding, op: &VectorOp, fields: &mut Fields) -> Option<()> {
-        self.extend();
-        let byte = |lowest, width| self.field(lowest, width) as u8;
-        let file = |scalar_bit| if self.bit(scalar_bit) { 0 } else { FIRST_VGPR };
-        fields.sources = [file(55) + self.field(32, 8), file(63) + self.field(9, 8), VCC];
-        fields.modifiers.negate = self.two_bits(52, 60);
-        fields.modifiers.absolute = self.two_bits(53, 61);
-        let mut sdwa =
-            Sdwa { sources: [byte(48, 3), byte(56, 3)], sign_extend: self.two_bits(51, 59), result: 6, unused: 0 };
-        if encoding == Encoding::Vopc {
-            fields.flag_result = if self.bit(47) { self.field(40, 7) } else { VCC };
-        } else {
-            (sdwa.result, sdwa.unused) = (byte(40, 3), byte(43, 2));
-            (fields.modifiers.clamp, fields.modifiers.scale) = (self.bit(45), byte(46, 2));
-        }
-        fields.form = Form::Sdwa(sdwa);
-        let is_narrow = op.sources.iter().all(|kind| kind.rows() < 2);
-        (is_narrow && !sdwa.sources.contains(&7) && sdwa.result != 7 && sdwa.unused != 3).then_some(())
-    }
-
-    fn read_dpp(&mut self, fields: &mut Fields) -> Option<()> {
-        self.extend();
-        fields.sources[0] = FIRST_VGPR + self.field(32, 8);
-        fields.modifiers.negate = self.two_bits(52, 54);
-        fields.modifiers.absolute = self.two_bits(53, 55);
-        let control = self.field(40, 9);
-        let mut sources = [0; LANES];
-        for (lane, source) in (0..).zip(&mut sources) {
-            *source = Dpp::source_lane(control, lane)?.map_or(Dpp::NO_LANE, |source| source as u8);
-        }
-        fields.form = Form::Dpp(Dpp {
-            sources,
-            control: control as u16,
-            row_mask: self.field(60, 4) as u8,
-            bank_mask: self.field(56, 4) as u8,
-            zero_missing: self.bit(51),
-        });
-        Some(())
-    }
-
-    pub(super) fn matrix(&mut self, op: &'static MatrixOp) -> Option<MatrixInstruction> {
-        let [a_count, b_count, result_count] = op.register_counts();
-        let file = |bit| if self.bit(bit) { File::Accumulator } else { File::Vector };
-        let registers =
-            |lowest, file, count| Registers::new(file, self.field(lowest, 9).checked_sub(FIRST_VGPR)?, count);
-        let kind = if op.a == Element::F64 { Kind::F64 } else { Kind::F32 };
-        let third = match super::inline_constant(self.field(50, 9), kind) {
-            _ if op.sparse => Operand::Registers(registers(50, File::Vector, 1)?),
-            Some((bits, spelling)) => Operand::Constant(bits, spelling),
-            None => Operand::Registers(registers(50, file(15), result_count)?),
-        };
-        let last_field = if op.sparse { 0 } else { self.field(61, 3) as u8 };
-        let negates = op.a == Element::F64 && self.architecture == Architecture::Gfx942;
-        Some(MatrixInstruction {
-            op,
-            result: Registers::new(file(15), self.field(0, 8), result_count)?,
-            a: registers(32, file(59), a_count)?,
-            b: registers(41, file(60), b_count)?,
-            third,
-            broadcast_size: self.field(8, 3) as u8,
-            broadcast_id: self.field(11, 4) as u8,
-            pattern: if negates { 0 } else { last_field },
-            negate: if negates { last_field } else { 0 },
-        })
     }
 }
 
@@ -199,6 +203,8 @@ fn check_special_operands(mut instruction: VectorInstruction) -> Option<VectorIn
             in_vgprs[0] || !source
         }
         Shape::ToScalar | Shape::Swap => in_vgprs[0] && !in_vgprs[1],
+        Shape::Relative { source, .. } => in_vgprs[0] || !source,
+        Shape::PermuteRows { .. } | Shape::PermuteHalves => in_vgprs[0] && !matches!(instruction.form, Form::Dpp(_)),
         _ => op.whole_wave.is_none() || in_vgprs == [false; 3],
     };
     (valid && (op.whole_wave.is_none() || matches!(instruction.form, Form::Short | Form::Long))).then_some(instruction)

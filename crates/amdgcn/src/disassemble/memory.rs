@@ -1,10 +1,11 @@
+use super::policy::add_policy;
 use super::{Line, joined};
-use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Operand, Registers, Segment};
-use crate::{Architecture, CachePolicy};
+use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Operand, Registers, Segment, Spelling};
+use crate::{Architecture, Generation};
 
 pub(super) fn line(mnemonic: &str, instruction: &MemoryInstruction, architecture: Architecture) -> Line {
     let mut line = match instruction.segment {
-        Segment::Scalar => return scalar(mnemonic, instruction),
+        Segment::Scalar => return scalar(mnemonic, instruction, architecture),
         Segment::Local => return local(mnemonic, instruction),
         Segment::Flat => flat(mnemonic, instruction, "flat"),
         Segment::Global => flat(mnemonic, instruction, "global"),
@@ -12,15 +13,7 @@ pub(super) fn line(mnemonic: &str, instruction: &MemoryInstruction, architecture
         Segment::Buffer { indexed, offset } => buffer(mnemonic, instruction, indexed, offset),
     };
     line.number("offset", instruction.offset.unwrap_or(0));
-    let CachePolicy { sc0, sc1, non_temporal } = instruction.policy;
-    let names = match architecture {
-        Architecture::Gfx942 => ["sc0", "nt", "sc1"],
-        Architecture::Gfx90a if matches!(instruction.action, Action::Fence(_)) => return line,
-        Architecture::Gfx90a => ["glc", "slc", "scc"],
-    };
-    for (present, name) in [sc0, non_temporal, sc1].into_iter().zip(names) {
-        line.modifier(present, name);
-    }
+    add_policy(&mut line, instruction, architecture);
     line.modifier(
         matches!((instruction.op.action, instruction.action), (Action::Load(_), Action::LoadToLocal(_))),
         "lds",
@@ -32,18 +25,29 @@ fn or_off(registers: Option<Registers>) -> Operand {
     registers.map_or(Operand::None, Operand::Registers)
 }
 
-fn scalar(mnemonic: &str, instruction: &MemoryInstruction) -> Line {
+fn scalar(mnemonic: &str, instruction: &MemoryInstruction, architecture: Architecture) -> Line {
     let mut line = Line::new(mnemonic);
     line.operands(instruction.data[0].or(instruction.result));
     line.operands(instruction.base);
-    let offset = instruction.offset.map(|offset| format!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.abs()));
-    if instruction.scalar_offset == Operand::None {
-        line.operands(offset);
-    } else {
-        line.operand(instruction.scalar_offset);
-        line.modifier(offset.is_some(), format_args!("offset:{}", offset.unwrap_or_default()));
+    let generation = architecture.generation();
+    let offset =
+        instruction.offset.filter(|&offset| offset != 0 || matches!(generation, Generation::Gfx9 | Generation::Gfx12));
+    let offset = offset.map(|offset| format!("{}{:#x}", if offset < 0 { "-" } else { "" }, offset.abs()));
+    match (instruction.action, instruction.scalar_offset, offset) {
+        (Action::Prefetch(count), register, offset) => {
+            line.operands(offset);
+            line.operand(register);
+            line.operand(if count > 64 { format!("{count:#x}") } else { count.to_string() });
+        }
+        (_, Operand::None, offset) | (_, Operand::Constant(_, Spelling::Null), offset @ Some(_)) => {
+            line.operands(offset);
+        }
+        (_, register, offset) => {
+            line.operand(register);
+            line.modifier(offset.is_some(), format_args!("offset:{}", offset.unwrap_or_default()));
+        }
     }
-    line.modifier(instruction.policy.sc0, "glc");
+    add_policy(&mut line, instruction, architecture);
     line
 }
 
@@ -87,8 +91,11 @@ fn swizzle(pattern: u32) -> String {
 
 fn flat(mnemonic: &str, instruction: &MemoryInstruction, prefix: &str) -> Line {
     let mut line = Line::new(format!("{prefix}_{mnemonic}"));
+    if matches!(instruction.action, Action::Fence(_)) {
+        return line;
+    }
     line.operands(instruction.result);
-    line.operand(or_off(instruction.address));
+    line.operands((instruction.op.addressing != Addressing::ByLane).then(|| or_off(instruction.address)));
     line.operands(instruction.data[0]);
     if instruction.segment != Segment::Flat {
         line.operand(or_off(instruction.base));

@@ -1,18 +1,20 @@
 //! Instructions as text, in LLVM's syntax.
 
+mod immediates;
 mod memory;
 mod operand;
+mod policy;
 mod scalar;
 mod vector;
 
 use std::fmt::{Display, Write};
 
-use crate::Architecture;
 use crate::decode::decode;
 use crate::execute::instruction::{Body, Instruction};
+use crate::{Generation, Subtarget};
 
 /// The most bytes that an instruction takes.
-pub const LONGEST_INSTRUCTION: usize = 8;
+pub const LONGEST_INSTRUCTION: usize = 20;
 
 /// An instruction as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,23 +29,37 @@ pub struct Disassembly {
 
 /// The instruction at the start of `bytes`, which were read from `address`. An unknown one is shown as `.long`.
 /// `None` if there are fewer than 4 bytes.
-pub fn disassemble(architecture: Architecture, bytes: &[u8], address: u64) -> Option<Disassembly> {
-    let instruction = (bytes.len() >= 4).then(|| decode(architecture, bytes, address))?;
+pub fn disassemble(subtarget: impl Into<Subtarget>, bytes: &[u8], address: u64) -> Option<Disassembly> {
+    let instruction = (bytes.len() >= 4).then(|| decode(subtarget.into(), bytes, address))?;
     Some(Disassembly { text: text(&instruction), length: instruction.length.into(), target: instruction.target() })
 }
 
 fn text(instruction: &Instruction) -> String {
-    let Instruction { architecture, mnemonic, .. } = *instruction;
+    let (mnemonic, architecture) = (instruction.mnemonic, instruction.subtarget.architecture);
     let line = match &instruction.body {
         Body::Scalar(scalar) => scalar::line(mnemonic, scalar, architecture),
-        Body::Vector(vector) => vector::line(mnemonic, vector),
-        Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix),
+        Body::Vector(vector) => vector::line(mnemonic, vector, architecture.generation()),
+        Body::Dual(dual) => return vector::dual_text(dual),
+        Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix, architecture.generation()),
         Body::Memory(memory) => memory::line(mnemonic, memory, architecture),
         Body::Unknown(word) if mnemonic.is_empty() => return format!(".long {word:#010x}"),
         Body::Unknown(word) => return format!(".long {word:#010x} ; {mnemonic}"),
     };
+    if architecture.generation() == Generation::Gfx9 {
+        return GFX9_REGISTERS.iter().fold(line.text, |text, (number, name)| text.replace(number, name));
+    }
     line.text
 }
+
+/// The registers that have names on gfx9, and only numbers later.
+const GFX9_REGISTERS: [(&str, &str); 6] = [
+    ("s[102:103]", "flat_scratch"),
+    ("s102", "flat_scratch_lo"),
+    ("s103", "flat_scratch_hi"),
+    ("s[104:105]", "xnack_mask"),
+    ("s104", "xnack_mask_lo"),
+    ("s105", "xnack_mask_hi"),
+];
 
 /// A name, then operands with commas between them, then modifiers.
 struct Line {

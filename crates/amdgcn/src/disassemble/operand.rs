@@ -13,13 +13,12 @@ impl Display for Registers {
         let (prefix, first) = match (self.file, usize::from(self.first)) {
             (File::Vector, first) => ("v", first),
             (File::Accumulator, first) => ("a", first),
-            (File::Scalar, first @ ..102) => ("s", first),
-            (File::Scalar, 102 | 103) => return pair(f, "flat_scratch"),
-            (File::Scalar, 104 | 105) => return pair(f, "xnack_mask"),
+            (File::Scalar, first @ ..106) => ("s", first),
             (File::Scalar, 106 | 107) => return pair(f, "vcc"),
             (File::Scalar, first @ 108..124) => ("ttmp", first - 108),
             (File::Scalar, 124) => return f.write_str("m0"),
-            (File::Scalar, _) => return pair(f, "exec"),
+            (File::Scalar, 126 | 127) => return pair(f, "exec"),
+            (File::Scalar, _) => return f.write_str("null"),
         };
         match usize::from(self.count) {
             1 => write!(f, "{prefix}{first}"),
@@ -49,6 +48,7 @@ pub(super) fn as_inline(bits: u64, kind: Kind) -> Option<Operand> {
 fn write_constant(f: &mut fmt::Formatter<'_>, bits: u64, spelling: Spelling) -> fmt::Result {
     match spelling {
         Spelling::Integer(value) => value.fmt(f),
+        Spelling::Null => f.write_str("null"),
         Spelling::Aperture(index) => f.write_str(
             ["src_shared_base", "src_shared_limit", "src_private_base", "src_private_limit"][usize::from(index)],
         ),

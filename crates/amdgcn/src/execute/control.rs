@@ -1,57 +1,16 @@
-//! Branches, calls, hardware registers and the ways out of the interpreter.
+//! Branches, calls and the ways out of the interpreter.
 //!
 //! A step's second constant is the address that it branches to, or else the address after it.
 
 use super::{Context, Flow, Step};
 use crate::execute::instruction::Body;
-use crate::math::field;
 use crate::wave::{mode, sgpr};
-use crate::{Exit, Fence, LOCAL_APERTURE, PRIVATE_APERTURE, Wave};
+use crate::{Exit, Fence, Generation, Wave};
 
-/// The operand of `s_waitcnt`: how many accesses of each kind may still be under way.
-pub struct Counters {
-    pub vector: u16,
-    pub export: u16,
-    pub local: u16,
-}
+/// The barrier of a wave's own work-group, where gfx12 numbers them.
+const GROUP_BARRIER: u16 = u16::MAX;
 
-impl Counters {
-    pub fn new(immediate: u16) -> Counters {
-        Counters {
-            vector: immediate & 15 | immediate >> 14 << 4,
-            export: immediate >> 4 & 7,
-            local: immediate >> 8 & 15,
-        }
-    }
-}
-
-/// The operand of `s_getreg_b32` and `s_setreg_b32`.
-pub struct HardwareField {
-    pub register: u32,
-    pub lowest: u32,
-    pub width: u32,
-}
-
-impl HardwareField {
-    const MODE: u32 = 1;
-    const STATUS: u32 = 2;
-    const HW_ID: u32 = 4;
-    const SH_MEM_BASES: u32 = 15;
-
-    pub fn new(immediate: u16) -> HardwareField {
-        let bits = u32::from(immediate);
-        HardwareField { register: bits & 63, lowest: bits >> 6 & 31, width: (bits >> 11) + 1 }
-    }
-}
-
-impl Wave {
-    /// The STATUS register, as far as it is modelled: SCC, EXECZ, VCCZ, and the bit that says the wave is valid.
-    pub fn status(&self) -> u32 {
-        u32::from(self.scc) | u32::from(self.exec().is_empty()) << 9 | u32::from(self.vcc() == 0) << 10 | 1 << 16
-    }
-}
-
-fn immediate(step: &Step) -> u16 {
+pub(super) fn immediate(step: &Step) -> u16 {
     if let Body::Scalar(scalar) = &step.instruction.body { scalar.immediate } else { 0 }
 }
 
@@ -104,12 +63,26 @@ pub fn barrier(_: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
     Flow::Barrier
 }
 
+/// A wave counts as having arrived only once it waits, which hardware may delay it until too.
+pub fn signal_barrier(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    if step.scalar(wave, 0) as u16 == GROUP_BARRIER { Flow::Next } else { unknown(wave, step, context) }
+}
+
+pub fn wait_at_barrier(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    if immediate(step) == GROUP_BARRIER { Flow::Barrier } else { unknown(wave, step, context) }
+}
+
 pub fn sleep(_: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
     context.stop_after(Exit::Sleep)
 }
 
 pub fn send_message(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    context.stop_after(Exit::Message(immediate(step)))
+    /// From gfx11 on, a wave that is about to end gives up its registers early.
+    const DEALLOC_VGPRS: u16 = 3;
+    match immediate(step) {
+        DEALLOC_VGPRS if step.instruction.subtarget.generation() >= Generation::Gfx11 => Flow::Next,
+        message => context.stop_after(Exit::Message(message)),
+    }
 }
 
 pub fn trap(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
@@ -141,35 +114,6 @@ pub(super) fn report_fence(wave: &mut Wave, step: &Step, context: &mut Context<'
 pub(super) fn report_reconvergence(wave: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
     if let Some(observer) = &mut context.environment.observer {
         observer.reconverged(wave);
-    }
-    Flow::Next
-}
-
-pub fn wait(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    let counters = Counters::new(immediate(step));
-    report_fence(wave, step, context, Fence::Wait { vector: counters.vector == 0, local: counters.local == 0 })
-}
-
-pub fn get_field(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let HardwareField { register, lowest, width } = HardwareField::new(immediate(step));
-    let whole = match register {
-        HardwareField::MODE => wave.mode,
-        HardwareField::STATUS => wave.status(),
-        HardwareField::HW_ID => wave.hardware_id,
-        HardwareField::SH_MEM_BASES => (LOCAL_APERTURE >> 32 | PRIVATE_APERTURE >> 48) as u32,
-        // No exception is pending, no trap handler is installed, and the chip has one die.
-        _ => 0,
-    };
-    wave.set_sgpr(step.scalar_result, field(whole.into(), lowest, width) as u32);
-    Flow::Next
-}
-
-/// Of the registers that a kernel may write, only MODE has an effect.
-pub fn set_field(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let HardwareField { register, lowest, width } = HardwareField::new(immediate(step));
-    if register == HardwareField::MODE {
-        let mask = (field(u64::MAX, 0, width) << lowest) as u32;
-        wave.mode = wave.mode & !mask | step.scalar(wave, 0) << lowest & mask;
     }
     Flow::Next
 }

@@ -21,8 +21,7 @@ pub(super) fn fuse(steps: &mut Vec<Step>) -> Option<usize> {
 
 fn fuse_if(steps: &mut Vec<Step>) -> Option<usize> {
     let [narrow, skip] = steps.last_chunk_mut()?;
-    let is = |step: &Step, name| matches!(&step.instruction.body, Body::Scalar(scalar) if scalar.op.name == name);
-    if !(is(narrow, "s_and_saveexec_b64") && is(skip, "s_cbranch_execz")) {
+    if narrow.instruction.mask_operation() != Some("s_and_saveexec") || skip.instruction.name() != "s_cbranch_execz" {
         return None;
     }
     let start = narrow.position();
@@ -41,7 +40,7 @@ fn fuse_if(steps: &mut Vec<Step>) -> Option<usize> {
 fn enter_if(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let old = wave.exec().0;
     let new = old & step.scalar_pair(wave, 0);
-    wave.set_pair(step.scalar_result, old);
+    wave.set_mask(step.scalar_result, old);
     scalar::switch_exec(wave, new);
     control::branch_if(new == 0, wave, step)
 }
@@ -51,10 +50,12 @@ fn fuse_spill(steps: &mut Vec<Step>) -> Option<usize> {
     let (Body::Scalar(first), Body::Scalar(last)) = (&open.instruction.body, &close.instruction.body) else {
         return None;
     };
-    let saved = first.result.filter(|saved| *saved != Registers::EXEC)?;
-    let opens = first.op.name == "s_or_saveexec_b64" && matches!(first.sources[0], Operand::Constant(u64::MAX, _));
-    let closes = last.op.name == "s_mov_b64"
-        && (last.result, last.sources[0]) == (Some(Registers::EXEC), Operand::Registers(saved));
+    let saved = first.result.filter(|saved| !saved.is_exec())?;
+    let opens = open.instruction.mask_operation() == Some("s_or_saveexec")
+        && matches!(first.sources[0], Operand::Constant(lanes, _) if lanes == open.instruction.subtarget.all_lanes());
+    let closes = close.instruction.mask_operation() == Some("s_mov")
+        && last.result.is_some_and(Registers::is_exec)
+        && last.sources[0] == Operand::Registers(saved);
     if !(opens && inner.may_spill && closes) {
         return None;
     }
@@ -68,7 +69,7 @@ fn fuse_spill(steps: &mut Vec<Step>) -> Option<usize> {
 /// What remains of a spill's first and last instructions.
 #[inline(always)]
 pub(super) fn save_exec(wave: &mut Wave, step: &Step) {
-    wave.set_pair(step.scalar_result, wave.exec().0);
+    wave.set_mask(step.scalar_result, wave.exec().0);
     (wave.scc, wave.borrowed_exec) = (true, None);
 }
 
@@ -76,13 +77,13 @@ pub(super) fn save_exec(wave: &mut Wave, step: &Step) {
 unsafe fn in_all_lanes(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     let (exec, logical) = (wave.exec().0, wave.logical_exec().0);
     save_exec(wave, step);
-    wave.set_pair(sgpr::EXEC, u64::MAX);
+    wave.set_pair(sgpr::EXEC, wave.all_lanes);
     // SAFETY: the caller vouches for the step, which is the access's in all that its handler reads.
     let flow = unsafe { (step.inner)(wave, step, context) };
     if flow == Flow::Next {
         wave.set_pair(sgpr::EXEC, exec);
     } else {
-        wave.borrowed_exec = Some(BorrowedExec { logical, actual: u64::MAX });
+        wave.borrowed_exec = Some(BorrowedExec { logical, actual: wave.all_lanes });
     }
     flow
 }

@@ -62,6 +62,13 @@ impl Lowering {
                 Some(steps) => return self.steps.extend(steps),
                 None => self.lower_vector(&mut step, vector),
             },
+            Body::Dual(dual) => {
+                let plans = dual.vectors().map(|vector| self.quick_vector_steps(&step, vector));
+                match plans.collect::<Option<Vec<_>>>() {
+                    Some(steps) => return self.steps.extend(steps.into_iter().flatten()),
+                    None => step.handler = self.general_vector_handler(),
+                }
+            }
             Body::Matrix(_) => step.handler = matrix::run,
             Body::Memory(memory) => {
                 step.handler = memory::general_handler(memory);
@@ -92,8 +99,12 @@ impl Lowering {
             return;
         }
         if vector::is_implemented(instruction) {
-            step.handler = if self.quick { avx2::run_modified } else { vector::run_portably };
+            step.handler = self.general_vector_handler();
         }
+    }
+
+    fn general_vector_handler(&self) -> Handler {
+        if self.quick { avx2::run_modified } else { vector::run_portably }
     }
 
     fn quick_vector_steps(&self, blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> {
@@ -109,6 +120,7 @@ fn operands(body: &Body) -> Vec<Operand> {
         Body::Vector(vector) => {
             (&[vector.sources[0], vector.sources[1], vector.sources[2], vector.flag_source], &[vector.result])
         }
+        Body::Dual(dual) => return dual.parts.iter().flat_map(|part| operands(&part.body)).collect(),
         Body::Matrix(matrix) => (&[matrix.third], &[Some(matrix.result), Some(matrix.a), Some(matrix.b)]),
         Body::Memory(memory) => {
             (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
@@ -122,7 +134,7 @@ fn operands(body: &Body) -> Vec<Operand> {
 /// around a spill, they use instructions that save it too.
 fn ends_divergence(body: &Body) -> bool {
     matches!(body, Body::Scalar(scalar) if matches!(scalar.op.name, "s_or_b64" | "s_or_b32")
-        && scalar.result.is_some_and(|result| result.first == Registers::EXEC.first))
+        && scalar.result.is_some_and(Registers::is_exec))
 }
 
 fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstruction) {
@@ -132,13 +144,13 @@ fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstr
     if scalar.sources[1] == Operand::None && scalar.op.immediate != Immediate::Operand {
         step.constants[1] = instruction.target().unwrap_or(instruction.next());
     }
-    let to_exec = scalar.result == Some(Registers::EXEC);
-    step.handler = match (scalar.op.name, scalar.sources[0]) {
-        ("s_or_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<false>,
-        ("s_xor_saveexec_b64", Operand::Constant(u64::MAX, _)) => scalar::borrow_exec::<true>,
-        ("s_not_b64", Operand::Registers(Registers::EXEC)) if to_exec => scalar::invert_exec,
-        ("s_mov_b64", Operand::Constant(..)) if to_exec => scalar::force_exec,
-        ("s_mov_b64", _) if to_exec => scalar::restore_exec,
+    let (to_exec, all_lanes) = (scalar.result.is_some_and(Registers::is_exec), instruction.subtarget.all_lanes());
+    step.handler = match (instruction.mask_operation().unwrap_or_default(), scalar.sources[0]) {
+        ("s_or_saveexec", Operand::Constant(lanes, _)) if lanes == all_lanes => scalar::borrow_exec::<false>,
+        ("s_xor_saveexec", Operand::Constant(lanes, _)) if lanes == all_lanes => scalar::borrow_exec::<true>,
+        ("s_not", Operand::Registers(source)) if to_exec && source.is_exec() => scalar::invert_exec,
+        ("s_mov", Operand::Constant(..)) if to_exec => scalar::force_exec,
+        ("s_mov", _) if to_exec => scalar::restore_exec,
         _ => scalar.op.run,
     };
 }

@@ -3,26 +3,29 @@
 use half::{bf16, f16};
 
 use super::vector::FloatMode;
-use super::{Context, Flow, Step, lane_bits, set_lane_bits};
-use crate::execute::instruction::{Body, Element, MatrixInstruction, MatrixOp, Operand};
-use crate::math::{BF8, FP8, flush};
+use super::{Context, Flow, Step, lane_bits, set_lane_bits, wmma};
+use crate::execute::instruction::{Body, Element, Layout, MatrixInstruction, MatrixOp, Operand};
+use crate::math::{BF8, E4M3, E5M2, FP8, field_signed, flush};
 use crate::rule::Kind;
-use crate::{Architecture, LANES, Row, Wave};
+use crate::{Architecture, Family, LANES, Row, Subtarget, Wave};
 
 /// The most numbers that A or B has.
 const MOST_INPUTS: usize = 1024;
 
 pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let Body::Matrix(instruction) = &step.instruction.body else { return Flow::Next };
-    let result = multiply(instruction, wave, step.instruction.architecture);
+    let result = multiply(instruction, wave, step.instruction.subtarget);
     wave.rows_mut(instruction.result).copy_from_slice(&result);
     Flow::Next
 }
 
 /// The rows of the result.
-pub(super) fn multiply(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> Vec<Row> {
-    let op = instruction.op;
-    let (mut a, mut b) = (left_matrix(instruction, wave), right_matrix(instruction, wave));
+pub(super) fn multiply(instruction: &MatrixInstruction, wave: &Wave, subtarget: Subtarget) -> Vec<Row> {
+    let (op, architecture) = (instruction.op, subtarget.architecture);
+    if let Layout::Wmma { narrow } = op.layout {
+        return wmma::multiply(instruction, wave, subtarget, narrow);
+    }
+    let (mut a, mut b) = (left_matrix(instruction, wave, architecture), right_matrix(instruction, wave, architecture));
     // Only inputs of single precision follow the mode. gfx90a's products of 16-bit floats know no denormals at all.
     let flushes_all = op.a.bits() == 16 && architecture == Architecture::Gfx90a;
     if flushes_all || op.a == Element::F32 && FloatMode(wave.mode).flushes_inputs(Kind::F32) {
@@ -88,7 +91,8 @@ fn result_position(op: &MatrixOp, block: usize, i: usize) -> (usize, usize) {
 }
 
 /// A lane's `item`th number.
-fn element(rows: &[Row], lane: usize, item: usize, kind: Element) -> f64 {
+pub(super) fn element(rows: &[Row], lane: usize, item: usize, kind: Element, architecture: Architecture) -> f64 {
+    let [fp8, bf8] = if architecture.family() == Family::Cdna3 { [FP8, BF8] } else { [E4M3, E5M2] };
     let bits = lane_bits(&rows[item * kind.bits() / 32..], lane) >> (item * kind.bits() % 32);
     match kind {
         Element::F64 => f64::from_bits(bits),
@@ -96,9 +100,10 @@ fn element(rows: &[Row], lane: usize, item: usize, kind: Element) -> f64 {
         Element::Xf32 => f32::from_bits(bits as u32 & !0x1fff).into(),
         Element::F16 => f16::from_bits(bits as u16).into(),
         Element::Bf16 => bf16::from_bits(bits as u16).into(),
-        Element::Fp8 => FP8.decode(bits as u8).into(),
-        Element::Bf8 => BF8.decode(bits as u8).into(),
+        Element::Fp8 => fp8.decode(bits as u8).into(),
+        Element::Bf8 => bf8.decode(bits as u8).into(),
         Element::I8 => (bits as i8).into(),
+        Element::I4 => field_signed(bits as i64, 0, 4) as f64,
     }
 }
 
@@ -108,7 +113,7 @@ fn input_position(op: &MatrixOp, lane: usize) -> usize {
     lane % lines * op.depth + lane / lines * op.depth_per_lane()
 }
 
-fn left_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPUTS] {
+fn left_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> [f64; MOST_INPUTS] {
     let op = instruction.op;
     let count = if op.sparse { op.depth_per_lane() / 2 } else { op.depth_per_lane() };
     let positions = instruction.third.registers().filter(|_| op.sparse).map(|registers| &wave.rows(registers)[0]);
@@ -119,13 +124,14 @@ fn left_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPUT
             // Two bits say where each number stands in its group of four.
             let position = |row: &Row| item / 2 * 4 + (row[lane] >> (2 * (set * count + item) % 32) & 3) as usize;
             let depth = positions.map_or(item, position);
-            matrix[input_position(op, lane) + depth] = element(wave.rows(instruction.a), lane, item, op.a);
+            matrix[input_position(op, lane) + depth] =
+                element(wave.rows(instruction.a), lane, item, op.a, architecture);
         }
     }
     matrix
 }
 
-fn right_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPUTS] {
+fn right_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> [f64; MOST_INPUTS] {
     let op = instruction.op;
     let mut matrix = [0.0; MOST_INPUTS];
     for lane in 0..LANES {
@@ -136,7 +142,8 @@ fn right_matrix(instruction: &MatrixInstruction, wave: &Wave) -> [f64; MOST_INPU
             quarter => lane % 16 + 16 * (quarter - 4),
         };
         for item in 0..op.depth_per_lane() {
-            matrix[input_position(op, lane) + item] = element(wave.rows(instruction.b), source, item, op.b);
+            matrix[input_position(op, lane) + item] =
+                element(wave.rows(instruction.b), source, item, op.b, architecture);
         }
     }
     matrix

@@ -7,6 +7,7 @@
 pub mod avx2;
 pub mod control;
 mod fuse;
+pub mod hardware;
 pub mod instruction;
 mod lower;
 mod matrix;
@@ -14,6 +15,8 @@ mod memory;
 pub mod scalar;
 mod taint;
 pub mod vector;
+pub mod waits;
+mod wmma;
 
 use std::sync::Arc;
 
@@ -137,7 +140,7 @@ impl Step {
     /// The lane that an operand names, which wraps around at the end of the wave.
     #[inline(always)]
     fn lane(&self, number: u32) -> usize {
-        (number % self.instruction.architecture.wave_width()) as usize
+        (number & (self.instruction.subtarget.wave_width - 1)) as usize
     }
 
     #[inline(always)]

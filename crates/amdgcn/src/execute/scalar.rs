@@ -27,8 +27,16 @@ pub fn arithmetic<R: Rule>(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>
 pub fn set_exec<R: Rule, const SAVE: bool>(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let old = wave.exec().0;
     let (new, _) = R::on_bits([step.scalar_pair(wave, 0), old, 0], false, 0);
-    wave.set_pair(step.scalar_result, if SAVE { old } else { new });
-    switch_exec(wave, new)
+    let saved = if SAVE { old } else { new };
+    if R::Out::KIND.rows() == 1 {
+        wave.set_sgpr(step.scalar_result, saved as u32);
+        wave.set_sgpr(sgpr::EXEC, new as u32);
+    } else {
+        wave.set_pair(step.scalar_result, saved);
+        wave.set_pair(sgpr::EXEC, new);
+    }
+    wave.scc = new != 0;
+    Flow::Next
 }
 
 #[inline(always)]
@@ -38,33 +46,33 @@ pub(super) fn switch_exec(wave: &mut Wave, new: u64) -> Flow {
     Flow::Next
 }
 
-/// `s_or_saveexec_b64` or `s_xor_saveexec_b64` with -1, which start the spill of a whole register.
+/// `s_or_saveexec` or `s_xor_saveexec` with -1, which start the spill of a whole register.
 pub fn borrow_exec<const INVERT: bool>(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let old = wave.exec().0;
-    let actual = if INVERT { !old } else { u64::MAX };
+    let actual = wave.all_lanes ^ if INVERT { old } else { 0 };
     wave.borrowed_exec = Some(BorrowedExec { logical: wave.logical_exec().0, actual });
-    wave.set_pair(step.scalar_result, old);
+    wave.set_mask(step.scalar_result, old);
     switch_exec(wave, actual)
 }
 
-/// `s_not_b64 exec, exec`, which compilers use in pairs to spill the inactive lanes.
+/// `s_not exec, exec`, which compilers use in pairs to spill the inactive lanes.
 pub fn invert_exec(wave: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let (logical, actual) = (wave.logical_exec().0, !wave.exec().0);
+    let (logical, actual) = (wave.logical_exec().0, wave.all_lanes ^ wave.exec().0);
     wave.borrowed_exec = (logical != actual).then_some(BorrowedExec { logical, actual });
     switch_exec(wave, actual)
 }
 
-/// `s_mov_b64 exec` from registers, which is how a spill ends.
+/// `s_mov exec` from registers, which is how a spill ends.
 pub fn restore_exec(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     wave.borrowed_exec = None;
-    wave.set_pair(sgpr::EXEC, step.scalar_pair(wave, 0));
+    wave.set_mask(sgpr::EXEC, step.scalar_pair(wave, 0));
     Flow::Next
 }
 
-/// `s_mov_b64 exec` from a constant. A few lanes start a spill, and all of them continue one.
+/// `s_mov exec` from a constant. A few lanes start a spill, and all of them continue one.
 pub fn force_exec(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let actual = step.constants[0];
-    let is_spill = actual != 0 && (actual != u64::MAX || wave.borrowed_exec.is_some());
+    let is_spill = actual != 0 && (actual != wave.all_lanes || wave.borrowed_exec.is_some());
     wave.borrowed_exec = is_spill.then_some(BorrowedExec { logical: wave.logical_exec().0, actual });
     wave.set_pair(sgpr::EXEC, actual);
     Flow::Next

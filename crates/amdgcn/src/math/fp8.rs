@@ -1,56 +1,87 @@
-//! CDNA 3's 8-bit floats, which have no infinity and no negative zero: that code is their only NaN.
+//! Floats of 8 and 4 bits.
 
 use super::Float;
 
-const NAN: u8 = 0x80;
-
-/// An 8-bit format.
-#[derive(Clone, Copy)]
-pub struct Format {
-    fraction_bits: i32,
-    bias: i32,
+/// Which codes are not numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Specials {
+    /// Negative zero's is NaN, and there is no infinity.
+    NegativeZero,
+    /// The greatest magnitude is NaN, and there is no infinity.
+    Greatest,
+    /// The greatest exponent is for infinity and NaN, as in IEEE 754.
+    Ieee,
+    None,
 }
 
-pub const FP8: Format = Format { fraction_bits: 3, bias: 8 };
-pub const BF8: Format = Format { fraction_bits: 2, bias: 16 };
+#[derive(Clone, Copy)]
+pub struct Format {
+    sign: u8,
+    fraction_bits: i32,
+    bias: i32,
+    specials: Specials,
+}
+
+/// gfx942's.
+pub const FP8: Format = Format { sign: 0x80, fraction_bits: 3, bias: 8, specials: Specials::NegativeZero };
+pub const BF8: Format = Format { sign: 0x80, fraction_bits: 2, bias: 16, specials: Specials::NegativeZero };
+
+/// The Open Compute Project's, which gfx950 and gfx12 have.
+pub const E4M3: Format = Format { sign: 0x80, fraction_bits: 3, bias: 7, specials: Specials::Greatest };
+pub const E5M2: Format = Format { sign: 0x80, fraction_bits: 2, bias: 15, specials: Specials::Ieee };
+pub const E2M1: Format = Format { sign: 0x8, fraction_bits: 1, bias: 1, specials: Specials::None };
 
 impl Format {
-    pub const fn largest(self) -> f32 {
-        (((2 << self.fraction_bits) - 1) << ((0x7f >> self.fraction_bits) - self.bias - self.fraction_bits)) as f32
-    }
-
-    pub fn decode(self, code: u8) -> f32 {
-        if code == NAN {
-            return f32::NAN;
+    /// The code of the largest number.
+    fn largest(self) -> u8 {
+        match self.specials {
+            Specials::NegativeZero | Specials::None => self.sign - 1,
+            Specials::Greatest => self.sign - 2,
+            Specials::Ieee => self.sign - 1 - (1 << self.fraction_bits),
         }
-        let size = i32::from(code & 0x7f);
-        let exponent = (size >> self.fraction_bits).max(1);
-        let units = size - ((exponent - 1) << self.fraction_bits);
-        (units as f32 * f32::two_to(exponent - self.bias - self.fraction_bits)).with_sign(code & 0x80 != 0)
     }
 
-    /// The nearest code, or NaN for what is too large.
-    pub fn encode(self, value: f32) -> u8 {
-        self.encode_with(value, f64::round_ties_even)
+    /// Bits above the format's are ignored.
+    pub fn decode(self, code: u8) -> f32 {
+        let size = code & (self.sign - 1);
+        let magnitude = match self.specials {
+            Specials::NegativeZero if code == self.sign => return f32::NAN,
+            Specials::Ieee if size == self.largest() + 1 => f32::INFINITY,
+            _ if size > self.largest() => f32::NAN,
+            _ => {
+                let exponent = (i32::from(size) >> self.fraction_bits).max(1);
+                let units = i32::from(size) - ((exponent - 1) << self.fraction_bits);
+                units as f32 * f32::two_to(exponent - self.bias - self.fraction_bits)
+            }
+        };
+        magnitude.with_sign(code & self.sign != 0)
+    }
+
+    /// The nearest code. What is too large becomes the largest number if it `saturates`, or else infinity or NaN.
+    pub fn encode(self, value: f32, saturates: bool) -> u8 {
+        self.encode_with(value, saturates, f64::round_ties_even)
     }
 
     /// Rounds up with a probability that follows the bits that are dropped, which as many bits of `random` decide.
-    pub fn encode_stochastic(self, value: f32, random: u32) -> u8 {
+    pub fn encode_stochastic(self, value: f32, random: u32, saturates: bool) -> u8 {
         let dropped = 23 - self.fraction_bits;
         let noise = f64::from(random & ((1 << dropped) - 1)) * f64::two_to(-dropped);
-        self.encode_with(value, |units| (units + noise).floor())
+        self.encode_with(value, saturates, |units| (units + noise).floor())
     }
 
-    fn encode_with(self, value: f32, round: impl Fn(f64) -> f64) -> u8 {
-        if !value.is_finite() {
-            return NAN;
-        }
+    fn encode_with(self, value: f32, saturates: bool, round: impl Fn(f64) -> f64) -> u8 {
+        let sign = if value.is_negative() { self.sign } else { 0 };
         let exponent = (value.biased_exponent() - f32::BIAS + self.bias).max(1);
         let units = round(f64::from(value.abs()) * f64::two_to(self.bias + self.fraction_bits - exponent));
-        match ((exponent - 1) << self.fraction_bits) + units as i32 {
-            0 => 0,
-            size @ 1..0x80 => size as u8 | u8::from(value < 0.0) << 7,
-            _ => NAN,
+        let size = ((exponent - 1) << self.fraction_bits).saturating_add(units as i32);
+        match self.specials {
+            Specials::NegativeZero if value.is_nan() => self.sign,
+            _ if value.is_nan() => sign | (self.sign - 1),
+            Specials::NegativeZero if size == 0 => 0,
+            _ if size <= self.largest().into() => sign | size as u8,
+            specials if saturates || specials == Specials::None => sign | self.largest(),
+            Specials::NegativeZero => self.sign,
+            _ => sign | (self.largest() + 1),
         }
     }
 }

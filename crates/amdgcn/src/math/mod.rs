@@ -10,7 +10,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use half::f16;
 
 pub use self::division::{div_fixup, div_fmas_f32, div_fmas_f64, div_scale};
-pub use self::fp8::{BF8, FP8};
+pub use self::fp8::{BF8, E2M1, E4M3, E5M2, FP8, Format};
 pub use self::reduction::{cos_of_turns, sin_of_turns, two_over_pi_segment};
 pub use self::rounding::{Exact, flush, flush_halves, round_exactly, to_f16, to_f16_toward_zero};
 
@@ -173,6 +173,31 @@ pub fn min<F: Float>(a: F, b: F) -> F {
 pub fn max<F: Float>(a: F, b: F) -> F {
     let larger = if a > b { a } else { b };
     unless_nan(a, b, if a == b { a.bit_and(b) } else { larger })
+}
+
+/// IEEE 754's `minimumNumber`, in which any NaN loses to a number.
+#[inline(always)]
+pub fn min_number<F: Float>(a: F, b: F) -> F {
+    min(quieted(a), quieted(b))
+}
+
+#[inline(always)]
+pub fn max_number<F: Float>(a: F, b: F) -> F {
+    max(quieted(a), quieted(b))
+}
+
+#[inline(always)]
+pub fn quieted<F: Float>(value: F) -> F {
+    if value.is_nan() { value.quiet() } else { value }
+}
+
+/// IEEE 754's `minimum`, in which any NaN wins.
+pub fn minimum<F: Float>(a: F, b: F) -> F {
+    [a, b].into_iter().find(|value| value.is_nan()).map_or(min(a, b), F::quiet)
+}
+
+pub fn maximum<F: Float>(a: F, b: F) -> F {
+    [a, b].into_iter().find(|value| value.is_nan()).map_or(max(a, b), F::quiet)
 }
 
 #[inline(always)]

@@ -49,6 +49,10 @@ macro_rules! tables {
                     class { is_in_class(a, classes) }
                 },
             )*
+            // From gfx11 on, the classes are a 16-bit operand.
+            rows! { VectorOp::compact;
+                v_cmp_class_f16_b16(a: f16, classes: u16) -> bool { is_in_class(a, classes.into()) };
+            },
             $(
                 comparisons! { $integer, $make, (a: $type, b: $type);
                     lt { a < b }

@@ -1,7 +1,7 @@
 //! The rows that steer a wave.
 
 use crate::execute::instruction::{Immediate, Role, ScalarOp};
-use crate::execute::{control, scalar};
+use crate::execute::{control, hardware, scalar, waits};
 use crate::rule::Kind;
 
 macro_rules! control {
@@ -23,9 +23,9 @@ pub static ROWS: &[&[ScalarOp]] = &[control! {
     s_movreld_b64(B64, None) -> B64, Ordinary, scalar::move_relative::<2, false>;
     s_set_gpr_idx_idx(B32, None) -> None, Ordinary, control::set_index;
     s_set_gpr_idx_on(B32, IndexMode) -> None, Last, control::start_indexing;
-    s_getreg_b32(None, Field) -> B32, Ordinary, control::get_field;
-    s_setreg_b32(B32, Field) -> None, Last, control::set_field;
-    s_setreg_imm32_b32(B32, FieldAndLiteral) -> None, Last, control::set_field;
+    s_getreg_b32(None, Field) -> B32, Ordinary, hardware::get_field;
+    s_setreg_b32(B32, Field) -> None, Last, hardware::set_field;
+    s_setreg_imm32_b32(B32, FieldAndLiteral) -> None, Last, hardware::set_field;
     s_call_b64(None, Branch) -> B64, Ordinary, control::call;
     s_nop(None, Number) -> None, Hint, control::nothing;
     s_endpgm(None, Optional) -> None, Last, control::end;
@@ -40,7 +40,35 @@ pub static ROWS: &[&[ScalarOp]] = &[control! {
     s_cbranch_execnz(None, Branch) -> None, Ordinary,
         |wave, step, _| control::branch_if(!wave.exec().is_empty(), wave, step);
     s_barrier(None, None) -> None, Ordinary, control::barrier;
-    s_waitcnt(None, Counters) -> None, Fence, control::wait;
+    s_waitcnt(None, Counters) -> None, Fence, waits::wait;
+    s_waitcnt_vscnt(B32, Bits) -> None, Fence, waits::wait_for::<true, false>;
+    s_waitcnt_vmcnt(B32, Bits) -> None, Fence, waits::wait_for::<true, false>;
+    s_waitcnt_lgkmcnt(B32, Bits) -> None, Fence, waits::wait_for::<false, true>;
+    s_waitcnt_expcnt(B32, Bits) -> None, Hint, control::nothing;
+    s_wait_loadcnt(None, Bits) -> None, Fence, waits::wait_for::<true, false>;
+    s_wait_storecnt(None, Bits) -> None, Fence, waits::wait_for::<true, false>;
+    s_wait_dscnt(None, Bits) -> None, Fence, waits::wait_for::<false, true>;
+    s_wait_kmcnt(None, Bits) -> None, Fence, waits::wait_for::<false, true>;
+    s_wait_loadcnt_dscnt(None, Bits) -> None, Fence, waits::wait_for_both;
+    s_wait_storecnt_dscnt(None, Bits) -> None, Fence, waits::wait_for_both;
+    s_wait_idle(None, None) -> None, Fence, waits::wait_for::<true, true>;
+    s_wait_samplecnt(None, Bits) -> None, Hint, control::nothing;
+    s_wait_bvhcnt(None, Bits) -> None, Hint, control::nothing;
+    s_wait_expcnt(None, Bits) -> None, Hint, control::nothing;
+    s_wait_event(None, Bits) -> None, Hint, control::nothing;
+    s_waitcnt_depctr(None, Dependencies) -> None, Hint, control::nothing;
+    s_delay_alu(None, Delay) -> None, Hint, control::nothing;
+    s_clause(None, Bits) -> None, Hint, control::nothing;
+    s_inst_prefetch(None, Bits) -> None, Hint, control::nothing;
+    s_ttracedata_imm(None, Bits) -> None, Hint, control::nothing;
+    s_version(None, Version) -> None, Hint, control::nothing;
+    s_barrier_signal(B32, None) -> None, Ordinary, control::signal_barrier;
+    s_barrier_wait(None, Number) -> None, Ordinary, control::wait_at_barrier;
+    s_round_mode(None, Bits) -> None, Last, hardware::set_float_mode::<0>;
+    s_denorm_mode(None, Number) -> None, Last, hardware::set_float_mode::<4>;
+    s_sendmsg_rtn_b32(None, Message) -> B32, Ordinary, hardware::ask::<1>;
+    s_sendmsg_rtn_b64(None, Message) -> B64, Ordinary, hardware::ask::<2>;
+    s_sleep_var(B32, None) -> None, Ordinary, control::sleep;
     s_sethalt(None, Number) -> None, Ordinary, control::halt;
     s_sleep(None, Number) -> None, Ordinary, control::sleep;
     s_setprio(None, Number) -> None, Hint, control::nothing;

@@ -1,19 +1,20 @@
 //! Conversions. Like the hardware's, Rust's casts from floats saturate and turn NaN into 0.
 
-use half::f16;
+use half::{bf16, f16};
 
-use crate::execute::instruction::Shape::{Accumulate, ByteResult, Halves};
+use crate::execute::instruction::Shape::{Accumulate, Halves};
 use crate::execute::instruction::VectorOp;
 use crate::math::Exact::{Float, Signed, Unsigned};
-use crate::math::{BF8, FP8, to_f16_toward_zero};
-use crate::rule;
+use crate::math::{quieted, to_f16_toward_zero};
+use crate::rule::{self, BrainHalves};
 
 fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
 }
 
-fn pack_floats(low: f32, high: f32) -> u64 {
-    u64::from(low.to_bits()) | u64::from(high.to_bits()) << 32
+/// Adds to the bits that a stochastic rounding is about to drop.
+fn with_noise(value: f32, noise: u32) -> f32 {
+    if value.is_finite() { f32::from_bits(value.to_bits() + noise) } else { value }
 }
 
 fn signed_norm(value: f32) -> u16 {
@@ -72,12 +73,6 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_norm_i16_f16(a: f16) -> u16 { signed_norm(a.into()) };
         v_cvt_norm_u16_f16(a: f16) -> u16 { unsigned_norm(a.into()) };
         v_sat_pk_u8_i16(a: i32) -> u16 { ((a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8) as u16 };
-        v_cvt_f32_fp8(a: u32) -> f32 { FP8.decode(a as u8) } with { sdwa_selects_result: false };
-        v_cvt_f32_bf8(a: u32) -> f32 { BF8.decode(a as u8) } with { sdwa_selects_result: false };
-        v_cvt_pk_f32_fp8(a: u32) -> u64 { pack_floats(FP8.decode(a as u8), FP8.decode((a >> 8) as u8)) }
-            with { sdwa_selects_result: false };
-        v_cvt_pk_f32_bf8(a: u32) -> u64 { pack_floats(BF8.decode(a as u8), BF8.decode((a >> 8) as u8)) }
-            with { sdwa_selects_result: false };
         v_cvt_pk_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) };
         v_cvt_pkaccum_u8_f32(a: f32, position: u32, into: u32) -> u32 { insert_byte(a, position, into) }
             with { shape: Accumulate };
@@ -93,13 +88,23 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_pknorm_u16_f16(a: f16, b: f16) -> u32 { pack(unsigned_norm(a.into()), unsigned_norm(b.into())) }
             with { shape: Halves };
         v_pack_b32_f16(a: f16, b: f16) -> rule::Halves { rule::Halves(a, b) } with { shape: Halves };
-        v_cvt_pk_fp8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a), FP8.encode(b)]) }
-            with { shape: Halves, saturation: Some(FP8.largest()) };
-        v_cvt_pk_bf8_f32(a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a), BF8.encode(b)]) }
-            with { shape: Halves, saturation: Some(BF8.largest()) };
-        v_cvt_sr_fp8_f32(a: f32, random: u32) -> u32 { FP8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult, saturation: Some(FP8.largest()) };
-        v_cvt_sr_bf8_f32(a: f32, random: u32) -> u32 { BF8.encode_stochastic(a, random).into() }
-            with { shape: ByteResult, saturation: Some(BF8.largest()) };
+        v_cvt_i32_i16(a: i16) -> i32 { a.into() };
+        v_cvt_u32_u16(a: u16) -> u32 { a.into() };
+        v_cvt_pk_i16_f32(a: f32, b: f32) -> u32 { pack(a as i16 as u16, b as i16 as u16) };
+        v_cvt_pk_u16_f32(a: f32, b: f32) -> u32 { pack(a as u16, b as u16) };
+        v_cvt_f32_bf16(a: bf16) -> f32 { a.into() };
+        v_cvt_pk_f16_f32(a: f32, b: f32) -> rule::Halves { rule::Halves(f16::from_f32(a), f16::from_f32(b)) };
+        v_cvt_pk_bf16_f32(a: f32, b: f32) -> BrainHalves { BrainHalves(bf16::from_f32(a), bf16::from_f32(b)) };
+        v_cvt_sr_f16_f32(a: f32, random: u32) -> f16 { to_f16_toward_zero(with_noise(a, random >> 19)) }
+            with { shape: Halves };
+        v_cvt_sr_bf16_f32(a: f32, random: u32) -> bf16 {
+            bf16::from_bits((with_noise(quieted(a), random >> 16).to_bits() >> 16) as u16)
+        } with { shape: Halves };
+        v_ashr_pk_i8_i32(a: i32, b: i32, shift: u32) -> u16 {
+            u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(shift).clamp(-128, 127) as u8))
+        } with { shape: Halves };
+        v_ashr_pk_u8_i32(a: i32, b: i32, shift: u32) -> u16 {
+            u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(shift).clamp(0, 255) as u8))
+        } with { shape: Halves };
     },
 ];

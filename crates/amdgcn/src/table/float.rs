@@ -17,6 +17,11 @@ use crate::math::{
 
 const UNFUSED: Option<Exact> = Some(Unfused { legacy: false });
 
+/// Zero times anything is zero.
+fn legacy_fma(a: f32, b: f32, c: f32) -> f32 {
+    if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) }
+}
+
 pub static ROWS: &[&[VectorOp]] = &[
     rows! { VectorOp::wide;
         v_trunc_f64(a: f64) -> f64 { a.trunc() };
@@ -125,6 +130,13 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Halves, exact: Some(Fused) };
         v_div_fixup_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) } with { shape: Halves };
         v_trig_preop_f64(a: f64, segment: u32) -> f64 { two_over_pi_segment(a, segment) };
+        v_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Accumulate, exact: Some(Fused) };
+        v_fmamk_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
+            with { shape: LiteralFactor, exact: Some(Fused) };
+        v_fmaak_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
+            with { shape: LiteralAddend, exact: Some(Fused) };
+        v_fma_legacy_f32(a: f32, b: f32, c: f32) -> f32 { legacy_fma(a, b, c) };
+        v_fmac_legacy_f32(a: f32, b: f32, c: f32) -> f32 { legacy_fma(a, b, c) } with { shape: Accumulate };
         v_mul_legacy_f32(a: f32, b: f32) -> f32 { legacy_product(a, b) } with { exact: Some(LegacyProduct) };
     },
 ];

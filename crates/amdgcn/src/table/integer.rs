@@ -1,7 +1,7 @@
 //! Vector integer arithmetic and moves.
 
 use crate::execute::control::nothing;
-use crate::execute::instruction::Shape::{Accumulator, Bare, Halves, Swap, ToScalar};
+use crate::execute::instruction::Shape::{Accumulator, Bare, Halves, Swap, ToScalar, TruthTable};
 use crate::execute::instruction::VectorOp;
 use crate::execute::vector::lanes;
 use crate::math::{first_difference_from_sign, first_one_from_right};
@@ -95,6 +95,15 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
     byte(0) | byte(8) | byte(16) | byte(24)
 }
 
+/// Each bit of the result is the one that three bits pick from the truth table, which is above the third operand.
+#[inline(always)]
+fn look_up(a: u32, b: u32, Words { low: c, high: table }: Words) -> u32 {
+    let entry = |index: u32| (table >> index & 1).wrapping_neg();
+    let choose = |bits: u32, ones: u32, zeros: u32| bits & ones | !bits & zeros;
+    let pair = |index: u32| choose(c, entry(index + 1), entry(index));
+    choose(a, choose(b, pair(6), pair(4)), choose(b, pair(2), pair(0)))
+}
+
 /// The sum of the differences of bytes. With `masked`, a byte of `reference` that is 0 does not count.
 fn byte_differences(a: u32, reference: u32, masked: bool) -> u32 {
     let pairs = a.to_le_bytes().into_iter().zip(reference.to_le_bytes());
@@ -181,6 +190,10 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_alignbit_b32(high: u32, low: u32, shift: u32) -> u32 {
             low.wrapping_shr(shift) | (high << 1).wrapping_shl(!shift)
         } with { shape: Halves };
+        // From gfx11 on, the shift is a 16-bit operand.
+        v_alignbit_b32_b16(high: u32, low: u32, shift: u16) -> u32 {
+            low.wrapping_shr(shift.into()) | (high << 1).wrapping_shl((!shift).into())
+        };
         v_mad_u64_u32(a: u32, b: u32, c: Words) -> (Words, bool) {
             add_words(Words { low: a.wrapping_mul(b), high: a.carrying_mul(b, 0).1 }, c)
         };
@@ -197,6 +210,8 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_add3_u32(a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) };
         v_lshl_or_b32(a: u32, shift: u32, c: u32) -> u32 { a.wrapping_shl(shift) | c };
         v_and_or_b32(a: u32, b: u32, c: u32) -> u32 { a & b | c };
+        v_xor3_b32(a: u32, b: u32, c: u32) -> u32 { a ^ b ^ c };
+        v_bitop3_b32(a: u32, b: u32, c: Words) -> u32 { look_up(a, b, c) } with { shape: TruthTable };
         v_or3_b32(a: u32, b: u32, c: u32) -> u32 { a | b | c };
         v_lshl_add_u64(a: Words, shift: u32, c: Words) -> Words { add_words(shift_left(a, shift & 7), c).0 }
             with { unshifted: Some(crate::execute::avx2::compile::<add_u64>()) };
@@ -234,11 +249,21 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_max_i16(a: i16, b: i16) -> i16 { a.max(b) };
         v_min_u16(a: u16, b: u16) -> u16 { a.min(b) };
         v_min_i16(a: i16, b: i16) -> i16 { a.min(b) };
+        v_not_b16(a: u16) -> u16 { !a };
+        v_and_b16(a: u16, b: u16) -> u16 { a & b };
+        v_or_b16(a: u16, b: u16) -> u16 { a | b };
+        v_xor_b16(a: u16, b: u16) -> u16 { a ^ b };
+        v_bitop3_b16(a: u16, b: u16, c: Words) -> u16 { look_up(a.into(), b.into(), c) as u16 }
+            with { shape: TruthTable };
+        v_prng_b32(a: u32) -> u32 { a << 1 ^ if a >> 31 != 0 { 197 } else { 0 } };
         v_xnor_b32(a: u32, b: u32) -> u32 { !(a ^ b) };
         v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
         v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
             shift_right(Words { low, high }, 8 * (bytes & 3)).low
         } with { shape: Halves };
+        v_alignbyte_b32_b16(high: u32, low: u32, bytes: u16) -> u32 {
+            shift_right(Words { low, high }, 8 * u32::from(bytes & 3)).low
+        };
         v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
         v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
         v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };

@@ -4,7 +4,7 @@ use super::memory::{accesses, add_brain_halves, add_halves, atomic, bytes};
 use crate::execute::instruction::Action::{Load, Store};
 use crate::execute::instruction::Addressing::{ByLane, Pair};
 use crate::execute::instruction::{Action, Atomic, MemoryOp};
-use crate::math::{max, min};
+use crate::math::{max, max_number, min, min_number};
 use crate::rule::Halves;
 
 /// Atomics, each with a twin that returns the old value.
@@ -41,8 +41,9 @@ pub static ROWS: &[&[MemoryOp]] = &[
         ds_read_i16 Load(bytes(2).signed());
         ds_read_u16 Load(bytes(2));
         ds_swizzle_b32 Action::Swizzle;
-        ds_permute_b32 Action::Permute { backward: false };
-        ds_bpermute_b32 Action::Permute { backward: true };
+        ds_permute_b32 Action::Permute { backward: false, from_inactive: false };
+        ds_bpermute_b32 Action::Permute { backward: true, from_inactive: false };
+        ds_bpermute_fi_b32 Action::Permute { backward: true, from_inactive: true };
         ds_write_b64 Store(bytes(8));
         ds_write2_b64 Store(bytes(8)), addressing: Pair(1);
         ds_write2st64_b64 Store(bytes(8)), addressing: Pair(64);
@@ -80,6 +81,13 @@ pub static ROWS: &[&[MemoryOp]] = &[
         ds_xor(old, a) b32: u32, b64: u64 => { old ^ a }
         ds_mskor(old, mask, a) b32: u32, b64: u64 => { old & !mask | a }
         ds_cmpst(old, expected, a) b32: u32, f32: f32, b64: u64, f64: f64 => { if old == expected { a } else { old } }
+        ds_cmpstore(old, a, expected) b32: u32, f32: f32, b64: u64, f64: f64 => {
+            if old == expected { a } else { old }
+        }
+        ds_cond_sub(old, a) u32: u32 => { old.checked_sub(a).unwrap_or(old) }
+        ds_sub_clamp(old, a) u32: u32 => { old.saturating_sub(a) }
+        ds_min_num(old, a) f32: f32, f64: f64 => { min_number(old, a) }
+        ds_max_num(old, a) f32: f32, f64: f64 => { max_number(old, a) }
         ds_min(old, a) f32: f32, f64: f64 => { min(old, a) }
         ds_max(old, a) f32: f32, f64: f64 => { max(old, a) }
         ds_add(old, a) f32: f32, f64: f64 => { old + a }

@@ -4,9 +4,9 @@ use half::{bf16, f16};
 
 use crate::Fence;
 use crate::execute::instruction::Action::{Load, LoadToLocal, Store};
-use crate::execute::instruction::Addressing::Buffer;
+use crate::execute::instruction::Addressing::{Buffer, ByLane};
 use crate::execute::instruction::{Action, Atomic, Half, MemoryOp, Transfer};
-use crate::math::{Float, max, min};
+use crate::math::{Float, max, max_number, min, min_number};
 use crate::rule::Halves;
 
 pub(super) const fn bytes(size: u32) -> Transfer {
@@ -84,6 +84,22 @@ pub static ROWS: &[&[MemoryOp]] = &[
         s_buffer_load_dwordx4 Load(bytes(16)), addressing: Buffer;
         s_buffer_load_dwordx8 Load(bytes(32)), addressing: Buffer;
         s_buffer_load_dwordx16 Load(bytes(64)), addressing: Buffer;
+        s_load_dwordx3 Load(bytes(12));
+        s_load_u8 Load(bytes(1));
+        s_load_i8 Load(bytes(1).signed());
+        s_load_u16 Load(bytes(2));
+        s_load_i16 Load(bytes(2).signed());
+        s_buffer_load_dwordx3 Load(bytes(12)), addressing: Buffer;
+        s_buffer_load_u8 Load(bytes(1)), addressing: Buffer;
+        s_buffer_load_i8 Load(bytes(1).signed()), addressing: Buffer;
+        s_buffer_load_u16 Load(bytes(2)), addressing: Buffer;
+        s_buffer_load_i16 Load(bytes(2).signed()), addressing: Buffer;
+        s_prefetch_inst Action::Prefetch(0);
+        s_prefetch_inst_pc_rel Action::Prefetch(0);
+        s_prefetch_data Action::Prefetch(0);
+        s_prefetch_data_pc_rel Action::Prefetch(0);
+        s_buffer_prefetch_data Action::Prefetch(0), addressing: Buffer;
+        s_gl1_inv Action::Fence(Fence::Invalidate);
         s_store_dword Store(bytes(4));
         s_store_dwordx2 Store(bytes(8));
         s_store_dwordx4 Store(bytes(16));
@@ -123,6 +139,14 @@ pub static ROWS: &[&[MemoryOp]] = &[
         load_lds_ushort LoadToLocal(bytes(2));
         load_lds_sshort LoadToLocal(bytes(2).signed());
         load_lds_dword LoadToLocal(bytes(4));
+        load_lds_dwordx3 LoadToLocal(bytes(12));
+        load_lds_dwordx4 LoadToLocal(bytes(16));
+        load_dword_addtid Load(bytes(4)), addressing: ByLane;
+        store_dword_addtid Store(bytes(4)), addressing: ByLane;
+        gl0_inv Action::Fence(Fence::Group);
+        gl1_inv Action::Fence(Fence::Invalidate);
+        wb Action::Fence(Fence::WriteBack);
+        wbinv Action::Fence(Fence::WriteBack);
         wbl2 Action::Fence(Fence::WriteBack);
         invl2 Action::Fence(Fence::Invalidate);
         inv Action::Fence(Fence::Invalidate);
@@ -151,6 +175,14 @@ pub static ROWS: &[&[MemoryOp]] = &[
         atomic!("atomic_add_f64", false, (old, a): f64 { old + a }),
         atomic!("atomic_min_f64", false, (old, a): f64 { min(old, a) }),
         atomic!("atomic_max_f64", false, (old, a): f64 { max(old, a) }),
+        atomic!("atomic_min_f32", false, (old, a): f32 { min(old, a) }),
+        atomic!("atomic_max_f32", false, (old, a): f32 { max(old, a) }),
+        atomic!("atomic_min_num_f32", false, (old, a): f32 { min_number(old, a) }),
+        atomic!("atomic_max_num_f32", false, (old, a): f32 { max_number(old, a) }),
+        atomic!("atomic_cmpswap_f32", false, (old, a, expected): f32 { if old == expected { a } else { old } }),
+        atomic!("atomic_cmpswap_f64", false, (old, a, expected): f64 { if old == expected { a } else { old } }),
+        atomic!("atomic_csub", false, (old, a): u32 { old.saturating_sub(a) }),
+        atomic!("atomic_cond_sub", false, (old, a): u32 { old.checked_sub(a).unwrap_or(old) }),
         atomic!("atomic_pk_add_bf16", false, (old, a): Halves { add_brain_halves(old, a) }),
     ],
 ];

@@ -49,8 +49,11 @@ mod integer;
 mod local;
 mod matrix;
 mod memory;
+mod moves;
+mod ordering;
 mod packed;
 mod scalar;
+mod small_floats;
 
 use std::sync::LazyLock;
 
@@ -73,11 +76,15 @@ pub fn find(name: &str) -> Option<Meaning> {
         tables.into_iter().flatten().copied().flatten()
     }
     static INDEX: LazyLock<FxHashMap<&str, Meaning>> = LazyLock::new(|| {
-        let vector = all([integer::ROWS, float::ROWS, convert::ROWS, compare::ROWS, packed::ROWS]);
+        let vector = all([integer::ROWS, float::ROWS, convert::ROWS, compare::ROWS, packed::ROWS]).chain(all([
+            moves::ROWS,
+            ordering::ROWS,
+            small_floats::ROWS,
+        ]));
         (all([scalar::ROWS, control::ROWS]).map(|op| (op.name, Meaning::Scalar(op))))
             .chain(vector.map(|op| (op.name, Meaning::Vector(op))))
             .chain(all([memory::ROWS, local::ROWS]).map(|op| (op.name, Meaning::Memory(op))))
-            .chain(matrix::ROWS.iter().map(|op| (op.name, Meaning::Matrix(op))))
+            .chain(all([matrix::ROWS]).map(|op| (op.name, Meaning::Matrix(op))))
             .collect()
     });
     INDEX.get(name).copied()

@@ -1,14 +1,14 @@
 //! Arithmetic on several numbers in one register. A packed row says what happens to one half.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::integer::{clamped_i32, clamped_mad_i16, clamped_mad_u16};
 use crate::execute::instruction::Shape::{Accumulate, Mixed, Packed, PackedAccumulate, PackedMove};
 use crate::execute::instruction::VectorOp;
 use crate::math::Exact::{Fused, Product, Sum};
-use crate::math::{Float, field, field_signed, fma_f16, max, min};
+use crate::math::{Float, field, field_signed, fma_f16, max, min, to_f16};
 use crate::rule::Rule;
-use crate::rule::{Halves, Words};
+use crate::rule::{BrainHalves, Halves, Words};
 
 impl VectorOp {
     const fn packed<R: Rule>(name: &'static str) -> VectorOp {
@@ -35,6 +35,29 @@ fn dot_signed<const BITS: u32>(a: u32, b: u32, c: i32) -> i64 {
 fn dot_unsigned<const BITS: u32>(a: u32, b: u32, c: u32) -> u64 {
     let part = |value: u32, index| field(value.into(), index * BITS, BITS);
     (0..32 / BITS).map(|index| part(a, index) * part(b, index)).sum::<u64>() + u64::from(c)
+}
+
+fn dot_brain_halves(a: BrainHalves, b: BrainHalves, c: f32) -> f32 {
+    (a.0.to_f64() * b.0.to_f64() + a.1.to_f64() * b.1.to_f64() + f64::from(c)) as f32
+}
+
+/// The same as [`dot_signed`], but only the operands that have a bit in `signed` are.
+fn dot_mixed(bits: u32, signed: u8, operands: [u32; 2], c: i32) -> i64 {
+    let part = |operand: usize, index: u32| match signed >> operand & 1 {
+        0 => field(operands[operand].into(), index * bits, bits) as i64,
+        _ => field_signed(operands[operand].into(), index * bits, bits),
+    };
+    (0..32 / bits).map(|index| part(0, index) * part(1, index)).sum::<i64>() + i64::from(c)
+}
+
+/// The instruction says which operands are signed, and the decoder adds that to the row's name.
+macro_rules! mixed_dots {
+    ($($name:ident $bits:literal $signed:literal,)*) => {
+        rows! { VectorOp::compact; $(
+            $name(a: u32, b: u32, c: i32) -> i32 { dot_mixed($bits, $signed, [a, b], c) as i32 }
+                clamped { clamped_i32(dot_mixed($bits, $signed, [a, b], c)) };
+        )* }
+    };
 }
 
 fn clamped_u32(value: u64) -> u32 {
@@ -97,7 +120,20 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_dot2c_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 } with { shape: Accumulate };
         v_dot4c_i32_i8(a: u32, b: u32, c: i32) -> i32 { dot_signed::<8>(a, b, c) as i32 } with { shape: Accumulate };
         v_dot8c_i32_i4(a: u32, b: u32, c: i32) -> i32 { dot_signed::<4>(a, b, c) as i32 } with { shape: Accumulate };
+        v_dot2_f32_bf16(a: BrainHalves, b: BrainHalves, c: f32) -> f32 { dot_brain_halves(a, b, c) };
+        v_dot2c_f32_bf16(a: BrainHalves, b: BrainHalves, c: f32) -> f32 { dot_brain_halves(a, b, c) }
+            with { shape: Accumulate };
+        v_dot2_f16_f16(a: Halves, b: Halves, c: f16) -> f16 {
+            to_f16(a.0.to_f64() * b.0.to_f64() + a.1.to_f64() * b.1.to_f64() + c.to_f64())
+        };
+        v_dot2_bf16_bf16(a: BrainHalves, b: BrainHalves, c: bf16) -> bf16 {
+            bf16::from_f32(dot_brain_halves(a, b, c.into()))
+        };
         v_pk_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
             with { shape: PackedAccumulate, exact: Some(Fused) };
+    },
+    mixed_dots! {
+        v_dot4_i32_iu8 8 0, v_dot4_i32_iu8_1 8 1, v_dot4_i32_iu8_2 8 2, v_dot4_i32_iu8_3 8 3,
+        v_dot8_i32_iu4 4 0, v_dot8_i32_iu4_1 4 1, v_dot8_i32_iu4_2 4 2, v_dot8_i32_iu4_3 4 3,
     },
 ];

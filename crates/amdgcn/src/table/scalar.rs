@@ -81,6 +81,10 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_lshl4_add_u32(a: u32, b: u32) -> (u32, bool) { shift_and_add(a, 4, b) };
         s_pack_ll_b32_b16(a: u32, b: u32) -> u32 { a & 0xffff | b << 16 };
         s_pack_lh_b32_b16(a: u32, b: u32) -> u32 { a & 0xffff | b & 0xffff_0000 };
+        s_add_u64(a: u64, b: u64) -> u64 { a.wrapping_add(b) };
+        s_sub_u64(a: u64, b: u64) -> u64 { a.wrapping_sub(b) };
+        s_mul_u64(a: u64, b: u64) -> u64 { a.wrapping_mul(b) };
+        s_pack_hl_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b << 16 };
         s_pack_hh_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 };
     },
     // The first parameter is the immediate, and the second the register.
@@ -137,21 +141,33 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_abs_i32(a: i32) -> (i32, bool) { tested(a.wrapping_abs()) };
         s_bitreplicate_b64_b32(a: u32) -> u64 { each_bit_twice(a) };
     },
-    // These give the new EXEC. The destination gets the old one, or in the two rows after them the new one.
+    // These give the new EXEC. The destination gets the old one, or in the rows after them the new one.
     rows! { ScalarOp::saving_exec;
+        s_and_saveexec_b32(a: u32, exec: u32) -> u32 { a & exec };
         s_and_saveexec_b64(a: u64, exec: u64) -> u64 { a & exec };
+        s_or_saveexec_b32(a: u32, exec: u32) -> u32 { a | exec };
         s_or_saveexec_b64(a: u64, exec: u64) -> u64 { a | exec };
+        s_xor_saveexec_b32(a: u32, exec: u32) -> u32 { a ^ exec };
         s_xor_saveexec_b64(a: u64, exec: u64) -> u64 { a ^ exec };
+        s_andn2_saveexec_b32(a: u32, exec: u32) -> u32 { a & !exec };
         s_andn2_saveexec_b64(a: u64, exec: u64) -> u64 { a & !exec };
+        s_orn2_saveexec_b32(a: u32, exec: u32) -> u32 { a | !exec };
         s_orn2_saveexec_b64(a: u64, exec: u64) -> u64 { a | !exec };
+        s_nand_saveexec_b32(a: u32, exec: u32) -> u32 { !(a & exec) };
         s_nand_saveexec_b64(a: u64, exec: u64) -> u64 { !(a & exec) };
+        s_nor_saveexec_b32(a: u32, exec: u32) -> u32 { !(a | exec) };
         s_nor_saveexec_b64(a: u64, exec: u64) -> u64 { !(a | exec) };
+        s_xnor_saveexec_b32(a: u32, exec: u32) -> u32 { !(a ^ exec) };
         s_xnor_saveexec_b64(a: u64, exec: u64) -> u64 { !(a ^ exec) };
+        s_andn1_saveexec_b32(a: u32, exec: u32) -> u32 { !a & exec };
         s_andn1_saveexec_b64(a: u64, exec: u64) -> u64 { !a & exec };
+        s_orn1_saveexec_b32(a: u32, exec: u32) -> u32 { !a | exec };
         s_orn1_saveexec_b64(a: u64, exec: u64) -> u64 { !a | exec };
     },
     rows! { ScalarOp::writing_exec;
+        s_andn1_wrexec_b32(a: u32, exec: u32) -> u32 { !a & exec };
         s_andn1_wrexec_b64(a: u64, exec: u64) -> u64 { !a & exec };
+        s_andn2_wrexec_b32(a: u32, exec: u32) -> u32 { a & !exec };
         s_andn2_wrexec_b64(a: u64, exec: u64) -> u64 { a & !exec };
     },
     rows! { ScalarOp::arithmetic;

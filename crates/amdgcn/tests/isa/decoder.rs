@@ -2,56 +2,97 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use lanedb_amdgcn::{Architecture, disassemble};
+use lanedb_amdgcn::{Architecture, Subtarget, disassemble};
 use lanedb_testkit::{Context, Result, Test, ensure, repository, tests};
 
 use crate::encodings::{Random, sample};
 use crate::llvm::{assemble, llvm_mc};
 
 pub fn tests() -> Vec<Test> {
-    tests![gfx942_agrees_with_llvm, gfx90a_agrees_with_llvm, what_is_cut_short_is_no_instruction]
-}
-
-fn gfx942_agrees_with_llvm() -> Result<()> {
-    agrees_with_llvm(Architecture::Gfx942)
-}
-
-fn gfx90a_agrees_with_llvm() -> Result<()> {
-    agrees_with_llvm(Architecture::Gfx90a)
+    use Architecture::{Gfx90a, Gfx906, Gfx908, Gfx942, Gfx950, Gfx1030, Gfx1100, Gfx1150, Gfx1201};
+    // A chip that differs little from another takes fewer encodings of each opcode.
+    let thorough = [Gfx942, Gfx90a].map(|architecture| (architecture.into(), 24));
+    let usual = [Gfx950, Gfx1030, Gfx1100, Gfx1201].map(|architecture| (architecture.into(), 12));
+    let brief = [Gfx906, Gfx908, Gfx1150].map(|architecture| (architecture.into(), 6));
+    let wide = [(Subtarget { architecture: Gfx1201, wave_width: 64 }, 4)];
+    let test = |(subtarget, count): (Subtarget, u64)| {
+        let name =
+            format!("decoder::{}_in_waves_of_{}_agrees_with_llvm", subtarget.architecture.name(), subtarget.wave_width);
+        Test::new(name, move || agrees_with_llvm(subtarget, count))
+    };
+    let chips = thorough.into_iter().chain(usual).chain(brief).chain(wide).map(test);
+    chips.chain(tests![what_is_cut_short_is_no_instruction]).collect()
 }
 
 /// The valid ones among `encodings`, with LLVM's text. LLVM reads more than that, but then it refuses its own text or
 /// encodes it differently.
-fn valid(architecture: Architecture, encodings: &[u64]) -> Result<BTreeMap<Vec<u8>, String>> {
-    let line = |bits: &u64| format!("[{}]\n", bits.to_le_bytes().map(|byte| byte.to_string()).join(" "));
-    let read = llvm_mc(architecture, "-disassemble", &encodings.iter().map(line).collect::<String>())?;
+fn valid(subtarget: Subtarget, encodings: &[u128]) -> Result<BTreeMap<Vec<u8>, String>> {
+    let longest = if subtarget.architecture.is_rdna() { 12 } else { 8 };
+    let line = |bits: &u128| format!("[{}]\n", bits.to_le_bytes().map(|byte| byte.to_string())[..longest].join(" "));
+    let read = llvm_mc(subtarget, "-disassemble", &encodings.iter().map(line).collect::<String>())?;
     let distinct: BTreeSet<&str> = read.split_inclusive('\n').filter(|text| !text.contains("/*")).collect();
     let given: HashSet<Vec<u8>> =
-        encodings.iter().flat_map(|bits| [4, 8].map(|length| bits.to_le_bytes()[..length].to_vec())).collect();
-    let assembled = assemble(architecture, &distinct.into_iter().collect::<String>())?;
+        encodings.iter().flat_map(|bits| [4, 8, 12].map(|length| bits.to_le_bytes()[..length].to_vec())).collect();
+    let assembled = assemble(subtarget, &distinct.into_iter().collect::<String>())?;
     Ok(assembled.into_iter().filter(|(bytes, _)| given.contains(bytes)).collect())
 }
 
 /// An instruction's name, without the suffix that gives its form.
 fn opcode(text: &str) -> &str {
     let name = text.split(' ').next().unwrap_or_default();
-    ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+    ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
 }
 
-/// Operands that only graphics shaders and later chips have, messages that only the former send, and a constant
-/// as a destination.
-fn is_foreign(text: &str) -> bool {
-    let foreign = ["null", "src_pops", "src_lds_direct"].iter().any(|operand| text.contains(operand));
-    let writes_constant = text.starts_with("v_cmp") && text.contains("_e64 src_");
-    foreign || writes_constant || opcode(text) == "s_sendmsg" && !text.contains("INTERRUPT")
+/// Operands that only graphics shaders and later chips have, messages that only the former send, a constant as a
+/// destination, a sign on a set of classes, and marks for tools.
+fn is_foreign(text: &str, architecture: Architecture) -> bool {
+    let foreign = ["src_pops", "src_lds_direct", " tfe"].iter().any(|operand| text.contains(operand));
+    let writes_constant =
+        text.starts_with("v_cmp") && ["_e64 src_", "_e64_dpp src_"].iter().any(|part| text.contains(part));
+    let changes_classes = architecture.is_rdna() && text.contains("_class_") && text.contains(['-', '|']);
+    let is_known_message = ["INTERRUPT", "DEALLOC", "REALTIME"].iter().any(|message| text.contains(message));
+    foreign
+        || writes_constant
+        || changes_classes
+        || text.contains("null") && !architecture.is_rdna()
+        || ["s_sendmsg", "s_sendmsg_rtn_b32", "s_sendmsg_rtn_b64"].contains(&opcode(text)) && !is_known_message
+        || opcode(text) == "s_version"
 }
 
-fn agrees_with_llvm(architecture: Architecture) -> Result<()> {
-    let theirs = valid(architecture, &sample(40, &mut Random(1)))?;
+/// Whether a compute kernel has no use for it: it is for graphics, ray tracing, trap handlers or the global data
+/// share, or is there only to be invalid. The formats of buffers go with images.
+fn is_outside_compute(opcode: &str) -> bool {
+    const PARTS: [&str; 19] = [
+        "_format_",
+        "_interp_",
+        "_bvh_",
+        "_gs_reg_",
+        "ordered_",
+        "_gws_sema_",
+        "screen_partition",
+        "mullit",
+        "s_rfe",
+        "_fork",
+        "s_cbranch_join",
+        "s_setkill",
+        "s_setvskip",
+        "s_sendmsghalt",
+        "s_endpgm_saved",
+        "s_atc_probe",
+        "s_subvector",
+        "s_code_end",
+        "v_illegal",
+    ];
+    PARTS.iter().any(|part| opcode.contains(part))
+}
+
+fn agrees_with_llvm(subtarget: Subtarget, count: u64) -> Result<()> {
+    let architecture = subtarget.architecture;
+    let theirs = valid(subtarget, &sample(architecture.generation(), count, &mut Random(1)))?;
     let (mut supported, mut refused, mut disagreements) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
-    for (bytes, expected) in theirs.iter().filter(|(_, text)| !is_foreign(text)) {
-        let ours = disassemble(architecture, bytes, 0).context("an instruction has 4 bytes")?;
-        if ours.text.ends_with(&format!("; {}", opcode(expected))) {
+    for (bytes, expected) in theirs.iter().filter(|(_, text)| !is_foreign(text, architecture)) {
+        let ours = disassemble(subtarget, bytes, 0).context("an instruction has 4 bytes")?;
+        if ours.text.split_once("; ").is_some_and(|(_, name)| opcode(expected).ends_with(name)) {
             refused.insert(opcode(expected));
         } else if (&ours.text, ours.length) == (expected, bytes.len()) {
             supported.insert(opcode(expected));
@@ -61,10 +102,15 @@ fn agrees_with_llvm(architecture: Architecture) -> Result<()> {
         }
     }
     ensure!(disagreements.is_empty(), "{}", disagreements.into_values().collect::<String>());
+    if subtarget != architecture.into() {
+        return Ok(());
+    }
 
-    let row = format!("| {} | {} | {} |", architecture.name(), supported.len(), supported.len() + refused.len());
+    let [run, stop] = [&supported, &refused].map(|all| all.iter().filter(|name| !is_outside_compute(name)).count());
+    let row = format!("| {} | {run} | {} |", architecture.name(), run + stop);
     let page = std::fs::read_to_string(repository().join("docs/instructions.md"))?;
-    ensure!(page.contains(&row), "docs/instructions.md lacks the row {row}");
+    refused.retain(|name| !is_outside_compute(name));
+    ensure!(page.contains(&row), "docs/instructions.md lacks the row {row}, where these stop: {refused:?}");
     Ok(())
 }
 

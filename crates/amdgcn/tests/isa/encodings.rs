@@ -1,5 +1,7 @@
 //! Seeded random encodings of every opcode number in every format.
 
+use lanedb_amdgcn::Generation;
+
 /// SplitMix64.
 pub struct Random(pub u64);
 
@@ -22,7 +24,7 @@ impl Random {
 
 /// A field of an encoding, by its lowest bit.
 #[derive(Clone, Copy)]
-enum Field {
+pub enum Field {
     /// Any value of this many bits.
     Bits(u32, u32),
     /// A register, in this many bits. It is mostly aligned, as wide operands must be.
@@ -34,21 +36,21 @@ enum Field {
 
 use Field::{Bits, OneOf, Register, Source};
 
-struct Format {
-    fixed: u64,
+pub struct Format {
+    fixed: u128,
     /// The opcode's lowest bit, and how many numbers there are.
     opcodes: (u32, u64),
     /// Each is left 0 at random, as an opcode that doesn't use it needs.
     fields: &'static [&'static [Field]],
 }
 
-const LITERAL: &[Field] = &[OneOf(32, &[0x1234, 0x4048_f5c3, 0xdead_beef, 0x3f80_0000, 0xffff_ffff, 7])];
+pub const LITERAL: &[Field] = &[OneOf(32, &[0x1234, 0x4048_f5c3, 0xdead_beef, 0x3f80_0000, 0xffff_ffff, 7])];
 const DPP_CONTROLS: &[u64] =
     &[0xe4, 0x1b, 0x103, 0x111, 0x12f, 0x130, 0x134, 0x138, 0x13c, 0x140, 0x141, 0x142, 0x143, 0x155];
 const DPP: &[Field] = &[Register(32, 8), OneOf(40, DPP_CONTROLS), Bits(51, 1), Bits(52, 2), Bits(54, 2), Bits(56, 8)];
 /// `llvm-mc` crashes on the one other value.
 const SELECTORS: &[u64] = &[0, 1, 2, 3, 4, 5, 6];
-const SDWA: &[Field] = &[
+pub const SDWA: &[Field] = &[
     Register(32, 8),
     OneOf(40, SELECTORS),
     OneOf(43, &[1, 2]),
@@ -63,17 +65,17 @@ const SDWA: &[Field] = &[
     Bits(60, 2),
     Bits(63, 1),
 ];
-const DESTINATION: &[Field] = &[Register(17, 8)];
-const SECOND: &[Field] = &[Register(9, 8)];
-const FIRST: &[Field] = &[Source(0, 9)];
-const THREE_SOURCES: &[Field] = &[Register(0, 8), Source(32, 9), Source(41, 9), Source(50, 9)];
+pub const DESTINATION: &[Field] = &[Register(17, 8)];
+pub const SECOND: &[Field] = &[Register(9, 8)];
+pub const FIRST: &[Field] = &[Source(0, 9)];
+pub const THREE_SOURCES: &[Field] = &[Register(0, 8), Source(32, 9), Source(41, 9), Source(50, 9)];
 
-const VOP1: u64 = 0x7e00_0000;
-const VOPC: u64 = 0x7c00_0000;
-const WITH_SDWA: u64 = 0xf9;
-const WITH_DPP: u64 = 0xfa;
+pub const VOP1: u128 = 0x7e00_0000;
+pub const VOPC: u128 = 0x7c00_0000;
+pub const WITH_SDWA: u128 = 0xf9;
+pub const WITH_DPP: u128 = 0xfa;
 
-const fn format(fixed: u64, opcodes: (u32, u64), fields: &'static [&'static [Field]]) -> Format {
+pub const fn format(fixed: u128, opcodes: (u32, u64), fields: &'static [&'static [Field]]) -> Format {
     Format { fixed, opcodes, fields }
 }
 
@@ -90,7 +92,7 @@ const FLAT: &[Field] = &[
     Register(56, 8),
 ];
 
-const FORMATS: &[Format] = &[
+const GFX9: &[Format] = &[
     format(0x8000_0000, (23, 96), &[&[Source(0, 8), Source(8, 8), Register(16, 7)], LITERAL]),
     format(0xb000_0000, (23, 29), &[&[Bits(0, 16), Register(16, 7)], LITERAL]),
     format(0xbe80_0000, (8, 64), &[&[Source(0, 8), Register(16, 7)], LITERAL]),
@@ -124,6 +126,8 @@ const FORMATS: &[Format] = &[
         &[THREE_SOURCES, &[Bits(8, 3), Bits(11, 4), Bits(15, 1), Bits(59, 2), Bits(61, 3)]],
     ),
     format(0xd380_0000, (16, 128), &[THREE_SOURCES, &[Bits(8, 3), Bits(11, 3), Bits(14, 2), Bits(59, 2), Bits(61, 3)]]),
+    // With the first operand or two in vector registers, as conversions of 32 numbers need.
+    format(0x0000_0100_d250_0000, (16, 0x14), &[&[OneOf(41, &[0x100])]]),
     // With every bit of `op_sel_hi` set, as packed instructions that have fewer than three operands need.
     format(0x1800_0000_d380_4000, (16, 0x60), &[THREE_SOURCES]),
     // With three operands in vector registers, as matrix instructions need.
@@ -137,7 +141,7 @@ const FORMATS: &[Format] = &[
     format(0xd931_0000, (17, 6), &[&[Bits(0, 16), Register(32, 8)]]),
     format(0xdc00_0000, (18, 112), &[FLAT]),
     format(0xdc00_4000, (18, 48), &[FLAT]),
-    format(0xdc00_8000, (18, 112), &[FLAT]),
+    format(0xdc00_8000, (18, 127), &[FLAT]),
     format(
         0xe000_0000,
         (18, 112),
@@ -157,39 +161,42 @@ const FORMATS: &[Format] = &[
 ];
 
 impl Field {
-    fn sample(self, random: &mut Random) -> u64 {
+    fn sample(self, generation: Generation, random: &mut Random) -> u128 {
         let register =
             |random: &mut Random, width: u32| random.below((1 << width) - 1) & random.pick(&[!0, !1, !3, !3, 0x30]);
-        match self {
-            Bits(lowest, width) => random.below(1 << width) << lowest,
-            Register(lowest, width) => register(random, width) << lowest,
-            OneOf(lowest, choices) => random.pick(choices) << lowest,
+        let (value, lowest) = match self {
+            Bits(lowest, width) => (random.below(1 << width), lowest),
+            Register(lowest, width) => (register(random, width), lowest),
+            OneOf(lowest, choices) => (random.pick(choices), lowest),
             Source(lowest, width) => {
                 let code = match random.below(if width == 9 { 10 } else { 5 }) {
                     0 | 1 => register(random, 7),
                     2 => 128 + random.below(81),
                     3 => random.pick(&[235, 236, 237, 238, 240, 243, 246, 248, 251, 252, 253]),
-                    // Only an instruction of one word can have a literal, and `llvm-mc` crashes on the others.
-                    4 if lowest < 32 => 255,
+                    // On gfx9 only an instruction of one word can have a literal, and `llvm-mc` crashes on the others.
+                    4 if lowest < 32 || generation != Generation::Gfx9 && width == 9 => 255,
                     4 => 128,
                     _ => 256 + register(random, 8),
                 };
-                code << lowest
+                (code, lowest)
             }
-        }
+        };
+        u128::from(value) << lowest
     }
 }
 
-/// `count` encodings for each opcode number of each format, from one with every field 0 to one with none. The second
-/// word is there even where the instruction has one only. Many are not valid.
-pub fn sample(count: u64, random: &mut Random) -> Vec<u64> {
+/// `count` encodings for each opcode number of each format, from one with every field 0 to one with none. Words
+/// are there even where the instruction has fewer. Many are not valid.
+pub fn sample(generation: Generation, count: u64, random: &mut Random) -> Vec<u128> {
     let mut encodings = Vec::new();
-    for format in FORMATS {
+    let formats = if generation == Generation::Gfx9 { vec![GFX9] } else { crate::rdna_formats::of(generation) };
+    for format in formats.into_iter().flatten() {
         let (lowest, numbers) = format.opcodes;
         for (number, density) in (0..numbers).flat_map(|number| (0..count).map(move |density| (number, density))) {
             let fields = format.fields.iter().copied().flatten();
-            let chosen = fields.map(|field| if random.below(count - 1) < density { field.sample(random) } else { 0 });
-            encodings.push(chosen.fold(format.fixed + (number << lowest), |bits, field| bits | field));
+            let chosen = fields
+                .map(|field| if random.below(count - 1) < density { field.sample(generation, random) } else { 0 });
+            encodings.push(chosen.fold(format.fixed + (u128::from(number) << lowest), |bits, field| bits | field));
         }
     }
     encodings

@@ -3,14 +3,19 @@
 
 use std::collections::BTreeMap;
 
-use lanedb_amdgcn::{Architecture, Code, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, disassemble};
-use lanedb_testkit::{Result, Test, ensure, tests};
+use lanedb_amdgcn::{Architecture, Code, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Subtarget, disassemble};
+use lanedb_testkit::{Result, Test, ensure};
 
 use crate::encodings::{Random, sample};
 use crate::rig::{CODE, GLOBAL, Rig, SIZE};
 
 pub fn tests() -> Vec<Test> {
-    tests![quick_and_general_handlers_agree]
+    use Architecture::{Gfx90a, Gfx950, Gfx1100, Gfx1201};
+    let test = |(architecture, count): (Architecture, u64)| {
+        let name = format!("handlers::quick_and_general_agree_on_{}", architecture.name());
+        Test::new(name, move || quick_and_general_agree(architecture.into(), count))
+    };
+    [(Gfx950, 12), (Gfx90a, 12), (Gfx1100, 5), (Gfx1201, 5)].map(test).into()
 }
 
 const EDGES: [u32; 12] =
@@ -29,8 +34,8 @@ fn offsets(random: &mut Random) -> Row {
 }
 
 /// With `addresses`, each aligned pair of registers holds one.
-fn random_rig(random: &mut Random, addresses: bool) -> Rig {
-    let mut rig = Rig::new();
+fn random_rig(subtarget: Subtarget, random: &mut Random, addresses: bool) -> Rig {
+    let mut rig = Rig::on(subtarget);
     for (index, row) in rig.wave.vgprs_mut().iter_mut().enumerate() {
         *row = match (addresses, index % 2) {
             (false, _) => Row(std::array::from_fn(|_| number(random))),
@@ -43,7 +48,7 @@ fn random_rig(random: &mut Random, addresses: bool) -> Rig {
         let resources = [0, (GLOBAL >> 32) as u32, 64, 4 << 15, 0, 0, 64, 1 << 23];
         *register = if addresses { resources[index % 8] } else { number(random) };
     }
-    let exec = [u64::MAX, u64::MAX, random.next(), random.next() & random.next() & random.next(), 0];
+    let exec = [u64::MAX, u64::MAX, u32::MAX.into(), random.next(), random.next() & random.next() & random.next(), 0];
     let exec = random.pick(&exec);
     rig.wave.sgprs_mut()[126..].copy_from_slice(&[exec as u32, (exec >> 32) as u32]);
     // Now and then, any rounding, denormal, clamp, IEEE and overflow mode.
@@ -80,9 +85,9 @@ fn same_private(ours: &Rig, theirs: &Rig) -> bool {
     [0, 13, 63].into_iter().all(|lane| contents(ours, lane) == contents(theirs, lane))
 }
 
-fn agree(architecture: Architecture, bytes: [u8; 8], rig: &Rig) -> bool {
+fn agree(subtarget: Subtarget, bytes: [u8; 16], rig: &Rig) -> bool {
     let (mut quick, mut general) = (rig.clone(), rig.clone());
-    let code = || Code::new(architecture, CODE, bytes);
+    let code = || Code::new(subtarget, CODE, bytes);
     if quick.run(&code(), 1) != general.run(&code().portable(), 1) {
         return false;
     }
@@ -95,21 +100,27 @@ fn agree(architecture: Architecture, bytes: [u8; 8], rig: &Rig) -> bool {
             && same_private(&quick, &general)
 }
 
-fn quick_and_general_handlers_agree() -> Result<()> {
+fn quick_and_general_agree(subtarget: Subtarget, count: u64) -> Result<()> {
     let random = &mut Random(2);
-    let rigs = [false, true].map(|addresses| (0..32).map(|_| random_rig(random, addresses)).collect::<Vec<_>>());
+    let rigs =
+        [false, true].map(|addresses| (0..32).map(|_| random_rig(subtarget, random, addresses)).collect::<Vec<_>>());
     let mut disagreements = BTreeMap::new();
-    for bits in sample(24, random) {
-        let architecture = random.pick(&Architecture::ALL);
-        let is_memory = matches!(bits as u32 >> 26, 0x30 | 0x36..=0x38);
+    for bits in sample(subtarget.architecture.generation(), count, random) {
+        let format = bits as u32 >> 26;
+        let is_memory = matches!(format, 0x30 | 0x31 | 0x36..=0x38 | 0x3b | 0x3d);
         // Keeps most vector registers among the rig's, and most offsets within its memory.
-        let bits = bits & if is_memory { !0xc000_c0c0_0000_0e00 } else { !0x0300_00c0_0000_0000 };
+        let bits = bits
+            & match format {
+                0x31 | 0x3b => !0xffff_fec0_6000_00c0_0000_0000,
+                _ if is_memory => !0xc000_c0c0_0000_0e00,
+                _ => !0x0300_00c0_0000_0000,
+            };
         let rig = &rigs[usize::from(is_memory)][random.below(32) as usize];
-        let text = disassemble(architecture, &bits.to_le_bytes(), CODE).map(|shown| shown.text).unwrap_or_default();
+        let text = disassemble(subtarget, &bits.to_le_bytes(), CODE).map(|shown| shown.text).unwrap_or_default();
         // A part of a NaN doesn't look like one, and may come from either operand.
         let keeps_part_of_float =
             text.contains("_f32_sdwa") && text.contains("dst_sel") && !text.contains("dst_sel:DWORD");
-        if !text.starts_with(".long") && !keeps_part_of_float && !agree(architecture, bits.to_le_bytes(), rig) {
+        if !text.starts_with(".long") && !keeps_part_of_float && !agree(subtarget, bits.to_le_bytes(), rig) {
             disagreements.insert(text.split(' ').next().map(str::to_owned), text + "\n");
         }
     }

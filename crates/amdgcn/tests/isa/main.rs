@@ -6,11 +6,15 @@ mod encodings;
 mod handlers;
 mod llvm;
 mod modes;
+mod rdna;
+mod rdna_formats;
 mod rig;
 mod taint;
 
 fn main() {
     lanedb_testkit::run_tests(
-        [decoder::tests(), handlers::tests(), control::tests(), modes::tests(), taint::tests()].into_iter().flatten(),
+        [decoder::tests(), handlers::tests(), control::tests(), modes::tests(), rdna::tests(), taint::tests()]
+            .into_iter()
+            .flatten(),
     )
 }

@@ -1,8 +1,8 @@
 //! Modes, modifiers and instructions that portable C++ can't bring out. The answers are worked out from AMD's
 //! instruction set guides.
 
-use lanedb_amdgcn::Architecture::{self, Gfx90a, Gfx942};
-use lanedb_amdgcn::Exit;
+use lanedb_amdgcn::Architecture::{Gfx90a, Gfx942};
+use lanedb_amdgcn::{Exit, Subtarget};
 use lanedb_testkit::{Result, Test, ensure, tests};
 
 use crate::rig::{GLOBAL, Rig, code, code_for};
@@ -21,16 +21,17 @@ pub fn tests() -> Vec<Test> {
 }
 
 /// Each case is the mode, the values of `v1` to `v3`, the code, and what that must leave in `v1`.
-type Case<'a> = (u32, [u32; 3], &'a str, u32);
+pub type Case<'a> = (u32, [u32; 3], &'a str, u32);
 
 fn check(cases: &[Case<'_>]) -> Result<()> {
     check_on(Gfx942, cases)
 }
 
 /// Only lane 5 is looked at. Each word of global memory holds its own offset, and `s[0:1]` is the address of the first.
-fn check_on(architecture: Architecture, cases: &[Case<'_>]) -> Result<()> {
+pub fn check_on(subtarget: impl Into<Subtarget>, cases: &[Case<'_>]) -> Result<()> {
+    let subtarget = subtarget.into();
     for &(mode, inputs, source, expected) in cases {
-        let mut rig = Rig::new();
+        let mut rig = Rig::on(subtarget);
         rig.wave.vgprs_mut()[1..].iter_mut().zip(inputs).for_each(|(row, value)| row.fill(value));
         rig.wave.sgprs_mut()[1] = (GLOBAL >> 32) as u32;
         rig.global
@@ -38,18 +39,18 @@ fn check_on(architecture: Architecture, cases: &[Case<'_>]) -> Result<()> {
             .iter_mut()
             .zip((0..).step_by(8))
             .for_each(|(word, offset)| *word = offset | (offset + 4) << 32);
-        let set_mode = format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE), {mode}");
-        let exit = rig.run(&code_for(architecture, &format!("{set_mode}; {source}; s_endpgm"))?, 100);
+        let set_mode = format!("s_setreg_imm32_b32 hwreg(1), {mode}");
+        let exit = rig.run(&code_for(subtarget, &format!("{set_mode}; {source}; s_endpgm"))?, 100);
         let result = rig.wave.vgprs()[1][5];
         ensure!((&exit, result) == (&Exit::Ended, expected), "{source} gave {result:#x} and {exit:?}");
     }
     Ok(())
 }
 
-const USUAL: u32 = 0x3f0;
-const ONE: u32 = 0x3f80_0000;
-const TINY: u32 = 0x3000_0000;
-const NAN: u32 = 0x7fc0_0000;
+pub const USUAL: u32 = 0x3f0;
+pub const ONE: u32 = 0x3f80_0000;
+pub const TINY: u32 = 0x3000_0000;
+pub const NAN: u32 = 0x7fc0_0000;
 
 fn rounding_and_denormals_follow_the_mode() -> Result<()> {
     check(&[

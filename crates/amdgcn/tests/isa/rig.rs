@@ -2,7 +2,7 @@
 
 use lanedb_amdgcn::{
     Architecture, Code, Dispatch, Environment, Exit, Interpreter, KernelDescriptor, Launch, Memory, Observer, Region,
-    Wave,
+    Subtarget, Wave,
 };
 use lanedb_machine::LaneMask;
 use lanedb_testkit::{Result, ensure};
@@ -56,18 +56,25 @@ pub fn code(source: &str) -> Result<Code> {
     code_for(Architecture::Gfx942, source)
 }
 
-pub fn code_for(architecture: Architecture, source: &str) -> Result<Code> {
-    let instructions = assemble(architecture, &source.replace(';', "\n"))?;
+pub fn code_for(subtarget: impl Into<Subtarget>, source: &str) -> Result<Code> {
+    let subtarget = subtarget.into();
+    let instructions = assemble(subtarget, &source.replace(';', "\n"))?;
     ensure!(instructions.len() == source.split(';').count(), "LLVM refuses a part of: {source}");
     let bytes: Vec<u8> = instructions.into_iter().flat_map(|(bytes, _)| bytes).collect();
-    Ok(Code::new(architecture, CODE, bytes))
+    Ok(Code::new(subtarget, CODE, bytes).with_sram_ecc(!subtarget.architecture.is_rdna()))
 }
 
 impl Rig {
     /// A full wave with 64 vector and 64 accumulation registers, in the usual floating-point mode. `v0` holds each
     /// lane's number.
     pub fn new() -> Rig {
+        Rig::on(Architecture::Gfx942.into())
+    }
+
+    /// The same on another chip, which may have no accumulation registers.
+    pub fn on(Subtarget { architecture, wave_width }: Subtarget) -> Rig {
         let mut words = [0u32; 16];
+        words[14] = u32::from(wave_width == 32) << 10;
         (words[11], words[12]) = (15, 15 | 0xf0 << 12 | 1 << 21 | 1 << 23);
         let kernel = KernelDescriptor::parse(words.map(u32::to_le_bytes).as_flattened()).expect("it has 64 bytes");
         let dispatch = Dispatch {
@@ -77,7 +84,7 @@ impl Rig {
             ..Dispatch::default()
         };
         let mut wave = Wave::default();
-        wave.start(&Launch::new(Architecture::Gfx942, &kernel, &dispatch), [0; 3], 0);
+        wave.start(&Launch::new(architecture, &kernel, &dispatch), [0; 3], 0);
         Rig { wave, global: Global { words: vec![0; SIZE / 8], written: None }, local: vec![0; SIZE] }
     }
 

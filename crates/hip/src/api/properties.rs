@@ -23,10 +23,10 @@ const WALL_KILOHERTZ: u32 = 100_000;
 /// Every flag of `hipDeviceArch_t` but funnel shifts, surfaces and dynamic parallelism.
 const FEATURES: u32 = 0b0_1011_0111_1111_1111;
 
-/// `[9, 0, 10]` for `gfx90a`.
+/// `[9, 0, 10]` for `gfx90a`. Only the last two digits are hexadecimal.
 fn generation(device: &Device) -> [u32; 3] {
     let digits = u32::from_str_radix(device.architecture.trim_start_matches("gfx"), 16).unwrap_or(0);
-    [digits >> 8, digits >> 4 & 0xf, digits & 0xf]
+    [10 * (digits >> 12) + (digits >> 8 & 0xf), digits >> 4 & 0xf, digits & 0xf]
 }
 
 fn uuid(ordinal: u32) -> String {
@@ -40,7 +40,7 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
     let Chip { wave_width, shared_size, compute_units } = device.chip;
     vec![
         (Some(0), Some(0), None, Text(device.name.clone())), // name
-        (Some(396), Some(1160), None, Text(format!("{}:sramecc+:xnack-", device.architecture))), // gcnArchName
+        (Some(396), Some(1160), None, Text(format!("{}{}", device.architecture, device.switches))), // gcnArchName
         (None, Some(256), None, Text(uuid(ordinal))),        // uuid
         (Some(392), None, None, Int(major * 100 + minor * 10 + stepping)), // gcnArch
         (Some(328), Some(360), Some(23), Int(major)),        // major

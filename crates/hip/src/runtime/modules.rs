@@ -52,6 +52,8 @@ impl Gpu {
     }
 
     fn load_image(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
+        // This settles which chip the device is, and so which of a fat binary's code objects is loaded.
+        self.description()?;
         let id = self.connection.ask(Call::Load { image, size, device: self.physical(device) })?;
         let module = Module { id, device, binary: None, functions: BTreeMap::new(), variables: BTreeMap::new() };
         Ok(self.modules.modules.add(module))

@@ -143,8 +143,8 @@ impl Reporter {
         state.errors.extend(match (launches, checked_launches) {
             _ if !has_started => Some("the program could not be started".into()),
             (0, _) => Some(
-                "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for gfx942 or \
-                 gfx90a; CUDA, Numba and OpenCL kernels run elsewhere and can't be checked"
+                "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for AMD's \
+                 GPUs; CUDA, Numba and OpenCL kernels run elsewhere and can't be checked"
                     .into(),
             ),
             (_, 0) => Some(format!("no kernel that ran is named {names}, so nothing was checked")),

@@ -19,7 +19,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
 
 use super::descendants::Descendants;
-use super::devices_setting;
+use super::device_settings;
 use super::environment::{self, Environment};
 
 /// Signals that end a run when they are sent to lanedb. The program and all that it has started get them.
@@ -74,7 +74,7 @@ impl Child {
         service: Service,
     ) -> Result<Child> {
         let mut environment: Environment =
-            std::env::vars_os().chain(devices_setting(arguments)).chain(additions).collect();
+            std::env::vars_os().chain(device_settings(arguments)).chain(additions).collect();
         let server = Server::start(gpu, service)?;
         environment::direct_to(&mut environment, server.name())?;
         let descendants = Descendants::new(format!("{}={}", variables::SOCKET, server.name()).into_bytes());

@@ -8,9 +8,11 @@ mod exec;
 mod library;
 mod progress;
 
-use anyhow::{Context, Result};
+use std::ffi::{OsStr, OsString};
+
+use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgMatches, value_parser};
-use lanedb_vgpu::Options;
+use lanedb_vgpu::{DeviceChoice, Options, TargetId};
 
 pub use backend::VirtualBackend;
 pub use child::{Child, Signals, imitate, program_argument};
@@ -23,27 +25,43 @@ pub use progress::progress;
 const DEVICES: &str = "LANEDB_DEVICES";
 const MOST_DEVICES: u32 = 16;
 
-/// The `--devices` flag.
-pub fn devices_flag() -> Arg {
-    let flag = Arg::new("devices").long("devices").value_name("N").help("How many GPUs the program sees [default: 1]");
-    flag.value_parser(value_parser!(u32).range(1..=i64::from(MOST_DEVICES)))
+/// The one that says which chip they are.
+const ARCHITECTURE: &str = "LANEDB_ARCH";
+/// ROCm's, which turns `xnack` on or off.
+const XNACK: &str = "HSA_XNACK";
+
+/// The `--devices` and `--arch` flags.
+pub fn device_flags() -> [Arg; 2] {
+    let count = Arg::new("devices").long("devices").value_name("N").help("How many GPUs the program sees [default: 1]");
+    let chip = Arg::new("arch").long("arch").value_name("NAME").value_parser(str::parse::<TargetId>);
+    [
+        count.value_parser(value_parser!(u32).range(1..=i64::from(MOST_DEVICES))),
+        chip.help("Which chip they are, such as gfx1100 [default: one that the program has code for]"),
+    ]
 }
 
-/// What `--devices` adds to an environment.
-pub fn devices_setting(arguments: &ArgMatches) -> Option<(std::ffi::OsString, std::ffi::OsString)> {
-    arguments.get_one::<u32>("devices").map(|devices| (DEVICES.into(), devices.to_string().into()))
+/// What those add to an environment.
+pub fn device_settings(arguments: &ArgMatches) -> impl Iterator<Item = (OsString, OsString)> {
+    let count = arguments.get_one::<u32>("devices").map(|count| (DEVICES, count.to_string()));
+    let chip = arguments.get_one::<TargetId>("arch").map(|chip| (ARCHITECTURE, chip.to_string()));
+    count.into_iter().chain(chip).map(|(name, value)| (name.into(), value.into()))
 }
 
 /// The GPU that a program with this environment gets.
 pub fn options(environment: &environment::Environment) -> Result<Options> {
-    let Some(text) = environment.get(std::ffi::OsStr::new(DEVICES)) else { return Ok(Options::default()) };
-    let agents = text.to_str().and_then(|text| text.parse().ok()).filter(|agents| (1..=MOST_DEVICES).contains(agents));
-    let agents =
-        agents.with_context(|| format!("{DEVICES} is {text:?}, and must be a number from 1 to {MOST_DEVICES}"))?;
-    Ok(Options { agents, ..Options::default() })
+    let variable = |name: &str| environment.get(OsStr::new(name)).map(|text| text.to_string_lossy());
+    let agents = variable(DEVICES).map_or(Ok(1), |text| {
+        let agents = text.parse().ok().filter(|agents| (1..=MOST_DEVICES).contains(agents));
+        agents.with_context(|| format!("{DEVICES} is {text:?}, and must be a number from 1 to {MOST_DEVICES}"))
+    })?;
+    let target = variable(ARCHITECTURE)
+        .filter(|text| !text.is_empty())
+        .map(|text| text.parse().map_err(|problem: String| anyhow!("{ARCHITECTURE} is {text:?}, and {problem}")));
+    let xnack = variable(XNACK).filter(|text| text == "0" || text == "1").map(|text| text == "1");
+    Ok(Options { agents, device: DeviceChoice { target: target.transpose()?, xnack }, ..Options::default() })
 }
 
 /// The same for a program that is started with these arguments of lanedb's.
 pub fn options_for(arguments: &ArgMatches) -> Result<Options> {
-    options(&std::env::vars_os().chain(devices_setting(arguments)).collect())
+    options(&std::env::vars_os().chain(device_settings(arguments)).collect())
 }

@@ -15,7 +15,7 @@ use crate::support::{LANEDB, program};
 type Blame = BTreeSet<(String, u64)>;
 
 pub fn tests() -> Vec<Test> {
-    let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::ALL, &[0, 2]);
+    let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::usual(), &[0, 2]);
     variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
     let programs: [(_, &[&str]); _] = [
         ("memory", &[]),

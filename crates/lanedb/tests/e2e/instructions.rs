@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use lanedb_testkit::Architecture::{Gfx90a, Gfx942};
+use lanedb_testkit::Architecture::{Gfx90a, Gfx906, Gfx908, Gfx942, Gfx950, Gfx1030, Gfx1100, Gfx1201};
 use lanedb_testkit::Compiler::{Amd, Upstream};
-use lanedb_testkit::{Program, Result, Test, Variant, capture, ensure};
+use lanedb_testkit::{Architecture, Compiler, Program, Result, Test, Variant, capture, ensure};
 
 use crate::support::{LANEDB, program};
 
@@ -14,6 +14,19 @@ const VARIANTS: [Variant; 4] = [
     Variant { compiler: Upstream, architecture: Gfx942, level: 1 },
     Variant { compiler: Amd, architecture: Gfx942, level: 2 },
     Variant { compiler: Upstream, architecture: Gfx90a, level: 3 },
+];
+
+/// The other families share most rows with those two, so each takes only some of the programs.
+const OTHERS: [(&str, Compiler, Architecture, u8); 9] = [
+    ("arithmetic", Upstream, Gfx1201, 2),
+    ("radeon", Amd, Gfx1030, 2),
+    ("radeon", Amd, Gfx1100, 2),
+    ("radeon", Upstream, Gfx1201, 1),
+    ("lanes", Amd, Gfx1100, 0),
+    ("lanes", Upstream, Gfx1030, 2),
+    ("lanes", Upstream, Gfx950, 2),
+    ("lanes", Upstream, Gfx908, 1),
+    ("lanes", Amd, Gfx906, 2),
 ];
 
 pub fn tests() -> Vec<Test> {
@@ -28,6 +41,15 @@ pub fn tests() -> Vec<Test> {
             }));
         }
     }
+    for (name, compiler, architecture, level) in OTHERS {
+        let (program, variant) =
+            (program(&format!("instructions/{name}.hip")), Variant { compiler, architecture, level });
+        tests.push(Test::new(format!("instructions::{name}::{variant}"), move || {
+            agrees(program.clone().variant(variant))
+        }));
+    }
+    let wide = program("instructions/radeon.hip").architecture(Gfx1100).level(2).flags(["-mwavefrontsize64"]);
+    tests.push(Test::new("instructions::radeon::in_waves_of_64", move || agrees(wide.clone())));
     tests
 }
 

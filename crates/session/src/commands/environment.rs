@@ -43,11 +43,32 @@ pub const FAMILY: Family = Family {
         Setting::text("inferior-tty", terminal, set_terminal)
             .summary("The terminal that the program reads and writes, if not the debugger's.")
             .shows("Terminal for future runs of program being debugged is \"{}\"."),
+        Setting::text("gpu-architecture", gpu_architecture, set_gpu_architecture)
+            .summary("Which chip the virtual GPU is in the next run, such as `gfx1100`, or `auto`.")
+            .shows("The virtual GPU's architecture is {}."),
         Setting::switch("disable-randomization", |session| &mut session.debugger.settings.disable_randomization)
             .summary("Whether the program gets the same addresses in every run.")
             .shows("Disabling randomization of debuggee's virtual address space is {}."),
     ],
 };
+
+/// The variable that the virtual GPU reads from its program's environment.
+const GPU_ARCHITECTURE: &str = "LANEDB_ARCH";
+
+fn gpu_architecture(session: &Session) -> String {
+    let name = session.debugger.settings.environment.get(OsStr::new(GPU_ARCHITECTURE));
+    name.filter(|name| !name.is_empty()).map_or("auto".into(), |name| name.to_string_lossy().into_owned())
+}
+
+fn set_gpu_architecture(session: &mut Session, text: &str) -> Result {
+    let environment = &mut session.debugger.settings.environment;
+    match text {
+        "auto" => drop(environment.remove(OsStr::new(GPU_ARCHITECTURE))),
+        _ if text.starts_with("gfx") => drop(environment.insert(GPU_ARCHITECTURE.into(), text.into())),
+        _ => bail!("Give the name of a chip, such as gfx1100, or \"auto\"."),
+    }
+    Ok(())
+}
 
 fn set_arguments(session: &mut Session, text: &str) -> Result {
     session.debugger.settings.arguments = text.to_owned();

@@ -115,7 +115,7 @@ impl Script {
             "environment" => self.environment = value.to_owned(),
             "compiler-flags" => self.compiler_flags = words.map(str::to_owned).collect(),
             "compilers" => self.compilers = named(value, &[Compiler::HIP, Compiler::HOST].concat(), Compiler::name)?,
-            "architectures" => self.architectures = named(value, &Architecture::ALL, Architecture::name)?,
+            "architectures" => self.architectures = named(value, &Architecture::FAMILIES, Architecture::name)?,
             "levels" => self.levels = named(value, &[0, 1, 2, 3], |level| ["0", "1", "2", "3"][usize::from(level)])?,
             "needs" => self.needs = named(value, needs::ALL, |need| need.name)?,
             _ => bail!("unknown header line `{key}:`"),
@@ -130,7 +130,8 @@ impl Script {
         }
         let Some(source) = self.sources.first() else { return vec![None] };
         let compilers = or(&self.compilers, Compiler::of(source));
-        let variants = Variant::matrix(compilers, or(&self.architectures, &Architecture::ALL), or(&self.levels, &[0]));
+        let variants =
+            Variant::matrix(compilers, or(&self.architectures, &Architecture::usual()), or(&self.levels, &[0]));
         variants.into_iter().map(Some).collect()
     }
 
@@ -199,10 +200,11 @@ fn split_query(line: &str) -> Option<(&str, &str)> {
 
 /// The words in a leading `{amd O2} `, and the rest of the line.
 fn tags(line: &str) -> Option<(Vec<&str>, &str)> {
-    const KNOWN: [&str; 10] = ["amd", "upstream", "gcc", "clang", "gfx942", "gfx90a", "O0", "O1", "O2", "O3"];
+    const KNOWN: [&str; 8] = ["amd", "upstream", "gcc", "clang", "O0", "O1", "O2", "O3"];
     let (words, rest) = line.strip_prefix('{')?.split_once('}')?;
     let words: Vec<&str> = words.split(' ').collect();
-    words.iter().all(|word| KNOWN.contains(word)).then(|| (words, rest.strip_prefix(' ').unwrap_or(rest)))
+    let is_known = |word: &&str| KNOWN.contains(word) || Architecture::FAMILIES.map(Architecture::name).contains(word);
+    words.iter().all(is_known).then(|| (words, rest.strip_prefix(' ').unwrap_or(rest)))
 }
 
 fn untagged(line: &str, variant: Option<Variant>) -> Option<&str> {

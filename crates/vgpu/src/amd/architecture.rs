@@ -1,8 +1,8 @@
-//! CDNA's registers and calling convention, as a debugger needs them.
+//! AMD's registers and calling convention, as a debugger needs them.
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_amdgcn as amdgcn;
+use lanedb_amdgcn::{self as amdgcn, Generation, Subtarget};
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
 
@@ -24,28 +24,31 @@ const MODE_FIELDS: &[(&str, u8, u8)] = &[
 const LARGEST_RETURNED: u64 = 64;
 const RETURN_REGISTERS: usize = 32;
 
-fn describe_registers(chip: Chip) -> Vec<RegisterInfo> {
+fn describe_registers(Subtarget { architecture: chip, wave_width: width }: Subtarget) -> Vec<RegisterInfo> {
     let info =
         |name: &str, register, size, kind, groups| RegisterInfo { name: name.into(), register, size, kind, groups };
-    let lanes = |name: String, register| {
-        info(&name, register, 4 * chip.wave_width() as usize, RegisterKind::Lanes, &["general", "vector"])
-    };
+    let lanes =
+        |name: String, register| info(&name, register, 4 * width as usize, RegisterKind::Lanes, &["general", "vector"]);
     let scalar = |number| info(&format!("s{number}"), sgpr(number), 4, RegisterKind::Signed, &["general", "scalar"]);
+    let mode_fields = if chip.generation() == Generation::Gfx9 { MODE_FIELDS } else { &MODE_FIELDS[..6] };
     let special = [
         info("m0", registers::M0, 4, RegisterKind::Unsigned, &["general"]),
         info("pc", registers::PC, 8, RegisterKind::Code, &["general"]),
-        info("exec", registers::EXEC, 8, RegisterKind::Unsigned, &["general"]),
-        info("vcc", registers::VCC, 8, RegisterKind::Unsigned, &["general"]),
+        info("exec", registers::exec(width), width as usize / 8, RegisterKind::Unsigned, &["general"]),
+        info("vcc", registers::vcc(width), width as usize / 8, RegisterKind::Unsigned, &["general"]),
         info("status", registers::STATUS, 4, RegisterKind::Flags(STATUS_FIELDS), &["system"]),
-        info("mode", registers::MODE, 4, RegisterKind::Flags(MODE_FIELDS), &["system"]),
+        info("mode", registers::MODE, 4, RegisterKind::Flags(mode_fields), &["system"]),
+    ];
+    let on_gfx9 = [
         info("flat_scratch", registers::FLAT_SCRATCH, 8, RegisterKind::Unsigned, &["system"]),
         info("xnack_mask", registers::XNACK_MASK, 8, RegisterKind::Unsigned, &["system"]),
     ];
     (0..256)
-        .map(|number| lanes(format!("v{number}"), vgpr(number)))
-        .chain((0..256).map(|number| lanes(format!("a{number}"), agpr(number))))
-        .chain((0..registers::SGPRS).map(scalar))
+        .map(|number| lanes(format!("v{number}"), vgpr(width, number)))
+        .chain((0..256).filter(|_| chip.has_accumulators()).map(|number| lanes(format!("a{number}"), agpr(number))))
+        .chain((0..if chip.is_rdna() { 106 } else { 102 }).map(scalar))
         .chain(special)
+        .chain(on_gfx9.into_iter().filter(|_| !chip.is_rdna()))
         .collect()
 }
 
@@ -66,25 +69,26 @@ pub(super) fn register_parts(shape: &Shape) -> Option<Vec<(u64, u64)>> {
     Some(elements.into_iter().flat_map(words).collect())
 }
 
-struct Cdna {
-    chip: Chip,
+struct Amdgcn {
+    subtarget: Subtarget,
     name: String,
     registers: Vec<RegisterInfo>,
 }
 
-pub(crate) fn architecture(chip: Chip) -> Arc<dyn Architecture> {
-    static KNOWN: [OnceLock<Arc<Cdna>>; Chip::ALL.len()] = [const { OnceLock::new() }; _];
-    let new = || Arc::new(Cdna { chip, name: format!("amdgcn:{}", chip.name()), registers: describe_registers(chip) });
-    KNOWN[chip as usize].get_or_init(new).clone()
+pub(crate) fn architecture(subtarget: Subtarget) -> Arc<dyn Architecture> {
+    static KNOWN: [[OnceLock<Arc<Amdgcn>>; 2]; Chip::ALL.len()] = [const { [const { OnceLock::new() }; 2] }; _];
+    let name = || format!("amdgcn:{}", subtarget.architecture.name());
+    let new = || Arc::new(Amdgcn { subtarget, name: name(), registers: describe_registers(subtarget) });
+    KNOWN[subtarget.architecture as usize][usize::from(subtarget.wave_width == 64)].get_or_init(new).clone()
 }
 
-impl Architecture for Cdna {
+impl Architecture for Amdgcn {
     fn name(&self) -> &str {
         &self.name
     }
 
     fn lanes(&self) -> u32 {
-        self.chip.wave_width()
+        self.subtarget.wave_width
     }
 
     fn registers(&self) -> &[RegisterInfo] {
@@ -115,7 +119,7 @@ impl Architecture for Cdna {
 
     fn return_location(&self, shape: &Shape, lane: Lane) -> Option<ReturnLocation> {
         let part = |((offset, size), number)| RegisterPart {
-            register: vgpr(number),
+            register: vgpr(self.subtarget.wave_width, number),
             register_offset: 4 * lane as usize,
             value_offset: offset as usize,
             size: size as usize,
@@ -129,7 +133,7 @@ impl Architecture for Cdna {
     }
 
     fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
-        let amdgcn::Disassembly { text, length, target } = amdgcn::disassemble(self.chip, bytes, address)?;
+        let amdgcn::Disassembly { text, length, target } = amdgcn::disassemble(self.subtarget, bytes, address)?;
         Some(Instruction { length, text, target })
     }
 }

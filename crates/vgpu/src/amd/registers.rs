@@ -1,28 +1,31 @@
-//! A wave's registers, by AMD's DWARF numbers.
+//! A wave's registers, by AMD's DWARF numbers. Those with a part for each lane have one for each width of wave.
 
 use lanedb_amdgcn::{Call, Row, Wave};
 use lanedb_machine::{Address, Register, Space};
 use lanedb_target::Caller;
 
 pub(crate) const PC: Register = Register(16);
-pub(crate) const EXEC: Register = Register(17);
 pub(crate) const STATUS: Register = Register(128);
-pub(crate) const VCC: Register = Register(768);
 // DWARF has no numbers for these.
 pub(crate) const M0: Register = Register(4096);
 pub(crate) const FLAT_SCRATCH: Register = Register(4097);
 pub(crate) const XNACK_MASK: Register = Register(4098);
 pub(crate) const MODE: Register = Register(4099);
 
-/// How many numbered scalar registers a wave has.
-pub(crate) const SGPRS: u32 = 102;
+pub(crate) const fn exec(width: u32) -> Register {
+    Register(if width == 32 { 1 } else { 17 })
+}
+
+pub(crate) const fn vcc(width: u32) -> Register {
+    Register(if width == 32 { 512 } else { 768 })
+}
 
 pub(crate) const fn sgpr(number: u32) -> Register {
     Register(if number < 64 { 32 + number } else { 1024 + number })
 }
 
-pub(crate) const fn vgpr(number: u32) -> Register {
-    Register(2560 + number)
+pub(crate) const fn vgpr(width: u32, number: u32) -> Register {
+    Register(if width == 32 { 1536 } else { 2560 } + number)
 }
 
 pub(crate) const fn agpr(number: u32) -> Register {
@@ -50,11 +53,14 @@ impl Storage {
             MODE => Storage::Mode,
             FLAT_SCRATCH => Storage::Scalars(102, 2),
             XNACK_MASK => Storage::Scalars(104, 2),
-            VCC => Storage::Scalars(106, 2),
+            Register(512) => Storage::Scalars(106, 1),
+            Register(768) => Storage::Scalars(106, 2),
             M0 => Storage::Scalars(124, 1),
-            EXEC => Storage::Scalars(126, 2),
+            Register(1) => Storage::Scalars(126, 1),
+            Register(17) => Storage::Scalars(126, 2),
             Register(32..96) => Storage::Scalars(number - 32, 1),
             Register(1088..1130) => Storage::Scalars(number - 1024, 1),
+            Register(1536..1792) => Storage::Vector(number - 1536),
             Register(2560..2816) => Storage::Vector(number - 2560),
             Register(3072..3328) => Storage::Accumulator(number - 3072),
             _ => return None,
@@ -69,7 +75,7 @@ pub(crate) fn with_words<T>(wave: &Wave, register: Register, reader: impl FnOnce
         Storage::Status => reader(&[wave.status()]),
         Storage::Mode => reader(&[wave.mode]),
         Storage::Scalars(first, count) => reader(&wave.sgprs()[first..first + count]),
-        Storage::Vector(number) => reader(&wave.vgprs().get(number)?.0),
+        Storage::Vector(number) => reader(&wave.vgprs().get(number)?[..wave.width() as usize]),
         Storage::Accumulator(number) => reader(&wave.agprs().get(number)?.0),
     })
 }
@@ -87,26 +93,21 @@ pub(crate) fn write(wave: &mut Wave, register: Register, bytes: &[u8]) -> Option
         Storage::Status => wave.scc = words[0] & 1 != 0,
         Storage::Mode => wave.mode = words[0],
         Storage::Scalars(first, count) => wave.sgprs_mut()[first..first + count].copy_from_slice(&words),
-        Storage::Vector(number) => wave.vgprs_mut()[number] = Row(words.try_into().ok()?),
+        Storage::Vector(number) => wave.vgprs_mut()[number][..words.len()].copy_from_slice(&words),
         Storage::Accumulator(number) => wave.agprs_mut()[number] = Row(words.try_into().ok()?),
     }
     Some(())
 }
 
 /// What is known of the frame that made a call.
-pub(crate) fn caller(call: &Call) -> Caller {
+pub(crate) fn caller(call: &Call, width: u32) -> Caller {
     let registers = vec![
         (sgpr(32), call.stack_pointer.to_le_bytes().into()),
         (sgpr(33), call.frame_pointer.to_le_bytes().into()),
-        (EXEC, call.exec.0.to_le_bytes().into()),
+        (exec(width), call.exec.0.to_le_bytes()[..width as usize / 8].into()),
     ];
     let result_address = call.first_argument.map(|offset| Address::new(Space::PrivateLane, offset.into()));
     Caller { return_address: call.return_address, registers, result_address }
-}
-
-/// What a compute unit's wave reads from HW_ID: 4 bits for the unit in its shader engine, and then the engine.
-pub(crate) fn hardware_id(unit: u32, wave: u32) -> u32 {
-    wave | (unit % 16) << 8 | (unit / 16) << 13
 }
 
 /// The registers by which to tell that a wave has gone round a loop and changed nothing.

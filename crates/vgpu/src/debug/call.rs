@@ -98,7 +98,7 @@ impl VirtualTarget {
             words: &arguments.words,
             stack: arguments.start + arguments.memory.len() as u32,
         };
-        wave.start_call(kernel.object.chip(), &id.shape().start, &start);
+        wave.start_call(&id.shape().start, &start);
         wave.write_private(lane, arguments.start.into(), &arguments.memory);
 
         let mut shared = old_shared.clone();
@@ -122,11 +122,11 @@ impl VirtualTarget {
 
     /// Runs a wave from the start of a function to its return, and gives what it wrote to global memory.
     fn run_call(&self, id: &GroupId, wave: &mut Wave, shared: &mut [u8]) -> Result<BTreeMap<u64, u8>> {
-        let own = &id.dispatch.launch.kernel.object;
+        let own = id.dispatch.launch.kernel.subtarget;
         let objects: Vec<_> = self.lock().modules.iter().map(|module| module.object.clone()).collect();
-        let object = objects.iter().find(|object| object.code.contains(wave.pc) && object.chip() == own.chip());
+        let code = objects.iter().filter_map(|object| object.code_for(own)).find(|code| code.contains(wave.pc));
         let missing = "The GPU has no code for that function: it is the host's, is never called, or was inlined.";
-        let code = &object.ok_or_else(|| Error::Refused(missing.into()))?.code;
+        let code = code.ok_or_else(|| Error::Refused(missing.into()))?;
         let mut global = Overlay { target: self, id, written: BTreeMap::new(), clock: 0 };
         let (mut interpreter, limit) = (Interpreter::default(), wave.retired() + MOST_INSTRUCTIONS);
         loop {

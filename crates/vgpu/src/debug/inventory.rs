@@ -17,7 +17,9 @@ impl Gpu for VirtualTarget {
 
     fn agents(&self) -> Vec<Agent> {
         let state = self.lock();
-        let chip = state.modules.first().map(|module| module.object.chip()).unwrap_or_default();
+        let loaded = || state.modules.first().map(|module| module.object.chip().chip());
+        let told = state.client.as_ref().and_then(|client| client.device.get());
+        let chip = told.map(|device| device.chip).or_else(loaded).unwrap_or_default();
         let agent = |id| Agent {
             id,
             target_id: names::agent(id),

@@ -72,8 +72,8 @@ impl State {
     }
 
     fn set_breakpoint(&self, address: u64, set: bool) -> Result<()> {
-        let module = self.modules.iter().find(|module| module.object.code.contains(address));
-        module.ok_or(Error::Memory(Address::global(address)))?.object.code.set_breakpoint(address, set);
+        let module = self.modules.iter().find(|module| module.object.has_code_at(address));
+        module.ok_or(Error::Memory(Address::global(address)))?.object.set_breakpoint(address, set);
         Ok(())
     }
 }
@@ -145,7 +145,7 @@ impl VirtualTarget {
         let mut state = self.paused();
         state.refuse_in_past()?;
         let memory = state.client.as_ref().ok_or(Error::Memory(address))?.memory.clone();
-        let is_code = |at| state.modules.iter().any(|module| module.object.code.contains(at));
+        let is_code = |at| state.modules.iter().any(|module| module.object.has_code_at(at));
         if is_code(address.offset) || is_code(address.plus(bytes.len().saturating_sub(1) as u64).offset) {
             return Err(Error::Refused("The virtual GPU's code can't be changed.".into()));
         }
@@ -180,14 +180,14 @@ impl Inspect for VirtualTarget {
     }
 
     fn architecture(&self, thread: ThreadId) -> Result<Arc<dyn Architecture>> {
-        self.with_wave(thread, |group, _| Ok(amd::architecture(group.id.dispatch.launch.kernel.object.chip())))
+        self.with_wave(thread, |group, _| Ok(amd::architecture(group.id.dispatch.launch.kernel.subtarget)))
     }
 
     fn module_architecture(&self, module: ModuleId) -> Result<Arc<dyn Architecture>> {
         let state = self.lock();
         let found = state.modules.iter().find(|other| other.object.module().id == module);
         let found = found.ok_or_else(|| Error::Refused("The code object was unloaded.".into()))?;
-        Ok(amd::architecture(found.object.chip()))
+        Ok(amd::architecture(found.object.subtarget()))
     }
 
     fn active_lanes(&self, thread: ThreadId) -> Result<LaneMask> {
@@ -214,7 +214,8 @@ impl Inspect for VirtualTarget {
 
     fn callers(&self, focus: Focus) -> Result<Option<Vec<Caller>>> {
         self.with_wave(focus.thread, |group, index| {
-            Ok(Some(group.slots[index].wave.calls().iter().rev().map(registers::caller).collect()))
+            let wave = &group.slots[index].wave;
+            Ok(Some(wave.calls().iter().rev().map(|call| registers::caller(call, wave.width())).collect()))
         })
     }
 

@@ -9,6 +9,8 @@ use crate::{Output, lock};
 /// What a program's dispatches need of it.
 pub(crate) struct Client {
     pub pid: u32,
+    /// What its devices are, once it has asked.
+    pub device: std::sync::OnceLock<crate::TargetId>,
     pub memory: Arc<Memory>,
     pub hostcalls: Hostcalls,
     pub stack_size: AtomicU32,

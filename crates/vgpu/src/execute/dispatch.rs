@@ -65,7 +65,7 @@ impl Dispatch {
             module: kernel.object.module(),
             block: *block,
             items: self.shapes.items,
-            wave_size: kernel.object.chip().wave_width(),
+            wave_size: kernel.wave_width(),
             shared_size: self.launch.shared_size(),
             static_shared_size: kernel.shared_size,
             cooperative: *cooperative,

@@ -84,7 +84,7 @@ impl Executor<'_> {
         budget: u64,
     ) -> (Exit, Option<StopReason>) {
         let Group { id, slots, shared, clock, .. } = group;
-        let (slot, code) = (&mut slots[index], &id.dispatch.launch.kernel.object.code);
+        let (slot, code) = (&mut slots[index], id.dispatch.launch.kernel.code());
         let mut hooks = Hooks::new(id, index, self.traps, observer);
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
         *port.clock() = *clock;

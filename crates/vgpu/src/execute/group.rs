@@ -55,7 +55,7 @@ impl GroupId {
     }
 
     pub fn wave_width(&self) -> u32 {
-        self.dispatch.launch.kernel.object.chip().wave_width()
+        self.dispatch.launch.kernel.wave_width()
     }
 
     pub fn shape(&self) -> &Shape {
@@ -166,7 +166,7 @@ impl Group {
         let unit = (number % u64::from(limits::COMPUTE_UNITS)) as u32;
         for (index, slot) in self.slots.iter_mut().enumerate() {
             slot.wave.start(start, coordinates, index);
-            slot.wave.hardware_id = amd::registers::hardware_id(unit, index as u32);
+            slot.wave.place = amd::Place { unit, slot: index as u32 };
             (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
         }
         self.clock = dispatch.id << 32;

@@ -112,7 +112,7 @@ impl amd::Observer for Hooks<'_> {
             is_fixed,
             taint,
             constant_base: &|function, is_second| {
-                kernel.object.code.constant_base(function, wave.calls().is_empty(), wave.pc, is_second)
+                kernel.code().constant_base(function, wave.calls().is_empty(), wave.pc, is_second)
             },
         };
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, &access)).unwrap_or_default();
@@ -172,7 +172,7 @@ impl amd::ValueObserver for Hooks<'_> {
     }
 
     fn selects(&mut self, wave: &Wave, label: Label, selection: Selection) -> bool {
-        let code = &self.id.dispatch.launch.kernel.object.code;
+        let code = self.id.dispatch.launch.kernel.code();
         let condition = &|function| code.condition_of(function, wave.pc);
         self.tell(wave, |checker, view| checker.selects(view, label, selection, condition))
     }

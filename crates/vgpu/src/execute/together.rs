@@ -41,7 +41,7 @@ impl Executor<'_> {
     /// scheduler.
     pub fn run_together(&mut self, port: &mut dyn Port, group: &mut Group, budget: u64) -> Option<Interruption> {
         let Group { id, slots, shared, ready, clock, .. } = group;
-        let (code, mut waves) = (&id.dispatch.launch.kernel.object.code, Slots { slots, current: (0, 0) });
+        let (code, mut waves) = (id.dispatch.launch.kernel.code(), Slots { slots, current: (0, 0) });
         *port.clock() = *clock;
         let mut environment = self.environment(port, id, shared, None);
         let run = || self.interpreter.run_group(code, &mut waves, *ready, &mut environment, [SLICE, budget]);

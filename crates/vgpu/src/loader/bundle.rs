@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Read, Write};
 
+use super::TargetId;
 use crate::{Error, Result};
 
 const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -21,12 +22,15 @@ pub(super) struct Choice<'a> {
     pub offset: Option<u64>,
 }
 
-/// Picks from a bundle the entry for the first of `architectures` that has one. Anything else stands for itself.
-pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choice<'a>> {
+/// Which of some targets to run.
+pub(super) type Pick<'a> = &'a dyn Fn(&[TargetId]) -> Option<usize>;
+
+/// Picks an entry from a bundle. Anything else stands for itself.
+pub(super) fn choose<'a>(image: &'a [u8], pick: Pick<'_>) -> Result<Choice<'a>> {
     let mut stream = Stream { rest: image, position: 0 };
     if image.starts_with(COMPRESSED) {
         let mut bundle = Compression::read(&mut stream)?.decompress(stream.rest)?;
-        let (offset, size) = choose_entry(&mut bundle, architectures)?;
+        let (offset, size) = choose_entry(&mut bundle, pick)?;
         if size > LARGEST_ENTRY {
             let limit = LARGEST_ENTRY >> 20;
             return Err(Error::image(format!(
@@ -39,9 +43,19 @@ pub(super) fn choose<'a>(image: &'a [u8], architectures: &[&str]) -> Result<Choi
     if !image.starts_with(BUNDLE) {
         return Ok(Choice { bytes: Cow::Borrowed(image), offset: Some(0) });
     }
-    let (offset, size) = choose_entry(&mut stream, architectures)?;
+    let (offset, size) = choose_entry(&mut stream, pick)?;
     let bytes = image.get(offset as usize..).and_then(|rest| rest.get(..size as usize)).ok_or_else(cut_short)?;
     Ok(Choice { bytes: Cow::Borrowed(bytes), offset: Some(offset) })
+}
+
+/// What the bundle that starts with the four bytes `magic` and goes on with `rest` has code for.
+pub(crate) fn targets(magic: &[u8], rest: impl Read) -> Result<Vec<TargetId>> {
+    let mut stream = Stream { rest: magic.chain(rest), position: 0 };
+    let entries = match magic {
+        COMPRESSED => entries(&mut Compression::read(&mut stream)?.decompress(stream.rest)?)?,
+        _ => entries(&mut stream)?,
+    };
+    Ok(entries.iter().filter_map(Entry::target).collect())
 }
 
 /// Where bundles start in a section of them. The compiler aligns each to a page.
@@ -77,6 +91,12 @@ struct Entry {
     size: u64,
 }
 
+impl Entry {
+    fn target(&self) -> Option<TargetId> {
+        self.architecture.as_ref()?.parse().ok()
+    }
+}
+
 /// Reads a bundle's header.
 fn entries(bundle: &mut Stream<impl Read>) -> Result<Vec<Entry>> {
     if bundle.bytes(BUNDLE.len() as u64)? != BUNDLE {
@@ -95,22 +115,21 @@ fn entries(bundle: &mut Stream<impl Read>) -> Result<Vec<Entry>> {
 }
 
 /// The offset and the size of the entry to run.
-fn choose_entry(bundle: &mut Stream<impl Read>, architectures: &[&str]) -> Result<(u64, u64)> {
+fn choose_entry(bundle: &mut Stream<impl Read>, pick: Pick<'_>) -> Result<(u64, u64)> {
     let entries = entries(bundle)?;
-    let entry_for = |&wanted: &&str| entries.iter().find(|entry| entry.architecture.as_deref() == Some(wanted));
-    if let Some(entry) = architectures.iter().find_map(entry_for) {
-        return Ok((entry.offset, entry.size));
+    let (known, targets): (Vec<_>, Vec<_>) = entries.iter().filter_map(|entry| Some((entry, entry.target()?))).unzip();
+    if let Some(index) = pick(&targets) {
+        return Ok((known[index].offset, known[index].size));
     }
     let mut found: Vec<String> = entries.into_iter().filter_map(|entry| entry.architecture).collect();
     found.dedup();
-    Err(Error::NoCodeForDevice(found))
+    Err(Error::NoCodeForDevice(found, None))
 }
 
-/// `gfx90a` from `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`. The host's entry has none.
+/// `gfx90a:xnack-` from `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`. The host's entry has none.
 fn architecture_of(id: &str) -> Option<String> {
     let (_, target) = id.split_once("-amdhsa-")?;
-    let processor = target.trim_start_matches('-').split(':').next()?;
-    Some(processor.chars().take(64).filter(char::is_ascii_graphic).collect())
+    Some(target.trim_start_matches('-').chars().take(64).filter(char::is_ascii_graphic).collect())
 }
 
 /// The header of a compressed bundle.
@@ -138,8 +157,8 @@ impl Compression {
         Ok(Compression { method, total, size })
     }
 
-    fn decompress(self, data: &[u8]) -> Result<Stream<impl Read>> {
-        let decoder: Box<dyn Read> = match self.method {
+    fn decompress<'a>(self, data: impl Read + 'a) -> Result<Stream<impl Read + 'a>> {
+        let decoder: Box<dyn Read + 'a> = match self.method {
             0 => Box::new(flate2::read::ZlibDecoder::new(data)),
             1 => Box::new(ruzstd::decoding::StreamingDecoder::new(data).map_err(Error::image)?),
             method => return Err(Error::image(format!("compression method {method} is not supported"))),

@@ -7,6 +7,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as Le, SymbolIndex};
 
+use super::TargetId;
 use crate::{Error, Result, limits};
 
 /// `EI_ABIVERSION` in code objects v4, v5 and v6.
@@ -37,7 +38,7 @@ pub(super) struct Elf<'a> {
     bytes: &'a [u8],
     header: &'a FileHeader64<Le>,
     sections: SectionTable<'a, FileHeader64<Le>>,
-    pub architecture: Architecture,
+    pub target: TargetId,
     pub segments: Vec<Segment>,
 }
 
@@ -54,8 +55,8 @@ impl<'a> Elf<'a> {
             return Err(Error::image("it is not a linked AMD GPU code object"));
         }
         let flags = header.e_flags(Le).0;
-        let architecture = Architecture::of_elf_flags(flags)
-            .ok_or_else(|| Error::NoCodeForDevice(vec![format!("AMD GPU number {:#x}", flags & 0xff)]))?;
+        let target = TargetId::of_elf_flags(flags)
+            .ok_or_else(|| Error::NoCodeForDevice(vec![format!("AMD GPU number {:#x}", flags & 0xff)], None))?;
         let abi = header.e_ident.abi_version;
         if !ABI_VERSIONS.contains(&abi) {
             return Err(Error::image(format!(
@@ -70,7 +71,7 @@ impl<'a> Elf<'a> {
         if all.len() > MOST_SEGMENTS || segments.iter().map(|segment| segment.file.len()).sum::<usize>() > bytes.len() {
             return Err(Error::image("its segments overlap, or are too many"));
         }
-        Ok(Elf { bytes, header, sections: header.sections(Le, bytes)?, architecture, segments })
+        Ok(Elf { bytes, header, sections: header.sections(Le, bytes)?, target, segments })
     }
 
     /// Whether it can run with ECC on the registers. If it was built for none, the chip has none.

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use lanedb_amdgcn::Generation;
+
 use super::elf::Elf;
 
 /// The function behind `malloc` and `new`.
@@ -14,14 +16,20 @@ const ALLOCATOR: &str = "__ockl_dm_alloc";
 /// What is added to each size.
 pub(crate) const BLOCK_MARK: u64 = 1 << 62;
 
-/// `s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)`, which every function starts with, and which this GPU has no need of.
-const FIRST_INSTRUCTION: [u8; 4] = 0xbf8c_0000_u32.to_le_bytes();
-
-/// `v_or_b32 v1, 2.0, v1`. The size is in `v[0:1]`, and the bits of 2.0 are the upper half of [`BLOCK_MARK`].
-const MARK_SIZE: [u8; 4] = 0x2802_02f4_u32.to_le_bytes();
+/// The wait that every function starts with, which this GPU has no need of, and `v_or_b32 v1, 2.0, v1` to put in its
+/// place. The size is in `v[0:1]`, and the bits of 2.0 are the upper half of [`BLOCK_MARK`].
+fn replacement(generation: Generation) -> [u32; 2] {
+    match generation {
+        Generation::Gfx9 => [0xbf8c_0000, 0x2802_02f4],
+        Generation::Gfx10 => [0xbf8c_0000, 0x3802_02f4],
+        Generation::Gfx11 => [0xbf89_0000, 0x3802_02f4],
+        Generation::Gfx12 => [0xbfc8_0000, 0x3802_02f4],
+    }
+}
 
 /// A copy of the code object with its allocator changed, if it has one. Only what is run comes from that copy.
 pub(super) fn asking_host_for_blocks(elf: &Elf<'_>, image: &[u8]) -> Option<Arc<[u8]>> {
     let (before, rest) = image.split_at_checked(elf.file_offset_of(ALLOCATOR)?)?;
-    Some([before, &MARK_SIZE, rest.strip_prefix(&FIRST_INSTRUCTION)?].concat().into())
+    let [wait, mark_size] = replacement(elf.target.chip.generation()).map(u32::to_le_bytes);
+    Some([before, &mark_size, rest.strip_prefix(&wait)?].concat().into())
 }

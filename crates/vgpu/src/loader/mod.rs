@@ -3,6 +3,7 @@
 pub(crate) mod bundle;
 mod elf;
 mod heap;
+mod target_id;
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
@@ -13,12 +14,13 @@ use std::sync::Arc;
 
 pub use lanedb_amdgcn::Architecture as Chip;
 pub use lanedb_amdgcn::Argument;
-use lanedb_amdgcn::{Code, KernelDescriptor, KernelNote};
+use lanedb_amdgcn::{Code, KernelDescriptor, KernelNote, Subtarget};
 use lanedb_target::{Image, ModuleId, ModuleKind};
 use lanedb_wire::KernelKind;
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
+pub use self::target_id::{DeviceChoice, TargetId};
 use crate::memory::{Memory, Request};
 use crate::{Allocation, Error, MemoryKind, Result, Variable};
 
@@ -66,13 +68,33 @@ pub struct CodeObject {
     pub image: Arc<[u8]>,
     /// The memory that it is loaded in. That starts at file address 0, so its address is the load bias.
     pub allocation: Arc<Allocation>,
-    pub(crate) code: Code,
+    /// Its code for each width of wave that its kernels have. There is at least one.
+    codes: Vec<Code>,
 }
 
 impl CodeObject {
     /// The chip that it was built for.
     pub fn chip(&self) -> Chip {
-        self.code.architecture()
+        self.subtarget().architecture
+    }
+
+    /// That, and the width of its first kernel's waves.
+    pub(crate) fn subtarget(&self) -> Subtarget {
+        self.codes[0].subtarget()
+    }
+
+    /// Its code, as waves of this chip and width run it.
+    #[inline]
+    pub(crate) fn code_for(&self, subtarget: Subtarget) -> Option<&Code> {
+        self.codes.iter().find(|code| code.subtarget() == subtarget)
+    }
+
+    pub(crate) fn has_code_at(&self, address: u64) -> bool {
+        self.codes[0].contains(address)
+    }
+
+    pub(crate) fn set_breakpoint(&self, address: u64, set: bool) {
+        self.codes.iter().for_each(|code| code.set_breakpoint(address, set));
     }
 
     /// What a debugger knows it as.
@@ -122,6 +144,20 @@ pub struct Kernel {
     pub(crate) hidden: Vec<(String, Argument)>,
     pub(crate) descriptor: KernelDescriptor,
     pub(crate) descriptor_address: u64,
+    pub(crate) subtarget: Subtarget,
+}
+
+impl Kernel {
+    /// How many lanes its waves have.
+    pub fn wave_width(&self) -> u32 {
+        self.subtarget.wave_width
+    }
+
+    /// Its code object's code, as its waves run it.
+    #[inline]
+    pub(crate) fn code(&self) -> &Code {
+        self.object.code_for(self.subtarget).expect("a code object has code for each of its kernels")
+    }
 }
 
 /// A loaded code object, with what it defines.
@@ -167,7 +203,7 @@ impl Module {
 
 /// The chip whose code would be chosen from a fat binary or code object.
 pub fn chip_of(image: &[u8]) -> Result<Chip> {
-    Ok(Elf::parse(&choose(image)?.bytes)?.architecture)
+    Ok(Elf::parse(&choose(image)?.bytes)?.target.chip)
 }
 
 /// The code object that would be chosen from each fat binary in a program's section of them.
@@ -180,7 +216,16 @@ pub fn code_objects(section: &[u8]) -> Vec<Arc<[u8]>> {
 }
 
 fn choose(image: &[u8]) -> Result<bundle::Choice<'_>> {
-    bundle::choose(image, &Chip::ALL.map(Chip::name))
+    bundle::choose(image, &|targets| DeviceChoice::default().pick(None, targets))
+}
+
+/// The device that code is loaded on.
+#[derive(Clone, Copy)]
+pub(crate) struct Destination {
+    pub agent: u32,
+    pub choice: DeviceChoice,
+    /// What it has told the program that it is, if the program has asked.
+    pub device: Option<TargetId>,
 }
 
 /// `is_checked` says that the checker is to know each block of device `malloc`.
@@ -189,27 +234,40 @@ pub(crate) fn load(
     pid: u32,
     image: &[u8],
     origin: &Origin,
-    agent: u32,
+    Destination { agent, choice: wanted, device }: Destination,
     is_checked: bool,
 ) -> Result<Module> {
-    let choice = choose(image)?;
+    let explain = |error| match error {
+        Error::NoCodeForDevice(found, _) => {
+            let is_known = found.iter().any(|name| name.parse::<TargetId>().is_ok());
+            Error::NoCodeForDevice(found, is_known.then(|| wanted.to_string()))
+        }
+        error => error,
+    };
+    let choice = bundle::choose(image, &|targets| wanted.pick(device, targets)).map_err(explain)?;
     let name = origin.uri(pid, choice.offset.unwrap_or(0), choice.offset.map_or(image.len(), |_| choice.bytes.len()));
     let image: Arc<[u8]> = Arc::from(choice.bytes);
     let elf = Elf::parse(&image)?;
+    if wanted.pick(device, &[elf.target]).is_none() {
+        return Err(explain(Error::NoCodeForDevice(vec![elf.target.to_string()], None)));
+    }
+    let notes = elf.kernels()?;
     let size = elf.size().max(1);
     let read_only = elf.segments.iter().filter(|segment| segment.writable).map(|segment| segment.address).min();
     let request = Request { read_only: read_only.unwrap_or(size), ..Request::new(size, MemoryKind::Module, agent) };
     let (allocation, _) = memory.allocate(request)?;
     let base = allocation.address;
     let changed = is_checked.then(|| heap::asking_host_for_blocks(&elf, &image)).flatten();
-    let code = code(&elf, changed.as_ref().unwrap_or(&image), base);
-    let object = Arc::new(CodeObject { name, code, image: image.clone(), allocation });
-    place(memory, &elf, &object).and_then(|()| index(&elf, object)).inspect_err(|_| {
+    let first = notes.first().map_or(elf.target.chip.wave_width(), |note| note.wave_width);
+    let widths = [first].into_iter().chain(notes.iter().map(|note| note.wave_width).find(|&width| width != first));
+    let codes = widths.map(|width| code(&elf, width, changed.as_ref().unwrap_or(&image), base)).collect();
+    let object = Arc::new(CodeObject { name, codes, image: image.clone(), allocation });
+    place(memory, &elf, &object).and_then(|()| index(&elf, notes, object)).inspect_err(|_| {
         memory.free(base, Vec::new());
     })
 }
 
-fn code(elf: &Elf<'_>, image: &Arc<[u8]>, base: u64) -> Code {
+fn code(elf: &Elf<'_>, wave_width: u32, image: &Arc<[u8]>, base: u64) -> Code {
     struct Part(Arc<[u8]>, Range<usize>);
     impl AsRef<[u8]> for Part {
         fn as_ref(&self) -> &[u8] {
@@ -218,7 +276,8 @@ fn code(elf: &Elf<'_>, image: &Arc<[u8]>, base: u64) -> Code {
     }
     let text = elf.segments.iter().find(|segment| segment.executable);
     let (address, file) = text.map_or((0, 0..0), |text| (text.address, text.file.clone()));
-    Code::new(elf.architecture, base + address, Part(image.clone(), file)).with_sram_ecc(elf.allows_sram_ecc())
+    let subtarget = Subtarget { architecture: elf.target.chip, wave_width };
+    Code::new(subtarget, base + address, Part(image.clone(), file)).with_sram_ecc(elf.allows_sram_ecc())
 }
 
 /// Fills the object's memory, which is in fresh pages and so starts as zeros.
@@ -230,7 +289,7 @@ fn place(memory: &Memory, elf: &Elf<'_>, object: &CodeObject) -> Result<()> {
     elf.relocate(base, |offset, bytes| memory.store(base + offset, bytes))
 }
 
-fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
+fn index(elf: &Elf<'_>, notes: Vec<KernelNote>, object: Arc<CodeObject>) -> Result<Module> {
     let base = object.allocation.address;
     let variable =
         |found: elf::Object<'_>| (found.name.to_owned(), Variable { address: base + found.address, size: found.size });
@@ -240,6 +299,10 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
         let descriptor_address = variables.get(&note.symbol).ok_or_else(missing)?.address;
         let descriptor =
             elf.bytes_at(descriptor_address - base).and_then(KernelDescriptor::parse).ok_or_else(missing)?;
+        let subtarget = descriptor.subtarget(elf.target.chip);
+        if subtarget.wave_width != note.wave_width {
+            return Err(Error::image(format!("kernel {} has two widths of wave", note.name.escape_debug())));
+        }
         let kernel = Kernel {
             name: note.name.clone(),
             object: object.clone(),
@@ -261,10 +324,11 @@ fn index(elf: &Elf<'_>, object: Arc<CodeObject>) -> Result<Module> {
             hidden: note.hidden,
             descriptor,
             descriptor_address,
+            subtarget,
         };
         Ok((note.name, Arc::new(kernel)))
     };
-    let kernels = elf.kernels()?.into_iter().map(kernel).collect::<Result<_>>()?;
+    let kernels = notes.into_iter().map(kernel).collect::<Result<_>>()?;
     // The first writable segment is what only the loader writes, and has tables with no names.
     let data = elf.segments.iter().filter(|segment| segment.writable).nth(1).map(|segment| base + segment.address);
     Ok(Module { object, kernels, variables, data })

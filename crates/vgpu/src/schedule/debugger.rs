@@ -134,7 +134,7 @@ impl Debugger {
     }
 
     pub fn unloaded(&mut self, object: &CodeObject) {
-        Arc::make_mut(&mut self.traps).breakpoints.retain(|&address, _| !object.code.contains(address));
+        Arc::make_mut(&mut self.traps).breakpoints.retain(|&address, _| !object.has_code_at(address));
         self.raise([Event::Unloaded(vec![object.module().id])]);
     }
 

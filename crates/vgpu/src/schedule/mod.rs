@@ -37,6 +37,7 @@ use crate::lock;
 /// What the workers and everyone else share.
 pub(crate) struct Scheduler {
     pub agents: u32,
+    pub device: crate::DeviceChoice,
     most_workers: usize,
     state: Mutex<State>,
     /// Idle workers sleep on this.
@@ -52,6 +53,7 @@ impl Scheduler {
         let workers = options.workers.or_else(|| std::thread::available_parallelism().ok());
         Arc::new(Scheduler {
             agents: options.agents,
+            device: options.device,
             most_workers: workers.map_or(1, NonZeroUsize::get),
             state: Mutex::new(State::new(options.schedule, debugger)),
             work: Condvar::new(),

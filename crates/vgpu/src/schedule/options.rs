@@ -1,10 +1,14 @@
 use std::num::NonZeroUsize;
 
+use crate::DeviceChoice;
+
 /// How to build a virtual GPU.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// How many devices the program sees.
     pub agents: u32,
+    /// Which chip they are.
+    pub device: DeviceChoice,
     /// The most threads that run waves. `None` is one for each core that the process may use.
     pub workers: Option<NonZeroUsize>,
     /// The order that waves run in.
@@ -13,7 +17,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { agents: 1, workers: None, schedule: Schedule::Parallel }
+        Options { agents: 1, device: DeviceChoice::default(), workers: None, schedule: Schedule::Parallel }
     }
 }
 

@@ -10,10 +10,10 @@ use lanedb_wire::{Call, Device, Failure, Reply, Span};
 use super::image;
 use super::session::Session;
 use crate::launch::describe_chip;
-use crate::{Error, Kernel, MemoryKind, Module, Result, chip_of, limits};
+use crate::{Error, Kernel, MemoryKind, Module, Result, limits};
 
-/// The most fat binaries that are read to choose an architecture.
-const MOST_IMAGES: usize = 16;
+/// The most fat binaries whose headers are read to choose an architecture.
+const MOST_IMAGES: usize = 256;
 
 /// The modules and kernels that the program has names for. Each is named by its address.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl From<Error> for Reply {
             Error::OutOfMemory => (Failure::OutOfMemory, false),
             Error::Unknown(_) => (Failure::NotFound, false),
             Error::Address(_) | Error::AlreadyRegistered => (Failure::BadAddress, true),
-            Error::NoCodeForDevice(_) => (Failure::NoCode, true),
+            Error::NoCodeForDevice(..) => (Failure::NoCode, true),
             Error::Image(_) => (Failure::BadImage, true),
             Error::Launch(_) => (Failure::BadLaunch, true),
             Error::Io { .. } => (Failure::System, true),
@@ -99,12 +99,15 @@ impl Session {
     }
 
     fn describe(&self, images: &[u64]) -> Device {
-        let runnable = |&address: &u64| chip_of(&image::read(&self.context, address, u64::MAX).ok()?).ok();
-        let chip = images.iter().take(MOST_IMAGES).find_map(runnable).unwrap_or_default();
+        // The program's own are registered last.
+        let images = images.iter().rev().take(MOST_IMAGES);
+        let binaries: Vec<_> = images.filter_map(|&address| image::targets(&self.context, address).ok()).collect();
+        let device = self.context.settle_device(&binaries);
         Device {
-            architecture: chip.name().into(),
+            architecture: device.chip.name().into(),
+            switches: device.switches(),
             name: limits::DEVICE_NAME.into(),
-            chip: describe_chip(chip),
+            chip: describe_chip(device.chip.into()),
             memory: self.context.memory_usage().1,
         }
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use nix::unistd::Pid;
 
 use crate::loader::bundle::{self, Length};
-use crate::{Context, Error, HostCall, Origin, Result};
+use crate::{Context, Error, HostCall, Origin, Result, TargetId};
 
 /// The largest libraries have about a gigabyte of code for all their architectures.
 const LARGEST: u64 = 2 << 30;
@@ -37,6 +37,14 @@ pub(super) fn read(context: &Context, address: u64, limit: u64) -> Result<Vec<u8
         None if magic == object::elf::ELFMAG => source.fetch(0, source.elf_size()?),
         None => Err(Error::image("it is neither an offload bundle nor an ELF file")),
     }
+}
+
+/// What the fat binary at `address` has code for. Only its header is read.
+pub(super) fn targets(context: &Context, address: u64) -> Result<Vec<TargetId>> {
+    let mut source = Source { context, start: address, limit: LARGEST };
+    let magic = source.fetch(0, 4)?;
+    source.skip(4);
+    bundle::targets(&magic, io::BufReader::new(source))
 }
 
 /// Reads no further than the end of a page, and ends at the first page that can't be read.

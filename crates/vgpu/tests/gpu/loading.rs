@@ -51,9 +51,9 @@ fn variables_are_initialized_and_relocated() -> Result<()> {
 
 fn a_bundle_gives_the_code_that_runs() -> Result<()> {
     let code = kernels().code_object()?;
-    let foreign = [("host-x86_64-unknown-linux--", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx1100", b"other code")];
+    let foreign = [("host-x86_64-unknown-linux--", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx1010", b"other code")];
     let error = chip_of(&bundle(&foreign)).unwrap_err().to_string();
-    assert!(error.contains("has GPU code for gfx1100") && error.contains("--offload-arch=gfx942"), "{error}");
+    assert!(error.contains("has GPU code for gfx1010") && error.contains("--offload-arch=gfx942"), "{error}");
 
     let fat = bundle(&[foreign[0], foreign[1], ("hipv4-amdgcn-amd-amdhsa--gfx942:xnack-", &code)]);
     let (context, _) = connect(&VirtualGpu::new(Options::default()))?;

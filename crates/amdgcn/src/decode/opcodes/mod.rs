@@ -2,8 +2,8 @@
 
 /// For each encoding, runs of a number and then the mnemonics that have it and the numbers after it.
 ///
-/// `mnemonic=name` gives an instruction the meaning that the table has under another name. A wave that reaches a
-/// mnemonic with no meaning stops and names it.
+/// `mnemonic=name` gives an instruction the meaning that the table has under another name. So does
+/// [`renames`], for all chips. A wave that reaches a mnemonic with no meaning stops and names it.
 macro_rules! opcodes {
     ($($encoding:ident { $($first:literal $($mnemonic:ident $(= $name:ident)?)+;)* })*) => {
         &[$($($crate::decode::opcodes::Run {
@@ -15,10 +15,15 @@ macro_rules! opcodes {
 }
 
 mod cdna;
+mod gfx9;
+mod rdna2;
+mod rdna3;
+mod rdna4;
+mod renames;
 
-use crate::Architecture;
 use crate::execute::instruction::Encoding;
 use crate::table::{self, Meaning};
+use crate::{Architecture, Family};
 
 /// Opcodes with consecutive numbers.
 pub struct Run {
@@ -34,22 +39,28 @@ pub struct Opcode {
     pub meaning: Option<Meaning>,
 }
 
-fn runs(architecture: Architecture) -> impl Iterator<Item = &'static Run> {
-    let own = match architecture {
-        Architecture::Gfx90a => cdna::GFX90A,
-        Architecture::Gfx942 => cdna::GFX942,
-    };
-    own.iter().chain(cdna::COMMON)
-}
-
-impl Run {
-    fn get(&self, number: u32) -> Option<Opcode> {
-        let entry = self.mnemonics.get(number.checked_sub(self.first)? as usize)?;
-        let (mnemonic, name) = entry.split_once('=').unwrap_or((entry, entry));
-        Some(Opcode { encoding: self.encoding, mnemonic, meaning: table::find(name) })
+/// The first table that has a number says what it is. A chip that shares tables with a later one accepts a few
+/// instructions that its hardware lacks, which no compiler gives it.
+fn tables(family: Family) -> Vec<&'static [Run]> {
+    match family {
+        Family::Vega20 | Family::Cdna1 => vec![gfx9::BEFORE_GFX90A, cdna::GFX90A, cdna::COMMON],
+        Family::Cdna2 => vec![cdna::GFX90A, cdna::COMMON],
+        Family::Cdna3 => vec![cdna::GFX942, cdna::COMMON],
+        Family::Cdna4 => vec![gfx9::GFX950, cdna::GFX942, cdna::COMMON],
+        Family::Rdna2 => vec![rdna2::GFX103],
+        Family::Rdna3 => vec![rdna3::GFX11, rdna3::COMMON],
+        Family::Rdna35 => vec![rdna3::SCALAR_FLOATS, rdna3::GFX11, rdna3::COMMON],
+        Family::Rdna4 => vec![rdna4::GFX12, rdna3::SCALAR_FLOATS, rdna3::COMMON],
     }
 }
 
 pub fn find(architecture: Architecture, encoding: Encoding, number: u32) -> Option<Opcode> {
-    runs(architecture).filter(|run| run.encoding == encoding).find_map(|run| run.get(number))
+    let runs = tables(architecture.family()).into_iter().flatten().filter(|run| run.encoding == encoding);
+    let entry = { runs }.find_map(|run| run.mnemonics.get(number.checked_sub(run.first)? as usize))?;
+    let (mnemonic, meaning) = match entry.split_once('=') {
+        Some((mnemonic, name)) => (mnemonic, table::find(name)),
+        None if architecture.is_rdna() => (*entry, table::find(&renames::row_name(entry))),
+        None => (*entry, table::find(entry)),
+    };
+    Some(Opcode { encoding, mnemonic, meaning })
 }

@@ -1,14 +1,13 @@
 //! Vector arithmetic, and the steps that prepare its operands.
 
 use std::mem::MaybeUninit;
-use std::slice::from_raw_parts;
 
 use super::SPREAD;
-use super::rows::{pack, unpack, write};
+use super::rows::{HALF, Half, halves, pack, unpack, write, write_half};
 use crate::execute::fuse::save_exec;
-use crate::execute::{Context, Flow, Handler, Step, lane_bits};
+use crate::execute::{Context, Flow, Handler, Step};
 use crate::rule::{Inputs, Output, Rule};
-use crate::{LANES, Row, Wave};
+use crate::{Row, Wave};
 
 /// Takes the rows of the result and of three operands, and the flags. Gives the new flags.
 type Kernel = unsafe fn(*mut Row, *const Row, *const Row, *const Row, u64) -> u64;
@@ -41,18 +40,42 @@ impl Compiled {
 /// The result may overlap the operands, so it is built in locals, which the optimizer keeps in registers.
 #[inline(always)]
 unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64, lanes: u64) -> u64 {
-    let rows = |first: *const Row, index: usize| {
+    let mut raised = 0;
+    for half in 0..halves(lanes) {
+        let [a, b, c] = [a, b, c].map(|row| row.cast::<Half>().wrapping_add(half));
+        let [flags, lanes] = [flags, lanes].map(|bits| (bits >> (HALF * half)) as u32);
+        // SAFETY: each row has two halves, and the caller vouches for the rows and the host.
+        let bits = unsafe { apply_half::<R>(result.cast::<Half>().add(half), [a, b, c], flags, lanes, HALF * half) };
+        raised |= u64::from(bits) << (HALF * half);
+    }
+    raised
+}
+
+/// The same for the 32 lanes from `first` on. The high word of a value is two halves after its low one.
+#[inline(always)]
+unsafe fn apply_half<R: Rule>(
+    result: *mut Half,
+    sources: [*const Half; 3],
+    flags: u32,
+    lanes: u32,
+    first: usize,
+) -> u32 {
+    let operand = |index: usize, lane: usize| {
         // SAFETY: the caller passes as many rows as the operand's kind has.
-        unsafe { from_raw_parts(first, R::In::KINDS[index].rows()) }
+        let word = |row: usize| u64::from(unsafe { (*sources[index].add(2 * row)).0[lane] });
+        match R::In::KINDS[index].rows() {
+            0 => 0,
+            1 => word(0),
+            _ => word(0) | word(1) << 32,
+        }
     };
-    let (a, b, c) = (rows(a, 0), rows(b, 1), rows(c, 2));
     // SAFETY: the caller vouches for the host.
-    let flags = if R::In::HAS_FLAG { &unsafe { unpack(flags) } } else { &Row::ZERO };
-    let [mut low, mut high, mut raised] = [MaybeUninit::<Row>::uninit(); 3];
-    for lane in 0..LANES {
-        let operands = [lane_bits(a, lane), lane_bits(b, lane), lane_bits(c, lane)];
-        let (bits, flag) = R::on_bits(operands, R::In::HAS_FLAG && (flags[lane] as i32) < 0, lane as u32);
-        // SAFETY: each is a row, which has this lane.
+    let flags = if R::In::HAS_FLAG { unsafe { unpack(flags) } } else { Half([0; HALF]) };
+    let [mut low, mut high, mut raised] = [MaybeUninit::<Half>::uninit(); 3];
+    for lane in 0..HALF {
+        let operands = [operand(0, lane), operand(1, lane), operand(2, lane)];
+        let (bits, flag) = R::on_bits(operands, R::In::HAS_FLAG && (flags.0[lane] as i32) < 0, (first + lane) as u32);
+        // SAFETY: each is a half, which has this lane.
         unsafe {
             low.as_mut_ptr().cast::<u32>().add(lane).write(bits as u32);
             high.as_mut_ptr().cast::<u32>().add(lane).write((bits >> 32) as u32);
@@ -62,10 +85,10 @@ unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *con
     // SAFETY: the loop has written every lane, and the caller passes as many rows as the result's kind has.
     unsafe {
         if R::Out::KIND.rows() > 0 {
-            write(&mut *result, low.assume_init_ref(), lanes);
+            write_half(&mut *result, low.assume_init_ref(), lanes);
         }
         if R::Out::KIND.rows() > 1 {
-            write(&mut *result.add(1), high.assume_init_ref(), lanes);
+            write_half(&mut *result.add(2), high.assume_init_ref(), lanes);
         }
         if R::Out::HAS_FLAG { pack(raised.assume_init_ref()) } else { 0 }
     }
@@ -73,11 +96,13 @@ unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *con
 
 #[inline(always)]
 unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
-    // SAFETY: the caller passes as many rows as the step spreads over.
-    unsafe {
-        *to = Row::splat(step.scalar(wave, 0));
-        if step.spread > 1 {
-            *to.add(1) = Row::splat(step.scalar_high(wave, 0));
+    for half in 0..halves(wave.all_lanes) {
+        // SAFETY: the caller passes as many rows as the step spreads over.
+        unsafe {
+            (*to).halves_mut()[half] = Half([step.scalar(wave, 0); HALF]);
+            if step.spread > 1 {
+                (*to.add(1)).halves_mut()[half] = Half([step.scalar_high(wave, 0); HALF]);
+            }
         }
     }
 }
@@ -104,7 +129,7 @@ with_avx2!(
             apply::<R>(context.row(step.result), a, b, c, flags, lanes)
         };
         if R::Out::HAS_FLAG {
-            wave.set_pair(step.scalar_result, raised & lanes);
+            wave.set_mask(step.scalar_result, raised & lanes);
         }
         Flow::Next
     }

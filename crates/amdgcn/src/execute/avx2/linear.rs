@@ -2,10 +2,10 @@
 
 use std::arch::x86_64::*;
 
-use super::rows::{CHUNKS, copy_rows, signs};
+use super::rows::{HALF, HALF_CHUNKS, copy_rows, halves, is_full, signs};
 use crate::concurrent;
 use crate::execute::each_lane;
-use crate::{LANES, Region, Row};
+use crate::{Region, Row};
 
 /// With this many lanes or fewer, taking them one by one is quickest.
 const FEW_LANES: u32 = 12;
@@ -76,9 +76,10 @@ with_avx2!(
         let mut inside = Row::ZERO;
         let [mut largest, mut unequal, mut uneven] = [_mm256_setzero_si256(); 3];
         let lowest = _mm256_set1_epi32(window.lowest as i32);
-        if lanes == u64::MAX {
+        let chunks = HALF_CHUNKS * halves(lanes);
+        if is_full(lanes) {
             let steps = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
-            for index in 0..CHUNKS {
+            for index in 0..chunks {
                 let chunk = offsets.chunks()[index];
                 inside.chunks_mut()[index] = _mm256_sub_epi32(chunk, lowest);
                 largest = _mm256_max_epu32(largest, inside.chunks()[index]);
@@ -88,7 +89,7 @@ with_avx2!(
             }
         } else {
             (unequal, uneven) = (_mm256_set1_epi32(1), _mm256_set1_epi32(1));
-            for index in 0..CHUNKS {
+            for index in 0..chunks {
                 let active = _mm256_srai_epi32::<31>(signs(lanes, index));
                 inside.chunks_mut()[index] =
                     _mm256_and_si256(_mm256_sub_epi32(offsets.chunks()[index], lowest), active);
@@ -152,8 +153,8 @@ impl CheckedAddresses {
                     }
                     return;
                 }
-                self.load_all::<SIZE, SIGNED>(displacement, rows(if self.lanes == u64::MAX { result } else { spare }));
-                if self.lanes != u64::MAX {
+                self.load_all::<SIZE, SIGNED>(displacement, rows(if is_full(self.lanes) { result } else { spare }));
+                if !is_full(self.lanes) {
                     copy_rows(result, spare, count, self.lanes);
                 }
             }
@@ -161,23 +162,24 @@ impl CheckedAddresses {
 
         #[inline]
         unsafe fn load_all<const SIZE: usize, const SIGNED: bool>(&self, displacement: u32, rows: &mut [Row]) {
+            let chunks = HALF_CHUNKS * halves(self.lanes);
             // SAFETY: every lane's address has been checked, and a consecutive chunk's 32 bytes are its lanes'.
             unsafe {
                 match self.pattern {
                     Pattern::Consecutive if SIZE == 4 => {
-                        for (index, chunk) in rows[0].chunks_mut().iter_mut().enumerate() {
+                        for (index, chunk) in rows[0].chunks_mut().iter_mut().enumerate().take(chunks) {
                             *chunk = concurrent::read_vector(self.address(8 * index, displacement));
                         }
                     }
                     Pattern::Same => {
-                        for index in 0..CHUNKS {
+                        for index in 0..chunks {
                             for (row, word) in rows.iter_mut().zip(self.read::<SIZE, SIGNED>(8 * index, displacement)) {
                                 row.chunks_mut()[index] = _mm256_set1_epi32(word as i32);
                             }
                         }
                     }
                     _ => {
-                        for lane in 0..LANES {
+                        for lane in 0..HALF * halves(self.lanes) {
                             let words = self.read::<SIZE, SIGNED>(lane, displacement);
                             rows.iter_mut().zip(words).for_each(|(row, word)| row[lane] = word);
                         }
@@ -193,7 +195,7 @@ impl CheckedAddresses {
             unsafe {
                 let rows = std::slice::from_raw_parts(data, SIZE.div_ceil(4));
                 if SIZE == 4 && self.pattern == Pattern::Consecutive {
-                    for (index, chunk) in rows[0].chunks().iter().enumerate() {
+                    for (index, chunk) in rows[0].chunks().iter().enumerate().take(HALF_CHUNKS * halves(self.lanes)) {
                         concurrent::write_vector(self.address(8 * index, displacement), *chunk);
                     }
                     return;

@@ -9,7 +9,7 @@ use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use lanedb_machine::LaneMask;
 
 use super::linear::{self, Window};
-use super::rows::{bounds, uniform};
+use super::rows::{bounds, is_full, uniform};
 use super::{RESULT, consecutive, private};
 use crate::concurrent;
 use crate::execute::instruction::{Action, Addressing, Half, MemoryInstruction, Operand, Segment};
@@ -178,7 +178,7 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
                 let window = Window::global(&region, address, offset, SIZE as u32, STORE)?;
                 // The next waves will most likely want what follows.
                 let ahead = region.host.wrapping_add((address - region.start) as usize + 8 * LANES * SIZE);
-                (0..LANES * SIZE.min(4))
+                (0..wave.width() as usize * SIZE.min(4))
                     .step_by(64)
                     .for_each(|line| _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(line).cast()));
                 Self::linear(window, offsets, lanes, [(0, data)], context.row(RESULT))
@@ -194,10 +194,11 @@ impl<const SIZE: usize, const STORE: bool, const SIGNED: bool> Move<SIZE, STORE,
             accesses: [(u32, *mut Row); COUNT],
             spare: *mut Row,
         ) -> Option<()> {
-            let may_run = !STORE || lanes == u64::MAX || SIZE == 4 && window.exclusive;
+            let may_run = !STORE || is_full(lanes) || SIZE == 4 && window.exclusive;
             // SAFETY: the caller vouches for the registers and the displacements.
             unsafe {
-                let Some(start) = (if may_run { consecutive::find::<SIZE>(window, &*offsets) } else { None }) else {
+                let Some(start) = (if may_run { consecutive::find::<SIZE>(window, &*offsets, lanes) } else { None })
+                else {
                     return Self::irregular(window, offsets, lanes, &accesses, spare);
                 };
                 for (displacement, data) in accesses {
@@ -314,9 +315,11 @@ fn lower_scalar(step: &mut Step, instruction: &MemoryInstruction) -> Option<Hand
     Some(match transfer.size {
         4 => load_scalars::<1>,
         8 => load_scalars::<2>,
+        12 => load_scalars::<3>,
         16 => load_scalars::<4>,
         32 => load_scalars::<8>,
-        _ => load_scalars::<16>,
+        64 => load_scalars::<16>,
+        _ => return None,
     })
 }
 
@@ -330,6 +333,7 @@ fn lower_vector(step: &mut Step, instruction: &MemoryInstruction) -> Option<Hand
     step.sources[0] = instruction.address.and_then(Slot::of).unwrap_or_default();
     step.may_be_private = instruction.address.is_some() && instruction.segment != Segment::Global;
     let form = match (instruction.segment, instruction.op.addressing) {
+        (_, Addressing::ByLane) => return None,
         (Segment::Global, _) if instruction.base.is_some() => form::GLOBAL_BASED,
         (Segment::Flat | Segment::Global, _) => form::FLAT,
         (Segment::Scratch, _) => form::SCRATCH,

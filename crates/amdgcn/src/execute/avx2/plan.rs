@@ -7,7 +7,6 @@ use crate::Row;
 use crate::execute::instruction::{File, Form, INLINE_FLOATS, Operand, Registers, Shape, Spelling, VectorInstruction};
 use crate::execute::vector::selected_field;
 use crate::execute::{Bank, Handler, Slot, Step};
-use crate::rule::Kind;
 
 /// The values that instructions can name without a literal: -16 to 64, then each float in both precisions.
 const CONSTANTS: [u64; 81 + 2 * INLINE_FLOATS.len()] = {
@@ -66,11 +65,7 @@ impl Change {
             change.shifts = [32 - width - lowest, 32 - width].map(|shift| shift as u8);
             change.kept = if has(sdwa.sign_extend) { u32::MAX } else { u32::MAX >> (32 - width) };
         }
-        let sign = match instruction.op.sources[index] {
-            Kind::F16 => 1 << 15,
-            Kind::F32 | Kind::F64 => 1 << 31,
-            _ => 0,
-        };
+        let sign = instruction.op.sources[index].sign_bits();
         if has(if high { modifiers.absolute } else { modifiers.negate }) {
             change.flipped = sign;
         }
@@ -108,7 +103,8 @@ pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> 
         Form::Sdwa(sdwa) => selected_field(sdwa.result).1 == 32,
         Form::Dpp(_) => false,
     };
-    if !writes_whole_result || modifiers.clamp || modifiers.scale != 0 {
+    let moves_halves = instruction.selects_halves && (op.result.is_half() || modifiers.select != 0);
+    if !writes_whole_result || moves_halves || instruction.is_uniform || modifiers.clamp || modifiers.scale != 0 {
         return None;
     }
     let unshifted = op.unshifted.filter(|_| matches!(sources[1], Operand::Constant(0, _)));
@@ -119,7 +115,7 @@ pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> 
         Shape::Plain | Shape::Accumulator { .. } => plan.pass(result, sources, false),
         _ if op.result.is_half() => return None,
         Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend => plan.pass(result, sources, false),
-        Shape::Halves if modifiers.select == 0 => plan.pass(result, sources, false),
+        Shape::Halves => plan.pass(result, sources, false),
         Shape::PackedMove => plan.pass(result, words(modifiers.select), false),
         Shape::Packed => {
             let mut passes = [(false, words(modifiers.select)), (true, words(modifiers.select_high))];

@@ -1,6 +1,6 @@
 //! Loads and stores of private memory, whose rows interleave the lanes as registers do.
 
-use super::rows::{copy_rows, merge};
+use super::rows::{copy_rows, write};
 use crate::execute::each_lane;
 use crate::wave::grow;
 use crate::{Row, Wave};
@@ -45,7 +45,7 @@ with_avx2!(
         // SAFETY: `rows_at` has made the private rows, and the caller vouches for the registers.
         unsafe {
             if SIZE < 4 {
-                merge(&mut *result, &Row((*stored).map(|word| extract::<SIZE, SIGNED>(word, address))), lanes);
+                write(&mut *result, &Row((*stored).map(|word| extract::<SIZE, SIGNED>(word, address))), lanes);
             } else {
                 copy_rows(result, stored, SIZE / 4, lanes);
             }
@@ -66,7 +66,7 @@ with_avx2!(
             if SIZE < 4 {
                 let (old, data) = (&*stored, &*data);
                 let new = Row(std::array::from_fn(|lane| insert::<SIZE>(old[lane], data[lane], address)));
-                merge(&mut *stored, &new, lanes);
+                write(&mut *stored, &new, lanes);
             } else {
                 copy_rows(stored, data, SIZE / 4, lanes);
             }
@@ -78,7 +78,7 @@ with_avx2!(
     #[inline]
     pub fn check_addresses<const SIZE: usize>(wave: &mut Wave, start: u32, offsets: &Row, lanes: u64) -> Option<Row> {
         let mut addresses = Row::ZERO;
-        merge(&mut addresses, &Row(offsets.map(|offset| start.wrapping_add(offset))), lanes);
+        write(&mut addresses, &Row(offsets.map(|offset| start.wrapping_add(offset))), lanes);
         let (largest, bits) =
             addresses.iter().fold((0, 0), |(largest, bits), &address| (address.max(largest), bits | address));
         rows_at::<SIZE>(wave, largest & !3 | bits & 3).map(|_| addresses)

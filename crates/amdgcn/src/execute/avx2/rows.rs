@@ -1,4 +1,4 @@
-//! Rows as eight vectors of eight lanes.
+//! Rows as two halves of four vectors of eight lanes. A half with no active lane is skipped, so a wave of 32 pays for one.
 
 use std::arch::x86_64::*;
 
@@ -6,7 +6,54 @@ use crate::{LANES, Row};
 
 pub const CHUNKS: usize = LANES / 8;
 
+/// How many lanes half a row has, and how many vectors.
+pub const HALF: usize = LANES / 2;
+pub const HALF_CHUNKS: usize = CHUNKS / 2;
+
+/// Half a row.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Half(pub [u32; HALF]);
+
+/// How many halves there are up to the last of `lanes`.
+#[inline(always)]
+pub fn halves(lanes: u64) -> usize {
+    1 + usize::from(lanes >> HALF != 0)
+}
+
+/// Whether `lanes` are all that those halves have.
+#[inline(always)]
+pub fn is_full(lanes: u64) -> bool {
+    lanes == u64::MAX || lanes == u32::MAX.into()
+}
+
+impl Half {
+    #[inline(always)]
+    pub(super) fn chunks(&self) -> &[__m256i; HALF_CHUNKS] {
+        // SAFETY: both types are 128 bytes of plain integers, and a half is aligned more strictly.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
+    #[inline(always)]
+    pub(super) fn chunks_mut(&mut self) -> &mut [__m256i; HALF_CHUNKS] {
+        // SAFETY: as in `chunks`.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
+    }
+}
+
 impl Row {
+    #[inline(always)]
+    pub(super) fn halves(&self) -> &[Half; 2] {
+        // SAFETY: both types are 256 bytes of plain integers, with the same alignment.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
+    #[inline(always)]
+    pub(super) fn halves_mut(&mut self) -> &mut [Half; 2] {
+        // SAFETY: as in `halves`.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
+    }
+
     #[inline(always)]
     pub(super) fn chunks(&self) -> &[__m256i; CHUNKS] {
         // SAFETY: both types are 256 bytes of plain integers, and a row is aligned more strictly.
@@ -36,48 +83,47 @@ with_avx2!(
         _mm256_castps_si256(_mm256_blendv_ps(floats(old), floats(new), floats(signs)))
     }
 
-    /// A row that is negative in the lanes of `mask`.
+    /// A half that is negative in the lanes of `mask`.
     #[inline]
-    pub fn unpack(mask: u64) -> Row {
-        let mut row = Row::ZERO;
-        for (index, chunk) in row.chunks_mut().iter_mut().enumerate() {
-            *chunk = signs(mask, index);
+    pub fn unpack(mask: u32) -> Half {
+        let mut half = Half([0; HALF]);
+        for (index, chunk) in half.chunks_mut().iter_mut().enumerate() {
+            *chunk = signs(mask.into(), index);
         }
-        row
+        half
     }
 
-    /// The lanes in which `row` is negative.
+    /// The lanes in which `half` is negative.
     #[inline]
-    pub fn pack(row: &Row) -> u64 {
-        let half = |chunks: &[__m256i]| {
-            let bytes =
-                _mm256_packs_epi16(_mm256_packs_epi32(chunks[0], chunks[1]), _mm256_packs_epi32(chunks[2], chunks[3]));
-            let ordered = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-            u64::from(_mm256_movemask_epi8(ordered) as u32)
-        };
-        half(&row.chunks()[..4]) | half(&row.chunks()[4..]) << 32
+    pub fn pack(half: &Half) -> u32 {
+        let [a, b, c, d] = *half.chunks();
+        let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+        _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))) as u32
     }
 
-    /// Copies some lanes of a row.
+    /// Copies some lanes of half a row.
     #[inline]
-    pub fn merge(to: &mut Row, from: &Row, lanes: u64) {
-        for index in 0..CHUNKS {
-            let merged = blend(to.chunks()[index], from.chunks()[index], signs(lanes, index));
+    pub fn write_half(to: &mut Half, from: &Half, lanes: u32) {
+        if lanes == u32::MAX {
+            for index in 0..HALF_CHUNKS {
+                to.chunks_mut()[index] = from.chunks()[index];
+            }
+            return;
+        }
+        for index in 0..HALF_CHUNKS {
+            let merged = blend(to.chunks()[index], from.chunks()[index], signs(lanes.into(), index));
             // SAFETY: it is a valid reference. Being volatile keeps the store from becoming a masked one, which AMD's
             // processors take ten times as long over.
             unsafe { std::ptr::write_volatile(&mut to.chunks_mut()[index], merged) };
         }
     }
 
-    /// The same as [`merge`], with a short cut for all lanes.
+    /// Copies some lanes of a row.
     #[inline]
     pub fn write(to: &mut Row, from: &Row, lanes: u64) {
-        if lanes == u64::MAX {
-            for index in 0..CHUNKS {
-                to.chunks_mut()[index] = from.chunks()[index];
-            }
-        } else {
-            merge(to, from, lanes);
+        write_half(&mut to.halves_mut()[0], &from.halves()[0], lanes as u32);
+        if halves(lanes) == 2 {
+            write_half(&mut to.halves_mut()[1], &from.halves()[1], (lanes >> HALF) as u32);
         }
     }
 
@@ -96,8 +142,10 @@ with_avx2!(
         let value = row[lanes.trailing_zeros() as usize % LANES];
         let wanted = _mm256_set1_epi32(value as i32);
         let mut differences = _mm256_setzero_si256();
-        for chunk in row.chunks() {
-            differences = _mm256_or_si256(differences, _mm256_xor_si256(*chunk, wanted));
+        for half in &row.halves()[..halves(lanes)] {
+            for chunk in half.chunks() {
+                differences = _mm256_or_si256(differences, _mm256_xor_si256(*chunk, wanted));
+            }
         }
         (_mm256_testz_si256(differences, differences) != 0 || lanes & !lanes_equal_to(row, value) == 0).then_some(value)
     }
@@ -107,8 +155,8 @@ with_avx2!(
     pub fn bounds(row: &Row, lanes: u64) -> (u32, u32) {
         let any = _mm256_set1_epi32(row[lanes.trailing_zeros() as usize % LANES] as i32);
         let (mut low, mut high) = (any, any);
-        for (index, &chunk) in row.chunks().iter().enumerate() {
-            let chunk = if lanes == u64::MAX { chunk } else { blend(any, chunk, signs(lanes, index)) };
+        for (index, &chunk) in row.chunks().iter().enumerate().take(HALF_CHUNKS * halves(lanes)) {
+            let chunk = if is_full(lanes) { chunk } else { blend(any, chunk, signs(lanes, index)) };
             (low, high) = (_mm256_min_epu32(low, chunk), _mm256_max_epu32(high, chunk));
         }
         (!greatest(_mm256_xor_si256(low, _mm256_set1_epi32(-1))), greatest(high))
@@ -127,6 +175,6 @@ with_avx2!(
         for (equal, chunk) in equal.chunks_mut().iter_mut().zip(row.chunks()) {
             *equal = _mm256_cmpeq_epi32(*chunk, _mm256_set1_epi32(value as i32));
         }
-        pack(&equal)
+        u64::from(pack(&equal.halves()[0])) | u64::from(pack(&equal.halves()[1])) << HALF
     }
 );

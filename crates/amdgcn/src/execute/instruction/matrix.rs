@@ -1,7 +1,7 @@
 //! Matrix multiplication: `D = A * B + C` on matrices that are spread over a wave's lanes.
 
 use super::{Operand, Registers};
-use crate::LANES;
+use crate::{Generation, LANES, Subtarget};
 
 /// The type of an input matrix's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,7 @@ pub enum Element {
     Fp8,
     Bf8,
     I8,
+    I4,
 }
 
 impl Element {
@@ -24,8 +25,18 @@ impl Element {
             Element::F32 | Element::Xf32 => 32,
             Element::F16 | Element::Bf16 => 16,
             Element::Fp8 | Element::Bf8 | Element::I8 => 8,
+            Element::I4 => 4,
         }
     }
+}
+
+/// How matrices are spread over lanes and registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// CDNA's `v_mfma` and `v_smfmac`.
+    Mfma,
+    /// RDNA's `v_wmma` and `v_swmmac`. With `narrow`, C and D have the type of A and B, and not 32 bits.
+    Wmma { narrow: bool },
 }
 
 /// An instruction that computes `blocks` products of a `side` by `depth` and a `depth` by `side` matrix.
@@ -39,6 +50,7 @@ pub struct MatrixOp {
     pub b: Element,
     /// Whether A stores only two of every four numbers. The third operand then says which, and C is D.
     pub sparse: bool,
+    pub layout: Layout,
 }
 
 impl MatrixOp {
@@ -48,7 +60,15 @@ impl MatrixOp {
     }
 
     /// How many registers A, B and D take.
-    pub fn register_counts(&self) -> [usize; 3] {
+    pub fn register_counts(&self, subtarget: Subtarget) -> [usize; 3] {
+        if let Layout::Wmma { narrow } = self.layout {
+            let (line, groups) = (self.depth * self.a.bits() / 32, subtarget.wave_width as usize / 16);
+            return match subtarget.generation() {
+                // Each group of 16 lanes has a copy of A and B, and each number of D has a register to itself.
+                Generation::Gfx11 => [line, line, 16 / groups],
+                _ => [line >> u8::from(self.sparse), line, 16 >> u8::from(narrow)].map(|words| words.div_ceil(groups)),
+            };
+        }
         let input = self.depth_per_lane() * self.b.bits() / 32;
         let output = self.side * self.side * self.blocks / LANES * if self.a == Element::F64 { 2 } else { 1 };
         [if self.sparse { input / 2 } else { input }, input, output]
@@ -68,6 +88,12 @@ pub struct MatrixInstruction {
     pub broadcast_id: u8,
     /// `blgp`: a pattern in which lanes of B are moved.
     pub pattern: u8,
-    /// A bit for each of A, B and C.
+    /// A bit for each of A, B and C. For RDNA's integers it says that they are signed.
     pub negate: u8,
+    /// On RDNA: negates the high halves of A and B, and takes the magnitude of C.
+    pub negate_high: u8,
+    /// On RDNA, `op_sel`: the half that gfx11 keeps a narrow C and D in, or which set of positions is used.
+    pub select: u8,
+    /// On RDNA: saturates a sum of integers.
+    pub clamp: bool,
 }

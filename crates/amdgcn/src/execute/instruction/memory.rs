@@ -29,12 +29,16 @@ pub enum Action {
     /// Each lane sends to the lane that its address names, or `backward` fetches from it.
     Permute {
         backward: bool,
+        /// Whether a lane that is off supplies its value, and not 0.
+        from_inactive: bool,
     },
     /// Adds the number of active lanes, times this, to a word of shared memory.
     Count(i32),
     /// Prepares the barrier of a whole grid.
     PrepareGridBarrier,
     GridBarrier,
+    /// Asks the caches for this many more lines, which no program can tell.
+    Prefetch(u8),
     Nothing,
 }
 
@@ -55,7 +59,7 @@ pub enum Addressing {
     Plain,
     /// Two accesses, whose offsets count in this many times the size.
     Pair(u32),
-    /// Consecutive words, from the address in M0.
+    /// Consecutive words, from the address in M0 or in the base.
     ByLane,
     /// Through a buffer resource.
     Buffer,

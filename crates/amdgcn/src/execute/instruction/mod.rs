@@ -1,17 +1,19 @@
 //! What the interpreter runs. An instruction is its operands and its row (an `Op`), which holds its handlers.
 
+mod dual;
 mod matrix;
 mod memory;
 mod operand;
 mod scalar;
 mod vector;
 
-pub use self::matrix::{Element, MatrixInstruction, MatrixOp};
+pub use self::dual::DualInstruction;
+pub use self::matrix::{Element, Layout, MatrixInstruction, MatrixOp};
 pub use self::memory::{Action, Addressing, Atomic, Half, MemoryInstruction, MemoryOp, Segment, Transfer};
 pub use self::operand::{File, INLINE_FLOATS, Operand, Registers, Spelling};
 pub use self::scalar::{Immediate, Role, ScalarInstruction, ScalarOp};
 pub use self::vector::{Dpp, Form, Modifiers, Sdwa, Shape, VectorInstruction, VectorOp};
-use crate::Architecture;
+use crate::Subtarget;
 
 /// An instruction format, each of which numbers its opcodes afresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +29,8 @@ pub enum Encoding {
     Vopc,
     Vop3,
     Vop3p,
+    /// One half of a dual-issue instruction.
+    Vopd,
     Ds,
     /// Flat, global, scratch and buffer instructions, which share their numbers.
     Vmem,
@@ -36,7 +40,7 @@ pub enum Encoding {
 
 /// A decoded instruction.
 pub struct Instruction {
-    pub architecture: Architecture,
+    pub subtarget: Subtarget,
     /// What the chip's assembler calls it, which may not be its row's name. Empty if it is no instruction.
     pub mnemonic: &'static str,
     pub address: u64,
@@ -47,6 +51,7 @@ pub struct Instruction {
 pub enum Body {
     Scalar(ScalarInstruction),
     Vector(VectorInstruction),
+    Dual(Box<DualInstruction>),
     Matrix(MatrixInstruction),
     Memory(MemoryInstruction),
     /// The first word of what is invalid or has no row.
@@ -54,6 +59,24 @@ pub enum Body {
 }
 
 impl Instruction {
+    /// The name of its row, which is the same on every chip. A dual-issue instruction has that of its first half.
+    pub fn name(&self) -> &'static str {
+        match &self.body {
+            Body::Scalar(scalar) => scalar.op.name,
+            Body::Vector(vector) => vector.op.name,
+            Body::Dual(dual) => dual.halves[0].1.op.name,
+            Body::Matrix(matrix) => matrix.op.name,
+            Body::Memory(memory) => memory.op.name,
+            Body::Unknown(_) => self.mnemonic,
+        }
+    }
+
+    /// The name less its suffix, if it is a scalar instruction whose operands are as wide as a mask of lanes.
+    pub fn mask_operation(&self) -> Option<&'static str> {
+        let Body::Scalar(scalar) = &self.body else { return None };
+        scalar.op.name.strip_suffix(if self.subtarget.wave_width == 32 { "_b32" } else { "_b64" })
+    }
+
     /// The address after it.
     pub fn next(&self) -> u64 {
         self.address.wrapping_add(self.length.into())

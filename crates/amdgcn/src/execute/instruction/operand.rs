@@ -29,23 +29,29 @@ pub struct Registers {
 impl Registers {
     pub const VCC: Registers = Registers { file: File::Scalar, first: sgpr::VCC, count: 2 };
     pub const EXEC: Registers = Registers { file: File::Scalar, first: sgpr::EXEC, count: 2 };
+    pub const SCC: Registers = Registers { file: File::Scalar, first: sgpr::SCC, count: 1 };
 
     pub fn new(file: File, first: u32, count: usize) -> Option<Registers> {
         let end = first as usize + count;
         let fits = match file {
             File::Scalar => {
                 let group_end = match first {
-                    ..102 => 102,
-                    102..108 | 126..128 => (first | 1) + 1,
+                    ..106 => 106,
+                    106..108 | 126..128 => (first | 1) + 1,
                     108..124 => 124,
                     124 => 125,
                     _ => 0,
                 };
-                end <= group_end as usize && (first as usize).is_multiple_of(count.min(4))
+                end <= group_end as usize && (first as usize).is_multiple_of(count.next_power_of_two().min(4))
             }
             _ => end <= 256,
         };
         fits.then_some(Registers { file, first: first as u8, count: count as u8 })
+    }
+
+    /// Whether they start where EXEC does, and so are all of it if they are as wide as the wave.
+    pub fn is_exec(self) -> bool {
+        (self.file, self.first) == (File::Scalar, sgpr::EXEC)
     }
 
     pub fn range(self) -> std::ops::Range<usize> {
@@ -72,6 +78,8 @@ pub enum Spelling {
     Literal(u32, Kind),
     /// The base or the limit of the window onto shared or private memory, numbered from 0.
     Aperture(u8),
+    /// The register that reads as 0.
+    Null,
 }
 
 impl Operand {

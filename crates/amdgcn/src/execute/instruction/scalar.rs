@@ -26,12 +26,20 @@ pub enum Immediate {
     /// The first operand of arithmetic.
     Operand,
     Number,
+    /// A number that is shown in hexadecimal.
+    Bits,
     /// A number that is shown only if it is not 0.
     Optional,
     /// A distance in words from the next instruction.
     Branch,
     Counters,
+    /// Which results of arithmetic to wait for.
+    Dependencies,
+    /// Which earlier instructions the next ones should wait for.
+    Delay,
     Message,
+    /// The generation that the code is for.
+    Version,
     /// A field of a hardware register.
     Field,
     /// The same, with a literal after it.
@@ -83,7 +91,7 @@ impl ScalarOp {
         let run = scalar::set_exec::<R, SAVE>;
         ScalarOp {
             rule: Some(R::on_bits),
-            ..ScalarOp::control(name, Kind::B64, Kind::B64, Immediate::None, Role::Ordinary, run)
+            ..ScalarOp::control(name, R::Out::KIND, R::Out::KIND, Immediate::None, Role::Ordinary, run)
         }
     }
 

@@ -1,11 +1,11 @@
 //! Vector arithmetic.
 
 use super::{Encoding, Operand, Registers};
-use crate::LANES;
 use crate::execute::vector::{Kernel, portable};
 use crate::execute::{Handler, avx2};
 use crate::math::Exact;
 use crate::rule::{Inputs, Kind, LaneRule, Output, Rule};
+use crate::{LANES, Wave};
 
 /// A vector ALU instruction.
 #[derive(Clone, Copy)]
@@ -29,8 +29,6 @@ pub struct VectorOp {
     pub whole_wave: Option<Handler>,
     /// The exact operation whose result is rounded, if the rounding mode applies.
     pub exact: Option<Exact>,
-    /// The largest number of the 8-bit format that it converts to, where the MODE register can make it saturate.
-    pub saturation: Option<f32>,
     /// Whether compilers let it make a NaN or an infinity that a later instruction discards.
     pub speculative: bool,
     /// Whether SDWA can choose a part of the destination. In conversions from 8-bit floats it only picks the source.
@@ -53,6 +51,8 @@ pub enum Shape {
     Halves,
     /// `op_sel` chooses the byte that takes the result.
     ByteResult,
+    /// `op_sel` chooses the byte of the first operand that is used.
+    ByteSource,
     /// The rule runs twice, on halves of operands twice as wide.
     Packed,
     /// Both `Packed` and `Accumulate`.
@@ -72,6 +72,20 @@ pub enum Shape {
         source: bool,
         destination: bool,
     },
+    /// The rule's third parameter has a truth table, which is in place of modifiers, above the operand.
+    TruthTable,
+    /// M0 is added to the numbers of these registers. With `split`, each has 10 bits of M0 to itself.
+    Relative {
+        source: bool,
+        destination: bool,
+        split: bool,
+    },
+    /// The first operand comes from the lane that the others name, in this row of 16 lanes or `across` in the next.
+    PermuteRows {
+        across: bool,
+    },
+    /// The first operand comes from the other half of a wave of 64.
+    PermuteHalves,
     /// No operands.
     Bare,
 }
@@ -93,7 +107,6 @@ impl VectorOp {
             unshifted: None,
             whole_wave: None,
             exact: None,
-            saturation: None,
             speculative: false,
             sdwa_selects_result: R::Out::KIND.rows() > 0,
         }
@@ -104,6 +117,16 @@ impl VectorOp {
         VectorOp { wide: Some(avx2::compile::<R>()), ..VectorOp::compact::<R>(name) }
     }
 
+    /// The kind of an operand as the instruction has it.
+    pub fn source_kind(&self, index: usize) -> Kind {
+        if self.shape == Shape::TruthTable { self.result } else { self.sources[index] }
+    }
+
+    /// Whether its registers or lanes are chosen when it runs.
+    pub fn is_indirect(&self) -> bool {
+        matches!(self.shape, Shape::Relative { .. } | Shape::PermuteRows { .. } | Shape::PermuteHalves)
+    }
+
     /// Whether it copies its only operand.
     pub fn is_move(&self) -> bool {
         matches!(self.name, "v_mov_b32" | "v_mov_b64" | "v_accvgpr_read_b32" | "v_accvgpr_write_b32")
@@ -111,7 +134,7 @@ impl VectorOp {
 
     /// Whether it is a dot product of two 16-bit numbers, which `op_sel` and `op_sel_hi` choose.
     pub fn sums_halves(&self) -> bool {
-        self.name.starts_with("v_dot2_")
+        self.name.starts_with("v_dot2_") && !self.result.is_half()
     }
 
     /// Whether it picks the least, the greatest or the median of its operands.
@@ -137,6 +160,11 @@ pub struct VectorInstruction {
     pub sources: [Operand; 3],
     pub flag_source: Operand,
     pub modifiers: Modifiers,
+    /// Whether `op_sel` chooses the half of each 16-bit operand and of a 16-bit result, whose other half is kept. On
+    /// RDNA that holds for all that are not packed.
+    pub selects_halves: bool,
+    /// Whether it runs once for the wave, as lane 0 and whatever EXEC is, and has a scalar result.
+    pub is_uniform: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,7 +192,13 @@ pub struct Sdwa {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dpp {
-    pub control: u16,
+    /// With `in_eights`, three bits for each lane of a group of eight.
+    pub control: u32,
+    pub in_eights: bool,
+    /// Whether it follows the two words of [`Form::Long`].
+    pub is_long: bool,
+    /// Whether a lane that is off is a valid source.
+    pub from_inactive: bool,
     pub row_mask: u8,
     pub bank_mask: u8,
     /// Whether a lane with no valid source reads 0. If not, it sits the instruction out.
@@ -186,10 +220,31 @@ pub struct Modifiers {
     pub clamp: bool,
     /// Multiplies the result by 1, 2, 4 or 0.5.
     pub scale: u8,
+    /// The result's bit for each combination of the three operands' bits.
+    pub truth_table: u8,
 }
 
 impl Dpp {
     pub const NO_LANE: u8 = LANES as u8;
+
+    /// One that is in force in every lane, where a lane with no valid source reads 0.
+    pub fn new(source: impl Fn(u32) -> u32, from_inactive: bool) -> Dpp {
+        Dpp {
+            control: 0,
+            in_eights: false,
+            is_long: false,
+            from_inactive,
+            row_mask: 0xf,
+            bank_mask: 0xf,
+            zero_missing: true,
+            sources: std::array::from_fn(|lane| source(lane as u32) as u8),
+        }
+    }
+
+    /// The lanes that are valid sources when those of `exec` are active.
+    pub fn readable(&self, exec: u64) -> u64 {
+        if self.from_inactive { u64::MAX } else { exec }
+    }
 
     /// The lanes whose row and bank are enabled.
     pub fn enabled(&self) -> u64 {
@@ -216,12 +271,19 @@ impl Dpp {
             0x142 => row.checked_sub(1),
             0x143 => (lane >= 32).then_some(31),
             0x150..=0x15f => Some(row | amount),
+            0x160..=0x16f => Some(lane ^ amount),
             _ => return None,
         })
     }
 }
 
 impl VectorInstruction {
+    /// The lanes that it runs in.
+    #[inline(always)]
+    pub fn lanes(&self, wave: &Wave) -> u64 {
+        if self.is_uniform { 1 } else { wave.exec().0 }
+    }
+
     pub fn is_packed(&self) -> bool {
         matches!(self.op.shape, Shape::Packed | Shape::PackedAccumulate | Shape::PackedMove)
     }

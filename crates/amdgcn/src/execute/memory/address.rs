@@ -5,11 +5,22 @@ use std::array::from_fn;
 use lanedb_machine::Space;
 
 use super::Part;
-use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Registers, Segment};
+use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Segment};
 use crate::execute::lane_bits;
 use crate::launch::ADD_LANE_TO_INDEX;
 use crate::wave::sgpr;
-use crate::{Architecture, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
+use crate::{Generation, LANES, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
+
+/// Each lane's offset in an access to consecutive words.
+const WORD_OF_LANE: Row = {
+    let mut row = Row::ZERO;
+    let mut lane = 0;
+    while lane < LANES {
+        row.0[lane] = 4 * lane as u32;
+        lane += 1;
+    }
+    row
+};
 
 /// The four scalar registers that describe a buffer.
 struct Resource {
@@ -22,20 +33,25 @@ struct Resource {
     adds_lane: bool,
     /// How many records are interleaved word by word, if the buffer is swizzled.
     index_stride: Option<u64>,
+    /// `OOB_SELECT`, with which RDNA chooses how bounds are checked.
+    check: Option<u32>,
 }
 
 impl Resource {
-    fn read(wave: &Wave, first: u8) -> Resource {
+    fn read(wave: &Wave, first: u8, generation: Generation) -> Resource {
         let (low, last) = (wave.pair(first), wave.sgpr(first + 3));
-        let (format, adds_lane) = (u64::from(last >> 15 & 15), last & ADD_LANE_TO_INDEX != 0);
+        let (is_gfx9, adds_lane) = (generation == Generation::Gfx9, last & ADD_LANE_TO_INDEX != 0);
+        let format = u64::from(if is_gfx9 { last >> 15 & 15 } else { last >> 12 & 0x7f });
         Resource {
             base: low & 0xffff_ffff_ffff,
-            // Where lanes are added, the format's bits extend the stride.
-            stride: low >> 48 & 0x3fff | if adds_lane { format << 14 } else { 0 },
+            // Where gfx9 adds lanes, the format's bits extend the stride.
+            stride: low >> 48 & 0x3fff | if adds_lane && is_gfx9 { format << 14 } else { 0 },
+            check: (!is_gfx9).then_some(last >> 28 & 3),
             records: wave.sgpr(first + 2).into(),
             is_bound: adds_lane || format != 0,
             adds_lane,
-            index_stride: (low >> 63 != 0).then_some(8 << (last >> 21 & 3)),
+            index_stride: (low >> if generation >= Generation::Gfx11 { 62 } else { 63 } != 0)
+                .then_some(8 << (last >> 21 & 3)),
         }
     }
 
@@ -53,7 +69,7 @@ impl Resource {
 #[inline(always)]
 pub fn private_buffer_base(wave: &Wave, first: u8, scalar_offset: u32) -> Option<u32> {
     // Offsets from scalar registers count the bytes of all lanes.
-    let start = wave.sgpr(first).wrapping_add(scalar_offset) / Architecture::Gfx90a.stack_scale();
+    let start = wave.sgpr(first).wrapping_add(scalar_offset) >> wave.width().ilog2();
     let [high, last] = [1, 3].map(|word| wave.sgpr(first.wrapping_add(word)));
     (last & ADD_LANE_TO_INDEX != 0 && high & 0xffff == 0).then_some(start)
 }
@@ -75,8 +91,15 @@ impl Part {
 }
 
 /// Adds the accesses of `size` bytes that `lanes` make.
-pub(super) fn find_parts(wave: &Wave, instruction: &MemoryInstruction, lanes: u64, size: u32, parts: &mut Vec<Part>) {
-    let rows = instruction.address.map_or(&[Row::ZERO][..], |registers| wave.rows(registers));
+pub(super) fn find_parts(
+    wave: &Wave,
+    (instruction, generation): (&MemoryInstruction, Generation),
+    lanes: u64,
+    size: u32,
+    parts: &mut Vec<Part>,
+) {
+    let implied = if instruction.op.addressing == Addressing::ByLane { &[WORD_OF_LANE] } else { &[Row::ZERO] };
+    let rows = instruction.address.map_or(&implied[..], |registers| wave.rows(registers));
     let offset = instruction.offset.unwrap_or(0);
     let base = instruction.base.map_or(0, |registers| wave.pair(registers.first));
     let scalar_offset = wave.scalar_operand(instruction.scalar_offset) as u32;
@@ -89,8 +112,10 @@ pub(super) fn find_parts(wave: &Wave, instruction: &MemoryInstruction, lanes: u6
     };
     match (instruction.segment, instruction.base) {
         (Segment::Scalar, Some(registers)) => {
-            let offset = (i64::from(offset) + i64::from(scalar_offset)) as u64 & !3;
-            parts.push(scalar_part(wave, instruction.op.addressing, registers, offset, size));
+            let offset = (i64::from(offset) + i64::from(scalar_offset)) as u64;
+            let resource = instruction.op.addressing == Addressing::Buffer;
+            let resource = resource.then(|| Resource::read(wave, registers.first, generation));
+            parts.push(scalar_part(resource, base, offset, size));
         }
         (Segment::Buffer { .. }, Some(registers)) => match private_buffer_base(wave, registers.first, scalar_offset) {
             Some(start) => {
@@ -98,7 +123,7 @@ pub(super) fn find_parts(wave: &Wave, instruction: &MemoryInstruction, lanes: u6
                 parts.push(Part::narrow(Space::PrivateLane, lanes, size, start, &rows[rows.len() - 1]));
             }
             None => buffer_parts(
-                Resource::read(wave, registers.first),
+                Resource::read(wave, registers.first, generation),
                 instruction,
                 rows,
                 scalar_offset,
@@ -134,15 +159,14 @@ pub(super) fn find_parts(wave: &Wave, instruction: &MemoryInstruction, lanes: u6
     }
 }
 
-fn scalar_part(wave: &Wave, addressing: Addressing, base: Registers, offset: u64, size: u32) -> Part {
-    let (start, size) = if addressing == Addressing::Buffer {
-        let resource = Resource::read(wave, base.first);
-        let room = (resource.records * resource.stride.max(1)).saturating_sub(offset) & !3;
+/// The low bits of the base and of the offset are ignored, so that the access is aligned.
+fn scalar_part(resource: Option<Resource>, base: u64, offset: u64, size: u32) -> Part {
+    let aligned = |bits: u64| bits & !(u64::from(size.min(4)) - 1);
+    let (start, size) = resource.map_or((base, size), |resource| {
+        let room = aligned((resource.records * resource.stride.max(1)).saturating_sub(aligned(offset)));
         (resource.base, room.min(size.into()) as u32)
-    } else {
-        (wave.pair(base.first), size)
-    };
-    Part::new(Space::Global, u64::from(size != 0), size, [(start & !3).wrapping_add(offset); LANES])
+    });
+    Part::new(Space::Global, u64::from(size != 0), size, [aligned(start).wrapping_add(aligned(offset)); LANES])
 }
 
 fn local_parts(
@@ -156,7 +180,7 @@ fn local_parts(
     let (first, second) = instruction.offsets(size);
     if instruction.op.addressing == Addressing::ByLane {
         let start = first + (wave.sgpr(sgpr::M0) & 0xffff);
-        return parts.push(Part::narrow(Space::Local, lanes, size, start, &Row(from_fn(|lane| 4 * lane as u32))));
+        return parts.push(Part::narrow(Space::Local, lanes, size, start, offsets));
     }
     parts.push(Part::narrow(Space::Local, lanes, size, first, offsets));
     if let Some(second) = second {
@@ -184,12 +208,18 @@ fn buffer_parts(
         u64::from(own.wrapping_add_signed(instruction.offset.unwrap_or(0)))
     };
     let part = |first_byte: u32, size: u32| {
-        // The instruction, not the stride, says whether records or bytes are counted.
-        let inside = lanes_where(|lane| match (indexed, resource.adds_lane) {
+        let ends_by = |lane: usize, limit: u64| offset(lane) + u64::from(first_byte + size) <= limit;
+        let is_swizzled = resource.index_stride.is_some() && resource.stride != 0;
+        let inside = lanes_where(|lane| match (resource.check, indexed, resource.adds_lane) {
             _ if !resource.is_bound => false,
-            (false, true) => true,
-            (true, _) if resource.stride != 0 => index(lane) < resource.records,
-            _ => offset(lane) + u64::from(first_byte + size) <= resource.records,
+            (Some(1), ..) => index(lane) < resource.records,
+            (Some(2), ..) => resource.records != 0,
+            (Some(3), ..) if !is_swizzled => ends_by(lane, resource.records),
+            (Some(_), ..) => index(lane) < resource.records && ends_by(lane, resource.stride),
+            // On gfx9 the instruction, not the stride, says whether records or bytes are counted.
+            (None, false, true) => true,
+            (None, true, _) if resource.stride != 0 => index(lane) < resource.records,
+            _ => ends_by(lane, resource.records),
         });
         let start = resource.base + u64::from(scalar_offset);
         let addresses = from_fn(|lane| start + resource.locate(index(lane), offset(lane) + u64::from(first_byte)));

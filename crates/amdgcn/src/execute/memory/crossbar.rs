@@ -6,7 +6,7 @@ use super::instruction_of;
 use crate::execute::instruction::{Action, MemoryInstruction, Registers};
 use crate::execute::{Context, Flow, Step, each_lane};
 use crate::wave::sgpr;
-use crate::{LANES, Row, Wave};
+use crate::{Generation, LANES, Row, Subtarget, Wave};
 
 /// The lane that `lane` reads under one of `ds_swizzle_b32`'s patterns.
 fn swizzled(pattern: u32, lane: u32) -> u32 {
@@ -21,14 +21,17 @@ fn swizzled(pattern: u32, lane: u32) -> u32 {
 }
 
 /// The lane whose value each lane gets, if there is one and it is active.
-pub fn source_lanes(wave: &Wave, instruction: &MemoryInstruction, width: u32) -> [Option<u8>; LANES] {
+pub fn source_lanes(wave: &Wave, instruction: &MemoryInstruction, subtarget: Subtarget) -> [Option<u8>; LANES] {
     let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
     let addresses = instruction.address.map_or(&Row::ZERO, |address| &wave.rows(address)[0]);
-    let named = |lane: usize| (addresses[lane].wrapping_add(offset) / 4) & (width - 1);
+    // On gfx10 and gfx11 each half of a wave of 64 keeps to itself.
+    let reach = if matches!(subtarget.generation(), Generation::Gfx10 | Generation::Gfx11) { 32 } else { wave.width() };
+    let named = |lane: usize| lane as u32 & !(reach - 1) | (addresses[lane].wrapping_add(offset) / 4) & (reach - 1);
     let active = |lane: u32| (lanes >> lane & 1 != 0).then_some(lane as u8);
     match instruction.action {
-        Action::Permute { backward: true } => from_fn(|lane| active(named(lane))),
-        Action::Permute { backward: false } => {
+        Action::Permute { from_inactive: true, .. } => from_fn(|lane| Some(named(lane) as u8)),
+        Action::Permute { backward: true, .. } => from_fn(|lane| active(named(lane))),
+        Action::Permute { backward: false, .. } => {
             let mut senders = [None; LANES];
             each_lane(lanes).for_each(|lane| senders[named(lane) as usize] = Some(lane as u8));
             senders
@@ -42,7 +45,7 @@ pub(super) fn permute(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> 
     let instruction = instruction_of(step);
     let (Some(result), Some(address)) = (instruction.result, instruction.address) else { return Flow::Next };
     let (lanes, supplied) = (wave.exec().0, &wave.rows(instruction.data[0].unwrap_or(address))[0]);
-    let sources = source_lanes(wave, instruction, step.instruction.architecture.wave_width());
+    let sources = source_lanes(wave, instruction, step.instruction.subtarget);
     let moved = Row(sources.map(|source| source.map_or(0, |source| supplied[usize::from(source) % LANES])));
     wave.rows_mut(result)[0].merge(&moved, lanes, u32::MAX);
     Flow::Next

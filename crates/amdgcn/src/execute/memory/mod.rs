@@ -124,7 +124,8 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
     let Values { parts, data, marks, .. } = &mut context.workspace.memory;
     let (kind, size) = (kind_of(instruction.action), instruction.action.size());
     parts.clear();
-    address::find_parts(wave, instruction, active_lanes(wave, instruction), size, parts);
+    let generation = step.instruction.subtarget.generation();
+    address::find_parts(wave, (instruction, generation), active_lanes(wave, instruction), size, parts);
     gather_data(wave, instruction, data);
 
     let writes = kind != AccessKind::Load;
@@ -219,7 +220,7 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
             Err(Fault { lanes: if is_scalar { exec } else { LaneMask(bad) }, address, size: part.size, kind })
         }
     };
-    result[..instruction.result.map_or(1, |registers| registers.count.into())].fill(Row::ZERO);
+    result[..instruction.result.map_or(loaded_rows(instruction), |registers| registers.count.into())].fill(Row::ZERO);
 
     let mut spaces = Spaces::new(wave, context.environment);
     if kind != AccessKind::Load {
@@ -239,6 +240,10 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
     }
     write_back(wave, instruction, result, context.environment.local);
     Ok(())
+}
+
+fn loaded_rows(instruction: &MemoryInstruction) -> usize {
+    instruction.action.size().div_ceil(4) as usize
 }
 
 fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Row], local: &mut [u8]) {
@@ -262,10 +267,14 @@ fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Ro
                 .for_each(|(register, row)| register.merge(row, lanes, written));
         }
         None if matches!(instruction.action, Action::LoadToLocal(_)) => {
-            let start = (wave.sgpr(sgpr::M0) & 0xffff).wrapping_add_signed(instruction.offset.unwrap_or(0)) as usize;
+            let start = (wave.sgpr(sgpr::M0) & 0x3ffff).wrapping_add_signed(instruction.offset.unwrap_or(0)) as usize;
             let (words, _) = local.get_mut(start..).unwrap_or_default().as_chunks_mut();
-            let present = lanes & LaneMask::first_n(words.len() as u32).0;
-            each_lane(present).for_each(|lane| words[lane] = result[0][lane].to_le_bytes());
+            // Three words take the room of four.
+            let count = loaded_rows(instruction);
+            for (lane, words) in words.chunks_mut(count.next_power_of_two()).enumerate().take(LANES) {
+                let loaded = result[..count].iter().filter(|_| lanes >> lane & 1 != 0);
+                words.iter_mut().zip(loaded).for_each(|(word, row)| *word = row[lane].to_le_bytes());
+            }
         }
         None => {}
     }

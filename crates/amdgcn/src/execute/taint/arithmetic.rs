@@ -7,12 +7,12 @@ use super::{Marked, SCC, Tracker};
 use crate::execute::instruction::{
     File, Form, MatrixInstruction, Operand, Registers, ScalarInstruction, Shape, VectorInstruction,
 };
-use crate::execute::vector::{FloatMode, Operands, Pair, indexed, place_result};
+use crate::execute::vector::{FloatMode, Operands, Pair, place_result, resolved};
 use crate::execute::{each_lane, lane_bits, matrix, set_lane_bits};
 use crate::rule::Kind;
 use crate::shadow::Taint;
-use crate::wave::{mode, sgpr};
-use crate::{Architecture, LANES, Row};
+use crate::wave::sgpr;
+use crate::{LANES, Row, Subtarget};
 
 /// LaneMarks on up to 64 bits of each lane.
 struct LaneMarks {
@@ -27,7 +27,7 @@ impl LaneMarks {
 impl Tracker<'_> {
     pub(super) fn scalar(&mut self, instruction: &ScalarInstruction) {
         let ScalarInstruction { op, result, sources: [first, mut second], .. } = *instruction;
-        let sets_exec = op.name.ends_with("exec_b64");
+        let sets_exec = op.name.contains("exec_b");
         if sets_exec {
             second = Operand::Registers(Registers::EXEC);
         }
@@ -45,7 +45,7 @@ impl Tracker<'_> {
         }
         if op.writes_scc || sets_exec {
             // What is used in EXEC is blamed there, lane by lane.
-            let is_blamed = sets_exec || result == Some(Registers::EXEC);
+            let is_blamed = sets_exec || result.is_some_and(Registers::is_exec);
             self.shadow.registers.set(SCC, 0, Taint::new((!is_blamed).into(), flag));
         }
         result.into_iter().for_each(|result| self.write_scalars(result, marked));
@@ -66,7 +66,7 @@ impl Tracker<'_> {
             }
             name if name.starts_with("s_movreld") => result = result.and_then(index),
             name if name.starts_with("s_cbranch_scc") => source = Operand::Condition(2),
-            name if name.starts_with("s_cbranch_vcc") => source = Operand::Registers(Registers::VCC),
+            name if name.starts_with("s_cbranch_vcc") => source = Operand::Registers(self.marks().vcc()),
             _ => {}
         }
         let mut marked = self.marks().read(source, 0);
@@ -82,14 +82,14 @@ impl Tracker<'_> {
         Propagator { name, rule, result, dependence: Dependence::of(name, result), math_call }
     }
 
-    pub(super) fn vector(&mut self, instruction: &VectorInstruction, width: u32) {
-        let moved = (self.wave.mode & mode::INDEXING != 0).then(|| indexed(instruction, self.wave));
+    pub(super) fn vector(&mut self, instruction: &VectorInstruction) {
+        let moved = resolved(instruction, self.wave);
         let instruction = moved.as_ref().unwrap_or(instruction);
         let VectorInstruction { op, form, result, flag_result, sources, flag_source, .. } = *instruction;
         if op.whole_wave.is_some() {
-            return self.between_lanes(instruction, width);
+            return self.between_lanes(instruction);
         }
-        let mut lanes = self.wave.exec().0;
+        let mut lanes = instruction.lanes(self.wave);
         let mut marked =
             sources.into_iter().chain([flag_source]).fold(0, |all, source| all | self.marks().operand_lanes(source));
         let overwritten = result.map_or(0, |result| self.marks().marked_lanes(result));
@@ -164,7 +164,7 @@ impl Tracker<'_> {
         for lane in each_lane(lanes & present) {
             let marked = |index: usize| {
                 marks[index].as_ref().map_or(Marked::default(), |marks| Marked {
-                    bits: lane_bits(&marks.bits, lane) & width_of(op.sources[index]),
+                    bits: lane_bits(&marks.bits, lane) & width_of(op.source_kind(index)),
                     label: marks.labels[lane],
                 })
             };
@@ -188,27 +188,27 @@ impl Tracker<'_> {
 
     /// An operand's marks, moved between lanes and within its registers just as its value is.
     fn operand_marks(&self, operands: &Operands<'_>, index: usize, lanes: u64) -> Option<LaneMarks> {
-        let (instruction, exec) = (operands.instruction, self.wave.exec().0);
+        let (instruction, exec) = (operands.instruction, operands.instruction.lanes(self.wave));
         let (operand, mut marks) = (instruction.sources[index], LaneMarks::NONE);
         let marked = Some(self.marks().operand_lanes(operand)).filter(|&marked| marked != 0)?;
         for lane in each_lane(lanes) {
-            let source = match &instruction.form {
-                Form::Dpp(dpp) if index == 0 => dpp.sources[lane].into(),
-                _ => lane as u32,
+            let (source, readable) = match &instruction.form {
+                Form::Dpp(dpp) if index == 0 => (dpp.sources[lane].into(), dpp.readable(exec)),
+                _ => (lane as u32, exec),
             };
-            if (marked & exec).unbounded_shr(source) & 1 != 0 {
+            if (marked & readable).unbounded_shr(source) & 1 != 0 {
                 let Marked { bits, label } = self.marks().read(operand, source as usize);
                 set_lane_bits(&mut marks.bits, lane, bits);
                 marks.labels[lane] = label;
             }
         }
-        operands.select(index, instruction.op.sources[index], &mut marks.bits);
+        operands.select(index, instruction.op.source_kind(index), &mut marks.bits);
         Some(marks)
     }
 
     /// The numbers of a product that depend on marked bits are those that change when the bits do. Ones make a NaN of
     /// any float, which no other number hides.
-    pub(super) fn matrix(&mut self, instruction: &MatrixInstruction, architecture: Architecture) {
+    pub(super) fn matrix(&mut self, instruction: &MatrixInstruction, subtarget: Subtarget) {
         let addend = if instruction.op.sparse { Some(instruction.result) } else { instruction.third.registers() };
         let inputs = [Some(instruction.a), Some(instruction.b), addend].into_iter().flatten();
         let (mut twins, mut label) = (None, Label::NONE);
@@ -216,7 +216,8 @@ impl Tracker<'_> {
             inputs.filter(|&registers| registers.file != File::Scalar && self.marks().marked_lanes(registers) != 0)
         {
             let [zeros, ones] = twins.get_or_insert_with(|| [self.wave.clone(), self.wave.clone()]);
-            for (index, lane) in (0..registers.count.into()).flat_map(|index| (0..LANES).map(move |lane| (index, lane)))
+            let width = self.wave.width() as usize;
+            for (index, lane) in (0..registers.count.into()).flat_map(|index| (0..width).map(move |lane| (index, lane)))
             {
                 let taint = self.marks().read_word(registers, index, lane);
                 zeros.rows_mut(registers)[index][lane] &= !taint.bits;
@@ -227,13 +228,17 @@ impl Tracker<'_> {
         instruction.result.numbers().for_each(|number| self.shadow.registers.clear(number, u64::MAX));
         let Some([zeros, ones]) = twins.filter(|_| label.is_some()) else { return };
         let label = label.computed();
-        let products = matrix::multiply(instruction, &zeros, architecture).into_iter().zip(matrix::multiply(
+        let products = matrix::multiply(instruction, &zeros, subtarget).into_iter().zip(matrix::multiply(
             instruction,
             &ones,
-            architecture,
+            subtarget,
         ));
         for (number, (zeros, ones)) in instruction.result.numbers().zip(products) {
-            self.add_labels(number, u64::MAX, |lane| if zeros[lane] == ones[lane] { Label::NONE } else { label });
+            self.add_labels(
+                number,
+                self.wave.all_lanes,
+                |lane| if zeros[lane] == ones[lane] { Label::NONE } else { label },
+            );
         }
     }
 }

@@ -72,7 +72,7 @@ impl Tracker<'_> {
         let math_call = op.sources[0].is_float().then(|| self.observer.math_call(wave))??;
         let mut values = [[Row::ZERO; 2]; 3];
         let operands = Operands { instruction, wave, high: false, float_mode: FloatMode(wave.mode) };
-        let lanes = wave.exec().0 & operands.gather(&mut values);
+        let lanes = instruction.lanes(wave) & operands.gather(&mut values);
         let mut special = SpecialValues { math_call, arguments: 0, selected: [0; 2] };
         let own = [LITERAL, Label { propagation: Propagation::MathResult, origin: math_call }];
         for lane in each_lane(lanes) {

@@ -26,7 +26,7 @@ use crate::{Exit, LANES, ValueObserver, Wave};
 
 /// Where each file's registers are among the rows of marks.
 const SCALARS: usize = 0;
-const SCC: usize = sgpr::ZERO as usize;
+const SCC: usize = sgpr::SCC as usize;
 const VECTORS: usize = SCC + 1;
 const ACCUMULATORS: usize = VECTORS + 256;
 
@@ -67,7 +67,8 @@ pub(super) fn makes_marks(instruction: &Instruction) -> bool {
     match &instruction.body {
         Body::Scalar(scalar) => scalar.op.name == "s_setpc_b64" || pointers::Sum::of(scalar.op.name).is_some(),
         Body::Vector(vector) => pointers::Sum::of(vector.op.name).is_some(),
-        Body::Memory(memory) => matches!(memory.action, Action::Permute { backward: true }),
+        Body::Dual(dual) => dual.parts.iter().any(makes_marks),
+        Body::Memory(memory) => matches!(memory.action, Action::Permute { backward: true, .. }),
         _ => false,
     }
 }
@@ -148,10 +149,14 @@ impl Marks<'_> {
                 let bits = u64::from(low.bits) | u64::from(high.bits) << 32;
                 Marked { bits, label: low.label.or(high.label) }
             }
-            Operand::Condition(0) => self.read(Operand::Registers(Registers::VCC), 0),
+            Operand::Condition(0) => self.read(Operand::Registers(self.vcc()), 0),
             Operand::Condition(2) => Marked { bits: self.shadow.registers.lanes(SCC), label: self.scc() },
             _ => Marked::default(),
         }
+    }
+
+    fn vcc(&self) -> Registers {
+        Registers { count: (self.wave.width() / 32) as u8, ..Registers::VCC }
     }
 
     fn scc(&self) -> Label {
@@ -175,7 +180,7 @@ impl Tracker<'_> {
 
     fn instruction(&mut self, instruction: &Instruction, watches_floats: bool) {
         let strays = self.find_stray_pointers(instruction);
-        let (is_marked, width) = (!self.shadow.registers.is_empty(), instruction.architecture.wave_width());
+        let is_marked = !self.shadow.registers.is_empty();
         match &instruction.body {
             Body::Scalar(scalar) => {
                 if scalar.op.name == "s_setpc_b64" {
@@ -192,7 +197,7 @@ impl Tracker<'_> {
                 let special = watches_floats.then(|| self.find_special_values(vector)).flatten();
                 let inherited = if watches_floats && is_marked { self.show_selection(vector) } else { Vec::new() };
                 if is_marked {
-                    self.vector(vector, width);
+                    self.vector(vector);
                 }
                 for (result, (lane, label)) in vector.result.into_iter().cycle().zip(inherited) {
                     self.shadow.registers.set(result.numbers().start, lane, Taint::new(u32::MAX, label));
@@ -202,8 +207,9 @@ impl Tracker<'_> {
                 }
                 special.into_iter().for_each(|special| self.mark_special_values(vector, &special));
             }
-            Body::Matrix(matrix) if is_marked => self.matrix(matrix, instruction.architecture),
-            Body::Memory(memory) => self.without_access(memory, width),
+            Body::Dual(dual) => dual.parts.iter().for_each(|part| self.instruction(part, watches_floats)),
+            Body::Matrix(matrix) if is_marked => self.matrix(matrix, instruction.subtarget),
+            Body::Memory(memory) => self.without_access(memory, instruction.subtarget),
             _ => {}
         }
         if let Some((number, labels)) = strays {
@@ -220,15 +226,17 @@ impl Tracker<'_> {
     fn leave_frame(&mut self, instruction: &Instruction, target: Operand) {
         let call = self.wave.calls().last().filter(|call| call.return_address == self.wave.scalar_operand(target));
         if let Some(call) = call {
-            self.shadow.forget_private(call.stack_pointer / instruction.architecture.stack_scale());
+            self.shadow.forget_private(call.stack_pointer / instruction.subtarget.stack_scale());
         }
     }
 
     /// Instructions read EXEC and M0 without naming them, so a mark that reaches those is used.
     fn write_scalars(&mut self, registers: Registers, marked: Marked) {
-        if registers.first >= sgpr::M0 {
-            let lanes = if registers == Registers::EXEC { marked.bits } else { self.all_if(marked.bits != 0) };
-            return self.used(lanes, |_| marked.label);
+        match registers.first {
+            sgpr::NULL => return,
+            sgpr::EXEC => return self.used(marked.bits & self.wave.all_lanes, |_| marked.label),
+            sgpr::M0..sgpr::ZERO => return self.used(self.all_if(marked.bits != 0), |_| marked.label),
+            _ => {}
         }
         for (index, number) in registers.numbers().enumerate() {
             self.shadow.registers.set(number, 0, if index < 2 { marked.word(index) } else { Taint::NONE });

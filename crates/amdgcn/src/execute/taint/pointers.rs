@@ -22,7 +22,9 @@ pub(super) enum Sum {
     High(i64),
     /// `a | b`, which is their sum where they have no bit in common.
     Disjoint,
-    /// One half of that. The high halves come first.
+    /// `a + b`, or with -1 `a - b`.
+    Whole(i64),
+    /// One half of a [`Sum::Disjoint`]. The high halves come first.
     DisjointHalf,
     /// `(a << b) + c`.
     Shifted,
@@ -36,6 +38,8 @@ impl Sum {
             "s_add_u32" | "s_sub_u32" | "v_add_co_u32" | "v_sub_co_u32" => Sum::Low,
             "s_addc_u32" | "v_addc_co_u32" => Sum::High(1),
             "s_subb_u32" | "v_subb_co_u32" => Sum::High(-1),
+            "s_add_u64" => Sum::Whole(1),
+            "s_sub_u64" => Sum::Whole(-1),
             "s_or_b64" => Sum::Disjoint,
             "v_or_b32" | "s_or_b32" => Sum::DisjointHalf,
             "v_lshl_add_u64" => Sum::Shifted,
@@ -69,7 +73,7 @@ impl Tracker<'_> {
             }
             _ => return None,
         };
-        let sum = Sum::of(name).filter(|_| result != Registers::EXEC && self.observer.bounds_pointers(self.wave))?;
+        let sum = Sum::of(name).filter(|_| !result.is_exec() && self.observer.bounds_pointers(self.wave))?;
         let (wave, registers) = (self.wave, &self.shadow.registers);
         let value = |operand: Operand, lane: usize| match operand {
             Operand::Registers(registers) if registers.file != File::Scalar => lane_bits(wave.rows(registers), lane),
@@ -114,6 +118,9 @@ impl Tracker<'_> {
                 };
                 let (second, label) = term(1, b);
                 [term(0, a), (second.wrapping_mul(sign as u64), label)]
+            }
+            (Sum::Whole(sign), _) => {
+                [(value(a, lane), label(a, lane)), (value(b, lane).wrapping_mul(sign as u64), label(b, lane))]
             }
             (Sum::Disjoint, _) => [a, b].map(|term| (value(term, lane), label(term, lane))),
             (Sum::DisjointHalf, _) => std::array::from_fn(|index| {

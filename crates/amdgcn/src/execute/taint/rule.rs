@@ -24,7 +24,7 @@ impl Dependence {
         let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         let is_sum = name.contains("add") || is_among(&["sub", "mul_lo", "mul_i", "mul_u", "mulk", "mad_", "xad"]);
         match () {
-            () if is_among(&["mov", "cmov", "accvgpr", "cndmask", "cselect"]) => Dependence::Move,
+            () if is_among(&["mov", "cmov", "accvgpr", "cndmask", "cselect", "permlane"]) => Dependence::Move,
             () if is_sum && !result.is_float() && result != Kind::F16x2 => Dependence::Carry,
             () if is_among(&["not", "and", "or", "xor", "nand", "nor", "xnor", "lshl", "lshr", "ashr", "align"])
                 || is_among(&["bfe", "bfi", "bfrev", "brev", "bit", "sext", "pack", "perm", "cvt_f32_ubyte"]) =>

@@ -84,9 +84,6 @@ impl FloatMode {
         if self.0 & mode::IEEE == 0 && op.is_ordering() {
             update(kind, value, |bits| if to_double(bits, kind).is_nan() { from_double(f64::NAN, kind) } else { bits });
         }
-        if let Some(largest) = op.saturation.filter(|_| self.0 & mode::HALF_OVERFLOW != 0).map(f64::from) {
-            update(kind, value, |bits| from_double(to_double(bits, kind).clamp(-largest, largest), kind));
-        }
     }
 
     /// Scales, clamps and flushes a result.

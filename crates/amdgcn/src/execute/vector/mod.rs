@@ -2,15 +2,17 @@
 
 mod exceptions;
 mod floats;
+mod indirect;
 pub mod lanes;
 mod non_finite;
 mod operands;
 
 pub(super) use self::floats::{FloatMode, to_double};
-pub(super) use self::operands::{Operands, Pair, indexed};
+pub(super) use self::indirect::resolved;
+pub(super) use self::operands::{Operands, Pair};
 use super::taint::mark_non_finite;
 use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
-use crate::execute::instruction::{Body, Form, Registers, Shape, VectorInstruction};
+use crate::execute::instruction::{Body, File, Form, Registers, Shape, VectorInstruction};
 use crate::math::round_exactly;
 use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::wave::{mode, sgpr};
@@ -59,14 +61,42 @@ pub(super) fn run_portably(wave: &mut Wave, step: &Step, context: &mut Context<'
 /// With `WIDE`, the host must have AVX2. Most of this is inlined, so that it can be compiled for such hosts too.
 #[inline(always)]
 pub(super) unsafe fn run<const WIDE: bool>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    let Body::Vector(instruction) = &step.instruction.body else { return Flow::Next };
     context.settle(wave, step);
-    let indexed = (wave.mode & mode::INDEXING != 0).then(|| operands::indexed(instruction, wave));
-    let instruction = indexed.as_ref().unwrap_or(instruction);
+    let parts = match &step.instruction.body {
+        Body::Dual(dual) => &dual.parts[..],
+        _ => std::slice::from_ref(&*step.instruction),
+    };
+    let (mut flow, mut overwritten) = (Flow::Next, Vec::new());
+    for part in parts {
+        let Body::Vector(instruction) = &part.body else { continue };
+        if let Some(result) = instruction.result.filter(|_| parts.len() > 1 && wave.mode & mode::EXCEPTIONS != 0) {
+            overwritten.push((result, wave.rows(result)[0]));
+        }
+        // SAFETY: the caller vouches for the host.
+        match unsafe { run_one::<WIDE>(wave, instruction, context) } {
+            Flow::Next => {}
+            Flow::StopAfter => flow = Flow::StopAfter,
+            trapped => {
+                overwritten.into_iter().rev().for_each(|(result, row)| wave.rows_mut(result)[0] = row);
+                return trapped;
+            }
+        }
+    }
+    flow
+}
+
+#[inline(always)]
+unsafe fn run_one<const WIDE: bool>(
+    wave: &mut Wave,
+    instruction: &VectorInstruction,
+    context: &mut Context<'_, '_>,
+) -> Flow {
+    let resolved = resolved(instruction, wave);
+    let instruction = resolved.as_ref().unwrap_or(instruction);
     let mut run = Run {
         instruction,
         values: &mut context.workspace.values,
-        lanes: wave.exec().0,
+        lanes: instruction.lanes(wave),
         float_mode: FloatMode(wave.mode),
         wide: WIDE,
         trap: None,
@@ -107,7 +137,11 @@ impl Run<'_> {
     /// Leaves the result in `values`, and gives the flags.
     #[inline(always)]
     unsafe fn evaluate(&mut self, wave: &Wave) -> u64 {
-        let flags = wave.scalar_operand(self.instruction.flag_source);
+        let flags = match self.instruction.op.reads_flag {
+            true => wave.scalar_operand(self.instruction.flag_source),
+            // What a rule's `Saturates` reads.
+            false => u64::from(wave.mode & mode::HALF_OVERFLOW != 0).wrapping_neg(),
+        };
         let twice = matches!(self.instruction.op.shape, Shape::Packed | Shape::PackedAccumulate);
         let mut raised = 0;
         for high in [false, true].into_iter().take(1 + usize::from(twice)) {
@@ -171,14 +205,22 @@ impl Run<'_> {
     #[inline(always)]
     fn write_back(&mut self, wave: &mut Wave, flags: u64) {
         let instruction = self.instruction;
-        if let Some(registers) = instruction.result {
-            let written = place_result(instruction, &mut self.values.result[0]);
-            for (register, row) in wave.rows_mut(registers).iter_mut().zip(&self.values.result) {
-                register.merge(row, self.lanes, written);
+        match instruction.result {
+            Some(registers) if registers.file == File::Scalar => {
+                wave.set_sgpr(registers.first, self.values.result[0][0]);
             }
+            Some(registers) => {
+                let written = place_result(instruction, &mut self.values.result[0]);
+                for (register, row) in wave.rows_mut(registers).iter_mut().zip(&self.values.result) {
+                    register.merge(row, self.lanes, written);
+                }
+            }
+            None => {}
         }
-        if let Some(registers) = instruction.flag_result {
-            wave.set_pair(registers.first, flags);
+        match instruction.flag_result {
+            Some(Registers::SCC) => wave.scc = flags != 0,
+            Some(registers) => wave.set_mask(registers.first, flags),
+            None => {}
         }
         if instruction.op.shape == Shape::WritesExec {
             wave.set_pair(sgpr::EXEC, flags);
@@ -204,8 +246,8 @@ pub(super) fn place_result(instruction: &VectorInstruction, result: &mut Row) ->
     let (selector, unused) = match (instruction.form, op.shape) {
         (Form::Sdwa(sdwa), _) if op.sdwa_selects_result => (sdwa.result, sdwa.unused),
         (_, Shape::ByteResult) => (select >> 2, PRESERVE),
-        _ if !op.result.is_half() => return u32::MAX,
-        (_, Shape::Halves) => (4 + (select >> 3), PRESERVE),
+        _ if !op.result.is_half() || instruction.is_uniform => return u32::MAX,
+        _ if instruction.selects_halves => (4 + (select >> 3), PRESERVE),
         (_, Shape::Mixed { high }) => (4 + u8::from(high), PRESERVE),
         (_, Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend) => (4, PRESERVE),
         _ => return u32::MAX,

@@ -4,35 +4,12 @@ use half::f16;
 
 use super::floats::FloatMode;
 use super::selected_field;
-use crate::execute::instruction::{Dpp, File, Form, Operand, Registers, Shape, VectorInstruction};
+use crate::execute::instruction::{Dpp, Encoding, File, Form, Operand, Shape, VectorInstruction};
 use crate::rule::Kind;
-use crate::wave::sgpr;
 use crate::{LANES, Row, Wave};
 
 /// Room for a value of up to 64 bits in each lane.
 pub type Pair = [Row; 2];
-
-/// The instruction with M0's index added to the registers that M0 names. A source that goes out of range becomes `v0`,
-/// and a result that does is dropped.
-pub fn indexed(instruction: &VectorInstruction, wave: &Wave) -> VectorInstruction {
-    let m0 = wave.sgpr(sgpr::M0);
-    let index = |registers: Registers, enable_bit: u32| {
-        if registers.file != File::Vector || m0 >> enable_bit & 1 == 0 {
-            return Some(registers);
-        }
-        let moved = Registers::new(File::Vector, u32::from(registers.first) + (m0 & 0xff), registers.count.into());
-        moved.filter(|moved| moved.range().end <= wave.vgprs.len())
-    };
-    let accumulates = matches!(instruction.op.shape, Shape::Accumulate | Shape::PackedAccumulate);
-    let mut instruction = *instruction;
-    for (enable_bit, source) in [12, 13, if accumulates { 15 } else { 14 }].into_iter().zip(&mut instruction.sources) {
-        if let Operand::Registers(registers) = source {
-            *registers = index(*registers, enable_bit).unwrap_or(Registers { first: 0, ..*registers });
-        }
-    }
-    instruction.result = instruction.result.and_then(|registers| index(registers, 15));
-    instruction
-}
 
 /// The operands of an instruction, or of one half of a packed one.
 pub struct Operands<'a> {
@@ -53,13 +30,16 @@ impl Operands<'_> {
     pub fn gather(&self, sources: &mut [Pair; 3]) -> u64 {
         let mut lanes = u64::MAX;
         for (index, value) in sources.iter_mut().enumerate() {
-            let kind = self.instruction.op.sources[index];
-            if kind.rows() == 0 {
+            if self.instruction.op.sources[index].rows() == 0 {
                 break;
             }
+            let kind = self.instruction.op.source_kind(index);
             self.fetch(index, value);
+            if self.instruction.op.shape == Shape::TruthTable {
+                value[1] = Row::splat(self.instruction.modifiers.truth_table.into());
+            }
             if let (0, Form::Dpp(dpp)) = (index, &self.instruction.form) {
-                lanes = permute(dpp, &mut value[..kind.rows()], self.wave.exec().0);
+                lanes = permute(dpp, &mut value[..kind.rows()], dpp.readable(self.wave.exec().0));
             }
             self.select(index, kind, value);
             self.change_sign(index, kind, value);
@@ -100,11 +80,14 @@ impl Operands<'_> {
                 let shift = 16 * u32::from(has(modifiers.select));
                 return update(&mut value[0], |bits| f16::from_bits((bits >> shift) as u16).to_f32().to_bits());
             }
-            (Form::Long, Shape::Plain) if op.sums_halves() && index < 2 => {
+            (_, Shape::Plain) if self.instruction.encoding == Encoding::Vop3p && op.sums_halves() && index < 2 => {
                 let [low, high] = [modifiers.select, modifiers.select_high].map(|bits| 16 * u32::from(has(bits)));
                 return update(&mut value[0], |bits| bits >> low & 0xffff | bits >> high << 16);
             }
-            (_, Shape::Halves) => kind.is_half() && has(modifiers.select),
+            (_, Shape::ByteSource) if index == 0 => {
+                return update(&mut value[0], |bits| bits >> (8 * (modifiers.select & 3)));
+            }
+            _ if self.instruction.selects_halves => kind.is_half() && has(modifiers.select),
             (_, Shape::Packed) if self.high => has(modifiers.select_high),
             (_, Shape::Packed | Shape::PackedMove) => has(modifiers.select),
             (_, Shape::PackedAccumulate) => self.high,
@@ -119,17 +102,16 @@ impl Operands<'_> {
 
     #[inline(always)]
     fn change_sign(&self, index: usize, kind: Kind, value: &mut Pair) {
-        let VectorInstruction { op, modifiers, .. } = *self.instruction;
+        let VectorInstruction { op, modifiers, encoding, .. } = *self.instruction;
+        let is_pair = matches!(kind, Kind::F16x2 | Kind::Bf16x2);
         let [negate, absolute] = [modifiers.negate, modifiers.absolute].map(|bits| u32::from(bits >> index & 1));
-        let sign = match kind {
-            Kind::F16 => 1 << 15,
-            Kind::F32 | Kind::F64 => 1 << 31,
-            Kind::F16x2 => 1 << 15 | 1 << 31,
-            _ => return,
-        };
+        let sign = kind.sign_bits();
+        if sign == 0 {
+            return;
+        }
         let (cleared, flipped) = match op.shape {
             Shape::Packed => (0, sign * if self.high { absolute } else { negate }),
-            Shape::Plain if kind == Kind::F16x2 => (0, negate << 15 | absolute << 31),
+            Shape::Plain if is_pair && encoding == Encoding::Vop3p => (0, negate << 15 | absolute << 31),
             _ => (sign * absolute, sign * negate),
         };
         if cleared | flipped != 0 {
@@ -140,10 +122,10 @@ impl Operands<'_> {
 
 /// Moves values between lanes. Gives the lanes that take part in the instruction.
 #[inline(always)]
-fn permute(dpp: &Dpp, rows: &mut [Row], exec: u64) -> u64 {
+fn permute(dpp: &Dpp, rows: &mut [Row], readable: u64) -> u64 {
     let mut supplied = 0;
     for (lane, &source) in dpp.sources.iter().enumerate() {
-        supplied |= (exec.unbounded_shr(source.into()) & 1) << lane;
+        supplied |= (readable.unbounded_shr(source.into()) & 1) << lane;
     }
     for row in rows {
         let moved = Row(dpp.sources.map(|source| row[usize::from(source) % LANES]));

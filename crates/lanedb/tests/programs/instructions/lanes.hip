@@ -1,20 +1,20 @@
 // What lanes do together: exchanges, votes, atomics, every width of load and store, and matrix products.
-#include "differential.h"
+#include "lanes.h"
 
-__device__ int wrong;
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define HAS_CDNA2
+#endif
 
-__device__ void expect(bool holds, int line = __builtin_LINE()) {
-  if (!holds) atomicCAS(&wrong, 0, line);
-}
+// The last word of a resource for a buffer of bytes.
+#ifdef __GFX9__
+constexpr int RAW_BUFFER = 0x20000;
+#else
+constexpr int RAW_BUFFER = 0x31014000;
+#endif
 
-// What a lane holds. Any lane can work out any other's.
-__device__ int value(int lane) { return lane * lane * 31 + 7; }
-
-template <int control, int rows = 15, int banks = 15, bool zero = false> __device__ int dpp(int x) {
-  return __builtin_amdgcn_update_dpp(-1, x, control, rows, banks, zero);
-}
-
+// Those of RDNA are in radeon.hip.
 __global__ void exchanges() {
+#ifdef __GFX9__
   int lane = threadIdx.x, column = lane % 16, x = value(lane);
   expect(__lane_id() == lane);
   expect(__shfl(x, 63 - lane) == value(63 - lane));
@@ -31,7 +31,9 @@ __global__ void exchanges() {
   expect(dpp<0x130>(x) == (lane < 63 ? value(lane + 1) : -1));
   expect(dpp<0x13c>(x) == value((lane + 63) % 64));
   expect(dpp<0x140>(x) == value(lane ^ 15));
+#ifdef HAS_CDNA2
   expect(dpp<0x155>(x) == value(lane - column + 5));
+#endif
 
   // The prefix sum from AMD's description of these instructions.
   int sum = lane;
@@ -48,6 +50,7 @@ __global__ void exchanges() {
     expect(__builtin_amdgcn_readfirstlane(x) == value(2));
     expect(__all(lane > 1) && !__any(lane == 3));
   }
+#endif
 }
 
 struct Counters {
@@ -108,8 +111,6 @@ template <class T> __device__ void shuffle_through(void *memory) {
   __syncthreads();
 }
 
-template <class T, int count> using Vector = T __attribute__((ext_vector_type(count)));
-
 __device__ void every_width(void *memory) {
   shuffle_through<Vector<int8_t, 1>>(memory);
   shuffle_through<Vector<int16_t, 1>>(memory);
@@ -132,16 +133,13 @@ __global__ void widths(int *global) {
   // A buffer of ten words, beyond which stores vanish and loads give 0.
   global[threadIdx.x] = -1;
   __syncthreads();
-  auto buffer = __builtin_amdgcn_make_buffer_rsrc(global, 0, 40, 0x20000);
+  auto buffer = __builtin_amdgcn_make_buffer_rsrc(global, 0, 40, RAW_BUFFER);
   __builtin_amdgcn_raw_buffer_store_b32(threadIdx.x + 1, buffer, 4 * threadIdx.x, 0, 0);
   __syncthreads();
   expect(global[threadIdx.x] == (threadIdx.x < 10 ? threadIdx.x + 1 : -1));
   auto four = __builtin_amdgcn_raw_buffer_load_b128(buffer, 16 * threadIdx.x, 0, 0);
   for (int i = 0, word = 4 * threadIdx.x; i < 4; ++i, ++word) expect(four[i] == (word < 10 ? word + 1 : 0));
 }
-
-__device__ int left(int block, int i, int k) { return (3 * i + 5 * k + block) % 7 - 3; }
-__device__ int right(int block, int k, int j) { return (k + 2 * j + 3 * block) % 5 - 2; }
 
 // `row` gives the row of the result, counted through all blocks, that a lane's nth number is in: the layouts are
 // those of AMD's matrix instruction calculator.
@@ -162,6 +160,7 @@ __device__ void product(Multiply multiply, Row row, int line = __builtin_LINE())
 #define MFMA(name, ...) [](auto a, auto b, auto c) { return __builtin_amdgcn_mfma_##name(__VA_ARGS__, c, 0, 0, 0); }
 
 __global__ void matrices() {
+#if defined(HAS_CDNA2) || defined(__gfx908__)
   auto wide = [](int lane, int n) { return 8 * (n / 4) + 4 * (lane / 32) + n % 4; };
   auto narrow = [](int lane, int n) { return 16 * (n / 4) + 4 * (lane / 16) + n % 4; };
   auto interleaved = [](int lane, int n) { return 4 * n + lane / 16; };
@@ -171,10 +170,20 @@ __global__ void matrices() {
   product<float, float, 4, 1, 16>(MFMA(f32_4x4x1f32, a.x, b.x), [](int lane, int n) { return lane / 4 * 4 + n; });
   product<_Float16, float, 32, 8, 1>(MFMA(f32_32x32x8f16, a, b), wide);
   product<_Float16, float, 16, 4, 4>(MFMA(f32_16x16x4f16, a, b), narrow);
+  product<int8_t, int, 16, 4, 4>(MFMA(i32_16x16x4i8, bits_of(a), bits_of(b)), narrow);
+#endif
+#ifdef HAS_CDNA2
   product<double, double, 16, 4, 1>(MFMA(f64_16x16x4f64, a.x, b.x), interleaved);
   using Shorts = Vector<short, 4>;
   product<__bf16, float, 16, 16, 1>(MFMA(f32_16x16x16bf16_1k, (Shorts)a, (Shorts)b), narrow);
-  product<int8_t, int, 16, 4, 4>(MFMA(i32_16x16x4i8, bits_of(a), bits_of(b)), narrow);
+#endif
+#ifdef __gfx950__
+  product<_Float16, float, 16, 32, 1>(MFMA(f32_16x16x32_f16, a, b), narrow);
+  product<__bf16, float, 32, 16, 1>(MFMA(f32_32x32x16_bf16, a, b), wide);
+  int lane = threadIdx.x;
+  auto swapped = __builtin_amdgcn_permlane32_swap(lane, 100 + lane, false, false);
+  expect(swapped[0] == (lane < 32 ? lane : 68 + lane) && swapped[1] == (lane < 32 ? lane + 32 : 100 + lane));
+#endif
 }
 
 int main() {
@@ -183,7 +192,5 @@ int main() {
   after_atomics<<<1, 256>>>(8 * 256);
   widths<<<1, 64>>>(managed<int>(256));
   matrices<<<1, 64>>>();
-  must(hipMemcpyFromSymbol(&failures, wrong, sizeof failures));
-  if (failures) printf("line %d does not hold\n", failures);
-  return verdict();
+  return lanes_verdict();
 }

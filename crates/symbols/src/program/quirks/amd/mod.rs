@@ -11,11 +11,13 @@ mod masks;
 mod shared;
 
 use gimli::{DwAt, ValueType};
+use lanedb_amdgcn::Subtarget;
 use lanedb_machine::{Register, Space};
 
 pub(crate) use self::arguments::KernelArgument;
 pub(crate) use self::copies::OptimizedCode;
 pub(crate) use self::counters::is_stale_counter;
+use crate::code::amd::subtarget;
 use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;
 use crate::elf::Machine;
@@ -168,12 +170,7 @@ fn stack_address(variable: &Variable, offset: i64, pc: Option<u64>) -> Vec<Op> {
         return vec![Op::Constant(offset as u64)];
     };
     let base = Op::RegisterValue { register, offset: 0, ty: ValueType::Generic };
-    let shift = Op::Constant(frame_pointer_shift(variable.0.object.elf().flags));
+    let scale = subtarget(variable.0.object.elf()).map_or(1, Subtarget::stack_scale);
+    let shift = Op::Constant(scale.ilog2().into());
     vec![base, shift, Op::Binary(Binary::ShiftRight), Op::AddConstant(offset as u64)]
-}
-
-/// Before gfx940 the frame pointer counts the bytes of all 64 lanes.
-fn frame_pointer_shift(elf_flags: u32) -> u64 {
-    const GFX940: u32 = 0x40;
-    if elf_flags & 0xff >= GFX940 { 0 } else { 6 }
 }
