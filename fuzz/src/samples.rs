@@ -70,6 +70,10 @@ impl HostBackend for NoProcesses {
         Err(Error::Refused("No process may be attached to.".to_owned()))
     }
 
+    fn open_core(&self, _: &std::path::Path, _: Option<&std::path::Path>) -> Result<lanedb_target::CoreFile, Error> {
+        Err(Error::Refused("No core file may be opened.".to_owned()))
+    }
+
     fn architecture(&self) -> Arc<dyn Architecture> {
         lanedb_linux::Linux.architecture()
     }

@@ -34,6 +34,10 @@ impl GpuBackend for Cuda {
     fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Control>> {
         Ok(Box::new(CudaTarget::new(self.record.clone())?))
     }
+
+    fn follow(&self, _: u32) -> Result<Option<Box<dyn Control>>> {
+        Ok(Some(Box::new(CudaTarget::new(None)?)))
+    }
 }
 
 /// A target whose driver is a recording. It must be asked the same things in the same order as the recorded one.

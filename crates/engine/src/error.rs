@@ -19,6 +19,12 @@ pub enum Error {
     NoProcess,
     /// There is no such inferior.
     NoInferior(InferiorId),
+    /// The current inferior can't be removed.
+    InferiorIsCurrent(InferiorId),
+    /// Nor can one that has a process.
+    InferiorIsActive(InferiorId),
+    /// The process is a `vfork` child, and can't run free of its parent's breakpoints.
+    SharesMemory,
     /// No thread is selected.
     NoSelection,
     /// No thread has this number.

@@ -7,16 +7,20 @@ use lanedb_target::{Focus, ThreadId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InferiorId(pub u32);
 
+/// An inferior, whether or not the user has a number for it yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct InferiorKey(pub u32);
+
 /// One of an inferior's targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct TargetId {
-    pub inferior: InferiorId,
+    pub inferior: InferiorKey,
     /// 0 for the host, and then one for each kind of GPU.
     pub index: usize,
 }
 
 impl TargetId {
-    pub fn host(inferior: InferiorId) -> TargetId {
+    pub fn host(inferior: InferiorKey) -> TargetId {
         TargetId { inferior, index: 0 }
     }
 
@@ -45,7 +49,7 @@ impl ThreadKey {
 /// A thread, one of its lanes, and one of that lane's frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Selection {
-    /// The thread's number.
+    /// The thread's [number](crate::Thread::number).
     pub thread: u32,
     /// The lane.
     pub lane: Lane,

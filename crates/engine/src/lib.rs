@@ -15,10 +15,10 @@ mod notice;
 mod settings;
 
 pub use breakpoint::{
-    Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation, Hit, HitDetail, Location, LocationSpec, WatchRequest,
-    Watchpoint,
+    Breakpoint, BreakpointKind, BreakpointRequest, Catch, CodeLocation, Hit, HitDetail, Incident, Location,
+    LocationSpec, WatchRequest, Watchpoint,
 };
-pub use debugger::{ApiError, Backends, Debugger, LastWrite, Wakeup, WaveGroup};
+pub use debugger::{ApiError, Backends, CoreSummary, Debugger, InferiorInfo, LastWrite, Wakeup, WaveGroup};
 pub use error::{Error, InvalidCondition, Result, Unresolved};
 pub use ids::{InferiorId, Selection};
 pub use inferior::{Frame, Movement, Thread};
@@ -28,5 +28,5 @@ pub use lanedb_target::{
 };
 pub use lanedb_target::{plain_words, saved_text, signal_name};
 pub use module::LoadedModule;
-pub use notice::{Cause, Notice, Returned, Stop, Unbound, Warning};
+pub use notice::{Cause, Notice, Returned, Stop, Unbound, VforkEnd, Warning};
 pub use settings::{Handling, SchedulerLocking, Settings, SignalTable, SkipPattern, SkipRule, signal_number};

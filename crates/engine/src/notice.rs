@@ -9,7 +9,7 @@ use lanedb_target::{ExitStatus, Signal};
 
 use crate::breakpoint::{Hit, LocationSpec};
 use crate::error::Error;
-use crate::ids::Selection;
+use crate::ids::{InferiorId, Selection};
 use crate::inferior::Thread;
 
 /// Something that happened to the program.
@@ -99,13 +99,53 @@ pub enum Notice {
         /// Whether by `vfork`.
         vfork: bool,
     },
-    /// The process ended.
+    /// The process made a child, which takes over from it.
+    FollowingChild {
+        /// The thread that made it.
+        parent: Thread,
+        /// The child.
+        pid: u32,
+        /// Whether by `vfork`.
+        vfork: bool,
+    },
+    /// The parent of such a child runs free.
+    ParentDetached {
+        /// Its inferior.
+        inferior: InferiorId,
+        /// Its process.
+        pid: u32,
+        /// What it had to wait for, if it called `vfork`.
+        vfork: Option<VforkEnd>,
+    },
+    /// A process has become an inferior of its own, with the threads that it has by now.
+    InferiorAdded {
+        /// The inferior.
+        id: InferiorId,
+        /// The process.
+        pid: u32,
+    },
+    /// A process ended.
     Exited {
+        /// Its inferior.
+        inferior: InferiorId,
         /// The process.
         pid: u32,
         /// How.
         status: ExitStatus,
+        /// Whether it was a watched child, whose status is for its parent and not the program's.
+        is_child: bool,
+        /// Whether the command that ran it goes on with other processes.
+        goes_on: bool,
     },
+}
+
+/// How a `vfork` child came to be done with its parent's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VforkEnd {
+    /// It called `exec`.
+    Exec,
+    /// It ended.
+    Exit,
 }
 
 impl Notice {
@@ -117,7 +157,7 @@ impl Notice {
                 | Notice::StepAbandoned
                 | Notice::NothingRunning
                 | Notice::Failed(_)
-                | Notice::Exited { .. }
+                | Notice::Exited { goes_on: false, .. }
         )
     }
 }
@@ -141,6 +181,8 @@ pub enum Warning {
     WatchpointNotInserted(u32, Error),
     /// A watched expression is at another address now, and can't be watched there.
     WatchpointNotMoved(Error),
+    /// A core file has a GPU that no back end can read.
+    UnknownSavedGpu,
 }
 
 /// Why a JIT compiler made no code for a breakpoint.

@@ -13,7 +13,7 @@ use lanedb_expr::{ContextError, Expression};
 use lanedb_linux::Linux;
 use lanedb_machine::{Address, LaneMask, Register};
 use lanedb_target::{
-    Architecture, Focus, HostBackend, Image, Inspect, Module, ModuleId, Snapshot, ThreadId, ThreadInfo,
+    Architecture, Focus, HostBackend, Image, Inspect, Module, ModuleId, SavedTarget, Snapshot, ThreadId, ThreadInfo,
 };
 use lanedb_testkit::{Program, tests};
 
@@ -141,7 +141,9 @@ fn a_snapshot_shows_frames_and_values() -> Result<()> {
     });
     let (dump, modules) = (Box::new(Dump::of(&debugger)?), modules.collect());
     granted(debugger.kill())?;
-    granted(debugger.open_snapshot(Snapshot { pid: 1, targets: vec![(dump, modules)] }))?;
+    granted(
+        debugger.open_snapshot(Snapshot { pid: 1, targets: vec![SavedTarget { state: dump, modules, stop: None }] }),
+    )?;
 
     let names: Vec<_> = granted(debugger.frames(1, 0))?.filter_map(|frame| frame.name()).collect();
     assert_eq!(names, ["inner", "main"]);

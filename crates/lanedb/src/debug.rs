@@ -31,7 +31,8 @@ pub fn arguments() -> Vec<Arg> {
     let path = |argument: Arg| argument.value_parser(value_parser!(PathBuf));
     vec![
         path(Arg::new("program")).value_name("PROGRAM").conflicts_with("args").help("The program to debug"),
-        Arg::new("process").value_name("PID").value_parser(value_parser!(u32)).help("Its running process"),
+        path(Arg::new("process")).value_name("CORE|PID").help("Its core file, or its running process"),
+        path(option("core", "FILE", "Look at a core file")).short('c'),
         path(rest).help("The program and its arguments, which end lanedb's own"),
         option("pid", "PID", "Attach to a running process").short('p').value_parser(value_parser!(u32)),
         option("ex", "COMMAND", "Run a command").alias("eval-command"),
@@ -93,6 +94,9 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
     };
     let silent = arguments.get_flag("batch-silent");
     let interpreter = Interpreter::new();
+    // As in GDB, a number is a process id unless a file has that name.
+    let process = paths("process").next();
+    let pid = process.as_ref().filter(|word| !word.exists()).and_then(|word| word.to_str()?.parse().ok());
     let startup = Startup {
         prompt: if is_named_gdb() { "(gdb) " } else { "(lanedb) " }.to_owned(),
         quiet: arguments.get_flag("quiet"),
@@ -106,7 +110,8 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         source_directories: paths("directory").collect(),
         program: words.next(),
         arguments: words.map(text).collect::<Result<_>>()?,
-        pid: arguments.get_one("pid").or(arguments.get_one("process")).copied(),
+        pid: arguments.get_one("pid").copied().or(pid),
+        core: paths("core").next_back().or(process.filter(|_| pid.is_none())),
         early_commands: commands(arguments, "iex", "ix"),
         commands: commands(arguments, "ex", "command"),
         machine_interface: Some(interpreter.clone()),

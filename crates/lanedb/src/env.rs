@@ -14,6 +14,7 @@ pub fn command() -> Command {
     Command::new("env")
         .about("Print shell commands that put every HIP program on the virtual GPU: eval \"$(lanedb env)\"")
         .args(hip::device_flags())
+        .arg(hip::core_flag())
         .args(check::environment_flags())
 }
 
@@ -21,6 +22,7 @@ pub fn command() -> Command {
 pub fn print(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut changes = hip::shell_settings()?;
     changes.extend(hip::device_settings(arguments));
+    changes.extend(hip::core_setting(arguments)?);
     changes.extend(check::environment_settings(arguments)?);
     changes.extend(compile::shell_settings());
     let mut output = std::io::stdout().lock();

@@ -5,6 +5,7 @@ mod compile;
 mod dap;
 mod debug;
 mod env;
+mod file_pattern;
 mod findings;
 mod generate;
 mod hip;
@@ -28,6 +29,9 @@ fn main() -> ExitCode {
 fn run() -> Result<ExitCode> {
     if std::env::args_os().nth(1).is_some_and(|first| first == lanedb_wire::SERVE_ARGUMENT) {
         return check::serve();
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == hip::WRITE_CORE_ARGUMENT) {
+        return hip::write_core();
     }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
     let command =

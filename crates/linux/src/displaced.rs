@@ -3,12 +3,16 @@
 //! Each copy has a slot of its own and ends with a jump back, so any number of threads can use it at once, and most
 //! instructions need no second stop. A thread that does stop in a slot is moved back before anyone sees it.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use lanedb_target::{Error, Result};
 use libc::user_regs_struct;
 use rustc_hash::FxHashMap;
 
+use crate::inject::map_code;
 use crate::memory::{Memory, readable_length};
-use crate::task::{Status, Task};
+use crate::task::Task;
 use crate::traps::{INT3, Traps};
 use crate::x86::relocate::Relocated;
 use crate::x86::{LONGEST_INSTRUCTION, registers};
@@ -68,10 +72,16 @@ impl DisplacedStep {
     }
 }
 
-/// The slots of one address space.
+/// The slots of one address space. A clone has the same slots, as a `vfork` child must.
+#[derive(Clone)]
 pub struct ScratchPad {
     start: u64,
-    slots: Vec<DisplacedStep>,
+    slots: Rc<RefCell<Slots>>,
+}
+
+#[derive(Clone, Default)]
+struct Slots {
+    copies: Vec<DisplacedStep>,
     by_trap: FxHashMap<u64, usize>,
     /// Where the search for a slot to use again starts, once all have been used.
     oldest: usize,
@@ -82,10 +92,17 @@ impl ScratchPad {
     /// that is within reach of the program's own data, and moves none of its other mappings.
     pub fn map(task: Task, memory: &Memory, near: u64) -> Result<ScratchPad> {
         let hint = near.saturating_sub(2 * AREA_SIZE) & !0xffff;
-        let start = map_code(task, memory, hint)?;
-        let pad = ScratchPad { start, slots: Vec::new(), by_trap: FxHashMap::default(), oldest: 0 };
+        let start = map_code(task, memory, hint, AREA_SIZE)
+            .map_err(|error| Error::io("Cannot map lanedb's pages into the program", error))?;
+        let pad = ScratchPad { start, slots: Rc::default() };
         memory.write(pad.return_trap(), &[INT3])?;
         Ok(pad)
+    }
+
+    /// The slots that a forked child has inherited.
+    pub fn inherited(&self) -> ScratchPad {
+        let slots = Slots { by_trap: FxHashMap::default(), ..self.slots.borrow().clone() };
+        ScratchPad { start: self.start, slots: Rc::new(slots.into()) }
     }
 
     /// An `int3` that belongs to no code.
@@ -99,21 +116,22 @@ impl ScratchPad {
 
     /// The copy that `address` is in.
     pub fn containing(&self, address: u64) -> Option<DisplacedStep> {
-        self.slots.get((address.checked_sub(self.start)? / SLOT_SIZE) as usize).copied()
+        self.slots.borrow().copies.get((address.checked_sub(self.start)? / SLOT_SIZE) as usize).copied()
     }
 
     /// Forgets the copies, as the code may have changed. Threads that are in one can finish it.
     pub fn invalidate(&mut self) {
-        self.by_trap.clear();
+        self.slots.borrow_mut().by_trap.clear();
     }
 
     /// A copy of the instruction at `origin`. `is_busy` tells whether some thread may still be in a slot.
     pub fn prepare(&mut self, origin: u64, traps: &Traps, is_busy: impl Fn(u64) -> bool) -> Result<DisplacedStep> {
         let trap = traps.serial(origin);
-        if let Some(&index) = self.by_trap.get(&trap) {
-            return Ok(self.slots[index]);
+        let slots = &mut *self.slots.borrow_mut();
+        if let Some(&index) = slots.by_trap.get(&trap) {
+            return Ok(slots.copies[index]);
         }
-        let index = self.free_slot(is_busy)?;
+        let index = slots.free_slot(is_busy)?;
         let slot = self.slot_address(index);
         let mut bytes = [0; LONGEST_INSTRUCTION];
         let length = readable_length(traps.read(origin, &mut bytes), origin, LONGEST_INSTRUCTION);
@@ -121,72 +139,23 @@ impl ScratchPad {
         traps.memory.write(slot, &code)?;
 
         let copy = DisplacedStep { origin, slot, trap, instruction, borrowed_value: 0 };
-        match self.slots.get_mut(index) {
-            Some(old) => _ = self.by_trap.remove(&std::mem::replace(old, copy).trap),
-            None => self.slots.push(copy),
+        match slots.copies.get_mut(index) {
+            Some(old) => _ = slots.by_trap.remove(&std::mem::replace(old, copy).trap),
+            None => slots.copies.push(copy),
         }
-        self.by_trap.insert(trap, index);
+        slots.by_trap.insert(trap, index);
         Ok(copy)
     }
+}
 
+impl Slots {
     fn free_slot(&mut self, is_busy: impl Fn(u64) -> bool) -> Result<usize> {
-        if self.slots.len() < SLOTS {
-            return Ok(self.slots.len());
+        if self.copies.len() < SLOTS {
+            return Ok(self.copies.len());
         }
-        let index = (self.oldest..SLOTS).chain(0..self.oldest).find(|&index| !is_busy(self.slots[index].slot));
+        let index = (self.oldest..SLOTS).chain(0..self.oldest).find(|&index| !is_busy(self.copies[index].slot));
         let index = index.ok_or_else(|| Error::Refused("Too many threads are passing breakpoints.".into()))?;
         self.oldest = index + 1;
         Ok(index)
-    }
-}
-
-/// Makes `task` call `mmap`, and leaves it as it was.
-fn map_code(task: Task, memory: &Memory, hint: u64) -> Result<u64> {
-    /// `mov $SYS_mmap, %eax; syscall; int3`. The number can't go in a register: `exec` has yet to store its result.
-    const CODE: [u8; 8] = [0xb8, libc::SYS_mmap as u8, 0, 0, 0, 0x0f, 0x05, INT3];
-    let failed = |error| Error::io("Cannot map lanedb's pages into the program", error);
-
-    let saved = task.registers().map_err(failed)?;
-    // The start of the page, as the program counter may be too near the end of the mapping.
-    let place = saved.rip & !(crate::memory::PAGE - 1);
-    let original: [u8; CODE.len()] = memory.array(place)?;
-    let call = user_regs_struct {
-        rip: place,
-        orig_rax: registers::NO_SYSTEM_CALL,
-        rdi: hint,
-        rsi: AREA_SIZE,
-        rdx: (libc::PROT_READ | libc::PROT_EXEC) as u64,
-        r10: (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS) as u64,
-        r8: u64::MAX,
-        r9: 0,
-        ..saved
-    };
-    memory.write(place, &CODE)?;
-    let outcome = run_to_trap(task, &call);
-    memory.write(place, &original)?;
-    task.set_registers(&saved).map_err(failed)?;
-    match outcome.map_err(failed)? as i64 {
-        error @ -4095..0 => Err(failed(std::io::Error::from_raw_os_error(-error as i32))),
-        address => Ok(address as u64),
-    }
-}
-
-/// Runs with other signals held back until a `SIGTRAP`, and gives `rax`.
-fn run_to_trap(task: Task, registers: &user_regs_struct) -> std::io::Result<u64> {
-    let (mask, info) = (task.signal_mask()?, task.signal_info()?);
-    task.set_signal_mask(!(1 << (libc::SIGTRAP - 1)))?;
-    task.set_registers(registers)?;
-    let status = loop {
-        task.resume(false, None)?;
-        match task.wait()? {
-            Status::Event(libc::PTRACE_EVENT_STOP) | Status::Signal(libc::SIGSTOP) => {}
-            status => break status,
-        }
-    };
-    task.set_signal_mask(mask)?;
-    task.set_signal_info(&info)?;
-    match status {
-        Status::Signal(libc::SIGTRAP) => Ok(task.registers()?.rax),
-        _ => Err(std::io::ErrorKind::PermissionDenied.into()),
     }
 }

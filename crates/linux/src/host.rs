@@ -1,14 +1,15 @@
 //! A process as the engine sees it.
 
 use std::cell::RefCell;
+use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register};
 use lanedb_target::{
-    Architecture, Call, Condition, Control, DummyFrame, Error, Event, Focus, Host, Inspect, ModuleId, Result, Resume,
-    Scope, SignalMasks, ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
+    Architecture, Call, Condition, Control, DummyFrame, Error, Event, Focus, Gpu, Host, Inspect, ModuleId, Result,
+    Resume, SavedStop, Scope, SignalMasks, ThreadId, ThreadInfo, Watch, WatchId, Watchpoints,
 };
 
 use crate::displaced::ScratchPad;
@@ -164,6 +165,37 @@ impl Host for LinuxHost {
 
     fn detach(&mut self) -> Result<()> {
         self.process.get_mut().detach()
+    }
+
+    fn take_child(&mut self, pid: u32) -> Result<Box<dyn Host>> {
+        Ok(Box::new(LinuxHost::new(self.process.get_mut().take_child(pid)?)))
+    }
+
+    fn release_child(&mut self, pid: u32) -> Result<()> {
+        self.process.get_mut().release_child(pid)
+    }
+
+    fn waiting_thread(&self) -> Option<ThreadId> {
+        self.process.borrow().waiting_thread()
+    }
+
+    fn trace_system_calls(&mut self, on: bool) -> Result<()> {
+        let process = self.process.get_mut();
+        // A thread takes up the new way of running when it is next resumed.
+        if std::mem::replace(&mut process.traces_system_calls, on) || !on {
+            Ok(())
+        } else {
+            process.while_paused(|_| Ok(()))
+        }
+    }
+
+    fn write_core(
+        &self,
+        file: &File,
+        stop: Option<&SavedStop>,
+        gpus: &[(&dyn Gpu, Option<&SavedStop>)],
+    ) -> Result<Vec<String>> {
+        crate::saved::write(&self.process.borrow(), file, stop, gpus)
     }
 
     fn push_dummy_frame(&mut self, thread: ThreadId, call: &Call<'_>) -> Result<DummyFrame> {

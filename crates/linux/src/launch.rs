@@ -114,7 +114,7 @@ fn run_to_exec(task: Task) -> Result<()> {
     loop {
         let signal = match task.wait().map_err(cannot_start)? {
             Status::Event(libc::PTRACE_EVENT_EXEC) => return Ok(()),
-            Status::Event(_) => None,
+            Status::Event(_) | Status::SystemCall => None,
             Status::Signal(signal) => Some(signal),
             Status::Exited(code) => {
                 return Err(Error::Refused(format!("During startup program exited with code {code}.")));

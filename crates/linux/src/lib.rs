@@ -1,4 +1,4 @@
-//! Host processes, through ptrace.
+//! Host processes, through ptrace, and their core files.
 //!
 //! Breakpoints stay in memory for as long as they are set. A thread passes one by running a copy of the instruction
 //! in pages that lanedb maps into the process, so no other thread has to stop and none can slip through.
@@ -6,11 +6,16 @@
 //! The kernel ties a tracee to the thread that traces it, so a host must be used on the thread that made it.
 
 mod displaced;
+mod dump;
 mod host;
+mod inject;
 mod launch;
+mod mappings;
 mod memory;
 mod modules;
 mod process;
+mod rescue;
+mod saved;
 mod task;
 mod tracer;
 mod traps;
@@ -18,9 +23,10 @@ mod wakeup;
 mod watch;
 mod x86;
 
+use std::path::Path;
 use std::sync::Arc;
 
-use lanedb_target::{Architecture, Host, HostBackend, Launch, Result};
+use lanedb_target::{Architecture, CoreFile, Host, HostBackend, Launch, Result};
 
 use crate::host::LinuxHost;
 use crate::process::Process;
@@ -36,6 +42,14 @@ impl HostBackend for Linux {
 
     fn attach(&self, pid: u32) -> Result<Box<dyn Host>> {
         Ok(Box::new(LinuxHost::new(Process::attach(pid)?)))
+    }
+
+    fn open_core(&self, core: &Path, program: Option<&Path>) -> Result<CoreFile> {
+        saved::open(core, program)
+    }
+
+    fn system_calls(&self) -> Vec<(u32, &'static str)> {
+        syscalls::Sysno::iter().map(|call| (call.id() as u32, call.name())).collect()
     }
 
     fn architecture(&self) -> Arc<dyn Architecture> {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::IoSliceMut;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use lanedb_machine::{Address, Space};
 use lanedb_target::{Error, Result};
@@ -10,20 +11,22 @@ use nix::errno::Errno;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 
+use crate::dump::SavedMemory;
+use crate::mappings::mappings;
 use crate::task::Task;
 
 pub const PAGE: u64 = 4096;
 
 /// One address space. A process gets a new one at each `exec`.
-pub struct Memory {
-    task: Task,
-    file: File,
+pub enum Memory {
+    Live { task: Task, file: File },
+    Saved(SavedMemory),
 }
 
 impl Memory {
     pub fn open(task: Task) -> Result<Memory> {
         let file = File::options().read(true).write(true).open(task.file("mem"));
-        Ok(Memory { task, file: file.map_err(|error| Error::io("Cannot open the program's memory", error))? })
+        Ok(Memory::Live { task, file: file.map_err(|error| Error::io("Cannot open the program's memory", error))? })
     }
 
     /// Reads what the program itself could. `/proc/PID/mem` would give zeros for pages that are only reserved, as
@@ -31,10 +34,14 @@ impl Memory {
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         transfer(address, bytes.len(), |at, done| {
             let rest = &mut bytes[done..];
+            let (task, file) = match self {
+                Memory::Live { task, file } => (task, file),
+                Memory::Saved(saved) => return saved.read_some(at, rest),
+            };
             let remote = [RemoteIoVec { base: at as usize, len: rest.len() }];
-            match process_vm_readv(Pid::from_raw(self.task.0), &mut [IoSliceMut::new(rest)], &remote) {
+            match process_vm_readv(Pid::from_raw(task.0), &mut [IoSliceMut::new(rest)], &remote) {
                 Err(Errno::EFAULT) => None,
-                Err(_) => self.file.read_at(rest, at).ok(),
+                Err(_) => file.read_at(rest, at).ok(),
                 Ok(count) => Some(count),
             }
         })
@@ -42,7 +49,18 @@ impl Memory {
 
     /// Writes whatever the pages' protection.
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        transfer(address, bytes.len(), |at, done| self.file.write_at(&bytes[done..], at).ok())
+        let Memory::Live { file, .. } = self else { return Err(Error::Memory(Address::global(address))) };
+        transfer(address, bytes.len(), |at, done| file.write_at(&bytes[done..], at).ok())
+    }
+
+    /// The file that is mapped at `address`.
+    pub fn mapped_file(&self, address: u64) -> Option<PathBuf> {
+        match self {
+            Memory::Live { task, .. } => {
+                mappings(*task, "maps").ok()?.into_iter().find(|mapping| mapping.range.contains(&address))?.path
+            }
+            Memory::Saved(saved) => saved.mapped_file(address),
+        }
     }
 
     pub fn array<const N: usize>(&self, address: u64) -> Result<[u8; N]> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use libc::{c_int, c_uint, siginfo_t, user_regs_struct};
 
 /// The register set that holds the `xsave` area.
-const NT_X86_XSTATE: usize = 0x202;
+pub const NT_X86_XSTATE: usize = 0x202;
 /// More than the `xsave` area of any processor so far.
 const XSAVE_LIMIT: usize = 16 << 10;
 
@@ -24,6 +24,8 @@ pub enum Status {
     Signal(i32),
     /// It is at one of the `PTRACE_EVENT_*` stops.
     Event(c_int),
+    /// It is entering or leaving a system call.
+    SystemCall,
 }
 
 impl Status {
@@ -34,6 +36,8 @@ impl Status {
             Status::Killed(libc::WTERMSIG(raw))
         } else if raw >> 16 != 0 {
             Status::Event(raw >> 16)
+        } else if libc::WSTOPSIG(raw) == libc::SIGTRAP | 0x80 {
+            Status::SystemCall
         } else {
             Status::Signal(libc::WSTOPSIG(raw))
         }
@@ -121,6 +125,17 @@ impl Task {
     /// Lets it run, for one instruction if `step`.
     pub fn resume(self, step: bool, signal: Option<i32>) -> io::Result<()> {
         self.command(if step { libc::PTRACE_SINGLESTEP } else { libc::PTRACE_CONT }, signal.unwrap_or(0))
+    }
+
+    /// Lets it run until it enters or leaves a system call.
+    pub fn resume_to_system_call(self, signal: Option<i32>) -> io::Result<()> {
+        self.command(libc::PTRACE_SYSCALL, signal.unwrap_or(0))
+    }
+
+    /// Whether it is leaving the system call that it has stopped at.
+    pub fn is_leaving_system_call(self) -> io::Result<bool> {
+        // SAFETY: the request stores as many bytes as its address says, and the first is the kind of stop.
+        unsafe { self.get::<u8>(libc::PTRACE_GET_SYSCALL_INFO, 1) }.map(|kind| kind == libc::PTRACE_SYSCALL_INFO_EXIT)
     }
 
     pub fn detach(self, signal: Option<i32>) -> io::Result<()> {

@@ -1,11 +1,14 @@
 //! The `int3` instructions in a process, and the bytes that they replace.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use lanedb_target::Result;
 
 use crate::memory::Memory;
+use crate::rescue::Ledger;
 
 pub const INT3: u8 = 0xcc;
 
@@ -18,48 +21,79 @@ struct Trap {
     serial: u64,
 }
 
+#[derive(Default)]
+struct Table {
+    traps: BTreeMap<u64, Trap>,
+    last_serial: u64,
+    /// Where the program itself can look them up, if it is to outlive lanedb.
+    ledger: Option<Ledger>,
+}
+
 /// Memory with traps in it, which reads and writes don't see.
 pub struct Traps {
     pub memory: Memory,
-    traps: BTreeMap<u64, Trap>,
-    last_serial: u64,
+    /// A `vfork` child has its parent's.
+    table: Rc<RefCell<Table>>,
 }
 
 impl Traps {
     pub fn new(memory: Memory) -> Traps {
-        Traps { memory, traps: BTreeMap::new(), last_serial: 0 }
+        Traps { memory, table: Rc::default() }
+    }
+
+    /// The same traps, for another process that has this very memory.
+    pub fn shared(&self, memory: Memory) -> Traps {
+        Traps { memory, table: Rc::clone(&self.table) }
+    }
+
+    /// Takes every trap out of a forked child's copy of this memory, which then starts with none.
+    pub fn inherited(&self, memory: Memory) -> Traps {
+        self.clean(&memory);
+        let table = Table { ledger: self.table.borrow().ledger.clone(), ..Table::default() };
+        Traps { memory, table: Rc::new(table.into()) }
+    }
+
+    /// Writes each trap from now on in `ledger` too.
+    pub fn keep_ledger(&mut self, ledger: Ledger) {
+        self.table.borrow_mut().ledger = Some(ledger);
     }
 
     pub fn is_planted(&self, address: u64) -> bool {
-        self.traps.get(&address).is_some_and(|trap| trap.users > 0)
+        self.table.borrow().traps.get(&address).is_some_and(|trap| trap.users > 0)
     }
 
     pub fn serial(&self, address: u64) -> u64 {
-        self.traps.get(&address).map_or(0, |trap| trap.serial)
+        self.table.borrow().traps.get(&address).map_or(0, |trap| trap.serial)
     }
 
     /// Whether an `int3` that ran at `address` was lanedb's rather than the program's.
     pub fn explains_trap(&self, address: u64) -> bool {
         let is_gone = || self.memory.array(address).is_ok_and(|[byte]| byte != INT3);
-        self.traps.get(&address).is_some_and(|trap| trap.users > 0 || is_gone())
+        self.table.borrow().traps.get(&address).is_some_and(|trap| trap.users > 0 || is_gone())
     }
 
     /// Adds a user to the trap at `address`.
     pub fn plant(&mut self, address: u64) -> Result<()> {
-        if let Some(trap) = self.traps.get_mut(&address).filter(|trap| trap.users > 0) {
+        let table = &mut *self.table.borrow_mut();
+        if let Some(trap) = table.traps.get_mut(&address).filter(|trap| trap.users > 0) {
             trap.users += 1;
             return Ok(());
         }
         let [original] = self.memory.array(address)?;
+        if let Some(ledger) = &mut table.ledger
+            && table.traps.get(&address).is_none_or(|earlier| earlier.original != original)
+        {
+            ledger.record(&self.memory, address, original)?;
+        }
         self.memory.write(address, &[INT3])?;
-        self.last_serial += 1;
-        self.traps.insert(address, Trap { original, users: 1, serial: self.last_serial });
+        table.last_serial += 1;
+        table.traps.insert(address, Trap { original, users: 1, serial: table.last_serial });
         Ok(())
     }
 
     /// Takes a user from the trap at `address`.
     pub fn release(&mut self, address: u64) {
-        if let Some(trap) = self.traps.get_mut(&address).filter(|trap| trap.users > 0) {
+        if let Some(trap) = self.table.borrow_mut().traps.get_mut(&address).filter(|trap| trap.users > 0) {
             trap.users -= 1;
             if trap.users == 0 {
                 restore(&self.memory, address, trap);
@@ -69,20 +103,21 @@ impl Traps {
 
     /// Drops the traps in code that has been unloaded.
     pub fn forget(&mut self, code: Range<u64>) {
-        for (address, trap) in self.traps.extract_if(code, |_, _| true).filter(|(_, trap)| trap.users > 0) {
+        let traps = &mut self.table.borrow_mut().traps;
+        for (address, trap) in traps.extract_if(code, |_, _| true).filter(|(_, trap)| trap.users > 0) {
             restore(&self.memory, address, &trap);
         }
     }
 
     /// Takes every trap out of `memory`, which is this memory or a child's copy of it.
     pub fn clean(&self, memory: &Memory) {
-        self.traps.iter().for_each(|(&address, trap)| restore(memory, address, trap));
+        self.table.borrow().traps.iter().for_each(|(&address, trap)| restore(memory, address, trap));
     }
 
     /// Reads as if there were no traps. On failure, the bytes before the failing address are good.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         let outcome = self.memory.read(address, bytes);
-        for (at, trap) in self.traps.range(span(address, bytes)).filter(|(_, trap)| trap.users > 0) {
+        for (at, trap) in self.table.borrow().traps.range(span(address, bytes)).filter(|(_, trap)| trap.users > 0) {
             bytes[(at - address) as usize] = trap.original;
         }
         outcome
@@ -94,8 +129,10 @@ impl Traps {
         let mut patched = vec![0; bytes.len()];
         self.memory.read(address, &mut patched)?;
         patched.copy_from_slice(bytes);
-        for (at, trap) in self.traps.range_mut(span(address, bytes)).filter(|(_, trap)| trap.users > 0) {
+        let Table { traps, ledger, .. } = &mut *self.table.borrow_mut();
+        for (&at, trap) in traps.range_mut(span(address, bytes)).filter(|(_, trap)| trap.users > 0) {
             trap.original = std::mem::replace(&mut patched[(at - address) as usize], INT3);
+            ledger.iter_mut().try_for_each(|ledger| ledger.record(&self.memory, at, trap.original))?;
         }
         self.memory.write(address, &patched)
     }

@@ -1,8 +1,10 @@
+use serde::{Deserialize, Serialize};
+
 /// A lane's number in its thread. A host thread has only lane 0.
 pub type Lane = u32;
 
 /// A set of lanes of one thread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LaneMask(pub u64);
 
 impl LaneMask {

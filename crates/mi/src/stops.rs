@@ -96,12 +96,12 @@ impl Stops {
         }
         let told = &mut *client.told.borrow_mut();
         told.say(&self.release(self.by_console));
-        if let Notice::Exited { status, .. } = notice {
+        if let Notice::Exited { status, goes_on: false, .. } = notice {
             told.end_process(session, Some(*status));
         }
         told.catch_up(session, client.dialect.get());
         match notice {
-            Notice::Exited { status, .. } => told.tell("*stopped", describe::exit(*status)),
+            Notice::Exited { status, goes_on: false, .. } => told.tell("*stopped", describe::exit(*status)),
             Notice::ThreadStarted(thread) => {
                 told.add_thread(session, thread);
                 if session.debugger.is_non_stop() && told.set_running(thread.number, true) {

@@ -46,7 +46,7 @@ impl Python {
             }
         };
         let current = debugger.current_inferior().0;
-        let inferiors: Vec<u32> = debugger.inferior_ids().iter().map(|id| id.0).collect();
+        let inferiors: Vec<u32> = debugger.inferiors().iter().map(|inferior| inferior.id.0).collect();
         compare(
             "inferiors",
             &mut told.inferiors,

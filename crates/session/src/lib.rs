@@ -19,8 +19,8 @@ pub mod variables;
 mod work_item;
 
 pub use commands::{
-    Declaration, Disassembled, NameSearch, breakpoint_type, catch_arguments, catchpoint, disposition, language_named,
-    reference_page,
+    Declaration, Disassembled, NameSearch, StackOwner, ThreadStack, breakpoint_type, catch_arguments, catchpoint,
+    disposition, language_named, reference_page,
 };
 pub use error::{Error, Result, file_error, refusal_text};
 pub use folders::state_folder;

@@ -36,6 +36,8 @@ pub struct Startup {
     pub arguments: Vec<String>,
     /// The process to attach to.
     pub pid: Option<u32>,
+    /// The core file to look at.
+    pub core: Option<PathBuf>,
     /// What to run before the program is read.
     pub early_commands: Vec<StartupCommand>,
     /// What to run afterwards.
@@ -114,6 +116,9 @@ impl Startup {
         if !self.arguments.is_empty() {
             session.debugger.settings.arguments = shlex::try_join(self.arguments.iter().map(String::as_str))
                 .map_err(|error| Error::Message(error.to_string()))?;
+        }
+        if let Some(core) = &self.core {
+            attempt(session, &|session| session.open_core(core))?;
         }
         if let Some(pid) = self.pid {
             attempt(session, &|session| session.attach(pid))?;

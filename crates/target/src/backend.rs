@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanedb_machine::Register;
 
-use crate::{Architecture, Control, Result, Shape, ThreadId};
+use crate::{Architecture, Control, CoreFile, FilePart, Gpu, Result, SavedStop, SavedTarget, Shape, ThreadId};
 
 /// How to start a program.
 #[derive(Debug, Default)]
@@ -34,6 +35,14 @@ pub trait HostBackend {
     /// Takes control of a running process and pauses it. Dropping the host detaches.
     fn attach(&self, pid: u32) -> Result<Box<dyn Host>>;
 
+    /// Reads a core file. `program` is its executable, if that isn't where the process had it.
+    fn open_core(&self, core: &Path, program: Option<&Path>) -> Result<CoreFile>;
+
+    /// Every system call's number and name.
+    fn system_calls(&self) -> Vec<(u32, &'static str)> {
+        Vec::new()
+    }
+
     /// The instruction set of its processes, for reading a program that isn't running.
     fn architecture(&self) -> Arc<dyn Architecture>;
 }
@@ -43,6 +52,21 @@ pub trait GpuBackend {
     /// A target for a program that is about to start, which may or may not use this kind of GPU. It may change the
     /// environment. The target has no threads or modules until the program uses it.
     fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Control>>;
+
+    /// A target for the child of a debugged process, before the child has run. `None` if it can't have such a GPU.
+    fn follow(&self, _pid: u32) -> Result<Option<Box<dyn Control>>> {
+        Ok(None)
+    }
+
+    /// A target for a process whose host has just been attached to. `None` if it has no such GPU.
+    fn attach(&self, _pid: u32) -> Result<Option<Box<dyn Control>>> {
+        Ok(None)
+    }
+
+    /// Reads what a GPU has [saved](Gpu::save). `None` if it was another kind of GPU.
+    fn restore(&self, _saved: &FilePart) -> Result<Option<SavedTarget>> {
+        Ok(None)
+    }
 
     /// The ELF images for this kind of GPU that are in the device code of a host's module.
     fn code_objects(&self, _device_code: &[u8]) -> Vec<Arc<[u8]>> {
@@ -82,6 +106,29 @@ pub trait Host: Control {
 
     /// Removes all breakpoints and lets the process run on by itself.
     fn detach(&mut self) -> Result<()>;
+
+    /// Takes control of a child that [`Event::Forked`](crate::Event::Forked) has told of. It is paused, and has the
+    /// parent's modules under the same ids but none of its breakpoints. A thread that made it by `vfork` stays still
+    /// until the child has called `exec` or ended.
+    fn take_child(&mut self, pid: u32) -> Result<Box<dyn Host>>;
+
+    /// Lets such a child run free.
+    fn release_child(&mut self, pid: u32) -> Result<()>;
+
+    /// The thread that waits for the engine to act on the last event.
+    fn waiting_thread(&self) -> Option<ThreadId>;
+
+    /// Whether threads raise [`Event::SystemCall`](crate::Event::SystemCall), but for those that are being stepped.
+    fn trace_system_calls(&mut self, on: bool) -> Result<()>;
+
+    /// Writes a core file of the paused process into an empty `file`, with each of `gpus` and its stop. `stop` is the
+    /// host's thread to open at. Gives a sentence for each thing that had to be left out.
+    fn write_core(
+        &self,
+        file: &File,
+        stop: Option<&SavedStop>,
+        gpus: &[(&dyn Gpu, Option<&SavedStop>)],
+    ) -> Result<Vec<String>>;
 
     /// Saves the state of a thread that is held, and puts it at the first instruction of a function. It runs like any
     /// other thread from there, and stops when the function returns, as if there were a breakpoint.

@@ -1,10 +1,11 @@
 use lanedb_machine::{LaneMask, Register, Space};
+use serde::{Deserialize, Serialize};
 
 /// A breakpoint's condition with its names and types resolved for one address, so that a target can test it without
 /// the engine.
 ///
 /// Every node gives 64 bits a lane: an integer extended to 64 bits as its type says, or the bits of an `f64`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Condition {
     /// The same in every lane.
     Constant(u64),
@@ -41,7 +42,7 @@ pub enum Condition {
 }
 
 /// Something that a target knows about a lane. An axis is 0 for x, 1 for y and 2 for z.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builtin {
     /// Its thread's [`ThreadId`](crate::ThreadId).
     Thread,
@@ -60,7 +61,7 @@ pub enum Builtin {
 }
 
 /// An operation on one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unary {
     /// Keeps this many low bits, and extends their sign.
     SignExtend(u8),
@@ -79,7 +80,7 @@ pub enum Unary {
 }
 
 /// How an operation reads its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Number {
     /// As `i64`.
     Signed,
@@ -90,7 +91,7 @@ pub enum Number {
 }
 
 /// An operation on two values. Integers wrap, and comparisons give 1 or 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each is C's operator of that name")]
 pub enum Binary {
     Add(Number),

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use lanedb_machine::LaneMask;
+use serde::{Deserialize, Serialize};
 
 use crate::{ThreadId, WatchId};
 
@@ -40,12 +41,24 @@ pub enum Event {
         /// The new program.
         path: PathBuf,
     },
-    /// The process made a child, which now runs free of the debugger.
+    /// The process made a child, which stays still until it is [taken](crate::Host::take_child) or
+    /// [released](crate::Host::release_child). The thread waits as it does for [`Event::Loaded`].
     Forked {
+        /// The thread that made it.
+        thread: ThreadId,
         /// The child.
         pid: u32,
         /// Whether by `vfork`.
         vfork: bool,
+    },
+    /// A thread is entering or leaving a system call, and waits as it does for [`Event::Loaded`].
+    SystemCall {
+        /// The thread.
+        thread: ThreadId,
+        /// The call's number.
+        number: u32,
+        /// Whether it is leaving.
+        returning: bool,
     },
     /// The process ended. Only a host raises this.
     Exited(ExitStatus),
@@ -59,7 +72,7 @@ pub enum Event {
 }
 
 /// Why a thread stopped.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StopReason {
     /// It is at a breakpoint, with some lane active, and hasn't run that instruction.
     Breakpoint,
@@ -72,7 +85,7 @@ pub enum StopReason {
 }
 
 /// A signal or a fault.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signal {
     /// Linux's number.
     pub number: i32,
@@ -107,7 +120,7 @@ impl ExitStatus {
 }
 
 /// A loaded module of one target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ModuleId(pub u64);
 
 /// An ELF image in a target's memory.

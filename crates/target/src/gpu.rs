@@ -1,12 +1,15 @@
-use lanedb_machine::Lane;
+use std::io::Write;
 
-use crate::{Focus, Result, ThreadId};
+use lanedb_machine::Lane;
+use serde::{Deserialize, Serialize};
+
+use crate::{Focus, Result, SavedStop, ThreadId};
 
 /// Three numbers: x, y and z.
 pub type Dim3 = [u32; 3];
 
 /// Where a wave is in its grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WavePosition {
     /// Its [`Agent::id`].
     pub agent: u32,
@@ -40,7 +43,7 @@ impl WavePosition {
 }
 
 /// What a wave is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Activity {
     /// It computes, or is ready to.
     Working,
@@ -51,7 +54,7 @@ pub enum Activity {
 }
 
 /// A device.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Agent {
     /// From 1.
     pub id: u32,
@@ -70,13 +73,14 @@ pub struct Agent {
 }
 
 /// A queue of dispatches: a stream.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Queue {
     /// From 1.
     pub id: u32,
     /// How the system names it.
     pub target_id: String,
     /// What kind of packets it takes, such as `HSA`.
+    #[serde(skip)]
     pub kind: &'static str,
     /// How many packets it has finished.
     pub read: u64,
@@ -85,7 +89,7 @@ pub struct Queue {
 }
 
 /// A kernel launch that has begun and not ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dispatch {
     /// From 1.
     pub id: u64,
@@ -105,6 +109,7 @@ pub struct Dispatch {
     pub private_size: u32,
     /// What it waits for and publishes, in HSA's letters: `B` for the packet before it, and `As` and `Rs` to acquire
     /// and release the whole system's memory. Empty if that isn't known.
+    #[serde(skip)]
     pub fence: &'static str,
     /// Where its kernel's descriptor is, if it has one.
     pub descriptor: Option<u64>,
@@ -113,7 +118,7 @@ pub struct Dispatch {
 }
 
 /// What a GPU that sees every access is to stop at, besides faults.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checks {
     /// The first of each [`Finding`](crate::Finding), as a `SIGTRAP` at the access or the barrier.
     pub bugs: bool,
@@ -139,4 +144,13 @@ pub trait Gpu {
 
     /// The running dispatches.
     fn dispatches(&self) -> Vec<Dispatch>;
+
+    /// Writes its paused waves and its memory for a core file, as [`GpuBackend::restore`](crate::GpuBackend::restore)
+    /// reads them. One that the program hasn't used writes nothing.
+    fn save(&self, _stop: Option<&SavedStop>, _out: &mut dyn Write) -> Result<()> {
+        match self.agents().first() {
+            Some(agent) => Err(crate::Error::Refused(format!("The state of the {} can't be saved.", agent.name))),
+            None => Ok(()),
+        }
+    }
 }

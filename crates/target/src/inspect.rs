@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register};
 
-use crate::{Architecture, Caller, Error, Focus, Gpu, Module, ModuleId, Result, ThreadId, ThreadInfo};
+use crate::{Architecture, Caller, Error, Focus, Gpu, ModuleId, Result, ThreadId, ThreadInfo};
 
 /// Threads, their registers and their memory. This is all that frames and values need, and all that a core file has.
 pub trait Inspect {
@@ -58,12 +58,4 @@ pub trait Inspect {
     fn signal_info(&self, _thread: ThreadId) -> Option<Vec<u8>> {
         None
     }
-}
-
-/// A process that can be looked at and never run, as in a core file.
-pub struct Snapshot {
-    /// The id that the process had.
-    pub pid: u32,
-    /// Its host and then its GPUs, each with the modules that were loaded in it.
-    pub targets: Vec<(Box<dyn Inspect>, Vec<Module>)>,
 }

@@ -1,15 +1,16 @@
 use std::ops::Range;
 
 use lanedb_machine::{Address, Lane, Register};
+use serde::{Deserialize, Serialize};
 
 use crate::WavePosition;
 
 /// A thread of one target. Ids rise, and are never used again while the thread's stop could still be queued.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ThreadId(pub u64);
 
 /// One lane of one thread: the point of view for registers and private memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Focus {
     /// The thread.
     pub thread: ThreadId,
@@ -18,7 +19,7 @@ pub struct Focus {
 }
 
 /// What a thread is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ThreadInfo {
     /// How the system names it: `Thread 0x7ffff7a00740 (LWP 12)`, `AMDGPU Wave 1:1:1:1 (0,0,0)/0`.
     pub target_id: String,
@@ -31,7 +32,7 @@ pub struct ThreadInfo {
 }
 
 /// Which threads may run, of those that aren't held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     /// No thread. No new wave starts.
     None,
@@ -45,7 +46,7 @@ pub enum Scope {
 ///
 /// Breakpoints, watchpoints and signals on the way stop it sooner. If it arrives at a breakpoint, the reason is still
 /// `Arrived`, and the engine tests that breakpoint itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Motion {
     /// It never arrives.
     #[default]
@@ -63,7 +64,7 @@ pub enum Motion {
 }
 
 /// How to resume a thread.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resume {
     /// How far. Any [`Event::Stopped`](crate::Event::Stopped) ends the motion.
     pub motion: Motion,
@@ -75,7 +76,7 @@ pub struct Resume {
 }
 
 /// A call that has not returned.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Caller {
     /// Where it returns to.
     pub return_address: u64,

@@ -1,15 +1,16 @@
 //! Watching memory.
 
 use lanedb_machine::Address;
+use serde::{Deserialize, Serialize};
 
 use crate::{Focus, Result, ThreadId};
 
 /// A watchpoint's name, chosen by the engine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WatchId(pub u32);
 
 /// Which accesses set off a watchpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WatchKind {
     /// Stores.
     Write,
@@ -20,7 +21,7 @@ pub enum WatchKind {
 }
 
 /// A watched range of memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Watch {
     /// The first byte.
     pub address: Address,

@@ -27,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use check::Checker;
 pub use console::Output;
 pub use context::{Context, Program};
-pub use debug::VirtualTarget;
+pub use debug::{Monitor, RemoteTarget, VirtualTarget, restore};
 pub use error::{Error, Result};
 pub use execute::Dispatch;
 pub use gpu::VirtualGpu;

@@ -37,3 +37,8 @@ pub const SERVE_ARGUMENT: &str = "--serve-hip-program";
 /// The size of the file that may come with [`Reply::Welcome`]. It always holds the findings so far, as text up to a
 /// zero byte, and the program prints them if its lanedb is killed.
 pub const SAVED_FINDINGS_SIZE: usize = 1 << 20;
+
+/// The name of the socket that a debugger serves the process `pid` on, which has inherited the name `socket`.
+pub fn own_socket(socket: &str, pid: u32) -> String {
+    format!("{socket}/{pid}")
+}

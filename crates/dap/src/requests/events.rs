@@ -132,7 +132,7 @@ impl Adapter {
         self.tell_stopped(session, thread, StoppedEvent { reason: Reason::Goto, ..StoppedEvent::default() });
     }
 
-    fn tell_stop(&mut self, session: &Session, stop: &Stop) {
+    pub(super) fn tell_stop(&mut self, session: &Session, stop: &Stop) {
         let (mut event, mut remarks) = (StoppedEvent { reason: Reason::Step, ..StoppedEvent::default() }, Vec::new());
         match &stop.cause {
             Cause::Hits { hits, .. } => {

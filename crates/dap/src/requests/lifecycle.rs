@@ -147,14 +147,23 @@ fn shell_word(text: &str) -> String {
 
 #[derive(Deserialize)]
 pub struct Attach {
-    #[serde(alias = "processId")]
+    #[serde(default, alias = "processId")]
     pid: Json,
+    /// GDB's adapter, lldb-dap and cppdbg each have a name for it.
+    #[serde(alias = "coreFile", alias = "coreDumpPath")]
+    core: Option<PathBuf>,
+    program: Option<PathBuf>,
     #[serde(flatten)]
     start: Start,
 }
 
 pub fn attach(adapter: &mut Adapter, session: &mut Session, attach: Attach) -> Result {
     adapter.require_no_program()?;
+    if let Some(core) = attach.core {
+        session.debugger.set_program(attach.program.as_deref())?;
+        session.open_core(&core)?;
+        return adapter.adopt(session, attach.start);
+    }
     // VS Code's prompts and pickers give strings.
     let text = attach.pid.as_str().map_or_else(|| attach.pid.to_string(), |text| text.trim().to_owned());
     session.debugger.attach(text.parse().map_err(|_| refusal(format!("`{text}` is not a process id.")))?)?;
@@ -232,6 +241,10 @@ impl Adapter {
 
     /// Lets the program go, as far as `main` if it is to stop on entry. One with no `main` stops where it is.
     fn begin(&mut self, session: &mut Session) -> Result {
+        if let Some(stop) = session.last_stop().filter(|_| !session.debugger.is_live()) {
+            self.tell_stop(session, stop);
+            return Ok(());
+        }
         if self.progress.stop_on_entry {
             let main = BreakpointKind::Code(LocationSpec::function("main"));
             let once = BreakpointRequest { temporary: true, ..BreakpointRequest::default() };

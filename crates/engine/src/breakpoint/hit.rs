@@ -3,7 +3,7 @@
 use lanedb_expr::Value;
 use lanedb_machine::{Lane, LaneMask};
 
-use super::Breakpoint;
+use super::{Breakpoint, Incident};
 
 /// One breakpoint's part in a stop.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub enum HitDetail {
     Location(usize),
     /// An instruction did this, in its back end's words.
     Event(String),
+    /// The process did this.
+    Caught(Incident),
     /// The watched value changed. `None` is a value that can't be read.
     Changed {
         /// Before.

@@ -1,6 +1,7 @@
 //! Breakpoints. Each is a request: its locations come and go with the code that is loaded.
 
 mod hit;
+mod incident;
 mod location;
 mod spec;
 mod watchpoint;
@@ -10,6 +11,7 @@ use lanedb_target::Condition;
 use std::sync::Arc;
 
 pub use hit::{Hit, HitDetail};
+pub use incident::{Catch, Incident};
 pub use location::Location;
 pub use spec::LocationSpec;
 pub(crate) use spec::{BEGIN_CATCH, Form, THROW};
@@ -17,7 +19,7 @@ pub(crate) use watchpoint::{Reading, WatchScope};
 pub use watchpoint::{WatchRequest, Watchpoint};
 
 use crate::error::InvalidCondition;
-use crate::ids::InferiorId;
+use crate::ids::InferiorKey;
 
 /// A breakpoint, watchpoint or catchpoint.
 #[derive(Clone, Debug)]
@@ -54,8 +56,12 @@ pub struct Breakpoint {
     pub locations: Vec<CodeLocation>,
     /// Whether it has had a location in a process.
     pub ever_bound: bool,
+    /// What it last caught, if it is a catchpoint for [`Incident`]s.
+    pub last_caught: Option<Incident>,
+    /// Its locations in the children that the user hasn't heard of.
+    pub(crate) unlisted: Vec<CodeLocation>,
     /// The inferior that it was set in. A watchpoint, or a breakpoint for one thread, applies to no other.
-    pub inferior: InferiorId,
+    pub(crate) inferior: InferiorKey,
     /// The line that it was last found to be on, if it was set by line.
     pub(crate) bound_line: Option<u32>,
 }
@@ -66,7 +72,23 @@ impl Breakpoint {
         self.number.cast_signed() < 0
     }
 
-    pub(crate) fn applies_to(&self, inferior: InferiorId) -> bool {
+    /// Its locations in one inferior.
+    pub(crate) fn locations_in(&self, inferior: InferiorKey) -> impl Iterator<Item = &CodeLocation> {
+        self.locations.iter().chain(&self.unlisted).filter(move |location| location.place.target.inferior == inferior)
+    }
+
+    /// Drops the locations that are `gone`, and says whether the user knew of any.
+    pub(crate) fn drop_locations(&mut self, gone: impl Fn(&Location) -> bool) -> bool {
+        self.unlisted.retain(|location| !gone(&location.place));
+        self.locations.extract_if(.., |location| gone(&location.place)).count() > 0
+    }
+
+    /// Whether a child could stop at it.
+    pub(crate) fn concerns_children(&self) -> bool {
+        self.enabled && self.thread.is_none() && self.kind.spec().is_some_and(|spec| spec.as_catch().is_none())
+    }
+
+    pub(crate) fn applies_to(&self, inferior: InferiorKey) -> bool {
         self.inferior == inferior || (self.thread.is_none() && !matches!(self.kind, BreakpointKind::Watch(_)))
     }
 }

@@ -8,6 +8,7 @@ use lanedb_machine::FileAddress;
 use lanedb_symbols::{Matching, SourceLine};
 use regex_lite::Regex;
 
+use super::Catch;
 use crate::error::{Error, Result};
 
 /// A place as the user named it.
@@ -44,6 +45,8 @@ pub(crate) enum Form {
     ApiErrors,
     /// Any instruction that makes a NaN or an infinity. It has no places: the target finds those itself.
     Nans,
+    /// Something that the process does. It has no places either.
+    Incidents(Catch),
     /// An address that was worked out from the program's state, kept so that it survives a new run.
     Pinned {
         module: String,
@@ -103,6 +106,16 @@ impl LocationSpec {
     /// Just after each instruction of the virtual GPU that makes a NaN or an infinity from finite operands.
     pub fn nans() -> LocationSpec {
         LocationSpec { text: String::new(), form: Form::Nans }
+    }
+
+    /// The incidents that the user wrote as `text`.
+    pub fn incidents(text: &str, catch: Catch) -> LocationSpec {
+        LocationSpec { text: text.to_owned(), form: Form::Incidents(catch) }
+    }
+
+    /// The incidents, if it stands for some.
+    pub fn as_catch(&self) -> Option<&Catch> {
+        if let Form::Incidents(catch) = &self.form { Some(catch) } else { None }
     }
 
     /// The start of each launch of the kernels with this name, or of every kernel if it is empty. Only the grid's

@@ -17,7 +17,7 @@ pub struct WaveGroup {
     pub place: Option<(Function, SourceLine)>,
     /// Where the first is in its grid.
     pub first: WavePosition,
-    /// Their threads' numbers.
+    /// Their threads' numbers within the current inferior.
     pub threads: Vec<u32>,
 }
 
@@ -52,7 +52,7 @@ impl Debugger {
         for wave in process.live_threads().into_iter().filter(|&wave| !process.control.is_running(wave)) {
             let Some((activity, stack)) = process.activity(wave) else { continue };
             let Some((number, first)) =
-                process.describe(wave).and_then(|thread| Some((thread.number, thread.position?)))
+                process.describe(wave).and_then(|thread| Some((thread.local, thread.position?)))
             else {
                 continue;
             };

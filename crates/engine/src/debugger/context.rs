@@ -49,8 +49,9 @@ impl Debugger {
 
     /// As [`evaluate`](Debugger::evaluate), in `frame`.
     pub fn evaluate_in<T>(&self, frame: &Frame, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
-        ProcessContext { debugger: Access::Shared(self), frame: Some(frame.clone()), place: frame.place() }
-            .evaluate(work)
+        let context =
+            ProcessContext { debugger: Access::Shared(self), frame: Some(frame.clone()), place: frame.place() };
+        self.viewing_from(frame, || context.evaluate(work))
     }
 
     /// As [`evaluate`](Debugger::evaluate), for an expression that the user typed: it may call the program's functions.
@@ -63,7 +64,11 @@ impl Debugger {
 
     /// As [`evaluate_mut`](Debugger::evaluate_mut), in `frame`.
     pub fn evaluate_mut_in<T>(&mut self, frame: &Frame, work: impl FnOnce(&Evaluator<'_>) -> T) -> T {
-        self.evaluate_mut_with(Some(frame.clone()), frame.place(), work)
+        let evaluate = |debugger: &mut Debugger| debugger.evaluate_mut_with(Some(frame.clone()), frame.place(), work);
+        match frame.stack.thread.target.inferior {
+            other if other != self.current_key() && self.process_in(other).is_ok() => self.in_inferior(other, evaluate),
+            _ => evaluate(self),
+        }
     }
 
     /// Runs `work` with the registers and memory of `frame`, and the names that `place` sees.
@@ -237,7 +242,9 @@ impl Context for ProcessContext<'_, '_> {
             let number = match name {
                 "_thread" | "_gthread" => {
                     let selected = || debugger.selection().ok().map(|selection| selection.thread);
-                    thread.map_or_else(selected, |key| process.number_of(key)).unwrap_or(0)
+                    let number = thread.map_or_else(selected, |key| process.number_of(key));
+                    let local = || Some(debugger.thread(number?).ok()?.local);
+                    (name == "_thread").then(local).flatten().or(number).unwrap_or(0)
                 }
                 "_inferior" => debugger.current_inferior().0,
                 "_inferior_thread_count" => process.live_threads().len() as u32,

@@ -23,12 +23,12 @@ impl Debugger {
 
     /// The frames of one lane of a stopped thread, innermost first. Each is unwound when it is asked for.
     pub fn frames(&self, thread: u32, lane: Lane) -> Result<impl Iterator<Item = Frame>> {
-        let key = self.inferiors.process().ok_or(Error::NoStack)?.stopped_thread(thread)?;
+        let key = self.process_with(thread).map_err(|_| Error::NoStack)?.stopped_thread(thread)?;
         self.frames_of(key, lane)
     }
 
     pub(crate) fn frames_of(&self, thread: ThreadKey, lane: Lane) -> Result<impl Iterator<Item = Frame>> {
-        let process = self.process()?;
+        let process = self.process_in(thread.target.inferior)?;
         let stack = process.stack(thread, lane)?;
         let machine = stack.innermost();
         let chosen = process.control.hidden_frames.get(&thread).copied();
@@ -50,7 +50,7 @@ impl Debugger {
         if frame.is_inlined() {
             return Some(Frame { level, inline_depth: frame.inline_depth + 1, ..frame.clone() });
         }
-        let process = self.inferiors.process()?;
+        let process = self.process_in(frame.stack.thread.target.inferior).ok()?;
         if !self.settings.past_main && is_main(process, frame) {
             return None;
         }
@@ -60,7 +60,7 @@ impl Debugger {
 
     /// The frame's canonical frame address, where call frame information gives one.
     pub fn frame_address(&self, frame: &Frame) -> Option<Address> {
-        frame.stack.cfa(self.inferiors.process()?, frame.machine.index)
+        frame.stack.cfa(self.process_in(frame.stack.thread.target.inferior).ok()?, frame.machine.index)
     }
 
     /// Where the frame's function returns to, even if the user's limits hide its caller.
@@ -81,7 +81,7 @@ impl Debugger {
 
     /// The frame that a stop of this lane is shown in: for a wave, the innermost that isn't the toolchain's.
     pub fn shown_frame(&self, thread: u32, lane: Lane) -> Result<Selection> {
-        let key = self.process()?.stopped_thread(thread)?;
+        let key = self.process_with(thread)?.stopped_thread(thread)?;
         Ok(Selection { thread, lane, level: self.users_frame(key, lane)?.level })
     }
 

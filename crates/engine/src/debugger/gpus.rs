@@ -29,7 +29,7 @@ impl Debugger {
 
     /// How the system names a lane. A host thread's only lane has the thread's name.
     pub fn lane_id(&self, thread: u32, lane: Lane) -> Result<String> {
-        let process = self.process()?;
+        let process = self.process_with(thread)?;
         let key = process.key_of(thread)?;
         match process.target(key.target).gpu() {
             Some(gpu) => Ok(gpu.lane_id(key.focus(lane))?),

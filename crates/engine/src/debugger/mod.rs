@@ -6,9 +6,13 @@ mod checks;
 mod code;
 mod context;
 mod control;
+mod core_file;
+mod endings;
+mod forks;
 mod frames;
 mod gpus;
 mod history;
+mod inferiors;
 mod jit;
 mod lifecycle;
 mod modules;
@@ -18,7 +22,7 @@ mod siginfo;
 mod threads;
 mod work_item;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
@@ -30,12 +34,14 @@ use lanedb_target::{Control, GpuBackend, HistoryOptions, HostBackend};
 pub use activity::WaveGroup;
 pub use breakpoints::ApiError;
 pub use control::Wakeup;
+pub use core_file::CoreSummary;
 pub use history::LastWrite;
+pub use inferiors::InferiorInfo;
 
 use self::breakpoints::Breakpoints;
 use crate::breakpoint::Breakpoint;
 use crate::error::{Error, Result};
-use crate::ids::{InferiorId, TargetId};
+use crate::ids::TargetId;
 use crate::inferior::Inferiors;
 use crate::inferior::process::Process;
 use crate::module::LoadedModule;
@@ -63,6 +69,8 @@ pub struct Debugger {
     pub format_log: fn(&Evaluator<'_>, &Breakpoint) -> String,
     backends: Backends,
     inferiors: Inferiors,
+    last_thread_number: Rc<Cell<u32>>,
+    open_files: modules::OpenFiles,
     /// The GPUs of detached processes, which may live in this one.
     released_gpus: Vec<Box<dyn Control>>,
     breakpoints: Breakpoints,
@@ -79,13 +87,15 @@ pub struct Debugger {
 impl Debugger {
     /// A debugger with one inferior, which has no program.
     pub fn new(backends: Backends) -> Debugger {
-        Debugger {
+        let debugger = Debugger {
             settings: Settings::default(),
             store: Rc::default(),
             cancel: None,
             format_log: |_, _| String::new(),
             backends,
             inferiors: Inferiors::default(),
+            last_thread_number: Rc::default(),
+            open_files: modules::OpenFiles::default(),
             released_gpus: Vec::new(),
             breakpoints: Breakpoints::default(),
             notices: VecDeque::new(),
@@ -93,40 +103,9 @@ impl Debugger {
             unfinished_calls: 0,
             history_options: history::DEFAULT_OPTIONS,
             checks_bugs: false,
-        }
-    }
-
-    /// Adds an inferior that has no program.
-    pub fn add_inferior(&mut self) -> InferiorId {
-        self.inferiors.add()
-    }
-
-    /// The inferior that commands apply to. A stop makes its own inferior the current one.
-    pub fn current_inferior(&self) -> InferiorId {
-        self.inferiors.current().id
-    }
-
-    /// Chooses the inferior that commands apply to.
-    pub fn select_inferior(&mut self, id: InferiorId) -> Result {
-        self.inferiors.select(id).then_some(()).ok_or(Error::NoInferior(id))
-    }
-
-    /// Every inferior, by number.
-    pub fn inferior_ids(&self) -> Vec<InferiorId> {
-        self.inferiors.iter().map(|inferior| inferior.id).collect()
-    }
-
-    /// Runs `work` while another inferior is the current one.
-    fn in_inferior<T>(&mut self, id: InferiorId, work: impl FnOnce(&mut Debugger) -> T) -> T {
-        let current = self.current_inferior();
-        self.inferiors.select(id);
-        let outcome = work(self);
-        self.inferiors.select(current);
-        outcome
-    }
-
-    fn in_each_inferior(&mut self, mut work: impl FnMut(&mut Debugger)) {
-        self.inferior_ids().into_iter().for_each(|id| self.in_inferior(id, &mut work));
+        };
+        debugger.set_inferior_variables();
+        debugger
     }
 
     /// The loaded modules, in the order of loading. With no process, the program alone.
@@ -140,7 +119,7 @@ impl Debugger {
     }
 
     fn host_id(&self) -> TargetId {
-        TargetId::host(self.current_inferior())
+        TargetId::host(self.current_key())
     }
 
     fn process(&self) -> Result<&Process> {
@@ -151,8 +130,16 @@ impl Debugger {
         self.inferiors.process_mut().ok_or(Error::NoProcess)
     }
 
+    /// Tells the front end, unless the current inferior is a child that it hasn't heard of.
     fn notify(&mut self, notice: Notice) {
-        self.notices.push_back(notice);
+        if notice.ends_command() && !self.is_non_stop() {
+            self.pause_others();
+        }
+        let is_for_breakpoints =
+            matches!(&notice, Notice::Warning(warning) if !matches!(warning, Warning::UnreadableSymbols(..)));
+        if self.is_listed() || is_for_breakpoints || matches!(notice, Notice::Failed(_)) {
+            self.notices.push_back(notice);
+        }
     }
 
     fn warn(&mut self, warning: Warning) {

@@ -1,13 +1,23 @@
 //! Following the process's code as it comes and goes.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
 use lanedb_symbols::{Module, ObjectFile};
 use lanedb_target::{Image, ModuleId, ModuleKind};
+use rustc_hash::FxHashMap;
 
 use super::Debugger;
+use crate::breakpoint::Incident;
 use crate::error::Result;
 use crate::ids::TargetId;
 use crate::module::LoadedModule;
 use crate::notice::Warning;
+
+/// The files that processes have loaded, so that a hundred children share the symbols of one C library. Each is known
+/// by its path, its inode and time, and the folders that its debug file was looked for in.
+pub(super) type OpenFiles = FxHashMap<(PathBuf, Option<(u64, SystemTime)>, Vec<PathBuf>, bool), ObjectFile>;
 
 impl Debugger {
     pub(crate) fn on_loaded(&mut self, target: TargetId, modules: Vec<lanedb_target::Module>) -> Result {
@@ -31,10 +41,18 @@ impl Debugger {
         }
         let first_changed = self.learn_sources(first_new);
         self.bind_breakpoints(first_changed);
-        Ok(())
+        let (inferior, loaded) = (self.inferiors.current(), self.modules()[first_new..].to_vec());
+        // The program that the user chose stays, so that `run` starts a wrapper again and not what that ran.
+        if inferior.is_listed()
+            && (inferior.is_forked || inferior.program.is_none())
+            && loaded.iter().any(|module| module.kind == ModuleKind::Executable)
+        {
+            self.take_program_from_process();
+        }
+        self.catch_libraries(&loaded, Incident::Load)
     }
 
-    fn read_symbols(&self, module: &lanedb_target::Module) -> Result<ObjectFile, lanedb_symbols::OpenError> {
+    fn read_symbols(&mut self, module: &lanedb_target::Module) -> Result<ObjectFile, lanedb_symbols::OpenError> {
         match &module.image {
             Image::Bytes(bytes) => ObjectFile::from_bytes(&module.name, bytes.clone()),
             Image::File(path) => {
@@ -42,10 +60,22 @@ impl Debugger {
                 let program = self.inferiors.current().program.as_ref().filter(|program| program.is_current_at(path));
                 match program.and_then(|program| program.module.as_ref()) {
                     Some(known) => Ok(known.symbols.object.clone()),
-                    None => ObjectFile::open_with(path, &self.settings.debug_search),
+                    None => self.open_file(path),
                 }
             }
         }
+    }
+
+    fn open_file(&mut self, path: &Path) -> Result<ObjectFile, lanedb_symbols::OpenError> {
+        let version = path.metadata().ok().and_then(|metadata| Some((metadata.ino(), metadata.modified().ok()?)));
+        let search = &self.settings.debug_search;
+        let key = (path.to_owned(), version, search.folders.clone(), search.server.is_some());
+        if let Some(known) = self.open_files.get(&key) {
+            return Ok(known.clone());
+        }
+        let object = ObjectFile::open_with(path, &self.settings.debug_search)?;
+        self.open_files.insert(key, object.clone());
+        Ok(object)
     }
 
     pub(crate) fn on_unloaded(&mut self, target: TargetId, ids: &[ModuleId]) -> Result {
@@ -56,7 +86,7 @@ impl Debugger {
         process.sites.forget(|owner, address| owner == target && gone.iter().any(|old| old.symbols.contains(address)));
         process.threads.get_mut().forget_kernel_names();
         self.unbind_breakpoints(&gone);
-        Ok(())
+        self.catch_libraries(&gone, Incident::Unload)
     }
 
     /// The loaded libraries whose symbols have been discarded.

@@ -11,7 +11,7 @@ impl Debugger {
     /// Chooses the program for the next run, or none.
     pub fn set_program(&mut self, name: Option<&Path>) -> Result {
         self.inferiors.current_mut().program =
-            name.map(|name| Program::open(name, self.current_inferior(), &self.settings)).transpose()?;
+            name.map(|name| Program::open(name, self.current_key(), &self.settings)).transpose()?;
         if self.inferiors.process().is_none() {
             self.rebind_breakpoints();
         }

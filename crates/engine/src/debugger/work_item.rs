@@ -20,7 +20,8 @@ impl Debugger {
         }
         let found = waves.iter().filter(|(position, _)| position.group == block).filter_map(|(position, thread)| {
             let lane = (0..thread.used_lanes).find(|&lane| position.work_item(lane) == item)?;
-            let elsewhere = here.is_some_and(|(selected, _)| selected.dispatch != position.dispatch);
+            let in_other_dispatch = here.is_some_and(|(selected, _)| selected.dispatch != position.dispatch);
+            let elsewhere = (thread.inferior != self.current_inferior(), in_other_dispatch);
             Some((elsewhere, Selection { thread: thread.number, lane, level: 0 }))
         });
         found.min_by_key(|&(elsewhere, _)| elsewhere).map(|(_, selection)| selection).ok_or_else(|| {

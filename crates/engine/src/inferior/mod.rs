@@ -2,26 +2,41 @@
 
 pub(crate) mod control;
 pub(crate) mod jit;
+mod list;
 pub(crate) mod process;
 pub(crate) mod program;
 pub(crate) mod sites;
 pub(crate) mod stack;
-mod threads;
+pub(crate) mod threads;
 mod wave_name;
 
 pub use control::Movement;
+pub(crate) use list::Inferiors;
 pub use stack::Frame;
 pub use threads::Thread;
 
 use self::process::Process;
 use self::program::Program;
-use crate::ids::InferiorId;
+use crate::ids::{InferiorId, InferiorKey};
 use crate::module::LoadedModule;
+use crate::settings::Invocation;
 
 pub(crate) struct Inferior {
-    pub id: InferiorId,
+    pub key: InferiorKey,
+    /// A watched child has none until it stops, and until then the user hears nothing of it.
+    pub id: Option<InferiorId>,
+    /// The inferior that a watched child descends from, or else itself. A family runs and ends as one program.
+    pub family: InferiorKey,
     pub program: Option<Program>,
     pub process: Option<Process>,
+    /// How it is started. That of the selected family is in the settings instead.
+    pub invocation: Invocation,
+    /// Whether a fork made it, so that it goes when it has no process and isn't selected.
+    pub is_forked: bool,
+    /// The inferior whose memory it is using, and which waits for it.
+    pub vfork_parent: Option<InferiorKey>,
+    /// Whether it is detached once its `vfork` child is done with its memory.
+    pub detaches_after_vfork: bool,
 }
 
 impl Inferior {
@@ -33,52 +48,16 @@ impl Inferior {
             (None, None) => &[],
         }
     }
-}
 
-/// A session's inferiors, of which there is always one that commands apply to.
-pub(crate) struct Inferiors {
-    all: Vec<Inferior>,
-    current: usize,
-}
-
-impl Default for Inferiors {
-    fn default() -> Inferiors {
-        let mut inferiors = Inferiors { all: Vec::new(), current: 0 };
-        inferiors.add();
-        inferiors
-    }
-}
-
-impl Inferiors {
-    pub fn add(&mut self) -> InferiorId {
-        let id = InferiorId(self.all.last().map_or(1, |last| last.id.0 + 1));
-        self.all.push(Inferior { id, program: None, process: None });
-        id
+    pub fn is_listed(&self) -> bool {
+        self.id.is_some()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Inferior> {
-        self.all.iter()
+    pub fn is_watched_child(&self) -> bool {
+        self.family != self.key
     }
 
-    /// Makes an inferior the current one, and says whether it exists.
-    pub fn select(&mut self, id: InferiorId) -> bool {
-        self.all.iter().position(|inferior| inferior.id == id).map(|index| self.current = index).is_some()
-    }
-
-    pub fn current(&self) -> &Inferior {
-        &self.all[self.current]
-    }
-
-    pub fn current_mut(&mut self) -> &mut Inferior {
-        &mut self.all[self.current]
-    }
-
-    /// The current inferior's process.
-    pub fn process(&self) -> Option<&Process> {
-        self.current().process.as_ref()
-    }
-
-    pub fn process_mut(&mut self) -> Option<&mut Process> {
-        self.current_mut().process.as_mut()
+    pub fn is_running(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.control.running)
     }
 }

@@ -1,6 +1,7 @@
 //! A process: its targets, and the code loaded into them.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use lanedb_machine::{Address, Lane, Space};
@@ -13,7 +14,7 @@ use super::sites::Sites;
 use super::stack::Stack;
 use super::threads::Threads;
 use crate::error::{Error, Result};
-use crate::ids::{InferiorId, TargetId, ThreadKey};
+use crate::ids::{InferiorKey, TargetId, ThreadKey};
 use crate::module::LoadedModule;
 
 /// A process's host, and its GPUs.
@@ -25,12 +26,12 @@ pub(crate) enum Targets {
         attached: bool,
     },
     /// They can only be looked at. The host is the first.
-    Snapshot { pid: u32, targets: Vec<Box<dyn Inspect>> },
+    Snapshot { pid: u32, targets: Vec<Box<dyn Inspect>>, core: Option<PathBuf> },
 }
 
 pub(crate) struct Process {
     pub targets: Targets,
-    inferior: InferiorId,
+    inferior: InferiorKey,
     pub modules: Vec<LoadedModule>,
     /// Libraries whose symbols the user has discarded.
     pub unread: Vec<LoadedModule>,
@@ -43,13 +44,13 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub fn new(inferior: InferiorId, targets: Targets, non_stop: bool) -> Process {
+    pub fn new(inferior: InferiorKey, targets: Targets, threads: Threads, non_stop: bool) -> Process {
         Process {
             targets,
             inferior,
             modules: Vec::new(),
             unread: Vec::new(),
-            threads: RefCell::default(),
+            threads: threads.into(),
             control: RunControl::new(non_stop),
             sites: Sites::default(),
             jit: Jit::default(),
@@ -66,6 +67,10 @@ impl Process {
 
     pub fn is_live(&self) -> bool {
         matches!(self.targets, Targets::Live { .. })
+    }
+
+    pub fn is_attached(&self) -> bool {
+        matches!(self.targets, Targets::Live { attached: true, .. })
     }
 
     /// The host, then the GPUs.

@@ -8,7 +8,7 @@ use lanedb_target::{ModuleId, ModuleKind};
 use nix::errno::Errno;
 
 use crate::error::{Error, Result};
-use crate::ids::{InferiorId, TargetId};
+use crate::ids::{InferiorKey, TargetId};
 use crate::module::LoadedModule;
 use crate::settings::Settings;
 
@@ -21,7 +21,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn open(name: &Path, inferior: InferiorId, settings: &Settings) -> Result<Program> {
+    pub fn open(name: &Path, inferior: InferiorKey, settings: &Settings) -> Result<Program> {
         let refuse = |error| Error::Open(name.to_owned(), error);
         let absence = if name.is_dir() { Errno::EISDIR } else { Errno::ENOENT };
         let path = find_program(name).ok_or_else(|| refuse(OpenError::Io(absence.into())))?;
@@ -37,6 +37,19 @@ impl Program {
             Err(error) => return Err(refuse(error)),
         };
         Ok(Program { modified: modified(&path), path, module })
+    }
+
+    /// The program that a process is running.
+    pub fn of(executable: &LoadedModule) -> Program {
+        let (path, symbols) = (PathBuf::from(&executable.name), Module::new(executable.symbols.object.clone(), 0));
+        let module = Some(LoadedModule { symbols, id: ModuleId(0), ..executable.clone() });
+        Program { modified: modified(&path), path, module }
+    }
+
+    /// The same program, for another inferior.
+    pub fn copy_for(&self, inferior: InferiorKey) -> Program {
+        let module = self.module.clone().map(|module| LoadedModule { target: TargetId::host(inferior), ..module });
+        Program { path: self.path.clone(), module, modified: self.modified }
     }
 
     /// Whether it has been rebuilt since it was read.

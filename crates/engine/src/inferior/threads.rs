@@ -1,6 +1,8 @@
 //! Threads as the user knows them: their numbers, and which thread, lane and frame is selected.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::{ThreadInfo, WavePosition};
@@ -9,13 +11,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::process::Process;
 use super::wave_name::wave_name;
 use crate::error::{Error, Result};
-use crate::ids::{TargetId, ThreadKey};
+use crate::ids::{InferiorId, TargetId, ThreadKey};
 
 /// A host thread or a wave.
 #[derive(Clone, Debug)]
 pub struct Thread {
-    /// From 1, and never used again in this process.
+    /// From 1. No thread of another inferior has the same.
     pub number: u32,
+    /// Its inferior.
+    pub inferior: InferiorId,
+    /// Its number within that: the 3 of `2.3`.
+    pub local: u32,
     /// How the system names it.
     pub target_id: String,
     /// The name that the user, the program or its kernel gave it.
@@ -38,7 +44,11 @@ pub struct Thread {
 pub(crate) struct Threads {
     records: FxHashMap<ThreadKey, Record>,
     keys: BTreeMap<u32, ThreadKey>,
-    last_number: u32,
+    /// Their inferior's number, if it has one.
+    pub inferior: Option<InferiorId>,
+    /// Shared by all the inferiors that the user can see.
+    last_number: Rc<Cell<u32>>,
+    last_local: u32,
     /// The selected thread and frame.
     pub selected: Option<(ThreadKey, usize)>,
     kernel_names: FxHashMap<u64, Option<String>>,
@@ -46,6 +56,7 @@ pub(crate) struct Threads {
 
 struct Record {
     number: u32,
+    local: u32,
     /// As it was when the thread was numbered, for when it has ended.
     info: ThreadInfo,
     lane: Option<Lane>,
@@ -123,16 +134,17 @@ impl Process {
         let lane = self.lane_of(key);
         let live = self.target(key.target).thread_info(key.id).ok();
         let exited = live.is_none();
-        let (info, user_name) = {
+        let (info, user_name, local, inferior) = {
             let mut threads = self.threads.borrow_mut();
+            let inferior = threads.inferior?;
             let record = threads.records.get_mut(&key)?;
             record.info = live.unwrap_or_else(|| record.info.clone());
-            (record.info.clone(), record.user_name.clone())
+            (record.info.clone(), record.user_name.clone(), record.local, inferior)
         };
         let name = user_name.or(info.name).or_else(|| self.kernel_name(key.target, info.position?.kernel));
         let running = !exited && self.control.is_running(key);
         let ThreadInfo { target_id, position, used_lanes, .. } = info;
-        Some(Thread { number, target_id, name, position, used_lanes, lane, running, exited })
+        Some(Thread { number, inferior, local, target_id, name, position, used_lanes, lane, running, exited })
     }
 
     fn kernel_name(&self, target: TargetId, entry: u64) -> Option<String> {
@@ -145,10 +157,20 @@ impl Process {
 }
 
 impl Threads {
+    pub fn of_listed(inferior: InferiorId, last_number: &Rc<Cell<u32>>) -> Threads {
+        Threads { inferior: Some(inferior), last_number: Rc::clone(last_number), ..Threads::default() }
+    }
+
     fn add(&mut self, key: ThreadKey, info: ThreadInfo) {
-        self.last_number += 1;
-        self.keys.insert(self.last_number, key);
-        self.records.insert(key, Record { number: self.last_number, info, lane: None, user_name: None });
+        self.last_number.update(|last| last + 1);
+        self.last_local += 1;
+        let (number, local) = (self.last_number.get(), self.last_local);
+        self.keys.insert(number, key);
+        self.records.insert(key, Record { number, local, info, lane: None, user_name: None });
+    }
+
+    pub fn has_number(&self, number: u32) -> bool {
+        self.keys.contains_key(&number)
     }
 
     /// Drops a thread that has ended, unless it is selected.
@@ -158,11 +180,6 @@ impl Threads {
         {
             self.keys.remove(&record.number);
         }
-    }
-
-    /// How many threads have been given a number.
-    pub fn count(&self) -> u32 {
-        self.last_number
     }
 
     pub fn set_name(&mut self, key: ThreadKey, name: Option<String>) {

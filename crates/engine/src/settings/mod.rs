@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use lanedb_symbols::{DEBUG_FOLDER, DebugSearch};
 
+pub(crate) use signals::bit as signal_bit;
 pub use signals::{Handling, SignalTable, signal_number};
 pub use skip::{SkipPattern, SkipRule};
 
@@ -39,6 +40,16 @@ pub struct Settings {
     pub disable_randomization: bool,
     /// Whether other threads run on when one stops. A process keeps the mode that it started in.
     pub non_stop: bool,
+    /// Whether the child of a fork takes over from its parent.
+    pub follow_child: bool,
+    /// Whether the one of the two that isn't followed is let go. Otherwise it is an inferior too.
+    pub detach_on_fork: bool,
+    /// Whether a child that would be let go while there are breakpoints is watched for them instead.
+    pub watch_children: bool,
+    /// Whether a process that calls `exec` moves to a new inferior.
+    pub exec_makes_inferior: bool,
+    /// Whether every inferior runs when one is resumed, in all-stop mode.
+    pub schedule_multiple: bool,
     /// See [`SchedulerLocking`].
     pub scheduler_locking: SchedulerLocking,
     /// Whether stepping passes over code where the current lane is inactive.
@@ -66,6 +77,27 @@ pub struct Settings {
     pub signals: SignalTable,
 }
 
+/// The settings that each inferior has for itself.
+#[derive(Clone, Default)]
+pub(crate) struct Invocation {
+    arguments: String,
+    environment: BTreeMap<OsString, OsString>,
+    directory: Option<PathBuf>,
+}
+
+impl Settings {
+    pub(crate) fn invocation(&self) -> Invocation {
+        let Settings { arguments, environment, directory, .. } = self.clone();
+        Invocation { arguments, environment, directory }
+    }
+
+    pub(crate) fn swap_invocation(&mut self, other: &mut Invocation) {
+        std::mem::swap(&mut self.arguments, &mut other.arguments);
+        std::mem::swap(&mut self.environment, &mut other.environment);
+        std::mem::swap(&mut self.directory, &mut other.directory);
+    }
+}
+
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
@@ -75,6 +107,11 @@ impl Default for Settings {
             debug_search: DebugSearch { folders: vec![DEBUG_FOLDER.into()], server: None },
             disable_randomization: true,
             non_stop: false,
+            follow_child: false,
+            detach_on_fork: true,
+            watch_children: true,
+            exec_makes_inferior: false,
+            schedule_multiple: false,
             scheduler_locking: SchedulerLocking::Off,
             follow_lane: true,
             past_main: false,

@@ -38,7 +38,7 @@ impl Default for SignalTable {
     }
 }
 
-fn bit(number: i32) -> u64 {
+pub(crate) fn bit(number: i32) -> u64 {
     if SignalTable::NUMBERS.contains(&number) { 1 << (number - 1) } else { 0 }
 }
 

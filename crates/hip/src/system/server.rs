@@ -4,18 +4,22 @@ use std::ffi::{CString, c_int, c_void};
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::{env, ptr};
 
-use lanedb_wire::{SERVE_ARGUMENT, variables};
+use lanedb_wire::{SERVE_ARGUMENT, own_socket, variables};
 
 use super::{checked, socket, without_signals};
 
 /// A socket to the lanedb that started this process or one of its ancestors, which may yet decline to serve it.
 pub fn find() -> Option<UnixStream> {
-    let address = SocketAddr::from_abstract_name(env::var_os(variables::SOCKET)?.as_bytes()).ok()?;
-    let socket = UnixStream::connect_addr(&address).ok()?;
+    let inherited = env::var(variables::SOCKET).ok()?;
+    [own_socket(&inherited, std::process::id()), inherited].iter().find_map(|name| connect(name))
+}
+
+fn connect(name: &str) -> Option<UnixStream> {
+    let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name).ok()?).ok()?;
     let peer = socket::peer(&socket).ok()?;
     // SAFETY: it takes no arguments and can't fail.
     let user = unsafe { libc::geteuid() };

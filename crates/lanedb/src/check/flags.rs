@@ -2,17 +2,18 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use lanedb_vgpu::CheckOptions;
 use nix::unistd::{AccessFlags, access};
 
 use super::collect::unique_name;
 use super::file::{self, ReportFile, Sharing};
+use crate::file_pattern::{self, expand};
 use crate::hip::Environment;
 use crate::job;
 
@@ -85,9 +86,7 @@ impl Flags {
             let bytes = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
             options.suppressions.add_file(&bytes).with_context(|| path.display().to_string())?;
         }
-        let literal_here = here.as_os_str().as_bytes().split(|&byte| byte == b'%').collect::<Vec<_>>().join(&b"%%"[..]);
-        let json =
-            arguments.get_one::<PathBuf>("json").map(|path| Path::new(OsStr::from_bytes(&literal_here)).join(path));
+        let json = arguments.get_one::<PathBuf>("json").map(|path| file_pattern::absolute(path));
         let seed = arguments.get_one("seed").copied().unwrap_or(0);
         let timeout = arguments.get_one("timeout").copied();
         Ok(Flags { options, seed, timeout, is_inherited: false, json, suppression_files })
@@ -157,19 +156,6 @@ impl Flags {
 
 fn is_pattern(path: &Path) -> bool {
     expand(path, 1, 1).ok() != expand(path, 2, 2).ok()
-}
-
-fn expand(pattern: &Path, pid: u32, rank: u32) -> Result<PathBuf> {
-    let (mut expanded, mut bytes) = (Vec::new(), pattern.as_os_str().as_bytes().iter().copied());
-    while let Some(byte) = bytes.next() {
-        match (byte == b'%').then(|| bytes.next()) {
-            None | Some(Some(b'%')) => expanded.push(byte),
-            Some(Some(b'p')) => expanded.extend(pid.to_string().bytes()),
-            Some(Some(b'r')) => expanded.extend(rank.to_string().bytes()),
-            Some(_) => bail!("{}: a % must be followed by p, r or %", pattern.display()),
-        }
-    }
-    Ok(OsString::from_vec(expanded).into())
 }
 
 fn seconds(text: &str) -> Result<Duration> {

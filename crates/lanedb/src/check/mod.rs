@@ -30,7 +30,7 @@ pub use serve::serve;
 /// Its arguments.
 pub fn command() -> Command {
     let command = Command::new("check").about("Run a HIP program on the virtual GPU, and report its kernels' bugs");
-    command.args(flags::arguments()).args(hip::device_flags()).arg(hip::program_argument())
+    command.args(flags::arguments()).args(hip::device_flags()).arg(hip::core_flag()).arg(hip::program_argument())
 }
 
 /// Runs the program, reports, and fails if there is anything to report.

@@ -31,10 +31,17 @@ pub fn serve() -> Result<ExitCode> {
         None => {
             let supervisor = Arc::new(FaultReporter::default());
             let service = Service { progress: hip::progress(), supervisor: Some(supervisor), ..Service::default() };
-            lanedb_vgpu::serve(&VirtualGpu::new(options), &service, socket)?;
+            serve_with_monitor(&VirtualGpu::new(options), &service, socket)?;
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn serve_with_monitor(gpu: &VirtualGpu, service: &Service, socket: UnixStream) -> Result<()> {
+    let pid = getsockopt(&socket, PeerCredentials)?.pid().cast_unsigned();
+    // It fails if the program has called `exec` and its last lanedb has yet to end. The program can still run.
+    let _ = hip::monitor(gpu, &std::env::vars_os().collect())?.start(pid);
+    Ok(lanedb_vgpu::serve(gpu, service, socket)?)
 }
 
 fn check(reporter: &Arc<Reporter>, socket: UnixStream) -> Result<()> {
@@ -54,7 +61,7 @@ fn check(reporter: &Arc<Reporter>, socket: UnixStream) -> Result<()> {
             kill(Pid::from_raw(pid), Signal::SIGKILL)
         });
     }
-    lanedb_vgpu::serve(&reporter.gpu, &reporter.service(), socket)?;
+    serve_with_monitor(&reporter.gpu, &reporter.service(), socket)?;
     let status = ProcessStatus::of(pid).and_then(|status| status.exit_status()).or_else(|| reaped_status(&pidfd?));
     if let Some(signal) = status.and_then(|status| ExitStatus::from_raw(status).signal()) {
         reporter.note_signal(signal);

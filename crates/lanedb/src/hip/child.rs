@@ -19,8 +19,8 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
 
 use super::descendants::Descendants;
-use super::device_settings;
 use super::environment::{self, Environment};
+use super::{core_setting, device_settings, monitor};
 
 /// Signals that end a run when they are sent to lanedb. The program and all that it has started get them.
 const ENDING: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM];
@@ -75,6 +75,8 @@ impl Child {
     ) -> Result<Child> {
         let mut environment: Environment =
             std::env::vars_os().chain(device_settings(arguments)).chain(additions).collect();
+        environment.extend(core_setting(arguments)?);
+        let monitor = monitor(&gpu, &environment)?;
         let server = Server::start(gpu, service)?;
         environment::direct_to(&mut environment, server.name())?;
         let descendants = Descendants::new(format!("{}={}", variables::SOCKET, server.name()).into_bytes());
@@ -84,6 +86,9 @@ impl Child {
             eprintln!("lanedb: can't run {}: {}", words[0].display(), plain_words(&error));
             ExitStatus::from_raw(if error.kind() == ErrorKind::NotFound { 127 } else { 126 } << 8)
         });
+        if let Ok(Err(error)) = process.as_ref().map(|process| monitor.start(process.id())) {
+            eprintln!("lanedb: no debugger will reach the program's kernels: {error}");
+        }
         Ok(Child { process, signals: signals.arriving, descendants, interruption: None, _server: server })
     }
 
@@ -169,11 +174,15 @@ fn spawn(words: &[&OsString], environment: Environment, mask: SigSet) -> io::Res
     let mut command =
         process::Command::new(if here.is_file() && on_path().is_none() { here.as_os_str() } else { words[0] });
     command.arg0(words[0]).args(&words[1..]).envs(environment);
+    let lanedb = libc::c_ulong::from(process::id());
     let prepare = move || {
+        // Yama would refuse the child of lanedb's that writes a core. Without Yama this fails, and isn't needed.
+        // SAFETY: the call takes only numbers.
+        unsafe { libc::prctl(libc::PR_SET_PTRACER, lanedb, 0, 0, 0) };
         nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
         Ok(mask.thread_set_mask()?)
     };
-    // SAFETY: `prepare` makes two system calls, and takes no lock and no memory.
+    // SAFETY: `prepare` makes three system calls, and takes no lock and no memory.
     unsafe { command.pre_exec(prepare) }.spawn()
 }
 

@@ -7,12 +7,16 @@ use anyhow::Result;
 use clap::{ArgMatches, Command};
 use lanedb_vgpu::{Service, VirtualGpu};
 
-use super::{Child, Environment, Signals, device_flags, imitate, options_for, program_argument};
+use super::{Child, Environment, Signals, core_flag, device_flags, imitate, options_for, program_argument};
 use crate::findings::FaultReporter;
 
 /// Its arguments.
 pub fn exec_command() -> Command {
-    Command::new("exec").about("Run a HIP program on the virtual GPU").args(device_flags()).arg(program_argument())
+    Command::new("exec")
+        .about("Run a HIP program on the virtual GPU")
+        .args(device_flags())
+        .arg(core_flag())
+        .arg(program_argument())
 }
 
 /// Runs the program, and ends as it does.

@@ -2,6 +2,7 @@
 
 mod backend;
 mod child;
+mod core_file;
 mod descendants;
 mod environment;
 mod exec;
@@ -16,6 +17,7 @@ use lanedb_vgpu::{DeviceChoice, Options, TargetId};
 
 pub use backend::VirtualBackend;
 pub use child::{Child, Signals, imitate, program_argument};
+pub use core_file::{WRITE_CORE_ARGUMENT, core_flag, core_setting, monitor, write_core};
 pub use descendants::ProcessStatus;
 pub use environment::{Environment, shell_settings};
 pub use exec::{exec, exec_command};

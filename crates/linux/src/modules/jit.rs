@@ -3,7 +3,7 @@
 use lanedb_target::{Image, Module, ModuleKind};
 
 use super::elf::{self, ElfFile};
-use super::{Changes, Loaded, Modules, Source};
+use super::{Changes, Loaded, Modules, Source, plant_hook};
 use crate::memory::Memory;
 use crate::traps::Traps;
 
@@ -15,7 +15,7 @@ const OBJECT_LIMIT: u64 = 512 << 20;
 /// One JIT's list. Every library that has LLVM linked in has its own.
 #[derive(Clone, Copy)]
 pub struct Registry {
-    hook: u64,
+    pub hook: u64,
     descriptor: u64,
 }
 
@@ -29,7 +29,7 @@ impl Registry {
 impl Modules {
     /// Watches a registry, and loads what is in it already.
     pub(super) fn add_registry(&mut self, registry: Registry, traps: &mut Traps, changes: &mut Changes) {
-        if traps.plant(registry.hook).is_err() {
+        if plant_hook(traps, registry.hook).is_err() {
             return;
         }
         self.registries.push(registry);

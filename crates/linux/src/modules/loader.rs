@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 use super::elf::ElfFile;
 use super::{Changes, FileModule, Modules, Source};
 use crate::memory::Memory;
-use crate::task::Task;
 use crate::traps::Traps;
 
 /// The program can tie its lists in knots.
@@ -66,7 +65,7 @@ impl Loader {
 }
 
 impl Modules {
-    pub(super) fn update_libraries(&mut self, task: Task, traps: &mut Traps, changes: &mut Changes) {
+    pub(super) fn update_libraries(&mut self, traps: &mut Traps, changes: &mut Changes) {
         let Some(links) = self.loader.and_then(|loader| loader.links(&traps.memory)) else { return };
         let present: FxHashSet<Link> = links.iter().copied().collect();
         let is_gone = |link: Option<Link>| link.is_some_and(|link| !present.contains(&link));
@@ -78,7 +77,7 @@ impl Modules {
             // The list also has what the kernel loaded, and the loader once for each namespace.
             if let Some(module) = self.loaded.iter_mut().find(|module| module.contains(link.dynamic_section)) {
                 module.link.get_or_insert(link);
-            } else if let Some(module) = link.locate(task, &traps.memory) {
+            } else if let Some(module) = link.locate(&traps.memory) {
                 self.add_file(module, traps, changes);
             }
         }
@@ -86,26 +85,15 @@ impl Modules {
 }
 
 impl Link {
-    fn locate(self, task: Task, memory: &Memory) -> Option<FileModule> {
+    fn locate(self, memory: &Memory) -> Option<FileModule> {
         let name = PathBuf::from(OsStr::from_bytes(&memory.string(self.name)?));
-        let path = match name.strip_prefix("/proc/self") {
-            Ok(rest) => task.file("").join(rest),
-            Err(_) if name.is_absolute() => name.clone(),
-            // The program may have changed its directory since.
-            Err(_) => mapped_file(task, self.dynamic_section)?,
+        let path = match (name.strip_prefix("/proc/self"), memory) {
+            (Ok(rest), Memory::Live { task, .. }) => task.file("").join(rest),
+            (Err(_), Memory::Live { .. }) if name.is_absolute() => name.clone(),
+            // The program may have changed its directory since, and a link may lead to another file by now.
+            _ => memory.mapped_file(self.dynamic_section)?,
         };
         let name = if name == Path::new("") { &path } else { &name }.to_string_lossy().into_owned();
         Some(FileModule { name, path, bias: self.bias, link: Some(self) })
     }
-}
-
-/// The file that is mapped at `address`.
-fn mapped_file(task: Task, address: u64) -> Option<PathBuf> {
-    let maps = std::fs::read(task.file("maps")).ok()?;
-    maps.split(|&byte| byte == b'\n').find_map(|line| {
-        let (fields, path) = line.split_at(memchr::memchr(b'/', line)?);
-        let (start, end) = str::from_utf8(fields).ok()?.split(' ').next()?.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        range.contains(&address).then(|| OsStr::from_bytes(path).into())
-    })
 }

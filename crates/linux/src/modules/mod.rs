@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use lanedb_target::{Error, Image, Module, ModuleId, ModuleKind, Result};
 
+use crate::memory::Memory;
 use crate::task::Task;
 use crate::traps::Traps;
 use elf::ElfFile;
@@ -23,7 +24,7 @@ pub fn foreign_program() -> Error {
 /// What the kernel told a program about itself when it started.
 pub struct Auxiliary {
     pub program_headers: u64,
-    entry: u64,
+    pub entry: u64,
     interpreter: u64,
     vdso: u64,
 }
@@ -31,14 +32,18 @@ pub struct Auxiliary {
 impl Auxiliary {
     pub fn read(task: Task) -> Result<Auxiliary> {
         let bytes = std::fs::read(task.file("auxv")).map_err(|error| Error::io("Cannot read the program", error))?;
+        Ok(Auxiliary::parse(&bytes))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Auxiliary {
         let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         let find = |key| words.as_chunks().0.iter().find(|[tag, _]| *tag == key).map_or(0, |[_, value]| *value);
-        Ok(Auxiliary {
+        Auxiliary {
             program_headers: find(libc::AT_PHDR),
             entry: find(libc::AT_ENTRY),
             interpreter: find(libc::AT_BASE),
             vdso: find(libc::AT_SYSINFO_EHDR),
-        })
+        }
     }
 }
 
@@ -51,6 +56,7 @@ enum Source {
     Jit(u64),
 }
 
+#[derive(Clone)]
 pub struct Loaded {
     pub id: ModuleId,
     source: Source,
@@ -77,7 +83,7 @@ pub struct Changes {
     pub warnings: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Modules {
     /// The program comes first.
     loaded: Vec<Loaded>,
@@ -94,14 +100,18 @@ impl Modules {
 
     /// Finds what is loaded, and sets traps to hear of more.
     pub fn start(&mut self, task: Task, auxiliary: &Auxiliary, traps: &mut Traps) -> Result<Changes> {
-        let mut changes = Changes::default();
         let link = task.file("exe");
-        let program = ElfFile::open(&link).ok_or_else(foreign_program)?;
         let name = std::fs::read_link(&link).unwrap_or_else(|_| link.clone());
         // The link still leads to a file that has been deleted or replaced.
         let path = if name.exists() { name.clone() } else { link };
+        self.find(name.to_string_lossy().trim_end_matches(" (deleted)").to_owned(), path, auxiliary, traps)
+    }
+
+    /// Finds what is loaded with the program that has this name and file.
+    pub fn find(&mut self, name: String, path: PathBuf, auxiliary: &Auxiliary, traps: &mut Traps) -> Result<Changes> {
+        let mut changes = Changes::default();
+        let program = ElfFile::open(&path).ok_or_else(foreign_program)?;
         let bias = auxiliary.entry.wrapping_sub(program.entry());
-        let name = name.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
         self.add_file(FileModule { name, path, bias, link: None }, traps, &mut changes);
 
         self.loader = match program.interpreter() {
@@ -119,10 +129,16 @@ impl Modules {
         };
         self.add_vdso(auxiliary.vdso, traps, &mut changes);
         if let Some(loader) = self.loader {
-            traps.plant(loader.hook)?;
-            self.update_libraries(task, traps, &mut changes);
+            plant_hook(traps, loader.hook)?;
+            self.update_libraries(traps, &mut changes);
         }
         Ok(changes)
+    }
+
+    /// Sets the traps that tell of changes, in a forked child's memory.
+    pub fn plant_hooks(&self, traps: &mut Traps) -> Result<()> {
+        let jits = self.registries.iter().map(|registry| registry.hook);
+        self.loader.iter().map(|loader| loader.hook).chain(jits).try_for_each(|hook| traps.plant(hook))
     }
 
     /// Whether GDB would find the threads' library, and so name even a lone thread by its handle.
@@ -168,14 +184,19 @@ impl Modules {
     }
 
     /// Looks for changes, if a thread at `pc` is at the hook of the loader or of a JIT.
-    pub fn run_hook(&mut self, task: Task, pc: u64, traps: &mut Traps) -> Changes {
+    pub fn run_hook(&mut self, pc: u64, traps: &mut Traps) -> Changes {
         let mut changes = Changes::default();
         if self.loader.is_some_and(|loader| loader.hook == pc) {
-            self.update_libraries(task, traps, &mut changes);
+            self.update_libraries(traps, &mut changes);
         }
         self.update_jit(pc, traps, &mut changes);
         changes
     }
+}
+
+/// Nothing is loaded or unloaded in a core file.
+fn plant_hook(traps: &mut Traps, hook: u64) -> Result<()> {
+    if matches!(traps.memory, Memory::Saved(_)) { Ok(()) } else { traps.plant(hook) }
 }
 
 /// A module that has a file.

@@ -21,9 +21,13 @@ impl Process {
         if call.result.size > RESULT_LIMIT {
             return Err(Error::Refused(format!("A called function may return at most {RESULT_LIMIT} bytes.")));
         }
+        if self.awaits_vfork_child(id) {
+            return Err(Error::Refused("A thread that waits for its vfork child can't call a function.".into()));
+        }
         let return_address = self.program.scratch_pad.as_ref().ok_or_else(foreign_program)?.return_trap();
         let thread = self.threads.get_mut(&id).ok_or(Error::NoThread)?;
         thread.require_still()?;
+        thread.back_out_of_system_call();
         let frame = Frame::new(call, thread.registers, return_address);
         self.program.traps.memory.write(frame.registers.rsp, &frame.stack)?;
         thread.dummy_frames.push(SavedState {

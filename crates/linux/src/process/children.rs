@@ -1,4 +1,4 @@
-//! New threads, and the children that the program forks.
+//! New threads, and the children that run free.
 
 use lanedb_target::{Event, Result, ThreadId};
 use libc::{c_int, user_regs_struct};
@@ -15,7 +15,18 @@ impl Process {
         if let (Ok(child), Ok(registers)) = (task.event_task(), task.registers())
             && self.inbox.await_first_stop(child)
         {
-            self.adopt(parent, child, self.clone_flags(&registers), event == libc::PTRACE_EVENT_VFORK)?;
+            let (flags, vfork) = (self.clone_flags(&registers), event == libc::PTRACE_EVENT_VFORK);
+            let (is_ours, shares_memory) = (self.thread(parent)?.role == Role::Program, flags & libc::CLONE_VM != 0);
+            if is_ours && flags & libc::CLONE_THREAD != 0 {
+                let id = self.add_thread(child, Role::Program);
+                self.raise(Event::ThreadStarted(id));
+                self.gate(id);
+                self.paused(id)?;
+            } else if is_ours && (vfork || !shares_memory) {
+                return self.offer_child(parent, child, vfork, shares_memory);
+            } else {
+                self.let_run_free(child, shares_memory)?;
+            }
         }
         // Its registers can't be used halfway through the system call, so it finishes that even if it must then stop.
         let thread = self.thread(parent)?;
@@ -26,18 +37,8 @@ impl Process {
         Ok(())
     }
 
-    fn adopt(&mut self, parent: ThreadId, child: Task, flags: c_int, vfork: bool) -> Result<()> {
-        let is_ours = self.thread(parent)?.role != Role::VforkChild;
-        if is_ours && flags & libc::CLONE_THREAD != 0 {
-            let id = self.add_thread(child, Role::Program);
-            self.raise(Event::ThreadStarted(id));
-            self.gate(id);
-            return self.paused(id);
-        }
-        if is_ours {
-            self.raise(Event::Forked { pid: child.0 as u32, vfork });
-        }
-        if flags & libc::CLONE_VM == 0 {
+    pub fn let_run_free(&mut self, child: Task, shares_memory: bool) -> Result<()> {
+        if !shares_memory {
             self.set_free(child);
             return Ok(());
         }
@@ -85,7 +86,8 @@ impl Process {
                 self.set_free(child.task);
             }
         }
-        for child in self.inbox.take_orphans() {
+        let undecided = std::mem::take(&mut self.new_children).into_iter().map(|child| child.task);
+        for child in undecided.chain(self.inbox.take_orphans()) {
             self.set_free(child);
         }
     }

@@ -8,6 +8,7 @@ use super::{Origin, Process, Program};
 use crate::displaced::ScratchPad;
 use crate::launch;
 use crate::modules::{Auxiliary, foreign_program};
+use crate::rescue::Rescue;
 use crate::task::Task;
 use crate::watch::DebugRegisters;
 
@@ -15,7 +16,8 @@ const OPTIONS: c_int = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACEEXEC
-    | libc::PTRACE_O_TRACEEXIT;
+    | libc::PTRACE_O_TRACEEXIT
+    | libc::PTRACE_O_TRACESYSGOOD;
 /// The code segment of 64-bit programs.
 const USER_CS: u64 = 0x33;
 
@@ -78,12 +80,40 @@ impl Process {
             return Err(foreign_program());
         }
         let auxiliary = Auxiliary::read(self.leader)?;
-        let pad = ScratchPad::map(thread.task, &self.program.traps.memory, auxiliary.program_headers)?;
+        let task = thread.task;
+        let pad = ScratchPad::map(task, &self.program.traps.memory, auxiliary.program_headers)?;
+        if self.origin == Origin::Attached {
+            self.install_rescue(task);
+        }
         self.insert_breakpoint(pad.return_trap(), None)?;
         self.program.scratch_pad = Some(pad);
         let changes = self.program.modules.start(self.leader, &auxiliary, &mut self.program.traps)?;
         self.announce(id, changes);
         Ok(())
+    }
+
+    fn install_rescue(&mut self, task: Task) {
+        match Rescue::install(task, &self.program.traps.memory) {
+            Ok((rescue, ledger)) => {
+                self.program.rescue = Some(rescue);
+                self.program.traps.keep_ledger(ledger);
+            }
+            Err(error) => {
+                let warning = Error::io("The process will die at a breakpoint if lanedb is killed", error);
+                self.raise(Event::Warning(warning.to_string()));
+            }
+        }
+    }
+
+    /// If this fails the handler stays, and passes every `SIGTRAP` on.
+    fn remove_rescue(&mut self) {
+        let is_usable = |thread: &&Thread| thread.state == State::Still && !self.awaits_vfork_child(thread.id);
+        let id = self.own_threads().find(is_usable).map(|thread| thread.id);
+        if let (Some(rescue), Some(thread)) = (self.program.rescue.take(), id.and_then(|id| self.threads.get_mut(&id)))
+        {
+            thread.back_out_of_system_call();
+            _ = thread.flush_registers().and_then(|()| rescue.remove(thread.task, &self.program.traps.memory));
+        }
     }
 
     /// Handles an `exec`. Whichever thread called it now has the leader's id.
@@ -114,6 +144,7 @@ impl Process {
 
     /// Drops the threads of a program that is gone.
     fn forget_threads(&mut self) {
+        self.leave_vfork_parent();
         std::mem::take(&mut self.exited_with_process).into_iter().for_each(|id| self.raise(Event::ThreadExited(id)));
         self.threads.retain(|_, thread| thread.role == Role::VforkChild);
         self.ids.retain(|_, id| self.threads.contains_key(id));
@@ -175,6 +206,7 @@ impl Process {
         self.set_scope(Scope::None)?;
         self.free_children();
         self.program.traps.clean(&self.program.traps.memory);
+        self.remove_rescue();
         for mut thread in std::mem::take(&mut self.threads).into_values() {
             // As in GDB, the signals that a debugger uses are not the program's to take.
             let unhandled =

@@ -8,10 +8,8 @@ use crate::modules::Changes;
 impl Process {
     /// Reports the code that came or went, if the thread is at a hook.
     pub fn run_hook(&mut self, id: ThreadId, pc: u64) {
-        if let Some(thread) = self.threads.get(&id) {
-            let changes = self.program.modules.run_hook(thread.task, pc, &mut self.program.traps);
-            self.announce(id, changes);
-        }
+        let changes = self.program.modules.run_hook(pc, &mut self.program.traps);
+        self.announce(id, changes);
     }
 
     /// Raises the events for `changes`, and keeps the thread that made them still until the engine has acted.

@@ -2,6 +2,7 @@
 
 mod call;
 mod children;
+mod forks;
 mod lifetime;
 mod loading;
 mod motion;
@@ -12,17 +13,20 @@ mod thread;
 mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use lanedb_target::{Condition, Error, Event, Result, Scope, SignalMasks, ThreadId};
 use rustc_hash::FxHashMap;
 
+use self::forks::{NewChild, VforkLink};
+pub use self::registers::extract as extract_register;
 pub use self::stops::LANE;
 use self::thread::{Role, State, Thread};
 use crate::displaced::ScratchPad;
 use crate::memory::Memory;
 use crate::modules::Modules;
+use crate::rescue::Rescue;
 use crate::task::Task;
 use crate::tracer::Inbox;
 use crate::traps::Traps;
@@ -45,18 +49,24 @@ pub struct Program {
     pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
     pub modules: Modules,
     pub watches: Watches,
+    /// Present in a process that is to outlive lanedb.
+    pub rescue: Option<Rescue>,
 }
 
 impl Program {
     pub fn new(task: Task, modules: Modules) -> Result<Program> {
-        let traps = Traps::new(Memory::open(task)?);
-        Ok(Program {
+        Ok(Program::with_traps(Traps::new(Memory::open(task)?), modules))
+    }
+
+    fn with_traps(traps: Traps, modules: Modules) -> Program {
+        Program {
             traps,
             scratch_pad: None,
             breakpoints: FxHashMap::default(),
             modules,
             watches: Watches::default(),
-        })
+            rescue: None,
+        }
     }
 }
 
@@ -81,6 +91,13 @@ pub struct Process {
     /// Threads that have ended because the whole program is ending.
     pub exited_with_process: Vec<ThreadId>,
     pub signals: SignalMasks,
+    pub traces_system_calls: bool,
+    /// The children that the engine has yet to take or release.
+    new_children: Vec<NewChild>,
+    /// Threads that stay still for as long as their `vfork` children keep these links.
+    vfork_parents: Vec<(ThreadId, Weak<VforkLink>)>,
+    /// Present in a `vfork` child until it calls `exec` or ends.
+    vfork_link: Option<Rc<VforkLink>>,
     queue: VecDeque<Queued>,
     pub wakeup: Rc<Wakeup>,
 }
@@ -88,11 +105,15 @@ pub struct Process {
 impl Process {
     /// A process with no threads yet.
     pub fn new(leader: Task, origin: Origin) -> Result<Process> {
+        Process::with_program(leader, origin, Program::new(leader, Modules::default())?)
+    }
+
+    fn with_program(leader: Task, origin: Origin, program: Program) -> Result<Process> {
         Ok(Process {
             leader,
             origin,
             is_traced: true,
-            program: Program::new(leader, Modules::default())?,
+            program,
             threads: BTreeMap::new(),
             ids: FxHashMap::default(),
             last_id: 0,
@@ -100,6 +121,10 @@ impl Process {
             inbox: Inbox::new(),
             exited_with_process: Vec::new(),
             signals: SignalMasks { stop: 0, print: !0, pass: !0 },
+            traces_system_calls: false,
+            new_children: Vec::new(),
+            vfork_parents: Vec::new(),
+            vfork_link: None,
             queue: VecDeque::new(),
             wakeup: Rc::new(Wakeup::new().map_err(|error| Error::io("Cannot watch for the program's stops", error))?),
         })
@@ -161,6 +186,11 @@ impl Process {
         self.queue.push_back(item);
     }
 
+    /// The thread that waits for the last event that was delivered.
+    pub fn waiting_thread(&self) -> Option<ThreadId> {
+        self.queue.iter().find_map(|item| if let Queued::Gate(id) = item { Some(*id) } else { None })
+    }
+
     pub fn discard_events(&mut self) {
         self.queue.clear();
     }
@@ -192,6 +222,7 @@ impl Process {
     /// ends even if one traps in a tight loop.
     pub fn handle_ready(&mut self) -> Result<()> {
         self.wakeup.clear();
+        self.wake_vfork_parents()?;
         self.inbox.fetch();
         while let Some((task, status)) = self.inbox.pop() {
             self.handle(task, status).inspect_err(|_| self.wakeup.ring())?;
@@ -207,7 +238,8 @@ impl Process {
 
     pub fn may_run(&self, thread: &Thread) -> bool {
         let in_scope = self.scope == Scope::All || self.scope == Scope::Only(thread.id);
-        thread.role != Role::Program || (in_scope && !thread.is_held && thread.gates == 0)
+        thread.role != Role::Program
+            || (in_scope && !thread.is_held && thread.gates == 0 && !self.awaits_vfork_child(thread.id))
     }
 
     pub fn run_if_free(&mut self, id: ThreadId) -> Result<()> {

@@ -68,7 +68,8 @@ impl Process {
         }
 
         let wanted = self.program.watches.registers();
-        match release(self.thread_mut(id)?, wanted, step, signal) {
+        let traces_calls = self.traces_system_calls && !is_in_call && self.thread(id)?.role == Role::Program;
+        match release(self.thread_mut(id)?, wanted, step, traces_calls, signal) {
             // It has been killed, which a wait will tell.
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(()),
             outcome => outcome.map_err(|error| Error::io("Cannot resume the thread", error)),
@@ -88,10 +89,16 @@ impl Process {
     }
 }
 
-fn release(thread: &mut Thread, wanted: DebugRegisters, step: bool, signal: Option<i32>) -> io::Result<()> {
+fn release(
+    thread: &mut Thread,
+    wanted: DebugRegisters,
+    step: bool,
+    traces_calls: bool,
+    signal: Option<i32>,
+) -> io::Result<()> {
     thread.state = State::Running;
-    thread.was_stepped = step;
+    (thread.was_stepped, thread.is_entering_call) = (step, false);
     thread.flush_registers()?;
     thread.debug_registers.update(thread.task, wanted)?;
-    thread.task.resume(step, signal)
+    if traces_calls && !step { thread.task.resume_to_system_call(signal) } else { thread.task.resume(step, signal) }
 }

@@ -44,6 +44,7 @@ impl Process {
             (_, None) => {}
             (Status::Event(libc::PTRACE_EVENT_STOP), Some(id)) => return self.paused(id),
             (Status::Event(event), Some(id)) => return self.child_created(id, event),
+            (Status::SystemCall, Some(id)) => return self.at_system_call(id),
             (Status::Signal(signal), Some(id)) => return self.signalled(id, signal),
         }
         Ok(())
@@ -56,6 +57,23 @@ impl Process {
             _ = thread.task.resume(thread.was_stepped, None);
             return Ok(());
         }
+        self.stopped(id, Cause::Pause)
+    }
+
+    fn at_system_call(&mut self, id: ThreadId) -> Result<()> {
+        let task = self.thread(id)?.task;
+        // Both fail only if it has been killed, which a wait will tell.
+        let (Ok(registers), Ok(returning)) = (task.registers(), task.is_leaving_system_call()) else { return Ok(()) };
+        self.thread_mut(id)?.is_entering_call = !returning;
+        if self.traces_system_calls && !(returning && registers::restart_address(&registers).is_some()) {
+            self.raise(Event::SystemCall { thread: id, number: registers.orig_rax as u32, returning });
+            self.gate(id);
+        }
+        self.stopped(id, Cause::Pause)
+    }
+
+    /// Handles a stop of a thread that is in the middle of a system call, as if it had been paused there.
+    pub fn paused_in_system_call(&mut self, id: ThreadId) -> Result<()> {
         self.stopped(id, Cause::Pause)
     }
 
@@ -95,6 +113,10 @@ impl Process {
         let stays = reason.is_some() || !self.may_run(self.thread(id)?);
         if let Some(thread) = self.threads.get_mut(&id).filter(|_| stays) {
             thread.admit_signals();
+            // If lanedb dies now, the thread goes on from the registers that the kernel has.
+            if self.program.rescue.is_some() {
+                _ = thread.flush_registers();
+            }
         }
         match reason {
             Some(reason) => self.report(id, reason),

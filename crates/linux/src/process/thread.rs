@@ -98,6 +98,8 @@ pub struct Thread {
     pub displaced: Option<DisplacedStep>,
     /// Whether it stopped to take a signal. Only then can it be given one as it resumes.
     pub takes_signal: bool,
+    /// Whether it has stopped on its way into a system call.
+    pub is_entering_call: bool,
     /// Signals that lanedb has sent it, which are not reported again.
     pub sent_signals: Vec<i32>,
     /// Signals that lanedb has blocked for the moment, one bit each.
@@ -122,6 +124,7 @@ impl Thread {
             was_stepped: false,
             displaced: None,
             takes_signal: false,
+            is_entering_call: false,
             sent_signals: Vec::new(),
             postponed: 0,
             debug_registers: DebugRegisters::default(),
@@ -131,6 +134,14 @@ impl Thread {
     /// The traps that it is a user of.
     pub fn traps(&self) -> impl Iterator<Item = u64> {
         self.dummy_frames.iter().map(|saved| &saved.stepping).chain([&self.stepping]).flat_map(Stepping::traps)
+    }
+
+    /// Moves it back before a system call that it is entering, which would be skipped if it ran other code first.
+    pub fn back_out_of_system_call(&mut self) {
+        if std::mem::take(&mut self.is_entering_call) {
+            registers::undo_entry(&mut self.registers);
+            self.stepping.pass = Some(self.registers.rip);
+        }
     }
 
     pub fn require_still(&self) -> Result<()> {

@@ -45,6 +45,12 @@ pub fn restart_address(registers: &user_regs_struct) -> Option<u64> {
     is_interrupted.then(|| registers.rip.wrapping_sub(SYSCALL_LENGTH))
 }
 
+/// Makes a thread that is entering a system call skip it, and run its instruction again.
+pub fn undo_entry(registers: &mut user_regs_struct) {
+    registers.rax = std::mem::replace(&mut registers.orig_rax, NO_SYSTEM_CALL);
+    registers.rip = registers.rip.wrapping_sub(SYSCALL_LENGTH);
+}
+
 /// A few system calls fail with `EINTR` when a debugger only pauses the thread. This makes them start again.
 pub fn undo_interruption(registers: &mut user_regs_struct) {
     use libc::{SYS_epoll_pwait, SYS_epoll_pwait2, SYS_epoll_wait, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop};

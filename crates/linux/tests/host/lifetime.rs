@@ -66,7 +66,10 @@ fn children_run_free_and_exec_is_followed() -> Result<()> {
     let mut story = Vec::new();
     loop {
         match program.event()? {
-            Event::Forked { vfork, .. } => story.push(if vfork { "vfork" } else { "fork" }),
+            Event::Forked { pid, vfork, .. } => {
+                story.push(if vfork { "vfork" } else { "fork" });
+                program.host.release_child(pid)?;
+            }
             Event::Stopped { thread, reason } => {
                 let signal = if let StopReason::Signal(signal) = reason { Some(signal.number) } else { None };
                 story.extend(signal.is_none().then_some("breakpoint"));

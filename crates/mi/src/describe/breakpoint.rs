@@ -17,7 +17,7 @@ pub struct Dialect {
 
 /// `bkpt={...}`.
 pub fn breakpoint(session: &Session, dialect: Dialect, breakpoint: &Breakpoint) -> Fields {
-    let groups = || Fields::one("thread-groups", Item::list([group(breakpoint.inferior)]));
+    let groups = || Fields::one("thread-groups", Item::list([group(session.debugger.home_of(breakpoint))]));
     let mut listed: &[CodeLocation] = &[];
     let (subject, original) = match (&breakpoint.kind, &breakpoint.locations[..]) {
         (BreakpointKind::Code(spec), []) => {

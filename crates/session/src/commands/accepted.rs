@@ -115,10 +115,6 @@ pub const FAMILY: Family = Family {
             &["on"],
             "A library's symbols are always used, unless `nosharedlibrary` discards them.",
         ),
-        fixed("follow-fork-mode", &["parent"], "A child can't be followed."),
-        fixed("detach-on-fork", &["on"], "A child always runs free."),
-        fixed("follow-exec-mode", &["same"], "There is one inferior."),
-        fixed("schedule-multiple", &["off"], "There is one inferior."),
         fixed("startup-with-shell", &["on"], "A shell always reads the program's arguments."),
     ],
 };

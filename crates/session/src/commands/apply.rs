@@ -1,11 +1,11 @@
 //! Running one command in many threads, lanes or frames.
 
-use lanedb_engine::Selection;
+use lanedb_engine::{InferiorId, Selection, Thread};
 
 use super::lanes::{STATE_OPTIONS, chosen_lanes};
-use super::threads::without_inferior;
 use crate::error::{Error, Result, bail};
 use crate::interpreter::arguments::{NumberList, split_word, take_options};
+use crate::interpreter::thread_ids::{self, ThreadRange};
 use crate::interpreter::{Command, Family, Needs, Session, Topic};
 use crate::output::{out, outln};
 
@@ -15,7 +15,7 @@ pub const FAMILY: Family = Family {
     topic: Topic::Threads,
     commands: &[
         Command::new("thread apply", thread_apply)
-            .usage("all|NUMBERS [-ascending] [-q] [-c] [-s] COMMAND")
+            .usage("all|IDS [-ascending] [-q] [-c] [-s] COMMAND")
             .summary("Run a command in several threads.")
             .details(
                 "`-q` leaves out the headings, `-c` goes on after an error, and `-s` also hides errors and empty \
@@ -54,10 +54,29 @@ fn parse<'a>(
         (_, (list, _)) if list.is_empty() => bail!("Please specify a {noun} ID list"),
         (_, taken) => taken,
     };
-    match take_options(rest, &[known, &FLAGS].concat()) {
+    take_command(rest, known, noun).map(|(options, command)| (list, options, command))
+}
+
+/// The options among `known` and [`FLAGS`], and the command after them.
+fn take_command<'a>(text: &'a str, known: &[&'static str], noun: &str) -> Result<(Vec<&'static str>, &'a str)> {
+    match take_options(text, &[known, &FLAGS].concat()) {
         (_, "") => bail!("Please specify a command following the {noun} ID list"),
-        (options, command) => Ok((list, options, command)),
+        taken => Ok(taken),
     }
+}
+
+/// Names the first thing in `range` that isn't there.
+fn first_unknown(session: &Session, range: &ThreadRange, all: &[Thread]) -> Option<String> {
+    let Some(mut numbers) = range.numbers.clone() else {
+        return session
+            .debugger
+            .inferior(InferiorId(range.inferior))
+            .err()
+            .map(|_| format!("inferior {}", range.inferior));
+    };
+    let key = |thread: &Thread| (thread.inferior.0, thread.local);
+    let missing = numbers.find(|&number| all.binary_search_by_key(&(range.inferior, number), key).is_err())?;
+    Some(format!("thread {}", session.qualified(range.inferior, missing)))
 }
 
 /// Runs `command` with each selection in turn, under its heading.
@@ -88,24 +107,31 @@ fn apply(session: &mut Session, places: Vec<(Selection, String)>, flags: &[&str]
 }
 
 fn thread_apply(session: &mut Session, text: &str) -> Result {
-    let text = if text.starts_with("1.") { without_inferior(text) } else { text.to_owned() };
-    let (list, options, command) = parse(session, &text, &["-ascending"], "thread")?;
-    let mut threads = session.debugger.threads();
-    threads.retain(|thread| list.selects(thread.number));
-    if let Some(unknown) =
-        list.iter().find(|&number| threads.binary_search_by_key(&number, |thread| thread.number).is_err())
-    {
-        session.output.warning(format_args!("Unknown thread {unknown}"));
+    let (ranges, rest) = match (split_word(text), thread_ids::take(session, text)?) {
+        (("", _), _) => bail!("Please specify a thread ID list"),
+        (("all", rest), _) => (Vec::new(), rest),
+        (_, (ranges, _)) if ranges.is_empty() => bail!("Invalid thread ID: {text}"),
+        (_, taken) => taken,
+    };
+    let (options, command) = take_command(rest, &["-ascending"], "thread")?;
+    let all = session.debugger.threads();
+    let mut threads: Vec<&Thread> =
+        ranges.iter().flat_map(|range| all.iter().filter(|thread| range.contains(thread))).collect();
+    if ranges.is_empty() {
+        threads.extend(&all);
+        if !options.contains(&"-ascending") {
+            threads.reverse();
+        }
     }
-    if list.is_empty() && !options.contains(&"-ascending") {
-        threads.reverse();
-    }
+    let unknown: Vec<String> = ranges.iter().filter_map(|range| first_unknown(session, range, &all)).collect();
     let places = threads.iter().map(|thread| {
-        let heading = format!("\nThread {} ({}):", thread.number, session.thread_identity(thread));
+        let heading = format!("\nThread {} ({}):", session.thread_id(thread), session.thread_identity(thread));
         let innermost = Selection { thread: thread.number, lane: thread.lane, level: 0 };
         (session.debugger.shown_frame(thread.number, thread.lane).unwrap_or(innermost), heading)
     });
-    apply(session, places.collect(), &options, command)
+    apply(session, places.collect(), &options, command)?;
+    unknown.iter().for_each(|what| session.output.warning(format_args!("Unknown {what}")));
+    Ok(())
 }
 
 fn lane_apply(session: &mut Session, text: &str) -> Result {

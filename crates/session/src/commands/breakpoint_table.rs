@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use lanedb_engine::{Breakpoint, BreakpointKind, WatchKind};
+use lanedb_engine::{Breakpoint, BreakpointKind, Location, WatchKind};
 
 use super::breakpoints::canonical;
 use super::catch;
@@ -66,9 +66,12 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
             (BreakpointKind::Code(spec), []) => ("<PENDING>".to_owned(), spec.to_string()),
             (BreakpointKind::Code(_), [only]) if only.enabled && only.invalid_condition.is_none() => {
                 locations = &[];
-                (session.address(only.place.address), session.location_text(&only.place))
+                (session.address(only.place.address), place_text(session, &only.place))
             }
             (BreakpointKind::Code(_), _) => ("<MULTIPLE>".to_owned(), String::new()),
+            (BreakpointKind::Catch { hook, .. }, _) if let Some(catch) = hook.as_catch() => {
+                (String::new(), super::catch_process::description(session, breakpoint, hook, catch))
+            }
             (BreakpointKind::Catch { event, hook }, _) => {
                 locations = &[];
                 (String::new(), catch::description(event, hook))
@@ -94,7 +97,7 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
                 "",
                 enabled,
                 &session.address(place.address),
-                &session.location_text(place),
+                &place_text(session, place),
             ]);
         }
     }
@@ -102,6 +105,11 @@ fn print_table(session: &Session, list: &NumberList, wanted: fn(&BreakpointKind)
         outln!(session, "(*): Breakpoint condition is invalid at this location.");
     }
     !shown.is_empty()
+}
+
+fn place_text(session: &Session, place: &Location) -> String {
+    let inferior = session.debugger.inferior_of(place).filter(|_| session.debugger.has_several_inferiors());
+    session.location_text(place) + &inferior.map(|id| format!(" inf {}", id.0)).unwrap_or_default()
 }
 
 /// What the table of breakpoints calls its kind.
@@ -142,7 +150,10 @@ fn subject(breakpoint: &Breakpoint) -> String {
 
 fn print_details(session: &Session, breakpoint: &Breakpoint) {
     breakpoint.condition.iter().for_each(|condition| outln!(session, "\tstop only if {condition}"));
-    breakpoint.thread.iter().for_each(|thread| outln!(session, "\tstop only in thread {thread}"));
+    breakpoint
+        .thread
+        .iter()
+        .for_each(|&thread| outln!(session, "\tstop only in thread {}", session.thread_id_of(thread)));
     if breakpoint.hits > 0 {
         let noun = if matches!(breakpoint.kind, BreakpointKind::Catch { .. }) { "catchpoint" } else { "breakpoint" };
         outln!(session, "\t{noun} already hit {} time{}", breakpoint.hits, if breakpoint.hits == 1 { "" } else { "s" });

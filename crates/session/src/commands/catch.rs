@@ -128,6 +128,7 @@ pub fn catchpoint(word: &str, argument: &str) -> Result<BreakpointKind> {
 /// What follows `catch` in the command that sets such a catchpoint.
 pub fn catch_arguments(happened: &str, hook: &LocationSpec) -> String {
     match EVENTS.into_iter().find(|event| event.happened == happened) {
+        _ if hook.as_catch().is_some() => format!("{happened} {hook}").trim_end().to_owned(),
         Some(Event { word, hook: Hook::Kernels | Hook::Throws, .. }) if hook.as_function().is_none() => {
             format!("{word} {hook}").trim_end().to_owned()
         }

@@ -4,14 +4,11 @@ use lanedb_render::escape;
 
 use crate::error::{Result, bail, error};
 use crate::interpreter::{Command, Family, Session, Topic};
-use crate::output::{out, outln};
-use crate::table::{Table, marker};
+use crate::output::outln;
 
 pub const FAMILY: Family = Family {
     topic: Topic::Running,
     commands: &[
-        Command::new("info inferiors", info_inferiors).summary("Show the process and its program."),
-        Command::new("inferior", inferior).usage("[1]").summary("Name the one program that is being debugged."),
         Command::new("info program", info_program).summary("Say whether and where the program is stopped."),
         Command::new("info proc", info_proc)
             .usage("[mappings|status]")
@@ -20,33 +17,8 @@ pub const FAMILY: Family = Family {
     settings: &[],
 };
 
-/// The process and the program, as GDB names them.
-fn inferior_parts(session: &Session) -> (String, String) {
-    let process = session.debugger.pid().map_or("<null>".to_owned(), |pid| format!("process {pid}"));
-    (process, session.debugger.program().map(|program| escape(&program.to_string_lossy())).unwrap_or_default())
-}
-
-fn info_inferiors(session: &mut Session, _: &str) -> Result {
-    let mut table = Table::new(&[("", 1), ("Num", 4), ("Description", 17), ("Connection", 17), ("Executable", 0)]);
-    let (process, program) = inferior_parts(session);
-    let connection = session.debugger.pid().map_or("", |_| "1 (native)");
-    table.row(vec![marker(true), "1".into(), process, connection.into(), program]);
-    out!(session, "{table}");
-    Ok(())
-}
-
-fn inferior(session: &mut Session, argument: &str) -> Result {
-    let (process, program) = inferior_parts(session);
-    match argument {
-        "" => outln!(session, "[Current inferior is 1 [{process}] ({program})]"),
-        "1" => outln!(session, "[Switching to inferior 1 [{process}] ({program})]"),
-        _ => bail!("Inferior ID {argument} not known."),
-    }
-    Ok(())
-}
-
 fn info_program(session: &mut Session, _: &str) -> Result {
-    let Some(pid) = session.debugger.pid() else {
+    let Some(pid) = session.debugger.pid().filter(|_| session.debugger.is_live()) else {
         outln!(session, "The program being debugged is not being run.");
         return Ok(());
     };
@@ -60,7 +32,8 @@ fn info_program(session: &mut Session, _: &str) -> Result {
 }
 
 fn info_proc(session: &mut Session, what: &str) -> Result {
-    let pid = session.debugger.pid().ok_or_else(|| error!("No current process: you must name one."))?;
+    let pid = session.debugger.pid().filter(|_| session.debugger.is_live());
+    let pid = pid.ok_or_else(|| error!("No current process: you must name one."))?;
     let entry = |name: &str| format!("/proc/{pid}/{name}");
     let read = |name: &str| std::fs::read(entry(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     outln!(session, "process {pid}");

@@ -97,11 +97,14 @@ fn set_history_file(session: &mut Session, text: &str) -> Result {
 
 fn quit(session: &mut Session, text: &str) -> Result {
     let status = if text.is_empty() { 0 } else { session.integer(text)? as i32 };
-    if let Some(pid) = session.debugger.pid() {
-        let fate = if session.debugger.is_attached() { "detached" } else { "killed" };
-        session.confirm(&format!(
-            "A debugging session is active.\n\n\tInferior 1 [process {pid}] will be {fate}.\n\nQuit anyway? "
-        ))?;
+    let fates =
+        session.debugger.inferiors().into_iter().filter(|inferior| inferior.core.is_none()).filter_map(|inferior| {
+            let fate = if inferior.attached { "detached" } else { "killed" };
+            Some(format!("\tInferior {} [process {}] will be {fate}.\n", inferior.id.0, inferior.pid?))
+        });
+    let fates: String = fates.collect();
+    if !fates.is_empty() {
+        session.confirm(&format!("A debugging session is active.\n\n{fates}\nQuit anyway? "))?;
     }
     Err(Error::Exit(status))
 }

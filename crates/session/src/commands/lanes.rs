@@ -111,10 +111,11 @@ fn lane(session: &mut Session, text: &str) -> Result {
 pub fn focus(session: &mut Session, text: &str) -> Result {
     if text.is_empty() {
         let thread = session.selected_thread()?;
-        let position = thread.position.ok_or_else(|| error!("The focus is on host thread {}.", thread.number))?;
+        let position =
+            thread.position.ok_or_else(|| error!("The focus is on host thread {}.", session.thread_id(&thread)))?;
         let join = |index: Dim3| index.map(|axis| axis.to_string()).join(",");
         let (block, item) = (join(position.group), join(position.work_item(thread.lane)));
-        outln!(session, "block {block} thread {item} (thread {}, lane {})", thread.number, thread.lane);
+        outln!(session, "block {block} thread {item} (thread {}, lane {})", session.thread_id(&thread), thread.lane);
         return Ok(());
     }
     let WorkItemSpec { block, thread } = WorkItemSpec::parse(text, |part| arguments::number(session, part))?;

@@ -12,74 +12,97 @@ const MOST_RUNS: usize = 8;
 /// Deeper calls are left out, so that endless recursion still gives a tree that can be read.
 const DEEPEST: usize = 200;
 
-#[derive(Default)]
-struct Call {
-    text: String,
-    /// The threads that are in it or in what it called.
-    threads: Vec<u32>,
-    callees: Vec<Call>,
+/// Whose a thread is, such as an inferior's or a rank's number, and its own number there.
+pub type StackOwner = (u32, u32);
+
+/// Where one thread is.
+pub struct ThreadStack {
+    /// The thread.
+    pub owner: StackOwner,
+    /// Whether it is a GPU's.
+    pub is_wave: bool,
+    /// The function and line of each frame, outermost first.
+    pub calls: Vec<String>,
 }
 
-impl Call {
-    fn add(&mut self, thread: u32, outermost_first: impl Iterator<Item = String>) {
-        outermost_first.take(DEEPEST).fold(self, |call, text| {
+#[derive(Default)]
+struct Call<'a> {
+    text: &'a str,
+    /// How many threads are in it or in what it called.
+    count: usize,
+    /// Those that are in no further call.
+    ending: Vec<StackOwner>,
+    callees: Vec<Call<'a>>,
+}
+
+impl<'a> Call<'a> {
+    fn add(&mut self, stack: &'a ThreadStack) {
+        let innermost = stack.calls.iter().take(DEEPEST).fold(self, |call, text| {
             let index = call.callees.iter().position(|callee| callee.text == text).unwrap_or_else(|| {
                 call.callees.push(Call { text, ..Call::default() });
                 call.callees.len() - 1
             });
-            call.callees[index].threads.push(thread);
+            call.callees[index].count += 1;
             &mut call.callees[index]
         });
+        innermost.ending.push(stack.owner);
     }
 
-    fn print(&self, session: &Session, noun: &str, depth: usize) {
-        let count = self.threads.len();
-        let mut line =
-            format!("{}{count} {noun}{}  {}", "  ".repeat(depth), if count == 1 { "" } else { "s" }, self.text);
-        let ending: Vec<u32> = self.threads.iter().copied().filter(|thread| !self.is_in_callee(*thread)).collect();
+    fn print(&self, session: &Session, noun: &str, depth: usize, label: &dyn Fn(&[StackOwner]) -> String) {
+        let Call { text, count, ending, callees } = self;
+        let mut line = format!("{}{count} {noun}{}  {text}", "  ".repeat(depth), if *count == 1 { "" } else { "s" });
         if !ending.is_empty() {
-            let numbers = fold_runs(ending);
-            let runs: Vec<&str> = numbers.split(' ').collect();
-            let more = if runs.len() > MOST_RUNS { " ..." } else { "" };
-            line += &session
-                .output
-                .paint(Style::Faint, format_args!("  [{}{more}]", runs[..runs.len().min(MOST_RUNS)].join(" ")));
+            line += &session.output.paint(Style::Faint, format_args!("  [{}]", label(ending)));
         }
         outln!(session, "{line}");
-        self.callees.iter().for_each(|callee| callee.print(session, noun, depth + 1));
+        callees.iter().for_each(|callee| callee.print(session, noun, depth + 1, label));
+    }
+}
+
+impl Session {
+    /// The stack of every thread that is stopped.
+    pub fn thread_stacks(&self) -> Result<Vec<ThreadStack>> {
+        let stack = |thread: Thread| {
+            self.check_interrupt()?;
+            let shown = self.debugger.shown_frame(thread.number, thread.lane)?.level;
+            let frames = self.debugger.frames(thread.number, thread.lane)?.skip(shown).collect::<Vec<_>>();
+            let calls = frames.iter().rev().take(DEEPEST).map(|frame| {
+                let name = self.output.paint(Style::Function, self.frame_name(frame));
+                frame.source().map(|source| format!("{name} at {}", self.file_and_line(&source))).unwrap_or(name)
+            });
+            let owner = (thread.inferior.0, thread.local);
+            Ok(ThreadStack { owner, is_wave: thread.position.is_some(), calls: calls.collect() })
+        };
+        self.debugger.threads().into_iter().filter(|thread| !thread.running).map(stack).collect()
     }
 
-    fn is_in_callee(&self, thread: u32) -> bool {
-        self.callees.iter().any(|callee| callee.threads.binary_search(&thread).is_ok())
+    /// Prints a tree for the host's threads and one for the waves. `label` names the threads that end at one call.
+    pub fn print_call_trees(&self, stacks: &[ThreadStack], label: &dyn Fn(&[StackOwner]) -> String) {
+        for (noun, waves) in [("thread", false), ("wave", true)] {
+            let mut root = Call::default();
+            stacks.iter().filter(|stack| stack.is_wave == waves).for_each(|stack| root.add(stack));
+            root.callees.iter().for_each(|call| call.print(self, noun, 0, label));
+        }
     }
 }
 
 pub fn print_merged(session: &Session) -> Result {
-    let (stopped, running): (Vec<Thread>, Vec<Thread>) =
-        session.debugger.threads().into_iter().partition(|thread| !thread.running);
-    if stopped.is_empty() {
+    let stacks = session.thread_stacks()?;
+    if stacks.is_empty() {
         bail!("No stack.");
     }
-    for (noun, waves) in [("thread", false), ("wave", true)] {
-        let mut root = Call::default();
-        for thread in stopped.iter().filter(|thread| thread.position.is_some() == waves) {
-            session.check_interrupt()?;
-            let shown = session.debugger.shown_frame(thread.number, thread.lane)?.level;
-            let calls: Vec<String> = session
-                .debugger
-                .frames(thread.number, thread.lane)?
-                .skip(shown)
-                .map(|frame| {
-                    let name = session.output.paint(Style::Function, session.frame_name(&frame));
-                    frame.source().map(|source| format!("{name} at {}", session.file_and_line(&source))).unwrap_or(name)
-                })
-                .collect();
-            root.add(thread.number, calls.into_iter().rev());
+    session.print_call_trees(&stacks, &|threads| {
+        let mut runs = Vec::new();
+        for same in threads.chunk_by(|one, other| one.0 == other.0) {
+            let numbers = fold_runs(same.iter().map(|&(_, number)| number));
+            runs.extend(numbers.split(' ').take(MOST_RUNS + 1).map(|run| session.qualified(same[0].0, run)));
         }
-        root.callees.iter().for_each(|call| call.print(session, noun, 0));
-    }
-    if !running.is_empty() {
-        outln!(session, "{} running", running.len());
+        let more = if runs.len() > MOST_RUNS { " ..." } else { "" };
+        runs[..runs.len().min(MOST_RUNS)].join(" ") + more
+    });
+    match session.debugger.threads().iter().filter(|thread| thread.running).count() {
+        0 => {}
+        running => outln!(session, "{running} running"),
     }
     Ok(())
 }

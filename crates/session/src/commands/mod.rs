@@ -7,7 +7,9 @@ mod apply;
 mod breakpoint_table;
 mod breakpoints;
 mod catch;
+mod catch_process;
 mod checks;
+mod core_file;
 mod cuda;
 mod data;
 mod environment;
@@ -16,6 +18,7 @@ mod frame_info;
 mod gpus;
 mod help;
 mod inferior;
+mod inferiors;
 mod interface;
 mod interpreters;
 mod lanes;
@@ -50,6 +53,7 @@ pub use breakpoint_table::{breakpoint_type, disposition};
 pub use catch::{catch_arguments, catchpoint};
 pub use data::{Declaration, Disassembled, NameSearch, language_named};
 pub use help::reference_page;
+pub use merged::{StackOwner, ThreadStack};
 
 use crate::error::Result;
 
@@ -79,6 +83,11 @@ impl Session {
     pub fn attach(&mut self, pid: u32) -> Result {
         process::attach_to(self, pid)
     }
+
+    /// Shows the process in a core file, as `core-file` does.
+    pub fn open_core(&mut self, path: &Path) -> Result {
+        core_file::open(self, path)
+    }
 }
 
 fn table() -> CommandTable {
@@ -87,6 +96,7 @@ fn table() -> CommandTable {
 
 const FAMILIES: &[Family] = &[
     process::FAMILY,
+    inferiors::FAMILY,
     inferior::FAMILY,
     environment::FAMILY,
     stepping::FAMILY,
@@ -95,6 +105,7 @@ const FAMILIES: &[Family] = &[
     signals::FAMILY,
     breakpoints::FAMILY,
     catch::FAMILY,
+    catch_process::FAMILY,
     checks::FAMILY,
     stop_rules::FAMILY,
     breakpoint_table::FAMILY,
@@ -107,6 +118,7 @@ const FAMILIES: &[Family] = &[
     data::FAMILY,
     macros::FAMILY,
     program::FAMILY,
+    core_file::FAMILY,
     list::FAMILY,
     source_path::FAMILY,
     help::FAMILY,
@@ -135,28 +147,16 @@ const OTHER_ALIASES: &[(&str, &str)] = &[
 
 /// GDB's commands that lanedb lacks, so that it can say so.
 const MISSING: &[&str] = &[
-    "add-inferior",
     "add-symbol-file",
-    "catch exec",
-    "catch fork",
-    "catch load",
-    "catch signal",
-    "catch syscall",
-    "catch vfork",
     "checkpoint",
-    "clone-inferior",
     "compile",
-    "core-file",
     "edit",
     "explore",
-    "gcore",
-    "generate-core-file",
     "guile",
     "info auxv",
     "info os",
     "info packets",
     "layout",
-    "remove-inferiors",
     "restore",
     "set exec-wrapper",
     "symbol-file",

@@ -32,9 +32,12 @@ const LANGUAGE_LIBRARIES: [&str; 11] = [
     "libunwind",
 ];
 
-/// The C library's functions that bring other code into a process.
-const LOADERS: [&str; 11] =
-    ["dlopen", "dlmopen", "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve"];
+/// The C library's functions that bring other code into a process or its children.
+#[rustfmt::skip]
+const LOADERS: [&str; 15] = [
+    "dlopen", "dlmopen", "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
+    "popen", "posix_spawn", "posix_spawnp", "system",
+];
 
 /// GDB's answer in a script is no. That would drop every breakpoint in a kernel, as they all start pending. So with no
 /// one to ask, the answer is yes unless the program is known to get no more code.

@@ -9,6 +9,8 @@ use lanedb_engine::SchedulerLocking;
 use lanedb_render::escape;
 
 use super::breakpoints::{set_breakpoint, temporary};
+use super::core_file;
+use super::inferiors::{announce_end, current_family};
 use crate::error::{Result, bail, error, file_error};
 use crate::interpreter::arguments::{take_background, take_options};
 use crate::interpreter::{Command, Family, Needs, OFF_ON, Session, Setting, Topic};
@@ -45,8 +47,8 @@ pub const FAMILY: Family = Family {
             .once()
             .usage("PID")
             .summary("Take control of a running process.")
-            .details("Only its host threads can be debugged."),
-        Command::new("detach", detach).once().needs(Needs::Process).summary("Let the process run on by itself."),
+            .details("Its kernels are reached too if it runs under `lanedb exec`, `check` or `env`."),
+        Command::new("detach", detach).once().summary("Let the process run on by itself."),
     ],
     settings: &[
         Setting::choice("non-stop", OFF_ON, |session| session.debugger.settings.non_stop.into(), set_non_stop)
@@ -77,7 +79,7 @@ fn set_locking(session: &mut Session, index: usize) -> Result {
 }
 
 fn set_non_stop(session: &mut Session, on: usize) -> Result {
-    if session.debugger.pid().is_some() && session.debugger.is_non_stop() != (on == 1) {
+    if session.debugger.is_live() && session.debugger.is_non_stop() != (on == 1) {
         bail!("Cannot change this setting while the inferior is running.");
     }
     session.debugger.settings.non_stop = on == 1;
@@ -86,14 +88,17 @@ fn set_non_stop(session: &mut Session, on: usize) -> Result {
 
 /// Kills the running process, reads a rebuilt program again, and takes new arguments.
 fn prepare(session: &mut Session, arguments: &str) -> Result {
-    let program = session.debugger.program().ok_or(lanedb_engine::Error::NoProgram)?.to_owned();
-    if session.debugger.pid().is_some() {
-        if !session.ask("The program being debugged has been started already.\nStart it from the beginning? ", None)? {
+    session.debugger.program().ok_or(lanedb_engine::Error::NoProgram)?;
+    if !current_family(session).is_empty() {
+        let question = "The program being debugged has been started already.\nStart it from the beginning? ";
+        if session.debugger.is_live() && !session.ask(question, None)? {
             bail!("Program not restarted.");
         }
         session.debugger.kill()?;
     }
-    if session.debugger.reload_program()? {
+    if session.debugger.reload_program()?
+        && let Some(program) = session.debugger.program()
+    {
         outln!(session, "`{}' has changed; re-reading symbols.", escape(&program.to_string_lossy()));
         session.sources.forget_files();
     }
@@ -177,7 +182,8 @@ fn resume(session: &mut Session, arguments: &str) -> Result {
     if session.is_typed() {
         outln!(session, "Continuing.");
     }
-    session.resume_and_wait(background, |debugger| if all { debugger.resume_all() } else { debugger.resume() })
+    session
+        .resume_and_wait(background, |debugger| if all { debugger.resume_every_inferior() } else { debugger.resume() })
 }
 
 fn interrupt(session: &mut Session, arguments: &str) -> Result {
@@ -185,7 +191,7 @@ fn interrupt(session: &mut Session, arguments: &str) -> Result {
     if !options.is_empty() && !session.debugger.is_non_stop() {
         bail!("`-a' is meaningless in all-stop mode.");
     }
-    if session.debugger.pid().is_some() {
+    if session.debugger.is_live() || session.debugger.is_running() {
         session.debugger.interrupt(!options.is_empty())?;
         session.foreground.in_background = true;
     }
@@ -194,9 +200,9 @@ fn interrupt(session: &mut Session, arguments: &str) -> Result {
 
 fn kill(session: &mut Session, _: &str) -> Result {
     session.confirm("Kill the program being debugged? ")?;
-    let pid = session.debugger.pid().ok_or(lanedb_engine::Error::NoProcess)?;
+    let family = current_family(session);
     session.debugger.kill()?;
-    outln!(session, "[Inferior 1 (process {pid}) killed]");
+    announce_end(session, &family, "killed");
     Ok(())
 }
 
@@ -208,26 +214,37 @@ fn attach(session: &mut Session, argument: &str) -> Result {
 }
 
 pub fn attach_to(session: &mut Session, pid: u32) -> Result {
-    if session.debugger.pid().is_some() && !session.ask("A program is being debugged already.  Kill it? ", None)? {
+    if session.debugger.is_live() && !session.ask("A program is being debugged already.  Kill it? ", None)? {
         bail!("Not killed.");
     }
-    match session.debugger.program() {
+    let known = session.debugger.program().map(Path::to_owned);
+    match &known {
         _ if !session.is_typed() => {}
         Some(program) => outln!(session, "Attaching to program: {}, process {pid}", escape(&program.to_string_lossy())),
         None => outln!(session, "Attaching to process {pid}"),
     }
     session.debugger.attach(pid)?;
+    if let Some(found) =
+        session.debugger.program().filter(|&found| session.is_typed() && known.as_deref() != Some(found))
+    {
+        outln!(session, "Reading symbols from {}...", escape(&found.to_string_lossy()));
+    }
     session.show_notices()?;
     session.show_position(&session.debugger.selected_frame()?, false);
+    session.show_wave_groups();
     Ok(())
 }
 
 fn detach(session: &mut Session, _: &str) -> Result {
+    if core_file::open_file(session).is_some() {
+        return core_file::close(session);
+    }
     let pid = session.debugger.pid().ok_or(lanedb_engine::Error::NoProcess)?;
     if let Some(program) = session.debugger.program().filter(|_| session.is_typed()) {
         outln!(session, "Detaching from program: {}, process {pid}", escape(&program.to_string_lossy()));
     }
+    let family = current_family(session);
     session.debugger.detach()?;
-    outln!(session, "[Inferior 1 (process {pid}) detached]");
+    announce_end(session, &family, "detached");
     Ok(())
 }

@@ -74,7 +74,7 @@ fn set_debug_folders(session: &mut Session, text: &str) -> Result {
 
 fn file(session: &mut Session, text: &str) -> Result {
     let question = "A program is being debugged already.\nAre you sure you want to change the file? ";
-    if session.debugger.pid().is_some() && !session.ask(question, None)? {
+    if session.debugger.is_live() && !session.ask(question, None)? {
         bail!("File not changed.");
     }
     if !text.is_empty() {

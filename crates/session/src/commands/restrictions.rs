@@ -4,7 +4,7 @@ use lanedb_engine::BreakpointRequest;
 use lanedb_expr::Expression;
 
 use crate::error::{Result, bail};
-use crate::interpreter::{Session, arguments};
+use crate::interpreter::{Session, thread_ids};
 
 /// Takes `thread N`, `-force-condition` and `if CONDITION` from the end of `text` into `request`, in any order, and
 /// gives what is before them.
@@ -49,7 +49,7 @@ fn take_keywords<'a>(
                 before
             }
             () if names("thread") && is_number => {
-                if request.thread.replace(arguments::number(session, last)?).is_some() {
+                if request.thread.replace(thread_ids::single(session, last)?.number).is_some() {
                     bail!("You can specify only one thread.");
                 }
                 subject

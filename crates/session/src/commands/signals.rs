@@ -44,7 +44,7 @@ const KEYWORDS: [(&str, Change); 8] = [
     ("noignore", |handling| handling.pass = true),
 ];
 
-fn parse_signal(word: &str) -> Option<i32> {
+pub fn parse_signal(word: &str) -> Option<i32> {
     word.parse().ok().filter(|number| SignalTable::NUMBERS.contains(number)).or_else(|| signal_number(word))
 }
 

@@ -28,7 +28,7 @@ fn abbreviations_and_aliases_find_their_commands() {
 fn unknown_commands_are_explained() {
     assert_eq!(message("braek x"), "Undefined command: \"braek\".  Try \"help\".\nDid you mean \"break\"?");
     assert_eq!(message("info qqq"), "Undefined info command: \"qqq\".  Try \"help info\".");
-    assert_eq!(message("gc"), "lanedb does not have GDB's \"gcore\" command.");
+    assert_eq!(message("checkp"), "lanedb does not have GDB's \"checkpoint\" command.");
     assert_eq!(message("info so"), "Ambiguous info command \"so\": source, sources.");
     assert!(message("de").starts_with("Ambiguous command \"de\": define, "));
 }

@@ -4,9 +4,9 @@ use lanedb_engine::{Selection, Thread};
 use lanedb_machine::Lane;
 use lanedb_render::escape;
 
-use crate::error::{Result, bail, error, refusal_text};
-use crate::interpreter::arguments::{self, NumberList, basic_regex, take_options};
-use crate::interpreter::{Command, Family, Session, Setting, Topic};
+use crate::error::{Result, bail, refusal_text};
+use crate::interpreter::arguments::{basic_regex, take_options};
+use crate::interpreter::{Command, Family, Session, Setting, Topic, thread_ids};
 use crate::output::{out, outln};
 use crate::table::{Table, marker};
 
@@ -14,11 +14,12 @@ pub const FAMILY: Family = Family {
     topic: Topic::Threads,
     commands: &[
         Command::new("info threads", info_threads)
-            .usage("[-stopped|-running] [NUMBERS]")
-            .summary("List the host's threads and the GPUs' waves."),
+            .usage("[-stopped|-running] [-gid] [IDS]")
+            .summary("List the host's threads and the GPUs' waves.")
+            .details("With several inferiors, `2.3` is the third thread of the second, and `2.*` all of its threads."),
         Command::new("thread", thread)
             .aliases(&["t"])
-            .usage("[NUMBER]")
+            .usage("[ID]")
             .summary("Select a thread, or say which is selected."),
         Command::new("thread name", name)
             .once()
@@ -36,12 +37,6 @@ pub const FAMILY: Family = Family {
     ],
 };
 
-/// Drops the `1.` with which GDB's users may name the only inferior.
-pub fn without_inferior(text: &str) -> String {
-    let words = text.split(' ').map(|word| word.strip_prefix("1.").unwrap_or(word));
-    words.collect::<Vec<_>>().join(" ")
-}
-
 /// Where a lane is, or why that can't be said.
 pub fn frame_or_state(session: &Session, thread: &Thread, lane: Lane) -> String {
     if thread.running {
@@ -52,26 +47,42 @@ pub fn frame_or_state(session: &Session, thread: &Thread, lane: Lane) -> String 
 }
 
 fn info_threads(session: &mut Session, text: &str) -> Result {
-    let (options, numbers) = take_options(text, &["-stopped", "-running"]);
-    let list = NumberList::parse(session, &without_inferior(numbers))?;
+    let (options, numbers) = take_options(text, &["-stopped", "-running", "-gid"]);
+    let (ids, options): (Vec<_>, Vec<_>) = options.into_iter().partition(|&option| option == "-gid");
+    let list = match thread_ids::take(session, numbers)? {
+        (list, "") => list,
+        (_, rest) if rest.starts_with('-') => bail!("Unrecognized option at: {rest}"),
+        (_, rest) => bail!("Invalid thread ID: {rest}"),
+    };
+    let is_listed = |thread: &Thread| list.is_empty() || list.iter().any(|range| range.contains(thread));
     let in_state = |thread: &Thread| {
         options.is_empty() || options.contains(if thread.running { &"-running" } else { &"-stopped" })
     };
     let selection = session.debugger.selection().ok();
-    let mut table = Table::new(&[("", 1), ("Id", 4), ("Target Id", 0), ("Frame ", 0)]);
-    for thread in session.debugger.threads().iter().filter(|thread| list.selects(thread.number) && in_state(thread)) {
+    let mut columns = vec![("", 1), ("Id", 4), ("Target Id", 0), ("Frame ", 0)];
+    columns.splice(2..2, ids.first().map(|_| ("GId", 4)));
+    let mut table = Table::new(&columns);
+    for thread in session.debugger.threads().iter().filter(|thread| is_listed(thread) && in_state(thread)) {
         session.check_interrupt()?;
         let selected = selection.filter(|selection| selection.thread == thread.number);
         let frame = frame_or_state(session, thread, thread.lane);
-        table.row(vec![marker(selected.is_some()), thread.number.to_string(), session.thread_identity(thread), frame]);
+        let mut row =
+            vec![marker(selected.is_some()), session.thread_id(thread), session.thread_identity(thread), frame];
+        row.splice(2..2, ids.first().map(|_| thread.number.to_string()));
+        table.row(row);
     }
     match (table.is_empty(), text) {
         (true, "") => outln!(session, "No threads."),
         (true, _) => outln!(session, "No threads match '{text}'."),
         _ => out!(session, "{table}"),
     }
-    if let Ok(Thread { exited: true, number, .. }) = session.selected_thread() {
-        outln!(session, "\nThe current thread <Thread ID {number}> has terminated.  See `help thread'.");
+    match session.selected_thread() {
+        Ok(thread) if thread.exited => {
+            let id = session.thread_id(&thread);
+            outln!(session, "\nThe current thread <Thread ID {id}> has terminated.  See `help thread'.");
+        }
+        Err(_) if !table.is_empty() => outln!(session, "\nNo selected thread.  See `help thread'."),
+        _ => {}
     }
     Ok(())
 }
@@ -84,11 +95,9 @@ fn thread(session: &mut Session, text: &str) -> Result {
         outln!(session, "[Current thread is {}{exited}]", title.trim_start_matches("thread "));
         return Ok(());
     }
-    let number =
-        arguments::number(session, &without_inferior(text)).map_err(|_| error!("Invalid thread ID: {text}"))?;
-    match session.debugger.thread(number)? {
-        Thread { exited: true, .. } => bail!("Thread ID {number} has terminated."),
-        thread => switch_to(session, Selection { thread: number, lane: thread.lane, level: 0 }),
+    match thread_ids::single(session, text)? {
+        thread if thread.exited => bail!("Thread ID {} has terminated.", session.thread_id(&thread)),
+        thread => switch_to(session, Selection { thread: thread.number, lane: thread.lane, level: 0 }),
     }
 }
 
@@ -119,7 +128,7 @@ fn find(session: &mut Session, text: &str) -> Result {
     let (regex, mut found) = (basic_regex(text)?, Vec::new());
     for thread in session.debugger.threads() {
         session.check_interrupt()?;
-        let number = thread.number;
+        let number = session.thread_id(&thread);
         let properties = [("target name", thread.name.as_deref()), ("target id", Some(&thread.target_id))];
         for (property, value) in properties {
             found.extend(
@@ -129,7 +138,7 @@ fn find(session: &mut Session, text: &str) -> Result {
             );
         }
         for lane in (0..thread.used_lanes).filter(|_| thread.position.is_some()) {
-            let id = session.debugger.lane_id(number, lane).ok().filter(|id| regex.is_match(id));
+            let id = session.debugger.lane_id(thread.number, lane).ok().filter(|id| regex.is_match(id));
             found.extend(id.map(|id| format!("Thread {number}, lane {lane} has target id '{id}'")));
         }
     }

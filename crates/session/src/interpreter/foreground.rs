@@ -1,6 +1,7 @@
 //! Waiting for a program that a command has let go, and acting on its stops.
 
 use lanedb_engine::{Cause, Debugger, Movement, Notice, Stop};
+use nix::unistd::{Pid, getpgid};
 
 use crate::error::{Error, Result};
 use crate::interpreter::Session;
@@ -25,7 +26,7 @@ pub struct Foreground {
     /// Whether the front end, not a command, last let the program go. It then shows the stop in its own way.
     pub quiet: bool,
     /// The stop that the process with this id is at.
-    stop: Option<(u32, Stop)>,
+    pub stop: Option<(u32, Stop)>,
 }
 
 impl Foreground {
@@ -99,16 +100,18 @@ impl Session {
 
     fn lend_terminal(&mut self, lend: bool) {
         let lend = lend && !self.debugger.is_attached() && self.options.program_terminal.is_none();
-        self.frontend.lend_terminal(self.debugger.pid().filter(|_| lend));
+        // A child is in its parent's process group.
+        let group = |pid: u32| Some(getpgid(Some(Pid::from_raw(pid as i32))).ok()?.as_raw() as u32);
+        self.frontend.lend_terminal(self.debugger.pid().filter(|_| lend).and_then(group));
     }
 
     fn wait_for_stop(&mut self) -> Result {
-        let (pid, endings) = (self.debugger.pid(), self.foreground.endings);
+        let endings = self.foreground.endings;
         loop {
             let notice = match self.debugger.take_notice() {
                 Some(notice) => notice,
                 // The front end has meanwhile ended the process, or run a command that saw it stop.
-                None if (self.debugger.pid(), self.foreground.endings) != (pid, endings) => return Ok(()),
+                None if !self.debugger.is_running() || self.foreground.endings != endings => return Ok(()),
                 None => match self.next_notice()? {
                     Some(notice) => notice,
                     None => continue,
@@ -175,7 +178,9 @@ impl Session {
         self.output.audience.set(audience);
         let for_scripts = match &notice {
             Notice::Stopped(stop) => Some(Notice::Stopped(stop.clone())),
-            &Notice::Exited { pid, status } => Some(Notice::Exited { pid, status }),
+            &Notice::Exited { inferior, pid, status, is_child, goes_on } => {
+                Some(Notice::Exited { inferior, pid, status, is_child, goes_on })
+            }
             _ => None,
         };
         let (ends_command, stop) =

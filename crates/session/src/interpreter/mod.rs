@@ -16,6 +16,7 @@ mod report;
 mod script;
 mod setting;
 mod source;
+pub mod thread_ids;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::{Frontend, MachineInterface};
 pub use lookup::{Action, CommandTable, Node, split_command_word};
 pub use options::{HistoryOptions, Logging, Mode, Options};
+pub(crate) use report::signal_text;
 pub use report::{FILE_NAMES, FRAME_ARGUMENTS, FRAME_INFO, signal_description, watchpoint_title, with_parameters};
 pub use script::{Jump, Nesting, UserCommand};
 pub use setting::{OFF_ON, Setting, parse_switch};
@@ -247,7 +249,7 @@ impl Session {
         match command.needs {
             Needs::Nothing => return Ok(()),
             Needs::Stack if self.debugger.pid().is_none() => bail!("No stack."),
-            _ if self.debugger.pid().is_none() => bail!("The program is not being run."),
+            Needs::Process | Needs::StoppedThread if !self.debugger.is_live() => bail!("The program is not being run."),
             Needs::Process => return Ok(()),
             Needs::Stack | Needs::StoppedThread => {}
         }

@@ -161,7 +161,7 @@ impl History for VirtualTarget {
             Moment::After(step) => step + 1,
         };
         let index = |wave| state.index_in_group(wave).or_else(|gone| state.sources()?.index_in_group(wave).ok_or(gone));
-        let follow = follow.map(|focus| Ok((focus, index(focus.thread)?))).transpose()?;
+        let follow = follow.map(|focus| index(focus.thread).map(|index| (focus, index))).transpose()?;
         let traps = state.debugger_mut().traps.clone();
         state.sources().map_or(Ok(None), |sources| sources.look_back(&mut self.interpreter, &traps, before, follow))
     }

@@ -1,6 +1,10 @@
 //! Agents, queues, dispatches and waves.
 
-use lanedb_target::{Activity, Agent, Dispatch, Focus, Gpu, Queue, Result, ThreadId};
+use std::sync::Arc;
+
+use lanedb_amdgcn::Subtarget;
+use lanedb_target::{Activity, Agent, Architecture, Dispatch, Error, Focus, Gpu, Queue, Result, SavedStop, ThreadId};
+use serde::{Deserialize, Serialize};
 
 use super::VirtualTarget;
 use crate::amd::{self, names};
@@ -53,6 +57,46 @@ impl Gpu for VirtualTarget {
         groups.dedup_by_key(|group| group.id.dispatch.id);
         groups.iter().map(|group| describe(&group.id.dispatch)).collect()
     }
+
+    fn save(&self, stop: Option<&SavedStop>, out: &mut dyn std::io::Write) -> Result<()> {
+        super::saved::save(self, stop, out)
+    }
+}
+
+/// A GPU's agents, queues and dispatches, as they are sent or stored.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Inventory {
+    pub agents: Vec<Agent>,
+    queues: Vec<Queue>,
+    dispatches: Vec<Dispatch>,
+}
+
+impl Inventory {
+    pub fn of(gpu: &dyn Gpu) -> Inventory {
+        Inventory { agents: gpu.agents(), queues: gpu.queues(), dispatches: gpu.dispatches() }
+    }
+
+    pub fn queues(&self) -> Vec<Queue> {
+        self.queues.iter().map(|queue| Queue { kind: names::QUEUE_KIND, ..queue.clone() }).collect()
+    }
+
+    pub fn dispatches(&self) -> Vec<Dispatch> {
+        self.dispatches.iter().map(|dispatch| Dispatch { fence: names::FENCE, ..dispatch.clone() }).collect()
+    }
+}
+
+/// How an instruction set is sent or stored, such as `amdgcn:gfx1100/32`.
+pub(super) fn architecture_key(architecture: Arc<dyn Architecture>) -> String {
+    format!("{}/{}", architecture.name(), architecture.lanes())
+}
+
+/// The instruction set with this [key](architecture_key).
+pub(super) fn architecture_named(key: &str) -> Result<Arc<dyn Architecture>> {
+    let widths = |architecture| [32, 64].map(|wave_width| Subtarget { architecture, wave_width });
+    let mut all = crate::Chip::ALL.into_iter().flat_map(widths);
+    let found = all.find(|it| key == format!("amdgcn:{}/{}", it.architecture.name(), it.wave_width));
+    let unknown = || Error::Refused(format!("This lanedb doesn't know the instruction set {key:?}."));
+    found.map(amd::architecture).ok_or_else(unknown)
 }
 
 fn describe(dispatch: &crate::Dispatch) -> Dispatch {

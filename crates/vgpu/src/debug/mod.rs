@@ -5,6 +5,10 @@ mod checks;
 mod history;
 mod inventory;
 mod memory;
+mod remote;
+mod saved;
 mod target;
 
+pub use remote::{Monitor, RemoteTarget};
+pub use saved::restore;
 pub use target::VirtualTarget;

@@ -86,6 +86,14 @@ impl VirtualGpu {
         let gpu = VirtualGpu::with_debugger(&options, Some(debugger));
         Ok((gpu.clone(), VirtualTarget::new(gpu, event_fd)))
     }
+
+    /// Takes hold of a GPU that has run free so far, and pauses it.
+    pub(super) fn attach(&self) -> crate::Result<VirtualTarget> {
+        let debugger = Debugger::new()?;
+        let event_fd = debugger.event_fd();
+        self.scheduler().paused().debugger = Some(debugger);
+        Ok(VirtualTarget::new(self.clone(), event_fd))
+    }
 }
 
 impl VirtualTarget {
@@ -109,6 +117,17 @@ impl VirtualTarget {
     /// Serves this process's child for as long as the target lives, and gives the [name](Server::name) of the socket.
     pub fn serve(&mut self, service: Service) -> crate::Result<&str> {
         Ok(self.server.insert(Server::start(self.gpu.clone(), service)?).name())
+    }
+
+    /// Serves the process `pid`, which has inherited the name of an ancestor's `socket`.
+    pub fn serve_descendant(&mut self, service: Service, socket: &str, pid: u32) -> crate::Result<()> {
+        self.server = Some(Server::start_for(self.gpu.clone(), service, socket, pid)?);
+        Ok(())
+    }
+
+    /// The code that is loaded.
+    pub(super) fn modules(&self) -> Vec<lanedb_target::Module> {
+        self.lock().modules.iter().map(|module| module.object.module()).collect()
     }
 
     pub(super) fn lock(&self) -> Locked<'_> {

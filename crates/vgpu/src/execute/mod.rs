@@ -18,5 +18,6 @@ pub use dispatch::Dispatch;
 pub(crate) use executor::{Executor, Outcome};
 pub(crate) use group::{Group, GroupId, WaveSet, members};
 pub(crate) use port::{Port, tick};
+pub(crate) use spaces::deinterleave;
 pub(crate) use together::{Interruption, SLICE};
 pub(crate) use traps::Traps;

@@ -7,7 +7,7 @@ use lanedb_machine::{Address, Lane, Space};
 use super::Group;
 
 /// The lane and the offset in its private memory of a byte of the wave's.
-fn deinterleave(offset: u64, wave_width: u32) -> (Lane, u64) {
+pub(crate) fn deinterleave(offset: u64, wave_width: u32) -> (Lane, u64) {
     let (word, lanes) = (offset / 4, u64::from(wave_width));
     ((word % lanes) as Lane, word / lanes * 4 + offset % 4)
 }

@@ -96,6 +96,13 @@ impl Debugger {
         self.report();
     }
 
+    /// Puts `events` first, for a debugger that has just come. They tell it all about the code that is loaded.
+    pub fn start_over(&mut self, events: impl IntoIterator<Item = Event>) {
+        self.events.retain(|event| !matches!(event, Event::Loaded(_) | Event::Unloaded(_)));
+        let later = std::mem::take(&mut self.events);
+        self.raise(events.into_iter().chain(later));
+    }
+
     fn report(&mut self) {
         if !self.events.is_empty() && self.phase != Phase::Pending {
             self.phase = Phase::Pending;

@@ -30,7 +30,6 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::sys::signal::SigSet;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
-use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::{Pid, geteuid};
 
 pub use self::progress::{DrawProgress, Progress};
@@ -73,7 +72,7 @@ pub trait Supervisor: Send + Sync {
 }
 
 /// Serves a child of this process on a thread of its own, until it is dropped. A child that calls `exec` starts
-/// afresh. Its own children are turned away, and start servers for themselves.
+/// afresh. Its own children are turned away, and start servers for themselves unless a debugger has given them one.
 pub struct Server {
     name: String,
     stop: Arc<EventFd>,
@@ -83,17 +82,30 @@ pub struct Server {
 impl Server {
     /// Listens on a new socket, which has no file and serves no other user.
     pub fn start(gpu: VirtualGpu, service: Service) -> Result<Server> {
+        Server::start_named(gpu, service, unique_name(), None)
+    }
+
+    /// Serves the process `pid`, which has inherited the name of an ancestor's `socket`.
+    pub fn start_for(gpu: VirtualGpu, service: Service, socket: &str, pid: u32) -> Result<Server> {
+        Server::start_named(gpu, service, lanedb_wire::own_socket(socket, pid), Some(Pid::from_raw(pid as i32)))
+    }
+
+    fn start_named(gpu: VirtualGpu, service: Service, name: String, client: Option<Pid>) -> Result<Server> {
         let start = || {
-            let name = unique_name();
             let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
             listener.set_nonblocking(true)?;
             let stop = Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?);
             let stopped = stop.clone();
             let thread = std::thread::Builder::new().name("gpu server".into());
-            let thread = thread.spawn(move || listen(&gpu, &service, &listener, stopped.as_fd()))?;
+            let thread = thread.spawn(move || listen(&gpu, &service, &listener, client, stopped.as_fd()))?;
             io::Result::Ok(Server { name, stop, thread: Some(thread) })
         };
         start().map_err(|error| Error::io("listening for the program", error))
+    }
+
+    /// Whether this process made the socket with this [name](Server::name).
+    pub fn is_of_this_process(name: &str) -> bool {
+        name.starts_with(&format!("lanedb-{}-", std::process::id()))
     }
 
     /// What the program must have in [`lanedb_wire::variables::SOCKET`].
@@ -123,7 +135,7 @@ pub fn serve(gpu: &VirtualGpu, service: &Service, socket: UnixStream) -> Result<
     }
 }
 
-fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, stop: BorrowedFd<'_>) {
+fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, client: Option<Pid>, stop: BorrowedFd<'_>) {
     // Signals are for the thread that waits for them. If this fails, they are merely handled here.
     let _ = SigSet::all().thread_block();
     let mut current: Option<Connection> = None;
@@ -135,23 +147,30 @@ fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, stop: Bo
             return;
         }
         current.take_if(|connection| !connection.handle_input());
-        if let Some((socket, pid)) = ready[1].then(|| accept_child(listener)).flatten() {
+        if let Some((socket, pid)) = ready[1].then(|| accept(listener, client)).flatten() {
             current = Some(Connection::new(gpu, service, socket, pid));
         }
     }
 }
 
-fn accept_child(listener: &UnixListener) -> Option<(UnixStream, Pid)> {
+/// Accepts the `client`, or with none a child of this process.
+fn accept(listener: &UnixListener, client: Option<Pid>) -> Option<(UnixStream, Pid)> {
     let (socket, _) = listener.accept().ok()?;
     let peer = getsockopt(&socket, PeerCredentials).ok()?;
     let pid = Pid::from_raw(peer.pid());
-    // This reaps nothing, and fails for a process that isn't a child.
-    let is_child = waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT).is_ok();
-    (peer.uid() == geteuid().as_raw() && is_child).then_some((socket, pid))
+    let is_child = || status_number(pid.as_raw() as u32, "PPid") == Some(std::process::id());
+    (peer.uid() == geteuid().as_raw() && client.map_or_else(is_child, |client| client == pid)).then_some((socket, pid))
+}
+
+/// The first number in a field of `/proc/PID/status`.
+pub(crate) fn status_number(pid: u32, field: &str) -> Option<u32> {
+    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?.split_whitespace().next()?.parse().ok()
 }
 
 /// Sleeps until a descriptor can be read or `timeout` runs out, and says which can.
-fn wait_for(descriptors: &[BorrowedFd<'_>], timeout: Option<Duration>) -> Vec<bool> {
+pub(crate) fn wait_for(descriptors: &[BorrowedFd<'_>], timeout: Option<Duration>) -> Vec<bool> {
     let mut polled: Vec<_> = descriptors.iter().map(|&descriptor| PollFd::new(descriptor, PollFlags::POLLIN)).collect();
     let timeout = timeout.and_then(|timeout| timeout.try_into().ok()).unwrap_or(PollTimeout::NONE);
     while poll(&mut polled, timeout) == Err(Errno::EINTR) {}

@@ -10,16 +10,14 @@ use super::locate::keep_nearest_line;
 use crate::breakpoint::{Breakpoint, CodeLocation, Location};
 use crate::debugger::Debugger;
 use crate::error::{Error, InvalidCondition, Result};
+use crate::ids::InferiorKey;
 use crate::module::LoadedModule;
 use crate::notice::{Notice, Warning};
 
 impl Debugger {
     /// Finds every breakpoint's locations afresh, after the program or the process has changed.
     pub(crate) fn rebind_breakpoints(&mut self) {
-        let inferior = self.current_inferior();
-        for breakpoint in self.breakpoints.all.values_mut() {
-            breakpoint.locations.retain(|location| location.place.target.inferior != inferior);
-        }
+        self.unbind_inferior(self.current_key());
         self.bind_breakpoints(0);
     }
 
@@ -31,15 +29,35 @@ impl Debugger {
         self.sync_sites();
     }
 
+    pub(crate) fn unbind_inferior(&mut self, inferior: InferiorKey) {
+        for breakpoint in self.breakpoints.all.values_mut() {
+            breakpoint.drop_locations(|place| place.target.inferior == inferior);
+        }
+    }
+
+    /// Shows the locations in a child that has just been given a number.
+    pub(crate) fn list_locations(&mut self) {
+        let inferior = self.current_key();
+        for breakpoint in self.breakpoints.all.values_mut() {
+            let before = breakpoint.locations.len();
+            breakpoint
+                .locations
+                .extend(breakpoint.unlisted.extract_if(.., |own| own.place.target.inferior == inferior));
+            breakpoint.locations.sort_by_key(|location| (location.place.target, location.place.address));
+            self.notices
+                .extend((breakpoint.locations.len() > before).then_some(Notice::BreakpointChanged(breakpoint.number)));
+        }
+    }
+
     /// Adds the locations in the modules from index `first` on.
     pub(crate) fn bind_breakpoints(&mut self, first: usize) {
         self.update_breakpoints(|debugger, breakpoint| debugger.bind(breakpoint, first));
-        self.sync_sites();
+        self.sync_own_sites();
     }
 
     fn bind(&mut self, breakpoint: &mut Breakpoint, first: usize) {
         let was_valid = self.require_valid_condition(breakpoint).is_ok();
-        if !self.locate_from(breakpoint, first) || self.inferiors.process().is_none() {
+        if !self.locate_from(breakpoint, first) || self.inferiors.process().is_none() || !self.is_listed() {
             return;
         }
         if was_valid && let Err(reason) = self.require_valid_condition(breakpoint) {
@@ -52,7 +70,13 @@ impl Debugger {
     /// Adds a breakpoint's locations in the modules from index `first` on, and says whether it has any there.
     pub(super) fn locate_from(&self, breakpoint: &mut Breakpoint, first: usize) -> bool {
         let Some(spec) = breakpoint.kind.spec() else { return false };
-        let places: Vec<_> = self.modules()[first..].iter().flat_map(|module| self.locate_in(module, spec)).collect();
+        let mut places: Vec<_> =
+            self.modules()[first..].iter().flat_map(|module| self.locate_in(module, spec)).collect();
+        if !self.is_listed() && !places.is_empty() {
+            // A shell has a `main` too, and calls `malloc`.
+            let is_users = self.modules().first().is_some_and(|program| program.symbols.object.has_debug_info());
+            places.retain(|place| is_users || place.source.is_some());
+        }
         let found = !places.is_empty();
         self.add_locations(breakpoint, places);
         found
@@ -64,29 +88,37 @@ impl Debugger {
             gone.iter().any(|module| place.target == module.target && place.module.as_ref() == Some(&module.symbols))
         };
         for breakpoint in self.breakpoints.all.values_mut() {
-            if breakpoint.locations.extract_if(.., |location| is_gone(&location.place)).count() > 0 {
+            if breakpoint.drop_locations(is_gone) {
                 self.notices.push_back(Notice::BreakpointChanged(breakpoint.number));
             }
         }
     }
 
     pub(super) fn add_locations(&self, breakpoint: &mut Breakpoint, places: Vec<Location>) {
-        let first_new = breakpoint.locations.len();
+        let is_listed = self.is_listed();
         let new = |place| CodeLocation { place, enabled: true, invalid_condition: None, filter: None };
         breakpoint.ever_bound |= self.inferiors.process().is_some() && !places.is_empty();
-        breakpoint.locations.extend(places.into_iter().map(new));
+        let locations = if is_listed { &mut breakpoint.locations } else { &mut breakpoint.unlisted };
+        let first_new = locations.len();
+        locations.extend(places.into_iter().map(new));
         self.bind_condition(breakpoint, first_new);
+        let locations = if is_listed { &mut breakpoint.locations } else { &mut breakpoint.unlisted };
+        // Another inferior may have another build of the file.
+        let mut own =
+            locations.extract_if(.., |location| location.place.target.inferior == self.current_key()).collect();
         if let Some(spec) = breakpoint.kind.spec() {
-            keep_nearest_line(spec, &mut breakpoint.locations, |location| &location.place);
+            keep_nearest_line(spec, &mut own, |location| &location.place);
         }
-        breakpoint.locations.sort_by_key(|location| (location.place.target, location.place.address));
-        breakpoint.locations.dedup_by_key(|location| (location.place.target, location.place.address));
+        locations.extend(own);
+        locations.sort_by_key(|location| (location.place.target, location.place.address));
+        locations.dedup_by_key(|location| (location.place.target, location.place.address));
     }
 
     /// Resolves the condition's names at this inferior's locations from index `first` on, and compiles it for each.
     pub(super) fn bind_condition(&self, breakpoint: &mut Breakpoint, first: usize) {
-        let is_own = |location: &&mut CodeLocation| location.place.target.inferior == self.current_inferior();
-        for location in breakpoint.locations[first..].iter_mut().filter(is_own) {
+        let is_own = |location: &&mut CodeLocation| location.place.target.inferior == self.current_key();
+        let locations = if self.is_listed() { &mut breakpoint.locations } else { &mut breakpoint.unlisted };
+        for location in locations[first..].iter_mut().filter(is_own) {
             let compiled = breakpoint.condition.as_ref().map(|condition| self.compile(condition, &location.place));
             (location.filter, location.invalid_condition) = match compiled.transpose() {
                 Ok(filter) => (filter.flatten().map(Arc::new), None),

@@ -3,7 +3,7 @@
 use lanedb_expr::{FramePlace, Value};
 use lanedb_machine::LaneMask;
 
-use crate::breakpoint::{Breakpoint, BreakpointKind, Form, Hit, HitDetail, Watchpoint};
+use crate::breakpoint::{Breakpoint, BreakpointKind, CodeLocation, Form, Hit, HitDetail, Watchpoint};
 use crate::debugger::Debugger;
 use crate::error::{Error, Result};
 use crate::ids::ThreadKey;
@@ -28,9 +28,15 @@ impl Debugger {
                 hit.breakpoint.commands.clear();
                 hits.push(hit);
             }
-            let index = breakpoint.locations.iter().position(|location| {
+            let is_here = |location: &CodeLocation| {
                 location.is_active() && location.place.address == pc && location.place.target == thread.target
+            };
+            let as_child_has_it = breakpoint.unlisted.iter().any(is_here).then(|| Breakpoint {
+                locations: breakpoint.locations_in(thread.target.inferior).cloned().collect(),
+                ..breakpoint.clone()
             });
+            let breakpoint = as_child_has_it.as_ref().unwrap_or(breakpoint);
+            let index = breakpoint.locations.iter().position(is_here);
             let applies = || match breakpoint.kind.spec().map(|spec| &spec.form) {
                 _ if !breakpoint.enabled => false,
                 Some(Form::Launches(_)) => process.is_first_wave(thread),
@@ -104,6 +110,9 @@ impl Debugger {
                 return false;
             }
             breakpoint.hits += 1;
+            if let HitDetail::Caught(incident) = &hit.detail {
+                breakpoint.last_caught = Some(incident.clone());
+            }
             if breakpoint.ignore > 0 {
                 breakpoint.ignore -= 1;
                 return false;

@@ -94,7 +94,7 @@ impl Debugger {
                 .flat_map(|hook| object.function_sites(hook.function, Matching::Qualified, None))
                 .collect(),
             Form::Launches(name) => object.kernel_sites(name.as_deref()),
-            Form::Line { file: None, .. } | Form::Nans => Vec::new(),
+            Form::Line { file: None, .. } | Form::Nans | Form::Incidents(_) => Vec::new(),
             Form::Line { file: Some(file), line, .. } => {
                 let found = object.line_sites(file, *line);
                 // The line of a device lambda is inside a host function, and has no code there.
@@ -132,6 +132,7 @@ impl Debugger {
             | Form::Launches(_)
             | Form::Throws(_)
             | Form::ApiErrors
+            | Form::Incidents(_)
             | Form::Nans => Unresolved::Symbols,
             _ if self.modules().is_empty() => Unresolved::Symbols,
             Form::Label { function, label, .. } => Unresolved::Label(label, function),

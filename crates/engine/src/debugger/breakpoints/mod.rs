@@ -5,6 +5,7 @@ mod binding;
 mod exception;
 mod hits;
 mod hooks;
+mod incidents;
 mod launches;
 mod locate;
 mod sites;
@@ -20,7 +21,7 @@ pub use api_error::ApiError;
 use super::Debugger;
 use crate::breakpoint::{Breakpoint, BreakpointKind, BreakpointRequest, CodeLocation};
 use crate::error::{Error, Result};
-use crate::ids::{InferiorId, ThreadKey};
+use crate::ids::{InferiorKey, ThreadKey};
 
 #[derive(Default)]
 pub(crate) struct Breakpoints {
@@ -37,7 +38,7 @@ impl Breakpoints {
         self.all.values_mut().for_each(|breakpoint| breakpoint.hits = 0);
     }
 
-    fn draft(&self, inferior: InferiorId, kind: BreakpointKind, request: BreakpointRequest) -> Breakpoint {
+    fn draft(&self, inferior: InferiorKey, kind: BreakpointKind, request: BreakpointRequest) -> Breakpoint {
         let BreakpointRequest { temporary, condition, forces_condition, thread, log, internal, .. } = request;
         Breakpoint {
             number: if internal { self.last_internal_number.wrapping_sub(1) } else { self.last_number + 1 },
@@ -56,6 +57,8 @@ impl Breakpoints {
             commands: Vec::new(),
             locations: Vec::new(),
             ever_bound: false,
+            last_caught: None,
+            unlisted: Vec::new(),
             inferior,
             bound_line: None,
         }
@@ -79,23 +82,37 @@ impl Debugger {
     }
 
     /// Sets a breakpoint or a catchpoint, and gives its number.
-    pub fn add_breakpoint(&mut self, mut kind: BreakpointKind, request: BreakpointRequest) -> Result<u32> {
+    pub fn add_breakpoint(&mut self, kind: BreakpointKind, request: BreakpointRequest) -> Result<u32> {
         if let Some(thread) = request.thread {
             self.thread(thread)?;
         }
-        let places = match kind.spec().map(|spec| self.locate_with_calls(spec)) {
+        let owner = request.thread.map_or(self.current_key(), |thread| self.owner_of(thread));
+        self.in_inferior(owner, |debugger| debugger.add_own_breakpoint(kind, request))
+    }
+
+    fn add_own_breakpoint(&mut self, mut kind: BreakpointKind, request: BreakpointRequest) -> Result<u32> {
+        let found = kind.spec().map(|spec| self.locate_with_calls(spec));
+        let is_elsewhere = |spec| {
+            let mut others = self.inferiors.listed().filter(|other| other.key != self.current_key());
+            request.thread.is_none() && others.any(|other| self.viewing(other.key, || self.locate(spec).is_ok()))
+        };
+        let places = match found {
             Some(Ok(places)) => places,
-            Some(Err(Error::Unresolved(_))) if request.allow_pending => Vec::new(),
+            Some(Err(Error::Unresolved(_))) if request.allow_pending || kind.spec().is_some_and(is_elsewhere) => {
+                Vec::new()
+            }
             Some(Err(error)) => return Err(error),
             None => Vec::new(),
         };
         if let (BreakpointKind::Code(spec), [place]) = (&mut kind, &places[..]) {
             self.pin(spec, place);
         }
-        let mut breakpoint = self.breakpoints.draft(self.current_inferior(), kind, request);
+        let mut breakpoint = self.breakpoints.draft(self.current_key(), kind, request);
         self.add_locations(&mut breakpoint, places);
-        for other in self.inferior_ids().into_iter().filter(|&id| id != breakpoint.inferior).collect::<Vec<_>>() {
-            self.in_inferior(other, |debugger| debugger.locate_from(&mut breakpoint, 0));
+        for other in self.inferiors.keys() {
+            if other != breakpoint.inferior && breakpoint.applies_to(other) {
+                self.viewing(other, || self.locate_from(&mut breakpoint, 0));
+            }
         }
         self.require_valid_condition(&breakpoint).map_err(Error::Condition)?;
         // In code that isn't optimized only a blank line or the like has none, and the new line is announced anyway.
@@ -146,9 +163,18 @@ impl Debugger {
         Ok(())
     }
 
+    /// Drops what refers to an inferior that is being removed.
+    pub(crate) fn forget_inferior(&mut self, key: InferiorKey) {
+        self.unbind_inferior(key);
+        let heir = self.inferiors.selected;
+        self.breakpoints.all.retain(|_, breakpoint| breakpoint.inferior != key || breakpoint.applies_to(heir));
+        let orphans = self.breakpoints.all.values_mut().filter(|breakpoint| breakpoint.inferior == key);
+        orphans.for_each(|breakpoint| breakpoint.inferior = heir);
+    }
+
     /// Runs `visit` on every breakpoint that applies to the current inferior, with the rest of the debugger at hand.
     fn update_breakpoints(&mut self, mut visit: impl FnMut(&mut Debugger, &mut Breakpoint)) {
-        let own = self.all_breakpoints().filter(|breakpoint| breakpoint.applies_to(self.current_inferior()));
+        let own = self.all_breakpoints().filter(|breakpoint| breakpoint.applies_to(self.current_key()));
         for number in own.map(|breakpoint| breakpoint.number).collect::<Vec<_>>() {
             if let Some(mut breakpoint) = self.breakpoints.all.remove(&number) {
                 visit(self, &mut breakpoint);

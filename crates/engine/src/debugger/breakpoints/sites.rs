@@ -11,9 +11,10 @@ impl Debugger {
         self.in_each_inferior(Debugger::sync_own_sites);
     }
 
-    fn sync_own_sites(&mut self) {
+    pub(crate) fn sync_own_sites(&mut self) {
+        self.sync_catches();
         self.sync_checks();
-        let inferior = self.current_inferior();
+        let inferior = self.current_key();
         let Some(process) = self.inferiors.process_mut() else { return };
         let mut wanted = Sites::default();
         for breakpoint in self.breakpoints.all.values().filter(|breakpoint| breakpoint.applies_to(inferior)) {
@@ -22,8 +23,9 @@ impl Debugger {
             {
                 wanted.add_for(thread, address, None);
             }
-            let locations = breakpoint.locations.iter().filter(|location| location.place.target.inferior == inferior);
-            for location in locations.filter(|location| breakpoint.enabled && location.is_active()) {
+            for location in
+                breakpoint.locations_in(inferior).filter(|location| breakpoint.enabled && location.is_active())
+            {
                 let (place, filter) = (&location.place, location.filter.clone());
                 match breakpoint.thread.map(|number| process.key_of(number)) {
                     None => wanted.add(place.target, place.address, filter),

@@ -50,8 +50,7 @@ impl Debugger {
             return Err(Error::WatchedConstant(watchpoint.request.expression.to_string()));
         }
         self.arm(&mut watchpoint, reading)?;
-        let breakpoint =
-            self.breakpoints.draft(self.current_inferior(), BreakpointKind::Watch(watchpoint.into()), options);
+        let breakpoint = self.breakpoints.draft(self.current_key(), BreakpointKind::Watch(watchpoint.into()), options);
         Ok(self.register(breakpoint))
     }
 
@@ -85,7 +84,7 @@ impl Debugger {
 
     /// Deletes the watchpoints on variables of threads that have ended, and cuts the others' ties to a dead process.
     pub(crate) fn expire_watchpoints(&mut self) {
-        let (mut expired, inferior) = (Vec::new(), self.current_inferior());
+        let (mut expired, inferior) = (Vec::new(), self.current_key());
         for breakpoint in self.breakpoints.all.values_mut().filter(|breakpoint| breakpoint.inferior == inferior) {
             let BreakpointKind::Watch(watchpoint) = &mut breakpoint.kind else { continue };
             let is_alive = |(thread, _)| self.inferiors.process().is_some_and(|process| process.is_alive(thread));

@@ -21,6 +21,10 @@ use crate::settings::SchedulerLocking;
 impl Debugger {
     /// Calls a function on a host thread that is still, and gives the bytes of its result.
     pub(crate) fn call(&mut self, thread: ThreadKey, call: &Call<'_>) -> Result<Vec<u8>> {
+        self.in_inferior(thread.target.inferior, |debugger| debugger.call_in_current(thread, call))
+    }
+
+    fn call_in_current(&mut self, thread: ThreadKey, call: &Call<'_>) -> Result<Vec<u8>> {
         let process = self.process_mut()?;
         let index = process.control.dummy_frames(thread).count();
         let was_running = process.control.running;
@@ -77,10 +81,13 @@ impl Debugger {
     /// Runs the program until the innermost call has ended, or the program has stopped in it.
     fn await_return(&mut self, thread: ThreadKey, function: u64, mut frees_others: bool) -> Result {
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
-        process.host()?.handle_signals(self.settings.signals.0);
+        process.tell_host_of(&self.settings.signals)?;
         process.keep_going(thread, None)?;
         loop {
-            let busy = self.serve_own_events();
+            let (own, mut busy) = (self.current_key(), false);
+            // The function may be waiting for a child, which must get past its loader's stops.
+            self.in_each_inferior(|debugger| busy |= debugger.current_key() != own && debugger.collect_events());
+            busy |= self.serve_own_events();
             let process = self.inferiors.process_mut().ok_or(ContextError::CallExited)?;
             let call = process.control.calls.last_mut().ok_or(ContextError::CallExited)?;
             if let Some(outcome) = call.outcome.take() {
@@ -99,7 +106,7 @@ impl Debugger {
             }
             let limit = if busy { Some(Duration::ZERO) } else { priority.or(process.control.next_deadline()) };
             let cancel = self.cancel.as_ref().map(AsFd::as_fd);
-            if sleep(cancel.as_slice(), self.inferiors.process(), limit)?.is_some() {
+            if sleep(cancel.as_slice(), self.inferiors.processes(), limit)?.is_some() {
                 return Err(ContextError::CallCancelled.into());
             }
         }

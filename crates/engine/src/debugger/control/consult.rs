@@ -16,6 +16,7 @@ impl Debugger {
     }
 
     pub(super) fn consult(&mut self, stop: QueuedStop) -> Result {
+        self.list_current()?;
         let hits = stop.hits.iter().filter(|hit| hit.breakpoint.consults_script).cloned().collect();
         let process = self.process_mut()?;
         let thread = process.number_of(stop.thread).ok_or(lanedb_target::Error::NoThread)?;

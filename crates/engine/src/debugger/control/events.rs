@@ -7,9 +7,11 @@ use lanedb_expr::ContextError;
 use lanedb_target::Event;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use crate::breakpoint::Incident;
 use crate::debugger::Debugger;
 use crate::error::Result;
 use crate::ids::{TargetId, ThreadKey};
+use crate::inferior::control::Fork;
 use crate::inferior::process::Process;
 use crate::notice::{Notice, Warning};
 
@@ -29,13 +31,14 @@ impl Debugger {
     /// Keeps the program going until there is a notice, or one of `others` is readable.
     pub fn wait(&mut self, others: &[BorrowedFd<'_>]) -> Result<Wakeup> {
         loop {
+            // Taken first too, as a step may lose its priority just after a stop was passed over for it.
+            let earlier = self.next_deadline();
             let busy = self.notices.is_empty() && self.serve_events();
             if let Some(notice) = self.notices.pop_front() {
                 return Ok(Wakeup::Notice(notice));
             }
-            let processes = || self.inferiors.iter().flat_map(|inferior| &inferior.process);
-            let limit = processes().filter_map(|process| process.control.next_deadline()).min();
-            if let Some(index) = sleep(others, processes(), if busy { Some(Duration::ZERO) } else { limit })? {
+            let limit = if busy { Some(Duration::ZERO) } else { self.next_deadline().or(earlier) };
+            if let Some(index) = sleep(others, self.inferiors.processes(), limit)? {
                 return Ok(Wakeup::Ready(index));
             }
         }
@@ -48,16 +51,16 @@ impl Debugger {
 
     /// Serves a batch of each inferior's events, and says whether more may be waiting.
     fn serve_events(&mut self) -> bool {
+        self.prune_inferiors();
         let mut busy = false;
-        for id in self.inferior_ids() {
-            busy |= self.in_inferior(id, Debugger::serve_own_events);
+        for key in self.inferiors.keys() {
+            busy |= self.in_inferior(key, Debugger::serve_own_events);
             // The front end goes on to look at the thread.
             if self
                 .notices
                 .iter()
                 .any(|notice| matches!(notice, Notice::Stopped(_) | Notice::Logged { .. } | Notice::Consulted { .. }))
             {
-                self.inferiors.select(id);
                 return true;
             }
         }
@@ -75,7 +78,16 @@ impl Debugger {
     /// Serves a batch of queued stops, then lets the program run unless one was reported. Says whether a target may
     /// have more to tell, as it may after any thread is resumed.
     pub(super) fn advance(&mut self) -> bool {
+        self.in_inferior(self.current_key(), Debugger::advance_current)
+    }
+
+    fn advance_current(&mut self) -> bool {
         let served = self.serve_queue().and_then(|count| {
+            self.follow_caught_forks()?;
+            let control = self.inferiors.process_mut().map(|process| &mut process.control);
+            if let Some(status) = control.filter(|control| control.running).and_then(|control| control.exit.take()) {
+                self.on_exit(status)?;
+            }
             self.inferiors.process_mut().map_or(Ok(()), |process| process.apply_scopes())?;
             Ok(count > 0)
         });
@@ -97,7 +109,7 @@ impl Debugger {
             self.inferiors.process().into_iter().flat_map(|process| process.target_ids()).collect();
         let mut more = false;
         for target in targets {
-            match self.collect_from(target) {
+            match self.in_inferior(target.inferior, |debugger| debugger.collect_from(target)) {
                 Ok(full) => more |= full,
                 Err(error) => self.warn(Warning::Failed(error)),
             }
@@ -110,7 +122,7 @@ impl Debugger {
             let Some(process) = self.inferiors.process_mut().filter(|process| process.is_live()) else {
                 return Ok(false);
             };
-            process.host()?.handle_signals(self.settings.signals.0);
+            process.tell_host_of(&self.settings.signals)?;
             let Some(event) = process.live_mut(target)?.next_event()? else { return Ok(false) };
             match self.on_event(target, event) {
                 Err(error) if !error.is_lost_thread() => self.warn(Warning::Failed(error)),
@@ -134,7 +146,10 @@ impl Debugger {
                 let thread = self.process()?.describe(key(thread));
                 self.notices.extend(thread.map(Notice::ThreadStarted));
             }
-            Event::Forked { pid, vfork } => self.notify(Notice::Forked { pid, vfork }),
+            Event::Forked { thread, pid, vfork } => return self.on_fork(Fork { thread: key(thread), pid, vfork }),
+            Event::SystemCall { thread, number, returning } => {
+                self.catch(key(thread), &Incident::SystemCall { number, returning })?;
+            }
             Event::Overwritten(ids) => self.reread_overwritten(target, &ids),
             Event::ReachedPresent => self.process_mut()?.control.replaying = None,
             Event::Warning(text) => self.warn(Warning::Backend(text)),

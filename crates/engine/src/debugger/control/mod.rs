@@ -5,6 +5,7 @@ mod call;
 mod consult;
 mod events;
 mod movement;
+mod others;
 mod queue;
 mod resume;
 mod reverse;

@@ -5,7 +5,7 @@ use lanedb_target::{Signal, StopReason};
 
 use super::events::BATCH;
 use super::movement::Completion;
-use crate::breakpoint::{Hit, HitDetail};
+use crate::breakpoint::{Hit, HitDetail, Incident};
 use crate::debugger::Debugger;
 use crate::error::Result;
 use crate::ids::{Selection, ThreadKey};
@@ -48,6 +48,9 @@ impl Debugger {
 
     /// Serves a batch of the stops that are due, and says how many.
     pub(super) fn serve_queue(&mut self) -> Result<usize> {
+        if self.waits_for_others() {
+            return Ok(0);
+        }
         for served in 0..BATCH {
             let Some(stop) = self.inferiors.process_mut().and_then(|process| process.control.next_turn()) else {
                 return Ok(served);
@@ -115,6 +118,7 @@ impl Debugger {
     }
 
     fn log(&mut self, stop: QueuedStop, hits: Vec<Hit>) -> Result {
+        self.list_current()?;
         let process = self.process_mut()?;
         if !process.control.calls.is_empty() {
             for hit in &hits {
@@ -134,11 +138,24 @@ impl Debugger {
     }
 
     fn serve_signal(&mut self, thread: ThreadKey, signal: Signal, interrupted: bool) -> Result {
-        let (number, handling) = (signal.number, self.settings.signals.get(signal.number));
-        if handling.stop || interrupted {
+        let (process, number) = (self.process()?, signal.number);
+        let mut handling = process.handling(thread, number, &self.settings.signals);
+        if self.inferiors.current().is_watched_child() && process.has_terminals_interrupt(thread) {
+            handling = self.settings.signals.get(number);
+            if self.elder_is_running() {
+                return self.process_mut()?.keep_going(thread, handling.pass.then_some(number));
+            }
+        }
+        let lanes = if signal.lanes.is_empty() { LaneMask::only(0) } else { signal.lanes };
+        let hits = self.incident_hits(thread, lanes, &Incident::Signal(number))?;
+        let hits = self.count_hits(hits);
+        if handling.stop || interrupted || !hits.is_empty() {
             let lane = self.lane_among(thread, signal.lanes)?;
-            self.process_mut()?.control.held.insert(thread, Some(Delivery::Received(number)));
-            return self.report(thread, lane, None, Cause::Signal(signal));
+            let control = &mut self.process_mut()?.control;
+            control.held.insert(thread, Some(Delivery::Received(number)));
+            control.last_signal = Some((thread, signal.clone()));
+            let cause = if hits.is_empty() { Cause::Signal(signal) } else { Cause::Hits { hits, moved: false } };
+            return self.report(thread, lane, None, cause);
         }
         if handling.print {
             let described = self.process()?.describe(thread);
@@ -173,6 +190,11 @@ impl Debugger {
         hidden: Option<usize>,
         cause: Cause,
     ) -> Result {
+        self.list_current()?;
+        if matches!(&cause, Cause::Signal(signal) if signal.number == nix::libc::SIGINT) {
+            // The kernel that seems to hang may be a child's.
+            self.list_children(Debugger::uses_gpu);
+        }
         let process = self.process_mut()?;
         process.control.held.entry(thread).or_default();
         process.control.steps.remove(&thread);
@@ -198,7 +220,13 @@ impl Debugger {
         if takes_focus {
             process.threads.borrow_mut().selected = Some((thread, level));
         }
-        let switched = takes_focus && (selected.map(|(key, _)| key) != Some(thread) || lane != old_lane);
+        let mut switched = takes_focus && (selected.map(|(key, _)| key) != Some(thread) || lane != old_lane);
+        if thread.target.inferior != self.inferiors.selected {
+            switched = !non_stop || self.process_in(self.inferiors.selected).is_err();
+            if switched {
+                self.switch_to(thread.target.inferior);
+            }
+        }
         self.notify(Notice::Stopped(Stop { at: Selection { thread: number, lane, level }, switched, cause }));
         Ok(())
     }

@@ -20,9 +20,9 @@ impl Debugger {
         self.inferiors.process().map_or(self.settings.non_stop, |process| process.control.non_stop)
     }
 
-    /// Whether any thread may be running.
+    /// Whether any thread of any inferior may be running.
     pub fn is_running(&self) -> bool {
-        self.inferiors.process().is_some_and(|process| process.control.running)
+        self.inferiors.listed().any(|inferior| inferior.is_running())
     }
 
     /// Whether no host thread is kept from running, so that the program can take a Ctrl-C from the terminal.
@@ -67,11 +67,21 @@ impl Debugger {
         self.resume()
     }
 
-    /// Lets every thread go.
+    /// Lets every thread of the current inferior go, and the inferiors that run along with it.
     pub fn resume_all(&mut self) -> Result {
+        self.release_process(false)
+    }
+
+    /// Lets every thread of every inferior go.
+    pub fn resume_every_inferior(&mut self) -> Result {
+        self.release_process(true)
+    }
+
+    fn release_process(&mut self, with_every_other: bool) -> Result {
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
         process.control.locked = None;
         process.release_held(|_| true, &self.settings.signals)?;
+        self.release_others(with_every_other);
         self.advance();
         Ok(())
     }
@@ -105,6 +115,9 @@ impl Debugger {
         let non_stop = process.control.non_stop;
         process.control.locked = (locked && !non_stop).then_some(leader);
         process.release_held(|thread| thread == leader || !(locked || non_stop), &self.settings.signals)?;
+        if !locked {
+            self.release_others(false);
+        }
         self.advance();
         Ok(())
     }
@@ -120,11 +133,17 @@ impl Debugger {
 
     /// Stops the program. In non-stop mode it stops just the selected thread, unless `all`.
     pub fn interrupt(&mut self, all: bool) -> Result {
-        let process = self.process()?;
-        if !process.control.running {
-            return Ok(());
+        if !self.is_non_stop() {
+            self.running_instead().into_iter().for_each(|other| self.switch_to(other));
+        } else if all {
+            self.interrupt_others();
         }
-        if process.control.non_stop { self.interrupt_threads(all) } else { self.interrupt_process() }
+        let control = &self.process()?.control;
+        match (control.running, control.non_stop) {
+            (false, _) => Ok(()),
+            (true, true) => self.in_inferior(self.current_key(), |debugger| debugger.interrupt_threads(all)),
+            (true, false) => self.in_inferior(self.current_key(), Debugger::interrupt_process),
+        }
     }
 
     fn interrupt_process(&mut self) -> Result {
@@ -141,7 +160,7 @@ impl Debugger {
         self.report(thread, None, None, Cause::Signal(signal))
     }
 
-    fn interrupt_threads(&mut self, all: bool) -> Result {
+    pub(super) fn interrupt_threads(&mut self, all: bool) -> Result {
         let process = self.process_mut()?;
         let selected = process.threads.get_mut().selected.map(|(thread, _)| thread);
         // New waves must not start while the others are being stopped.

@@ -5,6 +5,7 @@
 
 mod call;
 mod queue;
+mod signals;
 mod step;
 mod step_back;
 
@@ -12,12 +13,13 @@ use std::collections::VecDeque;
 
 use lanedb_expr::ContextError;
 use lanedb_target::StopReason;
-use lanedb_target::{Motion, Resume, Scope};
+use lanedb_target::{ExitStatus, Motion, Resume, Scope, Signal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use call::AwaitedCall;
 use call::SuspendedStop;
 pub(crate) use queue::{QueuedStop, Stage};
+pub(crate) use signals::Heed;
 pub use step::Movement;
 pub(crate) use step::{Arrival, ExpectedResult, Goal, Next, NonLocalExits, Origin, Step};
 pub(crate) use step_back::StepBack;
@@ -54,6 +56,24 @@ pub(crate) struct RunControl {
     pub logging: Option<ThreadKey>,
     /// How many inlined calls a stopped thread is not shown to have entered, where its stop decided that.
     pub hidden_frames: FxHashMap<ThreadKey, usize>,
+    /// Forks that were caught. What becomes of each child is decided when its thread runs on.
+    pub forks: Vec<Fork>,
+    /// Which of the host's signals the user's settings apply to.
+    pub heed: Heed,
+    /// The signals that catchpoints are for, one bit each.
+    pub caught_signals: u64,
+    /// The last signal that was reported.
+    pub last_signal: Option<(ThreadKey, Signal)>,
+    /// How the process ended, if it did so while it was paused and has yet to be resumed.
+    pub exit: Option<ExitStatus>,
+}
+
+/// A child that is still, and the thread that made it.
+#[derive(Clone, Copy)]
+pub(crate) struct Fork {
+    pub thread: ThreadKey,
+    pub pid: u32,
+    pub vfork: bool,
 }
 
 /// A signal for a held thread.
@@ -97,6 +117,7 @@ impl RunControl {
         self.queue.retain(|stop| !stop.thread.is_host());
         self.steps.retain(|thread, _| !thread.is_host());
         self.locked = self.locked.map(|_| survivor);
+        self.forks.clear();
         self.lose_calls(|_| true, ContextError::CallExeced);
     }
 
@@ -188,7 +209,7 @@ impl Process {
 
     /// Lets go of those held threads that are `chosen`. One with a stop in the queue goes when that has been served.
     pub fn release_held(&mut self, chosen: impl Fn(ThreadKey) -> bool, signals: &SignalTable) -> Result {
-        self.host()?.handle_signals(signals.0);
+        self.tell_host_of(signals)?;
         let queued: FxHashSet<ThreadKey> = self.control.queue.iter().map(|stop| stop.thread).collect();
         let mut released: Vec<_> = self.control.held.extract_if(|&thread, _| chosen(thread)).collect();
         released.sort_by_key(|&(thread, _)| thread);
@@ -213,7 +234,8 @@ impl Process {
     pub fn release_for_detach(&mut self, signals: &SignalTable) -> Result {
         for stop in std::mem::take(&mut self.control.queue) {
             let signal = if let StopReason::Signal(signal) = stop.reason { Some(signal.number) } else { None };
-            self.resume(stop.thread, Resume { signal: signal.filter(|&n| signals.get(n).pass), ..Resume::default() })?;
+            let signal = signal.filter(|&n| self.handling(stop.thread, n, signals).pass);
+            self.resume(stop.thread, Resume { signal, ..Resume::default() })?;
         }
         self.release_held(|_| true, signals)?;
         self.target_ids().skip(1).try_for_each(|gpu| self.set_scope(gpu, Scope::All))

@@ -30,6 +30,8 @@ pub(crate) struct QueuedStop {
 pub(crate) enum Stage {
     /// The thread is where it stopped, and the breakpoints there have yet to be tested.
     Fresh,
+    /// The thread is in the middle of an event that was caught, and has reached no breakpoint.
+    Caught,
     /// They have been tested, and the thread has been moved on to a barrier.
     Moved,
     /// Scripts have had their say on the hits, which have yet to be counted.
@@ -55,6 +57,11 @@ impl RunControl {
         let (&thread, step) = self.steps.iter().next().filter(|_| !self.non_stop)?;
         let limit = if thread.is_host() { HOST_STEP_PRIORITY } else { WAVE_STEP_PRIORITY };
         Some((thread, limit.saturating_sub(step.began.elapsed())))
+    }
+
+    /// How much longer a step keeps the stops of other processes waiting.
+    pub(crate) fn step_priority(&self) -> Option<Duration> {
+        self.precedence().map(|(_, left)| left).filter(|left| !left.is_zero())
     }
 
     /// How much longer the host stays still for a wave's step. Otherwise a step off the end of a kernel would race

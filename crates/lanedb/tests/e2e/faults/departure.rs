@@ -100,7 +100,7 @@ fn an_attached_program_runs_on() -> Result<()> {
         Ok(())
     };
     converse()?;
-    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGHUP), Some(Signal::SIGQUIT)] {
+    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGHUP), Some(Signal::SIGQUIT), Some(Signal::SIGKILL)] {
         let mut session = Session::start(&executable)?;
         session.expect(&format!("attach {}", child.id()), "Attaching")?;
         session.expect("break answer", "Breakpoint 1")?;

@@ -50,7 +50,8 @@ fn triple([x, y, z]: Dim3) -> String {
 
 /// Those with a lane that `filter` takes, in the order of their kernels and grids.
 fn warps(session: &Session, filter: &Filter) -> Vec<Warp> {
-    let threads = session.debugger.threads().into_iter();
+    let threads =
+        session.debugger.threads().into_iter().filter(|thread| thread.inferior == session.debugger.current_inferior());
     let mut warps: Vec<Warp> = threads.filter_map(|thread| Some(Warp { position: thread.position?, thread })).collect();
     warps.retain(|warp| !filter.lanes(warp).is_empty());
     warps.sort_by_key(|Warp { position, .. }| {

@@ -92,7 +92,7 @@ pub fn info_warps(session: &mut Session, text: &str) -> Result {
         let mut row = vec![
             marker(current.as_ref().is_some_and(|warp| warp.thread.number == thread.number)),
             position.wave.to_string(),
-            thread.number.to_string(),
+            session.thread_id(thread),
             format!("{:#0width$x}", active.0, width = 2 + position.wave_size as usize / 4),
             triple(position.group),
             triple(position.work_item(lane)),

@@ -12,7 +12,7 @@ const MOST_THREADS: usize = 8;
 
 impl Session {
     /// Prints a line for each set of waves that are doing the same.
-    pub(super) fn show_wave_groups(&mut self) {
+    pub(crate) fn show_wave_groups(&mut self) {
         let groups = self.debugger.wave_groups();
         for group in groups.iter().take(MOST_GROUPS) {
             outln!(self, "{}", self.wave_group_line(group));

@@ -32,6 +32,10 @@ impl Session {
 
     /// `0x... in name (arguments) at file:line`.
     pub(crate) fn frame_line(&self, frame: &Frame) -> String {
+        self.debugger.viewing_from(frame, || self.own_frame_line(frame))
+    }
+
+    fn own_frame_line(&self, frame: &Frame) -> String {
         if frame.is_signal_trampoline() {
             return "<signal handler called>".to_owned();
         }
@@ -156,9 +160,23 @@ impl Session {
         }
     }
 
+    /// How the user names a thread: `3`, or `2.3` where there are several inferiors.
+    pub fn thread_id(&self, thread: &Thread) -> String {
+        self.qualified(thread.inferior.0, thread.local)
+    }
+
+    /// The same for the thread with this session-wide number.
+    pub(crate) fn thread_id_of(&self, number: u32) -> String {
+        self.debugger.thread(number).map_or(number.to_string(), |thread| self.thread_id(&thread))
+    }
+
+    pub(crate) fn qualified(&self, inferior: u32, threads: impl std::fmt::Display) -> String {
+        if self.debugger.has_several_inferiors() { format!("{inferior}.{threads}") } else { threads.to_string() }
+    }
+
     /// `Thread 3 "name"`, if the process has had other threads to tell it from.
     pub(crate) fn thread_title(&self, thread: &Thread) -> Option<String> {
-        self.debugger.has_had_threads().then(|| format!("Thread {}{}", thread.number, quoted_name(thread)))
+        self.debugger.has_had_threads().then(|| format!("Thread {}{}", self.thread_id(thread), quoted_name(thread)))
     }
 
     /// The thread's target id and name.
@@ -170,8 +188,8 @@ impl Session {
     pub(crate) fn focus_title(&mut self, thread: &Thread, lane: Lane) -> String {
         let lane_id = thread.position.and_then(|_| self.debugger.lane_id(thread.number, lane).ok());
         match lane_id {
-            Some(id) => format!("thread {}, lane {lane} ({id})", thread.number),
-            None => format!("thread {} ({})", thread.number, thread.target_id),
+            Some(id) => format!("thread {}, lane {lane} ({id})", self.thread_id(thread)),
+            None => format!("thread {} ({})", self.thread_id(thread), thread.target_id),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The words for a breakpoint's or watchpoint's hit.
 
-use lanedb_engine::{ApiError, Breakpoint, BreakpointKind, Hit, HitDetail, Selection, Thread, WatchKind, Watchpoint};
+use lanedb_engine::{
+    ApiError, Breakpoint, BreakpointKind, Hit, HitDetail, Incident, Selection, Thread, WatchKind, Watchpoint,
+};
 use lanedb_expr::Value;
 use lanedb_render::escape;
 
@@ -48,7 +50,11 @@ impl Session {
         if let Some((hit, error)) = self.caught_error(at, hits) {
             return self.print_api_error(thread, hit, &error);
         }
-        if let Some(hit) = hits.iter().find(|hit| matches!(hit.detail, HitDetail::Location(_)) && !is_silent(hit)) {
+        let is_placed = |hit: &&Hit| matches!(hit.detail, HitDetail::Location(_) | HitDetail::Caught(_));
+        if let Some(hit) = hits.iter().filter(is_placed).find(|hit| !is_silent(hit)) {
+            if let HitDetail::Caught(Incident::Load(_) | Incident::Unload(_)) = hit.detail {
+                return outln!(self, "\n{}", self.hit_title(thread, hit));
+            }
             let work_item = self.debugger.frame(at).ok().and_then(|frame| self.debugger.work_item(&frame));
             let work_item = work_item.map(|[x, y, z]| format!(", with work-item [{x},{y},{z}]")).unwrap_or_default();
             out!(self, "\n{}{work_item}, ", self.hit_title(thread, hit));
@@ -83,7 +89,7 @@ impl Session {
         let alone = self
             .thread_title(thread)
             .is_none()
-            .then(|| format!("Thread {}{} hit ", thread.number, quoted_name(thread)));
+            .then(|| format!("Thread {}{} hit ", self.thread_id(thread), quoted_name(thread)));
         outln!(self, "\n{}{}", alone.unwrap_or_default(), self.hit_title(thread, hit));
         outln!(self, "HIP API call failed with error {} ({code}): {}", escape(name), escape(text));
         outln!(self, "The $_hiperr convenience variable holds the error number.");
@@ -99,6 +105,10 @@ impl Session {
         let number = number.cast_signed();
         let name = match (kind, temporary, &hit.detail) {
             (BreakpointKind::Watch(watchpoint), ..) => watchpoint_title(hit.breakpoint.number, watchpoint),
+            (_, false, HitDetail::Caught(incident)) => format!("Catchpoint {number}{}", self.incident_text(incident)),
+            (_, true, HitDetail::Caught(incident)) => {
+                format!("Temporary catchpoint {number}{}", self.incident_text(incident))
+            }
             (BreakpointKind::Catch { event, .. }, false, _) => format!("Catchpoint {number} ({event})"),
             (BreakpointKind::Catch { event, .. }, true, _) => format!("Temporary catchpoint {number} ({event})"),
             (_, true, _) => format!("Temporary breakpoint {number}"),

@@ -1,6 +1,6 @@
 //! The words for each of the debugger's notices.
 
-use lanedb_engine::{Cause, ExitStatus, Frame, Notice, Returned, Selection, Stop, Thread, signal_name};
+use lanedb_engine::{Cause, ExitStatus, Frame, Notice, Returned, Selection, Stop, Thread, VforkEnd, signal_name};
 use lanedb_render::escape;
 
 use super::hit::{is_silent, out_of_scope};
@@ -52,28 +52,50 @@ impl Session {
             Notice::Forked { pid, vfork } if inferior_events => {
                 outln!(self, "[Detaching after {} from child process {pid}]", if *vfork { "vfork" } else { "fork" });
             }
-            Notice::Exited { pid, status } => self.show_exit(*pid, *status),
+            Notice::FollowingChild { parent, pid, vfork } if inferior_events => {
+                let call = if *vfork { "vfork" } else { "fork" };
+                outln!(self, "[Attaching after {} {call} to child process {pid}]", parent.target_id);
+            }
+            Notice::ParentDetached { inferior, pid, vfork } if inferior_events => {
+                match vfork {
+                    None => outln!(self, "[Detaching after fork from parent process {pid}]"),
+                    Some(VforkEnd::Exec) => outln!(self, "[Detaching vfork parent process {pid} after child exec]"),
+                    Some(VforkEnd::Exit) => outln!(self, "[Detaching vfork parent process {pid} after child exit]"),
+                }
+                outln!(self, "[Inferior {} (process {pid}) detached]", inferior.0);
+            }
+            Notice::InferiorAdded { id, pid } if inferior_events => {
+                outln!(self, "[New inferior {} (process {pid})]", id.0);
+            }
+            Notice::Exited { inferior, pid, status, is_child, goes_on } => {
+                self.show_exit(&format!("Inferior {} (process {pid})", inferior.0), *status, *is_child || *goes_on);
+                self.child_status =
+                    self.child_status.filter(|_| *is_child).or((!is_child).then(|| status.shell_code()));
+            }
             Notice::ThreadStarted(_)
             | Notice::ThreadExited(_)
             | Notice::Forked { .. }
+            | Notice::FollowingChild { .. }
+            | Notice::ParentDetached { .. }
+            | Notice::InferiorAdded { .. }
             | Notice::BreakpointChanged(_) => {}
         }
     }
 
-    fn show_exit(&mut self, pid: u32, status: ExitStatus) {
+    fn show_exit(&mut self, who: &str, status: ExitStatus, is_part: bool) {
         match status {
             ExitStatus::Code(_) if self.foreground.quiet => {}
-            ExitStatus::Code(0) => outln!(self, "[Inferior 1 (process {pid}) exited normally]"),
-            ExitStatus::Code(code) => outln!(self, "[Inferior 1 (process {pid}) exited with code {code:02o}]"),
+            ExitStatus::Code(0) => outln!(self, "[{who} exited normally]"),
+            ExitStatus::Code(code) => outln!(self, "[{who} exited with code {code:02o}]"),
+            ExitStatus::Signal(number) if is_part => outln!(self, "[{who} was ended by {}]", signal_name(number)),
             ExitStatus::Signal(number) => {
-                outln!(self, "\nProgram terminated with signal {}\nThe program no longer exists.", signal(number));
+                outln!(self, "\nProgram terminated with signal {}\nThe program no longer exists.", signal_text(number));
             }
         }
-        self.child_status = Some(status.shell_code());
     }
 
     fn received(&self, thread: &Thread, number: i32) -> String {
-        format!("{} received signal {}", self.thread_title(thread).as_deref().unwrap_or("Program"), signal(number))
+        format!("{} received signal {}", self.thread_title(thread).as_deref().unwrap_or("Program"), signal_text(number))
     }
 
     fn show_stop(&mut self, stop: &Stop) -> Result {
@@ -164,6 +186,6 @@ impl Session {
 }
 
 /// `SIGSEGV, Segmentation fault.`
-fn signal(number: i32) -> String {
+pub fn signal_text(number: i32) -> String {
     format!("{}, {}.", signal_name(number), signal_description(number))
 }

@@ -26,6 +26,7 @@ pub fn warning_text(warning: &Warning) -> String {
         Warning::WatchpointNotInserted(number, error) => {
             format!("Could not insert watchpoint {number}.\n{}", refusal_text(error))
         }
+        Warning::UnknownSavedGpu => "The core file has a kind of GPU that lanedb can't read.".to_owned(),
         Warning::WatchpointNotMoved(error) => {
             format!("Could not move a watchpoint to its new address.\n{}", refusal_text(error))
         }
