@@ -22,6 +22,7 @@ mod rule;
 mod shadow;
 mod slice;
 mod table;
+mod texture;
 mod wave;
 
 pub use architecture::{

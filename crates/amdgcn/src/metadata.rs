@@ -1,5 +1,8 @@
 //! The MessagePack note that describes a code object's kernels.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use rmpv::ValueRef;
 
 /// The type of the ELF note, whose owner is `AMDGPU`.
@@ -56,6 +59,8 @@ pub struct KernelNote {
     pub sgprs: u32,
     /// How many lanes its waves have.
     pub wave_width: u32,
+    /// The constant formats of its code object's buffered `printf`, by their hashes.
+    pub printf_formats: Arc<HashMap<u64, Vec<u8>>>,
 }
 
 /// The kernels that one note lists.
@@ -69,10 +74,13 @@ pub fn first_kernel_note(note: &[u8]) -> Option<KernelNote> {
 }
 
 fn some_kernel_notes(mut note: &[u8], most: usize) -> Result<Vec<KernelNote>> {
-    let mut kernels = Vec::new();
+    let (mut kernels, mut formats) = (Vec::new(), Arc::default());
     for _ in 0..rmp::decode::read_map_len(&mut note).map_err(|error| error.to_string())? {
-        if !is_key(&take_part(&mut note)?, "amdhsa.kernels") {
-            take_part(&mut note)?;
+        let key = take_part(&mut note)?;
+        if !is_key(&key, "amdhsa.kernels") {
+            if let (ValueRef::Array(entries), true) = (take_part(&mut note)?, is_key(&key, "amdhsa.printf")) {
+                formats = Arc::new(entries.iter().filter_map(printf_format).collect());
+            }
             continue;
         }
         for _ in 0..rmp::decode::read_array_len(&mut note).map_err(|error| error.to_string())? {
@@ -82,7 +90,14 @@ fn some_kernel_notes(mut note: &[u8], most: usize) -> Result<Vec<KernelNote>> {
             }
         }
     }
-    Ok(kernels)
+    Ok(kernels.into_iter().map(|kernel| KernelNote { printf_formats: Arc::clone(&formats), ..kernel }).collect())
+}
+
+/// Reads `0:0:HASH,FORMAT`.
+fn printf_format(entry: &ValueRef<'_>) -> Option<(u64, Vec<u8>)> {
+    let ValueRef::String(entry) = entry else { return None };
+    let mut parts = entry.as_bytes().strip_prefix(b"0:0:")?.splitn(2, |&byte| byte == b',');
+    Some((u64::from_str_radix(str::from_utf8(parts.next()?).ok()?, 16).ok()?, parts.next()?.to_vec()))
 }
 
 fn take_part<'a>(note: &mut &'a [u8]) -> Result<ValueRef<'a>> {
@@ -125,6 +140,7 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
         vgprs: number(entry, ".vgpr_count").unwrap_or(0),
         sgprs: number(entry, ".sgpr_count").unwrap_or(0),
         wave_width: if number(entry, ".wavefront_size") == Ok(32) { 32 } else { 64 },
+        printf_formats: Arc::default(),
     })
 }
 

@@ -89,6 +89,7 @@ fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
         ],
         Body::Matrix(matrix) => [Some(matrix.result), None, None],
         Body::Memory(memory) => [memory.result, None, None],
+        Body::Image(image) => [image.result(), None, None],
         Body::Dual(_) | Body::Unknown(_) => [None; 3],
     };
     results.into_iter().flatten()

@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     BACK_ENDS,
     &["check", "hip"],
     &["target", "amdgcn", "wire"],
-    &["machine", "toolchain"],
+    &["machine", "texture", "toolchain"],
 ];
 
 /// Why the crate `user` may not depend on `used`, if it may not.

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod format;
+mod image;
 mod matrix;
 mod memory;
 mod modifiers;
@@ -67,6 +68,9 @@ impl Reader {
 
 /// The instruction at the start of `bytes`. What is invalid or cut short is an unknown one of 4 bytes.
 pub fn decode(subtarget: Subtarget, bytes: &[u8], address: u64) -> Instruction {
+    if let Some((mnemonic, image, length)) = image::decode(subtarget, bytes) {
+        return Instruction { subtarget, mnemonic, address, length, body: Body::Image(Box::new(image)) };
+    }
     let mut padded = [0; 16];
     padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
     let (generation, bits) = (subtarget.generation(), u128::from_le_bytes(padded));

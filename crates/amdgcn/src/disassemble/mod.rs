@@ -1,5 +1,6 @@
 //! Instructions as text, in LLVM's syntax.
 
+mod image;
 mod immediates;
 mod memory;
 mod operand;
@@ -42,6 +43,7 @@ fn text(instruction: &Instruction) -> String {
         Body::Dual(dual) => return vector::dual_text(dual),
         Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix, architecture.generation()),
         Body::Memory(memory) => memory::line(mnemonic, memory, architecture),
+        Body::Image(instruction) => image::line(mnemonic, instruction, architecture.generation()),
         Body::Unknown(word) if mnemonic.is_empty() => return format!(".long {word:#010x}"),
         Body::Unknown(word) => return format!(".long {word:#010x} ; {mnemonic}"),
     };

@@ -76,6 +76,7 @@ impl Lowering {
                     avx2::lower_memory(&mut step, memory, self.variant);
                 }
             }
+            Body::Image(_) => step.handler = memory::image::run,
             Body::Unknown(_) => {}
         }
         self.steps.push(step);
@@ -124,6 +125,9 @@ fn operands(body: &Body) -> Vec<Operand> {
         Body::Matrix(matrix) => (&[matrix.third], &[Some(matrix.result), Some(matrix.a), Some(matrix.b)]),
         Body::Memory(memory) => {
             (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
+        }
+        Body::Image(image) => {
+            return image.addresses.iter().chain([&image.data]).copied().map(Operand::Registers).collect();
         }
         Body::Unknown(_) => (&[], &[]),
     };

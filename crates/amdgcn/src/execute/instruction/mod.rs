@@ -1,6 +1,7 @@
 //! What the interpreter runs. An instruction is its operands and its row (an `Op`), which holds its handlers.
 
 mod dual;
+mod image;
 mod matrix;
 mod memory;
 mod operand;
@@ -8,6 +9,7 @@ mod scalar;
 mod vector;
 
 pub use self::dual::DualInstruction;
+pub use self::image::{Detail, Dimension, ImageAction, ImageInstruction};
 pub use self::matrix::{Element, Layout, MatrixInstruction, MatrixOp};
 pub use self::memory::{Action, Addressing, Atomic, Half, MemoryInstruction, MemoryOp, Segment, Transfer};
 pub use self::operand::{File, INLINE_FLOATS, Operand, Registers, Spelling};
@@ -54,6 +56,7 @@ pub enum Body {
     Dual(Box<DualInstruction>),
     Matrix(MatrixInstruction),
     Memory(MemoryInstruction),
+    Image(Box<ImageInstruction>),
     /// The first word of what is invalid or has no row.
     Unknown(u32),
 }
@@ -67,7 +70,7 @@ impl Instruction {
             Body::Dual(dual) => dual.halves[0].1.op.name,
             Body::Matrix(matrix) => matrix.op.name,
             Body::Memory(memory) => memory.op.name,
-            Body::Unknown(_) => self.mnemonic,
+            Body::Image(_) | Body::Unknown(_) => self.mnemonic,
         }
     }
 

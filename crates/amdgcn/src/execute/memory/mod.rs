@@ -3,6 +3,7 @@
 mod address;
 mod atomics;
 mod crossbar;
+pub(super) mod image;
 mod spaces;
 
 use std::sync::atomic::{Ordering, fence};

@@ -12,7 +12,7 @@ use crate::{Access, LANES, Observer, Wave};
 
 /// Room for the marks of one instruction's accesses.
 pub(in crate::execute) struct Accesses {
-    taint: AccessTaint,
+    pub(super) taint: AccessTaint,
     /// For each access that loads marked bytes: its first row of the result, its lanes, the label, and those bytes.
     loaded: Vec<(usize, u64, Label, [u64; LANES])>,
 }

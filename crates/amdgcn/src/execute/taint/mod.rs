@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod floats;
+mod image;
 mod lanes;
 mod memory;
 mod pointers;
