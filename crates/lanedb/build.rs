@@ -11,11 +11,19 @@ use std::process::Command;
 use std::{env, fs};
 
 const LIBRARY: &str = "libamdhip64.so.6";
-const STAND_INS: [&str; 3] = ["libamdhip64.so.5", "libamdhip64.so.7", "libamdhip64.so"];
+const STAND_INS: [&str; 7] = [
+    "libamdhip64.so.5",
+    "libamdhip64.so.7",
+    "libamdhip64.so",
+    "libhiprtc.so.5",
+    "libhiprtc.so.6",
+    "libhiprtc.so.7",
+    "libhiprtc.so",
+];
 
 fn main() {
-    for source in ["../hip/src", "../hip/exports.txt", "../hip/Cargo.toml", "../wire/src", "../wire/Cargo.toml"] {
-        println!("cargo::rerun-if-changed={source}");
+    for name in ["hip", "wire", "texture"] {
+        println!("cargo::rerun-if-changed=../{name}");
     }
     let out = PathBuf::from(variable("OUT_DIR"));
     let exports = fs::read_to_string("../hip/exports.txt").expect("the hip crate lists its exports");

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod host;
+mod interpreted;
 mod mappings;
 mod padding;
 mod preprocessor;
@@ -19,6 +20,7 @@ use lanedb_target::{Annotator, FunctionCode, Image, Module, NamedRange, SourcePo
 use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
+pub use self::sources::RUN_TIME_SOURCES;
 use self::sources::{SourceText, Sources};
 
 /// The most calls in a trace.
@@ -28,7 +30,8 @@ const MOST_CALLS: usize = 64;
 const NEIGHBOURS: usize = 16;
 
 /// Where installed libraries keep their headers. A frame there is blamed only if no other has a source line.
-const LIBRARY_HEADERS: [&str; 4] = ["/usr/include/", "/usr/local/include/", "/opt/rocm", "/include/c++/"];
+const LIBRARY_HEADERS: [&str; 5] =
+    ["/usr/include/", "/usr/local/include/", "/opt/rocm", "/include/c++/", "-packages/triton/"];
 
 /// An [`Annotator`] that reads debug information, and keeps what it has opened.
 #[derive(Default)]
@@ -112,6 +115,9 @@ impl Annotator for SourceAnnotator {
     }
 
     fn host(&self, pid: u32, callers: &[u64]) -> Trace {
+        if let Some(trace) = interpreted::trace(callers) {
+            return trace;
+        }
         let caches = &mut *self.caches();
         let key = (pid, callers.to_vec());
         if let Some(trace) = caches.calls.get(&key) {
@@ -191,7 +197,15 @@ fn is_in(source: &SourcePosition, folders: &[&str]) -> bool {
 /// The function that has `pc`, after those inlined in it there.
 fn frames_at(binary: &Binary, pc: FileAddress) -> Vec<Frame> {
     let functions = binary.object.as_ref().map(|object| object.functions_at(pc)).unwrap_or_default();
-    let Some(innermost) = functions.first() else { return vec![symbol_at(binary, pc)] };
+    let Some(innermost) = functions.first() else {
+        // With line tables alone, a function that has nothing inlined in it may have no entry.
+        let (mut frame, row) = (symbol_at(binary, pc), binary.object.as_ref().and_then(|object| object.line_at(pc)));
+        if let Some(row) = row {
+            (frame.file, frame.built) = (Some(row.source().file), binary.built);
+            frame.shown.source = position(row.source(), row.column);
+        }
+        return vec![frame];
+    };
     let calls = functions.iter().map(|inlined| Some((inlined.call_site()?, inlined.call_column())));
     let lines = std::iter::once(line_in(innermost, pc)).chain(calls);
     let frame = |(function, line): (&Function, Option<(SourceLine, u32)>)| Frame {

@@ -33,6 +33,9 @@ pub struct SourceText {
     directives: OnceLock<Directives>,
 }
 
+/// The name of the folder under which lanedb keeps the texts that programs give hipRTC.
+pub const RUN_TIME_SOURCES: &str = "hiprtc-sources";
+
 impl Sources {
     /// The text of a file of a program that was `built` then, unless it is missing or has changed since.
     pub fn as_compiled(&mut self, file: &SourceFile, built: Option<SystemTime>) -> Option<Arc<SourceText>> {
@@ -101,8 +104,13 @@ impl SourceText {
     fn is_unchanged(&self, md5: Option<[u8; 16]>, built: Option<SystemTime>) -> bool {
         match md5 {
             Some(md5) => md5 == *self.md5.get_or_init(|| md5::compute(&self.bytes).0),
-            None => built.is_some_and(|built| self.modified <= built),
+            None => self.is_compiled_at_run_time() || built.is_some_and(|built| self.modified <= built),
         }
+    }
+
+    /// Whether it is a kernel in Python or a text that hipRTC was given. The code of those is in no file, and is new.
+    fn is_compiled_at_run_time(&self) -> bool {
+        self.path.extension().is_some_and(|it| it == "py") || self.path.iter().any(|part| part == RUN_TIME_SOURCES)
     }
 
     pub fn directives(&self) -> &Directives {

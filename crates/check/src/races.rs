@@ -160,6 +160,9 @@ impl Inspection<'_> {
         if !access.lanes.contains(other) || access.addresses[other as usize] != twins.address {
             return;
         }
+        if access.space == Space::Local && self.world.sites[self.site].is_tritons() {
+            return;
+        }
         let is_lost =
             self.updates_in_place(other) && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size);
         for lane in twins.lanes().iter().filter(|&lane| lane != other) {

@@ -129,6 +129,13 @@ impl Site {
         self.class.may_overlap(other.class) || self.seeds(other) || other.seeds(self)
     }
 
+    /// Whether it is in a Triton kernel, whose shared memory is all the compiler's. After a reduction, that has every
+    /// lane store the sum at one address, each rounded in its own way.
+    pub fn is_tritons(&self) -> bool {
+        let mut sources = self.stack.trace.frames.iter().filter_map(|frame| frame.source.as_ref());
+        sources.next().is_some_and(|source| source.path.extension().is_some_and(|it| it == "py"))
+    }
+
     /// Whether it is a write that passes the caches.
     pub fn writes_coherently(&self) -> bool {
         self.effect == Effect::Update || (self.effect == Effect::Write && self.shape.coherence != Coherence::Ordinary)

@@ -45,6 +45,10 @@ impl<T> Out<T> {
         self.0.is_null()
     }
 
+    pub fn address(&self) -> u64 {
+        self.0 as u64
+    }
+
     /// Stores a result that the caller must take.
     pub fn set(&self, value: T) -> Result {
         self.fill(|| Ok(value))
@@ -128,6 +132,10 @@ impl<T> In<T> {
         self.0.is_null()
     }
 
+    pub fn address(self) -> u64 {
+        self.0 as u64
+    }
+
     pub fn get(self) -> Result<T> {
         const { assert!(!std::mem::needs_drop::<T>(), "a copy of a C value must own nothing") };
         valid(!self.is_null())?;
@@ -169,10 +177,6 @@ impl In<u8> {
     /// It must point at a `T` that HIP's header says is a result.
     pub unsafe fn writable<T>(self) -> Out<T> {
         Out(self.0.cast_mut().cast())
-    }
-
-    pub fn address(self) -> u64 {
-        self.0 as u64
     }
 
     /// # Safety

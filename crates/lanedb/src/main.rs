@@ -33,6 +33,9 @@ fn run() -> Result<ExitCode> {
     if std::env::args_os().nth(1).is_some_and(|first| first == hip::WRITE_CORE_ARGUMENT) {
         return hip::write_core();
     }
+    if std::env::args_os().nth(1).is_some_and(|first| first == lanedb_wire::compiler::ARGUMENT) {
+        return hip::compiler::serve();
+    }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
     let command =
         if debug::is_named_gdb() { command.display_name("GNU gdb").version(lanedb_mi::VERSION) } else { command };

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use lanedb_check::Detector;
 use lanedb_target::Dim3;
+use lanedb_wire::Mapping;
 
 use crate::amd::{self, Hostcalls};
 use crate::console::Console;
@@ -134,6 +135,40 @@ impl Context {
         let allocation = self.starting_at(address, |kind| kind == MemoryKind::Registered)?;
         self.release(&allocation, Vec::new());
         Ok(())
+    }
+
+    /// Makes part of a file an allocation of device memory, which [`free`](Context::free) unmaps.
+    pub(crate) fn map(&self, mapping: Mapping, file: &OwnedFd) -> Result<u64> {
+        let Mapping { address, offset, size, device, writable, is_fresh, site } = mapping;
+        self.check_agent(device)?;
+        let read_only = if writable { 0 } else { size };
+        let request = Request { callers: site, read_only, ..Request::new(size, MemoryKind::Device, device) };
+        let allocation = self.client.memory.map(request, address, file, offset)?;
+        self.announce(&allocation);
+        if !is_fresh {
+            self.expose(allocation.address)?;
+        }
+        Ok(allocation.address)
+    }
+
+    /// Says that device memory may change through other mappings, so that it counts as written, and a recording looks
+    /// for changes. Unless it is in a file already, it moves into the one that this gives.
+    pub(crate) fn expose(&self, address: u64) -> Result<Option<OwnedFd>> {
+        let allocation = self.starting_at(address, |kind| kind == MemoryKind::Device)?;
+        let mut state = self.gpu.scheduler().paused();
+        let is_news = !self.client.memory.changes_unseen(&allocation);
+        let file = self.client.memory.expose(&allocation)?;
+        if is_news {
+            if let Some(observer) = &mut state.tools.observer {
+                observer.transfer(&HostCall::default(), None, Some(allocation.range()));
+            }
+            state.tools.record(|recorder| recorder.allocated(&allocation));
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.client.memory
     }
 
     /// The allocation that has the byte at `address`.

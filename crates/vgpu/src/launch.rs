@@ -72,7 +72,7 @@ impl Kernel {
             private_size: self.private_size,
             registers: self.vgprs,
             largest_block: self.max_group_size,
-            may_print: self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer"),
+            may_print: self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer" || kind == "printf_buffer"),
             allows_partial_groups: self.allows_partial_groups,
             chip: describe_chip(self.subtarget),
         }

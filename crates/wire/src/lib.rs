@@ -11,15 +11,19 @@
 
 mod access;
 mod codec;
+pub mod compiler;
 pub mod launch;
 mod messages;
+mod wait;
 
 pub use access::{HostAccess, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
+pub use lanedb_texture as texture;
 pub use messages::*;
+pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The environment variables that the library reads.
 pub mod variables {

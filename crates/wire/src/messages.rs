@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ValueWait;
+
 /// From the program to the GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
@@ -27,6 +29,8 @@ pub enum Request {
     WatchHost,
     /// Asks for a reply on `line`.
     Call { line: u32, call: Call },
+    /// Brings a sealed memfd for the next call.
+    Lend,
 }
 
 /// A range of addresses.
@@ -69,9 +73,9 @@ pub enum Call {
     Allocate { size: u64, device: u32, site: Vec<u64> },
     /// Allocates pinned or managed memory. Gives [`Reply::Number`], its address, with a memfd to map there.
     Share { size: u64, managed: bool, device: u32, site: Vec<u64> },
-    /// Lets kernels reach ordinary memory of the program.
-    Register { span: Span, site: Vec<u64> },
-    /// Undoes `Allocate`, `Share` or `Register`.
+    /// Lets kernels reach ordinary memory of the program. It has moved any `pages` of that into the file that it lent.
+    Register { span: Span, pages: Option<Span>, site: Vec<u64> },
+    /// Undoes `Allocate`, `Share`, `Register` or `Map`.
     Free { address: u64, site: Vec<u64> },
     /// Is answered once all of `points` are reached.
     Wait { points: Vec<Point> },
@@ -91,6 +95,36 @@ pub enum Call {
     NextCallback,
     /// The program is exiting. Gives [`Reply::Number`]: 1 if it must not report success.
     Exit,
+    /// Sets addresses aside for `Map`, at `hint` if those are free. Gives [`Reply::Number`], the first.
+    Reserve { size: u64, alignment: u64, hint: u64 },
+    /// Undoes `Reserve`.
+    Unreserve { address: u64 },
+    /// Makes part of the file that was lent an allocation of device memory. Gives [`Reply::Number`], its address.
+    Map { mapping: Mapping },
+    /// Says that an allocation of device memory may change through other mappings. Unless it is a mapping itself, it
+    /// moves into a memfd, which comes with [`Reply::Number`], where in that it is.
+    Export { address: u64 },
+    /// Gives an allocation the words that findings are to call it by, in place of the line that made it.
+    Label { address: u64, label: String },
+}
+
+/// The part of a file that [`Call::Map`] maps, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mapping {
+    /// A reserved address, or `None` for any other.
+    pub address: Option<u64>,
+    /// Where in the file it starts.
+    pub offset: u64,
+    /// Its bytes.
+    pub size: u64,
+    /// The device that it is on.
+    pub device: u32,
+    /// Whether kernels may write it.
+    pub writable: bool,
+    /// Whether nothing has written it, and nothing will but through this mapping.
+    pub is_fresh: bool,
+    /// Where the call is.
+    pub site: Vec<u64>,
 }
 
 /// A step of a queue.
@@ -123,6 +157,8 @@ pub enum Operation {
     Callback { token: u64 },
     /// Runs a kernel on a grid of `items` work-items, whose last groups along each axis are cut short.
     PartialLaunch { launch: Launch, items: [u32; 3] },
+    /// Ends once a number in memory meets a condition.
+    WaitValue { wait: ValueWait },
 }
 
 /// Where a box of memory is.
@@ -264,6 +300,13 @@ pub struct Device {
     pub chip: Chip,
     /// Its bytes of memory.
     pub memory: u64,
+}
+
+impl Device {
+    /// Whether it has texture units. CDNA lost them with its third generation.
+    pub fn has_images(&self) -> bool {
+        !["gfx94", "gfx95", "gfx9-4"].iter().any(|family| self.architecture.starts_with(family))
+    }
 }
 
 /// What a program must know to launch a kernel.

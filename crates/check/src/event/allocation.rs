@@ -1,6 +1,6 @@
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// What a range of global memory is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,8 @@ pub struct Allocation {
     pub callers: Vec<u64>,
     /// How many of its first bytes kernels may not write: a module's code and constants.
     pub read_only: u64,
+    /// What it holds, if a layer of lanedb's allocated it in the program's place, such as "the tensor x".
+    pub label: Mutex<Option<String>>,
 }
 
 impl Allocation {
@@ -60,8 +62,15 @@ impl Allocation {
         self.address + self.size
     }
 
-    /// Names it by the line that made it, or else by its kind and address.
+    pub(crate) fn label(&self) -> Option<String> {
+        crate::lock(&self.label).clone()
+    }
+
+    /// Names it by its label, or by the line that made it, or else by its kind and address.
     pub(crate) fn name(&self, origins: &dyn Origins) -> String {
+        if let Some(label) = self.label() {
+            return format!("the {} of {label}", Bytes(self.size));
+        }
         let verb = if self.kind == MemoryKind::Registered { "registered" } else { "allocated" };
         let by_line = |line| format!("the {} {verb} at {line}", Bytes(self.size));
         origins.line_of(&self.callers).map_or_else(|| self.to_string(), by_line)

@@ -27,6 +27,12 @@ impl Detector {
         self.world.streams.join(queue, [Moment::Host(time)]);
     }
 
+    /// A queue's wait for a value has ended. Whoever stored it is not known, so it follows the host and all of `ends`.
+    pub fn value_arrived(&mut self, queue: QueueId, ends: &[Point], time: u64) {
+        let moments = ends.iter().filter(|end| end.queue != queue).map(|&end| Moment::Operation(end));
+        self.world.streams.join(queue, moments.chain([Moment::Host(time)]));
+    }
+
     /// A queue will have no more operations.
     pub fn queue_closed(&mut self, queue: QueueId) {
         self.world.streams.close(queue);

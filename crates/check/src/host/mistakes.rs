@@ -94,6 +94,7 @@ impl Detector {
         let is_programs = |allocation: &&Allocation| {
             matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed)
                 && !allocation.callers.is_empty()
+                && allocation.label().is_none()
         };
         let mut live: Vec<_> = self.buffers.allocations().filter(is_programs).collect();
         live.sort_by_key(|allocation| allocation.id);
@@ -136,7 +137,8 @@ impl Detector {
         };
         let (allocation, written) = (&*tracked.allocation, &tracked.contents.written);
         let offsets = from.start - allocation.address..from.end - allocation.address;
-        if written.all(offsets.clone()) {
+        // The program didn't ask for the copy of a labelled allocation.
+        if written.all(offsets.clone()) || allocation.label().is_some() {
             return;
         }
         let Some(run) = unwritten_run(&written.stretches(offsets.clone()), offsets) else { return };

@@ -103,7 +103,16 @@ impl Rig {
     pub fn new(width: u32) -> Rig {
         let mut detector = Detector::new(CheckOptions { bugs: true, ..CheckOptions::default() }, Arc::new(Lines));
         let (kind, callers) = (MemoryKind::Device, Vec::new());
-        let memory = Allocation { id: 1, address: GLOBAL, size: 1 << 24, kind, agent: 0, callers, read_only: 0 };
+        let memory = Allocation {
+            id: 1,
+            address: GLOBAL,
+            size: 1 << 24,
+            kind,
+            agent: 0,
+            callers,
+            read_only: 0,
+            label: Default::default(),
+        };
         detector.allocated(&Arc::new(memory));
         let (calls, global, dispatches, instructions, time) = Default::default();
         let (active, shared) = (LaneMask::first_n(width), [0; SHARED_SIZE]);

@@ -1,17 +1,18 @@
 //! Copies in one, two and three dimensions, and to and from device variables.
 
+use super::array::array;
 use super::current_device;
 use super::device::device;
 use super::pointer::MemoryType;
 use crate::ffi::{In, Out};
 use crate::runtime::{Handle, NULL_STREAM, Side, Transfer, with};
-use crate::status::{Error, Result, require};
+use crate::status::{Error, Result, require, valid};
 use crate::system::abi;
 
 const HOST_TO_HOST: u32 = 0;
 const HOST_TO_DEVICE: u32 = 1;
 const DEVICE_TO_HOST: u32 = 2;
-const DEFAULT: u32 = 4;
+pub const DEFAULT: u32 = 4;
 
 /// `hipExtent` and `hipPos`: bytes, rows and slices.
 #[derive(Clone, Copy, Default)]
@@ -36,16 +37,20 @@ impl Pitched {
 
 /// One end of a [`Copy3D`].
 #[repr(C)]
-struct End3D {
+pub struct End3D {
     array: u64,
     position: Extent,
     memory: Pitched,
 }
 
 impl End3D {
-    fn side(&self) -> Result<Side> {
-        require(self.array == 0, Error::NotSupported)?;
-        Ok(self.memory.side().from(self.position.0))
+    /// An array's positions count elements.
+    fn side(&self, extent: [u64; 3]) -> Result<Side> {
+        if self.array == 0 {
+            return Ok(self.memory.side().from(self.position.0));
+        }
+        let (array, Extent([x, y, z])) = (valid(self.memory.address == 0).and(array(self.array))?, self.position);
+        array.side([x.saturating_mul(array.element_size()), y, z], extent)
     }
 
     fn describe(side: Side, [width, ..]: [u64; 3]) -> End3D {
@@ -53,6 +58,15 @@ impl End3D {
         let memory = Pitched { address: side.address, pitch: side.row_pitch, width, height };
         End3D { array: 0, position: Extent::default(), memory }
     }
+}
+
+/// The extent counts elements if either end is an array.
+pub fn transfer_3d(to: &End3D, from: &End3D, Extent([width, height, depth]): Extent, kind: u32) -> Result<Transfer> {
+    let element = |end: &End3D| (end.array != 0).then(|| array(end.array).map(|it| it.element_size())).transpose();
+    let (to_element, from_element) = (element(to)?, element(from)?);
+    valid(to_element.zip(from_element).is_none_or(|(to, from)| to == from))?;
+    let extent = [width.saturating_mul(to_element.or(from_element).unwrap_or(1)), height, depth];
+    Ok(Transfer { to: to.side(extent)?, from: from.side(extent)?, extent, kind })
 }
 
 /// `hipMemcpy3DParms`.
@@ -66,7 +80,7 @@ pub struct Copy3D {
 
 impl Copy3D {
     pub fn transfer(&self) -> Result<Transfer> {
-        Ok(Transfer { to: self.to.side()?, from: self.from.side()?, extent: self.extent.0, kind: self.kind })
+        transfer_3d(&self.to, &self.from, self.extent, self.kind)
     }
 
     pub fn describe(Transfer { to, from, extent, kind }: Transfer) -> Copy3D {
@@ -84,9 +98,15 @@ struct Memory {
 }
 
 impl Memory {
-    fn address(&self) -> Result<u64> {
-        require(self.kind != MemoryType::Array.code(), Error::NotSupported)?;
-        Ok(if self.kind == MemoryType::Host.code() { self.host } else { self.device })
+    /// Where a box of it is. A pitch or a height of 0 is the least that holds the box.
+    fn side(&self, corner: [u64; 3], layout: [u64; 2], extent: [u64; 3]) -> Result<Side> {
+        if self.kind == MemoryType::Array.code() {
+            return array(self.array)?.side(corner, extent);
+        }
+        let [pitch, height] =
+            [0, 1].map(|axis| if layout[axis] == 0 { corner[axis].saturating_add(extent[axis]) } else { layout[axis] });
+        let address = if self.kind == MemoryType::Host.code() { self.host } else { self.device };
+        Ok(Side::rows(address, pitch, height).from(corner))
     }
 }
 
@@ -100,9 +120,7 @@ struct DriverCopy2D(DriverEnd2D, DriverEnd2D, u64, u64);
 
 fn driver_copy_2d(copy: In<DriverCopy2D>) -> Result<Transfer> {
     let DriverCopy2D(from, to, width, height) = copy.get()?;
-    let side = |DriverEnd2D(x, y, memory, pitch)| {
-        Result::Ok(Side::rows(memory.address()?, if pitch == 0 { x + width } else { pitch }, height).from([x, y, 0]))
-    };
+    let side = |DriverEnd2D(x, y, memory, pitch)| memory.side([x, y, 0], [pitch, 0], [width, height, 1]);
     Ok(Transfer { to: side(to)?, from: side(from)?, extent: [width, height, 1], kind: DEFAULT })
 }
 
@@ -112,7 +130,20 @@ struct DriverEnd3D<N>([N; 4], Memory, [N; 2]);
 
 /// `HIP_MEMCPY3D`: from, to and the extent. ROCm 6 widened its numbers.
 #[repr(C)]
-struct DriverCopy3D<N>(DriverEnd3D<N>, DriverEnd3D<N>, [N; 3]);
+pub struct DriverCopy3D<N>(DriverEnd3D<N>, DriverEnd3D<N>, [N; 3]);
+
+impl DriverCopy3D<u64> {
+    pub fn describe(Transfer { to, from, extent, .. }: Transfer) -> Result<DriverCopy3D<u64>> {
+        let end = |side: Side| {
+            let is_known = with(|gpu| Ok(gpu.allocation(side.address).is_some_and(|it| !it.is_host())))?;
+            let (kind, host, device) =
+                if is_known { (MemoryType::Device, 0, side.address) } else { (MemoryType::Host, side.address, 0) };
+            let layout = [side.row_pitch, side.slice_pitch.checked_div(side.row_pitch).unwrap_or(0)];
+            Result::Ok(DriverEnd3D([0; 4], Memory { kind: kind.code(), host, device, array: 0 }, layout))
+        };
+        Ok(DriverCopy3D(end(from)?, end(to)?, extent))
+    }
+}
 
 pub fn driver_copy_3d(copy: In<u8>) -> Result<Transfer> {
     fn read<N: Into<u64>>(copy: In<u8>) -> Result<Transfer> {
@@ -120,10 +151,8 @@ pub fn driver_copy_3d(copy: In<u8>) -> Result<Transfer> {
         let DriverCopy3D::<N>(from, to, extent) = unsafe { copy.cast() }.get()?;
         let extent = extent.map(N::into);
         let side = |DriverEnd3D::<N>(position, memory, layout)| {
-            let ([x, y, z, _], [pitch, height]) = (position.map(N::into), layout.map(N::into));
-            let or_tight = |given, tight| if given == 0 { tight } else { given };
-            let side = Side::rows(memory.address()?, or_tight(pitch, x + extent[0]), or_tight(height, y + extent[1]));
-            Result::Ok(side.from([x, y, z]))
+            let [x, y, z, _] = position.map(N::into);
+            memory.side([x, y, z], layout.map(N::into), extent)
         };
         Ok(Transfer { to: side(to)?, from: side(from)?, extent, kind: DEFAULT })
     }
@@ -159,13 +188,13 @@ fn linear(to: u64, from: u64, size: u64) -> Transfer {
     Transfer::linear(to, from, size, DEFAULT)
 }
 
-fn now(transfer: Transfer) -> Result {
+pub fn now(transfer: Transfer) -> Result {
     with(|gpu| {
         gpu.forbid_in_any_capture(Error::StreamCaptureImplicit).and_then(|()| gpu.copy(NULL_STREAM, transfer, true))
     })
 }
 
-fn later(stream: Handle, transfer: Transfer) -> Result {
+pub fn later(stream: Handle, transfer: Transfer) -> Result {
     with(|gpu| gpu.copy(stream, transfer, false))
 }
 

@@ -1,5 +1,7 @@
 //! Versions, devices and their settings.
 
+use std::ffi::CString;
+
 use super::current_device;
 use crate::ffi::{In, Opaque, Out, Text};
 use crate::runtime::{CURRENT_DEVICE, with};
@@ -9,6 +11,9 @@ use crate::system::{abi, own_definition};
 const STACK_SIZE: u32 = 0;
 const PRINTF_SIZE: u32 = 1;
 const HEAP_SIZE: u32 = 2;
+/// `hipEnableLegacyStream` and `hipEnablePerThreadDefaultStream`.
+const LEGACY_STREAM: u64 = 1;
+const PER_THREAD_STREAM: u64 = 2;
 
 /// A release of HIP whose interface the program's ABI is, as major * 10,000,000 + minor * 100,000 + patch.
 fn version() -> i32 {
@@ -17,6 +22,19 @@ fn version() -> i32 {
         6 => 60_241_134,
         major => major as i32 * 10_000_000,
     }
+}
+
+/// Gives the address of an export, in the form that it has since ROCm 6 if `is_recent`.
+fn find_function(name: Text, is_recent: bool, per_thread: bool, out: &Out<u64>, status: &Out<u32>) -> Result {
+    let name = match name.get()?.to_bytes() {
+        b"hipGetDeviceProperties" if is_recent => c"hipGetDevicePropertiesR0600",
+        b"hipChooseDevice" if is_recent => c"hipChooseDeviceR0600",
+        _ => name.get()?,
+    };
+    let variant = CString::new([name.to_bytes(), b"_spt"].concat()).ok().filter(|_| per_thread);
+    let address = variant.and_then(|variant| own_definition(&variant)).or_else(|| own_definition(name));
+    status.offer(address.is_none().into());
+    out.set(address.unwrap_or(0)).and(valid(address.is_some()))
 }
 
 /// Checks a device's number.
@@ -68,14 +86,22 @@ exports! {
         _flags: u64,
         status: Out<u32>,
     ) {
-        let name = match name.get()?.to_bytes() {
-            b"hipGetDeviceProperties" if version >= 600 => c"hipGetDevicePropertiesR0600",
-            b"hipChooseDevice" if version >= 600 => c"hipChooseDeviceR0600",
-            _ => name.get()?,
-        };
-        let address = own_definition(name);
-        status.offer(address.is_none().into());
-        out.set(address.unwrap_or(0)).and(valid(address.is_some()))
+        find_function(name, version >= 600, false, &out, &status)
+    }
+
+    fn hipGetDriverEntryPoint(name: Text, out: Out<u64>, flags: u64, status: Out<u32>) {
+        valid(flags <= PER_THREAD_STREAM)?;
+        find_function(name, true, flags == PER_THREAD_STREAM, &out, &status)
+    }
+
+    fn hipGetDriverEntryPoint_spt(name: Text, out: Out<u64>, flags: u64, status: Out<u32>) {
+        valid(flags <= PER_THREAD_STREAM)?;
+        find_function(name, true, flags != LEGACY_STREAM, &out, &status)
+    }
+
+    /// As CUDA's driver does, it gives the version of the interface that the program uses.
+    fn hipCtxGetApiVersion(_context: u64, out: Out<i32>) {
+        out.set(version())
     }
 
     fn hipGetDeviceCount(out: Out<u32>) {
@@ -164,19 +190,19 @@ exports! {
     }
 
     /// AMD's caches and banks have one configuration, and ROCm too accepts the others.
-    fn hipDeviceSetCacheConfig(configuration: u32) {
+    fn hipDeviceSetCacheConfig & hipCtxSetCacheConfig(configuration: u32) {
         valid(configuration <= 3)
     }
 
-    fn hipDeviceGetCacheConfig(out: Out<u32>) {
+    fn hipDeviceGetCacheConfig & hipCtxGetCacheConfig(out: Out<u32>) {
         out.set(0)
     }
 
-    fn hipDeviceSetSharedMemConfig(configuration: u32) {
+    fn hipDeviceSetSharedMemConfig & hipCtxSetSharedMemConfig(configuration: u32) {
         valid(configuration <= 2)
     }
 
-    fn hipDeviceGetSharedMemConfig(out: Out<u32>) {
+    fn hipDeviceGetSharedMemConfig & hipCtxGetSharedMemConfig(out: Out<u32>) {
         out.set(1)
     }
 

@@ -2,7 +2,7 @@
 
 use super::copy::{Extent, Pitched};
 use crate::runtime::{Fill, Handle, NULL_STREAM, Side, Work, with};
-use crate::status::{Error, Result, valid};
+use crate::status::{Error, Result};
 
 /// `height` rows of `count` elements of `width` bytes.
 pub fn rows(address: u64, pitch: u64, value: u32, width: u8, [count, height]: [u64; 2]) -> Fill {
@@ -32,13 +32,10 @@ fn now(fill: Fill) -> Result {
         gpu.forbid_in_any_capture(Error::StreamCaptureImplicit)?;
         gpu.submit(NULL_STREAM, Work::Fill(fill))?;
         let allocation = gpu.allocation(fill.to.address);
-        let waits = allocation.is_some_and(|it| it.is_host() || it.is_managed() || it.span.address != fill.to.address);
+        let waits = allocation
+            .is_some_and(|it| it.is_host() || it.is_managed() || it.synchronizes || it.span.address != fill.to.address);
         if waits { gpu.await_stream(NULL_STREAM) } else { Ok(()) }
     })
-}
-
-fn write_value(stream: Handle, address: u64, bytes: &[u8], flags: u32) -> Result {
-    valid(flags == 0).and_then(|()| with(|gpu| gpu.submit(stream, Work::Write(address, bytes.to_vec()))))
 }
 
 exports! {
@@ -119,13 +116,5 @@ exports! {
 
     fn hipMemset3DAsync | hipMemset3DAsync_spt(to: Pitched, value: u32, extent: Extent, stream: Handle) {
         later(stream, boxed(to, value, extent))
-    }
-
-    fn hipStreamWriteValue32(stream: Handle, to: u64, value: u32, flags: u32) {
-        write_value(stream, to, &value.to_le_bytes(), flags)
-    }
-
-    fn hipStreamWriteValue64(stream: Handle, to: u64, value: u64, flags: u32) {
-        write_value(stream, to, &value.to_le_bytes(), flags)
     }
 }

@@ -52,6 +52,7 @@ fn dot(gpu: &Gpu, graph: Handle) -> Result<String> {
             Work::Kernel(work) => &work.kernel.name.to_string_lossy(),
             Work::Copy(_) => "MEMCPY",
             Work::Fill(_) | Work::Write(..) => "MEMSET",
+            Work::WaitValue(_) | Work::Batch(_) => "BATCH_MEM_OP",
             Work::Host(_) => "HOST",
             Work::Empty => "EMPTY",
             Work::Child(_) => "GRAPH",

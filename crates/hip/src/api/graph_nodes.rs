@@ -1,16 +1,14 @@
 //! The kinds of graph node: adding one, and reading and changing its parameters.
 
-use super::copy::{Copy3D, driver_copy_3d, from_symbol, to_symbol};
-use super::launch::COOPERATIVE;
+use super::copy::{Copy3D, DriverCopy3D, driver_copy_3d, from_symbol, to_symbol};
+use super::launch::{COOPERATIVE, PRIORITY};
 use super::pool::PoolProperties;
 use super::request::{Pointers, Request, Source};
+use super::stream_values::{BatchParameters, describe};
 use super::{current_device, fill};
 use crate::ffi::{Dim3, HostFunction, In, Out};
 use crate::runtime::{Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};
 use crate::status::{Error, Result, valid};
-
-/// `hipLaunchAttributePriority`.
-const PRIORITY: u32 = 8;
 
 /// `hipKernelNodeParams`. What `each` is depends on the way that it goes.
 #[repr(C)]
@@ -195,6 +193,12 @@ nodes! {
     (parameters: In<FillParameters>) => fill(parameters);
     hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams;
 
+    (parameters: In<FillParameters>) => fill(parameters);
+    hipDrvGraphAddMemsetNode, _, hipDrvGraphExecMemsetNodeSetParams;
+
+    (parameters: In<BatchParameters<In<[u64; 6]>>>) => parameters.get().and_then(BatchParameters::work);
+    hipGraphAddBatchMemOpNode, hipGraphBatchMemOpNodeSetParams, hipGraphExecBatchMemOpNodeSetParams;
+
     (parameters: In<HostParameters>) => host(parameters);
     hipGraphAddHostNode, hipGraphHostNodeSetParams, hipGraphExecHostNodeSetParams;
 
@@ -289,5 +293,37 @@ exports! {
     /// A graph's memory is freed with the graph, so none is ever held in reserve.
     fn hipDeviceGraphMemTrim(ordinal: i32) {
         super::device::device(ordinal).map(drop)
+    }
+
+    fn hipDrvGraphMemcpyNodeGetParams(node: Handle, out: Out<DriverCopy3D<u64>>) {
+        let Work::Copy(transfer) = with(|gpu| Ok(gpu.node(node)?.work.clone()))? else {
+            return Err(Error::InvalidValue);
+        };
+        out.set(DriverCopy3D::describe(transfer)?)
+    }
+
+    fn hipGraphBatchMemOpNodeGetParams(node: Handle, out: Out<BatchParameters<*const [u64; 6]>>) {
+        get(node, &out, |work| if let Work::Batch(batch) = work { Some(describe(batch)) } else { None })
+    }
+
+    /// The attributes are the memory in use and its peak, and then the same for the memory that is reserved.
+    fn hipDeviceGetGraphMemAttribute(ordinal: i32, attribute: u32, out: Out<u64>) {
+        with(|gpu| {
+            let device = gpu.device(ordinal)?;
+            match attribute {
+                0 | 2 => out.set(gpu.graph_memory(device)),
+                1 | 3 => out.set(gpu.settings.graph_peaks.get(&device).copied().unwrap_or(0)),
+                _ => Err(Error::InvalidValue),
+            }
+        })
+    }
+
+    fn hipDeviceSetGraphMemAttribute(ordinal: i32, attribute: u32, value: In<u64>) {
+        with(|gpu| {
+            let device = gpu.device(ordinal)?;
+            valid(matches!(attribute, 1 | 3) && value.get()? == 0)?;
+            gpu.settings.graph_peaks.remove(&device);
+            Ok(())
+        })
     }
 }

@@ -11,6 +11,8 @@ use crate::status::{Error, Result, require, valid};
 
 /// `hipLaunchAttributeCooperative`.
 pub const COOPERATIVE: u32 = 2;
+/// `hipLaunchAttributePriority`.
+pub const PRIORITY: u32 = 8;
 /// `hipSetupArgument` refuses what lies beyond this.
 const LARGEST_ARGUMENTS: usize = 64 << 10;
 

@@ -1,6 +1,7 @@
 //! Managed memory. Host and devices share the same pages, so advice and prefetching are only remembered.
 
 use super::memory::allocate;
+use super::pool::Location;
 use crate::ffi::{In, Opaque, Out};
 use crate::runtime::{Advice, Gpu, Handle, MemoryKind, Work, with};
 use crate::status::{Error, Result, require, valid};
@@ -39,38 +40,97 @@ unsafe fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address:
     unsafe { out.cast().set_all(values.into_iter().chain(std::iter::repeat(NOWHERE)).take(capacity / 4)) }
 }
 
+fn prefetch(address: u64, size: u64, ordinal: i32, stream: Handle) -> Result {
+    with(|gpu| {
+        access_bit(gpu, ordinal)?;
+        if address == 0 || size == 0 || gpu.allocation(address).is_some() {
+            advice_for(gpu, address, size)?.prefetched = Some(ordinal);
+        } else {
+            // Ordinary memory is on the host already, and a device could take it only with XNACK.
+            require(ordinal == HOST, Error::NotSupported)?;
+        }
+        gpu.submit(stream, Work::Empty)
+    })
+}
+
+fn advise(address: u64, size: u64, which: u32, ordinal: i32) -> Result {
+    with(|gpu| {
+        let bit = access_bit(gpu, ordinal);
+        let advice = advice_for(gpu, address, size)?;
+        match which {
+            1 | 2 => advice.read_mostly = which == 1,
+            3 => advice.preferred = bit.map(|_| Some(ordinal))?,
+            4 => advice.preferred = None,
+            5 => advice.accessed_by |= bit?,
+            6 => advice.accessed_by &= !bit?,
+            100 | 101 => advice.coarse = which == 100,
+            _ => return Err(Error::InvalidValue),
+        }
+        Ok(())
+    })
+}
+
+/// The kinds of location after a device are the host and its NUMA nodes.
+fn ordinal_of(location: Location) -> Result<i32> {
+    match location.kind {
+        1 => Ok(location.ordinal),
+        2..=4 => Ok(HOST),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
 exports! {
     fn hipMallocManaged(out: Out<u64>, size: u64, flags: u32) {
         valid(size > 0 && matches!(flags, 1 | 2)).and_then(|()| allocate(&out, size, MemoryKind::Managed, flags))
     }
 
     fn hipMemPrefetchAsync(address: u64, size: u64, ordinal: i32, stream: Handle) {
-        with(|gpu| {
-            access_bit(gpu, ordinal)?;
-            if address == 0 || size == 0 || gpu.allocation(address).is_some() {
-                advice_for(gpu, address, size)?.prefetched = Some(ordinal);
-            } else {
-                // Ordinary memory is on the host already, and a device could take it only with XNACK.
-                require(ordinal == HOST, Error::NotSupported)?;
-            }
-            gpu.submit(stream, Work::Empty)
-        })
+        prefetch(address, size, ordinal, stream)
+    }
+
+    fn hipMemPrefetchAsync_v2(address: u64, size: u64, location: Location, flags: u32, stream: Handle) {
+        valid(flags == 0).and_then(|()| prefetch(address, size, ordinal_of(location)?, stream))
     }
 
     fn hipMemAdvise(address: u64, size: u64, which: u32, ordinal: i32) {
+        advise(address, size, which, ordinal)
+    }
+
+    fn hipMemAdvise_v2(address: u64, size: u64, which: u32, location: Location) {
+        advise(address, size, which, ordinal_of(location)?)
+    }
+
+    /// Each location holds from the range whose index it is given up to the next location's. To discard a range first
+    /// makes its bytes indeterminate, and here they stay as they were.
+    fn hipMemPrefetchBatchAsync & hipMemDiscardAndPrefetchBatchAsync & hipDrvMemDiscardAndPrefetchBatchAsync(
+        addresses: In<u64>, sizes: In<u64>, count: usize, locations: In<Location>, starts: In<usize>,
+        location_count: usize, flags: u64, stream: Handle,
+    ) {
+        valid(flags == 0 && (1..=count).contains(&location_count))?;
+        // SAFETY: the caller passes two lists of `count`, and two of `location_count`.
+        let (addresses, sizes, locations, starts) = unsafe {
+            (addresses.list(count)?, sizes.list(count)?, locations.list(location_count)?, starts.list(location_count)?)
+        };
+        valid(starts[0] == 0 && starts.is_sorted_by(|one, next| one < next) && starts[location_count - 1] < count)?;
+        (0..count).try_for_each(|index| {
+            let location = locations[starts.partition_point(|&start| start <= index) - 1];
+            prefetch(addresses[index], sizes[index], ordinal_of(location)?, stream)
+        })
+    }
+
+    /// The bytes become indeterminate, and here they stay as they were.
+    fn hipMemDiscardBatchAsync & hipDrvMemDiscardBatchAsync(
+        addresses: In<u64>, sizes: In<u64>, count: usize, flags: u64, stream: Handle,
+    ) {
+        valid(flags == 0 && count > 0)?;
+        // SAFETY: the caller passes two lists of `count`.
+        let ranges = unsafe { addresses.list(count)?.into_iter().zip(sizes.list(count)?) };
         with(|gpu| {
-            let bit = access_bit(gpu, ordinal);
-            let advice = advice_for(gpu, address, size)?;
-            match which {
-                1 | 2 => advice.read_mostly = which == 1,
-                3 => advice.preferred = bit.map(|_| Some(ordinal))?,
-                4 => advice.preferred = None,
-                5 => advice.accessed_by |= bit?,
-                6 => advice.accessed_by &= !bit?,
-                100 | 101 => advice.coarse = which == 100,
-                _ => return Err(Error::InvalidValue),
+            for (address, size) in ranges {
+                let allocation = gpu.allocation(address);
+                valid(allocation.is_some_and(|it| it.is_managed() && size > 0 && it.holds(address, size)))?;
             }
-            Ok(())
+            gpu.submit(stream, Work::Empty)
         })
     }
 

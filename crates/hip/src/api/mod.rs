@@ -1,7 +1,10 @@
 //! The exported functions, by the chapters of HIP's reference. Device and host addresses that the library only passes
 //! on are plain numbers.
 
+mod array;
+mod batch;
 mod capture;
+mod compiler;
 mod context;
 mod copy;
 mod device;
@@ -11,7 +14,10 @@ mod fill;
 mod graph;
 mod graph_nodes;
 mod half;
+mod interpreters;
+mod interprocess;
 mod launch;
+mod library;
 mod managed;
 mod memory;
 mod module;
@@ -23,8 +29,12 @@ mod properties;
 mod registration;
 mod request;
 mod stream;
+mod stream_values;
+mod texture;
+mod texture_reference;
 pub mod unsupported;
 mod user_object;
+mod virtual_memory;
 
 pub(crate) use self::outcome::conclude;
 use crate::runtime::CURRENT_DEVICE;

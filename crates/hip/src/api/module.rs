@@ -39,7 +39,36 @@ fn attributes(function: u64) -> Result<Attributes> {
     })
 }
 
-fn load(out: &Out<Handle>, image: u64, size: u64) -> Result {
+/// One `hipFunction_attribute`.
+pub fn attribute(function: u64, which: u32) -> Result<u32> {
+    let all = attributes(function)?;
+    let by_number = [
+        all.largest_block,
+        all.shared_size as u32,
+        all.constant_size as u32,
+        all.private_size as u32,
+        all.registers,
+        all.ptx_version,
+        all.binary_version,
+        all.cache_mode,
+        all.largest_dynamic_shared_size,
+        all.carveout,
+    ];
+    by_number.get(which as usize).copied().ok_or(Error::InvalidValue)
+}
+
+/// A kernel may always use all shared memory, and there is no cache to carve it from.
+pub fn set_attribute(function: u64, which: u32, value: i32) -> Result {
+    let largest = attributes(function)?.largest_dynamic_shared_size as i32;
+    valid(which == 8 && (0..=largest).contains(&value) || which == 9 && (-1..=100).contains(&value))
+}
+
+pub fn load_file(out: &Out<Handle>, path: Text, if_absent: Error) -> Result {
+    let image = std::fs::read(OsStr::from_bytes(path.get()?.to_bytes())).map_err(|_| if_absent)?;
+    if image.is_empty() { Err(Error::InvalidImage) } else { load(out, image.as_ptr() as u64, image.len() as u64) }
+}
+
+pub fn load(out: &Out<Handle>, image: u64, size: u64) -> Result {
     valid(image != 0).and_then(|()| out.fill(|| with(|gpu| gpu.load_module(image, size, current_device()))))
 }
 
@@ -56,8 +85,7 @@ extern "C" fn hipKernelNameRefByPtr(function: u64, _stream: Handle) -> *const c_
 
 exports! {
     fn hipModuleLoad(out: Out<Handle>, path: Text) {
-        let image = std::fs::read(OsStr::from_bytes(path.get()?.to_bytes())).map_err(|_| Error::FileNotFound)?;
-        if image.is_empty() { Err(Error::InvalidImage) } else { load(&out, image.as_ptr() as u64, image.len() as u64) }
+        load_file(&out, path, Error::FileNotFound)
     }
 
     fn hipModuleLoadData & hipModuleLoadFatBinary(out: Out<Handle>, image: u64) {
@@ -92,27 +120,12 @@ exports! {
         out.fill(|| attributes(function))
     }
 
-    fn hipFuncGetAttribute(out: Out<u32>, attribute: u32, function: Handle) {
-        let all = attributes(function)?;
-        let by_number = [
-            all.largest_block,
-            all.shared_size as u32,
-            all.constant_size as u32,
-            all.private_size as u32,
-            all.registers,
-            all.ptx_version,
-            all.binary_version,
-            all.cache_mode,
-            all.largest_dynamic_shared_size,
-            all.carveout,
-        ];
-        out.set(*by_number.get(attribute as usize).ok_or(Error::InvalidValue)?)
+    fn hipFuncGetAttribute(out: Out<u32>, which: u32, function: Handle) {
+        out.set(attribute(function, which)?)
     }
 
-    /// A kernel may always use all shared memory, and there is no cache to carve it from.
-    fn hipFuncSetAttribute(function: u64, attribute: u32, value: i32) {
-        let largest = attributes(function)?.largest_dynamic_shared_size as i32;
-        valid(attribute == 8 && (0..=largest).contains(&value) || attribute == 9 && (-1..=100).contains(&value))
+    fn hipFuncSetAttribute(function: u64, which: u32, value: i32) {
+        set_attribute(function, which, value)
     }
 
     fn hipFuncSetCacheConfig(function: u64, configuration: u32) {

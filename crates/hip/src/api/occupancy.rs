@@ -56,4 +56,11 @@ exports! {
     ) {
         valid(flags <= 1).and_then(|()| best_block(&grid, &block, function, shared, limit))
     }
+
+    fn hipOccupancyAvailableDynamicSMemPerBlock(out: Out<u64>, function: u64, groups: i32, block: i32) {
+        valid(groups > 0 && block > 0)?;
+        let kernel = with(|gpu| gpu.kernel(function, current_device()))?;
+        let groups = kernel.facts.groups_per_unit(block as u32, 0).clamp(1, groups as u32);
+        out.set((kernel.facts.chip.shared_size / groups).saturating_sub(kernel.facts.shared_size).into())
+    }
 }

@@ -66,7 +66,7 @@ unsafe fn attribute(out: &Out<Opaque>, attribute: u32, allocation: Option<Alloca
         2 => (4, value(|it| MemoryType::of(it).code().into())),
         3 => (8, allocation.map(|_| address)),
         4 => (8, allocation.filter(|it| it.is_host() || it.is_managed()).map(|_| address)),
-        6 => (1, value(|_| 0)),
+        6 => (1, value(|it| it.synchronizes.into())),
         7 => (4, value(|it| it.id)),
         8 => (1, value(|it| it.is_managed().into())),
         9 => (4, value(|it| it.device.into())),
@@ -135,5 +135,13 @@ exports! {
         base.offer(span.address);
         size.offer(span.size);
         Ok(())
+    }
+
+    /// Only `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` can be set.
+    fn hipPointerSetAttribute(value: In<u8>, which: u32, address: u64) {
+        let synchronizes = valid(which == 6 && address != 0).and(value.get())? != 0;
+        with(|gpu| {
+            gpu.allocation_mut(address).map(|it| it.synchronizes = synchronizes).ok_or(Error::InvalidDevicePointer)
+        })
     }
 }

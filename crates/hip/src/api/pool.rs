@@ -8,12 +8,16 @@ use crate::status::{Error, Result, valid};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Location {
-    kind: u32,
-    ordinal: i32,
+    pub kind: u32,
+    pub ordinal: i32,
 }
 
 impl Location {
-    fn device(self, gpu: &Gpu) -> Result<u32> {
+    pub fn of(device: u32) -> Location {
+        Location { kind: 1, ordinal: device as i32 }
+    }
+
+    pub fn device(self, gpu: &Gpu) -> Result<u32> {
         valid(self.kind == 1).and(gpu.device(self.ordinal))
     }
 }
@@ -30,8 +34,7 @@ pub struct PoolProperties {
 
 impl PoolProperties {
     pub fn on(device: u32) -> PoolProperties {
-        let location = Location { kind: 1, ordinal: device as i32 };
-        PoolProperties { allocation_type: 1, handle_types: 0, location, unused: [0; 9] }
+        PoolProperties { allocation_type: 1, handle_types: 0, location: Location::of(device), unused: [0; 9] }
     }
 
     pub fn device(&self, gpu: &Gpu) -> Result<u32> {
@@ -41,9 +44,9 @@ impl PoolProperties {
 
 /// `hipMemAccessDesc`.
 #[repr(C)]
-struct Access {
-    location: Location,
-    flags: u32,
+pub struct Access {
+    pub location: Location,
+    pub flags: u32,
 }
 
 exports! {
@@ -59,8 +62,9 @@ exports! {
 
     fn hipMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle) {
         out.fill(|| with(|gpu| {
- gpu.stream_or(stream, Error::InvalidHandle)?;
- gpu.allocate_in_order(size, pool, stream) }))
+            gpu.stream_or(stream, Error::InvalidHandle)?;
+            gpu.allocate_in_order(size, pool, stream)
+        }))
     }
 
     fn hipFreeAsync(address: u64, stream: Handle) {
@@ -92,7 +96,8 @@ exports! {
     }
 
     fn hipMemPoolCreate(out: Out<Handle>, properties: In<PoolProperties>) {
-        out.fill(|| with(|gpu| Ok(gpu.create_pool(properties.get()?.device(gpu)?))))
+        let properties = properties.get()?;
+        out.fill(|| with(|gpu| Ok(gpu.create_pool(properties.device(gpu)?, properties.handle_types != 0))))
     }
 
     fn hipMemPoolGetAttribute(pool: Handle, attribute: u32, out: Out<Opaque>) {
@@ -142,5 +147,13 @@ exports! {
             let device = location.get()?.device(gpu)?;
             out.set(gpu.pool(pool)?.access.get(&device).copied().unwrap_or(0))
         })
+    }
+
+    fn hipMemGetMemPool(out: Out<Handle>, location: In<Location>, allocation_type: u32) {
+        valid(allocation_type == 1).and_then(|()| with(|gpu| out.set(gpu.current_pool(location.get()?.device(gpu)?))))
+    }
+
+    fn hipMemSetMemPool(location: In<Location>, allocation_type: u32, pool: Handle) {
+        valid(allocation_type == 1).and_then(|()| with(|gpu| gpu.choose_pool(location.get()?.device(gpu)?, pool)))
     }
 }

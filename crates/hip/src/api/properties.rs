@@ -1,10 +1,11 @@
 //! What a device is: `hipDeviceProp_t` in both layouts, and `hipDeviceAttribute_t`, from one table.
 
 use lanedb_wire::launch::{GROUP_SIZE, WAVES_PER_UNIT};
+use lanedb_wire::texture::{LARGEST_DEPTH, LARGEST_SIDE};
 use lanedb_wire::{Chip, Device};
 
 use crate::ffi::Out;
-use crate::runtime::with;
+use crate::runtime::{LONGEST_BUFFER, TEXTURE_ALIGNMENT, with};
 use crate::status::{Error, Result, valid};
 
 /// A field of `hipDeviceProp_t`: its offset before ROCm 6, its offset since, its attribute, and its value.
@@ -33,12 +34,46 @@ fn uuid(ordinal: u32) -> String {
     format!("lanedb{ordinal:010}")
 }
 
-/// Fields that aren't here are zero, among them all limits of textures and surfaces.
+/// The limits of textures and surfaces, which are zero on a chip that has none.
+fn image_rows() -> Vec<Row> {
+    const SIDE: u32 = LARGEST_SIDE;
+    // For an array of the struct: its two offsets, the attributes of its first elements, and its values.
+    type Limit = (Option<usize>, usize, &'static [u32], &'static [u32]);
+    let limits: [Limit; 15] = [
+        (Some(668), 408, &[39], &[SIDE]),                              // maxTexture1D
+        (None, 412, &[42], &[SIDE]),                                   // maxTexture1DMipmap
+        (Some(664), 416, &[41], &[LONGEST_BUFFER]),                    // maxTexture1DLinear
+        (Some(672), 420, &[43, 44], &[SIDE, SIDE]),                    // maxTexture2D
+        (None, 428, &[48], &[SIDE, SIDE]),                             // maxTexture2DMipmap
+        (None, 436, &[47], &[SIDE, SIDE, LARGEST]),                    // maxTexture2DLinear
+        (None, 448, &[45], &[SIDE, SIDE]),                             // maxTexture2DGather
+        (Some(680), 456, &[49, 50, 51], &[SIDE, SIDE, LARGEST_DEPTH]), // maxTexture3D
+        (None, 484, &[40], &[SIDE, LARGEST_DEPTH]),                    // maxTexture1DLayered
+        (None, 492, &[46], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxTexture2DLayered
+        (None, 512, &[32], &[SIDE]),                                   // maxSurface1D
+        (None, 516, &[34], &[SIDE, SIDE]),                             // maxSurface2D
+        (None, 524, &[36], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxSurface3D
+        (None, 536, &[33], &[SIDE, LARGEST_DEPTH]),                    // maxSurface1DLayered
+        (None, 544, &[35], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxSurface2DLayered
+    ];
+    let mut rows = vec![
+        (None, None, Some(10014), Value::Int(1)),                    // ImageSupport
+        (None, Some(568), Some(79), Value::Size(TEXTURE_ALIGNMENT)), // surfaceAlignment
+    ];
+    for (old, new, attributes, values) in limits {
+        rows.extend(values.iter().enumerate().map(|(index, &value)| {
+            (old.map(|old| old + 4 * index), Some(new + 4 * index), attributes.get(index).copied(), Value::Int(value))
+        }));
+    }
+    rows
+}
+
+/// Fields that aren't here are zero.
 fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
     use Value::{Int, Size, Text};
     let [major, minor, stepping] = generation(device);
     let Chip { wave_width, shared_size, compute_units } = device.chip;
-    vec![
+    let mut rows = vec![
         (Some(0), Some(0), None, Text(device.name.clone())), // name
         (Some(396), Some(1160), None, Text(format!("{}{}", device.architecture, device.switches))), // gcnArchName
         (None, Some(256), None, Text(uuid(ordinal))),        // uuid
@@ -93,7 +128,13 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
         (Some(776), Some(708), Some(13), Int(1)),            // directManagedMemAccessFromHost
         (None, None, Some(10016), Int(1)),                   // FineGrainSupport
         (None, Some(744), Some(88), Int(1)),                 // memoryPoolsSupported
-    ]
+        (None, Some(760), Some(91), Int(1)),                 // memoryPoolSupportedHandleTypes
+        (None, Some(768), None, Int(1)),                     // ipcEventSupported
+        (None, None, Some(89), Int(1)),                      // VirtualMemoryManagementSupported
+        (None, None, Some(10013), Int(1)),                   // CanUseStreamWaitValue
+    ];
+    rows.extend(device.has_images().then(image_rows).into_iter().flatten());
+    rows
 }
 
 /// What a device is, and the virtual GPU's number for it.

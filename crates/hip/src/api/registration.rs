@@ -19,7 +19,16 @@ extern "C" fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Handle {
         complain("the program registers GPU code in an unknown format; its kernels will be missing");
         return 0;
     };
-    with_registry(|registry| registry.add_binary(image))
+    let binary = with_registry(|registry| registry.add_binary(image));
+    load_unless_deferred(binary);
+    binary
+}
+
+fn load_unless_deferred(binary: Handle) {
+    if !runtime::defers_loading() {
+        // A failure has been explained, and the first use of the code fails too.
+        let _ = with(|gpu| gpu.load_everywhere(binary));
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -47,7 +56,6 @@ extern "C" fn __hipRegisterVar(binary: Handle, address: u64, _: Text, name: Text
     register(binary, address, name, None);
 }
 
-/// A program that only declares a texture or a surface has not failed. Binding one does.
 #[unsafe(no_mangle)]
 extern "C" fn __hipRegisterTexture(binary: Handle, address: u64, _: Text, name: Text) {
     register(binary, address, name, None);
@@ -65,4 +73,5 @@ extern "C" fn __hipRegisterManagedVar(binary: Handle, pointer: u64, initial: u64
     if let Err(error) = with(|gpu| gpu.managed_variable(pointer)) {
         complain(format_args!("can't allocate a __managed__ variable of {size} bytes: hipError{error:?}"));
     }
+    load_unless_deferred(binary);
 }

@@ -4,6 +4,7 @@ use lanedb_wire::{Call, Operation, Point, Request};
 
 use super::Gpu;
 use super::capture::Capturing;
+use super::interprocess::{SharedEvent, SharedHandle};
 use super::table::{Handle, Object};
 use crate::status::{Error, Result, require, valid};
 
@@ -15,6 +16,9 @@ const ALL_FLAGS: u32 = 0xe000_0007;
 pub struct Event {
     timed: bool,
     last: Option<Record>,
+    is_shareable: bool,
+    /// What other processes know it by, and the device that it was shared on.
+    shared: Option<(SharedEvent, u32)>,
 }
 
 #[derive(Clone)]
@@ -32,11 +36,31 @@ impl Gpu {
     pub fn create_event(&mut self, flags: u32) -> Result<Handle> {
         let timed = flags & DISABLE_TIMING == 0;
         valid(flags & !ALL_FLAGS == 0 && !(timed && flags & INTERPROCESS != 0))?;
-        Ok(self.events.add(Event { timed, last: None }))
+        Ok(self.events.add(Event { timed, last: None, is_shareable: flags & INTERPROCESS != 0, shared: None }))
+    }
+
+    pub fn export_event(&mut self, handle: Handle, device: u32) -> Result<SharedHandle> {
+        let event = self.events.get(handle)?;
+        require(event.is_shareable, Error::InvalidConfiguration)?;
+        if let Some((shared, _)) = &event.shared {
+            return shared.handle();
+        }
+        let mut shared = self.share_event(None, device)?;
+        if self.event_point(handle)?.is_some() {
+            self.run_after_all(device, shared.record()?)?;
+        }
+        self.events.get_mut(handle)?.shared.insert((shared, device)).0.handle()
+    }
+
+    pub fn import_event(&mut self, handle: &SharedHandle, device: u32) -> Result<Handle> {
+        let shared = Some((self.share_event(Some(handle), device)?, device));
+        Ok(self.events.add(Event { timed: false, last: None, is_shareable: true, shared }))
     }
 
     pub fn destroy_event(&mut self, event: Handle) -> Result {
-        self.events.remove(event)?;
+        if let Some((shared, device)) = self.events.remove(event)?.shared {
+            self.unshare_event(shared, device)?;
+        }
         self.connection.send(&Request::ForgetEvent { event })
     }
 
@@ -45,18 +69,25 @@ impl Gpu {
     }
 
     pub fn record_event(&mut self, event: Handle, stream: Handle) -> Result {
-        let operation = self.stamp(event)?;
+        self.check_event(event)?;
         let record = match self.stream(stream)?.capturing.clone() {
             Some(capturing) => Record::Captured(capturing),
-            None => Record::At(self.enqueue(stream, Vec::new(), operation)?),
+            None => {
+                let operation = self.stamp(event)?;
+                Record::At(self.enqueue(stream, Vec::new(), operation)?)
+            }
         };
         self.events.get_mut(event)?.last = Some(record);
         Ok(())
     }
 
     /// The operation that records an event.
-    pub(super) fn stamp(&self, event: Handle) -> Result<Operation> {
-        Ok(if self.events.get(event)?.timed { Operation::Stamp { event } } else { Operation::Marker })
+    pub(super) fn stamp(&mut self, event: Handle) -> Result<Operation> {
+        match self.events.get_mut(event)? {
+            Event { shared: Some((shared, _)), .. } => shared.record(),
+            Event { timed: true, .. } => Ok(Operation::Stamp { event }),
+            _ => Ok(Operation::Marker),
+        }
     }
 
     pub(super) fn set_event(&mut self, event: Handle, point: Point) -> Result {
@@ -66,6 +97,11 @@ impl Gpu {
 
     /// Where an event was last recorded, if it ever was outside a capture.
     pub(super) fn event_point(&mut self, event: Handle) -> Result<Option<Point>> {
+        if let Some(mut shared) = self.events.get_mut(event)?.shared.take() {
+            let foreign = self.foreign_record(&mut shared.0);
+            self.events.get_mut(event)?.shared = Some(shared);
+            foreign?.map_or(Ok(()), |point| self.set_event(event, point))?;
+        }
         match self.events.get(event)?.last.clone() {
             Some(Record::At(point)) => Ok(Some(point)),
             Some(Record::Captured(Capturing { capture, .. })) if self.captures.get(capture).is_ok() => {

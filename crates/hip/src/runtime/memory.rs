@@ -7,11 +7,11 @@ use lanedb_wire::{Call, Operation, Reply, Span};
 use super::table::{Handle, new_handle};
 use super::{Gpu, Work};
 use crate::status::{Error, Result, require};
-use crate::system::call_site;
+use crate::system::{Loan, call_site};
 
-/// Allocations by address.
+/// Allocations by address, and the pages that registered ones have lent the GPU.
 #[derive(Default)]
-pub struct Memory(BTreeMap<u64, Allocation>);
+pub struct Memory(BTreeMap<u64, Allocation>, BTreeMap<u64, Loan>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MemoryKind {
@@ -22,6 +22,15 @@ pub enum MemoryKind {
     /// A `__device__` or `__constant__` variable.
     Variable,
     ManagedVariable,
+    Array,
+    /// The descriptors of a texture or surface object.
+    Texture,
+    /// Device memory that the library frees itself.
+    Internal,
+    /// From `hipMemMap`.
+    Mapped,
+    /// From `hipIpcOpenMemHandle`.
+    Imported,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +44,8 @@ pub struct Allocation {
     /// The pool that counts it.
     pub pool: Option<Handle>,
     pub advice: Advice,
+    /// Whether the host waits for every synchronous copy and fill of it.
+    pub synchronizes: bool,
     /// Whether a graph or the program has freed it, while a graph that allocates it again may yet be launched.
     retired: bool,
 }
@@ -60,6 +71,7 @@ impl Allocation {
             flags,
             pool: None,
             advice: Advice::default(),
+            synchronizes: false,
             retired: false,
         }
     }
@@ -104,10 +116,11 @@ impl Gpu {
             return Ok(0);
         }
         let address = match kind {
-            MemoryKind::Device => {
-                self.connection.ask(Call::Allocate { size, device: self.physical(device), site: call_site() })?
+            MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::ManagedVariable => self.share(size, kind, device)?,
+            _ => {
+                let site = if kind == MemoryKind::Internal { Vec::new() } else { call_site() };
+                self.connection.ask(Call::Allocate { size, device: self.physical(device), site })?
             }
-            _ => self.share(size, kind, device)?,
         };
         self.memory.0.insert(address, Allocation::new(Span { address, size }, kind, device, flags));
         Ok(address)
@@ -131,9 +144,48 @@ impl Gpu {
         let end = span.address.checked_add(span.size).ok_or(Error::InvalidValue)?;
         let clear = self.allocation(span.address).is_none() && self.memory.0.range(span.address..end).next().is_none();
         require(clear, Error::HostMemoryAlreadyRegistered)?;
-        self.connection.call(Call::Register { span, site: call_site() })?;
+        // The checker watches the host's accesses only in private pages.
+        let loan = (!self.welcome.checks_host).then(|| Loan::begin(span)).flatten();
+        let pages = loan.as_ref().map(|loan| self.connection.lend(&loan.file).map(|()| loan.pages)).transpose();
+        if let Err(error) =
+            pages.and_then(|pages| self.connection.call(Call::Register { span, pages, site: call_site() }))
+        {
+            loan.into_iter().for_each(Loan::end);
+            return Err(error);
+        }
+        self.memory.1.extend(loan.map(|loan| (span.address, loan)));
         self.memory.0.insert(span.address, Allocation::new(span, MemoryKind::Registered, device, flags));
         self.watch(span, MemoryKind::Registered)
+    }
+
+    pub(super) fn has_lent_pages(&self) -> bool {
+        !self.memory.1.is_empty()
+    }
+
+    /// Whether the `size` bytes at `address` are in one allocation, or in mappings that adjoin.
+    pub fn is_allocated(&self, mut address: u64, size: u64) -> bool {
+        let Some(end) = address.checked_add(size) else { return false };
+        let mut is_first = true;
+        while let Some(allocation) = self.allocation(address) {
+            let is_mapped = allocation.kind == MemoryKind::Mapped;
+            address = allocation.span.address + allocation.span.size;
+            if address >= end || !is_mapped {
+                return address >= end && (is_mapped || is_first);
+            }
+            is_first = false;
+        }
+        false
+    }
+
+    /// Has findings call the allocation at `address` by `label`.
+    pub fn label(&self, address: u64, label: String) -> Result {
+        self.connection.call(Call::Label { address, label }).map(drop)
+    }
+
+    /// The bytes that graphs have allocated on a device.
+    pub fn graph_memory(&self, device: u32) -> u64 {
+        let theirs = self.allocations().filter(|it| it.device == device && self.graph_allocates(it.span.address));
+        theirs.map(|allocation| allocation.span.size).sum()
     }
 
     /// The allocation that starts at `address`, if it is of one of `kinds`.
@@ -158,7 +210,8 @@ impl Gpu {
         if self.retire(address) {
             return Ok(());
         }
-        let allocation = self.memory.0.remove(&address).ok_or(Error::InvalidValue)?;
+        let allocation = self.forget(address).ok_or(Error::InvalidValue)?;
+        self.memory.1.remove(&address).into_iter().for_each(Loan::end);
         if allocation.is_host() || allocation.is_managed() {
             self.unwatch(allocation.span);
         }
@@ -174,7 +227,7 @@ impl Gpu {
         if self.is_capturing(stream)? || self.retire(address) {
             return self.submit(stream, Work::Free(address));
         }
-        self.memory.0.remove(&address);
+        self.forget(address);
         self.enqueue(stream, Vec::new(), Operation::Free { address }).map(drop)
     }
 
@@ -186,14 +239,18 @@ impl Gpu {
 
     /// Notes that a graph's launch has allocated this memory again.
     pub(super) fn revive(&mut self, address: u64) {
-        self.memory.0.entry(address).and_modify(|allocation| allocation.retired = false);
+        let Some(allocation) = self.memory.0.get_mut(&address) else { return };
+        allocation.retired = false;
+        let device = allocation.device;
+        let usage = self.graph_memory(device);
+        self.settings.graph_peaks.entry(device).and_modify(|peak| *peak = usage.max(*peak)).or_insert(usage);
     }
 
     /// Frees the retired memory that no graph allocates any more, once all work so far has ended.
     pub(super) fn sweep(&mut self) -> Result {
         let retired = self.allocations().filter(|it| it.retired && !self.graph_allocates(it.span.address));
         for Allocation { span: Span { address, .. }, device, .. } in retired.copied().collect::<Vec<_>>() {
-            self.memory.0.remove(&address);
+            self.forget(address);
             self.run_after_all(device, Operation::Free { address })?;
         }
         Ok(())
@@ -207,17 +264,20 @@ impl Gpu {
     }
 
     pub(super) fn free_memory_of(&mut self, device: u32) -> Result {
-        let owned = self
-            .allocations()
-            .filter(|it| it.device == device && !matches!(it.kind, MemoryKind::Variable | MemoryKind::ManagedVariable));
+        let owned = self.allocations().filter(|it| {
+            it.device == device
+                && !matches!(it.kind, MemoryKind::Variable | MemoryKind::ManagedVariable | MemoryKind::Mapped)
+        });
         owned.map(|it| it.span.address).collect::<Vec<_>>().into_iter().try_for_each(|address| self.free(address))
     }
 
-    pub(super) fn remember_variable(&mut self, span: Span, device: u32) {
-        self.memory.0.insert(span.address, Allocation::new(span, MemoryKind::Variable, device, 0));
+    /// Notes memory that the GPU has by other means than [`allocate`](Gpu::allocate).
+    pub(super) fn remember(&mut self, span: Span, kind: MemoryKind, device: u32) {
+        self.memory.0.insert(span.address, Allocation::new(span, kind, device, 0));
     }
 
-    pub(super) fn forget_variable(&mut self, address: u64) {
-        self.memory.0.remove(&address);
+    pub(super) fn forget(&mut self, address: u64) -> Option<Allocation> {
+        self.exports.0.remove(&address);
+        self.memory.0.remove(&address)
     }
 }

@@ -1,10 +1,12 @@
 //! The state behind the exported functions, under one lock that is never held while waiting for the GPU's work.
 
+mod arrays;
 mod callbacks;
 mod capture;
 mod checking;
 mod events;
 mod graphs;
+mod interprocess;
 mod memory;
 mod modules;
 mod pools;
@@ -12,28 +14,35 @@ mod registry;
 mod replay;
 mod streams;
 mod table;
+mod textures;
 mod user_objects;
 mod variables;
+mod virtual_memory;
 mod work;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use lanedb_wire::{Call, Device, Point, Reply, Welcome};
 
+pub use arrays::{Array, ChannelFormat, DriverFormat};
 pub use callbacks::Callback;
 pub use capture::{CAPTURE_MODE, CaptureMode};
+pub use interprocess::SharedHandle;
 pub use memory::{Advice, Allocation, MemoryKind};
 pub use modules::Kernel;
 pub use registry::{Managed, Registry};
-pub use streams::{NULL_STREAM, with_per_thread_default};
-pub use table::Handle;
-pub use work::{Arguments, Fill, KernelWork, Side, Transfer, Work};
+pub use streams::{LAUNCH_SITE, NULL_STREAM, with_per_thread_default};
+pub use table::{Handle, new_handle};
+pub use textures::{LONGEST_BUFFER, Mipmapping, Resource, Sampling, TEXTURE_ALIGNMENT, Texture, View};
+pub use variables::defers_loading;
+pub use virtual_memory::GRANULARITY;
+pub use work::{Arguments, Batch, Fill, KernelWork, Side, Transfer, Work};
 
 use crate::status::{Error, Result, require};
-use crate::system::{self, Connection, Output, Waiting, Window, saved_findings};
+use crate::system::{self, Connection, Loan, Output, Waiting, Window, saved_findings};
 
 thread_local! {
     /// The device of `hipSetDevice`.
@@ -56,6 +65,7 @@ enum State {
 pub struct Gpu {
     pub registry: Registry,
     pub settings: Settings,
+    pub textures: textures::Textures,
     connection: Connection,
     window: Window,
     welcome: Welcome,
@@ -65,6 +75,9 @@ pub struct Gpu {
     device: Option<Device>,
     output: Output,
     memory: memory::Memory,
+    virtual_memory: virtual_memory::VirtualMemory,
+    exports: interprocess::Exports,
+    arrays: arrays::Arrays,
     pools: pools::Pools,
     modules: modules::Modules,
     streams: streams::Streams,
@@ -85,13 +98,21 @@ pub struct Settings {
     pub flags: u32,
     pub stack_size: usize,
     pub heap_size: usize,
+    /// The most memory that graphs have had, by device.
+    pub graph_peaks: BTreeMap<u32, u64>,
     /// Pairs of a device and a peer whose memory it was allowed to reach.
     pub peers: BTreeSet<(u32, u32)>,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { flags: 0, stack_size: 1 << 10, heap_size: 8 << 20, peers: BTreeSet::new() }
+        Settings {
+            flags: 0,
+            stack_size: 1 << 10,
+            heap_size: 8 << 20,
+            graph_peaks: BTreeMap::new(),
+            peers: BTreeSet::new(),
+        }
     }
 }
 
@@ -191,15 +212,21 @@ impl Drop for Locked {
 }
 
 extern "C" fn before_fork() {
-    HELD_OVER_FORK.set(Some(ManuallyDrop::new(lock())));
+    let state = lock();
+    if matches!(&**state.0, State::Connected(gpu) if gpu.has_lent_pages()) {
+        Loan::before_fork();
+    }
+    HELD_OVER_FORK.set(Some(ManuallyDrop::new(state)));
 }
 
 extern "C" fn after_fork() {
+    Loan::after_fork(false);
     drop(HELD_OVER_FORK.take().map(ManuallyDrop::into_inner));
 }
 
 /// A child keeps the program's registrations, and gets a GPU of its own if it wants one.
 extern "C" fn in_child() {
+    Loan::after_fork(true);
     if let Some(mut state) = HELD_OVER_FORK.take().map(ManuallyDrop::into_inner) {
         **state.0 = State::Idle(std::mem::take(state.0.registry()));
     }
@@ -260,6 +287,10 @@ impl Gpu {
             device: None,
             output: Output::current(),
             memory: Default::default(),
+            virtual_memory: Default::default(),
+            exports: Default::default(),
+            arrays: Default::default(),
+            textures: Default::default(),
             pools: Default::default(),
             modules: Default::default(),
             streams: Default::default(),
@@ -319,6 +350,6 @@ impl Gpu {
     pub fn reset_device(&mut self, device: u32) -> Result {
         self.settings = Settings::default();
         self.destroy_streams_of(device)?;
-        self.free_memory_of(device)
+        self.free_memory_of(device).map(|()| self.prune_arrays())
     }
 }

@@ -67,7 +67,9 @@ impl Gpu {
             self.modules.functions.remove(function)?;
         }
         self.modules.registered.retain(|_, function| self.modules.functions.get(*function).is_ok());
-        module.variables.values().for_each(|variable| self.forget_variable(variable.address));
+        module.variables.values().for_each(|variable| {
+            self.forget(variable.address);
+        });
         self.connection.call(Call::Unload { module: module.id }).map(drop)
     }
 
@@ -83,9 +85,32 @@ impl Gpu {
 
     /// Runs a module's constructors or destructors.
     fn run_structors(&mut self, module: Handle, kind: KernelKind) -> Result {
+        self.names_of(module, kind)?.iter().try_for_each(|name| self.run_alone(module, name))
+    }
+
+    fn names_of(&self, module: Handle, kind: KernelKind) -> Result<Vec<String>> {
         let call = Call::KernelNames { module: self.modules.modules.get(module)?.id, kind };
         let Reply::Names { names } = self.connection.call(call)? else { return Err(Error::Unknown) };
-        names.iter().try_for_each(|name| self.run_alone(module, name))
+        Ok(names)
+    }
+
+    /// The kernels of a module that the program may launch.
+    pub fn kernel_names(&self, module: Handle) -> Result<Vec<String>> {
+        self.names_of(module, KernelKind::Normal)
+    }
+
+    /// The module that a `hipFunction_t` is of.
+    pub fn module_with(&self, function: Handle) -> Result<Handle> {
+        let has_it = |module: &Module| module.functions.values().any(|&own| own == function);
+        self.modules.modules.select(has_it).pop().ok_or(Error::InvalidHandle)
+    }
+
+    /// Loads a registered fat binary on every device, and points it at the managed variables registered so far.
+    pub fn load_everywhere(&mut self, binary: Handle) -> Result {
+        (0..self.device_count()).try_for_each(|device| {
+            let module = self.module_of(binary, device)?;
+            self.point_at_managed(binary, module, device)
+        })
     }
 
     /// Runs a kernel that has no arguments in one work-item, to its end.
@@ -131,7 +156,7 @@ impl Gpu {
         let Reply::Span { span } = self.connection.call(call)? else { return Err(Error::Unknown) };
         module.variables.insert(name.to_owned(), span);
         let device = module.device;
-        self.remember_variable(span, device);
+        self.remember(span, MemoryKind::Variable, device);
         Ok(span)
     }
 
@@ -196,6 +221,11 @@ impl Gpu {
         }
         let module = self.load_image(self.registry.image(binary).ok_or(Error::InvalidImage)?, u64::MAX, device)?;
         self.modules.modules.get_mut(module)?.binary = Some(binary);
+        self.point_at_managed(binary, module, device)?;
+        self.run_structors(module, KernelKind::Init).map(|()| module)
+    }
+
+    fn point_at_managed(&mut self, binary: Handle, module: Handle, device: u32) -> Result {
         for (pointer, name) in self.registry.managed_in(binary) {
             let bytes = self.managed_variable(pointer)?.address.to_le_bytes().to_vec();
             // The optimizer drops the device's pointer if no kernel uses it.
@@ -203,7 +233,7 @@ impl Gpu {
                 self.run_at_once(device, Operation::Write { address, bytes })?;
             }
         }
-        self.run_structors(module, KernelKind::Init).map(|()| module)
+        Ok(())
     }
 }
 

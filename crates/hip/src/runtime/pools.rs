@@ -15,6 +15,8 @@ pub struct Pools {
 
 pub struct Pool {
     pub device: u32,
+    /// Whether other processes may be given its memory.
+    pub is_shareable: bool,
     /// Its three `hipMemPoolReuse` switches.
     pub reuse: [i32; 3],
     pub release_threshold: u64,
@@ -27,10 +29,10 @@ pub struct Pool {
 impl Object for Pool {}
 
 impl Gpu {
-    pub fn create_pool(&mut self, device: u32) -> Handle {
+    pub fn create_pool(&mut self, device: u32, is_shareable: bool) -> Handle {
         const READ_WRITE: u32 = 3;
         let access = BTreeMap::from([(device, READ_WRITE)]);
-        self.pools.pools.add(Pool { device, reuse: [1; 3], release_threshold: 0, peak: 0, access })
+        self.pools.pools.add(Pool { device, is_shareable, reuse: [1; 3], release_threshold: 0, peak: 0, access })
     }
 
     pub fn destroy_pool(&mut self, pool: Handle) -> Result {
@@ -44,7 +46,7 @@ impl Gpu {
     }
 
     pub fn default_pool(&mut self, device: u32) -> Handle {
-        let pool = self.pools.defaults.get(&device).copied().unwrap_or_else(|| self.create_pool(device));
+        let pool = self.pools.defaults.get(&device).copied().unwrap_or_else(|| self.create_pool(device, false));
         self.pools.defaults.insert(device, pool);
         pool
     }

@@ -54,6 +54,11 @@ impl Gpu {
     fn lay_out_node(&mut self, work: &Work, mut after: Vec<Point>, replay: &mut Replay) -> Result<Point> {
         match *work {
             Work::Child(child) => after = self.lay_out(child, &after, replay)?,
+            Work::Batch(ref batch) => {
+                for step in &batch.steps {
+                    after = vec![self.lay_out_node(step, after, replay)?];
+                }
+            }
             Work::WaitEvent(event) => after.extend(self.event_point(event)?),
             Work::Allocate(address) => self.revive(address),
             Work::Free(address) => drop(self.retire(address)),

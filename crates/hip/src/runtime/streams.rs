@@ -1,7 +1,8 @@
 //! Streams, as queues of the GPU, and the order that HIP promises among them.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 
 use lanedb_wire::{Call, Operation, Point, Request};
 
@@ -25,6 +26,8 @@ const MOST_STREAMS: usize = 32768;
 
 thread_local! {
     static DEFAULT_STREAM: Cell<Handle> = const { Cell::new(LEGACY) };
+    /// Where an interpreted program makes its next launch, which return addresses wouldn't tell. It has no destructor.
+    pub static LAUNCH_SITE: RefCell<ManuallyDrop<Vec<u64>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// Runs `body` with the null stream meaning the calling thread's own.
@@ -59,6 +62,9 @@ pub struct Stream {
     pub device: u32,
     pub flags: u32,
     pub priority: i32,
+    /// What the program has set, which is only read back: its compute units, and how the host waits for it.
+    pub units: Option<Vec<u32>>,
+    pub wait_policy: i32,
     role: Role,
     /// The end of its last operation.
     pub(super) tail: Point,
@@ -100,6 +106,8 @@ impl Gpu {
             device,
             flags,
             priority,
+            units: None,
+            wait_policy: 1,
             role,
             tail,
             branches: Vec::new(),
@@ -206,6 +214,9 @@ impl Gpu {
         let site = match operation {
             Operation::Free { .. } => call_site(),
             Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. } => Vec::new(),
+            Operation::Launch { .. } if self.welcome.launch_sites && LAUNCH_SITE.with_borrow(|it| !it.is_empty()) => {
+                LAUNCH_SITE.with_borrow_mut(|site| std::mem::take(&mut **site))
+            }
             _ if self.welcome.launch_sites => call_site(),
             _ => Vec::new(),
         };

@@ -32,6 +32,11 @@ impl Serialization {
     }
 }
 
+/// Whether a fat binary is loaded when it is first used, and not as soon as it is registered.
+pub fn defers_loading() -> bool {
+    variable("HIP_ENABLE_DEFERRED_LOADING").is_none_or(|text| text.trim().parse::<i32>().is_ok_and(|it| it != 0))
+}
+
 /// Which of `count` devices the program sees, in its order. HIP's list picks from those that ROCr's has left.
 pub fn visible_devices(count: u32) -> Vec<u32> {
     let hip = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"].into_iter().find(|name| variable(name).is_some());

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_wire::{Launch, Operation, Span, Strided};
+use lanedb_wire::{Launch, Operation, Span, Strided, ValueWait};
 
 use super::table::Handle;
 use super::{Callback, Gpu, Kernel, MemoryKind, NULL_STREAM};
@@ -25,12 +25,22 @@ pub enum Work {
     Empty,
     /// Stores bytes in memory that the GPU knows.
     Write(u64, Vec<u8>),
+    WaitValue(ValueWait),
+    Batch(Arc<Batch>),
     /// The rest are nodes of graphs, but for an allocation.
     Child(Handle),
     WaitEvent(Handle),
     RecordEvent(Handle),
     Allocate(u64),
     Free(u64),
+}
+
+/// Writes of values and waits for them, in order.
+pub struct Batch {
+    pub steps: Vec<Work>,
+    /// What the program gave, which is only read back.
+    pub context: u64,
+    pub parameters: Vec<[u64; 6]>,
 }
 
 #[derive(Clone)]
@@ -140,6 +150,7 @@ impl Work {
             Work::RecordEvent(_) => 7,
             Work::Allocate(_) => 10,
             Work::Free(_) => 11,
+            Work::WaitValue(_) | Work::Batch(_) => 14,
         }
     }
 }
@@ -149,6 +160,10 @@ impl Gpu {
     pub fn submit(&mut self, stream: Handle, work: Work) -> Result {
         if self.is_capturing(stream)? {
             return self.capture(stream, work);
+        }
+        if let Work::Batch(batch) = &work {
+            self.check(&work)?;
+            return batch.steps.iter().try_for_each(|step| self.submit(stream, step.clone()));
         }
         let operation = self.operation(&work)?;
         self.enqueue(stream, Vec::new(), operation).map(drop)
@@ -187,7 +202,10 @@ impl Gpu {
             // As on ROCm, the host never waits for a copy within one device.
             let device = |side: Side| self.allocation(side.address).map(|allocation| allocation.device);
             if self.is_on_device(transfer.to) && self.is_on_device(transfer.from) {
-                wait &= device(transfer.to) != device(transfer.from);
+                let synchronizes = |side: Side| self.allocation(side.address).is_some_and(|it| it.synchronizes);
+                wait &= device(transfer.to) != device(transfer.from)
+                    || synchronizes(transfer.to)
+                    || synchronizes(transfer.from);
             }
         }
         let end = self.enqueue(stream, Vec::new(), operation)?;
@@ -208,7 +226,8 @@ impl Gpu {
     /// Fails as submitting `work` would.
     pub(super) fn check(&mut self, work: &Work) -> Result {
         match *work {
-            Work::Copy(_) | Work::Fill(_) | Work::Write(..) => self.operation(work).map(drop),
+            Work::Copy(_) | Work::Fill(_) | Work::Write(..) | Work::WaitValue(_) => self.operation(work).map(drop),
+            Work::Batch(ref batch) => batch.steps.iter().try_for_each(|step| self.check(step)),
             Work::WaitEvent(event) | Work::RecordEvent(event) => {
                 self.check_event(event).map_err(|_| Error::InvalidValue)
             }
@@ -238,11 +257,15 @@ impl Gpu {
                 self.locate_known(Side::linear(*address, size), [size, 1, 1])?;
                 Operation::Write { address: *address, bytes: bytes.clone() }
             }
+            &Work::WaitValue(wait) => {
+                self.locate_known(Side::linear(wait.address, wait.width.into()), [wait.width.into(), 1, 1])?;
+                Operation::WaitValue { wait }
+            }
             &Work::Host(callback) => self.call_back(callback)?,
             &Work::RecordEvent(event) => self.stamp(event)?,
             &Work::Allocate(address) => Operation::Allocate { address },
             &Work::Free(address) => Operation::Retire { address },
-            Work::Empty | Work::Child(_) | Work::WaitEvent(_) => Operation::Marker,
+            Work::Empty | Work::Batch(_) | Work::Child(_) | Work::WaitEvent(_) => Operation::Marker,
         })
     }
 
@@ -277,7 +300,7 @@ impl Gpu {
         let size = side.reach(extent).filter(|&size| address.checked_add(size).is_some()).ok_or(Error::InvalidValue)?;
         // Only a part of what is copied may be registered. What device `malloc` gave is the GPU's to check.
         let allocation = self.allocation(address).filter(|allocation| allocation.kind != MemoryKind::Registered);
-        if allocation.is_some_and(|allocation| !allocation.holds(address, size)) {
+        if allocation.is_some() && !self.is_allocated(address, size) {
             return Err(Error::InvalidValue.misuse("it runs past the end of its buffer", Some(Span { address, size })));
         }
         Ok(Strided { address, row_pitch, slice_pitch })
@@ -291,13 +314,12 @@ impl Gpu {
     }
 
     fn is_on_device(&self, side: Side) -> bool {
-        self.allocation(side.address).is_some_and(|it| matches!(it.kind, MemoryKind::Device | MemoryKind::Variable))
+        self.allocation(side.address).is_some_and(|it| !it.is_host() && !it.is_managed())
     }
 
     /// Whether a box that isn't empty lies within one allocation.
     fn holds(&self, side: Side, extent: [u64; 3]) -> bool {
-        let holder = self.allocation(side.address).zip(side.reach(extent));
-        holder.is_some_and(|(allocation, size)| allocation.holds(side.address, size))
+        side.reach(extent).is_some_and(|size| self.is_allocated(side.address, size))
     }
 
     fn is_pageable(&self, side: Side, extent: [u64; 3]) -> bool {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lanedb_wire::{Call, Reply, Request, Span, VERSION, Welcome};
 
 use super::socket::{self, out_of_the_way};
-use super::{Output, complain, server};
+use super::{Backing, Output, complain, server};
 use crate::status::{Error, Result};
 
 /// A socket to the GPU, and the lines that replies come back on.
@@ -60,6 +60,11 @@ impl Connection {
 
     pub fn send_with(&self, request: &Request, descriptors: &[RawFd]) -> Result {
         self.requests.attempt(|socket| socket::send(socket, request, descriptors))
+    }
+
+    /// Gives the GPU a file for the next call.
+    pub fn lend(&self, file: &Backing) -> Result {
+        self.send_with(&Request::Lend, &[file.0.as_raw_fd()])
     }
 
     /// Makes a call that the GPU answers at once.

@@ -1,6 +1,8 @@
 //! All that speaks to the operating system.
 
+mod backing;
 mod connection;
+mod lending;
 mod process;
 pub mod saved_findings;
 mod server;
@@ -11,10 +13,11 @@ mod window;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use backing::{Backing, Ticket};
 pub use connection::{Connection, Waiting};
-pub use process::{
-    Output, abi, call_site, fail_at_exit_if, flush_output, next_definition, own_definition, this_thread,
-};
+pub use lending::Loan;
+pub use process::{Output, abi, call_site, fail_at_exit_if, flush_output, own_definition, this_thread};
+pub use server::compile;
 pub use socket::packet_pair;
 pub use window::Window;
 

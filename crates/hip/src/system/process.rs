@@ -117,12 +117,6 @@ pub fn own_definition(name: &CStr) -> Option<u64> {
     (!address.is_null()).then_some(address as u64)
 }
 
-/// The definition of `name` that the program would have used, were this library not preloaded.
-pub fn next_definition(name: &CStr) -> Option<*mut c_void> {
-    // SAFETY: the name is terminated.
-    Some(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }).filter(|address| !address.is_null())
-}
-
 /// The major version of HIP that the program was linked against: the `N` in the first `libamdhip64.so.N` needed.
 pub fn abi() -> u32 {
     static ABI: OnceLock<u32> = OnceLock::new();
@@ -144,7 +138,8 @@ unsafe extern "C" fn needed_abi(object: *mut libc::dl_phdr_info, _: usize, _: *m
     unsafe {
         let object = &*object;
         // The stand-ins for other versions need this library themselves.
-        if CStr::from_ptr(object.dlpi_name).to_string_lossy().contains("libamdhip64.so") {
+        let name = CStr::from_ptr(object.dlpi_name).to_string_lossy();
+        if name.contains("libamdhip64.so") || name.contains("libhiprtc.so") {
             return 0;
         }
         let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());

@@ -1,13 +1,15 @@
-//! Finds the lanedb above the program, or starts one.
+//! Finds the lanedb above the program, or starts one: to be its GPU, or to compile its code.
 
 use std::ffi::{CString, c_int, c_void};
-use std::io;
+use std::io::{self, Read};
+use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::{env, ptr};
 
+use lanedb_wire::compiler::{self, Job, Outcome};
 use lanedb_wire::{SERVE_ARGUMENT, own_socket, variables};
 
 use super::{checked, socket, without_signals};
@@ -37,10 +39,28 @@ struct Spawn {
 }
 
 /// Starts a lanedb for this process alone, which ends when the socket closes.
+pub fn start() -> io::Result<UnixStream> {
+    let (socket, pid) = spawn(SERVE_ARGUMENT)?;
+    // Yama lets only ancestors copy memory unless told otherwise. Without Yama this fails, and isn't needed.
+    // SAFETY: it takes only numbers.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, pid as libc::c_ulong, 0, 0, 0) };
+    Ok(socket)
+}
+
+/// Has a new lanedb compile something, and waits for it.
+pub fn compile(job: &Job) -> io::Result<Outcome> {
+    let ((mut socket, _), mut answer) = (spawn(compiler::ARGUMENT)?, Vec::new());
+    socket::send_bytes(&socket, &compiler::encode(job), &[])?;
+    socket.shutdown(Shutdown::Write)?;
+    socket.read_to_end(&mut answer)?;
+    compiler::decode(&answer).map_err(|_| io::Error::other("it ended with no answer"))
+}
+
+/// Starts a lanedb with one argument, and gives a socket that is its standard input.
 ///
 /// The program must never meet it in `wait` or get a `SIGCHLD` for it. So it is started by a process in the middle,
 /// which has no exit signal and ends at once.
-pub fn start() -> io::Result<UnixStream> {
+fn spawn(argument: &str) -> io::Result<(UnixStream, libc::pid_t)> {
     let program = env::var_os(variables::SERVER).ok_or_else(|| {
         io::Error::other(format!("{} is not set; start the program with `lanedb exec`", variables::SERVER))
     })?;
@@ -48,7 +68,7 @@ pub fn start() -> io::Result<UnixStream> {
     let (ours, theirs) = (socket::out_of_the_way(ours), socket::out_of_the_way(theirs));
     let mut spawn = Spawn {
         program: CString::new(program.into_vec())?,
-        argument: CString::new(SERVE_ARGUMENT)?,
+        argument: CString::new(argument)?,
         socket: theirs.as_raw_fd(),
         error: 0,
         pid: 0,
@@ -59,8 +79,8 @@ pub fn start() -> io::Result<UnixStream> {
         // SAFETY: with CLONE_VFORK this thread sleeps until the new process ends, so that one has sole use of
         // `stack`, `spawn` and this thread's thread-local state.
         unsafe {
-            let middle =
-                checked(libc::clone(middle, top, libc::CLONE_VM | libc::CLONE_VFORK, (&raw mut spawn).cast()))?;
+            let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_UNTRACED;
+            let middle = checked(libc::clone(middle, top, flags, (&raw mut spawn).cast()))?;
             libc::waitpid(middle, ptr::null_mut(), libc::__WALL);
         }
         io::Result::Ok(())
@@ -69,14 +89,11 @@ pub fn start() -> io::Result<UnixStream> {
         let error = io::Error::from_raw_os_error(spawn.error);
         return Err(io::Error::other(format!("{}: {error}", spawn.program.to_string_lossy())));
     }
-    // Yama lets only ancestors copy memory unless told otherwise. Without Yama this fails, and isn't needed.
-    // SAFETY: it takes only numbers.
-    unsafe { libc::prctl(libc::PR_SET_PTRACER, spawn.pid as libc::c_ulong, 0, 0, 0) };
-    Ok(ours)
+    Ok((ours, spawn.pid))
 }
 
 extern "C" fn middle(spawn: *mut c_void) -> c_int {
-    // SAFETY: `start` passes its `Spawn` and sleeps. The descriptors changed are this process's own copies, and the
+    // SAFETY: `spawn` passes its `Spawn` and sleeps. The descriptors changed are this process's own copies, and the
     // argument list is terminated.
     unsafe {
         let spawn = &mut *spawn.cast::<Spawn>();

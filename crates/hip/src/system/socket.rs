@@ -74,9 +74,11 @@ fn header(data: &mut libc::iovec, rights: Option<&mut Rights>) -> libc::msghdr {
 }
 
 /// Sends a whole request. It raises no `SIGPIPE`.
-pub fn send(socket: &UnixStream, request: &Request, mut descriptors: &[RawFd]) -> io::Result<()> {
-    let bytes = frame(request);
-    let mut rest = &bytes[..];
+pub fn send(socket: &UnixStream, request: &Request, descriptors: &[RawFd]) -> io::Result<()> {
+    send_bytes(socket, &frame(request), descriptors)
+}
+
+pub fn send_bytes(socket: &UnixStream, mut rest: &[u8], mut descriptors: &[RawFd]) -> io::Result<()> {
     while !rest.is_empty() {
         match send_some(socket, rest, descriptors) {
             Ok(sent) => (rest, descriptors) = (&rest[sent..], &[]),

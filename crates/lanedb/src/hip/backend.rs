@@ -12,6 +12,9 @@ use lanedb_wire::variables;
 use super::{Environment, environment, options};
 use crate::findings::FaultReporter;
 
+/// Has Triton's kernels compiled so that their variables can be shown.
+const TRITON_VARIABLES: &str = "LANEDB_TRITON_VARIABLES";
+
 /// Gives each program that the debugger starts, and each child that it follows, a virtual GPU of its own.
 pub struct VirtualBackend;
 
@@ -42,6 +45,7 @@ impl GpuBackend for VirtualBackend {
         let mut prepare = || {
             let (mut target, service) = debugged_gpu(&launch.environment)?;
             environment::direct_to(&mut launch.environment, target.serve(service)?)?;
+            launch.environment.entry(TRITON_VARIABLES.into()).or_insert_with(|| "1".into());
             Ok(target)
         };
         Ok(Box::new(prepare().map_err(cannot_start)?))

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use lanedb_wire::variables;
 
-use super::library;
+use super::{library, python};
 
 /// Variables by name.
 pub type Environment = BTreeMap<OsString, OsString>;
 
 const PRELOAD: &str = "LD_PRELOAD";
+const PYTHON_PATH: &str = "PYTHONPATH";
 const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
 /// AddressSanitizer refuses to start after any other preloaded library, though ours replaces nothing of the C library.
 const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
@@ -32,11 +33,19 @@ fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
     let options: Vec<_> = [ANY_LINK_ORDER.as_bytes()].into_iter().chain(options).collect();
 
     let lanedb = std::env::current_exe().context("can't find lanedb's own executable")?;
-    Ok(Environment::from([
+    let mut changes = Environment::from([
         (PRELOAD.into(), OsString::from_vec(preload.join(&b':'))),
         (SANITIZER_OPTIONS.into(), OsString::from_vec(options.join(&b':'))),
         (variables::SERVER.into(), lanedb.into()),
-    ]))
+    ]);
+    // With no folder to write to, only Triton goes without.
+    if let Ok(folder) = python::unpack() {
+        let others = value(PYTHON_PATH).split(|&byte| byte == b':').filter(|_| !value(PYTHON_PATH).is_empty());
+        let others = others.filter(|entry| !python::is_ours(Path::new(OsStr::from_bytes(entry))));
+        let path: Vec<_> = [folder.as_os_str().as_bytes()].into_iter().chain(others).collect();
+        changes.insert(PYTHON_PATH.into(), OsString::from_vec(path.join(&b':')));
+    }
+    Ok(changes)
 }
 
 /// What a shell must set for the programs that it starts.

@@ -19,14 +19,19 @@ include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
 /// The files to preload, in order, which outlast this process.
 pub fn unpack() -> Result<Vec<PathBuf>> {
+    in_own_folder(unpack_in)
+}
+
+/// Does `action` in the first of the user's folders for lanedb in which it succeeds.
+pub fn in_own_folder<T>(action: impl Fn(&Path) -> Result<T>) -> Result<T> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
     let temporary = variable("TMPDIR").into_iter().chain(["/tmp".into(), "/dev/shm".into()]);
     let own = format!("lanedb-{}", geteuid());
     let mut refusals = String::new();
     for folder in cache.map(|cache| cache.join("lanedb")).into_iter().chain(temporary.map(|folder| folder.join(&own))) {
-        match unpack_in(&folder) {
-            Ok(files) => return Ok(files),
+        match make_private(&folder).and_then(|folder| action(&folder)) {
+            Ok(result) => return Ok(result),
             Err(error) => refusals += &format!("\n  {}: {}", folder.display(), plain_words(error)),
         }
     }
@@ -59,13 +64,13 @@ pub fn is_ours(path: &Path) -> bool {
 }
 
 fn unpack_in(parent: &Path) -> Result<Vec<PathBuf>> {
-    let folder = make_private(&make_private(parent)?.join(format!("hip-{DIGEST}")))?;
+    let folder = make_private(&parent.join(format!("hip-{DIGEST}")))?;
     ensure!(!statvfs(&folder)?.flags().contains(FsFlags::ST_NOEXEC), "its file system allows no programs");
     FILES.iter().map(|(name, bytes)| install(folder.join(name), bytes)).collect()
 }
 
 /// Makes a folder, checks that only this user can change what its path leads to, and gives that path without links.
-fn make_private(folder: &Path) -> Result<PathBuf> {
+pub fn make_private(folder: &Path) -> Result<PathBuf> {
     const STICKY: u32 = 0o1000;
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let folder = folder.canonicalize()?;
@@ -83,7 +88,7 @@ fn make_private(folder: &Path) -> Result<PathBuf> {
 }
 
 /// Writes a file unless it is there and whole. Several lanedbs may do this at once.
-fn install(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
+pub fn install(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
     if fs::metadata(&path).is_ok_and(|status| status.len() == bytes.len() as u64) {
         return Ok(path);
     }

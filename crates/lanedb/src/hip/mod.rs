@@ -2,12 +2,14 @@
 
 mod backend;
 mod child;
+pub mod compiler;
 mod core_file;
 mod descendants;
 mod environment;
 mod exec;
 mod library;
 mod progress;
+mod python;
 
 use std::ffi::{OsStr, OsString};
 

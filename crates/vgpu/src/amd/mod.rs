@@ -9,6 +9,7 @@ pub(crate) mod names;
 mod ordering;
 mod packet;
 mod printf;
+mod printf_buffer;
 pub(crate) mod registers;
 mod shapes;
 pub(crate) mod trap;
@@ -23,4 +24,5 @@ pub(crate) use lanedb_amdgcn::{
 };
 pub(crate) use ordering::{coherence, fence_sign, shows_releases};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};
+pub(crate) use printf_buffer::PrintfBuffer;
 pub(crate) use shapes::{Shape, Shapes};

@@ -3,8 +3,8 @@
 use lanedb_amdgcn::{self as amdgcn, LOCAL_APERTURE, PRIVATE_APERTURE};
 use lanedb_target::Dim3;
 
-use super::{Hostcalls, Shapes};
-use crate::{Error, Launch, Result, limits};
+use super::{Hostcalls, PrintfBuffer, Shapes};
+use crate::{Launch, Result, limits};
 
 // Where each part is in a queue's launch buffer. The packet comes first.
 const QUEUE: usize = 0x40;
@@ -31,6 +31,7 @@ pub(crate) fn prepare(
     number: u64,
     private_size: u32,
     hostcalls: &Hostcalls,
+    printf_buffer: Option<PrintfBuffer>,
 ) -> Result<(Vec<u8>, Shapes)> {
     let kernel = &launch.kernel;
     let mut image = Image(vec![0; ARGUMENTS + kernel.arguments_size as usize]);
@@ -39,7 +40,10 @@ pub(crate) fn prepare(
     image.0[ARGUMENTS..].iter_mut().zip(&launch.arguments).for_each(|(byte, given)| *byte = *given);
     for (kind, argument) in &kernel.hidden {
         let bytes = &mut image.0[ARGUMENTS..][argument.range()];
-        let value = hidden_argument(kind, launch, items, buffer, hostcalls)?.to_le_bytes();
+        let value = match printf_buffer.filter(|_| kind == "printf_buffer") {
+            Some(PrintfBuffer(address)) => address.to_le_bytes(),
+            None => hidden_argument(kind, launch, items, buffer, hostcalls)?.to_le_bytes(),
+        };
         bytes.fill(0);
         bytes.iter_mut().zip(value).for_each(|(byte, value)| *byte = value);
     }
@@ -74,9 +78,6 @@ fn hidden_argument(kind: &str, launch: &Launch, items: Dim3, buffer: u64, hostca
         "queue_ptr" => buffer + QUEUE as u64,
         "shared_base" => LOCAL_APERTURE >> 32,
         "private_base" => PRIVATE_APERTURE >> 32,
-        "printf_buffer" => {
-            return Err(Error::Launch("buffered printf is not supported: rebuild with -mprintf-kind=hostcall".into()));
-        }
         // Offsets are 0 in HIP, and the rest serves launches from the device, which only OpenCL has.
         _ => 0,
     })

@@ -26,6 +26,7 @@ pub struct Dispatch {
     pub(crate) private_size: u32,
     /// The address of its queue's launch buffer.
     pub(crate) buffer: u64,
+    pub(crate) printf_buffer: Option<crate::amd::PrintfBuffer>,
     pub(crate) shapes: Shapes,
     pub(crate) client: Arc<Client>,
     /// How many times its waves have come to its grid's barrier.
@@ -33,6 +34,14 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
+    /// Prints what its kernel has left for buffered `printf`.
+    pub(crate) fn print_buffered(&self) {
+        if let Some(buffer) = self.printf_buffer {
+            // It is device memory, which can always be read.
+            let _ = buffer.print(&self.client.memory, &self.launch.kernel, |to, text| self.client.print(to, text));
+        }
+    }
+
     /// `blockIdx` of the group with this number.
     pub fn coordinates(&self, group: u64) -> Dim3 {
         let [width, height, _] = self.launch.grid.map(u64::from);

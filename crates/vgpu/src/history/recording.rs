@@ -250,6 +250,7 @@ impl Recorder for Recording {
         let writer = match allocation.kind {
             MemoryKind::Module | MemoryKind::Runtime => Writer::Runtime,
             MemoryKind::Registered => Writer::Host,
+            MemoryKind::Device if self.memory.changes_unseen(allocation) => Writer::Host,
             _ => Writer::Nobody,
         };
         self.note(global(allocation.range()), writer);

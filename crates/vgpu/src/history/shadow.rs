@@ -25,7 +25,7 @@ pub(super) struct Change {
 
 impl Shadow {
     pub fn add(&mut self, memory: &Memory, allocation: &Allocation) {
-        if allocation.kind.is_host_visible() {
+        if memory.changes_unseen(allocation) {
             let pages = pages(allocation.address, allocation.size);
             self.pages.extend(pages.filter_map(|page| Some((page, Box::new(read(memory, page)?)))));
         }

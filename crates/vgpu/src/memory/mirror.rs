@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::fs::File;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
@@ -10,6 +12,8 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{self, MapFlags, MmapAdvise, ProtFlags};
+use nix::sys::stat::fstat;
+use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 use nix::unistd::{Whence, lseek};
 
 use crate::{Error, Result, lock};
@@ -73,23 +77,48 @@ impl Mirror {
 
     /// Backs whole pages with a file that the program can map too, and can't resize.
     pub fn share(&self, pages: Range<u64>) -> Result<OwnedFd> {
-        let (address, size) = self.pages(pages.clone()).ok_or(Error::OutOfMemory)?;
-        let share = || {
-            let file = memfd_create(c"lanedb-shared", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
-            nix::unistd::ftruncate(&file, size.get() as i64)?;
-            let seals = SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL;
-            fcntl(&file, FcntlArg::F_ADD_SEALS(seals))?;
-            let flags = MapFlags::MAP_SHARED | MapFlags::MAP_FIXED;
-            // SAFETY: it replaces pages of this mirror with pages that are as accessible.
-            unsafe { mman::mmap(Some(address.addr()), size, READ_WRITE, flags, &file, 0) }?;
-            nix::Result::Ok(file)
-        };
-        let file = share().map_err(|error| Error::io("sharing memory with the program", error))?;
+        let file = sealed_file(pages.end - pages.start)?;
+        self.map(pages.clone(), &file, 0)?;
         let mut files = lock(&self.files);
         if let Some(Ok(kept)) = (files.len() < MOST_KEPT_FILES).then(|| file.try_clone()) {
             files.insert(pages.start, (pages.end, kept));
         }
         Ok(file)
+    }
+
+    /// Backs whole pages with part of a file, unless that is too short or could shrink.
+    pub fn map(&self, pages: Range<u64>, file: &OwnedFd, offset: u64) -> Result<()> {
+        let (address, size) = self.pages(pages).ok_or(Error::OutOfMemory)?;
+        let map = || {
+            let seals = SealFlag::from_bits_truncate(fcntl(file, FcntlArg::F_GET_SEALS)?);
+            let (status, end) = (fstat(file)?, offset.saturating_add(size.get() as u64));
+            // A fault in a file of large pages can fail.
+            let is_sound = seals.contains(SealFlag::F_SEAL_SHRINK) && fstatfs(file)?.filesystem_type() == TMPFS_MAGIC;
+            if !is_sound || (status.st_size as u64).next_multiple_of(PAGE) < end {
+                return Err(Errno::EINVAL);
+            }
+            let flags = MapFlags::MAP_SHARED | MapFlags::MAP_FIXED;
+            // SAFETY: it replaces pages of this mirror with pages that are as accessible.
+            unsafe { mman::mmap(Some(address.addr()), size, READ_WRITE, flags, file, offset as i64) }
+        };
+        map().map(drop).map_err(|error| Error::io("sharing memory with the program", error))
+    }
+
+    /// Moves whole pages into a new file. Nothing may write them meanwhile.
+    pub fn move_to_file(&self, pages: Range<u64>) -> Result<OwnedFd> {
+        let file = File::from(sealed_file(pages.end - pages.start)?);
+        let mut bytes = [0; PAGE as usize];
+        for page in pages.clone().step_by(PAGE as usize) {
+            let source = self.pointer(page..page + PAGE).ok_or(Error::OutOfMemory)?;
+            // SAFETY: the mirror has the page, and no slice is part of it.
+            unsafe { source.as_ptr().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+            // A hole takes no memory.
+            if bytes != [0; PAGE as usize] {
+                file.write_all_at(&bytes, page - pages.start).map_err(|_| Error::OutOfMemory)?;
+            }
+        }
+        let file = file.into();
+        self.map(pages, &file, 0).map(|()| file)
     }
 
     /// Whether the shared page at `address` is known to be a hole in its file, which no process has read or written.
@@ -101,7 +130,7 @@ impl Mirror {
         })
     }
 
-    /// Undoes [`share`](Mirror::share).
+    /// Takes whole pages out of their file.
     pub fn unshare(&self, pages: Range<u64>) {
         lock(&self.files).remove(&pages.start);
         if let Some((address, size)) = self.pages(pages) {
@@ -142,6 +171,17 @@ impl Drop for Mirror {
         // SAFETY: this is the mapping that `new` made, and every user of a pointer into it borrows the mirror.
         let _ = unsafe { mman::munmap(self.mapping, mapping_size(&self.window).get()) };
     }
+}
+
+/// A file in memory that can't be resized.
+fn sealed_file(size: u64) -> Result<OwnedFd> {
+    let make = || {
+        let file = memfd_create(c"lanedb-shared", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
+        nix::unistd::ftruncate(&file, size as i64)?;
+        let seals = SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL;
+        fcntl(&file, FcntlArg::F_ADD_SEALS(seals)).map(|_| file)
+    };
+    make().map_err(|error| Error::io("sharing memory with the program", error))
 }
 
 fn mapping_size(window: &Range<u64>) -> NonZeroUsize {

@@ -1,13 +1,15 @@
 //! Global memory: what is allocated, where its bytes are, and what is wrong with a bad address.
 
+mod mappings;
 mod mirror;
 mod process;
 mod table;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use lanedb_check::{Allocation, Freed, MemoryKind, Misuse, Nowhere};
 use mirror::HUGE_PAGE;
@@ -39,7 +41,8 @@ impl Request {
     fn at(self, address: u64, table: &mut Table) -> Arc<Allocation> {
         let Request { size, kind, agent, callers, read_only } = self;
         table.last_id += 1;
-        let allocation = Arc::new(Allocation { id: table.last_id, address, size, kind, agent, callers, read_only });
+        let (id, label) = (table.last_id, Mutex::default());
+        let allocation = Arc::new(Allocation { id, address, size, kind, agent, callers, read_only, label });
         table.insert(allocation.clone());
         allocation
     }
@@ -51,6 +54,8 @@ pub(crate) struct Memory {
     table: RwLock<Table>,
     process: Process,
     capacity: u64,
+    /// The pages that registered allocations have lent, and where in the window they are, by those' addresses.
+    borrowed: Mutex<BTreeMap<u64, (Range<u64>, u64)>>,
 }
 
 impl Memory {
@@ -58,7 +63,8 @@ impl Memory {
         let mirror = Mirror::new(window.clone())?;
         let installed = nix::sys::sysinfo::sysinfo().map_or(u64::MAX, |system| system.ram_total());
         let capacity = installed.min((window.end - window.start) / 2) / HUGE_PAGE * HUGE_PAGE;
-        Ok(Memory { mirror, table: RwLock::new(Table::new(window)), process: Process::new(pid), capacity })
+        let (table, process) = (RwLock::new(Table::new(window)), Process::new(pid));
+        Ok(Memory { mirror, table, process, capacity, borrowed: Mutex::default() })
     }
 
     /// Bytes that are free, and bytes in all.
@@ -113,7 +119,11 @@ impl Memory {
         let freed = table.remove(address, callers)?;
         let pages = table.vacant_pages(freed.allocation.range());
         match freed.allocation.kind {
-            MemoryKind::Registered => self.process.set_protected(freed.allocation.range(), false),
+            MemoryKind::Registered => {
+                self.process.set_protected(freed.allocation.range(), false);
+                self.give_back(address, &mut table);
+            }
+            _ if table.backed.remove(&address).is_some() => self.mirror.unshare(pages),
             MemoryKind::Pinned | MemoryKind::Managed => self.mirror.unshare(pages),
             _ => self.mirror.release(pages),
         }

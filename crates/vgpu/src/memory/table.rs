@@ -15,9 +15,19 @@ const NEAR: u64 = 1 << 30;
 /// This many allocations are spread over an eighth of the window, so that even a wild index seldom reaches another.
 const SPACED: u64 = 256;
 
-/// The empty room on each side of an allocation, so that an index that is somewhat wrong reaches no other.
+/// The empty room on each side of an allocation, so that an index that is somewhat wrong reaches no other. No two
+/// share a page, so each can move into a file of its own.
 fn margin(size: u64) -> u64 {
-    size.saturating_mul(2).clamp(2 << 10, 32 << 20)
+    size.saturating_mul(2).clamp(PAGE, 32 << 20)
+}
+
+/// How an allocation of device memory comes to be in a file.
+#[derive(Clone, Copy)]
+pub(super) struct Backed {
+    /// Whether the file was there first, so that its bytes are counted elsewhere.
+    pub is_mapping: bool,
+    /// Whether it may change through another mapping, of this process or another.
+    pub is_exposed: bool,
 }
 
 /// Which addresses are in use, and which were.
@@ -30,6 +40,10 @@ pub(super) struct Table {
     live: BTreeMap<u64, Arc<Allocation>>,
     freed: BTreeMap<u64, Freed>,
     freed_in_order: VecDeque<u64>,
+    /// The ends of the ranges that only mappings may be put in, by their starts.
+    pub reserved: BTreeMap<u64, u64>,
+    /// The allocations of device memory whose pages are a file's, by address.
+    pub backed: BTreeMap<u64, Backed>,
     /// Bytes allocated in the window.
     pub used: u64,
     /// How many allocations the host can see.
@@ -39,8 +53,19 @@ pub(super) struct Table {
 
 impl Table {
     pub fn new(window: Range<u64>) -> Table {
-        let (live, freed, freed_in_order) = Default::default();
-        Table { cursor: window.start, window, live, freed, freed_in_order, used: 0, host_visible: 0, last_id: 0 }
+        let (live, freed, freed_in_order, reserved, backed) = Default::default();
+        Table {
+            cursor: window.start,
+            window,
+            live,
+            freed,
+            freed_in_order,
+            reserved,
+            backed,
+            used: 0,
+            host_visible: 0,
+            last_id: 0,
+        }
     }
 
     /// An unused address for `size` bytes, which must be no more than the window has.
@@ -53,9 +78,28 @@ impl Table {
         Some(address)
     }
 
-    fn first_fit(&self, from: u64, size: u64, alignment: u64) -> Option<u64> {
-        // Memory that is shared with the program must have its pages to itself.
-        let margin = margin(size).max(alignment.min(PAGE));
+    fn first_fit(&self, mut from: u64, size: u64, alignment: u64) -> Option<u64> {
+        loop {
+            let address = self.first_gap(from, size, alignment)?;
+            match self.reservation_in(&(address - PAGE..address + size + PAGE)) {
+                Some(end) => from = end,
+                None => return Some(address),
+            }
+        }
+    }
+
+    /// The end of the last reservation that has a part of `range`.
+    pub fn reservation_in(&self, range: &Range<u64>) -> Option<u64> {
+        self.reserved.range(..range.end).next_back().map(|(_, &end)| end).filter(|&end| end > range.start)
+    }
+
+    fn is_counted(&self, allocation: &Allocation) -> bool {
+        allocation.kind != MemoryKind::Registered
+            && !self.backed.get(&allocation.address).is_some_and(|it| it.is_mapping)
+    }
+
+    fn first_gap(&self, from: u64, size: u64, alignment: u64) -> Option<u64> {
+        let margin = margin(size);
         let mut address = (from + margin).next_multiple_of(alignment);
         for other in self.at_or_below(from).into_iter().chain(self.live.range(from..).map(|(_, other)| other)) {
             if address + size + margin <= other.address {
@@ -78,7 +122,7 @@ impl Table {
         {
             self.freed.remove(&start);
         }
-        if allocation.kind != MemoryKind::Registered {
+        if self.is_counted(&allocation) {
             self.used += allocation.size;
         }
         self.host_visible += usize::from(allocation.kind.is_host_visible());
@@ -88,8 +132,10 @@ impl Table {
     pub fn remove(&mut self, address: u64, callers: Vec<u64>) -> Option<Freed> {
         let freed = Freed { allocation: self.live.remove(&address)?, callers };
         self.host_visible -= usize::from(freed.allocation.kind.is_host_visible());
-        if freed.allocation.kind != MemoryKind::Registered {
+        if self.is_counted(&freed.allocation) {
             self.used -= freed.allocation.size;
+        }
+        if freed.allocation.kind != MemoryKind::Registered {
             self.freed.insert(address, freed.clone());
             self.freed_in_order.push_back(address);
             if self.freed_in_order.len() > REMEMBERED {

@@ -53,7 +53,13 @@ impl<'a> LivePort<'a> {
     }
 
     fn find(&self, address: u64) -> Option<Region> {
-        let (Range { start, end }, writable) = part_at(&*self.memory.find(address)?, address);
+        let allocation = self.memory.find(address)?;
+        if allocation.kind == MemoryKind::Registered {
+            let (Range { start, end }, host) =
+                self.memory.borrowed(&allocation).filter(|it| it.0.contains(&address))?;
+            return Some(Region { start, size: end - start, host: host.as_ptr(), writable: true });
+        }
+        let (Range { start, end }, writable) = part_at(&allocation, address);
         Some(Region { start, size: end - start, host: self.memory.pointer(start..end)?.as_ptr(), writable })
     }
 

@@ -9,6 +9,7 @@ use lanedb_target::{Dim3, Writer};
 
 use super::progress::Progress;
 use super::{Completion, State};
+use crate::amd::PrintfBuffer;
 use crate::execute::{Client, Dispatch};
 use crate::{Allocation, Error, Launch, QueueId, Result, amd, limits};
 
@@ -32,13 +33,23 @@ pub(crate) struct Queue {
     /// How many dispatches it was given.
     pub write: u64,
     buffer: Arc<Allocation>,
+    printf_buffer: Option<PrintfBuffer>,
     pub(super) waiting: VecDeque<Submitted>,
     destroyed: bool,
 }
 
 impl Queue {
     pub fn new(agent: u32, buffer: Arc<Allocation>) -> Queue {
-        Queue { agent, read: 0, write: 0, buffer, waiting: VecDeque::new(), destroyed: false }
+        Queue { agent, read: 0, write: 0, buffer, printf_buffer: None, waiting: VecDeque::new(), destroyed: false }
+    }
+
+    /// Its buffer for `printf`, if `launch` needs one.
+    fn printf_buffer(&mut self, launch: &Launch, client: &Client) -> Result<Option<PrintfBuffer>> {
+        if !PrintfBuffer::is_needed_by(&launch.kernel) {
+            return Ok(None);
+        }
+        self.printf_buffer = Some(self.printf_buffer.map_or_else(|| PrintfBuffer::new(&client.memory), Ok)?);
+        Ok(self.printf_buffer)
     }
 
     /// The id of the dispatch that it could begin now.
@@ -82,11 +93,17 @@ impl State {
         let Some(queue) = self.queues.get_mut(&id) else { return Err((Error::Unknown("queue"), completion)) };
         let stack = if launch.kernel.dynamic_stack { client.stack_size.load(Ordering::Relaxed) } else { 0 };
         let private_size = (launch.kernel.private_size + stack).min(limits::PRIVATE_SIZE);
-        let (buffer, shapes) =
-            match amd::prepare(&launch, items, queue.buffer.address, queue.write, private_size, &client.hostcalls) {
-                Ok(prepared) => prepared,
-                Err(error) => return Err((error, completion)),
-            };
+        let prepared = queue.printf_buffer(&launch, client).and_then(|printf_buffer| {
+            let (buffer, number) = (queue.buffer.address, queue.write);
+            Ok((
+                amd::prepare(&launch, items, buffer, number, private_size, &client.hostcalls, printf_buffer)?,
+                printf_buffer,
+            ))
+        });
+        let ((buffer, shapes), printf_buffer) = match prepared {
+            Ok(prepared) => prepared,
+            Err(error) => return Err((error, completion)),
+        };
         let first_wave = self.last_wave + 1;
         self.last_wave += launch.groups() * launch.waves_per_group();
         self.last_dispatch += 1;
@@ -99,6 +116,7 @@ impl State {
             first_wave,
             private_size,
             buffer: queue.buffer.address,
+            printf_buffer,
             shapes,
             client: client.clone(),
             grid_arrivals: 0.into(),
@@ -139,12 +157,13 @@ impl State {
     }
 
     fn begin(&mut self, Submitted { dispatch, buffer, completion }: Submitted) {
-        self.tools.record(|recorder| {
-            recorder.catch_up();
-            recorder.will_change(dispatch.buffer..dispatch.buffer + buffer.len() as u64, Writer::Runtime);
-        });
-        // The buffer is device memory, which can always be written.
-        let _ = dispatch.client.memory.store(dispatch.buffer, &buffer);
+        self.tools.record(|recorder| recorder.catch_up());
+        let printf_header = dispatch.printf_buffer.map(|PrintfBuffer(address)| (address, &PrintfBuffer::EMPTY[..]));
+        for (address, bytes) in [(dispatch.buffer, &buffer[..])].into_iter().chain(printf_header) {
+            self.tools.record(|recorder| recorder.will_change(address..address + bytes.len() as u64, Writer::Runtime));
+            // The buffers are device memory, which can always be written.
+            let _ = dispatch.client.memory.store(address, bytes);
+        }
         if let Some(observer) = &mut self.tools.observer {
             observer.dispatch_began(dispatch.describe());
         }
@@ -165,7 +184,9 @@ impl State {
     fn remove_queue_if_done(&mut self, id: QueueId) {
         let done = self.queues.get(&id).is_some_and(|queue| queue.destroyed && queue.read == queue.write);
         if done && let (Some(queue), Some(client)) = (self.queues.remove(&id), &self.client) {
-            client.memory.free(queue.buffer.address, Vec::new());
+            for address in [queue.buffer.address].into_iter().chain(queue.printf_buffer.map(|buffer| buffer.0)) {
+                client.memory.free(address, Vec::new());
+            }
         }
     }
 }

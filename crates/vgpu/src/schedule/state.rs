@@ -144,6 +144,7 @@ impl State {
         if self.running.get(&id).is_some_and(Progress::is_over)
             && let Some(progress) = self.running.remove(&id)
         {
+            progress.dispatch.print_buffered();
             if let Some(observer) = &mut self.tools.observer {
                 observer.dispatch_ended(progress.dispatch.id);
             }

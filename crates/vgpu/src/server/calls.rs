@@ -10,10 +10,13 @@ use lanedb_wire::{Call, Device, Failure, Reply, Span};
 use super::image;
 use super::session::Session;
 use crate::launch::describe_chip;
-use crate::{Error, Kernel, MemoryKind, Module, Result, limits};
+use crate::memory::PAGE;
+use crate::{Error, Kernel, MemoryKind, Module, Result, limits, lock};
 
 /// The most fat binaries whose headers are read to choose an architecture.
 const MOST_IMAGES: usize = 256;
+/// The most characters of an allocation's label.
+const LONGEST_LABEL: usize = 200;
 
 /// The modules and kernels that the program has names for. Each is named by its address.
 #[derive(Default)]
@@ -55,7 +58,7 @@ fn number(number: u64) -> Reply {
 
 impl Session {
     pub fn call(&mut self, line: u32, call: Call) {
-        let mut file = None;
+        let (mut file, lent) = (None, self.lent.take());
         let reply = match call {
             Call::Wait { points } => return self.wait(line, points, true),
             Call::Throttle { points } => return self.wait(line, points, false),
@@ -92,7 +95,24 @@ impl Session {
                 site,
                 &mut file,
             ),
-            Call::Register { span, site } => self.register(span, site).map(|()| Reply::Done),
+            Call::Register { span, pages, site } => self.register(span, pages.zip(lent), site).map(|()| Reply::Done),
+            Call::Reserve { size, alignment, hint } => self.context.memory().reserve(size, alignment, hint).map(number),
+            Call::Unreserve { address } => {
+                self.context.memory().unreserve(address);
+                Ok(Reply::Done)
+            }
+            Call::Map { mapping } => {
+                lent.ok_or(Error::Unknown("file")).and_then(|file| self.context.map(mapping, &file)).map(number)
+            }
+            Call::Export { address } => self.context.expose(address).map(|moved| {
+                file = moved;
+                number(address % PAGE)
+            }),
+            Call::Label { address, label } => self.context.memory().holder(address, 1).map(|allocation| {
+                *lock(&allocation.label) =
+                    Some(label.chars().filter(|it| !it.is_control()).take(LONGEST_LABEL).collect());
+                Reply::Done
+            }),
             Call::Free { address, site } => self.free(address, site).map(|()| Reply::Done),
         };
         self.reply(line, &reply.unwrap_or_else(Reply::from), file.as_ref());
@@ -151,8 +171,12 @@ impl Session {
         Ok(number(allocation.address))
     }
 
-    fn register(&self, span: Span, site: Vec<u64>) -> Result<()> {
+    fn register(&self, span: Span, loan: Option<(Span, OwnedFd)>, site: Vec<u64>) -> Result<()> {
         let allocation = self.context.register_host(span.address, span.size, site)?;
+        if let Some((Span { address, size }, file)) = loan {
+            // If this fails, kernels reach the pages as they do the rest of the buffer.
+            let _ = self.context.memory().borrow(&allocation, address..address.saturating_add(size), &file);
+        }
         if self.context.check(|checker| checker.checks_host()) == Some(true) {
             self.context.expect_protection(&allocation);
         }

@@ -64,7 +64,7 @@ impl Session {
             drains.progress.take_if(|(before, _)| *before != progress);
             let stalled = drains.progress.get_or_insert_with(|| (progress, Instant::now())).1.elapsed();
             let has_stalled = stalled >= (LONGEST_STALL / (1 << drains.stalls.min(8))).max(SHORTEST_STALL);
-            if !has_stalled && !self.context.is_spinning() {
+            if !has_stalled && !self.queues.are_all_held() && !self.context.is_spinning() {
                 return;
             }
             (drains.has_given_up, drains.stalls) = (true, drains.stalls.saturating_add(has_stalled.into()));

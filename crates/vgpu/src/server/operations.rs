@@ -1,7 +1,7 @@
 //! What each operation does when its turn comes.
 
 use lanedb_target::Dim3;
-use lanedb_wire::{Operation, Strided};
+use lanedb_wire::{Operation, Strided, ValueWait};
 
 use super::queues::MOST_OBJECTS;
 use super::session::Session;
@@ -14,6 +14,8 @@ pub(super) enum Outcome {
     Launched,
     /// It ends when the program has run this callback.
     Callback(u64),
+    /// It ends when a value has arrived.
+    Held(ValueWait),
 }
 
 impl Session {
@@ -23,8 +25,9 @@ impl Session {
             Operation::Launch { launch } => return self.launch(name, id, launch, None, call),
             Operation::PartialLaunch { launch, items } => return self.launch(name, id, launch, Some(items), call),
             Operation::Callback { token } => return Ok(Outcome::Callback(token)),
+            Operation::WaitValue { wait } => return Ok(Outcome::Held(wait)),
             Operation::Copy { to, from, extent } => {
-                for_each_row([to, from], extent, |[to, from], size| {
+                self.for_each_piece([to, from], extent, |[to, from], size| {
                     let copied = self.context.copy(to, from, size, &call);
                     copied.inspect_err(|error| self.transfer_failed(&call, &[to, from], size, error))
                 })?;
@@ -32,14 +35,16 @@ impl Session {
             Operation::Fill { to, extent, value, width } => {
                 let value = value.to_le_bytes();
                 let pattern = &value[..usize::from(width).clamp(1, value.len())];
-                for_each_row([to], extent, |[to], size| {
+                self.for_each_piece([to], extent, |[to], size| {
                     let filled = self.context.fill(to, pattern, size / pattern.len() as u64, &call);
                     filled.inspect_err(|error| self.transfer_failed(&call, &[to], size, error))
                 })?;
             }
             Operation::Write { address, bytes } => {
-                let written = self.context.write(address, &bytes, &call);
-                written.inspect_err(|error| self.transfer_failed(&call, &[address], bytes.len() as u64, error))?;
+                self.split([address], bytes.len() as u64, |[to], size| {
+                    let written = self.context.write(to, &bytes[(to - address) as usize..][..size as usize], &call);
+                    written.inspect_err(|error| self.transfer_failed(&call, &[to], size, error))
+                })?;
             }
             Operation::Allocate { address } => drop(self.context.check(|it| it.allocated_in_order(&call, address))),
             Operation::Retire { address } => drop(self.context.check(|it| it.freed_in_order(&call, address))),
@@ -51,6 +56,31 @@ impl Session {
             Operation::Stamp { event } => drop(self.stamps.insert(event, self.began.elapsed().as_nanos() as u64)),
         }
         Ok(Outcome::Ended)
+    }
+
+    /// Calls `visit` for the rows of a box, as [`split`](Session::split) cuts them.
+    fn for_each_piece<const N: usize>(
+        &self,
+        places: [Strided; N],
+        extent: [u64; 3],
+        mut visit: impl FnMut([u64; N], u64) -> Result<()>,
+    ) -> Result<()> {
+        for_each_row(places, extent, |addresses, size| self.split(addresses, size, &mut visit))
+    }
+
+    /// Calls `visit` for `size` bytes at each of `addresses`, cut wherever one runs from a mapping into the next.
+    fn split<const N: usize>(
+        &self,
+        mut addresses: [u64; N],
+        mut size: u64,
+        mut visit: impl FnMut([u64; N], u64) -> Result<()>,
+    ) -> Result<()> {
+        while size > 0 {
+            let piece = addresses.iter().fold(size, |size, &at| self.context.memory().before_next_mapping(at, size));
+            visit(addresses, piece)?;
+            (addresses, size) = (addresses.map(|address| address.wrapping_add(piece)), size - piece);
+        }
+        Ok(())
     }
 
     fn launch(

@@ -1,8 +1,9 @@
 //! When each operation starts, and when each waiting thread is answered.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::time::Duration;
 
-use lanedb_wire::{Operation, Point, Reply};
+use lanedb_wire::{Operation, Point, Reply, ValueWait};
 
 use super::operations::Outcome;
 use super::session::Session;
@@ -13,6 +14,8 @@ use crate::{Error, HostCall, QueueId};
 const LARGEST_BACKLOG: usize = 1 << 30;
 /// The most queues, and the most events with a time.
 pub(super) const MOST_OBJECTS: usize = 1 << 22;
+/// How often a value that a queue waits for is looked at. Nothing tells when the host or another process stores it.
+const VALUE_INTERVAL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(super) struct Queues {
@@ -32,6 +35,10 @@ pub(super) struct Queues {
     callbacks: VecDeque<(u64, u64)>,
     /// The line that asks for the next of them.
     collector: Option<u32>,
+    /// The queues that wait for a value now.
+    held: BTreeMap<u64, ValueWait>,
+    /// When each wait for a value that has yet to end was issued.
+    value_waits: BTreeSet<u64>,
 }
 
 struct Queue {
@@ -50,6 +57,7 @@ enum State {
     Idle,
     InKernel,
     InCallback,
+    Held,
 }
 
 struct Pending {
@@ -72,6 +80,16 @@ impl Pending {
 impl Queues {
     pub fn has_waiters(&self) -> bool {
         !self.waiters.is_empty()
+    }
+
+    /// How soon they are to be moved on again, if nothing else happens.
+    pub fn timeout(&self) -> Option<Duration> {
+        (!self.value_waits.is_empty()).then_some(VALUE_INTERVAL)
+    }
+
+    /// Whether nothing goes on until a value arrives.
+    pub fn are_all_held(&self) -> bool {
+        !self.held.is_empty() && self.all.values().all(|queue| matches!(queue.state, State::Idle | State::Held))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -98,6 +116,7 @@ impl Queues {
     fn forget(&mut self, unfinished: impl IntoIterator<Item = (u64, bool)>) {
         for (issued, uses_memory) in unfinished {
             self.unfinished.remove(&issued);
+            self.value_waits.remove(&issued);
             self.work -= usize::from(uses_memory);
         }
     }
@@ -164,6 +183,7 @@ impl Session {
     pub fn close_queue(&mut self, name: u64) {
         if let Some(queue) = self.queues.all.remove(&name) {
             self.queues.startable.remove(&name);
+            self.queues.held.remove(&name);
             self.queues.backlog -= queue.pending.iter().map(Pending::weight).sum::<usize>();
             self.queues.forget(queue.unfinished);
             self.context.destroy_queue(queue.id);
@@ -185,8 +205,10 @@ impl Session {
         if self.queues.backlog > LARGEST_BACKLOG {
             return Err(ProtocolError("more work than can wait its turn"));
         }
-        let uses_memory =
-            !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
+        let is_wait = matches!(pending.operation, Operation::WaitValue { .. });
+        self.queues.value_waits.extend(is_wait.then_some(issued));
+        let uses_memory = !is_wait
+            && !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
         queue.pending.push_back(pending);
         queue.unfinished.push_back((issued, uses_memory));
         self.queues.unfinished.insert(issued);
@@ -242,10 +264,12 @@ impl Session {
 
     /// Starts all that can start, and answers all who can be answered.
     pub fn advance(&mut self) {
-        while !self.aborted
-            && let Some((name, id, pending)) = self.queues.take_ready()
-        {
-            self.start(name, id, pending);
+        while !self.aborted {
+            match self.queues.take_ready() {
+                Some((name, id, pending)) => self.start(name, id, pending),
+                None if self.release_held() => {}
+                None => break,
+            }
         }
         let answerable =
             self.queues.waiters.iter().filter(|(_, (points, _))| self.aborted || self.queues.reached(points));
@@ -261,10 +285,32 @@ impl Session {
             self.queues.collector = None;
             self.reply(line, &Reply::Callback { queue, token }, None);
         }
-        if self.queues.has_waiters() {
+        if self.queues.has_waiters() || !self.queues.held.is_empty() {
             self.context.host_waits();
         }
         self.answer_drains();
+    }
+
+    /// Ends a wait whose value has arrived, and says whether there was one.
+    fn release_held(&mut self) -> bool {
+        let is_met = |wait: &ValueWait| {
+            let mut bytes = [0; 8];
+            let is_there = self.context.peek(wait.address, &mut bytes[..usize::from(wait.width).min(8)]);
+            is_there && wait.is_met(u64::from_le_bytes(bytes))
+        };
+        let Some(name) = self.queues.held.iter().find(|(_, wait)| is_met(wait)).map(|(&name, _)| name) else {
+            return false;
+        };
+        self.queues.held.remove(&name);
+        let (id, time) = (self.queues.all[&name].id, self.queues.tick());
+        self.context.check(|checker| {
+            let begun = |queue: &Queue| queue.ended + u64::from(queue.state == State::InKernel);
+            let ends =
+                self.queues.all.values().map(|queue| lanedb_check::Point { queue: queue.id, count: begun(queue) });
+            checker.value_arrived(id, &ends.collect::<Vec<_>>(), time);
+        });
+        self.queues.end(name, None);
+        true
     }
 
     fn start(&mut self, name: u64, id: QueueId, Pending { after, operation, site }: Pending) {
@@ -281,6 +327,10 @@ impl Session {
                 self.host_waited(&[Point { queue: name, count }]);
                 self.queues.occupy(name, State::InCallback);
                 self.queues.callbacks.push_back((name, token));
+            }
+            Ok(Outcome::Held(wait)) => {
+                self.queues.occupy(name, State::Held);
+                self.queues.held.insert(name, wait);
             }
             Ok(Outcome::Ended) => self.queues.end(name, None),
             Err(error) => self.queues.end(name, Some(error)),

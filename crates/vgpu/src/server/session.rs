@@ -55,6 +55,8 @@ pub(super) struct Session {
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a kernel has faulted. Nothing more runs.
     pub aborted: bool,
+    /// The file for its next call.
+    pub lent: Option<OwnedFd>,
     lines: Vec<OwnedFd>,
 }
 
@@ -72,7 +74,7 @@ impl Connection {
     /// How long it can go without [`handle_input`](Connection::handle_input), if nothing arrives.
     pub fn timeout(&self) -> Option<Duration> {
         let session = lock(self.session.as_ref()?);
-        session.drains.timeout().or(session.timeout())
+        session.queues.timeout().or(session.drains.timeout()).or(session.timeout())
     }
 
     /// Deals with what has arrived, and says whether the connection goes on.
@@ -94,7 +96,7 @@ impl Connection {
         }
         if let Some(session) = &self.session {
             let mut session = lock(session);
-            session.answer_drains();
+            session.advance();
             session.show_progress();
         }
         Ok(open)
@@ -136,6 +138,7 @@ impl Connection {
                 began: Instant::now(),
                 stamps: HashMap::new(),
                 aborted: false,
+                lent: None,
                 lines: vec![line],
             })
         }));
@@ -183,6 +186,7 @@ impl Session {
             Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
+            Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
             Request::Call { .. } => return Err(ProtocolError("a call on a line that it hasn't opened")),

@@ -55,8 +55,8 @@ void errors() {
   bounded<<<1, 256>>>();
   gives(hipErrorLaunchFailure, hipPeekAtLastError());
   gives(hipErrorInvalidDeviceFunction, hipLaunchKernel((void *)&errors, 1, 1, nullptr));
-  gives(hipErrorNotSupported, hipDestroyTextureObject(nullptr));
-  gives(hipErrorNotSupported, hipDestroyTextureObject(nullptr));
+  gives(hipErrorNotSupported, hipProfilerStart());
+  gives(hipErrorNotSupported, hipProfilerStart());
 }
 
 void occupancy() {

@@ -1,0 +1,164 @@
+"""Makes tensors on the host pass for tensors on the GPU: `device="cuda"`, `.cuda()`, `.is_cuda` and the rest."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import torch
+import torch.utils._device
+from torch.overrides import TorchFunctionMode
+
+from . import mirrors
+from .mirrors import mirror_of, put_on_gpu
+
+GPU = torch.device("cuda", 0)
+Tensor = torch.Tensor
+
+# What a tensor on the GPU answers.
+_ANSWERS = {
+    Tensor.device.__get__: GPU,
+    Tensor.is_cuda.__get__: True,
+    Tensor.is_cpu.__get__: False,
+    Tensor.get_device: 0,
+}
+_EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
+_BACKWARD = {Tensor.backward, torch.autograd.backward, torch.autograd.grad}
+
+
+class _Thread(threading.local):
+    # Whether the gradients that autograd is working out are those of a tensor on the GPU.
+    is_in_gpu_backward = False
+
+
+_thread = _Thread()
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, (tuple, list)):
+        for item in value:
+            if isinstance(item, (Tensor, tuple, list)):
+                yield from tensors_in(item)
+
+
+def is_gpu(device: Any) -> bool:
+    """Whether a device is the GPU, of which there is one."""
+    device = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
+    if device.type == "cuda" and device.index not in (None, 0):
+        raise RuntimeError(f"invalid device ordinal: under lanedb PyTorch has one GPU, and {device} is not it")
+    return bool(device.type == "cuda")
+
+
+def _aim_at_host(function: Any, args: list[Any], kwargs: dict[str, Any]) -> tuple[Any, bool | None]:
+    """Changes a call to make its result on the host, and says whether it was meant for the GPU, if it names a place."""
+    if kwargs.get("pin_memory"):
+        kwargs["pin_memory"] = False
+    if function is Tensor.cuda:
+        is_gpu(kwargs.pop("device", None) or (args[1] if len(args) > 1 and args[1] is not None else GPU))
+        del args[1:]
+        return Tensor.to, True
+    if function is Tensor.cpu:
+        return function, False
+    if function is Tensor.pin_memory:
+        return Tensor.clone, False
+    if function in (Tensor.to, Tensor.type_as) and len(args) > 1:
+        if isinstance(args[1], Tensor):
+            return function, mirror_of(args[1]) is not None
+        if isinstance(args[1], (str, int, torch.device)):
+            to_gpu = is_gpu(args[1])
+            args[1] = "cpu" if to_gpu else args[1]
+            return function, to_gpu
+    if kwargs.get("device") is not None and function is not torch._C._nn._parse_to:
+        to_gpu = is_gpu(kwargs["device"])
+        kwargs["device"] = "cpu" if to_gpu else kwargs["device"]
+        return function, to_gpu
+    return function, None
+
+
+def _call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    inputs = list(tensors_in([args, list(kwargs.values())]))
+    on_gpu = any(map(mirror_of, inputs))
+    function, to_gpu = _aim_at_host(function, args, kwargs)
+    before = _thread.is_in_gpu_backward
+    _thread.is_in_gpu_backward = on_gpu if function in _BACKWARD else before
+    try:
+        result = function(*args, **kwargs)
+    finally:
+        _thread.is_in_gpu_backward = before
+    if not on_gpu and not to_gpu:
+        return result
+
+    def is_new(tensor: Any) -> bool:
+        with torch._C.DisableTorchFunction():
+            return all(mirrors.storage_of(tensor) is not mirrors.storage_of(given) for given in inputs)
+
+    if to_gpu is not None and isinstance(result, Tensor) and to_gpu != bool(mirror_of(result)) and not is_new(result):
+        # A move that was nothing to PyTorch must still make a copy.
+        result = result.clone()
+    if to_gpu is not False:
+        for tensor in filter(is_new, tensors_in(result)):
+            put_on_gpu(tensor)
+            if function in _EMPTY and (mirror := mirror_of(tensor)):
+                mirror.begin_unwritten()
+    return result
+
+
+class _Mode(TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if args and isinstance(args[0], Tensor) and (mirror := mirror_of(args[0])):
+            if function in _ANSWERS:
+                return _ANSWERS[function]
+            if function is Tensor.numpy and not (kwargs or {}).get("force"):
+                raise TypeError("can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() first.")
+            # PyTorch's and Triton's own code asks only to compare addresses, or to see their alignment.
+            if function is Tensor.data_ptr and not is_library(sys._getframe(1)):
+                mirrors.exposed.add(mirror)
+                return mirrors.pointer(args[0], mirror)
+        return _call(function, list(args), dict(kwargs or {}))
+
+
+def is_library(frame: FrameType) -> bool:
+    """Whether a frame is PyTorch's, Triton's or ours. The code that Triton generates is in no module."""
+    return frame.f_globals.get("__name__", "triton").partition(".")[0] in ("torch", "triton", __package__)
+
+
+def _in_mode(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with _Mode():
+            return function(*args, **kwargs)
+
+    return call
+
+
+def _with_gradients_on_gpu(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Autograd makes gradients where no mode sees them, and runs a function's own `backward` outside all modes."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for gradient in tensors_in(args) if _thread.is_in_gpu_backward else ():
+            put_on_gpu(gradient)
+        return backward(*args, **kwargs)
+
+    return _in_mode(call)
+
+
+def _with_default_device(context: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    """What `torch.set_default_device` does to a call, which it sees after our mode has."""
+    kwargs = dict(kwargs or {})
+    if function in torch.utils._device._device_constructors() and kwargs.get("device") is None:
+        return _call(function, list(args), {**kwargs, "device": context.device})
+    return function(*args, **kwargs)
+
+
+def install() -> None:
+    _Mode().__enter__()
+    # Modes are each thread's own.
+    thread: Any = threading.Thread
+    thread._bootstrap_inner = _in_mode(thread._bootstrap_inner)
+    node = torch.autograd.function.BackwardCFunction
+    for name in ("apply", "apply_boxed"):
+        if name in vars(node):
+            setattr(node, name, _with_gradients_on_gpu(getattr(node, name)))
+    torch.utils._device.DeviceContext.__torch_function__ = _with_default_device
