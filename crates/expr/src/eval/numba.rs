@@ -55,6 +55,9 @@ fn scalar_type(dtype: &str) -> Option<Type> {
     Some(Type::base(dtype, encoding, bits.parse::<u64>().ok()? / 8))
 }
 
+/// What a block of a Triton kernel is called, which is an array to C.
+const TRITON_BLOCK: &str = "tl.tensor";
+
 /// The type of an array's elements. `data` points to LLVM's type for them, which has no sign, so the array's own name
 /// comes first: `array(int32, 1d, C)`, `DpnpNdArray(dtype=int32, ...)`.
 pub(crate) fn element_type(array: &Type) -> Option<Type> {
@@ -71,6 +74,9 @@ impl Evaluator<'_> {
         let ty = value.ty();
         if is_slice(ty) {
             return self.numpy_array(value).map(|grid| grid.map(View::Slice));
+        }
+        if ty.name().is_some_and(|name| name == TRITON_BLOCK) {
+            return Some(self.grid(&value.part(0, ty.stripped())).map(View::Slice));
         }
         if is_array(ty) {
             return Some(Ok(View::Descriptor));

@@ -257,6 +257,10 @@ impl ObjectFile {
             let counts =
                 |die: &&Die| die.is_function() || (self.machine() == Machine::X86_64 && declares_variables(**die));
             let function = scopes.iter().rfind(|die| die.is_function()).map(|die| Function::new(self, *die));
+            if row.is_statement && scopes.last().is_some_and(|scope| quirks::is_triton_statement(*scope)) {
+                sites.push(Site { address: FileAddress(row.address), function, source: Some(source) });
+                continue;
+            }
             if !blocks.insert(scopes.iter().rfind(counts).map(|die| die.id()))
                 || function.as_ref().is_some_and(Function::is_stand_in)
             {

@@ -25,6 +25,7 @@ pub const ALL: &[&Need] = &[
     &DAP_CLIENT,
     &VSCE,
     &DPEX,
+    &TRITON,
     &OCLGRIND,
     &WHEEL,
     &CARGO_FUZZ,
@@ -146,6 +147,9 @@ pub const DPEX: Need = Need {
         echo $PWD/lib/libintelocl.so >icd/intel.icd",
     ),
 };
+
+/// Triton, with PyTorch and pytest: 6 GB. PyTorch's build for CUDA works with no GPU, and is the one that PyPI has.
+pub const TRITON: Need = Need::python("triton", Use::OnRequest, &["torch==2.16.0", "triton==3.9.0", "numpy", "pytest"]);
 
 /// An interpreter for OpenCL kernels, a peer of the virtual GPU.
 pub const OCLGRIND: Need = Need::debian("oclgrind", Use::OnRequest, &["oclgrind"], "command -v oclgrind");

@@ -116,6 +116,10 @@ fn fix_piece(variable: &Variable, ops: &[Op], pc: Option<u64>) -> Vec<Op> {
     let slot = |offset| private(stack_address(variable, offset, pc));
     let mut fixed = match *ops {
         [Op::FrameOffset(offset)] => slot(offset),
+        // lanedb's back end for Triton keeps variables in global memory, from an address that is in the slot.
+        [Op::FrameOffset(offset), Op::Read { .. }, ref part @ ..] if is_tritons(variable.0.die()) => {
+            slot(offset).into_iter().chain([read(8)]).chain(part.iter().cloned()).collect()
+        }
         // The slot points to a temporary of the caller's. If that pointer is generic, its low half is the private one.
         [Op::FrameOffset(offset), Op::Read { .. }] => private(slot(offset).into_iter().chain([read(4)])),
         // A part of what is in the slot: a lambda's capture, say.
@@ -136,6 +140,15 @@ fn fix_piece(variable: &Variable, ops: &[Op], pc: Option<u64>) -> Vec<Op> {
     };
     fixed.extend(end.cloned());
     fixed
+}
+
+fn is_tritons(die: Die) -> bool {
+    die.unit.producer(die.debug) == "triton"
+}
+
+/// lanedb's back end for Triton gives each copy of a statement a scope, with one place to stop.
+pub(crate) fn is_triton_statement(scope: Die) -> bool {
+    scope.tag() == gimli::DW_TAG_lexical_block && is_tritons(scope)
 }
 
 /// `s32` and `s33`, the stack and frame pointers.
