@@ -3,14 +3,17 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use lanedb_engine::{Backends, Debugger};
+use lanedb_job::Console;
 use lanedb_mi::Interpreter;
 use lanedb_session::{MachineInterface, Startup, StartupCommand};
 
 use crate::hip::VirtualBackend;
+use crate::job;
 
 /// A debugger with every back end.
 pub fn debugger() -> Debugger {
@@ -34,6 +37,7 @@ pub fn arguments() -> Vec<Arg> {
         path(Arg::new("process")).value_name("CORE|PID").help("Its core file, or its running process"),
         path(option("core", "FILE", "Look at a core file")).short('c'),
         path(rest).help("The program and its arguments, which end lanedb's own"),
+        job::flag().conflicts_with_all(["program", "args", "pid", "core"]),
         option("pid", "PID", "Attach to a running process").short('p').value_parser(value_parser!(u32)),
         option("ex", "COMMAND", "Run a command").alias("eval-command"),
         path(option("command", "FILE", "Run a file of commands")).short('x'),
@@ -72,7 +76,9 @@ pub fn with_double_dashes(command: &Command, words: impl IntoIterator<Item = OsS
         } else {
             word
         });
-        if (name == "args" && flag.is_some()) || (result.len() == 2 && command.find_subcommand(&text).is_some()) {
+        if (matches!(name, "args" | "job") && flag.is_some())
+            || (result.len() == 2 && command.find_subcommand(&text).is_some())
+        {
             break;
         }
         if flag.is_some_and(|flag| flag.get_action().takes_values()) && !text.contains('=') {
@@ -87,11 +93,6 @@ pub fn with_double_dashes(command: &Command, words: impl IntoIterator<Item = OsS
 pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
     let paths = |name: &str| arguments.get_many::<PathBuf>(name).into_iter().flatten().cloned();
     let mut words = paths("args").chain(paths("program"));
-    let text = |word: PathBuf| {
-        word.into_os_string()
-            .into_string()
-            .map_err(|word| anyhow!("the argument {word:?} is not UTF-8; use `run \"$(printf ...)\"` for it"))
-    };
     let silent = arguments.get_flag("batch-silent");
     let interpreter = Interpreter::new();
     // As in GDB, a number is a process id unless a file has that name.
@@ -109,9 +110,10 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         terminal: paths("tty").next_back(),
         source_directories: paths("directory").collect(),
         program: words.next(),
-        arguments: words.map(text).collect::<Result<_>>()?,
+        arguments: words.map(argument_text).collect::<Result<_>>()?,
         pid: arguments.get_one("pid").copied().or(pid),
         core: paths("core").next_back().or(process.filter(|_| pid.is_none())),
+        job: job::launcher(arguments).map(Console::new).transpose()?.map(|console| Rc::new(console) as _),
         early_commands: commands(arguments, "iex", "ix"),
         commands: commands(arguments, "ex", "command"),
         machine_interface: Some(interpreter.clone()),
@@ -122,6 +124,12 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         Some(name) => bail!("Interpreter `{name}' unrecognized"),
     };
     Ok(ExitCode::from(status.map_err(|error| anyhow!("{error}"))? as u8))
+}
+
+/// One of the program's arguments, as a session takes it.
+pub fn argument_text(word: PathBuf) -> Result<String> {
+    let text = word.into_os_string().into_string();
+    text.map_err(|word| anyhow!("the argument {word:?} is not UTF-8; use `run \"$(printf ...)\"` for it"))
 }
 
 /// Under a name that contains `gdb`, the prompt and `--version` are those that scripts and editors written for GDB and

@@ -13,6 +13,11 @@ pub fn absolute(pattern: &Path) -> PathBuf {
     Path::new(OsStr::from_bytes(&literal)).join(pattern)
 }
 
+/// Whether it names another file for another process.
+pub fn is_pattern(path: &Path) -> bool {
+    expand(path, 1, 1).ok() != expand(path, 2, 2).ok()
+}
+
 pub fn expand(pattern: &Path, pid: u32, rank: u32) -> Result<PathBuf> {
     let (mut expanded, mut bytes) = (Vec::new(), pattern.as_os_str().as_bytes().iter().copied());
     while let Some(byte) = bytes.next() {

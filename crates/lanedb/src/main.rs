@@ -10,6 +10,7 @@ mod findings;
 mod generate;
 mod hip;
 mod job;
+mod rank;
 
 use std::process::ExitCode;
 
@@ -46,7 +47,7 @@ fn run() -> Result<ExitCode> {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .after_help("As in GDB, a long flag may have one dash or two.")
-        .subcommands([hip::exec_command(), env::command(), dap::command(), check::command()])
+        .subcommands([hip::exec_command(), env::command(), dap::command(), check::command(), rank::command()])
         .subcommands(compile::commands());
     let words = debug::with_double_dashes(&command, std::env::args_os());
     let arguments = command.clone().get_matches_from(words);
@@ -57,6 +58,7 @@ fn run() -> Result<ExitCode> {
         Some(("exec", arguments)) => hip::exec(arguments),
         Some(("env", arguments)) => env::print(arguments),
         Some(("check", arguments)) => check::check(arguments),
+        Some(("rank", arguments)) => rank::serve(arguments),
         Some(("setup", _)) => compile::setup(),
         Some(("dap", _)) => dap::serve(),
         _ => debug::debug(&arguments),

@@ -24,9 +24,9 @@ pub use commands::{
 };
 pub use error::{Error, Result, file_error, refusal_text};
 pub use folders::state_folder;
-pub use interpreter::arguments::basic_regex;
+pub use interpreter::arguments::{basic_regex, fold_runs};
 pub use interpreter::{
-    CommandLine, Frontend, HistoryOptions, MachineInterface, Mode, Options, Session, signal_description,
+    CommandLine, Effect, Frontend, HistoryOptions, Job, MachineInterface, Mode, Options, Session, signal_description,
     with_parameters,
 };
 pub use output::{Event, Output};

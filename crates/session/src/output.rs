@@ -144,7 +144,8 @@ impl Output {
         self.emit(Event::Error(lanedb_render::escape_lines(&text.to_string()) + "\n"));
     }
 
-    pub(crate) fn warning(&self, text: impl Display) {
+    /// Prints a line as a warning.
+    pub fn warning(&self, text: impl Display) {
         self.error(format_args!("warning: {text}"));
     }
 

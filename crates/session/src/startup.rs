@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::error::{Error, Result, file_error};
 use crate::folders;
-use crate::interpreter::{MachineInterface, Session};
+use crate::interpreter::{Job, MachineInterface, Session};
 
 /// How to start.
 #[derive(Clone, Default)]
@@ -38,6 +38,8 @@ pub struct Startup {
     pub pid: Option<u32>,
     /// The core file to look at.
     pub core: Option<PathBuf>,
+    /// The ranks to debug, in place of a program.
+    pub job: Option<Rc<dyn Job>>,
     /// What to run before the program is read.
     pub early_commands: Vec<StartupCommand>,
     /// What to run afterwards.
@@ -79,6 +81,7 @@ impl Startup {
             }
         };
         session.finish(status);
+        self.job.iter().for_each(|job| job.end(session));
         if let Err(error) = session.debugger.let_process_go() {
             session.output.error(Error::from(error));
         }
@@ -91,6 +94,8 @@ impl Startup {
         (options.prompt, options.batch, options.confirm) = (self.prompt.clone(), self.batch, !self.batch);
         options.marks_source = self.marks_source;
         session.machine_interface = self.machine_interface.clone();
+        session.job = self.job.clone();
+        self.job.iter().for_each(|job| session.add_frontend(job.clone()));
         self.run_files(session, folders::gdb_file("gdbearlyinit"))?;
         if !self.quiet && !self.batch && !session.options.starts_quietly {
             let version = env!("CARGO_PKG_VERSION");

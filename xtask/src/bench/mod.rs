@@ -7,6 +7,7 @@ mod grid;
 mod kernels;
 mod large;
 mod numba;
+mod ranks;
 mod reverse;
 mod runtime;
 mod startup;
@@ -27,6 +28,7 @@ const ALL: &[Benchmark] = &[
     grid::BENCHMARK,
     reverse::BENCHMARK,
     check::BENCHMARK,
+    ranks::BENCHMARK,
     cuda::BENCHMARK,
 ];
 

@@ -8,6 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["xtask", "fuzz"],
     &["lanedb", "testkit"],
     FRONT_ENDS,
+    &["job"],
     &["session"],
     &["python"],
     &["render"],

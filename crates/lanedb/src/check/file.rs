@@ -72,6 +72,9 @@ impl ReportFile {
         let mut merged = old.unwrap_or_else(|| Report { rank: report.rank, ..Report::default() });
         self.written.iter().for_each(|written| merged.remove(written));
         merged.add(report);
+        if matches!(self.sharing, Sharing::Nothing) {
+            merged.ranks.extend(&report.ranks);
+        }
         merged.rank = merged.rank.filter(|&rank| Some(rank) == report.rank);
         if let Sharing::Environment(name) | Sharing::Job(name, _) = &self.sharing {
             merged.run = Some(name.clone());

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,7 @@ use nix::unistd::{AccessFlags, access};
 
 use super::collect::unique_name;
 use super::file::{self, ReportFile, Sharing};
-use crate::file_pattern::{self, expand};
+use crate::file_pattern::{self, expand, is_pattern};
 use crate::hip::Environment;
 use crate::job;
 
@@ -30,7 +30,7 @@ pub struct Flags {
     /// Whether they came from the environment, and not from the command line.
     pub is_inherited: bool,
     /// Where the JSON report goes, with `%p` and `%r` still in it.
-    json: Option<PathBuf>,
+    pub json: Option<PathBuf>,
     suppression_files: Vec<PathBuf>,
 }
 
@@ -152,10 +152,6 @@ impl Flags {
         };
         result.with_context(|| format!("can't write {}", path.display()))
     }
-}
-
-fn is_pattern(path: &Path) -> bool {
-    expand(path, 1, 1).ok() != expand(path, 2, 2).ok()
 }
 
 fn seconds(text: &str) -> Result<Duration> {

@@ -7,6 +7,7 @@
 mod collect;
 mod file;
 mod flags;
+mod ranks;
 mod report;
 mod reporter;
 mod serve;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
+use lanedb_job::Sender;
 use nix::sys::signal::Signal;
 
 use self::collect::Collector;
@@ -30,17 +32,32 @@ pub use serve::serve;
 /// Its arguments.
 pub fn command() -> Command {
     let command = Command::new("check").about("Run a HIP program on the virtual GPU, and report its kernels' bugs");
-    command.args(flags::arguments()).args(hip::device_flags()).arg(hip::core_flag()).arg(hip::program_argument())
+    command
+        .args(flags::arguments())
+        .args(hip::device_flags())
+        .arg(hip::core_flag())
+        .arg(job::flag().conflicts_with("command"))
+        .arg(hip::program_argument().required(false).required_unless_present("job"))
 }
 
-/// Runs the program, reports, and fails if there is anything to report.
+/// Runs the program or the job, reports, and fails if there is anything to report.
 pub fn check(arguments: &ArgMatches) -> Result<ExitCode> {
-    let flags = Flags::from_arguments(arguments)?;
+    match job::launcher(arguments) {
+        Some(launcher) => ranks::check(&Flags::from_arguments(arguments)?, &launcher),
+        None => check_program(arguments, None),
+    }
+}
+
+/// With a link to a job's `console`, that reports and fails in its place.
+pub fn check_program(arguments: &ArgMatches, console: Option<Sender>) -> Result<ExitCode> {
+    let (mut flags, is_for_job) = (Flags::from_arguments(arguments)?, console.is_some());
+    flags.json.take_if(|_| is_for_job);
     flags.require_writable_json()?;
     let (signals, job) = (Signals::block()?, job::Membership::join());
     let reporter = Reporter::start(flags, hip::options_for(arguments)?)?;
     let flags = &reporter.flags;
     let report_for = |pid| reporter.report_to(flags.report_file(pid)?.map(Destination::File));
+    reporter.report_to(console.map(Destination::Console))?;
     if !flags.json_has_pid() {
         report_for(0)?;
     }
@@ -69,8 +86,13 @@ pub fn check(arguments: &ArgMatches) -> Result<ExitCode> {
     if let Some(signal) = status.signal().or(interruption.map(|signal| signal as i32)) {
         reporter.note_signal(signal);
     }
-    reporter.require_a_kernel(has_started);
+    if !is_for_job || !has_started {
+        reporter.require_a_kernel(has_started);
+    }
     let verdict = reporter.finish(true);
+    if is_for_job {
+        return Ok(hip::imitate(status));
+    }
     if let Some(job) = job.filter(|_| verdict != Verdict::Clean && status.success()) {
         job.await_others();
     }

@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::findings::Grouped;
 
+/// Where a finding keeps its text on the way from a rank to its job's console.
+pub const TEXT_KEY: &str = "text";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
@@ -55,6 +58,19 @@ impl Report {
         remove_each(&mut self.findings, &part.findings);
         remove_each(&mut self.warnings, &part.warnings);
         remove_each(&mut self.errors, &part.errors);
+    }
+
+    /// Why nothing was checked, if so. `kernels` are the names that were asked for.
+    pub fn lack_of_kernels(&self, kernels: &[String]) -> Option<String> {
+        match (self.launches, self.checked_launches) {
+            (0, _) => Some(
+                "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for AMD's \
+                 GPUs; CUDA, Numba and OpenCL kernels run elsewhere and can't be checked"
+                    .into(),
+            ),
+            (_, 0) => Some(format!("no kernel that ran is named {}, so nothing was checked", kernels.join(" or "))),
+            _ => None,
+        }
     }
 
     pub fn has_failed(&self) -> bool {

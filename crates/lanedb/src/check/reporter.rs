@@ -8,8 +8,9 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lanedb_attribution::SourceAnnotator;
+use lanedb_job::{Sender, ToConsole};
 use lanedb_target::{Finding, plain_words};
 use lanedb_vgpu::{CheckResults, Checker, Fault, Options, Schedule, Service, Supervisor, VirtualGpu};
 use lanedb_wire::SAVED_FINDINGS_SIZE;
@@ -19,7 +20,7 @@ use nix::sys::signal::Signal;
 use super::collect::Contribution;
 use super::file::ReportFile;
 use super::flags::Flags;
-use super::report::Report;
+use super::report::{Report, TEXT_KEY};
 use crate::findings::{FindingText, finding_json, is_styled};
 use crate::job;
 
@@ -38,6 +39,8 @@ pub struct Reporter {
 pub enum Destination {
     File(ReportFile),
     Collector(Contribution),
+    /// That of a job, which prints the findings. Each carries its [text](TEXT_KEY).
+    Console(Sender),
 }
 
 #[derive(Default)]
@@ -138,18 +141,8 @@ impl Reporter {
     /// A `lanedb check` that checked nothing must not read as clean.
     pub fn require_a_kernel(&self, has_started: bool) {
         let mut state = self.state();
-        let Report { launches, checked_launches, .. } = state.report(&self.checker.results());
-        let names = self.flags.options.kernels.join(" or ");
-        state.errors.extend(match (launches, checked_launches) {
-            _ if !has_started => Some("the program could not be started".into()),
-            (0, _) => Some(
-                "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for AMD's \
-                 GPUs; CUDA, Numba and OpenCL kernels run elsewhere and can't be checked"
-                    .into(),
-            ),
-            (_, 0) => Some(format!("no kernel that ran is named {names}, so nothing was checked")),
-            _ => None,
-        });
+        let lack = state.report(&self.checker.results()).lack_of_kernels(&self.flags.options.kernels);
+        state.errors.extend(if has_started { lack } else { Some("the program could not be started".into()) });
     }
 
     /// Saves and prints the report, unless nothing is new since the last time. Unless it `is_asked_for` by
@@ -168,6 +161,9 @@ impl Reporter {
             }
             if is_asked_for || (!is_collected && report.has_failed()) {
                 text += &conclusion(&report, &results);
+            }
+            if state.is_for_job() && saved.is_ok() {
+                text.clear();
             }
             if let Err(error) = saved {
                 state.errors.push(plain_words(format_args!("{error:#}")));
@@ -210,7 +206,11 @@ impl State {
         let mut report = Report { launches, checked_launches, suppressed, rank: job::rank(), ..Report::default() };
         for finding in &results.findings {
             let list = if finding.kind.is_warning() { &mut report.warnings } else { &mut report.findings };
-            list.push(finding_json(finding, job::rank()));
+            let mut value = finding_json(finding, job::rank());
+            if self.is_for_job() {
+                value[TEXT_KEY] = FindingText { finding, rank: None, styled: false }.to_string().into();
+            }
+            list.push(value);
         }
         report.errors.extend(results.problem.iter().map(|problem| problem.trim_end_matches('.').to_owned()));
         report.errors.extend(self.cut_short.iter().cloned());
@@ -225,8 +225,15 @@ impl State {
         match &mut self.destination {
             Some(Destination::File(file)) => file.save(report, is_final),
             Some(Destination::Collector(contribution)) => contribution.send(report),
+            Some(Destination::Console(link)) => link
+                .send(&ToConsole::Report(serde_json::to_string(report)?))
+                .context("can't report to the job's console"),
             None => Ok(()),
         }
+    }
+
+    fn is_for_job(&self) -> bool {
+        matches!(self.destination, Some(Destination::Console(_)))
     }
 
     fn is_collected(&self) -> bool {

@@ -169,6 +169,13 @@ fn save(session: &mut Session, text: &str) -> Result {
     if text.is_empty() {
         bail!("Argument required (file name in which to save breakpoints)");
     }
+    let path = arguments::path(text);
+    std::fs::write(&path, script(session)?).map_err(|error| file_error(&path, &error))?;
+    outln!(session, "Saved to file '{}'.", path.display());
+    Ok(())
+}
+
+pub fn script(session: &Session) -> Result<String> {
     let mut script = String::new();
     for breakpoint in session.debugger.breakpoints() {
         let command = match (&breakpoint.kind, &breakpoint.log) {
@@ -195,8 +202,5 @@ fn save(session: &mut Session, text: &str) -> Result {
             writeln!(script, "disable $bpnum")?;
         }
     }
-    let path = arguments::path(text);
-    std::fs::write(&path, script).map_err(|error| file_error(&path, &error))?;
-    outln!(session, "Saved to file '{}'.", path.display());
-    Ok(())
+    Ok(script)
 }

@@ -102,7 +102,10 @@ fn quit(session: &mut Session, text: &str) -> Result {
             let fate = if inferior.attached { "detached" } else { "killed" };
             Some(format!("\tInferior {} [process {}] will be {fate}.\n", inferior.id.0, inferior.pid?))
         });
-    let fates: String = fates.collect();
+    let ranks = session.job.iter().map(|job| job.live_ranks()).filter(|&count| count > 0);
+    let fates: String = fates
+        .chain(ranks.map(|count| format!("\tThe job will be killed, with {count} of its ranks live.\n")))
+        .collect();
     if !fates.is_empty() {
         session.confirm(&format!("A debugging session is active.\n\n{fates}\nQuit anyway? "))?;
     }

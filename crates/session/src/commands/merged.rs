@@ -1,6 +1,6 @@
 //! Where all threads are, as one tree of calls with counts.
 
-use lanedb_engine::Thread;
+use lanedb_engine::{Frame, Thread};
 
 use crate::error::{Result, bail};
 use crate::interpreter::Session;
@@ -11,6 +11,8 @@ use crate::output::{Style, outln};
 const MOST_RUNS: usize = 8;
 /// Deeper calls are left out, so that endless recursion still gives a tree that can be read.
 const DEEPEST: usize = 200;
+/// How the inner functions of lanedb's HIP runtime are named. A stack ends at the call that the program made.
+const RUNTIME_PREFIX: &str = "lanedb_hip::";
 
 /// Whose a thread is, such as an inferior's or a rank's number, and its own number there.
 pub type StackOwner = (u32, u32);
@@ -66,7 +68,8 @@ impl Session {
             self.check_interrupt()?;
             let shown = self.debugger.shown_frame(thread.number, thread.lane)?.level;
             let frames = self.debugger.frames(thread.number, thread.lane)?.skip(shown).collect::<Vec<_>>();
-            let calls = frames.iter().rev().take(DEEPEST).map(|frame| {
+            let is_shown = |frame: &&Frame| !frame.name().is_some_and(|name| name.starts_with(RUNTIME_PREFIX));
+            let calls = frames.iter().rev().take(DEEPEST).take_while(is_shown).map(|frame| {
                 let name = self.output.paint(Style::Function, self.frame_name(frame));
                 frame.source().map(|source| format!("{name} at {}", self.file_and_line(&source))).unwrap_or(name)
             });

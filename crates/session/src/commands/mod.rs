@@ -30,6 +30,7 @@ mod pending;
 mod process;
 mod program;
 mod python;
+mod ranks;
 mod restrictions;
 mod reverse;
 mod scripting;
@@ -79,6 +80,11 @@ impl Session {
         Ok(program::libraries(self, program::named_by(pattern)?))
     }
 
+    /// The commands that set the breakpoints again, as `save breakpoints` writes them.
+    pub fn breakpoint_script(&self) -> Result<String> {
+        breakpoint_table::script(self)
+    }
+
     /// Takes control of a process, as `attach` does.
     pub fn attach(&mut self, pid: u32) -> Result {
         process::attach_to(self, pid)
@@ -113,6 +119,7 @@ const FAMILIES: &[Family] = &[
     threads::FAMILY,
     lanes::FAMILY,
     apply::FAMILY,
+    ranks::FAMILY,
     gpus::FAMILY,
     cuda::FAMILY,
     data::FAMILY,

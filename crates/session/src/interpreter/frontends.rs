@@ -1,13 +1,13 @@
 //! Several front ends at once, as after `new-ui`: telling them all what happens, and serving whichever has input.
 
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::rc::Rc;
 
 use lanedb_engine::Wakeup;
 
 use super::{Frontend, Session};
 use crate::error::Result;
-use crate::output::Event;
+use crate::output::{Audience, Event};
 
 impl Session {
     /// Adds a front end beside the one that the session was made with.
@@ -21,6 +21,23 @@ impl Session {
             frontend.observe(self, &event);
         }
         self.output.emit(event);
+    }
+
+    /// Runs `work`, whose text goes to every front end.
+    pub fn tell_all(&self, work: impl FnOnce(&Session)) {
+        let audience = self.output.audience.replace(Audience::Everyone);
+        work(self);
+        self.output.audience.set(audience);
+    }
+
+    /// Waits until a front end has been served, for a command that waits for no program of this session's.
+    pub fn wait_for_front_ends(&mut self) -> Result {
+        self.frontend.clone().wait(self)?.map_or(Ok(()), |notice| self.handle_notice(notice))
+    }
+
+    /// The standard streams of a process that a command starts, if it isn't to share the debugger's.
+    pub fn child_streams(&self) -> Result<Option<[OwnedFd; 3]>> {
+        self.frontend.child_streams()
     }
 
     /// Announces the memory that expressions have written since the last call.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Command, Family, Setting};
+use super::{Command, Family, Setting, Topic};
 use crate::error::{Error, Result, error};
 
 /// What a sequence of words does.
@@ -25,6 +25,8 @@ pub struct Node {
     /// All the words up to here.
     pub name: String,
     pub action: Option<Action>,
+    /// That of a built-in command or setting.
+    pub topic: Option<Topic>,
     pub children: BTreeMap<String, Node>,
     /// Words that stand for a whole other name.
     pub aliases: BTreeMap<&'static str, &'static str>,
@@ -66,13 +68,16 @@ impl CommandTable {
         missing: &[&str],
     ) -> CommandTable {
         let (mut root, mut aliases) = (Node::default(), aliases.to_vec());
-        for command in families.iter().flat_map(|family| family.commands) {
-            root.grow(command.name.split(' ')).action = Some(Action::Run(command));
-            aliases.extend(command.aliases.iter().map(|&alias| (alias, command.name)));
-        }
-        for setting in families.iter().flat_map(|family| family.settings) {
-            root.grow(["set"]).grow(setting.name.split(' ')).action = Some(Action::Set(setting));
-            root.grow(["show"]).grow(setting.name.split(' ')).action = Some(Action::Show(setting));
+        for family in families {
+            let add = |node: &mut Node, action| (node.action, node.topic) = (Some(action), Some(family.topic));
+            for command in family.commands {
+                add(root.grow(command.name.split(' ')), Action::Run(command));
+                aliases.extend(command.aliases.iter().map(|&alias| (alias, command.name)));
+            }
+            for setting in family.settings {
+                add(root.grow(["set"]).grow(setting.name.split(' ')), Action::Set(setting));
+                add(root.grow(["show"]).grow(setting.name.split(' ')), Action::Show(setting));
+            }
         }
         missing.iter().for_each(|name| root.grow(name.split(' ')).action = Some(Action::Missing));
         for (alias, name) in aliases {

@@ -8,6 +8,7 @@ pub mod complete;
 mod foreground;
 mod frontend;
 mod frontends;
+mod job;
 mod lookup;
 mod options;
 mod python;
@@ -29,6 +30,7 @@ pub use auto_load::DEFAULT_FOLDERS;
 pub use classify::CommandLine;
 pub use command::{Command, Family, Handler, Needs, Repeat, Topic};
 pub use frontend::{Frontend, MachineInterface};
+pub use job::{Effect, Job};
 pub use lookup::{Action, CommandTable, Node, split_command_word};
 pub use options::{HistoryOptions, Logging, Mode, Options};
 pub(crate) use report::signal_text;
@@ -60,6 +62,7 @@ pub struct Session {
     pub allows: fn(&str) -> bool,
     pub(crate) frontend: Rc<dyn Frontend>,
     pub(crate) machine_interface: Option<Rc<dyn MachineInterface>>,
+    pub(crate) job: Option<Rc<dyn Job>>,
     pub(crate) commands: CommandTable,
     pub(crate) data: DataState,
     pub(crate) sources: Sources,
@@ -96,6 +99,7 @@ impl Session {
             allows: |_| true,
             frontend,
             machine_interface: None,
+            job: None,
             commands,
             data: DataState::default(),
             sources: Sources::default(),
@@ -159,6 +163,9 @@ impl Session {
     fn dispatch(&mut self, line: &str) -> Result {
         if self.options.trace_commands {
             outln!(self, "{}{line}", "+".repeat(self.scripts.depth));
+        }
+        if self.forward(line)? {
+            return Ok(());
         }
         self.line_ends_in_space = line.ends_with(' ');
         let (node, arguments) = self.commands.find(line)?;

@@ -29,6 +29,8 @@ pub struct Options {
     pub pending_breakpoints: Mode,
     /// Whether the start and end of a host thread are announced.
     pub thread_events: bool,
+    /// How many seconds a command waits for the ranks that run on after others have stopped.
+    pub rank_patience: Option<usize>,
     /// Whether a terminal's lines are edited.
     pub editing: bool,
     /// The `set history` settings.
@@ -105,6 +107,7 @@ impl Default for Options {
             confirm: true,
             pending_breakpoints: Mode::Auto,
             thread_events: true,
+            rank_patience: Some(5),
             editing: true,
             history: HistoryOptions { save: true, size: Some(2000), file: None },
             print: lanedb_render::Options::default(),

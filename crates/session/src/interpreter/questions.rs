@@ -12,7 +12,7 @@ impl Session {
     }
 
     /// Asks before something that loses work. With no one to ask the answer is yes.
-    pub(crate) fn confirm(&mut self, question: &str) -> Result {
+    pub fn confirm(&mut self, question: &str) -> Result {
         if self.ask(question, None)? { Ok(()) } else { bail!("Not confirmed.") }
     }
 

@@ -124,7 +124,7 @@ impl Session {
         let bytes = std::fs::read(path).map_err(|error| file_error(path, &error))?;
         let lines = logical_lines(&saved_text(&bytes));
         if self.scripts.lenient {
-            return self.run_past_failures(path, &lines);
+            return self.run_past_failures(Some(path), &lines);
         }
         let (outcome, left) = self.run_script(&lines, |_| true);
         outcome.map_err(|failure| match failure {
@@ -144,7 +144,7 @@ impl Session {
         outcome
     }
 
-    fn run_past_failures(&mut self, path: &Path, lines: &[String]) -> Result {
+    fn run_past_failures(&mut self, path: Option<&Path>, lines: &[String]) -> Result {
         self.scripts.running.push(lines.iter().cloned().collect());
         let left = |session: &Session| session.scripts.running.last().map_or(0, VecDeque::len);
         let mut outcome = Ok(());
@@ -154,7 +154,8 @@ impl Session {
             let number = lines.len() - left(self);
             outcome = match self.execute_fully(&line) {
                 Err(Error::Message(message)) => {
-                    self.output.warning(format_args!("{}:{number}: {message}", path.display()));
+                    let place = path.map_or_else(|| line.clone(), |path| format!("{}:{number}", path.display()));
+                    self.output.warning(format_args!("{place}: {message}"));
                     // The body of a block that was refused is not commands.
                     let opens = Nesting::default().after(self, &line) > 0 || FOREIGN_BLOCKS.contains(&line.trim());
                     if opens && number == lines.len() - left(self) { self.read_block("").map(drop) } else { Ok(()) }
@@ -164,6 +165,11 @@ impl Session {
         }
         self.scripts.running.pop();
         outcome
+    }
+
+    /// Runs `lines` as a script in which one that fails is a warning.
+    pub fn run_past_errors(&mut self, lines: &[String]) -> Result {
+        self.run_past_failures(None, lines)
     }
 
     /// Runs a line on behalf of a front end's own command. As in a script, it asks nothing and says little.

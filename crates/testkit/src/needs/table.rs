@@ -12,6 +12,7 @@ pub const ALL: &[&Need] = &[
     &GDB,
     &CMAKE,
     &OPEN_MPI,
+    &NAMESPACES,
     &ROCRAND,
     &LINTERS,
     &NVCC,
@@ -86,6 +87,9 @@ pub const CMAKE: Need = Need::debian("cmake", Use::Tests, &["cmake", "make"], "c
 
 /// `mpirun`.
 pub const OPEN_MPI: Need = Need::debian("openmpi", Use::Tests, &["openmpi-bin"], "command -v mpirun.openmpi");
+
+/// The right to make network namespaces, and `ip` to join them.
+pub const NAMESPACES: Need = Need::debian("namespaces", Use::OnRequest, &["iproute2"], "unshare -rn ip link set lo up");
 
 /// rocRAND as Debian built it, for ROCm 5.
 pub const ROCRAND: Need =
