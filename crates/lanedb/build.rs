@@ -22,7 +22,7 @@ const STAND_INS: [&str; 7] = [
 ];
 
 fn main() {
-    for name in ["hip", "wire", "texture"] {
+    for name in ["hip", "wire", "texture", "cpython"] {
         println!("cargo::rerun-if-changed=../{name}");
     }
     let out = PathBuf::from(variable("OUT_DIR"));

@@ -23,7 +23,7 @@ fn lint_python() -> Result<()> {
         command
     };
     run(tool("ruff").args(["check", "--no-cache"]))?;
-    let sources = ["*.py", ":!*/tests/*"];
+    let sources = ["*.py", ":!*/tests/*", ":!examples"];
     let sources = capture(Command::new("git").arg("ls-files").args(sources).current_dir(repository()))?.success()?;
     let strict = ["--strict", "--ignore-missing-imports", "--cache-dir"];
     run(tool("mypy").args(strict).arg(cache_folder().join("mypy")).args(sources.lines()))

@@ -11,6 +11,13 @@ pub fn is_system_library(path: &Path) -> bool {
     name.split_once(".so").is_some_and(|(stem, _)| system.contains(&stem))
 }
 
+/// Whether a file is the interpreter, or part of its way of calling a library.
+pub fn is_pythons(path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    lanedb_cpython::is_interpreter(&path)
+        || ["/libffi", "/lib-dynload/", "/_cffi_backend"].iter().any(|it| path.contains(it))
+}
+
 /// Whether a function that allocates does so for its caller: its type lets it hand the memory back, or it is a method
 /// that makes, sizes or destroys an object.
 pub fn is_allocation_wrapper(function: &Function) -> bool {

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use lanedb_cpython::site;
 use lanedb_machine::FileAddress;
 use lanedb_symbols::{Function, LineRow, ObjectFile, SourceFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
 use lanedb_target::{Annotator, FunctionCode, Image, Module, NamedRange, SourcePosition, Trace, TraceFrame};
@@ -124,9 +125,13 @@ impl Annotator for SourceAnnotator {
             return trace.clone();
         }
         let mappings = Mappings::of(pid);
+        let (callers, interpreted) = site::decode(callers);
         let mut frames: Vec<Frame> = Vec::new();
         for pc in callers.iter().take(MOST_CALLS).map(|caller| caller.wrapping_sub(1)) {
             let Some((path, base)) = mappings.file_at(pc) else { break };
+            if !interpreted.is_empty() && host::is_pythons(path) {
+                break;
+            }
             let open = || Binary::new(ObjectFile::open(path).ok());
             let binary = caches.hosts.entry(path.to_owned()).or_insert_with(open);
             // An executable that is not position-independent states its run-time addresses.
@@ -142,6 +147,7 @@ impl Annotator for SourceAnnotator {
                 break;
             }
         }
+        frames.extend(interpreted.into_iter().map(python_frame));
         let mut trace = caches.trace(&frames);
         let own = frames.iter().enumerate().skip(trace.blamed).filter(|(_, frame)| is_own(frame, &LIBRARY_HEADERS));
         let mut own =
@@ -215,6 +221,14 @@ fn frames_at(binary: &Binary, pc: FileAddress) -> Vec<Frame> {
         built: binary.built,
     };
     functions.iter().zip(lines).filter(|(function, _)| !function.is_launch_stub()).map(frame).collect()
+}
+
+/// Python has read its files by the time that it calls.
+fn python_frame(call: site::Call) -> Frame {
+    let file = SourceFile::interpreted(&call.file);
+    let source = position(SourceLine { file: file.clone(), line: call.line }, 0);
+    let shown = TraceFrame { function: call.function, source };
+    Frame { shown, function: None, file: Some(file), built: Some(SystemTime::now()) }
 }
 
 /// The frame that the symbol table alone gives.

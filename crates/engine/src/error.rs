@@ -79,6 +79,12 @@ pub enum Error {
     ReturnOnDevice,
     /// Nor can an inlined one.
     ReturnFromInlined,
+    /// The program has no Python interpreter that lanedb's helper can run in.
+    NoInterpreter,
+    /// The helper can't be made to run on this thread.
+    PythonThread,
+    /// The place or the frame is interpreted, and has no code of its own.
+    Interpreted,
     /// The frame has no caller to return to.
     PopOutermost,
     /// The caller's registers can't be found.

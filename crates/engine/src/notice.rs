@@ -173,6 +173,8 @@ pub enum Warning {
     UnreadableSymbols(String, OpenError),
     /// The condition of the breakpoint with this number means nothing in any code that has loaded.
     InvalidCondition(u32, Error),
+    /// The helper that stops at Python's lines could not be started.
+    PythonHelper(Error),
     /// The condition of the breakpoint with this number called a function that did not return.
     ConditionAbandoned(u32, lanedb_expr::Error),
     /// A target refused a breakpoint at this address.

@@ -1,6 +1,7 @@
 //! What an expression needs from the debugger.
 
 use std::any::Any;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use lanedb_machine::{Address, Lane, Register, Space};
@@ -16,6 +17,11 @@ pub trait Context {
 
     /// Where the frame is, if that is in a module.
     fn frame(&self) -> Option<FramePlace> {
+        None
+    }
+
+    /// The frame, if CPython interprets it.
+    fn interpreted(&self) -> Option<Rc<lanedb_cpython::Frame>> {
         None
     }
 

@@ -20,6 +20,7 @@ pub use context::{Context, FramePlace, LanePosition, StaticContext};
 pub use error::{ContextError, Error, Result};
 pub use eval::grid::Grid;
 pub use eval::library::{Container, ContainerKind, View};
+pub use eval::python::{Collection, Items, Python};
 pub use eval::{Described, Effect, Evaluator, Extension, Text, TextEnd, Watched, is_register_flags};
 pub use expression::Expression;
 pub use number::{FloatFormat, Magnitude, Number, Numeric, Unpacked, complex_part, little_endian};

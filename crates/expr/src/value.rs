@@ -70,6 +70,8 @@ pub enum Gap {
     NotSaved,
     /// They don't exist here, as `threadIdx` doesn't on the host.
     Unavailable,
+    /// They are a Python variable that has not been given a value yet.
+    Unassigned,
 }
 
 /// A variable or member, or the reason that it can't be found.
@@ -219,6 +221,7 @@ impl Value {
             None => self.raw_bytes().ok_or_else(|| Error::new("value has not been read")),
             Some((_, Gap::OptimizedOut | Gap::NotSaved)) => Err(Error::OptimizedOut),
             Some((_, Gap::SyntheticPointer)) => Err(Error::new("Attempt to use a synthetic pointer.")),
+            Some((_, Gap::Unassigned)) => Err(Error::new("The variable has not been assigned yet.")),
             Some((_, Gap::Unavailable)) => Err(Error::new("value is not available")),
         }
     }

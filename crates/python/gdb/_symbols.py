@@ -71,7 +71,7 @@ class Symbol(InObjfile):
         if domain == c.SYMBOL_STRUCT_DOMAIN:
             return is_type and self.type.code in TAGGED
         if domain == c.SYMBOL_FUNCTION_DOMAIN:
-            return self.is_function
+            return bool(self.is_function)
         return is_type if domain == c.SYMBOL_TYPE_DOMAIN else domain in (None, c.SYMBOL_VAR_DOMAIN)
 
     @property

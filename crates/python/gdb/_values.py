@@ -23,7 +23,21 @@ __all__ = [
 ]
 
 # In the order that GDB numbers them in its messages.
-FORMAT_SWITCHES = ["raw", "pretty_arrays", "pretty_structs", "array_indexes", "symbols", "unions", "address", "styling", "nibbles", "deref_refs", "actual_objects", "static_members", "summary"]
+FORMAT_SWITCHES = [
+    "raw",
+    "pretty_arrays",
+    "pretty_structs",
+    "array_indexes",
+    "symbols",
+    "unions",
+    "address",
+    "styling",
+    "nibbles",
+    "deref_refs",
+    "actual_objects",
+    "static_members",
+    "summary",
+]
 FORMAT_LIMITS = ("max_characters", "max_elements", "max_depth", "repeat_threshold")
 WIDE_ENCODINGS = {1: "utf-8", 2: "utf-16-le", 4: "utf-32-le"}
 

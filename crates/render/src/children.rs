@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanedb_expr::{ContainerKind, Evaluator, NamedValue, Result, TypeExt, Value, View};
+use lanedb_expr::{ContainerKind, Evaluator, NamedValue, Python, Result, TypeExt, Value, View};
 use lanedb_symbols::TypeKind;
 
 use crate::{Options, Pretty, PrettyRequest, escape, type_name};
@@ -34,6 +34,13 @@ pub fn children(evaluator: &Evaluator<'_>, value: &Value) -> Children {
     let only = |name: &str, value: Result<Value>| Children::Named(vec![NamedValue { name: name.to_owned(), value }]);
     match (evaluator.view(&value).and_then(Result::ok), value.ty().class()) {
         (Some(View::Container(container)), _) => Children::Indexed(container.length),
+        (Some(View::Python(Python::Items(_, items) | Python::Dict(items, _))), _) => Children::Indexed(items.count()),
+        (Some(View::Python(Python::Object(_, attributes))), _) => Children::Named(
+            attributes.into_iter().map(|(name, value)| NamedValue { name: escape(&name), value: Ok(value) }).collect(),
+        ),
+        (Some(View::Tuple(_)), _) if value.ty().name().is_some_and(|name| name == "Record") => {
+            members(evaluator, &value)
+        }
         (Some(View::Tuple(items)), _) => Children::Indexed(items.len() as u64),
         (Some(View::Descriptor | View::Slice(_)), _) => match evaluator.grid(&value) {
             Ok(grid) => Children::Indexed(grid.shape.first().copied().unwrap_or(0)),
@@ -63,14 +70,21 @@ pub fn elements(evaluator: &Evaluator<'_>, value: &Value, range: Range<u64>) -> 
     };
     let range = range.start..range.end.min(count).min(range.start.saturating_add(LONGEST_PAGE));
     let numbered = |index: u64, value| NamedValue { name: format!("[{index}]"), value };
-    let Some(Ok(View::Container(container))) = evaluator.view(&value) else {
-        return range.map(|index| numbered(index, evaluator.element(&value, index))).collect();
+    let with_key = |key, value| {
+        let key = crate::named(evaluator, &NamedValue { name: String::new(), value: key }, &Options::default());
+        NamedValue { name: format!("[{key}]"), value }
     };
-    let keyed = |entry: Value| {
-        let key = NamedValue { name: String::new(), value: evaluator.member(&entry, "first") };
-        let name = format!("[{}]", crate::named(evaluator, &key, &Options::default()));
-        NamedValue { name, value: evaluator.member(&entry, "second") }
+    let container = match evaluator.view(&value) {
+        Some(Ok(View::Container(container))) => container,
+        Some(Ok(View::Python(Python::Items(_, items)))) => {
+            return range.map(|index| numbered(index, evaluator.item(&items, index))).collect();
+        }
+        Some(Ok(View::Python(Python::Dict(keys, values)))) => {
+            return range.map(|index| with_key(evaluator.item(&keys, index), evaluator.item(&values, index))).collect();
+        }
+        _ => return range.map(|index| numbered(index, evaluator.element(&value, index))).collect(),
     };
+    let keyed = |entry: Value| with_key(evaluator.member(&entry, "first"), evaluator.member(&entry, "second"));
     match evaluator.items(&container, range.clone()) {
         Ok(items) if container.kind == ContainerKind::Map => items.into_iter().map(keyed).collect(),
         Ok(items) => range.zip(items).map(|(index, item)| numbered(index, Ok(item))).collect(),

@@ -72,6 +72,12 @@ impl SourceFile {
         }))
     }
 
+    /// The file that an interpreter calls `name`. One in the working directory is shown without that.
+    pub fn interpreted(name: &str) -> SourceFile {
+        let (path, here) = (Path::new(name), std::env::current_dir().unwrap_or_default());
+        SourceFile::new(path.strip_prefix(&here).ok().filter(|_| here.parent().is_some()).unwrap_or(path), Some(&here))
+    }
+
     pub(crate) fn with_md5(mut self, md5: Option<[u8; 16]>) -> SourceFile {
         Arc::make_mut(&mut self.0).md5 = md5;
         self

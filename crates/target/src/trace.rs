@@ -197,12 +197,26 @@ impl Trace {
 
     /// Where a call that allocates or frees was asked for: `a.hip:5`, or `a.hip:11 through floats at a.hip:5`.
     pub fn allocation_site(&self) -> String {
-        match self.wrapper_caller().and_then(|frame| frame.source.as_ref()).zip(self.blamed_frame()) {
+        let site = match self.wrapper_caller().and_then(|frame| frame.source.as_ref()).zip(self.blamed_frame()) {
             Some((caller, wrapper)) => {
                 format!("{}:{} through {} at {self}", caller.file, caller.line, wrapper.function)
             }
             None => self.to_string(),
-        }
+        };
+        site + &self.script_after(self.requester.unwrap_or(self.blamed))
+    }
+
+    /// Where a launch was asked for: `a.hip:5`, or `a.hip:5 from app.py:9`.
+    pub fn launch_site(&self) -> String {
+        format!("{self}{}", self.script_after(self.blamed))
+    }
+
+    /// The Python line that led to the compiled frame at `level`, if one did.
+    fn script_after(&self, level: usize) -> String {
+        let mut lines =
+            self.frames.iter().skip(level).map(|frame| frame.source.as_ref().filter(|it| it.file.ends_with(".py")));
+        let script = lines.next().filter(Option::is_none).and_then(|_| lines.flatten().next());
+        script.map(|source| format!(" from {}:{}", source.file, source.line)).unwrap_or_default()
     }
 
     /// Which comes first in the text of the innermost call that the two have in common, if that can be told.

@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     BACK_ENDS,
     &["check", "hip"],
     &["target", "amdgcn", "wire"],
-    &["machine", "texture", "toolchain"],
+    &["machine", "texture", "toolchain", "cpython"],
 ];
 
 /// Why the crate `user` may not depend on `used`, if it may not.
@@ -31,8 +31,8 @@ pub fn objection(user: &str, used: &str) -> Option<String> {
     let reason = match (user, used) {
         _ if upper >= lower => "it is not in a lower layer",
         _ if is_wiring => return None,
-        ("hip", "wire") => return None,
-        ("hip", _) => "the library inside the program knows only wire",
+        ("hip", "wire" | "cpython") => return None,
+        ("hip", _) => "the library inside the program knows only wire and cpython",
         _ if BACK_ENDS.contains(&used) => "only the binary names a back end",
         (_, "target") if FRONT_ENDS.contains(&user) => "a front end never touches a target",
         (_, "amdgcn") if !matches!(user, "vgpu" | "symbols") => "only vgpu and symbols know an instruction set",

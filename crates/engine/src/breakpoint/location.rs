@@ -27,6 +27,11 @@ impl Location {
         Location { address, module: Some(module.symbols.clone()), function, source, target: module.target }
     }
 
+    /// Its line, if CPython interprets that. Its address is then only the interpreter's.
+    pub fn interpreted_line(&self) -> Option<&SourceLine> {
+        self.source.as_ref().filter(|_| self.module.is_none())
+    }
+
     /// Where names are looked up for a thread that stops here.
     pub(crate) fn frame_place(&self) -> Option<FramePlace> {
         let module = self.module.clone()?;

@@ -1,6 +1,7 @@
 //! What an expression sees of the program, from one frame or from none.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use lanedb_expr::{Context, ContextError, Evaluator, FramePlace, LanePosition, StaticContext, Value};
@@ -160,6 +161,10 @@ impl Context for ProcessContext<'_, '_> {
 
     fn frame(&self) -> Option<FramePlace> {
         self.place.clone()
+    }
+
+    fn interpreted(&self) -> Option<Rc<lanedb_cpython::Frame>> {
+        self.frame.as_ref()?.interpreted.clone()
     }
 
     fn read_memory(&self, address: Address, bytes: &mut [u8]) -> ExprResult<()> {

@@ -137,6 +137,7 @@ impl Debugger {
         if self.inferiors.process().is_some_and(|process| process.is_live() && process.control.exit.is_none()) {
             self.disarm_watchpoints();
             self.abandon_calls()?;
+            self.dismiss_helper();
             let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
             process.remove_sites();
             process.release_for_detach(&self.settings.signals)?;

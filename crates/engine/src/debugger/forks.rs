@@ -187,6 +187,7 @@ impl Debugger {
         process.modules.retain(|module| !module.target.is_host());
         process.unread.clear();
         process.sites.forget(|target, _| target.is_host());
+        process.python = Default::default();
         process.control.keep_only_host_thread(survivor);
         process.threads.get_mut().selected = Some((survivor, 0));
         let pid = process.pid();

@@ -33,7 +33,8 @@ impl Debugger {
         let machine = stack.innermost();
         let chosen = process.control.hidden_frames.get(&thread).copied();
         let inline_depth = chosen.unwrap_or_else(|| machine.leading_skipped(&self.settings));
-        let mut next = Some(Frame { level: 0, stack, machine, inline_depth });
+        let first = Frame { level: 0, stack, machine, inline_depth, interpreted: None, python_calls: 0 };
+        let mut next = self.settings.python_frames.then(|| first.as_python(process)).flatten().or(Some(first));
         let mut last: Option<Frame> = None;
         Ok(std::iter::from_fn(move || {
             last = next.take().or_else(|| self.caller_of(last.as_ref()?));
@@ -54,12 +55,14 @@ impl Debugger {
         if !self.settings.past_main && is_main(process, frame) {
             return None;
         }
-        let machine = frame.stack.frame(process, frame.machine.index + 1)?;
-        Some(Frame { level, stack: frame.stack.clone(), machine, inline_depth: 0 })
+        Some(Frame { level, ..frame.outer(process, self.settings.python_frames)? })
     }
 
     /// The frame's canonical frame address, where call frame information gives one.
     pub fn frame_address(&self, frame: &Frame) -> Option<Address> {
+        if let Some(call) = &frame.interpreted {
+            return Some(Address::global(call.address));
+        }
         frame.stack.cfa(self.process_in(frame.stack.thread.target.inferior).ok()?, frame.machine.index)
     }
 

@@ -18,6 +18,7 @@ mod lifecycle;
 mod modules;
 mod pop;
 mod program;
+mod python;
 mod siginfo;
 mod threads;
 mod work_item;

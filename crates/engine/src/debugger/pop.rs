@@ -18,6 +18,9 @@ impl Debugger {
         if !thread.is_host() {
             return Err(Error::ReturnOnDevice);
         }
+        if frame.is_interpreted() {
+            return Err(Error::Interpreted);
+        }
         if frame.is_inlined() {
             return Err(Error::ReturnFromInlined);
         }

@@ -5,6 +5,7 @@ pub(crate) mod jit;
 mod list;
 pub(crate) mod process;
 pub(crate) mod program;
+pub(crate) mod python;
 pub(crate) mod sites;
 pub(crate) mod stack;
 pub(crate) mod threads;

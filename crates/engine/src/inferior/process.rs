@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::control::RunControl;
 use super::jit::Jit;
+use super::python::PythonControl;
 use super::sites::Sites;
 use super::stack::Stack;
 use super::threads::Threads;
@@ -39,6 +40,7 @@ pub(crate) struct Process {
     pub control: RunControl,
     pub sites: Sites,
     pub jit: Jit,
+    pub python: PythonControl,
     /// Stacks unwound since the program last changed.
     pub stacks: RefCell<FxHashMap<(ThreadKey, Lane), Rc<Stack>>>,
 }
@@ -54,6 +56,7 @@ impl Process {
             control: RunControl::new(non_stop),
             sites: Sites::default(),
             jit: Jit::default(),
+            python: PythonControl::default(),
             stacks: RefCell::default(),
         }
     }

@@ -56,6 +56,8 @@ pub struct Settings {
     pub follow_lane: bool,
     /// Whether a backtrace goes on beyond `main`.
     pub past_main: bool,
+    /// Whether a stack has the calls that CPython interprets, in place of the interpreter's own frames.
+    pub python_frames: bool,
     /// The most frames that a stack has.
     pub backtrace_limit: Option<usize>,
     /// The code that a step doesn't stop in, and that no stop is blamed on.
@@ -115,6 +117,7 @@ impl Default for Settings {
             scheduler_locking: SchedulerLocking::Off,
             follow_lane: true,
             past_main: false,
+            python_frames: true,
             backtrace_limit: None,
             skips: Vec::new(),
             skip_toolchain: true,

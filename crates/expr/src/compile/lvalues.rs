@@ -22,6 +22,11 @@ impl Compiler<'_> {
             }
             Meaning::Member(this, path) => self.follow(self.dereference(self.variable(&this)?)?, &path),
             Meaning::Constant(value) => Some(Term::constant(value)),
+            Meaning::LoopIndex(index) => {
+                let base = Condition::Register { register: index.base, offset: 0, stride: 0, size: 8 };
+                let address = plus(base, Condition::Constant(index.offset as u64));
+                Some(Term { ty: Primitive::Long.ty(), form: Form::Memory(lanedb_machine::Space::Global, address) })
+            }
             Meaning::Hip(variable) if self.0.on_device() => {
                 let axes = match variable {
                     HipVariable::ThreadIdx => Builtin::ThreadIdx,

@@ -72,7 +72,9 @@ impl Evaluator<'_> {
         if left.ty().is_composite() || right.ty().is_composite() {
             let name = format!("operator{}", operator.symbol());
             let missing = || Err(Error::new(format!("Structure has no component named {name}.")));
-            let known = self.compare_strings(operator, &left, &right);
+            let known = self
+                .compare_with_none(operator, [&left, &right])
+                .or_else(|| self.compare_strings(operator, &left, &right));
             return known.or_else(|| self.overloaded(&name, &[left, right])).unwrap_or_else(missing);
         }
         if complex_part(left.ty()).is_some() || complex_part(right.ty()).is_some() {

@@ -86,6 +86,7 @@ impl Evaluator<'_> {
     /// `value` as a grid: a C array, a NumPy array, or a container whose elements lie side by side.
     pub fn grid(&self, value: &Value) -> Result<Grid> {
         let value = self.referent(value)?;
+        let value = self.tensor_elements(&value).or_else(|| self.optional_held(&value)).unwrap_or(value);
         if let Some(grid) = self.numpy_array(&value) {
             return grid;
         }

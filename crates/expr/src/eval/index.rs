@@ -12,6 +12,9 @@ use crate::{Result, Value};
 impl Evaluator<'_> {
     pub(super) fn subscripted(&self, array: &Value, subscripts: &[Subscript<Node>]) -> Result<Value> {
         let array = self.referent(array)?;
+        if let Some(item) = self.python_item(&array, subscripts) {
+            return item;
+        }
         let as_python =
             matches!(subscripts, [Subscript::Slice(_)] | [_, _, ..]) || crate::eval::numba::is_sequence(array.ty());
         match subscripts {
@@ -28,7 +31,7 @@ impl Evaluator<'_> {
         self.subscripted(array, &[Subscript::At(Node::Literal(Literal::Integer(index, Primitive::UnsignedLong)))])
     }
 
-    fn subscript(&self, subscript: &Subscript<Node>) -> Result<Subscript<i128>> {
+    pub(super) fn subscript(&self, subscript: &Subscript<Node>) -> Result<Subscript<i128>> {
         let number = |node: &Node| self.index_number(&self.node(node)?);
         Ok(match subscript {
             Subscript::At(index) => Subscript::At(number(index)?),

@@ -23,6 +23,7 @@ pub(crate) enum Meaning {
     /// A member of the object that a pointer such as `this` points to.
     Member(Variable, Vec<Step>),
     Hip(HipVariable),
+    LoopIndex(lanedb_symbols::LoopIndex),
     Constant(Value),
     /// Overloads, best first.
     Functions(Vec<Function>),
@@ -72,11 +73,15 @@ impl Evaluator<'_> {
     /// What `name` means if that can be told without searching the modules.
     pub(super) fn local_meaning(&self, name: &Name) -> Option<Meaning> {
         let name = name.as_plain()?;
+        if let Some(value) = self.interpreted_variable(name) {
+            return Some(Meaning::Constant(value));
+        }
         let member = || self.member_of_this(name);
         let local = || self.local(name).map(|variable| Meaning::Variable(variable, 0));
         // In a lambda, `this` is the one that it captured and not the closure.
         let own = if name == "this" { member().or_else(local) } else { local().or_else(member) };
         own.or_else(|| HipVariable::named(name).filter(|_| self.has_hip_variables()).map(Meaning::Hip))
+            .or_else(|| self.loop_index().filter(|index| index.name == name).map(Meaning::LoopIndex))
             .or_else(|| self.keyword(name).map(Meaning::Constant))
     }
 
@@ -103,6 +108,7 @@ impl Evaluator<'_> {
         match name {
             "true" | "false" => Some(self.boolean(name == "true")),
             "True" | "False" if self.is_python() => Some(truth(name == "True")),
+            "None" if self.is_python() => Some(super::python::none()),
             "nan" | "inf" if self.is_python() => {
                 Some(Value::from_number(Primitive::Double.ty(), Number::Float(name.parse().ok()?)))
             }
@@ -234,7 +240,8 @@ impl Vocabulary for Evaluator<'_> {
     }
 
     fn is_python(&self) -> bool {
-        let of_frame = || self.function().map(|(function, _)| function.language());
+        let interpreted = || self.context.interpreted().map(|_| Language::Python);
+        let of_frame = || self.function().map(|(function, _)| function.language()).or_else(interpreted);
         self.store.language().or_else(of_frame) == Some(Language::Python)
     }
 }

@@ -152,7 +152,9 @@ impl Evaluator<'_> {
     /// The member `name` of an object, or of the one that `value` points to.
     pub fn member(&self, value: &Value, name: &str) -> Result<Value> {
         let object = self.object(value)?;
+        let object = self.optional_held(&object).filter(|held| held.ty().is_composite()).unwrap_or(object);
         match object.ty().class() {
+            TypeKind::Composite(_) if let Some(attribute) = self.python_attribute(&object, name) => return attribute,
             TypeKind::Composite(_) => {}
             TypeKind::Array { element, count, .. } => {
                 match component_index(name).filter(|&index| Some(index) < count) {

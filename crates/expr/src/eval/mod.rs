@@ -18,6 +18,7 @@ mod memory;
 mod named;
 pub(crate) mod numba;
 mod overloads;
+pub(crate) mod python;
 mod registers;
 mod scope;
 mod script;
@@ -117,6 +118,9 @@ impl<'a> Evaluator<'a> {
     /// Whether `value` is non-zero.
     pub fn truth(&self, value: &Value) -> Result<bool> {
         let value = self.operand(value)?;
+        if let Some(truth) = self.python_truth(&value) {
+            return truth;
+        }
         if let Some(result) = self.overloaded("operator bool", std::slice::from_ref(&value)) {
             return Ok(self.number(&result?)?.integer() != 0);
         }
@@ -174,7 +178,7 @@ impl<'a> Evaluator<'a> {
             (TypeKind::Function(_), Some(address)) => Value::pointer(value.ty(), address),
             (TypeKind::Composite(_), _) => match wrapped_number(value.ty()).or_else(|| as_complex(value.ty())) {
                 Some(number) => value.part(0, number),
-                None => value,
+                None => self.unboxed(&value).unwrap_or(value),
             },
             _ => value,
         })

@@ -26,6 +26,7 @@ impl Evaluator<'_> {
             Meaning::Variable(variable, depth) => self.variable_at_depth(&variable, depth),
             Meaning::Member(this, path) => self.follow(self.dereference(&self.variable(&this)?)?, &path),
             Meaning::Hip(variable) => Ok(variable.value(self.context.lane())),
+            Meaning::LoopIndex(index) => self.loop_index_value(&index),
             Meaning::Constant(value) => Ok(value),
             Meaning::Functions(functions) => self.function_value(&functions[0]),
             Meaning::Symbol(symbol, module) => self.symbol_value(&symbol, &module),

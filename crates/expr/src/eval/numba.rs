@@ -4,17 +4,22 @@ use lanedb_symbols::{CompositeKind, Encoding, Language, Member, Type, TypeKind};
 
 use crate::error::refuse;
 use crate::eval::grid::{Grid, slice};
+use crate::eval::python::{is_record, numba_type};
 use crate::number::Number;
 use crate::syntax::tree::{BinaryOp, Subscript};
 use crate::types::{MAX_NESTING, Primitive, TypeExt};
 use crate::{Error, Evaluator, Result, Value, View};
 
-/// The name of the descriptors that slicing makes.
-const SLICE: &str = "array slice";
+/// The name of the descriptors that slicing makes, and of those of the interpreter's arrays.
+const SLICE: &str = "numpy.ndarray";
 
-fn name_starts(ty: &Type, prefixes: &[&str]) -> bool {
-    ty.language() == Language::Python
-        && ty.stripped().name().is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+/// Whether Numba describes `ty`, or it was built here from Numba's name for it.
+fn may_be_numbas(ty: &Type) -> bool {
+    ty.language() == Language::Python || (ty.object().is_none() && !matches!(ty.class(), TypeKind::Base(_)))
+}
+
+pub(crate) fn name_starts(ty: &Type, prefixes: &[&str]) -> bool {
+    may_be_numbas(ty) && ty.stripped().name().is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 fn is_slice(ty: &Type) -> bool {
@@ -23,7 +28,9 @@ fn is_slice(ty: &Type) -> bool {
 
 pub(crate) fn is_array(ty: &Type) -> bool {
     let has = |name| ty.members().iter().any(|member| member.name.as_deref() == Some(name));
-    is_slice(ty) || (ty.language() == Language::Python && ["data", "shape", "strides"].into_iter().all(has))
+    is_slice(ty)
+        || name_starts(ty, &["array("]) && has("data")
+        || (ty.language() == Language::Python && ["data", "shape", "strides"].into_iter().all(has))
 }
 
 fn is_tuple(ty: &Type) -> bool {
@@ -42,7 +49,7 @@ pub(crate) fn as_complex(ty: &Type) -> Option<Type> {
     scalar_type(name.split(' ').next()?)
 }
 
-fn scalar_type(dtype: &str) -> Option<Type> {
+pub(crate) fn scalar_type(dtype: &str) -> Option<Type> {
     let (kind, bits) = dtype.split_at(dtype.find(|c: char| c.is_ascii_digit()).unwrap_or(dtype.len()));
     let encoding = match kind {
         "bool" | "boolean" => return Some(Type::base("bool", Encoding::Bool, 1)),
@@ -63,7 +70,8 @@ const TRITON_BLOCK: &str = "tl.tensor";
 pub(crate) fn element_type(array: &Type) -> Option<Type> {
     let from_name = || {
         let name = array.stripped().name()?;
-        scalar_type(name.split(['(', ',']).nth(1)?.trim_start_matches("dtype="))
+        let element = name.split_once('(')?.1.trim_start_matches("dtype=");
+        if element.starts_with("Record(") { numba_type(element) } else { scalar_type(element.split(',').next()?) }
     };
     from_name()
         .or_else(|| array.members().into_iter().find(|member| member.name.as_deref() == Some("data"))?.ty.pointee())
@@ -81,8 +89,11 @@ impl Evaluator<'_> {
         if is_array(ty) {
             return Some(Ok(View::Descriptor));
         }
-        if is_tuple(ty) {
+        if is_tuple(ty) || is_record(ty) {
             return Some(self.tuple_items(value).map(View::Tuple));
+        }
+        if let Some(python) = self.python(value) {
+            return Some(python.map(View::Python));
         }
         let own = || (matches!(ty.name()?.as_str(), "complex64" | "complex128")).then(|| ty.clone());
         let part = crate::complex_part(&as_complex(ty).or_else(own)?)?;
@@ -122,6 +133,7 @@ impl Evaluator<'_> {
         match self.view(&value).transpose()? {
             Some(View::Tuple(items)) => Ok(items.len() as u64),
             Some(View::Container(container)) => Ok(container.length),
+            Some(View::Python(python)) if let Some(length) = python.length() => Ok(length),
             _ => self.grid(&value)?.shape.first().copied().ok_or_else(|| Error::new("len() of unsized object")),
         }
     }
@@ -153,7 +165,9 @@ impl Evaluator<'_> {
         let grid = grid.select(subscripts)?;
         match grid.first().address() {
             _ if grid.shape.is_empty() => Ok(grid.first()),
-            Some(first) if is_array(value.ty()) => Ok(descriptor(&grid, first.offset)),
+            Some(first) if is_array(value.ty()) => {
+                Ok(descriptor(&grid.element, first.offset, &grid.shape, &grid.strides))
+            }
             _ => {
                 let ty = grid.shape.iter().rev().fold(grid.element.clone(), |inner, &side| inner.array(Some(side)));
                 self.allow_size(ty.stride())?;
@@ -174,16 +188,24 @@ impl Evaluator<'_> {
     }
 }
 
-/// A value that describes `grid`, whose first element is at `data`, as Numba would.
-fn descriptor(grid: &Grid, data: u64) -> Value {
-    let axes = Primitive::Long.ty().array(Some(grid.shape.len() as u64));
+fn tuple_type(count: usize) -> Type {
+    let kind = TypeKind::Array { element: Primitive::Long.ty(), count: Some(count as u64), vector: false };
+    Type::new(kind, Some(&format!("UniTuple(int64 x {count})")), None)
+}
+
+pub(crate) fn tuple_of(numbers: &[u64]) -> Value {
+    Value::from_bytes(tuple_type(numbers.len()), numbers.iter().flat_map(|number| number.to_le_bytes()).collect())
+}
+
+/// A value that describes an array whose first element is at `data`, as Numba would.
+pub(crate) fn descriptor(element: &Type, data: u64, shape: &[u64], strides: &[i64]) -> Value {
+    let axes = tuple_type(shape.len());
     let members = vec![
-        Member::at("data", grid.element.pointer(), 0),
+        Member::at("data", element.pointer(), 0),
         Member::at("shape", axes.clone(), 8),
         Member::at("strides", axes.clone(), 8 + axes.stride()),
     ];
-    let words =
-        [data].into_iter().chain(grid.shape.iter().copied()).chain(grid.strides.iter().map(|&stride| stride as u64));
+    let words = [data].into_iter().chain(shape.iter().copied()).chain(strides.iter().map(|&stride| stride as u64));
     let ty = Type::structure(CompositeKind::Struct, Some(SLICE), 8 + 2 * axes.stride(), members);
     Value::from_bytes(ty, words.flat_map(u64::to_le_bytes).collect())
 }

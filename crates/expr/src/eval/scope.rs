@@ -23,6 +23,9 @@ impl Evaluator<'_> {
 
     fn language_of_code(&self) -> Language {
         *self.language.get_or_init(|| {
+            if self.context.interpreted().is_some() {
+                return Language::Python;
+            }
             let function = self.function().map(|(function, _)| function.clone()).or_else(|| self.main_function());
             function.map_or(Language::C, |function| function.language())
         })

@@ -36,7 +36,7 @@ impl Evaluator<'_> {
         self.mentions(expression, |node| match node {
             Node::Name(name) => match self.meaning(name) {
                 Ok(Meaning::Variable(variable, _)) => variable.needs_frame(),
-                meaning => matches!(meaning, Ok(Meaning::Member(..))),
+                meaning => matches!(meaning, Ok(Meaning::Member(..) | Meaning::LoopIndex(_))),
             },
             _ => false,
         })

@@ -1,25 +1,30 @@
 //! Finds where the program's variables are.
 
 use lanedb_machine::{Address, Lane, Register};
-use lanedb_symbols::{At, FrameContext, Location, LocationError, Module, ObjectFile, SymbolKind, Variable};
+use lanedb_symbols::{
+    At, Encoding, FrameContext, Location, LocationError, LoopIndex, Module, ObjectFile, SymbolKind, Type, Variable,
+};
 
 use super::Evaluator;
 use super::memory::in_caller;
 use crate::value::Storage;
-use crate::{Error, NamedValue, Result, Value};
+use crate::{Error, Gap, NamedValue, Result, Value, little_endian};
 
 impl Evaluator<'_> {
     /// The frame's named parameters, in order.
     pub fn arguments(&self) -> Vec<NamedValue> {
-        self.named_values(
-            self.function().map(|(function, place)| function.parameters_at(place.module.file_address(place.pc))),
-        )
+        let parameters =
+            self.function().map(|(function, place)| function.parameters_at(place.module.file_address(place.pc)));
+        self.interpreted_variables(true).unwrap_or_else(|| self.named_values(parameters))
     }
 
     /// The frame's local variables, innermost block first.
     pub fn locals(&self) -> Vec<NamedValue> {
         let locals = self.function().map(|(function, place)| function.locals_at(place.module.file_address(place.pc)));
-        self.named_values(locals)
+        let index =
+            self.loop_index().map(|index| NamedValue { value: self.loop_index_value(&index), name: index.name });
+        self.interpreted_variables(false)
+            .unwrap_or_else(|| index.into_iter().chain(self.named_values(locals)).collect())
     }
 
     fn named_values(&self, variables: Option<Vec<Variable>>) -> Vec<NamedValue> {
@@ -41,11 +46,26 @@ impl Evaluator<'_> {
             if self.types_only.get() {
                 return Ok(Value::at(ty, Address::global(0)));
             }
-            Ok(match variable.locate(at, &mut Machine(evaluator, variable))? {
+            if at.pc.is_some_and(|pc| variable.is_unassigned_at(pc)) {
+                return Ok(Value::missing(ty, Gap::Unassigned));
+            }
+            let value = match variable.locate(at, &mut Machine(evaluator, variable))? {
                 Location::Memory(address) => Value::at(ty, self.interposed(variable).unwrap_or(address)),
                 location => Value::lazy(ty, Storage::Frame { location, offset: 0, depth }),
-            })
+            };
+            Ok(evaluator.numba_record(&value).unwrap_or(value))
         })
+    }
+
+    /// The index of the `prange` loop that the frame is in.
+    pub(super) fn loop_index(&self) -> Option<LoopIndex> {
+        self.function().and_then(|(function, place)| function.loop_index(place.module.file_address(place.pc)))
+    }
+
+    pub(super) fn loop_index_value(&self, index: &LoopIndex) -> Result<Value> {
+        let base = if self.types_only.get() { Some(Vec::new()) } else { self.context.read_register(index.base)? };
+        let address = Address::global(little_endian(&base.ok_or(Error::OptimizedOut)?) as u64);
+        Ok(Value::at(Type::base("int64", Encoding::Signed, 8), address.plus(index.offset as u64)))
     }
 
     /// Where a library's variable really is, if the dynamic linker has made it use the executable's copy.

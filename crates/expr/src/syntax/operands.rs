@@ -6,7 +6,7 @@ use super::lexer::Token;
 use super::operators::Precedence;
 use super::parser::Parser;
 use super::tree::{BinaryOp, CastKind, Fixity, Literal, Node, Subscript, TypeName, UnaryOp};
-use crate::{Error, Result};
+use crate::{Error, Primitive, Result};
 
 impl Parser<'_> {
     pub fn unary(&mut self) -> Result<Node> {
@@ -114,6 +114,15 @@ impl Parser<'_> {
 
     fn primary(&mut self) -> Result<Node> {
         match self.peek().clone() {
+            // Python's strings may be in single quotes.
+            Token::Quoted(text) if self.peek_at(1) != &Token::Symbol("::") && self.is_python() => {
+                self.at += 1;
+                Ok(Node::Literal(Literal::String(super::unescape(&text))))
+            }
+            Token::Literal(Literal::Integer(byte, Primitive::Char)) if self.is_python() => {
+                self.at += 1;
+                Ok(Node::Literal(Literal::String(vec![byte as u8])))
+            }
             Token::Literal(mut literal) => {
                 self.at += 1;
                 while let (Literal::String(bytes), Token::Literal(Literal::String(more))) = (&mut literal, self.peek())

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::OnceLock;
 
+use super::python::python_site;
 use super::socket::out_of_the_way;
 
 unsafe extern "C" {
@@ -33,11 +34,11 @@ fn backtrace() -> impl Iterator<Item = u64> {
     frames.into_iter().take(count as usize).map(|frame| frame as u64)
 }
 
-/// The return addresses that led to the current HIP call, innermost first.
+/// The return addresses that led to the current HIP call, innermost first, and then any Python lines.
 pub fn call_site() -> Vec<u64> {
     // A sanitizer puts a frame of its own first.
     let is_own = |pc: &u64| own_code().contains(pc);
-    backtrace().skip_while(|pc| !is_own(pc)).skip_while(is_own).take(CALLERS).collect()
+    backtrace().skip_while(|pc| !is_own(pc)).skip_while(is_own).take(CALLERS).chain(python_site()).collect()
 }
 
 /// The same for a signal handler, from the instruction at `pc` that it interrupted, and then zeros.

@@ -7,11 +7,13 @@
 mod collect;
 mod file;
 mod flags;
+mod numba;
 mod ranks;
 mod report;
 mod reporter;
 mod serve;
 
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitCode;
 
@@ -65,6 +67,9 @@ pub fn check_program(arguments: &ArgMatches, console: Option<Sender>) -> Result<
     let collector = Collector::start(flags.timeout, move |number, part| receiver.absorb(number, part))?;
     let mut environment = collector.environment();
     environment.extend([flags.setting()]);
+    let program = arguments.get_one::<OsString>("command").cloned().unwrap_or_default();
+    let numba = numba::Watch::start(&program)?;
+    environment.extend(numba.iter().flat_map(numba::Watch::environment));
 
     let mut child = Child::start(arguments, environment, signals, reporter.gpu.clone(), reporter.service())?;
     report_for(child.pid().unwrap_or_else(std::process::id))?;
@@ -86,6 +91,7 @@ pub fn check_program(arguments: &ArgMatches, console: Option<Sender>) -> Result<
     if let Some(signal) = status.signal().or(interruption.map(|signal| signal as i32)) {
         reporter.note_signal(signal);
     }
+    reporter.absorb_numba(numba.map(numba::Watch::finish).unwrap_or_default());
     if !is_for_job || !has_started {
         reporter.require_a_kernel(has_started);
     }

@@ -15,6 +15,9 @@ pub struct Report {
     /// Why the check is incomplete, as clauses.
     pub errors: Vec<String>,
     pub findings: Vec<Value>,
+    /// Whether code that Numba compiled for the CPU was checked too.
+    #[serde(skip)]
+    pub has_numba: bool,
     pub launches: u64,
     pub rank: Option<u32>,
     /// The ranks of a job that have written to it.
@@ -31,7 +34,19 @@ pub struct Report {
 impl Default for Report {
     fn default() -> Report {
         let (checked_launches, errors, findings, launches, rank, ranks, run, suppressed, warnings) = Default::default();
-        Report { checked_launches, errors, findings, launches, rank, ranks, run, suppressed, version: 1, warnings }
+        Report {
+            checked_launches,
+            errors,
+            findings,
+            has_numba: false,
+            launches,
+            rank,
+            ranks,
+            run,
+            suppressed,
+            version: 1,
+            warnings,
+        }
     }
 }
 
@@ -65,7 +80,7 @@ impl Report {
         match (self.launches, self.checked_launches) {
             (0, _) => Some(
                 "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for AMD's \
-                 GPUs; CUDA, Numba and OpenCL kernels run elsewhere and can't be checked"
+                 GPUs; CUDA and OpenCL kernels run elsewhere and can't be checked"
                     .into(),
             ),
             (_, 0) => Some(format!("no kernel that ran is named {}, so nothing was checked", kernels.join(" or "))),
@@ -85,7 +100,12 @@ impl Report {
             _ => format!("{} {many}", Grouped(count)),
         };
         let findings = counted(self.findings.len() as u64, "finding", "findings");
-        let mut summary = format!("{findings} in {}", counted(self.checked_launches, "launch", "launches"));
+        let launches = counted(self.checked_launches, "launch", "launches");
+        let mut summary = match (self.has_numba, self.checked_launches) {
+            (true, 0) => format!("{findings} in Numba's code"),
+            (true, _) => format!("{findings} in {launches} and Numba's code"),
+            (false, _) => format!("{findings} in {launches}"),
+        };
         if self.suppressed > 0 {
             summary += &format!("; {} suppressed", Grouped(self.suppressed));
         }

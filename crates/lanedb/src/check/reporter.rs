@@ -20,6 +20,7 @@ use nix::sys::signal::Signal;
 use super::collect::Contribution;
 use super::file::ReportFile;
 use super::flags::Flags;
+use super::numba;
 use super::report::{Report, TEXT_KEY};
 use crate::findings::{FindingText, finding_json, is_styled};
 use crate::job;
@@ -48,6 +49,7 @@ struct State {
     destination: Option<Destination>,
     /// The reports of the programs that this one started, whose own lanedbs print their findings.
     parts: BTreeMap<usize, Report>,
+    numba: numba::Outcome,
     /// Why the check is incomplete, apart from `cut_short`.
     errors: Vec<String>,
     /// How the program was ended early, if that was not lanedb's doing.
@@ -116,6 +118,14 @@ impl Reporter {
         self.work_ended();
     }
 
+    /// Takes what was found in the code that Numba compiled.
+    pub fn absorb_numba(&self, outcome: numba::Outcome) {
+        let mut state = self.state();
+        let unchecked = "Numba compiled kernels for a device, which run elsewhere and were not checked";
+        state.errors.extend(outcome.has_unchecked.then(|| unchecked.to_owned()));
+        state.numba = outcome;
+    }
+
     /// Notes where the waves are. The caller then kills the program.
     pub fn note_timeout(&self) {
         self.checker.note_timeout(&self.gpu);
@@ -142,6 +152,7 @@ impl Reporter {
     pub fn require_a_kernel(&self, has_started: bool) {
         let mut state = self.state();
         let lack = state.report(&self.checker.results()).lack_of_kernels(&self.flags.options.kernels);
+        let lack = lack.filter(|_| !(state.numba.has_checked || state.numba.has_unchecked));
         state.errors.extend(if has_started { lack } else { Some("the program could not be started".into()) });
     }
 
@@ -157,7 +168,7 @@ impl Reporter {
             let mut text = String::new();
             if is_asked_for || is_collected || report.has_failed() {
                 let is_new = |finding: &&Finding| state.printed.insert(finding.to_string());
-                text = describe(results.findings.iter().filter(is_new));
+                text = describe(results.findings.iter().chain(&state.numba.findings).filter(is_new));
             }
             if is_asked_for || (!is_collected && report.has_failed()) {
                 text += &conclusion(&report, &results);
@@ -204,7 +215,8 @@ impl State {
     fn report(&self, results: &CheckResults) -> Report {
         let &CheckResults { launches, checked_launches, suppressed, .. } = results;
         let mut report = Report { launches, checked_launches, suppressed, rank: job::rank(), ..Report::default() };
-        for finding in &results.findings {
+        report.has_numba = self.numba.has_checked;
+        for finding in results.findings.iter().chain(&self.numba.findings) {
             let list = if finding.kind.is_warning() { &mut report.warnings } else { &mut report.findings };
             let mut value = finding_json(finding, job::rank());
             if self.is_for_job() {
@@ -280,7 +292,8 @@ fn conclusion(report: &Report, results: &CheckResults) -> String {
     let hint = results.lacks_debug_information.then_some(
         "a kernel has no debug information; build with -g for source lines, and for all atomics and fences to show",
     );
-    let summary = (report.checked_launches > 0 || !report.findings.is_empty()).then(|| report.summary());
+    let summary =
+        (report.checked_launches > 0 || report.has_numba || !report.findings.is_empty()).then(|| report.summary());
     let lines = hint.into_iter().chain(summary.as_deref()).chain(report.errors.iter().map(String::as_str));
     lines.map(|line| format!("{who}: {line}.\n")).collect()
 }

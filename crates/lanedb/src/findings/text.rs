@@ -69,7 +69,7 @@ impl FindingText<'_> {
             writeln!(f)?;
         }
         let launch = self.finding.launch_of(party).filter(|launch| launch.blamed_frame().is_some());
-        launch.iter().try_for_each(|launch| writeln!(f, "    launched at {}", Escaped(&launch.to_string())))
+        launch.iter().try_for_each(|launch| writeln!(f, "    launched at {}", Escaped(&launch.launch_site())))
     }
 
     fn excerpt(&self, f: &mut Formatter<'_>, trace: &Trace) -> fmt::Result {

@@ -154,6 +154,6 @@ fn describe(frame: &Frame) -> Json {
         _ if frame.is_inlined() => "INLINE_FRAME",
         _ => "NORMAL_FRAME",
     };
-    let language = frame.function().map(|function| format!("{:?}", function.language()));
+    let language = frame.language().map(|language| format!("{language:?}"));
     json!({"level": frame.level, "name": frame.name(), "pc": frame.pc(), "type": kind, "language": language})
 }

@@ -24,6 +24,7 @@ impl Printer<'_> {
                 }
             }
             View::Tuple(items) => self.tuple(&items),
+            View::Python(python) => self.python(&python)?,
             View::Complex(parts) => self.push(numpy::python_complex(self.evaluator, &parts)?),
             View::Slice(grid) => self.push(numpy::array(self.evaluator, &grid, self.options)?),
         }
@@ -120,10 +121,7 @@ impl Printer<'_> {
         let mut list = List { multiline: false, empty: true };
         for item in items {
             list.next(self);
-            match numpy::python_float(self.evaluator, item).filter(|_| self.format().is_none()) {
-                Some(text) => self.push(text),
-                None => self.value(item),
-            }
+            self.python_value(item);
         }
         self.push(if items.len() == 1 { ",)" } else { ")" });
     }

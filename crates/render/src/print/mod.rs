@@ -3,6 +3,7 @@
 mod aggregates;
 mod library;
 mod numpy;
+mod python;
 mod scalars;
 mod scripted;
 
@@ -113,6 +114,7 @@ fn gap_text(gap: Gap) -> &'static str {
         Gap::OptimizedOut => "<optimized out>",
         Gap::SyntheticPointer => "<synthetic pointer>",
         Gap::NotSaved => "<not saved>",
+        Gap::Unassigned => "<unassigned>",
         Gap::Unavailable => "<unavailable>",
     }
 }
@@ -135,6 +137,8 @@ struct Printer<'a> {
     statics: Vec<Address>,
     /// The classes that the next value is stored in. Only damaged debug information puts one in itself.
     enclosing: Vec<Type>,
+    /// How many items of Python's collections have been shown. They may share their parts, or contain themselves.
+    python_items: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -150,6 +154,7 @@ impl<'a> Printer<'a> {
             raw: options.raw,
             statics: Vec::new(),
             enclosing: Vec::new(),
+            python_items: 0,
         }
     }
 
@@ -194,6 +199,7 @@ impl<'a> Printer<'a> {
         match (!self.raw).then(|| self.evaluator.view(&value)).flatten() {
             Some(Ok(View::Descriptor)) if !self.summary => return self.raw_value(&value),
             Some(Ok(View::Descriptor)) | None => {}
+            Some(Ok(View::Slice(_))) if self.summary => {}
             // A value that is damaged or partly optimized out is shown by its members.
             Some(Err(_)) if !value.ty().is_incomplete() => {}
             Some(Ok(view @ View::Container(_))) => return self.elsewhere(|printer| printer.view(&value, view)),

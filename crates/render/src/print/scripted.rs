@@ -1,6 +1,6 @@
 //! Lays out what a script's pretty printer makes of a value.
 
-use lanedb_expr::{Evaluator, TypeExt, Value};
+use lanedb_expr::{Evaluator, TypeExt, Value, View};
 
 use super::{List, Printer};
 use crate::text::CharacterType;
@@ -28,6 +28,13 @@ impl Printer<'_> {
         let options = Options { summary: self.summary, ..self.options.clone() };
         let found = (!self.raw).then(|| crate::pretty(self.evaluator, value, &options, &request));
         let Some(pretty) = found.flatten() else { return false };
+        // libstdc++'s printer fails on a string whose members the compiler left undescribed.
+        if pretty.summary.is_none()
+            && !pretty.has_children
+            && matches!(self.evaluator.view(value), Some(Ok(View::Text(_))))
+        {
+            return false;
+        }
         self.push(escape_lines(&pretty.output));
         let result = self.elsewhere(|printer| {
             printer.pretty(&pretty);

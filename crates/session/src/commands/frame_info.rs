@@ -80,8 +80,8 @@ pub fn info_frame(session: &mut Session, text: &str) -> Result {
     if !links.is_empty() {
         outln!(session, " {}", links.join(", "));
     }
-    if let Some(function) = frame.function() {
-        outln!(session, " source language {}.", language_name(function.language()));
+    if let Some(language) = frame.language() {
+        outln!(session, " source language {}.", language_name(language));
     }
     // Where a function that keeps a frame pointer has it: below the return address and the caller's own.
     if let Some(cfa) = debugger.frame_address(&frame).filter(|_| architecture.frame_pointer().is_some()) {

@@ -22,11 +22,12 @@ pub const FAMILY: Family = Family {
     commands: &[
         Command::new("backtrace", backtrace)
             .aliases(&["bt", "where", "info stack", "info s"])
-            .usage("[-full] [-merged] [N|-N]")
+            .usage("[-full] [-merged] [-native] [N|-N]")
             .summary("List the selected lane's frames.")
             .details(
                 "N gives the innermost N, and -N the outermost. `-full` adds each frame's locals. `-merged` shows \
-                 where all stopped threads are, as one tree with counts.",
+                 where all stopped threads are, as one tree with counts. `-native` shows the frames of a Python \
+                 interpreter in place of the script's.",
             ),
         on_stack("frame", frame).aliases(&["f"]).usage(FRAME_USAGE).summary("Select a frame, and show it."),
         on_stack("select-frame", select_frame).usage(FRAME_USAGE).summary("Select a frame silently."),
@@ -57,6 +58,9 @@ pub const FAMILY: Family = Family {
         Setting::switch("backtrace past-main", |session| &mut session.debugger.settings.past_main)
             .summary("Whether a backtrace goes on beyond `main`.")
             .shows("Whether backtraces should continue past \"main\" is {}."),
+        Setting::switch("backtrace python", |session| &mut session.debugger.settings.python_frames)
+            .summary("Whether a stack has Python's frames in place of the interpreter's own.")
+            .shows("Showing Python's frames in place of the interpreter's is {}."),
         Setting::choice(
             "print frame-arguments",
             FRAME_ARGUMENTS,
@@ -89,8 +93,13 @@ fn set_frame_arguments(session: &mut Session, index: usize) -> Result {
     Ok(())
 }
 
-fn backtrace(session: &mut Session, text: &str) -> Result {
-    let (mut options, text) = take_options(text, &["-full", "-merged", "-no-filters"]);
+fn backtrace(session: &mut Session, whole: &str) -> Result {
+    let (mut options, text) = take_options(whole, &["-full", "-merged", "-native", "-no-filters"]);
+    if options.contains(&"-native") && std::mem::take(&mut session.debugger.settings.python_frames) {
+        let outcome = backtrace(session, whole);
+        session.debugger.settings.python_frames = true;
+        return outcome;
+    }
     let (full, count): (Vec<&str>, Vec<&str>) =
         text.split_whitespace().filter(|&word| word != "no-filters").partition(|word| "full".starts_with(word));
     options.extend(full.first().map(|_| "-full"));
@@ -123,7 +132,7 @@ fn backtrace(session: &mut Session, text: &str) -> Result {
 fn print_locals(session: &Session, frame: &Frame) {
     session.debugger.evaluate_in(frame, |evaluator| {
         let locals = evaluator.locals();
-        match (frame.function(), locals.is_empty()) {
+        match (frame.language(), locals.is_empty()) {
             (None, _) => outln!(session, "No symbol table info available."),
             (_, true) => outln!(session, "No locals."),
             _ => {}

@@ -50,6 +50,11 @@ pub fn refusal_text(error: &Error) -> String {
         Error::NoAddress => "Attempt to take address of value not located in memory.",
         Error::ReturnOnDevice => "lanedb can make a function return only on a host thread.",
         Error::ReturnFromInlined => "Can not force return from an inlined function.",
+        Error::NoInterpreter => "The program lacks a function of CPython or of the C library that lanedb needs.",
+        Error::PythonThread => {
+            "Only the main thread can be stepped by Python lines from here. Set a breakpoint on the line instead."
+        }
+        Error::Interpreted => "lanedb can't do that to code that Python interprets.",
         Error::PopOutermost => "Cannot pop the outermost frame.",
         Error::CallerRegistersLost => "The frame doesn't say where it has saved its caller's registers.",
         Error::UnknownReturnLocation => "The place for a result of this type is unknown. Return with no value.",

@@ -52,13 +52,15 @@ impl Default for AutoLoad {
     }
 }
 
+fn is_understood(object: &Path) -> bool {
+    let name = object.file_name().unwrap_or_default().to_string_lossy();
+    UNDERSTOOD.iter().any(|start| name.starts_with(start))
+}
+
 impl Session {
     /// Runs the scripts of the objects that have been loaded since the last time.
     pub(crate) fn auto_load(&mut self) -> Result {
-        let is_due = |path: &Path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            self.python.is_running() || !UNDERSTOOD.iter().any(|start| name.starts_with(start))
-        };
+        let is_due = |path: &Path| self.python.is_running() || !is_understood(path);
         let objects = self.debugger.modules().iter().map(|module| &module.symbols.object);
         let due: Vec<_> = objects.filter(|object| object.path().is_some_and(is_due)).cloned().collect();
         let seen = std::mem::replace(&mut self.auto_load.seen, due.iter().cloned().collect());
@@ -78,7 +80,9 @@ impl Session {
         if !self.auto_load.python_scripts {
             return Ok(());
         }
-        let mut files = Vec::from_iter(self.script_beside(&path, "-gdb.py"));
+        // Nothing is lost without the script of a library that lanedb understands, so declining it takes no warning.
+        let is_wanted = |file: &PathBuf| !is_understood(&path) || self.is_safe_to_load(file);
+        let mut files = Vec::from_iter(self.script_beside(&path, "-gdb.py").filter(is_wanted));
         for entry in object.section_contents(".debug_gdb_scripts").split(|&byte| byte == 0) {
             let Some((&kind, text)) = entry.split_first() else { continue };
             let text = String::from_utf8_lossy(text);

@@ -6,7 +6,7 @@ mod entry;
 pub(crate) mod function;
 pub(crate) mod lookup;
 pub(crate) mod object;
-mod quirks;
+pub(crate) mod quirks;
 pub(crate) mod sites;
 pub(crate) mod types;
 pub(crate) mod variable;

@@ -20,7 +20,7 @@ pub const PROMPT: &str = "(lanedb) ";
 pub const BLESS_VARIABLE: &str = "LANEDB_BLESS";
 
 /// One test for each variant of each `.txt` file in or below `root/transcripts`. Programs are in `root/programs`.
-/// The tutorial is played too.
+/// The tutorials are played too.
 pub fn tests(root: &Path, lanedb: &Path) -> Vec<Test> {
     let folder = root.join("transcripts");
     let mut tests = Vec::new();
@@ -34,10 +34,12 @@ pub fn tests(root: &Path, lanedb: &Path) -> Vec<Test> {
     }
     // Blessing would replace the page by its transcript.
     if std::env::var_os(BLESS_VARIABLE).is_none() {
-        let (page, examples) = (repository().join("docs/tutorial.md"), repository().join("examples"));
-        match Script::read_page(&page, &examples) {
-            Ok(script) => tests.extend(tests_of("tutorial", &script, lanedb)),
-            Err(error) => tests.push(Test::new("tutorial", move || anyhow::bail!("{}: {error:#}", page.display()))),
+        for name in ["tutorial", "tutorial-python"] {
+            let (page, examples) = (repository().join(format!("docs/{name}.md")), repository().join("examples"));
+            match Script::read_page(&page, &examples) {
+                Ok(script) => tests.extend(tests_of(name, &script, lanedb)),
+                Err(error) => tests.push(Test::new(name, move || anyhow::bail!("{}: {error:#}", page.display()))),
+            }
         }
     }
     tests

@@ -132,6 +132,10 @@ impl Debugger {
 
     /// The filter for a condition at one location, if it can be compiled.
     fn compile(&self, condition: &Expression, place: &Location) -> Result<Option<Condition>, InvalidCondition> {
+        // An interpreted line has no names until it runs.
+        if place.interpreted_line().is_some() {
+            return Ok(None);
+        }
         self.evaluate_statically(place.target, place.frame_place(), |evaluator| {
             evaluator.check_names(condition).map_err(InvalidCondition::Names)?;
             if place.target.is_host() && evaluator.uses_lane(condition) {

@@ -5,6 +5,7 @@ use lanedb_machine::LaneMask;
 
 use crate::breakpoint::{Breakpoint, BreakpointKind, CodeLocation, Form, Hit, HitDetail, Watchpoint};
 use crate::debugger::Debugger;
+use crate::debugger::python::is_same;
 use crate::error::{Error, Result};
 use crate::ids::ThreadKey;
 use crate::inferior::process::Process;
@@ -17,7 +18,7 @@ impl Debugger {
     /// The hits of a thread that is at `pc`. Nothing is counted yet.
     pub(crate) fn hits_at(&mut self, thread: ThreadKey, pc: u64) -> Result<Vec<Hit>> {
         let process = self.process()?;
-        let (mut hits, mut candidates) = (Vec::new(), Vec::new());
+        let (mut hits, mut candidates, python_line) = (Vec::new(), Vec::new(), self.python_line(thread, pc));
         for breakpoint in self.all_breakpoints() {
             if let BreakpointKind::Watch(watchpoint) = &breakpoint.kind
                 && watchpoint.scope_end() == Some((thread, pc))
@@ -29,7 +30,11 @@ impl Debugger {
                 hits.push(hit);
             }
             let is_here = |location: &CodeLocation| {
-                location.is_active() && location.place.address == pc && location.place.target == thread.target
+                let is_reached = match location.place.interpreted_line() {
+                    Some(line) => python_line.as_ref().is_some_and(|reached| is_same(line, reached)),
+                    None => location.place.address == pc,
+                };
+                location.is_active() && is_reached && location.place.target == thread.target
             };
             let as_child_has_it = breakpoint.unlisted.iter().any(is_here).then(|| Breakpoint {
                 locations: breakpoint.locations_in(thread.target.inferior).cloned().collect(),

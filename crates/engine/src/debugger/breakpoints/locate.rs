@@ -110,7 +110,11 @@ impl Debugger {
                 return at((*name == module.name).then(|| module.symbols.address(*address)));
             }
         };
-        sites.into_iter().map(|site| Location::of_site(module, site)).collect()
+        sites
+            .into_iter()
+            .map(|site| Location::of_site(module, site))
+            .chain(self.locate_interpreted(module, spec))
+            .collect()
     }
 
     /// The value of `expression` by the names of `module`, if that is an address of its code.
@@ -157,6 +161,10 @@ impl Debugger {
 /// Each module slides a line to its own next code. A line in a device lambda has exact code in one module, and must
 /// not also stop at the next line of the host function around it.
 pub(super) fn keep_nearest_line<T>(spec: &LocationSpec, items: &mut Vec<T>, place: impl Fn(&T) -> &Location) {
+    // What has been compiled is no longer interpreted.
+    if items.iter().any(|item| place(item).interpreted_line().is_none() && place(item).source.is_some()) {
+        items.retain(|item| place(item).interpreted_line().is_none());
+    }
     if spec.as_line().is_some() {
         let line = |item: &T| place(item).source.as_ref().map(|source| source.line);
         let nearest = items.iter().filter_map(line).min();

@@ -2,7 +2,6 @@
 
 use crate::breakpoint::BreakpointKind;
 use crate::debugger::Debugger;
-use crate::inferior::sites::Sites;
 use crate::notice::Warning;
 
 impl Debugger {
@@ -15,17 +14,17 @@ impl Debugger {
         self.sync_catches();
         self.sync_checks();
         let inferior = self.current_key();
+        let mut wanted = self.python_sites();
         let Some(process) = self.inferiors.process_mut() else { return };
-        let mut wanted = Sites::default();
         for breakpoint in self.breakpoints.all.values().filter(|breakpoint| breakpoint.applies_to(inferior)) {
             if let BreakpointKind::Watch(watchpoint) = &breakpoint.kind
                 && let Some((thread, address)) = watchpoint.scope_end()
             {
                 wanted.add_for(thread, address, None);
             }
-            for location in
-                breakpoint.locations_in(inferior).filter(|location| breakpoint.enabled && location.is_active())
-            {
+            for location in breakpoint.locations_in(inferior).filter(|location| {
+                breakpoint.enabled && location.is_active() && location.place.interpreted_line().is_none()
+            }) {
                 let (place, filter) = (&location.place, location.filter.clone());
                 match breakpoint.thread.map(|number| process.key_of(number)) {
                     None => wanted.add(place.target, place.address, filter),

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use lanedb_expr::{Value, is_returned_in_memory};
-use lanedb_symbols::{Function, TypeKind};
+use lanedb_symbols::{Function, Language, TypeKind};
 use lanedb_target::{ModuleKind, Motion, StopReason};
 
 use crate::breakpoint::BEGIN_CATCH;
@@ -49,7 +49,10 @@ impl Debugger {
             &Movement::Instruction { over_calls } => (Goal::Instruction { over_calls }, Motion::Instruction),
             Movement::Finish => {
                 self.caller_of(&start).ok_or(Error::OutermostFrame)?;
-                let returns = start.function().filter(|_| !start.is_inlined()).map(Function::return_type);
+                let returns = start.function().filter(|_| !start.is_inlined());
+                // A kernel of numba-dpex's has no result, and is called in its runtime's own way.
+                let of_numbas = returns.filter(|_| self.work_item(&start).is_none()).and_then(Function::result_pointer);
+                let returns = of_numbas.or_else(|| returns.map(Function::return_type));
                 let returns = returns.filter(|ty| !matches!(ty.stripped().kind(), TypeKind::Void));
                 let returns = returns.map(|ty| {
                     let address =
@@ -67,7 +70,18 @@ impl Debugger {
         // One instruction can't skip a return.
         let may_unwind = thread.is_host() && !matches!(goal, Goal::Instruction { over_calls: false });
         let exits = if may_unwind { self.exits() } else { NonLocalExits::default() };
-        Ok(Step { lane, began: Instant::now(), follows_lane, goal, origin, motion, left_frame: false, exits })
+        let began_in_python = matches!(goal, Goal::Line { .. }) && start.language() == Some(Language::Python);
+        Ok(Step {
+            began_in_python,
+            lane,
+            began: Instant::now(),
+            follows_lane,
+            goal,
+            origin,
+            motion,
+            left_frame: false,
+            exits,
+        })
     }
 
     fn exits(&self) -> NonLocalExits {
@@ -129,6 +143,9 @@ impl Debugger {
     pub(super) fn returned(&self, stack: &Stack, ExpectedResult { ty, address }: &ExpectedResult) -> Returned {
         let read = || {
             let frame = self.frames_of(stack.thread, stack.lane).ok()?.next()?;
+            if ty.language() == Language::Python {
+                return self.numba_result(&frame, ty);
+            }
             if let Some(address) = *address {
                 return self.evaluate_in(&frame, |evaluator| evaluator.fetch(&Value::at(ty.clone(), address))).ok();
             }

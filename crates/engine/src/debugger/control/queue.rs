@@ -105,8 +105,15 @@ impl Debugger {
         if !stop.hits.is_empty() {
             return self.report_hits(thread, stop.hits, moved);
         }
+        self.meet_helper(thread, stop.pc);
+        if let Some(cause) = self.advance_python_step(thread, stop.pc)? {
+            return self.report(thread, None, None, cause);
+        }
         let completion = if moved { None } else { self.advance_step(thread, stop.pc, &stop.reason)? };
         match completion {
+            Some(Completion { cause, .. }) if self.step_on_in_python(thread, &cause)? => {
+                self.process_mut()?.keep_going(thread, None)
+            }
             Some(Completion { cause, hidden }) => self.report(thread, None, hidden, cause),
             None if stop.interrupted => self.report(thread, None, None, Cause::Interrupted),
             None => {
@@ -198,6 +205,7 @@ impl Debugger {
         let process = self.process_mut()?;
         process.control.held.entry(thread).or_default();
         process.control.steps.remove(&thread);
+        process.python.step.take_if(|step| step.thread == thread || !thread.is_host() || !process.control.non_stop);
         process.control.hidden_frames.extend(hidden.map(|count| (thread, count)));
         let non_stop = process.control.non_stop;
         if !non_stop {

@@ -58,6 +58,9 @@ impl Debugger {
     pub fn jump(&mut self, address: u64) -> Result {
         let (process, selection) = (self.process()?, self.selection()?);
         let thread = process.stopped_thread(selection.thread)?;
+        if self.frame(selection)?.is_interpreted() {
+            return Err(Error::Interpreted);
+        }
         let stack = process.stack(thread, selection.lane)?;
         self.announce_queued_hits(thread)?;
         let process = self.process_mut()?;
@@ -78,6 +81,7 @@ impl Debugger {
     }
 
     fn release_process(&mut self, with_every_other: bool) -> Result {
+        self.update_helper();
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
         process.control.locked = None;
         process.release_held(|_| true, &self.settings.signals)?;
@@ -95,7 +99,11 @@ impl Debugger {
         if let Some(hidden) = inlined_call_entered(&frame, movement, &self.settings) {
             return self.report(thread, None, Some(hidden), Cause::Stepped { new_frame: true });
         }
+        if self.plan_python_step(&frame, movement)? {
+            return self.release(thread, false);
+        }
         let step = self.plan_step(&frame, movement)?;
+        self.update_helper();
         self.announce_queued_hits(thread)?;
         let process = self.process_mut()?;
         process.set_lane(thread, selection.lane);
@@ -111,6 +119,7 @@ impl Debugger {
     }
 
     fn release(&mut self, leader: ThreadKey, locked: bool) -> Result {
+        self.update_helper();
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
         let non_stop = process.control.non_stop;
         process.control.locked = (locked && !non_stop).then_some(leader);

@@ -23,6 +23,8 @@ pub(crate) struct Step {
     pub origin: Origin,
     pub motion: Motion,
     pub left_frame: bool,
+    /// Whether it is by lines of a function that Numba compiled, which may return to the interpreter.
+    pub began_in_python: bool,
     pub exits: NonLocalExits,
 }
 

@@ -11,6 +11,7 @@ use lanedb_symbols::{FrameContext, Function, LineRow, Module, SourceLine, Unwind
 use lanedb_target::{Architecture, Caller};
 
 use super::Registers;
+use super::python::PythonStack;
 use crate::error::Result;
 use crate::ids::{Depth, TargetId, ThreadKey};
 use crate::inferior::process::{Process, little_endian};
@@ -28,6 +29,7 @@ pub(crate) struct Stack {
     pub(super) callers: Option<Vec<Caller>>,
     frames: RefCell<Vec<Rc<MachineFrame>>>,
     complete: Cell<bool>,
+    pub(super) python: OnceCell<PythonStack>,
 }
 
 /// A call that was not inlined.
@@ -131,6 +133,7 @@ impl Process {
                 ..MachineFrame::new(self, thread.target, 0, pc, pc)
             })]),
             complete: Cell::new(false),
+            python: OnceCell::new(),
         });
         self.stacks.borrow_mut().insert((thread, lane), stack.clone());
         Ok(stack)

@@ -11,7 +11,7 @@ pub use containers::{Container, ContainerKind};
 
 use crate::eval::members::path_to;
 use crate::types::{Primitive, TypeExt, template_name};
-use crate::{Evaluator, Grid, Result, Value};
+use crate::{Evaluator, Grid, Python, Result, Value};
 
 /// A value as its user thinks of it.
 #[derive(Debug)]
@@ -33,6 +33,8 @@ pub enum View {
     Optional(Option<Value>),
     /// A Python tuple.
     Tuple(Vec<Value>),
+    /// Any other value of Python's.
+    Python(Python),
     /// A Python complex number.
     Complex([Value; 2]),
     /// A slice of a NumPy array.
@@ -141,6 +143,9 @@ impl Evaluator<'_> {
 
     /// The characters of a `std::string` or a `std::string_view`, as an array.
     pub(crate) fn string_contents(&self, value: &Value) -> Option<Result<Value>> {
+        if let Some(text) = self.python_text(value) {
+            return Some(Ok(text));
+        }
         // By offsets and by name, as the members may not be described.
         let (pointer_at, length_at) = match template_name(value.ty())?.as_str() {
             "std::__cxx11::basic_string" => (0, 8),

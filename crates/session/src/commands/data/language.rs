@@ -42,7 +42,7 @@ fn choose(session: &mut Session, text: &str) -> Result {
         return Err(error!("Undefined item: \"{text}\"."));
     }
     session.debugger.store.set_language(named);
-    let of_frame = session.debugger.selected_frame().ok().and_then(|frame| Some(frame.function()?.language()));
+    let of_frame = session.debugger.selected_frame().ok().and_then(|frame| frame.language());
     if named.zip(of_frame).is_some_and(|(named, of_frame)| named != of_frame) {
         outln!(session, "Warning: the current language does not match this frame.");
     }

@@ -53,7 +53,7 @@ fn list(session: &Session, text: &str, noun: &str, variables: fn(&Evaluator<'_>)
         });
         variable_lines(session, evaluator, &variables)
     });
-    match frame.function() {
+    match frame.language() {
         _ if !lines.is_empty() => outln!(session, "{}", lines.join("\n")),
         _ if filter.quiet => {}
         None => outln!(session, "No symbol table info available."),

@@ -17,6 +17,7 @@ pub fn warning_text(warning: &Warning) -> String {
         Warning::InvalidCondition(number, reason) => {
             format!("failed to validate condition of breakpoint {number}, disabling:\n  {}", refusal_text(reason))
         }
+        Warning::PythonHelper(error) => format!("Python's own lines can't be stopped at: {}", refusal_text(error)),
         Warning::ConditionAbandoned(number, error) => {
             format!("Error in testing condition for breakpoint {number}:\n{error}")
         }
@@ -59,10 +60,11 @@ pub fn unbound_note(number: u32, spec: &LocationSpec, reason: Unbound) -> String
             "NUMBA_DEBUGINFO=0 is set, so only functions with debug=True have debug information."
         }
         Unbound::FileNotCompiled => &format!(
-            "nothing was compiled from a file named {file}. Only compiled code can stop, not the interpreter's."
+            "nothing was compiled from a file named {file}. For a line that Python interprets, name the file by its \
+             path."
         ),
         Unbound::FunctionNotCompiled => {
-            "no function of that name was compiled. Only compiled code can stop, not the interpreter's."
+            "no function of that name was compiled. For one that Python interprets, write FILE:FUNCTION."
         }
     };
     format!("Breakpoint {number} ({spec}) never had code: {reason}")

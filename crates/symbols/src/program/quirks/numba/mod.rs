@@ -1,11 +1,13 @@
 //! Numba, and numba-dpex, which is built on it.
 
+mod hidden;
 mod parallel;
 mod sites;
 mod versions;
 
 use std::borrow::Cow;
 
+pub use self::hidden::LoopIndex;
 pub(crate) use self::sites::line_entries;
 pub(crate) use self::versions::{current_versions, is_deleted};
 use crate::dwarf::Die;

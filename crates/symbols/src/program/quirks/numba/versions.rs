@@ -39,6 +39,18 @@ pub(crate) fn is_deleted(variable: &Variable, pc: u64) -> bool {
 }
 
 impl Variable {
+    /// Whether it is Numba's, and no path to `pc` has given it a value. Its slot then holds a 0.
+    ///
+    /// A numba-dpex kernel's variables are never so, as that project's own tests expect to see the 0.
+    pub fn is_unassigned_at(&self, pc: FileAddress) -> bool {
+        let die = self.0.die();
+        let is_work_item_id = |other: Die| other.name().is_some_and(|name| name.starts_with("__ocl_dbg"));
+        die.language() == Language::Python
+            && die.tag() == gimli::DW_TAG_variable
+            && !function_of(die).into_iter().flat_map(Die::descendants).any(is_work_item_id)
+            && state_at(&all_versions(self).iter().collect::<Vec<_>>(), pc.0).is_some_and(|state| state.is_unassigned)
+    }
+
     /// The other variables that hold its value at `pc`, and must change with it. Numba keeps one for each use to come.
     pub fn copies_at(&self, pc: FileAddress) -> Vec<Variable> {
         // A version that is 0 may be one that was deleted, and an array there would be released twice.
@@ -68,12 +80,15 @@ struct State {
     original: u128,
     /// Whether the value is 0, so that zeroing a version leaves it right. It is so until the variable is assigned.
     is_zero: bool,
+    /// Whether nothing that may be an assignment has happened.
+    is_unassigned: bool,
 }
 
 impl State {
     fn meet(self, other: State) -> State {
         let (holders, original) = (self.holders & other.holders, self.original & other.original);
-        State { holders, original, is_zero: self.is_zero && other.is_zero }
+        let is_unassigned = self.is_unassigned && other.is_unassigned;
+        State { holders, original, is_zero: self.is_zero && other.is_zero, is_unassigned }
     }
 
     fn best(self, count: usize) -> usize {
@@ -121,7 +136,8 @@ fn state_at(variables: &[&Variable], pc: u64) -> Option<State> {
 
     // A state only loses bits, which bounds how often an instruction is visited.
     let mut states: Vec<Option<State>> = vec![None; steps.len()];
-    let mut unvisited = vec![(0, State { holders: u128::MAX, original: u128::MAX, is_zero: true })];
+    let mut unvisited =
+        vec![(0, State { holders: u128::MAX, original: u128::MAX, is_zero: true, is_unassigned: true })];
     while let Some((index, arriving)) = unvisited.pop() {
         let (step, state) = (&steps[index], states[index].map_or(arriving, |known| known.meet(arriving)));
         if states[index].replace(state) != Some(state) {
@@ -137,11 +153,13 @@ fn after(state: State, store: Store, line: impl Fn() -> Option<u32>, versions: &
     let mask = |test: &dyn Fn(&Version) -> bool| {
         versions.iter().enumerate().filter(|(_, version)| test(version)).fold(0, |mask, (index, _)| mask | 1 << index)
     };
-    let only = |version, is_zero| State { holders: version, original: version, is_zero };
+    let only = |version, is_zero| State { holders: version, original: version, is_zero, is_unassigned: false };
     if store.source == Source::Zero {
         let zeroed = mask(&|version| store.slot.covers(version.witness.unwrap_or(version.slot.start)));
         // Only its line tells an assignment of 0 from a deletion.
         let assigned = mask(&|it| it.witness.is_none() && store.slot.covers(it.slot.start) && it.line == line());
+        let may_assign = mask(&|it| store.slot.covers(it.slot.start) && it.line == line()) != 0;
+        let state = State { is_unassigned: state.is_unassigned && !may_assign, ..state };
         return match state.is_zero {
             true if assigned != 0 => State { holders: state.holders | zeroed, original: assigned, ..state },
             true => State { holders: state.holders | zeroed, ..state },
@@ -153,7 +171,7 @@ fn after(state: State, store: Store, line: impl Fn() -> Option<u32>, versions: &
     match store.source {
         _ if stored == 0 => state,
         Source::Stack(source) if mask(&|version| version.slot.covers(source)) & state.holders != 0 => {
-            State { holders: state.holders | stored, ..state }
+            State { holders: state.holders | stored, is_unassigned: false, ..state }
         }
         _ => only(stored, false),
     }
