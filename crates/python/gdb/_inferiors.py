@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import builtins
 import contextlib
+import functools
 import re
 from typing import Any, Iterator, Sequence
 
@@ -83,8 +84,7 @@ class Inferior:
 
     @property
     def pid(self) -> int:
-        with self._selected():
-            return self._pid or self._exiting
+        return known[self.num]._pid or self._exiting
 
     @property
     def progspace(self) -> Progspace:
@@ -136,7 +136,7 @@ class Inferior:
         return self._threads[number]
 
     def threads(self) -> tuple[InferiorThread, ...]:
-        return tuple(map(self._thread, self._call("inferior", "threads"))) if self.pid else ()
+        return tuple(map(self._thread, call("inferior", "threads", self.num))) if self.pid else ()
 
     def thread_from_handle(self, handle: Any) -> InferiorThread | None:
         threads = self.threads()
@@ -177,11 +177,11 @@ class InferiorThread:
     """A host thread or a wave."""
 
     def __init__(self, inferior: Inferior, number: int) -> None:
-        self.inferior, self.num, self.global_num, self.details = inferior, number, number, None
+        self.inferior, self.global_num, self.details = inferior, number, None
 
     def _facts(self) -> Any:
-        is_current = self.inferior.is_valid() and self.inferior._threads.get(self.num) is self
-        facts = is_current and self.inferior._call("inferior", "thread", self.num)
+        is_current = self.inferior.is_valid() and self.inferior._threads.get(self.global_num) is self
+        facts = is_current and call("inferior", "thread", self.global_num)
         return facts if facts and not facts["exited"] else None
 
     def _fact(self, fact: str) -> Any:
@@ -193,13 +193,18 @@ class InferiorThread:
     def is_valid(self) -> bool:
         return self._facts() is not None
 
+    @functools.cached_property
+    def num(self) -> int:
+        """Its number within its inferior. One that has gone before it is asked has only its global number."""
+        return int((call("inferior", "thread", self.global_num) or {"local": self.global_num})["local"])
+
     @property
     def name(self) -> Any:
         return self._fact("name")
 
     @name.setter
     def name(self, name: str | None) -> None:
-        self.inferior._call("inferior", "rename", self.num, name)
+        call("inferior", "rename", self.global_num, name)
 
     @property
     def ptid_string(self) -> str:
@@ -209,7 +214,7 @@ class InferiorThread:
     def ptid(self) -> tuple[int, int, int]:
         """A wave has no task of the kernel's, and is told apart by its number."""
         task = re.search(r"(?:LWP|process) (\d+)", self.ptid_string)
-        return (self.inferior.pid, int(task[1]), 0) if task else (self.inferior.pid, 1, self.num)
+        return (self.inferior.pid, int(task[1]), 0) if task else (self.inferior.pid, 1, self.global_num)
 
     def _handle(self) -> bytes | None:
         block = re.match(r"Thread (0x\w+)", self.ptid_string)
@@ -232,8 +237,7 @@ class InferiorThread:
 
     def _switch(self, lane: int | None) -> None:
         self._fact("lane")
-        call("inferior", "select", self.inferior.num)
-        call("inferior", "switch", self.num, lane)
+        call("inferior", "switch", self.global_num, lane)
 
     def switch(self) -> None:
         self._switch(None)
@@ -271,13 +275,13 @@ class Lane:
         return tuple(work_items[self.num]) if work_items else None
 
     def is_active(self) -> bool:
-        return self.num in self.thread.inferior._call("inferior", "active_lanes", self.thread.num)
+        return self.num in call("inferior", "active_lanes", self.thread.global_num)
 
     def switch(self) -> None:
         self.thread._switch(self.num)
 
     def newest_frame(self) -> Frame:
-        name = self.thread.inferior._call("frame", "at", self.thread.num, self.num, 0)
+        name = self.thread.inferior._call("frame", "at", self.thread.global_num, self.num, 0)
         if name is None:
             raise error("No stack.")
         return Frame(name)
@@ -285,7 +289,7 @@ class Lane:
     def parse_and_eval(self, expression: str) -> Value:
         """The value in this lane, at the selected frame's level. The selection stays as it is."""
         before = Frame(call("frame", "selected"))
-        level = before.level() if before._name["thread"] == self.thread.num else 0
+        level = before.level() if before._name["thread"] == self.thread.global_num else 0
         try:
             (self.newest_frame()._at(level) or self.newest_frame()).select()
             return parse_and_eval(expression)
@@ -302,33 +306,33 @@ class Lane:
         return f"<gdb.Lane thread={self.thread.num} lane={self.num}>"
 
 
-def update(numbers: list[int], selected: int, program: str | None, pid: int | None) -> None:
-    """Takes the list of inferiors, and the program and process of the current one."""
+def update(described: list[tuple[int, int | None, str | None]], selected: int) -> None:
+    """Takes each inferior's number, process and program."""
     global current
     current, is_first = selected, not known
-    for number in numbers:
-        if number not in known:
-            known[number] = Inferior(number)
-            if not is_first:
-                events.new_inferior._emit(events.NewInferiorEvent(inferior=known[number]))
-    for number in set(known) - set(numbers):
+    for number, pid, program in described:
+        is_new = number not in known
+        inferior = known[number] = known.get(number) or Inferior(number)
+        if inferior._pid != (pid or 0):
+            inferior._pid, inferior._threads = pid or 0, {}
+        if is_new and not is_first:
+            events.new_inferior._emit(events.NewInferiorEvent(inferior=inferior))
+        if inferior.progspace.executable_filename != program:
+            inferior.progspace.executable_filename = program
+            events.executable_changed._emit(events.ExecutableChangedEvent(progspace=inferior.progspace, reload=False))
+    for number in set(known) - {number for number, _, _ in described}:
         events.inferior_deleted._emit(events.InferiorDeletedEvent(inferior=known[number]))
         del known[number]
-    inferior = known[selected]
-    if inferior._pid != (pid or 0):
-        inferior._pid, inferior._threads = pid or 0, {}
-    if inferior.progspace.executable_filename != program:
-        inferior.progspace.executable_filename = program
-        events.executable_changed._emit(events.ExecutableChangedEvent(progspace=inferior.progspace, reload=False))
 
 
-announced: dict[int, dict[int, InferiorThread]] = {}
+announced: dict[int, InferiorThread] = {}
 
 
-def update_threads(numbers: list[int]) -> None:
-    """Takes the list of the current inferior's threads."""
-    old = announced.get(current, {})
-    new = announced[current] = {number: known[current]._thread(number) for number in numbers}
+def update_threads(described: list[tuple[int, int]]) -> None:
+    """Takes each thread's global number and its inferior's."""
+    global announced
+    old = announced
+    new = announced = {number: known[owner]._thread(number) for number, owner in described if owner in known}
     for thread in [thread for number, thread in old.items() if new.get(number) is not thread]:
         events.thread_exited._emit(events.ThreadExitedEvent(inferior_thread=thread))
     for thread in [thread for number, thread in new.items() if old.get(number) is not thread]:

@@ -178,8 +178,8 @@ def stopped(details: dict[str, Any], numbers: list[int], thread: int | None) -> 
 
 
 @handler
-def exited(pid: int, exit_code: int | None) -> None:
-    inferior = gdb.selected_inferior()
+def exited(number: int, pid: int, exit_code: int | None) -> None:
+    inferior = _inferiors.known.get(number) or gdb.selected_inferior()
     _breakpoints.expire_finish_breakpoints([])
     inferior._exiting = pid
     events.exited._emit(

@@ -101,9 +101,9 @@ impl Python {
                 let thread = host.debugger().is_non_stop().then_some(stop.at.thread);
                 self.call(Scope::Session(host), "stopped", json!([details(stop), numbers, thread]))?;
             }
-            Notice::Exited { pid, status, .. } => {
+            Notice::Exited { inferior, pid, status, .. } => {
                 let code = if let ExitStatus::Code(code) = status { Some(code) } else { None };
-                self.call_from(host, "exited", json!([pid, code]))?;
+                self.call_from(host, "exited", json!([inferior.0, pid, code]))?;
             }
             _ => return Ok(()),
         }

@@ -46,12 +46,10 @@ impl Python {
             }
         };
         let current = debugger.current_inferior().0;
-        let inferiors: Vec<u32> = debugger.inferiors().iter().map(|inferior| inferior.id.0).collect();
-        compare(
-            "inferiors",
-            &mut told.inferiors,
-            json!([inferiors, current, debugger.program().map(|path| path.to_string_lossy()), debugger.pid()]),
-        );
+        let inferiors = debugger.inferiors().into_iter().map(|inferior| {
+            json!([inferior.id.0, inferior.pid, inferior.program.as_ref().map(|path| path.to_string_lossy())])
+        });
+        compare("inferiors", &mut told.inferiors, json!([inferiors.collect::<Json>(), current]));
 
         let hit = hits.iter().map(|hit| &hit.breakpoint);
         let spent = hit.filter(|breakpoint| debugger.breakpoint(breakpoint.number).is_err());
@@ -59,7 +57,11 @@ impl Python {
 
         // Listing threads numbers every wave, which is worth it only to a script that follows them.
         if self.is_registered("threads") {
-            compare("threads", &mut told.threads, debugger.threads().iter().map(|thread| thread.number).collect());
+            compare(
+                "threads",
+                &mut told.threads,
+                debugger.threads().iter().map(|thread| json!([thread.number, thread.inferior.0])).collect(),
+            );
         }
         let objects = Some((current, debugger.modules().iter().map(|module| module.symbols.object.clone()).collect()));
         if told.objects != objects {

@@ -22,7 +22,8 @@ pub enum Request {
     SetEnvironment(Option<String>, Option<String>),
     Read(Operand, u64, u64),
     Write(Operand, String),
-    Threads,
+    /// The threads of the inferior with this number.
+    Threads(u32),
     Thread(u32),
     SelectedThread,
     /// Selects a thread, and perhaps another of its lanes.
@@ -65,7 +66,10 @@ impl Server<'_> {
                 evaluator.assign(&Value::at(ty.clone(), address(evaluator, &start)?), &Value::from_bytes(ty, bytes))?;
                 Ok(Json::Null)
             })?,
-            Request::Threads => self.ask(|debugger| Ok(debugger.threads().iter().map(|thread| thread.number).collect()))?,
+            Request::Threads(owner) => self.ask(|debugger| {
+                let own = debugger.threads().into_iter().filter(|thread| thread.inferior.0 == owner);
+                Ok(own.map(|thread| thread.number).collect())
+            })?,
             Request::Thread(number) => json!(self.ask(|debugger| debugger.thread(number)).ok().map(describe)),
             Request::SelectedThread => json!(self.ask(|debugger| debugger.selection()).ok().map(|at| at.thread)),
             Request::Switch(thread, lane) => {
@@ -90,6 +94,7 @@ fn address(evaluator: &Evaluator<'_>, start: &Value) -> Result<Address> {
 fn describe(thread: Thread) -> Json {
     let lanes = 0..thread.used_lanes;
     json!({
+        "local": thread.local,
         "target_id": thread.target_id,
         "name": thread.name,
         "running": thread.running,
