@@ -130,7 +130,10 @@ fn announce(session: &Session, breakpoint: &Breakpoint) {
     let Some(first) = breakpoint.locations.first().map(|location| &location.place) else {
         return outln!(session, "{title} ({spec}) pending.");
     };
-    let is_there = |other: &&Breakpoint| other.locations.iter().any(|location| location.place.address == first.address);
+    let is_there = |other: &&Breakpoint| {
+        let mut places = other.locations.iter().map(|location| &location.place);
+        places.any(|place| place.address == first.address && place.interpreted_line() == first.interpreted_line())
+    };
     let others: Vec<u32> = session
         .debugger
         .breakpoints()

@@ -76,6 +76,7 @@ impl Session {
     /// Asks each hit's script whether to stop, once for each lane. If that fails, the program stops.
     pub(crate) fn consult(&mut self, thread: u32, hits: &[Hit]) -> Result {
         self.keeping_selection(|session| {
+            let lane = session.debugger.thread(thread)?.lane;
             for hit in hits {
                 let (number, mut stopping) = (hit.breakpoint.number, Vec::new());
                 for lane in hit.lanes.iter() {
@@ -84,7 +85,8 @@ impl Session {
                 }
                 session.debugger.narrow_hit(number, LaneMask::from_iter(stopping));
             }
-            Ok(())
+            // A stop prefers the lane that its thread had.
+            Ok(session.debugger.select(Selection { thread, lane, level: 0 })?)
         })
     }
 
