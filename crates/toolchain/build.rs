@@ -2,4 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=rocm");
+    println!("cargo::rerun-if-changed=cuda");
 }

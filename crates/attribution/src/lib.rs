@@ -31,8 +31,8 @@ const MOST_CALLS: usize = 64;
 const NEIGHBOURS: usize = 16;
 
 /// Where installed libraries keep their headers. A frame there is blamed only if no other has a source line.
-const LIBRARY_HEADERS: [&str; 5] =
-    ["/usr/include/", "/usr/local/include/", "/opt/rocm", "/include/c++/", "-packages/triton/"];
+const LIBRARY_HEADERS: [&str; 6] =
+    ["/usr/include/", "/usr/local/include/", "/opt/rocm", "/toolchain/rocm-", "/include/c++/", "-packages/triton/"];
 
 /// An [`Annotator`] that reads debug information, and keeps what it has opened.
 #[derive(Default)]

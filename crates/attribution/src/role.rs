@@ -11,8 +11,8 @@ use crate::preprocessor::{self, call_at};
 use crate::sources::SourceText;
 use crate::{builtins, is_in};
 
-/// Where the functions of HIP, the compiler and the device library are defined.
-const RUNTIME_SOURCES: [&str; 3] = ["/hip/amd_detail/", "/lib/clang/", "/device-libs/"];
+/// Where the functions of HIP, CUDA, the compiler and the device library are defined.
+const RUNTIME_SOURCES: [&str; 4] = ["/hip/amd_detail/", "/cuda/include/lanedb/", "/lib/clang/", "/device-libs/"];
 
 /// The namespaces of `std::atomic` and of libhipcxx's copy of it.
 const STANDARD_NAMESPACES: [&str; 3] = ["std::", "hip::std::", "cuda::std::"];
@@ -98,11 +98,11 @@ fn is_library(frames: &[TraceFrame]) -> bool {
 fn of_hip_function(name: &str) -> Option<Role> {
     let name = name.split('<').next()?;
     let operation = ["atomic", "unsafeAtomic", "safeAtomic"].iter().find_map(|prefix| name.strip_prefix(prefix));
-    match (name, operation.map(|operation| operation.trim_end_matches("_system"))) {
+    match (name, operation.map(|operation| operation.trim_end_matches("_system").trim_end_matches("_block"))) {
         ("__threadfence_block", _) => Some(Role::Fence(FenceScope::Group)),
         ("__threadfence" | "__threadfence_system", _) => Some(Role::Fence(FenceScope::Device)),
         // A barrier orders more than its own fences do.
-        ("__work_group_barrier", _) => Some(Role::Plain),
+        ("__work_group_barrier" | "__syncthreads", _) => Some(Role::Plain),
         ("memcpy" | "__hip_hc_memcpy", _) => Some(Role::Copy),
         (_, Some("CAS")) => Some(atomic(true, AtomicOperation::CompareAndSwap)),
         (_, Some("Exch")) => Some(atomic(true, AtomicOperation::Exchange)),

@@ -18,7 +18,8 @@ const MOST_FILES: usize = 2048;
 
 /// The headers of the compiler, HIP and the standard libraries. They are large, and give programs no macro that hides
 /// a built-in.
-const WITHOUT_MACROS: [&str; 4] = ["/lib/clang/", "/hip/amd_detail/", "/include/c++/", "-linux-gnu/"];
+const WITHOUT_MACROS: [&str; 5] =
+    ["/lib/clang/", "/cuda/include/lanedb/", "/hip/amd_detail/", "/include/c++/", "-linux-gnu/"];
 
 /// The files that have been read, by path.
 #[derive(Default)]

@@ -124,7 +124,7 @@ impl<'a> Inspection<'a> {
             Some(taint) => inspection.use_marked(taint),
             None => inspection.world.sites[site].moved_data_in = inspection.run.dispatch.id,
         }
-        if !inspection.world.options.bugs {
+        if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.apply_cuda_rules(it)) {
             return inspection.verdict;
         }
         inspection.check_pointers();
@@ -164,6 +164,7 @@ impl<'a> Inspection<'a> {
             if std::mem::replace(&mut previous, bytes) == bytes
                 && access.kind == AccessKind::Load
                 && !self.is_suspicious
+                && self.run.signals.is_none()
             {
                 continue;
             }

@@ -10,6 +10,7 @@ use crate::CheckOptions;
 use crate::access::Inspection;
 use crate::barriers::{Divergence, Threads};
 use crate::buffers::{Buffers, Variables};
+use crate::cuda;
 use crate::explain::{self, Explainer};
 use crate::host::Host;
 use crate::host::streams::Streams;
@@ -275,6 +276,7 @@ impl Detector {
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             footprint: Default::default(),
             is_checked,
+            signals: self.world.modules.iter().find(|it| it.code.id == dispatch.module.id).and_then(cuda::signals_of),
             padding_stores: Default::default(),
             unused: Default::default(),
             grace: None,

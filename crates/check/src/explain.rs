@@ -58,6 +58,7 @@ impl Explainer<'_> {
                 };
                 Finding { address: Some(*address), buffer, ..finding(kind_of_fault(cause), message, culprit) }
             }
+            Cause::Starved => finding(FindingKind::Timeout, crate::event::STARVED.into(), party("loop".into())),
             Cause::Jump(address) => {
                 let message = format!("jump to {address:#x}, which is not in the kernel's code");
                 finding(FindingKind::InvalidAddress, message, party("jump".into()))
@@ -160,6 +161,7 @@ pub fn kind_of_fault(cause: &Cause) -> FindingKind {
         } => FindingKind::OutOfBounds,
         Cause::Memory { misuse: Misuse::Freed(_), .. } => FindingKind::UseAfterFree,
         Cause::Memory { .. } | Cause::Jump(_) => FindingKind::InvalidAddress,
+        Cause::Starved => FindingKind::Timeout,
         _ => FindingKind::Assertion,
     }
 }

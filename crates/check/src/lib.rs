@@ -10,6 +10,7 @@ mod access;
 mod barriers;
 mod buffers;
 mod coherent;
+mod cuda;
 mod dependence;
 mod detector;
 mod event;
@@ -38,6 +39,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use lanedb_machine::AccessKind;
 use lanedb_target::{Annotator, Finding, Suppressions};
 
+pub use self::cuda::CUDA_SIGNALS;
 pub use self::detector::Detector;
 pub use self::event::*;
 use self::tally::Tally;

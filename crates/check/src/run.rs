@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::barriers::Barriers;
 use crate::buffers::Contents;
 use crate::coherent::CoherentWrites;
+use crate::cuda::Warp;
 use crate::host::footprint::Footprint;
 use crate::lockstep::Divergent;
 use crate::origins::Origins;
@@ -19,7 +20,7 @@ use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
 use crate::unwritten::PaddingStores;
 use crate::written::Written;
-use crate::{Dispatch, Fault};
+use crate::{Dispatch, Fault, Variable};
 
 pub struct Run {
     pub facts: RunFacts,
@@ -38,6 +39,8 @@ pub struct RunFacts {
     pub footprint: Footprint,
     /// Whether its kernel is one to report on. Others are followed only for what they write and publish.
     pub is_checked: bool,
+    /// Present if its kernel is in CUDA. See [`crate::cuda`].
+    pub signals: Option<Variable>,
     pub padding_stores: PaddingStores,
     pub unused: Unused,
     /// Once a wave has trapped: how many more accesses the others may make.
@@ -84,6 +87,7 @@ pub struct Wave {
     pub has_invalidated: bool,
     pub coherent: CoherentWrites,
     pub divergent: Divergent,
+    pub warp: Warp,
     /// What its last fence of each scope covered.
     pub fenced_for_group: Knowledge,
     pub fenced_for_device: Knowledge,
@@ -161,6 +165,7 @@ impl Group {
             (wave.knowledge, wave.acquired, wave.fenced_for_device) = (knowledge, acquired, fenced);
             (wave.has_fenced, wave.is_covered) = (has_fenced, false);
             wave.divergent.clear();
+            wave.warp.clear();
         }
         self.share_coherent_writes();
     }

@@ -21,6 +21,13 @@ macro_rules! errors {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Error { $($name = $code,)* }
 
+        impl Error {
+            /// The error with this number.
+            pub fn numbered(code: i32) -> Error {
+                match code { $($code => Error::$name,)* _ => Error::Unknown }
+            }
+        }
+
         /// The words for `code`, if HIP defines it.
         pub fn describe(code: i32) -> Option<Description> {
             $(if code == Error::$name as i32 {
@@ -45,7 +52,10 @@ errors! {
     12 InvalidPitchValue "invalid pitch argument"
     13 InvalidSymbol "invalid device symbol"
     17 InvalidDevicePointer "invalid device pointer"
+    20 InvalidChannelDescriptor "invalid channel descriptor"
     21 InvalidMemcpyDirection "invalid copy direction for memcpy"
+    26 InvalidFilterSetting "linear filtering not supported for non-float type"
+    27 InvalidNormSetting "read as normalized float not supported for data type"
     35 InsufficientDriver "driver version is insufficient for runtime version"
     52 MissingConfiguration "__global__ function call is not configured"
     53 PriorLaunchFailure "unspecified launch failure in prior launch"

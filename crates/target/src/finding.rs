@@ -17,6 +17,8 @@ pub enum FindingKind {
     UseAfterFree,
     /// An access to an address that is null, wild, read-only or the host's.
     InvalidAddress,
+    /// An access of CUDA code to an address that lacks the alignment of its type.
+    Misaligned,
     /// Two accesses to one byte, one of them a write, that nothing orders.
     Race,
     /// Threads of a group that disagree about a barrier.
@@ -39,10 +41,11 @@ pub enum FindingKind {
 
 impl FindingKind {
     /// Every kind.
-    pub const ALL: [FindingKind; 12] = [
+    pub const ALL: [FindingKind; 13] = [
         FindingKind::OutOfBounds,
         FindingKind::UseAfterFree,
         FindingKind::InvalidAddress,
+        FindingKind::Misaligned,
         FindingKind::Race,
         FindingKind::BarrierDivergence,
         FindingKind::Uninitialized,
@@ -60,6 +63,7 @@ impl FindingKind {
             FindingKind::OutOfBounds => "out-of-bounds",
             FindingKind::UseAfterFree => "use-after-free",
             FindingKind::InvalidAddress => "invalid-address",
+            FindingKind::Misaligned => "misaligned",
             FindingKind::Race => "race",
             FindingKind::BarrierDivergence => "barrier-divergence",
             FindingKind::Uninitialized => "uninitialized",

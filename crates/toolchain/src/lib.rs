@@ -7,7 +7,7 @@
 //! | Folder | Job |
 //! | --- | --- |
 //! | `install` | Fetches pinned packages into the user's cache. |
-//! | `kits` | Lays out headers, libraries and commands as ROCm does. |
+//! | `kits` | Lays out headers, libraries and commands as ROCm and CUDA do. |
 //! | `stages` | Stands in for `clang -cc1` and `lld`. |
 //! | `drivers` | The commands that users and build systems run. |
 
@@ -33,7 +33,7 @@ use install::Home;
 pub const REVISION: u32 = 1;
 
 /// The commands that this executable is, when given one as its first argument.
-const COMPILERS: [&str; 1] = ["hipcc"];
+const COMPILERS: [&str; 2] = ["hipcc", "nvcc"];
 
 /// Runs the tool that this process is named after, or the compiler that its first argument names, if there is one.
 ///
@@ -55,7 +55,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
 pub fn setup() -> Result<PathBuf> {
     let home = Home::find()?;
     install::Llvm::get(&home)?;
-    kits::rocm::get(&home)?;
+    kits::cuda::get(&home)?;
     Ok(home.path().to_owned())
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     lanedb_toolchain::run_if_asked().unwrap_or_else(|| {
-        eprintln!("Usage: lanedb-toolchain hipcc ARG...");
+        eprintln!("Usage: lanedb-toolchain hipcc|nvcc ARG...");
         ExitCode::FAILURE
     })
 }

@@ -263,6 +263,11 @@ impl Context {
         self.gpu.scheduler().lock().is_spinning()
     }
 
+    /// Says whether the program waits for the GPU.
+    pub(crate) fn set_awaited(&self, is_awaited: bool) {
+        self.gpu.scheduler().lock().set_awaited(is_awaited);
+    }
+
     /// Tells or asks the checker something, if there is one.
     pub(crate) fn check<T>(&self, action: impl FnOnce(&mut Detector) -> T) -> Option<T> {
         self.tools()?.tools.observer.as_deref_mut().map(action)

@@ -5,6 +5,10 @@ use lanedb_target::{Module, WavePosition};
 
 use super::{Bytes, Misuse, Nowhere};
 
+/// What [`Cause::Starved`] means.
+pub(crate) const STARVED: &str = "threads wait in a loop for others of their own warp; NVIDIA's GPUs let those take turns, \
+    but the virtual GPU runs them only once the loop has ended";
+
 /// Why a wave can't go on, and where it was.
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -46,6 +50,8 @@ pub enum Cause {
     Arithmetic(&'static str),
     /// It jumped out of its code, to this address.
     Jump(u64),
+    /// It is CUDA code that spins with some lanes off, and nothing but those lanes could end its wait.
+    Starved,
     /// It needs something that is invalid or not implemented. This is a sentence that names it.
     Unsupported(String),
 }
@@ -61,7 +67,7 @@ impl Cause {
         match self {
             Cause::Memory { misuse: Misuse::NotCanonical, .. } => libc::SIGBUS,
             Cause::Memory { .. } | Cause::Jump(_) => libc::SIGSEGV,
-            Cause::Abort => libc::SIGABRT,
+            Cause::Abort | Cause::Starved => libc::SIGABRT,
             Cause::Arithmetic(_) => libc::SIGFPE,
             Cause::Trap(_) => libc::SIGTRAP,
             Cause::Unsupported(_) => libc::SIGILL,
@@ -85,6 +91,7 @@ impl fmt::Display for Cause {
             Cause::Arithmetic(name) => write!(f, "The kernel raised an exception that it had enabled: {name}."),
             Cause::Trap(number) => write!(f, "The kernel ran trap {number}."),
             Cause::Jump(address) => write!(f, "The kernel jumped to {address:#x}, which is not in its code."),
+            Cause::Starved => write!(f, "The kernel can't go on: {STARVED}."),
             Cause::Unsupported(what) => f.write_str(what),
         }
     }

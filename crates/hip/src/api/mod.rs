@@ -7,6 +7,7 @@ mod capture;
 mod compiler;
 mod context;
 mod copy;
+mod cuda;
 mod device;
 mod error;
 mod event;

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use lanedb_wire::{Excuse, FailedCall};
 
+use super::cuda::{error_name, in_programs_words};
 use crate::status::{Error, Explanation, LAST_ERROR, LAST_STATUS, Result};
 use crate::system::{call_site, this_thread};
 use crate::{hook, runtime};
@@ -72,9 +73,9 @@ fn report(function: &str, error: Error, explanation: Option<Explanation>, in_che
     };
     HAS_UNASKED.set(HAS_UNASKED.get() || excuse != Excuse::None);
     runtime::tell_checker(|| {
-        let (reason, memory) = explanation.map(|it| (it.reason, it.memory)).unwrap_or_default();
-        let function = if in_chevrons { "the launch" } else { function }.to_owned();
-        let (error, thread, site) = (format!("hipError{error:?}"), this_thread(), call_site());
+        let (reason, memory): (String, _) = explanation.map(|it| (it.reason, it.memory)).unwrap_or_default();
+        let [function, reason] = [if in_chevrons { "the launch" } else { function }, &reason].map(in_programs_words);
+        let (error, thread, site) = (error_name(error), this_thread(), call_site());
         let memory = memory.into_iter().collect();
         lanedb_wire::Call::Failed { call: FailedCall { function, error, reason, memory, excuse, thread, site } }
     });

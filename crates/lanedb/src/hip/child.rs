@@ -82,6 +82,7 @@ impl Child {
         let descendants = Descendants::new(format!("{}={}", variables::SOCKET, server.name()).into_bytes());
 
         let words: Vec<&OsString> = arguments.get_many("command").into_iter().flatten().collect();
+        crate::compile::warn_if_for_nvidia(words[0].as_ref());
         let process = spawn(&words, environment, signals.original_mask).map_err(|error| {
             eprintln!("lanedb: can't run {}: {}", words[0].display(), plain_words(&error));
             ExitStatus::from_raw(if error.kind() == ErrorKind::NotFound { 127 } else { 126 } << 8)

@@ -27,6 +27,7 @@ pub fn shell_settings() -> Result<Vec<(&'static str, OsString)>> {
             }
         }
     }
+    path.push(root.join("cuda/bin"));
     settings.push(("PATH", std::env::join_paths(path)?));
     Ok(settings)
 }

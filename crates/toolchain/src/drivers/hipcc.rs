@@ -13,8 +13,8 @@ use crate::stages::BACK_END;
 use crate::words::{self, has, joined, on_path, suffixes, text, variable};
 
 /// The flags whose value is the next word, which so is no input even if it looks like a source file.
-const WITH_VALUE: &str = "-o -MF -MT -MQ -MJ -I -L -D -U -include -imacros -isystem -iquote -idirafter -Xclang -Xlinker \
-    -Xpreprocessor -Xassembler -Xarch_host -Xarch_device -Xoffload-linker -mllvm";
+const WITH_VALUE: &str = "-o -MF -MT -MQ -MJ -I -L -D -U -include -imacros -isystem -iquote -idirafter -Xclang \
+    -Xlinker -Xpreprocessor -Xassembler -Xarch_host -Xarch_device -Xoffload-linker -mllvm";
 
 /// The flags that stop before the link.
 const NO_LINK: [&str; 7] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--genco"];

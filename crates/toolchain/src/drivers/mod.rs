@@ -4,6 +4,7 @@ mod clang;
 mod environment;
 mod hipcc;
 mod hipconfig;
+mod nvcc;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ pub fn tool(name: &str) -> Option<Tool> {
         "hipconfig" => hipconfig::run,
         "rocm_agent_enumerator" => hipconfig::enumerate_agents,
         "clang++" | "amdclang++" => clang::run,
+        "nvcc" => nvcc::run,
+        "lanedb-dlink" => nvcc::keep_device_code,
         "lld" => crate::stages::link,
         _ => return None,
     })

@@ -19,13 +19,14 @@ static void absent(void) {
 }
 "#;
 
-/// Makes a library at `path` that exports the functions of `original`, with the same versions.
-pub fn make(original: &Path, path: &Path) -> Result<()> {
+/// Makes a library at `path` that exports the functions of `original`, with the same versions, and the `extra` ones.
+pub fn make(original: &Path, extra: &[&str], path: &Path) -> Result<()> {
     let needs_gcc = "the compiler needs g++ and binutils from the system";
     let symbols = output(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(original)).context(needs_gcc)?;
     let symbols = String::from_utf8(symbols)?;
     let (mut source, mut versions) = (BODY.to_owned(), BTreeMap::<&str, String>::new());
-    for (_, symbol) in symbols.lines().filter_map(|line| line.split_once(" T ").or(line.split_once(" W "))) {
+    let exported = symbols.lines().filter_map(|line| line.split_once(" T ").or(line.split_once(" W ")));
+    for symbol in exported.map(|(_, symbol)| symbol).chain(extra.iter().copied()) {
         let (name, version) = symbol.split_once("@@").unwrap_or((symbol, ""));
         writeln!(source, "void {name}(void) __attribute__((alias(\"absent\")));")?;
         write!(versions.entry(version).or_default(), "{name}; ")?;

@@ -1,6 +1,7 @@
 //! Folders that are laid out as build systems expect, made from the installed packages and the files that we carry.
 
 pub mod commands;
+pub mod cuda;
 mod import_library;
 pub mod rocm;
 

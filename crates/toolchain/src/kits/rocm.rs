@@ -24,13 +24,12 @@ const ROCPRIM_EDITS: &Edits = &[
 /// Some of hipCUB 5.7's headers can't be included by themselves.
 const HIPCUB_EDITS: &Edits = &[("#include <rocprim/", "#include <hipcub/config.hpp>\n#include <rocprim/")];
 
+/// What only lanedb's HIP library has, for CUDA's runtime to call.
+const FOR_CUDA: [&str; 2] = ["__hipSpeakCuda@@lanedb_1", "__hipRefuse@@lanedb_1"];
+
 pub fn folder(home: &Home) -> PathBuf {
-    let packages = ROCM.folder(home);
-    let edits = ROCPRIM_EDITS.iter().chain(HIPCUB_EDITS).flat_map(|(old, new)| [old.as_bytes(), new.as_bytes()]);
-    home.entry(
-        "rocm",
-        contents(&FILES).chain(edits).chain([packages.as_os_str().as_encoded_bytes()]).collect::<Vec<_>>(),
-    )
+    let recipe = format!("{:?}", (ROCM.folder(home), ROCPRIM_EDITS, HIPCUB_EDITS, FOR_CUDA));
+    home.entry("rocm", contents(&FILES).chain([recipe.as_bytes()]).collect::<Vec<_>>())
 }
 
 /// Makes it unless it is there, and gives its path.
@@ -48,9 +47,9 @@ fn lay_out(packages: &Path, kit: &Path) -> Result<()> {
     }
     copy_edited(&packages.join("include/rocprim"), &kit.join("include/rocprim"), ROCPRIM_EDITS)?;
     copy_edited(&packages.join("include/hipcub"), &kit.join("include/hipcub"), HIPCUB_EDITS)?;
-    for library in ["libamdhip64.so", "libhiprtc.so"] {
+    for (library, extra) in [("libamdhip64.so", &FOR_CUDA[..]), ("libhiprtc.so", &[])] {
         let name = format!("{library}.6");
-        import_library::make(&packages.join("lib").join(&name), &kit.join("lib").join(&name))?;
+        import_library::make(&packages.join("lib").join(&name), extra, &kit.join("lib").join(&name))?;
         link(&kit.join("lib").join(library), Path::new(&name))?;
     }
     Ok(())

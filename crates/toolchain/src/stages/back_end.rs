@@ -8,8 +8,8 @@ use std::ptr::null_mut;
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use super::TRIPLE;
 use super::locations::for_amd;
+use super::{TRIPLE, alignment};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -59,7 +59,7 @@ impl Job<'_> {
                 llvm.get::<unsafe extern "C" fn($($kind),*) $(-> $result)?>(concat!("LLVM", $name))?($($value),*)
             };
         }
-        let (mut module, mut target, mut message): (Handle, Handle, Text) = (null_mut(), null_mut(), c"".as_ptr());
+        let (mut target, mut message): (Handle, Text) = (null_mut(), c"".as_ptr());
         // SAFETY: Each signature is that of LLVM's C interface. The strings outlive the calls, each handle is used only
         // after the call that made it succeeded, and `message` is always a C string.
         unsafe {
@@ -72,14 +72,18 @@ impl Job<'_> {
             call!("ParseCommandLineOptions"(
                 options.len() as c_int => c_int, options.as_ptr() => *const Text, c"".as_ptr() => Text
             ));
-            let context = call!("ContextCreate"() -> Handle);
-            let buffer = call!("CreateMemoryBufferWithMemoryRangeCopy"(
-                ir.as_ptr() => *const u8, ir.len() => usize, c"device".as_ptr() => Text
-            ) -> Handle);
-            let failed = call!("ParseIRInContext"(
-                context => Handle, buffer => Handle, &mut module => *mut Handle, &mut message => *mut Text
-            ) -> c_int);
-            ensure!(failed == 0, "AMD's back end can't read clang's output: {}", said(message));
+            let parse = |ir: &str| {
+                let (mut module, mut message): (Handle, Text) = (null_mut(), c"".as_ptr());
+                let context = call!("ContextCreate"() -> Handle);
+                let buffer = call!("CreateMemoryBufferWithMemoryRangeCopy"(
+                    ir.as_ptr() => *const u8, ir.len() => usize, c"device".as_ptr() => Text
+                ) -> Handle);
+                let failed = call!("ParseIRInContext"(
+                    context => Handle, buffer => Handle, &mut module => *mut Handle, &mut message => *mut Text
+                ) -> c_int);
+                ensure!(failed == 0, "AMD's back end can't read clang's output: {}", said(message));
+                Ok(module)
+            };
             let failed = call!("GetTargetFromTriple"(
                 triple.as_ptr() => Text, &mut target => *mut Handle, &mut message => *mut Text
             ) -> c_int);
@@ -88,12 +92,20 @@ impl Job<'_> {
                 target => Handle, triple.as_ptr() => Text, chip.as_ptr() => Text, features.as_ptr() => Text,
                 effort => c_int, POSITION_INDEPENDENT => c_int, DEFAULT_CODE_MODEL => c_int
             ) -> Handle);
-            if let Some(passes) = passes {
+            let transform = |module: Handle, passes: &CStr| {
                 let settings = call!("CreatePassBuilderOptions"() -> Handle);
                 let error = call!("RunPasses"(
                     module => Handle, passes.as_ptr() => Text, machine => Handle, settings => Handle
                 ) -> Handle);
                 ensure!(error.is_null(), "{}", said(call!("GetErrorMessage"(error => Handle) -> Text)));
+                Ok(())
+            };
+            let mut module = parse(&ir)?;
+            passes.map_or(Ok(()), |passes| transform(module, passes))?;
+            if ir.lines().any(|line| line.starts_with(alignment::SIGNALS)) {
+                let optimized = CStr::from_ptr(call!("PrintModuleToString"(module => Handle) -> Text));
+                module = parse(&alignment::add_tests(optimized.to_str()?))?;
+                transform(module, c"always-inline")?;
             }
             let failed = call!("TargetMachineEmitToFile"(
                 machine => Handle, module => Handle, output.as_ptr() => Text, c_int::from(!self.as_text) => c_int,

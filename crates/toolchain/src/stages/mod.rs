@@ -1,15 +1,18 @@
-//! Stands in for the programs that clang's driver starts, and gives those stages that make device code to AMD's back end.
+//! Stands in for the programs that clang's driver starts, and gives those that make device code to AMD's back end.
 
+mod alignment;
 mod back_end;
 mod locations;
 mod precompiled;
+mod ptx;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::install::{Home, Llvm, ROCM};
 use crate::words::{self, has, suffixes, text, values, variable};
@@ -17,6 +20,9 @@ use back_end::Job;
 
 /// The variable that chooses the back end for device code: `amd` or `upstream`.
 pub const BACK_END: &str = "HIPCC_BACKEND";
+
+/// The macro that `nvcc` defines for a CUDA source, as the value of `__CUDA_ARCH__`.
+pub const CUDA_MACRO: &str = "__LANEDB_NVCC__";
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -49,7 +55,13 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         let width = wave_width(text(&chip), has(&arguments, "+wavefrontsize64"));
         arguments.insert(1, wave_width_macro(width).into());
     }
-    precompiled::add_header(&clang, &mut arguments)?;
+    let is_cuda = values(&arguments, "-D").any(|definition| text(definition).starts_with(CUDA_MACRO));
+    if !is_cuda {
+        precompiled::add_header(&clang, &mut arguments)?;
+    } else if is_device {
+        // An access that is misaligned is then the program's doing, as on NVIDIA's GPUs, and never the optimizer's.
+        arguments.splice(1..1, ["-target-feature".into(), "-unaligned-access-mode".into()]);
+    }
     let level = suffixes(&arguments, "-O").last().unwrap_or("0").to_owned();
     let makes_code = has(&arguments, "-emit-obj") || has(&arguments, "-S");
     let is_amds = is_device && (makes_code || has(&arguments, "-fgpu-rdc")) && uses_amd_back_end()?;
@@ -57,15 +69,16 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     if is_amds && level != "0" {
         arguments.insert(1, "-disable-llvm-passes".into());
     }
-    if !(is_amds && makes_code) {
+    if !(is_amds && (makes_code || is_cuda && has(&arguments, "-emit-llvm-bc"))) {
         return words::exec(Command::new(clang).args(arguments));
     }
-
-    let mut front_end = Command::new(clang);
-    front_end.args(&arguments).args(["-emit-llvm", "-o", "-"]).stdin(Stdio::inherit()).stderr(Stdio::inherit());
-    let ir = front_end.output().with_context(|| words::cannot_run(&front_end))?;
-    if !ir.status.success() {
-        return Ok(ExitCode::FAILURE);
+    let Some(ir) = front_end(&clang, &arguments, is_cuda)? else { return Ok(ExitCode::FAILURE) };
+    if !makes_code {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, ir)?;
+        let as_bitcode = ["-cc1", "-triple", TRIPLE, "-emit-llvm-bc", "-disable-llvm-passes", "-x", "ir"];
+        words::output(Command::new(clang).args(as_bitcode).arg(file.path()).arg("-o").arg(output))?;
+        return Ok(ExitCode::SUCCESS);
     }
     let job = Job {
         chip: text(&chip),
@@ -79,8 +92,24 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         as_text: has(&arguments, "-S"),
         output: &output,
     };
-    job.run(&ROCM.get(&home)?, &String::from_utf8(ir.stdout)?)?;
+    job.run(&ROCM.get(&home)?, &ir)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The IR of a source, unless it has errors, which are then printed.
+fn front_end(clang: &Path, arguments: &[OsString], is_cuda: bool) -> Result<Option<String>> {
+    let mut command = Command::new(clang);
+    command.args(arguments).args(["-emit-llvm", "-o", "-"]).stdin(Stdio::inherit());
+    let output = command.output().with_context(|| words::cannot_run(&command))?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    eprint!("{messages}");
+    // clang refuses PTX's operand constraints without knowing what they are.
+    if is_cuda && messages.contains("' in asm") {
+        eprintln!("note: {}", ptx::REFUSAL);
+    }
+    ensure!(output.status.code().is_some(), "clang ended with {}", output.status);
+    let ir = output.status.success().then(|| String::from_utf8(output.stdout)).transpose()?;
+    ir.map(|ir| if is_cuda { ptx::replace(&ir) } else { Ok(ir) }).transpose()
 }
 
 /// `lld`, which links one chip's code. After `-fgpu-rdc` its inputs are bitcode, which is compiled only now.

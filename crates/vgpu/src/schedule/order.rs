@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 
 use lanedb_target::{Event, Scope, ThreadId};
 
@@ -10,6 +11,7 @@ use super::quantum::Quantum;
 use super::random::Random;
 use super::turn::{Report, Turn, Work};
 use super::{Debugger, State};
+use crate::execute::Client;
 use crate::{Schedule, limits};
 
 /// A deterministic schedule begins another queue's dispatch after this many turns that ended no group.
@@ -18,6 +20,9 @@ const STALLED_TURNS: u32 = 8;
 /// Parked groups get this many turns for each new group that starts, which keeps few groups in memory. New ones must
 /// still start, as a parked group may be waiting for one in a loop that isn't recognized as a spin.
 const WORKING_TURNS: u32 = 6;
+
+/// CUDA code is taken to wait for itself after this many turns in which every wave only spun and the host waited.
+const FUTILE_TURNS: u32 = 100_000;
 
 /// What the choice of the next turn depends on.
 #[derive(Default)]
@@ -33,6 +38,10 @@ pub(super) struct Order {
     /// The dispatch that last started a group.
     last_starter: u64,
     stalled_turns: u32,
+    /// See [`FUTILE_TURNS`].
+    futile_turns: u32,
+    /// Whether the program waits for the GPU.
+    is_awaited: bool,
     seed: Option<u64>,
     random: Option<Random>,
 }
@@ -58,6 +67,20 @@ impl State {
     /// Whether no group has ended for a while, the last one to run was polling, and no other dispatch can begin.
     pub fn is_spinning(&self) -> bool {
         self.order.was_spinning && self.order.stalled_turns >= STALLED_TURNS && self.ready_queues.is_empty()
+    }
+
+    pub fn set_awaited(&mut self, is_awaited: bool) {
+        self.order.is_awaited = is_awaited;
+    }
+
+    /// Whether a CUDA program has long done nothing but spin and wait.
+    fn is_deadlocked(&self) -> bool {
+        let is_cuda = || self.modules.iter().any(|module| module.variable(lanedb_check::CUDA_SIGNALS).is_some());
+        // Another of the host's threads may yet give the kernel what it waits for, so that gets much longer.
+        let threads = |client: &Arc<Client>| std::fs::read_dir(format!("/proc/{}/task", client.pid)).ok();
+        let patience =
+            || if self.client.as_ref().and_then(threads).is_some_and(|all| all.count() == 1) { 1 } else { 50 };
+        self.order.futile_turns >= FUTILE_TURNS && is_cuda() && self.order.futile_turns >= FUTILE_TURNS * patience()
     }
 
     fn is_serial(&self) -> bool {
@@ -169,6 +192,7 @@ impl State {
             traps: self.debugger.as_ref().map(|debugger| debugger.traps.clone()),
             tools: mem::take(&mut self.tools),
             deterministic: self.is_deterministic(),
+            is_deadlocked: self.is_deadlocked(),
             quantum: quantum
                 .unwrap_or_else(|| Quantum::new(self.order.random.as_mut().map(|random| Random(random.next())))),
         })
@@ -242,6 +266,10 @@ impl State {
         if ended > 0 {
             self.order.stalled_turns = 0;
         }
+        let only_spun =
+            ended == 0 && parked.as_ref().is_some_and(|group| group.runnable(Scope::All) & !group.spinning == 0);
+        let is_futile = only_spun && self.order.is_awaited;
+        self.order.futile_turns = if is_futile { self.order.futile_turns.saturating_add(1) } else { 0 };
         match parked.as_ref().zip(interrupted) {
             Some((group, quantum)) => self.order.interrupted = Some((group.id.key(), quantum)),
             None => {

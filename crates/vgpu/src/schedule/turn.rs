@@ -33,6 +33,8 @@ pub(super) struct Turn {
     pub traps: Option<Arc<Traps>>,
     pub tools: Tools,
     pub deterministic: bool,
+    /// Whether the program is in CUDA, and has long done nothing but spin.
+    pub is_deadlocked: bool,
     /// Its first group's.
     pub quantum: Quantum,
 }
@@ -67,7 +69,7 @@ pub(super) struct Workspace {
 
 impl Turn {
     pub fn run(self, workspace: &mut Workspace, attention: &AtomicBool) -> Report {
-        let Turn { dispatch, work, scope, traps, mut tools, deterministic, quantum } = self;
+        let Turn { dispatch, work, scope, traps, mut tools, deterministic, is_deadlocked, quantum } = self;
         let interpreter = &mut workspace.interpreter;
         let mut runner = Runner {
             executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
@@ -76,6 +78,7 @@ impl Turn {
             attention: (!deterministic).then_some(attention),
             tools,
             quantum,
+            is_deadlocked,
             ended: 0,
             fault: None,
             fatal: false,
@@ -114,6 +117,7 @@ struct Runner<'a> {
     /// Less the recorder, which the port has.
     tools: Tools,
     quantum: Quantum,
+    is_deadlocked: bool,
     ended: u64,
     fault: Option<Box<Fault>>,
     fatal: bool,
@@ -270,6 +274,11 @@ impl Runner<'_> {
                 if self.tools.observer.is_some() && group.id.dispatch.client.hostcalls.has_requests() {
                     self.serve(group, index);
                 }
+            }
+            Outcome::Yielded
+                if self.is_deadlocked && group.view(index).active_lanes != group.view(index).used_lanes =>
+            {
+                self.fail(group.fault(index, Cause::Starved, group.view(index).active_lanes), group, index);
             }
             Outcome::Yielded => group.spinning |= 1 << index,
             Outcome::Stopped => {}

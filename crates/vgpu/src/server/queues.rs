@@ -285,6 +285,7 @@ impl Session {
             self.queues.collector = None;
             self.reply(line, &Reply::Callback { queue, token }, None);
         }
+        self.context.set_awaited(self.queues.has_waiters());
         if self.queues.has_waiters() || !self.queues.held.is_empty() {
             self.context.host_waits();
         }

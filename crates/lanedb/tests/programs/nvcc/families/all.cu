@@ -1,0 +1,11 @@
+// Every family in one program, which compiles sooner than each by itself.
+#include "integers.cu"
+#include "rounding.cu"
+#include "small_floats.cu"
+#include "warps.cu"
+#include "atomics.cu"
+#include "groups.cu"
+#include "matrices.cu"
+#include "textures.cu"
+#include "runtime.cu"
+#include "libraries.cu"

@@ -1,0 +1,145 @@
+// The functions that a warp's threads call together.
+#pragma once
+#include "builtins.h"
+
+// `lanedb check` knows CUDA code by this variable, and learns from the stores to it what the instructions don't show.
+// It has slots of 16 words, so that blocks on different processors don't share one. Word 0 takes the mask of a `_sync`
+// function, and words 4 to 7 a misaligned address and the alignment that it lacks.
+extern "C" {
+#ifdef __CUDA_ARCH__
+__device__ __attribute__((weak, used, aligned(64), nodebug)) unsigned __lanedb_cuda_signals[64][16];
+#else
+extern __device__ unsigned __lanedb_cuda_signals[64][16];
+#endif
+}
+
+namespace __cuda {
+__CUDA_DEVICE unsigned lane() { return __builtin_amdgcn_mbcnt_lo(~0u, 0); }
+__CUDA_DEVICE unsigned ballot(bool holds) { return __builtin_amdgcn_ballot_w32(holds); }
+
+// The threads in `mask` wait for each other. In lockstep they are there already, so only the compiler must be held.
+__CUDA_DEVICE void meet(unsigned mask) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  *(volatile unsigned *)__lanedb_cuda_signals[blockIdx.x % 64] = mask;
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// What `value` is in the lane `source`.
+template <class T> __CUDA_DEVICE T read_lane(T value, unsigned source) {
+  int words[(sizeof(T) + 3) / 4] = {};
+  __builtin_memcpy(words, &value, sizeof(T));
+  for (int &word : words) word = __builtin_amdgcn_ds_bpermute(source * 4, word);
+  __builtin_memcpy((void *)&value, words, sizeof(T));
+  return value;
+}
+
+// The lane that each kind of shuffle reads, in a warp that is split into parts of `width` lanes.
+__CUDA_DEVICE unsigned indexed(unsigned index, int width) { return (lane() & -width) | (index & (width - 1)); }
+__CUDA_DEVICE unsigned up(unsigned by, int width) {
+  return (lane() & (width - 1)) >= by % 32 ? lane() - by % 32 : lane();
+}
+__CUDA_DEVICE unsigned down(unsigned by, int width) {
+  return (lane() & (width - 1)) + by % 32 < unsigned(width) ? lane() + by % 32 : lane();
+}
+__CUDA_DEVICE unsigned flipped(unsigned bits, int width) {
+  return (lane() ^ bits % 32) <= (lane() | (width - 1)) ? lane() ^ bits % 32 : lane();
+}
+
+// Calls `visit` with the number and the value of each running thread in `mask`.
+template <class T, class Visit> __CUDA_DEVICE void each_lane(unsigned mask, T value, Visit visit) {
+  meet(mask);
+  for (unsigned rest = ballot(true); rest; rest &= rest - 1) {
+    unsigned source = __builtin_ctz(rest);
+    T theirs = read_lane(value, source);
+    if (mask >> source & 1) visit(source, theirs);
+  }
+}
+
+template <class T> __CUDA_DEVICE unsigned match(unsigned mask, T value) {
+  unsigned long long bits = 0;
+  unsigned same = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  each_lane(mask, bits,
+            [&](unsigned source, unsigned long long theirs) { same |= unsigned(theirs == bits) << source; });
+  return same;
+}
+} // namespace __cuda
+
+__CUDA_DEVICE unsigned __activemask() { return __cuda::ballot(true); }
+__CUDA_DEVICE void __syncwarp(unsigned mask = ~0u) { __cuda::meet(mask); }
+__CUDA_DEVICE unsigned __ballot_sync(unsigned mask, int holds) {
+  return __cuda::meet(mask), __cuda::ballot(holds) & mask;
+}
+__CUDA_DEVICE int __any_sync(unsigned mask, int holds) { return __ballot_sync(mask, holds) != 0; }
+__CUDA_DEVICE int __all_sync(unsigned mask, int holds) { return __ballot_sync(mask, !holds) == 0; }
+__CUDA_DEVICE int __uni_sync(unsigned mask, int holds) { return __all_sync(mask, holds) | !__any_sync(mask, holds); }
+
+#define __CUDA_SHUFFLE(T, name, Amount, source)                                                                        \
+  __CUDA_DEVICE T name##_sync(unsigned mask, T value, Amount amount, int width = 32) {                                 \
+    return __cuda::meet(mask), __cuda::read_lane(value, __cuda::source(amount, width));                                \
+  }                                                                                                                    \
+  __CUDA_MASKLESS(__CUDA_DEVICE T name(T value, Amount amount, int width = 32) {                                       \
+    return name##_sync(__activemask(), value, amount, width);                                                          \
+  })
+#define __CUDA_SHUFFLES(T)                                                                                             \
+  __CUDA_SHUFFLE(T, __shfl, int, indexed) __CUDA_SHUFFLE(T, __shfl_up, unsigned, up)                                   \
+  __CUDA_SHUFFLE(T, __shfl_down, unsigned, down) __CUDA_SHUFFLE(T, __shfl_xor, int, flipped)
+
+// The forms with no mask ended with compute capability 7.0.
+#if __LANEDB_NVCC__ < 700 || !defined(__CUDA_ARCH__)
+#define __CUDA_MASKLESS(...) __VA_ARGS__
+#else
+#define __CUDA_MASKLESS(...)
+#endif
+__CUDA_MASKLESS(__CUDA_DEVICE unsigned __ballot(int holds) { return __ballot_sync(__activemask(), holds); })
+__CUDA_MASKLESS(__CUDA_DEVICE int __any(int holds) { return __any_sync(__activemask(), holds); })
+__CUDA_MASKLESS(__CUDA_DEVICE int __all(int holds) { return __all_sync(__activemask(), holds); })
+
+#define __CUDA_WARP_FUNCTIONS(T)                                                                                       \
+  __CUDA_SHUFFLES(T)                                                                                                   \
+  __CUDA_DEVICE unsigned __match_any_sync(unsigned mask, T value) { return __cuda::match(mask, value); }               \
+  __CUDA_DEVICE unsigned __match_all_sync(unsigned mask, T value, int *agree) {                                        \
+    unsigned running = mask & __activemask();                                                                          \
+    *agree = __cuda::match(mask, value) == running;                                                                    \
+    return *agree ? running : 0;                                                                                       \
+  }
+__CUDA_WARP_FUNCTIONS(int)
+__CUDA_WARP_FUNCTIONS(unsigned)
+__CUDA_WARP_FUNCTIONS(long)
+__CUDA_WARP_FUNCTIONS(unsigned long)
+__CUDA_WARP_FUNCTIONS(long long)
+__CUDA_WARP_FUNCTIONS(unsigned long long)
+__CUDA_WARP_FUNCTIONS(float)
+__CUDA_WARP_FUNCTIONS(double)
+
+#define __CUDA_REDUCE(T, name, start, combined)                                                                        \
+  __CUDA_DEVICE T __reduce_##name##_sync(unsigned mask, T value) {                                                     \
+    T all = start;                                                                                                     \
+    __cuda::each_lane(mask, value, [&](unsigned, T next) { all = combined; });                                         \
+    return all;                                                                                                        \
+  }
+__CUDA_REDUCE(int, add, 0, unsigned(all) + next)
+__CUDA_REDUCE(int, min, value, next < all ? next : all)
+__CUDA_REDUCE(int, max, value, next > all ? next : all)
+__CUDA_REDUCE(unsigned, add, 0, all + next)
+__CUDA_REDUCE(unsigned, min, value, next < all ? next : all)
+__CUDA_REDUCE(unsigned, max, value, next > all ? next : all)
+__CUDA_REDUCE(unsigned, and, value, all & next)
+__CUDA_REDUCE(unsigned, or, 0, all | next)
+__CUDA_REDUCE(unsigned, xor, 0, all ^ next)
+
+// Takes the place of inline PTX that reads a special register. The numbers are those of the compiler's own list.
+extern "C" __device__ inline __attribute__((used, always_inline, nodebug)) unsigned __lanedb_cuda_register(int number) {
+  const unsigned lane = __builtin_amdgcn_mbcnt_lo(~0u, 0), own = 1u << lane;
+  switch (number) {
+  case 0: return lane;
+  case 1: return own;
+  case 2: return own - 1;
+  case 3: return 2 * own - 1;
+  case 4: return -2 * own;
+  case 5: return -own;
+  case 6: return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
+  default: return __ockl_steadyctr_u64();
+  }
+}
