@@ -89,6 +89,10 @@ fn identify(word: &OsStr) -> Option<(&'static str, bool, Option<&OsStr>)> {
     {
         return Some((short, long.ends_with('='), value));
     }
+    // These flags, which lanedb lacks, only start like `-o` and `-t`.
+    if ["odir", "objtemp", "opt-info", "time", "target-dir"].map(str::as_bytes).contains(&name) {
+        return None;
+    }
     let short =
         ["I", "L", "D", "U", "l", "O", "o", "t"].into_iter().find(|short| bytes[1..].starts_with(short.as_bytes()))?;
     Some((short, true, Some(OsStr::from_bytes(&bytes[2..]))))

@@ -31,8 +31,8 @@ impl Build {
                 .map(|folder| format!("{folder}/lib{library}.a").into())
                 .find(|it: &PathBuf| it.exists())
         };
-        let is_static = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "o" || ending == "a");
-        let files = objects.iter().cloned().filter(is_static).chain(suffixes(link, "-l").filter_map(find));
+        let is_static = |file: &&PathBuf| file.extension().is_some_and(|ending| ending == "o" || ending == "a");
+        let files = objects.iter().filter(is_static).cloned().chain(suffixes(link, "-l").filter_map(find));
         files.filter_map(|file| holds(&file, name).map(|holds| holds.then_some(file)).transpose()).collect()
     }
 
