@@ -7,7 +7,7 @@ pub const DEVICE_NAME: &str = "lanedb virtual GPU";
 /// Compute units that a device reports. They are a figure for programs to size their grids by: groups run on the
 /// host's cores.
 pub const COMPUTE_UNITS: u32 = 64;
-/// Waves of one dispatch that can have begun and not ended. All of those make progress.
+/// Waves of 64 lanes of one dispatch that can have begun and not ended. All of those make progress.
 pub const RESIDENT_WAVES: u32 = COMPUTE_UNITS * WAVES_PER_UNIT;
 /// The same, once a debugger holds all of those: as many as an MI300X has, on its 304 compute units.
 pub const STOPPED_WAVES: u32 = 304 * WAVES_PER_UNIT;

@@ -9,7 +9,7 @@ pub const GROUP_SIZE: u32 = 1024;
 pub const GRID_GROUPS: u64 = (1 << 44) - 1;
 /// Bytes of private memory a lane, at most.
 pub const PRIVATE_SIZE: u32 = 256 << 10;
-/// Waves that a compute unit holds.
+/// Waves of 64 lanes that a compute unit holds. It holds twice as many of 32, with as many registers each.
 pub const WAVES_PER_UNIT: u32 = 32;
 
 /// A compute unit's SIMDs.
@@ -92,7 +92,7 @@ impl Kernel {
             return 0;
         }
         let waves = WAVES_PER_UNIT.min(SIMDS * (REGISTERS / self.registers.clamp(1, REGISTERS).next_multiple_of(8)));
-        let by_waves = waves / block.div_ceil(self.chip.wave_width).max(1);
+        let by_waves = waves * 64 / self.chip.wave_width / block.div_ceil(self.chip.wave_width).max(1);
         let by_shared =
             u64::from(self.chip.shared_size).checked_div(dynamic_shared.saturating_add(self.shared_size.into()));
         by_shared.map_or(by_waves, |groups| by_waves.min(groups as u32))

@@ -100,7 +100,7 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
         (Some(304), Some(344), Some(31), Int(1 << 16)),      // maxGridSize[2]
         (Some(336), Some(388), Some(63), Int(compute_units)), // multiProcessorCount
         (None, None, Some(10015), Int(compute_units)),       // PhysicalMultiProcessorCount
-        (Some(344), Some(624), Some(57), Int(WAVES_PER_UNIT * wave_width)), // maxThreadsPerMultiProcessor
+        (Some(344), Some(624), Some(57), Int(WAVES_PER_UNIT * 64)), // maxThreadsPerMultiProcessor
         (None, Some(712), Some(25), Int(WAVES_PER_UNIT)),    // maxBlocksPerMultiProcessor
         (Some(308), Some(348), Some(5), Int(KILOHERTZ)),     // clockRate
         (Some(352), Some(1424), Some(10000), Int(KILOHERTZ)), // clockInstructionRate

@@ -44,9 +44,11 @@ impl Progress {
         }
     }
 
-    /// Whether another group may begin, where a dispatch has room for `waves`.
+    /// Whether another group may begin, where a dispatch has room for `waves` of 64 lanes, or twice as many of 32.
     pub fn can_start_group(&self, waves: u32) -> bool {
-        let room = if self.first_group_only { 1 } else { u64::from(waves) / self.dispatch.launch.waves_per_group() };
+        let launch = &self.dispatch.launch;
+        let waves = u64::from(waves * 64 / launch.kernel.wave_width());
+        let room = if self.first_group_only { 1 } else { waves / launch.waves_per_group() };
         !self.abandoned && !self.unstarted.is_empty() && self.resident < room
     }
 
