@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::SPREAD;
-use super::rows::{HALF, Half, halves, pack, unpack, write, write_half};
+use super::rows::{HALF, Half, pack, unpack, write, write_half};
 use crate::execute::fuse::save_exec;
 use crate::execute::{Context, Flow, Handler, Step};
 use crate::rule::{Inputs, Output, Rule};
@@ -41,13 +41,13 @@ impl Compiled {
 #[inline(always)]
 unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64, lanes: u64) -> u64 {
     let mut raised = 0;
-    for half in 0..halves(lanes) {
+    for_each_half!(half in lanes => {
         let [a, b, c] = [a, b, c].map(|row| row.cast::<Half>().wrapping_add(half));
         let [flags, lanes] = [flags, lanes].map(|bits| (bits >> (HALF * half)) as u32);
         // SAFETY: each row has two halves, and the caller vouches for the rows and the host.
         let bits = unsafe { apply_half::<R>(result.cast::<Half>().add(half), [a, b, c], flags, lanes, HALF * half) };
         raised |= u64::from(bits) << (HALF * half);
-    }
+    });
     raised
 }
 
@@ -96,7 +96,7 @@ unsafe fn apply_half<R: Rule>(
 
 #[inline(always)]
 unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
-    for half in 0..halves(wave.all_lanes) {
+    for_each_half!(half in wave.all_lanes => {
         // SAFETY: the caller passes as many rows as the step spreads over.
         unsafe {
             (*to).halves_mut()[half] = Half([step.scalar(wave, 0); HALF]);
@@ -104,7 +104,7 @@ unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
                 (*to.add(1)).halves_mut()[half] = Half([step.scalar_high(wave, 0); HALF]);
             }
         }
-    }
+    });
 }
 
 with_avx2!(

@@ -22,12 +22,12 @@ with_avx2!(
             return None;
         }
         let mut differences = _mm256_setzero_si256();
-        for (half, offsets) in offsets.halves()[..halves(lanes)].iter().enumerate() {
+        for_each_half!(half in lanes => {
             let expected = Half(from_fn(|lane| first.wrapping_add((SIZE * (HALF * half + lane)) as u32)));
-            for (a, b) in offsets.chunks().iter().zip(expected.chunks()) {
+            for (a, b) in offsets.halves()[half].chunks().iter().zip(expected.chunks()) {
                 differences = _mm256_or_si256(differences, _mm256_xor_si256(*a, *b));
             }
-        }
+        });
         window.find(first, last).filter(|_| _mm256_testz_si256(differences, differences) != 0)
     }
 
@@ -35,7 +35,7 @@ with_avx2!(
     #[inline]
     pub unsafe fn load<const SIZE: usize>(start: *const u8, result: *mut Row, lanes: u64) {
         let count = SIZE / 4;
-        for half in 0..halves(lanes) {
+        for_each_half!(half in lanes => {
             let mut words = [Half([0; HALF]); MOST];
             for index in 0..count * HALF_CHUNKS {
                 // SAFETY: the run has this many vectors.
@@ -48,7 +48,7 @@ with_avx2!(
                 let row = unsafe { &mut *result.add(word) };
                 write_half(&mut row.halves_mut()[half], &loaded, (lanes >> (HALF * half)) as u32);
             }
-        }
+        });
     }
 
     /// The same for a store, which only for single words in exclusive memory may leave out lanes.
@@ -57,7 +57,7 @@ with_avx2!(
         let count = SIZE / 4;
         // SAFETY: the caller vouches for the rows.
         let data = unsafe { std::slice::from_raw_parts(data, count) };
-        for half in 0..halves(lanes) {
+        for_each_half!(half in lanes => {
             let (mut words, lanes) = ([Half([0; HALF]); MOST], (lanes >> (HALF * half)) as u32);
             for lane in 0..HALF {
                 for (word, row) in data.iter().enumerate() {
@@ -75,7 +75,7 @@ with_avx2!(
                     write_vector(at, vector);
                 }
             }
-        }
+        });
     }
 );
 

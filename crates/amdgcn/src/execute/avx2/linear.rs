@@ -76,25 +76,24 @@ with_avx2!(
         let mut inside = Row::ZERO;
         let [mut largest, mut unequal, mut uneven] = [_mm256_setzero_si256(); 3];
         let lowest = _mm256_set1_epi32(window.lowest as i32);
-        let chunks = HALF_CHUNKS * halves(lanes);
         if is_full(lanes) {
             let steps = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
-            for index in 0..chunks {
+            for_each_chunk!(index in lanes => {
                 let chunk = offsets.chunks()[index];
                 inside.chunks_mut()[index] = _mm256_sub_epi32(chunk, lowest);
                 largest = _mm256_max_epu32(largest, inside.chunks()[index]);
                 let from_first = _mm256_sub_epi32(chunk, _mm256_set1_epi32(offsets[8 * index] as i32));
                 unequal = _mm256_or_si256(unequal, from_first);
                 uneven = _mm256_or_si256(uneven, _mm256_xor_si256(from_first, steps));
-            }
+            });
         } else {
             (unequal, uneven) = (_mm256_set1_epi32(1), _mm256_set1_epi32(1));
-            for index in 0..chunks {
+            for_each_chunk!(index in lanes => {
                 let active = _mm256_srai_epi32::<31>(signs(lanes, index));
                 inside.chunks_mut()[index] =
                     _mm256_and_si256(_mm256_sub_epi32(offsets.chunks()[index], lowest), active);
                 largest = _mm256_max_epu32(largest, inside.chunks()[index]);
-            }
+            });
         }
         let is_zero = |vector| _mm256_testz_si256(vector, vector) != 0;
         // A smaller span also rules out a run of consecutive offsets that wraps around.
@@ -162,21 +161,20 @@ impl CheckedAddresses {
 
         #[inline]
         unsafe fn load_all<const SIZE: usize, const SIGNED: bool>(&self, displacement: u32, rows: &mut [Row]) {
-            let chunks = HALF_CHUNKS * halves(self.lanes);
             // SAFETY: every lane's address has been checked, and a consecutive chunk's 32 bytes are its lanes'.
             unsafe {
                 match self.pattern {
                     Pattern::Consecutive if SIZE == 4 => {
-                        for (index, chunk) in rows[0].chunks_mut().iter_mut().enumerate().take(chunks) {
-                            *chunk = concurrent::read_vector(self.address(8 * index, displacement));
-                        }
+                        for_each_chunk!(index in self.lanes => {
+                            rows[0].chunks_mut()[index] = concurrent::read_vector(self.address(8 * index, displacement));
+                        });
                     }
                     Pattern::Same => {
-                        for index in 0..chunks {
+                        for_each_chunk!(index in self.lanes => {
                             for (row, word) in rows.iter_mut().zip(self.read::<SIZE, SIGNED>(8 * index, displacement)) {
                                 row.chunks_mut()[index] = _mm256_set1_epi32(word as i32);
                             }
-                        }
+                        });
                     }
                     _ => {
                         for lane in 0..HALF * halves(self.lanes) {
@@ -195,9 +193,9 @@ impl CheckedAddresses {
             unsafe {
                 let rows = std::slice::from_raw_parts(data, SIZE.div_ceil(4));
                 if SIZE == 4 && self.pattern == Pattern::Consecutive {
-                    for (index, chunk) in rows[0].chunks().iter().enumerate().take(HALF_CHUNKS * halves(self.lanes)) {
-                        concurrent::write_vector(self.address(8 * index, displacement), *chunk);
-                    }
+                    for_each_chunk!(index in self.lanes => {
+                        concurrent::write_vector(self.address(8 * index, displacement), rows[0].chunks()[index]);
+                    });
                     return;
                 }
                 for lane in each_lane(self.lanes) {

@@ -11,6 +11,30 @@ macro_rules! with_avx2 {
     )*};
 }
 
+/// Runs a block for the number of each half of a row up to the last of `$lanes`. Unlike a loop it has no count to keep,
+/// so the loops inside it are unrolled.
+macro_rules! for_each_half {
+    ($half:ident in $lanes:expr => $body:block) => {{
+        {
+            let $half: usize = 0;
+            $body
+        }
+        if $crate::execute::avx2::rows::halves($lanes) == 2 {
+            let $half: usize = 1;
+            $body
+        }
+    }};
+}
+
+/// The same for the number of each vector in those halves.
+macro_rules! for_each_chunk {
+    ($index:ident in $lanes:expr => $body:block) => {
+        for_each_half!(half in $lanes => {
+            for $index in (0..HALF_CHUNKS).map(|index| HALF_CHUNKS * half + index) $body
+        })
+    };
+}
+
 mod arithmetic;
 mod consecutive;
 mod linear;

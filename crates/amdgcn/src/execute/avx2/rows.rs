@@ -142,11 +142,11 @@ with_avx2!(
         let value = row[lanes.trailing_zeros() as usize % LANES];
         let wanted = _mm256_set1_epi32(value as i32);
         let mut differences = _mm256_setzero_si256();
-        for half in &row.halves()[..halves(lanes)] {
-            for chunk in half.chunks() {
+        for_each_half!(half in lanes => {
+            for chunk in row.halves()[half].chunks() {
                 differences = _mm256_or_si256(differences, _mm256_xor_si256(*chunk, wanted));
             }
-        }
+        });
         (_mm256_testz_si256(differences, differences) != 0 || lanes & !lanes_equal_to(row, value) == 0).then_some(value)
     }
 
@@ -155,10 +155,11 @@ with_avx2!(
     pub fn bounds(row: &Row, lanes: u64) -> (u32, u32) {
         let any = _mm256_set1_epi32(row[lanes.trailing_zeros() as usize % LANES] as i32);
         let (mut low, mut high) = (any, any);
-        for (index, &chunk) in row.chunks().iter().enumerate().take(HALF_CHUNKS * halves(lanes)) {
+        for_each_chunk!(index in lanes => {
+            let chunk = row.chunks()[index];
             let chunk = if is_full(lanes) { chunk } else { blend(any, chunk, signs(lanes, index)) };
             (low, high) = (_mm256_min_epu32(low, chunk), _mm256_max_epu32(high, chunk));
-        }
+        });
         (!greatest(_mm256_xor_si256(low, _mm256_set1_epi32(-1))), greatest(high))
     }
 

@@ -18,7 +18,7 @@ use super::vector::FloatMode;
 use super::{Context, Flow, Handler, Step, Variant, after_observer, control, each_lane};
 use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Registers, Segment, Transfer};
 use crate::wave::sgpr;
-use crate::{Access, AccessKind, Exit, Fault, LANES, Row, Verdict, Wave};
+use crate::{Access, AccessKind, Exit, Fault, Fence, LANES, Row, Verdict, Wave};
 
 /// The lanes of an instruction that access one space, or its second access.
 pub(super) struct Part {
@@ -62,8 +62,10 @@ fn without_access(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -
     let instruction = instruction_of(step);
     match (instruction.action, instruction.result, instruction.address) {
         (Action::Fence(kind), ..) => {
-            // The host reorders nothing but a load before an earlier store.
-            fence(Ordering::SeqCst);
+            // The host reorders nothing but a load before an earlier store, and one core runs a whole group.
+            if kind != Fence::Group {
+                fence(Ordering::SeqCst);
+            }
             return control::report_fence(wave, step, context, kind);
         }
         (Action::Clock { real }, Some(result), _) => {
