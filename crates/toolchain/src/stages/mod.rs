@@ -54,6 +54,10 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     if is_device {
         let width = wave_width(text(&chip), has(&arguments, "+wavefrontsize64"));
         arguments.insert(1, wave_width_macro(width).into());
+        if width != wave_width(text(&chip), false) {
+            // HIP 6 refuses waves of 64 on all but the chips before RDNA, and uses this macro for nothing else.
+            arguments.insert(1, "-D__GFX7__".into());
+        }
     }
     let is_cuda = values(&arguments, "-D").any(|definition| text(definition).starts_with(CUDA_MACRO));
     if !is_cuda {

@@ -123,7 +123,8 @@ impl DeviceChoice {
     pub(super) fn pick(self, device: Option<TargetId>, targets: &[TargetId]) -> Option<usize> {
         let best_for = |device: TargetId| {
             let runnable = targets.iter().enumerate().filter(|(_, code)| code.runs_on(device));
-            Some(runnable.min_by_key(|(_, code)| code.chip != device.chip)?.0)
+            let named = self.target.map_or(device.chip, |target| target.chip);
+            Some(runnable.min_by_key(|(_, code)| (code.chip != named, code.chip != device.chip))?.0)
         };
         device.and_then(best_for).or_else(|| best_for(self.device_for(&[targets.into()])))
     }
@@ -158,6 +159,7 @@ mod tests {
         assert_eq!(picked(Some("gfx1101"), None, all).as_deref(), Some("gfx1101"));
         assert_eq!(picked(Some("gfx1151"), None, all).as_deref(), Some("gfx11-generic"));
         assert_eq!(picked(Some("gfx1201"), None, all), None);
+        assert_eq!(picked(Some("gfx11-generic"), None, "gfx1100 gfx11-generic").as_deref(), Some("gfx11-generic"));
     }
 
     #[test]
