@@ -67,13 +67,12 @@ fn delay(value: u16) -> String {
         _ => id.to_string(),
     };
     let skip = |count: u16| if count == 1 { "NEXT".into() } else { format!("SKIP_{}", count - 1) };
-    let fields: [(&str, u16, &dyn Fn(u16) -> String); 3] = [
-        ("instid0", value & 15, &instruction),
-        ("instskip", value >> 4 & 7, &skip),
-        ("instid1", value >> 7 & 15, &instruction),
-    ];
-    let shown = fields.iter().filter(|(_, value, _)| *value != 0);
-    let shown: Vec<String> = shown.map(|(name, value, show)| format!("{name}({})", show(*value))).collect();
+    let shown = [(0, 15), (4, 7), (7, 15)].map(|(lowest, mask)| match (lowest, value >> lowest & mask) {
+        (_, 0) => None,
+        (4, count) => Some(format!("instskip({})", skip(count))),
+        (_, id) => Some(format!("instid{}({})", lowest / 7, instruction(id))),
+    });
+    let shown: Vec<String> = shown.into_iter().flatten().collect();
     if shown.is_empty() { "0".into() } else { shown.join(" | ") }
 }
 

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 
 use super::SPREAD;
-use super::rows::{HALF, Half, pack, unpack, write, write_half};
+use super::rows::{HALF, Half, halves, pack, unpack, write, write_half};
 use crate::execute::fuse::save_exec;
 use crate::execute::{Context, Flow, Handler, Step};
-use crate::rule::{Inputs, Output, Rule};
+use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::{Row, Wave};
 
 /// Takes the rows of the result and of three operands, and the flags. Gives the new flags.
@@ -41,17 +41,31 @@ impl Compiled {
 #[inline(always)]
 unsafe fn apply<R: Rule>(result: *mut Row, a: *const Row, b: *const Row, c: *const Row, flags: u64, lanes: u64) -> u64 {
     let mut raised = 0;
-    for_each_half!(half in lanes => {
+    for half in 0..halves(lanes) {
         let [a, b, c] = [a, b, c].map(|row| row.cast::<Half>().wrapping_add(half));
         let [flags, lanes] = [flags, lanes].map(|bits| (bits >> (HALF * half)) as u32);
         // SAFETY: each row has two halves, and the caller vouches for the rows and the host.
         let bits = unsafe { apply_half::<R>(result.cast::<Half>().add(half), [a, b, c], flags, lanes, HALF * half) };
         raised |= u64::from(bits) << (HALF * half);
-    });
+    }
     raised
 }
 
-/// The same for the 32 lanes from `first` on. The high word of a value is two halves after its low one.
+/// One lane's bits of the operand whose first half is at `low`. Left to itself, the optimizer may make this a call, and
+/// then the loop over lanes is no vector code.
+#[inline(always)]
+unsafe fn operand(low: *const Half, kind: Kind, lane: usize) -> u64 {
+    // SAFETY: the caller passes as many rows as the kind has.
+    unsafe {
+        match kind.rows() {
+            0 => 0,
+            1 => (*low).0[lane].into(),
+            _ => u64::from((*low).0[lane]) | u64::from((*low.add(2)).0[lane]) << 32,
+        }
+    }
+}
+
+/// The same as [`apply`] for the 32 lanes from `first` on. The high word of a value is two halves after its low one.
 #[inline(always)]
 unsafe fn apply_half<R: Rule>(
     result: *mut Half,
@@ -60,20 +74,13 @@ unsafe fn apply_half<R: Rule>(
     lanes: u32,
     first: usize,
 ) -> u32 {
-    let operand = |index: usize, lane: usize| {
-        // SAFETY: the caller passes as many rows as the operand's kind has.
-        let word = |row: usize| u64::from(unsafe { (*sources[index].add(2 * row)).0[lane] });
-        match R::In::KINDS[index].rows() {
-            0 => 0,
-            1 => word(0),
-            _ => word(0) | word(1) << 32,
-        }
-    };
+    let ([a, b, c], kinds) = (sources, R::In::KINDS);
     // SAFETY: the caller vouches for the host.
     let flags = if R::In::HAS_FLAG { unsafe { unpack(flags) } } else { Half([0; HALF]) };
     let [mut low, mut high, mut raised] = [MaybeUninit::<Half>::uninit(); 3];
     for lane in 0..HALF {
-        let operands = [operand(0, lane), operand(1, lane), operand(2, lane)];
+        // SAFETY: the caller passes as many rows as each operand's kind has.
+        let operands = unsafe { [operand(a, kinds[0], lane), operand(b, kinds[1], lane), operand(c, kinds[2], lane)] };
         let (bits, flag) = R::on_bits(operands, R::In::HAS_FLAG && (flags.0[lane] as i32) < 0, (first + lane) as u32);
         // SAFETY: each is a half, which has this lane.
         unsafe {
@@ -96,7 +103,7 @@ unsafe fn apply_half<R: Rule>(
 
 #[inline(always)]
 unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
-    for_each_half!(half in wave.all_lanes => {
+    for half in 0..halves(wave.all_lanes) {
         // SAFETY: the caller passes as many rows as the step spreads over.
         unsafe {
             (*to).halves_mut()[half] = Half([step.scalar(wave, 0); HALF]);
@@ -104,7 +111,7 @@ unsafe fn spread(wave: &Wave, step: &Step, to: *mut Row) {
                 (*to.add(1)).halves_mut()[half] = Half([step.scalar_high(wave, 0); HALF]);
             }
         }
-    });
+    }
 }
 
 with_avx2!(
