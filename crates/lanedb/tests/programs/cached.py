@@ -6,7 +6,7 @@ from numba import njit
 
 
 def plain():
-    return 1  # @plain
+    return 1
 
 
 @njit(cache=True)
