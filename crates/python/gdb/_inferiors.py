@@ -53,7 +53,7 @@ NATIVE = TargetConnection()
 class Inferior:
     def __init__(self, number: int) -> None:
         self._number, self._progspace = number, Progspace(self)
-        self._pid = 0
+        self._pid, self._was_attached = 0, False
         self._threads: dict[int, InferiorThread] = {}
         # What `pid` says while the listeners of an exit run.
         self._exiting = 0
@@ -92,7 +92,7 @@ class Inferior:
 
     @property
     def was_attached(self) -> bool:
-        return bool(self.pid and self._call("inferior", "describe")["was_attached"])
+        return known[self.num]._was_attached
 
     @property
     def connection(self) -> TargetConnection | None:
@@ -108,7 +108,7 @@ class Inferior:
 
     @property
     def arguments(self) -> Any:
-        return self._call("inferior", "describe")["arguments"] or None
+        return self._call("inferior", "arguments") or None
 
     @arguments.setter
     def arguments(self, arguments: str | Sequence[str]) -> None:
@@ -306,13 +306,14 @@ class Lane:
         return f"<gdb.Lane thread={self.thread.num} lane={self.num}>"
 
 
-def update(described: list[tuple[int, int | None, str | None]], selected: int) -> None:
-    """Takes each inferior's number, process and program."""
+def update(described: list[tuple[int, int | None, str | None, bool]], selected: int) -> None:
+    """Takes each inferior's number, process and program, and whether it was attached to."""
     global current
     current, is_first = selected, not known
-    for number, pid, program in described:
+    for number, pid, program, was_attached in described:
         is_new = number not in known
         inferior = known[number] = known.get(number) or Inferior(number)
+        inferior._was_attached = was_attached
         if inferior._pid != (pid or 0):
             inferior._pid, inferior._threads = pid or 0, {}
         if is_new and not is_first:
@@ -320,7 +321,7 @@ def update(described: list[tuple[int, int | None, str | None]], selected: int) -
         if inferior.progspace.executable_filename != program:
             inferior.progspace.executable_filename = program
             events.executable_changed._emit(events.ExecutableChangedEvent(progspace=inferior.progspace, reload=False))
-    for number in set(known) - {number for number, _, _ in described}:
+    for number in set(known) - {facts[0] for facts in described}:
         events.inferior_deleted._emit(events.InferiorDeletedEvent(inferior=known[number]))
         del known[number]
 

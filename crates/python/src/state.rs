@@ -47,7 +47,8 @@ impl Python {
         };
         let current = debugger.current_inferior().0;
         let inferiors = debugger.inferiors().into_iter().map(|inferior| {
-            json!([inferior.id.0, inferior.pid, inferior.program.as_ref().map(|path| path.to_string_lossy())])
+            let program = inferior.program.as_ref().map(|path| path.to_string_lossy());
+            json!([inferior.id.0, inferior.pid, program, inferior.attached])
         });
         compare("inferiors", &mut told.inferiors, json!([inferiors.collect::<Json>(), current]));
 

@@ -16,7 +16,7 @@ use crate::handles::Operand;
 pub enum Request {
     /// Makes this the current inferior. The other requests are about the current one.
     Select(u32),
-    Describe,
+    Arguments,
     SetArguments(String),
     /// Sets a variable, or unsets it, or with no name unsets all.
     SetEnvironment(Option<String>, Option<String>),
@@ -40,9 +40,7 @@ impl Server<'_> {
             Request::Select(number) => {
                 json!(self.changing(|host| host.debugger().select_inferior(InferiorId(number)).map_err(refused))?)
             }
-            Request::Describe => self.ask(|debugger| {
-                Ok(json!({"pid": debugger.pid(), "was_attached": debugger.is_attached(), "arguments": debugger.settings.arguments}))
-            })?,
+            Request::Arguments => self.ask(|debugger| Ok(json!(debugger.settings.arguments)))?,
             Request::SetArguments(arguments) => {
                 self.scope.host()?.debugger().settings.arguments = arguments;
                 Json::Null
@@ -57,7 +55,10 @@ impl Server<'_> {
                 Json::Null
             }
             Request::Read(start, skipped, length) => self.inspect(start, |evaluator, start| {
-                let bytes = Value::at(Primitive::UnsignedChar.ty().array(Some(length)), address(evaluator, &start)?.plus(skipped));
+                let bytes = Value::at(
+                    Primitive::UnsignedChar.ty().array(Some(length)),
+                    address(evaluator, &start)?.plus(skipped),
+                );
                 Ok(encode(evaluator.fetch(&bytes)?.bytes()?))
             })?,
             Request::Write(start, bytes) => self.inspect(start, |evaluator, start| {
@@ -78,7 +79,9 @@ impl Server<'_> {
                 let at = debugger.shown_frame(thread, lane).unwrap_or(Selection { thread, lane, level: 0 });
                 json!(debugger.select(at).map_err(refused)?)
             }
-            Request::Rename(number, name) => json!(self.scope.host()?.debugger().name_thread(number, name).map_err(refused)?),
+            Request::Rename(number, name) => {
+                json!(self.scope.host()?.debugger().name_thread(number, name).map_err(refused)?)
+            }
             Request::ActiveLanes(number) => self.ask(|debugger| Ok(debugger.active_lanes(number)?.iter().collect()))?,
         })
     }

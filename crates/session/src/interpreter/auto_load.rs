@@ -1,6 +1,6 @@
 //! The scripts that come with a program or a library. They run only from the safe paths.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use lanedb_python::Script;
@@ -33,7 +33,7 @@ pub struct AutoLoad {
     pub data_folder: PathBuf,
     /// The scripts that have been found, and whether each ran.
     pub found: BTreeMap<String, bool>,
-    seen: HashSet<ObjectFile>,
+    seen: Vec<ObjectFile>,
     has_advised: bool,
 }
 
@@ -46,7 +46,7 @@ impl Default for AutoLoad {
             script_folders: DEFAULT_FOLDERS.to_owned(),
             data_folder: "/usr/share/gdb".into(),
             found: BTreeMap::new(),
-            seen: HashSet::new(),
+            seen: Vec::new(),
             has_advised: false,
         }
     }
@@ -63,7 +63,7 @@ impl Session {
         let is_due = |path: &Path| self.python.is_running() || !is_understood(path);
         let objects = self.debugger.modules().iter().map(|module| &module.symbols.object);
         let due: Vec<_> = objects.filter(|object| object.path().is_some_and(is_due)).cloned().collect();
-        let seen = std::mem::replace(&mut self.auto_load.seen, due.iter().cloned().collect());
+        let seen = std::mem::replace(&mut self.auto_load.seen, due.clone());
         for object in due.iter().filter(|object| !seen.contains(object)) {
             self.attempt(&|session| session.load_scripts_of(object))?;
         }

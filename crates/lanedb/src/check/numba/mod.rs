@@ -67,7 +67,7 @@ impl Watch {
         let make = || {
             DirBuilder::new().mode(0o700).create(&folder)?;
             let watch = Watch(folder.clone());
-            fs::write(folder.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+            fs::write(folder.join("sitecustomize.py"), include_str!("bounds.py"))?;
             fs::write(folder.join("notes"), "").map(|()| Some(watch))
         };
         make().with_context(|| format!("can't make {}", folder.display()))

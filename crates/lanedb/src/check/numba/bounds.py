@@ -1,6 +1,6 @@
 """Makes the code that Numba compiles for the CPU test its indices, and note each one that is outside its array.
 
-`lanedb check` puts this file's folder first on Python's path, and reads the notes when the program has ended. Numba
+`lanedb check` puts it on Python's path as `sitecustomize`, and reads the notes when the program has ended. Numba
 has the tests already, and raises `IndexError`, but says neither where nor what the index was.
 """
 
