@@ -1,7 +1,9 @@
 //! Builds the `libamdhip64` that the binary carries.
 //!
-//! A `cdylib` can't give its symbols versions, so the `hip` crate is built as a static library and linked here. That
+//! A `cdylib` can't give its symbols versions, so the `hip` crate is built into a static library and linked here. That
 //! gives `libamdhip64.so.6`. The other names that programs ask for are empty libraries that depend on it.
+//!
+//! The `opencl` crate is in the same library, and OpenCL's loader opens another small one that leads there.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -21,13 +23,18 @@ const STAND_INS: [&str; 7] = [
     "libhiprtc.so",
 ];
 
+const OPENCL: &str = "liblanedb-opencl.so";
+/// The function that the loader looks for, and the one that it stands for.
+const OPENCL_ENTRY: [&str; 2] = ["clGetExtensionFunctionAddress", "__lanedbOpenClFunction"];
+
 fn main() {
-    for name in ["hip", "wire", "texture", "cpython"] {
+    for name in ["opencl", "hip", "wire", "texture", "cpython"] {
         println!("cargo::rerun-if-changed=../{name}");
     }
     let out = PathBuf::from(variable("OUT_DIR"));
     let exports = fs::read_to_string("../hip/exports.txt").expect("the hip crate lists its exports");
-    let versions = parse(&exports);
+    let mut versions = parse(&exports);
+    versions.push(("lanedb_opencl", vec![OPENCL_ENTRY[1]]));
 
     let mut link = linker(&out, LIBRARY, &versions);
     link.args(versions.iter().flat_map(|(_, names)| names).map(|name| format!("-Wl,-u,{name}")));
@@ -39,7 +46,16 @@ fn main() {
     for name in STAND_INS {
         run(linker(&out, name, &empty).args(["-nostdlib", "-Wl,--no-as-needed,-s"]).arg(out.join(LIBRARY)));
     }
+    link_opencl(&out);
     write_index(&out);
+}
+
+fn link_opencl(out: &Path) {
+    let ([entry, real], source) = (OPENCL_ENTRY, out.join("opencl.s"));
+    let code = format!(".globl {entry}\n.type {entry}, @function\n{entry}:\n  endbr64\n  jmp {real}@PLT\n");
+    fs::write(&source, code).expect("the output folder can be written");
+    let mut link = linker(out, OPENCL, &vec![("", vec![entry])]);
+    run(link.args(["-nostdlib", "-Wl,-s,-z,noexecstack,-rpath,$ORIGIN"]).arg(source).arg(out.join(LIBRARY)));
 }
 
 /// Each symbol version, with its symbols.
@@ -60,14 +76,14 @@ fn parse(exports: &str) -> Versions<'_> {
 fn compile(out: &Path) -> PathBuf {
     let (profile, folder) = if variable("PROFILE") == "release" { ("release", "release") } else { ("dev", "debug") };
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "--manifest-path=../hip/Cargo.toml"]);
+    cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "--manifest-path=../opencl/Cargo.toml"]);
     cargo.args(["--profile", profile, "--config", &format!("profile.{profile}.panic='abort'")]);
     // With several units, the optimizer gives functions suffixes that clutter a backtrace.
     cargo.args(["--config", "profile.release.codegen-units=1"]);
     // Lints and instrumentation are for the outer build.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
     run(cargo.arg("--target").arg(variable("TARGET")).arg("--target-dir").arg(out.join("target")));
-    out.join("target").join(variable("TARGET")).join(folder).join("liblanedb_hip.a")
+    out.join("target").join(variable("TARGET")).join(folder).join("liblanedb_opencl.a")
 }
 
 fn linker(out: &Path, name: &str, versions: &Versions<'_>) -> Command {
@@ -93,8 +109,9 @@ fn write_index(out: &Path) {
         fs::read(&path).expect("the linker wrote it").hash(&mut digest);
         let _ = write!(files, "({name:?}, include_bytes!({path:?})), ");
     }
-    let digest = digest.finish();
+    let (digest, path) = (digest.finish(), out.join(OPENCL));
     let index = format!("const FILES: &[(&str, &[u8])] = &[{files}];\nconst DIGEST: &str = \"{digest:016x}\";\n");
+    let index = format!("{index}const OPENCL: (&str, &[u8]) = ({OPENCL:?}, include_bytes!({path:?}));\n");
     fs::write(out.join("libraries.rs"), index).expect("the output folder can be written");
 }
 

@@ -12,6 +12,7 @@ const WAVE: WavePosition = WavePosition {
     kernel: 0,
     grid: [5, 4, 1],
     block: [16, 8, 1],
+    offset: [0; 3],
     group: [3, 2, 0],
     group_size: [16, 8, 1],
     wave: 1,

@@ -30,7 +30,7 @@ pub struct Dependency {
 /// The outside crates in the binary and in the HIP library that it carries. It fails if one may not be there.
 pub fn check() -> Result<Vec<Dependency>> {
     let ask = |arguments: &str| capture(cargo().args(arguments.split(' ')))?.success();
-    let shipped = ask("tree --package lanedb --package lanedb-hip --edges normal --prefix none")?;
+    let shipped = ask("tree --package lanedb --package lanedb-opencl --edges normal --prefix none")?;
     let metadata: Json =
         serde_json::from_str(&ask("metadata --format-version 1 --filter-platform x86_64-unknown-linux-gnu")?)?;
     let mut dependencies = Vec::new();

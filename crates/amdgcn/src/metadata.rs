@@ -1,6 +1,6 @@
 //! The MessagePack note that describes a code object's kernels.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use rmpv::ValueRef;
@@ -33,6 +33,24 @@ impl Argument {
     }
 }
 
+/// Fields by their keys less the dot. Each is text, with commas between the items of a list.
+pub type Fields = BTreeMap<String, String>;
+
+/// What an OpenCL kernel's source says of it as a whole.
+const ATTRIBUTES: [&str; 3] = [".reqd_workgroup_size", ".workgroup_size_hint", ".vec_type_hint"];
+/// The same of each parameter.
+const QUALIFIERS: [&str; 9] = [
+    ".name",
+    ".type_name",
+    ".value_kind",
+    ".address_space",
+    ".access",
+    ".pointee_align",
+    ".is_const",
+    ".is_restrict",
+    ".is_volatile",
+];
+
 /// What the note says of one kernel.
 pub struct KernelNote {
     /// Its mangled name.
@@ -41,6 +59,10 @@ pub struct KernelNote {
     pub symbol: String,
     /// The arguments that the program passes, in order.
     pub arguments: Vec<Argument>,
+    /// How OpenCL's source declares each of those. Other languages say nothing.
+    pub declarations: Vec<Fields>,
+    /// The attributes that OpenCL's source gives it.
+    pub attributes: Fields,
     /// The arguments that the runtime fills, by their kind less `hidden_`.
     pub hidden: Vec<(String, Argument)>,
     /// The bytes that all its arguments take, hidden ones included.
@@ -116,7 +138,7 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
     let name = text(entry, ".name")?;
     let shown = name.escape_debug();
     let arguments_size = number(entry, ".kernarg_segment_size")?;
-    let (mut arguments, mut hidden) = (Vec::new(), Vec::new());
+    let (mut arguments, mut declarations, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     for entry in list(entry, ".args") {
         let argument = Argument { offset: number(entry, ".offset")?, size: number(entry, ".size")? };
         if argument.offset.checked_add(argument.size).is_none_or(|end| end > arguments_size) {
@@ -124,13 +146,18 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
         }
         match text(entry, ".value_kind")?.strip_prefix("hidden_") {
             Some(kind) => hidden.push((kind.to_owned(), argument)),
-            None => arguments.push(argument),
+            None => {
+                arguments.push(argument);
+                declarations.extend(field(entry, ".type_name").map(|_| fields(entry, &QUALIFIERS)));
+            }
         }
     }
     Ok(KernelNote {
         name: name.to_owned(),
         symbol: text(entry, ".symbol")?.to_owned(),
         arguments,
+        declarations,
+        attributes: fields(entry, &ATTRIBUTES),
         hidden,
         arguments_size,
         kind: text(entry, ".kind").unwrap_or("normal").to_owned(),
@@ -147,6 +174,15 @@ fn kernel(entry: &ValueRef<'_>) -> Result<KernelNote> {
 fn field<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> Option<&'a ValueRef<'b>> {
     let ValueRef::Map(fields) = map else { return None };
     fields.iter().find(|(name, _)| is_key(name, key)).map(|(_, value)| value)
+}
+
+fn fields(map: &ValueRef<'_>, keys: &[&str]) -> Fields {
+    let show = |key: &str| match field(map, key)? {
+        ValueRef::String(text) => text.as_str().map(str::to_owned),
+        ValueRef::Array(items) => Some(items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")),
+        other => Some(other.to_string()),
+    };
+    keys.iter().filter_map(|key| Some((key[1..].to_owned(), show(key)?))).collect()
 }
 
 fn list<'a, 'b>(map: &'a ValueRef<'b>, key: &str) -> &'a [ValueRef<'b>] {

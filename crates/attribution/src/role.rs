@@ -39,7 +39,9 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
         return Role::Library;
     }
     let mut wrappers = trace.frames.iter().take_while(|frame| is_runtime(frame));
-    if let Some(role) = wrappers.find_map(|frame| of_hip_function(&frame.function)) {
+    if let Some(role) =
+        wrappers.find_map(|frame| of_hip_function(&frame.function).or_else(|| of_opencl_function(&frame.function)))
+    {
         return role;
     }
     if innermost.source.is_none() {
@@ -110,6 +112,20 @@ fn of_hip_function(name: &str) -> Option<Role> {
             Some(atomic(true, AtomicOperation::Other))
         }
         _ => None,
+    }
+}
+
+fn of_opencl_function(name: &str) -> Option<Role> {
+    let name = name.split('(').next()?;
+    match (name, ["atomic_", "atom_"].iter().find_map(|prefix| name.strip_prefix(prefix))) {
+        ("mem_fence" | "read_mem_fence" | "write_mem_fence", _) => Some(Role::Fence(FenceScope::Group)),
+        (_, Some("cmpxchg")) => Some(atomic(true, AtomicOperation::CompareAndSwap)),
+        (_, Some("xchg")) => Some(atomic(true, AtomicOperation::Exchange)),
+        (_, Some("add" | "sub" | "min" | "max" | "inc" | "dec" | "and" | "or" | "xor")) => {
+            Some(atomic(true, AtomicOperation::Other))
+        }
+        _ if name.starts_with("async_work_group_") => Some(Role::Copy),
+        _ => ["barrier", "vload", "vstore"].iter().any(|prefix| name.starts_with(prefix)).then_some(Role::Plain),
     }
 }
 

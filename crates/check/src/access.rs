@@ -164,11 +164,12 @@ impl<'a> Inspection<'a> {
             if std::mem::replace(&mut previous, bytes) == bytes
                 && access.kind == AccessKind::Load
                 && !self.is_suspicious
-                && self.run.signals.is_none()
+                && self.run.has_lockstep()
             {
                 continue;
             }
             match &mut shared {
+                Some(shared) if self.run.dispatch.bindings.is_some() => self.in_local_memory(shared, stretch),
                 Some(shared) => self.in_shared_memory(shared, stretch),
                 None if access.space == Space::PrivateLane => self.check_home(stretch),
                 None => self.in_global_memory(buffers, stretch),
@@ -190,7 +191,7 @@ impl<'a> Inspection<'a> {
     }
 
     #[inline(always)]
-    fn in_shared_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
+    pub fn in_shared_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
         let limit = u64::from(self.run.dispatch.shared_size);
         let fits = |stretch: &Stretch| stretch.address.saturating_add(stretch.length()) <= limit;
         if fits(&stretch) {
@@ -232,6 +233,11 @@ impl<'a> Inspection<'a> {
                 // The allocator hands blocks from wave to wave in ways of its own.
                 MemoryKind::Heap => self.synchronize(stretch),
                 _ if stretch.address - allocation.address < allocation.read_only => self.check_home(stretch),
+                _ if self.run.dispatch.bindings.is_some() && !self.keeps_to_bindings(allocation, stretch, length) => {
+                    if !stretch.is_uniform {
+                        self.lane_by_lane(buffers, stretch);
+                    }
+                }
                 _ => {
                     let size = stretch.size.min(allocation.end() - stretch.address);
                     self.touch(contents, Some(allocation), Stretch { size, ..stretch });

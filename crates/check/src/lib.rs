@@ -18,6 +18,7 @@ mod explain;
 mod heap;
 mod host;
 mod lockstep;
+mod opencl;
 mod origins;
 mod overruns;
 mod publication;

@@ -92,7 +92,7 @@ impl Inspection<'_> {
             let twins = Stretch { first: stretch.first + 1, count: stretch.count - 1, ..stretch };
             self.judge_twins(twins, lane, self.spot(stretch.address, allocation));
         }
-        if self.run.signals.is_some() {
+        if !self.run.has_lockstep() {
             self.check_other_threads(allocation, stretch);
         }
         if self.wave.active_lanes != self.wave.used_lanes {

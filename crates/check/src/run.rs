@@ -111,6 +111,13 @@ impl Wave {
     }
 }
 
+impl RunFacts {
+    /// Whether its language promises that the lanes of a wave run each instruction together. CUDA and OpenCL don't.
+    pub fn has_lockstep(&self) -> bool {
+        self.signals.is_none() && self.dispatch.bindings.is_none()
+    }
+}
+
 impl Group {
     /// Makes this, which may be a group that has ended, a new one.
     pub fn begin(&mut self, run: &RunFacts, number: u64) {

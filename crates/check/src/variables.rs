@@ -91,6 +91,9 @@ impl Variables {
             Space::Local => {
                 let describe = || Layout::new(self.annotator.shared_variables(module, dispatch.entry));
                 if offset >= dispatch.static_shared_size.into() {
+                    if let Some(bindings) = &dispatch.bindings {
+                        return bindings.iter().map(|it| &it.range).find(|range| range.holds(address, 1)).cloned();
+                    }
                     let (start, end) = (u64::from(dispatch.static_shared_size), u64::from(dispatch.shared_size));
                     let (name, address) = ("dynamic shared memory".into(), Address::new(Space::Local, start));
                     return (offset < end).then(|| {

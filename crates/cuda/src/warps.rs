@@ -129,6 +129,7 @@ impl Warp {
             kernel: self.grid.entry,
             grid: self.grid.size,
             block: self.grid.block_size,
+            offset: [0; 3],
             group: self.state.block,
             group_size: self.grid.block_size,
             wave: self.first_thread() / LANES as u32,

@@ -15,6 +15,7 @@ const WAVE: WavePosition = WavePosition {
     kernel: 0,
     grid: [5, 4, 1],
     block: [16, 8, 1],
+    offset: [0; 3],
     group: [3, 2, 0],
     group_size: [16, 8, 1],
     wave: 1,
@@ -47,6 +48,7 @@ impl ConditionInputs for Wave {
                 Builtin::ThreadIdx(axis) => WAVE.work_item(lane)[usize::from(axis)],
                 Builtin::BlockIdx(axis) => WAVE.group[usize::from(axis)],
                 Builtin::BlockDim(axis) => WAVE.block[usize::from(axis)],
+                Builtin::GridOffset(_) => 0,
                 Builtin::GridDim(axis) => WAVE.grid[usize::from(axis)],
             });
         }

@@ -41,6 +41,8 @@ macro_rules! exports {
 pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
+    pub const NULL: Out<T> = Out(std::ptr::null_mut());
+
     pub fn is_null(&self) -> bool {
         self.0.is_null()
     }

@@ -11,15 +11,19 @@
 //! - `system`: the connection, and all else that speaks to the operating system.
 
 #[macro_use]
+#[allow(missing_docs, reason = "the methods without any do what their names say")]
 mod ffi;
 
 mod api;
+mod half;
 mod hook;
 mod runtime;
+#[allow(missing_docs, reason = "each error has its text")]
 mod status;
 mod system;
 
 pub use api::unsupported::UNSUPPORTED;
+pub use runtime::driver;
 
 /// Every exported symbol, as lines of names under lines such as `hip_4.2:`.
 pub const EXPORTS: &str = include_str!("../exports.txt");

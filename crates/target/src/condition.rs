@@ -58,6 +58,8 @@ pub enum Builtin {
     BlockDim(u8),
     /// `gridDim`.
     GridDim(u8),
+    /// OpenCL's `get_global_offset`.
+    GridOffset(u8),
 }
 
 /// An operation on one value.

@@ -23,6 +23,8 @@ pub struct WavePosition {
     pub grid: Dim3,
     /// `blockDim`.
     pub block: Dim3,
+    /// What OpenCL adds to each global id.
+    pub offset: [u64; 3],
     /// `blockIdx`.
     pub group: Dim3,
     /// The size of this group: less than `block` at the edge of a grid that isn't a whole number of groups.

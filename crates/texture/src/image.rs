@@ -110,6 +110,8 @@ pub struct Image {
     pub format: Format,
     /// What they are read as.
     pub reading: Reading,
+    /// Whether blue is stored first, and red third.
+    pub is_bgra: bool,
     /// Its coordinates.
     pub shape: Shape,
     /// Level 0's width, height, and slices or layers. None is 0.
@@ -149,7 +151,17 @@ impl Image {
     /// An image with one level and rows that adjoin, all of which can be seen.
     pub fn new(address: u64, format: Format, shape: Shape, extent: [u32; 3]) -> Image {
         let layers = [0, if shape.is_layered() { extent[2] - 1 } else { 0 }];
-        Image { address, format, reading: Reading::Element, shape, extent, pitch: 0, levels: [0; 2], layers }
+        Image {
+            address,
+            format,
+            reading: Reading::Element,
+            is_bgra: false,
+            shape,
+            extent,
+            pitch: 0,
+            levels: [0; 2],
+            layers,
+        }
     }
 
     /// The level with this number, which is below 16.
@@ -164,8 +176,13 @@ impl Image {
 
     /// Its descriptor, of which a buffer needs only the first half. The device library reads the height and the depth.
     pub fn to_words(&self) -> [u32; 8] {
-        let Image { address, format, reading, shape, extent: [width, height, depth], pitch, levels, layers } = *self;
-        let kinds = format.channel as u32 | format.count << 3 | (reading as u32) << 6 | (shape as u32) << 8;
+        let Image { address, format, reading, is_bgra, shape, extent: [width, height, depth], pitch, levels, layers } =
+            *self;
+        let kinds = format.channel as u32
+            | format.count << 3
+            | (reading as u32) << 6
+            | (shape as u32) << 8
+            | u32::from(is_bgra) << 11;
         [
             address as u32,
             (address >> 32) as u32 | kinds << 16,
@@ -183,9 +200,17 @@ impl Image {
         let order = match self.format.count {
             1 => 1,
             2 => 3,
-            _ => 8,
+            _ => 8 + u32::from(self.is_bgra),
         };
-        [8 + self.format.channel as u32, order, self.extent[0], 0]
+        let kind = match (self.reading, self.format.channel) {
+            (Reading::Element, channel)
+            | (_, channel @ (Channel::I32 | Channel::U32 | Channel::F16 | Channel::F32)) => 8 + channel as u32,
+            (_, Channel::I8) => 0,
+            (_, Channel::I16) => 1,
+            (_, Channel::U8) => 2,
+            (_, Channel::U16) => 3,
+        };
+        [kind, order, self.extent[0], 0]
     }
 
     /// The image that these words describe, if [`to_words`](Image::to_words) could have made them.
@@ -195,12 +220,14 @@ impl Image {
         let reading = *[Reading::Element, Reading::Normalized, Reading::Srgb].get(field(words[1], 22, 2) as usize)?;
         let format = Format { channel: Channel::ALL[field(words[1], 16, 3) as usize], count: field(words[1], 19, 3) };
         let address = u64::from(words[0]) | u64::from(field(words[1], 0, 16)) << 32;
+        let is_bgra = field(words[1], 27, 1) != 0;
         let image = match shape {
-            Buffer => Image { reading, ..Image::new(address, format, shape, [words[2], 1, 1]) },
+            Buffer => Image { reading, is_bgra, ..Image::new(address, format, shape, [words[2], 1, 1]) },
             _ => Image {
                 address,
                 format,
                 reading,
+                is_bgra,
                 shape,
                 extent: [words[5], field(words[2], 14, 14) + 1, field(words[4], 0, 13) + 1],
                 pitch: words[6],
@@ -225,7 +252,7 @@ mod tests {
     #[test]
     fn a_descriptor_gives_its_image_back() {
         let whole = Image::new(0x7f12_3456_7800, FORMAT, Shape::Planes, [LARGEST_SIDE, LARGEST_SIDE, LARGEST_DEPTH]);
-        let image = Image { reading: Reading::Srgb, levels: [2, 14], layers: [3, 8191], ..whole };
+        let image = Image { reading: Reading::Srgb, is_bgra: true, levels: [2, 14], layers: [3, 8191], ..whole };
         assert_eq!(Image::from_words(image.to_words()), Some(image));
         assert_eq!(Image::from_words([0; 8]), None);
     }

@@ -9,11 +9,13 @@
 //! | `install` | Fetches pinned packages into the user's cache. |
 //! | `kits` | Lays out headers, libraries and commands as ROCm and CUDA do. |
 //! | `stages` | Stands in for `clang -cc1` and `lld`. |
+//! | `opencl` | Compiles and links what a program gives the OpenCL platform. |
 //! | `drivers` | The commands that users and build systems run. |
 
 mod drivers;
 mod install;
 mod kits;
+pub mod opencl;
 mod stages;
 mod text;
 mod words;

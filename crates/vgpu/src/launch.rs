@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use lanedb_target::Dim3;
-use lanedb_wire::Span;
 use lanedb_wire::launch::Configuration;
+use lanedb_wire::{NdRange, Span};
 
 use crate::amd::Subtarget;
 use crate::{Argument, Error, Kernel, Result, limits};
@@ -24,6 +24,8 @@ pub struct Launch {
     pub cooperative: bool,
     /// The host's return addresses at the launch, innermost first.
     pub callers: Vec<u64>,
+    /// What it has besides if it is OpenCL's.
+    pub range: Option<Box<NdRange>>,
 }
 
 impl Launch {
@@ -55,9 +57,15 @@ impl Launch {
         self.kernel.shared_size.saturating_add(self.dynamic_shared)
     }
 
-    /// 1, 2 or 3: the last axis along which it has more than one work-item.
+    /// The global id of its first work-item.
+    pub(crate) fn offset(&self) -> [u64; 3] {
+        self.range.as_ref().map_or([0; 3], |range| range.offset)
+    }
+
+    /// 1, 2 or 3: the last axis along which it has more than one work-item, unless OpenCL says more.
     pub(crate) fn dimensions(&self) -> u32 {
-        (1..3).rfind(|&axis| self.grid[axis] > 1 || self.block[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+        let used = (1..3).rfind(|&axis| self.grid[axis] > 1 || self.block[axis] > 1).map_or(1, |axis| axis as u32 + 1);
+        self.range.as_ref().map_or(used, |range| range.dimensions.clamp(used, 3))
     }
 }
 

@@ -28,6 +28,27 @@ pub struct Job {
     pub expressions: Vec<String>,
     /// What to compile for, unless the flags say.
     pub chip: String,
+    /// What it is written in.
+    pub language: Language,
+}
+
+/// The language of a [`Job`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Language {
+    /// HIP, for hipRTC.
+    #[default]
+    Hip,
+    /// OpenCL C. The job has a source to compile or bitcode to link, and no name, flags or expressions.
+    OpenCl {
+        /// The program's options, as one line.
+        options: String,
+        /// The extensions and features that the device claims.
+        features: Vec<String>,
+        /// Whether the result is a code object, and not bitcode.
+        is_last: bool,
+        /// Whether to optimize, unless the options forbid that.
+        optimizes: bool,
+    },
 }
 
 /// What came of a [`Job`].
@@ -39,6 +60,8 @@ pub struct Outcome {
     pub log: String,
     /// The mangled name for each of [`Job::expressions`], if it names anything.
     pub names: Vec<Option<String>>,
+    /// Whether the errors are in OpenCL's options.
+    pub has_bad_options: bool,
 }
 
 /// The bytes to send.

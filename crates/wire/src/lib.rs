@@ -14,12 +14,14 @@ mod codec;
 pub mod compiler;
 pub mod launch;
 mod messages;
+mod range;
 mod wait;
 
 pub use access::{HostAccess, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
 pub use lanedb_texture as texture;
 pub use messages::*;
+pub use range::{Binding, Declaration, NdRange, Reach};
 pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
@@ -33,6 +35,8 @@ pub mod variables {
     pub const SERVER: &str = "LANEDB_SERVER";
     /// The flags of a checked environment. It is empty or unset in any other.
     pub const CHECK: &str = "LANEDB_CHECK";
+    /// Where the OpenCL platform comes among the machine's own: `first` or `last`.
+    pub const OPENCL: &str = "LANEDB_OPENCL";
 }
 
 /// The argument that makes lanedb serve the program whose socket is its standard input.

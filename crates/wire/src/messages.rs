@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ValueWait;
+use crate::{Declaration, NdRange, ValueWait};
 
 /// From the program to the GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +106,10 @@ pub enum Call {
     Export { address: u64 },
     /// Gives an allocation the words that findings are to call it by, in place of the line that made it.
     Label { address: u64, label: String },
+    /// Makes the devices a chip that has images, unless the user or an earlier `Describe` has settled what they are.
+    PreferImages,
+    /// Gives [`Reply::Declaration`], for the kernel with this [`Kernel::id`].
+    Declaration { kernel: u64 },
 }
 
 /// The part of a file that [`Call::Map`] maps, and where.
@@ -190,6 +194,8 @@ pub struct Launch {
     /// Its explicit arguments, laid out as the kernel reads them.
     #[serde(with = "serde_bytes")]
     pub arguments: Vec<u8>,
+    /// What it has besides if it is OpenCL's.
+    pub range: Option<Box<NdRange>>,
 }
 
 /// From the GPU to the program.
@@ -218,6 +224,8 @@ pub enum Reply {
     Failed { failure: Failure, message: String },
     /// A kernel faulted, and the user has been told. As on ROCm, the program aborts.
     Abort,
+    /// What OpenCL's source says of a kernel and of each of its parameters.
+    Declaration { kernel: Declaration, parameters: Vec<Declaration> },
 }
 
 /// What a program is told first.

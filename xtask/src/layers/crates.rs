@@ -16,6 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["expr", "attribution"],
     &["symbols"],
     BACK_ENDS,
+    &["opencl"],
     &["check", "hip"],
     &["target", "amdgcn", "wire"],
     &["machine", "texture", "toolchain", "cpython"],
@@ -31,8 +32,9 @@ pub fn objection(user: &str, used: &str) -> Option<String> {
     let reason = match (user, used) {
         _ if upper >= lower => "it is not in a lower layer",
         _ if is_wiring => return None,
-        ("hip", "wire" | "cpython") => return None,
+        ("hip", "wire" | "cpython") | ("opencl", "hip" | "wire") => return None,
         ("hip", _) => "the library inside the program knows only wire and cpython",
+        ("opencl", _) => "the OpenCL platform reaches the GPU only through hip and wire",
         _ if BACK_ENDS.contains(&used) => "only the binary names a back end",
         (_, "target") if FRONT_ENDS.contains(&user) => "a front end never touches a target",
         (_, "amdgcn") if !matches!(user, "vgpu" | "symbols") => "only vgpu and symbols know an instruction set",

@@ -10,7 +10,7 @@ const STEPS: i64 = 256;
 /// One texel that a lane reaches.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tap {
-    /// `None` beyond the edge, where all channels are 0.
+    /// `None` beyond the edge, where all stored channels are 0.
     pub address: Option<u64>,
     pub weight: f32,
 }

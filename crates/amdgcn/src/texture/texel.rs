@@ -18,6 +18,11 @@ fn scale(image: &Image) -> Option<f32> {
     (image.reading != Reading::Element).then_some(greatest)
 }
 
+/// Where red, green, blue and alpha are stored, and so also which of them each stored channel is.
+fn order(image: &Image) -> [u32; 4] {
+    if image.is_bgra { [2, 1, 0, 3] } else { [0, 1, 2, 3] }
+}
+
 /// Whether its channels are floats in registers. Only those can be blended.
 pub fn is_float(image: &Image) -> bool {
     matches!(image.format.channel, Channel::F16 | Channel::F32) || scale(image).is_some()
@@ -40,7 +45,7 @@ pub fn decode(image: &Image, stored: Texel) -> Texel {
         let value = (element as i32 as f32 / scale).max(-1.0);
         (if image.reading == Reading::Srgb && index < 3 { linear_of_srgb(value) } else { value }).to_bits()
     };
-    [0, 1, 2, 3].map(|index| match index {
+    order(image).map(|index| match index {
         _ if index < image.format.count => channel(index),
         3 if is_float(image) => 1f32.to_bits(),
         _ => (index == 3).into(),
@@ -54,7 +59,7 @@ fn linear_of_srgb(value: f32) -> f32 {
 /// The bytes to store for a texel. An integer that doesn't fit is clamped.
 pub fn encode(image: &Image, channels: Texel) -> Texel {
     let (width, mut stored) = (8 * image.format.channel.size(), [0; 4]);
-    for (index, bits) in (0..image.format.count).zip(channels) {
+    for (index, bits) in (0..image.format.count).zip(order(image).map(|index| channels[index as usize])) {
         let scaled = scale(image).map(|scale| (f32::from_bits(bits) * scale).round_ties_even().max(-scale) as i32);
         let (signed, unsigned) = scaled.map_or((bits as i32, bits), |value| (value, value.max(0) as u32));
         let element = match image.format.channel {

@@ -124,7 +124,7 @@ impl Inspection<'_> {
         let mut conflicts = Vec::new();
         for part in stretch.split() {
             let start = part.address | if space == Space::Local { SHARED } else { 0 };
-            let touch = Touch { site, lanes: part.lanes().0 as u32, time, writes: effect.writes() };
+            let touch = Touch { site, lanes: part.lanes().0, time, writes: effect.writes() };
             let may_repeat = (class, effect) == (Class::Plain, Effect::Write);
             let is_repeat = may_repeat && self.leaves_unchanged(part, part.address..part.address + part.size);
             let warp = &mut self.group.waves[self.wave.index].warp;
@@ -135,7 +135,8 @@ impl Inspection<'_> {
         for (part, lane, other, earlier) in conflicts {
             let (ours, theirs) = (&self.world.sites[site], &self.world.sites[earlier]);
             // Thrust and CUB are AMD's here, and count on lockstep.
-            let are_in_headers = ours.stack.trace.blamed > 0 && theirs.stack.trace.blamed > 0;
+            let are_in_headers =
+                self.run.signals.is_some() && ours.stack.trace.blamed > 0 && theirs.stack.trace.blamed > 0;
             if !ours.may_overlap(theirs) && !are_in_headers {
                 self.is_suspicious = true;
                 let spot = Spot { address: Address::new(space, part.address), allocation };

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::sites::SiteId;
 
+/// The lanes of a warp that can meet in parts, as only CUDA's do. An OpenCL wave may have 64.
 const WIDTH: usize = 32;
 
 /// A wave's count of instructions.
@@ -17,7 +18,7 @@ type Time = u64;
 #[derive(Clone, Copy)]
 pub struct Touch {
     pub site: SiteId,
-    pub lanes: u32,
+    pub lanes: u64,
     pub time: Time,
     pub writes: bool,
 }
@@ -34,7 +35,7 @@ pub struct Warp {
     unmet: (u32, u32),
 }
 
-fn members(lanes: u32) -> impl Iterator<Item = Lane> {
+fn members(lanes: impl Into<u64>) -> impl Iterator<Item = Lane> {
     LaneMask(lanes.into()).iter()
 }
 

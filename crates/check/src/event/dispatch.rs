@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lanedb_machine::{AccessKind, Address, Lane};
-use lanedb_target::{Dim3, GridThread};
+use lanedb_target::{Dim3, GridThread, NamedRange};
 
 use super::{Allocation, Cause};
 
@@ -27,6 +27,14 @@ pub trait Memory: Send + Sync {
 
     /// What is wrong with an access that may not be made.
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause;
+}
+
+/// The buffer, the image or the local memory that an argument of an OpenCL kernel stands for.
+pub struct Binding {
+    /// Its bytes, by the parameter's name.
+    pub range: Arc<NamedRange>,
+    /// What its flags forbid: loads or stores, and with either, atomics.
+    pub forbidden: Option<AccessKind>,
 }
 
 /// A launch that has begun to run.
@@ -61,6 +69,8 @@ pub struct Dispatch {
     pub arguments: Range<u64>,
     /// Whether atomic stores and device-wide releases differ in its code from ordinary stores and waits.
     pub shows_releases: bool,
+    /// What its arguments stand for, if it is OpenCL's.
+    pub bindings: Option<Vec<Binding>>,
     /// Its memory.
     pub memory: Arc<dyn Memory>,
 }

@@ -8,7 +8,7 @@ mod misuse;
 mod wave;
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Origins, Variable};
-pub use dispatch::{Dispatch, Memory, QueueId};
+pub use dispatch::{Binding, Dispatch, Memory, QueueId};
 pub(crate) use fault::STARVED;
 pub use fault::{Cause, Fault};
 pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};

@@ -145,6 +145,7 @@ impl Rig {
             cooperative: false,
             arguments: 0..0,
             shows_releases: true,
+            bindings: None,
             memory: self.global.clone(),
         });
         id

@@ -167,6 +167,7 @@ impl ConditionInputs for Inputs<'_> {
                 Builtin::BlockIdx(axis) => along(position.group, axis)?,
                 Builtin::BlockDim(axis) => along(position.block, axis)?,
                 Builtin::GridDim(axis) => along(position.grid, axis)?,
+                Builtin::GridOffset(_) => 0,
             };
         }
         Some(())

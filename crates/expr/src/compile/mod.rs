@@ -122,6 +122,11 @@ impl Compiler<'_> {
                 self.binary(if name == "isinf" { BinaryOp::Equal } else { BinaryOp::Less }, magnitude, infinity)
             }
             ("abs" | "fabs" | "fabsf", [operand]) => self.magnitude(self.term(operand)?),
+            (_, [axis @ Node::Literal(_)]) if self.0.on_device() => {
+                let axis = self.0.integer(&self.0.node(axis).ok()?).ok().filter(|axis| (0..3).contains(axis))?;
+                let condition = crate::eval::work_items::condition(name, axis as u8)?;
+                Some(Term::number(crate::Primitive::UnsignedLong.ty(), condition))
+            }
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use lanedb_symbols::{Entity, SourceLine, TOOLCHAIN_HEADERS, TypeKind};
 use super::Evaluator;
 use super::arithmetic::common_type;
 use super::lookup::Meaning;
-use super::math;
+use super::{math, work_items};
 use crate::error::refuse;
 use crate::number::{Number, complex_part};
 use crate::syntax::Vocabulary;
@@ -67,7 +67,7 @@ impl Evaluator<'_> {
 
     /// The name of the provided function that `callee` stands for.
     pub(crate) fn provided_name(&self, callee: &Node) -> Option<&'static str> {
-        let names = || FUNCTIONS.iter().map(|function| function.name).chain(math::names());
+        let names = || FUNCTIONS.iter().map(|function| function.name).chain(math::names()).chain(work_items::names());
         let find = |name: &str| names().find(|other| *other == name);
         match callee {
             Node::Dollar(Dollar::Named(name)) => find(&format!("${name}")),
@@ -94,6 +94,7 @@ impl Evaluator<'_> {
         match FUNCTIONS.iter().find(|function| function.name == name && function.arity == arguments.len()) {
             Some(function) => (function.run)(self, arguments),
             None if let Some(result) = math::call(self, name, arguments) => result,
+            None if let Some(result) = work_items::call(self, name, arguments) => result,
             None => refuse!("Wrong number of arguments for {name}."),
         }
     }

@@ -25,6 +25,7 @@ mod script;
 mod type_names;
 mod uses;
 mod variables;
+pub(crate) mod work_items;
 
 use std::cell::{Cell, OnceCell, RefCell};
 

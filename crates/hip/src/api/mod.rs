@@ -14,7 +14,6 @@ mod event;
 mod fill;
 mod graph;
 mod graph_nodes;
-mod half;
 mod interpreters;
 mod interprocess;
 mod launch;

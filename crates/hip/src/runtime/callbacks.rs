@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 
 use lanedb_wire::{Call, Operation, Reply, Request};
 
+use super::driver::start_thread;
 use super::table::{Handle, new_handle};
 use super::{Gpu, with};
 use crate::ffi::{HostFunction, StreamCallback};
-use crate::status::{Error, Result};
-use crate::system::without_signals;
-
-/// As much as a thread that the program started itself would have.
-const STACK_SIZE: usize = 8 << 20;
+use crate::status::{Error, Result, require};
 
 thread_local! {
     /// Whether this is the thread that runs callbacks, which their streams wait for.
@@ -35,8 +32,7 @@ impl Gpu {
     /// The operation that runs `callback` once.
     pub(super) fn call_back(&mut self, callback: Callback) -> Result<Operation> {
         if !self.callbacks.started {
-            let thread = std::thread::Builder::new().name("hip-callbacks".into()).stack_size(STACK_SIZE);
-            without_signals(|| thread.spawn(run_all)).map_err(|_| Error::OutOfMemory)?;
+            require(start_thread("hip-callbacks", run_all), Error::OutOfMemory)?;
             self.callbacks.started = true;
         }
         let token = new_handle();

@@ -4,6 +4,7 @@ mod arrays;
 mod callbacks;
 mod capture;
 mod checking;
+pub mod driver;
 mod events;
 mod graphs;
 mod interprocess;

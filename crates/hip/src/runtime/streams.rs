@@ -18,7 +18,7 @@ const LEGACY: Handle = 1;
 /// `hipStreamPerThread`.
 const PER_THREAD: Handle = 2;
 /// `hipStreamNonBlocking`.
-const NON_BLOCKING: u32 = 1;
+pub(super) const NON_BLOCKING: u32 = 1;
 /// A thread that gets between one and two times this many operations ahead of a stream waits for it.
 const DEPTH: u64 = 4096;
 /// The most streams at a time, since one message may name them all.
@@ -258,7 +258,7 @@ impl Gpu {
         self.enqueue(stream, self.tails(None), operation).map(drop)
     }
 
-    fn tails(&self, device: Option<u32>) -> Vec<Point> {
+    pub(super) fn tails(&self, device: Option<u32>) -> Vec<Point> {
         let streams = self.streams.table.values().filter(|stream| device.is_none_or(|device| stream.device == device));
         streams.map(|stream| stream.tail).filter(|tail| tail.count > 0).collect()
     }

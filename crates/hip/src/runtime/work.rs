@@ -269,13 +269,16 @@ impl Gpu {
         })
     }
 
+    /// Has the next kernel print where the host does, and after what that has printed.
+    pub(super) fn prepare_to_print(&mut self) -> Result {
+        system::flush_output();
+        let output = Output::current();
+        if std::mem::replace(&mut self.output, output) == output { Ok(()) } else { self.connection.redirect() }
+    }
+
     fn launch(&mut self, work: &KernelWork) -> Result<Operation> {
         if work.kernel.facts.may_print {
-            system::flush_output();
-            let output = Output::current();
-            if std::mem::replace(&mut self.output, output) != output {
-                self.connection.redirect()?;
-            }
+            self.prepare_to_print()?;
         }
         let launch = Launch {
             kernel: work.kernel.facts.id,
@@ -285,6 +288,7 @@ impl Gpu {
             stack_size: self.settings.stack_size as u32,
             cooperative: work.cooperative,
             arguments: work.arguments.bytes.clone(),
+            range: None,
         };
         Ok(match work.items {
             Some(items) => Operation::PartialLaunch { launch, items },

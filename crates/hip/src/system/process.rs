@@ -34,8 +34,24 @@ fn backtrace() -> impl Iterator<Item = u64> {
     frames.into_iter().take(count as usize).map(|frame| frame as u64)
 }
 
+thread_local! {
+    static GIVEN_SITE: std::cell::Cell<Option<*const [u64]>> = const { std::cell::Cell::new(None) };
+}
+
+/// Runs `body` as if it were called from `site`.
+pub fn at<T>(site: &[u64], body: impl FnOnce() -> T) -> T {
+    let before = GIVEN_SITE.replace(Some(site));
+    let result = body();
+    GIVEN_SITE.set(before);
+    result
+}
+
 /// The return addresses that led to the current HIP call, innermost first, and then any Python lines.
 pub fn call_site() -> Vec<u64> {
+    if let Some(site) = GIVEN_SITE.get() {
+        // SAFETY: `at` has borrowed it, and has not yet returned.
+        return unsafe { &*site }.to_vec();
+    }
     // A sanitizer puts a frame of its own first.
     let is_own = |pc: &u64| own_code().contains(pc);
     backtrace().skip_while(|pc| !is_own(pc)).skip_while(is_own).take(CALLERS).chain(python_site()).collect()

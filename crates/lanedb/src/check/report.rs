@@ -80,7 +80,8 @@ impl Report {
         match (self.launches, self.checked_launches) {
             (0, _) => Some(
                 "no kernel ran on the virtual GPU, so nothing was checked. It runs HIP programs built for AMD's \
-                 GPUs, and CUDA programs built by `lanedb nvcc`; other kernels run elsewhere and can't be checked"
+                 GPUs, CUDA programs built by `lanedb nvcc`, and OpenCL kernels on the platform named lanedb; other \
+                 kernels run elsewhere and can't be checked"
                     .into(),
             ),
             (_, 0) => Some(format!("no kernel that ran is named {}, so nothing was checked", kernels.join(" or "))),

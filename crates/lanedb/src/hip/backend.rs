@@ -44,7 +44,7 @@ impl GpuBackend for VirtualBackend {
     fn prepare(&self, launch: &mut Launch) -> Result<Box<dyn Control>, Error> {
         let mut prepare = || {
             let (mut target, service) = debugged_gpu(&launch.environment)?;
-            environment::direct_to(&mut launch.environment, target.serve(service)?)?;
+            environment::direct_to(&mut launch.environment, target.serve(service)?, false)?;
             launch.environment.entry(TRITON_VARIABLES.into()).or_insert_with(|| "1".into());
             Ok(target)
         };

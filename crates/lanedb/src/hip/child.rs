@@ -78,7 +78,7 @@ impl Child {
         environment.extend(core_setting(arguments)?);
         let monitor = monitor(&gpu, &environment)?;
         let server = Server::start(gpu, service)?;
-        environment::direct_to(&mut environment, server.name())?;
+        environment::direct_to(&mut environment, server.name(), true)?;
         let descendants = Descendants::new(format!("{}={}", variables::SOCKET, server.name()).into_bytes());
 
         let words: Vec<&OsString> = arguments.get_many("command").into_iter().flatten().collect();

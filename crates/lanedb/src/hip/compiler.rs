@@ -1,4 +1,4 @@
-//! Compiles the code that a program gives hipRTC.
+//! Compiles the code that a program gives hipRTC or OpenCL.
 //!
 //! Its source stays in a folder that is named after it, where the debugger and the checker's report find it.
 
@@ -14,14 +14,18 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use lanedb_attribution::RUN_TIME_SOURCES;
 use lanedb_toolchain::Text;
-use lanedb_wire::compiler::{Job, Outcome, decode, encode};
+use lanedb_toolchain::opencl::{Input, Options, Step};
+use lanedb_wire::compiler::{Job, Language, Outcome, decode, encode};
 
-use super::library::{in_own_folder, make_private};
+use super::library::{in_own_folder, install, make_private};
 
 /// A source that nothing has compiled for this long is removed.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Followed by a number, the variable that holds the address which a name expression gives.
 const ADDRESS: &str = "__lanedb_name_";
+
+/// The file that an OpenCL source is kept in. `symbols` looks for the one that the program read it from.
+const OPENCL_SOURCE: &str = "string.cl";
 
 /// Does the job on standard input, which is a socket.
 pub fn serve() -> Result<ExitCode> {
@@ -32,7 +36,29 @@ pub fn serve() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn compile(mut job: Job) -> Result<Outcome> {
+fn compile(job: Job) -> Result<Outcome> {
+    let Language::OpenCl { ref options, ref features, is_last, optimizes } = job.language else {
+        return compile_hip(job);
+    };
+    let options = match Options::parse(options) {
+        Ok(options) => options,
+        Err(error) => {
+            return Ok(Outcome { log: format!("error: {error}\n"), has_bad_options: true, ..Outcome::default() });
+        }
+    };
+    let (folder, _lock) = folder_for(&job)?;
+    let source = folder.join(OPENCL_SOURCE);
+    let headers = job.headers.iter().map(|(name, text)| (folder.join(within_folder(name)), text));
+    for (path, text) in headers.chain([(source.clone(), &job.source)]) {
+        fs::create_dir_all(path.with_file_name(""))?;
+        install(path, text)?;
+    }
+    let input = if job.bitcode.is_empty() { Input::Source(&source) } else { Input::Bitcode(&job.bitcode) };
+    let compiled = Step { input, is_last, options: &options, optimizes, chip: &job.chip, features }.run(&folder)?;
+    Ok(Outcome { code: compiled.code, log: compiled.log, ..Outcome::default() })
+}
+
+fn compile_hip(mut job: Job) -> Result<Outcome> {
     let mut addresses = String::new();
     for (index, expression) in job.expressions.iter().enumerate() {
         let name = expression.trim().trim_start_matches('&');
@@ -55,7 +81,7 @@ fn compile(mut job: Job) -> Result<Outcome> {
             .compile(&folder)
     };
     let compiled = run(if options.iter().any(|option| option == "-fgpu-rdc") { &["-emit-llvm"] } else { &[] })?;
-    let mut outcome = Outcome { code: compiled.code, log: compiled.log, names: Vec::new() };
+    let mut outcome = Outcome { code: compiled.code, log: compiled.log, ..Outcome::default() };
     if outcome.code.is_some() && !job.expressions.is_empty() {
         let module = run(&["-S", "-emit-llvm"])?.code.unwrap_or_default();
         let module = String::from_utf8_lossy(&module);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use lanedb_wire::variables;
 
-use super::{library, python};
+use super::{library, python, vendors};
 
 /// Variables by name.
 pub type Environment = BTreeMap<OsString, OsString>;
@@ -22,7 +22,7 @@ const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 /// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
 ///
 /// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
-fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
+fn changes(current: &Environment, ours: &[PathBuf], prefers_our_opencl: bool) -> Result<Environment> {
     let value = |name: &str| current.get(OsStr::new(name)).map_or(&[][..], |value| value.as_bytes());
     let others = value(PRELOAD).split(|byte| b" :".contains(byte));
     let others = others.filter(|entry| !entry.is_empty() && !library::is_ours(Path::new(OsStr::from_bytes(entry))));
@@ -38,7 +38,8 @@ fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
         (SANITIZER_OPTIONS.into(), OsString::from_vec(options.join(&b':'))),
         (variables::SERVER.into(), lanedb.into()),
     ]);
-    // With no folder to write to, only Triton goes without.
+    // With no folder to write to, only OpenCL and Triton go without.
+    changes.extend(vendors::settings(current, prefers_our_opencl).unwrap_or_default());
     if let Ok(folder) = python::unpack() {
         let others = value(PYTHON_PATH).split(|&byte| byte == b':').filter(|_| !value(PYTHON_PATH).is_empty());
         let others = others.filter(|entry| !python::is_ours(Path::new(OsStr::from_bytes(entry))));
@@ -50,12 +51,12 @@ fn changes(current: &Environment, ours: &[PathBuf]) -> Result<Environment> {
 
 /// What a shell must set for the programs that it starts.
 pub fn shell_settings() -> Result<Environment> {
-    changes(&std::env::vars_os().collect(), &library::unpack()?)
+    changes(&std::env::vars_os().collect(), &library::unpack()?, true)
 }
 
 /// Sets all that a child of this process needs to reach the server with this socket.
-pub fn direct_to(environment: &mut Environment, socket: &str) -> Result<()> {
-    environment.extend(changes(environment, &library::unpack_for_child()?)?);
+pub fn direct_to(environment: &mut Environment, socket: &str, prefers_our_opencl: bool) -> Result<()> {
+    environment.extend(changes(environment, &library::unpack_for_child()?, prefers_our_opencl)?);
     environment.insert(variables::SOCKET.into(), socket.into());
     Ok(())
 }

@@ -22,6 +22,11 @@ pub fn unpack() -> Result<Vec<PathBuf>> {
     in_own_folder(unpack_in)
 }
 
+/// The library that OpenCL's loader opens, beside those.
+pub fn unpack_opencl() -> Result<PathBuf> {
+    install(unpack()?[0].with_file_name(OPENCL.0), OPENCL.1)
+}
+
 /// Does `action` in the first of the user's folders for lanedb in which it succeeds.
 pub fn in_own_folder<T>(action: impl Fn(&Path) -> Result<T>) -> Result<T> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());

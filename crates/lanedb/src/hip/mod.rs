@@ -10,6 +10,7 @@ mod exec;
 mod library;
 mod progress;
 mod python;
+mod vendors;
 
 use std::ffi::{OsStr, OsString};
 

@@ -107,12 +107,12 @@ pub const DWZ: Need = Need::debian("dwz", Use::Tests, &["dwz"], "command -v dwz"
 /// A Python with current Numba.
 pub const NUMBA: Need = Need::python("numba", Use::Tests, &["numba==0.68.1"]);
 
-/// PoCL, with OpenCL's headers and loader.
+/// PoCL, with OpenCL's headers and loader, and `clinfo`.
 pub const POCL: Need = Need::debian(
     "pocl",
     Use::Tests,
-    &["pocl-opencl-icd", "ocl-icd-opencl-dev"],
-    "test -e /etc/OpenCL/vendors/pocl.icd -a -e /usr/include/CL/cl.h",
+    &["pocl-opencl-icd", "ocl-icd-opencl-dev", "clinfo"],
+    "test -e /etc/OpenCL/vendors/pocl.icd -a -e /usr/include/CL/cl.h && command -v clinfo",
 );
 
 /// Node.js and npm.

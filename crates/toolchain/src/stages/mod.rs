@@ -2,6 +2,7 @@
 
 mod alignment;
 mod back_end;
+mod kernels;
 mod locations;
 mod precompiled;
 mod ptx;
@@ -24,7 +25,10 @@ pub const BACK_END: &str = "HIPCC_BACKEND";
 /// The macro that `nvcc` defines for a CUDA source, as the value of `__CUDA_ARCH__`.
 pub const CUDA_MACRO: &str = "__LANEDB_NVCC__";
 
-const TRIPLE: &str = "amdgcn-amd-amdhsa";
+/// The flag that every step of an OpenCL program has.
+pub const OPENCL_FLAG: &str = "-cl-kernel-arg-info";
+
+pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 /// How many lanes the waves of `chip` have. `wide` is whether the flags ask for 64.
 pub fn wave_width(chip: &str, wide: bool) -> u32 {
@@ -84,6 +88,10 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         words::output(Command::new(clang).args(as_bitcode).arg(file.path()).arg("-o").arg(output))?;
         return Ok(ExitCode::SUCCESS);
     }
+    let (level, ir) = match has(&arguments, OPENCL_FLAG) {
+        true => (kernels::level_for(&ir, &level), kernels::rewrite(&ir)),
+        false => (&*level, ir),
+    };
     let job = Job {
         chip: text(&chip),
         features: values(&arguments, "-target-feature").map(text).collect(),
@@ -92,7 +100,7 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
             .map(text)
             .filter(|&option| option != "-amdgpu-internalize-symbols")
             .collect(),
-        level: &level,
+        level,
         as_text: has(&arguments, "-S"),
         output: &output,
     };

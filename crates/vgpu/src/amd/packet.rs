@@ -70,6 +70,7 @@ fn hidden_argument(kind: &str, launch: &Launch, items: Dim3, buffer: u64, hostca
         "block_count_x" | "block_count_y" | "block_count_z" => (items[axis] / launch.block[axis]).into(),
         "remainder_x" | "remainder_y" | "remainder_z" => (items[axis] % launch.block[axis]).into(),
         "group_size_x" | "group_size_y" | "group_size_z" => launch.block[axis].into(),
+        "global_offset_x" | "global_offset_y" | "global_offset_z" => launch.offset()[axis],
         "grid_dims" => launch.dimensions().into(),
         "dynamic_lds_size" => launch.dynamic_shared.into(),
         "hostcall_buffer" => hostcalls.buffer()?,
@@ -78,7 +79,7 @@ fn hidden_argument(kind: &str, launch: &Launch, items: Dim3, buffer: u64, hostca
         "queue_ptr" => buffer + QUEUE as u64,
         "shared_base" => LOCAL_APERTURE >> 32,
         "private_base" => PRIVATE_APERTURE >> 32,
-        // Offsets are 0 in HIP, and the rest serves launches from the device, which only OpenCL has.
+        // The rest serves launches from the device, which only OpenCL 2 has.
         _ => 0,
     })
 }

@@ -55,13 +55,26 @@ fn convert(rest: &mut &[u8], arguments: &mut Arguments<'_>) -> Option<Vec<u8>> {
     let flags: String = "-+ #0".chars().filter(|&flag| given.contains(&(flag as u8))).collect();
     let width = number(rest, arguments)?;
     let precision = if skip(rest, b'.') { number(rest, arguments)? } else { -1 };
+    // OpenCL's vectors come as a word for each element.
+    let count = if skip(rest, b'v') { number(rest, arguments)?.clamp(1, 16) } else { 1 };
     let length = match take_while(rest, |byte| b"hljztL".contains(&byte)) {
-        b"" => "",
+        b"" | b"hl" => "",
         b"h" => "h",
         b"hh" => "hh",
         _ => "ll",
     };
     let conversion = char::from(*rest.split_off_first()?);
+    let elements = (0..count).map(|_| print_one(&flags, [width, precision], length, conversion, arguments));
+    Some(elements.collect::<Option<Vec<_>>>()?.join(&b','))
+}
+
+fn print_one(
+    flags: &str,
+    [width, precision]: [c_int; 2],
+    length: &str,
+    conversion: char,
+    arguments: &mut Arguments<'_>,
+) -> Option<Vec<u8>> {
     let (length, value) = match conversion {
         '%' => return Some(vec![b'%']),
         'd' | 'i' | 'o' | 'u' | 'x' | 'X' => (length, Value::Integer(arguments.word()?)),
@@ -74,7 +87,7 @@ fn convert(rest: &mut &[u8], arguments: &mut Arguments<'_>) -> Option<Vec<u8>> {
     let specification = CString::new(format!("%{flags}*.*{length}{conversion}")).ok()?;
     let print = |buffer: &mut [u8]| {
         let (to, size, specification) = (buffer.as_mut_ptr().cast::<c_char>(), buffer.len(), specification.as_ptr());
-        // SAFETY: the specification was built above from fixed alphabets, takes two ints and one value of the type
+        // SAFETY: the specification was built from fixed alphabets, takes two ints and one value of the type
         // that is passed (on x86-64 any integer or pointer is one register), and can't be `%n`.
         unsafe {
             match &value {
@@ -127,6 +140,7 @@ mod tests {
         assert_eq!(printed("%d %u %lld %hhx%%", &[0xffff_ffff, u64::MAX, u64::MAX, 0x1ab]), "-1 4294967295 -1 ab%");
         assert_eq!(printed("[%-6.2f|%+e]", &[1.5f64.to_bits(), 0.25f64.to_bits()]), "[1.50  |+2.500000e-01]");
         assert_eq!(printed("%*d|%05d|%c|%p", &[4, 7, 42, 65, 0x10]), "   7|00042|A|0x10");
+        assert_eq!(printed("%#v2hlx|%3v2d", &[u64::MAX, 10, 1, 2]), "0xffffffff,0xa|  1,  2");
         assert_eq!(printed("%s=%d", &[string("8 bytes!"), vec![3]].concat()), "8 bytes!=3");
     }
 

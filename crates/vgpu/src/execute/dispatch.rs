@@ -80,9 +80,24 @@ impl Dispatch {
             cooperative: *cooperative,
             arguments: self.buffer..self.buffer + amd::LAUNCH_BUFFER_SIZE,
             shows_releases: amd::shows_releases(kernel),
+            bindings: self.launch.range.as_ref().map(|range| range.bindings.iter().map(describe_binding).collect()),
             memory: self.clone(),
         }
     }
+}
+
+fn describe_binding(binding: &lanedb_wire::Binding) -> lanedb_check::Binding {
+    use lanedb_wire::Reach;
+    let (space, forbidden) = match binding.reach {
+        Reach::Local => (lanedb_machine::Space::Local, None),
+        Reach::ReadWrite => (lanedb_machine::Space::Global, None),
+        Reach::ReadOnly => (lanedb_machine::Space::Global, Some(AccessKind::Store)),
+        Reach::WriteOnly => (lanedb_machine::Space::Global, Some(AccessKind::Load)),
+    };
+    let (name, address) = (binding.name.clone(), Address::new(space, binding.span.address));
+    let size = binding.span.size.min(!address.offset);
+    let range = lanedb_target::NamedRange { name, address, size, padding: lanedb_target::Padding::ANYWHERE };
+    lanedb_check::Binding { range: Arc::new(range), forbidden }
 }
 
 impl lanedb_check::Memory for Dispatch {

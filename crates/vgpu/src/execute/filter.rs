@@ -44,6 +44,7 @@ impl ConditionInputs for Inputs<'_> {
             Builtin::BlockIdx(axis) => values.fill(along(id.coordinates, axis)?),
             Builtin::BlockDim(axis) => values.fill(along(id.shape().size, axis)?),
             Builtin::GridDim(axis) => values.fill(along(launch.grid, axis)?),
+            Builtin::GridOffset(axis) => values.fill(*launch.offset().get(usize::from(axis))?),
             Builtin::Lane => *values = std::array::from_fn(|lane| lane as u64),
             Builtin::ThreadIdx(axis) => {
                 // Counting on from the first lane saves three divisions in each of the others.

@@ -88,6 +88,7 @@ impl GroupId {
             kernel: launch.kernel.entry,
             grid: launch.grid,
             block: self.shape().size,
+            offset: launch.offset(),
             group: self.coordinates,
             group_size: self.shape().size,
             wave: index as u32,

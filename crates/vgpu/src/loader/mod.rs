@@ -16,7 +16,7 @@ pub use lanedb_amdgcn::Architecture as Chip;
 pub use lanedb_amdgcn::Argument;
 use lanedb_amdgcn::{Code, KernelDescriptor, KernelNote, Subtarget};
 use lanedb_target::{Image, ModuleId, ModuleKind};
-use lanedb_wire::KernelKind;
+use lanedb_wire::{Declaration, KernelKind};
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
@@ -141,6 +141,8 @@ pub struct Kernel {
     kind: KernelKind,
     pub(crate) dynamic_stack: bool,
     pub(crate) allows_partial_groups: bool,
+    /// What OpenCL's source says of it, and of each argument.
+    pub(crate) declarations: (Declaration, Vec<Declaration>),
     pub(crate) hidden: Vec<(String, Argument)>,
     pub(crate) printf_formats: Arc<HashMap<u64, Vec<u8>>>,
     pub(crate) descriptor: KernelDescriptor,
@@ -322,6 +324,7 @@ fn index(elf: &Elf<'_>, notes: Vec<KernelNote>, object: Arc<CodeObject>) -> Resu
             },
             dynamic_stack: note.dynamic_stack || descriptor.uses_dynamic_stack(),
             allows_partial_groups: note.allows_partial_groups,
+            declarations: (note.attributes, note.declarations),
             hidden: note.hidden,
             printf_formats: note.printf_formats,
             descriptor,

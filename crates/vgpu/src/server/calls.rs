@@ -79,6 +79,15 @@ impl Session {
             Call::Query { points } => Ok(self.query(&points)),
             Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
             Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),
+            Call::PreferImages => {
+                self.context
+                    .settle_device(&[vec![crate::TargetId { chip: crate::Chip::Gfx90a, ..Default::default() }]]);
+                Ok(Reply::Done)
+            }
+            Call::Declaration { kernel } => self.code.kernel(kernel).map(|found| {
+                let (kernel, parameters) = found.declarations.clone();
+                Reply::Declaration { kernel, parameters }
+            }),
             Call::FreeMemory => Ok(number(self.context.memory_usage().0)),
             Call::Load { image, size, device } => self.load(image, size, device).map(number),
             Call::Unload { module } => self.unload(module).map(|()| Reply::Done),

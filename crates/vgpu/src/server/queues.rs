@@ -69,7 +69,10 @@ struct Pending {
 impl Pending {
     fn weight(&self) -> usize {
         let payload = match &self.operation {
-            Operation::Launch { launch } | Operation::PartialLaunch { launch, .. } => launch.arguments.len(),
+            Operation::Launch { launch } | Operation::PartialLaunch { launch, .. } => {
+                let bindings = launch.range.iter().flat_map(|range| &range.bindings);
+                launch.arguments.len() + bindings.map(|it| size_of_val(it) + it.name.len()).sum::<usize>()
+            }
             Operation::Write { bytes, .. } => bytes.len(),
             _ => 0,
         };

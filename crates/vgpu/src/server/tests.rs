@@ -40,8 +40,16 @@ fn operation(choice: u8, [a, b, c, d, e, f]: [u64; 6]) -> Operation {
         4 => Operation::Stamp { event: a },
         5 => Operation::Callback { token: a },
         _ => {
-            let launch =
-                Launch { kernel: a, grid, block, shared_size: 0, stack_size: 0, cooperative: false, arguments };
+            let launch = Launch {
+                kernel: a,
+                grid,
+                block,
+                shared_size: 0,
+                stack_size: 0,
+                cooperative: false,
+                arguments,
+                range: None,
+            };
             Operation::Launch { launch }
         }
     }

@@ -92,6 +92,7 @@ impl Host {
 
     pub fn launch(&self, kernel: &str, [groups, threads]: [u32; 2], buffer: u64, number: i32) -> Result<Launch> {
         Ok(Launch {
+            range: None,
             kernel: self.module.kernel(kernel).context("no such kernel")?,
             grid: [groups, 1, 1],
             block: [threads, 1, 1],

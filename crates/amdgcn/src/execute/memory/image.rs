@@ -22,8 +22,9 @@ struct Round {
 
 impl Round {
     fn texel(&self, image: &Image, lane: usize) -> Option<(Texel, f32)> {
-        let stored = (self.part.lanes >> lane & 1 != 0).then(|| self.bytes.each_ref().map(|row| row[lane]))?;
-        Some((texture::decode(image, stored), self.weights[lane]))
+        // The border is a texel of zeros, which is opaque if the format has no alpha.
+        let stored = self.bytes.each_ref().map(|row| if self.part.lanes >> lane & 1 != 0 { row[lane] } else { 0 });
+        (self.weights[lane] > 0.0).then(|| (texture::decode(image, stored), self.weights[lane]))
     }
 }
 

@@ -11,6 +11,9 @@ use crate::source::{Language, SourceFile};
 /// Clang moves the body of an OpenCL kernel into a function with this before its name.
 pub(crate) const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
+/// How the line starts that PyOpenCL adds to a source.
+const PYOPENCL_ENDING: &str = "\n__constant int pyopencl_defeat_cache_";
+
 /// The search stops after this many directory entries.
 const MOST_ENTRIES: usize = 4096;
 
@@ -21,10 +24,11 @@ pub(crate) fn source_name(name: Cow<'_, str>) -> Cow<'_, str> {
     name.strip_prefix(KERNEL_BODY).map(|rest| rest.to_owned().into()).unwrap_or(name)
 }
 
-/// Whether a runtime made this file name up: Intel's numbers its programs, and PoCL writes a temporary file.
+/// Whether a runtime made this file name up: Intel's numbers its programs, PoCL writes a temporary file, and
+/// lanedb's own has one name for all.
 pub(crate) fn is_generated_name(name: &[u8]) -> bool {
     let name = name.rsplit(|byte| *byte == b'/').next().unwrap_or(name);
-    name.starts_with(b"tempfile_") || (!name.is_empty() && name.iter().all(u8::is_ascii_digit))
+    name.starts_with(b"tempfile_") || name == b"string.cl" || (!name.is_empty() && name.iter().all(u8::is_ascii_digit))
 }
 
 /// The `.cl` file near the program's working directory that `generated`, file `index` of `unit`, is a copy of.
@@ -40,7 +44,7 @@ pub(crate) fn true_source(debug: &DebugInfo, unit: &Unit, index: u64, generated:
     let copy = read(generated.path());
     // Without a copy to compare, a file will do that names each function on the line where it was defined.
     let is_source = |text: String| match &copy {
-        Some(copy) => copy.trim_end() == text.trim_end(),
+        Some(copy) => copy.split(PYOPENCL_ENDING).next().unwrap_or(copy).trim_end() == text.trim_end(),
         None => {
             let lines: Vec<_> = text.lines().collect();
             let names = |(line, name): &(u64, _)| {
@@ -52,7 +56,9 @@ pub(crate) fn true_source(debug: &DebugInfo, unit: &Unit, index: u64, generated:
         }
     };
     let path = sources_near(directory).find(|path| read(path).is_some_and(is_source))?;
-    Some(SourceFile::new(path.strip_prefix(directory).unwrap_or(&path), Some(directory)))
+    // Code that was never in a file has no time to compare, but a file that matches the copy is as it was compiled.
+    let checksum = copy.and_then(|_| fs::read(&path).ok()).map(|bytes| md5::compute(bytes).0);
+    Some(SourceFile::new(path.strip_prefix(directory).unwrap_or(&path), Some(directory)).with_md5(checksum))
 }
 
 fn read(path: &Path) -> Option<String> {

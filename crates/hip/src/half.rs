@@ -12,7 +12,7 @@ extern "C" fn __gnu_h2f_ieee(half: u16) -> f32 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __gnu_f2h_ieee(float: f32) -> u16 {
+pub extern "C" fn __gnu_f2h_ieee(float: f32) -> u16 {
     const INFINITY: u32 = 0x7c00;
     let bits = float.abs().to_bits();
     let magnitude = match bits {

@@ -1,0 +1,68 @@
+//! OpenCL's rules for memory: a kernel reaches only what its arguments stand for, and only as their flags allow.
+
+use lanedb_machine::{Address, Space};
+use lanedb_target::{Finding, FindingKind};
+
+use crate::access::{Inspection, Stretch};
+use crate::buffers::Contents;
+use crate::explain::{self, Spot};
+use crate::{AccessKind, Allocation, Binding, Misuse, Variable};
+
+/// What is wrong with an address that none of `bindings` has, if there are any.
+fn beside_nearest<'a>(bindings: impl Iterator<Item = &'a Binding>, address: u64) -> Option<Misuse> {
+    let distance = |it: &&Binding| address.abs_diff(it.range.address.offset).min(address.abs_diff(it.range.end()));
+    let range = &bindings.min_by_key(distance)?.range;
+    Some(Misuse::OutsideVariable(range.name.clone(), Variable { address: range.address.offset, size: range.size }))
+}
+
+impl Inspection<'_> {
+    /// After a kernel's own variables, local memory has its `__local` arguments, with gaps between them.
+    #[inline(never)]
+    pub fn in_local_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
+        let (dispatch, start) = (&self.run.dispatch, Address::new(Space::Local, stretch.address));
+        let arguments = dispatch.bindings.iter().flatten().filter(|it| it.range.address.space == Space::Local);
+        let is_inside = stretch.address.saturating_add(stretch.length()) <= dispatch.static_shared_size.into()
+            || arguments.clone().any(|it| it.range.holds(start, stretch.length()));
+        // A greater address is a negative index, which is explained as for any kernel.
+        let is_near = stretch.address <= i32::MAX as u64;
+        match (!is_inside && is_near).then(|| beside_nearest(arguments, stretch.address)).flatten() {
+            Some(misuse) if stretch.is_uniform => self.refuse(stretch, Some(misuse)),
+            Some(_) => stretch.split().for_each(|part| self.in_local_memory(shared, part)),
+            None => self.in_shared_memory(shared, stretch),
+        }
+    }
+
+    /// Judges an access of `length` bytes of an allocation. Returns whether it is to be made.
+    #[inline(never)]
+    pub fn keeps_to_bindings(&mut self, allocation: &Allocation, stretch: Stretch, length: u64) -> bool {
+        let (bindings, kind) = (self.run.dispatch.bindings.as_deref().unwrap_or_default(), self.access.kind);
+        let is_part =
+            |it: &&Binding| it.range.address.space == Space::Global && allocation.holds(it.range.address.offset, 1);
+        let parts = bindings.iter().filter(is_part);
+        let holders = parts.clone().filter(|it| it.range.holds(Address::global(stretch.address), length));
+        let forbids =
+            |it: &Binding| it.forbidden.is_some_and(|forbidden| kind == forbidden || kind == AccessKind::Atomic);
+        if holders.clone().any(|it| !forbids(it)) {
+            return true;
+        }
+        let Some(holder) = holders.clone().next() else {
+            let Some(misuse) = beside_nearest(parts, stretch.address) else { return true };
+            if stretch.is_uniform {
+                self.refuse(stretch, Some(misuse));
+            }
+            return false;
+        };
+        // GPUs allow such an access, so it is made, and the program's results are those that its author sees.
+        let flag = if holder.forbidden == Some(AccessKind::Load) { "CL_MEM_WRITE_ONLY" } else { "CL_MEM_READ_ONLY" };
+        let (name, lanes, site) = (holder.range.name.clone(), self.culprits(stretch), self.site);
+        if let Some(thread) = lanes.first().map(|lane| self.thread(lane)) {
+            let spot = Spot { address: Address::global(stretch.address), allocation: Some(allocation) };
+            self.report((FindingKind::InvalidAddress, 0), lanes, false, |world, explainer| {
+                let (culprit, place) = (explain::party(&world.sites[site], thread), explainer.spot(spot));
+                let message = format!("{}, {place}, but {} is {flag}", culprit.action, name.escape_debug());
+                explainer.about(spot, Finding::new(FindingKind::InvalidAddress, message, culprit))
+            });
+        }
+        true
+    }
+}
