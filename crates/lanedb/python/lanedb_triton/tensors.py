@@ -25,6 +25,8 @@ _ANSWERS = {
 }
 _EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
 _BACKWARD = {Tensor.backward, torch.autograd.backward, torch.autograd.grad}
+# On a GPU these sum their gradients in 32 bits. The host's versions use 16 for such tensors, and so miss tolerances.
+_NORMALIZATIONS = {torch.layer_norm, torch.nn.functional.layer_norm, torch.group_norm, torch.nn.functional.group_norm}
 
 
 class _Thread(threading.local):
@@ -78,10 +80,23 @@ def _aim_at_host(function: Any, args: list[Any], kwargs: dict[str, Any]) -> tupl
     return function, None
 
 
+def _in_single_precision(function: Callable[..., Any]) -> Callable[..., Any]:
+    def widened(value: Any) -> Any:
+        return value.float() if isinstance(value, Tensor) and value.dtype in (torch.float16, torch.bfloat16) else value
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*map(widened, args), **{name: widened(value) for name, value in kwargs.items()})
+        return result.to((args[0] if args else kwargs["input"]).dtype)
+
+    return call
+
+
 def _call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     inputs = list(tensors_in([args, list(kwargs.values())]))
     on_gpu = any(map(mirror_of, inputs))
     function, to_gpu = _aim_at_host(function, args, kwargs)
+    if on_gpu and function in _NORMALIZATIONS:
+        function = _in_single_precision(function)
     before = _thread.is_in_gpu_backward
     _thread.is_in_gpu_backward = on_gpu if function in _BACKWARD else before
     try:

@@ -68,6 +68,10 @@ print(torch.equal(out, a.float()))
 Double.apply(x.requires_grad_()).sum().backward()
 print(x.grad.device, x.grad[:2].tolist())
 
+bias = torch.zeros(2, dtype=torch.half, device="cuda", requires_grad=True)
+torch.nn.functional.layer_norm(bias.new_ones(60000, 2), (2,), bias.new_ones(2), bias).sum().backward()
+assert bias.grad.tolist() == [60000, 60000]
+
 cell = torch.ones(1, device="cuda")
 follow[(1,)](torch.tensor([cell.data_ptr()], device="cuda"))
 print(cell.item())
