@@ -15,6 +15,7 @@ use lanedb_session::{Error, Event, Frontend, Mode, Result, Session, refusal_text
 use crate::client::Client;
 use crate::framing::Incoming;
 use crate::inbox::{Inbox, URGENT};
+use crate::ranks::Job;
 use crate::requests::{Adapter, ConsoleInput};
 
 /// How long a command works on before a pause or a disconnect cuts it short. A client may send those right behind it.
@@ -41,6 +42,10 @@ struct Connection {
     last_request: Cell<Instant>,
     /// How the input ended, once it has.
     ending: RefCell<Option<io::Result<()>>>,
+    /// The requests that have succeeded while there is no program yet. The ranks of a job need them too.
+    early: RefCell<Option<Vec<Request>>>,
+    /// The job that takes the session over.
+    job: RefCell<Option<Job>>,
 }
 
 /// What one turn of the loop leaves to its caller.
@@ -67,10 +72,15 @@ pub fn serve(mut debugger: Debugger, allows: fn(&str) -> bool, client: Client, i
         interrupted,
         last_request,
         ending,
+        early: Some(Vec::new()).into(),
+        job: None.into(),
     });
     let mut session = Session::new(debugger, connection.clone());
     (session.allows, session.options.pending_breakpoints, session.options.thread_events) = (allows, Mode::On, false);
     let failure = connection.run(&mut session);
+    if let Some(job) = connection.job.take() {
+        return job.serve(&connection.inbox);
+    }
     let released = session.debugger.let_process_go().map_err(|error| io::Error::other(refusal_text(&error)));
     connection.ending.take().unwrap_or_else(|| Err(io::Error::other(failure.to_string()))).and(released)
 }
@@ -113,13 +123,30 @@ impl Connection {
         self.last_request.set(Instant::now());
         let mut urgent = false;
         match delivery {
+            Ok(Some(Incoming::Request(request)))
+                if request.command == "launch"
+                    && !request.arguments["job"].is_null()
+                    && let Some(early) = self.early.borrow().as_deref() =>
+            {
+                match Job::start(&self.client, early, &request) {
+                    Ok(job) => drop((self.job.replace(Some(job)), self.ending.replace(Some(Ok(()))))),
+                    Err(error) => self.client.respond(&request, Err(error)),
+                }
+            }
             Ok(Some(Incoming::Request(request))) => {
                 let mut adapter = self.adapter.borrow_mut();
                 if let Some(input) = adapter.console_input(session, &request, reading) {
                     self.request.replace(Some(request));
                     return Ok(Turn::Console(input));
                 }
-                self.client.respond(&request, adapter.handle(session, &request));
+                let outcome = adapter.handle(session, &request);
+                self.early.borrow_mut().take_if(|_| session.debugger.pid().is_some());
+                self.early
+                    .borrow_mut()
+                    .iter_mut()
+                    .filter(|_| outcome.is_ok())
+                    .for_each(|all| all.push(request.clone()));
+                self.client.respond(&request, outcome);
                 urgent = URGENT.contains(&request.command.as_str());
                 if request.command == "disconnect" {
                     self.ending.replace(Some(Ok(())));

@@ -8,6 +8,7 @@ mod connection;
 mod framing;
 mod handles;
 mod inbox;
+mod ranks;
 mod requests;
 
 use std::io::{self, Read, Write};
@@ -15,6 +16,7 @@ use std::io::{self, Read, Write};
 use lanedb_engine::Debugger;
 
 pub use framing::{Incoming, read_message};
+pub use ranks::rank_streams;
 
 /// Serves one editor until it disconnects, its `input` ends, or this process is told to end. A program that was
 /// launched is then killed, and one that was attached to runs on. The console runs the commands whose full names

@@ -180,7 +180,7 @@ impl Frontend for Agent {
                 self.is_orphan.set(true);
                 return Err(Error::Exit(0));
             }
-            Some(Some(ToRank::Debug | ToRank::Check(_) | ToRank::RunFree)) | None => {}
+            Some(Some(_)) | None => {}
         }
         Ok(None)
     }

@@ -31,13 +31,19 @@ pub fn serve(arguments: &ArgMatches) -> Result<ExitCode> {
     let hello = Hello { rank: job::rank(), size: job::size(), node };
     let (sender, mut receiver) = Invitation::decode(&invitation)?.accept(&hello)?;
     let words: Vec<OsString> = arguments.get_many("command").into_iter().flatten().cloned().collect();
+    let texts = || words[1..].iter().map(|word| debug::argument_text(word.into())).collect::<Result<Vec<_>>>();
     match receiver.receive().context("the job's console has gone")? {
         ToRank::Debug => {
-            let arguments = words[1..].iter().map(|word| debug::argument_text(word.into())).collect::<Result<_>>()?;
-            let program = Some(locate(&words[0]));
+            let (program, arguments) = (Some(locate(&words[0])), texts()?);
             let startup = Startup { quiet: true, no_init_file: true, program, arguments, ..Startup::default() };
             let status = lanedb_job::serve(debug::debugger(), &startup, (sender, receiver));
             Ok(ExitCode::from(status.map_err(|error| anyhow!("{error}"))? as u8))
+        }
+        ToRank::Adapt => {
+            let program = debug::argument_text(locate(&words[0]))?;
+            let (input, output) = lanedb_dap::rank_streams(program, texts()?, (sender, receiver))?;
+            lanedb_dap::serve(debug::debugger(), |_| true, input, output)?;
+            Ok(ExitCode::SUCCESS)
         }
         ToRank::Check(flags) => {
             let words = flags.into_iter().chain(["--".into()]).chain(words);

@@ -16,13 +16,15 @@ pub struct Hello {
     pub node: String,
 }
 
-/// From the console. One of the first three comes first.
+/// From the console. One of the first four comes first.
 #[derive(Serialize, Deserialize)]
 pub enum ToRank {
     /// Read the program, and serve requests.
     Debug,
     /// Run the program under `lanedb check` with these flags.
     Check(Vec<OsString>),
+    /// Be a debug adapter for the program.
+    Adapt,
     /// Run the program with no debugger.
     RunFree,
     /// A request, and the number that its answer is to have.
@@ -31,6 +33,8 @@ pub enum ToRank {
     Interrupt,
     /// End the program, and exit.
     Quit,
+    /// A request of the Debug Adapter Protocol, as JSON.
+    Editor(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,6 +53,8 @@ pub enum ToConsole {
     Update(Update),
     /// The whole report so far of one that checks, as JSON.
     Report(String),
+    /// A message of one that is a debug adapter, as JSON.
+    Editor(String),
 }
 
 #[derive(Serialize, Deserialize)]

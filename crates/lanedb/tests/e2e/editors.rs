@@ -49,6 +49,8 @@ const SCRIPTS: &[Script] = &[
             "attach_and_close",
             "attach_and_signal",
             "bad_requests",
+            "core_file",
+            "ranks",
         ],
     },
     Script {
@@ -73,6 +75,7 @@ fn play(script: &Script, scenario: &str) -> Result<()> {
     let mut node = Command::new("node");
     node.arg(tests.join(format!("editor/{}.js", script.name))).arg(scenario).current_dir(&folder);
     node.env("NODE_PATH", needs::DAP_CLIENT.require()?.join("node_modules")).env("LANEDB", LANEDB);
+    node.env("LANEDB_JOB_ADDRESS", "127.0.0.1");
     // A compiled program's debug information names the copy of its source that is beside it.
     let executable = (script.executable)()?;
     let copy = Some(executable.with_file_name(script.source)).filter(|copy| copy.exists());

@@ -51,7 +51,7 @@ class Editor extends DebugClient {
   async begin(launch, configure = async () => {}, abilities = {}) {
     this.abilities = await this.ask('initialize', { adapterID: 'lanedb', pathFormat: 'path', ...abilities });
     await this.event('initialized');
-    await this.ask(launch.pid ? 'attach' : 'launch', { program: PROGRAM, ...launch });
+    await this.ask(launch.pid || launch.core ? 'attach' : 'launch', { program: PROGRAM, ...launch });
     const configured = await configure();
     await this.configurationDoneRequest();
     return configured;

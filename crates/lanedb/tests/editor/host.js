@@ -1,5 +1,5 @@
 // Scenarios for programs/editor/host.c.
-const { spawn } = require('node:child_process');
+const { execFileSync, spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const { assert, line, play, PROGRAM } = require('./editor');
@@ -149,6 +149,39 @@ play({
   attach_and_disconnect: (editor, ended) => attachAndLeave(editor, () => editor.disconnectRequest().then(() => ended)),
   attach_and_close: (editor, ended) => attachAndLeave(editor, () => editor.adapter.stdin.end() && ended),
   attach_and_signal: (editor, ended) => attachAndLeave(editor, () => editor.adapter.kill('SIGTERM') && ended),
+
+  async core_file(editor) {
+    const commands = [`break host.c:${line('end')}`, 'run x', 'gcore saved'];
+    execFileSync(process.env.LANEDB, ['-nx', '-batch', ...commands.flatMap((one) => ['-ex', one]), PROGRAM], { stdio: 'ignore' });
+    await editor.begin({ core: 'saved' });
+    const { threadId } = await editor.event('stopped');
+    editor.frames = (await editor.ask('stackTrace', { threadId })).stackFrames;
+    assert.deepEqual([await editor.value('total'), await editor.value('large[123456]')], ['15', '7']);
+    await assert.rejects(editor.ask('continue', { threadId }));
+  },
+
+  async ranks(editor) {
+    const ranks = 'for rank in 0 1; do PMI_RANK=$rank ADDED=r$rank "$LANEDB" rank "$PROGRAM" r$rank & done; wait';
+    const launch = { job: ['sh', '-c', ranks], env: { PMI_SIZE: '2', HOME: null } };
+    await editor.begin(launch, () => editor.breakAt('add'));
+    const stops = [await editor.stopped('breakpoint', 'add'), await editor.stopped('breakpoint', 'add')];
+    assert.deepEqual(stops.map((stop) => stop.allThreadsStopped), [false, true]);
+    assert.match(editor.output.stdout, /^\[1\] <r1> r1 homeless/m);
+    const { threads } = await editor.ask('threads');
+    assert.deepEqual(threads.map(({ name }) => name.slice(0, 8)), ['[0] host', '[1] host']);
+
+    // A step and a change are one rank's, and `continue` is every rank's.
+    editor.threadId = threads[1].id;
+    await editor.move('next', 'step');
+    await editor.set(await editor.scope('Locals'), 'total', '100');
+    assert.match(await editor.value('arguments[1]'), /"r1"/);
+    editor.frames = (await editor.ask('stackTrace', { threadId: threads[0].id })).stackFrames;
+    assert.equal(await editor.value('total'), '0');
+    const { memoryReference } = await editor.evaluate('arguments[1]');
+    assert.equal(atob((await editor.ask('readMemory', { memoryReference, count: 2 })).data), 'r0');
+    await assert.rejects(editor.ask('scopes', { frameId: 9999 }), /No rank has the frameId 9999/);
+    assert.equal(await editor.finish(), 114);
+  },
 
   async bad_requests(editor) {
     editor.adapter.stdin.write('Content-Length: 3\r\n\r\n{]}');
