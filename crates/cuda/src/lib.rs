@@ -10,6 +10,7 @@ mod driver;
 mod flow;
 mod other_debuggers;
 mod sass;
+mod saved;
 mod session;
 mod startup;
 mod target;
@@ -18,7 +19,7 @@ mod warps;
 
 use std::path::PathBuf;
 
-use lanedb_target::{Control, GpuBackend, Launch, Result};
+use lanedb_target::{Control, FilePart, GpuBackend, Launch, Result, SavedTarget};
 
 use crate::driver::Replay;
 use crate::target::CudaTarget;
@@ -33,6 +34,10 @@ pub struct Cuda {
 impl GpuBackend for Cuda {
     fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Control>> {
         Ok(Box::new(CudaTarget::new(self.record.clone())?))
+    }
+
+    fn restore(&self, saved: &FilePart) -> Result<Option<SavedTarget>> {
+        saved::open(saved)
     }
 
     fn follow(&self, _: u32) -> Result<Option<Box<dyn Control>>> {

@@ -210,6 +210,6 @@ impl Gpu for CudaTarget {
     }
 
     fn dispatches(&self) -> Vec<Dispatch> {
-        self.session.as_ref().map(Session::dispatches).unwrap_or_default()
+        self.session.as_ref().map(|session| session.warps.dispatches()).unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanedb_machine::{Lane, LaneMask};
-use lanedb_target::{Dim3, Error, Motion, Result, Resume, ThreadId, ThreadInfo, WavePosition};
+use lanedb_target::{Dim3, Dispatch, Error, Motion, Result, Resume, ThreadId, ThreadInfo, WavePosition};
 use rustc_hash::FxHashMap;
 
 use crate::api::{Grid, Slot, WarpState};
@@ -207,6 +207,30 @@ impl Warps {
 
     pub fn find_notable(&self, accept: impl Fn(&Warp) -> bool) -> Option<ThreadId> {
         self.notable().find(|(_, warp)| accept(warp)).map(|(id, _)| id)
+    }
+
+    /// The grids that have a resident warp.
+    pub fn dispatches(&self) -> Vec<Dispatch> {
+        let grids: BTreeMap<_, _> = self
+            .iter()
+            .map(|(_, warp)| warp)
+            .filter(|warp| !warp.has_exited())
+            .map(|warp| ((warp.slot.device, warp.state.grid), warp))
+            .collect();
+        let dispatches = grids.into_iter().map(|((device, id), warp)| Dispatch {
+            id,
+            agent: device + 1,
+            target_id: format!("CUDA Grid {device}:{id}"),
+            kernel: warp.grid.entry,
+            grid: warp.grid.size,
+            block: warp.grid.block_size,
+            shared_size: warp.grid.shared_size,
+            private_size: 0,
+            fence: "",
+            descriptor: None,
+            arguments: None,
+        });
+        dispatches.collect()
     }
 
     pub fn first_untested(&self) -> Option<ThreadId> {

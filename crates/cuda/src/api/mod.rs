@@ -60,6 +60,20 @@ pub struct DeviceInfo {
     pub bus: (u32, u32),
 }
 
+impl DeviceInfo {
+    pub fn agent(&self, index: u32) -> lanedb_target::Agent {
+        lanedb_target::Agent {
+            id: index + 1,
+            target_id: format!("CUDA Device {index}"),
+            architecture: self.architecture.clone(),
+            name: self.name.clone(),
+            cores: self.multiprocessors,
+            threads: self.multiprocessors * self.warps_each,
+            location: format!("{:02x}:{:02x}.0", self.bus.0, self.bus.1),
+        }
+    }
+}
+
 /// A started debugger API. Dropping it ends it, and lets the GPUs run.
 pub struct Api {
     driver: Box<dyn Driver>,

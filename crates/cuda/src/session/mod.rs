@@ -9,11 +9,13 @@ mod guards;
 mod hits;
 mod stepping;
 
+pub use faults::signal_of;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
-use lanedb_target::{Agent, Condition, Dispatch, Event, Result, Scope};
+use lanedb_target::{Agent, Condition, Event, Result, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::guards::Guards;
@@ -164,41 +166,7 @@ impl Session {
     }
 
     pub fn agents(&self) -> Vec<Agent> {
-        let agent = |(&index, Device { info, .. }): (&u32, &Device)| Agent {
-            id: index + 1,
-            target_id: format!("CUDA Device {index}"),
-            architecture: info.architecture.clone(),
-            name: info.name.clone(),
-            cores: info.multiprocessors,
-            threads: info.multiprocessors * info.warps_each,
-            location: format!("{:02x}:{:02x}.0", info.bus.0, info.bus.1),
-        };
-        self.devices.iter().map(agent).collect()
-    }
-
-    /// The grids that have a resident warp.
-    pub fn dispatches(&self) -> Vec<Dispatch> {
-        let grids: BTreeMap<_, _> = self
-            .warps
-            .iter()
-            .map(|(_, warp)| warp)
-            .filter(|warp| !warp.has_exited())
-            .map(|warp| ((warp.slot.device, warp.state.grid), warp))
-            .collect();
-        let dispatches = grids.into_iter().map(|((device, id), warp)| Dispatch {
-            id,
-            agent: device + 1,
-            target_id: format!("CUDA Grid {device}:{id}"),
-            kernel: warp.grid.entry,
-            grid: warp.grid.size,
-            block: warp.grid.block_size,
-            shared_size: warp.grid.shared_size,
-            private_size: 0,
-            fence: "",
-            descriptor: None,
-            arguments: None,
-        });
-        dispatches.collect()
+        self.devices.iter().map(|(&index, device)| device.info.agent(index)).collect()
     }
 }
 

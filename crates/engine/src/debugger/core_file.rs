@@ -1,9 +1,14 @@
 //! Opening and writing core files.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use lanedb_expr::Value;
-use lanedb_target::{CoreFile, SavedStop, Signal, Snapshot, StopReason};
+use lanedb_machine::{Address, LaneMask, Register};
+use lanedb_target::{
+    Architecture, CoreFile, FilePart, Focus, Inspect, ModuleId, SavedStop, SavedTarget, Signal, Snapshot, StopReason,
+    ThreadId, ThreadInfo,
+};
 
 use super::Debugger;
 use crate::error::{Error, Result};
@@ -16,7 +21,7 @@ use crate::notice::Warning;
 /// What a core file says of how it came about.
 #[derive(Clone, Debug)]
 pub struct CoreSummary {
-    /// The start of the process's command line.
+    /// The start of the process's command line, or nothing if the file doesn't say.
     pub command: String,
     /// The signal of the thread that is now selected.
     pub signal: Option<Signal>,
@@ -25,23 +30,37 @@ pub struct CoreSummary {
 impl Debugger {
     /// Shows the process in a core file, in place of the one that is there.
     pub fn open_core(&mut self, path: &Path) -> Result<CoreSummary> {
+        let (snapshot, command) = match whole_file(path).and_then(|file| self.restore_gpu(&file)) {
+            Some(gpu) => {
+                let host = SavedTarget { state: Box::new(NoHost), modules: Vec::new(), stop: None };
+                (Snapshot { pid: 0, targets: vec![host, gpu?] }, String::new())
+            }
+            None => self.read_core(path)?,
+        };
+        let signal = self.show_snapshot(snapshot, Some(std::path::absolute(path).unwrap_or(path.into())))?;
+        self.store.set("_exitcode", Value::void());
+        self.store.set("_exitsignal", signal.as_ref().map_or(Value::void(), |signal| Value::int(signal.number)));
+        Ok(CoreSummary { command, signal })
+    }
+
+    fn read_core(&mut self, path: &Path) -> Result<(Snapshot, String)> {
         let program = self.inferiors.current().program.as_ref().filter(|program| program.module.is_some());
         let CoreFile { pid, command, host, gpus, warnings } =
             self.backends.host.open_core(path, program.map(|program| program.path.as_path()))?;
         warnings.into_iter().for_each(|warning| self.warn(Warning::Backend(warning)));
         let mut targets = vec![host];
         for saved in &gpus {
-            match self.backends.gpus.iter().find_map(|backend| backend.restore(saved).transpose()) {
+            match self.restore_gpu(saved) {
                 Some(Ok(gpu)) => targets.push(gpu),
                 Some(Err(error)) => self.warn(Warning::Failed(error.into())),
                 None => self.warn(Warning::UnknownSavedGpu),
             }
         }
-        let signal =
-            self.show_snapshot(Snapshot { pid, targets }, Some(std::path::absolute(path).unwrap_or(path.into())))?;
-        self.store.set("_exitcode", Value::void());
-        self.store.set("_exitsignal", signal.as_ref().map_or(Value::void(), |signal| Value::int(signal.number)));
-        Ok(CoreSummary { command, signal })
+        Ok((Snapshot { pid, targets }, command))
+    }
+
+    fn restore_gpu(&self, saved: &FilePart) -> Option<lanedb_target::Result<SavedTarget>> {
+        self.backends.gpus.iter().find_map(|backend| backend.restore(saved).transpose())
     }
 
     /// Shows a process that can only be looked at, in place of the one that is there.
@@ -87,6 +106,44 @@ impl Debugger {
         process.apply_scopes()?;
         written?.into_iter().for_each(|warning| self.warn(Warning::Backend(warning)));
         Ok(file.persist(path).map(drop).map_err(|error| failed(error.error))?)
+    }
+}
+
+fn whole_file(path: &Path) -> Option<FilePart> {
+    let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    Some(FilePart { file: std::fs::File::open(path).ok()?.into(), range: 0..size })
+}
+
+/// The host in a core file that a GPU's driver wrote, which has nothing of it.
+struct NoHost;
+
+impl Inspect for NoHost {
+    fn threads(&self) -> Vec<ThreadId> {
+        Vec::new()
+    }
+
+    fn thread_info(&self, _: ThreadId) -> lanedb_target::Result<ThreadInfo> {
+        Err(lanedb_target::Error::NoThread)
+    }
+
+    fn architecture(&self, _: ThreadId) -> lanedb_target::Result<Arc<dyn Architecture>> {
+        Err(lanedb_target::Error::NoThread)
+    }
+
+    fn module_architecture(&self, _: ModuleId) -> lanedb_target::Result<Arc<dyn Architecture>> {
+        Err(lanedb_target::Error::NoThread)
+    }
+
+    fn active_lanes(&self, _: ThreadId) -> lanedb_target::Result<LaneMask> {
+        Err(lanedb_target::Error::NoThread)
+    }
+
+    fn read_memory(&self, _: Option<Focus>, address: Address, _: &mut [u8]) -> lanedb_target::Result<()> {
+        Err(lanedb_target::Error::Memory(address))
+    }
+
+    fn read_register(&self, _: Focus, _: Register) -> lanedb_target::Result<Vec<u8>> {
+        Err(lanedb_target::Error::NoThread)
     }
 }
 
