@@ -23,7 +23,7 @@ pub fn run(input: &[u8]) {
     let lines = input.split(|&byte| byte == b'\n');
     let stream = if input.starts_with(b"{") { lines.flat_map(frame).collect() } else { input.to_vec() };
     if !reaches_outside(&stream) {
-        let _ = lanedb_dap::serve(samples::debugger(), commands::is_allowed, Cursor::new(stream), sink());
+        let _ = lanedb_dap::serve(samples::debugger(), commands::is_allowed, Cursor::new(stream), sink(), None);
     }
 }
 

@@ -32,6 +32,11 @@ impl Client {
         self.send("response", response);
     }
 
+    /// Asks something of the editor. Only a refusal comes back, as a line in the console.
+    pub fn request(&self, command: &str, arguments: Json) {
+        self.send("request", json!({"command": command, "arguments": arguments}));
+    }
+
     pub fn event(&self, event: dapts::Event) {
         self.send("event", json!(event));
     }
@@ -48,7 +53,7 @@ impl Client {
         let mut channel = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         channel.sent += 1;
         (message["seq"], message["type"]) = (json!(channel.sent), json!(kind));
-        // An editor that has gone has closed its requests too, which ends the session.
+        // The inbox sees that the output has closed, and ends the session.
         let _ = write_message(&mut channel.output, &message);
     }
 }

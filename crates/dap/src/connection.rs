@@ -82,6 +82,8 @@ pub fn serve(mut debugger: Debugger, allows: fn(&str) -> bool, client: Client, i
         return job.serve(&connection.inbox);
     }
     let released = session.debugger.let_process_go().map_err(|error| io::Error::other(refusal_text(&error)));
+    // Its virtual GPU is in this process, and so is the reader of its output.
+    connection.adapter.borrow().left_running.map_or(Ok(()), |pid| connection.inbox.wait_for_child(pid))?;
     connection.ending.take().unwrap_or_else(|| Err(io::Error::other(failure.to_string()))).and(released)
 }
 
@@ -151,6 +153,10 @@ impl Connection {
                 if request.command == "disconnect" {
                     self.ending.replace(Some(Ok(())));
                 }
+            }
+            Ok(Some(Incoming::Response(None))) => {}
+            Ok(Some(Incoming::Response(Some(reason)))) => {
+                session.output.error(format_args!("The editor refused a terminal: {reason}"))
             }
             Ok(Some(Incoming::Malformed(reason))) => {
                 session.output.error(format_args!("lanedb ignored a message, as {reason}."))

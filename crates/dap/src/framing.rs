@@ -14,6 +14,8 @@ const LONGEST_BODY: u64 = 16 << 20;
 pub enum Incoming {
     /// A request.
     Request(Request),
+    /// The answer to a request of the adapter's: why it failed, if it did.
+    Response(Option<String>),
     /// Something else, and what is wrong with it. The frames after it can still be read.
     Malformed(String),
 }
@@ -31,17 +33,21 @@ pub fn read_message(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
         return Err(broken(format!("the input ended after {received} of a message's {length} bytes")));
     }
     Ok(Some(match length {
-        ..=LONGEST_BODY => parse_body(&body).map_or_else(Incoming::Malformed, Incoming::Request),
+        ..=LONGEST_BODY => parse_body(&body).unwrap_or_else(Incoming::Malformed),
         _ => Incoming::Malformed(format!("it is longer than {} MiB", LONGEST_BODY >> 20)),
     }))
 }
 
-fn parse_body(body: &[u8]) -> Result<Request, String> {
+fn parse_body(body: &[u8]) -> Result<Incoming, String> {
     let message: Json = serde_json::from_slice(body).map_err(|error| format!("it is not JSON: {error}"))?;
+    if message["type"] == "response" && message["command"] == "runInTerminal" {
+        let reason = || message["message"].as_str().unwrap_or("it gave no reason").to_owned();
+        return Ok(Incoming::Response((message["success"] != true).then(reason)));
+    }
     if message["type"] != "request" {
         return Err("it is not a request".to_owned());
     }
-    Request::deserialize(message).map_err(|error| error.to_string())
+    Request::deserialize(message).map(Incoming::Request).map_err(|error| error.to_string())
 }
 
 fn read_headers(input: &mut impl BufRead) -> io::Result<Option<u64>> {
@@ -101,7 +107,7 @@ mod tests {
         loop {
             match read_message(&mut bytes) {
                 Ok(Some(Incoming::Request(request))) => seen.push(request.command),
-                Ok(Some(Incoming::Malformed(_))) => seen.push("?".to_owned()),
+                Ok(Some(_)) => seen.push("?".to_owned()),
                 Ok(None) => return seen,
                 Err(error) => return [seen, vec![error.to_string()]].concat(),
             }

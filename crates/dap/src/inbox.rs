@@ -6,6 +6,8 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::wait::waitpid;
+use nix::unistd::Pid;
 use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -27,6 +29,9 @@ pub struct Inbox {
     /// Holds a byte for each urgent delivery and each signal.
     urgent: UnixStream,
     signals: UnixStream,
+    signal_bell: UnixStream,
+    /// Readable once nobody reads the output.
+    hangup: UnixStream,
     handlers: Vec<SigId>,
 }
 
@@ -39,7 +44,7 @@ impl Drop for Inbox {
 }
 
 impl Inbox {
-    pub fn open(input: impl Read + Send + 'static) -> io::Result<Inbox> {
+    pub fn open(input: impl Read + Send + 'static, output: Option<OwnedFd>) -> io::Result<Inbox> {
         let (sender, deliveries) = sync_channel(READ_AHEAD);
         let (arrivals, arrival_bell) = UnixStream::pair()?;
         let (urgent, urgent_bell) = UnixStream::pair()?;
@@ -49,14 +54,19 @@ impl Inbox {
             handlers.push(signal_hook::low_level::pipe::register(signal, signal_bell.try_clone()?)?);
             handlers.push(signal_hook::low_level::pipe::register(signal, urgent_bell.try_clone()?)?);
         }
+        let (hangup, hangup_bell) = UnixStream::pair()?;
+        let (bells, stop) = ([hangup_bell, urgent_bell.try_clone()?], signal_bell.try_clone()?);
+        std::thread::Builder::new()
+            .name("hangup".into())
+            .spawn(move || watch_output(output.as_ref(), &bells, &stop))?;
         let reader = move || read_all(input, &sender, &arrival_bell, &urgent_bell);
         std::thread::Builder::new().name("requests".into()).spawn(reader)?;
-        Ok(Inbox { deliveries, arrivals, urgent, signals, handlers })
+        Ok(Inbox { deliveries, arrivals, urgent, signals, signal_bell, hangup, handlers })
     }
 
     /// What to wait on before [`take`](Inbox::take).
-    pub fn fds(&self) -> [BorrowedFd<'_>; 2] {
-        [self.signals.as_fd(), self.arrivals.as_fd()]
+    pub fn fds(&self) -> [BorrowedFd<'_>; 3] {
+        [self.signals.as_fd(), self.hangup.as_fd(), self.arrivals.as_fd()]
     }
 
     /// Readable while something urgent waits.
@@ -70,7 +80,7 @@ impl Inbox {
 
     /// What made the descriptor with this index readable.
     pub fn take(&self, ready: usize) -> Delivery {
-        if ready == 0 {
+        if ready < 2 {
             return Ok(None);
         }
         (&self.arrivals).read_exact(&mut [0])?;
@@ -80,11 +90,30 @@ impl Inbox {
         }
         delivery
     }
+
+    /// Waits until a child of this process ends, or a signal comes.
+    pub fn wait_for_child(&self, pid: u32) -> io::Result<()> {
+        let mut bell = self.signal_bell.try_clone()?;
+        std::thread::Builder::new().name("child".into()).spawn(move || {
+            while waitpid(Pid::from_raw(pid as i32), None) == Err(nix::Error::EINTR) {}
+            bell.write_all(&[0])
+        })?;
+        (&self.signals).read_exact(&mut [0])
+    }
+}
+
+/// Rings `bells` when the other end of `output` closes. It gives up when that of `inbox` does.
+fn watch_output(output: Option<&OwnedFd>, bells: &[UnixStream], inbox: &UnixStream) -> io::Result<()> {
+    let fds = output.map(AsFd::as_fd).into_iter().chain([inbox.as_fd()]);
+    let mut fds: Vec<_> = fds.map(|fd| PollFd::new(fd, PollFlags::empty())).collect();
+    while poll(&mut fds, PollTimeout::NONE) == Err(nix::Error::EINTR) {}
+    bells.iter().try_for_each(|mut bell| bell.write_all(&[0]))
 }
 
 fn is_urgent(delivery: &Delivery) -> bool {
     match delivery {
         Ok(Some(Incoming::Request(request))) => URGENT.contains(&request.command.as_str()),
+        Ok(Some(Incoming::Response(failure))) => failure.is_some(),
         Ok(Some(Incoming::Malformed(_))) => false,
         Ok(None) | Err(_) => true,
     }

@@ -10,17 +10,19 @@ mod handles;
 mod inbox;
 mod ranks;
 mod requests;
+mod terminal;
 
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 
 use lanedb_engine::Debugger;
 
 pub use framing::{Incoming, read_message};
 pub use ranks::rank_streams;
 
-/// Serves one editor until it disconnects, its `input` ends, or this process is told to end. A program that was
-/// launched is then killed, and one that was attached to runs on. The console runs the commands whose full names
-/// `allows` takes.
+/// Serves one editor until it disconnects, its `input` ends, its `output` closes, or this process is told to end. A
+/// program that was launched is then killed, and one that was attached to runs on. The console runs the commands whose
+/// full names `allows` takes. `outlet` is the descriptor behind `output`, if it has one to watch.
 ///
 /// It fails if `input` is not made of the protocol's frames.
 pub fn serve(
@@ -28,6 +30,8 @@ pub fn serve(
     allows: fn(&str) -> bool,
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
+    outlet: Option<OwnedFd>,
 ) -> io::Result<()> {
-    connection::serve(debugger, allows, client::Client::new(output), inbox::Inbox::open(input)?)
+    let inbox = inbox::Inbox::open(input, outlet)?;
+    connection::serve(debugger, allows, client::Client::new(output), inbox)
 }

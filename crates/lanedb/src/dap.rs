@@ -1,6 +1,7 @@
 //! `lanedb dap`.
 
 use std::io::{stdin, stdout};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -11,6 +12,12 @@ pub fn command() -> Command {
 }
 
 pub fn serve() -> Result<ExitCode> {
-    lanedb_dap::serve(crate::debug::debugger(), |_| true, stdin(), stdout())?;
+    lanedb_dap::serve(
+        crate::debug::debugger(),
+        |_| true,
+        stdin(),
+        stdout(),
+        Some(stdout().as_fd().try_clone_to_owned()?),
+    )?;
     Ok(ExitCode::SUCCESS)
 }

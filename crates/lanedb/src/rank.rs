@@ -42,7 +42,7 @@ pub fn serve(arguments: &ArgMatches) -> Result<ExitCode> {
         ToRank::Adapt => {
             let program = debug::argument_text(locate(&words[0]))?;
             let (input, output) = lanedb_dap::rank_streams(program, texts()?, (sender, receiver))?;
-            lanedb_dap::serve(debug::debugger(), |_| true, input, output)?;
+            lanedb_dap::serve(debug::debugger(), |_| true, input, output, None)?;
             Ok(ExitCode::SUCCESS)
         }
         ToRank::Check(flags) => {

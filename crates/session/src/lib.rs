@@ -20,7 +20,7 @@ mod work_item;
 
 pub use commands::{
     Declaration, Disassembled, NameSearch, StackOwner, ThreadStack, breakpoint_type, catch_arguments, catchpoint,
-    disposition, language_named, reference_page,
+    disposition, language_named, open_terminal, reference_page,
 };
 pub use error::{Error, Result, file_error, refusal_text};
 pub use folders::state_folder;

@@ -162,18 +162,19 @@ impl Job {
 
     fn step(&self, inbox: &Inbox, limit: PollTimeout) -> io::Result<Step> {
         loop {
-            let [signals, requests] = inbox.fds();
-            let mut fds = [signals, requests, self.news.fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            let [signals, hangup, requests] = inbox.fds();
+            let mut fds = [signals, hangup, requests, self.news.fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
             if poll(&mut fds, limit) == Ok(0) {
                 return Ok(Step::Silence);
             }
             match fds.iter().position(|fd| fd.any() == Some(true)) {
-                Some(index @ (0 | 1)) => match inbox.take(index)? {
+                Some(index @ 0..=2) => match inbox.take(index)? {
                     Some(Incoming::Request(request)) => return Ok(Step::Editor(request)),
                     Some(Incoming::Malformed(reason)) => {
                         self.client
                             .output(OutputEventCategory::Console, format!("lanedb ignored a message, as {reason}.\n"));
                     }
+                    Some(Incoming::Response(_)) => {}
                     None => return Ok(Step::End),
                 },
                 _ if let Some(arrival) = self.news.take() => return Ok(Step::Ranks(arrival)),

@@ -13,7 +13,6 @@ use lanedb_session::{Result, Session, catchpoint, refusal_text};
 use serde::Deserialize;
 
 use super::memory::Reference;
-use super::stack::source;
 use super::{Adapter, refusal, watchpoints};
 
 /// The breakpoints that one request replaces.
@@ -64,6 +63,7 @@ type Response = Result<SetBreakpointsResponse>;
 
 pub fn set_lines(adapter: &mut Adapter, session: &mut Session, arguments: SetBreakpointsArguments) -> Response {
     let path = arguments.source.path.or(arguments.source.name).ok_or_else(|| refusal("The source has no path."))?;
+    let path = adapter.editor.our_path(&path);
     let wanted = arguments.breakpoints.into_iter().flatten().map(|one| {
         let trigger = Trigger::Line(path.clone(), adapter.editor.our_line(one.line));
         Wanted::new(trigger, [one.condition, one.hit_condition, one.log_message])
@@ -160,9 +160,10 @@ fn add(session: &mut Session, wanted: &Wanted) -> Result<u32> {
         allow_pending: true,
         ..BreakpointRequest::default()
     };
+    let compiled = if let Trigger::Line(path, _) = &wanted.trigger { session.compiled_path(path) } else { None };
     let mut at = |spec| session.debugger.add_breakpoint(BreakpointKind::Code(spec), request.clone());
     let number = match &wanted.trigger {
-        Trigger::Line(path, line) => at(LocationSpec::line(path, *line))?,
+        Trigger::Line(path, line) => at(LocationSpec::line(compiled.as_ref().unwrap_or(path), *line))?,
         Trigger::Function(name) => at(LocationSpec::parse(name, None)?)?,
         Trigger::Instruction(reference, offset) => {
             at(LocationSpec::parse(&format!("*{}", Reference::parse(reference, *offset)?.address), None)?)?
@@ -214,6 +215,19 @@ impl Adapter {
         Ok(SetBreakpointsResponse { breakpoints })
     }
 
+    /// Sets again the breakpoints that came before the map of source folders did.
+    pub(super) fn map_breakpoints(&mut self, session: &mut Session) {
+        for index in 0..self.requested.len() {
+            let Requested { number, wanted, .. } = &mut self.requested[index];
+            if matches!(&wanted.trigger, Trigger::Line(path, _) if session.compiled_path(path).is_some())
+                && let Ok(new) = add(session, wanted)
+            {
+                let _ = session.debugger.delete_breakpoint(std::mem::replace(number, new));
+            }
+        }
+        self.update_breakpoints(session);
+    }
+
     fn requested(&self, number: u32) -> Option<&Requested> {
         self.requested.iter().find(|requested| requested.number == number)
     }
@@ -227,7 +241,11 @@ impl Adapter {
         };
         let is_there = |told: &dapts::Breakpoint| {
             told.line == Some(self.editor.its_line(*line))
-                && told.source.as_ref().is_some_and(|source| source.path.as_ref() == Some(path))
+                && told
+                    .source
+                    .as_ref()
+                    .and_then(|source| source.path.as_ref())
+                    .is_some_and(|told| self.editor.our_path(told) == *path)
         };
         let found = self.breakpoints.iter().find(|&(&number, told)| is_there(told) && self.requested(number).is_none());
         found.map(|(&number, _)| number)
@@ -279,7 +297,7 @@ impl Adapter {
             (BreakpointKind::Code(_), Some(location), _) => dapts::Breakpoint {
                 id,
                 verified: true,
-                source: location.place.source.as_ref().map(|line| source(&line.file)),
+                source: location.place.source.as_ref().map(|line| self.source(session, &line.file)),
                 line: location.place.source.as_ref().map(|line| self.editor.its_line(line.line)),
                 instruction_reference: Some(format!("{:#x}", location.place.address)),
                 ..Default::default()

@@ -79,9 +79,10 @@ pub fn complete(
     let mut targets: Vec<CompletionItem> = Vec::new();
     for (start, labels) in Some(names).filter(|_| !is_command).into_iter().chain([session.complete(&typed)]) {
         let length = Some(typed[start..].encode_utf16().count() as u64);
+        let start = Some(typed[..start].encode_utf16().count() as u64 + u64::from(adapter.editor.first_column()));
         for label in labels.into_iter().take(MOST_COMPLETIONS) {
             if targets.iter().all(|target| target.label != label) {
-                let (detail, selection_length, selection_start, sort_text, start, text, ty) = Default::default();
+                let (detail, selection_length, selection_start, sort_text, text, ty) = Default::default();
                 targets.push(CompletionItem {
                     label,
                     length,

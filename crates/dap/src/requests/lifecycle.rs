@@ -2,19 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use dapts::{
-    Capabilities, DisconnectArguments, Module, ModuleId, ModulesArguments, ModulesResponse, OutputEventCategory, event,
+    Capabilities, DisconnectArguments, Module, ModuleId, ModulesArguments, ModulesResponse, OutputEventCategory,
+    RunInTerminalRequestArgumentsKind as TerminalKind, event,
 };
 use lanedb_engine::{BreakpointKind, BreakpointRequest, Debugger, HistoryOptions, LocationSpec, plain_words};
 use lanedb_render::escape;
-use lanedb_session::{Result, Session, StreamKind, Streams};
+use lanedb_session::{Result, Session, StreamKind, Streams, open_terminal};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Adapter, NoArguments, breakpoints, page, refusal};
+use crate::terminal::Terminal;
+
+const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// What the editor has said of itself.
 #[derive(Deserialize)]
@@ -22,12 +27,20 @@ use super::{Adapter, NoArguments, breakpoints, page, refusal};
 pub struct Editor {
     lines_start_at1: bool,
     columns_start_at1: bool,
+    path_format: Option<String>,
     pub supports_invalidated_event: bool,
+    supports_run_in_terminal_request: bool,
 }
 
 impl Default for Editor {
     fn default() -> Editor {
-        Editor { lines_start_at1: true, columns_start_at1: true, supports_invalidated_event: false }
+        Editor {
+            lines_start_at1: true,
+            columns_start_at1: true,
+            path_format: None,
+            supports_invalidated_event: false,
+            supports_run_in_terminal_request: false,
+        }
     }
 }
 
@@ -40,6 +53,22 @@ impl Editor {
     /// The line that the editor means.
     pub fn our_line(&self, line: u32) -> u32 {
         line.saturating_add(u32::from(!self.lines_start_at1))
+    }
+
+    /// The editor's name for a file.
+    pub fn its_path(&self, path: &Path) -> String {
+        match self.path_format.as_deref() {
+            Some("uri") => format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED_IN_URIS)),
+            _ => path.to_string_lossy().into(),
+        }
+    }
+
+    /// The file that the editor means.
+    pub fn our_path(&self, name: &str) -> String {
+        let uri = name.strip_prefix("file:").filter(|_| self.path_format.as_deref() == Some("uri"));
+        // The machine's name, if any, comes between two slashes and the third.
+        let path = uri.map(|uri| uri.strip_prefix("//").map_or(uri, |rest| &rest[rest.find('/').unwrap_or(0)..]));
+        path.map_or_else(|| name.to_owned(), |path| percent_decode_str(path).decode_utf8_lossy().into())
     }
 
     pub fn first_column(&self) -> u32 {
@@ -85,6 +114,7 @@ pub fn initialize(adapter: &mut Adapter, _: &mut Session, editor: Editor) -> Res
         supports_write_memory_request: yes,
         supports_disassemble_request: yes,
         supports_terminate_request: yes,
+        support_terminate_debuggee: yes,
         ..Capabilities::default()
     })
 }
@@ -96,6 +126,21 @@ struct Start {
     #[serde(default)]
     stop_on_entry: bool,
     max_waves: Option<usize>,
+    /// Folders as the compiler saw them, and where each is now.
+    #[serde(default, alias = "sourceFileMap")]
+    source_map: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// Where the program reads and prints.
+#[derive(Default, Deserialize)]
+enum Console {
+    #[default]
+    #[serde(rename = "internalConsole")]
+    Internal,
+    #[serde(rename = "integratedTerminal")]
+    Integrated,
+    #[serde(rename = "externalTerminal")]
+    External,
 }
 
 #[derive(Deserialize)]
@@ -110,6 +155,8 @@ pub struct Launch {
     env: BTreeMap<String, Option<String>>,
     stdin: Option<PathBuf>,
     #[serde(default)]
+    console: Console,
+    #[serde(default)]
     record: bool,
     #[serde(flatten)]
     start: Start,
@@ -122,7 +169,7 @@ pub fn launch(adapter: &mut Adapter, session: &mut Session, launch: Launch) -> R
     // A name that isn't a file there is looked for along `PATH`.
     let program = Some(in_directory(&launch.program)).filter(|path| path.exists()).unwrap_or(launch.program);
     adapter.input = launch.stdin.map(|path| in_directory(&path));
-    let streams = adapter.child_streams()?;
+    let mut streams = adapter.child_streams()?;
 
     let settings = &mut session.debugger.settings;
     settings.arguments = launch.args.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" ");
@@ -137,7 +184,25 @@ pub fn launch(adapter: &mut Adapter, session: &mut Session, launch: Launch) -> R
     session
         .debugger
         .set_history_options(HistoryOptions { record: launch.record, ..session.debugger.history_options() })?;
+    let kind = match launch.console {
+        Console::Internal => None,
+        _ if !adapter.editor.supports_run_in_terminal_request => {
+            return Err(refusal("This editor has no terminal to lend. Leave `console` out."));
+        }
+        Console::Integrated => Some(TerminalKind::Integrated),
+        Console::External => Some(TerminalKind::External),
+    };
+    if let Some(kind) = kind {
+        let (title, cancel) = (escape(&program.to_string_lossy()), session.debugger.cancel.as_ref().map(AsFd::as_fd));
+        let terminal = adapter.terminal.insert(Terminal::borrow(&adapter.client, kind, title, cancel)?);
+        let [file, ..] = std::mem::replace(&mut streams, open_terminal(&terminal.path)?);
+        if adapter.input.is_some() {
+            streams[0] = file;
+        }
+        session.options.program_terminal = Some(terminal.path.clone());
+    }
     session.debugger.launch(Some(streams))?;
+    adapter.terminal.as_mut().zip(session.debugger.pid()).map_or(Ok(()), |(terminal, pid)| terminal.give_to(pid))?;
     adapter.adopt(session, launch.start)
 }
 
@@ -181,12 +246,16 @@ pub fn terminate(adapter: &mut Adapter, session: &mut Session, _: NoArguments) -
     adapter.terminate(session, true)
 }
 
-pub fn disconnect(_: &mut Adapter, session: &mut Session, arguments: DisconnectArguments) -> Result {
+pub fn disconnect(adapter: &mut Adapter, session: &mut Session, arguments: DisconnectArguments) -> Result {
+    let launched = session.debugger.pid().filter(|_| !session.debugger.is_attached());
+    if launched.is_some() && arguments.terminate_debuggee == Some(false) {
+        session.debugger.detach()?;
+        adapter.left_running = launched;
+    }
     release(&mut session.debugger, arguments.terminate_debuggee == Some(true))
 }
 
-/// Ends the program, or if it was attached to and isn't to be killed, lets it run on. One that was launched can't
-/// outlive the session, which holds its GPU and its output.
+/// Ends the program, or if it was attached to and isn't to be killed, lets it run on.
 fn release(debugger: &mut Debugger, kill: bool) -> Result {
     Ok(if kill && debugger.pid().is_some() { debugger.kill() } else { debugger.let_process_go() }?)
 }
@@ -235,6 +304,9 @@ impl Adapter {
     fn adopt(&mut self, session: &mut Session, start: Start) -> Result {
         (self.progress.started, self.progress.stop_on_entry) = (true, start.stop_on_entry);
         session.options.max_listed_waves = start.max_waves.or(session.options.max_listed_waves);
+        // A folder's rule comes after its parent's, and the last rule wins.
+        start.source_map.into_iter().for_each(|(from, to)| session.substitute_path(from, to));
+        self.map_breakpoints(session);
         self.tell_process(session);
         if self.progress.configured { self.begin(session) } else { Ok(()) }
     }

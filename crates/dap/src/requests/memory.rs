@@ -12,7 +12,6 @@ use lanedb_machine::{Address, Space};
 use lanedb_session::{Result, Session, memory};
 use serde::Deserialize;
 
-use super::stack::source;
 use super::{Adapter, refusal};
 
 const LONGEST_READ: usize = 1 << 20;
@@ -80,22 +79,39 @@ pub struct Read {
 
 pub fn read(_: &mut Adapter, session: &mut Session, arguments: At<Read>) -> Result<ReadMemoryResponse> {
     let (Reference { address, at }, count) = (arguments.reference()?, arguments.rest.count.min(LONGEST_READ));
-    let bytes = session.inspect(at, |evaluator| memory::readable_start(evaluator, address, count))?;
+    let (bytes, unreadable) = session.inspect(at, |evaluator| {
+        let bytes = memory::readable_start(evaluator, address, count);
+        let end = Address::new(address.space, address.offset.wrapping_add(bytes.len() as u64));
+        let unreadable = memory::unreadable_start(evaluator, end, count - bytes.len());
+        (bytes, unreadable)
+    })?;
     let (address, data) = (format!("{:#x}", address.offset), BASE64_STANDARD.encode(&bytes));
-    Ok(ReadMemoryResponse { address, data: Some(data), unreadable_bytes: Some((count - bytes.len()) as u64) })
+    Ok(ReadMemoryResponse { address, data: Some(data), unreadable_bytes: Some(unreadable as u64) })
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Write {
     data: String,
+    #[serde(default)]
+    allow_partial: bool,
 }
 
 pub fn write(adapter: &mut Adapter, session: &mut Session, arguments: At<Write>) -> Result<WriteMemoryResponse> {
     let Reference { address, at } = arguments.reference()?;
     let bytes = BASE64_STANDARD.decode(&arguments.rest.data).map_err(|_| refusal("The data is not in base 64."))?;
-    session.inspect(at, |evaluator| evaluator.context().write_memory(address, &bytes))??;
-    adapter.refresh_variables();
-    Ok(WriteMemoryResponse { bytes_written: Some(bytes.len() as u64), offset: None })
+    // A debugger can write whatever it can read.
+    let length = session.inspect(at, |evaluator| memory::readable_start(evaluator, address, bytes.len()).len())?;
+    if length < bytes.len() && !arguments.rest.allow_partial {
+        let first = Address::new(address.space, address.offset.wrapping_add(length as u64));
+        return Err(lanedb_expr::Error::Memory(first).into());
+    }
+    if length > 0 {
+        session.inspect(at, |evaluator| evaluator.context().write_memory(address, &bytes[..length]))??;
+        adapter.refresh_variables();
+    }
+    let offset = arguments.rest.allow_partial.then_some(0);
+    Ok(WriteMemoryResponse { bytes_written: Some(length as u64), offset })
 }
 
 #[derive(Deserialize)]
@@ -161,7 +177,7 @@ impl Adapter {
             instruction_bytes: Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")),
             instruction: instruction.text + &target,
             symbol: symbol(address),
-            location: place.as_ref().map(|place| source(&place.file)),
+            location: place.as_ref().map(|place| self.source(session, &place.file)),
             line: place.map(|place| self.editor.its_line(place.line)),
             presentation_hint: None,
             ..invalid(address)

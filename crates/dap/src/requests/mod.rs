@@ -32,6 +32,7 @@ use self::lifecycle::{Editor, Progress};
 use self::variables::Node;
 use crate::client::{Client, event_of};
 use crate::handles::Handles;
+use crate::terminal::Terminal;
 
 /// What the editor has asked for and been told.
 pub struct Adapter {
@@ -41,6 +42,10 @@ pub struct Adapter {
     streams: Option<Streams>,
     /// The program's standard input.
     input: Option<PathBuf>,
+    /// The editor's terminal, if the program has that instead.
+    terminal: Option<Terminal>,
+    /// The program, if it was launched and the editor wants it to outlive the session.
+    pub left_running: Option<u32>,
     requested: Vec<Requested>,
     /// Each breakpoint as the editor last heard of it.
     breakpoints: BTreeMap<u32, dapts::Breakpoint>,
@@ -71,6 +76,8 @@ impl Adapter {
             progress,
             streams,
             input,
+            terminal: None,
+            left_running: None,
             requested,
             breakpoints,
             pid,

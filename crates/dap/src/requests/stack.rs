@@ -55,16 +55,6 @@ pub fn trace(
     Ok(StackTraceResponse { stack_frames, total_frames: Some(total as u64) })
 }
 
-pub(super) fn source(file: &SourceFile) -> Source {
-    let path = file.path();
-    Source {
-        name: path.file_name().map(|name| escape(&name.to_string_lossy())),
-        path: Some(path.to_string_lossy().into()),
-        presentation_hint: (!path.exists()).then_some(SourcePresentationHint::Deemphasize),
-        ..Source::default()
-    }
-}
-
 pub fn exception(
     _: &mut Adapter,
     session: &mut Session,
@@ -103,6 +93,16 @@ impl Adapter {
         }
     }
 
+    pub(super) fn source(&self, session: &Session, file: &SourceFile) -> Source {
+        let path = session.source_path(file);
+        Source {
+            name: path.file_name().map(|name| escape(&name.to_string_lossy())),
+            path: Some(self.editor.its_path(&path)),
+            presentation_hint: (!path.exists()).then_some(SourcePresentationHint::Deemphasize),
+            ..Source::default()
+        }
+    }
+
     fn describe_frame(&mut self, session: &Session, top: Selection, frame: &Frame) -> StackFrame {
         let name = match frame.name() {
             _ if frame.is_dummy() => "<function called from gdb>".to_owned(),
@@ -114,7 +114,7 @@ impl Adapter {
         let is_foreign = place.as_ref().is_none_or(|place| session.debugger.settings.skips_file(&place.file));
         let id = self.frames.add(Selection { level: frame.level, ..top }).into();
         StackFrame {
-            source: place.as_ref().map(|place| source(&place.file)),
+            source: place.as_ref().map(|place| self.source(session, &place.file)),
             line: place.as_ref().map_or(0, |place| self.editor.its_line(place.line)),
             column: place.as_ref().map_or(0, |_| self.editor.first_column()),
             instruction_pointer_reference: Some(format!("{:#x}", frame.pc())),

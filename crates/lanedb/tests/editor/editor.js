@@ -30,6 +30,17 @@ class Editor extends DebugClient {
     return this._adapterProcess;
   }
 
+  /** Microsoft's client takes every message that isn't an event for a response. */
+  dispatch(text) {
+    const { type, seq, command, arguments: args } = JSON.parse(text);
+    if (type !== 'request') return super.dispatch(text);
+    const success = Boolean(this[command]);
+    this[command]?.(args);
+    const response = { seq: 0, type: 'response', request_seq: seq, command, success, message: 'none here', body: {} };
+    const body = JSON.stringify(response);
+    this.adapter.stdin.write(`Content-Length: ${body.length}\r\n\r\n${body}`);
+  }
+
   async ask(command, args) {
     return (await this.send(command, args)).body;
   }
@@ -163,4 +174,4 @@ async function play(scenarios) {
   }
 }
 
-module.exports = { assert, line, play, PROGRAM };
+module.exports = { assert, line, play, PROGRAM, SOURCE };

@@ -2,7 +2,9 @@
 const { execFileSync, spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
-const { assert, line, play, PROGRAM } = require('./editor');
+const { dirname } = require('node:path');
+const { pathToFileURL } = require('node:url');
+const { assert, line, play, PROGRAM, SOURCE } = require('./editor');
 
 /** Attaches to a new process and stops it at a breakpoint. After `leave` it must run on past that breakpoint. */
 async function attachAndLeave(editor, leave) {
@@ -109,7 +111,7 @@ play({
     assert.match(await editor.type('k'), /^Kill the program being debugged\? \(y or n\)$/);
     await assert.rejects(editor.type('n'), /Not confirmed/);
     const { targets } = await editor.ask('completions', { text: 'info thr', column: 9 });
-    assert.deepEqual(targets, [{ label: 'threads', length: 3 }]);
+    assert.deepEqual(targets, [{ label: 'threads', start: 6, length: 3 }]);
 
     await editor.typeAndStop('next 3', 'step', 'add');
     assert.equal(await editor.value('i'), '2');
@@ -181,6 +183,70 @@ play({
     assert.equal(atob((await editor.ask('readMemory', { memoryReference, count: 2 })).data), 'r0');
     await assert.rejects(editor.ask('scopes', { frameId: 9999 }), /No rank has the frameId 9999/);
     assert.equal(await editor.finish(), 114);
+  },
+
+  attach_and_stop_reading: (editor, ended) => attachAndLeave(editor, () => editor.adapter.stdout.destroy() && ended),
+
+  async memory_with_a_hole(editor) {
+    await editor.begin({ args: ['x'] }, () => editor.breakAt('end'));
+    await editor.stopped('breakpoint', 'end');
+    const { memoryReference } = await editor.evaluate('pages_with_a_hole()', 'repl');
+    const read = await editor.ask('readMemory', { memoryReference, offset: 4094, count: 9000 });
+    assert.deepEqual([read.data, read.unreadableBytes], ['AAA=', 4096]);
+    const write = { memoryReference, offset: 4094, data: 'AQIDBA==' };
+    await assert.rejects(editor.ask('writeMemory', write), /Cannot access memory/);
+    assert.equal((await editor.ask('readMemory', { memoryReference, offset: 4094, count: 2 })).data, 'AAA=');
+    assert.deepEqual(await editor.ask('writeMemory', { ...write, allowPartial: true }), { bytesWritten: 2, offset: 0 });
+    assert.equal((await editor.ask('readMemory', { memoryReference, offset: 4094, count: 2 })).data, 'AQI=');
+  },
+
+  async moved_source_by_uri(editor) {
+    const folder = `${process.cwd()}/é #1`;
+    fs.mkdirSync(folder);
+    fs.copyFileSync(SOURCE, `${folder}/host.c`);
+    const uri = pathToFileURL(`${folder}/host.c`).href;
+    await editor.ask('initialize', { adapterID: 'lanedb', pathFormat: 'uri' });
+    // An editor may send its breakpoints before the launch that has the map.
+    await editor.ask('setBreakpoints', { source: { path: uri }, breakpoints: [{ line: line('end') }] });
+    await editor.ask('launch', { program: PROGRAM, args: ['x'], sourceMap: { [dirname(SOURCE)]: folder } });
+    await editor.configurationDoneRequest();
+    await editor.stopped('breakpoint');
+    assert.deepEqual([editor.frames[0].source.path, editor.frames[0].line], [uri, line('end')]);
+  },
+
+  async a_launched_program_is_left_running(editor, ended) {
+    await editor.begin({ args: ['x'] }, () => editor.breakAt('print'));
+    await editor.stopped('breakpoint', 'print');
+    assert.equal(editor.abilities.supportTerminateDebuggee, true);
+    await editor.ask('disconnect', { terminateDebuggee: false });
+    await editor.until(() => editor.output.stderr === 'é\n');
+    await ended;
+  },
+
+  async in_a_terminal(editor) {
+    let terminal;
+    editor.runInTerminal = ({ args }) => {
+      terminal = spawn('python3', ['-c', 'import pty, sys; pty.spawn(sys.argv[1:])', ...args]);
+    };
+    const launch = { console: 'integratedTerminal' };
+    await editor.begin(launch, () => editor.breakAt('answer'), { supportsRunInTerminalRequest: true });
+    let shown = '';
+    terminal.stdout.on('data', (text) => (shown += text));
+    terminal.stdin.write('typed\n');
+    await editor.stopped('breakpoint', 'answer');
+    await editor.ask('continue', { threadId: editor.threadId });
+    while (!shown.includes('got typed')) await once(terminal.stdout, 'data');
+    terminal.stdin.write('\x03');
+    await editor.stopped('exception');
+    const closed = once(terminal, 'exit');
+    await editor.disconnectRequest();
+    await closed;
+  },
+
+  async a_terminal_is_refused(editor) {
+    await editor.ask('initialize', { adapterID: 'lanedb', supportsRunInTerminalRequest: true });
+    await assert.rejects(editor.ask('launch', { program: PROGRAM, console: 'externalTerminal' }), /did not open/);
+    await editor.until(() => /refused a terminal: none here/.test(editor.output.console));
   },
 
   async bad_requests(editor) {

@@ -78,7 +78,10 @@ pub fn parse_location(session: &Session, text: &str) -> Result<LocationSpec> {
         .trim_start()
         .trim_start_matches(['+', '-'])
         .starts_with(|c: char| c.is_ascii_digit());
-    Ok(LocationSpec::parse(text, is_relative.then(|| default_line(session)).flatten().as_ref())?)
+    let spec = LocationSpec::parse(text, is_relative.then(|| default_line(session)).flatten().as_ref())?;
+    let compiled =
+        spec.as_line().and_then(|(file, line)| Some(LocationSpec::line(&session.compiled_path(file)?, line)));
+    Ok(compiled.unwrap_or(spec))
 }
 
 /// The line that `text` names, whether or not it has code. A bare number is counted in the file of `base`.

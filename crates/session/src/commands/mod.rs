@@ -55,6 +55,7 @@ pub use catch::{catch_arguments, catchpoint};
 pub use data::{Declaration, Disassembled, NameSearch, language_named};
 pub use help::reference_page;
 pub use merged::{StackOwner, ThreadStack};
+pub use process::open_terminal;
 
 use crate::error::Result;
 

@@ -123,7 +123,7 @@ fn launch(session: &mut Session) -> Result {
 }
 
 /// A terminal, or any other file, as all three of the program's standard streams.
-fn open_terminal(path: &Path) -> Result<[OwnedFd; 3]> {
+pub fn open_terminal(path: &Path) -> Result<[OwnedFd; 3]> {
     let file = File::options().read(true).write(true).custom_flags(nix::libc::O_NOCTTY).open(path);
     let file = OwnedFd::from(file.map_err(|error| file_error(path, &error))?);
     Ok([file.try_clone()?, file.try_clone()?, file])

@@ -73,8 +73,7 @@ fn directories(session: &Session) -> String {
 
 fn substitute(session: &mut Session, text: &str) -> Result {
     let [from, to] = &split_quoted(text)?[..] else { bail!("Incorrect usage: it takes two paths.") };
-    session.sources.substitutions.insert(0, (from.into(), to.into()));
-    session.sources.forget_files();
+    session.substitute_path(from.into(), to.into());
     Ok(())
 }
 

@@ -69,7 +69,7 @@ pub struct Options {
     pub(crate) logging: Logging,
     pub(crate) trace_commands: bool,
     /// The program's terminal, if not the debugger's.
-    pub(crate) program_terminal: Option<PathBuf>,
+    pub program_terminal: Option<PathBuf>,
 }
 
 /// How the lines that were typed are kept.

@@ -1,6 +1,7 @@
 // Shows how it was started, or with no arguments answers each line that it reads.
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -9,6 +10,12 @@ int large[1000000];
 void forever(void) {
   puts("stuck");
   for (;;) pause();
+}
+
+int *pages_with_a_hole(void) {
+  char *pages = mmap(NULL, 3 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  munmap(pages + 4096, 4096);
+  return (int *)pages;
 }
 
 void answer(const char *line) {
@@ -23,7 +30,7 @@ int main(int count, char **arguments) {
     while (fgets(line, sizeof line, stdin)) answer(line);
     return 0;
   }
-  large[123456] = 7;
+  large[123456] = 7; // @print
   for (int i = 1; i < count; ++i) printf("<%s>", arguments[i]);
   printf(" %s %s %s\n", getenv("ADDED"), getenv("HOME") ? "home" : "homeless", getcwd(line, sizeof line));
   fputs("é\n", stderr);

@@ -80,6 +80,21 @@ impl Session {
         self.sources.add_directory(directory);
     }
 
+    /// Looks for the source files under `from` under `to` instead.
+    pub fn substitute_path(&mut self, from: PathBuf, to: PathBuf) {
+        self.sources.substitutions.insert(0, (from, to));
+        self.sources.forget_files();
+    }
+
+    /// The path that the compiler saw a file under, if the file at `path` is a substitute for that one.
+    pub fn compiled_path(&self, path: &str) -> Option<String> {
+        let mut rules = self.sources.substitutions.iter();
+        let compiled = rules.find_map(|(from, to)| Some(from.join(Path::new(path).strip_prefix(to).ok()?)))?;
+        // Part of the program may have been built here.
+        let is_known = self.debugger.modules().iter().any(|it| !it.symbols.object.source_files_named(path).is_empty());
+        compiled.into_os_string().into_string().ok().filter(|_| !is_known)
+    }
+
     /// A source file's absolute path on this machine, or where it would be if it is missing.
     pub fn source_path(&self, file: &SourceFile) -> PathBuf {
         let path = self.sources.find(file).unwrap_or_else(|| self.sources.substituted(file.path()));
