@@ -10,11 +10,13 @@ use lanedb_session::{Event, Frontend, Result, Session, Signals};
 use crate::editor::{Reading, put};
 use crate::input::Input;
 use crate::job::Terminal;
+use crate::screen::{Screen, Use};
 
 pub struct Console {
     pub signals: Signals,
     input: RefCell<Input>,
     terminal: RefCell<Terminal>,
+    screen: RefCell<Screen>,
     /// What has been printed while a line is being typed, and has yet to be shown above it.
     interjection: RefCell<Option<String>>,
     /// Whether to drop everything but errors.
@@ -27,6 +29,7 @@ impl Console {
             signals: Signals::install()?,
             input: RefCell::default(),
             terminal: Terminal::new().into(),
+            screen: Screen::new()?.into(),
             interjection: RefCell::default(),
             silent,
         })
@@ -59,23 +62,48 @@ impl Console {
         outcome
     }
 
-    fn finish_reading(&self, session: &mut Session) -> Result<Option<String>> {
+    /// `is_command` says that the line is not an answer or part of a block.
+    fn finish_reading(&self, session: &mut Session, is_command: bool) -> Result<Option<String>> {
+        let resized = self.screen.borrow().resize_fd()?;
         loop {
-            match self.interjecting(session, |session| session.wait(&[self.signals.fd(), stdin().as_fd()]))? {
-                None => {}
+            if self.screen.borrow_mut().draw(session) {
+                self.input.borrow_mut().show_again();
+            }
+            let wait = |session: &mut Session| session.wait(&[self.signals.fd(), resized.as_fd(), stdin().as_fd()]);
+            match self.interjecting(session, wait)? {
+                None => self.screen.borrow_mut().is_stale = true,
                 Some(Wakeup::Notice(notice)) => self.interjecting(session, |session| session.handle_notice(notice))?,
                 Some(Wakeup::Ready(0)) => self.signals.take()?,
-                Some(Wakeup::Ready(_)) => {
-                    let mut input = self.input.borrow_mut();
-                    match input.read() {
-                        None => {}
-                        Some(Reading::Line(line)) => return Ok(Some(line)),
-                        Some(Reading::End) => return Ok(None),
-                        Some(Reading::Complete(text)) => input.complete(session.complete(&text)),
-                    }
-                }
+                Some(Wakeup::Ready(1)) => {}
+                Some(Wakeup::Ready(_)) => match self.read(session, is_command)? {
+                    None | Some(Reading::Key(_)) => {}
+                    Some(Reading::Line(line)) => return Ok(Some(line)),
+                    Some(Reading::End) => return Ok(None),
+                    Some(Reading::Complete(text)) => self.input.borrow_mut().complete(session.complete(&text)),
+                },
             }
         }
+    }
+
+    /// Takes a byte of input. The panes have the first claim on a key.
+    fn read(&self, session: &mut Session, is_command: bool) -> Result<Option<Reading>> {
+        let reading = self.input.borrow_mut().read();
+        let Some(Reading::Key(key)) = reading else { return Ok(reading) };
+        let is_at_start = is_command && !self.input.borrow().has_text();
+        let usage = self.screen.borrow_mut().take_key(session, key, is_at_start);
+        match usage {
+            Use::Editor => return Ok(self.input.borrow_mut().press(key)),
+            Use::Command(line) => {
+                put(&format!("{line}\n"));
+                return Ok(Some(Reading::Line(line.to_owned())));
+            }
+            Use::Layout(line) => {
+                session.attempt(&|session| session.execute_untyped(line))?;
+                self.screen.borrow_mut().is_stale = true;
+            }
+            Use::Taken => {}
+        }
+        Ok(None)
     }
 }
 
@@ -89,13 +117,23 @@ impl Frontend for Console {
         }
     }
 
+    fn observe(&self, session: &mut Session, event: &Event) {
+        match event {
+            Event::Idle => {}
+            Event::Resumed => self.screen.borrow().draw_status(session),
+            _ => self.screen.borrow_mut().is_stale = true,
+        }
+    }
+
     fn is_interactive(&self) -> bool {
         stdin().is_terminal()
     }
 
     fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
+        self.screen.borrow_mut().is_stale = true;
+        self.screen.borrow_mut().draw(session);
         self.input.borrow_mut().begin(if self.silent { "" } else { prompt }, &session.options);
-        let line = self.finish_reading(session);
+        let line = self.finish_reading(session, prompt == session.options.prompt);
         self.input.borrow_mut().end();
         line
     }

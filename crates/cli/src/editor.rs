@@ -12,11 +12,16 @@ use nix::unistd::getpgrp;
 use unicode_width::UnicodeWidthStr;
 
 use crate::history::History;
-use crate::keys::{Key, Keys};
+use crate::keys::{Direction, Key, Keys};
 
 /// Whether the terminal can't move its cursor or show colour.
 pub fn is_dumb_terminal() -> bool {
     std::env::var("TERM").map_or(true, |name| matches!(name.as_str(), "" | "dumb"))
+}
+
+/// Whether both input and output are a terminal that can move its cursor.
+pub fn can_edit() -> bool {
+    !is_dumb_terminal() && stdin().is_terminal() && stdout().is_terminal()
 }
 
 /// What came of reading.
@@ -24,6 +29,8 @@ pub enum Reading {
     Line(String),
     /// The user pressed Tab after this text.
     Complete(String),
+    /// A key for the editor, unless the panes want it.
+    Key(Key),
     End,
 }
 
@@ -63,9 +70,9 @@ fn shown_width(prompt: &str) -> usize {
 }
 
 impl Editor {
-    /// `None` unless both input and output are a terminal that can move its cursor.
+    /// `None` unless the terminal [allows it](can_edit).
     pub fn new() -> Option<Editor> {
-        (!is_dumb_terminal() && stdin().is_terminal() && stdout().is_terminal()).then(|| Editor {
+        can_edit().then(|| Editor {
             keys: Keys::default(),
             history: History::default(),
             cooked: None,
@@ -119,7 +126,11 @@ impl Editor {
 
     /// Takes one byte of input.
     pub fn feed(&mut self, byte: u8) -> Option<Reading> {
-        let key = self.keys.feed(byte)?;
+        self.keys.feed(byte).map(Reading::Key)
+    }
+
+    /// Acts on a key.
+    pub fn press(&mut self, key: Key) -> Option<Reading> {
         if self.search_with(key) {
             self.repaint();
             return None;
@@ -162,8 +173,8 @@ impl Editor {
             Key::Character(character) => self.insert(character.encode_utf8(&mut [0; 4])),
             Key::Control('a') => self.cursor = 0,
             Key::Control('e') => self.cursor = self.line.len(),
-            Key::Control('b') => self.cursor = previous,
-            Key::Control('f') => self.cursor = next,
+            Key::Control('b') | Key::Arrow(Direction::Left) => self.cursor = previous,
+            Key::Control('f') | Key::Arrow(Direction::Right) => self.cursor = next,
             Key::Meta('b') => self.cursor = word_start,
             Key::Meta('f') => self.cursor = word_end,
             Key::Control('h') => drop(self.cut(previous)),
@@ -177,10 +188,12 @@ impl Editor {
             Key::Control('z') => self.suspend(),
             Key::Control('l') => put("\x1b[H\x1b[2J"),
             Key::Control('r') => self.search = Some(String::new()),
-            Key::Control('p') => {
+            Key::Control('p') | Key::Arrow(Direction::Up) => {
                 self.history.older(&self.line, "").into_iter().for_each(|line| self.replace_line(line))
             }
-            Key::Control('n') => self.history.newer().into_iter().for_each(|line| self.replace_line(line)),
+            Key::Control('n') | Key::Arrow(Direction::Down) => {
+                self.history.newer().into_iter().for_each(|line| self.replace_line(line))
+            }
             _ => {}
         }
     }
@@ -248,6 +261,12 @@ impl Editor {
         put(&format!("{}{text}", self.erase()));
         self.row = 0;
         self.paint(String::new());
+    }
+
+    /// Shows the prompt and the line again, on a screen that has been cleared or switched.
+    pub fn show_again(&mut self) {
+        self.row = 0;
+        self.repaint();
     }
 
     fn erase(&self) -> String {

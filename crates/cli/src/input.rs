@@ -6,6 +6,7 @@ use lanedb_engine::saved_text;
 use lanedb_session::Options;
 
 use crate::editor::{Editor, Reading, put};
+use crate::keys::Key;
 
 #[derive(Default)]
 pub struct Input {
@@ -46,6 +47,16 @@ impl Input {
             (Ok(0) | Err(_), _) if self.partial.is_empty() => Some(Reading::End),
             _ => Some(Reading::Line(saved_text(&std::mem::take(&mut self.partial)).replace('\n', ""))),
         }
+    }
+
+    /// Answers [`Reading::Key`].
+    pub fn press(&mut self, key: Key) -> Option<Reading> {
+        self.editor.as_mut()?.press(key)
+    }
+
+    /// See [`Editor::show_again`].
+    pub fn show_again(&mut self) {
+        self.editor.iter_mut().for_each(Editor::show_again);
     }
 
     /// Adds a line to the history.

@@ -1,6 +1,6 @@
 //! Turns a terminal's bytes into keys.
 
-/// A key. An arrow is given as the Emacs key that does the same.
+/// A key. Home and End are given as the Emacs keys that do the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Character(char),
@@ -8,6 +8,17 @@ pub enum Key {
     Meta(char),
     Enter,
     Delete,
+    Arrow(Direction),
+    /// Page Down is 1, and Page Up -1.
+    Page(isize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Up,
+    Down,
+    Left,
+    Right,
 }
 
 /// No key's sequence is longer, so the bytes are noise.
@@ -43,12 +54,14 @@ impl Keys {
 
 fn special(sequence: &[u8]) -> Option<Key> {
     Some(match sequence {
-        b"A" => Key::Control('p'),
-        b"B" => Key::Control('n'),
-        b"C" => Key::Control('f'),
-        b"D" => Key::Control('b'),
+        b"A" => Key::Arrow(Direction::Up),
+        b"B" => Key::Arrow(Direction::Down),
+        b"C" => Key::Arrow(Direction::Right),
+        b"D" => Key::Arrow(Direction::Left),
         b"H" | b"1~" | b"7~" => Key::Control('a'),
         b"F" | b"4~" | b"8~" => Key::Control('e'),
+        b"5~" => Key::Page(-1),
+        b"6~" => Key::Page(1),
         b"3~" => Key::Delete,
         b"1;5C" | b"1;3C" => Key::Meta('f'),
         b"1;5D" | b"1;3D" => Key::Meta('b'),
@@ -65,6 +78,9 @@ mod tests {
         let mut keys = Keys::default();
         let read: Vec<Key> =
             "é\x1b[A\x1b[200~\x1b[1;5D\x17\r".bytes().chain([0xff]).filter_map(|byte| keys.feed(byte)).collect();
-        assert_eq!(read, [Key::Character('é'), Key::Control('p'), Key::Meta('b'), Key::Control('w'), Key::Enter]);
+        assert_eq!(
+            read,
+            [Key::Character('é'), Key::Arrow(Direction::Up), Key::Meta('b'), Key::Control('w'), Key::Enter]
+        );
     }
 }

@@ -6,6 +6,7 @@ mod history;
 mod input;
 mod job;
 mod keys;
+mod screen;
 mod startup;
 
 pub use lanedb_session::reference_page;

@@ -26,10 +26,10 @@ pub use error::{Error, Result, file_error, refusal_text};
 pub use folders::state_folder;
 pub use interpreter::arguments::{basic_regex, fold_runs};
 pub use interpreter::{
-    CommandLine, Effect, Frontend, HistoryOptions, Job, MachineInterface, Mode, Options, Session, signal_description,
-    with_parameters,
+    CommandLine, Effect, Frontend, Height, HistoryOptions, Job, MachineInterface, Mode, Options, Pane, Screen, Session,
+    signal_description, tokens, with_parameters,
 };
-pub use output::{Event, Output};
+pub use output::{Event, Output, Style};
 pub use signals::Signals;
 pub use startup::{Startup, StartupCommand};
 pub use streams::{StreamKind, Streams};

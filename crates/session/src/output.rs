@@ -68,6 +68,7 @@ pub(crate) use {out, outln};
 
 /// What a piece of text is, for colouring.
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "they are named for what they mark")]
 pub enum Style {
     Address,
     File,

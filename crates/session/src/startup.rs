@@ -24,6 +24,8 @@ pub struct Startup {
     pub return_child_result: bool,
     /// Whether a stop's line is marked for Emacs, in place of being printed.
     pub marks_source: bool,
+    /// Whether to start with the TUI.
+    pub has_panes: bool,
     /// The working directory to change to.
     pub directory: Option<PathBuf>,
     /// The program's terminal.
@@ -130,6 +132,9 @@ impl Startup {
         }
         if self.terminal.is_some() {
             session.options.program_terminal = self.terminal.clone();
+        }
+        if self.has_panes {
+            attempt(session, &|session| session.execute("tui enable"))?;
         }
         for command in &self.commands {
             attempt(session, &|session| command.run(session))?;

@@ -109,6 +109,9 @@ fn lane(session: &mut Session, text: &str) -> Result {
 }
 
 pub fn focus(session: &mut Session, text: &str) -> Result {
+    if super::screen::names_pane(text) {
+        return super::screen::focus(session, text);
+    }
     if text.is_empty() {
         let thread = session.selected_thread()?;
         let position =

@@ -33,6 +33,7 @@ mod python;
 mod ranks;
 mod restrictions;
 mod reverse;
+mod screen;
 mod scripting;
 mod signals;
 mod skip;
@@ -137,6 +138,7 @@ const FAMILIES: &[Family] = &[
     external::FAMILY,
     interface::FAMILY,
     interpreters::FAMILY,
+    screen::FAMILY,
     logging::FAMILY,
     accepted::FAMILY,
 ];
@@ -164,11 +166,10 @@ const MISSING: &[&str] = &[
     "info auxv",
     "info os",
     "info packets",
-    "layout",
     "restore",
     "set exec-wrapper",
     "symbol-file",
     "target",
     "trace",
-    "tui",
+    "tui new-layout",
 ];

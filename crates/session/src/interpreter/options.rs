@@ -35,6 +35,8 @@ pub struct Options {
     pub editing: bool,
     /// The `set history` settings.
     pub history: HistoryOptions,
+    /// The TUI.
+    pub screen: super::Screen,
     /// The `set print` settings.
     pub print: lanedb_render::Options,
     /// Whether GDB/MI reads commands while the program runs.
@@ -110,6 +112,7 @@ impl Default for Options {
             rank_patience: Some(5),
             editing: true,
             history: HistoryOptions { save: true, size: Some(2000), file: None },
+            screen: super::Screen::default(),
             print: lanedb_render::Options::default(),
             mi_async: false,
             max_listed_waves: Some(32),

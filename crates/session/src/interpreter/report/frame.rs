@@ -5,7 +5,7 @@ use lanedb_machine::Lane;
 use lanedb_render::escape;
 use lanedb_symbols::{Function, Language, SourceLine, TypeKind};
 
-use crate::interpreter::Session;
+use crate::interpreter::{Pane, Session};
 use crate::output::{Style, outln};
 
 /// The choices of `set print frame-arguments`.
@@ -116,6 +116,7 @@ impl Session {
         if let Some(source) = frame.source() {
             match self.sources.find(&source.file).filter(|_| self.options.marks_source) {
                 Some(path) => self.mark_source_line(frame, &path, &source),
+                None if self.options.screen.shows(Pane::Source) => {}
                 None => self.print_source_line(prefix, &source),
             }
             self.sources.move_to(source);

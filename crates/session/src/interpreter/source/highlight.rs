@@ -9,10 +9,18 @@ const C_KEYWORDS: &str = "__constant__ __device__ __global __global__ __host__ _
 const PYTHON_KEYWORDS: &str = "False None True and as assert break class continue def del elif else except finally for \
     from global if import in is lambda not or pass raise return try while with yield";
 
-pub fn line(output: &Output, file: &str, mut rest: &str) -> String {
+pub fn line(output: &Output, file: &str, text: &str) -> String {
+    let paint = |(token, style): (&str, Option<Style>)| {
+        style.map_or_else(|| token.to_owned(), |style| output.paint(style, token))
+    };
+    tokens(file, text).into_iter().map(paint).collect()
+}
+
+/// The pieces of a line of the file with this name, each with what it is.
+pub fn tokens<'a>(file: &str, mut rest: &'a str) -> Vec<(&'a str, Option<Style>)> {
     let (keywords, comment) = if file.ends_with(".py") { (PYTHON_KEYWORDS, "#") } else { (C_KEYWORDS, "//") };
     let in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let mut text = String::new();
+    let mut tokens = Vec::new();
     while let Some(first) = rest.chars().next() {
         let up_to = |end: Option<usize>| end.unwrap_or(rest.len());
         let (length, style) = match first {
@@ -28,9 +36,9 @@ pub fn line(output: &Output, file: &str, mut rest: &str) -> String {
         };
         let token;
         (token, rest) = rest.split_at(length);
-        text += &style.map_or_else(|| token.to_owned(), |style| output.paint(style, token));
+        tokens.push((token, style));
     }
-    text
+    tokens
 }
 
 /// The length of the quoted text that `text` starts with.

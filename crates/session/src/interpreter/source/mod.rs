@@ -11,6 +11,8 @@ use lanedb_engine::{plain_words, saved_text};
 use lanedb_render::escape;
 use lanedb_symbols::{SourceFile, SourceLine};
 
+pub use highlight::tokens;
+
 use crate::interpreter::Session;
 use crate::output::{Style, outln};
 
@@ -78,6 +80,12 @@ impl Session {
     /// Looks for source files in this folder first.
     pub fn add_source_directory(&mut self, directory: PathBuf) {
         self.sources.add_directory(directory);
+    }
+
+    /// The middle of what `list` has shown, if it has been used since the last stop or change of frame.
+    pub fn listed_line(&self) -> Option<SourceLine> {
+        let ((first, last), current) = self.sources.listed.zip(self.sources.current.clone())?;
+        Some(SourceLine { line: first.midpoint(last), ..current })
     }
 
     /// Looks for the source files under `from` under `to` instead.
