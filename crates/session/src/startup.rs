@@ -133,6 +133,8 @@ impl Startup {
         if self.terminal.is_some() {
             session.options.program_terminal = self.terminal.clone();
         }
+        let local = if self.no_init_file { None } else { session.local_init_file() };
+        self.run_files(session, local)?;
         if self.has_panes {
             attempt(session, &|session| session.execute("tui enable"))?;
         }

@@ -236,7 +236,7 @@ fn set_visualizer(call: &mut Call<'_>, objects: &mut Objects) -> Result<Fields> 
     let visualizer = match choice.as_str() {
         "None" => Visualizer::None,
         "gdb.default_visualizer" => Visualizer::Usual,
-        _ => return Err(call.refuse("Python support required")),
+        _ => Visualizer::Script(choice),
     };
     objects.set_visualizer(call.session, &name, visualizer).map(|()| Fields::new())
 }

@@ -45,6 +45,7 @@ const FEATURES: &[&str] = &[
     "exec-run-start-option",
     "data-disassemble-a-option",
     "simple-values-ref-types",
+    "python",
 ];
 
 /// Runs a line as if the user had typed it, except that an empty one repeats nothing.

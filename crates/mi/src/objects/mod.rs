@@ -6,6 +6,7 @@ mod printer;
 mod root;
 mod update;
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use lanedb_expr::{Evaluator, Expression, NamedValue, Value};
@@ -45,6 +46,8 @@ pub struct View<'a> {
     uses_printers: bool,
     /// False if the tree's frame is gone.
     is_in_scope: bool,
+    /// What scripts have printed meanwhile.
+    printed: &'a RefCell<String>,
 }
 
 impl Objects {

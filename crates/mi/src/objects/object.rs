@@ -95,7 +95,12 @@ impl Object {
     pub(super) fn take(&mut self, view: &View<'_>, value: Option<Value>) {
         let value = value.map(|value| view.shown(&value));
         self.is_cpp = view.is_cpp;
+        let old = self.type_name();
         self.ty = value.as_ref().map(|value| value.ty().clone()).or(self.ty.take());
+        // A printer that the client chose was for the old type.
+        if self.visualizer != Visualizer::Usual && self.type_name() != old {
+            self.visualizer = Visualizer::Usual;
+        }
         self.value = value.and_then(|value| match self.is_aggregate() {
             true => Some(value),
             false => match view.evaluator.referent(&value).and_then(|object| view.evaluator.fetch(&object)) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanedb_expr::{NamedValue, Value};
-use lanedb_render::{Children, Options};
+use lanedb_render::{Children, Options, PrettyRequest, escape};
 
 use super::View;
 use super::parts::{Part, Step};
@@ -15,6 +15,8 @@ pub enum Visualizer {
     #[default]
     Usual,
     None,
+    /// What this expression of a script gives when it is called with the value.
+    Script(String),
 }
 
 /// How many elements a container's own text shows. The rest are its children.
@@ -31,11 +33,22 @@ pub struct Printed {
 
 /// `None` if the value has no printer. Only the children in `range` are given.
 pub fn print(view: &View<'_>, value: &Value, visualizer: &Visualizer, range: Range<u64>) -> Option<Printed> {
-    if !view.uses_printers || view.options.raw || *visualizer == Visualizer::None {
-        return None;
-    }
     let evaluator = view.evaluator;
-    evaluator.view(value)?.ok()?;
+    let script = match visualizer {
+        Visualizer::Script(script) => Some(script.as_str()),
+        Visualizer::Usual if view.uses_printers && !view.options.raw => None,
+        _ => return None,
+    };
+    let request = PrettyRequest { children: range.clone(), visualizer: script };
+    if let Some(pretty) = lanedb_render::pretty(evaluator, value, view.options, &request) {
+        let text = lanedb_render::summary(evaluator, &pretty, view.options);
+        view.printed.borrow_mut().push_str(&pretty.output);
+        let children =
+            pretty.children.iter().map(|(name, item)| NamedValue { name: escape(name), value: Ok(item.value()) });
+        return Some(Printed { text, children: children.map(part).collect(), hint: pretty.hint, more: pretty.more });
+    }
+    // These are the libraries' types that lanedb knows by itself.
+    evaluator.view(value).filter(|_| script.is_none())?.ok()?;
     let (hint, count, children) = match lanedb_render::children(evaluator, value) {
         Children::None => (None, 0, Vec::new()),
         Children::Indexed(count) => (Some("array"), count, lanedb_render::elements(evaluator, value, range.clone())),

@@ -1,5 +1,7 @@
 //! The expression at the top of a tree, and the frame that it is evaluated in.
 
+use std::cell::RefCell;
+
 use lanedb_engine::{Frame, Selection};
 use lanedb_expr::{Described, Expression, FramePlace, Value};
 use lanedb_machine::{Address, Lane};
@@ -131,13 +133,14 @@ impl Root {
             Scope::Global(place) => place.clone(),
             _ => frame.as_ref().and_then(Frame::place),
         };
-        let options = session.options.print.clone();
+        let (options, printed) = (session.options.print.clone(), &RefCell::default());
         // The expression is evaluated again at every stop, so one stop in a function that it calls would lead to another.
         let stops = std::mem::replace(&mut session.debugger.settings.stop_in_calls, false);
         let outcome = session.debugger.evaluate_mut_with(frame, place, |evaluator| {
-            work(&View { evaluator, options: &options, is_cpp: self.is_cpp, uses_printers, is_in_scope })
+            work(&View { evaluator, options: &options, is_cpp: self.is_cpp, uses_printers, is_in_scope, printed })
         });
         session.debugger.settings.stop_in_calls = stops;
+        session.output.write(format_args!("{}", printed.take()));
         Ok(outcome)
     }
 

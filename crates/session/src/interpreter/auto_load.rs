@@ -25,6 +25,7 @@ const PYTHON_TEXT: u8 = 4;
 pub struct AutoLoad {
     pub python_scripts: bool,
     pub gdb_scripts: bool,
+    pub local_init_file: bool,
     /// Folders and files, with colons between them.
     pub safe_path: String,
     /// Folders that mirror the tree of objects, likewise.
@@ -42,6 +43,7 @@ impl Default for AutoLoad {
         AutoLoad {
             python_scripts: true,
             gdb_scripts: true,
+            local_init_file: true,
             safe_path: DEFAULT_FOLDERS.to_owned(),
             script_folders: DEFAULT_FOLDERS.to_owned(),
             data_folder: "/usr/share/gdb".into(),
@@ -68,6 +70,13 @@ impl Session {
             self.attempt(&|session| session.load_scripts_of(object))?;
         }
         Ok(())
+    }
+
+    /// The working directory's `.gdbinit`, if it is in the safe path and is not the user's own.
+    pub(crate) fn local_init_file(&mut self) -> Option<PathBuf> {
+        let file = Path::new(".gdbinit").canonicalize().ok().filter(|_| self.auto_load.local_init_file)?;
+        let own = std::env::home_dir().and_then(|home| home.join(".gdbinit").canonicalize().ok());
+        (own.as_ref() != Some(&file) && self.admit(&file.to_string_lossy(), &file)).then_some(file)
     }
 
     fn load_scripts_of(&mut self, object: &ObjectFile) -> Result {

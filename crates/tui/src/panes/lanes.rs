@@ -65,17 +65,20 @@ fn sample(session: &Session, at: Selection, thread: &Thread, is_active: &[bool])
         max_elements: Some(8),
         ..session.options.print.clone()
     };
+    // Looking for a name that isn't there is slow, and the answer is the same in every lane.
+    let check = |expression| session.debugger.evaluate(|evaluator| evaluator.check_names(expression));
+    let checked: Vec<_> = chosen.iter().map(|expression| (expression, check(expression))).collect();
     let texts = |evaluator: &Evaluator<'_>| -> Vec<(String, String)> {
-        let of_expression = |expression: &lanedb_expr::Expression| match evaluator.value_of(expression) {
+        let of_expression = |expression, known: &lanedb_expr::Result<()>| match known
+            .clone()
+            .and_then(|()| evaluator.value_of(expression))
+        {
             Ok(value) => lanedb_render::value(evaluator, &value, &options),
             Err(lanedb_expr::Error::OptimizedOut) => "<optimized out>".to_owned(),
             Err(error) => format!("<{}>", escape(&error.to_string())),
         };
         if !chosen.is_empty() {
-            return chosen
-                .iter()
-                .map(|expression| (expression.text().trim().to_owned(), of_expression(expression)))
-                .collect();
+            return checked.iter().map(|(it, known)| (it.text().trim().to_owned(), of_expression(it, known))).collect();
         }
         let is_scalar = |variable: &NamedValue| {
             !variable

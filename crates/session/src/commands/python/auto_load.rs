@@ -37,6 +37,9 @@ pub const FAMILY: Family = Family {
         Setting::switch("auto-load gdb-scripts", |session| &mut session.auto_load.gdb_scripts)
             .summary("Whether an object's `OBJECT-gdb.gdb` runs.")
             .shows("Auto-loading of canned sequences of commands scripts is {}."),
+        Setting::switch("auto-load local-gdbinit", |session| &mut session.auto_load.local_init_file)
+            .summary("Whether the working directory's `.gdbinit` runs at start-up, if it is in the safe path.")
+            .shows("Auto-loading of .gdbinit script in current directory is {}."),
         Setting::text(
             "auto-load safe-path",
             |session| session.auto_load.safe_path.clone(),
@@ -81,7 +84,8 @@ fn switch_off(session: &mut Session, text: &str) -> Result {
     if !matches!(parse_switch(text), Ok(false)) {
         bail!("\"set auto-load\" must be followed by the name of a setting, or by \"off\" for all of them.");
     }
-    (session.auto_load.python_scripts, session.auto_load.gdb_scripts) = (false, false);
+    let switches = &mut session.auto_load;
+    (switches.python_scripts, switches.gdb_scripts, switches.local_init_file) = (false, false, false);
     Ok(())
 }
 
