@@ -220,6 +220,7 @@ impl Channel {
 
 impl Frontend for Channel {
     fn event(&self, event: Event) {
+        self.flush_streams();
         match event {
             // The console's commands that others are made of have their own words for what the result says.
             Event::Text(_) if self.effect().is_some_and(|effect| !effect.prints()) => {}

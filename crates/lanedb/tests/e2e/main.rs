@@ -7,6 +7,7 @@ mod editors;
 mod faults;
 mod instructions;
 mod line_stops;
+mod mi;
 mod numpy;
 mod progress;
 mod support;
@@ -30,6 +31,7 @@ fn main() {
     tests.extend(terminal::tests());
     tests.extend(toolchain::tests());
     tests.extend(editors::tests());
+    tests.extend(mi::tests());
     tests.extend(faults::tests());
     run_tests(tests)
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use lanedb_testkit::{Result, Terminal, Test, tests};
+use lanedb_testkit::{Compiler, Result, Terminal, Test, tests};
 
-use crate::support::LANEDB;
+use crate::support::{LANEDB, program};
 
 pub fn tests() -> Vec<Test> {
     tests![
@@ -13,6 +13,7 @@ pub fn tests() -> Vec<Test> {
         lines_are_edited_and_remembered,
         history_and_editing_follow_their_settings,
         a_suspended_prompt_gives_the_terminal_back,
+        panes_show_a_kernel,
         the_reference_page_is_current
     ]
 }
@@ -87,6 +88,28 @@ fn a_suspended_prompt_gives_the_terminal_back() -> Result<()> {
     terminal.type_keys("\x04")?;
     assert!(terminal.wait()?.success());
     Ok(())
+}
+
+fn panes_show_a_kernel() -> Result<()> {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"stty rows 30 cols 100; exec "$0" -q -nx -ex 'set history save off' "$1""#, LANEDB]);
+    shell.arg(program("reduce.hip").compiler(Compiler::Amd).build()?).env("TERM", "xterm");
+    let mut terminal = Terminal::start(shell)?;
+    terminal.read_until(|text| text.ends_with("(lanedb) "))?;
+    let mut shows = |keys: &str, wanted: &[&str]| {
+        terminal.type_keys(keys)?;
+        let has_all = |text: &str| wanted.iter().all(|wanted| text.contains(wanted));
+        terminal.read_until(has_all).map(|text| assert!(has_all(&text), "{text}"))
+    };
+    // A line that has been begun survives the switch.
+    shows("set breakpoint pen\x18a", &["┌ reduce.hip ─", "int main() {", "No process"])?;
+    shows("ding on\nbreak reduce.hip:15 if blockIdx.x == 1\n", &["b+ 15"])?;
+    shows("run\n", &["B+>15", "In: reduce", "L15"])?;
+    shows("delete 1\ntui lanes index, blockIdx.x\n", &["64 of 64 lanes active, block (1,0,0)", "blockIdx.x all: 1"])?;
+    shows("focus block 1 thread 3\n", &["index        0: 256 257 258"])?;
+    shows("tui lanes index = 1\n", &["assigns or calls"])?;
+    shows("layout asm\nlayout regs\n", &["general registers, lane 3", " exec ", "┌ reduce(int const*, int*) ─"])?;
+    shows("layout src\n\x1b[5~", &["// Sums the numbers"])
 }
 
 fn the_reference_page_is_current() -> Result<()> {

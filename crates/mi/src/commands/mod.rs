@@ -18,8 +18,8 @@ use lanedb_session::{Result, Session};
 pub use support::{time_since, timings};
 
 use crate::client::Client;
-use crate::refusal;
 use crate::syntax::{Context, Fields, Options, Request};
+use crate::{describe, refusal};
 
 /// What a command changes itself, and so needn't be notified of, and whether its client sees what it prints.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,8 +125,9 @@ impl Call<'_> {
         if own.exited {
             return Err(refusal(format!("Thread id: {number} has terminated")));
         }
-        let level = frame.unwrap_or_else(|| self.session.top_frame(number).map_or(0, |at| at.level));
-        let at = Selection { thread: number, lane: lane.unwrap_or(own.lane), level };
+        let (at, level) = (Selection { thread: number, lane: lane.unwrap_or(own.lane), level: 0 }, frame.unwrap_or(0));
+        debugger.select(at)?;
+        let at = Selection { level: level.saturating_add(describe::first_level(self.session)), ..at };
         self.session.debugger.select(at).map_err(|error| match error {
             lanedb_engine::Error::NoFrame(_) => refusal(format!("Invalid frame id: {level}")),
             other => other.into(),

@@ -6,14 +6,14 @@ use lanedb_render::escape;
 use lanedb_session::{Result, Session};
 
 use super::{Call, Command, Effect, number};
-use crate::describe::{self, Values};
+use crate::describe::{self, Values, first_level};
 use crate::refusal;
 use crate::syntax::{Fields, Item};
 
 pub const FAMILY: &[Command] = &[
     ("stack-list-frames", Effect::Other, list_frames),
     ("stack-info-frame", Effect::Other, |call| {
-        Ok(Fields::one("frame", describe::frame(call.session, &selected(call)?)))
+        Ok(Fields::one("frame", describe::frame(call.session, &selected(call)?, first_level(call.session))))
     }),
     ("stack-info-depth", Effect::Other, depth),
     ("stack-select-frame", Effect::Other, select),
@@ -52,14 +52,15 @@ fn selected(call: &Call<'_>) -> Result<Frame> {
 }
 
 /// Describes the frames from level `low` to `high`, if `bounds` has those, or else all.
-fn each_frame(call: &Call<'_>, bounds: &[String], describe: impl Fn(&Frame) -> Fields) -> Result<Item> {
+fn each_frame(call: &Call<'_>, bounds: &[String], describe: impl Fn(&Frame, usize) -> Fields) -> Result<Item> {
     let bound =
         |index: usize| bounds.get(index).map_or(Ok(None), |word| number::<i64>(word).map(|n| usize::try_from(n).ok()));
     let (low, high, at) = (bound(0)?.unwrap_or(0), bound(1)?.unwrap_or(usize::MAX), selection(call)?);
-    let mut frames = call.session.debugger.frames(at.thread, at.lane)?.skip(low).peekable();
+    let first = first_level(call.session);
+    let mut frames = call.session.debugger.frames(at.thread, at.lane)?.skip(low.saturating_add(first)).peekable();
     frames.peek().ok_or_else(|| call.refuse("Not enough frames in stack."))?;
     let frames = frames.take(high.saturating_add(1).saturating_sub(low));
-    let described = frames.map(|frame| call.session.check_interrupt().map(|()| describe(&frame)));
+    let described = frames.map(|frame| call.session.check_interrupt().map(|()| describe(&frame, first)));
     Ok(Item::NamedList(Fields::each("frame", described.collect::<Result<Vec<_>>>()?)))
 }
 
@@ -68,7 +69,7 @@ fn list_frames(call: &mut Call<'_>) -> Result<Fields> {
     if !matches!(bounds.len(), 0 | 2) {
         return Err(call.refuse("Usage: [--no-frame-filters] [FRAME_LOW FRAME_HIGH]"));
     }
-    Ok(Fields::one("stack", each_frame(call, &bounds, |frame| describe::frame(call.session, frame))?))
+    Ok(Fields::one("stack", each_frame(call, &bounds, |frame, first| describe::frame(call.session, frame, first))?))
 }
 
 fn depth(call: &mut Call<'_>) -> Result<Fields> {
@@ -78,12 +79,15 @@ fn depth(call: &mut Call<'_>) -> Result<Fields> {
         _ => return Err(call.refuse("Usage: [MAX_DEPTH]")),
     };
     let at = selection(call)?;
-    Ok(Fields::one("depth", call.session.debugger.frames(at.thread, at.lane)?.take(most).count()))
+    Ok(Fields::one(
+        "depth",
+        call.session.debugger.frames(at.thread, at.lane)?.skip(first_level(call.session)).take(most).count(),
+    ))
 }
 
 fn select(call: &mut Call<'_>) -> Result<Fields> {
     let [level] = call.exactly("FRAME_SPEC")?;
-    call.console(&format!("select-frame {level}"))
+    call.console(&format!("select-frame {}", number::<usize>(&level)?.saturating_add(first_level(call.session))))
 }
 
 fn listed(session: &Session, frame: &Frame, values: Values, which: fn(&Evaluator<'_>) -> Vec<NamedValue>) -> Item {
@@ -104,8 +108,9 @@ fn list_arguments(call: &mut Call<'_>) -> Result<Fields> {
         return Err(call.refuse("Usage: [--no-frame-filters] [--skip-unavailable] PRINT_VALUES [FRAME_LOW FRAME_HIGH]"));
     }
     let values = values(&words[0])?;
-    let describe = |frame: &Frame| {
-        Fields::one("level", frame.level).with("args", listed(call.session, frame, values, |frame| frame.arguments()))
+    let describe = |frame: &Frame, first: usize| {
+        Fields::one("level", frame.level - first)
+            .with("args", listed(call.session, frame, values, |frame| frame.arguments()))
     };
     Ok(Fields::one("stack-args", each_frame(call, &words[1..], describe)?))
 }

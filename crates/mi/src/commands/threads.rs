@@ -84,9 +84,7 @@ fn lane_info(call: &mut Call<'_>) -> Result<Fields> {
             Some(_) => "I",
         };
         let frame = (state == "A").then(|| debugger.frame(debugger.shown_frame(thread.number, lane).ok()?).ok());
-        let frame = frame
-            .flatten()
-            .map(|frame| Fields::one("level", frame.level).and(describe::frame_with_arguments(session, &frame)));
+        let frame = frame.flatten().map(|frame| describe::with_level(session, &frame, frame.level));
         Ok(Fields::one("id", lane)
             .with("state", state)
             .with("target-id", debugger.lane_id(thread.number, lane)?)

@@ -28,9 +28,15 @@ pub fn place(session: &Session, line: &SourceLine) -> Fields {
     source(session, &line.file).with("line", line.line)
 }
 
-/// A frame as a stack lists it.
-pub fn frame(session: &Session, frame: &Frame) -> Fields {
-    Fields::one("level", frame.level).and(describe(session, frame, None))
+/// The level of the frame that a client knows as level 0 of the selected thread. A wave's stop is shown in the user's own
+/// code, and editors take a stop to be in frame 0, so the toolchain's frames inside that one are left out.
+pub fn first_level(session: &Session) -> usize {
+    session.debugger.selection().ok().and_then(|at| session.top_frame(at.thread).ok()).map_or(0, |top| top.level)
+}
+
+/// A frame as a stack lists it. `first` is the [`first_level`].
+pub fn frame(session: &Session, frame: &Frame, first: usize) -> Fields {
+    Fields::one("level", frame.level.saturating_sub(first)).and(describe(session, frame, None))
 }
 
 /// A frame with no level, as a stop has it.
@@ -71,8 +77,9 @@ pub fn variable(evaluator: &Evaluator<'_>, variable: &NamedValue, values: Values
     Fields::each("type", ty.map(type_name)).maybe("value", text)
 }
 
-fn with_level(session: &Session, frame: &Frame) -> Fields {
-    Fields::one("level", frame.level).and(frame_with_arguments(session, frame))
+/// A frame with both its level and its arguments.
+pub fn with_level(session: &Session, frame: &Frame, first: usize) -> Fields {
+    Fields::one("level", frame.level.saturating_sub(first)).and(frame_with_arguments(session, frame))
 }
 
 pub fn thread(session: &Session, thread: &Thread) -> Fields {
@@ -80,7 +87,7 @@ pub fn thread(session: &Session, thread: &Thread) -> Fields {
     Fields::one("id", thread.number)
         .with("target-id", &thread.target_id)
         .maybe("name", thread.name.as_deref().map(escape))
-        .maybe("frame", frame.map(|frame| with_level(session, &frame)))
+        .maybe("frame", frame.map(|frame| with_level(session, &frame, frame.level)))
         .with("state", if thread.running { "running" } else { "stopped" })
 }
 
@@ -89,7 +96,7 @@ pub fn selection(session: &Session) -> Fields {
     let thread = session.debugger.selection().and_then(|at| session.debugger.thread(at.thread)).ok();
     let lane = thread.filter(|thread| thread.position.is_some()).map(|wave| wave.lane);
     let frame = session.debugger.selected_frame().ok();
-    Fields::each("lane-id", lane).maybe("frame", frame.map(|frame| with_level(session, &frame)))
+    Fields::each("lane-id", lane).maybe("frame", frame.map(|frame| with_level(session, &frame, first_level(session))))
 }
 
 pub fn library(session: &Session, module: &LoadedModule, is_read: bool) -> Fields {

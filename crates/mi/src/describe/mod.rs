@@ -5,7 +5,9 @@ mod frame;
 mod stop;
 
 pub use breakpoint::{Dialect, breakpoint, watchpoint};
-pub use frame::{Values, frame, frame_with_arguments, library, place, selection, source, thread, variable};
+pub use frame::{
+    Values, first_level, frame, frame_with_arguments, library, place, selection, source, thread, variable, with_level,
+};
 pub use stop::{exit, stop};
 
 use lanedb_engine::InferiorId;

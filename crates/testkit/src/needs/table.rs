@@ -25,6 +25,9 @@ pub const ALL: &[&Need] = &[
     &NODE,
     &DAP_CLIENT,
     &VSCE,
+    &EMACS,
+    &VIM,
+    &PYGDBMI,
     &DPEX,
     &TRITON,
     &OCLGRIND,
@@ -157,6 +160,15 @@ pub const TRITON: Need = Need::python("triton", Use::OnRequest, &["torch==2.16.0
 
 /// An interpreter for OpenCL kernels, a peer of the virtual GPU.
 pub const OCLGRIND: Need = Need::debian("oclgrind", Use::OnRequest, &["oclgrind"], "command -v oclgrind");
+
+/// Emacs, whose `gdb-mi` is a client of GDB/MI.
+pub const EMACS: Need = Need::debian("emacs", Use::OnRequest, &["emacs-nox"], "command -v emacs");
+
+/// Vim, whose Termdebug is another.
+pub const VIM: Need = Need::debian("vim", Use::OnRequest, &["vim"], "vim --version | grep +terminal");
+
+/// A library that is a third.
+pub const PYGDBMI: Need = Need::python("pygdbmi", Use::OnRequest, &["pygdbmi==0.11.0.0"]);
 
 /// The tool that packs Python wheels.
 pub const WHEEL: Need = Need::python("wheel", Use::OnRequest, &["wheel==0.48.0"]);

@@ -9,8 +9,8 @@ use super::{Contents, margin};
 
 #[derive(Default)]
 pub struct Assembly {
-    /// The address that it last moved to, and the count of updates then.
-    anchor: Option<(u64, u64)>,
+    /// The address that it last moved to, with the count of updates and its height then.
+    anchor: Option<(u64, u64, usize)>,
     top: u64,
 }
 
@@ -32,7 +32,7 @@ impl Assembly {
         let pc = session.debugger.selected_frame().ok().map(|frame| frame.pc());
         let main = || Some(session.debugger.locate(&LocationSpec::function("main")).ok()?.first()?.address);
         let Some(shown) = pc.or_else(main) else { return Contents::Nothing("No assembly available".to_owned()) };
-        let anchor = Some((shown, session.options.screen.updates));
+        let anchor = Some((shown, session.options.screen.updates, height));
         if std::mem::replace(&mut self.anchor, anchor) != anchor
             && !from(session, self.top).take(height - 1).any(|row| row.address == shown)
         {

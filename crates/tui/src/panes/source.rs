@@ -12,8 +12,8 @@ const TAB: usize = 8;
 
 #[derive(Default)]
 pub struct Source {
-    /// The line that it last moved to, and the count of updates then.
-    anchor: Option<(SourceLine, u64)>,
+    /// The line that it last moved to, with the count of updates and its height then.
+    anchor: Option<(SourceLine, u64, usize)>,
     /// The index of the first line that is shown.
     top: usize,
 }
@@ -34,9 +34,9 @@ impl Source {
             Err(reason) => return Contents::Nothing(reason),
         };
         let (index, anchor) =
-            ((shown.line as usize).saturating_sub(1), Some((shown.clone(), session.options.screen.updates)));
+            ((shown.line as usize).saturating_sub(1), Some((shown.clone(), session.options.screen.updates, height)));
         // The text stays still while the line moves within it.
-        let is_in_view = self.anchor.as_ref().is_some_and(|(old, _)| old.file == shown.file)
+        let is_in_view = self.anchor.as_ref().is_some_and(|(old, ..)| old.file == shown.file)
             && (self.top + 1..(self.top + height).saturating_sub(1)).contains(&index);
         if std::mem::replace(&mut self.anchor, anchor) != self.anchor && !is_in_view {
             self.top = index.saturating_sub((height - 1) / 2);
