@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
 
-use lanedb_engine::{Breakpoint, ExitStatus, Selection, Thread};
+use lanedb_engine::{Breakpoint, ExitStatus, InferiorId, Selection, Thread};
 use lanedb_session::Session;
 use lanedb_symbols::Module;
 use rustc_hash::FxBuildHasher;
@@ -15,20 +15,26 @@ use crate::syntax::{Fields, stream_records};
 /// What one client knows, and the records that are to tell it more.
 #[derive(Default)]
 pub struct Told {
-    pid: Option<u32>,
-    /// How the last process ended, if by `exit`.
-    pub exit_code: Option<i32>,
-    /// Whether each thread is running.
-    threads: BTreeMap<u32, bool>,
-    libraries: Vec<(String, Module)>,
+    groups: BTreeMap<InferiorId, Group>,
+    /// Each thread's group, and whether it is running.
+    threads: BTreeMap<u32, (InferiorId, bool)>,
     /// A hash of each.
     breakpoints: BTreeMap<u32, u64>,
     pub selection: Option<Selection>,
     records: Vec<String>,
 }
 
+/// An inferior.
+#[derive(Default)]
+struct Group {
+    pid: Option<u32>,
+    /// How its last process ended, if by `exit`.
+    exit_code: Option<i32>,
+    libraries: Vec<(String, Module)>,
+}
+
 /// As GDB writes it, in octal.
-pub fn exit_code(code: i32) -> String {
+fn octal(code: i32) -> String {
     if code == 0 { "0".to_owned() } else { format!("0{code:o}") }
 }
 
@@ -61,19 +67,39 @@ impl Told {
 
     /// Catches up with everything but deleted breakpoints and the selection, which come after a stop's record.
     pub fn catch_up(&mut self, session: &Session, dialect: Dialect) {
-        let has_ended = self.pid.is_some() && self.pid != session.debugger.pid();
-        if has_ended {
-            self.end_process(session, None);
-        }
-        if let (None, Some(pid)) = (self.pid, session.debugger.pid()) {
-            (self.pid, self.exit_code, self.selection) = (Some(pid), None, session.debugger.selection().ok());
-            self.tell("=thread-group-started", Fields::one("id", own_group(session)).with("pid", pid));
-            self.list_threads(session);
-        }
+        self.update_groups(session);
         self.update_libraries(session);
         for breakpoint in session.debugger.breakpoints() {
             self.update_breakpoint(session, dialect, breakpoint);
         }
+    }
+
+    pub fn update_groups(&mut self, session: &Session) {
+        let inferiors = session.debugger.inferiors();
+        for id in self.groups.keys().copied().filter(|&id| inferiors.iter().all(|it| it.id != id)).collect::<Vec<_>>() {
+            self.end_process(id, None);
+            self.groups.remove(&id);
+            self.tell("=thread-group-removed", Fields::one("id", group(id)));
+        }
+        for inferior in inferiors {
+            if !self.groups.contains_key(&inferior.id) {
+                self.tell("=thread-group-added", Fields::one("id", group(inferior.id)));
+            }
+            if self.groups.entry(inferior.id).or_default().pid == inferior.pid {
+                continue;
+            }
+            self.end_process(inferior.id, None);
+            if let Some(pid) = inferior.pid {
+                self.groups.insert(inferior.id, Group { pid: Some(pid), ..Group::default() });
+                self.selection = session.debugger.selection().ok();
+                self.tell("=thread-group-started", Fields::one("id", group(inferior.id)).with("pid", pid));
+                self.list_threads(session);
+            }
+        }
+    }
+
+    pub fn exit_code(&self, id: InferiorId) -> Option<String> {
+        self.groups.get(&id)?.exit_code.map(octal)
     }
 
     pub fn update_breakpoint(&mut self, session: &Session, dialect: Dialect, breakpoint: &Breakpoint) {
@@ -103,37 +129,34 @@ impl Told {
         let changed = selection.filter(|_| selection != was).and_then(|at| session.debugger.thread(at.thread).ok());
         // A running thread has no frames, so its selection falls back to level 0 by itself.
         if let Some(thread) = changed.filter(|new| !new.running || was.is_none_or(|was| was.thread != new.number)) {
-            self.add_thread(session, &thread);
+            self.add_thread(&thread);
             self.tell("=thread-selected", Fields::one("id", thread.number).and(describe::selection(session)));
         }
     }
 
-    pub fn end_process(&mut self, session: &Session, status: Option<ExitStatus>) {
-        if self.pid.take().is_none() {
-            return;
-        }
-        self.threads
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|number| self.drop_thread(session, number));
-        self.exit_code = if let Some(ExitStatus::Code(code)) = status { Some(code) } else { None };
-        let fields = Fields::one("id", own_group(session)).maybe("exit-code", self.exit_code.map(exit_code));
-        self.tell("=thread-group-exited", fields);
-        (self.selection, self.libraries) = (None, Vec::new());
+    /// `ending` is the process that has ended and how, if that is known.
+    pub fn end_process(&mut self, id: InferiorId, ending: Option<(u32, ExitStatus)>) {
+        let is_its = |own: &&mut Group| own.pid.is_some() && ending.is_none_or(|(pid, _)| own.pid == Some(pid));
+        let Some(own) = self.groups.get_mut(&id).filter(is_its) else { return };
+        let exit_code = if let Some((_, ExitStatus::Code(code))) = ending { Some(code) } else { None };
+        *own = Group { exit_code, ..Group::default() };
+        let threads = self.threads.iter().filter(|(_, (owner, _))| *owner == id).map(|(&number, _)| number);
+        threads.collect::<Vec<_>>().into_iter().for_each(|number| self.drop_thread(number));
+        self.tell("=thread-group-exited", Fields::one("id", group(id)).maybe("exit-code", exit_code.map(octal)));
     }
 
+    /// Another inferior's are caught up with when it becomes the current one.
     fn update_libraries(&mut self, session: &Session) {
-        let loaded = session.libraries("").unwrap_or_default();
-        if loaded.iter().map(|(module, _)| &module.symbols).eq(self.libraries.iter().map(|(_, known)| known)) {
+        let (id, loaded) = (session.debugger.current_inferior(), session.libraries("").unwrap_or_default());
+        let known = &mut self.groups.entry(id).or_default().libraries;
+        if loaded.iter().map(|(module, _)| &module.symbols).eq(known.iter().map(|(_, known)| known)) {
             return;
         }
         let now = loaded.iter().map(|(module, _)| (module.name.clone(), module.symbols.clone())).collect();
-        let known = std::mem::replace(&mut self.libraries, now);
+        let known = std::mem::replace(known, now);
         for (name, _) in known.iter().filter(|(_, old)| loaded.iter().all(|(module, _)| module.symbols != *old)) {
             let fields = Fields::one("id", name).with("target-name", name).with("host-name", name);
-            self.tell("=library-unloaded", fields.with("thread-group", own_group(session)));
+            self.tell("=library-unloaded", fields.with("thread-group", group(id)));
         }
         for (module, is_read) in loaded.iter().filter(|(module, _)| known.iter().all(|(_, old)| module.symbols != *old))
         {
@@ -152,35 +175,31 @@ impl Told {
             true => BTreeSet::new(),
             false => session.debugger.threads().iter().map(|thread| thread.number).collect(),
         };
-        others.into_iter().filter(|number| !live.contains(number)).for_each(|number| self.drop_thread(session, number));
-        threads.iter().for_each(|thread| self.add_thread(session, thread));
+        others.into_iter().filter(|number| !live.contains(number)).for_each(|number| self.drop_thread(number));
+        threads.iter().for_each(|thread| self.add_thread(thread));
         (threads, unlisted)
     }
 
-    pub fn add_thread(&mut self, session: &Session, thread: &Thread) {
+    pub fn add_thread(&mut self, thread: &Thread) {
         if !thread.exited && !self.threads.contains_key(&thread.number) {
-            self.threads.insert(thread.number, false);
-            self.tell("=thread-created", Fields::one("id", thread.number).with("group-id", own_group(session)));
+            self.threads.insert(thread.number, (thread.inferior, false));
+            self.tell("=thread-created", Fields::one("id", thread.number).with("group-id", group(thread.inferior)));
         }
     }
 
-    pub fn drop_thread(&mut self, session: &Session, number: u32) {
-        if self.threads.remove(&number).is_some() {
-            self.tell("=thread-exited", Fields::one("id", number).with("group-id", own_group(session)));
+    pub fn drop_thread(&mut self, number: u32) {
+        if let Some((owner, _)) = self.threads.remove(&number) {
+            self.tell("=thread-exited", Fields::one("id", number).with("group-id", group(owner)));
         }
     }
 
     /// Notes whether a thread runs, and says whether that is news.
     pub fn set_running(&mut self, number: u32, running: bool) -> bool {
-        self.threads.get_mut(&number).is_some_and(|known| std::mem::replace(known, running) != running)
+        self.threads.get_mut(&number).is_some_and(|(_, known)| std::mem::replace(known, running) != running)
     }
 
     /// The threads that the client takes to be stopped.
     pub fn stopped_threads(&self) -> Vec<u32> {
-        self.threads.iter().filter(|(_, running)| !**running).map(|(&number, _)| number).collect()
+        self.threads.iter().filter(|(_, (_, running))| !running).map(|(&number, _)| number).collect()
     }
-}
-
-fn own_group(session: &Session) -> String {
-    group(session.debugger.current_inferior())
 }

@@ -67,8 +67,8 @@ impl Channel {
     }
 
     pub fn greet(&self, session: &mut Session) {
-        self.writer.write(&Fields::one("id", group(session.debugger.current_inferior())).record("=thread-group-added"));
         self.client.told.borrow_mut().accept_breakpoints(session);
+        self.catch_up(session);
     }
 
     pub fn prompt(&self) {
@@ -210,8 +210,7 @@ impl Channel {
     fn on_idle(&self, session: &mut Session) {
         self.stops.borrow_mut().settle(session, &self.client);
         self.catch_up(session);
-        let is_over = !self.stops.borrow().is_awaited || session.debugger.pid().is_none();
-        if self.blocked.get() && is_over && self.depth.get() == 0 {
+        if self.blocked.get() && !self.stops.borrow().is_awaited && self.depth.get() == 0 {
             self.blocked.set(false);
             self.prompt();
         }

@@ -16,8 +16,8 @@ pub struct Stops {
     pub is_awaited: bool,
     /// Whether a command of the console let it go. If not, the end of a step is not put into words.
     by_console: bool,
-    /// The process that the client has heard to run or to stop.
-    pid: Option<u32>,
+    /// The processes that the client has heard to run or to stop.
+    pids: BTreeSet<u32>,
     /// The text of a stop whose cause is not yet known, each piece with whether it is part of the report.
     held: Vec<(String, bool)>,
     /// In non-stop mode, the waves whose stops have been told and that have not run since.
@@ -41,7 +41,8 @@ impl Stops {
 
     pub fn resume(&mut self, session: &Session, told: &mut Told, by_console: bool) {
         told.say(&self.release(self.by_console));
-        (self.is_awaited, self.by_console, self.pid) = (true, by_console, session.debugger.pid());
+        (self.is_awaited, self.by_console) = (true, by_console);
+        self.pids.extend(session.debugger.pid());
         if !session.debugger.is_non_stop() {
             return told.tell("*running", Fields::one("thread-id", "all"));
         }
@@ -65,12 +66,14 @@ impl Stops {
     pub fn settle(&mut self, session: &Session, client: &Client) {
         // These are the first steps of a counted one.
         client.told.borrow_mut().say(&self.release(self.by_console));
-        if session.debugger.pid().is_none() {
+        if session.debugger.inferiors().iter().all(|inferior| inferior.pid.is_none()) {
+            self.is_awaited = false;
             self.told_waves.clear();
             self.deferred.clear();
         }
         // A process that was attached to is stopped without ever having been let go.
-        let is_new = std::mem::replace(&mut self.pid, session.debugger.pid()) != self.pid;
+        let is_new = session.debugger.pid().is_some_and(|pid| self.pids.insert(pid)) && !self.is_awaited;
+        self.pids.extend(session.debugger.inferiors().iter().filter_map(|inferior| inferior.pid));
         if let (true, Ok(at)) = (is_new, session.debugger.selection())
             && let Ok(fields) = describe::stop(session, at, None)
         {
@@ -96,19 +99,19 @@ impl Stops {
         }
         let told = &mut *client.told.borrow_mut();
         told.say(&self.release(self.by_console));
-        if let Notice::Exited { status, goes_on: false, .. } = notice {
-            told.end_process(session, Some(*status));
+        if let &Notice::Exited { inferior, pid, status, .. } = notice {
+            told.end_process(inferior, Some((pid, status)));
         }
         told.catch_up(session, client.dialect.get());
         match notice {
             Notice::Exited { status, goes_on: false, .. } => told.tell("*stopped", describe::exit(*status)),
             Notice::ThreadStarted(thread) => {
-                told.add_thread(session, thread);
+                told.add_thread(thread);
                 if session.debugger.is_non_stop() && told.set_running(thread.number, true) {
                     told.tell("*running", Fields::one("thread-id", thread.number));
                 }
             }
-            Notice::ThreadExited(thread) => told.drop_thread(session, thread.number),
+            Notice::ThreadExited(thread) => told.drop_thread(thread.number),
             Notice::NothingRunning => told.tell("*stopped", Fields::one("reason", "no-resumed")),
             // An editor needs a live thread to show.
             _ if notice.ends_command() => {
@@ -141,10 +144,11 @@ impl Stops {
         if !session.debugger.is_non_stop() {
             told.list_threads(session);
         } else if let Ok(thread) = session.debugger.thread(stop.at.thread) {
-            told.add_thread(session, &thread);
+            told.add_thread(&thread);
             told.set_running(thread.number, false);
             self.told_waves.extend(thread.position.map(|_| thread.number));
         }
+        self.pids.extend(session.debugger.pid());
         told.say(text);
         let unreadable = |_| Fields::one("thread-id", stop.at.thread);
         told.tell("*stopped", describe::stop(session, stop.at, Some(stop)).unwrap_or_else(unreadable));

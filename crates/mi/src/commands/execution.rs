@@ -1,5 +1,6 @@
 //! Running the program, and taking or leaving a process.
 
+use lanedb_engine::Selection;
 use lanedb_session::Result;
 
 use super::{Call, Command, Effect};
@@ -19,7 +20,7 @@ pub const FAMILY: &[Command] = &[
     ("exec-return", Effect::Other, force_return),
     ("exec-interrupt", Effect::Interrupts, interrupt),
     ("target-attach", Effect::Other, |call| call.forward("attach")),
-    ("target-detach", Effect::Other, |call| call.console("detach")),
+    ("target-detach", Effect::Other, detach),
     ("target-select", Effect::Other, |call| call.forward("target")),
 ];
 
@@ -56,8 +57,30 @@ fn force_return(call: &mut Call<'_>) -> Result<Fields> {
 }
 
 fn interrupt(call: &mut Call<'_>) -> Result<Fields> {
-    if call.session.debugger.pid().is_some() {
-        call.session.debugger.interrupt(is_for_all(call))?;
+    let (all, debugger) = (is_for_all(call), &mut call.session.debugger);
+    if all && call.context.group.is_some() && debugger.has_several_inferiors() {
+        let own = debugger.current_inferior();
+        for thread in debugger.threads().into_iter().filter(|thread| thread.inferior == own && thread.running) {
+            // One that has ended meanwhile needs no stopping.
+            if debugger.select(Selection { thread: thread.number, lane: thread.lane, level: 0 }).is_ok() {
+                debugger.interrupt(false)?;
+            }
+        }
+    } else if debugger.pid().is_some() {
+        debugger.interrupt(all)?;
     }
     Ok(Fields::new())
+}
+
+/// It may be given a process's id, or a thread group's.
+fn detach(call: &mut Call<'_>) -> Result<Fields> {
+    let inferior = match call.text.parse::<u32>() {
+        _ if call.text.is_empty() => return call.console("detach"),
+        Ok(pid) => {
+            let found = call.session.debugger.inferiors().into_iter().find(|inferior| inferior.pid == Some(pid));
+            found.ok_or_else(|| call.refuse("Thread group is empty"))?.id.0
+        }
+        Err(_) => super::threads::group_number(call.text)?,
+    };
+    call.console(&format!("detach inferiors {inferior}"))
 }

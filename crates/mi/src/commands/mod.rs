@@ -183,6 +183,7 @@ pub fn execute(session: &mut Session, client: &Client, request: &Request<'_>, in
 /// `^done` or `^error`.
 pub fn result_record(request: &Request<'_>, outcome: Result<Fields>) -> String {
     match outcome {
+        Ok(fields) if request.name == Some("target-select") => fields.record(&format!("{}^connected", request.token)),
         Ok(fields) => fields.record(&format!("{}^done", request.token)),
         Err(error) => {
             let code = request.name.filter(|name| find(name).is_none()).map(|_| "undefined-command");

@@ -2,12 +2,11 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use lanedb_engine::Selection;
+use lanedb_engine::{InferiorId, InferiorInfo, Selection};
 use lanedb_session::Result;
 use nix::unistd::User;
 
 use super::{Call, Command, Effect, number};
-use crate::changes::exit_code;
 use crate::syntax::{Fields, Item};
 use crate::{describe, refusal};
 
@@ -17,6 +16,8 @@ pub const FAMILY: &[Command] = &[
     ("thread-select", Effect::Other, select),
     ("lane-info", Effect::Other, lane_info),
     ("list-thread-groups", Effect::Other, list_groups),
+    ("add-inferior", Effect::Other, add_inferior),
+    ("remove-inferior", Effect::Other, remove_inferior),
 ];
 
 fn current(call: &Call<'_>) -> Fields {
@@ -24,9 +25,10 @@ fn current(call: &Call<'_>) -> Fields {
     Fields::each("current-thread-id", thread.ok().filter(|thread| !thread.exited).map(|thread| thread.number))
 }
 
-/// `threads`, and how many waves are left out of them.
-fn listed(call: &Call<'_>) -> (Fields, Fields) {
-    let (threads, unlisted) = call.client.told.borrow_mut().list_threads(call.session);
+/// `threads`, of one inferior or of all, and how many waves are left out of them.
+fn listed(call: &Call<'_>, inferior: Option<InferiorId>) -> (Fields, Fields) {
+    let (mut threads, unlisted) = call.client.told.borrow_mut().list_threads(call.session);
+    threads.retain(|thread| inferior.is_none_or(|id| thread.inferior == id));
     let threads = Item::list(threads.iter().map(|thread| describe::thread(call.session, thread)));
     (Fields::one("threads", threads), Fields::each("unlisted-waves", Some(unlisted).filter(|&count| count > 0)))
 }
@@ -34,7 +36,7 @@ fn listed(call: &Call<'_>) -> (Fields, Fields) {
 fn thread_info(call: &mut Call<'_>) -> Result<Fields> {
     match &call.words()?[..] {
         [] => {
-            let (threads, unlisted) = listed(call);
+            let (threads, unlisted) = listed(call, None);
             Ok(threads.and(current(call)).and(unlisted))
         }
         [word] => {
@@ -67,7 +69,7 @@ fn select(call: &mut Call<'_>) -> Result<Fields> {
             call.session.debugger.select(at)?;
         }
     }
-    call.client.told.borrow_mut().add_thread(call.session, &thread);
+    call.client.told.borrow_mut().add_thread(&thread);
     Ok(Fields::one("new-thread-id", thread.number).and(describe::selection(call.session)))
 }
 
@@ -96,31 +98,53 @@ fn lane_info(call: &mut Call<'_>) -> Result<Fields> {
     Ok(Fields::one("lanes", lanes).maybe("current-lane-id", wanted.is_none().then_some(thread.lane)))
 }
 
+/// The number in a thread group's id, such as `i2`.
+pub fn group_number(word: &str) -> Result<u32> {
+    let number = word.strip_prefix('i').and_then(|digits| digits.parse().ok());
+    number.ok_or_else(|| refusal(format!("invalid syntax of group id '{word}'")))
+}
+
 fn list_groups(call: &mut Call<'_>) -> Result<Fields> {
     let options = call.options(&["--available", "--recurse="])?;
-    let id = |word: &String| {
-        word.strip_prefix('i')
-            .and_then(|id| id.parse().ok())
-            .ok_or_else(|| refusal(format!("invalid syntax of group id '{word}'")))
-    };
-    let wanted = options.words.iter().map(id).collect::<Result<Vec<u32>>>()?;
+    let wanted = options.words.iter().map(|word| group_number(word)).collect::<Result<Vec<u32>>>()?;
     if options.has("--available") {
         return available(&wanted);
     }
-    let debugger = &call.session.debugger;
-    let own = debugger.current_inferior();
-    match wanted[..] {
-        [id] if id == own.0 => return Ok(listed(call).0),
-        [id] => return Err(refusal(format!("Non-existent thread group id 'i{id}'"))),
+    let mut inferiors = call.session.debugger.inferiors();
+    inferiors.retain(|inferior| wanted.is_empty() || wanted.contains(&inferior.id.0));
+    match (&wanted[..], &inferiors[..]) {
+        ([_], [only]) => return Ok(listed(call, Some(only.id)).0),
+        ([id], _) => return Err(refusal(format!("Non-existent thread group id 'i{id}'"))),
         _ => {}
     }
-    let group = Fields::one("id", describe::group(own))
-        .with("type", "process")
-        .maybe("exit-code", call.client.told.borrow().exit_code.map(exit_code))
-        .maybe("pid", debugger.pid())
-        .maybe("executable", debugger.program().map(|program| program.to_string_lossy()));
-    let threads = if options.value("--recurse") == Some("1") { listed(call).0 } else { Fields::new() };
-    Ok(Fields::one("groups", Item::list([group.and(threads)])))
+    let describe = |InferiorInfo { id, pid, program, .. }: InferiorInfo| {
+        let threads = if options.value("--recurse") == Some("1") { listed(call, Some(id)).0 } else { Fields::new() };
+        let fields = Fields::one("id", describe::group(id)).with("type", "process");
+        let fields = fields.maybe("exit-code", call.client.told.borrow().exit_code(id)).maybe("pid", pid);
+        fields.maybe("executable", program.as_deref().map(|program| program.to_string_lossy())).and(threads)
+    };
+    Ok(Fields::one("groups", Item::list(inferiors.into_iter().map(describe))))
+}
+
+fn add_inferior(call: &mut Call<'_>) -> Result<Fields> {
+    let is_connected = !call.options(&["--no-connection"])?.has("--no-connection") && call.session.debugger.is_live();
+    let (id, mut told) = (call.session.debugger.add_inferior(), call.client.told.borrow_mut());
+    told.update_groups(call.session);
+    let connection = if is_connected { " on connection 1 (native)" } else { "" };
+    told.say(&format!("[New inferior {0}]\nAdded inferior {0}{connection}\n", id.0));
+    let connection = is_connected.then(|| Fields::one("number", 1).with("name", "native"));
+    Ok(Fields::one("inferior", describe::group(id)).maybe("connection", connection))
+}
+
+fn remove_inferior(call: &mut Call<'_>) -> Result<Fields> {
+    let [word] = call.exactly("GROUP")?;
+    let (id, debugger) = (InferiorId(group_number(&word)?), &mut call.session.debugger);
+    // Unlike the console, a client may remove the current one.
+    let other = debugger.inferiors().into_iter().find(|other| other.id != id).filter(|_| debugger.pid().is_none());
+    if let Some(other) = other.filter(|_| debugger.current_inferior() == id) {
+        debugger.select_inferior(other.id)?;
+    }
+    Ok(debugger.remove_inferior(id).map(|()| Fields::new())?)
 }
 
 /// The machine's processes, for a client's list of those to attach to.

@@ -17,14 +17,13 @@ pub struct Dialect {
 
 /// `bkpt={...}`.
 pub fn breakpoint(session: &Session, dialect: Dialect, breakpoint: &Breakpoint) -> Fields {
-    let groups = || Fields::one("thread-groups", Item::list([group(session.debugger.home_of(breakpoint))]));
     let mut listed: &[CodeLocation] = &[];
     let (subject, original) = match (&breakpoint.kind, &breakpoint.locations[..]) {
         (BreakpointKind::Code(spec), []) => {
             (Fields::one("addr", "<PENDING>").with("pending", spec.to_string()), Some(spec.to_string()))
         }
         (BreakpointKind::Code(spec), [only]) if only.enabled && only.invalid_condition.is_none() => {
-            (location(session, only).and(groups()), Some(spec.to_string()))
+            (location(session, only), Some(spec.to_string()))
         }
         (BreakpointKind::Code(spec), locations) => {
             listed = locations;
@@ -32,7 +31,8 @@ pub fn breakpoint(session: &Session, dialect: Dialect, breakpoint: &Breakpoint) 
         }
         (BreakpointKind::Catch { event, hook }, _) => (caught(event, &catch_arguments(event, hook)), None),
         (BreakpointKind::Watch(watchpoint), _) => {
-            (Fields::one("what", watched(watchpoint)).and(groups()), Some(watched(watchpoint)))
+            let groups = Item::list([group(session.debugger.home_of(breakpoint))]);
+            (Fields::one("what", watched(watchpoint)).with("thread-groups", groups), Some(watched(watchpoint)))
         }
     };
     let message = breakpoint.log.iter().map(|message| format!("printf {message}"));
@@ -55,7 +55,7 @@ pub fn breakpoint(session: &Session, dialect: Dialect, breakpoint: &Breakpoint) 
     let locations = listed.iter().zip(1..).map(|(own, index)| {
         let enabled = if own.invalid_condition.is_some() { "N" } else { yes_or_no(own.enabled) };
         let number = format!("{}.{index}", breakpoint.number);
-        Fields::one("number", number).with("enabled", enabled).and(location(session, own)).and(groups())
+        Fields::one("number", number).with("enabled", enabled).and(location(session, own))
     });
     if dialect.nests_locations && !listed.is_empty() {
         Fields::one("bkpt", fields.with("locations", Item::list(locations)))
@@ -70,19 +70,26 @@ fn yes_or_no(yes: bool) -> &'static str {
 
 fn location(session: &Session, CodeLocation { place: at, .. }: &CodeLocation) -> Fields {
     let fields = Fields::one("addr", address(at.address));
-    match &at.source {
+    let fields = match &at.source {
         Some(line) => fields.maybe("func", at.function.as_ref().map(with_parameters)).and(place(session, line)),
         None => {
             let symbol = session.debugger.evaluate(|evaluator| lanedb_render::symbol(evaluator, at.address));
             fields.maybe("at", symbol.map(|symbol| format!("<{symbol}>")))
         }
-    }
+    };
+    fields.with("thread-groups", Item::list(session.debugger.inferior_of(at).map(group)))
 }
 
 /// `arguments` are those of the `catch` command.
 fn caught(event: &str, arguments: &str) -> Fields {
     let (word, pattern) = arguments.split_once(' ').map_or((arguments, None), |(word, rest)| (word, Some(rest)));
-    let what = if event.starts_with("exception") { format!("exception {word}") } else { event.to_owned() };
+    let what = match (word, pattern) {
+        _ if event.starts_with("exception") => format!("exception {word}"),
+        ("load" | "unload", None) => format!("{word} of library"),
+        ("load" | "unload", Some(pattern)) => format!("{word} of library matching {pattern}"),
+        (_, pattern) => pattern.unwrap_or(event).to_owned(),
+    };
+    let pattern = pattern.filter(|_| event.starts_with("exception"));
     Fields::one("what", what).with("catch-type", word).maybe("regexp", pattern)
 }
 

@@ -1,6 +1,8 @@
 //! The fields of `*stopped`.
 
-use lanedb_engine::{BreakpointKind, Cause, ExitStatus, Frame, Hit, HitDetail, Returned, Stop, WatchKind, signal_name};
+use lanedb_engine::{
+    BreakpointKind, Cause, ExitStatus, Frame, Hit, HitDetail, Incident, Returned, Stop, WatchKind, signal_name,
+};
 use lanedb_expr::Value;
 use lanedb_session::{Result, Session, disposition, signal_description};
 
@@ -84,6 +86,20 @@ fn reasons(session: &Session, frame: &Frame, hits: &[Hit]) -> Fields {
         });
     }
     let Some(Hit { breakpoint, detail, .. }) = first else { return fields };
+    let caught = |word| reason(word).with("disp", disposition(breakpoint)).with("bkptno", breakpoint.number);
+    if let HitDetail::Caught(incident) = detail {
+        let libraries = |names: &Vec<String>| Item::NamedList(Fields::each("library", names));
+        return fields.and(match incident {
+            Incident::Fork { pid, vfork } => caught(if *vfork { "vfork" } else { "fork" }).with("newpid", *pid),
+            Incident::Exec(path) => caught("exec").with("new-exec", path.to_string_lossy()),
+            Incident::Load(names) => reason("solib-event").with("added", libraries(names)),
+            Incident::Unload(names) => reason("solib-event").with("removed", libraries(names)),
+            Incident::SystemCall { number, returning } => {
+                caught(if *returning { "syscall-return" } else { "syscall-entry" }).with("syscall-number", *number)
+            }
+            Incident::Signal(number) => caught("signal-received").and(signal(*number)),
+        });
+    }
     let (number, why) =
         (Fields::one("bkptno", breakpoint.number), reason("breakpoint-hit").with("disp", disposition(breakpoint)));
     fields.and(match (&breakpoint.kind, detail) {

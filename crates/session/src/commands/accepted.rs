@@ -95,18 +95,6 @@ pub const FAMILY: Family = Family {
         inert_text!("remote exec-file", "There are no remote targets."),
         inert_text!("trace-notes", "There are no tracepoints."),
         inert!("record full stop-at-limit", &["off"], 0, "The oldest history is dropped at `record memory-limit`."),
-        Setting::text(
-            "stop-on-solib-events",
-            |_| "0".to_owned(),
-            |session, text| {
-                // VS Code's C++ extension gives up if this fails. It wants the stops only to set breakpoints.
-                if session.integer(text)? != 0 {
-                    session.output.warning("lanedb doesn't stop when a library loads. Pending breakpoints still bind.");
-                }
-                Ok(())
-            },
-        )
-        .summary("Accepted for editors, with a warning unless it is 0. A library's breakpoints are set as it loads."),
         fixed("step-mode", &["off"], "A step passes over functions that have no lines."),
         fixed("history expansion", &["off"], "`!` starts a shell command."),
         fixed("input-radix", &["10"], "Numbers are read as C writes them."),
