@@ -113,6 +113,7 @@ impl Connection {
         {
             return Ok(Turn::Notice(notice));
         }
+        session.announce_writes();
         self.answer_console(Ok);
         self.adapter.borrow_mut().catch_up(session, self.events.take());
         if self.ending.borrow().is_some() {

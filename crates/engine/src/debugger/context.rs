@@ -95,9 +95,14 @@ impl Debugger {
         work(&Evaluator::new(&StaticContext { modules: self.search_order(target), place }, &self.store))
     }
 
-    /// Where expressions have written to memory since the last call, and how many bytes.
+    /// Where expressions have written to memory since the last call, and how many bytes. Watchpoints on that memory
+    /// compare with its new value from here on.
     pub fn take_writes(&mut self) -> Vec<(Address, usize)> {
-        self.writes.take()
+        let writes = self.writes.take();
+        if !writes.is_empty() {
+            self.read_watchpoints_on(&writes);
+        }
+        writes
     }
 
     /// A thread finds the names of its own target first.

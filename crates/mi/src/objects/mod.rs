@@ -9,9 +9,10 @@ mod update;
 use std::cell::RefCell;
 use std::ops::Range;
 
-use lanedb_expr::{Evaluator, Expression, NamedValue, Value};
+use lanedb_expr::{Evaluator, Expression, NamedValue, TypeExt, Value};
 use lanedb_render::{Format, Options};
 use lanedb_session::{Result, Session};
+use lanedb_symbols::{Type, TypeKind};
 use rustc_hash::FxHashMap;
 
 pub use object::Object;
@@ -228,10 +229,21 @@ impl Objects {
 }
 
 impl View<'_> {
-    /// `value` with the type that its object really has, if the user wants that.
+    /// A pointer or a reference, to the class that its object really has if the user wants that.
     fn shown(&self, value: &Value) -> Value {
-        let dynamic = self.options.dynamic_types.then(|| lanedb_render::dynamic(self.evaluator, value));
-        dynamic.flatten().unwrap_or_else(|| value.clone())
+        let (ty, referent) = (value.ty(), value.ty().referent());
+        let Some(target) = ty.pointee().or((referent != *ty).then_some(referent)) else { return value.clone() };
+        let dynamic = self.options.dynamic_types.then(|| lanedb_render::dynamic(self.evaluator, value)).flatten();
+        let Some(dynamic) = dynamic else { return value.clone() };
+        let qualified_as = |old: &Type, new: Type| match old.kind() {
+            TypeKind::Qualified(qualifier, _) => new.qualified(qualifier),
+            _ => new,
+        };
+        let ty = match dynamic.ty().pointee() {
+            Some(class) => qualified_as(ty, qualified_as(&target, class).pointer()),
+            None => qualified_as(&target, dynamic.ty().referent()).reference(),
+        };
+        dynamic.part(0, ty)
     }
 
     fn text(&self, value: &Value, format: Option<Format>) -> String {

@@ -54,6 +54,22 @@ impl Debugger {
         Ok(self.register(breakpoint))
     }
 
+    /// Otherwise a store that put back the value from before the user's write would pass for no change.
+    pub(crate) fn read_watchpoints_on(&mut self, writes: &[(Address, usize)]) {
+        let is_written = |&(start, size): &(Address, u64)| {
+            writes.iter().any(|&(at, length)| {
+                at.offset < start.offset.saturating_add(size) && start.offset < at.offset.saturating_add(length as u64)
+            })
+        };
+        self.update_breakpoints(|debugger, breakpoint| {
+            if matches!(&breakpoint.kind, BreakpointKind::Watch(own) if own.ranges.iter().any(is_written))
+                && let Err(error) = debugger.rearm(breakpoint)
+            {
+                debugger.warn(Warning::WatchpointNotMoved(error));
+            }
+        });
+    }
+
     /// Takes a watchpoint out of the targets, and puts it back with its present value if it is enabled.
     pub(super) fn rearm(&mut self, breakpoint: &mut Breakpoint) -> Result {
         let BreakpointKind::Watch(watchpoint) = &mut breakpoint.kind else { return Ok(()) };
