@@ -16,7 +16,7 @@ pub fn tests() -> Vec<Test> {
         waves_stop_a_few_at_a_time,
         a_second_terminal_follows_the_first
     ];
-    let clients: [(_, fn() -> Result<()>); 3] = [("emacs", emacs), ("vim", vim), ("pygdbmi", pygdbmi)];
+    let clients = [("emacs", emacs as fn() -> Result<()>), ("vim", vim), ("pygdbmi", pygdbmi)];
     tests.extend(clients.map(|(name, test)| Test::new(format!("mi::clients::{name}"), test)));
     tests
 }
