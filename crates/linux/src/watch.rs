@@ -101,6 +101,10 @@ impl Watches {
         self.copies.iter_mut().filter_map(has_changed).chain(stepped).collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.pieces.is_empty() && !self.need_steps()
+    }
+
     pub fn registers(&self) -> DebugRegisters {
         self.registers
     }

@@ -14,11 +14,13 @@ pub const BENCHMARK: Benchmark = Benchmark {
     run,
 };
 
-const HITS: u32 = 20_000;
+/// Enough for each debugger to take far longer than it does to start.
+const OUR_HITS: u32 = 50_000_000;
+const GDB_HITS: u32 = 20_000;
 
 const SOURCE: &str = "int main(void) {
   volatile long total = 0;
-  for (int i = 0; i < 1000000; i++)
+  for (int i = 0; i < 100000000; i++)
     total += i;
 }
 ";
@@ -34,10 +36,10 @@ fn run(bench: &Bench) -> Result<()> {
         ensure!(run.output.contains(&format!("$1 = {round}\n")), "it did not stop:\n{}", run.output);
         Ok(run.seconds)
     };
-    let microseconds = |debugger: &dyn Fn() -> Command| -> Result<f64> {
-        Ok((seconds(debugger(), HITS)? - seconds(debugger(), 0)?) * 1e6 / f64::from(HITS))
+    let nanoseconds = |debugger: &dyn Fn() -> Command, hits: u32| -> Result<f64> {
+        Ok((seconds(debugger(), hits)? - seconds(debugger(), 0)?) * 1e9 / f64::from(hits))
     };
-    let (ours, gdb) = (microseconds(&|| bench.lanedb())?, microseconds(&|| Command::new("gdb"))?);
-    bench.compare("a false hit", "µs", ours, ("GDB", gdb));
+    let (ours, gdb) = (nanoseconds(&|| bench.lanedb(), OUR_HITS)?, nanoseconds(&|| Command::new("gdb"), GDB_HITS)?);
+    bench.compare("a false hit", "ns", ours, ("GDB", gdb));
     Ok(())
 }

@@ -206,6 +206,7 @@ impl Process {
         self.set_scope(Scope::None)?;
         self.free_children();
         self.program.traps.clean(&self.program.traps.memory);
+        self.unmap_trampolines();
         self.remove_rescue();
         for mut thread in std::mem::take(&mut self.threads).into_values() {
             // As in GDB, the signals that a debugger uses are not the program's to take.

@@ -6,6 +6,7 @@ mod forks;
 mod lifetime;
 mod loading;
 mod motion;
+mod patches;
 mod registers;
 mod signals;
 mod stops;
@@ -47,6 +48,10 @@ pub struct Program {
     pub scratch_pad: Option<ScratchPad>,
     /// The engine's breakpoints and their filters.
     pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
+    /// How often each has trapped with its filter false.
+    misses: FxHashMap<u64, u32>,
+    /// Those that are due to be patched.
+    hot: Vec<u64>,
     pub modules: Modules,
     pub watches: Watches,
     /// Present in a process that is to outlive lanedb.
@@ -63,6 +68,8 @@ impl Program {
             traps,
             scratch_pad: None,
             breakpoints: FxHashMap::default(),
+            misses: FxHashMap::default(),
+            hot: Vec::new(),
             modules,
             watches: Watches::default(),
             rescue: None,
@@ -200,6 +207,7 @@ impl Process {
             return Ok(Some(event));
         }
         self.handle_ready()?;
+        self.patch_hot_sites()?;
         self.dequeue()
     }
 
@@ -293,7 +301,10 @@ impl Process {
         if !program.breakpoints.contains_key(&address) {
             program.traps.plant(address)?;
         }
-        program.breakpoints.insert(address, filter);
+        if program.breakpoints.insert(address, filter.clone()) != Some(filter) {
+            program.traps.unpatch(address..address + 1);
+            program.misses.remove(&address);
+        }
         Ok(())
     }
 

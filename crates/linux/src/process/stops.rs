@@ -11,6 +11,7 @@ use super::thread::{HandlerReturn, Role, State, Thread};
 use crate::task::{Status, Task};
 use crate::traps::Traps;
 use crate::x86::registers::{self, SignalContext};
+use crate::x86::trampoline::Progress;
 
 /// A host thread's one lane.
 pub const LANE: LaneMask = LaneMask::only(0);
@@ -127,9 +128,18 @@ impl Process {
     /// Undoes what traps and displaced steps did to the thread's registers, and works out whether a breakpoint
     /// where it stands has been reported already.
     fn restore_position(&mut self, id: ThreadId, mut cause: Cause) -> Result<Cause> {
+        let was_testing = self.leave_trampoline(id)?.is_some_and(|progress| !matches!(progress, Progress::Past(_)));
         let thread = self.threads.get_mut(&id).ok_or(Error::NoThread)?;
         let (program, stepping, registers) = (&mut self.program, &mut thread.stepping, &mut thread.registers);
-        if cause == Cause::Trap {
+        let is_fault = || thread.task.signal_info().is_ok_and(|info| info.si_code > 0);
+        if was_testing {
+            // A fault is the filter's, so the debugger tests it again and the program never hears of it.
+            match cause {
+                Cause::Debug => cause = Cause::Trap,
+                Cause::Signal(libc::SIGSEGV | libc::SIGBUS) if is_fault() => cause = Cause::Trap,
+                _ => {}
+            }
+        } else if cause == Cause::Trap {
             if program.traps.explains_trap(registers.rip.wrapping_sub(1)) {
                 registers.rip -= 1;
             } else {
@@ -161,9 +171,9 @@ impl Process {
     }
 
     fn trapped(&mut self, id: ThreadId) -> Result<Option<StopReason>> {
-        let thread = self.thread_mut(id)?;
-        let pc = thread.registers.rip;
-        if thread.stepping.pass.replace(pc) == Some(pc) {
+        let pc = self.thread(id)?.registers.rip;
+        self.program.traps.count_detour(pc);
+        if self.thread_mut(id)?.stepping.pass.replace(pc) == Some(pc) {
             return Ok(None);
         }
         self.run_hook(id, pc);
@@ -175,7 +185,11 @@ impl Process {
             return Ok(None);
         };
         let mut inputs = Inputs { thread, traps: &self.program.traps };
-        Ok(filter.as_ref().is_none_or(|filter| filter.may_hold(LANE, &mut inputs)).then_some(StopReason::Breakpoint))
+        if filter.as_ref().is_none_or(|filter| filter.may_hold(LANE, &mut inputs)) {
+            return Ok(Some(StopReason::Breakpoint));
+        }
+        self.note_miss(pc);
+        Ok(None)
     }
 
     fn stepped(&mut self, id: ThreadId) -> Result<Option<StopReason>> {

@@ -7,20 +7,20 @@ use super::thread::State;
 
 impl Process {
     pub fn insert_software_watch(&mut self, id: WatchId, watch: Watch) -> Result<bool> {
-        self.while_paused(|Process { program, .. }| {
+        self.without_patches(|Process { program, .. }| {
             program.watches.insert_in_software(id, watch, &program.traps.memory)
         })
     }
 
     pub fn insert_register_watch(&mut self, id: WatchId, thread: ThreadId) -> Result<bool> {
-        self.while_paused(|process| {
+        self.without_patches(|process| {
             process.program.watches.stepped.push((id, thread));
             Ok(true)
         })
     }
 
     pub fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
-        self.while_paused(|process| {
+        self.without_patches(|process| {
             let mut watches = process.program.watches.clone();
             watches.remove(id);
             watches.insert(id, watch)?;
@@ -32,5 +32,11 @@ impl Process {
             process.program.watches = watches;
             Ok(())
         })
+    }
+
+    /// Does `action` while no thread runs. A trampoline's own instructions would set watchpoints off.
+    fn without_patches<T>(&mut self, action: impl FnOnce(&mut Process) -> Result<T>) -> Result<T> {
+        self.program.traps.unpatch(0..u64::MAX);
+        self.while_paused(action)
     }
 }

@@ -1,10 +1,12 @@
 //! The x86-64 instruction set and its System V calling convention.
 
 pub mod abi;
+pub mod condition;
 mod disassemble;
 pub mod registers;
 pub mod relocate;
 mod table;
+pub mod trampoline;
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,8 +14,8 @@ use iced_x86::GasFormatter;
 use lanedb_machine::{Lane, Register};
 use lanedb_target::{Architecture, Instruction, RegisterInfo, Result, ReturnLocation, Shape};
 
-pub use table::Storage;
 use table::{RBP, RIP, RSP, Table};
+pub use table::{Storage, xmm};
 
 pub const LONGEST_INSTRUCTION: usize = 15;
 

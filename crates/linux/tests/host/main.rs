@@ -2,12 +2,13 @@
 
 mod calls;
 mod debuggee;
+mod filters;
 mod lifetime;
 mod modules;
 mod running;
 
 fn main() {
     lanedb_testkit::run_tests(
-        [calls::tests(), lifetime::tests(), modules::tests(), running::tests()].into_iter().flatten(),
+        [calls::tests(), filters::tests(), lifetime::tests(), modules::tests(), running::tests()].into_iter().flatten(),
     )
 }

@@ -1,5 +1,7 @@
 //! The `int3` instructions in a process, and the bytes that they replace.
 
+mod patches;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,6 +9,7 @@ use std::rc::Rc;
 
 use lanedb_target::Result;
 
+pub use self::patches::Patch;
 use crate::memory::Memory;
 use crate::rescue::Ledger;
 
@@ -27,6 +30,22 @@ struct Table {
     last_serial: u64,
     /// Where the program itself can look them up, if it is to outlive lanedb.
     ledger: Option<Ledger>,
+    /// Every patch that has been made. A thread may still be in its trampoline, and a child may have its jump.
+    patches: Vec<Rc<Patch>>,
+    /// Those whose jumps are in place.
+    applied: Vec<Rc<Patch>>,
+}
+
+impl Table {
+    fn release(&mut self, memory: &Memory, address: u64) {
+        self.unpatch(memory, address..address.saturating_add(1));
+        if let Some(trap) = self.traps.get_mut(&address).filter(|trap| trap.users > 0) {
+            trap.users -= 1;
+            if trap.users == 0 {
+                restore(memory, address, trap);
+            }
+        }
+    }
 }
 
 /// Memory with traps in it, which reads and writes don't see.
@@ -75,6 +94,7 @@ impl Traps {
     /// Adds a user to the trap at `address`.
     pub fn plant(&mut self, address: u64) -> Result<()> {
         let table = &mut *self.table.borrow_mut();
+        table.unpatch(&self.memory, address..address.saturating_add(1));
         if let Some(trap) = table.traps.get_mut(&address).filter(|trap| trap.users > 0) {
             trap.users += 1;
             return Ok(());
@@ -93,16 +113,12 @@ impl Traps {
 
     /// Takes a user from the trap at `address`.
     pub fn release(&mut self, address: u64) {
-        if let Some(trap) = self.table.borrow_mut().traps.get_mut(&address).filter(|trap| trap.users > 0) {
-            trap.users -= 1;
-            if trap.users == 0 {
-                restore(&self.memory, address, trap);
-            }
-        }
+        self.table.borrow_mut().release(&self.memory, address);
     }
 
     /// Drops the traps in code that has been unloaded.
     pub fn forget(&mut self, code: Range<u64>) {
+        self.unpatch(code.clone());
         let traps = &mut self.table.borrow_mut().traps;
         for (address, trap) in traps.extract_if(code, |_, _| true).filter(|(_, trap)| trap.users > 0) {
             restore(&self.memory, address, &trap);
@@ -111,7 +127,9 @@ impl Traps {
 
     /// Takes every trap out of `memory`, which is this memory or a child's copy of it.
     pub fn clean(&self, memory: &Memory) {
-        self.table.borrow().traps.iter().for_each(|(&address, trap)| restore(memory, address, trap));
+        let table = self.table.borrow();
+        table.patches.iter().for_each(|patch| patch.clean(memory));
+        table.traps.iter().for_each(|(&address, trap)| restore(memory, address, trap));
     }
 
     /// Reads as if there were no traps. On failure, the bytes before the failing address are good.
@@ -120,11 +138,13 @@ impl Traps {
         for (at, trap) in self.table.borrow().traps.range(span(address, bytes)).filter(|(_, trap)| trap.users > 0) {
             bytes[(at - address) as usize] = trap.original;
         }
+        self.table.borrow().applied.iter().for_each(|patch| patch.hide(address, bytes));
         outcome
     }
 
     /// Writes under the traps.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.unpatch(span(address, bytes));
         // The write would succeed on pages that the program has only reserved.
         let mut patched = vec![0; bytes.len()];
         self.memory.read(address, &mut patched)?;
