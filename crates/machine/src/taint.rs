@@ -55,10 +55,11 @@ impl Label {
             Propagation::Literal => 1,
             Propagation::NonFinite | Propagation::MathResult => 2,
             // It takes the blame off the function.
-            Propagation::MathArgument | Propagation::Pointer => 3,
+            Propagation::MathArgument => 3,
             Propagation::Speculated => 4,
-            Propagation::Copied => 5,
-            Propagation::Computed => 6,
+            Propagation::Pointer => 5,
+            Propagation::Copied => 6,
+            Propagation::Computed => 7,
         };
         match (self.propagation, other.propagation) {
             (Propagation::Speculated, Propagation::Speculated) => Label { origin: self.origin | other.origin, ..self },

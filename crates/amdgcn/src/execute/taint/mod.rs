@@ -214,7 +214,7 @@ impl Tracker<'_> {
             _ => {}
         }
         if let Some((number, labels)) = strays {
-            self.add_labels(number, u64::MAX, |lane| labels[lane]);
+            self.mark_stray_pointers(number, &labels);
         }
         if self.shadow.speculated_steps > MOST_SPECULATED_STEPS {
             self.shadow.speculated_steps = 0;

@@ -153,4 +153,15 @@ impl Tracker<'_> {
         let any = self.observer.pointer_sum(wave, lanes, &in_lane, &mut labels);
         any.then(|| (low.as_ref().map_or(result.numbers().start, |low| low.result), labels))
     }
+
+    /// A word has one mark, so a speculated index counts as used once it has taken a pointer out of its variable.
+    pub(super) fn mark_stray_pointers(&mut self, number: usize, labels: &Labels) {
+        let earlier: Labels = std::array::from_fn(|lane| self.shadow.registers.get(number, lane).label);
+        let is_displaced =
+            |&lane: &usize| labels[lane].is_some() && earlier[lane].propagation == Propagation::Speculated;
+        let displaced = (0..LANES).filter(is_displaced).fold(0, |all, lane| all | 1 << lane);
+        self.used(displaced, |lane| earlier[lane]);
+        self.shadow.registers.clear(number, displaced);
+        self.add_labels(number, u64::MAX, |lane| labels[lane]);
+    }
 }

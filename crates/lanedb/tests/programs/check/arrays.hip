@@ -12,6 +12,12 @@ __global__ void shared_after(int *a, int *b) {
   b[global_id()] = first[t + 1] + second[t]; // case shared_after: out-of-bounds
 }
 
+// An index that all lanes load from one place has a mark of its own.
+__global__ void common_index(int *a, int *b) {
+  TWO_SHARED;
+  if (global_id() < 2) b[t] = first[THREADS + a[0]] + second[t]; // case common_index: out-of-bounds
+}
+
 __global__ void unsigned_index(int *a, int *b) {
   TWO_SHARED;
   b[global_id()] = first[threadIdx.x + 1] + second[t]; // case unsigned_index: out-of-bounds
@@ -133,6 +139,7 @@ __global__ void after_static(int *a, int *b) { // case after_static: clean
 
 void list_cases() {
   KERNEL(shared_after);
+  KERNEL(common_index);
   KERNEL(unsigned_index);
   CASE(before_dynamic, before_dynamic<<<BLOCKS, THREADS, THREADS * sizeof(int)>>>(zeros(), zeros()));
   KERNEL(shared_before);
