@@ -48,9 +48,8 @@ pub struct Program {
     pub scratch_pad: Option<ScratchPad>,
     /// The engine's breakpoints and their filters.
     pub breakpoints: FxHashMap<u64, Option<Arc<Condition>>>,
-    /// How often each has trapped with its filter false.
-    misses: FxHashMap<u64, u32>,
-    /// Those that are due to be patched.
+    misses: FxHashMap<u64, patches::Misses>,
+    /// The breakpoints that are due to be patched.
     hot: Vec<u64>,
     pub modules: Modules,
     pub watches: Watches,
@@ -311,6 +310,7 @@ impl Process {
     pub fn remove_breakpoint(&mut self, address: u64) {
         if self.program.breakpoints.remove(&address).is_some() {
             self.program.traps.release(address);
+            self.program.misses.remove(&address);
         }
     }
 }

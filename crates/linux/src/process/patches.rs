@@ -6,8 +6,8 @@ use std::rc::Rc;
 use lanedb_machine::Register;
 use lanedb_target::{Result, ThreadId};
 
-use super::Process;
 use super::thread::{Role, State, Thread};
+use super::{Process, Program};
 use crate::inject::{map_code, system_call};
 use crate::mappings::mappings;
 use crate::memory::{Memory, PAGE, readable_length};
@@ -17,8 +17,8 @@ use crate::x86::condition::slot;
 use crate::x86::trampoline::{Covered, JUMP_SIZE, LARGEST, Progress, Trampoline};
 use crate::x86::{LONGEST_INSTRUCTION, registers, xmm};
 
-/// A breakpoint is patched each time that its trap has been for nothing this often.
-const HOT: u32 = 32;
+/// A breakpoint is patched once its trap has been for nothing this often.
+const HOT: u64 = 32;
 
 /// Trampolines stay mapped, as a thread may be in one, so a process gets no more than this.
 const MOST_TRAMPOLINES: usize = 256;
@@ -37,36 +37,54 @@ fn pages_of(start: u64) -> Range<u64> {
     start & !(PAGE - 1)..(start + LARGEST).next_multiple_of(PAGE)
 }
 
+/// How often a breakpoint has trapped with its filter false.
+#[derive(Default)]
+pub struct Misses {
+    count: u64,
+    /// The count at the last try to patch it. Each stops every thread, so the next comes at twice that.
+    tried_at: u64,
+}
+
 impl Process {
     /// Counts a trap at which a breakpoint's filter was false.
-    pub fn note_miss(&mut self, address: u64) {
-        let misses = self.program.misses.entry(address).or_default();
-        *misses = misses.wrapping_add(1);
-        // Each try stops every thread, so a site that keeps losing its patch is tried less and less often.
-        if *misses >= HOT && misses.is_power_of_two() {
-            self.program.hot.push(address);
+    pub fn note_miss(&mut self, site: u64) {
+        let misses = self.program.misses.entry(site).or_default();
+        misses.count += 1;
+        if misses.count.is_multiple_of(HOT) && misses.count >= 2 * misses.tried_at && self.coverable(site).is_some() {
+            self.program.misses.entry(site).and_modify(|misses| misses.tried_at = misses.count);
+            self.program.hot.push(site);
         }
     }
 
     /// Patches the breakpoints that have become hot. One that can't be patched keeps its trap.
     pub fn patch_hot_sites(&mut self) -> Result<()> {
         let hot = std::mem::take(&mut self.program.hot);
-        // A process that is to outlive lanedb knows how to pass a trap by itself, but not how to leave a trampoline.
-        if hot.is_empty() || self.program.rescue.is_some() || !self.program.watches.is_empty() {
+        if hot.is_empty() {
             return Ok(());
         }
         self.while_paused(|process| {
-            hot.into_iter().for_each(|address| _ = process.patch(address));
+            hot.into_iter().for_each(|site| _ = process.patch(site));
             Ok(())
         })
     }
 
-    fn patch(&mut self, site: u64) -> Option<()> {
-        let (filter, traps) = (self.program.breakpoints.get(&site)?.clone()?, &self.program.traps);
+    /// The instructions that a jump at `site` would cover and their bytes, if one may go there now.
+    fn coverable(&self, site: u64) -> Option<(Covered, Vec<u8>)> {
+        let Program { traps, rescue, watches, .. } = &self.program;
+        // A process that is to outlive lanedb knows how to pass a trap by itself, but not how to leave a trampoline.
+        if rescue.is_some() || !watches.is_empty() {
+            return None;
+        }
         let mut bytes = [0; JUMP_SIZE + LONGEST_INSTRUCTION];
         let length = readable_length(traps.read(site, &mut bytes), site, bytes.len());
         let covered = Covered::new(&bytes[..length], site).filter(|covered| traps.can_patch(covered.range()))?;
         let original = bytes[..(covered.range().end - site) as usize].to_vec();
+        Some((covered, original))
+    }
+
+    fn patch(&mut self, site: u64) -> Option<()> {
+        let (filter, traps) = (self.program.breakpoints.get(&site)?.clone()?, &self.program.traps);
+        let (covered, original) = self.coverable(site)?;
         let (patches, task) = (traps.patches(), self.idle_task()?);
         let is_same = |patch: &&Rc<Patch>| (patch.site, &patch.original, &patch.filter) == (site, &original, &filter);
         let patch = match patches.iter().find(is_same) {

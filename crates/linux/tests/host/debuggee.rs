@@ -72,8 +72,10 @@ impl Debuggee {
     fn stop_or_exit(&mut self) -> Result<Event> {
         self.host.set_scope(Scope::All)?;
         loop {
-            if let event @ (Event::Stopped { .. } | Event::Exited(_)) = self.event()? {
-                return Ok(event);
+            match self.event()? {
+                event @ (Event::Stopped { .. } | Event::Exited(_)) => return Ok(event),
+                Event::Forked { pid, .. } => self.host.release_child(pid)?,
+                _ => {}
             }
         }
     }

@@ -74,6 +74,11 @@ impl Debuggee {
         Ok(byte[0])
     }
 
+    fn pass_signals(&self, number: i32) {
+        let others = !(1 << (number - 1));
+        self.host.handle_signals(SignalMasks { stop: others, print: others, pass: !0 });
+    }
+
     fn next_stop(&mut self) -> Result<u64> {
         assert_eq!(self.go(Motion::default(), None)?, StopReason::Breakpoint);
         self.register("rip")
@@ -82,6 +87,7 @@ impl Debuggee {
 
 fn at_first_round() -> Result<(Debuggee, u64)> {
     let mut program = Debuggee::start("filters", "")?;
+    program.pass_signals(libc::SIGCHLD);
     let between = program.break_at("between")?;
     assert_eq!(program.next_stop()?, between);
     Ok((program, between))
@@ -160,20 +166,21 @@ fn patched_code_runs_under_threads_and_signals() -> Result<()> {
         size: 8,
     };
     let filter = binary(Binary::Less(Number::Signed), Condition::Constant(10_000), visits);
-    program.host.handle_signals(SignalMasks { stop: 0, print: 0, pass: !0 });
-    let site = program.address("visit")?;
+    program.pass_signals(libc::SIGUSR1);
+    let maps = format!("/proc/{}/maps", program.host.pid());
+    let pid = nix::unistd::Pid::from_raw(program.host.pid() as i32);
+    let anonymous_code = || -> Result<Vec<String>> {
+        let lines = std::fs::read_to_string(&maps)?;
+        Ok(lines.lines().filter(|line| line.trim_end().ends_with(" r-xp 00000000 00:00 0")).map(Into::into).collect())
+    };
+    let (site, before) = (program.address("visit")?, anonymous_code()?);
     program.host.insert_breakpoint(site, Some(Arc::new(filter)))?;
     assert_eq!(program.stop()?.1, StopReason::Breakpoint);
     program.host.set_scope(Scope::None)?;
-    assert_eq!(program.real_byte(site)?, JUMP);
-    let maps = format!("/proc/{}/maps", program.host.pid());
-    let pid = nix::unistd::Pid::from_raw(program.host.pid() as i32);
-    let anonymous_code = || -> Result<usize> {
-        Ok(std::fs::read_to_string(&maps)?.lines().filter(|line| line.contains(" r-xp 00000000 00:00 0 ")).count())
-    };
-    let before = anonymous_code()?;
+    assert_ne!(anonymous_code()?, before, "there is no trampoline");
     program.host.detach()?;
-    assert!(anonymous_code()? < before);
+    // The list is empty if the program has ended by now.
+    assert!(anonymous_code()?.iter().all(|line| before.contains(line)));
     assert_eq!(nix::sys::wait::waitpid(pid, None)?, nix::sys::wait::WaitStatus::Exited(pid, 0));
     Ok(())
 }

@@ -15,7 +15,7 @@ __global__ void shared_after(int *a, int *b) {
 // An index that all lanes load from one place has a mark of its own.
 __global__ void common_index(int *a, int *b) {
   TWO_SHARED;
-  if (global_id() < 2) b[t] = first[THREADS + a[0]] + second[t]; // case common_index: out-of-bounds
+  if (global_id() < 2) b[t] = first[THREADS - 1 + t + a[0]] + second[t]; // case common_index: out-of-bounds
 }
 
 __global__ void unsigned_index(int *a, int *b) {
