@@ -15,11 +15,13 @@ const MOST_TOKENS: usize = 1 << 14;
 /// The most definitions of one macro that are tried.
 const MOST_CHOICES: usize = 64;
 
+/// A definition, with the offsets in its file between which it may hold.
+type ScopedMacro = (Range<usize>, Arc<Macro>);
+
 /// What a file may define and include.
 #[derive(Default)]
 pub struct Directives {
-    /// Each definition, with the offsets in the file between which it may hold.
-    macros: FxHashMap<String, Vec<(Range<usize>, Arc<Macro>)>>,
+    macros: FxHashMap<String, Vec<ScopedMacro>>,
     pub includes: Vec<String>,
 }
 
