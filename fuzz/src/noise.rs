@@ -1,6 +1,6 @@
 //! A stopped thread whose registers and memory can all be read, and hold noise.
 
-use lanedb_expr::{Context, FramePlace, LanePosition, Result};
+use lanedb_expr::{Context, LanePosition, LexicalScope, Result};
 use lanedb_machine::{Address, Register};
 use lanedb_symbols::{FrameContext, LocationError, Machine, Module};
 use lanedb_target::WavePosition;
@@ -47,8 +47,8 @@ impl Context for Noise {
         vec![self.module.clone()]
     }
 
-    fn frame(&self) -> Option<FramePlace> {
-        Some(FramePlace { module: self.module.clone(), pc: self.pc, inline_depth: 0 })
+    fn frame(&self) -> Option<LexicalScope> {
+        Some(LexicalScope { module: self.module.clone(), pc: self.pc, inline_depth: 0 })
     }
 
     fn read_memory(&self, address: Address, bytes: &mut [u8]) -> Result<()> {

@@ -39,4 +39,4 @@ pub use launch::{Dispatch, KernelDescriptor, Launch};
 pub use metadata::{Argument, KernelNote, METADATA_NOTE, first_kernel_note, kernel_notes};
 pub use observer::{Access, CachePolicy, Fence, Observer, Scope, ValueObserver, Verdict};
 pub use outline::{Effect, Outline, outlines};
-pub use wave::{LANES, Place, Row, Wave};
+pub use wave::{LANES, Row, Wave, WaveSlot};

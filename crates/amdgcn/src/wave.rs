@@ -82,7 +82,7 @@ pub(crate) struct BorrowedExec {
 
 /// A place for a wave on a chip.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct WaveSlot {
     /// The compute unit.
     pub unit: u32,
     /// Which of that unit's waves it is.
@@ -99,7 +99,7 @@ pub struct Wave {
     /// The MODE register: rounding, denormals and indexing.
     pub mode: u32,
     /// Where on the chip it runs, which it can read from a hardware register.
-    pub place: Place,
+    pub place: WaveSlot,
     /// A bit for each lane that it has. A wave of 32 has no use for the upper half of a row.
     pub(crate) all_lanes: u64,
     /// Any `u8` and the one after it index this.
@@ -122,7 +122,7 @@ impl Default for Wave {
             pc: 0,
             scc: false,
             mode: 0,
-            place: Place::default(),
+            place: WaveSlot::default(),
             all_lanes: u64::MAX,
             sgprs: [0; 257],
             vgprs: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanedb_symbols::{BasePlace, CompositeKind, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{BaseLocation, CompositeKind, MemberLocation, Type, TypeKind};
 use lanedb_target::Padding;
 
 /// Any byte of a larger struct is taken to be padding, and so is a member that is nested deeper.
@@ -51,11 +51,11 @@ fn mark_data(ty: &Type, bytes: &mut [bool], depth: u32, parts: &mut u32) {
         }
         TypeKind::Composite(CompositeKind::Union) => {
             let members: Vec<_> =
-                ty.members().into_iter().filter(|member| !matches!(member.place, MemberPlace::Static(_))).collect();
+                ty.members().into_iter().filter(|member| !matches!(member.place, MemberLocation::Static(_))).collect();
             bytes.fill(!members.is_empty());
             for member in members {
                 let mut own = vec![false; bytes.len()];
-                if let MemberPlace::Offset(offset) = member.place {
+                if let MemberLocation::Offset(offset) = member.place {
                     mark_at(&member.ty, &mut own, offset);
                 }
                 bytes.iter_mut().zip(own).for_each(|(all, own)| *all &= own);
@@ -63,12 +63,12 @@ fn mark_data(ty: &Type, bytes: &mut [bool], depth: u32, parts: &mut u32) {
         }
         TypeKind::Composite(_) => {
             for base in ty.bases() {
-                if let BasePlace::Offset(offset) = base.place {
+                if let BaseLocation::Offset(offset) = base.place {
                     mark_at(&base.ty, bytes, offset);
                 }
             }
             for member in ty.members() {
-                if let MemberPlace::Offset(offset) = member.place {
+                if let MemberLocation::Offset(offset) = member.place {
                     mark_at(&member.ty, bytes, offset);
                 }
             }

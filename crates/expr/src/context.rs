@@ -16,7 +16,7 @@ pub trait Context {
     fn modules(&self) -> Vec<Module>;
 
     /// Where the frame is, if that is in a module.
-    fn frame(&self) -> Option<FramePlace> {
+    fn frame(&self) -> Option<LexicalScope> {
         None
     }
 
@@ -99,7 +99,7 @@ pub trait Context {
 
 /// A place in the code, which decides what names mean.
 #[derive(Clone, Debug)]
-pub struct FramePlace {
+pub struct LexicalScope {
     /// The module that the code is in.
     pub module: Module,
     /// The run-time address. In a caller it is one less than the return address.
@@ -108,7 +108,7 @@ pub struct FramePlace {
     pub inline_depth: usize,
 }
 
-impl FramePlace {
+impl LexicalScope {
     /// Its function, if debug information describes it.
     pub fn function(&self) -> Option<Function> {
         self.module.object.functions_at(self.module.file_address(self.pc)).into_iter().nth(self.inline_depth)
@@ -132,7 +132,7 @@ pub struct StaticContext {
     /// See [`Context::modules`].
     pub modules: Vec<Module>,
     /// See [`Context::frame`].
-    pub place: Option<FramePlace>,
+    pub place: Option<LexicalScope>,
 }
 
 impl Context for StaticContext {
@@ -140,7 +140,7 @@ impl Context for StaticContext {
         self.modules.clone()
     }
 
-    fn frame(&self) -> Option<FramePlace> {
+    fn frame(&self) -> Option<LexicalScope> {
         self.place.clone()
     }
 }

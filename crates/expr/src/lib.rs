@@ -16,7 +16,7 @@ mod syntax;
 mod types;
 mod value;
 
-pub use context::{Context, FramePlace, LanePosition, StaticContext};
+pub use context::{Context, LanePosition, LexicalScope, StaticContext};
 pub use error::{ContextError, Error, Result};
 pub use eval::grid::Grid;
 pub use eval::library::{Container, ContainerKind, View};

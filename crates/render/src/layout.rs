@@ -1,7 +1,7 @@
 //! Where a struct's members lie, as `ptype /o` shows it.
 
 use lanedb_expr::TypeExt;
-use lanedb_symbols::{CompositeKind, Member, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{CompositeKind, Member, MemberLocation, Type, TypeKind};
 
 use crate::types::heading;
 use crate::{declaration, escape, type_definition};
@@ -31,13 +31,13 @@ fn write_composite(text: &mut String, ty: &Type, start: u64, depth: usize) {
     for member in ty.members().into_iter().filter(|member| !member.artificial) {
         let size = member.ty.stride();
         let (first, bits, offset) = match member.place {
-            MemberPlace::Offset(offset) => {
+            MemberLocation::Offset(offset) => {
                 (offset.saturating_mul(8), size.saturating_mul(8), format!("{:6}     ", start.wrapping_add(offset)))
             }
-            MemberPlace::Bits { offset, size } => {
+            MemberLocation::Bits { offset, size } => {
                 (offset, size, format!("{:6}:{:2}  ", start.wrapping_add(offset / 8), offset % 8))
             }
-            MemberPlace::Static(_) => {
+            MemberLocation::Static(_) => {
                 *text += &format!("{:MARGIN$}{indent}static {};\n", "", declare(&member));
                 continue;
             }
@@ -59,7 +59,7 @@ fn write_member(text: &mut String, member: &Member, start: u64, depth: usize) {
         write_composite(text, &member.ty, start, depth + 1);
         let name = member.name.as_ref().map(|name| format!(" {}", escape(name))).unwrap_or_default();
         *text += &format!("{:1$}}}{name};\n", "", MARGIN + 4 * depth);
-    } else if let MemberPlace::Bits { size, .. } = member.place {
+    } else if let MemberLocation::Bits { size, .. } = member.place {
         *text += &format!("{} : {size};\n", declare(member));
     } else {
         *text += &format!("{};\n", declare(member));

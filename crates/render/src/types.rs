@@ -2,7 +2,7 @@
 
 use lanedb_expr::TypeExt;
 use lanedb_symbols::{
-    Access, BasePlace, CompositeKind, Language, Member, MemberPlace, Method, Qualifier, Signature, Type, TypeKind,
+    Access, BaseLocation, CompositeKind, Language, Member, MemberLocation, Method, Qualifier, Signature, Type, TypeKind,
 };
 
 use crate::escape;
@@ -200,9 +200,9 @@ impl Writer {
     fn member(&mut self, member: &Member, detail: Detail) -> String {
         let declared = self.declare(&member.ty, escape(member.name.as_deref().unwrap_or_default()), detail);
         match member.place {
-            MemberPlace::Offset(_) => declared,
-            MemberPlace::Bits { size, .. } => format!("{declared} : {size}"),
-            MemberPlace::Static(_) => format!("static {declared}"),
+            MemberLocation::Offset(_) => declared,
+            MemberLocation::Bits { size, .. } => format!("{declared} : {size}"),
+            MemberLocation::Static(_) => format!("static {declared}"),
         }
     }
 
@@ -311,7 +311,7 @@ fn access_name(access: Access) -> &'static str {
 
 fn bases(ty: &Type) -> String {
     let describe = |base: lanedb_symbols::Base| {
-        let sharing = if matches!(base.place, BasePlace::Virtual { .. }) { " virtual" } else { "" };
+        let sharing = if matches!(base.place, BaseLocation::Virtual { .. }) { " virtual" } else { "" };
         format!("{}{sharing} {}", access_name(base.access), escape(&base.ty.name().unwrap_or_default()))
     };
     let bases: Vec<_> = ty.bases().into_iter().map(describe).collect();

@@ -33,8 +33,8 @@ pub use crate::program::object::{Module, ObjectFile};
 pub use crate::program::quirks::numba::LoopIndex;
 pub use crate::program::sites::{LineSites, Site};
 pub use crate::program::types::{
-    Access, Base, BasePlace, CompositeKind, Encoding, Enumerator, Member, MemberPlace, Method, Qualifier, Signature,
-    TemplateArgument, Type, TypeKind,
+    Access, Base, BaseLocation, CompositeKind, Encoding, Enumerator, Member, MemberLocation, Method, Qualifier,
+    Signature, TemplateArgument, Type, TypeKind,
 };
 pub use crate::program::variable::Variable;
 pub use crate::source::{Language, LineRow, SourceFile, SourceLine, TOOLCHAIN_HEADERS};

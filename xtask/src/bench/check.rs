@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "check",
@@ -17,7 +17,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
 /// The two device buffers of `kernels.hip`.
 const BUFFERS_MIB: f64 = 32.0;
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::new("xtask/src/bench/kernels.hip").level(2).build()?;
     let on_one_core = |subcommand| {
         measure(1, Command::new("taskset").args(["-c", "0"]).arg(&bench.binary).arg(subcommand).arg(&program).arg("3"))

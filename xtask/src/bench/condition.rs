@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "condition",
@@ -25,7 +25,7 @@ const SOURCE: &str = "int main(void) {
 }
 ";
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::from_text("loop.c", SOURCE).build()?;
     let seconds = |mut debugger: Command, round: u32| -> Result<f64> {
         let breakpoint = format!("break loop.c:4 if i == {round}");

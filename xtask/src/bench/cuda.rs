@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "cuda",
@@ -21,7 +21,7 @@ const CASES: [(&str, u32, &str, u32, u32); 3] = [
     ("blockIdx and threadIdx, 1,048,576 threads", 1 << 20, "blockIdx.x == 4095 && threadIdx.x == 255", 1_048_575, 1),
 ];
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let source = Program::new("crates/lanedb/tests/programs/cuda/many.cu");
     let (program, line) = (source.build()?, source.line("store")?);
     for (what, threads, condition, last, rounds) in CASES {

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "grid",
@@ -50,7 +50,7 @@ fn cost(mut command: Command, groups: u32) -> Result<(f64, f64)> {
 }
 
 /// How many waves stop at a breakpoint, and the milliseconds that `info threads` takes for them.
-fn listing(bench: &Bench) -> Result<(usize, f64)> {
+fn listing(bench: &Harness) -> Result<(usize, f64)> {
     let breakpoint = format!("break grid.hip:{} if rounds > 0", program().line("store")?);
     let mut command = batch(bench.lanedb(), &[&breakpoint, "run", CLOCK, "info threads", CLOCK]);
     let output = measure(1, command.arg(program().build()?).args([&GROUPS.to_string(), "1"]))?.output;
@@ -59,7 +59,7 @@ fn listing(bench: &Bench) -> Result<(usize, f64)> {
     Ok((waves, (clocks[1] - clocks[0]) * 1e3))
 }
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let (plain, _) = cost(batch(bench.lanedb(), &["run"]), GROUPS)?;
     for condition in ["i == -1", "blockIdx.x == 99999 && threadIdx.x == 70", "state == 7 && out[i] > rounds"] {
         let breakpoint = format!("break grid.hip:{} if {condition}", program().line("store")?);

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, bail};
 use lanedb_testkit::{Architecture, Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "kernels",
@@ -14,7 +14,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
     run,
 };
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     // Unoptimized kernels run for long enough to need no second round.
     for (architecture, level, rounds) in
         [(Architecture::Gfx942, 2, "5"), (Architecture::Gfx90a, 2, "5"), (Architecture::Gfx942, 0, "1")]
@@ -33,7 +33,7 @@ fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Runs a program that prints a kernel's name and two times on each line. Shows those, and gives them in milliseconds.
-fn report(bench: &Bench, variant: &str, command: &mut Command) -> Result<Vec<[f64; 2]>> {
+fn report(bench: &Harness, variant: &str, command: &mut Command) -> Result<Vec<[f64; 2]>> {
     let row = |line: &str| {
         let [name, kernel, plain] = line.split(' ').collect::<Vec<_>>()[..] else { bail!("it printed {line}") };
         let [kernel, plain] = [kernel.parse::<f64>()? * 1e3, plain.parse::<f64>()? * 1e3];

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use lanedb_testkit::{Measurement, Program, capture, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "large",
@@ -62,7 +62,7 @@ fn build() -> Result<PathBuf> {
     Ok(program)
 }
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = build()?;
     for place in ["measure", "large.cpp:3"] {
         let first_stop = |mut debugger: Command| -> Result<Measurement> {

@@ -38,16 +38,16 @@ struct Benchmark {
     summary: &'static str,
     /// Installed before it runs.
     needs: &'static [&'static Need],
-    run: fn(&Bench) -> Result<()>,
+    run: fn(&Harness) -> Result<()>,
 }
 
 /// What a benchmark measures with and reports to.
-struct Bench {
+struct Harness {
     /// The release build.
     binary: PathBuf,
 }
 
-impl Bench {
+impl Harness {
     fn lanedb(&self) -> Command {
         Command::new(&self.binary)
     }
@@ -59,7 +59,7 @@ impl Bench {
 }
 
 pub fn run_all() -> Result<()> {
-    let bench = Bench { binary: crate::build_release()? };
+    let bench = Harness { binary: crate::build_release()? };
     let failures = ALL.iter().filter_map(|benchmark| perform(benchmark, &bench).err());
     let count = failures.inspect(|error| eprintln!("  {error:#}")).count();
     ensure!(count == 0, "{count} of {} benchmarks failed.", ALL.len());
@@ -70,10 +70,10 @@ pub fn run_one(name: &str) -> Result<()> {
     let known = || ALL.iter().map(|benchmark| format!("\n  {:<12}{}", benchmark.name, benchmark.summary));
     let benchmark = ALL.iter().find(|benchmark| benchmark.name == name);
     let benchmark = benchmark.with_context(|| format!("The benchmarks are:{}", known().collect::<String>()))?;
-    perform(benchmark, &Bench { binary: crate::build_release()? })
+    perform(benchmark, &Harness { binary: crate::build_release()? })
 }
 
-fn perform(benchmark: &Benchmark, bench: &Bench) -> Result<()> {
+fn perform(benchmark: &Benchmark, bench: &Harness) -> Result<()> {
     println!("\n{}: {}", benchmark.name, benchmark.summary);
     for need in benchmark.needs {
         if let (Source::Machine { what, .. }, false) = (&need.source, need.is_installed()) {

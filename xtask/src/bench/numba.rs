@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Measurement, measure, needs, repository};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "numba",
@@ -24,7 +24,7 @@ const DEBUG_BUILD: [(&str, &str); 5] = [
     ("NUMBA_DPEX_OPT", "0"),
 ];
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let dpex = needs::DPEX.folder();
     let example = dpex.join("lib/python3.11/site-packages/numba_dpex/examples/debug/simple_sum.py");
     compare(bench, "numba-dpex", &dpex, &example, "simple_sum.py:13")?;
@@ -32,7 +32,7 @@ fn run(bench: &Bench) -> Result<()> {
     compare(bench, "Numba", &needs::NUMBA.folder(), &script, "arrays.py:22")
 }
 
-fn compare(bench: &Bench, name: &str, environment: &Path, script: &Path, place: &str) -> Result<()> {
+fn compare(bench: &Harness, name: &str, environment: &Path, script: &Path, place: &str) -> Result<()> {
     let first_stop = |mut debugger: Command| -> Result<Measurement> {
         debugger.envs(DEBUG_BUILD).env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu");
         debugger.env("LD_LIBRARY_PATH", environment.join("lib")).env("OCL_ICD_VENDORS", environment.join("icd"));

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "ranks",
@@ -15,7 +15,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
 const SOURCE: &str = "#include <hip/hip_runtime.h>\n__global__ void kernel() {}\n\
                       int main() {\n  kernel<<<1, 64>>>();\n  return hipDeviceSynchronize();\n}\n";
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::from_text("ranks.hip", SOURCE).build()?;
     let seconds = |ranks: u32| -> Result<f64> {
         let mut console = bench.lanedb();

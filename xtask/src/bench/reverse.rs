@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use lanedb_testkit::{Program, measure, needs};
 
 use super::grid::{self, CLOCK, batch, figures};
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "reverse",
@@ -18,7 +18,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
 const KERNELS: [&str; 5] = ["axpy", "matmul", "reduce", "collatz", "blur"];
 const STEPS: usize = 20;
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::new("xtask/src/bench/kernels.hip").level(2).build()?;
     let mut one_core = Command::new("taskset");
     one_core.args(["-c", "0"]).arg(&bench.binary).arg("exec");
@@ -45,7 +45,7 @@ fn run(bench: &Bench) -> Result<()> {
 }
 
 /// The most milliseconds that any of some steps back takes, from the end of an unoptimized kernel's last wave.
-fn slowest_step(bench: &Bench, groups: u32, rounds: u32) -> Result<f64> {
+fn slowest_step(bench: &Harness, groups: u32, rounds: u32) -> Result<f64> {
     let breakpoint = format!("tbreak grid.hip:{} if i == {}", grid::program().line("store")?, 256 * groups - 1);
     let commands = [&["record", &breakpoint, "run", CLOCK][..], &["reverse-step", CLOCK].repeat(STEPS)].concat();
     let mut command = batch(bench.lanedb(), &commands);

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, bail};
 use lanedb_testkit::{Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "runtime",
@@ -16,7 +16,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
 
 const NO_GPU: &str = "#include <iostream>\nint main() {}\n";
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::new("xtask/src/bench/runtime.hip").level(2).build()?;
     let plain = measure(20, &mut Command::new(Program::from_text("empty.cpp", NO_GPU).build()?))?;
     let peer = ("empty C++ program", plain.seconds * 1e3);

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use lanedb_testkit::{Measurement, Program, measure, needs};
 
-use super::{Bench, Benchmark};
+use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "startup",
@@ -16,7 +16,7 @@ pub const BENCHMARK: Benchmark = Benchmark {
 
 const SOURCE: &str = "#include <iostream>\nint main() {\n  std::cout << 1;\n}\n";
 
-fn run(bench: &Bench) -> Result<()> {
+fn run(bench: &Harness) -> Result<()> {
     let program = Program::from_text("small.cpp", SOURCE).build()?;
     let first_stop = |mut debugger: Command| -> Result<Measurement> {
         debugger.args(["-nx", "-batch", "-ex", "break main", "-ex", "run", "-ex", "backtrace"]).arg(&program);

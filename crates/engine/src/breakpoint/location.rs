@@ -1,6 +1,6 @@
 //! Addresses in loaded code.
 
-use lanedb_expr::FramePlace;
+use lanedb_expr::LexicalScope;
 use lanedb_symbols::{Function, Module, Site, SourceLine};
 
 use crate::ids::TargetId;
@@ -33,10 +33,10 @@ impl Location {
     }
 
     /// Where names are looked up for a thread that stops here.
-    pub(crate) fn frame_place(&self) -> Option<FramePlace> {
+    pub(crate) fn frame_place(&self) -> Option<LexicalScope> {
         let module = self.module.clone()?;
         let functions = module.object.functions_at(module.file_address(self.address));
         let inline_depth = functions.iter().position(|function| Some(function) == self.function.as_ref()).unwrap_or(0);
-        Some(FramePlace { module, pc: self.address, inline_depth })
+        Some(LexicalScope { module, pc: self.address, inline_depth })
     }
 }

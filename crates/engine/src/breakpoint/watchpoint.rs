@@ -1,6 +1,6 @@
 //! Watchpoints: an expression, the memory that it depends on, and its last value.
 
-use lanedb_expr::{Evaluator, Expression, FramePlace, Value};
+use lanedb_expr::{Evaluator, Expression, LexicalScope, Value};
 use lanedb_machine::{Address, Lane};
 use lanedb_target::{WatchId, WatchKind};
 
@@ -26,7 +26,7 @@ pub struct Watchpoint {
     /// The object that a watchpoint by location is fixed to.
     pub(crate) object: Option<Value>,
     /// Where its names are looked up.
-    pub(crate) place: Option<FramePlace>,
+    pub(crate) place: Option<LexicalScope>,
     /// The lane that it was set in, whose shared and private memory it means.
     pub(crate) owner: Option<(ThreadKey, Lane)>,
     /// The frame whose variables it names.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use lanedb_expr::{Context, ContextError, Evaluator, FramePlace, LanePosition, StaticContext, Value};
+use lanedb_expr::{Context, ContextError, Evaluator, LanePosition, LexicalScope, StaticContext, Value};
 use lanedb_machine::{Address, Lane, Register};
 use lanedb_symbols::Module;
 use lanedb_target::{Architecture, Call};
@@ -27,7 +27,7 @@ struct ProcessContext<'a, 'd> {
     debugger: Access<'a, 'd>,
     frame: Option<Frame>,
     /// Where names are looked up.
-    place: Option<FramePlace>,
+    place: Option<LexicalScope>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ impl Debugger {
     pub fn evaluate_mut_with<T>(
         &mut self,
         frame: Option<Frame>,
-        place: Option<FramePlace>,
+        place: Option<LexicalScope>,
         work: impl FnOnce(&Evaluator<'_>) -> T,
     ) -> T {
         if self.inferiors.process().is_none() {
@@ -89,7 +89,7 @@ impl Debugger {
     pub(crate) fn evaluate_statically<T>(
         &self,
         target: TargetId,
-        place: Option<FramePlace>,
+        place: Option<LexicalScope>,
         work: impl FnOnce(&Evaluator<'_>) -> T,
     ) -> T {
         work(&Evaluator::new(&StaticContext { modules: self.search_order(target), place }, &self.store))
@@ -164,7 +164,7 @@ impl Context for ProcessContext<'_, '_> {
         self.with_debugger(|debugger| debugger.search_order(own.unwrap_or(debugger.host_id())))
     }
 
-    fn frame(&self) -> Option<FramePlace> {
+    fn frame(&self) -> Option<LexicalScope> {
         self.place.clone()
     }
 

@@ -1,6 +1,6 @@
 //! Compiles names, members and subscripts to the registers and memory that hold them.
 
-use lanedb_symbols::{BasePlace, MemberPlace, StaticLocation, Type, TypeKind, Variable};
+use lanedb_symbols::{BaseLocation, MemberLocation, StaticLocation, Type, TypeKind, Variable};
 use lanedb_target::{Binary, Builtin, Condition, Number};
 
 use super::operators::Scalar;
@@ -129,13 +129,13 @@ impl Compiler<'_> {
     fn follow(&self, object: Term, path: &[Step]) -> Option<Term> {
         path.iter().try_fold(object, |object, step| match step {
             Step::Base(base) => match base.place {
-                BasePlace::Offset(offset) => self.part(object, offset, base.ty.clone()),
-                BasePlace::Virtual { .. } => None,
+                BaseLocation::Offset(offset) => self.part(object, offset, base.ty.clone()),
+                BaseLocation::Virtual { .. } => None,
             },
             Step::Member(member) => match &member.place {
-                MemberPlace::Offset(offset) => self.part(object, *offset, member.ty.clone()),
-                MemberPlace::Bits { offset, size } => self.bit_field(object, *offset, *size, member.ty.clone()),
-                MemberPlace::Static(variable) => self.variable(variable),
+                MemberLocation::Offset(offset) => self.part(object, *offset, member.ty.clone()),
+                MemberLocation::Bits { offset, size } => self.bit_field(object, *offset, *size, member.ty.clone()),
+                MemberLocation::Static(variable) => self.variable(variable),
             },
             Step::Dereference(_) => self.dereference(object),
         })

@@ -1,6 +1,6 @@
 //! Assignment.
 
-use lanedb_symbols::{Location, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{Location, MemberLocation, Type, TypeKind};
 
 use super::Evaluator;
 use super::lookup::Meaning;
@@ -62,7 +62,7 @@ impl Evaluator<'_> {
     pub(super) fn list_as(&self, ty: &Type, node: &Node) -> Result<Value> {
         let (Node::Array(items), true) = (node, ty.is_composite()) else { return self.node(node) };
         let mut members = ty.members();
-        members.retain(|member| !matches!(member.place, MemberPlace::Static(_)));
+        members.retain(|member| !matches!(member.place, MemberLocation::Static(_)));
         if items.len() > members.len() || !ty.bases().is_empty() {
             refuse!("The list doesn't fit the members of the struct.");
         }
@@ -75,9 +75,9 @@ impl Evaluator<'_> {
             }
             value = self.fetch(&self.initializer(&member.ty, &value, 0)?)?;
             let (start, width) = match member.place {
-                MemberPlace::Bits { offset, size } => (offset, size),
-                MemberPlace::Offset(offset) => (offset.saturating_mul(8), u64::MAX),
-                MemberPlace::Static(_) => continue,
+                MemberLocation::Bits { offset, size } => (offset, size),
+                MemberLocation::Offset(offset) => (offset.saturating_mul(8), u64::MAX),
+                MemberLocation::Static(_) => continue,
             };
             let bits = value.bytes()?.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1));
             for (at, bit) in (start..start.saturating_add(width)).zip(bits) {

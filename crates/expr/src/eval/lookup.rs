@@ -1,6 +1,6 @@
 //! Decides what a name means.
 
-use lanedb_symbols::{Entity, Function, Language, MemberPlace, Module, Signature, Symbol, Type, TypeKind, Variable};
+use lanedb_symbols::{Entity, Function, Language, MemberLocation, Module, Signature, Symbol, Type, TypeKind, Variable};
 
 use super::Evaluator;
 use super::hip::HipVariable;
@@ -174,7 +174,7 @@ impl Evaluator<'_> {
         let class_name = class.stripped().name().unwrap_or_default();
         if let Some(path) = path_to(class, name) {
             if let Some(Step::Member(member)) = path.last()
-                && let MemberPlace::Static(variable) = &member.place
+                && let MemberLocation::Static(variable) = &member.place
             {
                 return Ok(Meaning::Variable(variable.clone(), 0));
             }

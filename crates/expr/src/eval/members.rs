@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use lanedb_machine::Address;
-use lanedb_symbols::{Base, BasePlace, Member, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{Base, BaseLocation, Member, MemberLocation, Type, TypeKind};
 
 use super::Evaluator;
 use crate::error::refuse;
@@ -72,8 +72,8 @@ pub(crate) fn path_to_base(class: &Type, base: &Type) -> Option<Vec<Step>> {
 /// How many bytes a path moves, if that is the same for every object.
 pub(crate) fn fixed_offset(path: &[Step]) -> Option<u64> {
     path.iter().try_fold(0u64, |total, step| match step {
-        Step::Base(Base { place: BasePlace::Offset(offset), .. })
-        | Step::Member(Member { place: MemberPlace::Offset(offset), .. }) => total.checked_add(*offset),
+        Step::Base(Base { place: BaseLocation::Offset(offset), .. })
+        | Step::Member(Member { place: MemberLocation::Offset(offset), .. }) => total.checked_add(*offset),
         _ => None,
     })
 }
@@ -88,17 +88,17 @@ impl Evaluator<'_> {
     /// A data member that the class of `object` declares itself.
     pub fn field(&self, object: &Value, member: &Member) -> Result<Value> {
         match &member.place {
-            MemberPlace::Offset(offset) => Ok(object.part(*offset, member.ty.clone())),
-            MemberPlace::Bits { offset, size } => Ok(object.bit_field(*offset, *size, member.ty.clone())),
-            MemberPlace::Static(variable) => self.variable(variable),
+            MemberLocation::Offset(offset) => Ok(object.part(*offset, member.ty.clone())),
+            MemberLocation::Bits { offset, size } => Ok(object.bit_field(*offset, *size, member.ty.clone())),
+            MemberLocation::Static(variable) => self.variable(variable),
         }
     }
 
     /// The part of `object` that is one of its direct bases.
     pub fn base(&self, object: &Value, base: &Base) -> Result<Value> {
         let offset = match base.place {
-            BasePlace::Offset(offset) => offset,
-            BasePlace::Virtual { vtable_offset } => self.vtable_entry(object, vtable_offset)? as u64,
+            BaseLocation::Offset(offset) => offset,
+            BaseLocation::Virtual { vtable_offset } => self.vtable_entry(object, vtable_offset)? as u64,
         };
         Ok(object.part(offset, base.ty.clone()))
     }

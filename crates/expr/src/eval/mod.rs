@@ -43,7 +43,7 @@ use crate::eval::numba::as_complex;
 use crate::number::{Number, Numeric};
 use crate::syntax::tree::{Dollar, Literal, Node};
 use crate::types::{NARROW_NULL, Primitive, TypeExt, is_flat};
-use crate::{Context, Error, Expression, FramePlace, Result, Store, Value};
+use crate::{Context, Error, Expression, LexicalScope, Result, Store, Value};
 
 /// Evaluates expressions in one [`Context`]. It is cheap to make, and remembers nothing that running could change.
 pub struct Evaluator<'a> {
@@ -54,7 +54,7 @@ pub struct Evaluator<'a> {
     /// What has been read, while a watchpoint's expression is evaluated.
     reads: RefCell<Option<memory::Reads>>,
     modules: OnceCell<Vec<Module>>,
-    function: OnceCell<Option<(Function, FramePlace)>>,
+    function: OnceCell<Option<(Function, LexicalScope)>>,
     language: OnceCell<Language>,
     macros: OnceCell<Option<MacroScope>>,
 }

@@ -3,7 +3,7 @@
 use lanedb_symbols::{Entity, Function, Language, Machine, Module};
 
 use super::Evaluator;
-use crate::{Context, FramePlace};
+use crate::{Context, LexicalScope};
 
 impl Evaluator<'_> {
     /// The modules, in the order that names are looked for in them.
@@ -12,7 +12,7 @@ impl Evaluator<'_> {
     }
 
     /// The frame's function and place, if debug information describes it.
-    pub fn function(&self) -> Option<&(Function, FramePlace)> {
+    pub fn function(&self) -> Option<&(Function, LexicalScope)> {
         self.function.get_or_init(|| function_of(self.context)).as_ref()
     }
 
@@ -51,7 +51,7 @@ pub(super) fn is_device_code(module: &Module) -> bool {
     matches!(module.object.machine(), Machine::AmdGpu | Machine::Nvidia)
 }
 
-pub(super) fn function_of(context: &dyn Context) -> Option<(Function, FramePlace)> {
+pub(super) fn function_of(context: &dyn Context) -> Option<(Function, LexicalScope)> {
     let place = context.frame()?;
     Some((place.function()?, place))
 }

@@ -3,7 +3,7 @@
 //! Each element of the value's LLVM type takes registers of its own, and so does each byte of the padding that LLVM's
 //! alignments don't explain. The debug information has only the C++ type, so this lays it out again as clang does.
 
-use lanedb_symbols::{Access, BasePlace, CompositeKind, Encoding, Member, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{Access, BaseLocation, CompositeKind, Encoding, Member, MemberLocation, Type, TypeKind};
 use lanedb_target::Scalar;
 
 use super::bit_fields::{BitField, access_units, older_access_units};
@@ -71,7 +71,7 @@ fn sole_part(ty: &Type) -> Option<Type> {
 }
 
 fn fields(ty: &Type) -> impl Iterator<Item = Member> + use<> {
-    ty.members().into_iter().filter(|member| !matches!(member.place, MemberPlace::Static(_)))
+    ty.members().into_iter().filter(|member| !matches!(member.place, MemberLocation::Static(_)))
 }
 
 fn is_newer_clang(ty: &Type) -> bool {
@@ -85,9 +85,9 @@ fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
     let is_union = matches!(ty.class(), TypeKind::Composite(CompositeKind::Union));
     // Nothing says that a struct is packed, but that its members are not where their types would put them.
     let is_misplaced = |member: &Member| match member.place {
-        MemberPlace::Offset(offset) => !offset.is_multiple_of(member.ty.alignment()),
-        MemberPlace::Bits { offset, size } => crosses_unit(offset, size, &member.ty),
-        MemberPlace::Static(_) => false,
+        MemberLocation::Offset(offset) => !offset.is_multiple_of(member.ty.alignment()),
+        MemberLocation::Bits { offset, size } => crosses_unit(offset, size, &member.ty),
+        MemberLocation::Static(_) => false,
     };
     let is_packed = !size.is_multiple_of(ty.alignment()) || members.iter().any(is_misplaced);
     let alignment = if is_packed { 1 } else { ty.alignment() };
@@ -96,7 +96,7 @@ fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
     for member in members.iter().map(Some).chain([None]) {
         let run_end = run.last().map(|last: &BitField| last.bits.end.div_ceil(8));
         let (limit, padded_to) = match member.map(|member| (member, &member.place)) {
-            Some((member, &MemberPlace::Bits { offset, size: width })) => {
+            Some((member, &MemberLocation::Bits { offset, size: width })) => {
                 let bits = offset..offset.checked_add(width).filter(|&end| end <= 8 * size)?;
                 if is_union {
                     units.extend(access_units(&[BitField { bits, is_named: true }], size, 8));
@@ -114,7 +114,7 @@ fn bit_field_parts(ty: &Type, is_plain: bool) -> Option<Vec<(u64, Layout)>> {
                 run.push(BitField { bits, is_named: true });
                 continue;
             }
-            Some((member, &MemberPlace::Offset(offset))) => {
+            Some((member, &MemberLocation::Offset(offset))) => {
                 end = Some(offset.checked_add(member.ty.size()?)?.checked_mul(8)?);
                 (offset, member.ty.alignment().min(alignment))
             }
@@ -236,7 +236,7 @@ impl Lowering {
         let mut is_plain = !constructs && ty.bases().is_empty();
         let (mut parts, mut counted, mut end) = (Vec::new(), ty.bit_field_separators().len() as u64, 0);
         for base in ty.bases() {
-            let BasePlace::Offset(offset) = base.place else { return None };
+            let BaseLocation::Offset(offset) = base.place else { return None };
             let mut layout = self.layout(&base.ty, depth)?;
             layout.elements.retain(|element| element.scalar.offset < layout.base_size);
             parts.extend((!layout.is_empty()).then_some((offset, Layout { size: layout.base_size, ..layout })));
@@ -246,11 +246,11 @@ impl Lowering {
             (is_plain, counted) =
                 (is_plain && layout.is_plain && member.access == Access::Public, counted + layout.counted);
             match member.place {
-                MemberPlace::Offset(offset) if layout.is_empty() && is_newer_clang(ty) => {
+                MemberLocation::Offset(offset) if layout.is_empty() && is_newer_clang(ty) => {
                     end = end.max(offset.checked_add(layout.size)?);
                 }
-                MemberPlace::Offset(offset) => parts.push((offset, layout)),
-                MemberPlace::Bits { .. } | MemberPlace::Static(_) => {}
+                MemberLocation::Offset(offset) => parts.push((offset, layout)),
+                MemberLocation::Bits { .. } | MemberLocation::Static(_) => {}
             }
         }
         parts.extend(bit_field_parts(ty, is_plain)?);

@@ -3,7 +3,7 @@
 mod amd;
 mod bit_fields;
 
-use lanedb_symbols::{BasePlace, CompositeKind, Encoding, Language, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{BaseLocation, CompositeKind, Encoding, Language, MemberLocation, Type, TypeKind};
 use lanedb_target::{Scalar, Shape};
 
 use self::amd::Passing;
@@ -79,15 +79,15 @@ fn is_integer_of(ty: &Type, size: u64) -> bool {
 /// The bases and members that lie at fixed offsets. A bit-field counts as the whole unit of its type that it starts in.
 fn parts(ty: &Type) -> impl Iterator<Item = (Type, u64)> {
     let bases = ty.bases().into_iter().filter_map(|base| match base.place {
-        BasePlace::Offset(offset) => Some((base.ty, offset)),
-        BasePlace::Virtual { .. } => None,
+        BaseLocation::Offset(offset) => Some((base.ty, offset)),
+        BaseLocation::Virtual { .. } => None,
     });
     bases.chain(ty.members().into_iter().filter_map(|member| match member.place {
-        MemberPlace::Offset(offset) => Some((member.ty, offset)),
-        MemberPlace::Bits { offset, .. } => {
+        MemberLocation::Offset(offset) => Some((member.ty, offset)),
+        MemberLocation::Bits { offset, .. } => {
             let unit = member.ty.stride().max(1);
             Some((member.ty, offset / 8 / unit * unit))
         }
-        MemberPlace::Static(_) => None,
+        MemberLocation::Static(_) => None,
     }))
 }

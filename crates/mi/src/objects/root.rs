@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use lanedb_engine::{Frame, Selection};
-use lanedb_expr::{Described, Expression, FramePlace, Value};
+use lanedb_expr::{Described, Expression, LexicalScope, Value};
 use lanedb_machine::{Address, Lane};
 use lanedb_session::{Result, Session};
 use lanedb_symbols::{Function, ObjectFile, Type, TypeKind, Variable};
@@ -24,7 +24,7 @@ pub enum Binding {
 enum Scope {
     Floating,
     /// The expression needs no frame, only the names of this place.
-    Global(Option<FramePlace>),
+    Global(Option<LexicalScope>),
     Frame {
         thread: u32,
         lane: Option<Lane>,

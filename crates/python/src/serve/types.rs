@@ -1,7 +1,7 @@
 //! `gdb.Type` and `gdb.Field`.
 
 use lanedb_expr::{Number, TypeExt, Value, complex_part, sized_integer};
-use lanedb_symbols::{BasePlace, CompositeKind, Encoding, MemberPlace, Qualifier, Type, TypeKind};
+use lanedb_symbols::{BaseLocation, CompositeKind, Encoding, MemberLocation, Qualifier, Type, TypeKind};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -127,7 +127,7 @@ fn fields(ty: &Type, handles: &mut Handles) -> Json {
     }
     let mut fields = Vec::new();
     for base in ty.bases() {
-        let bitpos = if let BasePlace::Offset(offset) = base.place { Some(offset.saturating_mul(8)) } else { None };
+        let bitpos = if let BaseLocation::Offset(offset) = base.place { Some(offset.saturating_mul(8)) } else { None };
         let number = handles.type_number(&base.ty);
         fields
             .push(json!({"name": base.ty.stripped().name(), "type": number, "bitpos": bitpos, "is_base_class": true}));
@@ -136,9 +136,9 @@ fn fields(ty: &Type, handles: &mut Handles) -> Json {
         let mut field =
             json!({"name": member.name, "type": handles.type_number(&member.ty), "artificial": member.artificial});
         match member.place {
-            MemberPlace::Offset(offset) => field["bitpos"] = offset.saturating_mul(8).into(),
-            MemberPlace::Bits { offset, size } => (field["bitpos"], field["bitsize"]) = (offset.into(), size.into()),
-            MemberPlace::Static(_) => {}
+            MemberLocation::Offset(offset) => field["bitpos"] = offset.saturating_mul(8).into(),
+            MemberLocation::Bits { offset, size } => (field["bitpos"], field["bitsize"]) = (offset.into(), size.into()),
+            MemberLocation::Static(_) => {}
         }
         fields.push(field);
     }

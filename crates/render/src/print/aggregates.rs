@@ -1,7 +1,7 @@
 //! Prints structs and arrays.
 
 use lanedb_expr::{Error, Result, TypeExt, Value, little_endian};
-use lanedb_symbols::{BasePlace, CompositeKind, Member, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{BaseLocation, CompositeKind, Member, MemberLocation, Type, TypeKind};
 
 use super::{List, Printer};
 use crate::text::CharacterType;
@@ -25,7 +25,7 @@ impl Printer<'_> {
         let has_members = !members.is_empty();
         // Clang describes the virtual table as an artificial static member.
         members.retain(|member| {
-            (self.options.static_members && !member.artificial) || !matches!(member.place, MemberPlace::Static(_))
+            (self.options.static_members && !member.artificial) || !matches!(member.place, MemberLocation::Static(_))
         });
         if self.too_deep() {
             return;
@@ -40,7 +40,7 @@ impl Printer<'_> {
         self.enclosing.push(ty);
         self.braces(self.options.pretty, |printer, list| {
             for base in &bases {
-                if matches!(base.place, BasePlace::Virtual { .. }) {
+                if matches!(base.place, BaseLocation::Virtual { .. }) {
                     if shared.iter().any(|other| other.is_like(&base.ty)) {
                         continue;
                     }
@@ -81,7 +81,7 @@ impl Printer<'_> {
     }
 
     fn member(&mut self, object: &Value, member: &Member) {
-        let is_static = matches!(member.place, MemberPlace::Static(_));
+        let is_static = matches!(member.place, MemberLocation::Static(_));
         if let Some(name) = &member.name {
             self.push(format!("{}{} = ", if is_static { "static " } else { "" }, escape(name)));
         }

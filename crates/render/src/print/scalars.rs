@@ -4,7 +4,7 @@ use lanedb_expr::{
     Evaluator, FloatFormat, Number, Numeric, Primitive, Result, TypeExt, Value, complex_part, is_register_flags,
 };
 use lanedb_machine::{Address, Space};
-use lanedb_symbols::{Encoding, Language, MemberPlace, Type, TypeKind};
+use lanedb_symbols::{Encoding, Language, MemberLocation, Type, TypeKind};
 
 use super::Printer;
 use crate::text::CharacterType;
@@ -149,7 +149,7 @@ impl Printer<'_> {
                 ),
             });
         }
-        let at_offset = |member: &lanedb_symbols::Member| matches!(member.place, MemberPlace::Offset(offset) if i128::from(offset) == word);
+        let at_offset = |member: &lanedb_symbols::Member| matches!(member.place, MemberLocation::Offset(offset) if i128::from(offset) == word);
         Ok(match class.members().into_iter().find(at_offset).and_then(|member| member.name) {
             _ if word == -1 => "NULL".to_owned(),
             Some(name) => format!("&{class_name}::{}", escape(&name)),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use lanedb_machine::{Address, FileAddress, Register, Space};
 use lanedb_symbols::{
-    Access, BasePlace, Entity, Function, Location, Matching, MemberPlace, NameKind, ObjectFile, StaticLocation,
+    Access, BaseLocation, Entity, Function, Location, Matching, MemberLocation, NameKind, ObjectFile, StaticLocation,
     TypeKind, Variable,
 };
 use lanedb_testkit::{Architecture, Compiler, Program, Test, Variant};
@@ -49,7 +49,10 @@ fn types(object: &ObjectFile, _: &Program) -> Result<()> {
 
     let square = type_named(object, "geo::Square")?;
     let bases = square.bases();
-    assert_eq!((bases[0].place, bases[1].place), (BasePlace::Virtual { vtable_offset: -24 }, BasePlace::Offset(8)));
+    assert_eq!(
+        (bases[0].place, bases[1].place),
+        (BaseLocation::Virtual { vtable_offset: -24 }, BaseLocation::Offset(8))
+    );
     assert!(square.is_passed_by_reference());
 
     let members = bases[0].ty.members();
@@ -62,7 +65,7 @@ fn types(object: &ObjectFile, _: &Program) -> Result<()> {
         (row.size(), member("grid")?.ty.size(), member("grid")?.access),
         (Some(24), Some(48), Access::Protected)
     );
-    let MemberPlace::Static(made) = &member("made")?.place else { panic!("not static") };
+    let MemberLocation::Static(made) = &member("made")?.place else { panic!("not static") };
     assert_eq!(initial_value(made)?, 5_i32.to_le_bytes());
     let sides = bases[0].ty.methods().into_iter().find(|method| method.name == "sides").context("no method")?;
     assert_eq!((sides.is_virtual, sides.vtable_slot, sides.signature.has_this), (true, Some(2), true));

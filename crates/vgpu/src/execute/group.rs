@@ -167,7 +167,7 @@ impl Group {
         let unit = (number % u64::from(limits::COMPUTE_UNITS)) as u32;
         for (index, slot) in self.slots.iter_mut().enumerate() {
             slot.wave.start(start, coordinates, index);
-            slot.wave.place = amd::Place { unit, slot: index as u32 };
+            slot.wave.place = amd::WaveSlot { unit, slot: index as u32 };
             (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
         }
         self.clock = dispatch.id << 32;

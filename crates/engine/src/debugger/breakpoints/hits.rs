@@ -1,6 +1,6 @@
 //! Which breakpoints a stopped thread has hit, and in which lanes.
 
-use lanedb_expr::{FramePlace, Value};
+use lanedb_expr::{LexicalScope, Value};
 use lanedb_machine::LaneMask;
 
 use crate::breakpoint::{Breakpoint, BreakpointKind, CodeLocation, Form, Hit, HitDetail, Watchpoint};
@@ -12,7 +12,7 @@ use crate::inferior::process::Process;
 use crate::notice::Warning;
 
 /// A hit whose condition has yet to be tested, and where the condition's names are looked up if not in the frame.
-type Candidate = (Hit, Option<FramePlace>);
+type Candidate = (Hit, Option<LexicalScope>);
 
 impl Debugger {
     /// The hits of a thread that is at `pc`. Nothing is counted yet.
@@ -82,7 +82,7 @@ impl Debugger {
     }
 
     /// A condition that can't be evaluated counts as true, so that no stop is lost.
-    fn test_condition(&mut self, thread: ThreadKey, hit: &mut Hit, place: Option<FramePlace>) -> Result {
+    fn test_condition(&mut self, thread: ThreadKey, hit: &mut Hit, place: Option<LexicalScope>) -> Result {
         let Some(condition) = &hit.breakpoint.condition else { return Ok(()) };
         let (mut held, unfinished_calls) = (Vec::new(), self.unfinished_calls);
         for lane in hit.lanes.iter() {

@@ -1,6 +1,6 @@
 //! Putting watchpoints into the targets, and reading them again when they are set off.
 
-use lanedb_expr::{FramePlace, Value};
+use lanedb_expr::{LexicalScope, Value};
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Watch, WatchId, WatchKind};
 
@@ -191,7 +191,7 @@ impl Debugger {
                 }
                 let process = self.process()?;
                 let function =
-                    watchpoint.place.as_ref().filter(|_| watchpoint.in_registers).and_then(FramePlace::function);
+                    watchpoint.place.as_ref().filter(|_| watchpoint.in_registers).and_then(LexicalScope::function);
                 let is_own = |frame: &Frame| {
                     watchpoint.scope.is_none_or(|scope| frame.stack.depth(process, frame.machine.index) == scope.depth)
                         && function.as_ref().is_none_or(|function| frame.function() == Some(function))

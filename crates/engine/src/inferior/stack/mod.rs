@@ -6,7 +6,7 @@ mod unwind;
 
 use std::rc::Rc;
 
-use lanedb_expr::FramePlace;
+use lanedb_expr::LexicalScope;
 use lanedb_symbols::{Function, Language, Module, SourceFile, SourceLine, Symbol};
 
 pub(crate) use python::{Due, HELPER_FILE, exported};
@@ -104,8 +104,8 @@ impl Frame {
     }
 
     /// Where its names are looked up.
-    pub fn place(&self) -> Option<FramePlace> {
-        Some(FramePlace { module: self.module()?.clone(), pc: self.machine.lookup, inline_depth: self.inline_depth })
+    pub fn place(&self) -> Option<LexicalScope> {
+        Some(LexicalScope { module: self.module()?.clone(), pc: self.machine.lookup, inline_depth: self.inline_depth })
     }
 
     /// Whether it runs code that is the toolchain's rather than the user's.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use gimli::DwAt;
 
 use super::read::{constant, is_alias, signature};
-use super::{Access, Base, BasePlace, Enumerator, Member, MemberPlace, Method, Repr, TemplateArgument, Type};
+use super::{Access, Base, BaseLocation, Enumerator, Member, MemberLocation, Method, Repr, TemplateArgument, Type};
 use crate::dwarf::Die;
 use crate::dwarf::quirks::nvcc_names::is_base_member;
 use crate::location::{self, Op};
@@ -36,7 +36,7 @@ impl Type {
     pub fn bit_field_separators(&self) -> Vec<u64> {
         self.read_children(|object, die| {
             match is_separator(die).then(|| member_place(die, &Type::read(object, die.ty())))?? {
-                MemberPlace::Bits { offset, .. } => Some(offset),
+                MemberLocation::Bits { offset, .. } => Some(offset),
                 _ => None,
             }
         })
@@ -113,7 +113,7 @@ fn member(object: &ObjectFile, die: Die) -> Option<Member> {
         .then_some(())?;
     let ty = Type::read(object, die.ty());
     let place = if die.tag() == gimli::DW_TAG_variable || die.is_declaration() {
-        MemberPlace::Static(Variable::new(object, die))
+        MemberLocation::Static(Variable::new(object, die))
     } else {
         member_place(die, &ty)?
     };
@@ -125,9 +125,9 @@ fn is_separator(die: Die) -> bool {
     die.unsigned(gimli::DW_AT_bit_size) == Some(0)
 }
 
-fn member_place(die: Die, ty: &Type) -> Option<MemberPlace> {
+fn member_place(die: Die, ty: &Type) -> Option<MemberLocation> {
     let bytes = offset(die, gimli::DW_AT_data_member_location).unwrap_or(0);
-    let Some(size) = die.unsigned(gimli::DW_AT_bit_size) else { return Some(MemberPlace::Offset(bytes)) };
+    let Some(size) = die.unsigned(gimli::DW_AT_bit_size) else { return Some(MemberLocation::Offset(bytes)) };
     let offset = match (die.unsigned(gimli::DW_AT_data_bit_offset), constant(die, gimli::DW_AT_bit_offset, None)) {
         (Some(offset), _) => offset,
         // Before DWARF 4 the count is from the most significant bit of a storage unit.
@@ -137,7 +137,7 @@ fn member_place(die: Die, ty: &Type) -> Option<MemberPlace> {
         }
         (None, None) => bytes.checked_mul(8)?,
     };
-    Some(MemberPlace::Bits { offset, size })
+    Some(MemberLocation::Bits { offset, size })
 }
 
 /// A number that is stated either as such or, as in DWARF 2, by an expression that adds it.
@@ -148,14 +148,14 @@ fn offset(die: Die, name: DwAt) -> Option<u64> {
     })
 }
 
-fn base_place(die: Die) -> Option<BasePlace> {
+fn base_place(die: Die) -> Option<BaseLocation> {
     if !is_virtual(die) {
-        return Some(BasePlace::Offset(offset(die, gimli::DW_AT_data_member_location).unwrap_or(0)));
+        return Some(BaseLocation::Offset(offset(die, gimli::DW_AT_data_member_location).unwrap_or(0)));
     }
     // The Itanium ABI's: `dup; deref; N; minus; deref; plus`.
     match *location::expression(die, gimli::DW_AT_data_member_location, None).ok()?? {
         [Op::Pick(0), Op::Read { .. }, Op::Constant(distance), Op::Binary(location::Binary::Subtract), ..] => {
-            Some(BasePlace::Virtual { vtable_offset: (distance as i64).wrapping_neg() })
+            Some(BaseLocation::Virtual { vtable_offset: (distance as i64).wrapping_neg() })
         }
         _ => None,
     }

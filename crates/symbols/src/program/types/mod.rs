@@ -277,7 +277,7 @@ impl Type {
                 TypeKind::Array { element, .. } => unvisited.push(element),
                 TypeKind::Composite(_) => {
                     let stored =
-                        ty.members().into_iter().filter(|member| !matches!(member.place, MemberPlace::Static(_)));
+                        ty.members().into_iter().filter(|member| !matches!(member.place, MemberLocation::Static(_)));
                     unvisited.extend(stored.map(|member| member.ty).chain(ty.bases().into_iter().map(|base| base.ty)));
                     unvisited.truncate(MOST_PARTS);
                 }

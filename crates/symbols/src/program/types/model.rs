@@ -144,7 +144,7 @@ pub struct Member {
     /// Its type.
     pub ty: Type,
     /// Where it is.
-    pub place: MemberPlace,
+    pub place: MemberLocation,
     /// Who may use it.
     pub access: Access,
     /// Whether the compiler added it, as it does the pointer to the virtual table.
@@ -154,14 +154,14 @@ pub struct Member {
 impl Member {
     /// A public member at a byte offset.
     pub fn at(name: &str, ty: Type, offset: u64) -> Member {
-        let place = MemberPlace::Offset(offset);
+        let place = MemberLocation::Offset(offset);
         Member { name: Some(name.to_owned()), ty, place, access: Access::Public, artificial: false }
     }
 }
 
 /// Where a data member is.
 #[derive(Clone, Debug)]
-pub enum MemberPlace {
+pub enum MemberLocation {
     /// This many bytes into the object.
     Offset(u64),
     /// A bit-field.
@@ -181,14 +181,14 @@ pub struct Base {
     /// The class.
     pub ty: Type,
     /// Where it is in the derived object.
-    pub place: BasePlace,
+    pub place: BaseLocation,
     /// How it is inherited.
     pub access: Access,
 }
 
 /// Where a base class is in a derived object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BasePlace {
+pub enum BaseLocation {
     /// This many bytes in.
     Offset(u64),
     /// As many bytes in as the object's virtual table says.
