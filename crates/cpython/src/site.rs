@@ -19,9 +19,10 @@ pub struct Call {
     pub line: u32,
 }
 
-/// Whether a file is an installed package's or Python's own.
+/// Whether a file is an installed package's, Python's own or lanedb's.
 pub fn is_installed(file: &str) -> bool {
-    file.starts_with('<') || ["/site-packages/", "/dist-packages/", "/lib/python3"].iter().any(|it| file.contains(it))
+    let folders = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/"];
+    file.starts_with('<') || folders.iter().any(|it| file.contains(it))
 }
 
 /// The words to put after the return addresses: the user's innermost `frames`, or if there are none, a library's.

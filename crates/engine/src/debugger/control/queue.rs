@@ -77,8 +77,8 @@ impl Debugger {
         if self.serve_call_end(&stop)? {
             return Ok(());
         }
-        if let StopReason::Signal(signal) = stop.reason {
-            return self.serve_signal(thread, signal, stop.interrupted);
+        if let StopReason::Signal(signal) = &stop.reason {
+            return self.serve_signal(signal.clone(), stop);
         }
         if !matches!(stop.stage, Stage::Logged { .. }) {
             let before = (self.unfinished_calls, self.process()?.control.dummy_frames(thread).count());
@@ -144,7 +144,9 @@ impl Debugger {
         Ok(())
     }
 
-    fn serve_signal(&mut self, thread: ThreadKey, signal: Signal, interrupted: bool) -> Result {
+    fn serve_signal(&mut self, signal: Signal, stop: QueuedStop) -> Result {
+        let (thread, interrupted, is_told) =
+            (stop.thread, stop.interrupted, matches!(stop.stage, Stage::Logged { .. }));
         let (process, number) = (self.process()?, signal.number);
         let mut handling = process.handling(thread, number, &self.settings.signals);
         if self.inferiors.current().is_watched_child() && process.has_terminals_interrupt(thread) {
@@ -154,7 +156,7 @@ impl Debugger {
             }
         }
         let lanes = if signal.lanes.is_empty() { LaneMask::only(0) } else { signal.lanes };
-        let hits = self.incident_hits(thread, lanes, &Incident::Signal(number))?;
+        let hits = if is_told { Vec::new() } else { self.incident_hits(thread, lanes, &Incident::Signal(number))? };
         let hits = self.count_hits(hits);
         if handling.stop || interrupted || !hits.is_empty() {
             let lane = self.lane_among(thread, signal.lanes)?;
@@ -164,9 +166,16 @@ impl Debugger {
             let cause = if hits.is_empty() { Cause::Signal(signal) } else { Cause::Hits { hits, moved: false } };
             return self.report(thread, lane, None, cause);
         }
-        if handling.print {
+        if handling.print && !is_told {
             let described = self.process()?.describe(thread);
             self.notices.extend(described.map(|thread| Notice::Signalled { thread, signal: number }));
+            let control = &mut self.process_mut()?.control;
+            // The thread waits until the user has been told, so that what it prints next comes after that.
+            if control.calls.is_empty() {
+                control.logging = Some(thread);
+                control.queue.push_front(QueuedStop { stage: Stage::Logged { moved: false }, urgent: true, ..stop });
+                return Ok(());
+            }
         }
         self.process_mut()?.keep_going(thread, handling.pass.then_some(number))
     }

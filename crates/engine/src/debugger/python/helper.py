@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PLAN: int = globals()["PLAN"]
 PLAN_SIZE: int = globals()["PLAN_SIZE"]
 HELPER = "<lanedb>"
-INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3")
+INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/")
 
 
 class Helper:

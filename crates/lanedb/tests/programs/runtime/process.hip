@@ -78,6 +78,9 @@ int main(int, char **arguments) {
     setitimer(ITIMER_REAL, &often, nullptr);
     int *cell = zeroed<int>();
     for (int round = 0; round < 500; ++round) store<<<1, 1>>>(cell, round), expect(fetch(cell) == round);
+    // A write to a terminal would be interrupted too.
+    often = {};
+    setitimer(ITIMER_REAL, &often, nullptr);
     use_gpu("interrupted");
   }
   if (is("fault")) store<<<1, 1>>>(zeroed<int>() + 1, 1), must(hipDeviceSynchronize());
