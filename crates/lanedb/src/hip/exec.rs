@@ -19,14 +19,12 @@ pub fn exec_command() -> Command {
         .arg(program_argument())
 }
 
-/// Runs the program, and ends as it does.
+/// Runs the program, and ends as it does, unless it had no code for the chosen chip.
 pub fn exec(arguments: &ArgMatches) -> Result<ExitCode> {
     let signals = Signals::block()?;
-    let service = Service {
-        progress: super::progress(),
-        supervisor: Some(Arc::new(FaultReporter::default())),
-        ..Service::default()
-    };
+    let reporter = Arc::new(FaultReporter::default());
+    let service = Service { progress: super::progress(), supervisor: Some(reporter.clone()), ..Service::default() };
     let gpu = VirtualGpu::new(options_for(arguments)?);
-    Ok(imitate(Child::start(arguments, Environment::new(), signals, gpu, service)?.wait()?))
+    let status = Child::start(arguments, Environment::new(), signals, gpu, service)?.wait()?;
+    Ok(if status.success() && reporter.had_wrong_chip() { ExitCode::FAILURE } else { imitate(status) })
 }

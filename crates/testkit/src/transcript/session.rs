@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, bail};
 use tempfile::TempDir;
@@ -13,7 +14,7 @@ use tempfile::TempDir;
 use super::pattern::{Edit, Markers, all_kept, compare, significant_lines};
 use super::script::{Action, QUERY_ENDINGS, Script, Step};
 use super::{PROMPT, bless};
-use crate::{Terminal, Variant, cache_folder, repository};
+use crate::{Compiler, Terminal, Variant, cache_folder, needs, repository};
 
 /// The prompt inside `commands` and `define`.
 const NESTED_PROMPT: &str = ">";
@@ -21,6 +22,10 @@ const NESTED_PROMPT: &str = ">";
 /// Fails at the first step whose output differs, or if `blessing`, rewrites the transcript.
 pub fn play(script: &Script, variant: Option<Variant>, lanedb: &Path, blessing: bool) -> Result<()> {
     let mut session = Session::prepare(script, variant, lanedb)?;
+    // NVIDIA's driver loses stops when two debuggers share a GPU.
+    static GPU: Mutex<()> = Mutex::new(());
+    let needs_gpu = script.needs.iter().any(|need| [needs::NVIDIA.name, needs::CUDA_PYTHON.name].contains(&need.name));
+    let _turn = (needs_gpu || variant.is_some_and(|it| it.compiler == Compiler::Nvcc)).then(|| GPU.lock());
     let mut corrections = Vec::new();
     let steps = script.steps(variant);
     for (index, step) in steps.iter().enumerate() {

@@ -143,7 +143,11 @@ impl Session {
 
     fn load(&mut self, address: u64, size: u64, device: u32) -> Result<u64> {
         let bytes = image::read(&self.context, address, size)?;
-        let module = self.context.load(&bytes, &image::origin(self.pid, address), device)?;
+        let module = self.context.load(&bytes, &image::origin(self.pid, address), device);
+        if matches!(module, Ok(_) | Err(Error::NoCodeForDevice(_, Some(_)))) {
+            self.supervisor.iter().for_each(|supervisor| supervisor.code_offered(module.is_ok()));
+        }
+        let module = module?;
         let id = module.object.allocation.address;
         self.code.modules.insert(id, module);
         Ok(id)

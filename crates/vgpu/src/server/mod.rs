@@ -54,6 +54,9 @@ pub trait Supervisor: Send + Sync {
     /// The program is about to be aborted for a bug in a kernel. Gives the whole lines to print first.
     fn faulted(&self, fault: &Fault) -> String;
 
+    /// The program has given the GPU a code object, which was loaded or was for other chips than the GPU's.
+    fn code_offered(&self, _is_loaded: bool) {}
+
     /// The program is about to learn that work which it gave the GPU has ended.
     fn work_ended(&self) {}
 
