@@ -70,10 +70,12 @@ def register_xmethod_matcher(locus: Any, matcher: XMethodMatcher, replace: bool 
 
 
 def _parts(value: Value) -> Iterator[Value]:
-    """An object, and then its bases."""
-    yield value
+    """An object, and then its bases. Matchers take it for granted that a type has a tag."""
     plain = get_basic_type(value.type)
-    for field in plain.fields() if plain.tag else ():
+    if plain.tag is None:
+        return
+    yield value
+    for field in plain.fields():
         if field.is_base_class:
             yield from _parts(value[field])
 
