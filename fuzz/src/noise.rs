@@ -17,6 +17,7 @@ const WAVE: WavePosition = WavePosition {
     group_size: [16, 8, 1],
     wave: 1,
     wave_size: 64,
+    is_cuda: false,
 };
 
 /// A number that looks unrelated to `number`: SplitMix64's.

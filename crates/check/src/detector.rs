@@ -413,7 +413,8 @@ impl Detector {
     /// A kernel prints to standard error. Returns whether the text is to go on there: an assertion is printed once.
     pub fn prints_error(&mut self, text: &[u8]) -> bool {
         let text = String::from_utf8_lossy(text);
-        !text.contains(ASSERTION_MARK) || self.assertions.insert(text.into_owned())
+        let text = cuda::without_thread(&text, ASSERTION_MARK).unwrap_or_else(|| text.into_owned());
+        !text.contains(ASSERTION_MARK) || self.assertions.insert(text)
     }
 
     /// A wave has faulted, with no debugger to stop it. Returns whether only that wave ends, and its dispatch runs

@@ -59,6 +59,9 @@ impl Explainer<'_> {
                 Finding { address: Some(*address), buffer, ..finding(kind_of_fault(cause), message, culprit) }
             }
             Cause::Starved => finding(FindingKind::Timeout, crate::event::STARVED.into(), party("loop".into())),
+            Cause::Latecomers => {
+                finding(FindingKind::BarrierDivergence, crate::event::LATECOMERS.into(), party("_sync call".into()))
+            }
             Cause::Jump(address) => {
                 let message = format!("jump to {address:#x}, which is not in the kernel's code");
                 finding(FindingKind::InvalidAddress, message, party("jump".into()))
@@ -162,6 +165,7 @@ pub fn kind_of_fault(cause: &Cause) -> FindingKind {
         Cause::Memory { misuse: Misuse::Freed(_), .. } => FindingKind::UseAfterFree,
         Cause::Memory { .. } | Cause::Jump(_) => FindingKind::InvalidAddress,
         Cause::Starved => FindingKind::Timeout,
+        Cause::Latecomers => FindingKind::BarrierDivergence,
         _ => FindingKind::Assertion,
     }
 }
@@ -239,8 +243,9 @@ pub fn hang(waves: &[WaveStatus], annotator: &dyn Annotator) -> Vec<Finding> {
         crowds[index].2 += 1;
         crowds[index].3 += u64::from(wave.threads);
     }
+    let noun = waves.first().map_or("wave", |wave| wave.position.noun());
     let describe = |(_, party, waves, threads): (Activity, Party, u64, u64)| {
-        let message = format!("{waves} {} {}", if waves == 1 { "wave is" } else { "waves are" }, party.action);
+        let message = format!("{waves} {noun}{} {}", if waves == 1 { " is" } else { "s are" }, party.action);
         Finding { count: threads, ..finding(FindingKind::Timeout, message, party) }
     };
     crowds.into_iter().map(describe).collect()

@@ -134,6 +134,7 @@ impl Warp {
             group_size: self.grid.block_size,
             wave: self.first_thread() / LANES as u32,
             wave_size: LANES as u32,
+            is_cuda: true,
         }
     }
 

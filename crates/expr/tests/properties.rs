@@ -20,6 +20,7 @@ const WAVE: WavePosition = WavePosition {
     group_size: [16, 8, 1],
     wave: 1,
     wave_size: 64,
+    is_cuda: false,
 };
 
 /// One lane of [`WAVE`], with no program.

@@ -20,9 +20,11 @@ extern "C" fn __hipOnError(info: &ErrorInfo) {
     black_box(info);
 }
 
+/// `name` is what the program calls the error, if not what HIP does.
 #[inline(always)]
-pub fn announce_error(code: i32) {
+pub fn announce_error(code: i32, name: Option<*const u8>) {
     if let Some(words) = describe(code) {
-        __hipOnError(&ErrorInfo { version: 1, code, name: words.name.as_ptr(), text: words.text.as_ptr() });
+        let name = name.unwrap_or(words.name.as_ptr());
+        __hipOnError(&ErrorInfo { version: 1, code, name, text: words.text.as_ptr() });
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
 
 use lanedb_wire::{Failure, Span};
 
@@ -128,9 +129,15 @@ impl From<Failure> for Error {
             Failure::NotFound => Error::NotFound,
             Failure::BadLaunch => Error::LaunchOutOfResources,
             Failure::System => Error::OperatingSystem,
+            Failure::KernelAddress => Error::IllegalAddress,
+            Failure::KernelAssertion => Error::Assert,
+            Failure::KernelTrap => Error::LaunchFailure,
         }
     }
 }
+
+/// The fault of a kernel in CUDA, once the program has learnt of it. Nearly every later call fails with it.
+pub static STICKY_ERROR: OnceLock<Error> = OnceLock::new();
 
 /// Fails with `error` unless `holds`.
 pub fn require(holds: bool, error: Error) -> Result {

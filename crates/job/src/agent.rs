@@ -101,7 +101,11 @@ impl Agent {
             }
             Request::Stacks => {
                 let all = session.thread_stacks()?.into_iter();
-                stacks.borrow_mut().extend(all.map(|stack| Stack { is_wave: stack.is_wave, calls: stack.calls }));
+                stacks.borrow_mut().extend(all.map(|stack| Stack {
+                    is_wave: stack.is_wave,
+                    is_cuda: stack.is_cuda,
+                    calls: stack.calls,
+                }));
                 Ok(())
             }
         })?;

@@ -33,9 +33,16 @@ pub struct WavePosition {
     pub wave: u32,
     /// `warpSize`.
     pub wave_size: u32,
+    /// Whether its kernel is written in CUDA, whatever GPU it runs on.
+    pub is_cuda: bool,
 }
 
 impl WavePosition {
+    /// What the program's language calls it.
+    pub fn noun(&self) -> &'static str {
+        if self.is_cuda { "warp" } else { "wave" }
+    }
+
     /// `threadIdx` in one lane.
     pub fn work_item(&self, lane: Lane) -> Dim3 {
         let flat = self.wave * self.wave_size + lane;

@@ -368,4 +368,10 @@ pub enum Failure {
     BadLaunch,
     /// A system call failed.
     System,
+    /// A kernel in CUDA used a bad address. After this and the next two, the GPU runs nothing more of the program's.
+    KernelAddress,
+    /// One failed an assertion.
+    KernelAssertion,
+    /// One trapped.
+    KernelTrap,
 }

@@ -15,7 +15,7 @@ use crate::explain::{self, Spot};
 use crate::shadow::Effect;
 use crate::sites::Class;
 use crate::stamp::Stamp;
-use crate::{Allocation, Module, Variable, lock};
+use crate::{Allocation, Module, Variable};
 use warp::Touch;
 
 /// The variable that a code object has if it was compiled from CUDA. The toolchain's `lanedb/warp.h` defines it.
@@ -29,6 +29,12 @@ const SHARED: u64 = 1 << 63;
 
 pub fn signals_of(module: &Module) -> Option<Variable> {
     module.variables.iter().find(|(name, _)| name == CUDA_SIGNALS).map(|&(_, variable)| variable)
+}
+
+/// CUDA's message for a failed assertion as it is for every thread, with `mark` before the condition.
+pub fn without_thread(message: &str, mark: &str) -> Option<String> {
+    let (place, rest) = message.split_once(": block: [")?;
+    Some(format!("{place}{mark}{}'", rest.split_once("] Assertion ")?.1.rsplit_once('`')?.0))
 }
 
 impl Inspection<'_> {
@@ -85,14 +91,7 @@ impl Inspection<'_> {
     /// The active lanes call a `_sync` function, each with its own mask.
     fn meet(&mut self, mask_of: impl Fn(Lane) -> u32) {
         let (lanes, used, site) = (self.access.lanes, self.wave.used_lanes, self.site);
-        if self.group.waves[self.wave.index].warp.meet(lanes, used, self.wave.instructions, &mask_of) {
-            let place = &self.world.sites[site].stack.trace;
-            let problem = format!(
-                "At {place}, threads of a warp wait for others that called a _sync function on another path. \
-                The virtual GPU runs one path after the other, so their results may be wrong."
-            );
-            lock(&self.world.tally).totals.problem.get_or_insert(problem);
-        }
+        self.group.waves[self.wave.index].warp.meet(lanes, used, self.wave.instructions, &mask_of);
         let outside: LaneMask = lanes.iter().filter(|&lane| mask_of(lane) >> lane & 1 == 0).collect();
         let Some(lane) = outside.first().filter(|_| self.world.looks_for_bugs(self.run)) else { return };
         let thread = self.thread(lane);
@@ -114,7 +113,8 @@ impl Inspection<'_> {
         let (class, effect) = (self.world.sites[site].class, self.world.sites[site].effect);
         let state = &mut self.group.waves[self.wave.index];
         // A thread can publish to its own warp through a fence and an atomic, as to any other.
-        if state.has_fenced && matches!(class, Class::Atomic | Class::Poll) {
+        let is_ordering = matches!(self.world.sites[site].stack.trace.role, Role::Atomic { relaxed: false, .. });
+        if (state.has_fenced || is_ordering) && matches!(class, Class::Atomic | Class::Poll) {
             return state.warp.clear();
         }
         // The compiler makes a load scalar only if nothing before it in the kernel may have written there.

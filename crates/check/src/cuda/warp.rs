@@ -31,8 +31,6 @@ pub struct Warp {
     words: FxHashMap<u64, Word>,
     /// For each lane, the time up to which each other lane's accesses happen before its next one. Absent if all are 0.
     clocks: Option<Box<[[Time; WIDTH]; WIDTH]>>,
-    /// The lanes at the last meeting, and those that their masks named but that didn't come.
-    unmet: (u32, u32),
 }
 
 fn members(lanes: impl Into<u64>) -> impl Iterator<Item = Lane> {
@@ -47,19 +45,15 @@ impl Warp {
             self.words = FxHashMap::default();
         }
         self.words.clear();
-        (self.clocks, self.unmet) = Default::default();
+        self.clocks = None;
     }
 
-    /// Each of `lanes` meets those in its mask. Returns whether some are the ones that the last meeting waited for, and
-    /// now wait for the lanes that were there.
-    pub fn meet(&mut self, lanes: LaneMask, used: LaneMask, time: Time, mask_of: &impl Fn(Lane) -> u32) -> bool {
+    /// Each of `lanes` meets those in its mask.
+    pub fn meet(&mut self, lanes: LaneMask, used: LaneMask, time: Time, mask_of: &impl Fn(Lane) -> u32) {
         let (present, used) = (lanes.0 as u32, used.0 as u32);
         if present == used && members(present).all(|lane| used & !mask_of(lane) == 0) {
-            self.clear();
-            return false;
+            return self.clear();
         }
-        let absent = members(present).fold(0, |named, lane| named | mask_of(lane)) & used & !present;
-        let (were_there, were_missed) = std::mem::replace(&mut self.unmet, (present, absent));
         let clocks = self.clocks.get_or_insert_default();
         let mut rest = present;
         while let Some(first) = members(rest).next() {
@@ -72,7 +66,6 @@ impl Warp {
             members(party).for_each(|lane| clocks[lane as usize] = joint);
             rest &= !party;
         }
-        present & were_missed != 0 && absent & were_there != 0 && present & were_there == 0
     }
 
     /// Keeps an access, and gives `conflict` one of its lanes, another lane and that one's site, for each earlier
@@ -135,12 +128,10 @@ mod tests {
             others
         };
         assert_eq!(touch(&mut warp, 0, 1, true), []);
-        assert!(!warp.meet(LaneMask(0b011), all, 2, &|_| 0b011));
-        assert!(!warp.meet(LaneMask(0b110), all, 3, &|_| 0b110));
+        warp.meet(LaneMask(0b011), all, 2, &|_| 0b011);
+        warp.meet(LaneMask(0b110), all, 3, &|_| 0b110);
         assert_eq!(touch(&mut warp, 2, 4, false), []);
         assert_eq!(touch(&mut warp, 3, 5, false), [0]);
         assert_eq!(touch(&mut warp, 0, 6, true), [2, 3]);
-        assert!(!warp.meet(LaneMask(0xffff), all, 7, &|_| !0));
-        assert!(warp.meet(LaneMask(0xffff_0000), all, 8, &|_| !0));
     }
 }

@@ -9,6 +9,10 @@ use super::{Bytes, Misuse, Nowhere};
 pub(crate) const STARVED: &str = "threads wait in a loop for others of their own warp; NVIDIA's GPUs let those take turns, \
     but the virtual GPU runs them only once the loop has ended";
 
+/// What [`Cause::Latecomers`] means.
+pub(crate) const LATECOMERS: &str = "threads wait at a _sync function for others of their own warp that called one on \
+    another path; NVIDIA's GPUs let the paths take turns, but the virtual GPU has run the other past its call";
+
 /// Why a wave can't go on, and where it was.
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -52,6 +56,8 @@ pub enum Cause {
     Jump(u64),
     /// It is CUDA code that spins with some lanes off, and nothing but those lanes could end its wait.
     Starved,
+    /// It is CUDA code whose lanes wait at a `_sync` function for others, which have gone past one without them.
+    Latecomers,
     /// It needs something that is invalid or not implemented. This is a sentence that names it.
     Unsupported(String),
 }
@@ -67,7 +73,7 @@ impl Cause {
         match self {
             Cause::Memory { misuse: Misuse::NotCanonical, .. } => libc::SIGBUS,
             Cause::Memory { .. } | Cause::Jump(_) => libc::SIGSEGV,
-            Cause::Abort | Cause::Starved => libc::SIGABRT,
+            Cause::Abort | Cause::Starved | Cause::Latecomers => libc::SIGABRT,
             Cause::Arithmetic(_) => libc::SIGFPE,
             Cause::Trap(_) => libc::SIGTRAP,
             Cause::Unsupported(_) => libc::SIGILL,
@@ -92,6 +98,7 @@ impl fmt::Display for Cause {
             Cause::Trap(number) => write!(f, "The kernel ran trap {number}."),
             Cause::Jump(address) => write!(f, "The kernel jumped to {address:#x}, which is not in its code."),
             Cause::Starved => write!(f, "The kernel can't go on: {STARVED}."),
+            Cause::Latecomers => write!(f, "The kernel can't go on: {LATECOMERS}."),
             Cause::Unsupported(what) => f.write_str(what),
         }
     }

@@ -9,8 +9,8 @@ mod wave;
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Origins, Variable};
 pub use dispatch::{Binding, Dispatch, Memory, QueueId};
-pub(crate) use fault::STARVED;
 pub use fault::{Cause, Fault};
+pub(crate) use fault::{LATECOMERS, STARVED};
 pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};
 pub use misuse::Misuse;
 pub use wave::{Access, Coherence, FenceSign, Verdict, WaveStatus, WaveView};

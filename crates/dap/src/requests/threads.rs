@@ -16,7 +16,8 @@ pub(super) const UNLISTED: u64 = i32::MAX as u64;
 pub fn list(_: &mut Adapter, session: &mut Session, _: NoArguments) -> Result<ThreadsResponse> {
     let (threads, unlisted) = session.listed_threads();
     let row = |thread: &Thread| dapts::Thread { id: thread.number.into(), name: title(thread) };
-    let more = (unlisted > 0).then(|| dapts::Thread { id: UNLISTED, name: format!("{unlisted} more waves") });
+    let noun = threads.iter().find_map(|thread| thread.position).map_or("wave", |position| position.noun());
+    let more = (unlisted > 0).then(|| dapts::Thread { id: UNLISTED, name: format!("{unlisted} more {noun}s") });
     Ok(ThreadsResponse { threads: threads.iter().map(row).chain(more).collect() })
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use lanedb_wire::{Excuse, FailedCall};
 
-use super::cuda::{error_name, in_programs_words};
+use super::cuda::{after_fault, c_error_name, error_name, in_programs_words};
 use crate::status::{Error, Explanation, LAST_ERROR, LAST_STATUS, Result};
 use crate::system::{call_site, this_thread};
 use crate::{hook, runtime};
@@ -38,14 +38,14 @@ thread_local! {
 #[inline(always)]
 pub fn conclude(function: &str, body: impl FnOnce() -> Result) -> i32 {
     let in_chevrons = IN_CHEVRONS.replace(false);
-    let result = body();
+    let result = after_fault(function).unwrap_or_else(body);
     let (code, explanation) = (result.err().map_or(0, |error| error as i32), Explanation::take());
     LAST_STATUS.set(code);
     // A query that says "not yet" has not failed.
     if let Some(error) = result.err().filter(|&error| error != Error::NotReady) {
         LAST_ERROR.set(code);
         report(function, error, explanation.filter(|explanation| explanation.error == error), in_chevrons);
-        hook::announce_error(code);
+        hook::announce_error(code, c_error_name(code));
     }
     code
 }

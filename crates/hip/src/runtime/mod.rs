@@ -35,7 +35,7 @@ pub use interprocess::SharedHandle;
 pub use memory::{Advice, Allocation, MemoryKind};
 pub use modules::Kernel;
 pub use registry::{Managed, Registry};
-pub use streams::{LAUNCH_SITE, NULL_STREAM, with_per_thread_default};
+pub use streams::{LAUNCH_SITE, NULL_STREAM, use_per_thread_default, with_per_thread_default};
 pub use table::{Handle, new_handle};
 pub use textures::{LONGEST_BUFFER, Mipmapping, Resource, Sampling, TEXTURE_ALIGNMENT, Texture, View};
 pub use variables::defers_loading;

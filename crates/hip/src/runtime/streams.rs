@@ -32,10 +32,15 @@ thread_local! {
 
 /// Runs `body` with the null stream meaning the calling thread's own.
 pub fn with_per_thread_default<T>(body: impl FnOnce() -> T) -> T {
-    let before = DEFAULT_STREAM.replace(PER_THREAD);
+    let before = use_per_thread_default(true);
     let result = body();
-    DEFAULT_STREAM.set(before);
+    use_per_thread_default(before);
     result
+}
+
+/// Sets whether the null stream means the calling thread's own, and gives whether it did.
+pub fn use_per_thread_default(is_own: bool) -> bool {
+    DEFAULT_STREAM.replace(if is_own { PER_THREAD } else { LEGACY }) == PER_THREAD
 }
 
 #[derive(Default)]

@@ -17,7 +17,8 @@ pub struct Serialization {
 impl Serialization {
     pub fn from_environment() -> Serialization {
         let number = |name| variable(name).and_then(|text| text.trim().parse().ok()).unwrap_or(0);
-        let kernels = number("AMD_SERIALIZE_KERNEL") | number("HIP_LAUNCH_BLOCKING") << 1;
+        let blocking = number("HIP_LAUNCH_BLOCKING") | number("CUDA_LAUNCH_BLOCKING");
+        let kernels = number("AMD_SERIALIZE_KERNEL") | blocking << 1;
         Serialization { kernels, copies: number("AMD_SERIALIZE_COPY") }
     }
 

@@ -8,11 +8,11 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use lanedb_wire::{Call, Reply, Request, Span, VERSION, Welcome};
+use lanedb_wire::{Call, Failure, Reply, Request, Span, VERSION, Welcome};
 
 use super::socket::{self, out_of_the_way};
 use super::{Backing, Output, complain, server};
-use crate::status::{Error, Result};
+use crate::status::{Error, Result, STICKY_ERROR};
 
 /// A socket to the GPU, and the lines that replies come back on.
 pub struct Connection {
@@ -140,6 +140,11 @@ impl Line {
             (Reply::Failed { failure, message }, _) => {
                 if !message.is_empty() {
                     complain(message);
+                }
+                if matches!(failure, Failure::KernelAddress | Failure::KernelAssertion | Failure::KernelTrap) {
+                    STICKY_ERROR.get_or_init(|| failure.into());
+                    // A program that ignores its errors must not pass for one that worked.
+                    super::fail_at_exit_if(|| true);
                 }
                 Err(failure.into())
             }

@@ -216,6 +216,7 @@ impl Job for Console {
             stacks.extend(own.map(|stack| ThreadStack {
                 owner: (number, 0),
                 is_wave: stack.is_wave,
+                is_cuda: stack.is_cuda,
                 calls: stack.calls,
             }));
         }

@@ -79,6 +79,7 @@ pub struct Piece {
 #[derive(Serialize, Deserialize)]
 pub struct Stack {
     pub is_wave: bool,
+    pub is_cuda: bool,
     pub calls: Vec<String>,
 }
 

@@ -23,6 +23,8 @@ pub struct ThreadStack {
     pub owner: StackOwner,
     /// Whether it is a GPU's.
     pub is_wave: bool,
+    /// Whether it runs CUDA code.
+    pub is_cuda: bool,
     /// The function and line of each frame, outermost first.
     pub calls: Vec<String>,
 }
@@ -74,16 +76,17 @@ impl Session {
                 frame.source().map(|source| format!("{name} at {}", self.file_and_line(&source))).unwrap_or(name)
             });
             let owner = (thread.inferior.0, thread.local);
-            Ok(ThreadStack { owner, is_wave: thread.position.is_some(), calls: calls.collect() })
+            let is_cuda = thread.position.is_some_and(|position| position.is_cuda);
+            Ok(ThreadStack { owner, is_wave: thread.position.is_some(), is_cuda, calls: calls.collect() })
         };
         self.debugger.threads().into_iter().filter(|thread| !thread.running).map(stack).collect()
     }
 
     /// Prints a tree for the host's threads and one for the waves. `label` names the threads that end at one call.
     pub fn print_call_trees(&self, stacks: &[ThreadStack], label: &dyn Fn(&[StackOwner]) -> String) {
-        for (noun, waves) in [("thread", false), ("wave", true)] {
+        for (noun, kind) in [("thread", (false, false)), ("wave", (true, false)), ("warp", (true, true))] {
             let mut root = Call::default();
-            stacks.iter().filter(|stack| stack.is_wave == waves).for_each(|stack| root.add(stack));
+            stacks.iter().filter(|stack| (stack.is_wave, stack.is_cuda) == kind).for_each(|stack| root.add(stack));
             root.callees.iter().for_each(|call| call.print(self, noun, 0, label));
         }
     }

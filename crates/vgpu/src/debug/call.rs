@@ -143,6 +143,7 @@ impl VirtualTarget {
                 }
                 Exit::Message(_) => abandoned("needs the host, as printf, assert and malloc do"),
                 Exit::Fault(fault) => abandoned(format_args!("faulted at address {}", fault.address)),
+                Exit::Trap(crate::amd::trap::MEETING) => abandoned("waits for other threads of its warp"),
                 Exit::Trap(_) | Exit::Exception(..) => abandoned("trapped"),
                 Exit::Ended | Exit::OutsideCode => abandoned("ended the wave, or jumped out of its code"),
                 Exit::Unknown(what) => abandoned(format_args!("needs {what}, which the virtual GPU can't run")),

@@ -26,7 +26,7 @@ impl Gpu for VirtualTarget {
         let chip = told.map(|device| device.chip).or_else(loaded).unwrap_or_default();
         let agent = |id| Agent {
             id,
-            target_id: names::agent(id),
+            target_id: names::agent(id, state.has_cuda()),
             architecture: chip.name().into(),
             name: limits::DEVICE_NAME.into(),
             cores: limits::COMPUTE_UNITS,
@@ -40,7 +40,7 @@ impl Gpu for VirtualTarget {
         let state = self.lock();
         let queues = state.queues.iter().map(|(id, queue)| Queue {
             id: id.0,
-            target_id: names::queue(queue.agent + 1, id.0),
+            target_id: names::queue(queue.agent + 1, id.0, state.has_cuda()),
             kind: names::QUEUE_KIND,
             read: queue.read,
             write: queue.write,
@@ -104,7 +104,7 @@ fn describe(dispatch: &crate::Dispatch) -> Dispatch {
     Dispatch {
         id,
         agent,
-        target_id: names::dispatch(agent, dispatch.queue.0, id, dispatch.packet),
+        target_id: names::dispatch(agent, dispatch.queue.0, id, dispatch.packet, launch.kernel.object.is_cuda),
         kernel: launch.kernel.entry,
         grid: launch.grid,
         block: launch.block,

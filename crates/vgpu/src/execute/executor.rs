@@ -140,6 +140,13 @@ impl Executor<'_> {
             Exit::Ended => return Some(self.end(group, index)),
             Exit::Breakpoint => return self.at_breakpoint(port, group, index),
             Exit::Trap(trap::DEBUG) => return self.at_debug_trap(group, index),
+            Exit::Trap(trap::MEETING) if group.id.dispatch.launch.kernel.object.is_cuda => match group.meet(index) {
+                late if late.is_empty() => {
+                    self.pass_trap(group, index);
+                    return None;
+                }
+                late => (Cause::Latecomers, late),
+            },
             Exit::Trap(trap::ABORT) => (Cause::Abort, active(group)),
             Exit::Trap(number) => (Cause::Trap(number), active(group)),
             Exit::Fault(fault) => (group.id.dispatch.diagnose(fault.address, fault.size, fault.kind), fault.lanes),
@@ -160,11 +167,15 @@ impl Executor<'_> {
         None
     }
 
-    fn at_debug_trap(&mut self, group: &mut Group, index: usize) -> Option<Outcome> {
+    fn pass_trap(&mut self, group: &mut Group, index: usize) {
         let slot = &mut group.slots[index];
         slot.wave.pc += trap::SIZE;
         slot.control.moved();
         self.steps += 1;
+    }
+
+    fn at_debug_trap(&mut self, group: &mut Group, index: usize) -> Option<Outcome> {
+        self.pass_trap(group, index);
         let signal = Signal { number: libc::SIGTRAP, lanes: group.view(index).active_lanes, explanation: None };
         self.traps.map(|_| self.stop(group, index, StopReason::Signal(signal)))
     }

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::meetings::Absences;
 use super::{Control, Dispatch};
 use crate::amd::{Shape, Wave};
 use lanedb_check::WaveView;
@@ -93,6 +94,7 @@ impl GroupId {
             group_size: self.shape().size,
             wave: index as u32,
             wave_size: self.wave_width(),
+            is_cuda: launch.kernel.object.is_cuda,
         }
     }
 }
@@ -106,6 +108,7 @@ pub(crate) struct Slot {
     pub streak: u32,
     /// How many arrivals there must have been at its grid's barrier, in all, before it goes on.
     pub awaits: Option<u64>,
+    pub absences: Absences,
 }
 
 /// A work-group that has begun.
@@ -169,6 +172,7 @@ impl Group {
             slot.wave.start(start, coordinates, index);
             slot.wave.place = amd::WaveSlot { unit, slot: index as u32 };
             (slot.control, slot.streak, slot.awaits) = (Control::default(), 0, None);
+            slot.absences = Absences::default();
         }
         self.clock = dispatch.id << 32;
         (self.id.number, self.id.coordinates) = (number, coordinates);

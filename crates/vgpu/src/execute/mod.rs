@@ -7,6 +7,7 @@ mod executor;
 mod filter;
 mod group;
 mod hooks;
+mod meetings;
 mod port;
 mod spaces;
 mod together;

@@ -68,6 +68,8 @@ pub struct CodeObject {
     pub image: Arc<[u8]>,
     /// The memory that it is loaded in. That starts at file address 0, so its address is the load bias.
     pub allocation: Arc<Allocation>,
+    /// Whether `lanedb nvcc` made it.
+    pub is_cuda: bool,
     /// Its code for each width of wave that its kernels have. There is at least one.
     codes: Vec<Code>,
 }
@@ -264,7 +266,8 @@ pub(crate) fn load(
     let first = notes.first().map_or(elf.target.chip.wave_width(), |note| note.wave_width);
     let widths = [first].into_iter().chain(notes.iter().map(|note| note.wave_width).find(|&width| width != first));
     let codes = widths.map(|width| code(&elf, width, changed.as_ref().unwrap_or(&image), base)).collect();
-    let object = Arc::new(CodeObject { name, codes, image: image.clone(), allocation });
+    let is_cuda = elf.objects().is_ok_and(|all| all.iter().any(|found| found.name == lanedb_check::CUDA_SIGNALS));
+    let object = Arc::new(CodeObject { name, codes, image: image.clone(), allocation, is_cuda });
     place(memory, &elf, &object).and_then(|()| index(&elf, notes, object)).inspect_err(|_| {
         memory.free(base, Vec::new());
     })

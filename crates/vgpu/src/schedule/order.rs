@@ -73,14 +73,20 @@ impl State {
         self.order.is_awaited = is_awaited;
     }
 
+    /// Whether any of the code that is loaded was written in CUDA.
+    pub fn has_cuda(&self) -> bool {
+        self.modules.iter().any(|module| module.object.is_cuda)
+    }
+
     /// Whether a CUDA program has long done nothing but spin and wait.
     fn is_deadlocked(&self) -> bool {
-        let is_cuda = || self.modules.iter().any(|module| module.variable(lanedb_check::CUDA_SIGNALS).is_some());
         // Another of the host's threads may yet give the kernel what it waits for, so that gets much longer.
         let threads = |client: &Arc<Client>| std::fs::read_dir(format!("/proc/{}/task", client.pid)).ok();
         let patience =
             || if self.client.as_ref().and_then(threads).is_some_and(|all| all.count() == 1) { 1 } else { 50 };
-        self.order.futile_turns >= FUTILE_TURNS && is_cuda() && self.order.futile_turns >= FUTILE_TURNS * patience()
+        self.order.futile_turns >= FUTILE_TURNS
+            && self.has_cuda()
+            && self.order.futile_turns >= FUTILE_TURNS * patience()
     }
 
     fn is_serial(&self) -> bool {

@@ -252,7 +252,7 @@ impl Session {
     /// What the host is told once it has seen `points` reached.
     fn conclude(&mut self, points: &[Point], success: Reply) -> Reply {
         if self.aborted {
-            return Reply::Abort;
+            return self.reply_after_fault();
         }
         self.host_waited(points);
         self.supervisor.iter().for_each(|supervisor| supervisor.work_ended());

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use lanedb_check::Polling;
-use lanedb_wire::{Reply, Request, Span, VERSION, Welcome};
+use lanedb_wire::{Failure, Reply, Request, Span, VERSION, Welcome};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -17,7 +17,7 @@ use super::progress::DrawProgress;
 use super::queues::Queues;
 use super::socket::{ProtocolError, Receiver, send};
 use super::{Service, Supervisor};
-use crate::{Context, Fault, Output, Program, VirtualGpu, lock};
+use crate::{Cause, Context, Fault, Output, Program, VirtualGpu, lock};
 
 /// The most threads of a program that can wait for the GPU at once.
 const MOST_LINES: usize = 1 << 16;
@@ -55,6 +55,8 @@ pub(super) struct Session {
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a kernel has faulted. Nothing more runs.
     pub aborted: bool,
+    /// What a CUDA program is told of that, in place of being aborted.
+    sticky: Option<Failure>,
     /// The file for its next call.
     pub lent: Option<OwnedFd>,
     lines: Vec<OwnedFd>,
@@ -138,6 +140,7 @@ impl Connection {
                 began: Instant::now(),
                 stamps: HashMap::new(),
                 aborted: false,
+                sticky: None,
                 lent: None,
                 lines: vec![line],
             })
@@ -199,7 +202,13 @@ impl Session {
         send(&self.lines[line as usize], reply, descriptor);
     }
 
-    /// Explains a fault and aborts the program, as ROCm does.
+    /// The answer to every wait once a kernel has faulted.
+    pub fn reply_after_fault(&self) -> Reply {
+        self.sticky.map_or(Reply::Abort, |failure| Reply::Failed { failure, message: String::new() })
+    }
+
+    /// Explains a fault and aborts the program, as ROCm does. A program in CUDA gets an error and goes on, unless it is
+    /// being checked, or the fault is one that NVIDIA's GPUs wouldn't have.
     pub fn fail(&mut self, fault: &Fault) {
         if std::mem::replace(&mut self.aborted, true) {
             return;
@@ -209,8 +218,15 @@ impl Session {
             Some(text) => self.context.console().print(Output::Error, text.as_bytes()),
             None => self.context.console().complain(&fault.to_string()),
         }
+        self.sticky = match fault.cause {
+            _ if !fault.position.is_cuda || self.context.check(|_| ()).is_some() => None,
+            Cause::Memory { .. } | Cause::Jump(_) => Some(Failure::KernelAddress),
+            Cause::Abort => Some(Failure::KernelAssertion),
+            Cause::Trap(_) => Some(Failure::KernelTrap),
+            _ => None,
+        };
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
-        if !self.queues.has_waiters() && !self.drains.are_waiting() {
+        if self.sticky.is_none() && !self.queues.has_waiters() && !self.drains.are_waiting() {
             let _ = kill(self.pid, Signal::SIGABRT);
         }
     }

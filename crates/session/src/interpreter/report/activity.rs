@@ -18,12 +18,13 @@ impl Session {
             outln!(self, "{}", self.wave_group_line(group));
         }
         if let Some(rest @ [_, ..]) = groups.get(MOST_GROUPS..) {
-            outln!(self, "{} more waves are elsewhere.", rest.iter().map(|group| group.threads.len()).sum::<usize>());
+            let count: usize = rest.iter().map(|group| group.threads.len()).sum();
+            outln!(self, "{count} more {}s are elsewhere.", rest[0].first.noun());
         }
     }
 
     fn wave_group_line(&self, WaveGroup { activity, place, first, threads }: &WaveGroup) -> String {
-        let (waves, label) = if threads.len() == 1 { ("wave is", "thread") } else { ("waves are", "threads") };
+        let (are, label) = if threads.len() == 1 { (" is", "thread") } else { ("s are", "threads") };
         let doing = match activity {
             Activity::Working => "working",
             Activity::AtBarrier => "waiting at a barrier",
@@ -32,7 +33,8 @@ impl Session {
         let place = place.as_ref().map(|place| format!(" {}", self.function_and_line(place))).unwrap_or_default();
         let (listed, [x, y, z]) = (fold_runs(threads.iter().copied().take(MOST_THREADS)), first.group);
         let more = if threads.len() > MOST_THREADS { " ..." } else { "" };
-        format!("{} {waves} {doing}{place}: {label} {listed}{more}, from block ({x},{y},{z}).", threads.len())
+        let noun = first.noun();
+        format!("{} {noun}{are} {doing}{place}: {label} {listed}{more}, from block ({x},{y},{z}).", threads.len())
     }
 
     /// `in name at file:line`.

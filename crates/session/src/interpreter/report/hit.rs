@@ -91,7 +91,8 @@ impl Session {
             .is_none()
             .then(|| format!("Thread {}{} hit ", self.thread_id(thread), quoted_name(thread)));
         outln!(self, "\n{}{}", alone.unwrap_or_default(), self.hit_title(thread, hit));
-        outln!(self, "HIP API call failed with error {} ({code}): {}", escape(name), escape(text));
+        let runtime = if name.starts_with("cuda") { "CUDA" } else { "HIP" };
+        outln!(self, "{runtime} API call failed with error {} ({code}): {}", escape(name), escape(text));
         outln!(self, "The $_hiperr convenience variable holds the error number.");
     }
 

@@ -18,7 +18,7 @@ use super::inventory::Inventory;
 
 const MAGIC: [u8; 12] = *b"lanedb vgpu\0";
 /// It changes with anything that is stored, the types that the index borrows included.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Some of the stored bytes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
