@@ -55,7 +55,8 @@ impl Debugger {
         if !self.settings.past_main && is_main(process, frame) {
             return None;
         }
-        Some(Frame { level, ..frame.outer(process, self.settings.python_frames)? })
+        let outer = frame.outer(process, self.settings.python_frames)?;
+        Some(Frame { level, ..cuda_call_above(process, &outer).unwrap_or(outer) })
     }
 
     /// The frame's canonical frame address, where call frame information gives one.
@@ -98,6 +99,19 @@ impl Debugger {
         }
         Ok(frames.find(|frame| !frame.is_skipped(&self.settings)).unwrap_or(innermost))
     }
+}
+
+/// The CUDA runtime of `lanedb nvcc` is made of calls to the HIP library, whose frames mean nothing to its user. If
+/// `frame` is one of those, this is the frame of CUDA's function.
+fn cuda_call_above(process: &Process, frame: &Frame) -> Option<Frame> {
+    const DEEPEST: usize = 64;
+    let is_hips = |frame: &Frame| {
+        let module = process.module_at(frame.stack.thread.target, frame.machine.lookup);
+        module.is_some_and(|module| module.name.contains("/libamdhip64.so"))
+    };
+    let outwards = std::iter::successors(is_hips(frame).then(|| frame.clone()), |frame| frame.outer(process, false));
+    let caller = outwards.take(DEEPEST).find(|frame| !is_hips(frame))?;
+    caller.symbol()?.linkage_name.trim_start_matches('_').starts_with("cuda").then_some(caller)
 }
 
 fn is_main(process: &Process, frame: &Frame) -> bool {
