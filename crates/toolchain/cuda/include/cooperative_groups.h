@@ -2,6 +2,8 @@
 #pragma once
 #include <type_traits>
 
+#include "lanedb/copies.h"
+
 extern "C" __device__ void __ockl_grid_sync();
 extern "C" __device__ int __ockl_grid_is_valid();
 
@@ -62,6 +64,13 @@ struct grid_group : thread_group {
   static __CUDA_DEVICE dim3 dim_blocks() { return gridDim; }
   static __CUDA_DEVICE dim3 group_dim() { return gridDim; }
   static __CUDA_DEVICE dim3 block_index() { return blockIdx; }
+  static __CUDA_DEVICE dim3 dim_threads() {
+    return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
+  }
+  static __CUDA_DEVICE dim3 thread_index() {
+    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
+            blockIdx.z * blockDim.z + threadIdx.z};
+  }
 };
 
 // Any threads of one warp. Ranks count those in `mask` from the lowest.
@@ -129,10 +138,29 @@ __CUDA_DEVICE thread_block this_thread_block() { return {}; }
 __CUDA_DEVICE grid_group this_grid() { return {}; }
 __CUDA_DEVICE thread_block_tile<1> this_thread() { return {0, 1}; }
 __CUDA_DEVICE coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
-__device__ void this_cluster() __attribute__((unavailable("lanedb nvcc has no thread block clusters")));
+__device__ void this_cluster() __CUDA_ABSENT("thread block clusters");
+template <unsigned Size = 1024> struct __CUDA_ABSENT("tiles of more than one warp") block_tile_memory {};
 
 template <class Group> __CUDA_DEVICE void sync(const Group &group) { group.sync(); }
 template <class Group> __CUDA_DEVICE void synchronize(const Group &group) { group.sync(); }
+template <class Group> __CUDA_DEVICE auto group_size(const Group &group) -> decltype(group.size()) {
+  return group.size();
+}
+template <class Group> __CUDA_DEVICE auto thread_rank(const Group &group) -> decltype(group.thread_rank()) {
+  return group.thread_rank();
+}
+
+template <class Group, class Function, class... Arguments>
+__CUDA_DEVICE void invoke_one(const Group &group, Function &&function, Arguments &&...arguments) {
+  if (group.thread_rank() == 0) function(static_cast<Arguments &&>(arguments)...);
+}
+template <class Function, class... Arguments>
+__CUDA_DEVICE auto invoke_one_broadcast(const coalesced_group &group, Function &&function, Arguments &&...arguments)
+    -> decltype(function(static_cast<Arguments &&>(arguments)...)) {
+  decltype(function(static_cast<Arguments &&>(arguments)...)) result = {};
+  if (group.thread_rank() == 0) result = function(static_cast<Arguments &&>(arguments)...);
+  return group.shfl(result, 0);
+}
 
 template <unsigned Size, class Parent>
 __CUDA_DEVICE thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
@@ -182,9 +210,9 @@ template <class T, class Operation> __CUDA_DEVICE T reduce(const coalesced_group
 }
 
 // The copy is made at once, and `wait` orders it.
-template <class Group, class T>
-__CUDA_DEVICE void memcpy_async(const Group &group, T *to, const T *from, size_t bytes) {
-  for (size_t at = group.thread_rank(); at < bytes; at += group.size()) ((char *)to)[at] = ((const char *)from)[at];
+template <class Group, class T, class Size>
+__CUDA_DEVICE void memcpy_async(const Group &group, T *to, const T *from, Size bytes) {
+  cuda::__copy_share(to, from, bytes, group.thread_rank(), group.size());
 }
 template <class Group, class T>
 __CUDA_DEVICE void memcpy_async(const Group &group, T *to, size_t room, const T *from, size_t count) {

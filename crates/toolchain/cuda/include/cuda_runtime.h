@@ -85,6 +85,14 @@ cudaError_t cudaLaunchCooperativeKernel(T *kernel, dim3 grid, dim3 block, void *
                                         cudaStream_t stream = 0) {
   return ::cudaLaunchCooperativeKernel((const void *)kernel, grid, block, arguments, shared, stream);
 }
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *launch, void (*kernel)(Parameters...),
+                               Arguments &&...arguments) {
+  return [&](Parameters... converted) {
+    void *pointers[] = {(void *)__builtin_addressof(converted)..., nullptr};
+    return ::cudaLaunchKernelExC(launch, (const void *)kernel, pointers);
+  }(static_cast<Arguments &&>(arguments)...);
+}
 template <class T> cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value) {
   return ::cudaFuncSetAttribute((const void *)kernel, attribute, value);
 }
@@ -100,6 +108,11 @@ template <class T> cudaError_t cudaFuncSetSharedMemConfig(T *kernel, cudaSharedM
 template <class T>
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, T kernel, int size, size_t shared) {
   return ::cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void *)kernel, size, shared);
+}
+template <class T>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, T kernel, int size, size_t shared,
+                                                                   unsigned flags) {
+  return ::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void *)kernel, size, shared, flags);
 }
 
 /* Of the block sizes that keep the most threads resident, it chooses the largest. */

@@ -27,6 +27,13 @@
 #define __CUDA_DEVICE __device__ __forceinline__
 #define __CUDA_BOTH __host__ __device__ __forceinline__
 
+/* Makes each use of what it marks an error that says what lanedb lacks. */
+#if defined(__clang__) || __GNUC__ >= 12
+#define __CUDA_ABSENT(what) __attribute__((unavailable("lanedb nvcc doesn't have " what)))
+#else
+#define __CUDA_ABSENT(what) __attribute__((deprecated("lanedb nvcc doesn't have " what)))
+#endif
+
 #ifdef __cplusplus
 #define __CUDA_DEFAULT(value) = value
 #else

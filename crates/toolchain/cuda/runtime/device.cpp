@@ -12,7 +12,10 @@
 extern "C" cudaError_t hipDeviceGetAttribute(int *, int attribute, int device);
 extern "C" cudaError_t hipDeviceTotalMem(size_t *, int device);
 extern "C" cudaError_t hipDeviceGetUuid(cudaUUID_t *, int device);
-extern "C" cudaError_t hipPointerGetAttributes(void *, const void *pointer);
+extern "C" cudaError_t hipDeviceGetP2PAttribute(int *, int attribute, int from, int to);
+extern "C" cudaError_t hipDeviceSetLimit(cudaLimit, size_t);
+extern "C" cudaError_t hipDeviceGetLimit(size_t *, cudaLimit);
+extern "C" cudaError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest);
 
 __attribute__((constructor(101))) static void speak_cuda() { __hipSpeakCuda(cudaGetErrorName); }
 
@@ -44,6 +47,57 @@ cudaError_t cudaDriverGetVersion(int *version) { return cudaRuntimeGetVersion(ve
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
+// In CUDA, no priority is lower than the default.
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
+  const cudaError_t error = hipDeviceGetStreamPriorityRange(least, greatest);
+  if (least) *least = 0;
+  return error;
+}
+
+// All devices are alike.
+cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *wanted) {
+  if (!device || !wanted) return __hipRefuse(__func__, cudaErrorInvalidValue, "a pointer is null");
+  int count;
+  return *device = 0, cudaGetDeviceCount(&count);
+}
+
+cudaError_t cudaInitDevice(int device, unsigned, unsigned) {
+  size_t size;
+  return hipDeviceTotalMem(&size, device);
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attribute, int from, int to) {
+  return hipDeviceGetP2PAttribute(value, attribute - 1, from, to);
+}
+
+// The virtual GPU has no cache for these hints to act on, and its printf never runs out of room.
+static size_t printf_size = 1 << 20, fetch_size = 64, persisting_size;
+
+static size_t *idle_limit(cudaLimit limit) {
+  if (limit == cudaLimitPrintfFifoSize) return &printf_size;
+  if (limit == cudaLimitMaxL2FetchGranularity) return &fetch_size;
+  return limit == cudaLimitPersistingL2CacheSize ? &persisting_size : nullptr;
+}
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  if (size_t *kept = idle_limit(limit)) return *kept = value, cudaSuccess;
+  return hipDeviceSetLimit(limit, value);
+}
+
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit) {
+  if (size_t *kept = idle_limit(limit); kept && value) return *value = *kept, cudaSuccess;
+  return hipDeviceGetLimit(value, limit);
+}
+
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID attribute, const cudaStreamAttrValue *value) {
+  if (attribute != cudaStreamAttributeAccessPolicyWindow || !value)
+    return __hipRefuse(__func__, cudaErrorInvalidValue, "a stream has no such attribute, or the pointer is null");
+  unsigned flags;
+  return cudaStreamGetFlags(stream ?: cudaStreamPerThread, &flags);
+}
+
 // The limits are those of compute capability 8.0, but for the shared memory that a kernel can ask for.
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
   if (!properties) return __hipRefuse(__func__, cudaErrorInvalidValue, "the pointer is null");
@@ -67,6 +121,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
   it.maxTexture2D[1] = it.maxSurface2D[1] = 65536, it.maxTexture2DLinear[1] = 65000, it.maxTexture2DLinear[2] = 2097120;
   it.maxTexture1DLinear = 1 << 28, it.maxTexture1DLayered[1] = it.maxTexture2DLayered[2] = 2048;
   it.maxSurface1D = it.maxTexture1DLayered[0] = it.maxTexture2DLayered[0] = it.maxTexture2DLayered[1] = 32768;
+  for (int axis = 0; axis < 2; axis++) it.maxSurface1DLayered[axis] = it.maxTexture1DLayered[axis];
+  for (int axis = 0; axis < 3; axis++) it.maxSurface2DLayered[axis] = it.maxTexture2DLayered[axis];
+  it.maxTexture2DGather[0] = it.maxTexture2DGather[1] = 32768;
+  it.hostRegisterReadOnlySupported = it.ipcEventSupported = 1;
   for (int axis = 0; axis < 3; axis++) it.maxTexture3D[axis] = it.maxSurface3D[axis] = 16384;
   it.deviceOverlap = it.asyncEngineCount = it.concurrentKernels = it.cooperativeLaunch = it.streamPrioritiesSupported =
       1;
@@ -86,13 +144,4 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
 #include <lanedb/attributes.h>
   }
   return __hipRefuse(__func__, cudaErrorInvalidValue, "there is no such attribute");
-}
-
-cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
-  struct { cudaPointerAttributes common; int is_managed; unsigned flags; } hip = {};
-  if (!attributes) return __hipRefuse(__func__, cudaErrorInvalidValue, "the pointer is null");
-  if (cudaError_t error = hipPointerGetAttributes(&hip, pointer)) return error;
-  *attributes = hip.common;
-  if (hip.is_managed) attributes->type = cudaMemoryTypeManaged;
-  return cudaSuccess;
 }

@@ -7,10 +7,16 @@
 using __cuda::Image;
 
 extern "C" {
+cudaError_t hipMemcpy2D(void *, size_t, const void *, size_t, size_t, size_t, cudaMemcpyKind);
+cudaError_t hipMemcpy2DAsync(void *, size_t, const void *, size_t, size_t, size_t, cudaMemcpyKind, cudaStream_t);
+cudaError_t hipMemset2D(void *, size_t, int, size_t, size_t);
+cudaError_t hipMemset2DAsync(void *, size_t, int, size_t, size_t, cudaStream_t);
 cudaError_t hipMemcpy3D(const cudaMemcpy3DParms *);
 cudaError_t hipMemcpy3DAsync(const cudaMemcpy3DParms *, cudaStream_t);
 cudaError_t hipGraphAddMemcpyNode(cudaGraphNode_t *, cudaGraph_t, const cudaGraphNode_t *, size_t,
                                   const cudaMemcpy3DParms *);
+cudaError_t hipGraphMemcpyNodeSetParams(cudaGraphNode_t, const cudaMemcpy3DParms *);
+cudaError_t hipGraphExecMemcpyNodeSetParams(cudaGraphExec_t, cudaGraphNode_t, const cudaMemcpy3DParms *);
 }
 
 struct cudaArray : Image {};
@@ -33,6 +39,31 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr *pitched, cudaExtent extent) {
   REQUIRE(!__builtin_mul_overflow(extent.height, extent.depth, &rows), cudaErrorMemoryAllocation, "it is too large");
   pitched->xsize = extent.width, pitched->ysize = extent.height;
   return cudaMallocPitch(&pitched->ptr, &pitched->pitch, extent.width, rows);
+}
+
+// HIP's error for this is CUDA's only for a copy of several rows.
+#define REQUIRE_PITCH(holds) REQUIRE(holds, cudaErrorInvalidValue, "a pitch is less than the width")
+
+cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
+  REQUIRE_PITCH(width <= pitch || height == 0);
+  return hipMemset2D(to, pitch, value, width, height);
+}
+
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
+  REQUIRE_PITCH(width <= pitch || height == 0);
+  return hipMemset2DAsync(to, pitch, value, width, height, stream);
+}
+
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                         cudaMemcpyKind kind) {
+  REQUIRE_PITCH(height != 1 || (width <= to_pitch && width <= from_pitch));
+  return hipMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind);
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  REQUIRE_PITCH(height != 1 || (width <= to_pitch && width <= from_pitch));
+  return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, stream);
 }
 
 cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) {
@@ -115,6 +146,18 @@ cudaError_t cudaMemcpy2DFromArray(void *to, size_t pitch, cudaArray_const_t from
   return cudaMemcpy2D(to, pitch, at(from, x, y), from->pitch, width, height, kind);
 }
 
+cudaError_t cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
+                                       size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  REQUIRE_ROWS(from, x, y, width, height);
+  return cudaMemcpy2DAsync(to, pitch, at(from, x, y), from->pitch, width, height, kind, stream);
+}
+
+cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t x,
+                                     size_t y, size_t width, size_t height, cudaMemcpyKind kind) {
+  REQUIRE_ROWS(from, x, y, width, height);
+  return cudaMemcpy2DToArray(to, to_x, to_y, at(from, x, y), from->pitch, width, height, kind);
+}
+
 // The same copy between pitched pointers. With an array, widths count its elements and not bytes.
 static cudaMemcpy3DParms without_arrays(cudaMemcpy3DParms copy) {
   if (cudaArray_t array = copy.srcArray ?: copy.dstArray) copy.extent.width *= array->element_size;
@@ -145,6 +188,19 @@ cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph, con
   REQUIRE_POINTERS(copy);
   const cudaMemcpy3DParms plain = without_arrays(*copy);
   return hipGraphAddMemcpyNode(node, graph, after, count, &plain);
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *copy) {
+  REQUIRE_POINTERS(copy);
+  const cudaMemcpy3DParms plain = without_arrays(*copy);
+  return hipGraphMemcpyNodeSetParams(node, &plain);
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                             const cudaMemcpy3DParms *copy) {
+  REQUIRE_POINTERS(copy);
+  const cudaMemcpy3DParms plain = without_arrays(*copy);
+  return hipGraphExecMemcpyNodeSetParams(exec, node, &plain);
 }
 
 // It has no data if the description is of nothing that can be sampled.

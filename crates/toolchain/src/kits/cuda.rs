@@ -17,7 +17,7 @@ pub const VERSION: [u32; 3] = [12, 4, 0];
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cuda");
 
 /// Headers that are only other names for one of ours.
-const ALIASES: [(&str, &str); 8] = [
+const ALIASES: [(&str, &str); 10] = [
     (
         "cuda_runtime.h",
         "builtin_types.h channel_descriptor.h cuda_device_runtime_api.h cuda_profiler_api.h cuda_texture_types.h \
@@ -25,10 +25,13 @@ const ALIASES: [(&str, &str); 8] = [
         sm_20_atomic_functions.h sm_30_intrinsics.h sm_60_atomic_functions.h surface_types.h texture_types.h",
     ),
     ("cuda/atomic", "cuda/std/atomic"),
+    ("cuda/barrier", "cuda/std/barrier"),
+    ("cuda/semaphore", "cuda/std/semaphore cuda/latch cuda/std/latch"),
     (
         "lanedb/standard.h",
-        "cuda/functional cuda/std/array cuda/std/climits cuda/std/cstddef cuda/std/cstdint cuda/std/functional \
-        cuda/std/limits cuda/std/tuple cuda/std/type_traits cuda/std/utility",
+        "cuda/functional cuda/std/array cuda/std/cassert cuda/std/cfloat cuda/std/climits cuda/std/cmath \
+        cuda/std/cstddef cuda/std/cstdint cuda/std/functional cuda/std/limits cuda/std/tuple cuda/std/type_traits \
+        cuda/std/utility",
     ),
     ("vector_types.h", "vector_functions.h"),
     ("cuda_fp16.h", "cuda_fp16.hpp"),
@@ -52,8 +55,8 @@ const ABSENT: [(&str, &str, &str); 15] = [
     ("NVML", "nvml.h", "nvidia-ml"),
     ("NVRTC", "nvrtc.h", "nvrtc"),
     ("graphics interoperability", "cuda_gl_interop.h cuda_egl_interop.h", ""),
-    ("asynchronous barriers and pipelines", "cuda/barrier cuda/pipeline cuda_pipeline.h cuda_awbarrier.h", ""),
-    ("this part of libcu++", "cuda/ptx cuda/semaphore cuda/latch cuda/std/complex cuda/std/chrono", ""),
+    ("awbarrier; use cuda::barrier", "cuda_awbarrier.h cuda_awbarrier_primitives.h", ""),
+    ("this part of libcu++", "cuda/ptx cuda/annotated_ptr cuda/std/complex cuda/std/chrono", ""),
 ];
 
 /// What turns AMD's ports of Thrust and CUB, and rocPRIM beneath them, into libraries for our CUDA headers.
@@ -81,6 +84,13 @@ const EDITS: &Edits = &[
     ("::__all(", "::__cuda::all("),
     ("::__lane_id(", "::__cuda::lane("),
     ("__builtin_amdgcn_wave_barrier()", "::__syncwarp(::__activemask())"),
+    // They put results behind their scratch memory, which leaves those misaligned.
+    ("+ temp_storage_bytes", "+ ::__cuda::padded(temp_storage_bytes)"),
+    ("temp_storage_bytes + sizeof", "::__cuda::padded(temp_storage_bytes) + sizeof"),
+    ("sizeof(size_type) + ::", "16 + ::"),
+    ("(d_num_selected_out) + sizeof(size_type)", "(d_num_selected_out) + 16"),
+    ("sizeof(U) + tmp_size", "::__cuda::padded(sizeof(U)) + tmp_size"),
+    ("content_ptr + sizeof(U)", "content_ptr + ::__cuda::padded(sizeof(U))"),
     ("HipcubDebug", "CubDebug"),
     ("HIPCUB_", "CUB_"),
     ("hipcub", "cub"),

@@ -24,8 +24,16 @@ const ROCPRIM_EDITS: &Edits = &[
 /// Some of hipCUB 5.7's headers can't be included by themselves.
 const HIPCUB_EDITS: &Edits = &[("#include <rocprim/", "#include <hipcub/config.hpp>\n#include <rocprim/")];
 
-/// What only lanedb's HIP library has, for CUDA's runtime to call.
-const FOR_CUDA: [&str; 2] = ["__hipSpeakCuda@@lanedb_1", "__hipRefuse@@lanedb_1"];
+/// What lanedb's HIP library has beyond that release of AMD's, for CUDA's runtime to call.
+const FOR_CUDA: [&str; 7] = [
+    "__hipKernelLimits@@lanedb_1",
+    "__hipRefuse@@lanedb_1",
+    "__hipSpeakCuda@@lanedb_1",
+    "__hipUsePerThreadDefault@@lanedb_1",
+    "hipEventRecordWithFlags@@hip_6.4",
+    "hipGraphExecGetFlags@@hip_6.2",
+    "hipStreamGetId@@hip_7.1",
+];
 
 pub fn folder(home: &Home) -> PathBuf {
     let recipe = format!("{:?}", (ROCM.folder(home), ROCPRIM_EDITS, HIPCUB_EDITS, FOR_CUDA));

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use super::locations::for_amd;
-use super::{TRIPLE, alignment};
+use super::{TRIPLE, alignment, waits};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -104,7 +104,7 @@ impl Job<'_> {
             passes.map_or(Ok(()), |passes| transform(module, passes))?;
             if ir.lines().any(|line| line.starts_with(alignment::SIGNALS)) {
                 let optimized = CStr::from_ptr(call!("PrintModuleToString"(module => Handle) -> Text));
-                module = parse(&alignment::add_tests(optimized.to_str()?))?;
+                module = parse(&alignment::add_tests(&waits::mark_waits(optimized.to_str()?)))?;
                 transform(module, c"always-inline")?;
             }
             let failed = call!("TargetMachineEmitToFile"(

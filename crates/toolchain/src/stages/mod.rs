@@ -1,15 +1,18 @@
 //! Stands in for the programs that clang's driver starts, and gives those that make device code to AMD's back end.
 
+mod absent;
 mod alignment;
 mod back_end;
 mod kernels;
 mod locations;
 mod precompiled;
 mod ptx;
+mod spelling;
+mod waits;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
@@ -78,7 +81,12 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         arguments.insert(1, "-disable-llvm-passes".into());
     }
     if !(is_amds && (makes_code || is_cuda && has(&arguments, "-emit-llvm-bc"))) {
-        return words::exec(Command::new(clang).args(arguments));
+        if !is_cuda {
+            return words::exec(Command::new(clang).args(arguments));
+        }
+        let Some(output) = run_clang(Command::new(clang).args(arguments), true)? else { return Ok(ExitCode::FAILURE) };
+        std::io::stdout().write_all(&output)?;
+        return Ok(ExitCode::SUCCESS);
     }
     let Some(ir) = front_end(&clang, &arguments, is_cuda)? else { return Ok(ExitCode::FAILURE) };
     if !makes_code {
@@ -110,18 +118,25 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 
 /// The IR of a source, unless it has errors, which are then printed.
 fn front_end(clang: &Path, arguments: &[OsString], is_cuda: bool) -> Result<Option<String>> {
-    let mut command = Command::new(clang);
-    command.args(arguments).args(["-emit-llvm", "-o", "-"]).stdin(Stdio::inherit());
-    let output = command.output().with_context(|| words::cannot_run(&command))?;
+    let ir = run_clang(Command::new(clang).args(arguments).args(["-emit-llvm", "-o", "-"]), is_cuda)?;
+    let ir = ir.map(String::from_utf8).transpose()?;
+    ir.map(|ir| if is_cuda { ptx::replace(&waits::keep_critical_sections(&ir)) } else { Ok(ir) }).transpose()
+}
+
+/// Prints the messages of a `clang -cc1`, and gives its standard output unless it fails.
+fn run_clang(command: &mut Command, is_cuda: bool) -> Result<Option<Vec<u8>>> {
+    command.stdin(Stdio::inherit());
+    let output = match is_cuda {
+        true => spelling::compile(command)?,
+        false => command.output().with_context(|| words::cannot_run(command))?,
+    };
     let messages = String::from_utf8_lossy(&output.stderr);
     eprint!("{messages}");
-    // clang refuses PTX's operand constraints without knowing what they are.
-    if is_cuda && messages.contains("' in asm") {
-        eprintln!("note: {}", ptx::REFUSAL);
-    }
     ensure!(output.status.code().is_some(), "clang ended with {}", output.status);
-    let ir = output.status.success().then(|| String::from_utf8(output.stdout)).transpose()?;
-    ir.map(|ir| if is_cuda { ptx::replace(&ir) } else { Ok(ir) }).transpose()
+    if is_cuda && !output.status.success() {
+        eprint!("{}", absent::notes(&messages)?);
+    }
+    Ok(output.status.success().then_some(output.stdout))
 }
 
 /// `lld`, which links one chip's code. After `-fgpu-rdc` its inputs are bitcode, which is compiled only now.

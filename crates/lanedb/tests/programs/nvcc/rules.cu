@@ -36,18 +36,6 @@ __global__ void odd_double(int *a) {
   sums[threadIdx.x] = 1; // @double
 }
 
-__global__ void two_paths(int *a) {
-  if (threadIdx.x < 16) a[threadIdx.x] = 1, __syncwarp(), a[32 + threadIdx.x] = 2;
-  else atomicAdd(a + 100, 1), __syncwarp(), atomicAdd(a + 101, 1);
-}
-
-__global__ void lock(int *a) {
-  while (atomicCAS(a, 0, 1)) {} // @lock
-  ((volatile int *)a)[1] += 1;
-  __threadfence();
-  atomicExch(a, 0);
-}
-
 struct Triple { char bytes[3]; };
 struct Words { int words[4]; };
 
@@ -75,7 +63,7 @@ int main(int, char **argv) {
   if (cudaMalloc(&a, 4096) || cudaMemset(a, 0, 4096)) return 1; // @allocate
 #define CASE(kernel) if (!strcmp(argv[1], #kernel)) kernel<<<1, 32, 512>>>(a);
   CASE(no_syncwarp) CASE(too_narrow) CASE(overwrite) CASE(outside_mask) CASE(odd_vector) CASE(odd_word) CASE(odd_double)
-  CASE(two_paths) CASE(lock) CASE(correct)
+  CASE(correct)
   if (!strcmp(argv[1], "long_fill")) cudaMemset(a, 0, 4097); // @fill
   if (!strcmp(argv[1], "deep_block")) correct<<<1, dim3(1, 1, 65)>>>(a); // @deep
   return cudaDeviceSynchronize() != cudaSuccess;

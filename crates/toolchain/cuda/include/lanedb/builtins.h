@@ -49,9 +49,15 @@ __CUDA_DEVICE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_C
 __CUDA_DEVICE void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 __CUDA_DEVICE void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 
-__CUDA_DEVICE __attribute__((noreturn)) void __trap() { __builtin_trap(); }
+// It is not the trap of a failed assertion, as CUDA has another error for that.
+__CUDA_DEVICE __attribute__((noreturn)) void __trap() {
+  __asm__ volatile("s_trap 4");
+  __builtin_trap();
+}
+__CUDA_DEVICE void __prof_trigger(int) {}
 __CUDA_DEVICE void __brkpt() { __builtin_debugtrap(); }
-__CUDA_DEVICE void __nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
+// It isn't `s_sleep`, which the virtual GPU takes for a wait that only another thread can end.
+__CUDA_DEVICE void __nanosleep(unsigned) { __asm__ volatile("s_nop 0"); }
 __CUDA_DEVICE long long clock64() { return __ockl_steadyctr_u64(); }
 __CUDA_DEVICE clock_t clock() { return clock64(); }
 
@@ -88,8 +94,10 @@ __CUDA_DEVICE unsigned long append_text(unsigned long message, const char *text,
 extern "C" __device__ inline __attribute__((noinline, weak)) void __assert_fail(const char *condition, const char *file,
                                                                                 unsigned line, const char *function) {
   unsigned long message = __ockl_fprintf_stderr_begin();
-  message = __cuda::append_text(message, "%s:%u: %s: Device-side assertion `%s' failed.\n");
+  message = __cuda::append_text(message, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n");
   message = __ockl_fprintf_append_args(__cuda::append_text(message, file), 1, line, 0, 0, 0, 0, 0, 0, 0);
-  __cuda::append_text(__cuda::append_text(message, function), condition, true);
+  message = __ockl_fprintf_append_args(__cuda::append_text(message, function), 6, blockIdx.x, blockIdx.y, blockIdx.z,
+                                       threadIdx.x, threadIdx.y, threadIdx.z, 0, 0);
+  __cuda::append_text(message, condition, true);
   __builtin_trap();
 }

@@ -11,19 +11,16 @@ __CUDA_AS(cudaDeviceSynchronize, hipDeviceSynchronize, (void), ())
 __CUDA_AS(cudaThreadSynchronize, hipDeviceSynchronize, (void), ())
 __CUDA_AS(cudaDeviceReset, hipDeviceReset, (void), ())
 __CUDA_AS(cudaThreadExit, hipDeviceReset, (void), ())
-__CUDA_AS(cudaDeviceSetLimit, hipDeviceSetLimit, (enum cudaLimit limit, size_t value), (limit, value))
-__CUDA_AS(cudaDeviceGetLimit, hipDeviceGetLimit, (size_t *value, enum cudaLimit limit), (value, limit))
 __CUDA_AS(cudaDeviceSetCacheConfig, hipDeviceSetCacheConfig, (enum cudaFuncCache choice), (choice))
 __CUDA_AS(cudaDeviceGetCacheConfig, hipDeviceGetCacheConfig, (enum cudaFuncCache *choice), (choice))
 __CUDA_AS(cudaDeviceSetSharedMemConfig, hipDeviceSetSharedMemConfig, (enum cudaSharedMemConfig choice), (choice))
 __CUDA_AS(cudaDeviceGetSharedMemConfig, hipDeviceGetSharedMemConfig, (enum cudaSharedMemConfig *choice), (choice))
-__CUDA_AS(cudaDeviceGetStreamPriorityRange, hipDeviceGetStreamPriorityRange, (int *least, int *greatest),
-          (least, greatest))
 __CUDA_AS(cudaDeviceGetPCIBusId, hipDeviceGetPCIBusId, (char *id, int length, int device), (id, length, device))
 __CUDA_AS(cudaDeviceGetByPCIBusId, hipDeviceGetByPCIBusId, (int *device, const char *id), (device, id))
 __CUDA_AS(cudaDeviceCanAccessPeer, hipDeviceCanAccessPeer, (int *can, int device, int peer), (can, device, peer))
 __CUDA_AS(cudaDeviceEnablePeerAccess, hipDeviceEnablePeerAccess, (int peer, unsigned flags), (peer, flags))
 __CUDA_AS(cudaDeviceDisablePeerAccess, hipDeviceDisablePeerAccess, (int peer), (peer))
+__CUDA_AS(cudaSetValidDevices, hipSetValidDevices, (int *devices, int count), (devices, count))
 __CUDA_AS(cudaGetLastError, hipGetLastError, (void), ())
 __CUDA_AS(cudaPeekAtLastError, hipPeekAtLastError, (void), ())
 
@@ -35,6 +32,7 @@ __CUDA_AS(cudaStreamCreateWithPriority, hipStreamCreateWithPriority, (cudaStream
 __CUDA_AS(cudaStreamDestroy, hipStreamDestroy, (cudaStream_t stream), (stream))
 __CUDA_AS(cudaStreamGetFlags, hipStreamGetFlags, (cudaStream_t stream, unsigned *flags), (stream, flags))
 __CUDA_AS(cudaStreamGetPriority, hipStreamGetPriority, (cudaStream_t stream, int *priority), (stream, priority))
+__CUDA_AS(cudaStreamGetId, hipStreamGetId, (cudaStream_t stream, unsigned long long *id), (stream, id))
 __CUDA_AS(cudaStreamQuery, hipStreamQuery, (cudaStream_t stream), (stream))
 __CUDA_AS(cudaStreamSynchronize, hipStreamSynchronize, (cudaStream_t stream), (stream))
 __CUDA_AS(cudaStreamWaitEvent, hipStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event,
@@ -50,6 +48,8 @@ __CUDA_AS(cudaEventCreate, hipEventCreate, (cudaEvent_t *event), (event))
 __CUDA_AS(cudaEventCreateWithFlags, hipEventCreateWithFlags, (cudaEvent_t *event, unsigned flags), (event, flags))
 __CUDA_AS(cudaEventDestroy, hipEventDestroy, (cudaEvent_t event), (event))
 __CUDA_AS(cudaEventRecord, hipEventRecord, (cudaEvent_t event, cudaStream_t stream __CUDA_DEFAULT(0)), (event, stream))
+__CUDA_AS(cudaEventRecordWithFlags, hipEventRecordWithFlags, (cudaEvent_t event, cudaStream_t stream __CUDA_DEFAULT(0),
+          unsigned flags __CUDA_DEFAULT(0)), (event, stream, flags))
 __CUDA_AS(cudaEventQuery, hipEventQuery, (cudaEvent_t event), (event))
 __CUDA_AS(cudaEventSynchronize, hipEventSynchronize, (cudaEvent_t event), (event))
 __CUDA_AS(cudaEventElapsedTime, hipEventElapsedTime, (float *milliseconds, cudaEvent_t start, cudaEvent_t end),
@@ -57,12 +57,8 @@ __CUDA_AS(cudaEventElapsedTime, hipEventElapsedTime, (float *milliseconds, cudaE
 
 /* Memory */
 __CUDA_AS(cudaMalloc, hipMalloc, (void **pointer, size_t size), (pointer, size))
-__CUDA_AS(cudaMallocManaged, hipMallocManaged, (void **pointer, size_t size,
-          unsigned flags __CUDA_DEFAULT(cudaMemAttachGlobal)), (pointer, size, flags))
 __CUDA_AS(cudaMallocHost, hipMallocHost, (void **pointer, size_t size), (pointer, size))
 __CUDA_AS(cudaHostAlloc, hipHostMalloc, (void **pointer, size_t size, unsigned flags), (pointer, size, flags))
-__CUDA_AS(cudaFree, hipFree, (void *pointer), (pointer))
-__CUDA_AS(cudaFreeHost, hipHostFree, (void *pointer), (pointer))
 __CUDA_AS(cudaHostRegister, hipHostRegister, (void *pointer, size_t size, unsigned flags), (pointer, size, flags))
 __CUDA_AS(cudaHostUnregister, hipHostUnregister, (void *pointer), (pointer))
 __CUDA_AS(cudaHostGetDevicePointer, hipHostGetDevicePointer, (void **device, void *host, unsigned flags),
@@ -73,6 +69,9 @@ __CUDA_AS(cudaMemPrefetchAsync, hipMemPrefetchAsync, (const void *pointer, size_
           cudaStream_t stream __CUDA_DEFAULT(0)), (pointer, size, device, stream))
 __CUDA_AS(cudaMemAdvise, hipMemAdvise, (const void *pointer, size_t size, enum cudaMemoryAdvise advice, int device),
           (pointer, size, advice, device))
+__CUDA_AS(cudaMemRangeGetAttribute, hipMemRangeGetAttribute, (void *value, size_t capacity,
+          enum cudaMemRangeAttribute attribute, const void *pointer, size_t size), (value, capacity, attribute, pointer,
+          size))
 __CUDA_AS(cudaGetSymbolAddress, hipGetSymbolAddress, (void **pointer, const void *symbol), (pointer, symbol))
 __CUDA_AS(cudaGetSymbolSize, hipGetSymbolSize, (size_t *size, const void *symbol), (size, symbol))
 __CUDA_AS(cudaMallocAsync, hipMallocAsync, (void **pointer, size_t size, cudaStream_t stream), (pointer, size, stream))
@@ -92,6 +91,8 @@ __CUDA_AS(cudaMemPoolGetAttribute, hipMemPoolGetAttribute, (cudaMemPool_t pool, 
           void *value), (pool, attribute, value))
 __CUDA_AS(cudaMemPoolSetAccess, hipMemPoolSetAccess,
           (cudaMemPool_t pool, const struct cudaMemAccessDesc *access, size_t count), (pool, access, count))
+__CUDA_AS(cudaMemPoolGetAccess, hipMemPoolGetAccess, (enum cudaMemAccessFlags *flags, cudaMemPool_t pool,
+          struct cudaMemLocation *location), (flags, pool, location))
 __CUDA_AS(cudaIpcGetMemHandle, hipIpcGetMemHandle, (cudaIpcMemHandle_t *handle, void *pointer), (handle, pointer))
 __CUDA_AS(cudaIpcOpenMemHandle, hipIpcOpenMemHandle, (void **pointer, cudaIpcMemHandle_t handle, unsigned flags),
           (pointer, handle, flags))
@@ -102,19 +103,10 @@ __CUDA_AS(cudaIpcOpenEventHandle, hipIpcOpenEventHandle, (cudaEvent_t *event, cu
           (event, handle))
 
 /* Copies and fills */
-__CUDA_AS(cudaMemcpy, hipMemcpy, (void *to, const void *from, size_t size, enum cudaMemcpyKind kind),
-          (to, from, size, kind))
-__CUDA_AS(cudaMemcpyAsync, hipMemcpyAsync, (void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
-          cudaStream_t stream __CUDA_DEFAULT(0)), (to, from, size, kind, stream))
 __CUDA_AS(cudaMemcpyPeer, hipMemcpyPeer, (void *to, int toDevice, const void *from, int fromDevice, size_t size),
           (to, toDevice, from, fromDevice, size))
 __CUDA_AS(cudaMemcpyPeerAsync, hipMemcpyPeerAsync, (void *to, int toDevice, const void *from, int fromDevice,
           size_t size, cudaStream_t stream __CUDA_DEFAULT(0)), (to, toDevice, from, fromDevice, size, stream))
-__CUDA_AS(cudaMemcpy2D, hipMemcpy2D, (void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width,
-          size_t height, enum cudaMemcpyKind kind), (to, toPitch, from, fromPitch, width, height, kind))
-__CUDA_AS(cudaMemcpy2DAsync, hipMemcpy2DAsync, (void *to, size_t toPitch, const void *from, size_t fromPitch,
-          size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream __CUDA_DEFAULT(0)),
-          (to, toPitch, from, fromPitch, width, height, kind, stream))
 __CUDA_AS(cudaMemcpyToSymbol, hipMemcpyToSymbol, (const void *symbol, const void *from, size_t size,
           size_t offset __CUDA_DEFAULT(0), enum cudaMemcpyKind kind __CUDA_DEFAULT(cudaMemcpyHostToDevice)),
           (symbol, from, size, offset, kind))
@@ -130,10 +122,6 @@ __CUDA_AS(cudaMemcpyFromSymbolAsync, hipMemcpyFromSymbolAsync, (void *to, const 
 __CUDA_AS(cudaMemset, hipMemset, (void *to, int value, size_t size), (to, value, size))
 __CUDA_AS(cudaMemsetAsync, hipMemsetAsync, (void *to, int value, size_t size, cudaStream_t stream __CUDA_DEFAULT(0)),
           (to, value, size, stream))
-__CUDA_AS(cudaMemset2D, hipMemset2D, (void *to, size_t pitch, int value, size_t width, size_t height),
-          (to, pitch, value, width, height))
-__CUDA_AS(cudaMemset2DAsync, hipMemset2DAsync, (void *to, size_t pitch, int value, size_t width, size_t height,
-          cudaStream_t stream __CUDA_DEFAULT(0)), (to, pitch, value, width, height, stream))
 __CUDA_AS(cudaMemset3D, hipMemset3D, (struct cudaPitchedPtr to, int value, struct cudaExtent extent),
           (to, value, extent))
 __CUDA_AS(cudaMemset3DAsync, hipMemset3DAsync, (struct cudaPitchedPtr to, int value, struct cudaExtent extent,
@@ -146,6 +134,9 @@ __CUDA_AS(cudaFuncSetSharedMemConfig, hipFuncSetSharedMemConfig, (const void *ke
           (kernel, choice))
 __CUDA_AS(cudaOccupancyMaxActiveBlocksPerMultiprocessor, hipOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks,
           const void *kernel, int blockSize, size_t shared), (blocks, kernel, blockSize, shared))
+__CUDA_AS(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+          (int *blocks, const void *kernel, int blockSize, size_t shared, unsigned flags), (blocks, kernel, blockSize,
+          shared, flags))
 
 /* Graphs */
 __CUDA_AS(cudaStreamBeginCapture, hipStreamBeginCapture, (cudaStream_t stream, enum cudaStreamCaptureMode mode),
@@ -153,6 +144,12 @@ __CUDA_AS(cudaStreamBeginCapture, hipStreamBeginCapture, (cudaStream_t stream, e
 __CUDA_AS(cudaStreamEndCapture, hipStreamEndCapture, (cudaStream_t stream, cudaGraph_t *graph), (stream, graph))
 __CUDA_AS(cudaStreamIsCapturing, hipStreamIsCapturing, (cudaStream_t stream, enum cudaStreamCaptureStatus *status),
           (stream, status))
+__CUDA_AS(cudaStreamGetCaptureInfo, hipStreamGetCaptureInfo_v2, (cudaStream_t stream,
+          enum cudaStreamCaptureStatus *status, unsigned long long *id __CUDA_DEFAULT(0),
+          cudaGraph_t *graph __CUDA_DEFAULT(0), const cudaGraphNode_t **last __CUDA_DEFAULT(0),
+          size_t *count __CUDA_DEFAULT(0)), (stream, status, id, graph, last, count))
+__CUDA_AS(cudaStreamUpdateCaptureDependencies, hipStreamUpdateCaptureDependencies, (cudaStream_t stream,
+          cudaGraphNode_t *last, size_t count, unsigned flags __CUDA_DEFAULT(0)), (stream, last, count, flags))
 __CUDA_AS(cudaThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (enum cudaStreamCaptureMode *mode),
           (mode))
 __CUDA_AS(cudaGraphCreate, hipGraphCreate, (cudaGraph_t *graph, unsigned flags), (graph, flags))
@@ -195,3 +192,55 @@ __CUDA_AS(cudaGraphAddMemFreeNode, hipGraphAddMemFreeNode, (cudaGraphNode_t *nod
 __CUDA_AS(cudaDeviceGraphMemTrim, hipDeviceGraphMemTrim, (int device), (device))
 __CUDA_AS(cudaGraphDebugDotPrint, hipGraphDebugDotPrint, (cudaGraph_t graph, const char *path, unsigned flags),
           (graph, path, flags))
+__CUDA_AS(cudaDeviceGetGraphMemAttribute, hipDeviceGetGraphMemAttribute, (int device,
+          enum cudaGraphMemAttributeType attribute, void *value), (device, attribute, value))
+__CUDA_AS(cudaDeviceSetGraphMemAttribute, hipDeviceSetGraphMemAttribute, (int device,
+          enum cudaGraphMemAttributeType attribute, void *value), (device, attribute, value))
+__CUDA_AS(cudaGraphGetEdges, hipGraphGetEdges, (cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
+          size_t *count), (graph, from, to, count))
+__CUDA_AS(cudaGraphRemoveDependencies, hipGraphRemoveDependencies, (cudaGraph_t graph, const cudaGraphNode_t *from,
+          const cudaGraphNode_t *to, size_t count), (graph, from, to, count))
+__CUDA_AS(cudaGraphNodeGetDependencies, hipGraphNodeGetDependencies, (cudaGraphNode_t node, cudaGraphNode_t *nodes,
+          size_t *count), (node, nodes, count))
+__CUDA_AS(cudaGraphNodeGetDependentNodes, hipGraphNodeGetDependentNodes, (cudaGraphNode_t node, cudaGraphNode_t *nodes,
+          size_t *count), (node, nodes, count))
+__CUDA_AS(cudaGraphNodeFindInClone, hipGraphNodeFindInClone, (cudaGraphNode_t *found, cudaGraphNode_t node,
+          cudaGraph_t clone), (found, node, clone))
+__CUDA_AS(cudaGraphNodeGetEnabled, hipGraphNodeGetEnabled, (cudaGraphExec_t exec, cudaGraphNode_t node,
+          unsigned *enabled), (exec, node, enabled))
+__CUDA_AS(cudaGraphNodeSetEnabled, hipGraphNodeSetEnabled, (cudaGraphExec_t exec, cudaGraphNode_t node,
+          unsigned enabled), (exec, node, enabled))
+__CUDA_AS(cudaGraphExecGetFlags, hipGraphExecGetFlags, (cudaGraphExec_t exec, unsigned long long *flags), (exec, flags))
+__CUDA_AS(cudaGraphChildGraphNodeGetGraph, hipGraphChildGraphNodeGetGraph, (cudaGraphNode_t node, cudaGraph_t *child),
+          (node, child))
+__CUDA_AS(cudaGraphExecChildGraphNodeSetParams, hipGraphExecChildGraphNodeSetParams, (cudaGraphExec_t exec,
+          cudaGraphNode_t node, cudaGraph_t child), (exec, node, child))
+__CUDA_AS(cudaGraphHostNodeGetParams, hipGraphHostNodeGetParams, (cudaGraphNode_t node,
+          struct cudaHostNodeParams *call), (node, call))
+__CUDA_AS(cudaGraphHostNodeSetParams, hipGraphHostNodeSetParams, (cudaGraphNode_t node,
+          const struct cudaHostNodeParams *call), (node, call))
+__CUDA_AS(cudaGraphExecHostNodeSetParams, hipGraphExecHostNodeSetParams, (cudaGraphExec_t exec, cudaGraphNode_t node,
+          const struct cudaHostNodeParams *call), (exec, node, call))
+__CUDA_AS(cudaGraphMemcpyNodeSetParams1D, hipGraphMemcpyNodeSetParams1D, (cudaGraphNode_t node, void *to,
+          const void *from, size_t size, enum cudaMemcpyKind kind), (node, to, from, size, kind))
+__CUDA_AS(cudaGraphExecMemcpyNodeSetParams1D, hipGraphExecMemcpyNodeSetParams1D, (cudaGraphExec_t exec,
+          cudaGraphNode_t node, void *to, const void *from, size_t size, enum cudaMemcpyKind kind), (exec, node, to,
+          from, size, kind))
+__CUDA_AS(cudaGraphEventRecordNodeGetEvent, hipGraphEventRecordNodeGetEvent, (cudaGraphNode_t node, cudaEvent_t *event),
+          (node, event))
+__CUDA_AS(cudaGraphEventRecordNodeSetEvent, hipGraphEventRecordNodeSetEvent, (cudaGraphNode_t node, cudaEvent_t event),
+          (node, event))
+__CUDA_AS(cudaGraphEventWaitNodeGetEvent, hipGraphEventWaitNodeGetEvent, (cudaGraphNode_t node, cudaEvent_t *event),
+          (node, event))
+__CUDA_AS(cudaGraphEventWaitNodeSetEvent, hipGraphEventWaitNodeSetEvent, (cudaGraphNode_t node, cudaEvent_t event),
+          (node, event))
+__CUDA_AS(cudaUserObjectCreate, hipUserObjectCreate, (cudaUserObject_t *object, void *data, cudaHostFn_t destroy,
+          unsigned count, unsigned flags), (object, data, destroy, count, flags))
+__CUDA_AS(cudaUserObjectRetain, hipUserObjectRetain, (cudaUserObject_t object, unsigned count __CUDA_DEFAULT(1)),
+          (object, count))
+__CUDA_AS(cudaUserObjectRelease, hipUserObjectRelease, (cudaUserObject_t object, unsigned count __CUDA_DEFAULT(1)),
+          (object, count))
+__CUDA_AS(cudaGraphRetainUserObject, hipGraphRetainUserObject, (cudaGraph_t graph, cudaUserObject_t object,
+          unsigned count __CUDA_DEFAULT(1), unsigned flags __CUDA_DEFAULT(0)), (graph, object, count, flags))
+__CUDA_AS(cudaGraphReleaseUserObject, hipGraphReleaseUserObject, (cudaGraph_t graph, cudaUserObject_t object,
+          unsigned count __CUDA_DEFAULT(1)), (graph, object, count))

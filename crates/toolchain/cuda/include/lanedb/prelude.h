@@ -24,17 +24,23 @@
 #include <string.h>
 #include <time.h>
 
+#include <utility>
+
 #include "../cuda_runtime.h"
 #include "atomics.h"
 #include "builtins.h"
 #include "integers.h"
 #include "math.h"
+#include "registers.h"
 #include "rounding.h"
 #include "simd.h"
 #include "textures.h"
 #include "warp.h"
 
-// clang looks these two up by name for `<<<...>>>`.
+// clang looks these two up by name for `<<<...>>>`. It calls the second by that name, whatever symbol it is given.
 extern "C" int __hipPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0)
-    __asm__("__cudaPushCallConfiguration");
+    __CUDA_SYMBOL("__cudaPushCallConfiguration");
 extern "C" cudaError_t hipLaunchKernel(const void *, dim3, dim3, void **, size_t, cudaStream_t);
+#ifndef __CUDA_ARCH__
+__asm__(".set hipLaunchKernel, __cudaLaunchKernel");
+#endif

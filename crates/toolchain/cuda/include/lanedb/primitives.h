@@ -2,6 +2,7 @@
 // names.
 #pragma once
 #include <chrono>
+#include <complex>
 #include <thread>
 
 #include "../cuda_bf16.h"
@@ -38,6 +39,10 @@ inline int cudaGetStreamDeviceId(cudaStream_t) {
   int device = -1;
   return cudaGetDevice(&device), device;
 }
+
+namespace __cuda {
+constexpr size_t padded(size_t size) { return (size + 15) / 16 * 16; }
+} // namespace __cuda
 
 #ifdef __LANEDB_NVCC__
 // They count on lockstep, and need no masks.

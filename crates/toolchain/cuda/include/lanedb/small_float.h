@@ -50,6 +50,10 @@ __CUDA_BOTH __ONE __NAME(__double2, )(double x) { return x; }
   __WITH_INTEGER(mode, short, short) __WITH_INTEGER(mode, unsigned short, ushort) __WITH_INTEGER(mode, int, int)       \
   __WITH_INTEGER(mode, unsigned, uint) __WITH_INTEGER(mode, long long, ll) __WITH_INTEGER(mode, unsigned long long, ull)
 __CUDA_ROUNDINGS(__ROUNDED, )
+__CUDA_BOTH signed char __NAME(__, 2char_rz)(__ONE x) { return __cuda::to_integer<signed char>(__WIDE(x), __cuda::rz); }
+__CUDA_BOTH unsigned char __NAME(__, 2uchar_rz)(__ONE x) {
+  return __cuda::to_integer<unsigned char>(__WIDE(x), __cuda::rz);
+}
 
 __CUDA_BOTH __TWO __NAME(make_, 2)(__ONE low, __ONE high) { return {low, high}; }
 __CUDA_BOTH __TWO __NAME(__halves2, 2)(__ONE low, __ONE high) { return {low, high}; }

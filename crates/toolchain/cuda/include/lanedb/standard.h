@@ -2,7 +2,10 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <cassert>
+#include <cfloat>
 #include <climits>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>

@@ -17,13 +17,24 @@ namespace __cuda {
 __CUDA_DEVICE unsigned lane() { return __builtin_amdgcn_mbcnt_lo(~0u, 0); }
 __CUDA_DEVICE unsigned ballot(bool holds) { return __builtin_amdgcn_ballot_w32(holds); }
 
-// The threads in `mask` wait for each other. In lockstep they are there already, so only the compiler must be held.
-__CUDA_DEVICE void meet(unsigned mask) {
+// The threads in `mask` wait for each other, and each one's result depends on those in `needed`. In lockstep they are
+// there already, unless they have ended or are on another path. So if any is absent, the virtual GPU is told by a trap,
+// to see whether it comes later. ttmp0 tells it whether the whole warp has met since the last trap.
+__CUDA_DEVICE void meet(unsigned mask, unsigned needed) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   *(volatile unsigned *)__lanedb_cuda_signals[blockIdx.x % 64] = mask;
+#ifdef __CUDA_ARCH__
+  __asm__ volatile("s_cmp_eq_u32 exec_lo, -1\n"
+                   "s_cselect_b32 ttmp0, 0, ttmp0\n"
+                   "v_bfi_b32 v2, exec_lo, 0, v0\n"
+                   "v_cmp_ne_u32 vcc_lo, 0, v2\n"
+                   "s_cbranch_vccz 1\n"
+                   "s_trap 9" ::"{v0}"(mask), "{v1}"(needed) : "v2", "vcc", "scc");
+#endif
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
+__CUDA_DEVICE void meet(unsigned mask) { meet(mask, mask); }
 
 // What `value` is in the lane `source`.
 template <class T> __CUDA_DEVICE T read_lane(T value, unsigned source) {
@@ -32,6 +43,10 @@ template <class T> __CUDA_DEVICE T read_lane(T value, unsigned source) {
   for (int &word : words) word = __builtin_amdgcn_ds_bpermute(source * 4, word);
   __builtin_memcpy((void *)&value, words, sizeof(T));
   return value;
+}
+
+template <class T> __CUDA_DEVICE T shuffle(unsigned mask, T value, unsigned source) {
+  return meet(mask, 1u << source % 32), read_lane(value, source);
 }
 
 // The lane that each kind of shuffle reads, in a warp that is split into parts of `width` lanes.
@@ -77,7 +92,7 @@ __CUDA_DEVICE int __uni_sync(unsigned mask, int holds) { return __all_sync(mask,
 
 #define __CUDA_SHUFFLE(T, name, Amount, source)                                                                        \
   __CUDA_DEVICE T name##_sync(unsigned mask, T value, Amount amount, int width = 32) {                                 \
-    return __cuda::meet(mask), __cuda::read_lane(value, __cuda::source(amount, width));                                \
+    return __cuda::shuffle(mask, value, __cuda::source(amount, width));                                                \
   }                                                                                                                    \
   __CUDA_MASKLESS(__CUDA_DEVICE T name(T value, Amount amount, int width = 32) {                                       \
     return name##_sync(__activemask(), value, amount, width);                                                          \
@@ -128,18 +143,3 @@ __CUDA_REDUCE(unsigned, max, value, next > all ? next : all)
 __CUDA_REDUCE(unsigned, and, value, all & next)
 __CUDA_REDUCE(unsigned, or, 0, all | next)
 __CUDA_REDUCE(unsigned, xor, 0, all ^ next)
-
-// Takes the place of inline PTX that reads a special register. The numbers are those of the compiler's own list.
-extern "C" __device__ inline __attribute__((used, always_inline, nodebug)) unsigned __lanedb_cuda_register(int number) {
-  const unsigned lane = __builtin_amdgcn_mbcnt_lo(~0u, 0), own = 1u << lane;
-  switch (number) {
-  case 0: return lane;
-  case 1: return own;
-  case 2: return own - 1;
-  case 3: return 2 * own - 1;
-  case 4: return -2 * own;
-  case 5: return -own;
-  case 6: return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
-  default: return __ockl_steadyctr_u64();
-  }
-}

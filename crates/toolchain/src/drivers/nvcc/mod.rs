@@ -20,12 +20,14 @@ pub use relocatable::keep_device_code;
 
 const CHIP: &str = "--offload-arch=gfx1100";
 
-/// What makes clang take, and mean, what nvcc does.
+/// What makes clang take, and mean, what nvcc does. The last flag lets a thread pass a variable that it hasn't set, as
+/// all but one may to a shuffle.
 const DIALECT: &str = "\
     -include lanedb/prelude.h -D__NVCC__ -D__CUDACC_RELAXED_CONSTEXPR__ -D__CUDACC_EXTENDED_LAMBDA__ \
-    -fno-strict-return -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal \
-    -Wno-unknown-warning-option -Wno-missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension \
-    -Wno-unknown-pragmas -Wno-pass-failed -Xarch_device -fno-strict-float-cast-overflow -Xarch_device -O3";
+    -fno-strict-return -fno-strict-aliasing -Wno-c++11-narrowing -Wno-register \
+    -Wno-reserved-user-defined-literal -Wno-unknown-warning-option -Wno-missing-template-arg-list-after-template-kw \
+    -Wno-vla-cxx-extension -Wno-unknown-pragmas -Wno-pass-failed -Xarch_device -fno-strict-float-cast-overflow \
+    -Xarch_device -O3 -Xclang -no-enable-noundef-analysis";
 
 /// A tool that failed, and has said why.
 #[derive(Debug)]

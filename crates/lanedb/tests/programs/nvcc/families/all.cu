@@ -5,6 +5,7 @@
 #include "warps.cu"
 #include "atomics.cu"
 #include "groups.cu"
+#include "asynchronous.cu"
 #include "matrices.cu"
 #include "textures.cu"
 #include "runtime.cu"

@@ -2,6 +2,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>
 #include <thrust/device_vector.h>
+#include <thrust/extrema.h>
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 
@@ -27,4 +28,6 @@ FAMILY(libraries) {
   thrust::device_vector<int> numbers(5000, 3);
   thrust::inclusive_scan(thrust::cuda::par, numbers.begin(), numbers.end(), numbers.begin());
   printf("%d %d thrust\n", int(numbers[4999]), thrust::reduce(numbers.begin(), numbers.end()));
+  // Its result has 8-byte alignment, and lies behind scratch memory.
+  if (thrust::max_element(numbers.begin(), numbers.end()) != numbers.end() - 1) puts("wrong max_element");
 }

@@ -7,6 +7,10 @@ __managed__ int total;
 
 __global__ void scale(int *cells) { atomicAdd(&total, cells[threadIdx.x] *= factors[1]); }
 __global__ void nothing() {}
+__global__ void with_tile(int *cells) {
+  __shared__ int tile[256];
+  if (cells) tile[threadIdx.x] = 1, __syncthreads(), cells[0] = tile[cells[1]];
+}
 
 #define STATUS(...) printf("%s " #__VA_ARGS__ "\n", cudaGetErrorName((__VA_ARGS__, cudaGetLastError())))
 #define LAYOUT(T) printf("%zu %zu " #T "\n", sizeof(T), alignof(T))
@@ -37,6 +41,8 @@ FAMILY(runtime) {
   STATUS(cudaSetDevice(99)), STATUS(cudaMalloc(&huge, 1ull << 50)), STATUS(cudaFree(nullptr));
   STATUS(cudaMemcpyToSymbol(factors, values, 8, 4)), STATUS(cudaMemcpy(copy, values, 8, cudaMemcpyKind(7)));
   STATUS(cudaMemcpy2D(copy, 2, cells, pitch, 8, 2, cudaMemcpyDeviceToHost)), STATUS(cudaHostUnregister(values));
+  STATUS(cudaMemcpy2D(copy, 2, values, 8, 8, 1, cudaMemcpyHostToHost));
+  STATUS(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 4 << 20)), STATUS(cudaCtxResetPersistingL2Cache());
   // Releases differ in which error a refused launch has.
   auto launch = [](dim3 grid, dim3 block, size_t shared) {
     return nothing<<<grid, block, shared>>>(), cudaGetLastError() != 0;
@@ -45,6 +51,16 @@ FAMILY(runtime) {
          launch(1, 1, 48 << 10), launch(1, 1, 49 << 10));
   cudaFuncSetAttribute(nothing, cudaFuncAttributeMaxDynamicSharedMemorySize, 50 << 10);
   printf("%d %d refused after asking\n", launch(1, 1, 49 << 10), launch(1, 1, 51 << 10));
+  auto beside_tile = [](size_t shared) { return with_tile<<<1, 1, shared>>>(nullptr), cudaGetLastError() != 0; };
+  printf("%d %d %d refused to another kernel\n", beside_tile(47 << 10), beside_tile(48 << 10), beside_tile(49 << 10));
+  cudaLaunchConfig_t extended = {1, 2};
+  cudaGraphNode_t node;
+  cudaKernelNodeParams recorded;
+  size_t count = 1;
+  cudaLaunchKernelEx(&extended, scale, cells), cudaDeviceSynchronize();
+  cudaGraphGetNodes(graph, &node, &count), cudaGraphKernelNodeGetParams(node, &recorded);
+  cudaGraphNodeSetEnabled(exec, node, 0), cudaGraphLaunch(exec, stream), cudaDeviceSynchronize();
+  printf("%d %u %d extended launch\n", total, recorded.blockDim.x, recorded.func == (void *)scale);
   for (int code : {1, 2, 9, 21, 101, 400, 600, 700, 716, 12345})
     printf("%s: %s\n", cudaGetErrorName(cudaError_t(code)), cudaGetErrorString(cudaError_t(code)));
 }
