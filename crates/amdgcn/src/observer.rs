@@ -15,6 +15,9 @@ pub trait Observer {
     /// Lanes have just come together again, at the end of a branch or a loop. Here the instruction has run.
     fn reconverged(&mut self, _wave: &Wave) {}
 
+    /// The wave has taken the backward branch at this address, as each round of a loop does.
+    fn branched_back(&mut self, _branch: u64) {}
+
     /// Itself, if it wants values followed.
     fn values(&mut self) -> Option<&mut dyn ValueObserver> {
         None

@@ -4,64 +4,19 @@ use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, GridThread, Role};
 
 use crate::buffers::{Buffers, Contents, Tracked};
+use crate::dependence;
 use crate::detector::World;
 use crate::explain::{self, Explainer};
-use crate::host::untouched;
 use crate::run::{Group, RunFacts};
 use crate::sites::{Class, Shape, Site, SiteId};
 use crate::speculation::Following;
+pub use crate::stretches::Stretch;
+use crate::stretches::Stretches;
 use crate::tally::Failure;
 use crate::{Access, AccessKind, Allocation, Cause, Coherence, MemoryKind, Misuse, Verdict, WaveView};
 
 /// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
 const MOST_BAD_ACCESSES: u32 = 100_000;
-
-/// Neighbouring lanes whose addresses are all the same, or follow one another with no gap.
-#[derive(Clone, Copy, Debug)]
-pub struct Stretch {
-    pub first: Lane,
-    pub count: u32,
-    pub address: u64,
-    /// The bytes that each lane accesses.
-    pub size: u64,
-    pub is_uniform: bool,
-}
-
-impl Stretch {
-    pub fn length(&self) -> u64 {
-        if self.is_uniform { self.size } else { self.size * u64::from(self.count) }
-    }
-
-    pub fn lanes(&self) -> LaneMask {
-        LaneMask(LaneMask::first_n(self.count).0 << self.first)
-    }
-
-    /// The part that has the byte at `address`: one lane, unless all have it.
-    pub fn at(&self, address: u64) -> Stretch {
-        let index = if self.is_uniform { return *self } else { address.wrapping_sub(self.address) / self.size };
-        let address = self.address.wrapping_add(index * self.size);
-        Stretch { first: self.first + index as Lane, count: 1, address, is_uniform: true, size: self.size }
-    }
-
-    /// Its parts that each have one address.
-    pub fn split(self) -> impl Iterator<Item = Stretch> {
-        (0..self.length()).step_by(self.size as usize).map(move |offset| self.at(self.address.wrapping_add(offset)))
-    }
-}
-
-/// The longest stretch that starts at the lowest of `lanes`.
-#[inline(always)]
-fn first_stretch(access: &Access<'_>, lanes: u64) -> Stretch {
-    let first = lanes.trailing_zeros();
-    let addresses = &access.addresses[first as usize..][..(lanes >> first).trailing_ones() as usize];
-    let (address, size) = (addresses[0], u64::from(access.size));
-    let step = if size.is_power_of_two() && addresses.get(1) == Some(&address.wrapping_add(size)) { size } else { 0 };
-    let errors = || addresses.iter().zip(&addresses[1..]).map(|(this, next)| next.wrapping_sub(*this) ^ step);
-    // The first test has no early exit, so it compiles to vector instructions.
-    let is_whole = errors().fold(0, |all, error| all | error) == 0;
-    let count = if is_whole { addresses.len() } else { 1 + errors().take_while(|&error| error == 0).count() };
-    Stretch { first, count: count as u32, address, size, is_uniform: step == 0 }
-}
 
 /// The bytes of a scalar load that the program certainly asked for. Compilers round an aligned load up to a power of
 /// two, so its second half may hold nothing but the first word.
@@ -122,7 +77,7 @@ impl<'a> Inspection<'a> {
         };
         match access.taint {
             Some(taint) => inspection.use_marked(taint),
-            None => inspection.world.sites[site].moved_data_in = inspection.run.dispatch.id,
+            None => inspection.note_moved_data(),
         }
         if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.apply_cuda_rules(it)) {
             return inspection.verdict;
@@ -150,12 +105,11 @@ impl<'a> Inspection<'a> {
     fn inspect(&mut self, buffers: &mut Buffers) {
         let access = self.access;
         let mut shared = (access.space == Space::Local).then(|| std::mem::take(&mut self.group.shared));
-        let mut lanes =
+        let lanes =
             if access.scalar && self.wave.active_lanes.is_empty() { 0 } else { access.lanes.0 & !self.verdict.skip.0 };
-        let mut previous = None;
-        while lanes != 0 {
-            let mut stretch = first_stretch(access, lanes);
-            lanes &= !stretch.lanes().0;
+        let (mut previous, mut digest) = (None, 0);
+        for mut stretch in Stretches::of(access, lanes) {
+            digest = dependence::digest(digest, stretch);
             if access.scalar {
                 stretch.size = certain_size(access);
             }
@@ -179,7 +133,7 @@ impl<'a> Inspection<'a> {
             self.group.shared = shared;
         }
         if self.uses_memory {
-            self.follow_common_load();
+            self.follow_common_load(digest);
         }
         if self.uses_memory && !self.access.scalar && self.world.sites[self.site].class != Class::Trusted {
             let (index, sites) = (self.wave.index, &self.world.sites);
@@ -260,6 +214,7 @@ impl<'a> Inspection<'a> {
 
     /// Device `printf` would order every wave that calls it, but a grid's barrier must.
     fn in_runtime_memory(&mut self, stretch: Stretch) {
+        self.world.needs_turn(self.run);
         if self.run.dispatch.cooperative {
             self.synchronize(stretch);
         }
@@ -272,13 +227,12 @@ impl<'a> Inspection<'a> {
         let bytes = start..start + stretch.length();
         let Site { class, effect, following, .. } = self.world.sites[self.site];
         let is_variable = allocation.is_none_or(|allocation| allocation.kind == MemoryKind::Module);
-        if let Some(shared) = allocation.filter(|it| it.kind.is_host_visible() && !contents.written.all(bytes.clone()))
-        {
-            let loaded = self.world.sites[self.site].uses_old_value().then_some(&*self.run.dispatch.memory);
-            untouched::mark_touched(&mut contents.written, shared, bytes.clone(), loaded);
-        }
         if self.access.scalar || !contents.written.all(bytes.clone()) {
-            if self.access.kind != AccessKind::Store && !contents.written.is_whole() {
+            let loaded = |it: &Allocation| start..it.size.min(bytes.end.max(start + u64::from(self.access.size)));
+            if self.access.kind != AccessKind::Store
+                && !contents.written.is_whole()
+                && !allocation.is_some_and(|it| contents.is_written(it, loaded(it), &*self.run.dispatch.memory))
+            {
                 self.load_unwritten(contents, stretch, start);
             }
             if effect.writes() {
@@ -288,7 +242,7 @@ impl<'a> Inspection<'a> {
         if is_variable {
             self.check_home(stretch);
         }
-        if following != Following::Never {
+        if !matches!(following, Following::Never | Following::Trusted) {
             self.follow_load(stretch, is_variable);
         }
         if class != Class::Plain || self.access.coherence != Coherence::Ordinary {

@@ -49,9 +49,36 @@ struct WaveRecord {
     arrivals: Vec<(u64, u64)>,
     /// How many accesses it has made at each source [position](crate::sites::Site::position).
     accesses: Vec<u64>,
+    /// And how many in all.
+    total: u64,
+    /// The backward branches that it has taken since it passed a barrier.
+    rounds: Vec<Rounds>,
 }
 
+/// How often a wave has taken one backward branch.
+struct Rounds {
+    branch: u64,
+    count: u64,
+    /// The last of those rounds in which it used memory.
+    last_busy: u64,
+    /// Its total of accesses when it last took the branch.
+    total: u64,
+}
+
+/// Says whether the innermost loop of a backward branch has the instruction that ends at an address.
+pub type Loops<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
+
 impl WaveRecord {
+    /// Whether it has used memory in a later round of a loop than the one in which `waiter` has come to `barrier`.
+    ///
+    /// A round takes each of its own loop's branches once at most, and one of them at least. A wave that leaves the
+    /// loop early may take one on its way out.
+    fn is_rounds_ahead(&self, waiter: &WaveRecord, barrier: &[u64], loops: Loops<'_>) -> bool {
+        let mut is_around = |rounds: &&Rounds| barrier.iter().any(|&next| loops(rounds.branch, next));
+        let busy = self.rounds.iter().filter(|it| it.last_busy > 1).filter(&mut is_around).map(|it| it.last_busy).max();
+        busy.is_some_and(|busy| busy > waiter.rounds.iter().filter(is_around).map(|it| it.count).sum::<u64>() + 1)
+    }
+
     fn arrivals_at(&self, barrier: &CallStack) -> u64 {
         self.arrivals.iter().find(|(id, _)| *id == barrier.id).map_or(0, |&(_, count)| count)
     }
@@ -82,6 +109,8 @@ pub struct Barriers {
     waves: Vec<WaveRecord>,
     /// The first to arrive at the barrier that waves now wait at.
     waiting: Option<Threads>,
+    /// The address after its barrier, and the return addresses that led there.
+    barrier: Vec<u64>,
     /// The accesses that waves have come to a barrier from. What is no later than these may be the rest of a loop.
     approaches: Vec<SiteId>,
     /// Whether all that wait there are at one instruction, which they have reached equally often.
@@ -95,9 +124,11 @@ impl Barriers {
     pub fn reset(&mut self, waves: usize) {
         self.waves.resize_with(waves, WaveRecord::default);
         for record in &mut self.waves {
-            let mut accesses = std::mem::take(&mut record.accesses);
-            accesses.clear();
-            *record = WaveRecord { accesses, ..WaveRecord::default() };
+            record.skips.clear();
+            record.arrivals.clear();
+            record.accesses.clear();
+            record.rounds.clear();
+            (record.skipped, record.last_access, record.has_ended, record.total) = Default::default();
         }
         self.approaches.clear();
         self.absences.clear();
@@ -113,6 +144,7 @@ impl Barriers {
             record.accesses.resize(position + 1, 0);
         }
         record.accesses[position] += 1;
+        record.total += 1;
         if record.skipped & lanes.0 == 0 {
             return None;
         }
@@ -129,8 +161,27 @@ impl Barriers {
         })
     }
 
-    /// `arrivals` reach a barrier, in a wave whose threads are in the lanes `used`.
-    pub fn reached(&mut self, arrivals: Threads, used: LaneMask) -> Option<Divergence> {
+    #[inline]
+    pub fn branched_back(&mut self, wave: usize, branch: u64) {
+        let WaveRecord { rounds, total, last_access, .. } = &mut self.waves[wave];
+        match rounds.iter_mut().rfind(|rounds| rounds.branch == branch) {
+            Some(rounds) => {
+                rounds.count += 1;
+                if std::mem::replace(&mut rounds.total, *total) != *total {
+                    rounds.last_busy = rounds.count;
+                }
+            }
+            None => rounds.push(Rounds { branch, count: 1, last_busy: last_access.is_some().into(), total: *total }),
+        }
+    }
+
+    /// `arrivals` reach a barrier by way of `stack`, in a wave whose threads are in the lanes `used`.
+    pub fn reached(
+        &mut self,
+        arrivals: Threads,
+        used: LaneMask,
+        stack: impl Iterator<Item = u64>,
+    ) -> Option<Divergence> {
         let record = &mut self.waves[arrivals.wave];
         if let Some((site, _)) = record.last_access.take().filter(|(site, _)| !self.approaches.contains(site)) {
             self.approaches.push(site);
@@ -154,7 +205,11 @@ impl Barriers {
             record.skipped |= absent;
         }
         match &self.waiting {
-            None => (self.waiting, self.is_in_step) = (Some(arrivals), true),
+            None => {
+                (self.waiting, self.is_in_step) = (Some(arrivals), true);
+                self.barrier.clear();
+                self.barrier.extend(stack);
+            }
             Some(first) if first.stack.id == arrivals.stack.id => {
                 let [ours, theirs] = [arrivals.wave, first.wave].map(|wave| self.waves[wave].arrivals_at(&first.stack));
                 self.is_in_step &= ours == theirs;
@@ -177,7 +232,7 @@ impl Barriers {
     }
 
     /// The barrier lets its waves go. Gives the waves that have ended since the last one, and had gone past this.
-    pub fn released(&mut self, sites: &Sites) -> Vec<Divergence> {
+    pub fn released(&mut self, sites: &Sites, loops: Loops<'_>) -> Vec<Divergence> {
         let Some(waiters) = self.waiting.take() else { return Vec::new() };
         if let Some(mismatch) = &mut self.mismatch {
             let waves = self.waves.iter().filter(|record| !record.has_ended).count();
@@ -195,12 +250,15 @@ impl Barriers {
             });
             let strays = Threads { wave, lanes, stack: stack.clone() };
             let divergence = Divergence { waiters: waiters.clone(), strays, instead: Instead::Accessed(site) };
-            if is_after(stack, &waiters.stack) && !is_in_loop {
+            if is_after(stack, &waiters.stack) && !is_in_loop
+                || self.waves[wave].is_rounds_ahead(&self.waves[waiters.wave], &self.barrier, loops)
+            {
                 divergences.push(divergence);
             } else {
                 self.absences.push(Absence { divergence, before: self.waves[waiters.wave].accesses.clone() });
             }
         }
+        self.waves.iter_mut().for_each(|record| record.rounds.clear());
         divergences
     }
 
@@ -224,7 +282,7 @@ impl Barriers {
 
     /// What shows only once the group has ended.
     ///
-    /// A wave that leaves a loop early makes fewer of its accesses than those that wait at its barrier and go on. One
+    /// A loop may have been unrolled, or have too few rounds for its branches to tell. A wave that leaves it early makes fewer of its accesses than those that wait at its barrier and go on. One
     /// that has made just as many ran those rounds too, and skipped the barrier.
     pub fn ended_all(&mut self) -> Vec<Divergence> {
         let ran_later_rounds = |Absence { divergence, before }: &Absence| {
@@ -232,8 +290,16 @@ impl Barriers {
             let is_in_both = |&(position, &earlier): &(usize, &u64)| {
                 earlier > 0 && waiter.accesses_at(position) > earlier && stray.accesses_at(position) > 0
             };
-            let mut repeated = before.iter().enumerate().filter(is_in_both).peekable();
-            repeated.peek().is_some() && repeated.all(|(at, _)| stray.accesses_at(at) == waiter.accesses_at(at))
+            let repeated = || before.iter().enumerate().filter(is_in_both).map(|(position, _)| position);
+            let is_even = |position| stray.accesses_at(position) == waiter.accesses_at(position);
+            // What is in an inner loop may differ, but not what the waiter does once a round.
+            let rounds = waiter.arrivals_at(&divergence.waiters.stack);
+            let once = || repeated().filter(|&position| waiter.accesses_at(position) == rounds);
+            if once().next().is_some() {
+                once().all(is_even)
+            } else {
+                repeated().next().is_some() && repeated().all(is_even)
+            }
         };
         let skips = self.absences.iter().filter(|absence| ran_later_rounds(absence));
         let skips: Vec<_> = skips.map(|absence| absence.divergence.clone()).collect();

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::host::pattern;
 use crate::shadow::Shadow;
 use crate::written::Written;
-use crate::{Allocation, MemoryKind, Misuse, Module, Variable};
+use crate::{Allocation, Memory, MemoryKind, Misuse, Module, Variable};
 
 /// The linker leaves at least this much room before a segment, so a negative index lands on nothing else.
 const NEAR: u64 = 2048;
@@ -15,6 +16,20 @@ const NEAR: u64 = 2048;
 pub struct Contents {
     pub written: Written,
     pub shadow: Shadow,
+    /// Whether bytes that seem unwritten may have been written unseen, as the [pattern](crate::host::pattern) tells.
+    pub has_pattern: bool,
+}
+
+impl Contents {
+    /// Whether anything, seen or not, has written all of these offsets of its allocation.
+    #[inline]
+    pub fn is_written(&mut self, allocation: &Allocation, bytes: Range<u64>, memory: &dyn Memory) -> bool {
+        self.written.all(bytes.clone())
+            || self.has_pattern && {
+                pattern::notice_stores(&mut self.written, allocation, bytes.clone(), &|at, to| memory.load(at, to));
+                self.written.all(bytes)
+            }
+    }
 }
 
 pub struct Tracked {
@@ -23,10 +38,14 @@ pub struct Tracked {
     pub variables: Variables,
     /// Where its bytes end, or 0 once it is freed.
     end: u64,
+    /// The file and the offset that it maps, if it does.
+    place: Option<(u64, u64)>,
+    /// Whether another mapping of the same bytes has their shadow. It goes to whichever is used.
+    lacks_shadow: bool,
 }
 
 /// A code object's writable variables, which share one allocation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Variables {
     /// The address from which on every byte in use is in one of them.
     start: u64,
@@ -63,12 +82,32 @@ impl Variables {
     }
 }
 
-/// The allocations by address, and how many of them are freed. Those are dropped in batches, as a kernel may free
-/// a million blocks.
 #[derive(Default)]
-pub struct Buffers(Vec<Tracked>, usize);
+pub struct Buffers {
+    /// The allocations by address.
+    all: Vec<Tracked>,
+    /// How many of them are freed. Those are dropped in batches, as a kernel may free a million blocks.
+    freed: usize,
+    /// Whether two have ever had the same bytes.
+    pub has_had_aliases: bool,
+}
 
 impl Buffers {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    /// The same allocations, with every byte written and no access made.
+    pub fn without_contents(&self) -> Buffers {
+        let copy = |it: &Tracked| Tracked {
+            allocation: it.allocation.clone(),
+            contents: Contents::default(),
+            variables: it.variables.clone(),
+            ..*it
+        };
+        Buffers { all: self.all.iter().map(copy).collect(), ..*self }
+    }
+
     /// `is_new` says that nothing can have written it yet.
     pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
         let is_unwritten = is_new
@@ -77,38 +116,72 @@ impl Buffers {
                 MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block
             );
         let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
-        let contents = Contents { written, shadow: Shadow::default() };
+        let contents = Contents { written, ..Contents::default() };
         // One that is freed would hide the rest of it.
         if self.count_up_to(allocation.end() - 1) > self.count_up_to(allocation.address) {
             self.drop_freed();
         }
         let (variables, end) = (Variables::default(), allocation.end());
-        self.0.insert(
+        self.all.insert(
             self.count_up_to(allocation.address),
-            Tracked { allocation: allocation.clone(), contents, variables, end },
+            Tracked { allocation: allocation.clone(), contents, variables, end, place: None, lacks_shadow: false },
         );
     }
 
-    pub fn remove(&mut self, allocation: &Allocation) {
-        if let Some(tracked) = self.find(allocation.address).filter(|tracked| tracked.allocation.id == allocation.id) {
-            (tracked.contents, tracked.end) = Default::default();
-            self.1 += 1;
+    /// The allocation at `address` maps this place of a file.
+    pub fn map(&mut self, address: u64, place: (u64, u64)) {
+        let lacks_shadow = self.all.iter().any(|other| other.place == Some(place));
+        self.has_had_aliases |= lacks_shadow;
+        if let Some(tracked) = self.find(address) {
+            (tracked.place, tracked.lacks_shadow) = (Some(place), lacks_shadow);
         }
-        if self.1 > self.0.len() / 2 {
+    }
+
+    /// The addresses of the other allocations that have the bytes of the one at `address`.
+    pub fn other_mappings(&mut self, address: u64) -> Vec<Range<u64>> {
+        let Some(place) = self.find(address).and_then(|tracked| tracked.place) else { return Vec::new() };
+        let others = self.all.iter().filter(|other| other.place == Some(place) && other.allocation.address != address);
+        others.map(|other| other.allocation.range()).collect()
+    }
+
+    #[cold]
+    fn fetch_shadow(&mut self, index: usize) {
+        let place = self.all[index].place;
+        if let Some(holder) = self.all.iter_mut().find(|other| other.place == place && !other.lacks_shadow) {
+            holder.lacks_shadow = true;
+            self.all[index].contents.shadow = std::mem::take(&mut holder.contents.shadow);
+        }
+        self.all[index].lacks_shadow = false;
+    }
+
+    pub fn remove(&mut self, allocation: &Allocation) {
+        let heir = self.other_mappings(allocation.address).pop();
+        if let Some(tracked) = self.find(allocation.address).filter(|tracked| tracked.allocation.id == allocation.id) {
+            let shadow = std::mem::take(&mut tracked.contents).shadow;
+            (tracked.end, tracked.place) = (0, None);
+            self.freed += 1;
+            if let Some(heir) = heir.and_then(|heir| self.find(heir.start)) {
+                heir.contents.shadow = shadow;
+            }
+        }
+        if self.freed > self.all.len() / 2 {
             self.drop_freed();
         }
     }
 
     fn drop_freed(&mut self) {
-        self.0.retain(|tracked| tracked.end != 0);
-        self.1 = 0;
+        self.all.retain(|tracked| tracked.end != 0);
+        self.freed = 0;
     }
 
     /// The allocation that has the byte at `address`.
     #[inline]
     pub fn find(&mut self, address: u64) -> Option<&mut Tracked> {
         let index = self.count_up_to(address).checked_sub(1)?;
-        self.0.get_mut(index).filter(|tracked| address < tracked.end)
+        if self.all[index].lacks_shadow {
+            self.fetch_shadow(index);
+        }
+        self.all.get_mut(index).filter(|tracked| address < tracked.end)
     }
 
     /// The contents that have these addresses, and their offsets there.
@@ -120,8 +193,6 @@ impl Buffers {
 
     /// A copy writes only those bytes that were written where they come from.
     pub fn transfer(&mut self, from: Option<&Range<u64>>, to: &Range<u64>) {
-        // The host's own stores to memory that it can see pass unseen.
-        let from = from.filter(|from| self.find(from.start).is_some_and(|it| !it.allocation.kind.is_host_visible()));
         let source = from.and_then(|from| self.locate(from));
         let stretches = source.map(|(contents, offsets)| contents.written.stretches(offsets));
         if let Some((contents, offsets)) = self.locate(to) {
@@ -133,14 +204,14 @@ impl Buffers {
     }
 
     pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
-        self.0.iter().filter(|tracked| tracked.end != 0).map(|tracked| &*tracked.allocation)
+        self.all.iter().filter(|tracked| tracked.end != 0).map(|tracked| &*tracked.allocation)
     }
 
     pub fn forget_accesses(&mut self) {
-        self.0.iter_mut().for_each(|tracked| tracked.contents.shadow = Shadow::default());
+        self.all.iter_mut().for_each(|tracked| tracked.contents.shadow = Shadow::default());
     }
 
     fn count_up_to(&self, address: u64) -> usize {
-        self.0.partition_point(|tracked| tracked.allocation.address <= address)
+        self.all.partition_point(|tracked| tracked.allocation.address <= address)
     }
 }

@@ -17,6 +17,7 @@ use crate::host::streams::Streams;
 use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
 use crate::run::{Group, Run, RunFacts, thread_at};
+use crate::scouts::{self, Scouting};
 use crate::shadow::Conflict;
 use crate::sites::Sites;
 use crate::stamp::{Packed, Serial};
@@ -56,8 +57,16 @@ pub struct World {
     pub referents: Referents,
     /// The instruction that tests the condition of each selection, by module and address.
     pub conditions: FxHashMap<(u64, u64), Option<u64>>,
+    /// What [`Code::loops_around`](crate::Code::loops_around) has said, by module and its two addresses.
+    loops: FxHashMap<(u64, u64, u64), bool>,
+    /// Whether each kernel of which a group has ended has ever synchronized its waves, by its entry.
+    synchronizers: FxHashMap<u64, bool>,
     /// In each lane, the bytes that have the label of the last verdict.
     pub marked_bytes: [u64; LaneMask::WIDTH],
+    /// The last function that was found to be optimized, by its dispatch and its addresses.
+    pub optimized: (u64, std::ops::Range<u64>),
+    /// Present in a scout.
+    pub scouting: Option<Box<Scouting>>,
     /// Scratch space.
     pub conflicts: Vec<Conflict>,
 }
@@ -76,6 +85,15 @@ pub struct Detector {
 }
 
 impl World {
+    /// A detector that knows the code as this one does, and has seen and found nothing.
+    pub fn copy_for_scout(&self) -> Detector {
+        let options = CheckOptions { suppressions: Default::default(), ..self.options.clone() };
+        let mut scout = Detector { is_installed: true, ..Detector::new(options, self.sites.shared_annotator()) };
+        (scout.world.sites, scout.world.variables) = (self.sites.copy_for_scout(), self.variables.clone());
+        (scout.world.loops, scout.world.next_wave, scout.world.pid) = (self.loops.clone(), self.next_wave, self.pid);
+        scout
+    }
+
     pub fn explainer(&self) -> Explainer<'_> {
         Explainer { annotator: self.sites.annotator(), pid: self.pid, modules: &self.modules }
     }
@@ -86,6 +104,11 @@ impl World {
         let explanation =
             lock(&self.tally).add(failure, || self.with_launches(describe())).map(|finding| format!("{finding}."));
         explanation.map(|text| Signal { number: libc::SIGTRAP, lanes, explanation: Some(text) })
+    }
+
+    /// Makes the run fail, as its verdict can't be trusted for this reason.
+    pub fn give_up(&self, problem: String) {
+        lock(&self.tally).totals.problem.get_or_insert(problem);
     }
 
     /// Counts failures that are known only by their number, and that no debugger stops at.
@@ -138,6 +161,10 @@ impl Detector {
             variables,
             referents: Referents::default(),
             conditions: FxHashMap::default(),
+            loops: FxHashMap::default(),
+            synchronizers: FxHashMap::default(),
+            optimized: (0, 0..0),
+            scouting: None,
             marked_bytes: [0; _],
             options,
             tally,
@@ -187,6 +214,7 @@ impl Detector {
     }
 }
 
+#[inline(always)]
 pub fn group_of(runs: &mut [Run], dispatch: u64, group: u64) -> Option<(&mut RunFacts, &mut Group)> {
     let run = runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch)?;
     Some((&mut run.facts, run.groups.get_mut(&group)?))
@@ -221,10 +249,15 @@ impl Detector {
     pub fn allocated(&mut self, allocation: &Arc<Allocation>) {
         if allocation.kind == MemoryKind::Heap && self.is_installed && self.checks_host() {
             let problem = "The blocks of device malloc can't be checked, as the kernel's code has lost its symbols.";
-            lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.into());
+            self.world.give_up(problem.into());
         }
         self.buffers.insert(allocation, self.is_installed);
         self.world.host.transfers.clear(allocation.range());
+    }
+
+    /// An allocation maps a file from an offset on. Others that do the same have the same bytes.
+    pub fn mapped(&mut self, allocation: &Allocation, file_and_offset: (u64, u64)) {
+        self.buffers.map(allocation.address, file_and_offset);
     }
 
     /// A code object was loaded.
@@ -269,17 +302,13 @@ impl Detector {
         let floor = unordered.unwrap_or(first_wave);
         self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.world.next_wave, is_checked);
         let facts = RunFacts {
-            dispatch: dispatch.clone(),
-            waves: first_wave..self.world.next_wave,
-            synchronizes: false,
+            may_synchronize: dispatch.cooperative || self.world.synchronizers.get(&dispatch.entry) != Some(&false),
+            knowledge: self.world.published_to(Some(dispatch.queue)),
             floor,
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
-            footprint: Default::default(),
             is_checked,
             signals: self.world.modules.iter().find(|it| it.code.id == dispatch.module.id).and_then(cuda::signals_of),
-            padding_stores: Default::default(),
-            unused: Default::default(),
-            grace: None,
+            ..RunFacts::new(dispatch.clone(), first_wave..self.world.next_wave)
         };
         self.runs.push(Run { facts, groups: Default::default() });
     }
@@ -291,7 +320,10 @@ impl Detector {
             self.world.host.footprints.add(&run.footprint, self.world.streams.current(run.dispatch.queue));
             if self.world.publications.is_exhausted {
                 let problem = "The kernels fenced and ran atomics four billion times, and later races may be missed.";
-                lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.into());
+                self.world.give_up(problem.into());
+            }
+            if run.synchronizes {
+                self.world.synchronizers.insert(run.dispatch.entry, true);
             }
             self.world.settle_padding_stores(run);
         }
@@ -302,11 +334,13 @@ impl Detector {
         if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) {
             let mut group = self.spare.take().unwrap_or_default();
             group.begin(&run.facts, number);
+            run.facts.silent = run.facts.silent.min(group.serials.start);
             group.is_joined_late = !self.is_installed;
             if !self.is_installed {
                 group.shared.written = Written::default();
             }
-            run.groups.insert(number, group);
+            group.taken_in = run.facts.prospects.begin(number, self.world.sites.changes());
+            run.groups.insert(group);
         }
     }
 
@@ -315,6 +349,14 @@ impl Detector {
         let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) else { return };
         self.spare = run.groups.remove(&number);
         let Some(group) = &mut self.spare else { return };
+        if !run.facts.synchronizes {
+            if run.groups.is_empty() {
+                run.facts.silent = group.serials.end;
+            }
+            if run.facts.may_synchronize && !run.facts.dispatch.cooperative {
+                run.facts.may_synchronize = *self.world.synchronizers.entry(run.facts.dispatch.entry).or_default();
+            }
+        }
         for divergence in group.barriers.ended_all() {
             self.world.report_divergence(&run.facts, group, &divergence);
         }
@@ -328,13 +370,21 @@ impl Detector {
         }
     }
 
+    /// A wave, which is named by its dispatch, its group and its number, has taken the backward branch at an address.
+    #[inline]
+    pub fn branched_back(&mut self, (dispatch, group, wave): (u64, u64, usize), branch: u64) {
+        if let Some((_, group)) = group_of(&mut self.runs, dispatch, group) {
+            group.barriers.branched_back(wave, branch);
+        }
+    }
+
     /// A wave has arrived at its group's barrier. Its program counter is after the instruction.
     pub fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
         let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
         let stack = self.world.sites.describe(&run.dispatch.module, stack);
         let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
-        let divergence = group.barriers.reached(arrivals, wave.used_lanes)?;
+        let divergence = group.barriers.reached(arrivals, wave.used_lanes, wave.stack())?;
         self.world.report_divergence(run, group, &divergence)
     }
 
@@ -344,7 +394,13 @@ impl Detector {
         let (run, group) = group_of(&mut self.runs, dispatch, number)?;
         group.pass_barrier(&mut self.world.publications);
         let (waiters, mut stop) = (group.barriers.waiters(), None);
-        let mut divergences = group.barriers.released(&self.world.sites);
+        let World { sites, variables, loops, .. } = &mut self.world;
+        let mut divergences = group.barriers.released(sites, &mut |branch, next| {
+            *loops.entry((run.dispatch.module.id.0, branch, next)).or_insert_with(|| {
+                let function = variables.function(branch, &run.dispatch).map(|function| function.addresses.clone());
+                function.is_some_and(|it| it.contains(&(next - 1)) && run.dispatch.code.loops_around(it, branch, next))
+            })
+        });
         divergences.extend(self.world.options.interactive.then(|| group.barriers.take_mismatch()).flatten());
         for divergence in divergences {
             // The waves that strayed have ended, so one that waited takes the stop.
@@ -401,7 +457,13 @@ impl Detector {
                 return Verdict { abort: true, ..Verdict::default() };
             }
         }
-        Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access)
+        let mut verdict = Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access);
+        if let Some(scouting) = &mut self.world.scouting {
+            scouting.has_given_up |= access.scalar && access.kind != AccessKind::Load;
+            verdict.skip.0 |= scouts::withheld(access).0;
+            verdict.abort = scouting.has_given_up;
+        }
+        verdict
     }
 
     /// An instruction orders memory accesses.
@@ -423,9 +485,9 @@ impl Detector {
         let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == fault.position.dispatch) else {
             return false;
         };
-        let grace = *self.runs[index].facts.grace.get_or_insert(GRACE);
+        let grace = *self.runs[index].facts.grace.get_or_insert(if self.world.scouting.is_some() { 0 } else { GRACE });
         if let Cause::Unsupported(problem) = &fault.cause {
-            lock(&self.world.tally).totals.problem.get_or_insert_with(|| problem.clone());
+            self.world.give_up(problem.clone());
             return false;
         }
         if grace == 0 {

@@ -4,7 +4,7 @@
 //! looks at each load and store. Whether two accesses race is settled in three steps, each slower and rarer than the
 //! last: a wave's [horizon](stamp::Horizon), the order of [streams](host::streams), and [`publication`] through fences
 //! and atomics. A value that is a bug only if it is used gets a mark, which names one of the wave's [`origins`].
-//! Nothing here knows how instructions are encoded.
+//! [`scouts`] let groups run on several cores. Nothing here knows how instructions are encoded.
 
 mod access;
 mod barriers;
@@ -24,10 +24,12 @@ mod overruns;
 mod publication;
 mod races;
 mod run;
+mod scouts;
 mod shadow;
 mod sites;
 mod speculation;
 mod stamp;
+mod stretches;
 mod synchronization;
 mod tally;
 mod unwritten;
@@ -43,6 +45,8 @@ use lanedb_target::{Annotator, Finding, Suppressions};
 pub use self::cuda::CUDA_SIGNALS;
 pub use self::detector::Detector;
 pub use self::event::*;
+pub use self::host::pattern::UNWRITTEN_PAGE;
+pub use self::scouts::Journal;
 use self::tally::Tally;
 
 /// What to look for.
@@ -75,7 +79,7 @@ pub struct CheckResults {
     pub checked_launches: u64,
     /// Whether some checked kernel had no debug information.
     pub lacks_debug_information: bool,
-    /// Why a kernel could not be run to its end, if that is no bug of the kernel's.
+    /// Why a kernel could not be run to its end, if that is no bug of the kernel's, or else why a verdict is uncertain.
     pub problem: Option<String>,
 }
 

@@ -66,10 +66,20 @@ fn misuse_of(variable: &NamedRange) -> Misuse {
 
 impl Detector {
     /// Whether it is to be told of the [sums](Detector::pointer_sum) that the instruction at `pc` makes.
+    #[inline]
     pub fn bounds_pointers(&mut self, dispatch: u64, pc: u64) -> bool {
+        !(self.world.optimized.0 == dispatch && self.world.optimized.1.contains(&pc))
+            && self.is_unoptimized(dispatch, pc)
+    }
+
+    fn is_unoptimized(&mut self, dispatch: u64, pc: u64) -> bool {
         let Some(run) = self.runs.iter().find(|run| run.facts.dispatch.id == dispatch) else { return false };
-        self.world.looks_for_bugs(&run.facts)
-            && self.world.variables.function(pc, &run.facts.dispatch).is_some_and(|function| !function.is_optimized)
+        let looks_for_bugs = self.world.looks_for_bugs(&run.facts);
+        match looks_for_bugs.then(|| self.world.variables.function(pc, &run.facts.dispatch)).flatten() {
+            Some(function) if function.is_optimized => self.world.optimized = (dispatch, function.addresses.clone()),
+            function => return function.is_some(),
+        }
+        false
     }
 
     /// An instruction adds to pointers. Marks those that leave their variables, and returns whether there are any.

@@ -52,6 +52,22 @@ impl Accessor for Toucher<'_, '_> {
         let sites = &self.inspection.world.sites;
         sites[self.inspection.site].may_overlap(&sites[site])
     }
+
+    fn relies_on(&mut self, kept: [Stamp; 2]) {
+        let inspection = &mut *self.inspection;
+        let is_own = |stamp: &Stamp| inspection.run.waves.contains(&stamp.wave());
+        if inspection.world.looks_for_bugs(inspection.run)
+            && kept.iter().all(is_own)
+            && kept.iter().all(|&stamp| inspection.follows(stamp))
+        {
+            let [ours, theirs] =
+                [inspection.site, kept[0].site()].map(|site| &inspection.world.sites[site].stack.trace);
+            inspection.world.give_up(format!(
+                "A race of the access at {ours} may be missed: only two of the waves that had used its word, as at \
+                {theirs}, were remembered, since the kernel's first block had not fenced."
+            ));
+        }
+    }
 }
 
 impl Inspection<'_> {
@@ -66,21 +82,28 @@ impl Inspection<'_> {
         let site = &self.world.sites[self.site];
         let (effect, base, run, group) = (site.effect, stretch.address - bytes.start, &*self.run, &mut *self.group);
         group.waves[self.wave.index].is_covered &= matches!(site.class, Class::Atomic | Class::Poll);
-        let is_alone = run.floor == run.waves.start && run.waves.end == self.world.next_wave;
         let (floor, peers, retention) = match allocation {
-            None if group.synchronizes => (Horizon::NO_OTHER_GROUP, &group.serials, Retention::All),
+            None if group.synchronizes || run.may_synchronize && effect == Effect::Read => {
+                (Horizon::NO_OTHER_GROUP, &group.serials, Retention::All)
+            }
             None => (Horizon::NO_OTHER_GROUP, &group.serials, Retention::Two),
-            Some(_) if run.synchronizes => (run.floor, &run.waves, Retention::All),
-            Some(_) => (run.floor, &run.waves, if is_alone { Retention::Two } else { Retention::TwoPerDispatch }),
+            Some(_) => (run.floor, &run.waves, run.retention(self.world.next_wave)),
         };
+        let silent = if allocation.is_some() { run.silent } else { 0 };
         let (horizon, peers) = (group.horizon(self.wave.index, floor), peers.clone());
         let lane = if self.access.scalar { self.wave.active_lanes.first().unwrap_or(0) } else { stretch.first };
         let stamp = Stamp::new(horizon.wave, group.clock, self.site, lane);
-        let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, retention };
-        shadow.access(touch, &mut Toucher { inspection: self, stretch, base });
+        let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, silent, retention };
+        match (allocation, &mut self.world.scouting) {
+            (Some(_), Some(scouting)) if scouting.has_given_up => {}
+            (Some(allocation), Some(scouting)) => scouting.note(self.access, allocation, stretch, touch),
+            (Some(_), None) if group.taken_in > 0 => group.taken_in -= 1,
+            _ => shadow.access(touch, &mut Toucher { inspection: self, stretch, base }),
+        }
 
         if !self.world.conflicts.is_empty() {
             self.is_suspicious = true;
+            self.run.prospects.is_unfit |= allocation.is_some();
             let mut conflicts = std::mem::take(&mut self.world.conflicts);
             for Conflict { offset, earlier } in conflicts.drain(..) {
                 let spot = self.spot(base + offset, allocation);
@@ -90,7 +113,7 @@ impl Inspection<'_> {
         }
         if effect == Effect::Write && stretch.is_uniform && stretch.count > 1 {
             let twins = Stretch { first: stretch.first + 1, count: stretch.count - 1, ..stretch };
-            self.judge_twins(twins, lane, self.spot(stretch.address, allocation));
+            self.judge_twins(twins, lane, self.spot(stretch.address, allocation), shadow);
         }
         if !self.run.has_lockstep() {
             self.check_other_threads(allocation, stretch);
@@ -128,9 +151,9 @@ impl Inspection<'_> {
     }
 
     #[inline(never)]
-    fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, (shadow, horizon): (&Shadow, &Horizon)) {
+    fn judge(&mut self, part: Stretch, spot: Spot<'_>, earlier: Stamp, (shadow, horizon): (&mut Shadow, &Horizon)) {
         if earlier.wave() == horizon.wave {
-            return self.judge_twins(part, earlier.lane(), spot);
+            return self.judge_twins(part, earlier.lane(), spot, shadow);
         }
         let (ours, theirs) = (&self.world.sites[self.site], &self.world.sites[earlier.site()]);
         if ours.may_overlap(theirs) {
@@ -150,7 +173,7 @@ impl Inspection<'_> {
 
     /// Whether a store of the same value as `first` stored happens before this load, which then has that value whatever
     /// the order of the others.
-    fn follows_rewrite(&mut self, spot: Spot<'_>, first: Stamp, shadow: &Shadow, horizon: &Horizon) -> bool {
+    fn follows_rewrite(&mut self, spot: Spot<'_>, first: Stamp, shadow: &mut Shadow, horizon: &Horizon) -> bool {
         let own = self.group.rewrites.get(&(spot.address.offset / 4, first));
         own.is_some_and(|&(waves, clock)| waves >> self.wave.index & 1 != 0 || clock < horizon.barrier)
             || shadow.remembered(Effect::Rewrite, offset_of(spot)).any(|it| !horizon.is_open(it) || self.follows(it))
@@ -158,7 +181,7 @@ impl Inspection<'_> {
 
     /// Lanes of one instruction that store at one address race if their values differ, as any of them may win. They do
     /// too if they each add to what was there, as all but one of those updates are lost.
-    fn judge_twins(&mut self, twins: Stretch, other: Lane, spot: Spot<'_>) {
+    fn judge_twins(&mut self, twins: Stretch, other: Lane, spot: Spot<'_>, shadow: &mut Shadow) {
         let access = self.access;
         if !access.lanes.contains(other) || access.addresses[other as usize] != twins.address {
             return;
@@ -166,8 +189,20 @@ impl Inspection<'_> {
         if access.space == Space::Local && self.world.sites[self.site].is_tritons() {
             return;
         }
-        let is_lost =
-            self.updates_in_place(other) && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size);
+        let is_in_place = self.updates_in_place(other);
+        let is_lost = is_in_place != Some(false)
+            && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size)
+            && is_in_place.unwrap_or_else(|| {
+                if spot.allocation.is_some()
+                    && self.world.scouting.as_ref().is_some_and(|it| it.has_loaded(twins.address))
+                {
+                    self.world.needs_turn(self.run);
+                }
+                let reads =
+                    [Effect::Read, Effect::Poll].map(|it| shadow.remembered(it, offset_of(spot)).collect::<Vec<_>>());
+                let own = reads.iter().flatten().filter(|read| self.group.serials.contains(&read.wave()));
+                self.updates_what_was_read(&own.map(|read| read.site()).collect::<Vec<_>>())
+            });
         for lane in twins.lanes().iter().filter(|&lane| lane != other) {
             if is_lost || !access.stored_bytes(other).eq(access.stored_bytes(lane)) {
                 let earlier = (Stamp::new(0, 0, self.site, other), self.thread(other));
@@ -192,10 +227,12 @@ impl Inspection<'_> {
             world.explainer().race(ours, theirs, spot)
         };
         let key = (FindingKind::Race, self.world.sites[site].stack.id, other_place);
-        match self.unused_side(earlier) {
-            Some(loads) => self.defer_race(loads, (key, lanes, within_group), describe),
-            None => self.report((FindingKind::Race, other_place), lanes, within_group, |world, _| describe(world)),
+        let is_uncertain = self.distrust(earlier);
+        if let Some(loads) = self.unused_side(earlier) {
+            return self.defer_race(loads, (key, lanes, within_group), describe);
         }
+        self.note_certainty(key, earlier, !is_uncertain);
+        self.report((FindingKind::Race, other_place), lanes, within_group, |world, _| describe(world));
     }
 }
 

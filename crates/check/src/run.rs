@@ -11,10 +11,13 @@ use crate::barriers::Barriers;
 use crate::buffers::Contents;
 use crate::coherent::CoherentWrites;
 use crate::cuda::Warp;
+use crate::dependence::LastLoads;
 use crate::host::footprint::Footprint;
 use crate::lockstep::Divergent;
 use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
+use crate::scouts::Prospects;
+use crate::shadow::Retention;
 use crate::speculation::{Speculated, Unused};
 use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
@@ -24,7 +27,43 @@ use crate::{Dispatch, Fault, Variable};
 
 pub struct Run {
     pub facts: RunFacts,
-    pub groups: FxHashMap<u64, Box<Group>>,
+    pub groups: Groups,
+}
+
+/// The groups of a dispatch that have begun and not ended, by number.
+#[derive(Default)]
+pub struct Groups {
+    /// The one that was last asked for.
+    current: Option<Box<Group>>,
+    others: FxHashMap<u64, Box<Group>>,
+}
+
+impl Groups {
+    #[inline(always)]
+    pub fn get_mut(&mut self, number: &u64) -> Option<&mut Group> {
+        if self.current.as_ref().is_none_or(|current| current.number != *number) {
+            self.switch_to(number)?;
+        }
+        self.current.as_deref_mut()
+    }
+
+    #[cold]
+    fn switch_to(&mut self, number: &u64) -> Option<()> {
+        self.others.remove(number).map(|group| self.insert(group))
+    }
+
+    pub fn insert(&mut self, group: Box<Group>) {
+        self.others.extend(self.current.replace(group).map(|last| (last.number, last)));
+    }
+
+    pub fn remove(&mut self, number: &u64) -> Option<Box<Group>> {
+        self.get_mut(number)?;
+        self.current.take()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.current.is_none() && self.others.is_empty()
+    }
 }
 
 pub struct RunFacts {
@@ -32,6 +71,12 @@ pub struct RunFacts {
     pub waves: Range<Serial>,
     /// Whether any of its waves has fenced, or polled global memory.
     pub synchronizes: bool,
+    /// Whether one is likely to: some have in its kernel's earlier launches, or no group of that kernel has ended yet.
+    pub may_synchronize: bool,
+    /// Its waves with lower serials all ended before any did.
+    pub silent: Serial,
+    /// What kernels that its stream has not waited for have published to it.
+    pub knowledge: Knowledge,
     /// See [`Horizon::floor`].
     pub floor: Serial,
     /// Whether there is any copy, or access by the host, that it is not after.
@@ -45,13 +90,14 @@ pub struct RunFacts {
     pub unused: Unused,
     /// Once a wave has trapped: how many more accesses the others may make.
     pub grace: Option<u64>,
+    pub prospects: Prospects,
 }
 
 impl Run {
     /// Whether a fault may be due to a value that a bad load made up.
     pub fn is_misled(&self, fault: &Fault) -> bool {
-        let group =
-            self.groups.values().find(|group| self.facts.dispatch.coordinates(group.number) == fault.position.group);
+        let mut groups = self.groups.current.iter().chain(self.groups.others.values());
+        let group = groups.find(|group| self.facts.dispatch.coordinates(group.number) == fault.position.group);
         group.is_some_and(|group| fault.lanes.0 & !group.waves[fault.position.wave as usize].misled.0 == 0)
     }
 }
@@ -73,6 +119,8 @@ pub struct Group {
     pub rewrites: FxHashMap<(u64, Stamp), (u64, Clock)>,
     /// Whether it began before the checks did, so that what it has written is not known.
     pub is_joined_late: bool,
+    /// How many of its next stretches in global memory the shadow has been told of, from a [scout](crate::scouts).
+    pub taken_in: usize,
     pub waves: Vec<Wave>,
     pub shared: Contents,
     pub barriers: Barriers,
@@ -99,6 +147,7 @@ pub struct Wave {
     pub misled: LaneMask,
     pub origins: Origins,
     pub speculated: Vec<Speculated>,
+    pub last_loads: LastLoads,
     pub bad_accesses: u32,
     pub counted: Counted,
     /// Its count of instructions at its last access, and which of that instruction's it was.
@@ -112,6 +161,43 @@ impl Wave {
 }
 
 impl RunFacts {
+    /// Those of a checked dispatch that is after all other work.
+    pub fn new(dispatch: Arc<Dispatch>, waves: Range<Serial>) -> RunFacts {
+        let (footprint, padding_stores, unused, knowledge, prospects) = Default::default();
+        RunFacts {
+            dispatch,
+            floor: waves.start,
+            waves,
+            synchronizes: false,
+            may_synchronize: false,
+            silent: 0,
+            knowledge,
+            meets_transfers: false,
+            footprint,
+            is_checked: true,
+            signals: None,
+            padding_stores,
+            unused,
+            grace: None,
+            prospects,
+        }
+    }
+
+    pub fn serials_of(&self, group: u64) -> Range<Serial> {
+        let (waves, start) = (self.dispatch.waves_per_group(), self.waves.start);
+        start + group * waves..start + (group + 1) * waves
+    }
+
+    /// Which of its accesses to global memory must be kept. `next_wave` is the first of the next dispatch to begin.
+    #[inline(always)]
+    pub fn retention(&self, next_wave: Serial) -> Retention {
+        match (self.floor..next_wave) == self.waves {
+            _ if self.synchronizes || self.may_synchronize => Retention::All,
+            true => Retention::Two,
+            false => Retention::TwoPerDispatch,
+        }
+    }
+
     /// Whether its language promises that the lanes of a wave run each instruction together. CUDA and OpenCL don't.
     pub fn has_lockstep(&self) -> bool {
         self.signals.is_none() && self.dispatch.bindings.is_none()
@@ -121,15 +207,18 @@ impl RunFacts {
 impl Group {
     /// Makes this, which may be a group that has ended, a new one.
     pub fn begin(&mut self, run: &RunFacts, number: u64) {
-        let waves = run.dispatch.waves_per_group();
-        let first = run.waves.start + number * waves;
-        self.serials = first..first + waves;
+        self.serials = run.serials_of(number);
+        let waves = self.serials.end - self.serials.start;
         (self.number, self.clock, self.barrier, self.synchronizes) = (number, 0, 0, false);
         (self.released, self.rewrites) = Default::default();
-        self.waves.clear();
         self.waves.resize_with(waves as usize, Wave::default);
+        for wave in &mut self.waves {
+            wave.divergent.clear();
+            let (divergent, knowledge) = (std::mem::take(&mut wave.divergent), run.knowledge);
+            *wave = Wave { divergent, knowledge, acquired: knowledge, ..Wave::default() };
+        }
         // The shadow stays: stamps of other groups are never open in shared memory.
-        self.shared.shadow.forget_overflow();
+        self.shared.shadow.pass_barrier();
         self.shared.written = Written::none(run.dispatch.shared_size.into());
         self.barriers.reset(waves as usize);
     }
@@ -160,7 +249,7 @@ impl Group {
     /// All that any wave did now happens before every wave's next access, and each releases what any has fenced.
     pub fn pass_barrier(&mut self, publications: &mut Publications) {
         (self.barrier, self.synchronizes) = (self.advance(), false);
-        self.shared.shadow.forget_overflow();
+        self.shared.shadow.pass_barrier();
         let (mut knowledge, mut acquired, mut fenced, mut has_fenced) = Default::default();
         for wave in &self.waves {
             knowledge = publications.join(knowledge, wave.knowledge);

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace, TraceFrame};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use crate::dependence::Dependence;
 use crate::shadow::Effect;
 use crate::speculation::Following;
-use crate::stamp::Packed;
+use crate::stamp::{Packed, Serial};
 use crate::{AccessKind, Coherence, WaveView};
 
 /// How an access takes part in races.
@@ -56,9 +56,11 @@ pub struct Shape {
 }
 
 /// One access of one instruction with one stack of calls.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Site {
     pub stack: CallStack,
+    /// The address of its instruction.
+    pub pc: u64,
     pub shape: Shape,
     pub class: Class,
     pub effect: Effect,
@@ -73,11 +75,13 @@ pub struct Site {
     /// Whether its code has been seen to give it no choice of variable.
     pub has_one_base: bool,
     pub following: Following,
+    /// The waves whose loads there may have been moved above their guard, and were not followed.
+    pub unfollowed: Range<Serial>,
     pub dependence: Dependence,
 }
 
 impl Site {
-    fn new(stack: CallStack, shape: Shape, position: usize) -> Site {
+    fn new(stack: CallStack, pc: u64, shape: Shape, position: usize) -> Site {
         let role = stack.trace.role;
         let is_opaque = matches!(role, Role::Unknown | Role::Library);
         let is_atomic = shape.kind == AccessKind::Atomic
@@ -98,9 +102,10 @@ impl Site {
         let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
         let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
         let following =
-            if (class, effect) == (Class::Plain, Effect::Read) { Following::OnTrial(0) } else { Following::Never };
+            if (class, effect) == (Class::Plain, Effect::Read) { Following::Unseen } else { Following::Never };
         Site {
             stack,
+            pc,
             shape,
             class,
             effect,
@@ -110,6 +115,7 @@ impl Site {
             home: 0..0,
             has_one_base: false,
             following,
+            unfollowed: 0..0,
             dependence: Dependence::default(),
         }
     }
@@ -160,12 +166,32 @@ pub struct Sites {
     /// The sites at each source position.
     copies: FxHashMap<Vec<TraceFrame>, Vec<SiteId>>,
     sites: Vec<Site>,
+    changes: u64,
 }
 
 impl Sites {
     pub fn new(annotator: Arc<dyn Annotator>) -> Sites {
         let (traces, fences, positions, ids, copies, sites) = Default::default();
-        Sites { annotator, traces, fences, positions, ids, copies, sites }
+        Sites { annotator, traces, fences, positions, ids, copies, sites, changes: 0 }
+    }
+
+    /// A copy that serves for as long as it has no [changes](Sites::changes).
+    pub fn copy_for_scout(&self) -> Sites {
+        // Waves copy the traces of barriers, and cores would contend for their counts.
+        let of_sites: FxHashSet<u64> = self.sites.iter().map(|site| site.stack.id).collect();
+        let others = self.traces.iter().filter(|(id, _)| !of_sites.contains(id));
+        let traces = others.map(|(&id, trace)| (id, Arc::new(Trace::clone(trace)))).collect();
+        let (fences, ids, sites) = (self.fences.clone(), self.ids.clone(), self.sites.clone());
+        Sites { traces, fences, ids, sites, changes: self.changes, ..Sites::new(self.annotator.clone()) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sites.len()
+    }
+
+    /// How often a site has been added or changed.
+    pub fn changes(&self) -> u64 {
+        self.changes
     }
 
     pub fn annotator(&self) -> &dyn Annotator {
@@ -211,8 +237,9 @@ impl Sites {
             let next = positions.len();
             let position = *positions.entry(stack.trace.frames.clone()).or_insert(next);
             self.copies.entry(stack.trace.frames.clone()).or_default().push(id);
-            self.sites.push(Site::new(stack, shape, position));
+            self.sites.push(Site::new(stack, wave.pc, shape, position));
             self.ids.insert(key, id);
+            self.changes += 1;
             id
         })
     }
@@ -250,6 +277,7 @@ impl std::ops::Index<SiteId> for Sites {
 
 impl std::ops::IndexMut<SiteId> for Sites {
     fn index_mut(&mut self, id: SiteId) -> &mut Site {
+        self.changes += 1;
         &mut self.sites[id.0 as usize]
     }
 }

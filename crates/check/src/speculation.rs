@@ -2,7 +2,8 @@
 //!
 //! Only a variable's own address is known to be safe to load early, so these are the loads in optimized code that all
 //! lanes make of one place in a `__shared__` or `__device__` variable. Their values get marks, and their races wait
-//! until one is used. Following values is slow, so it stops at a site whose first loads were all used.
+//! until one is used. Following values is slow, so it stops at a site whose first loads were all used and whose
+//! code shows no guard after it. It begins again if that site turns out to race.
 
 use lanedb_machine::LaneMask;
 use lanedb_machine::taint::{Label, Propagation};
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::access::{Inspection, Stretch};
 use crate::dependence::Marked;
 use crate::detector::World;
+use crate::lock;
 use crate::run::{RunFacts, Wave};
 use crate::sites::SiteId;
 use crate::stamp::{Clock, Serial, Stamp};
@@ -36,8 +38,11 @@ pub struct Race {
 /// Whether a site's loads are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Following {
-    /// So many have been, and none was dropped.
-    OnTrial(u32),
+    Unseen,
+    /// So many have been, and none was dropped. All had this address, if there is one.
+    OnTrial(u32, Option<u64>),
+    /// They could be moved, as they all had one address, but the first ones were all used.
+    Trusted,
     Always,
     Never,
 }
@@ -72,20 +77,39 @@ impl Inspection<'_> {
             && stretch.is_uniform
             && stretch.lanes() == self.access.lanes
             && function.is_some_and(|it| it.is_optimized);
-        let (following, state) = (&mut self.world.sites[self.site].following, &mut self.group.waves[self.wave.index]);
-        *following = match *following {
+        let (before, state) = (self.world.sites[self.site].following, &mut self.group.waves[self.wave.index]);
+        let following = match before {
             _ if !may_be_moved => Following::Never,
-            Following::OnTrial(TRIAL) => Following::Never,
-            Following::OnTrial(count) => Following::OnTrial(count + 1),
+            Following::Unseen => Following::OnTrial(1, Some(stretch.address)),
+            Following::OnTrial(TRIAL, Some(_)) if self.run.dispatch.code.may_precede_guard(self.wave.pc) => {
+                Following::Always
+            }
+            Following::OnTrial(TRIAL, Some(_)) => Following::Trusted,
+            Following::OnTrial(TRIAL, None) => Following::Never,
+            Following::OnTrial(count, address) => {
+                Following::OnTrial(count + 1, address.filter(|&it| it == stretch.address))
+            }
             other => other,
         };
-        if *following == Following::Never {
+        if following != before {
+            let site = &mut self.world.sites[self.site];
+            site.following = following;
+            if following == Following::Trusted {
+                site.unfollowed = self.group.serials.start..Serial::MAX;
+            }
+        }
+        if matches!(following, Following::Never | Following::Trusted) {
             let slots = state.slot_of(self.site, 0).map_or(0, |slot| 1 << slot);
             let signal = self.world.use_speculated(self.run, state, slots);
             self.verdict.stop = self.verdict.stop.take().or(signal);
             return;
         }
-        let Some(slot) = state.slot_of(self.site, u32::BITS as usize) else { return };
+        let Some(slot) = state.slot_of(self.site, u32::BITS as usize) else {
+            if self.world.sites[self.site].unfollowed != (1..Serial::MAX) {
+                self.world.sites[self.site].unfollowed = 1..Serial::MAX;
+            }
+            return;
+        };
         let (speculated, loads) = (
             &mut state.speculated[slot],
             (self.site, self.group.serials.start + self.wave.index as Serial, self.group.clock),
@@ -101,6 +125,42 @@ impl Inspection<'_> {
         if !self.verdict.label.is_some() {
             self.verdict.label = Label { propagation: Propagation::Speculated, origin: 1 << slot };
             self.world.marked_bytes.fill(u64::MAX);
+        }
+    }
+
+    /// Follows the loads of both sides of a race from now on. Says whether the earlier one is a load that was not.
+    pub fn distrust(&mut self, earlier: Stamp) -> bool {
+        for id in [earlier.site(), self.site] {
+            if self.world.sites[id].following == Following::Trusted {
+                let site = &mut self.world.sites[id];
+                (site.following, site.unfollowed.end) = (Following::Always, self.group.serials.end);
+                if let Some(first) = self.access.lanes.first().filter(|_| id == self.site) {
+                    let (address, size) = (self.access.addresses[first as usize], self.access.size.into());
+                    let count = (self.access.lanes.0 >> first).trailing_ones();
+                    self.follow_load(Stretch { first, count, address, size, is_uniform: true }, true);
+                }
+            }
+        }
+        let wave =
+            earlier.wave().checked_sub(self.group.serials.start).and_then(|it| self.group.waves.get(it as usize));
+        let was_used = |it: &Speculated| (it.site, it.used_in) == (earlier.site(), Some(earlier.clock()));
+        self.world.sites[earlier.site()].unfollowed.contains(&earlier.wave())
+            && wave.is_none_or(|wave| !wave.speculated.iter().any(was_used))
+    }
+
+    /// Says that a race which is about to be reported may be none, unless it has been certain once.
+    pub fn note_certainty(&mut self, key: Key, earlier: Stamp, is_certain: bool) {
+        let (mut tally, sites) = (lock(&self.world.tally), &self.world.sites);
+        if is_certain {
+            tally.settle(key);
+        } else if !tally.knows(key) {
+            let (write, read) = (&sites[self.site].stack.trace, &sites[earlier.site()].stack.trace);
+            tally.doubt(key, || {
+                format!(
+                    "The race at {write} is none if the optimizer moved the read at {read} above its guard, \
+                    and that value was not followed. A build with -O0 tells."
+                )
+            });
         }
     }
 
@@ -136,6 +196,7 @@ impl World {
             for loads in speculated.unused.drain(..) {
                 speculated.used_in = Some(loads.2);
                 for Race { key, lanes, within_group, finding } in run.unused.remove(&loads).unwrap_or_default() {
+                    lock(&self.tally).settle(key);
                     stop = stop
                         .take()
                         .or(self.report(Failure { key, lanes, counted: &mut wave.counted, within_group }, || finding));
@@ -148,8 +209,9 @@ impl World {
     /// Notes the sites whose values a wave has ended without using.
     pub fn note_dropped(&mut self, wave: &Wave) {
         for speculated in wave.speculated.iter().filter(|each| !each.unused.is_empty()) {
-            let following = &mut self.sites[speculated.site].following;
-            *following = if *following == Following::Never { Following::Never } else { Following::Always };
+            if matches!(self.sites[speculated.site].following, Following::OnTrial(..) | Following::Trusted) {
+                self.sites[speculated.site].following = Following::Always;
+            }
         }
     }
 }

@@ -81,14 +81,18 @@ impl Inspection<'_> {
         let site = &self.world.sites[self.site];
         let (class, effect, index) = (site.class, site.effect, self.wave.index);
         let is_shared = self.access.space == Space::Local;
-        if let Some(scope) = site.release {
+        let (release, role, writes_coherently) = (site.release, site.stack.trace.role, site.writes_coherently());
+        if !is_shared {
+            self.world.needs_turn(self.run);
+        }
+        if let Some(scope) = release {
             self.group.fence(index, scope, &mut self.world.publications);
-            let is_stated = matches!(site.stack.trace.role, Role::Atomic { .. });
+            let is_stated = matches!(role, Role::Atomic { .. });
             self.group.synchronizes |= is_stated;
             self.run.synchronizes |= is_stated;
         }
         self.run.synchronizes |= effect == Effect::Poll && !is_shared;
-        if site.writes_coherently() && !is_shared && site.stack.trace.role != Role::Library {
+        if writes_coherently && !is_shared && role != Role::Library {
             self.write_coherently(stretch);
         }
         let is_idle = self.world.publications.is_empty()

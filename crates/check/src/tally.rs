@@ -25,6 +25,8 @@ pub struct Tally {
     index: FxHashMap<Key, Option<usize>>,
     /// They are kept as they may explain others.
     suppressed: Vec<Entry>,
+    /// Why each of some verdicts is uncertain, until a later failure or its absence settles it.
+    pub doubts: Vec<(Key, String)>,
     /// All but the findings.
     pub totals: CheckResults,
 }
@@ -39,13 +41,33 @@ pub struct Failure<'a> {
 
 impl Tally {
     pub fn new(suppressions: Suppressions) -> Tally {
-        let (entries, index, suppressed, totals) = Default::default();
-        Tally { suppressions, entries, index, suppressed, totals }
+        let (entries, index, suppressed, doubts, totals) = Default::default();
+        Tally { suppressions, entries, index, suppressed, doubts, totals }
     }
 
     /// Whether there is a finding of this kind at the trace's line.
     pub fn has(&self, kind: FindingKind, trace: &Trace) -> bool {
         self.find(kind, trace).is_some()
+    }
+
+    /// Whether it has nothing to tell.
+    pub fn is_empty(&self) -> bool {
+        self.index.is_empty() && self.doubts.is_empty() && self.totals.problem.is_none()
+    }
+
+    /// Whether any failure has had this key.
+    pub fn knows(&self, key: Key) -> bool {
+        self.index.contains_key(&key)
+    }
+
+    pub fn doubt(&mut self, key: Key, reason: impl FnOnce() -> String) {
+        if self.doubts.iter().all(|(other, _)| *other != key) {
+            self.doubts.push((key, reason()));
+        }
+    }
+
+    pub fn settle(&mut self, key: Key) {
+        self.doubts.retain(|(other, _)| *other != key);
     }
 
     fn find(&self, kind: FindingKind, trace: &Trace) -> Option<usize> {
@@ -108,8 +130,10 @@ impl Tally {
     pub fn results(&self) -> CheckResults {
         let is_root = |entry: &&Entry| !self.entries.iter().chain(&self.suppressed).any(|cause| explains(cause, entry));
         let findings = self.entries.iter().filter(is_root).map(|entry| entry.finding.clone()).collect();
+        let doubt = self.doubts.iter().find(|(key, _)| self.index.get(key) != Some(&None));
         CheckResults {
             findings,
+            problem: self.totals.problem.clone().or_else(|| doubt.map(|(_, reason)| reason.clone())),
             suppressed: self.suppressed.iter().filter(is_root).count() as u64,
             ..self.totals.clone()
         }

@@ -126,7 +126,7 @@ impl Inspection<'_> {
 
         let stored: LaneMask = lanes.iter().filter(|&lane| taint.data[lane as usize].is_some()).collect();
         if stored != lanes {
-            self.world.sites[self.site].moved_data_in = self.run.dispatch.id;
+            self.note_moved_data();
         }
         for (label, lanes) in by_origin(stored, &taint.data) {
             let origin = self.group.waves[self.wave.index].origins.of(label);
@@ -159,10 +159,18 @@ impl Inspection<'_> {
             let excused = padding.0 & !if has_had_data && !is_memcpy { whole.0 } else { 0 };
             self.padding.0 |= excused;
             if whole != lanes {
-                self.world.sites[self.site].moved_data_in = self.run.dispatch.id;
+                self.note_moved_data();
             }
             self.blame(LaneMask(lanes.0 & !excused), &taint.data);
             self.doubt(label, unsure);
+        }
+    }
+
+    /// Notes that this access, if it is a store, is of bytes that had been written where they came from.
+    #[inline]
+    pub fn note_moved_data(&mut self) {
+        if self.access.kind != AccessKind::Load && self.world.sites[self.site].moved_data_in != self.run.dispatch.id {
+            self.world.sites[self.site].moved_data_in = self.run.dispatch.id;
         }
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::{Dispatch, Module, WaveView};
 
 /// Variables that don't overlap, by address.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Layout(Vec<Arc<NamedRange>>);
 
 impl Layout {
@@ -42,6 +42,7 @@ impl Layout {
 }
 
 /// What the debug information has said so far. Each key starts with a module's id and an address of code.
+#[derive(Clone)]
 pub struct Variables {
     annotator: Arc<dyn Annotator>,
     functions: FxHashMap<(u64, u64), Option<FunctionCode>>,
@@ -56,6 +57,11 @@ impl Variables {
     pub fn new(annotator: Arc<dyn Annotator>) -> Variables {
         let (functions, locals, shared, globals) = Default::default();
         Variables { annotator, functions, locals, shared, globals }
+    }
+
+    /// How many answers it keeps.
+    pub fn len(&self) -> usize {
+        self.functions.len() + self.locals.len()
     }
 
     pub fn add_module(&mut self, module: &Module) {

@@ -114,6 +114,9 @@ impl Context {
         }
         let (allocation, file) = self.client.memory.allocate(Request { callers, ..Request::new(size, kind, agent) })?;
         self.announce(&allocation);
+        if kind.is_host_visible() {
+            self.check(|checker| self.watch_for_stores(checker, &allocation)).transpose()?;
+        }
         Ok((allocation, file))
     }
 
@@ -145,14 +148,25 @@ impl Context {
         let request = Request { callers: site, read_only, ..Request::new(size, MemoryKind::Device, device) };
         let allocation = self.client.memory.map(request, address, file, offset)?;
         self.announce(&allocation);
+        let inode = nix::sys::stat::fstat(file).map_err(|error| Error::io("mapping memory", error))?.st_ino;
+        let told = self.check(|checker| {
+            checker.mapped(&allocation, (inode, offset));
+            if is_fresh {
+                return self.watch_for_stores(checker, &allocation);
+            }
+            // Whoever had it first has filled it.
+            checker.may_change_unseen(&allocation);
+            Ok(())
+        });
+        told.transpose()?;
         if !is_fresh {
             self.expose(allocation.address)?;
         }
         Ok(allocation.address)
     }
 
-    /// Says that device memory may change through other mappings, so that it counts as written, and a recording looks
-    /// for changes. Unless it is in a file already, it moves into the one that this gives.
+    /// Says that device memory may change through other mappings, so that the checker and a recording look for
+    /// changes. Unless it is in a file already, it moves into the one that this gives.
     pub(crate) fn expose(&self, address: u64) -> Result<Option<OwnedFd>> {
         let allocation = self.starting_at(address, |kind| kind == MemoryKind::Device)?;
         let mut state = self.gpu.scheduler().paused();
@@ -160,11 +174,16 @@ impl Context {
         let file = self.client.memory.expose(&allocation)?;
         if is_news {
             if let Some(observer) = &mut state.tools.observer {
-                observer.transfer(&HostCall::default(), None, Some(allocation.range()));
+                self.watch_for_stores(observer, &allocation)?;
             }
             state.tools.record(|recorder| recorder.allocated(&allocation));
         }
         Ok(file)
+    }
+
+    /// Lets the checker find out from an allocation's bytes which of them were written unseen.
+    fn watch_for_stores(&self, checker: &mut Detector, allocation: &Allocation) -> Result<()> {
+        checker.may_change_unseen(allocation).into_iter().try_for_each(|gap| self.client.memory.fill_as_unwritten(gap))
     }
 
     pub(crate) fn memory(&self) -> &Memory {
@@ -283,9 +302,10 @@ impl Context {
         self.client.memory.diagnose(address, size)
     }
 
-    /// Says that the program may protect the pages of a registered allocation, which are to be reached all the same.
-    pub(crate) fn expect_protection(&self, allocation: &Allocation) {
-        self.client.memory.expect_protection(allocation);
+    /// Says that the program may protect the pages of a registered allocation, which are to be reached all the same:
+    /// at `alias`, if it has mapped them there too.
+    pub(crate) fn expect_protection(&self, allocation: &Allocation, alias: Option<u64>) {
+        self.client.memory.expect_protection(allocation, alias);
     }
 
     /// The bytes of stack that a lane gets in a kernel whose depth of calls the compiler couldn't tell.
@@ -361,6 +381,9 @@ impl Context {
             Some(mut state) => {
                 if let (Some(debugger), Some(to)) = (&mut state.debugger, to.clone()) {
                     debugger.raise(debugger.traps.overwritten(to));
+                }
+                if let (Some(checker), Some(from)) = (&mut state.tools.observer, &from) {
+                    checker.will_copy(from, &|address, bytes| self.peek(address, bytes));
                 }
                 state.tools.transfer(Some(call), from, to, || move_bytes(&self.client.memory))
             }

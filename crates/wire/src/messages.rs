@@ -74,7 +74,8 @@ pub enum Call {
     /// Allocates pinned or managed memory. Gives [`Reply::Number`], its address, with a memfd to map there.
     Share { size: u64, managed: bool, device: u32, site: Vec<u64> },
     /// Lets kernels reach ordinary memory of the program. It has moved any `pages` of that into the file that it lent.
-    Register { span: Span, pages: Option<Span>, site: Vec<u64> },
+    /// If it is shared, it has mapped it once more at `alias`, where it never protects it.
+    Register { span: Span, pages: Option<Span>, alias: Option<u64>, site: Vec<u64> },
     /// Undoes `Allocate`, `Share`, `Register` or `Map`.
     Free { address: u64, site: Vec<u64> },
     /// Is answered once all of `points` are reached.
@@ -82,7 +83,8 @@ pub enum Call {
     /// The same, for a thread that is far ahead of a queue. The program didn't ask to wait, so this orders nothing.
     Throttle { points: Vec<Point> },
     /// Gives [`Reply::Protections`] once all work has ended, or seems to wait for the host. It orders nothing.
-    Drain { in_callback: bool, has_threads: bool },
+    /// `may_poll_unseen` says that some of the host's loads can't be reported.
+    Drain { in_callback: bool, may_poll_unseen: bool },
     /// Tells the checker of a mistake. It is a call so that the program lives while its lines are looked up.
     Failed { call: FailedCall },
     /// Tells the checker that a thread has asked for its last error.

@@ -118,6 +118,16 @@ pub(super) fn report_reconvergence(wave: &mut Wave, _: &Step, context: &mut Cont
     Flow::Next
 }
 
+/// Runs a backward branch, and tells the observer if it is taken.
+pub(super) unsafe fn report_branch_back(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    // SAFETY: the caller vouches for the step, whose own handler this is.
+    let flow = unsafe { (step.inner)(wave, step, context) };
+    if let (Flow::Jump, Some(observer)) = (flow, &mut context.environment.observer) {
+        observer.branched_back(step.instruction.address);
+    }
+    flow
+}
+
 pub fn set_index(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     wave.set_sgpr(sgpr::M0, wave.sgpr(sgpr::M0) & !0xff | step.scalar(wave, 0) & 0xff);
     Flow::Next

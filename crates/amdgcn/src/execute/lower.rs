@@ -47,6 +47,8 @@ impl Lowering {
         }
         if self.variant >= Variant::Values || self.variant == Variant::Accesses && taint::makes_marks(&instruction) {
             self.steps.push(Step::new(taint::follow, &instruction, position));
+        } else if self.variant == Variant::Accesses && taint::is_sum(&instruction) {
+            self.steps.push(Step::new(taint::follow_sum, &instruction, position));
         }
         let mut step = Step::new(control::unknown, &instruction, position);
         if operands.iter().any(|operand| matches!(operand, Operand::Condition(_))) {
@@ -78,6 +80,9 @@ impl Lowering {
             }
             Body::Image(_) => step.handler = memory::image::run,
             Body::Unknown(_) => {}
+        }
+        if self.variant != Variant::Plain && instruction.target().is_some_and(|target| target <= instruction.address) {
+            (step.inner, step.handler) = (step.handler, control::report_branch_back);
         }
         self.steps.push(step);
         if self.variant != Variant::Plain && ends_divergence(&instruction.body) {

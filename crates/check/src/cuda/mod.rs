@@ -44,7 +44,7 @@ impl Inspection<'_> {
         let Some(first) = access.lanes.first() else { return false };
         let offset = access.addresses[first as usize].wrapping_sub(signals.address);
         let is_signal = access.space == Space::Global && offset < signals.size;
-        let word = |lane: Lane, index: usize| (access.stored_word)(lane, index);
+        let word = |lane: Lane, index: usize| access.stored[index][lane as usize];
         if !is_signal {
             // Wider accesses may be several that the compiler has merged.
             let alignment = u64::from(access.size.min(4));

@@ -20,13 +20,23 @@ pub trait Memory: Send + Sync {
     /// Reads. Returns whether it could.
     fn load(&self, address: u64, bytes: &mut [u8]) -> bool;
 
-    /// Whether it is certain that nothing has ever touched the page of pinned or managed memory at `address`.
-    fn is_untouched(&self, _address: u64) -> bool {
-        false
-    }
+    /// Writes to an allocation that is not registered memory.
+    fn store(&self, address: u64, bytes: &[u8]);
 
     /// What is wrong with an access that may not be made.
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause;
+}
+
+/// What a dispatch's machine code says. `function` is the addresses of the function that is asked about.
+pub trait Code: Send + Sync {
+    /// Whether the test that says if a load's value is needed may come after it.
+    fn may_precede_guard(&self, load: u64) -> bool;
+
+    /// The addresses of the loads that the data of a store may be computed from, by way of registers alone.
+    fn loads_behind(&self, function: Range<u64>, store: u64) -> Vec<u64>;
+
+    /// Whether the innermost loop of a backward branch has the instruction that ends at `next`.
+    fn loops_around(&self, function: Range<u64>, branch: u64, next: u64) -> bool;
 }
 
 /// The buffer, the image or the local memory that an argument of an OpenCL kernel stands for.
@@ -73,6 +83,8 @@ pub struct Dispatch {
     pub bindings: Option<Vec<Binding>>,
     /// Its memory.
     pub memory: Arc<dyn Memory>,
+    /// Its code.
+    pub code: Arc<dyn Code>,
 }
 
 impl Dispatch {

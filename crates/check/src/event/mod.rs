@@ -8,7 +8,7 @@ mod misuse;
 mod wave;
 
 pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Origins, Variable};
-pub use dispatch::{Binding, Dispatch, Memory, QueueId};
+pub use dispatch::{Binding, Code, Dispatch, Memory, QueueId};
 pub use fault::{Cause, Fault};
 pub(crate) use fault::{LATECOMERS, STARVED};
 pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};

@@ -75,8 +75,8 @@ pub struct Access<'a> {
     pub scalar: bool,
     /// What its encoding says of it.
     pub coherence: Coherence,
-    /// The 4 bytes with the given index among those that a lane stores.
-    pub stored_word: &'a dyn Fn(Lane, usize) -> u32,
+    /// What each lane stores, in a row for each 4 bytes.
+    pub stored: [&'a [u32; LaneMask::WIDTH]; 4],
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
     /// What the instruction adds to a generic pointer, if it has one.
@@ -93,7 +93,7 @@ pub struct Access<'a> {
 impl Access<'_> {
     /// The bytes that `lane` stores.
     pub fn stored_bytes(&self, lane: Lane) -> impl Iterator<Item = u8> {
-        let words = (0..self.size.div_ceil(4) as usize).map(move |index| (self.stored_word)(lane, index));
+        let words = (0..self.size.div_ceil(4) as usize).map(move |index| self.stored[index][lane as usize]);
         words.flat_map(u32::to_le_bytes).take(self.size as usize)
     }
 }

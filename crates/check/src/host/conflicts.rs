@@ -15,7 +15,7 @@ use crate::detector::World;
 use crate::explain::{self, Explainer, Spot};
 use crate::races::thread_of;
 use crate::stamp::{Serial, Stamp};
-use crate::{AccessKind, Allocation, Bytes, MemoryKind, QueueId};
+use crate::{AccessKind, Allocation, Bytes, QueueId};
 
 impl Explainer<'_> {
     fn transfer(&self, transfer: &Transfer) -> Party {
@@ -45,12 +45,12 @@ impl Explainer<'_> {
 
 impl World {
     /// Reports what a transfer races with, and says whether there is any such thing.
-    pub(super) fn check_transfer(&mut self, tracked: &Tracked, transfer: &Transfer) -> bool {
+    pub(super) fn check_transfer(&mut self, tracked: &mut Tracked, transfer: &Transfer) -> bool {
         let with_kernels = self.check_against_kernels(tracked, transfer);
         self.check_against_transfers(&tracked.allocation, transfer) || with_kernels
     }
 
-    fn check_against_kernels(&mut self, tracked: &Tracked, transfer: &Transfer) -> bool {
+    fn check_against_kernels(&mut self, tracked: &mut Tracked, transfer: &Transfer) -> bool {
         let Some(floor) = self.streams.first_unordered_wave(transfer.queue()) else { return false };
         let (allocation, mut previous, mut is_race, mut has_raced) =
             (&tracked.allocation, Stamp::default(), false, false);
@@ -96,11 +96,11 @@ impl World {
 
     /// Whether a kernel's access is not before a queue's current operation, or what the host does now.
     pub(super) fn is_unordered(&mut self, earlier: Stamp, later: Option<QueueId>) -> bool {
-        let host = &mut self.host;
-        self.streams.dispatch_of(earlier.wave()).is_some_and(|past| {
-            !self.streams.is_before(Moment::Operation(past.end), later)
-                && !self.publications.holds(host.knowledge, earlier.wave(), earlier.clock())
-        })
+        let (past, wave, clock) = (self.streams.dispatch_of(earlier.wave()), earlier.wave(), earlier.clock());
+        past.is_some_and(|past| !self.streams.is_before(Moment::Operation(past.end), later))
+            && [self.host.knowledge, self.published_to(later)]
+                .iter()
+                .all(|&it| !self.publications.holds(it, wave, clock))
     }
 
     pub(super) fn check_against_transfers(&mut self, allocation: &Allocation, transfer: &Transfer) -> bool {
@@ -149,12 +149,7 @@ impl Inspection<'_> {
             if writes && is_signal(&self.world.sites[self.site], &self.run.dispatch) {
                 let end = self.world.streams.current(self.run.dispatch.queue);
                 let setter = Some((self.group.serials.start + self.wave.index as Serial, stretch.address));
-                // Not all registered memory can be watched.
-                if allocation.kind == MemoryKind::Registered {
-                    self.world.see_flag(end, setter)
-                } else {
-                    self.world.set_flag(end, setter)
-                }
+                self.world.set_flag(end, setter);
             }
         }
         self.check_against_transfers(allocation, stretch);
@@ -176,7 +171,7 @@ impl Inspection<'_> {
                 // The host's load is reported just before it is made, and so may get this value.
                 if transfer.queue().is_none() && !transfer.writes {
                     let end = self.world.streams.current(queue);
-                    self.world.see_flag(end, None);
+                    self.world.see_flag(end, Some((self.group.serials.start + self.wave.index as Serial, bytes.start)));
                 }
                 continue;
             }

@@ -27,12 +27,6 @@ impl Detector {
         self.world.streams.join(queue, [Moment::Host(time)]);
     }
 
-    /// A queue's wait for a value has ended. Whoever stored it is not known, so it follows the host and all of `ends`.
-    pub fn value_arrived(&mut self, queue: QueueId, ends: &[Point], time: u64) {
-        let moments = ends.iter().filter(|end| end.queue != queue).map(|&end| Moment::Operation(end));
-        self.world.streams.join(queue, moments.chain([Moment::Host(time)]));
-    }
-
     /// A queue will have no more operations.
     pub fn queue_closed(&mut self, queue: QueueId) {
         self.world.streams.close(queue);
@@ -88,8 +82,8 @@ impl Detector {
         self.add_transfer(Transfer { kind, bytes, writes, callers, moment: Moment::Host(time) })
     }
 
-    /// Says whether, from now on, a load of the host's may see a flag set and not be reported as doing so: the host
-    /// runs beside the GPU, or has threads that ran on before any page was protected.
+    /// Says whether, from now on, a load of the host's may see a flag set and not be reported as doing so, as not all its
+    /// pages or threads can be watched.
     pub fn host_may_poll_unseen(&mut self, may: bool) {
         self.world.host.may_poll_unseen = may;
         if may {
@@ -118,7 +112,7 @@ impl Detector {
         let mut conflicts = |writes| {
             let offsets = bytes.start - within.start..bytes.end - within.start;
             let mut stamps =
-                floor.into_iter().flat_map(|floor| tracked.contents.shadow.since(floor, offsets.clone(), writes));
+                floor.map(|floor| tracked.contents.shadow.since(floor, offsets, writes)).into_iter().flatten();
             !world.unordered_transfers(bytes.clone(), writes, None).is_empty()
                 || stamps.any(|(_, stamp)| world.is_unordered(stamp, None))
         };
@@ -162,6 +156,14 @@ impl Detector {
         if !matches!(transfer.kind, Kind::Host { is_concurrent: false, .. }) {
             self.runs.iter_mut().for_each(|run| run.facts.meets_transfers = true);
             world.streams.add_transfer(transfer.moment);
+            let (base, Range { start, end }) = (tracked.allocation.address, transfer.bytes.clone());
+            for other in self.buffers.other_mappings(base) {
+                let bytes = other.start + (start - base)..other.end.min(other.start + (end - base));
+                if !bytes.is_empty() {
+                    let callers = transfer.callers.clone();
+                    world.host.transfers.add(Arc::new(Transfer { bytes, callers, ..transfer }), &world.streams);
+                }
+            }
             world.host.transfers.add(Arc::new(transfer), &world.streams);
         }
         is_race

@@ -87,7 +87,7 @@ impl World {
         operations.into_iter().for_each(|(queue, count)| self.see_flag(Point { queue, count }, None));
     }
 
-    fn with_published(&mut self, knowledge: Knowledge, setter: Option<(Serial, u64)>) -> Knowledge {
+    pub(super) fn with_published(&mut self, knowledge: Knowledge, setter: Option<(Serial, u64)>) -> Knowledge {
         let locations =
             setter.into_iter().flat_map(|(wave, address)| [Location::Global(address), Location::StoresOf(wave)]);
         locations.fold(knowledge, |knowledge, location| self.publications.acquire(location, knowledge))

@@ -1,15 +1,17 @@
 //! The host's side: the order of [`streams`], the races of [`transfers`] and of the host's own loads and stores, and
 //! the host's [`mistakes`].
 
+mod arrivals;
 mod conflicts;
 mod events;
 mod flags;
 pub mod footprint;
 pub mod mistakes;
+pub mod pattern;
 pub mod streams;
 pub mod transfers;
-pub mod untouched;
 
+use self::arrivals::Arrivals;
 use self::flags::Flags;
 use self::footprint::Footprints;
 use self::mistakes::Unasked;
@@ -28,6 +30,7 @@ pub struct Host {
     /// The flags that it has not been seen to read.
     unseen: Flags,
     may_poll_unseen: bool,
+    arrivals: Arrivals,
     /// The last page that was asked about, until anything happens that could change the answer.
     last_page: Option<(u64, Usage)>,
 }
@@ -35,6 +38,6 @@ pub struct Host {
 impl Host {
     /// Drops its part in the publications, which start afresh.
     pub fn forget_publications(&mut self) {
-        (self.knowledge, self.unseen) = Default::default();
+        (self.knowledge, self.unseen, self.arrivals) = Default::default();
     }
 }

@@ -177,6 +177,16 @@ impl Streams {
         }
     }
 
+    /// Puts a queue's current operation after all that another operation is after.
+    pub fn join_start(&mut self, id: QueueId, end: Point) {
+        let Some(queue) = self.queues.0.get(&end.queue) else { return };
+        let counts = queue.clock_at(end.count).into_iter().flat_map(|clock| &clock.counts);
+        let earlier =
+            counts.map(|(&queue, &count)| Point { queue, count }).chain([Point { count: end.count - 1, ..end }]);
+        let host = queue.host_time().checked_sub(1).map(Moment::Host);
+        self.join(id, earlier.map(Moment::Operation).chain(host).collect::<Vec<_>>());
+    }
+
     /// The host has seen an operation end.
     pub fn wait(&mut self, end: Point, time: u64) {
         self.glimpse(end, time);

@@ -3,14 +3,17 @@
 //! A cell of a [`page`] has its last write, and two accesses of each kind that commutes. While barriers are all that
 //! orders a dispatch's waves, two that are well chosen stand for all: whoever is concurrent with any is concurrent with
 //! one of those. Fences and streams can order any two and leave a third, so then the others go to the [`overflow`].
+//! Cells cost time for each lane, so a page's accesses wait in its [`backlog`] until one may conflict.
 
+mod backlog;
 mod overflow;
 mod page;
 
 use std::ops::Range;
 
+use self::backlog::Backlog;
 use self::overflow::Overflow;
-use self::page::{Page, Part};
+use self::page::{Notes, Page, Part};
 use crate::sites::SiteId;
 use crate::stamp::{Horizon, Packed, Record, Serial, Stamp};
 
@@ -60,6 +63,8 @@ pub struct Touch {
     pub horizon: Horizon,
     /// The waves that can reach this memory and belong to its dispatch.
     pub peers: Range<Serial>,
+    /// Those of them with lower serials have ended and released nothing, so none of the others can come after them.
+    pub silent: Serial,
     pub retention: Retention,
 }
 
@@ -69,7 +74,7 @@ pub enum Retention {
     Two,
     /// Other dispatches are concurrent with this one.
     TwoPerDispatch,
-    /// Waves synchronize through fences and atomics.
+    /// Waves synchronize through fences and atomics, or may be about to.
     All,
 }
 
@@ -99,13 +104,55 @@ pub trait Accessor {
 
     /// Whether it is meant to be concurrent with the accesses of this site.
     fn may_overlap(&self, site: SiteId) -> bool;
+
+    /// These two open accesses were kept for a cell in place of others, before their dispatch was seen to synchronize.
+    fn relies_on(&mut self, _kept: [Stamp; 2]) {}
+
+    /// Its store may conflict. Says whether it is to be judged and remembered all the same.
+    fn goes_on(&mut self) -> bool {
+        true
+    }
+}
+
+/// The maker of an access in the backlog, which has been judged.
+struct Judged;
+
+impl Accessor for Judged {
+    fn conflicts_with(&mut self, _: Conflict) {}
+
+    fn leaves_unchanged(&self, _: Range<u64>) -> bool {
+        false
+    }
+
+    fn rewrites(&mut self, _: u64, _: Stamp) {}
+
+    fn follows_dispatch_of(&self, _: Stamp) -> bool {
+        false
+    }
+
+    fn follows(&mut self, _: Stamp) -> bool {
+        false
+    }
+
+    fn may_overlap(&self, _: SiteId) -> bool {
+        true
+    }
 }
 
 /// Pages and their planes are allocated on first use, so memory that is only read or only written costs less.
 #[derive(Default)]
 pub struct Shadow {
-    pages: Vec<Option<Box<AnyPage>>>,
+    pages: Vec<Option<Box<History>>>,
     overflow: Option<Box<Overflow>>,
+}
+
+/// All that is remembered of one page.
+#[derive(Default)]
+struct History {
+    backlog: Backlog,
+    /// The highest serial in its cells that can be open.
+    newest: Serial,
+    cells: AnyPage,
 }
 
 /// A page holds packed stamps until it meets one that doesn't fit.
@@ -114,63 +161,147 @@ enum AnyPage {
     Wide(Page<Stamp>),
 }
 
+impl Default for AnyPage {
+    fn default() -> AnyPage {
+        AnyPage::Packed(Page::default())
+    }
+}
+
 impl Shadow {
     /// Tells `accessor` of an access's conflicts, and remembers the access.
     #[inline(always)]
     pub fn access(&mut self, touch: &Touch, accessor: &mut impl Accessor) {
-        let packed = Packed::new(touch.stamp);
+        let packed = Packed::new(touch.stamp).filter(|_| matches!(touch.effect, Effect::Read | Effect::Write));
         let mut start = touch.bytes.start;
         while start < touch.bytes.end {
             let (index, end) = ((start / PAGE) as usize, touch.bytes.end.min((start / PAGE + 1) * PAGE));
             if self.pages.len() <= index {
                 self.pages.resize_with(index + 1, || None);
             }
-            let page = self.pages[index].get_or_insert_with(AnyPage::new);
+            let page = self.pages[index].get_or_insert_with(History::new);
             let part = Part { touch, bytes: start..end, overflow: &mut self.overflow };
-            match (&mut **page, packed) {
-                (AnyPage::Packed(page), Some(stamp)) => page.access(part, stamp, accessor),
-                (page, _) => page.access_wide(part, accessor),
+            let is_deferred = packed.is_some_and(|stamp| {
+                (page.backlog.has_list_for(touch)
+                    || page.newest < touch.first_concurrent() && page.start_list(touch, start, part.overflow))
+                    && page.backlog.add(touch, &part.bytes, stamp)
+            });
+            if !is_deferred {
+                page.access(part, accessor);
             }
             start = end;
         }
     }
 
     /// The accesses of one commuting kind that are remembered for the byte at `offset`.
-    pub fn remembered(&self, effect: Effect, offset: u64) -> impl Iterator<Item = Stamp> {
+    pub fn remembered(&mut self, effect: Effect, offset: u64) -> impl Iterator<Item = Stamp> {
+        self.catch_up(0, offset..offset + 1);
         let overflow = self.overflow.iter().flat_map(move |overflow| overflow.within(effect, offset..offset + 1));
         let page = self.pages.get((offset / PAGE) as usize).into_iter().flatten();
-        page.flat_map(move |page| page.within(effect, offset..offset + 1)).chain(overflow).map(|(_, stamp)| stamp)
+        let cells = page.flat_map(move |page| page.cells.within(effect, offset..offset + 1));
+        cells.chain(overflow).map(|(_, stamp)| stamp)
     }
 
     /// The accesses by waves from `floor` on that conflict with a read of `bytes`, or a write, each with an offset.
-    pub fn since(&self, floor: Serial, bytes: Range<u64>, writes: bool) -> impl Iterator<Item = (u64, Stamp)> {
+    pub fn since(&mut self, floor: Serial, bytes: Range<u64>, writes: bool) -> impl Iterator<Item = (u64, Stamp)> {
+        self.catch_up(floor, bytes.clone());
+        let Shadow { pages, overflow } = &*self;
         let effects = [Effect::Write].into_iter().chain(Effect::COMMUTING).filter(move |it| writes || it.writes());
         let of_effect = move |effect| {
             let (start, end) = (bytes.start, bytes.end);
-            let pages = self.pages.iter().zip(0..end.div_ceil(PAGE)).skip((start / PAGE) as usize);
+            let pages = pages.iter().zip(0..end.div_ceil(PAGE)).skip((start / PAGE) as usize);
             let pages = pages.filter_map(|(page, index)| Some((page.as_ref()?, index * PAGE)));
-            let cells = pages.flat_map(move |(page, base)| page.within(effect, start.max(base)..end.min(base + PAGE)));
-            cells.chain(self.overflow.iter().flat_map(move |overflow| overflow.within(effect, start..end)))
+            let cells = pages
+                .filter(move |(page, _)| page.newest >= floor)
+                .flat_map(move |(page, base)| page.cells.within(effect, start.max(base)..end.min(base + PAGE)));
+            cells.chain(overflow.iter().flat_map(move |overflow| overflow.within(effect, start..end)))
         };
         effects.flat_map(of_effect).filter(move |(_, stamp)| stamp.wave() >= floor)
     }
 
-    /// Drops the overflow, once all in it happens before all that is to come.
-    pub fn forget_overflow(&mut self) {
+    /// Tells the cells of `bytes` of all accesses by waves from `floor` on.
+    fn catch_up(&mut self, floor: Serial, bytes: Range<u64>) {
+        let pages = self.pages.iter_mut().zip(0..bytes.end.div_ceil(PAGE)).skip((bytes.start / PAGE) as usize);
+        for (page, index) in pages.filter_map(|(page, index)| Some((page.as_mut()?, index))) {
+            if page.backlog.reaches(floor) {
+                page.catch_up(index * PAGE, None, &mut self.overflow);
+            }
+        }
+    }
+
+    /// All that it remembers happens before all that is to come, as in shared memory at a barrier.
+    #[inline]
+    pub fn pass_barrier(&mut self) {
         self.overflow = None;
+        for page in self.pages.iter_mut().flatten() {
+            page.backlog.clear();
+            if std::mem::take(&mut page.newest) != 0 {
+                page.cells.notes().thinned_by = 0;
+            }
+        }
+    }
+}
+
+impl History {
+    #[cold]
+    fn new() -> Box<History> {
+        Box::default()
+    }
+
+    /// Makes room in the backlog for accesses like this one, if they need none of what the cells have.
+    #[inline(never)]
+    fn start_list(&mut self, touch: &Touch, offset: u64, overflow: &mut Option<Box<Overflow>>) -> bool {
+        let History { backlog, newest, cells } = self;
+        let has_agreed = touch.effect == Effect::Write && cells.notes().rewritten_by == touch.peers.start;
+        let make = &mut |old: &Touch| cells.access_judged(old, newest, overflow);
+        !has_agreed && backlog.start_list(touch, offset / PAGE * PAGE, make)
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self, base: u64, cause: Option<&Touch>, overflow: &mut Option<Box<Overflow>>) {
+        let History { backlog, newest, cells } = self;
+        backlog.drain(base, cause, &mut |old| cells.access_judged(old, newest, overflow));
+    }
+
+    #[inline(always)]
+    fn access(&mut self, part: Part<'_>, accessor: &mut impl Accessor) {
+        if !self.backlog.is_empty() {
+            self.catch_up(part.bytes.start / PAGE * PAGE, Some(part.touch), part.overflow);
+        }
+        self.cells.access(part, &mut self.newest, accessor);
     }
 }
 
 impl AnyPage {
-    #[cold]
-    fn new() -> Box<AnyPage> {
-        Box::new(AnyPage::Packed(Page::default()))
+    fn notes(&mut self) -> &mut Notes {
+        match self {
+            AnyPage::Packed(page) => &mut page.notes,
+            AnyPage::Wide(page) => &mut page.notes,
+        }
+    }
+
+    fn access_judged(&mut self, touch: &Touch, newest: &mut Serial, overflow: &mut Option<Box<Overflow>>) {
+        self.access(Part { touch, bytes: touch.bytes.clone(), overflow }, newest, &mut Judged);
+    }
+
+    #[inline(always)]
+    fn access(&mut self, part: Part<'_>, newest: &mut Serial, accessor: &mut impl Accessor) {
+        *newest = part.touch.horizon.wave.max(*newest);
+        match (self, Packed::new(part.touch.stamp)) {
+            (AnyPage::Packed(page), Some(stamp)) if is_x86_feature_detected!("avx2") => {
+                // SAFETY: the processor has AVX2.
+                unsafe { page.access_with_avx2(part, stamp, accessor) }
+            }
+            (page, _) => page.access_slowly(part, accessor),
+        }
     }
 
     #[cold]
     #[inline(never)]
-    fn access_wide(&mut self, part: Part<'_>, accessor: &mut impl Accessor) {
+    fn access_slowly(&mut self, part: Part<'_>, accessor: &mut impl Accessor) {
         if let AnyPage::Packed(page) = self {
+            if let Some(stamp) = Packed::new(part.touch.stamp) {
+                return page.access(part, stamp, accessor);
+            }
             *self = AnyPage::Wide(page.map(Record::stamp));
         }
         if let AnyPage::Wide(page) = self {
@@ -189,6 +320,12 @@ impl AnyPage {
 }
 
 impl Touch {
+    /// The accesses of waves with lower serials can't be open to it, nor to any of its peers.
+    #[inline(always)]
+    fn first_concurrent(&self) -> Serial {
+        self.horizon.floor.min(self.peers.start)
+    }
+
     /// How many lanes lie between the first and the one that has the byte at `offset`.
     #[inline(always)]
     fn lanes_before(&self, offset: u64) -> u64 {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::overflow::Overflow;
 use super::{Accessor, Conflict, Effect, PAGE, Retention, Touch};
-use crate::stamp::{Record, Stamp};
+use crate::stamp::{Record, Serial, Stamp};
 
 /// A page has a cell for each 4 bytes, until an access to less splits all its cells.
 const WORD_SHIFT: u32 = 2;
@@ -18,6 +18,18 @@ pub struct Page<R> {
     write: Vec<R>,
     /// Two planes for each commuting effect.
     others: [[Vec<R>; 2]; Effect::COMMUTING.len()],
+    pub notes: Notes,
+}
+
+/// What has happened to any of a page's cells. A dispatch, or in shared memory a group, is named by its first wave.
+#[derive(Clone, Copy, Default)]
+pub struct Notes {
+    /// Whether the overflow has been given an access.
+    overflows: bool,
+    /// The last that has had an access dropped, as two others stood for it.
+    pub thinned_by: Serial,
+    /// The last that has made a [rewrite](Effect::Rewrite).
+    pub rewritten_by: Serial,
 }
 
 /// The part of a [`Touch`] that is in one page.
@@ -40,7 +52,7 @@ struct Cells<'a, R> {
 
 impl<R> Default for Page<R> {
     fn default() -> Page<R> {
-        Page { shift: WORD_SHIFT, effects: 0, write: Vec::new(), others: Default::default() }
+        Page { shift: WORD_SHIFT, effects: 0, write: Vec::new(), others: Default::default(), notes: Notes::default() }
     }
 }
 
@@ -48,7 +60,7 @@ impl<R: Record> Page<R> {
     pub fn map<S>(&self, convert: fn(R) -> S) -> Page<S> {
         let plane = |plane: &Vec<R>| plane.iter().copied().map(convert).collect();
         let others = self.others.each_ref().map(|pair| pair.each_ref().map(plane));
-        Page { shift: self.shift, effects: self.effects, write: plane(&self.write), others }
+        Page { shift: self.shift, effects: self.effects, write: plane(&self.write), others, notes: self.notes }
     }
 
     /// The accesses of one kind to `bytes`, each with an offset.
@@ -77,6 +89,13 @@ impl<R: Record> Page<R> {
         self.effects >> effect as u8 & 1 != 0
     }
 
+    /// The loops over cells are all inlined here.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    pub fn access_with_avx2(&mut self, part: Part<'_>, record: R, accessor: &mut impl Accessor) {
+        self.access(part, record, accessor);
+    }
+
     #[inline(always)]
     pub fn access(&mut self, mut part: Part<'_>, record: R, accessor: &mut impl Accessor) {
         let (touch, start) = (part.touch, part.bytes.start);
@@ -103,6 +122,12 @@ impl<R: Record> Page<R> {
     fn report_rivals(&self, effect: Effect, part: &mut Part<'_>, cells: &Cells<'_, R>, accessor: &mut impl Accessor) {
         for &rival in effect.rivals().iter().filter(|&&rival| self.has(rival)) {
             self.others[rival as usize].iter().for_each(|plane| cells.report_open(plane, accessor));
+            if cells.touch.retention == Retention::All && self.notes.thinned_by == cells.touch.peers.start {
+                let [first, second] = self.others[rival as usize].each_ref().map(|plane| cells.of(plane));
+                let pairs = first.iter().zip(second).map(|(first, second)| [first.stamp(), second.stamp()]);
+                let open = pairs.filter(|pair| pair.iter().all(|&stamp| cells.touch.horizon.is_open(stamp)));
+                open.for_each(|kept| accessor.relies_on(kept));
+            }
             if let Some(overflow) = part.overflow {
                 overflow.report(rival, cells.bytes(), cells.touch, accessor);
             }
@@ -120,10 +145,11 @@ impl<R: Record> Page<R> {
             }
         }
         is_notable |= cells.any(&self.others[Effect::Rewrite as usize][0], |_, it| it != R::default());
-        if is_notable || part.overflow.is_some() {
-            return self.write_with_care(part, cells, accessor);
+        if !(is_notable || self.notes.overflows && part.overflow.is_some()) {
+            cells.fill(&mut self.write);
+        } else if accessor.goes_on() {
+            self.write_with_care(part, cells, accessor);
         }
-        cells.fill(&mut self.write);
     }
 
     /// Takes apart the cells that a store rewrites and those that it writes.
@@ -164,6 +190,7 @@ impl<R: Record> Page<R> {
         }
         self.report_rivals(effect, part, cells, accessor);
         if effect == Effect::Rewrite {
+            self.notes.rewritten_by = cells.touch.peers.start;
             return self.remember(effect, part, cells, accessor);
         }
         cells.report_open(&self.write, accessor);
@@ -185,13 +212,18 @@ impl<R: Record> Page<R> {
             return cells.fill(first);
         }
         if touch.retention != Retention::Two {
-            return cells.remember_with_care(effect, [first, second], part.overflow, accessor);
+            return cells.remember_with_care(effect, [first, second], (part.overflow, &mut self.notes), accessor);
         }
+        let mut drops = 0;
         for (cell, (first, second)) in cells.of_mut(first).iter_mut().zip(cells.of_mut(second)).enumerate() {
             let (record, keeps_first) = (cells.record(cell), touch.horizon.is_open(*first));
             let takes_second = keeps_first & (touch.displaces_second(*first) | !touch.horizon.is_open(*second));
+            drops |= u64::from(keeps_first & touch.horizon.is_open(*second));
             *first = select_unpredictable(keeps_first, *first, record);
             *second = select_unpredictable(takes_second, record, *second);
+        }
+        if drops != 0 {
+            self.notes.thinned_by = touch.peers.start;
         }
     }
 }
@@ -278,7 +310,7 @@ impl<R: Record> Cells<'_, R> {
         &self,
         effect: Effect,
         [first, second]: [&mut Vec<R>; 2],
-        overflow: &mut Option<Box<Overflow>>,
+        (overflow, notes): (&mut Option<Box<Overflow>>, &mut Notes),
         accessor: &mut impl Accessor,
     ) {
         let touch = self.touch;
@@ -299,11 +331,15 @@ impl<R: Record> Cells<'_, R> {
                 *second = self.record(cell);
             } else if touch.retention == Retention::All || !is_peer(*first) || !is_peer(*second) {
                 has_no_room = true;
-            } else if touch.displaces_second(*first) {
-                *second = self.record(cell);
+            } else {
+                notes.thinned_by = touch.peers.start;
+                if touch.displaces_second(*first) {
+                    *second = self.record(cell);
+                }
             }
         }
         if has_no_room {
+            notes.overflows = true;
             overflow.get_or_insert_default().add(effect, self.bytes(), touch, accessor);
         }
     }

@@ -48,6 +48,29 @@ fn the_one_reader_that_does_not_release_is_found() {
     }
 }
 
+/// Three groups read a word before any fences, and the first two signal the writer. With `is_late`, a group that does
+/// nothing has ended before.
+fn two_of_three_readers_signal(is_late: bool) -> Rig {
+    let mut rig = Rig::new(64);
+    let id = rig.start(5, 1);
+    if is_late {
+        rig.end_group(id, 0);
+    }
+    // An atomic beside the word has its page's cells told of each read as it comes.
+    rig.atomic((id, 4, 0), Global(1));
+    [(1, 1), (2, 2), (3, 1)].into_iter().for_each(|(group, line)| rig.load((id, group, 0), line, Global(0)));
+    [1, 3].into_iter().for_each(|group| rig.release((id, group, 0), FLAG));
+    rig.atomic((id, 4, 0), FLAG);
+    rig.store((id, 4, 0), 3, Global(0), 1);
+    rig
+}
+
+#[test]
+fn a_third_reader_from_before_the_first_fence_is_found_or_missed_aloud() {
+    assert_eq!(two_of_three_readers_signal(false).races(), [[2, 3]]);
+    assert!(two_of_three_readers_signal(true).problem().is_some_and(|it| it.contains("a.hip:3 may be missed")));
+}
+
 #[test]
 fn a_coherent_store_needs_a_wait_and_a_reader_that_invalidates() {
     for (waits, invalidates) in [(true, true), (true, false), (false, true)] {

@@ -65,6 +65,20 @@ impl Annotator for Lines {
     }
 }
 
+impl lanedb_check::Code for Lines {
+    fn may_precede_guard(&self, _: u64) -> bool {
+        false
+    }
+
+    fn loads_behind(&self, _: Range<u64>, _: u64) -> Vec<u64> {
+        Vec::new()
+    }
+
+    fn loops_around(&self, _: Range<u64>, _: u64, _: u64) -> bool {
+        false
+    }
+}
+
 #[derive(Default)]
 struct Words(Mutex<HashMap<u64, u32>>);
 
@@ -76,6 +90,11 @@ impl Memory for Words {
     fn load(&self, address: u64, bytes: &mut [u8]) -> bool {
         bytes.copy_from_slice(&self.0.lock().unwrap().get(&address).unwrap_or(&0).to_le_bytes());
         true
+    }
+
+    fn store(&self, address: u64, bytes: &[u8]) {
+        let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        self.0.lock().unwrap().extend((address..).step_by(4).zip(words));
     }
 
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause {
@@ -147,6 +166,7 @@ impl Rig {
             shows_releases: true,
             bindings: None,
             memory: self.global.clone(),
+            code: Arc::new(Lines),
         });
         id
     }
@@ -228,7 +248,7 @@ impl Rig {
             size: 4,
             scalar: false,
             coherence,
-            stored_word: &|lane: Lane, _| values[lane as usize],
+            stored: [&values; 4],
             local: &shared,
             pointer_offset: None,
             is_fixed: false,
@@ -290,6 +310,11 @@ impl Rig {
             [&finding.culprit, finding.other.as_ref().unwrap()].map(|party| party.trace.source().unwrap().line)
         };
         results.findings.iter().map(lines).collect()
+    }
+
+    /// Why the check is incomplete.
+    pub fn problem(&self) -> Option<String> {
+        self.detector.findings().results().problem
     }
 
     /// The first finding's message.

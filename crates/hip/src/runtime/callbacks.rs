@@ -33,7 +33,7 @@ impl Gpu {
     pub(super) fn call_back(&mut self, callback: Callback) -> Result<Operation> {
         if !self.callbacks.started {
             require(start_thread("hip-callbacks", run_all), Error::OutOfMemory)?;
-            self.callbacks.started = true;
+            (self.callbacks.started, self.watch.has_callbacks) = (true, true);
         }
         let token = new_handle();
         self.callbacks.due.insert(token, callback);

@@ -1,6 +1,7 @@
 //! What the library does only under `lanedb check`: it has the host's accesses to memory that the GPU shares watched.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::os::fd::AsRawFd;
 
 use lanedb_wire::{Call, Reply, Request, Span};
@@ -8,11 +9,14 @@ use lanedb_wire::{Call, Reply, Request, Span};
 use super::callbacks::IN_CALLBACK;
 use super::{Gpu, MemoryKind};
 use crate::status::Result;
-use crate::system::{self, Waiting, watch};
+use crate::system::watch::{self, Alias, Cover, Snapshots};
+use crate::system::{self, Waiting};
 
 thread_local! {
     /// The process in which this thread has had its system calls intercepted.
     static ENLISTED_IN: Cell<u32> = const { Cell::new(0) };
+    /// Present while this thread's current call keeps all watched memory protected.
+    static COVER: Cell<Option<Cover>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -21,15 +25,33 @@ pub struct Watch {
     process: Option<u32>,
     /// How many buffers are watched.
     buffers: usize,
+    /// The registered ones, by address: each one's size, and the mapping through which the GPU reaches it.
+    registered: BTreeMap<u64, (u64, Option<Alias>)>,
     /// Whether any work that the host has not waited for uses them, or may yet.
     is_in_flight: bool,
+    snapshots: Snapshots,
     /// Whether the current call has given the GPU work.
     pub has_enqueued: bool,
     /// Whether it has seen work done.
     pub has_waited: bool,
+    /// Whether a thread runs callbacks, which the GPU waits for and which must not be slowed down.
+    pub has_callbacks: bool,
+}
+
+/// Ends what [`Gpu::will_enqueue`] began for the current call.
+pub fn uncover() {
+    let _ = COVER.try_with(Cell::take);
 }
 
 impl Gpu {
+    /// Gives the address at which the GPU is to reach memory that is being registered, if that is not its own.
+    pub(super) fn will_register(&mut self, span: Span) -> Option<u64> {
+        let alias = self.welcome.checks_host.then(|| Alias::of(span))?;
+        let address = alias.as_ref().map(|alias| alias.address);
+        self.watch.registered.insert(span.address, (span.size, alias));
+        address
+    }
+
     /// Watches memory that the host can see, if lanedb asks for that.
     pub(super) fn watch(&mut self, span: Span, kind: MemoryKind) -> Result {
         if self.welcome.checks_host && self.watch.process.is_none() && !watch::is_traced() {
@@ -40,34 +62,66 @@ impl Gpu {
         }
         if self.watch.process.is_some() {
             self.watch.buffers += 1;
-            if kind == MemoryKind::Registered { watch::add_registered(span) } else { watch::add_shared(span) }
+            match self.watch.registered.get(&span.address).filter(|_| kind == MemoryKind::Registered) {
+                Some((_, alias)) => watch::add_registered(span, alias.is_some()),
+                None => watch::add_shared(span),
+            }
         }
         Ok(())
     }
 
     pub(super) fn unwatch(&mut self, span: Span) {
+        self.forget_registered(span);
         if self.watch.process.is_some() {
             self.watch.buffers -= 1;
             watch::remove(span);
         }
     }
 
-    /// Says whether the current call has changed which pages need protection.
-    pub(super) fn outdates_protections(&mut self) -> bool {
-        let Watch { process, buffers, is_in_flight, has_enqueued, has_waited } = &mut self.watch;
-        if let Some(process) = *process
+    pub(super) fn forget_registered(&mut self, span: Span) {
+        self.watch.registered.remove(&span.address);
+    }
+
+    /// A call begins, which may wait for the GPU.
+    pub(super) fn report_unwatched_stores(&mut self) {
+        std::mem::take(&mut self.watch.snapshots).report_changes();
+    }
+
+    /// The current call is about to give the GPU work. Other threads run on meanwhile, so they must find all protected.
+    pub(super) fn will_enqueue(&mut self) {
+        let is_first = !std::mem::replace(&mut self.watch.has_enqueued, true);
+        if is_first && self.watch.buffers > 0 && !self.watch.has_callbacks {
+            self.enlist_this_thread();
+            // A thread that is ending has no place for it.
+            let _ = COVER.try_with(|cover| cover.set(Cover::begin()));
+        }
+    }
+
+    fn enlist_this_thread(&self) {
+        if let Some(process) = self.watch.process
             && ENLISTED_IN.replace(process) != process
         {
             watch::enlist_thread();
         }
+    }
+
+    /// Says whether the current call has changed which pages need protection.
+    pub(super) fn outdates_protections(&mut self) -> bool {
+        self.enlist_this_thread();
+        let Watch { buffers, is_in_flight, has_enqueued, has_waited, .. } = &mut self.watch;
         let (has_enqueued, has_waited) = (std::mem::take(has_enqueued), std::mem::take(has_waited));
         *buffers > 0 && (has_enqueued || (has_waited && *is_in_flight))
+    }
+
+    fn registered_spans(&self) -> impl Iterator<Item = Span> {
+        self.watch.registered.iter().map(|(&address, &(size, _))| Span { address, size })
     }
 
     /// Asks which pages need protection once the GPU has done what it can, so that they are as few as can be.
     pub(super) fn ask_for_protections(&mut self) -> Result<Waiting> {
         self.watch.is_in_flight = true;
-        self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get(), has_threads: watch::threads() != Some(1) })
+        let may_poll_unseen = self.watch.has_callbacks || !watch::sees_every_load(self.registered_spans());
+        self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get(), may_poll_unseen })
     }
 
     pub(super) fn protect(&mut self, reply: &Reply) {
@@ -75,6 +129,9 @@ impl Gpu {
             && let Some(is_in_flight) = watch::protect(protections)
         {
             self.watch.is_in_flight = is_in_flight;
+            if is_in_flight && !protections.unfinished && !self.watch.has_callbacks {
+                self.watch.snapshots = watch::snapshots(self.registered_spans());
+            }
         }
     }
 }

@@ -147,9 +147,11 @@ impl Gpu {
         // The checker watches the host's accesses only in private pages.
         let loan = (!self.welcome.checks_host).then(|| Loan::begin(span)).flatten();
         let pages = loan.as_ref().map(|loan| self.connection.lend(&loan.file).map(|()| loan.pages)).transpose();
+        let alias = self.will_register(span);
         if let Err(error) =
-            pages.and_then(|pages| self.connection.call(Call::Register { span, pages, site: call_site() }))
+            pages.and_then(|pages| self.connection.call(Call::Register { span, pages, alias, site: call_site() }))
         {
+            self.forget_registered(span);
             loan.into_iter().for_each(Loan::end);
             return Err(error);
         }

@@ -122,6 +122,7 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let mut state = lock();
     let gpu = state.0.connect()?;
     gpu.connection.check()?;
+    gpu.report_unwatched_stores();
     let result = body(gpu);
     let waiting = gpu.begin_waiting();
     let is_outdated = gpu.outdates_protections();
@@ -132,8 +133,11 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     if is_outdated {
         let waiting = lock().0.connect()?.ask_for_protections();
         let reply = waiting?.finish()?;
-        lock().0.connect()?.protect(&reply);
+        let mut state = lock();
+        checking::uncover();
+        state.0.connect()?.protect(&reply);
     }
+    checking::uncover();
     waited.and(result)
 }
 

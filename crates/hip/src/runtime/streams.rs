@@ -225,8 +225,8 @@ impl Gpu {
             _ if self.welcome.launch_sites => call_site(),
             _ => Vec::new(),
         };
+        self.will_enqueue();
         self.connection.send(&Request::Enqueue { queue, after, operation, site })?;
-        self.watch.has_enqueued = true;
         if count > DEPTH && count.is_multiple_of(DEPTH) {
             self.throttled.push(Point { queue, count: count - DEPTH });
         }

@@ -1,11 +1,11 @@
 //! `lanedb check` on faulty and correct kernels. `programs/check/cases.h` says how they are marked.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lanedb_testkit::{
-    Architecture, Compiler, Context, Finished, Result, Test, Variant, bail, capture, ensure, repository, tests,
+    Architecture, Compiler, Context, Finished, Result, Test, Variant, bail, capture, ensure, repository, skip, tests,
 };
 use serde_json::Value;
 
@@ -33,7 +33,27 @@ pub fn tests() -> Vec<Test> {
         Test::new(format!("check_cases::{name}::{variant}"), move || run_all(name, flags, variant))
     };
     let cases = programs.into_iter().flat_map(|program| variants.iter().map(move |&variant| test(program, variant)));
-    cases.chain(tests![a_time_out_shows_where_the_waves_are]).collect()
+    let cores = [0, 2].map(|level| {
+        let variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level };
+        Test::new(format!("check_cases::cores::{variant}"), move || one_core_finds_what_all_do(variant))
+    });
+    cases.chain(cores).chain(tests![a_time_out_shows_where_the_waves_are]).collect()
+}
+
+fn one_core_finds_what_all_do(variant: Variant) -> Result<()> {
+    if std::thread::available_parallelism()?.get() == 1 {
+        return skip("there is one core");
+    }
+    let (executable, cases) = cases_of("cores", variant)?;
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).context("no list of cores")?;
+    let first = cores.trim().split([',', '-']).next().unwrap_or_default();
+    for (case, allowed) in cases {
+        let all = run(&executable, &case, &[], &allowed).context(case.clone())?;
+        let one = capture(Command::new("taskset").args(["-c", first, LANEDB, "check"]).arg(&executable).arg(&case))?;
+        ensure!((&all.stdout, &all.stderr) == (&one.stdout, &one.stderr), "{case}:\n{all:?}\n{one:?}");
+    }
+    Ok(())
 }
 
 fn a_time_out_shows_where_the_waves_are() -> Result<()> {
@@ -53,11 +73,16 @@ fn a_time_out_shows_where_the_waves_are() -> Result<()> {
     bail!("wanted {wanted:?}, and got {found:?}")
 }
 
-fn run_all(name: &str, flags: &[&str], variant: Variant) -> Result<()> {
+fn cases_of(name: &str, variant: Variant) -> Result<(PathBuf, BTreeMap<String, Blame>)> {
     let source = format!("check/{name}.hip");
     let executable = program(&source).variant(variant).build()?;
     let cases = cases(&std::fs::read_to_string(repository().join("crates/lanedb/tests/programs").join(source))?);
     ensure!(!cases.is_empty(), "no case is marked");
+    Ok((executable, cases))
+}
+
+fn run_all(name: &str, flags: &[&str], variant: Variant) -> Result<()> {
+    let (executable, cases) = cases_of(name, variant)?;
     let failure = |(case, allowed): (&String, &Blame)| {
         run(&executable, case, flags, allowed).err().map(|error| format!("{case}: {error:#}\n"))
     };
@@ -87,7 +112,7 @@ fn check(executable: &Path, case: &str, flags: &[&str]) -> Result<(Blame, Finish
     Ok((found, finished))
 }
 
-fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result<()> {
+fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result<Finished> {
     let leaks = case.contains("leak").then_some("--leaks");
     let (found, finished) = check(executable, case, &flags.iter().copied().chain(leaks).collect::<Vec<_>>())?;
     let is_clean = allowed.is_empty();
@@ -97,5 +122,5 @@ fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result
         finished.status,
         finished.stderr
     );
-    Ok(())
+    Ok(finished)
 }

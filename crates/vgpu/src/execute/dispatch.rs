@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -82,6 +83,7 @@ impl Dispatch {
             shows_releases: amd::shows_releases(kernel),
             bindings: self.launch.range.as_ref().map(|range| range.bindings.iter().map(describe_binding).collect()),
             memory: self.clone(),
+            code: self.clone(),
         }
     }
 }
@@ -109,8 +111,9 @@ impl lanedb_check::Memory for Dispatch {
         self.client.memory.load(address, bytes).is_ok()
     }
 
-    fn is_untouched(&self, address: u64) -> bool {
-        self.client.memory.is_untouched(address)
+    fn store(&self, address: u64, bytes: &[u8]) {
+        // It is device memory, which can always be written.
+        let _ = self.client.memory.store(address, bytes);
     }
 
     fn diagnose(&self, address: Address, size: u32, kind: AccessKind) -> Cause {
@@ -121,6 +124,20 @@ impl lanedb_check::Memory for Dispatch {
             _ => self.client.memory.diagnose(address.offset, size.into()),
         };
         Cause::Memory { address, size, kind, misuse }
+    }
+}
+
+impl lanedb_check::Code for Dispatch {
+    fn may_precede_guard(&self, load: u64) -> bool {
+        self.launch.kernel.code().may_precede_guard(load)
+    }
+
+    fn loads_behind(&self, function: Range<u64>, store: u64) -> Vec<u64> {
+        self.launch.kernel.code().loads_behind(function, store)
+    }
+
+    fn loops_around(&self, function: Range<u64>, branch: u64, next: u64) -> bool {
+        self.launch.kernel.code().loops_around(function, branch, next)
     }
 }
 

@@ -106,7 +106,7 @@ impl amd::Observer for Hooks<'_> {
             size,
             scalar,
             coherence: amd::coherence(kernel, access),
-            stored_word: &|lane, index: usize| data[index][lane as usize],
+            stored: std::array::from_fn(|index| data.get(index).map_or(&[0; _], |row| &row.0)),
             local,
             pointer_offset,
             is_fixed,
@@ -128,6 +128,12 @@ impl amd::Observer for Hooks<'_> {
 
     fn reconverged(&mut self, wave: &Wave) {
         self.tell(wave, Detector::reconverged);
+    }
+
+    fn branched_back(&mut self, branch: u64) {
+        if let Some(checker) = &mut self.observer {
+            checker.branched_back((self.id.dispatch.id, self.id.number, self.index), branch);
+        }
     }
 
     fn values(&mut self) -> Option<&mut dyn amd::ValueObserver> {

@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -6,7 +5,6 @@ use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
-use std::sync::Mutex;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
@@ -14,17 +12,13 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{self, MapFlags, MmapAdvise, ProtFlags};
 use nix::sys::stat::fstat;
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
-use nix::unistd::{Whence, lseek};
 
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 /// The host's page size.
 pub(crate) const PAGE: u64 = 4096;
 /// The size of the host's large pages.
 pub(crate) const HUGE_PAGE: u64 = 2 << 20;
-
-/// The most files that are kept open to be asked about. Descriptors are scarce.
-const MOST_KEPT_FILES: usize = 256;
 
 const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
 const ANONYMOUS: MapFlags = MapFlags::MAP_PRIVATE.union(MapFlags::MAP_NORESERVE);
@@ -39,8 +33,6 @@ pub(crate) struct Mirror {
     /// Where the window starts in the mapping, such that both have the same place in a large page.
     lead: usize,
     window: Range<u64>,
-    /// The files behind shared pages and where those end, by their first address.
-    files: Mutex<BTreeMap<u64, (u64, OwnedFd)>>,
 }
 
 // SAFETY: the mapping belongs to no thread, and its bytes are reached only through raw pointers.
@@ -57,7 +49,7 @@ impl Mirror {
         let mapping = unsafe { mman::mmap_anonymous(None, mapping_size(&window), READ_WRITE, ANONYMOUS) }
             .map_err(|error| Error::io("reserving device memory", error))?;
         let lead = (window.start.wrapping_sub(mapping.addr().get() as u64) % HUGE_PAGE) as usize;
-        let mirror = Mirror { mapping, lead, window, files: Mutex::default() };
+        let mirror = Mirror { mapping, lead, window };
         mirror.advise(mirror.window(), MmapAdvise::MADV_DONTFORK);
         mirror.advise(mirror.window(), MmapAdvise::MADV_DONTDUMP);
         Ok(mirror)
@@ -78,12 +70,7 @@ impl Mirror {
     /// Backs whole pages with a file that the program can map too, and can't resize.
     pub fn share(&self, pages: Range<u64>) -> Result<OwnedFd> {
         let file = sealed_file(pages.end - pages.start)?;
-        self.map(pages.clone(), &file, 0)?;
-        let mut files = lock(&self.files);
-        if let Some(Ok(kept)) = (files.len() < MOST_KEPT_FILES).then(|| file.try_clone()) {
-            files.insert(pages.start, (pages.end, kept));
-        }
-        Ok(file)
+        self.map(pages, &file, 0).map(|()| file)
     }
 
     /// Backs whole pages with part of a file, unless that is too short or could shrink.
@@ -121,18 +108,8 @@ impl Mirror {
         self.map(pages, &file, 0).map(|()| file)
     }
 
-    /// Whether the shared page at `address` is known to be a hole in its file, which no process has read or written.
-    pub fn is_hole(&self, address: u64) -> bool {
-        lock(&self.files).range(..=address).next_back().is_some_and(|(start, (end, file))| {
-            let offset = (address - start) as i64;
-            address < *end
-                && lseek(file, offset, Whence::SeekData).map_or_else(|it| it == Errno::ENXIO, |data| data > offset)
-        })
-    }
-
     /// Takes whole pages out of their file.
     pub fn unshare(&self, pages: Range<u64>) {
-        lock(&self.files).remove(&pages.start);
         if let Some((address, size)) = self.pages(pages) {
             // SAFETY: it replaces pages of this mirror with pages that are as accessible. If it fails, the file stays.
             let _ = unsafe {

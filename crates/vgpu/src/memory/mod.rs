@@ -108,9 +108,9 @@ impl Memory {
         Ok(request.at(address, &mut table))
     }
 
-    /// Notes that the program may protect a registered allocation's pages.
-    pub fn expect_protection(&self, allocation: &Allocation) {
-        self.process.set_protected(allocation.range(), true);
+    /// Notes that the program may protect a registered allocation's pages, but not their second mapping at `alias`.
+    pub fn expect_protection(&self, allocation: &Allocation, alias: Option<u64>) {
+        self.process.add_protected(allocation.range(), alias);
     }
 
     /// Frees or unregisters the allocation that starts at `address`.
@@ -120,7 +120,7 @@ impl Memory {
         let pages = table.vacant_pages(freed.allocation.range());
         match freed.allocation.kind {
             MemoryKind::Registered => {
-                self.process.set_protected(freed.allocation.range(), false);
+                self.process.remove_protected(address);
                 self.give_back(address, &mut table);
             }
             _ if table.backed.remove(&address).is_some() => self.mirror.unshare(pages),
@@ -130,9 +130,12 @@ impl Memory {
         Some(freed)
     }
 
-    /// Whether it is certain that nothing has touched the page at `address`, which is shared with the program.
-    pub fn is_untouched(&self, address: u64) -> bool {
-        self.mirror.is_hole(address)
+    /// Fills device addresses with what the checker knows to be unwritten.
+    pub fn fill_as_unwritten(&self, range: Range<u64>) -> Result<()> {
+        (range.start / PAGE * PAGE..range.end).step_by(PAGE as usize).try_for_each(|page| {
+            let (start, end) = (range.start.max(page), range.end.min(page + PAGE));
+            self.store(start, &lanedb_check::UNWRITTEN_PAGE[(start - page) as usize..(end - page) as usize])
+        })
     }
 
     /// Whether the host can see any of it with its own instructions.

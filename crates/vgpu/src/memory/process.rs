@@ -13,8 +13,9 @@ use crate::{Error, Result, lock};
 /// The memory of the program itself.
 pub(crate) struct Process {
     pid: u32,
-    /// The ends of the ranges, by their starts, whose pages it protects to watch its own accesses.
-    protected: Mutex<BTreeMap<u64, u64>>,
+    /// The ends of the ranges, by their starts, whose pages it protects to watch its own accesses. Nothing gets
+    /// past the protection of a shared mapping, so each such has an alias, and the distance to that comes with it.
+    protected: Mutex<BTreeMap<u64, (u64, u64)>>,
 }
 
 /// The way that bytes go.
@@ -29,18 +30,20 @@ impl Process {
         Process { pid, protected: Mutex::default() }
     }
 
-    pub fn set_protected(&self, range: Range<u64>, is_protected: bool) {
-        let mut ranges = lock(&self.protected);
-        if is_protected {
-            ranges.insert(range.start, range.end)
-        } else {
-            ranges.remove(&range.start)
-        };
+    pub fn add_protected(&self, range: Range<u64>, alias: Option<u64>) {
+        lock(&self.protected)
+            .insert(range.start, (range.end, alias.map_or(0, |alias| alias.wrapping_sub(range.start))));
     }
 
-    fn may_be_protected(&self, address: u64) -> bool {
-        let page = address / PAGE * PAGE;
-        lock(&self.protected).range(..page.saturating_add(PAGE)).next_back().is_some_and(|(_, &end)| end > page)
+    pub fn remove_protected(&self, start: u64) {
+        lock(&self.protected).remove(&start);
+    }
+
+    /// If the page of `address` may be protected: where its range's pages end, and how far on their alias is.
+    fn protection_at(&self, address: u64) -> Option<(u64, u64)> {
+        let (page, ranges) = (address / PAGE * PAGE, lock(&self.protected));
+        let (_, &(end, distance)) = ranges.range(..page.saturating_add(PAGE)).next_back()?;
+        (end > page).then_some((end.saturating_add(PAGE - 1) / PAGE * PAGE, distance))
     }
 
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
@@ -70,11 +73,11 @@ impl Process {
             match unsafe { call(self.pid as libc::pid_t, &here, 1, &there, 1, 0) } {
                 moved @ 1.. => done += moved as usize,
                 _ if nix::Error::last() == nix::Error::EFAULT => {
-                    if !self.may_be_protected(remote) {
-                        return Err(unreachable_at(remote));
-                    }
-                    // SAFETY: the caller vouches for the local range, of which this is the rest.
-                    return unsafe { self.transfer_by_file(way, remote, local.add(done), size - done) };
+                    let (end, distance) = self.protection_at(remote).ok_or_else(|| unreachable_at(remote))?;
+                    let length = (size - done).min((end - remote) as usize);
+                    // SAFETY: the caller vouches for the local range, of which this is a part.
+                    unsafe { self.transfer_by_file(way, remote.wrapping_add(distance), local.add(done), length)? };
+                    done += length;
                 }
                 // SAFETY: the caller vouches for the local range.
                 _ if done == 0 && matches!(nix::Error::last(), nix::Error::EPERM | nix::Error::ENOSYS) => unsafe {

@@ -5,6 +5,7 @@
 //! a grid of any size keeps one group a worker in memory. One that doesn't is parked, and takes turns with the other
 //! parked groups and with new ones, up to the number that may be resident.
 
+mod ahead;
 mod debugger;
 mod options;
 mod order;

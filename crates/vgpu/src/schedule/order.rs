@@ -198,6 +198,7 @@ impl State {
             traps: self.debugger.as_ref().map(|debugger| debugger.traps.clone()),
             tools: mem::take(&mut self.tools),
             deterministic: self.is_deterministic(),
+            workers,
             is_deadlocked: self.is_deadlocked(),
             quantum: quantum
                 .unwrap_or_else(|| Quantum::new(self.order.random.as_mut().map(|random| Random(random.next())))),

@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::ahead::run_ahead;
 use super::debugger::is_urgent;
 use crate::amd::{Effect, Interpreter};
 use crate::execute::{Dispatch, Executor, Group, Interruption, Outcome, Traps};
+use lanedb_check::{Detector, Journal};
 use lanedb_target::{Event, Scope, Signal, StopReason};
 
 use super::port::LivePort;
@@ -33,6 +35,8 @@ pub(super) struct Turn {
     pub traps: Option<Arc<Traps>>,
     pub tools: Tools,
     pub deterministic: bool,
+    /// How many cores the GPU has.
+    pub workers: usize,
     /// Whether the program is in CUDA, and has long done nothing but spin.
     pub is_deadlocked: bool,
     /// Its first group's.
@@ -69,7 +73,7 @@ pub(super) struct Workspace {
 
 impl Turn {
     pub fn run(self, workspace: &mut Workspace, attention: &AtomicBool) -> Report {
-        let Turn { dispatch, work, scope, traps, mut tools, deterministic, is_deadlocked, quantum } = self;
+        let Turn { dispatch, work, scope, traps, mut tools, deterministic, workers, is_deadlocked, quantum } = self;
         let interpreter = &mut workspace.interpreter;
         let mut runner = Runner {
             executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
@@ -91,7 +95,7 @@ impl Turn {
             }
             Work::Start(groups) => {
                 let mut group = Group::for_dispatch(&dispatch, workspace.spare.take());
-                unstarted = runner.run_new_groups(&mut group, groups);
+                unstarted = runner.run_new_groups(&mut group, groups, workers);
                 group
             }
             Work::Park(number) => {
@@ -123,12 +127,57 @@ struct Runner<'a> {
     fatal: bool,
 }
 
+/// Runs groups ahead of their turn, under a [scout](Detector::scout).
+pub(super) struct Scout<'a> {
+    runner: Runner<'a>,
+    group: Box<Group>,
+}
+
+impl<'a> Scout<'a> {
+    pub fn new(dispatch: &'a Arc<Dispatch>, scout: Detector, workspace: &'a mut Workspace) -> Scout<'a> {
+        let interpreter = &mut workspace.interpreter;
+        let runner = Runner {
+            executor: Executor { interpreter, traps: None, scope: Scope::All, events: Vec::new(), steps: 0 },
+            port: LivePort::new(&dispatch.client.memory, None, false),
+            attention: None,
+            tools: Tools { observer: Some(Box::new(scout)), recorder: None },
+            quantum: Quantum::new(None),
+            is_deadlocked: false,
+            ended: 0,
+            fault: None,
+            fatal: false,
+        };
+        Scout { runner, group: Group::for_dispatch(dispatch, None) }
+    }
+
+    /// Gives the journal of the groups up to the first that must run in its turn, and whether those are all.
+    pub fn run(&mut self, mut numbers: Range<u64>, spent: Journal) -> (Journal, bool) {
+        let Scout { runner, group } = self;
+        let is_whole = numbers.all(|number| {
+            runner.quantum = Quantum::new(None);
+            runner.begin(group, number);
+            runner.run_group(group);
+            group.has_ended() && runner.tools.observer.as_mut().is_some_and(|scout| scout.keeps_group(number))
+        });
+        (runner.tools.observer.as_mut().map(|scout| scout.exchange_journal(spent)).unwrap_or_default(), is_whole)
+    }
+}
+
 impl Runner<'_> {
     /// Runs groups for as long as each ends and nobody is waiting, and returns those that are left.
-    fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>) -> Range<u64> {
-        for number in numbers.by_ref() {
+    fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>, workers: usize) -> Range<u64> {
+        while let Some(number) = numbers.next() {
+            let before = self.executor.steps;
             self.begin(group, number);
             self.run_group(group);
+            if let Some(checker) = self.tools.observer.as_deref_mut()
+                && (self.executor.traps.is_none() && self.port.recorder.is_none() && !self.fatal)
+            {
+                let steps = self.executor.steps - before;
+                let ended = run_ahead(checker, &group.id.dispatch, numbers.clone(), steps, workers);
+                (numbers.start, self.ended) = (numbers.start + ended, self.ended + ended);
+                self.executor.steps += ended * steps;
+            }
             if !group.has_ended() || self.executor.steps >= QUANTUM || self.must_end() {
                 break;
             }

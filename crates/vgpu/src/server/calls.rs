@@ -62,7 +62,7 @@ impl Session {
         let reply = match call {
             Call::Wait { points } => return self.wait(line, points, true),
             Call::Throttle { points } => return self.wait(line, points, false),
-            Call::Drain { in_callback, has_threads } => return self.drain(line, in_callback, has_threads),
+            Call::Drain { in_callback, may_poll_unseen } => return self.drain(line, in_callback, may_poll_unseen),
             Call::Failed { call } => {
                 self.call_failed(call);
                 Ok(Reply::Done)
@@ -104,7 +104,9 @@ impl Session {
                 site,
                 &mut file,
             ),
-            Call::Register { span, pages, site } => self.register(span, pages.zip(lent), site).map(|()| Reply::Done),
+            Call::Register { span, pages, alias, site } => {
+                self.register(span, pages.zip(lent), alias, site).map(|()| Reply::Done)
+            }
             Call::Reserve { size, alignment, hint } => self.context.memory().reserve(size, alignment, hint).map(number),
             Call::Unreserve { address } => {
                 self.context.memory().unreserve(address);
@@ -184,14 +186,14 @@ impl Session {
         Ok(number(allocation.address))
     }
 
-    fn register(&self, span: Span, loan: Option<(Span, OwnedFd)>, site: Vec<u64>) -> Result<()> {
+    fn register(&self, span: Span, loan: Option<(Span, OwnedFd)>, alias: Option<u64>, site: Vec<u64>) -> Result<()> {
         let allocation = self.context.register_host(span.address, span.size, site)?;
         if let Some((Span { address, size }, file)) = loan {
             // If this fails, kernels reach the pages as they do the rest of the buffer.
             let _ = self.context.memory().borrow(&allocation, address..address.saturating_add(size), &file);
         }
         if self.context.check(|checker| checker.checks_host()) == Some(true) {
-            self.context.expect_protection(&allocation);
+            self.context.expect_protection(&allocation, alias);
         }
         Ok(())
     }

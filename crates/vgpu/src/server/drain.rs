@@ -38,8 +38,8 @@ impl Drains {
 }
 
 impl Session {
-    pub fn drain(&mut self, line: u32, in_callback: bool, has_threads: bool) {
-        self.has_threads = has_threads;
+    pub fn drain(&mut self, line: u32, in_callback: bool, may_poll_unseen: bool) {
+        self.may_poll_unseen = may_poll_unseen;
         self.context.host_waits();
         if in_callback {
             // What a callback holds back is after all that it does.

@@ -38,7 +38,7 @@ impl Session {
             ranges.into_iter().map(|range| Span { address: range.start, size: range.end - range.start }).collect()
         };
         let in_use = self.context.check(|checker| {
-            checker.host_may_poll_unseen(self.has_threads || self.queues.has_work());
+            checker.host_may_poll_unseen(self.may_poll_unseen);
             checker.memory_in_use()
         });
         let [read, written] = in_use.unwrap_or_default().map(spans);

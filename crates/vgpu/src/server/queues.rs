@@ -302,16 +302,15 @@ impl Session {
             let is_there = self.context.peek(wait.address, &mut bytes[..usize::from(wait.width).min(8)]);
             is_there && wait.is_met(u64::from_le_bytes(bytes))
         };
-        let Some(name) = self.queues.held.iter().find(|(_, wait)| is_met(wait)).map(|(&name, _)| name) else {
-            return false;
-        };
+        let Some((&name, wait)) = self.queues.held.iter().find(|(_, wait)| is_met(wait)) else { return false };
+        let bytes = wait.address..wait.address + u64::from(wait.width).clamp(1, 8);
         self.queues.held.remove(&name);
         let (id, time) = (self.queues.all[&name].id, self.queues.tick());
         self.context.check(|checker| {
             let begun = |queue: &Queue| queue.ended + u64::from(queue.state == State::InKernel);
             let ends =
                 self.queues.all.values().map(|queue| lanedb_check::Point { queue: queue.id, count: begun(queue) });
-            checker.value_arrived(id, &ends.collect::<Vec<_>>(), time);
+            checker.value_arrived(id, bytes, &ends.collect::<Vec<_>>(), time);
         });
         self.queues.end(name, None);
         true

@@ -42,8 +42,8 @@ pub(super) struct Session {
     pub drains: Drains,
     /// Whether the program reports its accesses to memory that it shares with the GPU.
     pub is_watching: bool,
-    /// Whether it last had more threads than one.
-    pub has_threads: bool,
+    /// Whether it last had loads that it couldn't report.
+    pub may_poll_unseen: bool,
     /// What has been worked out about each of its instructions that has faulted, by its address and its caller's.
     pub polling: HashMap<(u64, u64), Polling>,
     pub began: Instant,
@@ -135,7 +135,7 @@ impl Connection {
                 queues: Queues::default(),
                 drains: Drains::default(),
                 is_watching: false,
-                has_threads: false,
+                may_poll_unseen: false,
                 polling: HashMap::new(),
                 began: Instant::now(),
                 stamps: HashMap::new(),

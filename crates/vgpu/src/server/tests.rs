@@ -60,7 +60,7 @@ fn call(choice: u8, [a, b, c, ..]: [u64; 6], points: Vec<Point>) -> Call {
     match choice % 12 {
         0 => Call::Allocate { size: a, device, site },
         1 => Call::Share { size: a, managed: false, device, site },
-        2 => Call::Register { span: Span { address: a, size: b }, pages: None, site },
+        2 => Call::Register { span: Span { address: a, size: b }, pages: None, alias: None, site },
         3 => Call::Free { address: a, site },
         4 => Call::Load { image: a, size: b, device },
         5 => Call::Unload { module: a },

@@ -279,6 +279,7 @@ fn load_scalars<const COUNT: usize>(wave: &mut Wave, step: &Step, context: &mut 
 }
 
 /// Lets the observer see an access, and then makes it with the step's quick handler if it can.
+#[target_feature(enable = "avx2")]
 unsafe fn observe_first(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     // SAFETY: the caller vouches for the step's rows.
     let quick = |wave: &mut Wave, context: &mut Context<'_, '_>| unsafe { (step.inner)(wave, step, context) };

@@ -1,10 +1,8 @@
 //! Each lane's address.
 
-use std::array::from_fn;
-
 use lanedb_machine::Space;
 
-use super::Part;
+use super::{Part, Parts};
 use crate::execute::instruction::{Action, Addressing, MemoryInstruction, Segment};
 use crate::execute::lane_bits;
 use crate::launch::ADD_LANE_TO_INDEX;
@@ -79,48 +77,48 @@ fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
     (0..LANES).fold(0, |lanes, lane| lanes | u64::from(test(lane)) << lane)
 }
 
-impl Part {
-    fn new(space: Space, lanes: u64, size: u32, addresses: [u64; LANES]) -> Part {
-        Part { space, lanes, addresses, size, row: 0 }
+impl Parts {
+    /// Adds an access to a space whose addresses have 32 bits, and wrap.
+    #[inline(always)]
+    fn add_narrow(&mut self, space: Space, lanes: u64, size: u32, start: u32, offsets: &Row) -> &mut Part {
+        self.add(space, lanes, size, |lane| start.wrapping_add(offsets[lane]).into())
     }
 
-    /// An access to a space whose addresses have 32 bits, and wrap.
-    fn narrow(space: Space, lanes: u64, size: u32, start: u32, offsets: &Row) -> Part {
-        Part::new(space, lanes, size, from_fn(|lane| start.wrapping_add(offsets[lane]).into()))
+    #[inline(always)]
+    fn add_global(&mut self, lanes: u64, size: u32, start: u64, rows: &[Row]) {
+        match rows {
+            pair @ [_, _] => self.add(Space::Global, lanes, size, |lane| start.wrapping_add(lane_bits(pair, lane))),
+            _ => self.add(Space::Global, lanes, size, |lane| start.wrapping_add(rows[0][lane].into())),
+        };
     }
 }
 
 /// Adds the accesses of `size` bytes that `lanes` make.
+#[inline(always)]
 pub(super) fn find_parts(
     wave: &Wave,
     (instruction, generation): (&MemoryInstruction, Generation),
     lanes: u64,
     size: u32,
-    parts: &mut Vec<Part>,
+    parts: &mut Parts,
 ) {
     let implied = if instruction.op.addressing == Addressing::ByLane { &[WORD_OF_LANE] } else { &[Row::ZERO] };
     let rows = instruction.address.map_or(&implied[..], |registers| wave.rows(registers));
     let offset = instruction.offset.unwrap_or(0);
     let base = instruction.base.map_or(0, |registers| wave.pair(registers.first));
     let scalar_offset = wave.scalar_operand(instruction.scalar_offset) as u32;
-    let wide = || {
-        let start = base.wrapping_add_signed(offset.into());
-        match rows {
-            pair @ [_, _] => from_fn(|lane| start.wrapping_add(lane_bits(pair, lane))),
-            _ => from_fn(|lane| start.wrapping_add(rows[0][lane].into())),
-        }
-    };
+    let start = base.wrapping_add_signed(offset.into());
     match (instruction.segment, instruction.base) {
         (Segment::Scalar, Some(registers)) => {
             let offset = (i64::from(offset) + i64::from(scalar_offset)) as u64;
             let resource = instruction.op.addressing == Addressing::Buffer;
             let resource = resource.then(|| Resource::read(wave, registers.first, generation));
-            parts.push(scalar_part(resource, base, offset, size));
+            scalar_part(resource, base, offset, size, parts);
         }
         (Segment::Buffer { .. }, Some(registers)) => match private_buffer_base(wave, registers.first, scalar_offset) {
             Some(start) => {
                 let start = start.wrapping_add_signed(offset);
-                parts.push(Part::narrow(Space::PrivateLane, lanes, size, start, &rows[rows.len() - 1]));
+                parts.add_narrow(Space::PrivateLane, lanes, size, start, &rows[rows.len() - 1]);
             }
             None => buffer_parts(
                 Resource::read(wave, registers.first, generation),
@@ -134,57 +132,48 @@ pub(super) fn find_parts(
         },
         (Segment::Local, _) => local_parts(wave, instruction, &rows[0], lanes, size, parts),
         (Segment::Scratch, _) => {
-            parts.push(Part::narrow(
-                Space::PrivateLane,
-                lanes,
-                size,
-                (base as u32).wrapping_add_signed(offset),
-                &rows[0],
-            ));
+            parts.add_narrow(Space::PrivateLane, lanes, size, start as u32, &rows[0]);
         }
         (Segment::Flat, _) => {
             let mut global = lanes;
             for (space, aperture) in [(Space::PrivateLane, PRIVATE_APERTURE), (Space::Local, LOCAL_APERTURE)] {
                 let inside = global & lanes_where(|lane| rows[1][lane] == (aperture >> 32) as u32);
                 if inside != 0 {
-                    parts.push(Part::narrow(space, inside, size, offset as u32, &rows[0]));
+                    parts.add_narrow(space, inside, size, offset as u32, &rows[0]);
                     global &= !inside;
                 }
             }
             if global != 0 {
-                parts.push(Part::new(Space::Global, global, size, wide()));
+                parts.add_global(global, size, start, rows);
             }
         }
-        _ => parts.push(Part::new(Space::Global, lanes, size, wide())),
+        _ => parts.add_global(lanes, size, start, rows),
     }
 }
 
 /// The low bits of the base and of the offset are ignored, so that the access is aligned.
-fn scalar_part(resource: Option<Resource>, base: u64, offset: u64, size: u32) -> Part {
+#[inline(always)]
+fn scalar_part(resource: Option<Resource>, base: u64, offset: u64, size: u32, parts: &mut Parts) {
     let aligned = |bits: u64| bits & !(u64::from(size.min(4)) - 1);
     let (start, size) = resource.map_or((base, size), |resource| {
         let room = aligned((resource.records * resource.stride.max(1)).saturating_sub(aligned(offset)));
         (resource.base, room.min(size.into()) as u32)
     });
-    Part::new(Space::Global, u64::from(size != 0), size, [aligned(start).wrapping_add(aligned(offset)); LANES])
+    let address = aligned(start).wrapping_add(aligned(offset));
+    parts.add(Space::Global, u64::from(size != 0), size, |_| address);
 }
 
-fn local_parts(
-    wave: &Wave,
-    instruction: &MemoryInstruction,
-    offsets: &Row,
-    lanes: u64,
-    size: u32,
-    parts: &mut Vec<Part>,
-) {
+#[inline(always)]
+fn local_parts(wave: &Wave, instruction: &MemoryInstruction, offsets: &Row, lanes: u64, size: u32, parts: &mut Parts) {
     let (first, second) = instruction.offsets(size);
     if instruction.op.addressing == Addressing::ByLane {
         let start = first + (wave.sgpr(sgpr::M0) & 0xffff);
-        return parts.push(Part::narrow(Space::Local, lanes, size, start, offsets));
+        parts.add_narrow(Space::Local, lanes, size, start, offsets);
+        return;
     }
-    parts.push(Part::narrow(Space::Local, lanes, size, first, offsets));
+    parts.add_narrow(Space::Local, lanes, size, first, offsets);
     if let Some(second) = second {
-        parts.push(Part { row: size as usize / 4, ..Part::narrow(Space::Local, lanes, size, second, offsets) });
+        parts.add_narrow(Space::Local, lanes, size, second, offsets).row = size as usize / 4;
     }
 }
 
@@ -196,7 +185,7 @@ fn buffer_parts(
     scalar_offset: u32,
     lanes: u64,
     size: u32,
-    parts: &mut Vec<Part>,
+    parts: &mut Parts,
 ) {
     let Segment::Buffer { indexed, offset: has_offset } = instruction.segment else { return };
     let index = |lane: usize| {
@@ -207,29 +196,31 @@ fn buffer_parts(
         let own = if has_offset { rows[rows.len() - 1][lane] } else { 0 };
         u64::from(own.wrapping_add_signed(instruction.offset.unwrap_or(0)))
     };
-    let part = |first_byte: u32, size: u32| {
+    let inside = |first_byte: u32, size: u32| {
         let ends_by = |lane: usize, limit: u64| offset(lane) + u64::from(first_byte + size) <= limit;
         let is_swizzled = resource.index_stride.is_some() && resource.stride != 0;
-        let inside = lanes_where(|lane| match (resource.check, indexed, resource.adds_lane) {
-            _ if !resource.is_bound => false,
-            (Some(1), ..) => index(lane) < resource.records,
-            (Some(2), ..) => resource.records != 0,
-            (Some(3), ..) if !is_swizzled => ends_by(lane, resource.records),
-            (Some(_), ..) => index(lane) < resource.records && ends_by(lane, resource.stride),
-            // On gfx9 the instruction, not the stride, says whether records or bytes are counted.
-            (None, false, true) => true,
-            (None, true, _) if resource.stride != 0 => index(lane) < resource.records,
-            _ => ends_by(lane, resource.records),
-        });
-        let start = resource.base + u64::from(scalar_offset);
-        let addresses = from_fn(|lane| start + resource.locate(index(lane), offset(lane) + u64::from(first_byte)));
-        Part { row: first_byte as usize / 4, ..Part::new(Space::Global, lanes & inside, size, addresses) }
+        lanes
+            & lanes_where(|lane| match (resource.check, indexed, resource.adds_lane) {
+                _ if !resource.is_bound => false,
+                (Some(1), ..) => index(lane) < resource.records,
+                (Some(2), ..) => resource.records != 0,
+                (Some(3), ..) if !is_swizzled => ends_by(lane, resource.records),
+                (Some(_), ..) => index(lane) < resource.records && ends_by(lane, resource.stride),
+                // On gfx9 the instruction, not the stride, says whether records or bytes are counted.
+                (None, false, true) => true,
+                (None, true, _) if resource.stride != 0 => index(lane) < resource.records,
+                _ => ends_by(lane, resource.records),
+            })
     };
-    let whole = part(0, size);
-    let is_contiguous = || resource.index_stride.is_none() && whole.lanes == part(0, 4).lanes;
+    let start = resource.base + u64::from(scalar_offset);
+    let mut add = |first_byte: u32, size: u32| {
+        let address = |lane| start + resource.locate(index(lane), offset(lane) + u64::from(first_byte));
+        parts.add(Space::Global, inside(first_byte, size), size, address).row = first_byte as usize / 4;
+    };
+    let is_contiguous = || resource.index_stride.is_none() && inside(0, size) == inside(0, 4);
     if size <= 4 || matches!(instruction.action, Action::Atomic(_)) || is_contiguous() {
-        parts.push(whole);
+        add(0, size);
     } else {
-        parts.extend((0..size).step_by(4).map(|first_byte| part(first_byte, 4)));
+        (0..size).step_by(4).for_each(|first_byte| add(first_byte, 4));
     }
 }

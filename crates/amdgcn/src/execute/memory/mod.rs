@@ -30,17 +30,47 @@ pub(super) struct Part {
     row: usize,
 }
 
+/// An instruction's parts. They are large, so their room is kept and they are made in place.
+pub(super) struct Parts {
+    room: Vec<Part>,
+    count: usize,
+}
+
+impl Parts {
+    #[inline(always)]
+    fn add(&mut self, space: Space, lanes: u64, size: u32, address: impl Fn(usize) -> u64) -> &mut Part {
+        if self.count == self.room.len() {
+            self.room.push(Part { space, lanes, addresses: [0; LANES], size, row: 0 });
+        }
+        let part = &mut self.room[self.count];
+        (part.space, part.lanes, part.size, part.row, self.count) = (space, lanes, size, 0, self.count + 1);
+        for lane in 0..LANES {
+            part.addresses[lane] = address(lane);
+        }
+        part
+    }
+
+    #[inline(always)]
+    fn all(&mut self) -> &mut [Part] {
+        &mut self.room[..self.count]
+    }
+}
+
 /// Space for one instruction's values.
 pub(super) struct Values {
-    parts: Vec<Part>,
+    parts: Parts,
     data: [Row; 4],
     result: [Row; 16],
     marks: Accesses,
 }
 
 impl Values {
-    pub const ZERO: Values =
-        Values { parts: Vec::new(), data: [Row::ZERO; 4], result: [Row::ZERO; 16], marks: Accesses::NONE };
+    pub const ZERO: Values = Values {
+        parts: Parts { room: Vec::new(), count: 0 },
+        data: [Row::ZERO; 4],
+        result: [Row::ZERO; 16],
+        marks: Accesses::NONE,
+    };
 }
 
 pub(super) fn general_handler(instruction: &MemoryInstruction) -> Handler {
@@ -88,6 +118,7 @@ pub(super) fn access(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>
 }
 
 /// The same, but tries `quick` first if the observer lets every lane go ahead. That returns whether it could.
+#[inline(always)]
 pub(super) fn observed(
     wave: &mut Wave,
     step: &Step,
@@ -121,14 +152,16 @@ fn active_lanes(wave: &Wave, instruction: &MemoryInstruction) -> u64 {
 }
 
 /// Gathers the instruction's addresses and data, shows them to the observer, and drops the lanes that it skips.
+#[inline(always)]
 fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdict {
     let instruction = instruction_of(step);
     context.settle(wave, step);
     let Values { parts, data, marks, .. } = &mut context.workspace.memory;
     let (kind, size) = (kind_of(instruction.action), instruction.action.size());
-    parts.clear();
+    parts.count = 0;
     let generation = step.instruction.subtarget.generation();
     address::find_parts(wave, (instruction, generation), active_lanes(wave, instruction), size, parts);
+    let parts = parts.all();
     gather_data(wave, instruction, data);
 
     let writes = kind != AccessKind::Load;
@@ -152,8 +185,8 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         _ => instruction.base,
     };
     let is_fixed = instruction.address.is_none() && scalar_part.is_none_or(is_frame_slot);
-    let (mut private, mut skips) = (None, Vec::new());
-    for (index, part) in parts.iter().enumerate().filter(|(_, part)| part.lanes != 0) {
+    let mut private = None;
+    for part in parts.iter_mut().filter(|part| part.lanes != 0) {
         let access = Access {
             space: part.space,
             kind,
@@ -177,7 +210,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         if part.space == Space::PrivateLane {
             private = Some(Access { lanes: LaneMask(lanes), ..access });
         }
-        skips.extend((lanes != part.lanes).then_some((index, lanes)));
+        part.lanes = lanes;
         all.skip.0 |= verdict.skip.0;
         (all.stop, all.hold) = (all.stop | verdict.stop, all.hold | verdict.hold);
     }
@@ -191,10 +224,10 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         all.stop |= context.variant < Variant::Values && !shadow.registers.is_empty();
         wave.shadow = Some(shadow);
     }
-    skips.into_iter().for_each(|(index, lanes)| parts[index].lanes = lanes);
     all
 }
 
+#[inline(always)]
 fn gather_data(wave: &Wave, instruction: &MemoryInstruction, data: &mut [Row; 4]) {
     let mut free = data.iter_mut();
     for registers in instruction.data.into_iter().flatten() {
@@ -213,7 +246,10 @@ fn gather_data(wave: &Wave, instruction: &MemoryInstruction, data: &mut [Row; 4]
 fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Result<(), Fault> {
     let instruction = instruction_of(step);
     let Values { parts, data, result, .. } = &mut context.workspace.memory;
-    let kind = kind_of(instruction.action);
+    let (kind, parts) = (kind_of(instruction.action), &*parts.all());
+    if kind == AccessKind::Store && parts.iter().all(|part| part.lanes == 0) {
+        return Ok(());
+    }
     let is_scalar = instruction.segment == Segment::Scalar;
     let (exec, mode) = (wave.exec(), FloatMode(wave.mode));
     let fault = |part: &Part, bad: u64| match each_lane(bad).next() {

@@ -63,14 +63,33 @@ impl Marked {
 }
 
 /// Whether the instruction can give a register a mark, or change private memory's, when no register has one. Loads are
-/// seen to where they are made.
+/// seen to where they are made, and [sums](is_sum) on their own.
 pub(super) fn makes_marks(instruction: &Instruction) -> bool {
     match &instruction.body {
-        Body::Scalar(scalar) => scalar.op.name == "s_setpc_b64" || pointers::Sum::of(scalar.op.name).is_some(),
-        Body::Vector(vector) => pointers::Sum::of(vector.op.name).is_some(),
-        Body::Dual(dual) => dual.parts.iter().any(makes_marks),
+        Body::Scalar(scalar) => scalar.op.name == "s_setpc_b64",
+        Body::Dual(dual) => dual.parts.iter().any(|part| is_sum(part) || makes_marks(part)),
         Body::Memory(memory) => matches!(memory.action, Action::Permute { backward: true, .. }),
         _ => false,
+    }
+}
+
+/// Whether the instruction may add to a pointer.
+pub(super) fn is_sum(instruction: &Instruction) -> bool {
+    match &instruction.body {
+        Body::Scalar(scalar) => pointers::Sum::of(scalar.op.name).is_some(),
+        Body::Vector(vector) => pointers::Sum::of(vector.op.name).is_some(),
+        _ => false,
+    }
+}
+
+/// Does as [`follow`] for such an instruction while no register has a mark, which in optimized code is nothing.
+pub(super) fn follow_sum(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    wave.pc = step.instruction.address;
+    let observer = context.environment.observer.as_deref_mut().and_then(|observer| observer.values());
+    if observer.is_some_and(|observer| observer.bounds_pointers(wave)) {
+        follow(wave, step, context)
+    } else {
+        Flow::Next
     }
 }
 

@@ -85,7 +85,7 @@ fn run_instruction(address: u64, page: Range<u64>, context: &mut ucontext_t) -> 
     let writes = *register(context, REG_ERR) & WRITE != 0;
     let access = is_in_buffer.then(|| describe(Span { address, size: 0 }, writes, context));
     let mut table = pages::lock();
-    let needed = access.map(|access| table.report(&access)).filter(|_| is_own_page);
+    let needed = access.map(|access| table.report(&access)).filter(|_| is_own_page && table.covers == 0);
     match needed {
         Some(needed @ Protection::None) => set_protection(page, needed),
         Some(needed @ Protection::ReadOnly) if !writes && table.protects(&page) => set_protection(page, needed),

@@ -6,20 +6,24 @@
 //! this takes are kept aside and called for every signal that isn't ours ([`signals`]).
 //!
 //! Most of this runs in signal handlers, at any instruction of the program. So it allocates nothing, uses no
-//! thread-local storage, and makes its own system calls ([`raw`]).
+//! thread-local storage, and makes its own system calls ([`raw`]). Only [`threads`] and [`edges`] run in HIP calls.
 
+mod edges;
 mod faults;
 mod pages;
 mod raw;
 mod signals;
 mod syscalls;
+mod threads;
 
 use std::ops::Range;
 use std::os::fd::{IntoRawFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanedb_wire::{Protections, Span};
 
+pub use self::edges::Snapshots;
 use self::pages::{Edges, PAGE, Region};
 use super::complain;
 use super::socket::out_of_the_way;
@@ -50,10 +54,37 @@ pub fn add_shared(span: Span) {
     add(Region { start: span.address, end: span.address + span.size, edges: Edges::Own });
 }
 
-/// Watches registered memory, if it is of the ordinary kind that the GPU can reach while it is protected.
-pub fn add_registered(span: Span) {
+/// A second mapping of shared pages, through which the GPU reaches them while the program's own is protected.
+pub struct Alias {
+    /// Where the buffer is in it.
+    pub address: u64,
+    pages: Range<u64>,
+}
+
+impl Alias {
+    /// `None` unless the buffer is in one shared mapping.
+    pub fn of(Span { address, size }: Span) -> Option<Alias> {
+        let (start, length) = (address / PAGE * PAGE, (address % PAGE + size).checked_next_multiple_of(PAGE)?);
+        let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+        let (pages, _) = mappings(&maps).find(|(pages, rest)| pages.contains(&start) && rest.starts_with("rw-s"))?;
+        let arguments = [start, 0, length, libc::MREMAP_MAYMOVE as u64];
+        // SAFETY: with an old size of 0 it makes a new mapping, and changes none.
+        let copy = (length <= pages.end - start).then(|| unsafe { raw::syscall(libc::SYS_mremap, &arguments) })?;
+        u64::try_from(copy).ok().map(|copy| Alias { address: copy + address % PAGE, pages: copy..copy + length })
+    }
+}
+
+impl Drop for Alias {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this one's own, and nothing in the process points into it.
+        unsafe { raw::syscall(libc::SYS_munmap, &[self.pages.start, self.pages.end - self.pages.start]) };
+    }
+}
+
+/// Watches registered memory, if the GPU can reach it while it is protected.
+pub fn add_registered(span: Span, has_alias: bool) {
     let bytes = span.address..span.address + span.size;
-    if let Some(edges) = edges_of(&bytes) {
+    if let Some(edges) = edges_of(&bytes, if has_alias { "rw-s" } else { "rw-p" }) {
         add(Region { start: bytes.start, end: bytes.end, edges });
     }
 }
@@ -74,7 +105,7 @@ pub fn remove(span: Span) {
 pub fn protect(protections: &Protections) -> Option<bool> {
     let is_in_flight = protections.unfinished || !protections.read.is_empty() || !protections.written.is_empty();
     // A system call of a thread that isn't intercepted fails on a protected page, so then as few as can be are.
-    let intercepts_all = is_in_flight && threads().is_some_and(|threads| threads <= syscalls::intercepted_threads());
+    let intercepts_all = intercepts_all();
     raw::without_interruption(|| {
         if is_in_flight && !intercepts_all {
             signals::reclaim();
@@ -83,21 +114,91 @@ pub fn protect(protections: &Protections) -> Option<bool> {
     })
 }
 
+/// Keeps all watched memory protected for as long as it lives.
+pub struct Cover(());
+
+impl Cover {
+    /// `None` if there is no other thread to access it, or one whose system calls would fail.
+    pub fn begin() -> Option<Cover> {
+        (threads() != Some(1) && intercepts_all()).then(|| Cover(raw::without_interruption(pages::cover)))
+    }
+}
+
+impl Drop for Cover {
+    fn drop(&mut self) {
+        raw::without_interruption(|| {
+            let mut table = pages::lock();
+            table.covers = table.covers.saturating_sub(1);
+        });
+    }
+}
+
+/// Whether every thread's system calls are intercepted. Those that have refused are asked again ever more rarely.
+fn intercepts_all() -> bool {
+    static FAILURES: AtomicU64 = AtomicU64::new(0);
+    let does = || threads().is_some_and(|threads| threads <= syscalls::intercepted_threads());
+    does()
+        || syscalls::intercepted_threads() > 0 && (FAILURES.fetch_add(1, Ordering::Relaxed) + 1).is_power_of_two() && {
+            threads::enlist_all();
+            does()
+        }
+}
+
+/// The bytes of a registered buffer that are watched, by whether those on pages with other data are.
+fn watched_part(span: Span, with_edges: bool) -> Range<u64> {
+    let bytes = span.address..span.address + span.size;
+    let is_it = |buffer: &&Region| buffer.start == bytes.start;
+    let buffer = raw::without_interruption(|| pages::lock().buffers_near(&bytes).iter().find(is_it).copied());
+    match buffer {
+        Some(buffer) if with_edges && buffer.edges == Edges::Shared => bytes,
+        Some(buffer) if !buffer.own_pages().is_empty() => buffer.own_pages(),
+        _ => bytes.start..bytes.start,
+    }
+}
+
+/// Whether every load of protected memory is reported, given the `registered` buffers.
+pub fn sees_every_load(mut registered: impl Iterator<Item = Span>) -> bool {
+    // Another thread may wait in a system call on data beside a buffer, which keeps all pages open.
+    let is_alone = threads() == Some(1);
+    intercepts_all() && registered.all(|span| watched_part(span, is_alone) == (span.address..span.address + span.size))
+}
+
+/// Copies the ends of the `registered` buffers that are not watched, unless the GPU may be given more work meanwhile.
+pub fn snapshots(registered: impl Iterator<Item = Span>) -> Snapshots {
+    let mut registered = registered.peekable();
+    if registered.peek().is_none() || threads() != Some(1) {
+        return Snapshots::default();
+    }
+    let with_edges = intercepts_all();
+    let ends = registered.flat_map(|span| {
+        let watched = watched_part(span, with_edges);
+        [span.address..watched.start, watched.end..span.address + span.size]
+    });
+    Snapshots::of(ends.filter(|bytes| (1..2 * PAGE).contains(&(bytes.end - bytes.start))))
+}
+
+/// The addresses of each line of `/proc/self/maps`, and the rest of it.
+fn mappings(maps: &str) -> impl Iterator<Item = (Range<u64>, &str)> {
+    maps.lines().filter_map(|line| {
+        let (start, rest) = line.split_once('-')?;
+        let (end, rest) = rest.split_once(' ')?;
+        Some((u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?, rest))
+    })
+}
+
 /// How many threads the process has.
 pub fn threads() -> Option<u64> {
     std::fs::metadata("/proc/self/task").ok()?.nlink().checked_sub(2)
 }
 
-/// What else is on the first and last pages of `bytes`, or `None` if its pages can't be protected at all.
-fn edges_of(bytes: &Range<u64>) -> Option<Edges> {
+/// What else is on the first and last pages of `bytes`, or `None` if its pages can't be protected at all, as they
+/// lack these permissions.
+fn edges_of(bytes: &Range<u64>, permissions: &str) -> Option<Edges> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     let (mut edges, mut guard_end, mut can_be_forced) = (Edges::Shared, 0, false);
-    for line in maps.lines() {
-        let (start, rest) = line.split_once('-')?;
-        let (end, rest) = rest.split_once(' ')?;
-        let (start, end) = (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
+    for (Range { start, end }, rest) in mappings(&maps) {
         if start < bytes.end && bytes.start < end {
-            if !rest.starts_with("rw-p") {
+            if !rest.starts_with(permissions) {
                 return None;
             }
             // A thread's stack follows its guard page.

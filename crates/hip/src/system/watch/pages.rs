@@ -100,6 +100,8 @@ pub struct Table {
     previous: Regions,
     /// How many system calls and string instructions need every page open.
     holds: u32,
+    /// How many calls have given the GPU work and not yet heard what it uses, and so need every page closed.
+    pub covers: u32,
     /// Where accesses are reported, or 0.
     socket: RawFd,
     version: u64,
@@ -119,6 +121,7 @@ static TABLE: Shared = Shared(UnsafeCell::new(Table {
     no_access: Regions::EMPTY,
     previous: Regions::EMPTY,
     holds: 0,
+    covers: 0,
     socket: 0,
     version: 0,
     step: Step { blocked: 0, start: 0, end: 0 },
@@ -190,7 +193,7 @@ pub fn reset(socket: RawFd) {
     PROCESS.store(raw::process_id(), Ordering::Relaxed);
     let table = &mut *lock();
     (table.buffers.count, table.read_only.count, table.no_access.count) = (0, 0, 0);
-    (table.holds, table.socket, table.version, table.is_stepping) = (0, socket, 0, false);
+    (table.holds, table.covers, table.socket, table.version, table.is_stepping) = (0, 0, socket, 0, false);
 }
 
 /// Whether the table is this process's, and not a copy of its parent's.
@@ -205,6 +208,21 @@ pub fn protect(protections: &Protections, intercepts_all: bool) -> bool {
         return false;
     }
     table.version = protections.version;
+    apply(table, protections, intercepts_all);
+    true
+}
+
+/// Protects all watched memory, until the count of [`Table::covers`] is taken back.
+pub fn cover() {
+    let table = &mut *lock();
+    table.covers += 1;
+    if table.covers == 1 {
+        apply(table, &Protections { version: 0, read: Vec::new(), written: Vec::new(), unfinished: true }, true);
+    }
+}
+
+fn apply(table: &mut Table, protections: &Protections, intercepts_all: bool) {
+    let is_unfinished = protections.unfinished || table.covers > 0;
     let Table { buffers, read_only, no_access, previous, .. } = table;
     previous.count = 0;
     for &region in read_only.all().iter().chain(no_access.all()) {
@@ -222,7 +240,7 @@ pub fn protect(protections: &Protections, intercepts_all: bool) -> bool {
         }
     };
     let bytes = |span: &Span| span.address..span.address + span.size;
-    if protections.unfinished && intercepts_all {
+    if is_unfinished && intercepts_all {
         add(no_access, 0..u64::MAX);
     } else {
         protections.read.iter().for_each(|span| add(read_only, bytes(span)));
@@ -235,7 +253,6 @@ pub fn protect(protections: &Protections, intercepts_all: bool) -> bool {
         set_protection(old.pages(), Protection::None);
     }
     table.close(0..u64::MAX);
-    true
 }
 
 impl Table {

@@ -12,7 +12,7 @@ use libc::{iovec, msghdr, siginfo_t, ucontext_t};
 use super::faults::{register, report_range};
 use super::pages::{self, PAGE};
 use super::raw::{self, BLOCKABLE, SignalSet};
-use super::signals;
+use super::{signals, threads};
 use crate::system::process::own_code;
 
 const PR_SET_SYSCALL_USER_DISPATCH: u64 = 59;
@@ -95,7 +95,10 @@ pub fn intercept() {
 
 pub extern "C" fn on_syscall(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     if info.si_code != SYS_USER_DISPATCH {
-        return signals::forward(signal, info, context);
+        if !threads::answer(info, context) {
+            signals::forward(signal, info, context);
+        }
+        return;
     }
     let arguments = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(|it| *register(context, it) as u64);
     let call = Call { number: *register(context, REG_RAX), arguments };

@@ -169,7 +169,21 @@ __global__ void transpose(const int *in, int *out) { // case partial_waves: clea
   out[blockIdx.x * 100 + threadIdx.y * 10 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
 }
 
+// The first wave's inner loop is longer than the others', and it leaves out the barrier or leaves.
+template <bool LEAVES> __device__ void uneven_rounds(int *a, const int *b) {
+  for (int round = 0; round < b[0] + 4; ++round) {
+    for (int step = 0; step < b[1] + (threadIdx.x < 64 ? 12 : 1); ++step) a[global_id()] += b[step];
+    if (LEAVES && threadIdx.x < 64) return;
+    if (threadIdx.x >= 64) __syncthreads(); // case skips_with_inner_loop: barrier-divergence
+  }
+}
+
+__global__ void skips_with_inner_loop(int *a, int *b) { uneven_rounds<false>(a, b); }
+__global__ void leaves_after_inner_loop(int *a, int *b) { uneven_rounds<true>(a, b); } // case leaves_after_inner_loop: clean
+
 void list_cases() {
+  KERNEL(skips_with_inner_loop);
+  KERNEL(leaves_after_inner_loop);
   KERNEL(waves_skip);
   KERNEL(first_waves_skip);
   KERNEL(lanes_part);

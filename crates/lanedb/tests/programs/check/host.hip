@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -393,6 +394,159 @@ void sets_pinned(int count) {
   gather<<<4 * BLOCKS, THREADS>>>(unwritten(4 * COUNT), cells);
 }
 
+__global__ void sum_up(int *to, const int *from) { *to = from[0] + from[1]; } // case one_word_unset: uninitialized
+
+// The page has been touched, and hundreds of buffers are live.
+void one_word_unset() {
+  for (int count = 0; count < 300; ++count) pinned(1);
+  int *cells;
+  must(hipMallocManaged(&cells, 64));
+  cells[0] = 0;
+  sum_up<<<1, 1>>>(unwritten(), cells);
+}
+
+__global__ void staged(int *to, const int *from) { // case stages_all: clean
+  to[threadIdx.x] = from[threadIdx.x];             // case stages_too_little: uninitialized
+}
+
+void stages(int count) {
+  int *staging, *device = unwritten();
+  must(hipHostMalloc(&staging, 256));
+  std::memset(staging, 0, count * 4);
+  must(hipMemcpy(device, staging, 256, hipMemcpyHostToDevice));
+  staged<<<1, 64>>>(unwritten(), device);
+}
+
+int *in_shared_mapping() {
+  return registered(static_cast<int *>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)), 2048);
+}
+
+void reads_shared_mapping() { sink = busy(in_shared_mapping())[1]; } // case reads_shared_mapping: race
+
+void waits_for_shared_mapping() { // case waits_for_shared_mapping: clean
+  int *cells = busy(in_shared_mapping());
+  fill<<<1, 64>>>(cells, 8);
+  cells[64] = 1;
+  must(hipHostUnregister(cells));
+  expect(cells[0] == 8 && cells[64] == 1);
+}
+
+void writes_stack_buffer() {
+  int cells[128] = {};
+  copy<<<1, 64>>>(unwritten(), registered(cells, 128));
+  static_cast<volatile int *>(cells)[63] = 1;
+  must(hipHostUnregister(cells)); // case writes_stack_buffer: race
+}
+
+void writes_beside_stack_buffer() { // case writes_beside_stack_buffer: clean
+  int cells[128] = {};
+  copy<<<1, 64>>>(unwritten(), registered(cells, 128));
+  static_cast<volatile int *>(cells)[64] = 1;
+  must(hipHostUnregister(cells));
+}
+
+// The thread is older than the buffer, and makes no HIP call.
+void older_thread_reads() { // case older_thread_reads: clean
+  int ends[2];
+  std::atomic<int *> cells = nullptr;
+  std::atomic<bool> has_begun = false;
+  expect(!pipe(ends));
+  std::thread worker([&] {
+    pollfd input = {ends[0], POLLIN};
+    has_begun = true;
+    expect(poll(&input, 1, -1) == 1 && read(ends[0], cells + 64, 4) == 4);
+  });
+  while (!has_begun) std::this_thread::yield();
+  cells = busy();
+  expect(write(ends[1], "four", 4) == 4);
+  worker.join();
+}
+
+void idle_thread_polls_nothing() {
+  std::atomic<bool> has_begun = false;
+  int *box = pinned();
+  std::thread([&] { has_begun = true, pause(); }).detach();
+  while (!has_begun) std::this_thread::yield();
+  announce<<<1, 1>>>(box, false);
+  sink = box[1]; // case idle_thread_polls_nothing: race
+}
+
+__global__ void announce_and_stay(int *box) {
+  box[1] = 42;
+  __threadfence_system();
+  __atomic_store_n(box, 1, __ATOMIC_RELEASE);
+  while (!*static_cast<volatile int *>(box + 2)) {}
+}
+
+void reads_beside_kernel() {
+  int *box = pinned();
+  announce_and_stay<<<1, 1>>>(box);
+  sink = box[1]; // case reads_beside_kernel: race
+  __atomic_store_n(box + 2, 1, __ATOMIC_RELEASE);
+}
+
+__global__ void awaited(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case value_of_bystander: race
+
+// One stream waits for another's value, and then reads what that or a third has written.
+void waits_for_value(bool is_bystanders) { // case value_of_writer: clean
+  int *flag = pinned(1), *cells = zeros();
+  hipStream_t waiter = new_stream(), setter = new_stream();
+  must(hipStreamWaitValue32(waiter, flag, 1, hipStreamWaitValueEq, ~0u));
+  awaited<<<1, 64, 0, waiter>>>(unwritten(), cells);
+  busy(cells, is_bystanders ? new_stream() : setter);
+  must(hipStreamWriteValue32(setter, flag, 1, 0));
+}
+
+__global__ void after_flag(int *box) { box[2] = box[1]; } // case value_too_soon: race
+
+void waits_for_kernels_flag(bool is_late) { // case value_published: clean
+  int *box = pinned();
+  hipStream_t waiter = new_stream();
+  must(hipStreamWaitValue32(waiter, box, 1, hipStreamWaitValueEq, ~0u));
+  after_flag<<<1, 1, 0, waiter>>>(box);
+  announce<<<1, 1, 0, new_stream()>>>(box, is_late);
+}
+
+// Two addresses of the same device memory.
+std::pair<int *, int *> mapped_twice() {
+  hipMemAllocationProp properties = {};
+  properties.type = hipMemAllocationTypePinned;
+  properties.location.type = hipMemLocationTypeDevice;
+  hipMemAccessDesc access = {properties.location, hipMemAccessFlagsProtReadWrite};
+  hipMemGenericAllocationHandle_t handle;
+  size_t size;
+  void *places[2];
+  must(hipMemGetAllocationGranularity(&size, &properties, hipMemAllocationGranularityMinimum));
+  must(hipMemCreate(&handle, size, &properties, 0));
+  for (void *&place : places) {
+    must(hipMemAddressReserve(&place, size, 0, nullptr, 0));
+    must(hipMemMap(place, size, 0, handle, 0));
+    must(hipMemSetAccess(place, size, &access, 1));
+  }
+  return {static_cast<int *>(places[0]), static_cast<int *>(places[1])};
+}
+
+__global__ void by_alias(int *to, const int *from) { // case alias_in_order: clean
+  to[threadIdx.x] = from[threadIdx.x]; // case alias_unwritten: uninitialized // case alias_races: race
+}
+
+void reads_by_alias(int offset, hipStream_t stream) {
+  auto [first, second] = mapped_twice();
+  busy(first);
+  by_alias<<<1, 64, 0, stream>>>(unwritten(), second + offset);
+}
+
+__global__ void of_exported(int *to, const int *from) { *to = from[64]; } // case exported_unwritten: uninitialized
+
+void exported_unwritten() {
+  hipIpcMemHandle_t handle;
+  int *cells = busy(unwritten());
+  must(hipDeviceSynchronize());
+  must(hipIpcGetMemHandle(&handle, cells));
+  copy<<<1, 64>>>(unwritten(), cells);
+  of_exported<<<1, 1>>>(unwritten(), cells);
+}
+
 void list_cases() {
 #define PLAIN(name) CASE(name, name())
   PLAIN(reads_result);
@@ -435,6 +589,24 @@ void list_cases() {
   PLAIN(polls_stream_value);
   PLAIN(feeds_running_kernel);
   PLAIN(unset_managed_sum);
+  PLAIN(one_word_unset);
+  CASE(stages_all, stages(64));
+  CASE(stages_too_little, stages(63));
+  PLAIN(reads_shared_mapping);
+  PLAIN(waits_for_shared_mapping);
+  PLAIN(writes_stack_buffer);
+  PLAIN(writes_beside_stack_buffer);
+  PLAIN(older_thread_reads);
+  PLAIN(idle_thread_polls_nothing);
+  PLAIN(reads_beside_kernel);
+  CASE(value_of_writer, waits_for_value(false));
+  CASE(value_of_bystander, waits_for_value(true));
+  CASE(value_published, waits_for_kernels_flag(false));
+  CASE(value_too_soon, waits_for_kernels_flag(true));
+  CASE(alias_in_order, reads_by_alias(0, nullptr));
+  CASE(alias_unwritten, reads_by_alias(1, nullptr));
+  CASE(alias_races, reads_by_alias(0, new_stream()));
+  PLAIN(exported_unwritten);
   CASE(pinned_is_set, sets_pinned(4 * COUNT));
   CASE(pinned_is_half_set, sets_pinned(2 * COUNT));
 }

@@ -435,7 +435,40 @@ void produce_and_consume(Link link) {
   consume<<<BLOCKS, THREADS, 0, second>>>(a, b);
 }
 
+// Each of a block's waves reads a word, and all but the last say so before the first changes it.
+__global__ void third_reader(int *a, int *b, int readers) { // case all_readers_signal: clean
+  int wave = threadIdx.x / 64, *count = b + COUNT - 1;
+  if (threadIdx.x % 64) return;
+  if (wave < 3) {
+    b[wave] = a[threadIdx.x % 64];
+    while (atomicAdd(count - 1, 0) < wave) {}
+    atomicAdd(count - 1, 1);
+    while (atomicAdd(count - 1, 0) < 3) {}
+    if (wave < readers) __threadfence(), atomicAdd(count, 1);
+  } else {
+    while (atomicAdd(count, 0) < readers) {}
+    a[0] = 1; // case third_reader: race
+  }
+}
+
+// The lanes have one address only in the last of many rounds.
+__global__ void late_update(int *a, int *b) {
+  for (int round = 0; round < b[0] + 100; ++round) a[round == 99 ? 0 : threadIdx.x] += 1; // case late_update: race
+}
+
+// The same, with a value that doesn't come from there.
+__global__ void late_mark(int *a, int *b) { // case late_mark: clean
+  for (int round = 0; round < b[0] + 100; ++round) {
+    int *mark = a + (round == 99 ? 64 : threadIdx.x);
+    if (!*mark) *mark = 1;
+  }
+}
+
 void list_cases() {
+  CASE(third_reader, third_reader<<<1, 256>>>(zeros(), zeros(), 2));
+  CASE(all_readers_signal, third_reader<<<1, 256>>>(zeros(), zeros(), 3));
+  CASE(late_update, late_update<<<1, 64>>>(zeros(), zeros()));
+  CASE(late_mark, late_mark<<<1, 64>>>(zeros(), zeros()));
   KERNEL(read_too_soon);
   KERNEL(overwrite_too_soon);
   KERNEL(volatile_sum);

@@ -175,7 +175,20 @@ __global__ void hoisted(int *a, int reader) { // case hoisted: clean
   a[global_id()] = value;
 }
 
+// The same, but the first hundred waves all need the value.
+__global__ void hoisted_late(int *a, int readers) { // case hoisted_late: clean
+  __shared__ int total;
+  int value = a[threadIdx.x];
+  if (threadIdx.x == 0) total = value;
+  __syncthreads();
+  if (threadIdx.x == 64 && blockIdx.x == 50) total = value + 1; // case hoisted_late_and_used: race
+  if (int(blockIdx.x) < readers) value += total;                // case hoisted_late_and_used: race
+  a[THREADS + global_id()] = value;
+}
+
 void list_cases() {
+  CASE(hoisted_late, hoisted_late<<<51, 128>>>(zeros(8192), 50));
+  CASE(hoisted_late_and_used, hoisted_late<<<51, 128>>>(zeros(8192), 51));
   KERNEL(private_sum);
   KERNEL(private_branch);
   KERNEL(private_index);

@@ -4,6 +4,8 @@
 //! reaches two arrays has either overrun one or been given a choice of pointers. This follows the terms of its address
 //! back through the function, and answers that there may be a choice wherever it can't see that there is none.
 
+mod flow;
+
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -185,16 +187,7 @@ impl Function {
         let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![user]);
         while let Some(index) = pending.pop() {
             found.extend((index == 0).then_some(None));
-            let falls_through =
-                |&before: &usize| !matches!(parts_of(&self.instructions[before]).0, "branch" | "endpgm" | "setpc_b64");
-            let jumps = self.jumps_to.get(&index).into_iter().flatten().copied();
-            for before in index
-                .checked_sub(1)
-                .filter(falls_through)
-                .into_iter()
-                .chain(jumps)
-                .filter(|&before| seen.insert(before))
-            {
+            for before in self.predecessors(index).filter(|&before| seen.insert(before)) {
                 let instruction = &self.instructions[before];
                 let writes =
                     |result: Registers| result.file == register.0 && result.range().contains(&register.1.into());
