@@ -8,6 +8,9 @@ use crate::Frame;
 const MARK: u64 = u64::MAX;
 const MOST_FRAMES: usize = 4;
 
+/// What is in the path of a file that is an installed package's, Python's own or lanedb's.
+pub const INSTALLED: [&str; 4] = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/"];
+
 /// One Python call.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Call {
@@ -21,8 +24,7 @@ pub struct Call {
 
 /// Whether a file is an installed package's, Python's own or lanedb's.
 pub fn is_installed(file: &str) -> bool {
-    let folders = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/"];
-    file.starts_with('<') || folders.iter().any(|it| file.contains(it))
+    file.starts_with('<') || INSTALLED.iter().any(|it| file.contains(it))
 }
 
 /// The words to put after the return addresses: the user's innermost `frames`, or if there are none, a library's.

@@ -18,7 +18,9 @@ pub use breakpoint::{
     Breakpoint, BreakpointKind, BreakpointRequest, Catch, CodeLocation, Hit, HitDetail, Incident, Location,
     LocationSpec, WatchRequest, Watchpoint,
 };
-pub use debugger::{ApiError, Backends, CoreSummary, Debugger, InferiorInfo, LastWrite, Wakeup, WaveGroup};
+pub use debugger::{
+    ApiError, Backends, Clues, CoreSummary, Debugger, InferiorInfo, LastWrite, Runtime, Wakeup, WaveGroup,
+};
 pub use error::{Error, InvalidCondition, Result, Unresolved};
 pub use ids::{InferiorId, Selection};
 pub use inferior::{Frame, Movement, Thread};

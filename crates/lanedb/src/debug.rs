@@ -18,10 +18,12 @@ use crate::job;
 /// A debugger with every back end.
 pub fn debugger() -> Debugger {
     let cuda = lanedb_cuda::Cuda { record: std::env::var_os("LANEDB_CUDA_TRAFFIC").map(Into::into) };
-    Debugger::new(Backends {
+    let mut debugger = Debugger::new(Backends {
         host: Box::new(lanedb_linux::Linux),
         gpus: vec![Box::new(VirtualBackend), Box::new(cuda)],
-    })
+    });
+    debugger.runtimes = crate::runtimes::ALL;
+    debugger
 }
 
 /// GDB's flags and operands.

@@ -11,6 +11,7 @@ mod generate;
 mod hip;
 mod job;
 mod rank;
+mod runtimes;
 
 use std::process::ExitCode;
 

@@ -38,6 +38,7 @@ pub use control::Wakeup;
 pub use core_file::CoreSummary;
 pub use history::LastWrite;
 pub use inferiors::InferiorInfo;
+pub use jit::{Clues, Runtime};
 
 use self::breakpoints::Breakpoints;
 use crate::breakpoint::Breakpoint;
@@ -68,6 +69,8 @@ pub struct Debugger {
     /// Words the [message](Breakpoint::log) of a breakpoint that is hit inside a called function, where the
     /// front end, which is in the middle of an expression, can't be given a turn.
     pub format_log: fn(&Evaluator<'_>, &Breakpoint) -> String,
+    /// The runtimes whose environment a launch sets.
+    pub runtimes: &'static [Runtime],
     backends: Backends,
     inferiors: Inferiors,
     last_thread_number: Rc<Cell<u32>>,
@@ -93,6 +96,7 @@ impl Debugger {
             store: Rc::default(),
             cancel: None,
             format_log: |_, _| String::new(),
+            runtimes: &[],
             backends,
             inferiors: Inferiors::default(),
             last_thread_number: Rc::default(),

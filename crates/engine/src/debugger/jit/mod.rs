@@ -7,6 +7,7 @@ use lanedb_expr::Expression;
 use lanedb_symbols::Module;
 use lanedb_target::ModuleKind;
 
+pub use self::environment::{Clues, Runtime};
 use super::Debugger;
 use crate::inferior::Frame;
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 PLAN: int = globals()["PLAN"]
 PLAN_SIZE: int = globals()["PLAN_SIZE"]
+INSTALLED: "list[str]" = globals()["INSTALLED"]
 HELPER = "<lanedb>"
-INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/")
 
 
 class Helper:

@@ -1,5 +1,6 @@
 //! Starts the helper, and keeps its plan in step with the breakpoints.
 
+use lanedb_cpython::site::INSTALLED;
 use lanedb_expr::{Primitive, little_endian, shape};
 use lanedb_machine::Address;
 use lanedb_symbols::SourceLine;
@@ -21,7 +22,8 @@ const SIGNAL: &str = "ctermid";
 
 fn text(plan: u64) -> String {
     let source = include_str!("helper.py");
-    format!("exec(compile(r'''{source}''', '{HELPER_FILE}', 'exec'), {{'PLAN': {plan}, 'PLAN_SIZE': {HALF}}})\0")
+    let globals = format!("{{'PLAN': {plan}, 'PLAN_SIZE': {HALF}, 'INSTALLED': {INSTALLED:?}}}");
+    format!("exec(compile(r'''{source}''', '{HELPER_FILE}', 'exec'), {globals})\0")
 }
 
 impl Debugger {
