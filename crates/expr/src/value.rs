@@ -72,6 +72,8 @@ pub enum Gap {
     Unavailable,
     /// They are a Python variable that has not been given a value yet.
     Unassigned,
+    /// They are the zeros of a Numba variable, which it holds both before it is given a value and if that is 0.
+    ZeroOrUnassigned,
 }
 
 /// A variable or member, or the reason that it can't be found.
@@ -222,6 +224,7 @@ impl Value {
             Some((_, Gap::OptimizedOut | Gap::NotSaved)) => Err(Error::OptimizedOut),
             Some((_, Gap::SyntheticPointer)) => Err(Error::new("Attempt to use a synthetic pointer.")),
             Some((_, Gap::Unassigned)) => Err(Error::new("The variable has not been assigned yet.")),
+            Some((_, Gap::ZeroOrUnassigned)) => Err(Error::new("The variable is 0, or has not been assigned yet.")),
             Some((_, Gap::Unavailable)) => Err(Error::new("value is not available")),
         }
     }

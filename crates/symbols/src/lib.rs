@@ -30,7 +30,7 @@ pub use crate::program::block::Block;
 pub use crate::program::function::Function;
 pub use crate::program::lookup::Entity;
 pub use crate::program::object::{Module, ObjectFile};
-pub use crate::program::quirks::numba::LoopIndex;
+pub use crate::program::quirks::numba::{Assignment, LoopIndex};
 pub use crate::program::sites::{LineSites, Site};
 pub use crate::program::types::{
     Access, Base, BaseLocation, CompositeKind, Encoding, Enumerator, Member, MemberLocation, Method, Qualifier,

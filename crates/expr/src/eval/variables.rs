@@ -2,7 +2,8 @@
 
 use lanedb_machine::{Address, Lane, Register};
 use lanedb_symbols::{
-    At, Encoding, FrameContext, Location, LocationError, LoopIndex, Module, ObjectFile, SymbolKind, Type, Variable,
+    Assignment, At, Encoding, FrameContext, Location, LocationError, LoopIndex, Module, ObjectFile, SymbolKind, Type,
+    Variable,
 };
 
 use super::Evaluator;
@@ -46,13 +47,19 @@ impl Evaluator<'_> {
             if self.types_only.get() {
                 return Ok(Value::at(ty, Address::global(0)));
             }
-            if at.pc.is_some_and(|pc| variable.is_unassigned_at(pc)) {
+            let assignment = at.pc.map_or(Assignment::Certain, |pc| variable.assignment_at(pc));
+            if assignment == Assignment::Never {
                 return Ok(Value::missing(ty, Gap::Unassigned));
             }
             let value = match variable.locate(at, &mut Machine(evaluator, variable))? {
                 Location::Memory(address) => Value::at(ty, self.interposed(variable).unwrap_or(address)),
                 location => Value::lazy(ty, Storage::Frame { location, offset: 0, depth }),
             };
+            let is_zero = |value: Value| value.bytes().is_ok_and(|bytes| bytes.iter().all(|&byte| byte == 0));
+            if assignment != Assignment::Certain && self.fetch(&value).is_ok_and(is_zero) {
+                let gap = if assignment == Assignment::Possible { Gap::ZeroOrUnassigned } else { Gap::OptimizedOut };
+                return Ok(Value::missing(value.ty().clone(), gap));
+            }
             Ok(evaluator.numba_record(&value).unwrap_or(value))
         })
     }

@@ -7,7 +7,8 @@ import numba_dpex
 @numba_dpex.kernel
 def shift(item, values):
     i = item.get_id(0)
-    values[i] = values[i] - 3  # @shift
+    less = values[i] - 3  # @read
+    values[i] = less  # @shift
 
 
 values = dpnp.arange(6, dtype=dpnp.int32)

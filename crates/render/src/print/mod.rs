@@ -115,6 +115,7 @@ fn gap_text(gap: Gap) -> &'static str {
         Gap::SyntheticPointer => "<synthetic pointer>",
         Gap::NotSaved => "<not saved>",
         Gap::Unassigned => "<unassigned>",
+        Gap::ZeroOrUnassigned => "<0 or unassigned>",
         Gap::Unavailable => "<unavailable>",
     }
 }

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 
 pub use self::hidden::LoopIndex;
 pub(crate) use self::sites::line_entries;
+pub use self::versions::Assignment;
 pub(crate) use self::versions::{current_versions, is_deleted};
 use crate::dwarf::Die;
 use crate::dwarf::quirks::numba_loops::LoopOrigin;
