@@ -121,7 +121,8 @@ impl Reporter {
     /// Takes what was found in the code that Numba compiled.
     pub fn absorb_numba(&self, outcome: numba::Outcome) {
         let mut state = self.state();
-        let unchecked = "Numba compiled kernels for a device, which run elsewhere and were not checked";
+        let unchecked = "Numba compiled kernels that may run on a GPU, and those were not checked. For numba-dpex, \
+            ONEAPI_DEVICE_SELECTOR=opencl:cpu leaves only the CPU";
         state.errors.extend(outcome.has_unchecked.then(|| unchecked.to_owned()));
         state.numba = outcome;
     }

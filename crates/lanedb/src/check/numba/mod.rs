@@ -1,8 +1,8 @@
-//! Checks the indices in the code that Numba compiles for the CPU, when the program is Python.
+//! Checks the indices in the code that Numba and numba-dpex compile for the CPU, when the program is Python.
 
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,6 +33,12 @@ enum Note {
     Checked,
     Unchecked,
     Stray(Stray),
+    /// A kernel can't write notes. Each of its tests has a file of 64-bit numbers mapped: how often it failed, and the
+    /// index and the shape of the first time.
+    Tally {
+        name: String,
+        stray: Stray,
+    },
 }
 
 /// An index outside its array. A negative one has had the size added.
@@ -42,19 +48,17 @@ struct Stray {
     line: u32,
     function: String,
     axis: usize,
+    #[serde(default)]
     index: i64,
+    #[serde(default)]
     shape: Vec<i64>,
 }
 
-/// Whether a command is Python, or a script that names it in its first line.
+/// Whether a command is Python, or a script that it runs.
 fn is_python(program: &OsStr) -> bool {
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join(program)).chain([program.into()]);
-    let mut start = Vec::new();
-    let _ = paths.find(|path| path.is_file()).map(|path| File::open(path)?.take(256).read_to_end(&mut start));
-    let first_line = String::from_utf8_lossy(start.split(|&byte| byte == b'\n').next().unwrap_or_default());
-    Path::new(program).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
-        || (first_line.starts_with("#!") && first_line.contains("python"))
+    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join(program));
+    crate::runtimes::is_python(&paths.find(|path| path.is_file()).unwrap_or_else(|| program.into()))
 }
 
 impl Watch {
@@ -89,16 +93,31 @@ impl Watch {
             match note {
                 Note::Checked => outcome.has_checked = true,
                 Note::Unchecked => outcome.has_unchecked = true,
-                Note::Stray(stray) => {
-                    let position = stray.position();
-                    match outcome.findings.iter_mut().find(|known| known.culprit.trace.source() == Some(&position)) {
-                        Some(known) => known.count += 1,
-                        None => outcome.findings.push(stray.finding()),
+                Note::Stray(stray) => outcome.add(stray, 1),
+                Note::Tally { name, mut stray } => {
+                    let bytes =
+                        fs::read(self.0.join(Path::new(&name).file_name().unwrap_or_default())).unwrap_or_default();
+                    let numbers: Vec<i64> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
+                    if let [count, index, ref shape @ ..] = numbers[..]
+                        && count > 0
+                    {
+                        (stray.index, stray.shape) = (index, shape.to_vec());
+                        outcome.add(stray, count as u64);
                     }
                 }
             }
         }
         outcome
+    }
+}
+
+impl Outcome {
+    fn add(&mut self, stray: Stray, count: u64) {
+        let position = stray.position();
+        match self.findings.iter_mut().find(|known| known.culprit.trace.source() == Some(&position)) {
+            Some(known) => known.count += count,
+            None => self.findings.push(Finding { count, ..stray.finding() }),
+        }
     }
 }
 
