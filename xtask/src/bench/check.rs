@@ -37,7 +37,7 @@ fn run(bench: &Harness) -> Result<()> {
 }
 
 /// Each kernel's name and milliseconds.
-fn times(output: &str) -> Vec<(&str, f64)> {
+pub fn times(output: &str) -> Vec<(&str, f64)> {
     let rows = output.lines().filter_map(|line| line.split_once(' '));
     rows.filter_map(|(name, times)| Some((name, times.split(' ').next()?.parse::<f64>().ok()? * 1e3))).collect()
 }

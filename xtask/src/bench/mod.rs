@@ -7,6 +7,7 @@ mod grid;
 mod kernels;
 mod large;
 mod numba;
+mod opencl;
 mod ranks;
 mod reverse;
 mod runtime;
@@ -28,6 +29,7 @@ const ALL: &[Benchmark] = &[
     grid::BENCHMARK,
     reverse::BENCHMARK,
     check::BENCHMARK,
+    opencl::BENCHMARK,
     ranks::BENCHMARK,
     cuda::BENCHMARK,
 ];
