@@ -79,7 +79,7 @@ impl<'a> Inspection<'a> {
             Some(taint) => inspection.use_marked(taint),
             None => inspection.note_moved_data(),
         }
-        if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.apply_cuda_rules(it)) {
+        if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.read_signal(it)) {
             return inspection.verdict;
         }
         inspection.check_pointers();
@@ -118,12 +118,15 @@ impl<'a> Inspection<'a> {
             if std::mem::replace(&mut previous, bytes) == bytes
                 && access.kind == AccessKind::Load
                 && !self.is_suspicious
-                && self.run.has_lockstep()
+                && (self.run.has_lockstep() || shared.is_some())
             {
+                if !self.run.has_lockstep() && self.world.sites[self.site].class != Class::Trusted {
+                    self.check_other_threads(None, stretch);
+                }
                 continue;
             }
             match &mut shared {
-                Some(shared) if self.run.dispatch.bindings.is_some() => self.in_local_memory(shared, stretch),
+                Some(shared) if self.is_in_gap(stretch) => self.in_gap(shared, stretch),
                 Some(shared) => self.in_shared_memory(shared, stretch),
                 None if access.space == Space::PrivateLane => self.check_home(stretch),
                 None => self.in_global_memory(buffers, stretch),

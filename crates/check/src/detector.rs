@@ -14,11 +14,13 @@ use crate::cuda;
 use crate::explain::{self, Explainer};
 use crate::host::Host;
 use crate::host::streams::Streams;
+use crate::opencl::Mappings;
 use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
 use crate::run::{Group, Run, RunFacts, thread_at};
 use crate::scouts::{self, Scouting};
 use crate::shadow::Conflict;
+use crate::signals;
 use crate::sites::Sites;
 use crate::stamp::{Packed, Serial};
 use crate::tally::{Counted, Failure, Key, Tally};
@@ -46,6 +48,7 @@ pub struct World {
     pub sites: Sites,
     pub streams: Streams,
     pub host: Host,
+    pub mappings: Mappings,
     /// The time of the host's latest event.
     pub time: u64,
     pid: u32,
@@ -95,7 +98,12 @@ impl World {
     }
 
     pub fn explainer(&self) -> Explainer<'_> {
-        Explainer { annotator: self.sites.annotator(), pid: self.pid, modules: &self.modules }
+        Explainer {
+            annotator: self.sites.annotator(),
+            pid: self.pid,
+            modules: &self.modules,
+            streams: Some(&self.streams),
+        }
     }
 
     /// Counts a failure, and gives the signal for a debugger if it is a new finding.
@@ -160,6 +168,7 @@ impl Detector {
         let world = World {
             variables,
             referents: Referents::default(),
+            mappings: Mappings::default(),
             conditions: FxHashMap::default(),
             loops: FxHashMap::default(),
             synchronizers: FxHashMap::default(),
@@ -272,6 +281,7 @@ impl Detector {
     /// Memory was freed or unregistered.
     pub fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
+        self.world.mappings.forget(&freed.allocation);
         self.world.modules.retain(|module| module.allocation.id != freed.allocation.id);
     }
 
@@ -307,7 +317,12 @@ impl Detector {
             floor,
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             is_checked,
-            signals: self.world.modules.iter().find(|it| it.code.id == dispatch.module.id).and_then(cuda::signals_of),
+            signals: self
+                .world
+                .modules
+                .iter()
+                .find(|it| it.code.id == dispatch.module.id)
+                .and_then(signals::variable_of),
             ..RunFacts::new(dispatch.clone(), first_wave..self.world.next_wave)
         };
         self.runs.push(Run { facts, groups: Default::default() });
@@ -360,6 +375,8 @@ impl Detector {
         for divergence in group.barriers.ended_all() {
             self.world.report_divergence(&run.facts, group, &divergence);
         }
+        self.world.settle_copies(&run.facts, group);
+        self.world.report_pending_copies(&run.facts, group);
     }
 
     /// A wave has ended.
@@ -381,6 +398,7 @@ impl Detector {
     /// A wave has arrived at its group's barrier. Its program counter is after the instruction.
     pub fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
         let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
+        group.waves[wave.index].instructions_at_barrier = wave.instructions;
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
         let stack = self.world.sites.describe(&run.dispatch.module, stack);
         let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
@@ -393,7 +411,9 @@ impl Detector {
     pub fn barrier_released(&mut self, dispatch: u64, number: u64) -> Option<(usize, Signal)> {
         let (run, group) = group_of(&mut self.runs, dispatch, number)?;
         group.pass_barrier(&mut self.world.publications);
-        let (waiters, mut stop) = (group.barriers.waiters(), None);
+        let waiters = group.barriers.waiters();
+        let stop_for = |signal| waiters.zip(signal).map(|((wave, lanes), signal)| (wave, Signal { lanes, ..signal }));
+        let mut stop = stop_for(self.world.settle_copies(run, group));
         let World { sites, variables, loops, .. } = &mut self.world;
         let mut divergences = group.barriers.released(sites, &mut |branch, next| {
             *loops.entry((run.dispatch.module.id.0, branch, next)).or_insert_with(|| {
@@ -404,8 +424,7 @@ impl Detector {
         divergences.extend(self.world.options.interactive.then(|| group.barriers.take_mismatch()).flatten());
         for divergence in divergences {
             // The waves that strayed have ended, so one that waited takes the stop.
-            let signal = self.world.report_divergence(run, group, &divergence);
-            stop = stop.or(waiters.zip(signal).map(|((wave, lanes), signal)| (wave, Signal { lanes, ..signal })));
+            stop = stop.or(stop_for(self.world.report_divergence(run, group, &divergence)));
         }
         stop
     }

@@ -8,6 +8,7 @@ use lanedb_machine::{Address, Space};
 use lanedb_target::{Activity, Annotator, Buffer, Finding, FindingKind, GridThread, NamedRange, Party, Trace};
 
 use crate::barriers::{Divergence, Instead, Threads};
+use crate::host::streams::Streams;
 use crate::run::thread_at;
 use crate::sites::{Class, Site, Sites};
 use crate::{AccessKind, Allocation, Bytes, Cause, Dispatch, Fault, Misuse, Module, Origins, Variable, WaveStatus};
@@ -19,6 +20,8 @@ pub struct Explainer<'a> {
     pub pid: u32,
     /// The loaded code, for the names of its variables.
     pub modules: &'a [Module],
+    /// The launches, for the names of their arrays in local memory.
+    pub streams: Option<&'a Streams>,
 }
 
 /// Memory that is in bounds.
@@ -85,7 +88,7 @@ impl Explainer<'_> {
                 Bytes(spot.address.offset.saturating_sub(local.address.offset)),
                 local.name.escape_debug()
             ),
-            None => self.spot(spot),
+            None => self.spot_of(spot, Some(thread)),
         };
         let message = format!("{} that nothing has written, {place}", culprit.action);
         self.about(spot, finding(FindingKind::Uninitialized, message, culprit))
@@ -97,7 +100,7 @@ impl Explainer<'_> {
             (_, Some(theirs)) => format!(" by {theirs}"),
             (_, None) => " on another stream".to_owned(),
         };
-        let (place, theirs) = (self.spot(spot), format!("{} at {}{by}", other.action, other.trace));
+        let (place, theirs) = (self.spot_of(spot, culprit.thread), format!("{} at {}{by}", other.action, other.trace));
         let message = format!("{}, {place}, is not ordered with the {theirs}", culprit.action);
         self.about(spot, Finding { other: Some(other), ..finding(FindingKind::Race, message, culprit) })
     }
@@ -137,6 +140,20 @@ impl Explainer<'_> {
         }
     }
 
+    /// The same, by the name of its `__local` variable or argument if `thread` is a work-item of OpenCL's.
+    pub fn spot_of(&self, spot: Spot<'_>, thread: Option<GridThread>) -> String {
+        let dispatch = self.streams.zip(thread).and_then(|(streams, it)| streams.dispatch_numbered(it.dispatch));
+        let local = dispatch.filter(|_| spot.address.space == Space::Local).and_then(|dispatch| {
+            let arguments = dispatch.bindings.as_ref()?.iter().map(|binding| (*binding.range).clone());
+            let variables = self.annotator.shared_variables(&dispatch.module, dispatch.entry);
+            arguments.chain(variables).find(|range| range.holds(spot.address, 1))
+        });
+        match local {
+            Some(it) => format!("{} into {}", Bytes(spot.address.offset - it.address.offset), it.name.escape_debug()),
+            None => self.spot(spot),
+        }
+    }
+
     pub fn about(&self, spot: Spot<'_>, finding: Finding) -> Finding {
         let variable = self.variable_at(spot.address).map(|(_, variable)| buffer_of(variable));
         let buffer = variable.or_else(|| spot.allocation.map(|allocation| self.buffer(allocation, None)));
@@ -150,7 +167,7 @@ impl Fault {
         let thread = thread_at(&self.position, self.lanes.first().unwrap_or(0));
         (!matches!(self.cause, Cause::Unsupported(_))).then(|| {
             let trace = Arc::new(annotator.device(&self.module, &self.stack));
-            Explainer { annotator, pid: self.pid, modules: &[] }.fault(&self.cause, thread, trace)
+            Explainer { annotator, pid: self.pid, modules: &[], streams: None }.fault(&self.cause, thread, trace)
         })
     }
 }

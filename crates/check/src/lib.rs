@@ -26,6 +26,7 @@ mod races;
 mod run;
 mod scouts;
 mod shadow;
+mod signals;
 mod sites;
 mod speculation;
 mod stamp;

@@ -96,6 +96,7 @@ impl Detector {
         if lanes.first().and_then(sum).is_none_or(|first| !first.label.is_some() && !variables.covers(first.base)) {
             return false;
         }
+        let may_be_an_end = |base: Address| base.space == Space::Global || run.dispatch.bindings.is_some();
         let (mut last, mut any_within, mut backward) = (None, false, LaneMask::NONE);
         for (lane, PointerSum { base, label, distance }) in lanes.iter().filter_map(|lane| Some((lane, sum(lane)?))) {
             let Some(variable) = referents.find((base, label), &mut last, || variables.at(base, wave, &run.dispatch))
@@ -106,12 +107,12 @@ impl Detector {
                 any_within = true;
             } else {
                 labels[lane as usize] = referents.label(variable);
-                backward.0 |= u64::from(
-                    base == variable.address && base.space == Space::Global && distance < 0 && !label.is_some(),
-                ) << lane;
+                backward.0 |=
+                    u64::from(base == variable.address && may_be_an_end(base) && distance < 0 && !label.is_some())
+                        << lane;
             }
         }
-        // The end of a `__device__` array is a constant, which may well be where the next one starts.
+        // The end of a `__device__` array, or of any of OpenCL's, is a constant, which may well be where the next one starts.
         backward.iter().filter(|_| !any_within).for_each(|lane| labels[lane as usize] = Label::NONE);
         labels.iter().any(|label| label.is_some())
     }
@@ -122,7 +123,9 @@ impl Inspection<'_> {
     #[inline]
     pub fn check_pointers(&mut self) {
         let access = self.access;
-        let Some(offset) = access.pointer_offset.filter(|&offset| offset != 0 || access.taint.is_some()) else {
+        // OpenCL's code makes sums with generic pointers, but accesses with narrow ones.
+        let offset = access.pointer_offset.or(self.run.dispatch.bindings.as_ref().map(|_| 0));
+        let Some(offset) = offset.filter(|&offset| offset != 0 || access.taint.is_some()) else {
             return;
         };
         if self.world.variables.function(self.wave.pc, &self.run.dispatch).is_none_or(|function| function.is_optimized)

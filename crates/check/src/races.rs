@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanedb_machine::{Address, Lane, Space};
-use lanedb_target::{FindingKind, GridThread};
+use lanedb_target::{Finding, FindingKind, GridThread};
 
 use crate::access::{Inspection, Stretch};
 use crate::detector::World;
@@ -90,9 +90,13 @@ impl Inspection<'_> {
             Some(_) => (run.floor, &run.waves, run.retention(self.world.next_wave)),
         };
         let silent = if allocation.is_some() { run.silent } else { 0 };
-        let (horizon, peers) = (group.horizon(self.wave.index, floor), peers.clone());
+        let (mut horizon, peers) = (group.horizon(self.wave.index, floor), peers.clone());
         let lane = if self.access.scalar { self.wave.active_lanes.first().unwrap_or(0) } else { stretch.first };
         let stamp = Stamp::new(horizon.wave, group.clock, self.site, lane);
+        // An asynchronous copy is no wave's own.
+        if group.waves[self.wave.index].copies.is_copying {
+            horizon.wave = 0;
+        }
         let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, silent, retention };
         match (allocation, &mut self.world.scouting) {
             (Some(_), Some(scouting)) if scouting.has_given_up => {}
@@ -118,7 +122,9 @@ impl Inspection<'_> {
         if !self.run.has_lockstep() {
             self.check_other_threads(allocation, stretch);
         }
-        if self.wave.active_lanes != self.wave.used_lanes {
+        if self.run.dispatch.bindings.is_some() {
+            self.check_against_copies(allocation, stretch);
+        } else if self.wave.active_lanes != self.wave.used_lanes {
             self.check_other_sides(allocation, stretch, lane);
         } else {
             self.group.waves[self.wave.index].divergent.clear();
@@ -221,10 +227,12 @@ impl Inspection<'_> {
         let lanes = self.culprits(part);
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
         let (site, other_place) = (self.site, self.world.sites[earlier.site()].stack.id);
+        let reason = self.why_unordered(earlier);
         let describe = |world: &World| {
             let [ours, theirs] =
                 [(site, thread), (earlier.site(), other)].map(|(site, by)| explain::party(&world.sites[site], by));
-            world.explainer().race(ours, theirs, spot)
+            let race = world.explainer().race(ours, theirs, spot);
+            Finding { message: race.message + &reason, ..race }
         };
         let key = (FindingKind::Race, self.world.sites[site].stack.id, other_place);
         let is_uncertain = self.distrust(earlier);

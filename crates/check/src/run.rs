@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use lanedb_machine::{Lane, LaneMask};
+use lanedb_machine::{Lane, LaneMask, Space};
 use lanedb_target::{FenceScope, GridThread, WavePosition};
 use rustc_hash::FxHashMap;
 
@@ -14,10 +14,12 @@ use crate::cuda::Warp;
 use crate::dependence::LastLoads;
 use crate::host::footprint::Footprint;
 use crate::lockstep::Divergent;
+use crate::opencl::{Copies, WaveCopies};
 use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
 use crate::scouts::Prospects;
 use crate::shadow::Retention;
+use crate::signals::Operand;
 use crate::speculation::{Speculated, Unused};
 use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
@@ -84,7 +86,7 @@ pub struct RunFacts {
     pub footprint: Footprint,
     /// Whether its kernel is one to report on. Others are followed only for what they write and publish.
     pub is_checked: bool,
-    /// Present if its kernel is in CUDA. See [`crate::cuda`].
+    /// Present if its kernel is in CUDA or OpenCL C. See [`crate::signals`].
     pub signals: Option<Variable>,
     pub padding_stores: PaddingStores,
     pub unused: Unused,
@@ -110,6 +112,11 @@ pub struct Group {
     pub clock: Clock,
     /// Its clock after its last barrier.
     pub barrier: Clock,
+    /// The same for the last that ordered global memory, and shared memory. One of OpenCL's may leave out either.
+    ordered: [Clock; 2],
+    /// The bits that the flags lack, of the barrier that its waves are arriving at.
+    pub missing_fences: u64,
+    pub copies: Copies,
     /// Whether any of its waves has fenced since then.
     pub synchronizes: bool,
     /// What has been released to it alone.
@@ -136,6 +143,11 @@ pub struct Wave {
     pub coherent: CoherentWrites,
     pub divergent: Divergent,
     pub warp: Warp,
+    /// Its count of instructions when it last reached a barrier.
+    pub instructions_at_barrier: u64,
+    /// Those of its next [signal](crate::signals).
+    pub operands: Vec<Operand>,
+    pub copies: WaveCopies,
     /// What its last fence of each scope covered.
     pub fenced_for_group: Knowledge,
     pub fenced_for_device: Knowledge,
@@ -198,6 +210,10 @@ impl RunFacts {
         }
     }
 
+    pub fn is_cuda(&self) -> bool {
+        self.signals.is_some() && self.dispatch.bindings.is_none()
+    }
+
     /// Whether its language promises that the lanes of a wave run each instruction together. CUDA and OpenCL don't.
     pub fn has_lockstep(&self) -> bool {
         self.signals.is_none() && self.dispatch.bindings.is_none()
@@ -210,12 +226,19 @@ impl Group {
         self.serials = run.serials_of(number);
         let waves = self.serials.end - self.serials.start;
         (self.number, self.clock, self.barrier, self.synchronizes) = (number, 0, 0, false);
-        (self.released, self.rewrites) = Default::default();
+        (self.released, self.rewrites, self.ordered, self.missing_fences, self.copies) = Default::default();
         self.waves.resize_with(waves as usize, Wave::default);
         for wave in &mut self.waves {
             wave.divergent.clear();
+            wave.warp.clear();
             let (divergent, knowledge) = (std::mem::take(&mut wave.divergent), run.knowledge);
-            *wave = Wave { divergent, knowledge, acquired: knowledge, ..Wave::default() };
+            *wave = Wave {
+                divergent,
+                warp: std::mem::take(&mut wave.warp),
+                knowledge,
+                acquired: knowledge,
+                ..Wave::default()
+            };
         }
         // The shadow stays: stamps of other groups are never open in shared memory.
         self.shared.shadow.pass_barrier();
@@ -223,8 +246,10 @@ impl Group {
         self.barriers.reset(waves as usize);
     }
 
+    /// `floor` says which space it is for: see [`Horizon::NO_OTHER_GROUP`].
     pub fn horizon(&self, wave: usize, floor: Serial) -> Horizon {
-        Horizon { wave: self.serials.start + wave as Serial, group: self.serials.clone(), barrier: self.barrier, floor }
+        let barrier = self.ordered[usize::from(floor == Horizon::NO_OTHER_GROUP)];
+        Horizon { wave: self.serials.start + wave as Serial, group: self.serials.clone(), barrier, floor }
     }
 
     /// Takes a snapshot of all that happens before a wave's next access, for its atomic writes to release.
@@ -249,7 +274,14 @@ impl Group {
     /// All that any wave did now happens before every wave's next access, and each releases what any has fenced.
     pub fn pass_barrier(&mut self, publications: &mut Publications) {
         (self.barrier, self.synchronizes) = (self.advance(), false);
-        self.shared.shadow.pass_barrier();
+        let fences = [Space::Global, Space::Local].map(|space| (space, self.is_fencing(space)));
+        self.missing_fences = 0;
+        for (clock, (_, is_fenced)) in self.ordered.iter_mut().zip(fences) {
+            *clock = if is_fenced { self.barrier } else { *clock };
+        }
+        if fences[1].1 {
+            self.shared.shadow.pass_barrier();
+        }
         let (mut knowledge, mut acquired, mut fenced, mut has_fenced) = Default::default();
         for wave in &self.waves {
             knowledge = publications.join(knowledge, wave.knowledge);
@@ -261,7 +293,10 @@ impl Group {
             (wave.knowledge, wave.acquired, wave.fenced_for_device) = (knowledge, acquired, fenced);
             (wave.has_fenced, wave.is_covered) = (has_fenced, false);
             wave.divergent.clear();
-            wave.warp.clear();
+            match fences {
+                [(_, true), (_, true)] => wave.warp.clear(),
+                _ => fences.iter().filter(|fence| fence.1).for_each(|fence| wave.warp.forget(fence.0)),
+            }
         }
         self.share_coherent_writes();
     }

@@ -194,6 +194,7 @@ impl Detector {
             && (run.prospects.delay, run.prospects.changes) == (0, world.sites.changes())
             && run.knowledge == Knowledge::default()
             && groups.is_empty()
+            && world.mappings.is_empty()
             && world.looks_for_bugs(run)
             && !world.options.interactive
             && !self.buffers.has_had_aliases;

@@ -46,9 +46,18 @@ pub enum Language {
         features: Vec<String>,
         /// Whether the result is a code object, and not bitcode.
         is_last: bool,
-        /// Whether to optimize, unless the options forbid that.
-        optimizes: bool,
+        /// What watches the program, if anything.
+        watcher: Option<Watcher>,
     },
+}
+
+/// What watches a program, and so wants its code not optimized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Watcher {
+    /// A debugger, which may run the checker too.
+    Debugger,
+    /// The checker alone.
+    Checker,
 }
 
 /// What came of a [`Job`].

@@ -165,6 +165,10 @@ pub enum Operation {
     PartialLaunch { launch: Launch, items: [u32; 3] },
     /// Ends once a number in memory meets a condition.
     WaitValue { wait: ValueWait },
+    /// Marks where the host begins to have part of an OpenCL buffer mapped, to read or to write.
+    Map { span: Span, writes: bool },
+    /// Marks where that ends.
+    Unmap { span: Span, writes: bool },
 }
 
 /// Where a box of memory is.

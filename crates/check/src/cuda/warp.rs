@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use lanedb_machine::{Lane, LaneMask};
+use lanedb_machine::{Lane, LaneMask, Space};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::runs::Runs;
+use crate::access::Stretch;
 use crate::sites::SiteId;
 
 /// The lanes of a warp that can meet in parts, as only CUDA's do. An OpenCL wave may have 64.
@@ -21,14 +23,25 @@ pub struct Touch {
     pub lanes: u64,
     pub time: Time,
     pub writes: bool,
+    /// Whether each of the lanes makes an atomic update of its own.
+    pub is_update: bool,
 }
 
 /// The accesses to a word, each with a bit for each of its bytes that it has. There is one for each site at most.
 type Word = SmallVec<[(Touch, u8); 2]>;
 
+/// The accesses to one space.
+#[derive(Default)]
+struct Accesses {
+    runs: Runs,
+    /// Those that are in no run.
+    words: FxHashMap<u64, Word>,
+}
+
 #[derive(Default)]
 pub struct Warp {
-    words: FxHashMap<u64, Word>,
+    /// Those to global memory, and those to shared memory.
+    spaces: [Accesses; 2],
     /// For each lane, the time up to which each other lane's accesses happen before its next one. Absent if all are 0.
     clocks: Option<Box<[[Time; WIDTH]; WIDTH]>>,
 }
@@ -40,12 +53,34 @@ fn members(lanes: impl Into<u64>) -> impl Iterator<Item = Lane> {
 impl Warp {
     /// All that its threads have done happens before all that they will.
     pub fn clear(&mut self) {
-        // Clearing takes as long as the table is large.
-        if self.words.capacity() > 8 * self.words.len().max(64) {
-            self.words = FxHashMap::default();
-        }
-        self.words.clear();
+        self.forget(Space::Global);
+        self.forget(Space::Local);
         self.clocks = None;
+    }
+
+    /// The same, for one space.
+    pub fn forget(&mut self, space: Space) {
+        let Accesses { runs, words } = &mut self.spaces[usize::from(space == Space::Local)];
+        // Clearing takes as long as the table is large.
+        if words.capacity() > 8 * words.len().max(64) {
+            *words = FxHashMap::default();
+        }
+        words.clear();
+        runs.clear();
+    }
+
+    /// Keeps the access of a whole stretch if it surely conflicts with none, and returns whether it did. If not, each
+    /// of its parts must go to [`access`](Warp::access).
+    #[inline]
+    pub fn access_apart(&mut self, space: Space, stretch: Stretch, touch: Touch) -> bool {
+        let runs = &mut self.spaces[usize::from(space == Space::Local)].runs;
+        if runs.add(stretch, touch) {
+            return true;
+        }
+        for (bytes, earlier) in runs.make_exact(&stretch) {
+            self.access(space, bytes, earlier, false, &mut |_, _, _| {});
+        }
+        false
     }
 
     /// Each of `lanes` meets those in its mask.
@@ -68,14 +103,15 @@ impl Warp {
         }
     }
 
-    /// Keeps an access, and gives `conflict` one of its lanes, another lane and that one's site, for each earlier
+    /// Keeps an access, and gives `conflict` one of its lanes, another lane and that one's access, for each earlier
     /// access that it isn't ordered with. `is_repeat` is for a store of the value that is there.
     pub fn access(
         &mut self,
+        space: Space,
         bytes: Range<u64>,
         touch: Touch,
         is_repeat: bool,
-        conflict: &mut impl FnMut(Lane, Lane, SiteId),
+        conflict: &mut impl FnMut(Lane, Lane, Touch),
     ) {
         let clocks = self.clocks.as_deref();
         let follows = |lane: Lane, other: Lane, time: Time| {
@@ -83,7 +119,7 @@ impl Warp {
         };
         for address in (bytes.start & !3..bytes.end).step_by(4) {
             let ours = (0..4).filter(|byte| bytes.contains(&(address + byte))).fold(0, |bits, byte| bits | 1 << byte);
-            let word = self.words.entry(address).or_default();
+            let word = self.spaces[usize::from(space == Space::Local)].words.entry(address).or_default();
             for (earlier, _) in word.iter().filter(|(earlier, theirs)| theirs & ours != 0 && earlier.time != touch.time)
             {
                 let unordered = |lane: Lane| members(earlier.lanes).find(|&other| !follows(lane, other, earlier.time));
@@ -91,15 +127,18 @@ impl Warp {
                 let follows_one = |lane: Lane| members(earlier.lanes).any(|other| follows(lane, other, earlier.time));
                 let found = members(touch.lanes).find_map(|lane| match (earlier.writes, touch.writes) {
                     (false, false) => None,
-                    (true, _) if is_repeat || follows_one(lane) => None,
+                    _ if earlier.is_update && touch.is_update => None,
+                    (true, _) if !earlier.is_update && (is_repeat || follows_one(lane)) => None,
                     _ => Some((lane, unordered(lane)?)),
                 });
-                found.into_iter().for_each(|(lane, other)| conflict(lane, other, earlier.site));
+                found.into_iter().for_each(|(lane, other)| conflict(lane, other, *earlier));
             }
-            if touch.writes && !is_repeat {
+            if touch.writes && !is_repeat && !touch.is_update {
                 word.retain(|(earlier, theirs)| *theirs & !ours != 0 || earlier.time == touch.time);
             }
-            let is_alike = |earlier: &Touch| if is_repeat { earlier.writes } else { earlier.site == touch.site };
+            let is_alike = |earlier: &Touch| {
+                if is_repeat { earlier.writes && !earlier.is_update } else { earlier.site == touch.site }
+            };
             match word.iter_mut().find(|(earlier, theirs)| *theirs == ours && is_alike(earlier)) {
                 Some((earlier, _)) if is_repeat => earlier.lanes |= touch.lanes,
                 Some((earlier, _)) => {
@@ -123,8 +162,8 @@ mod tests {
         let (mut warp, all) = (Warp::default(), LaneMask::first_n(32));
         let touch = |warp: &mut Warp, lane: Lane, time, writes| {
             let mut others = Vec::new();
-            let touch = Touch { site: SiteId(time as u32), lanes: 1 << lane, time, writes };
-            warp.access(8..12, touch, false, &mut |_, other, _| others.push(other));
+            let touch = Touch { site: SiteId(time as u32), lanes: 1 << lane, time, writes, is_update: false };
+            warp.access(Space::Global, 8..12, touch, false, &mut |_, other, _| others.push(other));
             others
         };
         assert_eq!(touch(&mut warp, 0, 1, true), []);

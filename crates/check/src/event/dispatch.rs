@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use lanedb_machine::{AccessKind, Address, Lane};
+use lanedb_machine::{AccessKind, Address, Lane, LaneMask};
 use lanedb_target::{Dim3, GridThread, NamedRange};
 
 use super::{Allocation, Cause};
@@ -113,6 +113,12 @@ impl Dispatch {
     pub fn size_of(&self, group: u64) -> Dim3 {
         let at = self.coordinates(group);
         std::array::from_fn(|axis| self.block[axis].min(self.items[axis] - at[axis] * self.block[axis]))
+    }
+
+    /// The lanes of one of a group's waves that hold a work-item.
+    pub fn lanes_of(&self, group: u64, wave: usize) -> LaneMask {
+        let items = self.size_of(group).into_iter().product::<u32>();
+        LaneMask::first_n(items.saturating_sub(wave as u32 * self.wave_size).min(self.wave_size))
     }
 
     /// Names a lane of one of a group's waves.

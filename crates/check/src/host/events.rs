@@ -40,6 +40,7 @@ impl Detector {
         let kind = if from.is_some() { Kind::Copy } else { Kind::Store };
         for (bytes, writes) in [(from.clone(), false), (to.clone(), true)] {
             if let Some(transfer) = bytes.and_then(|bytes| self.in_operation(call, kind, bytes, writes)) {
+                self.check_against_mappings(call, transfer.bytes.clone(), writes);
                 self.add_transfer(transfer);
             }
         }

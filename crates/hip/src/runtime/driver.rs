@@ -2,8 +2,8 @@
 //!
 //! The functions that release something give no error. A lost connection has been explained, and frees all anyway.
 
-use lanedb_wire::compiler::{Job, Outcome};
-use lanedb_wire::{Call, Declaration, Device, Excuse, FailedCall, Kernel, Operation, Point, Reply, Request};
+use lanedb_wire::compiler::{Job, Outcome, Watcher};
+use lanedb_wire::{Call, Declaration, Device, Excuse, FailedCall, Kernel, Operation, Point, Reply, Request, Span};
 
 use super::streams::NON_BLOCKING;
 pub use super::table::{Handle, new_handle};
@@ -33,6 +33,12 @@ pub fn is_watched() -> bool {
     with(|gpu| Ok(gpu.welcome.launch_sites)).unwrap_or(false)
 }
 
+/// Which of them does.
+pub fn watcher() -> Option<Watcher> {
+    let is_checked = with(|gpu| Ok(gpu.welcome.checks_host)).unwrap_or(false);
+    if is_checked { Some(Watcher::Checker) } else { is_watched().then_some(Watcher::Debugger) }
+}
+
 /// Allocates device memory. If there is none, it waits for what is about to be freed.
 pub fn allocate(size: u64, device: u32) -> Result<u64> {
     let attempt = || with(|gpu| gpu.allocate(size, MemoryKind::Device, device, 0));
@@ -53,6 +59,18 @@ pub fn free_after_all_work(address: u64) {
         let device = gpu.forget(address).ok_or(Error::InvalidValue)?.device;
         gpu.run_after_all(device, Operation::Free { address })
     });
+}
+
+/// Has the checker watch the program's own accesses to some of its memory, if it does so at all, and says whether it
+/// does. No copy may then reach both that memory and other.
+pub fn watch(span: Span) -> bool {
+    with(|gpu| if gpu.welcome.checks_host { gpu.register(span, 0, 0).map(|()| true) } else { Ok(false) })
+        .unwrap_or(false)
+}
+
+/// Ends a [`watch`], for memory that no work is using.
+pub fn unwatch(address: u64) {
+    let _ = with(|gpu| gpu.free(address));
 }
 
 /// Loads a code object.

@@ -14,8 +14,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use lanedb_attribution::RUN_TIME_SOURCES;
 use lanedb_toolchain::Text;
-use lanedb_toolchain::opencl::{Input, Options, Step};
-use lanedb_wire::compiler::{Job, Language, Outcome, decode, encode};
+use lanedb_toolchain::opencl::{Input, Options, Purpose, Step};
+use lanedb_wire::compiler::{Job, Language, Outcome, Watcher, decode, encode};
 
 use super::library::{in_own_folder, install, make_private};
 
@@ -37,7 +37,7 @@ pub fn serve() -> Result<ExitCode> {
 }
 
 fn compile(job: Job) -> Result<Outcome> {
-    let Language::OpenCl { ref options, ref features, is_last, optimizes } = job.language else {
+    let Language::OpenCl { ref options, ref features, is_last, watcher } = job.language else {
         return compile_hip(job);
     };
     let options = match Options::parse(options) {
@@ -54,7 +54,12 @@ fn compile(job: Job) -> Result<Outcome> {
         install(path, text)?;
     }
     let input = if job.bitcode.is_empty() { Input::Source(&source) } else { Input::Bitcode(&job.bitcode) };
-    let compiled = Step { input, is_last, options: &options, optimizes, chip: &job.chip, features }.run(&folder)?;
+    let purpose = match watcher {
+        None => Purpose::Running,
+        Some(Watcher::Debugger) => Purpose::Debugging,
+        Some(Watcher::Checker) => Purpose::Checking,
+    };
+    let compiled = Step { input, is_last, options: &options, purpose, chip: &job.chip, features }.run(&folder)?;
     Ok(Outcome { code: compiled.code, log: compiled.log, ..Outcome::default() })
 }
 
@@ -96,7 +101,8 @@ fn folder_for(job: &Job) -> Result<(PathBuf, File)> {
     (&job.name, &job.source, &job.headers, &job.bitcode).hash(&mut digest);
     in_own_folder(|parent| {
         let all = make_private(&parent.join(RUN_TIME_SOURCES))?;
-        for entry in fs::read_dir(&all)?.flatten() {
+        // One job in so many clears up, as there may be thousands of folders.
+        for entry in fs::read_dir(&all)?.flatten().take_while(|_| digest.finish().is_multiple_of(32)) {
             if entry
                 .metadata()
                 .and_then(|status| status.modified())

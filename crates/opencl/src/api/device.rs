@@ -1,6 +1,7 @@
 //! What a device says of itself.
 
 use lanedb_hip::driver;
+use lanedb_wire::compiler::Watcher;
 use lanedb_wire::launch::GROUP_SIZE;
 use lanedb_wire::texture::{LARGEST_DEPTH, LARGEST_SIDE};
 use opencl_sys::*;
@@ -135,8 +136,11 @@ fn text_or_list(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILE => "FULL_PROFILE".into(),
         CL_DEVICE_VERSION => VERSION.into(),
         // Programs that keep binaries compile again when this changes.
-        CL_DRIVER_VERSION if driver::is_watched() => concat!(env!("CARGO_PKG_VERSION"), " (unoptimized)").into(),
-        CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+        CL_DRIVER_VERSION => match driver::watcher() {
+            None => env!("CARGO_PKG_VERSION").into(),
+            Some(Watcher::Debugger) => concat!(env!("CARGO_PKG_VERSION"), " (for debugging)").into(),
+            Some(Watcher::Checker) => concat!(env!("CARGO_PKG_VERSION"), " (for checking)").into(),
+        },
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 lanedb".into(),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
         CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "".into(),

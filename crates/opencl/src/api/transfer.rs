@@ -51,8 +51,9 @@ impl Part {
         pitches: [u64; 2],
     ) -> Result<Command> {
         self.0.check_host_access(true, false)?;
-        let operations = vec![self.on_host(host, origin, pitches)?.copy_from(&self.1)];
-        Ok(Command { kind, operations, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
+        let host = self.on_host(host, origin, pitches)?;
+        let (operations, host) = (vec![host.copy_from(&self.1)], Some(host.span()));
+        Ok(Command { kind, operations, host, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
     }
 
     fn write(
@@ -64,9 +65,10 @@ impl Part {
         pitches: [u64; 2],
     ) -> Result<Command> {
         self.0.check_host_access(false, true)?;
-        let operations = vec![self.1.copy_from(&self.on_host(host, origin, pitches)?)];
+        let host = self.on_host(host, origin, pitches)?;
+        let (operations, host) = (vec![self.1.copy_from(&host)], Some(host.span()));
         self.0.note_write();
-        Ok(Command { kind, operations, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
+        Ok(Command { kind, operations, host, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
     }
 
     fn copy_to(self, to: Part, kind: cl_command_type) -> Result<Command> {
@@ -87,9 +89,12 @@ impl Part {
         self.0.check_host_access(flags & CL_MAP_READ != 0, is_written)?;
         // Programs map a new buffer to fill it, which is no copy of unwritten memory to warn of.
         let is_copied = !is_discarded && self.0.has_contents();
-        let operations = is_copied.then(|| host.copy_from(&self.1)).into_iter().collect();
-        lock(&self.0.mappings).push(Mapping { host, device: self.1, is_written: is_written || flags == 0 });
-        Ok(Command { kind, operations, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
+        let mapping = Mapping { host, device: self.1, is_written: is_written || flags == 0 };
+        let copy = is_copied.then(|| host.copy_from(&self.1));
+        let operations = copy.into_iter().chain(mapping.marks().map(|[begins, _]| begins)).collect();
+        lock(&self.0.mappings).push(mapping);
+        let host = is_copied.then(|| self.0.mapped_span(host));
+        Ok(Command { kind, operations, host, keeps: vec![self.0], blocks: blocks != 0, ..Command::default() })
     }
 }
 
@@ -257,9 +262,11 @@ actions! {
             let mut mappings = lock(&memory.mappings);
             let index = mappings.iter().position(|mapping| mapping.host.place.address == host);
             let index = index.ok_or_else(|| Error::misuse(CL_INVALID_VALUE, "its memory object is not mapped there"))?;
-            let Mapping { host, device, is_written } = mappings.remove(index);
-            let operations = is_written.then(|| device.copy_from(&host)).inspect(|_| memory.note_write()).into_iter().collect();
-            Ok(Command { kind: CL_COMMAND_UNMAP_MEM_OBJECT, operations, keeps: vec![memory.clone()], ..Command::default() })
+            let mapping @ Mapping { host, device, is_written } = mappings.remove(index);
+            let copy = is_written.then(|| device.copy_from(&host)).inspect(|_| memory.note_write());
+            let operations = mapping.marks().map(|[_, ends]| ends).into_iter().chain(copy).collect();
+            let (kind, host) = (CL_COMMAND_UNMAP_MEM_OBJECT, is_written.then(|| memory.mapped_span(host)));
+            Ok(Command { kind, operations, host, keeps: vec![memory.clone()], ..Command::default() })
         })
     }
 

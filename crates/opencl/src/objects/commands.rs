@@ -10,11 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 
 use lanedb_hip::driver;
-use lanedb_wire::{Operation, Point};
+use lanedb_wire::{Operation, Point, Span};
 use opencl_sys::*;
 
 use super::callbacks::{self, Callback};
-use super::{Context, Device, Handle, Kind, Ref, create};
+use super::{Context, Device, Handle, Kind, Ref, create, loans};
 use crate::status::{Result, require};
 use crate::{lock, site};
 
@@ -64,6 +64,7 @@ impl Progress {
         drop(RELEASED.wait_while(lock(&HELD), is_held).unwrap_or_else(PoisonError::into_inner));
         driver::wait(ends(all)).map_err(|_| CL_OUT_OF_RESOURCES)?;
         all.iter().for_each(|it| it.is_seen.store(true, Relaxed));
+        loans::end_before(&ends(all));
         Ok(!all.iter().any(|it| it.has_failed()))
     }
 
@@ -110,6 +111,7 @@ impl Event {
         };
         let has_ended = self.progress.is_seen.load(Relaxed) || end.map_or(Ok(true), driver::has_reached)?;
         self.progress.is_seen.fetch_or(has_ended, Relaxed);
+        loans::end_before(end.filter(|_| has_ended).as_slice());
         Ok(if has_ended || status < 0 { status } else { CL_SUBMITTED })
     }
 
@@ -217,6 +219,8 @@ pub struct Command {
     pub operations: Vec<Operation>,
     /// The objects that the operations use.
     pub keeps: Vec<Arc<dyn Any + Send + Sync>>,
+    /// The program's own memory that they use.
+    pub host: Option<Span>,
     pub ordering: Ordering,
     /// Whether the call waits for it.
     pub blocks: bool,
@@ -343,7 +347,11 @@ impl Pending {
         let after = ends(self.waits.iter().chain(&self.follows));
         let mut order = lock(&self.queue.order);
         let stream = order.stream(self.queue.device.number, &after, self.epoch)?;
-        let end = driver::at(&self.site, || driver::enqueue(stream.handle, after, operations))?;
+        let enqueue = || driver::enqueue(stream.handle, after, operations);
+        let end = driver::at(&self.site, || match self.command.host {
+            Some(span) => loans::lend(span, !self.command.blocks, enqueue),
+            None => enqueue(),
+        })?;
         (stream.last, stream.epoch) = (self.progress.clone(), self.epoch);
         let status = if is_cancelled { CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST } else { CL_COMPLETE };
         Ok(Sent { end: Some(end), status })

@@ -7,11 +7,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use lanedb_hip::driver;
+use lanedb_wire::{Operation, Span};
 use opencl_sys::*;
 
-use super::{Context, Destructors, Device, Handle, Kind, Picture, Ref, Region};
+use super::{Context, Destructors, Device, Handle, Kind, Picture, Ref, Region, loans};
 use crate::status::{Error, Result, require, valid};
 use crate::{lock, site};
+
+const PAGE: u64 = 4096;
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -44,6 +47,15 @@ pub struct Mapping {
     pub is_written: bool,
 }
 
+impl Mapping {
+    /// What tells the checker that it begins, and that it ends. Its bytes can be told only if they have no gaps.
+    pub fn marks(&self) -> Option<[Operation; 2]> {
+        let (span, writes) = (self.device.span(), self.is_written);
+        let is_told = span.size == self.device.extent.iter().product() && driver::is_watched();
+        is_told.then_some([Operation::Map { span, writes }, Operation::Unmap { span, writes }])
+    }
+}
+
 impl Kind for Memory {
     const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
     const NAME: &str = "memory object";
@@ -53,6 +65,10 @@ impl Kind for Memory {
         if !self.destructors.is_empty() || !lock(&self.staging).is_empty() {
             driver::outlast_all_work();
         }
+        let staging = lock(&self.staging);
+        loans::end_within(Span { address: staging.as_ptr() as u64, size: staging.len() as u64 });
+        loans::end_within(Span { address: self.host, size: if self.host == 0 { 0 } else { self.size } });
+        drop(staging);
         self.destructors.run(handle);
         self.picture.iter().for_each(|picture| driver::free_after_all_work(picture.descriptor));
         if self.parent.is_none() {
@@ -108,6 +124,7 @@ impl Memory {
         let memory = Memory::new(context, flags, address, size, host, None);
         if let Some(contents) = contents {
             memory.note_write();
+            loans::end_across(contents.span());
             let copied =
                 driver::run_at_once(device, Region::new(address, [0; 3], extent, [0; 2])?.copy_from(&contents));
             copied.inspect_err(|_| driver::free_after_all_work(address)).map_err(|_| CL_INVALID_HOST_PTR)?;
@@ -182,8 +199,16 @@ impl Memory {
         }
         let mut staging = lock(&self.staging);
         if staging.is_empty() {
-            *staging = vec![0; (self.size + Device::ALIGNMENT) as usize];
+            *staging = vec![0; (self.size.next_multiple_of(PAGE) + PAGE) as usize];
         }
-        (staging.as_mut_ptr() as u64).next_multiple_of(Device::ALIGNMENT)
+        (staging.as_mut_ptr() as u64).next_multiple_of(PAGE)
+    }
+
+    /// The host's memory to watch while a part of it is mapped to `host`. Whole pages can be watched in any program.
+    pub fn mapped_span(&self, host: Region) -> Span {
+        match self.host {
+            0 => Span { address: self.mapped_address(), size: self.size.next_multiple_of(PAGE) },
+            _ => host.span(),
+        }
     }
 }

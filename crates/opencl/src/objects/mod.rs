@@ -7,6 +7,7 @@ mod device;
 mod handle;
 mod image;
 mod kernel;
+mod loans;
 mod memory;
 mod program;
 mod region;

@@ -144,7 +144,7 @@ impl Program {
         let mut job = Job {
             source: self.source.clone().unwrap_or_default(),
             chip: device.facts.architecture.clone(),
-            language: Language::OpenCl { options, features, is_last, optimizes: !driver::is_watched() },
+            language: Language::OpenCl { options, features, is_last, watcher: driver::watcher() },
             ..Job::default()
         };
         let [failure, bad_options] = match task {

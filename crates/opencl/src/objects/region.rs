@@ -1,6 +1,6 @@
 //! Boxes of memory, and the operations that copy and fill them.
 
-use lanedb_wire::{Operation, Strided};
+use lanedb_wire::{Operation, Span, Strided};
 use opencl_sys::*;
 
 use crate::status::{Result, valid};
@@ -36,6 +36,11 @@ impl Region {
     pub fn end(&self) -> u64 {
         let (Strided { address, row_pitch, slice_pitch }, [width, rows, slices]) = (self.place, self.extent);
         address + (slices - 1) * slice_pitch + (rows - 1) * row_pitch + width
+    }
+
+    /// From its first byte to its last.
+    pub fn span(&self) -> Span {
+        Span { address: self.place.address, size: self.end() - self.place.address }
     }
 
     /// The same bytes as one slice, if each of its slices is one row.

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 pub use options::Options;
 
 use crate::install::{Home, Llvm, ROCM, digest, make_once, write};
-use crate::stages::{self, OPENCL_FLAG, TRIPLE};
+use crate::stages::{self, EVIDENCE_FLAG, OPENCL_FLAG, REGISTERS_FLAG, TRIPLE};
 use crate::words::{cannot_run, joined};
 use crate::{Compiled, REVISION};
 
@@ -39,12 +39,23 @@ pub struct Step<'a> {
     pub is_last: bool,
     /// What the program asks for.
     pub options: &'a Options,
-    /// Whether to optimize, unless the options forbid that.
-    pub optimizes: bool,
+    /// What the code is for.
+    pub purpose: Purpose,
     /// Such as `gfx90a`.
     pub chip: &'a str,
     /// The extensions and optional features that the device claims.
     pub features: &'a [String],
+}
+
+/// What code is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It is optimized, unless the options forbid that.
+    Running,
+    /// It is not optimized, and tells the checker what its instructions don't show.
+    Debugging,
+    /// The same, but the variables that the checker has no use for are in registers.
+    Checking,
 }
 
 /// What a [`Step`] starts from.
@@ -111,9 +122,15 @@ impl Step<'_> {
 
     /// The flags of `clang -cc1` that say what to read and how.
     fn flags(&self, home: &Home, folder: &Path) -> Result<Vec<OsString>> {
-        let level = if self.optimizes && !self.options.is_unoptimized { "-O2" } else { "-O0" };
-        let start = ["-cc1", "-triple", TRIPLE, "-target-cpu", self.chip, level, OPENCL_FLAG];
+        let level = if self.purpose == Purpose::Running && !self.options.is_unoptimized { "-O2" } else { "-O0" };
+        let start = ["-cc1", "-triple", TRIPLE, "-target-cpu", self.chip, level];
         let mut flags: Vec<OsString> = start.into_iter().chain(FLAGS.split_whitespace()).map(Into::into).collect();
+        let own: &[&str] = match self.purpose {
+            Purpose::Running => &[OPENCL_FLAG],
+            Purpose::Debugging => &[OPENCL_FLAG, EVIDENCE_FLAG],
+            Purpose::Checking => &[OPENCL_FLAG, EVIDENCE_FLAG, REGISTERS_FLAG],
+        };
+        flags.extend(own.iter().map(Into::into));
         match self.input {
             Input::Source(path) => {
                 let headers = home.entry("opencl", [PRINTF]);

@@ -1,4 +1,4 @@
-//! Makes CUDA code tell `lanedb check` of an access that lacks an alignment of 8 bytes or more.
+//! Makes CUDA and OpenCL code tell `lanedb check` of an access that lacks an alignment of 8 bytes or more.
 //!
 //! NVIDIA's GPUs fault on those. AMD's need only 4 bytes, and their compiler merges neighbouring words into wide
 //! accesses, so the width of an instruction says nothing of its type. The test is added after optimization, which it
@@ -27,7 +27,8 @@ done:
 }
 "#;
 
-pub fn add_tests(ir: &str) -> String {
+/// `signals` is the variable that the tests tell the checker through.
+pub fn add_tests(ir: &str, signals: &str) -> String {
     let (mut result, mut locals, mut count) = (String::with_capacity(ir.len()), HashSet::new(), 0);
     for line in ir.lines() {
         if line.starts_with("define") {
@@ -74,7 +75,7 @@ pub fn add_tests(ir: &str) -> String {
         result += line;
         result.push('\n');
     }
-    result + TEST
+    result + &TEST.replace(SIGNALS, signals)
 }
 
 /// An operand such as `ptr addrspace(1) noundef align 16 %7`.
@@ -105,7 +106,7 @@ fn number(text: &str) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::add_tests;
+    use super::{SIGNALS, add_tests};
 
     #[test]
     fn wide_accesses_are_tested_unless_the_compiler_placed_their_memory() {
@@ -117,7 +118,7 @@ mod tests {
   store ptr %0, ptr addrspacecast (ptr addrspace(3) @tile to ptr), align 8, !dbg !4
   call void @llvm.memcpy.p0.p0.i64(ptr align 16 %0, ptr align 16 %3, i64 16, i1 false), !dbg !5
 }";
-        let result = add_tests(ir);
+        let result = add_tests(ir, SIGNALS);
         let added: Vec<_> = result.lines().filter(|line| line.contains("%tested.")).map(str::trim).collect();
         let expected = [
             "%tested.1 = ptrtoint ptr addrspace(1) %1 to i64, !dbg !2",

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use super::locations::for_amd;
-use super::{TRIPLE, alignment, waits};
+use super::{TRIPLE, alignment, evidence, registers, waits};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -30,13 +30,17 @@ pub struct Job<'a> {
     /// Whether to write assembly, and not an object file.
     pub as_text: bool,
     pub output: &'a OsStr,
+    /// IR that has the functions which it only declares.
+    pub library: Option<&'a str>,
 }
 
 impl Job<'_> {
     /// Compiles clang's `ir` with the library under `packages`.
     pub fn run(&self, packages: &Path, ir: &str) -> Result<()> {
+        let uses_registers = ir.contains(registers::UNOPTIMIZED);
         let (effort, passes): (c_int, _) = match self.level {
-            "0" => (0, None),
+            // The least effort spills every value that outlives its block.
+            "0" => (uses_registers.into(), ir.contains(evidence::HELPERS).then_some(c"always-inline")),
             "" | "1" | "g" => (1, Some(c"default<O1>")),
             "2" => (2, Some(c"default<O2>")),
             "s" => (2, Some(c"default<Os>")),
@@ -72,9 +76,9 @@ impl Job<'_> {
             call!("ParseCommandLineOptions"(
                 options.len() as c_int => c_int, options.as_ptr() => *const Text, c"".as_ptr() => Text
             ));
+            let context = call!("ContextCreate"() -> Handle);
             let parse = |ir: &str| {
                 let (mut module, mut message): (Handle, Text) = (null_mut(), c"".as_ptr());
-                let context = call!("ContextCreate"() -> Handle);
                 let buffer = call!("CreateMemoryBufferWithMemoryRangeCopy"(
                     ir.as_ptr() => *const u8, ir.len() => usize, c"device".as_ptr() => Text
                 ) -> Handle);
@@ -100,11 +104,21 @@ impl Job<'_> {
                 ensure!(error.is_null(), "{}", said(call!("GetErrorMessage"(error => Handle) -> Text)));
                 Ok(())
             };
+            let text_of = |module: Handle| {
+                anyhow::Ok(CStr::from_ptr(call!("PrintModuleToString"(module => Handle) -> Text)).to_str()?)
+            };
             let mut module = parse(&ir)?;
+            if uses_registers {
+                transform(module, c"mem2reg")?;
+                module = parse(&text_of(module)?.replace(registers::UNOPTIMIZED, " optnone"))?;
+            }
+            if let Some(library) = self.library {
+                let failed = call!("LinkModules2"(module => Handle, parse(&for_amd(library))? => Handle) -> c_int);
+                ensure!(failed == 0, "can't link the device library");
+            }
             passes.map_or(Ok(()), |passes| transform(module, passes))?;
             if ir.lines().any(|line| line.starts_with(alignment::SIGNALS)) {
-                let optimized = CStr::from_ptr(call!("PrintModuleToString"(module => Handle) -> Text));
-                module = parse(&alignment::add_tests(&waits::mark_waits(optimized.to_str()?)))?;
+                module = parse(&alignment::add_tests(&waits::mark_waits(text_of(module)?), alignment::SIGNALS))?;
                 transform(module, c"always-inline")?;
             }
             let failed = call!("TargetMachineEmitToFile"(

@@ -47,12 +47,12 @@ pub fn rewrite(ir: &str) -> String {
         }
         result.push('\n');
     }
-    keep_image_functions(&result)
+    result
 }
 
 /// The virtual GPU lacks the forms of image instructions with 16-bit operands, which the optimizer makes wherever it
 /// sees small coordinates. So it is kept out of the library's functions that have such instructions.
-fn keep_image_functions(ir: &str) -> String {
+pub fn keep_image_functions(ir: &str) -> String {
     let keep = |function: &str| match function.split_once(" {\n") {
         Some((head, body)) if body.split("\n}\n").next().is_some_and(|body| body.contains("@llvm.amdgcn.image.")) => {
             format!("{head} noinline optnone {{\n{body}")
@@ -62,7 +62,8 @@ fn keep_image_functions(ir: &str) -> String {
     ir.split("\ndefine ").map(keep).collect::<Vec<_>>().join("\ndefine ")
 }
 
-/// The back end's level for a program that asks for `level`. The virtual GPU reaches an image that is a buffer only with
+/// The back end's level for a program that asks for `level`, and calls the library's functions in `ir`.
+/// The virtual GPU reaches an image that is a buffer only with
 /// constant offsets, which the library has once it is optimized. Unoptimized functions are marked, and stay so.
 pub fn level_for<'a>(ir: &str, level: &'a str) -> &'a str {
     if level == "0" && ir.contains("@llvm.amdgcn.struct.buffer.") { "1" } else { level }

@@ -3,10 +3,14 @@
 mod absent;
 mod alignment;
 mod back_end;
+mod components;
+mod evidence;
 mod kernels;
+mod library;
 mod locations;
 mod precompiled;
 mod ptx;
+mod registers;
 mod spelling;
 mod waits;
 
@@ -28,8 +32,14 @@ pub const BACK_END: &str = "HIPCC_BACKEND";
 /// The macro that `nvcc` defines for a CUDA source, as the value of `__CUDA_ARCH__`.
 pub const CUDA_MACRO: &str = "__LANEDB_NVCC__";
 
-/// The flag that every step of an OpenCL program has.
+/// The flag that every step of an OpenCL program has. Those before it apply to the device library too.
 pub const OPENCL_FLAG: &str = "-cl-kernel-arg-info";
+
+/// The flag that has an OpenCL program keep [evidence] for the checker.
+pub const EVIDENCE_FLAG: &str = "-D__LANEDB_EVIDENCE__";
+
+/// The flag that has it keep plain variables in [registers], as no debugger will show them.
+pub const REGISTERS_FLAG: &str = "-D__LANEDB_REGISTERS__";
 
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -69,7 +79,9 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let is_cuda = values(&arguments, "-D").any(|definition| text(definition).starts_with(CUDA_MACRO));
     if !is_cuda {
         precompiled::add_header(&clang, &mut arguments)?;
-    } else if is_device {
+    }
+    let keeps_evidence = has(&arguments, EVIDENCE_FLAG);
+    if is_device && (is_cuda || keeps_evidence) {
         // An access that is misaligned is then the program's doing, as on NVIDIA's GPUs, and never the optimizer's.
         arguments.splice(1..1, ["-target-feature".into(), "-unaligned-access-mode".into()]);
     }
@@ -88,7 +100,13 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         std::io::stdout().write_all(&output)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let Some(ir) = front_end(&clang, &arguments, is_cuda)? else { return Ok(ExitCode::FAILURE) };
+    // An OpenCL program is compiled without the device library, whose files are named last.
+    let library_flags = arguments.iter().position(|flag| flag == OPENCL_FLAG).map(|own| {
+        let files = arguments.iter().position(|flag| flag == "-mlink-builtin-bitcode").unwrap_or(arguments.len());
+        let files = arguments.split_off(files);
+        [&arguments[..own], &files].concat()
+    });
+    let Some(mut ir) = front_end(&clang, &arguments, is_cuda)? else { return Ok(ExitCode::FAILURE) };
     if !makes_code {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, ir)?;
@@ -96,10 +114,18 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         words::output(Command::new(clang).args(as_bitcode).arg(file.path()).arg("-o").arg(output))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (level, ir) = match has(&arguments, OPENCL_FLAG) {
-        true => (kernels::level_for(&ir, &level), kernels::rewrite(&ir)),
-        false => (&*level, ir),
-    };
+    let (mut level, mut library) = (&*level, None);
+    if let Some(flags) = library_flags {
+        let mut functions = kernels::keep_image_functions(&library::functions_for(&ir, &clang, &flags)?);
+        (level, ir) = (kernels::level_for(&functions, level), kernels::rewrite(&ir));
+        if keeps_evidence {
+            ir = evidence::add(&components::split_stores(&ir));
+        }
+        if has(&arguments, REGISTERS_FLAG) {
+            (ir, functions) = (registers::choose(&ir), library::inline_small_functions(&functions));
+        }
+        library = Some(functions);
+    }
     let job = Job {
         chip: text(&chip),
         features: values(&arguments, "-target-feature").map(text).collect(),
@@ -111,6 +137,7 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         level,
         as_text: has(&arguments, "-S"),
         output: &output,
+        library: library.as_deref(),
     };
     job.run(&ROCM.get(&home)?, &ir)?;
     Ok(ExitCode::SUCCESS)
@@ -165,6 +192,7 @@ pub fn link(arguments: &[OsString]) -> Result<ExitCode> {
         level: suffixes(&arguments, "-plugin-opt=O").last().unwrap_or("2"),
         as_text: false,
         output: object.as_os_str(),
+        library: None,
     };
     job.run(&ROCM.get(&home)?, &String::from_utf8(ir)?)?;
     let mut lld = Command::new(llvm.tool("lld"));

@@ -1,7 +1,7 @@
 //! What each operation does when its turn comes.
 
 use lanedb_target::Dim3;
-use lanedb_wire::{Operation, Strided, ValueWait};
+use lanedb_wire::{Operation, Span, Strided, ValueWait};
 
 use super::queues::MOST_OBJECTS;
 use super::session::Session;
@@ -48,6 +48,13 @@ impl Session {
             }
             Operation::Allocate { address } => drop(self.context.check(|it| it.allocated_in_order(&call, address))),
             Operation::Retire { address } => drop(self.context.check(|it| it.freed_in_order(&call, address))),
+            Operation::Map { span: Span { address, size }, writes } => {
+                self.context
+                    .check(|checker| checker.mapping_began(&call, address..address.saturating_add(size), writes));
+            }
+            Operation::Unmap { span: Span { address, size }, writes } => {
+                self.context.check(|checker| checker.mapping_ended(address..address.saturating_add(size), writes));
+            }
             Operation::Free { address } => {
                 self.context.check(|checker| checker.freed_in_order(&call, address));
                 self.context.free(address, call.callers)?;

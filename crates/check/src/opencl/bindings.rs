@@ -17,24 +17,36 @@ fn beside_nearest<'a>(bindings: impl Iterator<Item = &'a Binding>, address: u64)
 
 impl Inspection<'_> {
     /// After a kernel's own variables, local memory has its `__local` arguments, with gaps between them.
-    #[inline(never)]
-    pub fn in_local_memory(&mut self, shared: &mut Contents, stretch: Stretch) {
+    #[inline]
+    pub fn is_in_gap(&self, stretch: Stretch) -> bool {
         let (dispatch, start) = (&self.run.dispatch, Address::new(Space::Local, stretch.address));
-        let arguments = dispatch.bindings.iter().flatten().filter(|it| it.range.address.space == Space::Local);
-        let is_inside = stretch.address.saturating_add(stretch.length()) <= dispatch.static_shared_size.into()
-            || arguments.clone().any(|it| it.range.holds(start, stretch.length()));
         // A greater address is a negative index, which is explained as for any kernel.
-        let is_near = stretch.address <= i32::MAX as u64;
-        match (!is_inside && is_near).then(|| beside_nearest(arguments, stretch.address)).flatten() {
-            Some(misuse) if stretch.is_uniform => self.refuse(stretch, Some(misuse)),
-            Some(_) => stretch.split().for_each(|part| self.in_local_memory(shared, part)),
-            None => self.in_shared_memory(shared, stretch),
+        stretch.address <= i32::MAX as u64
+            && stretch.address + stretch.length() > dispatch.static_shared_size.into()
+            && self.local_arguments().next().is_some()
+            && !self.local_arguments().any(|it| it.range.holds(start, stretch.length()))
+    }
+
+    /// Judges an access of which some lanes reach a gap.
+    #[cold]
+    pub fn in_gap(&mut self, shared: &mut Contents, stretch: Stretch) {
+        for part in stretch.split() {
+            match self.is_in_gap(part) {
+                true => self.refuse(part, beside_nearest(self.local_arguments(), part.address)),
+                false => self.in_shared_memory(shared, part),
+            }
         }
+    }
+
+    #[inline]
+    fn local_arguments(&self) -> impl Iterator<Item = &Binding> {
+        self.run.dispatch.bindings.iter().flatten().filter(|it| it.range.address.space == Space::Local)
     }
 
     /// Judges an access of `length` bytes of an allocation. Returns whether it is to be made.
     #[inline(never)]
     pub fn keeps_to_bindings(&mut self, allocation: &Allocation, stretch: Stretch, length: u64) -> bool {
+        self.check_against_mappings(allocation, stretch);
         let (bindings, kind) = (self.run.dispatch.bindings.as_deref().unwrap_or_default(), self.access.kind);
         let is_part =
             |it: &&Binding| it.range.address.space == Space::Global && allocation.holds(it.range.address.offset, 1);
