@@ -51,6 +51,17 @@ pub struct Variable {
 impl Reader<'_> {
     /// The state of the thread whose `pthread_t` is `handle`. `runtime` is the address of `_PyRuntime`.
     pub fn thread_state(&self, runtime: u64, handle: u64) -> Option<u64> {
+        self.find_state(runtime, |other| other == handle)
+    }
+
+    /// The same for the thread that the system knows by the number `task`, whose registers need not be at hand.
+    pub fn task_state(&self, runtime: u64, task: u32) -> Option<u64> {
+        // A `pthread_t` is the address of glibc's `struct pthread`, which has the number here.
+        const TASK: u64 = 0x2d0;
+        self.find_state(runtime, |handle| self.int(handle, TASK) == Some(task.cast_signed()))
+    }
+
+    fn find_state(&self, runtime: u64, is_wanted: impl Fn(u64) -> bool) -> Option<u64> {
         // From 3.13 on the runtime starts with a table of offsets, as they change between patch releases.
         let offset = |fixed: [u64; 3], listed| match self.since(13) {
             true => self.word(runtime, listed),
@@ -61,7 +72,7 @@ impl Reader<'_> {
         let states = interpreters
             .take(MOST_THREADS)
             .flat_map(|interpreter| successors(self.pointer(interpreter, threads), |&state| self.pointer(state, 8)));
-        let own = |&state: &u64| self.word(state, self.pick([176, 152, 136, 152, 152])) == Some(handle);
+        let own = |&state: &u64| self.word(state, self.pick([176, 152, 136, 152, 152])).is_some_and(&is_wanted);
         states.take(MOST_THREADS).filter(own).find(|&state| self.innermost(state).is_some())
     }
 

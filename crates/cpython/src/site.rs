@@ -11,6 +11,9 @@ const MOST_FRAMES: usize = 4;
 /// What is in the path of a file that is an installed package's, Python's own or lanedb's.
 pub const INSTALLED: [&str; 4] = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lanedb_triton/"];
 
+/// How far out the user's own frames are looked for.
+pub const DEEPEST: usize = 64;
+
 /// One Python call.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Call {

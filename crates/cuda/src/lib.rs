@@ -5,35 +5,51 @@
 //! rest stand still, and lets the GPU run only when no warp is held.
 
 mod api;
+mod connect;
 mod cubin;
 mod driver;
-mod flow;
+mod listing;
 mod other_debuggers;
+mod program;
 mod sass;
 mod saved;
 mod session;
-mod startup;
 mod target;
 mod wakeup;
 mod warps;
 
 use std::path::PathBuf;
+use std::process::Command;
+use std::rc::Rc;
 
-use lanedb_target::{Control, FilePart, GpuBackend, Launch, Result, SavedTarget};
+use lanedb_target::{Control, FilePart, GpuBackend, HostBackend, Launch, Result, SavedTarget, Scope};
 
+use crate::api::Api;
+pub use crate::connect::serve;
 use crate::driver::Replay;
+use crate::session::Session;
 use crate::target::CudaTarget;
 
-/// Debugs the kernels of any program that loads `libcuda`. It costs other programs nothing.
-#[derive(Clone, Debug, Default)]
+/// Debugs the kernels of any program that starts `libcuda`. It costs other programs nothing.
+#[derive(Clone)]
 pub struct Cuda {
-    /// A file to write all traffic with the driver to, for [`replay`].
+    /// For calling the driver's functions in a program that is attached to or let go.
+    pub hosts: Rc<dyn HostBackend>,
+    /// A command that calls [`serve`] with two numbers that are added to its arguments.
+    pub agent: fn() -> Command,
+    /// A file to write all traffic with the first program's driver to, for [`replay`].
     pub record: Option<PathBuf>,
 }
 
 impl GpuBackend for Cuda {
     fn prepare(&self, _: &mut Launch) -> Result<Box<dyn Control>> {
-        Ok(Box::new(CudaTarget::new(self.record.clone())?))
+        Ok(Box::new(CudaTarget::new(Some(self.clone()), None)?))
+    }
+
+    fn attach_first(&self, pid: u32) -> Result<Option<Box<dyn Control>>> {
+        let mut target = CudaTarget::new(Some(self.clone()), None)?;
+        target.attach(pid);
+        Ok(Some(Box::new(target)))
     }
 
     fn restore(&self, saved: &FilePart) -> Result<Option<SavedTarget>> {
@@ -41,13 +57,12 @@ impl GpuBackend for Cuda {
     }
 
     fn follow(&self, _: u32) -> Result<Option<Box<dyn Control>>> {
-        Ok(Some(Box::new(CudaTarget::new(None)?)))
+        Ok(Some(Box::new(CudaTarget::new(Some(Cuda { record: None, ..self.clone() }), None)?)))
     }
 }
 
 /// A target whose driver is a recording. It must be asked the same things in the same order as the recorded one.
 pub fn replay(recording: &str) -> Result<Box<dyn Control>> {
-    let mut target = CudaTarget::new(None)?;
-    target.connect(Box::new(Replay::new(recording)?), None)?;
-    Ok(Box::new(target))
+    let session = Session::new(Api::start(Box::new(Replay::new(recording)?))?, None, Scope::None);
+    Ok(Box::new(CudaTarget::new(None, Some(session))?))
 }

@@ -6,14 +6,19 @@ use std::path::Path;
 /// The driver starts a thread of this name in a program that has a context. Any user may read a thread's name.
 const DRIVER_THREAD: &str = "cuda-EvtHandlr\n";
 
-fn is_debugged_with_cuda(process: &Path) -> Option<bool> {
+/// The thread that traces the process with this folder in `/proc`.
+pub fn tracer_of(process: &Path) -> Option<u32> {
     let status = fs::read_to_string(process.join("status")).ok()?;
-    let tracer: u32 = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim().parse().ok()?;
-    let mut threads = (tracer != 0).then(|| fs::read_dir(process.join("task")))?.ok()?.flatten();
+    status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim().parse().ok().filter(|&tracer| tracer != 0)
+}
+
+fn is_debugged_with_cuda(process: &Path) -> Option<bool> {
+    tracer_of(process).filter(|&tracer| tracer != nix::unistd::gettid().as_raw() as u32)?;
+    let mut threads = fs::read_dir(process.join("task")).ok()?.flatten();
     Some(threads.any(|thread| fs::read_to_string(thread.path().join("comm")).is_ok_and(|name| name == DRIVER_THREAD)))
 }
 
-/// A CUDA program other than `own` that is being debugged. `processes` is `/proc`.
+/// A CUDA program other than `own` that another debugger traces. `processes` is `/proc`.
 pub fn find(processes: &Path, own: u32) -> Option<u32> {
     fs::read_dir(processes).ok()?.flatten().find_map(|process| {
         let pid = process.file_name().to_str()?.parse().ok().filter(|&pid| pid != own)?;

@@ -1,10 +1,17 @@
 //! NVIDIA's machine code, from Volta on: its registers and calling convention.
 
+use std::sync::Arc;
+
 use lanedb_machine::{Lane, Register};
+pub use lanedb_sass::INSTRUCTION_SIZE;
 use lanedb_target::{Architecture, Instruction, RegisterInfo, RegisterKind, RegisterPart, ReturnLocation, Shape};
 
+use crate::listing::Listings;
+
 pub const LANES: usize = 32;
-pub const INSTRUCTION_SIZE: u64 = 16;
+/// A larger result is returned in the caller's frame.
+pub const LARGEST_IN_REGISTERS: u64 = 48;
+pub const STACK_POINTER: Register = Bank::General.register(1);
 pub const PREDICATES: u32 = 8;
 pub const PC: Register = Register(0);
 /// The class of lanedb's own numbers for a 64-bit value in two general registers: high, then low, a byte each.
@@ -48,11 +55,12 @@ impl Bank {
 pub struct Sass {
     name: String,
     registers: Vec<RegisterInfo>,
+    listings: Arc<Listings>,
 }
 
 impl Sass {
     /// `generation` is such as `sm_90`.
-    pub fn new(generation: &str) -> Sass {
+    pub fn new(generation: &str, listings: Arc<Listings>) -> Sass {
         let pc =
             RegisterInfo { name: "pc".into(), register: PC, size: 8, kind: RegisterKind::Code, groups: &["general"] };
         let banks = BANKS.into_iter().flat_map(|(bank, prefix, count, groups)| {
@@ -64,7 +72,7 @@ impl Sass {
                 groups,
             })
         });
-        Sass { name: format!("cuda:{generation}"), registers: [pc].into_iter().chain(banks).collect() }
+        Sass { name: format!("cuda:{generation}"), registers: [pc].into_iter().chain(banks).collect(), listings }
     }
 }
 
@@ -86,7 +94,7 @@ impl Architecture for Sass {
     }
 
     fn stack_pointer(&self) -> Option<Register> {
-        Some(Bank::General.register(1))
+        Some(STACK_POINTER)
     }
 
     fn frame_pointer(&self) -> Option<Register> {
@@ -99,7 +107,7 @@ impl Architecture for Sass {
     }
 
     fn return_location(&self, shape: &Shape, _: Lane) -> Option<ReturnLocation> {
-        let size = Some(shape.size as usize).filter(|&size| size <= 8 && !shape.aggregate)?;
+        let size = (shape.size <= LARGEST_IN_REGISTERS).then_some(shape.size as usize)?;
         let parts = (0..size).step_by(4).zip(4..).map(|(value_offset, index)| RegisterPart {
             register: Bank::General.register(index),
             register_offset: 0,
@@ -113,10 +121,13 @@ impl Architecture for Sass {
         INSTRUCTION_SIZE as usize
     }
 
-    /// NVIDIA doesn't publish the encoding, so this shows the bits as `nvdisasm -hex` does.
-    fn disassemble(&self, bytes: &[u8], _: u64) -> Option<Instruction> {
+    /// NVIDIA doesn't publish the encoding. Without its `nvdisasm`, this shows the bits as `nvdisasm -hex` does.
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
         let bits = u128::from_le_bytes(*bytes.first_chunk()?);
-        let text = format!(".inst {:#018x}, {:#018x}", bits as u64, bits >> 64);
-        Some(Instruction { length: INSTRUCTION_SIZE as usize, text, target: None })
+        let raw = || format!(".inst {:#018x}, {:#018x}", bits as u64, bits >> 64);
+        let text = self.listings.text_at(address).unwrap_or_else(raw);
+        let destination = text.rsplit_once(" 0x").filter(|(start, _)| start.contains("BRA") || start.contains("CALL"));
+        let target = destination.and_then(|(_, digits)| u64::from_str_radix(digits, 16).ok());
+        Some(Instruction { length: INSTRUCTION_SIZE as usize, text, target })
     }
 }

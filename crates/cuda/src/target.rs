@@ -1,62 +1,90 @@
-//! The GPUs as the engine sees them. There is nothing to see until the program loads the driver.
+//! The GPUs as the engine sees them. There is nothing to see until the program starts the driver.
 
 use std::collections::VecDeque;
-use std::os::fd::BorrowedFd;
-use std::path::{Path, PathBuf};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
 use lanedb_machine::{Address, LaneMask, Register, Space};
 use lanedb_target::{
-    Agent, Architecture, Caller, Condition, Control, Dispatch, Error, Event, Focus, Gpu, Inspect, Module, ModuleId,
-    ModuleKind, Queue, Result, Resume, Scope, ThreadId, ThreadInfo,
+    Agent, Architecture, Caller, Condition, Control, Dispatch, Error, Event, Focus, Gpu, Hook, Inspect, ModuleId,
+    Queue, Result, Resume, Scope, ThreadId, ThreadInfo,
 };
 
-use crate::api::{Api, Outcome};
-use crate::driver::{Driver, Library, Recorder};
+use crate::program::{Attempt, IS_RUNNING, LIBRARY, Program};
 use crate::session::Session;
-use crate::startup;
 use crate::wakeup::Wakeup;
+use crate::{Cuda, connect};
+
+/// Every use of the driver begins here. Until then a process can fork, and each child use a GPU of its own.
+const START: Hook = Hook { library: LIBRARY, function: "cuInit" };
+/// The last chance to look for a fault that the driver has hidden.
+const ENDS: [Hook; 2] = [Hook { library: "libc.so", function: "exit" }, Hook { library: "libc.so", function: "_exit" }];
+
+/// While other debuggers share the GPU, the driver now and then fails to announce a trap, and the warp waits for ever.
+/// So a GPU that has breakpoints is stopped and looked at after so many ticks of running.
+const TICKS_OF_SILENCE: u64 = 20;
 
 pub struct CudaTarget {
+    /// `None` in a replay.
+    backend: Option<Cuda>,
+    hooks: &'static [Hook],
     session: Option<Session>,
+    program: Option<Program>,
+    announces_launches: bool,
     scope: Scope,
     /// Events that belong to no session.
     events: VecDeque<Event>,
     wakeup: Wakeup,
-    record: Option<PathBuf>,
 }
 
 impl CudaTarget {
-    pub fn new(record: Option<PathBuf>) -> Result<CudaTarget> {
+    pub fn new(backend: Option<Cuda>, session: Option<Session>) -> Result<CudaTarget> {
         let wakeup = Wakeup::new().map_err(|error| Error::io("Cannot watch for CUDA's events", error))?;
-        Ok(CudaTarget { session: None, scope: Scope::None, events: VecDeque::new(), wakeup, record })
+        let (scope, events) = (Scope::None, VecDeque::new());
+        Ok(CudaTarget {
+            backend,
+            hooks: &[START],
+            session,
+            program: None,
+            announces_launches: false,
+            scope,
+            events,
+            wakeup,
+        })
     }
 
-    pub fn connect(&mut self, driver: Box<dyn Driver>, pid: Option<u32>) -> Outcome {
-        self.session = Some(Session::new(Api::start(driver)?, pid, self.scope));
+    /// Joins the program's driver if it is running already, and otherwise when it starts.
+    pub fn attach(&mut self, pid: u32) {
+        if let Some(program) = Program::find(pid).filter(|program| program.read(IS_RUNNING).is_ok_and(|it| it != 0)) {
+            self.join(program, |cuda, program, bell| connect::attach(cuda, program, bell));
+        }
+    }
+
+    fn join(&mut self, program: Program, how: impl FnOnce(&Cuda, &Program, BorrowedFd<'_>) -> Attempt<Session>) {
+        let Some(backend) = &self.backend else { return };
+        match how(backend, &program, self.wakeup.bell.as_fd()) {
+            Ok(session) => (self.session, self.program, self.hooks) = (Some(session), Some(program), &ENDS),
+            Err(why) => {
+                self.hooks = &[];
+                self.events
+                    .push_back(Event::Warning(format!("Only host code can be debugged, not CUDA kernels: {why}.")));
+            }
+        }
+        if std::mem::take(&mut self.announces_launches) {
+            self.announce_launches();
+        }
         self.wakeup.ring();
-        Ok(())
-    }
-
-    /// Starts the driver's debugger and points the program's driver at it. The error is the end of a sentence.
-    fn start(&mut self, pid: u32, path: &Path, bias: u64, host: &dyn Control) -> Result<(), String> {
-        let session = startup::new_session();
-        let settings = startup::settings(path, session);
-        let settings = settings.ok_or_else(|| format!("{} has no debugger interface", path.display()))?;
-        let library = Library::open(session, Arc::clone(&self.wakeup.bell))?;
-        let driver: Box<dyn Driver> = match &self.record {
-            Some(file) => Box::new(Recorder::new(library, file).map_err(|why| format!("{}: {why}", file.display()))?),
-            None => Box::new(library),
-        };
-        self.connect(driver, Some(pid)).map_err(|failure| failure.code.to_string())?;
-        startup::apply(&settings, bias, host).map_err(|error| error.to_string())
     }
 
     fn disconnect(&mut self) {
         if let Some(mut session) = self.session.take() {
             session.unload(|_| true);
+            if let (Some(backend), Some(program)) = (&self.backend, self.program.take()) {
+                session.leave(&program, &*backend.hosts, self.wakeup.bell.as_fd());
+            }
             self.events.append(&mut session.events);
         }
+        self.wakeup.keep_ticking(false);
     }
 
     fn session(&self) -> Result<&Session> {
@@ -72,6 +100,12 @@ impl CudaTarget {
     fn device_architecture(&self, device: Option<u32>) -> Result<Arc<dyn Architecture>> {
         let device = device.and_then(|device| self.session.as_ref()?.devices.get(&device));
         Ok(device.ok_or_else(|| Error::Refused("That code is no longer loaded.".into()))?.architecture.clone())
+    }
+}
+
+impl Drop for CudaTarget {
+    fn drop(&mut self) {
+        self.disconnect();
     }
 }
 
@@ -112,6 +146,10 @@ impl Inspect for CudaTarget {
         self.session()?.callers(focus).map(Some)
     }
 
+    fn result_address(&self, focus: Focus, size: u64) -> Option<Address> {
+        self.session.as_ref()?.result_address(focus, size)
+    }
+
     fn generic_pointer(&self, _: Focus, address: Address) -> Result<u64> {
         match address.space {
             Space::Global | Space::Generic => Ok(address.offset),
@@ -119,8 +157,9 @@ impl Inspect for CudaTarget {
         }
     }
 
+    /// A driver that is still starting has nothing to show, yet it is in use and must be detached from.
     fn gpu(&self) -> Option<&dyn Gpu> {
-        Some(self)
+        self.session.as_ref().is_none_or(|session| !session.devices.is_empty()).then_some(self)
     }
 }
 
@@ -130,17 +169,20 @@ impl Control for CudaTarget {
     }
 
     fn next_event(&mut self) -> Result<Option<Event>> {
-        if self.wakeup.take()
-            && let Some(session) = self.session.as_mut().filter(|session| session.expects_traps())
+        if let Some(ticks) = self.wakeup.take()
+            && let Some(session) = self.session.as_mut().filter(|session| !session.is_still)
         {
-            // It fails if the program is just ending its use of the GPU.
-            _ = session.look_for_lost_traps();
+            // They fail if the program is just ending its use of the GPU.
+            _ = session.look_for_silent_fault();
+            if ticks.is_multiple_of(TICKS_OF_SILENCE) && session.expects_traps() {
+                _ = session.look_for_lost_traps();
+            }
         }
         let queued = self.events.pop_front().or_else(|| self.session.as_mut()?.events.pop_front());
         let Some(session) = self.session.as_mut().filter(|_| queued.is_none()) else { return Ok(queued) };
         let has_more = session.work()?;
         let event = session.events.pop_front();
-        self.wakeup.expect_traps(session.expects_traps());
+        self.wakeup.keep_ticking(!session.is_still && !session.devices.is_empty());
         if has_more {
             self.wakeup.ring();
         }
@@ -176,18 +218,36 @@ impl Control for CudaTarget {
         self.session.as_mut().map_or(Ok(()), |session| session.remove_breakpoint(address))
     }
 
-    fn host_loaded(&mut self, pid: u32, module: &Module, host: &mut dyn Control) -> Result<()> {
-        let driver = startup::driver_file(module);
-        // A new program, or a driver that is loaded anew, knows nothing of the old session.
-        if driver.is_some() || module.kind == ModuleKind::Executable {
-            self.disconnect();
-            self.wakeup.ring();
+    fn hooks(&self) -> &'static [Hook] {
+        self.hooks
+    }
+
+    fn hook_reached(&mut self, hook: Hook, pid: u32) {
+        self.hooks = if hook == ENDS[0] { &ENDS[1..] } else { &[] };
+        if hook != START {
+            // A fault shows some milliseconds after its kernel has ended, and stopping the GPU waits for that. It fails
+            // if the program has ended its use of the GPU.
+            _ = self.session_mut().and_then(|session| session.suspend().and_then(|()| session.look_for_silent_fault()));
+        // A child whose parent had started the driver can't use it.
+        } else if let Some(program) = Program::find(pid).filter(|program| program.read(IS_RUNNING).unwrap_or(0) == 0) {
+            let scope = self.scope;
+            self.join(program, |cuda, program, bell| connect::start(cuda, program, bell, scope));
         }
-        if let Some(Err(why)) = driver.map(|path| self.start(pid, path, module.bias, host)) {
-            self.disconnect();
-            self.events.push_back(Event::Warning(format!("Only host code can be debugged, not CUDA kernels: {why}.")));
+    }
+
+    fn announce_launches(&mut self) {
+        if !std::mem::replace(&mut self.announces_launches, true)
+            && let Some(session) = &self.session
+        {
+            // Without it, a fault only lacks the place of its launch.
+            _ = session.api.announce_launches(true);
         }
-        Ok(())
+    }
+
+    fn host_replaced(&mut self) {
+        self.disconnect();
+        (self.hooks, self.announces_launches) = (&[START], false);
+        self.wakeup.ring();
     }
 
     fn host_detached(&mut self) {

@@ -23,6 +23,7 @@ pub use debugger::{
 };
 pub use error::{Error, InvalidCondition, Result, Unresolved};
 pub use ids::{InferiorId, Selection};
+pub use inferior::launches::LaunchSite;
 pub use inferior::{Frame, Movement, Thread};
 pub use lanedb_target::{
     Activity, Agent, Architecture, Dim3, Dispatch, ExitStatus, HistoryOptions, HistoryStatus, Instruction, ModuleKind,

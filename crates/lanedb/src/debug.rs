@@ -17,10 +17,9 @@ use crate::job;
 
 /// A debugger with every back end.
 pub fn debugger() -> Debugger {
-    let cuda = lanedb_cuda::Cuda { record: std::env::var_os("LANEDB_CUDA_TRAFFIC").map(Into::into) };
     let mut debugger = Debugger::new(Backends {
         host: Box::new(lanedb_linux::Linux),
-        gpus: vec![Box::new(VirtualBackend), Box::new(cuda)],
+        gpus: vec![Box::new(VirtualBackend), Box::new(crate::nvidia::backend())],
     });
     debugger.runtimes = crate::runtimes::ALL;
     debugger

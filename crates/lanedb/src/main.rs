@@ -10,6 +10,7 @@ mod findings;
 mod generate;
 mod hip;
 mod job;
+mod nvidia;
 mod rank;
 mod runtimes;
 
@@ -37,6 +38,9 @@ fn run() -> Result<ExitCode> {
     }
     if std::env::args_os().nth(1).is_some_and(|first| first == lanedb_wire::compiler::ARGUMENT) {
         return hip::compiler::serve();
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == nvidia::AGENT_ARGUMENT) {
+        return nvidia::serve();
     }
     let command = Command::new("lanedb").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
     let command =

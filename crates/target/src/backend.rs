@@ -63,6 +63,11 @@ pub trait GpuBackend {
         Ok(None)
     }
 
+    /// The same, just before the host is attached to, for a GPU whose driver needs the program to run meanwhile.
+    fn attach_first(&self, _pid: u32) -> Result<Option<Box<dyn Control>>> {
+        Ok(None)
+    }
+
     /// Reads what a GPU has [saved](Gpu::save). `None` if it was another kind of GPU.
     fn restore(&self, _saved: &FilePart) -> Result<Option<SavedTarget>> {
         Ok(None)

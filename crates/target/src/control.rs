@@ -6,9 +6,17 @@ use std::sync::Arc;
 use lanedb_machine::{Address, Register};
 
 use crate::{
-    Call, Checks, Condition, Error, Event, Focus, History, Inspect, Module, Result, Resume, Scope, ThreadId,
-    Watchpoints,
+    Call, Checks, Condition, Error, Event, Focus, History, Inspect, Result, Resume, Scope, ThreadId, Watchpoints,
 };
+
+/// A function that one of the host's libraries exports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hook {
+    /// The start of the name of the library's file.
+    pub library: &'static str,
+    /// The function's symbol.
+    pub function: &'static str,
+}
 
 /// A live target: one whose threads can be run and changed.
 pub trait Control: Inspect {
@@ -63,11 +71,20 @@ pub trait Control: Inspect {
     /// Sets what a GPU is to stop at, if it can.
     fn set_checks(&mut self, _checks: Checks) {}
 
-    /// The host has loaded `module` and none of it has run. A GPU that must prepare the program's driver does
-    /// it here.
-    fn host_loaded(&mut self, _pid: u32, _module: &Module, _host: &mut dyn Control) -> Result<()> {
-        Ok(())
+    /// The host's functions whose calls a GPU must hear of. They change only in
+    /// [`hook_reached`](Control::hook_reached) and [`host_replaced`](Control::host_replaced).
+    fn hooks(&self) -> &'static [Hook] {
+        &[]
     }
+
+    /// A thread of the host stands at the start of one of those functions.
+    fn hook_reached(&mut self, _hook: Hook, _pid: u32) {}
+
+    /// Has a GPU that can't name a launch's place itself raise [`Event::Launched`] from now on.
+    fn announce_launches(&mut self) {}
+
+    /// The host has called `exec`.
+    fn host_replaced(&mut self) {}
 
     /// The host has been detached, and no more events will be fetched. The program must not wait for that.
     fn host_detached(&mut self) {}

@@ -60,6 +60,17 @@ pub enum Event {
         /// Whether it is leaving.
         returning: bool,
     },
+    /// A thread of the host is launching a kernel, and waits as it does for [`Event::Loaded`].
+    Launched {
+        /// The system's number for the thread.
+        task: u32,
+        /// As in a [`WavePosition`](crate::WavePosition).
+        agent: u32,
+        /// Likewise.
+        dispatch: u64,
+        /// The kernel's first instruction.
+        kernel: u64,
+    },
     /// The process ended. Only a host raises this.
     Exited(ExitStatus),
     /// Watched memory may have changed with no thread to stop for it, as in a copy by the host. Nothing runs before the

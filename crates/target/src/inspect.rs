@@ -39,6 +39,11 @@ pub trait Inspect {
         Ok(None)
     }
 
+    /// Where the function that has just returned left a result of this size, if only the code of the call tells.
+    fn result_address(&self, _focus: Focus, _size: u64) -> Option<Address> {
+        None
+    }
+
     /// The value that a pointer in the program must hold to reach `address`.
     fn generic_pointer(&self, _focus: Focus, address: Address) -> Result<u64> {
         Ok(address.offset)

@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     BACK_ENDS,
     &["opencl"],
     &["check", "hip"],
-    &["target", "amdgcn", "wire"],
+    &["target", "amdgcn", "sass", "wire"],
     &["machine", "texture", "toolchain", "cpython"],
 ];
 
@@ -38,6 +38,7 @@ pub fn objection(user: &str, used: &str) -> Option<String> {
         _ if BACK_ENDS.contains(&used) => "only the binary names a back end",
         (_, "target") if FRONT_ENDS.contains(&user) || user == "tui" => "a front end never touches a target",
         (_, "amdgcn") if !matches!(user, "vgpu" | "symbols") => "only vgpu and symbols know an instruction set",
+        (_, "sass") if !matches!(user, "cuda" | "symbols") => "only cuda and symbols know NVIDIA's instruction set",
         (_, "wire" | "hip") if user != "vgpu" => "only the virtual GPU talks to the program's library",
         _ => return None,
     };

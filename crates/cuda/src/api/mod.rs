@@ -5,7 +5,7 @@ mod fields;
 mod snapshot;
 mod storage;
 
-use lanedb_machine::Lane;
+use lanedb_machine::{Lane, LaneMask};
 use lanedb_target::Dim3;
 
 pub use self::events::{DriverEvent, ImageInfo};
@@ -85,13 +85,34 @@ fn malformed(function: Function) -> Failure {
 
 impl Api {
     pub fn start(driver: Box<dyn Driver>) -> Outcome<Api> {
-        const DEFER_LAUNCH_EVENTS: u64 = 1;
         let api = Api { driver };
         api.command(Function::Initialize, &[])?;
         api.command(Function::SetNotifyNewEventCallback, &[])?;
-        // Otherwise every launch waits for lanedb.
-        api.command(Function::SetKernelLaunchNotificationMode, &[DEFER_LAUNCH_EVENTS])?;
+        api.announce_launches(false)?;
         Ok(api)
+    }
+
+    /// One that another process has started through this driver.
+    pub fn take_over(driver: Box<dyn Driver>) -> Api {
+        Api { driver }
+    }
+
+    /// Whether each launch is an event, and so waits for lanedb.
+    pub fn announce_launches(&self, is_on: bool) -> Outcome {
+        self.command(Function::SetKernelLaunchNotificationMode, &[u64::from(!is_on)])
+    }
+
+    pub fn begin_attach(&self) -> Outcome {
+        self.command(Function::InitializeAttachStub, &[])
+    }
+
+    pub fn begin_detach(&self) -> Outcome {
+        self.command(Function::ClearAttachState, &[])
+    }
+
+    /// `request` is what the program's driver has asked for.
+    pub fn clean_up(&self, request: u32) -> Outcome {
+        self.command(Function::RequestCleanupOnDetach, &[request.into()])
     }
 
     /// Calls a function that takes `words` and then `rest`.
@@ -211,6 +232,15 @@ impl Api {
         parse(&mut Fields(&info), &mut Fields(&resources)).ok_or(malformed(Function::GetGridInfo))
     }
 
+    /// The multiprocessors that have raised an exception. It works while the GPU runs.
+    pub fn troubled_multiprocessors(&self, device: u32) -> Outcome<Vec<u32>> {
+        let mut masks = [[0; 8]; 4];
+        let length = Word(masks.len() as u64);
+        self.call(Function::ReadDeviceExceptionState, &[device.into()], [Out(masks.as_flattened_mut()), length])?;
+        let words = (0..).step_by(64).zip(masks.map(|mask| LaneMask(u64::from_le_bytes(mask))));
+        Ok(words.flat_map(|(first, mask)| mask.iter().map(move |bit| first + bit)).collect())
+    }
+
     /// The exception that a multiprocessor has raised, or 0, and the instruction to blame.
     pub fn exception(&self, device: u32, sm: u32) -> Outcome<(u32, Option<u64>)> {
         let (mut exception, mut pc, mut has_pc) = ([0; 4], [0; 8], [0]);
@@ -243,6 +273,12 @@ impl Api {
 
     pub fn resume(&self, device: u32) -> Outcome {
         self.command(Function::ResumeDevice, &[device.into()])
+    }
+
+    /// Lets every GPU run, without knowing which there are or which are stopped.
+    pub fn resume_all(&self) {
+        const MOST_DEVICES: u32 = 64;
+        (0..MOST_DEVICES).for_each(|device| _ = self.resume(device));
     }
 
     /// Runs one instruction. At a barrier that moves the whole block, and never returns if the barrier doesn't open.

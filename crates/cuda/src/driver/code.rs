@@ -13,6 +13,7 @@ impl Code {
     pub const ALREADY_SUSPENDED: Code = Code(0x0f);
     pub const NO_EVENT: Code = Code(0x16);
     pub const CANNOT_RESUME_WARPS: Code = Code(0x29);
+    pub const LOST_TOUCH: Code = Code(0x1c);
     /// Not the driver's: its answer made no sense.
     pub const MALFORMED: Code = Code(u32::MAX - 1);
     /// Not the driver's: a recording has something else at this point.
@@ -29,7 +30,7 @@ impl fmt::Display for Code {
             Code(0x13 | 0x20) => "the driver is too old, or does not match the kernel's module",
             Code(0x14) => "the driver could not start; another debugger or a profiler may hold the GPU",
             Code(0x17 | 0x18) => "the GPU drives a display",
-            Code(0x1c) => "the driver has lost touch with the program",
+            Code::LOST_TOUCH => "the driver has lost touch with the program",
             Code(0x25 | 0x26) => "the system has run out of processes or memory",
             Code(0x27) => "there is no NVIDIA GPU",
             Code(0x2e) => "the driver does not support it on this GPU",

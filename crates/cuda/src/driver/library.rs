@@ -1,10 +1,9 @@
 //! The real driver, loaded into lanedb's own process.
 
 use std::ffi::c_void;
+use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-use nix::sys::eventfd::EventFd;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::{Argument, Driver, Function};
 
@@ -19,20 +18,20 @@ type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u32
 /// It starts threads of its own, so it is never unloaded.
 static LIBCUDA: OnceLock<Result<libloading::Library, String>> = OnceLock::new();
 /// The driver serves one program at a time, and its callback has no argument to say which.
-static LISTENER: Mutex<Option<Arc<EventFd>>> = Mutex::new(None);
+static LISTENER: Mutex<Option<OwnedFd>> = Mutex::new(None);
 static NOTIFIED: AtomicBool = AtomicBool::new(false);
 
 /// Runs on one of the driver's threads, where no call of the API is allowed.
 extern "C" fn notify(_: *mut c_void) {
     NOTIFIED.store(true, Ordering::SeqCst);
     if let Some(wakeup) = &*LISTENER.lock().unwrap_or_else(PoisonError::into_inner) {
-        _ = wakeup.write(1);
+        _ = nix::unistd::write(wakeup, &1u64.to_ne_bytes());
     }
 }
 
-/// The variables by which both copies of the driver find each other.
-pub fn identity(session: u32) -> [(&'static str, u32); 3] {
-    [("cudbgApiClientPid", std::process::id()), ("cudbgApiClientRevision", REVISION), ("cudbgSessionId", session)]
+/// The variables by which both copies of the driver find each other. `client` is the process that has the debugger's.
+pub fn identity(client: u32, session: u32) -> [(&'static str, u32); 3] {
+    [("cudbgApiClientPid", client), ("cudbgApiClientRevision", REVISION), ("cudbgSessionId", session)]
 }
 
 pub struct Library {
@@ -40,8 +39,14 @@ pub struct Library {
 }
 
 impl Library {
-    /// Loads the system's driver, never a file that the program names. `wakeup` is written to at each notification.
-    pub fn open(session: u32, wakeup: Arc<EventFd>) -> Result<Library, String> {
+    /// Whether it is serving a program already.
+    pub fn is_busy() -> bool {
+        LISTENER.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+
+    /// Loads the system's driver, never a file that the program names. `wakeup` is an eventfd, which is written to at
+    /// each notification.
+    pub fn open(session: u32, wakeup: OwnedFd) -> Result<Library, String> {
         // SAFETY: loading the driver runs only its own constructors, as in any CUDA program.
         let load = || unsafe { libloading::Library::new("libcuda.so.1") }.map_err(|error| error.to_string());
         let library = LIBCUDA.get_or_init(load).as_ref().map_err(|why| format!("its driver would not load: {why}"))?;
@@ -56,7 +61,7 @@ impl Library {
 }
 
 fn find_table(library: &libloading::Library, session: u32) -> Option<*const Entry> {
-    for (name, value) in identity(session) {
+    for (name, value) in identity(std::process::id(), session) {
         // SAFETY: each is a 32-bit variable that the driver exports for its client to set before it starts.
         unsafe { library.get::<*mut u32>(name).ok()?.write(value) };
     }

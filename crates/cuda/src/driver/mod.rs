@@ -2,14 +2,18 @@
 
 mod code;
 mod library;
+mod remote;
 mod traffic;
+
+use serde::{Deserialize, Serialize};
 
 pub use code::{Code, Failure};
 pub use library::{Library, identity};
+pub use remote::{Remote, serve};
 pub use traffic::{Recorder, Replay};
 
 /// The functions that lanedb uses, by their places in the table. The table only ever grows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Function {
     Initialize = 0,
     Finalize = 1,
@@ -30,7 +34,9 @@ pub enum Function {
     SetBreakpoint = 60,
     UnsetBreakpoint = 61,
     SetNotifyNewEventCallback = 73,
+    ClearAttachState = 76,
     AcknowledgeSyncEvents = 79,
+    InitializeAttachStub = 82,
     SetKernelLaunchNotificationMode = 89,
     GetDevicePciBusInfo = 90,
     GetNextEvent = 94,
@@ -40,9 +46,11 @@ pub enum Function {
     WriteGenericMemory = 100,
     ReadGlobalMemory = 101,
     WriteGlobalMemory = 102,
+    RequestCleanupOnDetach = 105,
     ReadPredicates = 106,
     WritePredicates = 107,
     GetDeviceName = 111,
+    ReadDeviceExceptionState = 113,
     ReadUniformRegisterRange = 115,
     WriteUniformRegister = 116,
     ReadUniformPredicates = 118,
@@ -74,4 +82,12 @@ pub trait Driver {
 
     /// Whether the driver has announced events since the last time of asking.
     fn take_notification(&self) -> bool;
+}
+
+/// The buffers that the driver fills.
+fn outputs<'a>(arguments: &'a mut [Argument<'_>]) -> impl Iterator<Item = &'a mut [u8]> {
+    arguments.iter_mut().filter_map(|argument| match argument {
+        Argument::Out(bytes) => Some(&mut **bytes),
+        _ => None,
+    })
 }

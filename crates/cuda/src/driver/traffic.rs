@@ -14,7 +14,7 @@ use std::path::Path;
 use lanedb_target::{Error, Result};
 
 use super::Code;
-use super::{Argument, Driver, Function};
+use super::{Argument, Driver, Function, outputs};
 
 const HEADER: &str = "lanedb cuda traffic 1";
 const NOTIFY: &str = "notify";
@@ -36,21 +36,14 @@ fn request(function: Function, arguments: &[Argument<'_>]) -> String {
     format!("{function:?}{} = ", words.collect::<String>())
 }
 
-fn outputs<'a>(arguments: &'a mut [Argument<'_>]) -> impl Iterator<Item = &'a mut [u8]> {
-    arguments.iter_mut().filter_map(|argument| match argument {
-        Argument::Out(bytes) => Some(&mut **bytes),
-        _ => None,
-    })
-}
-
 /// Writes down what passes through it, unbuffered, so that a call that hangs is the last thing in the file.
-pub struct Recorder<D> {
-    driver: D,
+pub struct Recorder {
+    driver: Box<dyn Driver>,
     file: File,
 }
 
-impl<D> Recorder<D> {
-    pub fn new(driver: D, path: &Path) -> std::io::Result<Recorder<D>> {
+impl Recorder {
+    pub fn new(driver: Box<dyn Driver>, path: &Path) -> std::io::Result<Recorder> {
         let mut file = File::create(path)?;
         writeln!(file, "{HEADER}")?;
         Ok(Recorder { driver, file })
@@ -62,7 +55,7 @@ impl<D> Recorder<D> {
     }
 }
 
-impl<D: Driver> Driver for Recorder<D> {
+impl Driver for Recorder {
     unsafe fn call(&self, function: Function, arguments: &mut [Argument<'_>]) -> u32 {
         self.write(&request(function, arguments));
         // SAFETY: the caller vouches for the arguments.
@@ -92,6 +85,8 @@ impl Replay {
         if lines.next() != Some(HEADER) {
             return Err(Error::Refused(format!("A recording must start with \"{HEADER}\".")));
         }
+        // A timer asks for this, so its place among the calls means nothing.
+        let lines = lines.filter(|line| !line.starts_with("ReadDeviceExceptionState "));
         Ok(Replay { lines: RefCell::new(lines.map(str::to_owned).collect()) })
     }
 

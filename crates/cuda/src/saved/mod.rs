@@ -14,10 +14,10 @@ use lanedb_target::{FilePart, Focus, Module, Result, SavedStop, SavedTarget};
 use self::sections::{Kind, Owner, ROOT, Row, Sections, damaged};
 use crate::api::{DeviceInfo, Grid, ImageInfo, Slot, WarpState};
 use crate::cubin::Cubins;
-use crate::flow::Generation;
 use crate::sass::{LANES, Sass};
 use crate::session::signal_of;
 use crate::warps::{Warp, Warps};
+use lanedb_sass::Generation;
 
 const MOST_THREADS_IN_BLOCK: u64 = 1024;
 
@@ -67,7 +67,8 @@ pub fn open(file: &FilePart) -> Result<Option<SavedTarget>> {
 impl SavedGpus {
     fn add_device(&mut self, row: &Row, modules: &mut Vec<Module>, resident: &mut Vec<Warp>) -> Result<()> {
         let (device, architecture) = (row.place.1, self.sections.string(row.u64(16)));
-        let (generation, sass) = (Generation::of(&architecture), Arc::new(Sass::new(&architecture)));
+        let (generation, sass) =
+            (Generation::of(&architecture), Arc::new(Sass::new(&architecture, self.cubins.listings.clone())));
         let (name, bus) = (self.sections.string(row.u64(0)), (row.u32(28), row.u32(32)));
         let (multiprocessors, warps_each) = (row.u32(36) & 0xffff, row.u32(40) & 0xffff);
         self.devices.insert(device, (DeviceInfo { name, architecture, multiprocessors, warps_each, bus }, sass));
@@ -77,8 +78,14 @@ impl SavedGpus {
             windows.insert(context.u64(0), [context.u64(8), context.u64(16)]);
             for module in self.sections.rows(context.place, Kind::Modules)? {
                 for image in self.sections.of(module.place, Kind::RelocatedImage) {
-                    let info = ImageInfo { device, context: context.u64(0), size: image.size, handle: module.u64(0) };
-                    modules.push(self.cubins.add(info, generation, &self.sections.take(image)?.into()));
+                    let info = ImageInfo {
+                        device,
+                        context: context.u64(0),
+                        size: image.size,
+                        module: module.u64(0),
+                        handle: module.u64(0),
+                    };
+                    modules.push(self.cubins.add(info, generation, self.sections.take(image)?));
                 }
             }
         }

@@ -6,7 +6,7 @@ use lanedb_target::{Builtin, Caller, Condition, ConditionInputs, Error, Focus, L
 use super::Session;
 use super::faults::ASSERTION;
 use crate::api::Memory;
-use crate::sass::{Bank, FIRST_ARGUMENT, INSTRUCTION_SIZE, PC};
+use crate::sass::{Bank, FIRST_ARGUMENT, INSTRUCTION_SIZE, LARGEST_IN_REGISTERS, PC, STACK_POINTER};
 use crate::warps::Warp;
 
 impl Session {
@@ -105,6 +105,12 @@ impl Session {
             .into_iter()
             .map(|return_address| Caller { return_address, registers: Vec::new(), result_address: None })
             .collect())
+    }
+
+    pub fn result_address(&self, focus: Focus, size: u64) -> Option<Address> {
+        let pc = number(&self.read_register(focus, PC).ok().filter(|_| size > LARGEST_IN_REGISTERS)?);
+        let top = number(&self.read_register(focus, STACK_POINTER).ok()?);
+        Some(Address::new(Space::PrivateLane, top + self.cubins.result_slot(pc)?))
     }
 
     /// Coordinates cost nothing to test, but each lane's register or memory is a call of the driver.

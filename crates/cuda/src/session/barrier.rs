@@ -8,9 +8,9 @@ use lanedb_target::{Event, Motion, Result, Scope, StopReason, ThreadId};
 use super::Session;
 use super::control::BURSTS_ALONE;
 use super::guards::Obstacle;
-use crate::flow::Barrier;
 use crate::sass::INSTRUCTION_SIZE;
 use crate::warps::{Hit, Warp};
+use lanedb_sass::Barrier;
 
 const WARPS_A_GROUP: u32 = 4;
 /// One burst in so many goes to each warp in turn, as the warps that would otherwise go first may be waiting for it.

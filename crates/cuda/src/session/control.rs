@@ -17,7 +17,18 @@ pub const BURSTS_ALONE: u32 = 128;
 impl Session {
     pub fn set_scope(&mut self, scope: Scope) -> Result<()> {
         self.scope = scope;
-        if scope == Scope::All { Ok(()) } else { self.suspend() }
+        if scope == Scope::All {
+            return Ok(());
+        }
+        let was_running = !self.is_still;
+        self.suspend()?;
+        if was_running {
+            self.look_for_silent_fault()?;
+            if self.has_unreported_fault() {
+                self.warn("A kernel has faulted. The fault is reported when the program goes on.");
+            }
+        }
+        Ok(())
     }
 
     pub fn hold(&mut self, id: ThreadId) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The hardware's exceptions, as signals and in words.
 
 use lanedb_machine::LaneMask;
-use lanedb_target::Signal;
+use lanedb_target::{Result, Signal};
 use nix::libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV};
 
 use super::Session;
@@ -50,14 +50,53 @@ impl Session {
             .devices
             .iter()
             .flat_map(|(&index, device)| (0..device.info.multiprocessors).map(move |sm| (index, sm)));
-        let found = multiprocessors.find_map(|(device, sm)| {
-            let (exception, error_pc) = self.api.exception(device, sm).ok().filter(|&(exception, _)| exception != 0)?;
-            let state = WarpState { exception, error_pc, active: LaneMask::only(0), ..WarpState::default() };
-            Some(Warp::new(Slot { device, sm, warp: u32::MAX }, Grid::default(), state))
-        });
-        match found {
+        match multiprocessors.find_map(|(device, sm)| self.stand_in(device, sm)) {
             Some(warp) => self.warps.add(warp),
             None => self.warn("A kernel faulted, but the driver does not say how or where."),
         }
+    }
+
+    fn stand_in(&self, device: u32, sm: u32) -> Option<Warp> {
+        let (exception, error_pc) = self.api.exception(device, sm).ok().filter(|&(exception, _)| exception != 0)?;
+        let state = WarpState { exception, error_pc, active: LaneMask::only(0), ..WarpState::default() };
+        Some(Warp::new(Slot { device, sm, warp: u32::MAX }, Grid::default(), state))
+    }
+
+    /// The multiprocessors that may have raised an exception since the last look, each with its device.
+    fn troubled(&self) -> Vec<(u32, u32)> {
+        let in_use = self.devices.iter().filter(|(_, device)| device.contexts > 0);
+        let lists = in_use.map(|(&index, device)| {
+            // It fails if the program is just ending its use of the GPU.
+            let troubled = self.api.troubled_multiprocessors(index).unwrap_or_default();
+            troubled.into_iter().filter(|sm| !device.blamed.contains(sm)).map(move |sm| (index, sm))
+        });
+        lists.flatten().collect()
+    }
+
+    /// Stand-ins for the exceptions of GPUs that are stopped. No later call gives them again.
+    pub fn take_new_exceptions(&mut self) -> Vec<Warp> {
+        let found: Vec<Warp> =
+            self.troubled().into_iter().filter_map(|(device, sm)| self.stand_in(device, sm)).collect();
+        for Slot { device, sm, .. } in found.iter().map(|warp| warp.slot) {
+            self.devices.entry(device).and_modify(|device| _ = device.blamed.insert(sm));
+        }
+        found
+    }
+
+    /// If a warp has exited by the time that memory refuses its store, nothing traps. Under a debugger the driver then
+    /// tells nobody, not even the program, so this asks the hardware. It takes a tenth of a millisecond.
+    pub fn look_for_silent_fault(&mut self) -> Result<()> {
+        if !self.troubled().is_empty() {
+            self.suspend()?;
+            let found = self.take_new_exceptions().into_iter().next();
+            if let Some(warp) = found.filter(|_| self.warps.find_notable(|warp| warp.state.exception != 0).is_none()) {
+                self.warps.add(warp);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_unreported_fault(&self) -> bool {
+        !self.has_reported_fault && self.warps.find_notable(|warp| warp.state.exception != 0).is_some()
     }
 }

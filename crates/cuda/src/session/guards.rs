@@ -10,9 +10,9 @@ use lanedb_target::Result;
 
 use super::Session;
 use crate::api::{Code, Failure};
-use crate::flow::{Barrier, Flow};
 use crate::sass::INSTRUCTION_SIZE;
 use crate::warps::Warp;
+use lanedb_sass::{Barrier, Flow};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guard {

@@ -11,7 +11,7 @@ mod stepping;
 
 pub use faults::signal_of;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,10 +21,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::guards::Guards;
 use crate::api::{Api, DeviceInfo, DriverEvent, ImageInfo, Snapshot};
 use crate::cubin::Cubins;
-use crate::flow::Generation;
 use crate::other_debuggers;
 use crate::sass::Sass;
 use crate::warps::Warps;
+use lanedb_sass::Generation;
 
 /// A GPU that the program has used.
 pub struct Device {
@@ -33,6 +33,8 @@ pub struct Device {
     /// The driver stops and starts a GPU only while the program has a context on it.
     pub contexts: u32,
     pub is_suspended: bool,
+    /// The multiprocessors whose exceptions have been dealt with. The driver goes on listing them.
+    pub blamed: BTreeSet<u32>,
     pub snapshot: Snapshot,
 }
 
@@ -99,21 +101,23 @@ impl Session {
         Ok(is_awaited || !self.events.is_empty() || self.advance()?)
     }
 
-    fn handle(&mut self, event: DriverEvent) -> Result<()> {
+    pub fn handle(&mut self, event: DriverEvent) -> Result<()> {
         match event {
             DriverEvent::ContextCreated { device } => self.add_context(device)?,
             DriverEvent::ContextDestroyed { device, context } => {
                 self.unload(|image| image.context == context);
                 self.devices.entry(device).and_modify(|device| device.contexts = device.contexts.saturating_sub(1));
             }
-            DriverEvent::Loaded(info) => {
-                let known = self.cubins.assertion_entries.len();
-                let device = self.devices.get(&info.device).map(|device| Generation::of(&device.info.architecture));
-                let module = self.cubins.add(info, device.unwrap_or_default(), &self.api.image(info)?.into());
-                for &entry in &self.cubins.assertion_entries[known..] {
-                    self.api.set_breakpoint(info.device, entry, true)?;
+            DriverEvent::Loaded(info) => self.load(info)?,
+            DriverEvent::FunctionsLoaded { module } => {
+                self.cubins.image_of(module).map_or(Ok(()), |info| self.load(info))?
+            }
+            DriverEvent::Launched { device, task, grid, entry } => {
+                // Before this launch can be taken for the one that made it.
+                self.look_for_silent_fault()?;
+                if !self.has_unreported_fault() {
+                    self.events.push_back(Event::Launched { task, agent: device + 1, dispatch: grid, kernel: entry });
                 }
-                self.events.push_back(Event::Loaded(vec![module]));
             }
             DriverEvent::Unloaded { handle } => self.unload(|image| image.handle == handle),
             DriverEvent::Suspended { faulted } => {
@@ -121,10 +125,24 @@ impl Session {
                 if faulted && self.warps.find_notable(|warp| warp.state.exception != 0).is_none() {
                     self.blame_exited_warp();
                 }
+                if faulted {
+                    self.take_new_exceptions();
+                }
             }
             DriverEvent::InternalError(code) => self.warn(format!("CUDA kernels may not stop from here on: {code}.")),
-            DriverEvent::Other => {}
+            DriverEvent::AttachComplete | DriverEvent::DetachComplete | DriverEvent::Other => {}
         }
+        Ok(())
+    }
+
+    fn load(&mut self, info: ImageInfo) -> Result<()> {
+        let known = self.cubins.assertion_entries.len();
+        let device = self.devices.get(&info.device).map(|device| Generation::of(&device.info.architecture));
+        let module = self.cubins.add(info, device.unwrap_or_default(), self.api.image(info)?);
+        for &entry in &self.cubins.assertion_entries[known..] {
+            self.api.set_breakpoint(info.device, entry, true)?;
+        }
+        self.events.push_back(Event::Loaded(vec![module]));
         Ok(())
     }
 
@@ -143,8 +161,11 @@ impl Session {
             ));
         }
         let (info, snapshot) = (self.api.device(index)?, self.api.empty_snapshot(index)?);
-        let architecture = Arc::new(Sass::new(&info.architecture));
-        self.devices.insert(index, Device { info, architecture, contexts: 1, is_suspended: false, snapshot });
+        let architecture = Arc::new(Sass::new(&info.architecture, self.cubins.listings.clone()));
+        self.devices.insert(
+            index,
+            Device { info, architecture, contexts: 1, is_suspended: false, blamed: BTreeSet::new(), snapshot },
+        );
         Ok(())
     }
 

@@ -8,9 +8,9 @@ use lanedb_target::{Motion, Result, StopReason, ThreadId};
 use super::Session;
 use super::guards::Obstacle;
 use crate::api::{Code, Failure};
-use crate::flow::Flow;
 use crate::sass::INSTRUCTION_SIZE;
 use crate::warps::{Hit, Progress, Warp};
+use lanedb_sass::Flow;
 
 impl Warp {
     /// Whether the lane that its motion follows is active.

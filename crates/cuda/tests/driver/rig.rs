@@ -1,6 +1,7 @@
 //! As much of an engine as the scenarios need.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,8 +11,8 @@ use lanedb_linux::Linux;
 use lanedb_machine::{Address, FileAddress, Lane, Register};
 use lanedb_symbols::{At, Entity, FrameContext, Location, LocationError, ObjectFile, Variable};
 use lanedb_target::{
-    Condition, Control, Event, Focus, GpuBackend, Host, HostBackend, Image, Launch, Motion, Resume, Scope, StopReason,
-    ThreadId,
+    Condition, Control, Event, Focus, GpuBackend, Hook, Host, HostBackend, Image, Launch, Motion, Resume, Scope,
+    StopReason, ThreadId,
 };
 use lanedb_testkit::{PATIENCE, Program};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -38,7 +39,8 @@ impl Rig {
         let Scenario { source: file, arguments, level, .. } = *scenario;
         let (program, environment) = (program(file).level(level).build()?, std::env::vars_os().collect());
         let mut launch = Launch { program, arguments: arguments.into(), environment, ..Launch::default() };
-        let gpu = Cuda { record: Some(record.into()) }.prepare(&mut launch)?;
+        let agent = || unreachable!("one program at a time needs no agent");
+        let gpu = Cuda { hosts: Rc::new(Linux), agent, record: Some(record.into()) }.prepare(&mut launch)?;
         let mut host = Linux.launch(launch)?;
         host.set_scope(Scope::All)?;
         Rig::new(file, Some(host), gpu)
@@ -149,7 +151,11 @@ fn next_event(host: &mut Option<Box<dyn Host>>, gpu: &mut dyn Control) -> Result
         while let Some(event) = host.next_event()? {
             match event {
                 Event::Loaded(modules) => {
-                    modules.iter().try_for_each(|module| gpu.host_loaded(host.pid(), module, &mut **host))?;
+                    // The start of the driver's library is as good a time as the start of its first function.
+                    let is_due = |hook: &&Hook| {
+                        hook.function == "cuInit" && modules.iter().any(|it| it.name.contains(hook.library))
+                    };
+                    gpu.hooks().iter().filter(is_due).for_each(|&hook| gpu.hook_reached(hook, host.pid()));
                 }
                 Event::Stopped { thread, .. } => host.resume(thread, Resume::default())?,
                 Event::Exited(status) => bail!("the program ended with {status:?}"),

@@ -143,7 +143,7 @@ impl Debugger {
             process.release_for_detach(&self.settings.signals)?;
             if let Targets::Live { host, gpus, .. } = &mut process.targets {
                 // One that isn't in use yet goes first, so that the program starts its own, which outlives the debugger.
-                gpus.retain(|gpu| gpu.gpu().is_some_and(|gpu| !gpu.agents().is_empty()));
+                gpus.retain(|gpu| gpu.gpu().is_none_or(|gpu| !gpu.agents().is_empty()));
                 host.detach()?;
                 gpus.iter_mut().for_each(|gpu| gpu.host_detached());
                 self.released_gpus.append(gpus);

@@ -186,6 +186,7 @@ impl Debugger {
         let process = self.process_mut()?;
         process.modules.retain(|module| !module.target.is_host());
         process.unread.clear();
+        process.gpus_mut().iter_mut().for_each(|gpu| gpu.host_replaced());
         process.sites.forget(|target, _| target.is_host());
         process.python = Default::default();
         process.control.keep_only_host_thread(survivor);

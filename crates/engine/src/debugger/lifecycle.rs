@@ -49,11 +49,13 @@ impl Debugger {
 
     /// Takes control of a running process and of the GPUs that it is using, and leaves them stopped.
     pub fn attach(&mut self, pid: u32) -> Result {
+        let first = self.gpus_for(|backend| backend.attach_first(pid));
         let host = self.backends.host.attach(pid)?;
         if self.inferiors.process().is_some() {
             self.kill()?;
         }
-        let gpus = self.gpus_for(|backend| backend.attach(host.pid()));
+        let mut gpus = self.gpus_for(|backend| backend.attach(host.pid()));
+        gpus.extend(first);
         self.adopt(Targets::Live { host, gpus, attached: true }, Vec::new(), Jit::default())?;
         self.take_program_from_process();
         self.process().map(|process| drop(process.live_threads()))
@@ -105,6 +107,7 @@ impl Debugger {
         self.inferiors.current_mut().process = Some(process);
         self.rebind_breakpoints();
         self.collect_all_events();
+        self.request_launches();
         self.arm_watchpoints();
         Ok(())
     }

@@ -23,11 +23,6 @@ impl Debugger {
     pub(crate) fn on_loaded(&mut self, target: TargetId, modules: Vec<lanedb_target::Module>) -> Result {
         let first_new = self.process()?.modules.len();
         for module in modules {
-            if target.is_host()
-                && let Err(error) = self.process_mut()?.notify_gpus(&module)
-            {
-                self.warn(Warning::Failed(error));
-            }
             match self.read_symbols(&module) {
                 Ok(object) => self.process_mut()?.modules.push(LoadedModule {
                     name: module.name,

@@ -2,6 +2,7 @@
 
 pub(crate) mod control;
 pub(crate) mod jit;
+pub(crate) mod launches;
 mod list;
 pub(crate) mod process;
 pub(crate) mod program;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use lanedb_machine::{Address, Lane, Space};
-use lanedb_target::{Control, Focus, Host, Inspect};
+use lanedb_target::{Control, Focus, Hook, Host, Inspect};
 use rustc_hash::FxHashMap;
 
 use super::control::RunControl;
 use super::jit::Jit;
+use super::launches::Launches;
 use super::python::PythonControl;
 use super::sites::Sites;
 use super::stack::Stack;
@@ -39,8 +40,11 @@ pub(crate) struct Process {
     pub threads: RefCell<Threads>,
     pub control: RunControl,
     pub sites: Sites,
+    /// The sites in the host that GPUs have asked for.
+    pub hooks: Vec<(TargetId, Hook, u64)>,
     pub jit: Jit,
     pub python: PythonControl,
+    pub launches: Launches,
     /// Stacks unwound since the program last changed.
     pub stacks: RefCell<FxHashMap<(ThreadKey, Lane), Rc<Stack>>>,
 }
@@ -55,8 +59,10 @@ impl Process {
             threads: threads.into(),
             control: RunControl::new(non_stop),
             sites: Sites::default(),
+            hooks: Vec::new(),
             jit: Jit::default(),
             python: PythonControl::default(),
+            launches: Launches::default(),
             stacks: RefCell::default(),
         }
     }
@@ -121,10 +127,9 @@ impl Process {
         Ok(&mut **host)
     }
 
-    /// Lets each GPU back end look at a module that the host has just loaded.
-    pub fn notify_gpus(&mut self, module: &lanedb_target::Module) -> Result {
-        let Targets::Live { host, gpus, .. } = &mut self.targets else { return Ok(()) };
-        Ok(gpus.iter_mut().try_for_each(|gpu| gpu.host_loaded(host.pid(), module, &mut **host))?)
+    /// Its live GPUs.
+    pub fn gpus_mut(&mut self) -> &mut [Box<dyn Control>] {
+        if let Targets::Live { gpus, .. } = &mut self.targets { gpus } else { &mut [] }
     }
 
     /// The module of `target` that holds `address`.

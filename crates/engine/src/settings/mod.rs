@@ -34,6 +34,8 @@ pub struct Settings {
     pub environment: BTreeMap<OsString, OsString>,
     /// The program's working directory, if not the debugger's.
     pub directory: Option<PathBuf>,
+    /// Whether the user has asked for stops at the very access that faults. It changes nothing, as no GPU has a choice.
+    pub precise_memory: bool,
     /// Where to look for separate debug files of the code that is loaded from now on.
     pub debug_search: DebugSearch,
     /// Whether the program gets the same addresses in every run.
@@ -85,18 +87,20 @@ pub(crate) struct Invocation {
     arguments: String,
     environment: BTreeMap<OsString, OsString>,
     directory: Option<PathBuf>,
+    precise_memory: bool,
 }
 
 impl Settings {
     pub(crate) fn invocation(&self) -> Invocation {
-        let Settings { arguments, environment, directory, .. } = self.clone();
-        Invocation { arguments, environment, directory }
+        let Settings { arguments, environment, directory, precise_memory, .. } = self.clone();
+        Invocation { arguments, environment, directory, precise_memory }
     }
 
     pub(crate) fn swap_invocation(&mut self, other: &mut Invocation) {
         std::mem::swap(&mut self.arguments, &mut other.arguments);
         std::mem::swap(&mut self.environment, &mut other.environment);
         std::mem::swap(&mut self.directory, &mut other.directory);
+        std::mem::swap(&mut self.precise_memory, &mut other.precise_memory);
     }
 }
 
@@ -106,6 +110,7 @@ impl Default for Settings {
             arguments: String::new(),
             environment: std::env::vars_os().collect(),
             directory: None,
+            precise_memory: false,
             debug_search: DebugSearch { folders: vec![DEBUG_FOLDER.into()], server: None },
             disable_randomization: true,
             non_stop: false,

@@ -5,9 +5,6 @@ use std::sync::OnceLock;
 
 use lanedb_cpython::{Reader, Version, site};
 
-/// How far out the user's own frames are looked for.
-const MOST_FRAMES: usize = 64;
-
 type ThreadState = unsafe extern "C" fn() -> *mut c_void;
 
 fn symbol(name: &str) -> Option<u64> {
@@ -34,5 +31,5 @@ pub fn python_site() -> Vec<u64> {
     let Some((version, state)) = *INTERPRETER.get_or_init(find) else { return Vec::new() };
     // SAFETY: any thread may call it at any time. It gives null to one that has never run Python, and after the end.
     let state = unsafe { state() } as u64;
-    site::encode(&Reader::new(version, &read).frames(state, MOST_FRAMES))
+    site::encode(&Reader::new(version, &read).frames(state, site::DEEPEST))
 }

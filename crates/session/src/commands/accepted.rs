@@ -1,7 +1,7 @@
 //! GDB's settings that leave no choice here. Scripts and init files set them, so a value is accepted if lanedb gives the
 //! results that it asks for, and refused otherwise.
 
-use crate::interpreter::{Family, Mode, OFF_ON, Setting, Topic};
+use crate::interpreter::{Family, Mode, OFF_ON, Session, Setting, Topic};
 
 /// A setting none of whose `choices` changes a result, for the reason given. `default` is an index into them.
 macro_rules! inert {
@@ -39,6 +39,17 @@ const fn fixed(name: &'static str, value: &'static [&'static str], reason: &'sta
     Setting::choice(name, value, |_| 0, |_, _| Ok(())).summary(reason)
 }
 
+/// ROCgdb's sentence, whose end says whether the request applies to a process.
+fn show_precise_memory(session: &Session) -> String {
+    let is_on = session.debugger.settings.precise_memory;
+    let (asked, now) =
+        (OFF_ON[usize::from(is_on)], if is_on && session.debugger.is_live() { "enabled" } else { "disabled" });
+    format!(
+        "The virtual GPU stops at the exact instruction whatever this is set to.\n\
+         AMDGPU precise memory access reporting is {asked} (currently {now})."
+    )
+}
+
 const UTF_8: &[&str] = &["auto", "UTF-8"];
 
 pub const FAMILY: Family = Family {
@@ -52,8 +63,9 @@ pub const FAMILY: Family = Family {
             .summary("Accepted for GDB's scripts. Output is never wrapped."),
         inert!("verbose", OFF_ON, 0, "There is one level of detail."),
         inert!("displaced-stepping", Mode::NAMES, 2, "A thread always passes a breakpoint without lifting it."),
-        inert!("amdgpu precise-memory", OFF_ON, 1, "The virtual GPU always stops at the instruction that faults.")
-            .shows("AMDGPU precise memory access reporting is {} (currently enabled)."),
+        Setting::switch("amdgpu precise-memory", |session| &mut session.debugger.settings.precise_memory)
+            .summary("Kept for each inferior, as in ROCgdb. The virtual GPU stops at the instruction that faults either way.")
+            .shows_with(show_precise_memory),
         inert!(
             "amdgpu precise-alu-exceptions",
             OFF_ON,

@@ -22,6 +22,8 @@ pub struct Setting {
     pub summary: &'static str,
     /// What `show` prints, with `{}` for the value.
     shows: &'static str,
+    /// In its place, where that depends on more than the value.
+    shows_with: Option<fn(&Session) -> String>,
 }
 
 /// The choices of a switch that has more to do than store its value, in the order `false`, `true`.
@@ -29,7 +31,7 @@ pub const OFF_ON: &[&str] = &["off", "on"];
 
 impl Setting {
     const fn new(name: &'static str, access: Access) -> Setting {
-        Setting { name, access, summary: "", shows: "" }
+        Setting { name, access, summary: "", shows: "", shows_with: None }
     }
 
     /// `on` or `off`.
@@ -68,6 +70,10 @@ impl Setting {
     /// The sentence that `show` prints, with `{}` for the value.
     pub const fn shows(self, shows: &'static str) -> Setting {
         Setting { shows, ..self }
+    }
+
+    pub const fn shows_with(self, show: fn(&Session) -> String) -> Setting {
+        Setting { shows_with: Some(show), ..self }
     }
 
     /// The words that it can be set to.
@@ -116,6 +122,7 @@ impl Setting {
     pub fn describe(&self, session: &mut Session) -> String {
         let value = self.get(session);
         match self.shows {
+            _ if let Some(show) = self.shows_with => show(session),
             "" => format!("The current value of '{}' is \"{value}\".", self.name),
             sentence => sentence.replace("{}", &value),
         }

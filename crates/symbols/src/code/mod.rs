@@ -2,6 +2,7 @@
 
 pub(crate) mod amd;
 mod flow;
+pub(crate) mod nvidia;
 pub(crate) mod stack_stores;
 pub(crate) mod x86;
 

@@ -150,6 +150,10 @@ impl Elf {
         if sections.is_empty() {
             sections = read_segments(header, &image).map_err(|error| OpenError::Damaged(error.to_string()))?;
         }
+        // NVIDIA's driver loads a function when it is first used, and leaves the others at 0.
+        let is_absent =
+            |section: &&mut Section| machine == Machine::Nvidia && section.is_code() && section.address == 0;
+        sections.iter_mut().filter(is_absent).for_each(|section| section.flags = elf::SectionFlags(0));
         Ok(Elf {
             machine,
             flags: header.e_flags(LE).0,
@@ -166,9 +170,11 @@ impl Elf {
         self.sections.iter().find(|section| section.name == name)
     }
 
-    /// The loaded section that holds `address`.
+    /// The loaded section that holds `address`. Those of a cubin that are at 0 are in other address spaces, or in none.
     pub fn section_at(&self, address: u64) -> Option<&Section> {
-        self.sections.iter().find(|section| section.is_loaded() && section.range().contains(&address))
+        let is_placed =
+            |section: &Section| section.is_loaded() && (section.address != 0 || self.machine != Machine::Nvidia);
+        self.sections.iter().find(|section| is_placed(section) && section.range().contains(&address))
     }
 
     /// The addresses of its code, in order.

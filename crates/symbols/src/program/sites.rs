@@ -1,5 +1,6 @@
 //! Where breakpoints go.
 
+use std::ops::Range;
 use std::path::Path;
 
 use lanedb_machine::FileAddress;
@@ -247,7 +248,7 @@ impl ObjectFile {
     }
 
     /// The first of `rows` in each block, as in GDB. A GPU runs both arms of a branch, so there it is each function's,
-    /// and in Python and AMD's optimized code that of each copy of the line.
+    /// and in Python and in optimized code that of each copy of the line.
     fn sites_of_line(&self, rows: &[(Row, &SourceFile)]) -> Vec<Site> {
         let (mut blocks, mut codes) = (FxHashSet::default(), FxHashMap::default());
         let mut sites: Vec<Site> = Vec::new();
@@ -291,8 +292,8 @@ impl ObjectFile {
     fn scopes_of_line(&self, address: u64, source: &SourceLine) -> Vec<Die<'_>> {
         let mut scopes = self.scopes_at(address);
         let foreign = |die: &Die| {
-            die.is_function()
-                && die.declared_at().is_some_and(|start| start.file != source.file || start.line > source.line)
+            let is_later = |start: SourceLine| start.file != source.file || start.line > source.line;
+            die.is_function() && die.declared_at().map_or_else(|| self.is_undescribed_call(*die, source), is_later)
         };
         if let Some(own) = scopes.iter().rposition(|die| die.is_function() && !foreign(die)) {
             scopes.truncate(scopes[own..].iter().position(foreign).map_or(scopes.len(), |call| own + call));
@@ -300,7 +301,14 @@ impl ObjectFile {
         scopes
     }
 
-    /// The rows of `source` that are the own code of `function`. Each comes with its end.
+    /// Whether `die` is a call that `source` makes, and that nvcc has inlined with only `-lineinfo`.
+    fn is_undescribed_call(&self, die: Die, source: &SourceLine) -> bool {
+        self.machine() == Machine::Nvidia
+            && die.declared_at().is_none()
+            && die.source_line(gimli::DW_AT_call_file, gimli::DW_AT_call_line).as_ref() == Some(source)
+    }
+
+    /// The rows of `source` that are the own code of `function`, or of such calls. Each comes with its end.
     pub(super) fn rows_of_line(&self, function: Die, source: &SourceLine) -> Vec<(Row, u64)> {
         let is_own = |row: &Row| {
             row.line == source.line
@@ -310,6 +318,11 @@ impl ObjectFile {
         };
         let rows = function.ranges().flat_map(|range| function.unit.lines(function.debug).with_ends(range));
         let mut rows: Vec<_> = rows.filter(|(row, _)| is_own(row)).collect();
+        let calls = function.children().filter(|&die| self.is_undescribed_call(die, source));
+        if let Some(&(own, _)) = rows.first() {
+            let as_own = |code: Range<u64>| (Row { address: code.start, ..own }, code.end);
+            rows.extend(calls.flat_map(|call| call.ranges()).map(as_own));
+        }
         rows.sort_by_key(|(row, _)| row.address);
         rows
     }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use lanedb_machine::FileAddress;
 use lanedb_symbols::{Entity, Matching, ObjectFile, TypeKind};
-use lanedb_testkit::{Program, Test};
+use lanedb_testkit::{Program, Test, repository};
 use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex};
 
@@ -12,8 +12,13 @@ use crate::support::{global, stop, type_named};
 const FILE: &str = "classes.cu";
 
 pub fn all() -> Vec<Test> {
-    let test = |gpu: &'static str| Test::new(format!("cuda::classes::{gpu}"), move || classes(gpu));
-    ["sm_75", "sm_90", "sm_120"].map(test).into()
+    let tests = |gpu: &'static str| {
+        [
+            Test::new(format!("cuda::classes::{gpu}"), move || classes(gpu)),
+            Test::new(format!("cuda::unrolled::{gpu}"), move || each_unrolled_copy_has_a_site(gpu)),
+        ]
+    };
+    ["sm_75", "sm_90", "sm_120"].into_iter().flat_map(tests).collect()
 }
 
 /// A cubin as the driver hands it over, with an address for each section that is loaded.
@@ -49,6 +54,21 @@ fn loaded(file: &[u8]) -> Result<Vec<u8>> {
         }
     }
     Ok(image)
+}
+
+fn each_unrolled_copy_has_a_site(gpu: &str) -> Result<()> {
+    let path = "crates/symbols/tests/programs/unrolled.cu";
+    let file = Program::new(path).level(2).flags(["-cubin".into(), format!("-arch={gpu}")]).build()?;
+    let cubin = ObjectFile::from_bytes(path, loaded(&std::fs::read(file)?)?)?;
+    let source = std::fs::read_to_string(repository().join(path))?;
+    let marked = (1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once("// copies ")?.1)));
+    let (expected, found): (Vec<_>, Vec<_>) = marked
+        .map(|(line, copies)| {
+            (format!("{line}: {copies}"), format!("{line}: {}", cubin.line_sites("unrolled.cu", line).sites.len()))
+        })
+        .unzip();
+    assert_eq!((found.len(), found), (10, expected));
+    Ok(())
 }
 
 fn classes(gpu: &str) -> Result<()> {

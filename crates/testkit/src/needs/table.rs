@@ -16,6 +16,7 @@ pub const ALL: &[&Need] = &[
     &ROCRAND,
     &LINTERS,
     &NVCC,
+    &NVDISASM,
     &NVIDIA,
     &CUDA_PYTHON,
     &DEJAGNU,
@@ -66,6 +67,14 @@ pub const NVCC: Need = Need {
         "python3 -m venv . && bin/pip install --quiet --target . nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 \
             nvidia-nvvm==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85",
     ),
+};
+
+/// NVIDIA's disassembler, in `nvidia/cu13/bin`.
+pub const NVDISASM: Need = Need {
+    name: "nvdisasm",
+    used_for: Use::Tests,
+    after: &[&PYTHON],
+    source: Source::Script("python3 -m venv . && bin/pip install --quiet --target . nvidia-cuda-nvdisasm==13.2.86"),
 };
 
 /// An NVIDIA GPU, with the CUDA toolkit on the path.

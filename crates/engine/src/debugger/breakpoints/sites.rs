@@ -2,6 +2,7 @@
 
 use crate::breakpoint::BreakpointKind;
 use crate::debugger::Debugger;
+use crate::ids::TargetId;
 use crate::notice::Warning;
 
 impl Debugger {
@@ -33,6 +34,8 @@ impl Debugger {
                 }
             }
         }
+        process.hooks = process.find_hooks();
+        process.hooks.iter().for_each(|&(.., address)| wanted.add(TargetId::host(inferior), address, None));
         process.control.destinations().for_each(|(thread, address)| wanted.add_for(thread, address, None));
         for (address, error) in process.replace_sites(wanted) {
             self.warn(Warning::BreakpointNotInserted(address, error));

@@ -12,6 +12,7 @@ use crate::debugger::Debugger;
 use crate::error::Result;
 use crate::ids::{TargetId, ThreadKey};
 use crate::inferior::control::Fork;
+use crate::inferior::launches::Launch;
 use crate::inferior::process::Process;
 use crate::notice::{Notice, Warning};
 
@@ -117,7 +118,7 @@ impl Debugger {
         more
     }
 
-    pub(super) fn collect_from(&mut self, target: TargetId) -> Result<bool> {
+    pub(crate) fn collect_from(&mut self, target: TargetId) -> Result<bool> {
         for _ in 0..BATCH {
             let Some(process) = self.inferiors.process_mut().filter(|process| process.is_live()) else {
                 return Ok(false);
@@ -149,6 +150,9 @@ impl Debugger {
             Event::Forked { thread, pid, vfork } => return self.on_fork(Fork { thread: key(thread), pid, vfork }),
             Event::SystemCall { thread, number, returning } => {
                 self.catch(key(thread), &Incident::SystemCall { number, returning })?;
+            }
+            Event::Launched { task, agent, dispatch, kernel } => {
+                self.process_mut()?.note_launch(Launch { target, agent, dispatch, kernel }, task);
             }
             Event::Overwritten(ids) => self.reread_overwritten(target, &ids),
             Event::ReachedPresent => self.process_mut()?.control.replaying = None,

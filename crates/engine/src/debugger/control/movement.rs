@@ -146,7 +146,11 @@ impl Debugger {
             if ty.language() == Language::Python {
                 return self.numba_result(&frame, ty);
             }
-            if let Some(address) = *address {
+            let of_call = || {
+                let target = self.process().ok()?.target(stack.thread.target);
+                target.result_address(stack.thread.focus(stack.lane), ty.size()?)
+            };
+            if let Some(address) = address.or_else(of_call) {
                 return self.evaluate_in(&frame, |evaluator| evaluator.fetch(&Value::at(ty.clone(), address))).ok();
             }
             let location = stack.architecture.return_location(&lanedb_expr::shape(ty), stack.lane)?;

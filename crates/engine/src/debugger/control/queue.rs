@@ -20,6 +20,9 @@ impl Debugger {
             return Ok(());
         }
         let (pc, dummy_frames) = (process.pc(thread)?, process.control.dummy_frames(thread).count());
+        if thread.is_host() {
+            self.serve_hooks(pc)?;
+        }
         // Another thread may change the value before this stop's turn.
         let (hits, reason) = match &reason {
             StopReason::Watchpoints(triggers) => (self.watch_hits(thread, triggers), reason),

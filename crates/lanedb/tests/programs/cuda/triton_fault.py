@@ -11,5 +11,5 @@ def fill(out, stride, size: tl.constexpr):
     tl.store(out + offsets, 1.0)  # @triton-store
 
 
-fill[(1,)](torch.zeros(128, device="cuda"), 1 << 30, 128)
+fill[(1,)](torch.zeros(128, device="cuda"), 1 << 30, 128)  # @triton-launch
 torch.cuda.synchronize()

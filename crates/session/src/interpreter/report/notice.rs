@@ -109,6 +109,15 @@ impl Session {
                     .explanation
                     .iter()
                     .for_each(|explanation| outln!(self, "{}", lanedb_render::escape_lines(explanation)));
+                if let Some(site) = self.debugger.launch_site(stop.at.thread) {
+                    let calls: Vec<_> = site.calls.iter().map(|call| format!("{}:{}", call.file, call.line)).collect();
+                    let when = if site.is_certain { "" } else { "last " };
+                    outln!(
+                        self,
+                        "The kernel was {when}launched at {}.",
+                        lanedb_render::escape_lines(&calls.join(" from "))
+                    );
+                }
             }
             Cause::HistoryStart => outln!(self, "\nNo more reverse-execution history."),
             Cause::Interrupted => {

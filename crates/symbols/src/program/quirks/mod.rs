@@ -1,6 +1,7 @@
 //! Corrections to the functions, variables and types of particular processors and compilers.
 
 mod amd;
+mod copies;
 pub(crate) mod numba;
 mod nvidia;
 pub(crate) mod opencl;
@@ -11,7 +12,8 @@ pub(crate) mod x86;
 use lanedb_machine::Space;
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::amd::{KernelArgument, OptimizedCode, is_stale_counter, is_triton_statement};
+pub(crate) use self::amd::{KernelArgument, is_triton_statement};
+pub(crate) use self::copies::{OptimizedCode, is_stale_counter};
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, without_forwarders};
 use crate::dwarf::Die;
 use crate::elf::{Machine, Symbol};

@@ -5,8 +5,6 @@
 
 mod arguments;
 mod assignments;
-mod copies;
-mod counters;
 mod masks;
 mod shared;
 
@@ -15,8 +13,7 @@ use lanedb_amdgcn::Subtarget;
 use lanedb_machine::{Register, Space};
 
 pub(crate) use self::arguments::KernelArgument;
-pub(crate) use self::copies::OptimizedCode;
-pub(crate) use self::counters::is_stale_counter;
+use super::is_stale_counter;
 use crate::code::amd::subtarget;
 use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;

@@ -1,17 +1,6 @@
-//! The little that stepping must know of NVIDIA's instructions, from Volta on. `cuobjdump -sass` shows these encodings.
+//! What stepping must know of an instruction.
 
-use crate::sass::INSTRUCTION_SIZE;
-
-/// A GPU's compute capability, such as 90.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Generation(u32);
-
-impl Generation {
-    /// `architecture` is such as `sm_90`.
-    pub fn of(architecture: &str) -> Generation {
-        Generation(architecture.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().unwrap_or(0))
-    }
-}
+use crate::{Bits, Generation, Instruction};
 
 /// What an instruction may do to the flow of a warp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +13,7 @@ pub enum Flow {
     Back(u64),
     /// It may jump anywhere.
     Indirect,
+    /// It may end its lanes.
     Exit,
     /// It stops the warp, as a breakpoint does.
     Trap,
@@ -39,7 +29,12 @@ pub enum Flow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Barrier {
     /// So many of the block's warps, or all of them, at any barrier with this id.
-    Named { id: u8, warps: Option<usize> },
+    Named {
+        /// The barrier's number.
+        id: u8,
+        /// How many warps, if not all.
+        warps: Option<usize>,
+    },
     /// The four warps that share a matrix instruction.
     WarpGroup,
     /// Other blocks, or warps that only a register names.
@@ -47,25 +42,21 @@ pub enum Barrier {
 }
 
 impl Flow {
-    pub fn of(instruction: &[u8; INSTRUCTION_SIZE as usize], generation: Generation) -> Flow {
+    /// That of one instruction.
+    pub fn of(instruction: &Instruction, generation: Generation) -> Flow {
         const BAR_WITH_CONSTANTS: u64 = 0xb1d;
         const ARRIVE_ONLY: u64 = 1;
-        let bits = u128::from_le_bytes(*instruction);
-        let field = |start: u32, length: u32| (bits >> start) as u64 & ((1 << length) - 1);
-        // The three bits above these say only what kind of operands it has.
-        match field(0, 9) {
+        let bits = Bits::of(instruction);
+        let field = |start, length| bits.field(start, length);
+        match bits.opcode() {
             // BSSY only notes where lanes will meet again.
             0x145 => Flow::Straight,
             0x141 => Flow::Join,
             0x148 => Flow::WarpSync,
             0x14d => Flow::Exit,
             0x15c => Flow::Trap,
-            // BRA, and CALL.REL, which serves as a branch too. They count in words, from the next instruction.
-            0x144 | 0x147 => {
-                let high = (field(34, 48) << 16) as i64 >> 16;
-                let words = if generation.0 >= 90 { high << 8 | field(16, 8) as i64 } else { high };
-                u64::try_from(-4 * words - INSTRUCTION_SIZE as i64).map_or(Flow::Control, Flow::Back)
-            }
+            // BRA, and CALL.REL, which serves as a branch too.
+            0x144 | 0x147 => u64::try_from(-bits.distance(generation)).map_or(Flow::Control, Flow::Back),
             // BRX, JMP, JMX, BRXU and JMXU.
             0x149 | 0x14a | 0x14c | 0x158 | 0x159 => Flow::Indirect,
             // ENDCOLLECTIVE; CALL.ABS, RET and their kin.

@@ -4,13 +4,17 @@
 //! completes the statement, such as its store or its last addition, and all those have one column. This calls them the
 //! line's roots. A copy starts at the line's first instruction after the root before it.
 
+mod counters;
+
 use std::collections::BTreeSet;
 
 use lanedb_amdgcn::{Effect, Outline};
+use lanedb_machine::FileAddress;
 use rustc_hash::FxHashMap;
 
-use super::counters::{Counters, greatest_common_divisor};
-use crate::code::{FlowGraph, amd};
+pub(crate) use self::counters::is_stale_counter;
+use self::counters::{Counters, greatest_common_divisor};
+use crate::code::{FlowGraph, amd, nvidia};
 use crate::dwarf::quirks::amd::is_optimized;
 use crate::dwarf::{Die, Row};
 use crate::elf::Machine;
@@ -22,7 +26,7 @@ const MOST_INSTRUCTIONS: usize = 1 << 16;
 /// The widest access. A larger value is moved by several.
 const WIDEST_ACCESS: i64 = 16;
 
-/// The code of an optimized function for one of AMD's GPUs, with the calls that are inlined in it.
+/// The code of an optimized function for a GPU, with the calls that are inlined in it.
 pub(crate) struct OptimizedCode {
     object: ObjectFile,
     instructions: Vec<Outline>,
@@ -52,7 +56,8 @@ impl Operation<'_> {
 
     /// What it does, in a word that the copies of one operation share whatever their operands are.
     fn family(&self) -> &'static str {
-        match (&self.instruction.effect, self.instruction.mnemonic.split('_').nth(1).unwrap_or_default()) {
+        let mnemonic = self.instruction.mnemonic;
+        match (&self.instruction.effect, mnemonic.split('_').nth(1).unwrap_or(mnemonic)) {
             (Effect::Access { stores: true, .. }, _) => "store",
             (Effect::Access { .. }, _) => "load",
             (_, "fmac" | "fmaak" | "fmamk" | "mac" | "mad") => "fma",
@@ -74,10 +79,23 @@ impl Operation<'_> {
 
 impl OptimizedCode {
     pub fn of(object: &ObjectFile, function: Die) -> Option<OptimizedCode> {
-        let range =
-            function.ranges().next().filter(|_| object.machine() == Machine::AmdGpu && is_optimized(function))?;
-        let instructions = amd::instructions(object.elf(), range)?;
+        let (range, elf) = (function.ranges().next()?, object.elf());
+        // One line of Triton's is many elements' instructions, which are no copies.
+        let is_python = || {
+            let row = object.line_at(FileAddress(range.start));
+            row.is_some_and(|row| row.file.path().extension().is_some_and(|extension| extension == "py"))
+        };
+        let instructions = match object.machine() {
+            Machine::AmdGpu if is_optimized(function) => amd::instructions(elf, range)?,
+            // Only `nvcc -G` maps its registers.
+            Machine::Nvidia if !elf.has(".nv_debug_info_reg_sass") && !is_python() => nvidia::instructions(elf, range)?,
+            _ => return None,
+        };
         Some(OptimizedCode { object: object.clone(), flow: amd::flow_graph(&instructions), instructions })
+    }
+
+    fn is_nvidias(&self) -> bool {
+        self.object.machine() == Machine::Nvidia
     }
 
     /// The addresses, of which one is passed each time that a line runs. `rows` are its own, each with its end.
@@ -110,11 +128,16 @@ impl OptimizedCode {
             entries =
                 Counters::around(&self.object, *root).changes(*first, later.filter(|it| it > first && it <= root));
         }
-        entries
+        // NVIDIA's driver takes a breakpoint on a barrier, and never stops there.
+        let barrier_at = |address| {
+            let index = self.instructions.binary_search_by_key(&address, |it| it.address).ok()?;
+            Some(&self.instructions[index]).filter(|it| self.is_nvidias() && it.mnemonic == "barrier")
+        };
+        entries.into_iter().map(|address| barrier_at(address).map_or(address, |barrier| barrier.next)).collect()
     }
 
     /// Where the roots of the line with these `rows` are.
-    pub(super) fn root_addresses(&self, rows: &[(Row, u64)]) -> Vec<u64> {
+    fn root_addresses(&self, rows: &[(Row, u64)]) -> Vec<u64> {
         self.roots(&self.operations(rows))
     }
 
@@ -126,6 +149,8 @@ impl OptimizedCode {
             instructions.iter().map(move |instruction| Operation { instruction, row })
         };
         let mut operations: Vec<_> = rows.iter().flat_map(of_row).take(MOST_INSTRUCTIONS).collect();
+        // nvcc gives a line the instructions that join the lanes again after it, which run even if the line doesn't.
+        operations.retain(|it| !self.is_nvidias() || it.weight() > 0);
         operations.sort_by_key(|it| self.flow.order(it.address()));
         operations
     }
@@ -148,7 +173,15 @@ impl OptimizedCode {
         let Some(last) = last else { return Vec::new() };
         let (counters, is_in_loop) = (Counters::around(&self.object, last.address()), loops(last.address()));
         let steps = counters.steps().filter(|_| !is_in_loop);
-        let mut roots = like_last(operations, last, steps);
+        // With no columns to tell the parts of a line apart, what only fetches operands would hide how often it runs.
+        let counts = |it: &Operation| it.family() == last.family() || !nvidia::FETCHING.contains(&it.family());
+        let counted: Vec<_> = operations.iter().copied().filter(|it| !self.is_nvidias() || counts(it)).collect();
+        let mut roots = like_last(&counted, last, steps);
+        // A first turn that was simplified still has its load.
+        let loads = || operations.iter().filter(|it| it.family() == "load").map(Operation::address);
+        if self.is_nvidias() && roots.len() > 2 && loads().count() == roots.len() + 1 {
+            roots = loads().collect();
+        }
         // With more than the loop has turns, each turn has several, as one that adds vectors does.
         if let Some(steps) = steps.filter(|&steps| roots.len() > steps)
             && let Some(turns) =
@@ -156,7 +189,8 @@ impl OptimizedCode {
         {
             roots = last_of_each(&roots, turns);
         }
-        if !is_in_loop && counters.is_empty() {
+        // nvcc describes no variables in optimized code, so a loop that it unrolled completely leaves no trace.
+        if !is_in_loop && counters.is_empty() && !self.is_nvidias() {
             // Outside any loop, only alternatives are copies.
             roots.reverse();
             roots.dedup_by(|earlier, later| self.flow.follows(*later, *earlier));
