@@ -35,6 +35,19 @@ fn run(bench: &Harness) -> Result<()> {
         bench.compare(&format!("recording {kernel}"), "ms", recorded * 1e3, ("exec on one core", plain * 1e3));
     }
 
+    let program = Program::new("xtask/src/bench/managed.hip").level(2).build()?;
+    let milliseconds = |kind| -> Result<f64> {
+        let output = measure(5, batch(bench.lanedb(), &["record", "run"]).arg(&program).arg(kind))?.output;
+        ensure!(output.contains("exited normally"), "it printed:\n{output}");
+        Ok(figures(&output, "seconds").iter().sum::<f64>() * 1e3)
+    };
+    bench.compare(
+        "recording 4 MB of managed memory",
+        "ms",
+        milliseconds("managed")?,
+        ("device memory", milliseconds("device")?),
+    );
+
     let short = slowest_step(bench, 1, 100)?;
     for (what, groups, rounds) in [("one group's 500,000 rounds", 1, 500_000), ("256 groups' 3,000 rounds", 256, 3_000)]
     {

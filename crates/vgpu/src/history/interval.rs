@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use lanedb_target::{Watch, Writer};
 
+use super::shadow::Written;
 use crate::execute::{Dispatch, Group};
 
 /// One thing that happened on the GPU.
@@ -27,6 +28,8 @@ pub(super) fn fingerprint(group: &Group) -> u16 {
 pub(super) struct ExternalWrite {
     pub memory: Watch,
     pub writer: Writer,
+    /// If `memory` is a page, and only some of its bytes changed.
+    pub written: Option<Box<Written>>,
 }
 
 /// The part of a run between two checkpoints.

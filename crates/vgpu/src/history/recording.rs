@@ -142,9 +142,16 @@ impl Recording {
     fn find_host_writes(&mut self, among: Range<u64>) {
         self.writable.clear();
         for change in self.shadow.changes(&self.memory, among) {
-            self.keep_page(change.page, Some(&change.before));
-            change.ranges.into_iter().for_each(|range| self.note(global(range), Writer::Host));
+            self.keep_page(change.page, Some(change.before()));
+            let (memory, extra) = (global(change.page * PAGE..(change.page + 1) * PAGE), size_of_val(&*change.written));
+            self.note_write(ExternalWrite { memory, writer: Writer::Host, written: Some(change.written) }, extra);
         }
+    }
+
+    /// `extra` is the bytes that it owns.
+    fn note_write(&mut self, write: ExternalWrite, extra: usize) {
+        self.grow((size_of_val(&write) + extra) as u64).afterwards.push(write);
+        self.close();
     }
 
     fn save(&mut self, address: u64, size: u64) {
@@ -236,8 +243,7 @@ impl Recorder for Recording {
 
     fn note(&mut self, memory: Watch, writer: Writer) {
         let callers = if let Writer::Transfer(callers) = &writer { size_of_val(&callers[..]) } else { 0 };
-        self.grow((size_of::<ExternalWrite>() + callers) as u64).afterwards.push(ExternalWrite { memory, writer });
-        self.close();
+        self.note_write(ExternalWrite { memory, writer, written: None }, callers);
     }
 
     fn settle(&mut self) {

@@ -164,7 +164,12 @@ fn overlaps(write: &ExternalWrite, memory: &Watch, owner: Option<LoggedWave>) ->
         _ => true,
     };
     let (start, end) = (memory.address.offset, memory.address.offset.saturating_add(memory.length));
-    same_copy && address.space == memory.address.space && address.offset < end && start < address.offset + length
+    let within = || start.saturating_sub(address.offset)..end - address.offset;
+    same_copy
+        && address.space == memory.address.space
+        && address.offset < end
+        && start < address.offset + length
+        && write.written.as_ref().is_none_or(|written| written.touches(within()))
 }
 
 impl Replay<'_> {
