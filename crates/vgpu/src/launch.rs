@@ -70,6 +70,11 @@ impl Launch {
 }
 
 impl Kernel {
+    /// Whether it has the means to call `printf`.
+    pub(crate) fn may_print(&self) -> bool {
+        self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer" || kind == "printf_buffer")
+    }
+
     /// What the program's library knows it as.
     pub(crate) fn describe(&self) -> lanedb_wire::Kernel {
         let span = |argument: &Argument| Span { address: argument.offset.into(), size: argument.size.into() };
@@ -80,7 +85,7 @@ impl Kernel {
             private_size: self.private_size,
             registers: self.vgprs,
             largest_block: self.max_group_size,
-            may_print: self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer" || kind == "printf_buffer"),
+            may_print: self.may_print(),
             allows_partial_groups: self.allows_partial_groups,
             chip: describe_chip(self.subtarget),
         }

@@ -7,25 +7,30 @@
 //! A [`Reply`] comes back on a *line*. Line 0 is the socket itself; the library opens another for each thread that
 //! waits at the same time, so that a thread stopped in a debugger holds up no other.
 //!
+//! Most of that traffic goes round the socket, through an [`Exchange`].
+//!
 //! Both ends come from one binary, which is why the format has a [`VERSION`] and no means to evolve.
 
 mod access;
 mod codec;
 pub mod compiler;
+mod exchange;
 pub mod launch;
 mod messages;
 mod range;
+mod spinner;
 mod wait;
 
 pub use access::{HostAccess, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
+pub use exchange::{Exchange, GpuEnd, ProgramEnd};
 pub use lanedb_texture as texture;
 pub use messages::*;
 pub use range::{Binding, Declaration, NdRange, Reach};
 pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The environment variables that the library reads.
 pub mod variables {

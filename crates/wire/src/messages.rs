@@ -31,6 +31,8 @@ pub enum Request {
     Call { line: u32, call: Call },
     /// Brings a sealed memfd for the next call.
     Lend,
+    /// Says only that there is something in the [`Exchange`](crate::Exchange).
+    Wake,
 }
 
 /// A range of addresses.
@@ -112,6 +114,10 @@ pub enum Call {
     PreferImages,
     /// Gives [`Reply::Declaration`], for the kernel with this [`Kernel::id`].
     Declaration { kernel: u64 },
+    /// Gives [`Reply::Done`], with a memfd that is an [`Exchange`](crate::Exchange).
+    OpenExchange,
+    /// Is answered once all operations so far have ended: those of one device's queues, or with `None` of all.
+    WaitForAll { device: Option<u32> },
 }
 
 /// The part of a file that [`Call::Map`] maps, and where.

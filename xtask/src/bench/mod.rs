@@ -12,6 +12,7 @@ mod ranks;
 mod reverse;
 mod runtime;
 mod startup;
+mod threads;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,6 +26,7 @@ const ALL: &[Benchmark] = &[
     condition::BENCHMARK,
     numba::BENCHMARK,
     runtime::BENCHMARK,
+    threads::BENCHMARK,
     kernels::BENCHMARK,
     grid::BENCHMARK,
     reverse::BENCHMARK,

@@ -89,6 +89,8 @@ pub struct Gpu {
     callbacks: callbacks::Callbacks,
     /// What the current call waits for once it has let go of the lock.
     awaited: Vec<Point>,
+    /// The same, for all work of one of the virtual GPU's devices, or with `None` inside of every one.
+    awaited_device: Option<Option<u32>>,
     /// The same, for queues that it has got too far ahead of.
     throttled: Vec<Point>,
     watch: checking::Watch,
@@ -305,6 +307,7 @@ impl Gpu {
             user_objects: Default::default(),
             callbacks: Default::default(),
             awaited: Vec::new(),
+            awaited_device: None,
             throttled: Vec::new(),
             watch: Default::default(),
         }))
@@ -314,8 +317,9 @@ impl Gpu {
         let take = |points: &mut Vec<Point>| (!points.is_empty()).then(|| std::mem::take(points));
         let wait = take(&mut self.awaited).map(|points| Call::Wait { points });
         let throttle = take(&mut self.throttled).map(|points| Call::Throttle { points });
-        self.watch.has_waited |= wait.is_some();
-        wait.into_iter().chain(throttle).map(|call| self.connection.begin(call)).collect()
+        let all = self.awaited_device.take().map(|device| Call::WaitForAll { device });
+        self.watch.has_waited |= wait.is_some() || all.is_some();
+        wait.into_iter().chain(all).chain(throttle).map(|call| self.connection.begin(call)).collect()
     }
 
     /// Succeeds if the GPU has reached all of `points`.

@@ -23,6 +23,7 @@ pub(super) const NON_BLOCKING: u32 = 1;
 const DEPTH: u64 = 4096;
 /// The most streams at a time, since one message may name them all.
 const MOST_STREAMS: usize = 32768;
+const FEW_STREAMS: usize = 8;
 
 thread_local! {
     static DEFAULT_STREAM: Cell<Handle> = const { Cell::new(LEGACY) };
@@ -296,6 +297,11 @@ impl Gpu {
 
     /// Has the current call wait for all work on a device, or on every device.
     pub fn await_device(&mut self, device: Option<u32>) {
-        self.awaited.extend(self.tails(device));
+        // Naming each of many streams would make a wait cost as much as there are.
+        if self.streams.count > FEW_STREAMS && self.awaited_device.is_none() {
+            self.awaited_device = Some(device.map(|device| self.physical(device)));
+        } else {
+            self.awaited.extend(self.tails(device));
+        }
     }
 }

@@ -8,8 +8,9 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use lanedb_wire::{Call, Failure, Reply, Request, Span, VERSION, Welcome};
+use lanedb_wire::{Call, Failure, Reply, Request, Span, VERSION, Welcome, frame};
 
+use super::shortcut::{self, Shortcut, this_core};
 use super::socket::{self, out_of_the_way};
 use super::{Backing, Output, complain, server};
 use crate::status::{Error, Result, STICKY_ERROR};
@@ -19,12 +20,20 @@ pub struct Connection {
     requests: Arc<Line>,
     /// Line `n + 1` is at `n`. One that nobody else holds is free.
     lines: Vec<Arc<Line>>,
+    /// Where in `lines` to look for a free one after the first few.
+    cursor: usize,
+}
+
+/// What all lines of a connection share.
+struct Link {
+    is_lost: AtomicBool,
+    shortcut: Shortcut,
 }
 
 struct Line {
     socket: ManuallyDrop<UnixStream>,
-    /// Shared by all lines of a connection.
-    lost: Arc<AtomicBool>,
+    number: u32,
+    link: Arc<Link>,
 }
 
 /// A call whose reply may be long in coming, and is waited for with no lock held.
@@ -44,7 +53,11 @@ impl Connection {
             let (Reply::Welcome { welcome }, file) = socket::receive(&socket)? else {
                 return Err(io::Error::other("lanedb did not answer as expected"));
             };
-            Ok((Connection { requests: Line::new(socket, Arc::default()), lines: Vec::new() }, welcome, file))
+            socket::send(&socket, &Request::Call { line: 0, call: Call::OpenExchange }, &[])?;
+            let (_, exchange) = socket::receive(&socket)?;
+            let shortcut = shortcut::open(&exchange.ok_or_else(|| io::Error::other("lanedb could not share memory"))?)?;
+            let requests = Line::new(socket, 0, Arc::new(Link { is_lost: false.into(), shortcut }));
+            Ok((Connection { requests, lines: Vec::new(), cursor: 0 }, welcome, file))
         };
         server::find().and_then(|socket| greet(socket).ok()).map_or_else(|| greet(server::start()?), Ok)
     }
@@ -59,7 +72,19 @@ impl Connection {
     }
 
     pub fn send_with(&self, request: &Request, descriptors: &[RawFd]) -> Result {
-        self.requests.attempt(|socket| socket::send(socket, request, descriptors))
+        let (bytes, shortcut) = (frame(request), &self.requests.link.shortcut);
+        self.requests.attempt(|socket| {
+            if !descriptors.is_empty() || !shortcut.post(&bytes) {
+                shortcut.will_bypass();
+                return socket::send_bytes(socket, &bytes, descriptors);
+            }
+            if shortcut.must_wake() { socket::send(socket, &Request::Wake, &[]) } else { Ok(()) }
+        })
+    }
+
+    fn send_call(&self, line: &Line, call: Call) -> Result {
+        line.link.shortcut.will_call(line.number);
+        self.send(&Request::Call { line: line.number, call })
     }
 
     /// Gives the GPU a file for the next call.
@@ -74,7 +99,7 @@ impl Connection {
 
     /// The same, for a call whose reply may bring a descriptor.
     pub fn call_for_file(&self, call: Call) -> Result<(Reply, Option<OwnedFd>)> {
-        self.send(&Request::Call { line: 0, call })?;
+        self.send_call(&self.requests, call)?;
         self.requests.reply()
     }
 
@@ -92,18 +117,30 @@ impl Connection {
 
     /// Makes a call that the GPU answers when it can.
     pub fn begin(&mut self, call: Call) -> Result<Waiting> {
-        let index = match self.lines.iter().position(|line| Arc::strong_count(line) == 1) {
+        let index = match self.free_line() {
             Some(free) => free,
             None => self.open_line()?,
         };
-        self.send(&Request::Call { line: index as u32 + 1, call })?;
+        self.send_call(&self.lines[index], call)?;
         Ok(Waiting(self.lines[index].clone()))
+    }
+
+    /// The first few have mailboxes, and so are preferred. The rest are taken in turn, as the oldest is soonest free.
+    fn free_line(&mut self) -> Option<usize> {
+        const PREFERRED: usize = 2;
+        let count = self.lines.len();
+        let mut candidates = (0..count.min(PREFERRED)).chain(self.cursor..count).chain(0..self.cursor);
+        let free = candidates.find(|&index| Arc::strong_count(&self.lines[index]) == 1)?;
+        if free >= PREFERRED {
+            self.cursor = free;
+        }
+        Some(free)
     }
 
     fn open_line(&mut self) -> Result<usize> {
         let (ours, theirs) = UnixStream::pair().map_err(|_| Error::OperatingSystem)?;
         self.send_with(&Request::OpenLine, &[theirs.as_raw_fd()])?;
-        self.lines.push(Line::new(out_of_the_way(ours), self.requests.lost.clone()));
+        self.lines.push(Line::new(out_of_the_way(ours), self.lines.len() as u32 + 1, self.requests.link.clone()));
         Ok(self.lines.len() - 1)
     }
 }
@@ -115,17 +152,17 @@ impl Waiting {
 }
 
 impl Line {
-    fn new(socket: UnixStream, lost: Arc<AtomicBool>) -> Arc<Line> {
-        Arc::new(Line { socket: ManuallyDrop::new(socket), lost })
+    fn new(socket: UnixStream, number: u32, link: Arc<Link>) -> Arc<Line> {
+        Arc::new(Line { socket: ManuallyDrop::new(socket), number, link })
     }
 
     /// After one failure no descriptor is touched again: the program may have closed it and opened another.
     fn attempt<T>(&self, action: impl FnOnce(&UnixStream) -> io::Result<T>) -> Result<T> {
-        if self.lost.load(Ordering::Relaxed) {
+        if self.link.is_lost.load(Ordering::Relaxed) {
             return Err(Error::ContextIsDestroyed);
         }
         action(&self.socket).map_err(|error| {
-            if !self.lost.swap(true, Ordering::Relaxed) {
+            if !self.link.is_lost.swap(true, Ordering::Relaxed) {
                 let closed = matches!(error.raw_os_error(), Some(libc::EBADF | libc::ENOTSOCK));
                 let why = if closed { "the program closed its descriptor".to_owned() } else { error.to_string() };
                 complain(format_args!("the connection to the virtual GPU is lost ({why}); HIP calls fail from now on"));
@@ -135,6 +172,9 @@ impl Line {
     }
 
     fn reply(&self) -> Result<(Reply, Option<OwnedFd>)> {
+        if let Some(reply) = self.link.shortcut.reply(self.number, this_core()) {
+            return Ok((reply, None));
+        }
         match self.attempt(socket::receive)? {
             (Reply::Abort, _) => std::process::abort(),
             (Reply::Failed { failure, message }, _) => {
@@ -156,7 +196,7 @@ impl Line {
 impl Drop for Line {
     fn drop(&mut self) {
         // The number may be closed already, or be one of the program's files by now.
-        if !self.lost.load(Ordering::Relaxed) && socket::peer(&self.socket).is_ok() {
+        if !self.link.is_lost.load(Ordering::Relaxed) && socket::peer(&self.socket).is_ok() {
             // SAFETY: the socket is not used after this.
             unsafe { ManuallyDrop::drop(&mut self.socket) }
         }

@@ -7,6 +7,7 @@ mod process;
 mod python;
 pub mod saved_findings;
 mod server;
+mod shortcut;
 mod socket;
 pub mod watch;
 mod window;

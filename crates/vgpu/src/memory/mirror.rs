@@ -1,3 +1,4 @@
+use std::ffi::CStr;
 use std::ffi::c_void;
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -69,7 +70,7 @@ impl Mirror {
 
     /// Backs whole pages with a file that the program can map too, and can't resize.
     pub fn share(&self, pages: Range<u64>) -> Result<OwnedFd> {
-        let file = sealed_file(pages.end - pages.start)?;
+        let file = sealed_file(c"lanedb-shared", pages.end - pages.start)?;
         self.map(pages, &file, 0).map(|()| file)
     }
 
@@ -93,7 +94,7 @@ impl Mirror {
 
     /// Moves whole pages into a new file. Nothing may write them meanwhile.
     pub fn move_to_file(&self, pages: Range<u64>) -> Result<OwnedFd> {
-        let file = File::from(sealed_file(pages.end - pages.start)?);
+        let file = File::from(sealed_file(c"lanedb-shared", pages.end - pages.start)?);
         let mut bytes = [0; PAGE as usize];
         for page in pages.clone().step_by(PAGE as usize) {
             let source = self.pointer(page..page + PAGE).ok_or(Error::OutOfMemory)?;
@@ -151,9 +152,9 @@ impl Drop for Mirror {
 }
 
 /// A file in memory that can't be resized.
-fn sealed_file(size: u64) -> Result<OwnedFd> {
+pub(crate) fn sealed_file(name: &CStr, size: u64) -> Result<OwnedFd> {
     let make = || {
-        let file = memfd_create(c"lanedb-shared", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
+        let file = memfd_create(name, MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
         nix::unistd::ftruncate(&file, size as i64)?;
         let seals = SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL;
         fcntl(&file, FcntlArg::F_ADD_SEALS(seals)).map(|_| file)

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 
 use lanedb_check::{Allocation, Freed, MemoryKind, Misuse, Nowhere};
 use mirror::HUGE_PAGE;
+pub(crate) use mirror::sealed_file;
 pub(crate) use mirror::{Mirror, PAGE};
 use process::{Process, Transfer};
 use table::Table;

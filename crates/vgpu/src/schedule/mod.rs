@@ -6,6 +6,7 @@
 //! parked groups and with new ones, up to the number that may be resident.
 
 mod ahead;
+mod assistant;
 mod debugger;
 mod options;
 mod order;
@@ -26,6 +27,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub(crate) use assistant::Assistant;
 pub(crate) use debugger::Debugger;
 pub use options::{Options, Schedule};
 pub use progress::Completion;
@@ -91,6 +93,7 @@ struct Threads {
     pausers: usize,
     /// Completions that are being called.
     completions: usize,
+    assistance: assistant::Assistance,
     is_shut_down: bool,
 }
 
@@ -139,7 +142,7 @@ impl DerefMut for Locked<'_> {
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
-        if !self.needs_worker() {
+        if self.threads.assistance.is_coming || !self.needs_worker() {
             return;
         }
         if self.threads.idle > 0 {

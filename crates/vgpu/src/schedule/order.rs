@@ -89,7 +89,7 @@ impl State {
             && self.order.futile_turns >= FUTILE_TURNS * patience()
     }
 
-    fn is_serial(&self) -> bool {
+    pub(super) fn is_serial(&self) -> bool {
         self.is_deterministic() || self.is_watched() || self.debugger.as_ref().is_some_and(Debugger::is_settling)
     }
 
@@ -164,7 +164,7 @@ impl State {
         !self.order.run_queue.is_empty() || self.running.values().any(|progress| progress.can_start_group(self.room()))
     }
 
-    /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between.
+    /// The next turn, if one can start now. There are `workers` to share a dispatch's groups between, if any.
     pub(super) fn next_turn(&mut self, workers: usize) -> Option<Turn> {
         if self.turns_must_wait() {
             return None;
@@ -180,7 +180,7 @@ impl State {
                 let key = self.find(wave).map(|(group, _)| group.id.key());
                 key.filter(can_run).and_then(|key| self.dequeue(key))
             }
-            (_, Scope::All) => self.take_any(if self.is_serial() { 1 } else { 4 * workers as u64 }),
+            (_, Scope::All) => self.take_any(if self.is_serial() { 1 } else { (4 * workers as u64).max(1) }),
         };
         let Some((id, work)) = found else {
             if let Some(debugger) = &mut self.debugger {

@@ -104,6 +104,7 @@ impl State {
             Ok(prepared) => prepared,
             Err(error) => return Err((error, completion)),
         };
+        self.threads.assistance.consider(&launch);
         let first_wave = self.last_wave + 1;
         self.last_wave += launch.groups() * launch.waves_per_group();
         self.last_dispatch += 1;

@@ -64,6 +64,7 @@ impl State {
             self.remove_module(&module);
         }
         self.ready_queues.clear();
+        self.set_awaited(false);
         (self.client, self.tools.recorder) = (client, None);
         self.update_recorder();
         self.tools.observer.iter_mut().for_each(|observer| observer.disconnected());

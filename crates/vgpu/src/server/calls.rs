@@ -9,6 +9,7 @@ use lanedb_wire::{Call, Device, Failure, Reply, Span};
 
 use super::image;
 use super::session::Session;
+use super::shortcut;
 use crate::launch::describe_chip;
 use crate::memory::PAGE;
 use crate::{Error, Kernel, MemoryKind, Module, Result, limits, lock};
@@ -62,6 +63,11 @@ impl Session {
         let reply = match call {
             Call::Wait { points } => return self.wait(line, points, true),
             Call::Throttle { points } => return self.wait(line, points, false),
+            Call::WaitForAll { device } => return self.wait_for_all(line, device),
+            Call::OpenExchange => shortcut::open().map(|(shortcut, shared)| {
+                (self.shortcut, file) = (Some(shortcut.into()), Some(shared));
+                Reply::Done
+            }),
             Call::Drain { in_callback, may_poll_unseen } => return self.drain(line, in_callback, may_poll_unseen),
             Call::Failed { call } => {
                 self.call_failed(call);

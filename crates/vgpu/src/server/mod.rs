@@ -1,7 +1,7 @@
 //! Serves a program's `libamdhip64`: everything between its messages and its [`Context`](crate::Context).
 //!
 //! One thread reads the socket and never waits for the program, so a host thread that is stopped in mid-call holds up
-//! nothing. The GPU's workers move the queues on as their kernels end.
+//! nothing. It runs small kernels itself, and the GPU's workers move the queues on as the others end.
 
 mod calls;
 mod drain;
@@ -11,9 +11,11 @@ mod operations;
 mod progress;
 mod queues;
 mod session;
+mod shortcut;
 mod socket;
 #[cfg(test)]
 mod tests;
+mod waits;
 mod x86;
 
 use std::io;
@@ -131,7 +133,8 @@ pub fn serve(gpu: &VirtualGpu, service: &Service, socket: UnixStream) -> Result<
     let peer = getsockopt(&socket, PeerCredentials).map_err(|error| Error::io("identifying the program", error))?;
     let mut connection = Connection::new(gpu, service, socket, Pid::from_raw(peer.pid()));
     loop {
-        wait_for(&[connection.as_fd()], connection.timeout());
+        let timeout = connection.linger();
+        wait_for(&[connection.as_fd()], timeout);
         if !connection.handle_input() {
             return Ok(());
         }
@@ -143,8 +146,9 @@ fn listen(gpu: &VirtualGpu, service: &Service, listener: &UnixListener, client: 
     let _ = SigSet::all().thread_block();
     let mut current: Option<Connection> = None;
     loop {
+        let timeout = current.as_mut().and_then(Connection::linger);
         let watched: Vec<_> = [stop, listener.as_fd()].into_iter().chain(current.as_ref().map(AsFd::as_fd)).collect();
-        let ready = wait_for(&watched, current.as_ref().and_then(Connection::timeout));
+        let ready = wait_for(&watched, timeout);
         // What a program sent just before it ended says whether it left a kernel unfinished.
         if ready[0] && ready.get(2) != Some(&true) {
             return;

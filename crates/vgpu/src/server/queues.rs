@@ -1,13 +1,15 @@
 //! When each operation starts, and when each waiting thread is answered.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use lanedb_wire::{Operation, Point, Reply, ValueWait};
+use rustc_hash::FxHashMap;
 
 use super::operations::Outcome;
 use super::session::Session;
 use super::socket::ProtocolError;
+use super::waits::{Sleeper, Sleepers, Unfinished};
 use crate::{Error, HostCall, QueueId};
 
 /// About the most memory that operations which have not started may take. The library keeps far below it.
@@ -19,18 +21,24 @@ const VALUE_INTERVAL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(super) struct Queues {
-    all: HashMap<u64, Queue>,
-    /// Those that have an operation to start, and none in progress.
+    all: FxHashMap<u64, Queue>,
+    /// Those whose next operation may be ready, and that have none in progress.
     startable: BTreeSet<u64>,
+    sleepers: Sleepers,
+    /// Those that have an error to pass on.
+    failed: BTreeSet<u64>,
     backlog: usize,
     /// The time of the host's latest event. Each is later than the last.
     time: u64,
-    /// When each operation that has yet to end was issued.
-    unfinished: BTreeSet<u64>,
-    /// How many of those use memory.
+    unfinished: Unfinished,
+    /// How many operations that have yet to end use memory.
     work: usize,
-    /// What the thread on each line waits for, and whether the program asked for that, so that it orders its work.
-    waiters: BTreeMap<u32, (Vec<Point>, bool)>,
+    /// By their lines.
+    waiters: BTreeMap<u32, Waiter>,
+    /// Whether there were any when the scheduler was last told.
+    was_awaited: bool,
+    /// The lines whose waits may be over.
+    answerable: BTreeSet<u32>,
     /// The queue and token of each callback that the program has yet to collect.
     callbacks: VecDeque<(u64, u64)>,
     /// The line that asks for the next of them.
@@ -41,8 +49,18 @@ pub(super) struct Queues {
     value_waits: BTreeSet<u64>,
 }
 
+/// What a thread waits for.
+struct Waiter {
+    points: Vec<Point>,
+    /// Whether the program asked for that, so that it orders its work.
+    orders: bool,
+    /// If it waits for all work, the device. Its points are then only for the checker.
+    all_of: Option<Option<u32>>,
+}
+
 struct Queue {
     id: QueueId,
+    device: u32,
     pending: VecDeque<Pending>,
     /// For the operation in progress and each pending one: when it was issued, and whether it uses memory.
     unfinished: VecDeque<(u64, bool)>,
@@ -96,7 +114,7 @@ impl Queues {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.unfinished.is_empty()
+        self.unfinished.oldest().is_none()
     }
 
     /// Whether any kernel, copy or fill has yet to end.
@@ -116,9 +134,9 @@ impl Queues {
         self.time
     }
 
-    fn forget(&mut self, unfinished: impl IntoIterator<Item = (u64, bool)>) {
+    fn forget(&mut self, device: u32, unfinished: impl IntoIterator<Item = (u64, bool)>) {
         for (issued, uses_memory) in unfinished {
-            self.unfinished.remove(&issued);
+            self.unfinished.remove(device, issued, &mut self.answerable);
             self.value_waits.remove(&issued);
             self.work -= usize::from(uses_memory);
         }
@@ -132,14 +150,42 @@ impl Queues {
     }
 
     fn reached(&self, points: &[Point]) -> bool {
-        points.iter().all(|point| self.all.get(&point.queue).is_none_or(|queue| queue.ended >= point.count))
+        points.iter().all(|point| is_reached(&self.all, point))
+    }
+
+    /// Has those who waited for `point` looked at again.
+    fn wake(&mut self, point: Point) {
+        while let Some(sleeper) = self.sleepers.wake(point) {
+            match sleeper {
+                Sleeper::Queue(name) => self.startable.insert(name),
+                Sleeper::Line(line) => self.answerable.insert(line),
+            };
+        }
+    }
+
+    /// Takes a line whose wait is over.
+    fn take_answerable(&mut self) -> Option<(u32, Waiter)> {
+        while let Some(line) = self.answerable.pop_first() {
+            let Some(Waiter { points, all_of, .. }) = self.waiters.get(&line) else { continue };
+            if all_of.is_some() || !self.sleepers.file(Sleeper::Line(line), points, |it| is_reached(&self.all, it)) {
+                return self.waiters.remove_entry(&line);
+            }
+        }
+        None
+    }
+
+    fn take_error(&mut self, name: u64) -> Option<Error> {
+        self.failed.remove(&name).then(|| self.all.get_mut(&name)?.error.take())?
     }
 
     /// Takes an operation that nothing holds back any more.
     fn take_ready(&mut self) -> Option<(u64, QueueId, Pending)> {
-        let is_ready = |name: &u64| self.all[name].pending.front().is_some_and(|next| self.reached(&next.after));
-        let name = self.startable.iter().copied().find(is_ready)?;
-        self.startable.remove(&name);
+        let name = std::iter::from_fn(|| self.startable.pop_first()).find(|&name| {
+            let next = self.all.get(&name).and_then(|queue| queue.pending.front());
+            next.is_some_and(|next| {
+                !self.sleepers.file(Sleeper::Queue(name), &next.after, |it| is_reached(&self.all, it))
+            })
+        })?;
         let queue = self.all.get_mut(&name)?;
         let pending = queue.pending.pop_front()?;
         self.backlog -= pending.weight();
@@ -155,8 +201,10 @@ impl Queues {
         if !queue.pending.is_empty() {
             self.startable.insert(name);
         }
-        let ended = queue.unfinished.pop_front();
-        self.forget(ended);
+        self.failed.extend(queue.error.is_some().then_some(name));
+        let (device, count, ended) = (queue.device, queue.ended, queue.unfinished.pop_front());
+        self.forget(device, ended);
+        self.wake(Point { queue: name, count });
     }
 
     fn occupy(&mut self, name: u64, state: State) {
@@ -171,6 +219,11 @@ impl Queues {
     }
 }
 
+/// A queue that is closed has reached every point.
+fn is_reached(queues: &FxHashMap<u64, Queue>, point: &Point) -> bool {
+    queues.get(&point.queue).is_none_or(|queue| queue.ended >= point.count)
+}
+
 impl Session {
     pub fn open_queue(&mut self, name: u64, device: u32) -> Result<(), ProtocolError> {
         if self.queues.all.len() == MOST_OBJECTS || self.queues.all.contains_key(&name) {
@@ -179,7 +232,9 @@ impl Session {
         let id =
             self.context.create_queue(device).map_err(|_| ProtocolError("a stream that its device has no room for"))?;
         let (pending, unfinished) = Default::default();
-        self.queues.all.insert(name, Queue { id, pending, unfinished, ended: 0, state: State::Idle, error: None });
+        self.queues
+            .all
+            .insert(name, Queue { id, device, pending, unfinished, ended: 0, state: State::Idle, error: None });
         Ok(())
     }
 
@@ -188,7 +243,10 @@ impl Session {
             self.queues.startable.remove(&name);
             self.queues.held.remove(&name);
             self.queues.backlog -= queue.pending.iter().map(Pending::weight).sum::<usize>();
-            self.queues.forget(queue.unfinished);
+            self.queues.forget(queue.device, queue.unfinished);
+            self.queues.failed.remove(&name);
+            self.queues.sleepers.remove(Sleeper::Queue(name));
+            self.queues.wake(Point { queue: name, count: u64::MAX });
             self.context.destroy_queue(queue.id);
             self.context.check(|checker| checker.queue_closed(queue.id));
         }
@@ -214,7 +272,7 @@ impl Session {
             && !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
         queue.pending.push_back(pending);
         queue.unfinished.push_back((issued, uses_memory));
-        self.queues.unfinished.insert(issued);
+        self.queues.unfinished.add(queue.device, issued);
         self.queues.work += usize::from(uses_memory);
         if queue.state == State::Idle {
             self.queues.startable.insert(name);
@@ -232,7 +290,24 @@ impl Session {
     }
 
     pub fn wait(&mut self, line: u32, points: Vec<Point>, orders: bool) {
-        self.queues.waiters.insert(line, (points, orders));
+        self.queues.sleepers.remove(Sleeper::Line(line));
+        self.queues.waiters.insert(line, Waiter { points, orders, all_of: None });
+        self.queues.answerable.insert(line);
+    }
+
+    pub fn wait_for_all(&mut self, line: u32, device: Option<u32>) {
+        let ends = self.context.check(|_| {
+            let queues = self.queues.all.iter().filter(|(_, queue)| device.is_none_or(|device| device == queue.device));
+            let ends =
+                queues.map(|(&name, queue)| Point { queue: name, count: queue.ended + queue.unfinished.len() as u64 });
+            ends.filter(|end| end.count > 0).collect()
+        });
+        let waiter = Waiter { points: ends.unwrap_or_default(), orders: true, all_of: Some(device) };
+        let now = self.queues.tick();
+        // No library of ours calls on a line that is waiting, and the lines that are held must not pile up.
+        if self.queues.waiters.insert(line, waiter).is_some() || !self.queues.unfinished.hold(line, device, now) {
+            self.queues.answerable.insert(line);
+        }
     }
 
     pub fn collect_callback(&mut self, line: u32) {
@@ -256,7 +331,7 @@ impl Session {
         }
         self.host_waited(points);
         self.supervisor.iter().for_each(|supervisor| supervisor.work_ended());
-        let error = points.iter().find_map(|point| self.queues.all.get_mut(&point.queue)?.error.take());
+        let error = points.iter().find_map(|point| self.queues.take_error(point.queue));
         error.map_or(success, Reply::from)
     }
 
@@ -274,10 +349,13 @@ impl Session {
                 None => break,
             }
         }
-        let answerable =
-            self.queues.waiters.iter().filter(|(_, (points, _))| self.aborted || self.queues.reached(points));
-        for line in answerable.map(|(&line, _)| line).collect::<Vec<_>>() {
-            let (points, orders) = self.queues.waiters.remove(&line).unwrap_or_default();
+        while let Some((line, Waiter { mut points, orders, all_of })) =
+            if self.aborted { self.queues.waiters.pop_first() } else { self.queues.take_answerable() }
+        {
+            // The empty start of a queue is enough to be told its error.
+            let is_awaited =
+                |name: &&u64| all_of.is_some_and(|it| it.is_none_or(|it| it == self.queues.all[name].device));
+            points.extend(self.queues.failed.iter().filter(is_awaited).map(|&queue| Point { queue, count: 0 }));
             let reply = self.conclude(if orders { &points } else { &[] }, Reply::Done);
             self.hide_progress();
             self.reply(line, &reply, None);
@@ -288,8 +366,11 @@ impl Session {
             self.queues.collector = None;
             self.reply(line, &Reply::Callback { queue, token }, None);
         }
-        self.context.set_awaited(self.queues.has_waiters());
-        if self.queues.has_waiters() || !self.queues.held.is_empty() {
+        let is_awaited = self.queues.has_waiters();
+        if std::mem::replace(&mut self.queues.was_awaited, is_awaited) != is_awaited {
+            self.context.set_awaited(is_awaited);
+        }
+        if is_awaited || !self.queues.held.is_empty() {
             self.context.host_waits();
         }
         self.answer_drains();
@@ -321,7 +402,7 @@ impl Session {
         let (count, (issued, _)) = (queue.ended + 1, queue.unfinished[0]);
         self.context.check(|checker| {
             let (end, after) = (lanedb_check::Point { queue: id, count }, self.queues.for_checker(&after));
-            let oldest = self.queues.unfinished.first().copied().unwrap_or(issued);
+            let oldest = self.queues.unfinished.oldest().unwrap_or(issued);
             checker.operation_started(lanedb_check::Operation { end, issued, after, oldest });
         });
         match self.perform(name, id, operation, HostCall { queue: Some(id), callers: site }) {

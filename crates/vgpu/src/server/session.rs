@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use lanedb_check::Polling;
-use lanedb_wire::{Failure, Reply, Request, Span, VERSION, Welcome};
+use lanedb_wire::{Failure, Reply, Request, Span, VERSION, Welcome, unframe};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -15,12 +15,17 @@ use super::calls::Code;
 use super::drain::Drains;
 use super::progress::DrawProgress;
 use super::queues::Queues;
+use super::shortcut::{Shortcut, this_core};
 use super::socket::{ProtocolError, Receiver, send};
 use super::{Service, Supervisor};
+use crate::schedule::Assistant;
 use crate::{Cause, Context, Fault, Output, Program, VirtualGpu, lock};
 
 /// The most threads of a program that can wait for the GPU at once.
 const MOST_LINES: usize = 1 << 16;
+
+/// The longest that the ring is served with no look at the descriptors.
+const LONGEST_LINGERING: Duration = Duration::from_millis(2);
 
 /// The server thread's end of a program's socket.
 pub(super) struct Connection {
@@ -29,6 +34,12 @@ pub(super) struct Connection {
     pid: Pid,
     receiver: Receiver,
     session: Option<Arc<Mutex<Session>>>,
+    shortcut: Option<Arc<Shortcut>>,
+    /// Room for what is taken out of its ring.
+    posted: Vec<u8>,
+    /// What was wrong with that.
+    failure: Option<ProtocolError>,
+    assistant: Assistant,
 }
 
 /// All that a program has asked for. The server thread and the workers that end its kernels take turns with it.
@@ -59,6 +70,7 @@ pub(super) struct Session {
     sticky: Option<Failure>,
     /// The file for its next call.
     pub lent: Option<OwnedFd>,
+    pub shortcut: Option<Arc<Shortcut>>,
     lines: Vec<OwnedFd>,
 }
 
@@ -70,11 +82,23 @@ impl Connection {
             pid,
             receiver: Receiver::new(socket.into()),
             session: None,
+            shortcut: None,
+            posted: Vec::new(),
+            failure: None,
+            assistant: Assistant::new(gpu.scheduler().clone()),
         }
     }
 
-    /// How long it can go without [`handle_input`](Connection::handle_input), if nothing arrives.
-    pub fn timeout(&self) -> Option<Duration> {
+    /// Serves the ring for as long as the program keeps it busy. Gives how long it can then go without
+    /// [`handle_input`](Connection::handle_input), if nothing arrives.
+    pub fn linger(&mut self) -> Option<Duration> {
+        let start = Instant::now();
+        while self.shortcut.as_ref().is_some_and(|shortcut| shortcut.linger(this_core())) {
+            self.failure = self.serve_requests().err();
+            if self.failure.is_some() || start.elapsed() > LONGEST_LINGERING {
+                return Some(Duration::ZERO);
+            }
+        }
         let session = lock(self.session.as_ref()?);
         session.queues.timeout().or(session.drains.timeout()).or(session.timeout())
     }
@@ -88,10 +112,38 @@ impl Connection {
     }
 
     fn try_handle_input(&mut self) -> Result<bool, ProtocolError> {
+        self.failure.take().map_or(Ok(()), Err)?;
         let open = self.receiver.receive()?;
+        self.serve_requests().map(|()| open)
+    }
+
+    fn serve_requests(&mut self) -> Result<(), ProtocolError> {
+        self.assistant.stand_by();
+        let outcome = self.take_requests();
+        self.assistant.work();
+        outcome
+    }
+
+    fn take_requests(&mut self) -> Result<(), ProtocolError> {
+        if let (Some(shortcut), Some(session)) = (&self.shortcut, &self.session) {
+            self.posted.clear();
+            shortcut.collect(&mut self.posted);
+            let mut rest = &self.posted[..];
+            while !rest.is_empty() {
+                let (request, length) = unframe(rest).ok().flatten().ok_or(ProtocolError("a malformed message"))?;
+                lock(session).handle(request, &mut self.receiver)?;
+                rest = &rest[length..];
+            }
+        }
         while let Some(request) = self.receiver.request()? {
             match (&self.session, request) {
-                (Some(session), request) => lock(session).handle(request, &mut self.receiver)?,
+                (_, Request::Wake) => {}
+                (Some(session), request) => {
+                    self.shortcut.iter().for_each(|shortcut| shortcut.was_bypassed());
+                    let mut session = lock(session);
+                    session.handle(request, &mut self.receiver)?;
+                    self.shortcut.clone_from(&session.shortcut);
+                }
                 (None, Request::Hello { version: VERSION, reserved }) => self.greet(reserved)?,
                 (None, _) => return Err(ProtocolError("a greeting from another version of lanedb")),
             }
@@ -101,7 +153,7 @@ impl Connection {
             session.advance();
             session.show_progress();
         }
-        Ok(open)
+        Ok(())
     }
 
     fn greet(&mut self, reserved: Span) -> Result<(), ProtocolError> {
@@ -142,6 +194,7 @@ impl Connection {
                 aborted: false,
                 sticky: None,
                 lent: None,
+                shortcut: None,
                 lines: vec![line],
             })
         }));
@@ -167,6 +220,7 @@ impl Drop for Connection {
     fn drop(&mut self) {
         if let Some(session) = &self.session {
             let mut session = lock(session);
+            session.shortcut = None;
             let is_abandoned = !std::mem::replace(&mut session.aborted, true) && session.queues.has_launches();
             session.supervisor.iter().filter(|_| is_abandoned).for_each(|supervisor| supervisor.kernel_abandoned());
             session.hide_progress();
@@ -189,6 +243,7 @@ impl Session {
             Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
+            Request::Wake => {}
             Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
@@ -199,7 +254,9 @@ impl Session {
     }
 
     pub fn reply(&self, line: u32, reply: &Reply, descriptor: Option<&OwnedFd>) {
-        send(&self.lines[line as usize], reply, descriptor);
+        if !self.shortcut.as_ref().is_some_and(|it| it.deliver(line, descriptor.is_none().then_some(reply))) {
+            send(&self.lines[line as usize], reply, descriptor);
+        }
     }
 
     /// The answer to every wait once a kernel has faulted.

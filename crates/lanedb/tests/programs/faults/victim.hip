@@ -23,12 +23,12 @@ __global__ void work(Flags *flags) {
   flags->lingering = 0; // @after
 }
 
-// Overwrites every writable mapping that the process shares with another.
+// Overwrites every writable mapping that the process shares with another, but for the one that a call may be in now.
 void scribble() {
   FILE *maps = fopen("/proc/self/maps", "r");
-  char *start, *end, rights[5];
-  while (fscanf(maps, "%p-%p %4s%*[^\n]", &start, &end, rights) == 3) {
-    if (rights[1] == 'w' && rights[3] == 's') memset(start, 0xa5, end - start);
+  char *start, *end, rights[5], rest[4096];
+  while (fscanf(maps, "%p-%p %4s%4095[^\n]", &start, &end, rights, rest) == 4) {
+    if (rights[1] == 'w' && rights[3] == 's' && !strstr(rest, "lanedb-exchange")) memset(start, 0xa5, end - start);
   }
 }
 

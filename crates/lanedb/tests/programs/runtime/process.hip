@@ -65,6 +65,20 @@ int main(int, char **arguments) {
     for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
     must(hipDeviceSynchronize());
   }
+  if (is("scribble")) {
+    int *cell = zeroed<int>(), found = 0;
+    for (int byte : {0xa5, 0, 0xff}) {
+      must(hipDeviceSynchronize());
+      FILE *maps = fopen("/proc/self/maps", "r");
+      char *start, *end, rest[4096];
+      while (fscanf(maps, "%p-%p%4095[^\n]", &start, &end, rest) == 3)
+        if (strstr(rest, "lanedb-exchange")) memset(start, byte, end - start), found++;
+      for (int round = 0; round < 100; round++) must(hipMemset(cell, round, sizeof *cell));
+    }
+    char last;
+    must(hipMemcpy(&last, cell, 1, hipMemcpyDeviceToHost));
+    printf("%d times, and then %d\n", found, last);
+  }
   if (is("nonsense")) {
     spin();
     send(socket_to_lanedb(), "\3\0\0\0abc", 7, MSG_NOSIGNAL);
