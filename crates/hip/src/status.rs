@@ -117,6 +117,7 @@ errors! {
     999 Unknown "unknown error"
     1052 RuntimeMemory "runtime memory call returned error"
     1053 RuntimeOther "runtime call other than memory returned error"
+    1054 InvalidClusterSize "invalid cluster size"
 }
 
 impl From<Failure> for Error {

@@ -7,6 +7,9 @@ pub const LARGEST_SIDE: u32 = 1 << 14;
 /// The most slices or layers.
 pub const LARGEST_DEPTH: u32 = 1 << 13;
 
+/// The faces of a cube.
+pub const FACES: u32 = 6;
+
 /// The high half of the fourth word, which tells these descriptors from those of hardware.
 const MARK: u32 = 0x7a9e;
 
@@ -83,6 +86,8 @@ pub enum Shape {
     Lines,
     /// x, y and a layer.
     Planes,
+    /// x and y on a face of one or more cubes. Each face is a layer, in the order +x, -x, +y, -y, +z, -z.
+    Cubes,
 }
 
 impl Shape {
@@ -90,14 +95,14 @@ impl Shape {
     pub fn axes(self) -> usize {
         match self {
             Shape::Buffer | Shape::Line | Shape::Lines => 1,
-            Shape::Plane | Shape::Planes => 2,
+            Shape::Plane | Shape::Planes | Shape::Cubes => 2,
             Shape::Volume => 3,
         }
     }
 
     /// Whether it has layers.
     pub fn is_layered(self) -> bool {
-        matches!(self, Shape::Lines | Shape::Planes)
+        matches!(self, Shape::Lines | Shape::Planes | Shape::Cubes)
     }
 }
 
@@ -216,7 +221,7 @@ impl Image {
     /// The image that these words describe, if [`to_words`](Image::to_words) could have made them.
     pub fn from_words(words: [u32; 8]) -> Option<Image> {
         use Shape::*;
-        let shape = *[Buffer, Line, Plane, Volume, Lines, Planes].get(field(words[1], 24, 3) as usize)?;
+        let shape = *[Buffer, Line, Plane, Volume, Lines, Planes, Cubes].get(field(words[1], 24, 3) as usize)?;
         let reading = *[Reading::Element, Reading::Normalized, Reading::Srgb].get(field(words[1], 22, 2) as usize)?;
         let format = Format { channel: Channel::ALL[field(words[1], 16, 3) as usize], count: field(words[1], 19, 3) };
         let address = u64::from(words[0]) | u64::from(field(words[1], 0, 16)) << 32;

@@ -6,7 +6,7 @@
 mod image;
 mod sampler;
 
-pub use image::{Channel, Format, Image, LARGEST_DEPTH, LARGEST_SIDE, Level, Reading, Shape};
+pub use image::{Channel, FACES, Format, Image, LARGEST_DEPTH, LARGEST_SIDE, Level, Reading, Shape};
 pub use sampler::{AddressMode, Sampler};
 
 /// What a `hipTextureObject_t` or a `hipSurfaceObject_t` points at: 12 words for the image, and 8 for the sampler.

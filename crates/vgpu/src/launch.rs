@@ -22,6 +22,8 @@ pub struct Launch {
     pub arguments: Vec<u8>,
     /// Whether all groups must be resident at once, so that the grid can synchronize.
     pub cooperative: bool,
+    /// Its place among the cooperative launches of several devices, if it has one.
+    pub multi_grid: Option<lanedb_wire::MultiGrid>,
     /// The host's return addresses at the launch, innermost first.
     pub callers: Vec<u64>,
     /// What it has besides if it is OpenCL's.

@@ -69,6 +69,8 @@ pub enum Call {
     Kernel { module: u64, name: String },
     /// Gives [`Reply::Names`].
     KernelNames { module: u64, kind: KernelKind },
+    /// Gives [`Reply::Names`], those of a module's `__managed__` variables.
+    ManagedNames { module: u64 },
     /// Gives [`Reply::Span`], where a device variable is.
     Variable { module: u64, name: String },
     /// Allocates device memory. Gives [`Reply::Number`], its address.
@@ -203,11 +205,33 @@ pub struct Launch {
     pub stack_size: u32,
     /// Whether its groups must all be resident, so that they can wait for each other.
     pub cooperative: bool,
+    /// Its place among the cooperative launches of several devices, if it has one.
+    pub multi_grid: Option<MultiGrid>,
     /// Its explicit arguments, laid out as the kernel reads them.
     #[serde(with = "serde_bytes")]
     pub arguments: Vec<u8>,
     /// What it has besides if it is OpenCL's.
     pub range: Option<Box<NdRange>>,
+}
+
+/// One of several grids, each on its own device, whose threads can all wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MultiGrid {
+    /// The address of the zeroed bytes in which the device library counts the grids that have arrived.
+    pub barrier: u64,
+    /// Its number among them.
+    pub rank: u32,
+    /// How many there are.
+    pub grids: u32,
+    /// The work-items of those before it.
+    pub items_before: u64,
+    /// The work-items of them all.
+    pub items: u64,
+}
+
+impl MultiGrid {
+    /// How many bytes are at [`barrier`](MultiGrid::barrier).
+    pub const BARRIER_SIZE: u64 = 8;
 }
 
 /// From the GPU to the program.

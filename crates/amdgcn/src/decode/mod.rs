@@ -68,14 +68,14 @@ impl Reader {
 
 /// The instruction at the start of `bytes`. What is invalid or cut short is an unknown one of 4 bytes.
 pub fn decode(subtarget: Subtarget, bytes: &[u8], address: u64) -> Instruction {
-    if let Some((mnemonic, image, length)) = image::decode(subtarget, bytes) {
-        return Instruction { subtarget, mnemonic, address, length, body: Body::Image(Box::new(image)) };
-    }
     let mut padded = [0; 16];
     padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
     let (generation, bits) = (subtarget.generation(), u128::from_le_bytes(padded));
     let mut reader =
         Reader { subtarget, generation, address, bits, words: 1, may_have_literal: true, has_literal: false };
+    if let Some((mnemonic, image, length)) = image::decode(&mut reader, bytes) {
+        return Instruction { subtarget, mnemonic, address, length, body: Body::Image(Box::new(image)) };
+    }
     let found = reader.identify().and_then(|opcode| Some((opcode.mnemonic, reader.body(opcode)?)));
     let ((mnemonic, body), length) = match found {
         Some(found) if bytes.len() >= usize::from(reader.length()) => (found, reader.length()),

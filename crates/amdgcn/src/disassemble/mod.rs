@@ -43,7 +43,7 @@ fn text(instruction: &Instruction) -> String {
         Body::Dual(dual) => return vector::dual_text(dual),
         Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix, architecture.generation()),
         Body::Memory(memory) => memory::line(mnemonic, memory, architecture),
-        Body::Image(instruction) => image::line(mnemonic, instruction, architecture.generation()),
+        Body::Image(instruction) => image::line(mnemonic, instruction),
         Body::Unknown(word) if mnemonic.is_empty() => return format!(".long {word:#010x}"),
         Body::Unknown(word) => return format!(".long {word:#010x} ; {mnemonic}"),
     };

@@ -1,6 +1,6 @@
 //! Which texels an instruction reaches, and how much each counts.
 
-use lanedb_texture::{AddressMode, Image, Level, Sampler};
+use lanedb_texture::{AddressMode, FACES, Image, Level, Sampler, Shape};
 
 use super::is_float;
 
@@ -90,9 +90,18 @@ impl Point<'_> {
     fn address(&self, level: &Level, index: [i64; 3]) -> Option<u64> {
         let fold = |axis: usize| fold(index[axis], level.extent[axis].into(), self.sampler.modes[axis]);
         let (x, y, z) = (fold(0)?, fold(1)?, fold(2)?);
-        let [first, last] = self.image.layers;
-        let layer = first.saturating_add(self.layer.round_ties_even() as u32).min(last);
-        Some(address_in(self.image, level, [x, y, if self.image.shape.is_layered() { layer } else { z }]))
+        Some(address_in(self.image, level, [x, y, if self.image.shape.is_layered() { self.layer() } else { z }]))
+    }
+
+    /// The nearest layer that can be seen.
+    fn layer(&self) -> u32 {
+        let ([first, last], number) = (self.image.layers, self.layer.round_ties_even() as u32);
+        if self.image.shape != Shape::Cubes {
+            return first.saturating_add(number).min(last);
+        }
+        // The coordinate is the face plus 8 times the cube.
+        let cube = (number / 8).min((last - first) / FACES);
+        (first + cube * FACES + (number % 8).min(FACES - 1)).min(last)
     }
 }
 

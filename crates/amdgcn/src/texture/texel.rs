@@ -75,6 +75,20 @@ pub fn encode(image: &Image, channels: Texel) -> Texel {
     stored
 }
 
+/// A channel as the half of a register that a `d16` instruction loads.
+pub fn narrow(image: &Image, bits: u32) -> u32 {
+    if is_float(image) { f16::from_f32(f32::from_bits(bits)).to_bits().into() } else { bits & 0xffff }
+}
+
+/// The channel that a `d16` instruction stores from the half of a register.
+pub fn widen(image: &Image, half: u16) -> u32 {
+    match image.format.channel {
+        _ if is_float(image) => f16::from_bits(half).to_f32().to_bits(),
+        Channel::I8 | Channel::I16 | Channel::I32 => half as i16 as u32,
+        _ => half.into(),
+    }
+}
+
 /// The sum of texels that each have a weight. One that has all the weight keeps its bits.
 pub fn blend(texels: impl Iterator<Item = (Texel, f32)>) -> Texel {
     let mut sums = [0.0; 4];

@@ -5,7 +5,7 @@ use lanedb_wire::texture::Format;
 use super::copy::{DEFAULT, Extent, later, now};
 use super::current_device;
 use crate::ffi::{In, Out};
-use crate::runtime::{Array, ChannelFormat, DriverFormat, Handle, Side, Transfer, finish_all, with};
+use crate::runtime::{Array, ChannelFormat, DriverFormat, Handle, Side, TEXTURE_ALIGNMENT, Transfer, finish_all, with};
 use crate::status::{Error, Result, valid};
 
 /// `HIP_ARRAY_DESCRIPTOR`: a width, a height and a format.
@@ -102,6 +102,14 @@ exports! {
 
     fn hipGetMipmappedArrayLevel & hipMipmappedArrayGetLevel(out: Out<Handle>, array: Handle, level: u32) {
         out.fill(|| with(|gpu| gpu.array_level(array, level)))
+    }
+
+    /// Gives `hipArrayMemoryRequirements`: an alignment and a size.
+    fn hipMipmappedArrayGetMemoryRequirements(out: Out<[u64; 2]>, handle: Handle, ordinal: i32) {
+        out.fill(|| {
+            let Array { image, .. } = with(|gpu| gpu.device(ordinal).and(gpu.find_array(handle, true, Error::InvalidHandle)))?;
+            Ok([TEXTURE_ALIGNMENT, image.level(image.levels[1]).end() - image.address])
+        })
     }
 
     fn hipGetChannelDesc(out: Out<ChannelFormat>, handle: Handle) {

@@ -41,17 +41,6 @@ fn pop() -> Result<Configuration> {
     CONFIGURATIONS.with_borrow_mut(|stack| stack.pop()).ok_or(Error::MissingConfiguration)
 }
 
-/// `hipLaunchParams`.
-#[repr(C)]
-struct Listed {
-    function: u64,
-    grid: Dim3,
-    block: Dim3,
-    arguments: Pointers,
-    shared_size: u64,
-    stream: Handle,
-}
-
 /// `hipLaunchConfig_t`, and `HIP_LAUNCH_CONFIG` but for the width of `shared_size`.
 #[repr(C)]
 struct Extended<Size> {
@@ -142,15 +131,6 @@ exports! {
 
     fn hipDrvLaunchKernelEx(configuration: In<Extended<u32>>, function: Handle, each: Pointers, extra: Pointers) {
         launch_extended(configuration.get()?, function, Source::Caller { each, extra })
-    }
-
-    fn hipExtLaunchMultiKernelMultiDevice(list: In<Listed>, count: u32) {
-        valid(count > 0)?;
-        // SAFETY: the caller passes `count` launches.
-        unsafe { list.list(count as usize) }?.into_iter().try_for_each(|listed| {
-            let Listed { function, grid, block, arguments, shared_size, stream } = listed;
-            Request::plain(function, grid, block, arguments, shared_size).launch(stream)
-        })
     }
 
     fn hipModuleLaunchKernel(

@@ -53,6 +53,13 @@ exports! {
         valid(!address.is_null() || !size.is_null())
     }
 
+    fn hipLibraryGetManaged(address: Out<u64>, size: Out<u64>, library: Handle, name: Text) {
+        let span = with(|gpu| gpu.module_managed(library, &name.get()?.to_string_lossy()))?;
+        address.offer(span.address);
+        size.offer(span.size);
+        valid(!address.is_null() || !size.is_null())
+    }
+
     fn hipKernelGetLibrary(out: Out<Handle>, kernel: Handle) {
         valid(kernel != 0).and_then(|()| out.fill(|| with(|gpu| gpu.module_with(kernel))))
     }

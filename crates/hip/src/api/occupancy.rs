@@ -3,7 +3,7 @@
 use super::current_device;
 use crate::ffi::Out;
 use crate::runtime::with;
-use crate::status::{Result, valid};
+use crate::status::{Error, Result, valid};
 
 fn active_groups(out: &Out<u32>, function: u64, block: i32, shared: u64) -> Result {
     valid(block > 0)?;
@@ -23,6 +23,11 @@ fn best_block(grid_out: &Out<u32>, block_out: &Out<u32>, function: u64, shared: 
 }
 
 exports! {
+    /// None of the chips has clusters, and this is ROCm's answer on such a chip.
+    fn hipOccupancyMaxActiveClusters & hipOccupancyMaxPotentialClusterSize(out: Out<u32>, function: u64) {
+        with(|gpu| gpu.kernel(function, current_device())).and(out.set(0)).and(Err(Error::InvalidClusterSize))
+    }
+
     fn hipOccupancyMaxActiveBlocksPerMultiprocessor
         & hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>, function: u64, block: i32, shared: u64) {
         active_groups(&out, function, block, shared)

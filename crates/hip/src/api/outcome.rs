@@ -41,6 +41,7 @@ pub fn conclude(function: &str, body: impl FnOnce() -> Result) -> i32 {
     let result = after_fault(function).unwrap_or_else(body);
     let (code, explanation) = (result.err().map_or(0, |error| error as i32), Explanation::take());
     LAST_STATUS.set(code);
+    super::logging::log(function, result);
     // A query that says "not yet" has not failed.
     if let Some(error) = result.err().filter(|&error| error != Error::NotReady) {
         LAST_ERROR.set(code);

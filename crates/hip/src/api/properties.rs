@@ -39,7 +39,7 @@ fn image_rows() -> Vec<Row> {
     const SIDE: u32 = LARGEST_SIDE;
     // For an array of the struct: its two offsets, the attributes of its first elements, and its values.
     type Limit = (Option<usize>, usize, &'static [u32], &'static [u32]);
-    let limits: [Limit; 15] = [
+    let limits: [Limit; 19] = [
         (Some(668), 408, &[39], &[SIDE]),                              // maxTexture1D
         (None, 412, &[42], &[SIDE]),                                   // maxTexture1DMipmap
         (Some(664), 416, &[41], &[LONGEST_BUFFER]),                    // maxTexture1DLinear
@@ -48,13 +48,17 @@ fn image_rows() -> Vec<Row> {
         (None, 436, &[47], &[SIDE, SIDE, LARGEST]),                    // maxTexture2DLinear
         (None, 448, &[45], &[SIDE, SIDE]),                             // maxTexture2DGather
         (Some(680), 456, &[49, 50, 51], &[SIDE, SIDE, LARGEST_DEPTH]), // maxTexture3D
+        (None, 480, &[53], &[SIDE]),                                   // maxTextureCubemap
         (None, 484, &[40], &[SIDE, LARGEST_DEPTH]),                    // maxTexture1DLayered
         (None, 492, &[46], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxTexture2DLayered
+        (None, 504, &[54], &[SIDE, LARGEST_DEPTH]),                    // maxTextureCubemapLayered
         (None, 512, &[32], &[SIDE]),                                   // maxSurface1D
         (None, 516, &[34], &[SIDE, SIDE]),                             // maxSurface2D
         (None, 524, &[36], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxSurface3D
         (None, 536, &[33], &[SIDE, LARGEST_DEPTH]),                    // maxSurface1DLayered
         (None, 544, &[35], &[SIDE, SIDE, LARGEST_DEPTH]),              // maxSurface2DLayered
+        (None, 556, &[37], &[SIDE]),                                   // maxSurfaceCubemap
+        (None, 560, &[38], &[SIDE, LARGEST_DEPTH]),                    // maxSurfaceCubemapLayered
     ];
     let mut rows = vec![
         (None, None, Some(10014), Value::Int(1)),                    // ImageSupport
@@ -118,6 +122,7 @@ fn rows(device: &Device, ordinal: u32) -> Vec<Row> {
         (Some(360), Some(576), Some(8), Int(1)),             // concurrentKernels
         (None, Some(628), Some(78), Int(1)),                 // streamPrioritiesSupported
         (Some(656), Some(688), Some(10), Int(1)),            // cooperativeLaunch
+        (Some(660), Some(692), Some(11), Int(1)),            // cooperativeMultiDeviceLaunch
         (None, Some(604), Some(85), Int(1)),                 // unifiedAddressing
         (Some(388), Some(400), Some(3), Int(1)),             // canMapHostMemory
         (None, Some(728), Some(90), Int(1)),                 // hostRegisterSupported

@@ -60,6 +60,7 @@ impl Request {
             items,
             shared_size: shared_size as u32,
             cooperative,
+            multi_grid: None,
             priority: 0,
             arguments,
         })

@@ -183,6 +183,16 @@ exports! {
         out.set(*read(&reference)?.modes.get(axis as usize).ok_or(Error::InvalidValue)?)
     }
 
+    fn hipTexRefSetBorderColor(reference: Out<Reference>, colour: In<[f32; 4]>) {
+        let colour = colour.get().and_then(|colour| read(&reference).map(|_| colour))?;
+        with(|gpu| Ok(gpu.textures.borders.insert(reference.address(), colour))).map(drop)
+    }
+
+    fn hipTexRefGetBorderColor(out: Out<[f32; 4]>, reference: Out<Reference>) {
+        let colour = || with(|gpu| Ok(gpu.textures.borders.get(&reference.address()).copied().unwrap_or_default()));
+        out.fill(|| read(&reference).and_then(|_| colour()))
+    }
+
     fn hipTexRefSetFilterMode(reference: Out<Reference>, filter: u32) {
         change(&reference, |it| it.filter = filter)
     }

@@ -35,16 +35,11 @@ unsupported! {
         hipImportExternalMemory hipImportExternalSemaphore hipMemGetHandleForAddressRange
         hipSignalExternalSemaphoresAsync hipWaitExternalSemaphoresAsync;
 
-    "What ROCm 6.2 lacks too":
-        hipMemMapArrayAsync hipProfilerStart hipProfilerStop hipTexRefGetBorderColor hipTexRefSetBorderColor;
+    "What ROCm refuses too":
+        hipMemMapArrayAsync hipProfilerStart hipProfilerStop;
 
-    "Hooks for tracers, and logging":
-        amd_dbgapi_get_build_id amd_dbgapi_get_build_name amd_dbgapi_get_git_hash hipApiName hipEnableActivityCallback
-        hipExtDisableLogging hipExtEnableLogging hipExtSetLoggingParams hipGetCmdName hipInitActivityCallback
-        hipRegisterActivityCallback hipRegisterApiCallback hipRegisterTracerCallback hipRemoveActivityCallback
-        hipRemoveApiCallback;
-
-    "Others":
-        __hipGetPCH hipLaunchCooperativeKernelMultiDevice hipLibraryGetManaged hipMipmappedArrayGetMemoryRequirements
-        hipModuleLaunchCooperativeKernelMultiDevice hipOccupancyMaxActiveClusters hipOccupancyMaxPotentialClusterSize;
+    "Private hooks of AMD's tracers, which HIP's headers don't declare":
+        __hipGetPCH amd_dbgapi_get_build_id amd_dbgapi_get_build_name amd_dbgapi_get_git_hash
+        hipEnableActivityCallback hipGetCmdName hipInitActivityCallback hipRegisterActivityCallback
+        hipRegisterApiCallback hipRegisterTracerCallback hipRemoveActivityCallback hipRemoveApiCallback;
 }

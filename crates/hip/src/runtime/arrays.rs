@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lanedb_wire::texture::{Channel, Format, Image, LARGEST_DEPTH, LARGEST_SIDE, Shape};
+use lanedb_wire::texture::{Channel, FACES, Format, Image, LARGEST_DEPTH, LARGEST_SIDE, Shape};
 
 use super::table::Handle;
 use super::{Gpu, MemoryKind, Side};
@@ -10,6 +10,7 @@ use crate::status::{Error, Result, require, valid};
 
 const LAYERED: u32 = 1;
 const SURFACE_LOAD_STORE: u32 = 2;
+const CUBE_MAP: u32 = 4;
 const TEXTURE_GATHER: u32 = 8;
 
 /// The `hipArray_Format` and the `hipChannelFormatKind` of each of [`Channel::ALL`].
@@ -107,10 +108,14 @@ impl Array {
 }
 
 fn shape_of([width, height, depth]: [u64; 3], flags: u32) -> Result<Shape> {
-    // ROCm has no cube maps either.
-    valid(flags & !(LAYERED | SURFACE_LOAD_STORE | TEXTURE_GATHER) == 0)?;
+    valid(flags & !(LAYERED | SURFACE_LOAD_STORE | CUBE_MAP | TEXTURE_GATHER) == 0)?;
     valid(width > 0 && width.max(height) <= LARGEST_SIDE.into() && depth <= LARGEST_DEPTH.into())?;
     let shape = match (height > 0, depth > 0, flags & LAYERED != 0) {
+        (_, _, is_layered) if flags & CUBE_MAP != 0 => {
+            let cubes = depth / u64::from(FACES);
+            valid(width == height && depth.is_multiple_of(FACES.into()) && (cubes == 1 || cubes > 1 && is_layered))?;
+            Shape::Cubes
+        }
         (false, false, false) => Shape::Line,
         (true, false, false) => Shape::Plane,
         (true, true, false) => Shape::Volume,

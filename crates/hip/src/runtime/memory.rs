@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use lanedb_wire::{Call, Operation, Reply, Span};
 
 use super::table::{Handle, new_handle};
-use super::{Gpu, Work};
+use super::{CURRENT_DEVICE, Gpu, Work};
 use crate::status::{Error, Result, require};
 use crate::system::{Loan, call_site};
 
@@ -126,6 +126,16 @@ impl Gpu {
         Ok(address)
     }
 
+    /// Gives `submit` the address of `size` zero bytes, which last until all work so far and all of its has ended.
+    pub fn with_zeroed_memory(&mut self, size: u64, submit: impl FnOnce(&mut Gpu, u64) -> Result) -> Result {
+        let device = CURRENT_DEVICE.get();
+        let address = self.allocate(size, MemoryKind::Internal, device, 0)?;
+        let zeroed = self.run_at_once(device, Operation::Write { address, bytes: vec![0; size as usize] });
+        let submitted = zeroed.and_then(|()| submit(self, address));
+        self.forget(address);
+        self.run_after_all(device, Operation::Free { address }).and(submitted)
+    }
+
     fn share(&mut self, size: u64, kind: MemoryKind, device: u32) -> Result<u64> {
         // No call of the program's makes a variable, so none is to free it.
         let site = if kind == MemoryKind::ManagedVariable { Vec::new() } else { call_site() };
@@ -217,7 +227,7 @@ impl Gpu {
         if allocation.is_host() || allocation.is_managed() {
             self.unwatch(allocation.span);
         }
-        if matches!(allocation.kind, MemoryKind::Pinned | MemoryKind::Managed) {
+        if allocation.kind == MemoryKind::Pinned || allocation.is_managed() {
             self.window.unshare(allocation.span).map_err(|_| Error::OutOfMemory)?;
         }
         self.connection.call(Call::Free { address, site: call_site() }).map(drop)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
 
-use lanedb_wire::{Call, KernelKind, Operation, Reply, Span};
+use lanedb_wire::{Call, KernelKind, Operation, Reply, Span, Strided};
 
 use super::table::{Handle, Object, Table};
 use super::{Arguments, Gpu, KernelWork, MemoryKind, Work};
@@ -28,6 +28,8 @@ struct Module {
     binary: Option<Handle>,
     functions: BTreeMap<String, Handle>,
     variables: BTreeMap<String, Span>,
+    /// Its `__managed__` variables, if the module API loaded it.
+    managed: BTreeMap<String, Span>,
 }
 
 impl Object for Module {
@@ -48,14 +50,39 @@ impl Gpu {
     /// Loads the code object or bundle at `image`, which is no longer than `size`.
     pub fn load_module(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
         let module = self.load_image(image, size, device)?;
+        self.make_managed(module)?;
         self.run_structors(module, KernelKind::Init).map(|()| module)
+    }
+
+    /// Gives each `__managed__` variable of a module its memory and its first value.
+    fn make_managed(&mut self, module: Handle) -> Result {
+        let Module { id, device, .. } = *self.modules.modules.get(module)?;
+        let Reply::Names { names } = self.connection.call(Call::ManagedNames { module: id })? else {
+            return Err(Error::Unknown);
+        };
+        for name in names {
+            let Span { address: first_value, size } = self.module_variable(module, &format!("{name}.managed"))?;
+            let address = self.allocate(size.max(1), MemoryKind::ManagedVariable, device, 0)?;
+            let [to, from] =
+                [address, first_value].map(|address| Strided { address, row_pitch: size, slice_pitch: size });
+            self.run_at_once(device, Operation::Copy { to, from, extent: [size, 1, 1] })?;
+            self.point_at(module, &name, address, device)?;
+            self.modules.modules.get_mut(module)?.managed.insert(name, Span { address, size });
+        }
+        Ok(())
+    }
+
+    /// A `__managed__` variable of a module that the module API loaded.
+    pub fn module_managed(&self, module: Handle, name: &str) -> Result<Span> {
+        self.modules.modules.get(module)?.managed.get(name).copied().ok_or(Error::NotFound)
     }
 
     fn load_image(&mut self, image: u64, size: u64, device: u32) -> Result<Handle> {
         // This settles which chip the device is, and so which of a fat binary's code objects is loaded.
         self.description()?;
         let id = self.connection.ask(Call::Load { image, size, device: self.physical(device) })?;
-        let module = Module { id, device, binary: None, functions: BTreeMap::new(), variables: BTreeMap::new() };
+        let (functions, variables, managed) = Default::default();
+        let module = Module { id, device, binary: None, functions, variables, managed };
         Ok(self.modules.modules.add(module))
     }
 
@@ -70,6 +97,7 @@ impl Gpu {
         module.variables.values().for_each(|variable| {
             self.forget(variable.address);
         });
+        module.managed.values().try_for_each(|variable| self.free(variable.address))?;
         self.connection.call(Call::Unload { module: module.id }).map(drop)
     }
 
@@ -118,7 +146,7 @@ impl Gpu {
         let function = self.module_function(module, name)?;
         let kernel = self.modules.functions.get(function)?.clone();
         let (one, arguments) = ([1; 3], Arguments::new(Vec::new()));
-        let (items, shared_size, cooperative, priority) = Default::default();
+        let (items, shared_size, cooperative, multi_grid, priority) = Default::default();
         let work = KernelWork {
             function,
             kernel,
@@ -127,6 +155,7 @@ impl Gpu {
             items,
             shared_size,
             cooperative,
+            multi_grid,
             priority,
             arguments,
         };
@@ -149,7 +178,7 @@ impl Gpu {
 
     pub fn module_variable(&mut self, module: Handle, name: &str) -> Result<Span> {
         let module = self.modules.modules.get_mut(module)?;
-        if let Some(&span) = module.variables.get(name) {
+        if let Some(&span) = module.managed.get(name).or(module.variables.get(name)) {
             return Ok(span);
         }
         let call = Call::Variable { module: module.id, name: name.to_owned() };
@@ -227,13 +256,17 @@ impl Gpu {
 
     fn point_at_managed(&mut self, binary: Handle, module: Handle, device: u32) -> Result {
         for (pointer, name) in self.registry.managed_in(binary) {
-            let bytes = self.managed_variable(pointer)?.address.to_le_bytes().to_vec();
-            // The optimizer drops the device's pointer if no kernel uses it.
-            if let Ok(Span { address, .. }) = self.module_variable(module, &name) {
-                self.run_at_once(device, Operation::Write { address, bytes })?;
-            }
+            let target = self.managed_variable(pointer)?.address;
+            self.point_at(module, &name, target, device)?;
         }
         Ok(())
+    }
+
+    /// Stores `target` in the pointer by which kernels reach the managed variable `name`.
+    fn point_at(&mut self, module: Handle, name: &str, target: u64, device: u32) -> Result {
+        // The optimizer drops the pointer if no kernel uses it.
+        let Ok(Span { address, .. }) = self.module_variable(module, name) else { return Ok(()) };
+        self.run_at_once(device, Operation::Write { address, bytes: target.to_le_bytes().to_vec() })
     }
 }
 

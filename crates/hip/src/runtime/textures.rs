@@ -19,6 +19,8 @@ pub struct Textures {
     objects: BTreeMap<u64, Texture>,
     /// Where the device's copy is of each reference that `hipModuleGetTexRef` gave, by the address of the host's.
     pub references: BTreeMap<u64, u64>,
+    /// The border colour of each reference, which its struct has no room for. As on ROCm, sampling doesn't use it.
+    pub borders: BTreeMap<u64, [f32; 4]>,
 }
 
 /// What an object was made from.

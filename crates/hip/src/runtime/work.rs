@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanedb_wire::{Launch, Operation, Span, Strided, ValueWait};
+use lanedb_wire::{Launch, MultiGrid, Operation, Span, Strided, ValueWait};
 
 use super::table::Handle;
 use super::{Callback, Gpu, Kernel, MemoryKind, NULL_STREAM};
@@ -54,6 +54,7 @@ pub struct KernelWork {
     pub items: Option<[u32; 3]>,
     pub shared_size: u32,
     pub cooperative: bool,
+    pub multi_grid: Option<MultiGrid>,
     /// Only read back: launches share the GPU evenly.
     pub priority: i32,
     pub arguments: Arc<Arguments>,
@@ -287,6 +288,7 @@ impl Gpu {
             shared_size: work.shared_size,
             stack_size: self.settings.stack_size as u32,
             cooperative: work.cooperative,
+            multi_grid: work.multi_grid,
             arguments: work.arguments.bytes.clone(),
             range: None,
         };

@@ -10,6 +10,7 @@ use std::os::fd::AsRawFd;
 
 use lanedb_wire::Span;
 
+use super::write_barrier::WriteBarrier;
 use super::{Backing, watch, without_signals};
 
 const NAME: &CStr = c"lanedb-registered";
@@ -80,17 +81,19 @@ impl Loan {
     /// Gives `None` if the buffer has no whole page, or its pages can't be replaced safely.
     pub fn begin(buffer: Span) -> Option<Loan> {
         let pages = buffer.address.checked_next_multiple_of(PAGE)?..(buffer.address + buffer.size) / PAGE * PAGE;
-        let is_private =
-            |range: &Range<u64>, rest: &str| rest.starts_with("rw-p") && !range.contains(&(&raw const pages as u64));
-        let size = pages.end.checked_sub(pages.start).filter(|&size| size > 0 && is_alone())?;
+        let is_stack =
+            |range: &Range<u64>, rest: &str| range.contains(&(&raw const pages as u64)) || rest.ends_with("[stack]");
+        let is_private = |range: &Range<u64>, rest: &str| rest.starts_with("rw-p") && !is_stack(range, rest);
+        let size = pages.end.checked_sub(pages.start).filter(|&size| size > 0)?;
         let private = mappings().into_iter().filter(|(range, rest)| is_private(range, rest));
         let covered: u64 =
             private.map(|(range, _)| range.end.min(pages.end).saturating_sub(range.start.max(pages.start))).sum();
         let file = (covered == size).then(|| Backing::new(NAME, size).ok())??;
         let (address, flags) = (pages.start as *mut c_void, libc::MAP_SHARED | libc::MAP_FIXED);
-        // SAFETY: the pages are readable. With no other thread and no signal handler, nothing changes them before they
-        // are replaced by pages with the same bytes.
+        // SAFETY: the pages are readable. With other threads held up and no signal handler, nothing changes them before
+        // they are replaced by pages with the same bytes.
         without_signals(|| unsafe {
+            let _barrier = if is_alone() { None } else { Some(WriteBarrier::raise(&pages).ok()?) };
             (&file.0).write_all(std::slice::from_raw_parts(address.cast(), size as usize)).ok()?;
             (libc::mmap(address, size as usize, READ_WRITE, flags, file.0.as_raw_fd(), 0) == address).then_some(())
         })?;

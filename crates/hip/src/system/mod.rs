@@ -11,6 +11,7 @@ mod shortcut;
 mod socket;
 pub mod watch;
 mod window;
+mod write_barrier;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -190,6 +190,7 @@ impl Kernel {
             shared_size: local_size as u32 - self.facts.shared_size,
             stack_size: STACK_SIZE,
             cooperative: false,
+            multi_grid: None,
             arguments,
             range: Some(Box::new(NdRange { dimensions: grid.size.len() as u32, offset, bindings })),
         };

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::install::{Home, Llvm};
+use crate::install::{Home, Llvm, OPENMP};
 use crate::kits::{commands, rocm};
 use crate::stages;
 use crate::words::{self, has, joined, suffixes, text, variable};
@@ -42,6 +42,11 @@ pub fn command(home: &Home, mut flags: Vec<OsString>) -> Result<Command> {
     clang.arg(joined("-resource-dir=", llvm.resources())).args(["--target=x86_64-pc-linux-gnu", "--no-default-config"]);
     clang.args(["--no-offload-new-driver", "-fno-crash-diagnostics", "-Wno-unused-command-line-argument"]);
     clang.arg(joined("--rocm-path=", &rocm)).arg("-Xarch_host").arg(stages::wave_width_macro(host_width.unwrap_or(64)));
+    if has(&flags, "-fopenmp") || has(&flags, "-fopenmp=libomp") {
+        let openmp = OPENMP.get(home)?;
+        let (headers, libraries) = (openmp.join("include"), openmp.join("lib"));
+        flags.extend([joined("-isystem", headers), joined("-L", &libraries), "-rpath".into(), libraries.into()]);
+    }
     clang.args(flags).arg("-isystem").arg(rocm.join("include")).arg(joined("-L", rocm.join("lib")));
     let path = variable("PATH").unwrap_or_default();
     clang.env("PATH", std::env::join_paths([llvm.tools()].into_iter().chain(std::env::split_paths(&path)))?);

@@ -92,6 +92,18 @@ pub const ROCM: Bundle = Bundle {
     ],
 };
 
+/// What `-fopenmp` needs on the host, which ROCm's compiler comes with.
+pub const OPENMP: Bundle = Bundle {
+    name: "openmp",
+    title: "LLVM's OpenMP runtime",
+    packages: &[Package {
+        registry: Registry::CondaForge,
+        file: "llvm-openmp-22.1.0-h4922eb0_0.conda",
+        sha256: "543c9f17cf6ee6d7b635823fb9009df421d510c36739534df6ae43eadaf6ff4e",
+        parts: &[("include", "include"), ("lib/libomp.so", "lib/libomp.so")],
+    }],
+};
+
 /// clang 22, its tools, and the libraries that they load.
 pub const LLVM: Bundle = Bundle {
     name: "llvm",

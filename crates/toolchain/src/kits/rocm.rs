@@ -14,6 +14,19 @@ pub const HIP_VERSION: &str = "6.2.41134-0";
 /// CMake's packages, and the file that tells clang the version.
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rocm");
 
+/// What later versions of HIP have mended.
+const HIP_EDITS: &Edits = &[
+    // A lane whose value nobody reads may shuffle one that it never set. Otherwise clang takes that path for dead.
+    (" var, int src", " var __attribute__((maybe_undef)), int src"),
+    (" var, unsigned int lane_delta", " var __attribute__((maybe_undef)), unsigned int lane_delta"),
+    (" var, unsigned int delta", " var __attribute__((maybe_undef)), unsigned int delta"),
+    (" var, int lane", " var __attribute__((maybe_undef)), int lane"),
+    (" var,  int lane", " var __attribute__((maybe_undef)), int lane"),
+    // The operators of `__half` and `__half2` are for the host too.
+    ("__device__\n                __half", "__HOST_DEVICE__\n                __half"),
+    ("__device__\n                bool operator", "__HOST_DEVICE__\n                bool operator"),
+];
+
 /// rocPRIM 5.7 is older than HIP 6 and than some chips.
 const ROCPRIM_EDITS: &Edits = &[
     ("prop.gcnArch == 908", "__builtin_strncmp(prop.gcnArchName, \"gfx908\", 6) == 0"),
@@ -36,7 +49,7 @@ const FOR_CUDA: [&str; 7] = [
 ];
 
 pub fn folder(home: &Home) -> PathBuf {
-    let recipe = format!("{:?}", (ROCM.folder(home), ROCPRIM_EDITS, HIPCUB_EDITS, FOR_CUDA));
+    let recipe = format!("{:?}", (ROCM.folder(home), HIP_EDITS, ROCPRIM_EDITS, HIPCUB_EDITS, FOR_CUDA));
     home.entry("rocm", contents(&FILES).chain([recipe.as_bytes()]).collect::<Vec<_>>())
 }
 
@@ -50,9 +63,10 @@ pub fn get(home: &Home) -> Result<PathBuf> {
 
 fn lay_out(packages: &Path, kit: &Path) -> Result<()> {
     extract(&FILES, kit)?;
-    for part in ["amdgcn", "include/hip", "include/thrust", "share/cmake"] {
+    for part in ["amdgcn", "include/thrust", "share/cmake"] {
         link(&kit.join(part), &packages.join(part))?;
     }
+    copy_edited(&packages.join("include/hip"), &kit.join("include/hip"), HIP_EDITS)?;
     copy_edited(&packages.join("include/rocprim"), &kit.join("include/rocprim"), ROCPRIM_EDITS)?;
     copy_edited(&packages.join("include/hipcub"), &kit.join("include/hipcub"), HIPCUB_EDITS)?;
     for (library, extra) in [("libamdhip64.so", &FOR_CUDA[..]), ("libhiprtc.so", &[])] {

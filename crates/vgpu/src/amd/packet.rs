@@ -2,6 +2,7 @@
 
 use lanedb_amdgcn::{self as amdgcn, LOCAL_APERTURE, PRIVATE_APERTURE};
 use lanedb_target::Dim3;
+use lanedb_wire::MultiGrid;
 
 use super::{Hostcalls, PrintfBuffer, Shapes};
 use crate::{Launch, Result, limits};
@@ -109,8 +110,13 @@ impl Image {
 
     /// The device library's `mg_info`, which `grid.sync()` counts arrivals in.
     fn grid_info(&mut self, launch: &Launch) {
-        self.put(GRID_INFO + 12, 4, 1u32);
-        self.put(GRID_INFO + 24, 8, launch.groups().wrapping_mul(launch.group_size()));
+        let items = launch.groups().wrapping_mul(launch.group_size());
+        let whole = launch.multi_grid.unwrap_or(MultiGrid { barrier: 0, rank: 0, grids: 1, items_before: 0, items });
+        self.put(GRID_INFO, 8, whole.barrier);
+        self.put(GRID_INFO + 8, 4, whole.rank);
+        self.put(GRID_INFO + 12, 4, whole.grids);
+        self.put(GRID_INFO + 16, 8, whole.items_before);
+        self.put(GRID_INFO + 24, 8, whole.items);
         self.put(GRID_INFO + 40, 4, launch.groups());
     }
 }

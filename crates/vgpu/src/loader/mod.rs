@@ -189,6 +189,13 @@ impl Module {
         names
     }
 
+    /// The names of its `__managed__` variables, in order. Each is a pointer, and `NAME.managed` is its first value.
+    pub(crate) fn managed_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.variables.keys().filter_map(|name| name.strip_suffix(".managed")).collect();
+        names.sort();
+        names.into_iter().map(str::to_owned).collect()
+    }
+
     /// What the checker knows it as.
     pub(crate) fn describe(&self) -> lanedb_check::Module {
         let variables = self.variables.clone().into_iter().collect();

@@ -101,6 +101,9 @@ impl Session {
             Call::KernelNames { module, kind } => {
                 self.code.module(module).map(|module| Reply::Names { names: module.kernel_names(kind) })
             }
+            Call::ManagedNames { module } => {
+                self.code.module(module).map(|module| Reply::Names { names: module.managed_names() })
+            }
             Call::Variable { module, name } => self.find_variable(module, &name).map(|span| Reply::Span { span }),
             Call::Allocate { size, device, site } => self.allocate(size, MemoryKind::Device, device, site, &mut file),
             Call::Share { size, managed, device, site } => self.allocate(

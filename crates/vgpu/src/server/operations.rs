@@ -98,11 +98,29 @@ impl Session {
         items: Option<Dim3>,
         call: HostCall,
     ) -> Result<Outcome> {
-        let lanedb_wire::Launch { kernel, grid, block, shared_size, stack_size, cooperative, arguments, range } =
-            launch;
+        let lanedb_wire::Launch {
+            kernel,
+            grid,
+            block,
+            shared_size,
+            stack_size,
+            cooperative,
+            multi_grid,
+            arguments,
+            range,
+        } = launch;
         let (kernel, callers) = (self.code.kernel(kernel)?, call.callers);
-        let launch =
-            Launch { kernel, grid, block, dynamic_shared: shared_size, arguments, cooperative, callers, range };
+        let launch = Launch {
+            kernel,
+            grid,
+            block,
+            dynamic_shared: shared_size,
+            arguments,
+            cooperative,
+            multi_grid,
+            callers,
+            range,
+        };
         let session = self.this.clone();
         let completion: Completion = Box::new(move |outcome| {
             let Some(session) = session.upgrade() else { return };

@@ -47,6 +47,7 @@ fn operation(choice: u8, [a, b, c, d, e, f]: [u64; 6]) -> Operation {
                 shared_size: 0,
                 stack_size: 0,
                 cooperative: false,
+                multi_grid: None,
                 arguments,
                 range: None,
             };

@@ -99,6 +99,7 @@ impl Host {
             dynamic_shared: 0,
             arguments: [&buffer.to_le_bytes()[..], &number.to_le_bytes()].concat(),
             cooperative: false,
+            multi_grid: None,
             callers: Vec::new(),
         })
     }

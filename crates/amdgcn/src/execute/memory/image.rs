@@ -2,12 +2,15 @@
 
 use std::array::from_fn;
 
+use half::f16;
 use lanedb_machine::{Address, LaneMask, Space};
-use lanedb_texture::{Image, Sampler};
+use lanedb_texture::{AddressMode, Image, Sampler, Shape};
 
 use super::Part;
 use super::spaces::Spaces;
-use crate::execute::instruction::{Body, Detail, Dimension, ImageAction, ImageInstruction, Registers};
+use crate::execute::instruction::{
+    Body, Detail, Dimension, ImageAction, ImageInstruction, Offsets, Operand, Registers, Slot,
+};
 use crate::execute::{Context, Flow, Step, Variant, after_observer, each_lane};
 use crate::texture::{self, Point, Tap, Texel};
 use crate::{Access, AccessKind, CachePolicy, Exit, Fault, LANES, Row, Verdict, Wave};
@@ -35,7 +38,9 @@ struct Operation<'a> {
     sampler: Sampler,
     axes: usize,
     has_layer: bool,
+    /// The registers of its address, and where each value is among them.
     address: Vec<Registers>,
+    slots: Vec<Slot>,
 }
 
 pub(in crate::execute) fn run(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
@@ -80,19 +85,24 @@ impl<'a> Operation<'a> {
         let sampler = instruction.sampler.map(|registers| Sampler::from_words(from_fn(|index| word(registers, index))));
         let mut sampler = sampler.unwrap_or_default();
         sampler.normalized &= !instruction.unnormalized;
+        if image.shape == Shape::Cubes {
+            (sampler.normalized, sampler.modes) = (true, [AddressMode::Clamp; 3]);
+        }
         let (axes, has_layer) = match instruction.dimension {
             Dimension::Given(shape) => (shape.axes(), shape.is_layered()),
             Dimension::Described { has_layer } => (image.shape.axes(), has_layer),
         };
-        let address = instruction.address_registers(instruction.action.address_size(axes, has_layer));
-        Some(Operation { instruction, image, sampler, axes, has_layer, address })
+        let slots = instruction.action.address(instruction.halves, axes, has_layer);
+        let size = Slot::size(slots.last().copied()) + usize::from(instruction.offsets.by_lane);
+        let address = instruction.address_registers(size);
+        Some(Operation { instruction, image, sampler, axes, has_layer, address, slots })
     }
 
     fn kind(&self) -> AccessKind {
         if self.instruction.result().is_some() { AccessKind::Load } else { AccessKind::Store }
     }
 
-    /// The channel that each of the instruction's registers is for.
+    /// The channel that each value of the instruction's data is for.
     fn channels(&self) -> impl Iterator<Item = usize> {
         each_lane(self.instruction.channels.into())
     }
@@ -113,9 +123,10 @@ impl<'a> Operation<'a> {
             });
             if self.kind() == AccessKind::Store {
                 let mut texel = [0; 4];
-                self.channels()
-                    .zip(wave.rows(self.instruction.data))
-                    .for_each(|(channel, row)| texel[channel] = row[lane]);
+                for (channel, Slot { register, half }) in self.channels().zip(self.instruction.data_slots()) {
+                    let bits = wave.rows(self.instruction.data)[register][lane];
+                    texel[channel] = half.map_or(bits, |lowest| texture::widen(&self.image, (bits >> lowest) as u16));
+                }
                 rounds[0]
                     .bytes
                     .iter_mut()
@@ -129,8 +140,14 @@ impl<'a> Operation<'a> {
     fn find_taps(&self, wave: &Wave, lane: usize, mut tap: impl FnMut(Tap)) {
         let Operation { image, sampler, .. } = self;
         // Before RDNA, lowering can't know how many registers an instruction reads.
-        let value = |registers: &Registers| wave.vgprs.get(usize::from(registers.first)).map_or(0, |row| row[lane]);
-        let mut values = self.address.iter().map(value);
+        let row = |index: usize| wave.vgprs.get(usize::from(self.address.get(index)?.first));
+        let word = |index: usize| row(index).map_or(0, |row| row[lane]);
+        let mut values =
+            self.slots.iter().map(|slot| match slot.half.map(|lowest| (word(slot.register) >> lowest) as u16) {
+                None => word(slot.register),
+                Some(half) if self.instruction.sampler.is_some() => f16::from_bits(half).to_f32().to_bits(),
+                Some(half) => half.into(),
+            });
         let mut take =
             |count: usize| -> [u32; 3] { from_fn(|axis| (axis < count).then(|| values.next()).flatten().unwrap_or(0)) };
         let gradients = [(); 2].map(|()| take(self.instruction.action.gradients(self.axes) / 2).map(f32::from_bits));
@@ -141,7 +158,15 @@ impl<'a> Operation<'a> {
             ImageAction::Load { .. } | ImageAction::Store { .. } => {
                 let [x, y, z] = coordinates;
                 let index = [x, y, if self.has_layer { layer } else { z }];
-                tap(Tap { address: texture::texel_at(image, index, level), weight: 1.0 });
+                let Offsets { by_lane, scalar, immediate } = self.instruction.offsets;
+                let scalar = match scalar {
+                    Operand::Registers(registers) => wave.sgprs[usize::from(registers.first)],
+                    Operand::Constant(bits, _) => bits as u32,
+                    Operand::None | Operand::Condition(_) => 0,
+                };
+                let offset: u64 = [if by_lane { word(1) } else { 0 }, scalar, immediate].map(u64::from).iter().sum();
+                let address = texture::texel_at(image, index, level).map(|address| address.wrapping_add(offset));
+                tap(Tap { address, weight: 1.0 });
             }
             ImageAction::Sample(Detail::Gradients) => {
                 point.sample(texture::level_of_gradients(image, sampler, gradients), tap)
@@ -189,9 +214,7 @@ impl<'a> Operation<'a> {
             if let Some(values) = verdict.label.is_some().then(|| observer.values()).flatten() {
                 for lane in each_lane(part.lanes) {
                     let label = if weights[lane] == 1.0 { verdict.label } else { verdict.label.computed() };
-                    loaded.extend(
-                        self.registers_of(number, values.marked_bytes()[lane]).map(|index| (index, lane, label)),
-                    );
+                    loaded.extend(self.slots_of(number, values.marked_bytes()[lane]).map(|slot| (slot, lane, label)));
                 }
             }
         }
@@ -211,8 +234,10 @@ impl<'a> Operation<'a> {
         let first = self.instruction.action.gradients(self.axes);
         let is_idle =
             |index: usize| (first..first + self.axes).contains(&index) && self.image.extent[index - first] == 1;
-        let address = self.address.iter().enumerate().filter(|&(index, _)| !is_idle(index));
-        address.map(|(_, &registers)| registers).chain([self.instruction.image]).collect()
+        let slots = self.slots.iter().enumerate().filter(|&(index, _)| !is_idle(index));
+        let used = slots.map(|(_, slot)| slot.register).chain(self.instruction.offsets.by_lane.then_some(1));
+        let address = used.filter_map(|index| self.address.get(index).copied());
+        address.chain([self.instruction.image]).chain(self.instruction.offsets.scalar.registers()).collect()
     }
 
     /// A bit for each byte of a texel that belongs to a channel.
@@ -224,14 +249,15 @@ impl<'a> Operation<'a> {
     /// Each register that a store takes, and the bytes that it becomes.
     fn stored_channels(&self) -> Vec<(Registers, u64)> {
         let data = self.instruction.data;
-        let register = |index: usize| Registers { first: data.first + index as u8, count: 1, ..data };
-        self.channels().enumerate().map(|(index, channel)| (register(index), self.bytes_of(channel))).collect()
+        let register = |slot: Slot| Registers { first: data.first + slot.register as u8, count: 1, ..data };
+        self.instruction.data_slots().map(register).zip(self.channels().map(|channel| self.bytes_of(channel))).collect()
     }
 
-    /// Which registers of the result some `bytes` of the texel of a round reach.
-    fn registers_of(&self, round: usize, bytes: u64) -> impl Iterator<Item = usize> {
+    /// Which values of the result some `bytes` of the texel of a round reach.
+    fn slots_of(&self, round: usize, bytes: u64) -> impl Iterator<Item = Slot> {
         let reached = self.channels().enumerate().filter(move |&(_, channel)| self.bytes_of(channel) & bytes != 0);
-        reached.map(move |(index, _)| if self.instruction.action == ImageAction::Gather { round } else { index })
+        let gathers = self.instruction.action == ImageAction::Gather;
+        reached.filter_map(move |(index, _)| self.instruction.data_slots().nth(if gathers { round } else { index }))
     }
 
     fn write_back(&self, wave: &mut Wave, rounds: &[Round]) {
@@ -247,7 +273,11 @@ impl<'a> Operation<'a> {
                 let texel = texture::blend(rounds.iter().filter_map(|round| round.texel(&self.image, lane)));
                 values.iter_mut().zip(self.channels()).for_each(|(value, channel)| *value = texel[channel]);
             }
-            wave.rows_mut(result).iter_mut().zip(values).for_each(|(row, value)| row[lane] = value);
+            let mut words = [0; 4];
+            for (Slot { register, half }, value) in self.instruction.data_slots().zip(values) {
+                words[register] |= half.map_or(value, |lowest| texture::narrow(&self.image, value) << lowest);
+            }
+            wave.rows_mut(result).iter_mut().zip(words).for_each(|(row, word)| row[lane] = word);
         }
     }
 }

@@ -6,7 +6,7 @@ use super::rule::when_used;
 use super::{Accesses, Marks};
 use crate::Wave;
 use crate::execute::each_lane;
-use crate::execute::instruction::{Operand, Registers};
+use crate::execute::instruction::{Operand, Registers, Slot};
 use crate::shadow::{Shadow, Taint};
 
 impl Accesses {
@@ -40,12 +40,13 @@ impl Accesses {
 }
 
 impl Shadow {
-    /// Replaces the marks of `result` in `lanes` with those that were `loaded`, each for a register and a lane.
-    pub(in crate::execute) fn mark_texels(&mut self, result: Registers, lanes: u64, loaded: &[(usize, usize, Label)]) {
+    /// Replaces the marks of `result` in `lanes` with those that were `loaded`, each for a value and a lane.
+    pub(in crate::execute) fn mark_texels(&mut self, result: Registers, lanes: u64, loaded: &[(Slot, usize, Label)]) {
         result.numbers().for_each(|number| self.registers.clear(number, lanes));
-        for &(index, lane, label) in loaded {
-            let number = result.numbers().start + index;
-            self.registers.set(number, lane, Taint::new(u32::MAX, self.registers.get(number, lane).label.or(label)));
+        for &(Slot { register, half }, lane, label) in loaded {
+            let number = result.numbers().start + register;
+            let (old, bits) = (self.registers.get(number, lane), half.map_or(u32::MAX, |lowest| 0xffff << lowest));
+            self.registers.set(number, lane, Taint::new(old.bits | bits, old.label.or(label)));
         }
     }
 }

@@ -14,8 +14,11 @@ void run(hipModule_t module) {
   void *each[] = {&cell, &extra};
   must(hipModuleLaunchKernel(scale, 1, 1, 1, 1, 1, 1, 0, nullptr, each, nullptr));
 
-  hipDeviceptr_t factor;
+  hipDeviceptr_t factor, calls;
   size_t size;
+  must(hipDeviceSynchronize());
+  must(hipModuleGetGlobal(&calls, &size, module, "calls"));
+  expect(size == sizeof(int) && *(int *)calls == 8);
   must(hipModuleGetGlobal(&factor, &size, module, "factor"));
   must(hipMemsetD32(factor, 10, size / 4));
   struct {

@@ -1,9 +1,12 @@
 // Memory that is mapped, lent or shared with another process, and the calls that wait for a value.
 // With an argument, a kernel makes mistakes.
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <thread>
 #include <vector>
 
 #include "expect.h"
@@ -100,6 +103,26 @@ void atomics() {
   expect(*page == own + 20000);
 }
 
+// A thread that writes to a buffer while it is being registered loses nothing.
+void threads() {
+  std::vector<int> cells(1 << 18);
+  std::atomic<bool> is_done{false};
+  int passes = 0;
+  std::thread writer([&] {
+    for (; !is_done; passes++)
+      for (size_t at = 0; at < cells.size(); at += 512) ++*(volatile int *)&cells[at];
+  });
+  for (int round = 0; round < 20; round++) {
+    must(hipHostRegister(cells.data(), 4 * cells.size(), 0));
+    must(hipHostUnregister(cells.data()));
+  }
+  // Only this call lets pages be moved beside another thread.
+  if (syscall(SYS_userfaultfd, 1) >= 0) atomics();
+  is_done = true;
+  writer.join();
+  for (size_t at = 0; at < cells.size(); at += 512) expect(cells[at] == passes);
+}
+
 struct Handles {
   hipIpcMemHandle_t memory;
   hipIpcEventHandle_t event;
@@ -153,5 +176,5 @@ void mistakes() {
 int main(int count, char **words) {
   if (count > 1 && *words[1] == 'm') return mistakes(), 0;
   RUN(virtual_memory), RUN(values), RUN(processes), RUN(registered);
-  if (count > 1) RUN(atomics);
+  if (count > 1) RUN(atomics), RUN(threads);
 }

@@ -1,61 +1,5 @@
 // Arrays, textures and surfaces. With an argument, a kernel makes the mistake that it names.
-#include <cmath>
-#include <initializer_list>
-
-#include "expect.h"
-
-using Texture = hipTextureObject_t;
-
-// gfx90a has no instructions to gather, or to sample at a level.
-bool is_gfx90a;
-#ifdef __gfx90a__
-#define ELSEWHERE(...) 0.f
-#else
-#define ELSEWHERE(...) __VA_ARGS__
-#endif
-
-// The values that a function of the index gives on the device.
-template <class F> __global__ void evaluate(float *out, F f) { out[threadIdx.x] = f(threadIdx.x); }
-
-template <class F> void yields(std::initializer_list<float> wanted, F f, int line = __builtin_LINE()) {
-  float *device, found[16];
-  must(hipMalloc(&device, sizeof found));
-  evaluate<<<1, wanted.size()>>>(device, f);
-  must(hipMemcpy(found, device, 4 * wanted.size(), hipMemcpyDeviceToHost));
-  for (size_t i = 0; i < wanted.size(); i++) {
-    if (std::fabs(found[i] - wanted.begin()[i]) <= 1e-6f) continue;
-    std::fprintf(stderr, "line %d: value %zu is %g\n", line, i, found[i]);
-    std::exit(1);
-  }
-  must(hipFree(device));
-}
-
-template <class T> hipArray_t filled(hipExtent extent, const T *texels, unsigned flags = 0) {
-  hipArray_t array;
-  hipChannelFormatDesc format = hipCreateChannelDesc<T>();
-  must(hipMalloc3DArray(&array, &format, extent, flags));  // @array
-  hipMemcpy3DParms copy{};
-  copy.extent = {extent.width, extent.height ?: 1, extent.depth ?: 1};
-  copy.srcPtr = {(void *)texels, extent.width * sizeof(T), extent.width, copy.extent.height};
-  copy.dstArray = array;
-  copy.kind = hipMemcpyHostToDevice;
-  if (texels) must(hipMemcpy3D(&copy));
-  return array;
-}
-
-hipResourceDesc resource_of(hipArray_t array) { return {hipResourceTypeArray, {{array}}}; }
-
-Texture make(hipResourceDesc resource, hipTextureDesc sampling = {}) {
-  Texture texture;
-  must(hipCreateTextureObject(&texture, &resource, &sampling, nullptr));  // @object
-  return texture;
-}
-
-hipTextureDesc sampling(hipTextureAddressMode mode, bool blends, bool normalized) {
-  hipTextureDesc result{{mode, mode, mode}, hipTextureFilterMode(blends)};
-  result.normalizedCoords = normalized;
-  return result;
-}
+#include "textures.h"
 
 const float square[] = {0, 4, 8, 20}, line[] = {10, 20, 30}, cube[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
@@ -128,13 +72,22 @@ void linear() {
   must(hipBindTexture(&offset, reference, memory + 65, 4));
   yields({20}, [=] __device__(int) { return tex1Dfetch(reference, offset / 4); });
   must(hipUnbindTexture(reference));
+  float border[4] = {1, 2, 3, 4}, read[4];
+  must(hipTexRefSetBorderColor(&reference, border));
+  must(hipTexRefGetBorderColor(read, &reference));
+  expect(!std::memcmp(border, read, sizeof read));
 }
+
+extern "C" hipError_t hipMipmappedArrayGetMemoryRequirements(size_t[2], hipMipmappedArray_t, int) __attribute__((weak));
 
 void levels() {
   hipMipmappedArray_t pyramid;
   hipChannelFormatDesc format = hipCreateChannelDesc<float>();
   gives(hipErrorInvalidValue, hipMallocMipmappedArray(&pyramid, &format, {2, 2, 0}, 3));
   must(hipMallocMipmappedArray(&pyramid, &format, {2, 2, 0}, 2));
+  size_t alignment_and_size[2];
+  must(hipMipmappedArrayGetMemoryRequirements(alignment_and_size, pyramid, 0));
+  expect(alignment_and_size[1] == 5 * sizeof(float));
   for (int level = 0; level < 2; level++) {
     hipArray_t array;
     must(hipGetMipmappedArrayLevel(&array, pyramid, level));
@@ -156,13 +109,6 @@ void levels() {
 
 __global__ void paint(hipSurfaceObject_t surface, int width) {
   surf2Dwrite(ushort2(threadIdx.x, 1000), surface, threadIdx.x % width * 4, threadIdx.x / 2);  // @paint
-}
-
-hipSurfaceObject_t surface_of(hipArray_t array) {
-  hipSurfaceObject_t surface;
-  hipResourceDesc resource = resource_of(array);
-  must(hipCreateSurfaceObject(&surface, &resource));
-  return surface;
 }
 
 void surfaces() {
