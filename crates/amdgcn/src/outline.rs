@@ -102,6 +102,7 @@ fn scalar_effect(scalar: &ScalarInstruction, moves: bool) -> Effect {
 fn memory_effect(memory: &MemoryInstruction) -> Effect {
     let (stores, size) = match memory.action {
         Action::Load(transfer) | Action::LoadToLocal(transfer) => (false, transfer.size),
+        Action::LoadTransposed(_) => (false, memory.action.size()),
         Action::Store(transfer) => (true, transfer.size),
         Action::Atomic(atomic) => (true, atomic.size),
         Action::Fence(_) => return Effect::Wait,

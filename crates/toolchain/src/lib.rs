@@ -57,8 +57,8 @@ pub fn run_if_asked() -> Option<ExitCode> {
 pub fn setup() -> Result<PathBuf> {
     let home = Home::find()?;
     install::Llvm::get(&home)?;
-    install::OPENMP.get(&home)?;
     kits::cuda::get(&home)?;
+    install::OPENMP.get(&home)?;
     Ok(home.path().to_owned())
 }
 

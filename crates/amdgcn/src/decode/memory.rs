@@ -129,6 +129,7 @@ impl Reader {
             Action::Atomic(atomic) => {
                 (1, rows(atomic.size), usize::from(atomic.returns) * parts * rows(atomic.size), atomic.operands * parts)
             }
+            Action::LoadTransposed(_) => (1, 0, 2, 0),
             Action::Swizzle => (1, 0, 1, 0),
             Action::Permute { .. } => (1, 1, 1, 1),
             Action::Count(_) => (0, 0, 1, 0),

@@ -76,7 +76,13 @@ pub fn decode(subtarget: Subtarget, bytes: &[u8], address: u64) -> Instruction {
     if let Some((mnemonic, image, length)) = image::decode(&mut reader, bytes) {
         return Instruction { subtarget, mnemonic, address, length, body: Body::Image(Box::new(image)) };
     }
-    let found = reader.identify().and_then(|opcode| Some((opcode.mnemonic, reader.body(opcode)?)));
+    let found = reader.identify().and_then(|opcode| {
+        let scaled = (opcode.mnemonic == "v_mfma_ld_scale_b32").then(|| reader.scaled_matrix()).flatten();
+        match scaled {
+            Some((mnemonic, matrix)) => Some((mnemonic, Body::Matrix(matrix))),
+            None => Some((opcode.mnemonic, reader.body(opcode)?)),
+        }
+    });
     let ((mnemonic, body), length) = match found {
         Some(found) if bytes.len() >= usize::from(reader.length()) => (found, reader.length()),
         _ => (("", Body::Unknown(reader.bits as u32)), 4),

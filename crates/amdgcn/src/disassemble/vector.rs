@@ -174,7 +174,12 @@ pub(super) fn matrix_line(mnemonic: &str, instruction: &MatrixInstruction, gener
     let mut line = Line::new(mnemonic);
     line.operands([instruction.result, instruction.a, instruction.b]);
     line.operand(instruction.third);
-    if instruction.op.layout != Layout::Mfma {
+    if let Some(&[a, b]) = instruction.scales.as_deref() {
+        line.operands([a.source, b.source]);
+        bit_list(&mut line, "op_sel", a.byte & 1 | (b.byte & 1) << 1, 0, 0..3);
+        bit_list(&mut line, "op_sel_hi", a.byte >> 1 | b.byte & 2, 7, 0..3);
+    }
+    if matches!(instruction.op.layout, Layout::Wmma { .. }) {
         match generation {
             Generation::Gfx11 => bit_list(&mut line, "op_sel", instruction.select, 0, 0..3),
             _ => line.number("index_key", instruction.select),

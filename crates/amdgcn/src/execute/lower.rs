@@ -127,7 +127,10 @@ fn operands(body: &Body) -> Vec<Operand> {
             (&[vector.sources[0], vector.sources[1], vector.sources[2], vector.flag_source], &[vector.result])
         }
         Body::Dual(dual) => return dual.parts.iter().flat_map(|part| operands(&part.body)).collect(),
-        Body::Matrix(matrix) => (&[matrix.third], &[Some(matrix.result), Some(matrix.a), Some(matrix.b)]),
+        Body::Matrix(matrix) => {
+            let registers = [matrix.result, matrix.a, matrix.b].map(Operand::Registers);
+            return [matrix.third].into_iter().chain(registers).chain(matrix.scale_sources()).collect();
+        }
         Body::Memory(memory) => {
             (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
         }

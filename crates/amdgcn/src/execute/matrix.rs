@@ -4,13 +4,13 @@ use half::{bf16, f16};
 
 use super::vector::FloatMode;
 use super::{Context, Flow, Step, lane_bits, set_lane_bits, wmma};
-use crate::execute::instruction::{Body, Element, Layout, MatrixInstruction, MatrixOp, Operand};
-use crate::math::{BF8, E4M3, E5M2, FP8, field_signed, flush};
+use crate::execute::instruction::{Body, Element, File, Layout, MatrixInstruction, MatrixOp, Operand, Scale, Spelling};
+use crate::math::{BF8, E2M1, E2M3, E3M2, E4M3, E5M2, FP8, Float, field_signed, flush};
 use crate::rule::Kind;
 use crate::{Architecture, Family, LANES, Row, Subtarget, Wave};
 
-/// The most numbers that A or B has.
-const MOST_INPUTS: usize = 1024;
+/// How many numbers share a scale.
+const SCALED_TOGETHER: usize = 32;
 
 pub(super) fn run(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let Body::Matrix(instruction) = &step.instruction.body else { return Flow::Next };
@@ -25,7 +25,10 @@ pub(super) fn multiply(instruction: &MatrixInstruction, wave: &Wave, subtarget: 
     if let Layout::Wmma { narrow } = op.layout {
         return wmma::multiply(instruction, wave, subtarget, narrow);
     }
-    let (mut a, mut b) = (left_matrix(instruction, wave, architecture), right_matrix(instruction, wave, architecture));
+    let [mut a, mut b] = match op.layout {
+        Layout::Mixed => [0, 1].map(|which| mixed_matrix(instruction, which, wave, architecture)),
+        _ => [left_matrix(instruction, wave, architecture), right_matrix(instruction, wave, architecture)],
+    };
     // Only inputs of single precision follow the mode. gfx90a's products of 16-bit floats know no denormals at all.
     let flushes_all = op.a.bits() == 16 && architecture == Architecture::Gfx90a;
     if flushes_all || op.a == Element::F32 && FloatMode(wave.mode).flushes_inputs(Kind::F32) {
@@ -102,6 +105,9 @@ pub(super) fn element(rows: &[Row], lane: usize, item: usize, kind: Element, arc
         Element::Bf16 => bf16::from_bits(bits as u16).into(),
         Element::Fp8 => fp8.decode(bits as u8).into(),
         Element::Bf8 => bf8.decode(bits as u8).into(),
+        Element::Fp6 => E2M3.decode(bits as u8).into(),
+        Element::Bf6 => E3M2.decode(bits as u8).into(),
+        Element::Fp4 => E2M1.decode(bits as u8).into(),
         Element::I8 => (bits as i8).into(),
         Element::I4 => field_signed(bits as i64, 0, 4) as f64,
     }
@@ -113,12 +119,40 @@ fn input_position(op: &MatrixOp, lane: usize) -> usize {
     lane % lines * op.depth + lane / lines * op.depth_per_lane()
 }
 
-fn left_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> [f64; MOST_INPUTS] {
+/// A (0) or B (1) of a product of mixed types, times its scales.
+fn mixed_matrix(instruction: &MatrixInstruction, which: usize, wave: &Wave, architecture: Architecture) -> Vec<f64> {
+    let op = instruction.op;
+    let (rows, kind) = [(wave.rows(instruction.a), op.a), (wave.rows(instruction.b), op.b)][which];
+    // A lane's numbers adjoin, but for those of 8 bits, of which it has some in each half of the depth.
+    let run = if kind.bits() == 8 { op.depth_per_lane() / 2 } else { op.depth_per_lane() };
+    let mut matrix = vec![0.0; op.side * op.depth];
+    for (lane, item) in (0..LANES).flat_map(|lane| (0..op.depth_per_lane()).map(move |item| (lane, item))) {
+        let (line, depth) = (lane % op.side, item / run * op.depth / 2 + lane / op.side * run + item % run);
+        let scaling_lane = depth / SCALED_TOGETHER * op.side + line;
+        let scale = instruction.scales.as_ref().map_or(1.0, |scales| factor(scales[which], wave, scaling_lane));
+        matrix[line * op.depth + depth] = scale * element(rows, lane, item, kind, architecture);
+    }
+    matrix
+}
+
+/// A scale is the exponent of an `f32`, whose greatest value is NaN.
+fn factor(Scale { source, byte }: Scale, wave: &Wave, lane: usize) -> f64 {
+    let exponent = match source {
+        Operand::Constant(bits, Spelling::Float(..)) => bits >> 23,
+        Operand::Registers(registers) if registers.file != File::Scalar => {
+            lane_bits(wave.rows(registers), lane) >> (8 * byte)
+        }
+        scalar => wave.scalar_operand(scalar) >> (8 * byte),
+    } as u8;
+    if exponent == u8::MAX { f64::NAN } else { f64::two_to(i32::from(exponent) - f32::BIAS) }
+}
+
+fn left_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> Vec<f64> {
     let op = instruction.op;
     let count = if op.sparse { op.depth_per_lane() / 2 } else { op.depth_per_lane() };
     let positions = instruction.third.registers().filter(|_| op.sparse).map(|registers| &wave.rows(registers)[0]);
     let set = if instruction.broadcast_size == 0 { usize::from(instruction.broadcast_id) } else { 0 };
-    let mut matrix = [0.0; MOST_INPUTS];
+    let mut matrix = vec![0.0; LANES * op.depth_per_lane()];
     for lane in 0..LANES {
         for item in 0..count {
             // Two bits say where each number stands in its group of four.
@@ -131,9 +165,9 @@ fn left_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Archi
     matrix
 }
 
-fn right_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> [f64; MOST_INPUTS] {
+fn right_matrix(instruction: &MatrixInstruction, wave: &Wave, architecture: Architecture) -> Vec<f64> {
     let op = instruction.op;
-    let mut matrix = [0.0; MOST_INPUTS];
+    let mut matrix = vec![0.0; LANES * op.depth_per_lane()];
     for lane in 0..LANES {
         let source = match usize::from(if op.a == Element::F64 { 0 } else { instruction.pattern }) {
             0 => lane,

@@ -1,4 +1,4 @@
-//! Floats of 8 and 4 bits.
+//! Floats of 8, 6 and 4 bits.
 
 use super::Float;
 
@@ -29,6 +29,8 @@ pub const BF8: Format = Format { sign: 0x80, fraction_bits: 2, bias: 16, special
 /// The Open Compute Project's, which gfx950 and gfx12 have.
 pub const E4M3: Format = Format { sign: 0x80, fraction_bits: 3, bias: 7, specials: Specials::Greatest };
 pub const E5M2: Format = Format { sign: 0x80, fraction_bits: 2, bias: 15, specials: Specials::Ieee };
+pub const E2M3: Format = Format { sign: 0x20, fraction_bits: 3, bias: 1, specials: Specials::None };
+pub const E3M2: Format = Format { sign: 0x20, fraction_bits: 2, bias: 3, specials: Specials::None };
 pub const E2M1: Format = Format { sign: 0x8, fraction_bits: 1, bias: 1, specials: Specials::None };
 
 impl Format {

@@ -10,7 +10,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use half::f16;
 
 pub use self::division::{div_fixup, div_fmas_f32, div_fmas_f64, div_scale};
-pub use self::fp8::{BF8, E2M1, E4M3, E5M2, FP8, Format};
+pub use self::fp8::{BF8, E2M1, E2M3, E3M2, E4M3, E5M2, FP8, Format};
 pub use self::reduction::{cos_of_turns, sin_of_turns, two_over_pi_segment};
 pub use self::rounding::{Exact, flush, flush_halves, round_exactly, to_f16, to_f16_toward_zero};
 

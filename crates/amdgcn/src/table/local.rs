@@ -67,6 +67,9 @@ pub static ROWS: &[&[MemoryOp]] = &[
         ds_write_b128 Store(bytes(16));
         ds_read_b96 Load(bytes(12));
         ds_read_b128 Load(bytes(16));
+        ds_read_b64_tr_b4 Action::LoadTransposed(4);
+        ds_read_b64_tr_b8 Action::LoadTransposed(8);
+        ds_read_b64_tr_b16 Action::LoadTransposed(16);
     },
     atomics! {
         ds_add(old, a) u32: u32, u64: u64 => { old.wrapping_add(a) }

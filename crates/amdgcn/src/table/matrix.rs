@@ -19,6 +19,28 @@ macro_rules! matrices {
     };
 }
 
+/// `row` with each of the types that `cbsz` and `blgp` can give A and B.
+const fn with_all_types(row: MatrixOp) -> [[MatrixOp; 5]; 5] {
+    const TYPES: [Element; 5] = [Element::Fp8, Element::Bf8, Element::Fp6, Element::Bf6, Element::Fp4];
+    let (mut rows, mut index) = ([[row; 5]; 5], 0);
+    while index < 25 {
+        rows[index / 5][index % 5] = MatrixOp { a: TYPES[index / 5], b: TYPES[index % 5], ..row };
+        index += 1;
+    }
+    rows
+}
+
+const MIXED: &[MatrixOp] = matrices! { Layout::Mixed;
+    v_mfma_f32_16x16x128_f8f6f4(16, 128, 1, Fp8, Fp8);
+    v_mfma_f32_32x32x64_f8f6f4(32, 64, 1, Fp8, Fp8);
+};
+
+/// The row for mixed types that has this `side`, with the types of these numbers.
+pub fn mixed(side: usize, a: u8, b: u8) -> Option<&'static MatrixOp> {
+    static ALL: [[[MatrixOp; 5]; 5]; 2] = [with_all_types(MIXED[0]), with_all_types(MIXED[1])];
+    ALL.iter().find(|rows| rows[0][0].side == side)?.get(usize::from(a))?.get(usize::from(b))
+}
+
 /// Each row gives the side, the depth, the number of blocks and the types of A and B.
 pub static ROWS: &[&[MatrixOp]] = &[
     matrices! { Layout::Mfma;
@@ -82,6 +104,7 @@ pub static ROWS: &[&[MatrixOp]] = &[
         v_mfma_i32_16x16x64_i8(16, 64, 1, I8, I8);
         v_mfma_i32_32x32x32_i8(32, 32, 1, I8, I8);
     },
+    MIXED,
     matrices! { Layout::Wmma { narrow: false };
         v_wmma_f32_16x16x16_f16(16, 16, 1, F16, F16);
         v_wmma_f32_16x16x16_bf16(16, 16, 1, Bf16, Bf16);

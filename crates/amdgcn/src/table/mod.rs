@@ -59,6 +59,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::matrix::mixed;
 use crate::execute::instruction::{MatrixOp, MemoryOp, ScalarOp, VectorOp};
 
 /// A row of any kind.

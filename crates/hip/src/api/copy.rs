@@ -46,14 +46,25 @@ pub struct End3D {
 impl End3D {
     /// An array's positions count elements.
     fn side(&self, extent: [u64; 3]) -> Result<Side> {
-        if self.array == 0 {
-            return Ok(self.memory.side().from(self.position.0));
-        }
-        let (array, Extent([x, y, z])) = (valid(self.memory.address == 0).and(array(self.array))?, self.position);
-        array.side([x.saturating_mul(array.element_size()), y, z], extent)
+        let End3D { array: handle, position: Extent([x, y, z]), memory } = *self;
+        let side = if handle == 0 {
+            memory.side().from([x, y, z])
+        } else {
+            let array = valid(memory.address == 0).and(array(handle))?;
+            array.side([x.saturating_mul(array.element_size()), y, z], extent)?
+        };
+        Ok(Side { given: Some([handle, x, y, z, memory.address, memory.pitch, memory.width, memory.height]), ..side })
+    }
+
+    /// The bytes of an element, if it is an array.
+    fn element_size(&self) -> Result<Option<u64>> {
+        (self.array != 0).then(|| array(self.array).map(|array| array.element_size())).transpose()
     }
 
     fn describe(side: Side, [width, ..]: [u64; 3]) -> End3D {
+        if let Some([array, x, y, z, address, pitch, width, height]) = side.given {
+            return End3D { array, position: Extent([x, y, z]), memory: Pitched { address, pitch, width, height } };
+        }
         let height = side.slice_pitch.checked_div(side.row_pitch).unwrap_or(0);
         let memory = Pitched { address: side.address, pitch: side.row_pitch, width, height };
         End3D { array: 0, position: Extent::default(), memory }
@@ -62,8 +73,7 @@ impl End3D {
 
 /// The extent counts elements if either end is an array.
 pub fn transfer_3d(to: &End3D, from: &End3D, Extent([width, height, depth]): Extent, kind: u32) -> Result<Transfer> {
-    let element = |end: &End3D| (end.array != 0).then(|| array(end.array).map(|it| it.element_size())).transpose();
-    let (to_element, from_element) = (element(to)?, element(from)?);
+    let (to_element, from_element) = (to.element_size()?, from.element_size()?);
     valid(to_element.zip(from_element).is_none_or(|(to, from)| to == from))?;
     let extent = [width.saturating_mul(to_element.or(from_element).unwrap_or(1)), height, depth];
     Ok(Transfer { to: to.side(extent)?, from: from.side(extent)?, extent, kind })
@@ -83,8 +93,10 @@ impl Copy3D {
         transfer_3d(&self.to, &self.from, self.extent, self.kind)
     }
 
-    pub fn describe(Transfer { to, from, extent, kind }: Transfer) -> Copy3D {
-        Copy3D { from: End3D::describe(from, extent), to: End3D::describe(to, extent), extent: Extent(extent), kind }
+    pub fn describe(Transfer { to, from, extent, kind }: Transfer) -> Result<Copy3D> {
+        let (from, to, [width, height, depth]) = (End3D::describe(from, extent), End3D::describe(to, extent), extent);
+        let width = width / to.element_size()?.or(from.element_size()?).unwrap_or(1);
+        Ok(Copy3D { from, to, extent: Extent([width, height, depth]), kind })
     }
 }
 
@@ -105,6 +117,7 @@ impl Memory {
         }
         let [pitch, height] =
             [0, 1].map(|axis| if layout[axis] == 0 { corner[axis].saturating_add(extent[axis]) } else { layout[axis] });
+        valid(pitch >= extent[0])?;
         let address = if self.kind == MemoryType::Host.code() { self.host } else { self.device };
         Ok(Side::rows(address, pitch, height).from(corner))
     }
@@ -282,7 +295,7 @@ exports! {
     }
 
     fn hipGetSymbolSize(out: Out<u64>, symbol: u64) {
-        with(|gpu| out.set(gpu.variable(symbol, current_device())?.size))
+        out.fill(|| with(|gpu| Ok(gpu.variable(symbol, current_device())?.size)))
     }
 
     fn hipMemcpyToSymbol | hipMemcpyToSymbol_spt(symbol: u64, from: u64, size: u64, offset: u64, kind: u32) {

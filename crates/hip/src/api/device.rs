@@ -172,7 +172,8 @@ exports! {
         with(|gpu| match limit {
             STACK_SIZE => out.set(gpu.settings.stack_size),
             HEAP_SIZE => out.set(gpu.settings.heap_size),
-            PRINTF_SIZE => Err(Error::UnsupportedLimit),
+            // ROCm takes these for negative, and so misses that they are out of range.
+            PRINTF_SIZE | 0x8000_0000.. => Err(Error::UnsupportedLimit),
             _ => Err(Error::InvalidValue),
         })
     }
@@ -182,7 +183,7 @@ exports! {
             match limit {
                 STACK_SIZE if value <= 128 << 10 => gpu.settings.stack_size = value,
                 HEAP_SIZE => gpu.settings.heap_size = value,
-                PRINTF_SIZE => return Err(Error::UnsupportedLimit),
+                PRINTF_SIZE | 0x8000_0000.. => return Err(Error::UnsupportedLimit),
                 _ => return Err(Error::InvalidValue),
             }
             Ok(())

@@ -1,14 +1,17 @@
 //! The kinds of graph node: adding one, and reading and changing its parameters.
 
-use super::copy::{Copy3D, DriverCopy3D, driver_copy_3d, from_symbol, to_symbol};
+use super::copy::{Copy3D, DEFAULT, DriverCopy3D, driver_copy_3d, from_symbol, to_symbol};
 use super::launch::{COOPERATIVE, PRIORITY};
 use super::pool::PoolProperties;
 use super::request::{Pointers, Request, Source};
 use super::stream_values::{BatchParameters, describe};
 use super::{current_device, fill};
-use crate::ffi::{Dim3, HostFunction, In, Out};
-use crate::runtime::{Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};
+use crate::ffi::{Dim3, HostFunction, In, Opaque, Out};
+use crate::runtime::{AccessWindow, Callback, Fill, Handle, KernelWork, MemoryKind, Transfer, Work, with};
 use crate::status::{Error, Result, valid};
+
+/// `hipKernelNodeAttributeAccessPolicyWindow`.
+const ACCESS_WINDOW: u32 = 1;
 
 /// `hipKernelNodeParams`. What `each` is depends on the way that it goes.
 #[repr(C)]
@@ -133,6 +136,24 @@ fn kernel_in(node: Handle) -> Result<KernelWork> {
     with(|gpu| if let Work::Kernel(work) = &gpu.node(node)?.work { Ok(work.clone()) } else { Err(Error::InvalidValue) })
 }
 
+fn copy_in(node: Handle) -> Result<Transfer> {
+    with(|gpu| if let Work::Copy(transfer) = gpu.node(node)?.work { Ok(transfer) } else { Err(Error::InvalidValue) })
+}
+
+/// Gives an executable graph's copy of a node other work.
+fn update(executable: Handle, node: Handle, work: Work) -> Result {
+    with(|gpu| {
+        let node = gpu.executable_node(executable, node)?;
+        if let (Work::Copy(old), Work::Copy(new)) = (&gpu.node(node)?.work, &work)
+            && old.kind != new.kind
+            && ![old.kind, new.kind].contains(&DEFAULT)
+        {
+            return Err(Error::InvalidValue.misuse("an executable graph's copy can't change its direction", None));
+        }
+        gpu.set_work(node, work)
+    })
+}
+
 fn set_kernel(node: Handle, work: KernelWork) -> Result {
     with(|gpu| gpu.set_work(node, Work::Kernel(work)))
 }
@@ -160,7 +181,7 @@ macro_rules! nodes {
     (@set_executable $name:ident ($($argument:ident: $kind:ty),*) $work:expr) => {
         exports! {
             fn $name(executable: Handle, node: Handle, $($argument: $kind),*) {
-                $work.and_then(|work| with(|gpu| gpu.set_work(gpu.executable_node(executable, node)?, work)))
+                $work.and_then(|work| update(executable, node, work))
             }
         }
     };
@@ -229,25 +250,40 @@ exports! {
         out.set(describe_kernel(&kernel_in(node)?))
     }
 
-    fn hipGraphKernelNodeGetAttribute(node: Handle, attribute: u32, out: Out<i32>) {
+    fn hipGraphKernelNodeGetAttribute(node: Handle, attribute: u32, out: Out<Opaque>) {
+        let KernelWork { cooperative, hints, .. } = kernel_in(node)?;
+        // SAFETY: the caller passes a union that has both.
+        let (number, window) = unsafe { (out.cast::<i32>(), out.cast::<AccessWindow>()) };
         match attribute {
-            COOPERATIVE => out.set(kernel_in(node)?.cooperative.into()),
-            PRIORITY => out.set(kernel_in(node)?.priority),
+            ACCESS_WINDOW => window.set(hints.window),
+            COOPERATIVE => number.set(cooperative.into()),
+            PRIORITY => number.set(hints.priority),
             _ => Err(Error::InvalidValue),
         }
     }
 
-    fn hipGraphKernelNodeSetAttribute(node: Handle, attribute: u32, value: In<i32>) {
+    fn hipGraphKernelNodeSetAttribute(node: Handle, attribute: u32, value: In<u8>) {
+        const PERSISTING: u32 = 2;
+        let mut work = kernel_in(node)?;
+        // SAFETY: the caller passes a union that has both.
+        let (number, window) = unsafe { (value.cast::<i32>(), value.cast::<AccessWindow>()) };
         match attribute {
-            COOPERATIVE => set_kernel(node, KernelWork { cooperative: value.get()? != 0, ..kernel_in(node)? }),
-            PRIORITY => set_kernel(node, KernelWork { priority: value.get()?, ..kernel_in(node)? }),
-            _ => Err(Error::InvalidValue),
+            ACCESS_WINDOW => {
+                let window = window.get()?;
+                // `accessPolicyMaxWindowSize` is 0.
+                valid((0.0..=1.0).contains(&window.hit_ratio) && window.on_miss != PERSISTING && window.size == 0)?;
+                work.hints.window = window;
+            }
+            COOPERATIVE => work.cooperative = number.get()? != 0,
+            PRIORITY => work.hints.priority = number.get()?,
+            _ => return Err(Error::InvalidValue),
         }
+        set_kernel(node, work)
     }
 
     fn hipGraphKernelNodeCopyAttributes(from: Handle, to: Handle) {
-        let KernelWork { cooperative, priority, .. } = kernel_in(from)?;
-        set_kernel(to, KernelWork { cooperative, priority, ..kernel_in(to)? })
+        let KernelWork { cooperative, hints, .. } = kernel_in(from)?;
+        set_kernel(to, KernelWork { cooperative, hints, ..kernel_in(to)? })
     }
 
     fn hipGraphMemAllocNodeGetParams(node: Handle, out: Out<AllocationParameters>) {
@@ -260,7 +296,7 @@ exports! {
     }
 
     fn hipGraphMemcpyNodeGetParams(node: Handle, out: Out<Copy3D>) {
-        get(node, &out, |work| if let &Work::Copy(transfer) = work { Some(Copy3D::describe(transfer)) } else { None })
+        out.set(Copy3D::describe(copy_in(node)?)?)
     }
 
     fn hipGraphMemsetNodeGetParams(node: Handle, out: Out<FillParameters>) {
@@ -296,10 +332,7 @@ exports! {
     }
 
     fn hipDrvGraphMemcpyNodeGetParams(node: Handle, out: Out<DriverCopy3D<u64>>) {
-        let Work::Copy(transfer) = with(|gpu| Ok(gpu.node(node)?.work.clone()))? else {
-            return Err(Error::InvalidValue);
-        };
-        out.set(DriverCopy3D::describe(transfer)?)
+        out.set(DriverCopy3D::describe(copy_in(node)?)?)
     }
 
     fn hipGraphBatchMemOpNodeGetParams(node: Handle, out: Out<BatchParameters<*const [u64; 6]>>) {

@@ -2,7 +2,10 @@
 
 use crate::ffi::{In, Opaque, Out};
 use crate::runtime::{Gpu, Handle, with};
-use crate::status::{Error, Result, valid};
+use crate::status::{Error, Result, require, valid};
+
+/// `hipMemAccessFlagsProtReadWrite`.
+const READ_WRITE: u32 = 3;
 
 /// `hipMemLocation`.
 #[derive(Clone, Copy)]
@@ -133,10 +136,13 @@ exports! {
 
     fn hipMemPoolSetAccess(pool: Handle, list: In<Access>, count: usize) {
         with(|gpu| {
+            require(count <= gpu.device_count() as usize, Error::InvalidDevice)?;
             // SAFETY: the caller passes `count` entries.
             for Access { location, flags } in unsafe { list.list(count) }? {
-                let device = valid(matches!(flags, 0 | 1 | 3)).and(location.device(gpu))?;
-                gpu.pool(pool)?.access.insert(device, flags);
+                let device = valid(matches!(flags, 0 | 1 | READ_WRITE)).and(location.device(gpu))?;
+                let pool = gpu.pool(pool)?;
+                require(device != pool.device || flags == READ_WRITE, Error::InvalidDevice)?;
+                pool.access.insert(device, flags);
             }
             Ok(())
         })
@@ -144,7 +150,7 @@ exports! {
 
     fn hipMemPoolGetAccess(out: Out<u32>, pool: Handle, location: In<Location>) {
         with(|gpu| {
-            let device = location.get()?.device(gpu)?;
+            let device = location.get()?.device(gpu).map_err(|_| Error::InvalidValue)?;
             out.set(gpu.pool(pool)?.access.get(&device).copied().unwrap_or(0))
         })
     }

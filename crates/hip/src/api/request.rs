@@ -61,7 +61,7 @@ impl Request {
             shared_size: shared_size as u32,
             cooperative,
             multi_grid: None,
-            priority: 0,
+            hints: Default::default(),
             arguments,
         })
     }

@@ -2,10 +2,10 @@
 
 use lanedb_wire::{Call, Operation, Point, Request};
 
-use super::Gpu;
 use super::capture::Capturing;
 use super::interprocess::{SharedEvent, SharedHandle};
 use super::table::{Handle, Object};
+use super::{CURRENT_DEVICE, Gpu};
 use crate::status::{Error, Result, require, valid};
 
 const DISABLE_TIMING: u32 = 2;
@@ -14,6 +14,8 @@ const INTERPROCESS: u32 = 4;
 const ALL_FLAGS: u32 = 0xe000_0007;
 
 pub struct Event {
+    /// Only its streams can record it.
+    device: u32,
     timed: bool,
     last: Option<Record>,
     is_shareable: bool,
@@ -36,7 +38,8 @@ impl Gpu {
     pub fn create_event(&mut self, flags: u32) -> Result<Handle> {
         let timed = flags & DISABLE_TIMING == 0;
         valid(flags & !ALL_FLAGS == 0 && !(timed && flags & INTERPROCESS != 0))?;
-        Ok(self.events.add(Event { timed, last: None, is_shareable: flags & INTERPROCESS != 0, shared: None }))
+        let (device, is_shareable) = (CURRENT_DEVICE.get(), flags & INTERPROCESS != 0);
+        Ok(self.events.add(Event { device, timed, last: None, is_shareable, shared: None }))
     }
 
     pub fn export_event(&mut self, handle: Handle, device: u32) -> Result<SharedHandle> {
@@ -54,7 +57,7 @@ impl Gpu {
 
     pub fn import_event(&mut self, handle: &SharedHandle, device: u32) -> Result<Handle> {
         let shared = Some((self.share_event(Some(handle), device)?, device));
-        Ok(self.events.add(Event { timed: false, last: None, is_shareable: true, shared }))
+        Ok(self.events.add(Event { device, timed: false, last: None, is_shareable: true, shared }))
     }
 
     pub fn destroy_event(&mut self, event: Handle) -> Result {
@@ -73,6 +76,11 @@ impl Gpu {
         let record = match self.stream(stream)?.capturing.clone() {
             Some(capturing) => Record::Captured(capturing),
             None => {
+                if self.stream(stream)?.device != self.events.get(event)?.device {
+                    return Err(
+                        Error::InvalidHandle.misuse("the event was created on another device than the stream", None)
+                    );
+                }
                 let operation = self.stamp(event)?;
                 Record::At(self.enqueue(stream, Vec::new(), operation)?)
             }
@@ -113,6 +121,7 @@ impl Gpu {
 
     /// Makes a stream's later work follow an event.
     pub fn wait_for_event(&mut self, stream: Handle, event: Handle) -> Result {
+        self.stream_or(stream, Error::InvalidHandle)?;
         if let Some(Record::Captured(captured)) = self.events.get(event)?.last.clone()
             && self.captures.get(captured.capture).is_ok()
         {

@@ -40,7 +40,7 @@ pub use table::{Handle, new_handle};
 pub use textures::{LONGEST_BUFFER, Mipmapping, Resource, Sampling, TEXTURE_ALIGNMENT, Texture, View};
 pub use variables::defers_loading;
 pub use virtual_memory::GRANULARITY;
-pub use work::{Arguments, Batch, Fill, KernelWork, Side, Transfer, Work};
+pub use work::{AccessWindow, Arguments, Batch, Fill, KernelWork, Side, Transfer, Work};
 
 use crate::status::{Error, Result, require};
 use crate::system::{self, Connection, Loan, Output, Waiting, Window, saved_findings};

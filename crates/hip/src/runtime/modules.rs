@@ -146,7 +146,7 @@ impl Gpu {
         let function = self.module_function(module, name)?;
         let kernel = self.modules.functions.get(function)?.clone();
         let (one, arguments) = ([1; 3], Arguments::new(Vec::new()));
-        let (items, shared_size, cooperative, multi_grid, priority) = Default::default();
+        let (items, shared_size, cooperative, multi_grid, hints) = Default::default();
         let work = KernelWork {
             function,
             kernel,
@@ -156,7 +156,7 @@ impl Gpu {
             shared_size,
             cooperative,
             multi_grid,
-            priority,
+            hints,
             arguments,
         };
         let operation = self.operation(&Work::Kernel(work))?;

@@ -55,9 +55,26 @@ pub struct KernelWork {
     pub shared_size: u32,
     pub cooperative: bool,
     pub multi_grid: Option<MultiGrid>,
-    /// Only read back: launches share the GPU evenly.
-    pub priority: i32,
+    pub hints: Hints,
     pub arguments: Arc<Arguments>,
+}
+
+/// What a kernel's node only reads back, as launches share the GPU evenly and there are no caches.
+#[derive(Clone, Copy, Default)]
+pub struct Hints {
+    pub priority: i32,
+    pub window: AccessWindow,
+}
+
+/// `hipAccessPolicyWindow`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct AccessWindow {
+    address: u64,
+    on_hit: u32,
+    pub hit_ratio: f32,
+    pub on_miss: u32,
+    pub size: u64,
 }
 
 /// A kernel's explicit arguments, laid out as it reads them.
@@ -84,6 +101,8 @@ pub struct Side {
     pub address: u64,
     pub row_pitch: u64,
     pub slice_pitch: u64,
+    /// The array, position and pitched pointer of `hipMemcpy3DParms`, if it came from those. They are only read back.
+    pub given: Option<[u64; 8]>,
 }
 
 impl Side {
@@ -94,7 +113,7 @@ impl Side {
 
     /// For a box whose slices have `rows` rows of `pitch` bytes.
     pub fn rows(address: u64, pitch: u64, rows: u64) -> Side {
-        Side { address, row_pitch: pitch, slice_pitch: pitch.wrapping_mul(rows) }
+        Side { address, row_pitch: pitch, slice_pitch: pitch.wrapping_mul(rows), given: None }
     }
 
     /// The same layout, from a byte, row and slice on.
@@ -300,7 +319,7 @@ impl Gpu {
 
     /// Checks that a box lies within one allocation, or else is the program's ordinary memory.
     fn locate(&self, side: Side, extent: [u64; 3]) -> Result<Strided> {
-        let Side { address, row_pitch, slice_pitch } = side;
+        let Side { address, row_pitch, slice_pitch, .. } = side;
         valid(address != 0)?;
         require(extent[0] <= row_pitch, Error::InvalidPitchValue)?;
         let size = side.reach(extent).filter(|&size| address.checked_add(size).is_some()).ok_or(Error::InvalidValue)?;

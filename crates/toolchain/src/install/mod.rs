@@ -9,7 +9,7 @@ mod unpack;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use home::{Home, digest, link, make_once, write};
 pub use packages::{OPENMP, ROCM};
@@ -41,6 +41,7 @@ impl Bundle {
     }
 
     fn install(&self, folder: &Path, partial: &Path) -> Result<()> {
+        require_system_tools()?;
         eprintln!("Installing {} in {}", self.title, folder.display());
         // The next try needn't fetch again what an interrupted one has.
         let downloads = folder.with_added_extension("downloads");
@@ -53,6 +54,21 @@ impl Bundle {
         }
         Ok(fs::remove_dir_all(downloads)?)
     }
+}
+
+/// Says what only an administrator can install, before a long download and not after it.
+fn require_system_tools() -> Result<()> {
+    let lacks = |names: &[&str]| names.iter().all(|name| on_path(name).is_empty());
+    // clang takes the C++ library, its headers and the linker from the machine's own compiler.
+    let needs = [("g++", lacks(&["g++", "c++"])), ("curl", lacks(&["curl"]))];
+    let missing: Vec<_> = needs.into_iter().filter_map(|(name, is_missing)| is_missing.then_some(name)).collect();
+    ensure!(
+        missing.is_empty(),
+        "this machine has no {}. On Debian, run as root: apt install ca-certificates {}",
+        missing.join(" and no "),
+        missing.join(" ")
+    );
+    Ok(())
 }
 
 /// clang 22 and its tools: the machine's own if it has them all, and otherwise ours.

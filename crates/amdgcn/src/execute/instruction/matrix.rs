@@ -14,6 +14,9 @@ pub enum Element {
     Bf16,
     Fp8,
     Bf8,
+    Fp6,
+    Bf6,
+    Fp4,
     I8,
     I4,
 }
@@ -25,7 +28,8 @@ impl Element {
             Element::F32 | Element::Xf32 => 32,
             Element::F16 | Element::Bf16 => 16,
             Element::Fp8 | Element::Bf8 | Element::I8 => 8,
-            Element::I4 => 4,
+            Element::Fp6 | Element::Bf6 => 6,
+            Element::Fp4 | Element::I4 => 4,
         }
     }
 }
@@ -35,6 +39,8 @@ impl Element {
 pub enum Layout {
     /// CDNA's `v_mfma` and `v_smfmac`.
     Mfma,
+    /// gfx950's `v_mfma_*_f8f6f4`, where `cbsz` and `blgp` give the types of A and B.
+    Mixed,
     /// RDNA's `v_wmma` and `v_swmmac`. With `narrow`, C and D have the type of A and B, and not 32 bits.
     Wmma { narrow: bool },
 }
@@ -69,10 +75,17 @@ impl MatrixOp {
                 _ => [line >> u8::from(self.sparse), line, 16 >> u8::from(narrow)].map(|words| words.div_ceil(groups)),
             };
         }
-        let input = self.depth_per_lane() * self.b.bits() / 32;
+        let [a, b] = [self.a, self.b].map(|element| self.depth_per_lane() * element.bits() / 32);
         let output = self.side * self.side * self.blocks / LANES * if self.a == Element::F64 { 2 } else { 1 };
-        [if self.sparse { input / 2 } else { input }, input, output]
+        [if self.sparse { a / 2 } else { a }, b, output]
     }
+}
+
+/// Where each lane has the exponent that scales 32 numbers of its row of A or column of B.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    pub source: Operand,
+    pub byte: u8,
 }
 
 pub struct MatrixInstruction {
@@ -82,6 +95,8 @@ pub struct MatrixInstruction {
     pub b: Registers,
     /// C, or the positions of a sparse A's numbers.
     pub third: Operand,
+    /// Those of A and B, for `v_mfma_scale_*`.
+    pub scales: Option<Box<[Scale; 2]>>,
     /// `cbsz`: blocks of A are shared in groups of 2 to this power.
     pub broadcast_size: u8,
     /// `abid`: which block of such a group is shared, or which set of positions is used.
@@ -96,4 +111,11 @@ pub struct MatrixInstruction {
     pub select: u8,
     /// On RDNA: saturates a sum of integers.
     pub clamp: bool,
+}
+
+impl MatrixInstruction {
+    /// The operands of the scales, if it has any.
+    pub fn scale_sources(&self) -> [Operand; 2] {
+        self.scales.as_ref().map_or([Operand::None; 2], |scales| scales.map(|scale| scale.source))
+    }
 }

@@ -17,6 +17,8 @@ pub enum Action {
     Load(Transfer),
     Store(Transfer),
     Atomic(Atomic),
+    /// A load of 8 bytes of numbers with so many bits, of which each lane then gets a column in place of a row.
+    LoadTransposed(u32),
     /// A load whose result goes to shared memory.
     LoadToLocal(Transfer),
     Fence(Fence),
@@ -48,6 +50,7 @@ impl Action {
         match self {
             Action::Load(transfer) | Action::Store(transfer) | Action::LoadToLocal(transfer) => transfer.size,
             Action::Atomic(atomic) => atomic.size,
+            Action::LoadTransposed(_) => 8,
             _ => 0,
         }
     }

@@ -10,7 +10,7 @@ mod vector;
 
 pub use self::dual::DualInstruction;
 pub use self::image::{Detail, Dimension, Halves, ImageAction, ImageInstruction, Offsets, Slot};
-pub use self::matrix::{Element, Layout, MatrixInstruction, MatrixOp};
+pub use self::matrix::{Element, Layout, MatrixInstruction, MatrixOp, Scale};
 pub use self::memory::{Action, Addressing, Atomic, Half, MemoryInstruction, MemoryOp, Segment, Transfer};
 pub use self::operand::{File, INLINE_FLOATS, Operand, Registers, Spelling};
 pub use self::scalar::{Immediate, Role, ScalarInstruction, ScalarOp};

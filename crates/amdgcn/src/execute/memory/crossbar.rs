@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::instruction_of;
 use crate::execute::instruction::{Action, MemoryInstruction, Registers};
-use crate::execute::{Context, Flow, Step, each_lane};
+use crate::execute::{Context, Flow, Step, each_lane, lane_bits, set_lane_bits};
 use crate::wave::sgpr;
 use crate::{Generation, LANES, Row, Subtarget, Wave};
 
@@ -49,6 +49,20 @@ pub(super) fn permute(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> 
     let moved = Row(sources.map(|source| source.map_or(0, |source| supplied[usize::from(source) % LANES])));
     wave.rows_mut(result)[0].merge(&moved, lanes, u32::MAX);
     Flow::Next
+}
+
+/// Each 16 lanes have the rows of a matrix of 16 columns one after the other, in two `rows` of numbers with so many
+/// `bits`. This gives each lane a column.
+pub fn transpose(rows: &mut [Row], bits: u32) {
+    let (loaded, count): ([u64; LANES], _) = (from_fn(|lane| lane_bits(rows, lane)), 64 / bits as usize);
+    for lane in 0..LANES {
+        let column = (0..count).rev().fold(0, |column, row| {
+            let index = 16 * row + lane % 16;
+            let number = loaded[lane / 16 * 16 + index / count] >> (index % count * bits as usize);
+            column << bits | number & ((1 << bits) - 1)
+        });
+        set_lane_bits(rows, lane, column);
+    }
 }
 
 /// `ds_append` and `ds_consume`.

@@ -152,7 +152,11 @@ impl<'a> Operation<'a> {
             |count: usize| -> [u32; 3] { from_fn(|axis| (axis < count).then(|| values.next()).flatten().unwrap_or(0)) };
         let gradients = [(); 2].map(|()| take(self.instruction.action.gradients(self.axes) / 2).map(f32::from_bits));
         let (coordinates, [layer, ..], [level, ..]) = (take(self.axes), take(self.has_layer.into()), take(1));
-        let floats = coordinates.map(f32::from_bits);
+        let mut floats = coordinates.map(f32::from_bits);
+        // The device library divides by the major axis with its sign, which turns the faces -x, -y and -z half round.
+        if image.shape == Shape::Cubes && f32::from_bits(layer) % 2.0 == 1.0 {
+            floats = floats.map(|coordinate| 1.0 - coordinate);
+        }
         let point = Point { image, sampler, coordinates: &floats[..self.axes], layer: f32::from_bits(layer) };
         match self.instruction.action {
             ImageAction::Load { .. } | ImageAction::Store { .. } => {

@@ -11,7 +11,7 @@ use std::sync::atomic::{Ordering, fence};
 use lanedb_machine::{Address, LaneMask, Space};
 
 pub(super) use self::address::private_buffer_base;
-pub(super) use self::crossbar::source_lanes;
+pub(super) use self::crossbar::{source_lanes, transpose};
 use self::spaces::Spaces;
 use super::taint::Accesses;
 use super::vector::FloatMode;
@@ -75,7 +75,9 @@ impl Values {
 
 pub(super) fn general_handler(instruction: &MemoryInstruction) -> Handler {
     match instruction.action {
-        Action::Load(_) | Action::Store(_) | Action::Atomic(_) | Action::LoadToLocal(_) => access,
+        Action::Load(_) | Action::Store(_) | Action::Atomic(_) | Action::LoadToLocal(_) | Action::LoadTransposed(_) => {
+            access
+        }
         Action::Swizzle | Action::Permute { .. } => crossbar::permute,
         _ => without_access,
     }
@@ -291,6 +293,10 @@ fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Ro
         Action::Load(transfer) | Action::LoadToLocal(transfer) if transfer.size < 4 => {
             result[0].iter_mut().for_each(|value| *value = transfer.extend(*value));
             transfer.filled_bits()
+        }
+        Action::LoadTransposed(bits) => {
+            transpose(&mut result[..2], bits);
+            u32::MAX
         }
         _ => u32::MAX,
     };

@@ -210,7 +210,8 @@ impl Tracker<'_> {
     /// any float, which no other number hides.
     pub(super) fn matrix(&mut self, instruction: &MatrixInstruction, subtarget: Subtarget) {
         let addend = if instruction.op.sparse { Some(instruction.result) } else { instruction.third.registers() };
-        let inputs = [Some(instruction.a), Some(instruction.b), addend].into_iter().flatten();
+        let scales = instruction.scale_sources().map(|source| source.registers());
+        let inputs = [Some(instruction.a), Some(instruction.b), addend].into_iter().chain(scales).flatten();
         let (mut twins, mut label) = (None, Label::NONE);
         for registers in
             inputs.filter(|&registers| registers.file != File::Scalar && self.marks().marked_lanes(registers) != 0)

@@ -7,8 +7,9 @@ use super::rule::when_used;
 use super::{Marked, Marks, Tracker};
 use crate::execute::each_lane;
 use crate::execute::instruction::{Action, File, Half, MemoryInstruction, Operand, Registers};
+use crate::execute::memory::transpose;
 use crate::shadow::{Shadow, Taint};
-use crate::{Access, LANES, Observer, Wave};
+use crate::{Access, LANES, Observer, Row, Wave};
 
 /// Room for the marks of one instruction's accesses.
 pub(in crate::execute) struct Accesses {
@@ -63,6 +64,19 @@ fn each_piece(wave: &Wave, access: &Access<'_>, mut visit: impl FnMut(Piece, u64
 fn data_word(instruction: &MemoryInstruction, index: usize) -> Option<(Registers, usize)> {
     let words = instruction.data.into_iter().flatten();
     words.flat_map(|registers| (0..registers.count.into()).map(move |index| (registers, index))).nth(index)
+}
+
+/// Where a load that transposes numbers of so many `bits` takes the marks that are on its registers and lanes.
+fn transposed(marks: &[(usize, usize, Taint)], bits: u32) -> Vec<(usize, usize, Taint)> {
+    let (mut rows, mut label) = ([Row::ZERO; 2], Label::NONE);
+    for &(index, lane, taint) in marks {
+        rows[index][lane] |= taint.bits;
+        label = label.or(taint.label);
+    }
+    transpose(&mut rows, bits);
+    let words = (0..rows.len()).flat_map(|index| (0..LANES).map(move |lane| (index, lane)));
+    let marked = words.filter(|&(index, lane)| rows[index][lane] != 0);
+    marked.map(|(index, lane)| (index, lane, Taint::new(rows[index][lane], label))).collect()
 }
 
 impl Accesses {
@@ -238,6 +252,9 @@ impl Tracker<'_> {
                     u32::from_le_bytes([0, 1, 2, 3].map(|byte| 0xff * (bytes[lane] >> (4 * index + byte) & 1) as u8));
                 marks.extend((bits != 0).then(|| (row + index, lane, Taint::new(bits, label))));
             }
+        }
+        if let Action::LoadTransposed(bits) = instruction.action {
+            marks = transposed(&marks, bits);
         }
         let narrow = match instruction.action {
             Action::Load(transfer) if transfer.size < 4 => Some(transfer),

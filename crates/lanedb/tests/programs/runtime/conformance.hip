@@ -110,6 +110,28 @@ void dead_streams() {
   gives(hipErrorInvalidValue, hipPeekAtLastError());
 }
 
+// A node gives back what it was given, and an executable graph keeps the direction of a copy.
+void nodes() {
+  char host[4][8];
+  hipMemcpy3DParms given{}, read;
+  given.srcPtr = {host, 8, 7, 4};
+  given.srcPos = {1, 2, 0};
+  given.dstPtr = {zeroed<char>(8), 4, 4, 2};
+  given.extent = {4, 2, 1};
+  given.kind = hipMemcpyHostToDevice;
+  hipGraph_t graph;
+  hipGraphNode_t node;
+  hipGraphExec_t executable;
+  must(hipGraphCreate(&graph, 0));
+  must(hipGraphAddMemcpyNode(&node, graph, nullptr, 0, &given));
+  must(hipGraphMemcpyNodeGetParams(node, &read));
+  expect(read.srcPtr.ptr == host && read.srcPtr.xsize == 7 && read.srcPos.y == 2 && read.extent.width == 4);
+  must(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  must(hipGraphExecMemcpyNodeSetParams(executable, node, &read));
+  read.kind = hipMemcpyDeviceToHost;
+  gives(hipErrorInvalidValue, hipGraphExecMemcpyNodeSetParams(executable, node, &read));
+}
+
 void list_devices() {
   int count;
   std::printf("%s", hipGetErrorName(hipGetDeviceCount(&count)));
@@ -132,7 +154,7 @@ void serialized(bool copies) {
 }
 
 int main(int argc, char **argv) {
-  if (argc == 1) RUN(constructors), RUN(waits), RUN(captures), RUN(pointers), RUN(dead_streams);
+  if (argc == 1) RUN(constructors), RUN(waits), RUN(captures), RUN(pointers), RUN(nodes), RUN(dead_streams);
   else if (!strcmp(argv[1], "devices")) list_devices();
   else serialized(!strcmp(argv[1], "copies"));
 }

@@ -83,7 +83,10 @@ void peers() {
   int *first = zeroed<int>(), can;
   store<<<1, 1>>>(first, 42);
   bump<<<1, 1>>>();
+  hipEvent_t event;
+  must(hipEventCreate(&event));
   must(hipSetDevice(1));
+  gives(hipErrorInvalidHandle, hipEventRecord(event));
   expect(read_counter() == 5);
   int *second = zeroed<int>();
   must(hipDeviceCanAccessPeer(&can, 1, 0));

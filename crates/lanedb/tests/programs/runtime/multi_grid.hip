@@ -1,6 +1,7 @@
 // The grids of three devices meet at a barrier, and the runtime's log tells of calls.
 #include <hip/hip_runtime.h>
 #include <hip/hip_cooperative_groups.h>
+#include <hip/amd_detail/hip_prof_str.h>
 
 #include "expect.h"
 
