@@ -219,7 +219,7 @@ impl<'a> Inspection<'a> {
     fn in_runtime_memory(&mut self, stretch: Stretch) {
         self.world.needs_turn(self.run);
         if self.run.dispatch.cooperative {
-            self.synchronize(stretch);
+            self.meet_grid(stretch);
         }
     }
 

@@ -116,6 +116,14 @@ impl Inspection<'_> {
         }
     }
 
+    /// The same for the counter of a grid's barrier. Between two rounds of it, one wave meets the grids of other
+    /// devices, and passes on all that it has learnt with no fence of its own.
+    pub fn meet_grid(&mut self, stretch: Stretch) {
+        self.group.fence(self.wave.index, FenceScope::Device, &mut self.world.publications);
+        self.synchronize(stretch);
+        self.group.fence(self.wave.index, FenceScope::Device, &mut self.world.publications);
+    }
+
     /// Any atomic or volatile read acquires. Code that publishes correctly often leaves out the reader's fence.
     pub fn acquire(&mut self, location: Location) {
         let for_group = self.group.released.get(&location).copied().unwrap_or_default();
