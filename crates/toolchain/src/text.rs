@@ -8,7 +8,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::words::cannot_run;
 
-/// Device code in HIP. It needn't include `hip/hip_runtime.h`.
+/// The headers that ROCm's hipRTC gives every source.
+const BUILT_IN: [&str; 5] =
+    ["hip/hip_runtime.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_fp16.h"];
+
+/// Device code in HIP. It needn't include the runtime's header, nor those of 16-bit floats, complex numbers and
+/// cooperative groups.
 #[derive(Clone, Copy, Debug)]
 pub struct Text<'a> {
     /// The name of its file, in messages and debug information.
@@ -48,7 +53,8 @@ impl Text<'_> {
         }
         let code = tempfile::NamedTempFile::new_in(folder)?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(["hipcc", "--genco", "--no-gpu-bundle-output", "-g", "-include", "hip/hip_runtime.h"]);
+        command.args(["hipcc", "--genco", "--no-gpu-bundle-output", "-g"]);
+        command.args(BUILT_IN.into_iter().flat_map(|header| ["-include", header]));
         if !self.options.iter().any(|option| option.starts_with("--offload-arch")) {
             command.arg(format!("--offload-arch={}", self.chip));
         }

@@ -21,7 +21,7 @@ pub fn tests() -> Vec<Test> {
         Test::new(name, move || agrees_with_llvm(subtarget, count))
     };
     let chips = thorough.into_iter().chain(usual).chain(brief).chain(wide).map(test);
-    chips.chain(tests![what_is_cut_short_is_no_instruction]).collect()
+    chips.chain(tests![what_is_cut_short_is_no_instruction, what_the_sample_leaves_out_agrees_too]).collect()
 }
 
 /// The valid ones among `encodings`, with LLVM's text. LLVM reads more than that, but then it refuses its own text or
@@ -111,6 +111,53 @@ fn agrees_with_llvm(subtarget: Subtarget, count: u64) -> Result<()> {
     let page = std::fs::read_to_string(repository().join("docs/instructions.md"))?;
     refused.retain(|name| !is_outside_compute(name));
     ensure!(page.contains(&row), "docs/instructions.md lacks the row {row}, where these stop: {refused:?}");
+    Ok(())
+}
+
+/// Image instructions, and those of 16 bytes.
+fn what_the_sample_leaves_out_agrees_too() -> Result<()> {
+    let sources = [
+        (
+            Architecture::Gfx90a,
+            "buffer_load_format_xyzw v[0:3], v[4:5], s[0:3], s4 idxen offen offset:12
+            buffer_store_format_d16_xyz v[0:1], v4, s[0:3], 0 idxen
+            image_load v[0:1], v4, s[0:7] dmask:0xf unorm a16 da d16",
+        ),
+        (
+            Architecture::Gfx1030,
+            "buffer_load_format_d16_xyzw v[0:1], v4, s[0:3], 4 idxen
+            image_sample_l v[0:1], v[4:5], s[0:7], s[8:11] dmask:0x7 dim:SQ_RSRC_IMG_CUBE a16 d16
+            image_sample_d_g16 v0, v[4:7], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_2D",
+        ),
+        (
+            Architecture::Gfx1100,
+            "buffer_load_d16_format_xy v0, v[4:5], s[0:3], s5 idxen offen
+            image_store v[0:1], v[4:5], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_3D unorm a16 d16
+            image_sample_d_g16 v0, [v4, v6, v8], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_2D a16",
+        ),
+        (
+            Architecture::Gfx1201,
+            "buffer_load_format_xyzw v[0:3], v[4:5], s[4:7], s9 idxen offen offset:4096
+            image_gather4_lz v[0:1], v4, s[0:7], s[8:11] dmask:0x2 dim:SQ_RSRC_IMG_2D a16 d16
+            image_load v0, [v4, v6, v8], s[0:7] dmask:0x1 dim:SQ_RSRC_IMG_CUBE",
+        ),
+        (
+            Architecture::Gfx950,
+            "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[4:9], v[12:15], a[0:3], v20, v21 op_sel:[1,0,0] \
+                op_sel_hi:[0,1,0] cbsz:2 blgp:4
+            v_mfma_scale_f32_32x32x64_f8f6f4 v[0:15], v[16:23], a[0:7], 0, v24, 1.0 op_sel_hi:[0,0,0] blgp:1",
+        ),
+    ];
+    for (architecture, source) in sources {
+        let instructions = assemble(architecture.into(), source)?;
+        ensure!(instructions.len() == source.lines().count(), "LLVM refuses a part of: {source}");
+        for (bytes, text) in instructions {
+            let ours = disassemble(architecture, &bytes, 0).context("an instruction has 4 bytes")?;
+            // LLVM has two spaces after some mnemonics.
+            let agrees = ours.text.split_whitespace().eq(text.split_whitespace()) && ours.length == bytes.len();
+            ensure!(agrees, "LLVM: {text}\nours: {}", ours.text);
+        }
+    }
     Ok(())
 }
 

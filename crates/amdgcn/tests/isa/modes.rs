@@ -1,7 +1,7 @@
 //! Modes, modifiers and instructions that portable C++ can't bring out. The answers are worked out from AMD's
 //! instruction set guides.
 
-use lanedb_amdgcn::Architecture::{Gfx90a, Gfx942};
+use lanedb_amdgcn::Architecture::{Gfx90a, Gfx942, Gfx950};
 use lanedb_amdgcn::{Exit, Subtarget};
 use lanedb_testkit::{Result, Test, ensure, tests};
 
@@ -15,6 +15,7 @@ pub fn tests() -> Vec<Test> {
         float_atomics_flush_as_each_memory_does,
         a_load_into_half_a_register_clears_the_rest_under_ecc,
         buffers_are_checked_and_swizzled_as_their_resource_says,
+        numbers_of_6_and_4_bits_are_found_across_registers_and_lanes,
         modifiers_shape_the_result,
         rare_instructions_give_their_results
     ]
@@ -159,6 +160,16 @@ fn buffers_are_checked_and_swizzled_as_their_resource_says() -> Result<()> {
         check(&[(USUAL, [!0, index.unwrap_or(0), offset], &source, expected)])?;
     }
     Ok(())
+}
+
+fn numbers_of_6_and_4_bits_are_found_across_registers_and_lanes() -> Result<()> {
+    // Each lane's sixth number is 1.5 in A and 1.25 in B, and A is scaled by 2.
+    let product = "v_mov_b32 v9, v2; v_mov_b32 v14, v1; v_mov_b32 v15, v2; \
+        v_mfma_scale_f32_16x16x128_f8f6f4 v[20:23], v[8:13], v[14:19], 0, v3, v3 op_sel:[1,0,0] op_sel_hi:[0,0,0] \
+        cbsz:2 blgp:3; v_mov_b32 v1, v20";
+    let column = "v_lshlrev_b32 v2, 20, v0; v_lshlrev_b32 v4, 3, v0; ds_write_b64 v4, v[2:3]; \
+        ds_read_b64_tr_b4 v[6:7], v4; v_mov_b32 v1, v7";
+    check_on(Gfx950, &[(USUAL, [1 << 30, 3, 0x807f], product, 15f32.to_bits()), (USUAL, [0; 3], column, 0xfedc_ba98)])
 }
 
 fn modifiers_shape_the_result() -> Result<()> {

@@ -64,6 +64,7 @@ pub fn set_attribute(function: u64, which: u32, value: i32) -> Result {
 }
 
 pub fn load_file(out: &Out<Handle>, path: Text, if_absent: Error) -> Result {
+    valid(!path.get()?.is_empty())?;
     let image = std::fs::read(OsStr::from_bytes(path.get()?.to_bytes())).map_err(|_| if_absent)?;
     if image.is_empty() { Err(Error::InvalidImage) } else { load(out, image.as_ptr() as u64, image.len() as u64) }
 }

@@ -6,6 +6,9 @@ use crate::runtime::{Allocation, with};
 use crate::status::{Error, Result, valid};
 use crate::system::abi;
 
+/// `HIP_POINTER_ATTRIBUTE_MEMORY_TYPE`.
+const MEMORY_TYPE: u32 = 2;
+
 /// `hipPointerAttribute_t`.
 #[derive(Default)]
 #[repr(C)]
@@ -63,7 +66,7 @@ unsafe fn attribute(out: &Out<Opaque>, attribute: u32, allocation: Option<Alloca
     let value = |value: fn(&Allocation) -> u64| allocation.as_ref().map(value);
     let (size, value) = match attribute {
         1 => (8, value(|it| context_of(it.device))),
-        2 => (4, value(|it| MemoryType::of(it).code().into())),
+        MEMORY_TYPE => (4, value(|it| MemoryType::of(it).code().into())),
         3 => (8, allocation.map(|_| address)),
         4 => (8, allocation.filter(|it| it.is_host() || it.is_managed()).map(|_| address)),
         6 => (1, value(|it| it.synchronizes.into())),
@@ -102,6 +105,10 @@ exports! {
 
     fn hipPointerGetAttribute(out: Out<Opaque>, which: u32, address: u64) {
         let allocation = valid(address != 0).and_then(|()| lookup(address))?;
+        if which == MEMORY_TYPE && with(|gpu| Ok(gpu.is_array(address)))? {
+            // SAFETY: the caller passes room for a `hipMemoryType`.
+            return unsafe { out.cast() }.set(MemoryType::Array.code());
+        }
         // SAFETY: the caller passes room for the attribute that it asks for.
         unsafe { attribute(&out, which, allocation, address) }
     }

@@ -21,8 +21,9 @@ const LARGEST: u32 = i32::MAX as u32;
 const KILOHERTZ: u32 = 1_700_000;
 /// `wall_clock64` counts at 100 MHz.
 const WALL_KILOHERTZ: u32 = 100_000;
-/// Every flag of `hipDeviceArch_t` but funnel shifts, surfaces and dynamic parallelism.
-const FEATURES: u32 = 0b0_1011_0111_1111_1111;
+/// Every flag of `hipDeviceArch_t` that ROCm sets: not funnel shifts, `__syncthreads_count`, surfaces or dynamic
+/// parallelism.
+const FEATURES: u32 = 0b0_1001_0111_1111_1111;
 
 /// `[9, 0, 10]` for `gfx90a`. Only the last two digits are hexadecimal.
 fn generation(device: &Device) -> [u32; 3] {

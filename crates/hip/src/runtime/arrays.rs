@@ -164,6 +164,10 @@ impl Gpu {
         handle
     }
 
+    pub fn is_array(&self, handle: Handle) -> bool {
+        self.arrays.0.contains_key(&handle)
+    }
+
     pub fn array(&self, handle: Handle) -> Result<Array> {
         self.find_array(handle, false, Error::InvalidHandle)
     }
