@@ -98,7 +98,9 @@ fn long_word(device: &Device, name: cl_device_info) -> Option<u64> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => GROUP_SIZE.into(),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => device.facts.chip.wave_width.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => device.facts.memory,
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => device.largest_allocation(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => device.largest_allocation(),
+        // A larger one works too. Programs fill as much as this says.
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => device.largest_allocation().min(16 << 20),
         CL_DEVICE_LOCAL_MEM_SIZE => device.facts.chip.shared_size.into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => 16 << 10,
         CL_DEVICE_PRINTF_BUFFER_SIZE => 1 << 20,

@@ -21,6 +21,8 @@ fn create_image(
     Memory::check_flags(flags, host)?;
     let format = format.get().map_err(|_| CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
     let description = description.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+    // Two-dimensional images from buffers are an optional feature.
+    require(description.image_type != CL_MEM_OBJECT_IMAGE2D || description.buffer.is_null(), CL_INVALID_OPERATION)?;
     let mut picture = Picture::new(format, &description)?;
     let (extent, device) = (picture.extent(), context.home().number);
     let slice_pitch = if picture.has_slices() { description.image_slice_pitch } else { 0 };
