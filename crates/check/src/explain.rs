@@ -167,7 +167,9 @@ impl Fault {
         let thread = thread_at(&self.position, self.lanes.first().unwrap_or(0));
         (!matches!(self.cause, Cause::Unsupported(_))).then(|| {
             let trace = Arc::new(annotator.device(&self.module, &self.stack));
-            Explainer { annotator, pid: self.pid, modules: &[], streams: None }.fault(&self.cause, thread, trace)
+            let explainer = Explainer { annotator, pid: self.pid, modules: &[], streams: None };
+            let launches = explainer.call(&self.launched_from).map(|launch| (thread.dispatch, launch));
+            Finding { launches: launches.into_iter().collect(), ..explainer.fault(&self.cause, thread, trace) }
         })
     }
 }

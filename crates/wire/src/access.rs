@@ -19,24 +19,26 @@ pub struct HostAccess {
     pub registers: [u64; REGISTERS],
     /// One more than `rip`, the return addresses that led there, and then zeros.
     pub callers: [u64; CALLERS],
+    /// In Python: its minor version, and the address of the thread's state. Else zeros.
+    pub python: [u64; 2],
 }
 
 impl HostAccess {
     /// How many words it is sent as.
-    pub const WORDS: usize = 3 + REGISTERS + CALLERS;
+    pub const WORDS: usize = 5 + REGISTERS + CALLERS;
 
     /// What is sent.
     pub fn to_words(&self) -> [u64; HostAccess::WORDS] {
-        let head = [self.span.address, self.span.size, self.writes.into()];
+        let head = [self.span.address, self.span.size, self.writes.into(), self.python[0], self.python[1]];
         let mut words = head.into_iter().chain(self.registers).chain(self.callers);
         std::array::from_fn(|_| words.next().unwrap_or(0))
     }
 
     /// What was sent.
     pub fn from_words(words: [u64; HostAccess::WORDS]) -> HostAccess {
-        let [address, size, writes, rest @ ..] = words;
+        let [address, size, writes, version, state, rest @ ..] = words;
         let (registers, callers) = (std::array::from_fn(|at| rest[at]), std::array::from_fn(|at| rest[REGISTERS + at]));
-        HostAccess { span: Span { address, size }, writes: writes != 0, registers, callers }
+        HostAccess { span: Span { address, size }, writes: writes != 0, registers, callers, python: [version, state] }
     }
 }
 

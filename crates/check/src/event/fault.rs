@@ -30,6 +30,8 @@ pub struct Fault {
     pub lanes: LaneMask,
     /// The instruction to blame, and then the return address of each call that led there.
     pub stack: Vec<u64>,
+    /// The host's return addresses at the launch, innermost first, if it gave them.
+    pub launched_from: Vec<u64>,
 }
 
 /// What went wrong in a wave.

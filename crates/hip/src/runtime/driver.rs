@@ -12,6 +12,7 @@ pub use crate::ffi::{In, Out, Text};
 pub use crate::status::Error;
 use crate::status::Result;
 use crate::system;
+pub use crate::system::python::is_python;
 pub use crate::system::{at, call_site};
 
 /// As much as a thread that the program started itself would have.

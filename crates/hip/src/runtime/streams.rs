@@ -224,6 +224,8 @@ impl Gpu {
                 LAUNCH_SITE.with_borrow_mut(|site| std::mem::take(&mut **site))
             }
             _ if self.welcome.launch_sites => call_site(),
+            // A fault then names its line, which costs little beside the interpreter's own work.
+            Operation::Launch { .. } if crate::system::python::is_python() => call_site(),
             _ => Vec::new(),
         };
         self.will_enqueue();

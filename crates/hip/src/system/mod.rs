@@ -4,7 +4,7 @@ mod backing;
 mod connection;
 mod lending;
 mod process;
-mod python;
+pub mod python;
 pub mod saved_findings;
 mod server;
 mod shortcut;

@@ -20,16 +20,30 @@ fn read(address: u64, bytes: &mut [u8]) -> bool {
     true
 }
 
-/// The words to put after a call's return addresses.
-pub fn python_site() -> Vec<u64> {
-    static INTERPRETER: OnceLock<Option<(Version, ThreadState)>> = OnceLock::new();
+static INTERPRETER: OnceLock<Option<(Version, ThreadState)>> = OnceLock::new();
+
+/// Whether the program is Python.
+pub fn is_python() -> bool {
     let find = || {
         // SAFETY: that is the function's type in every version.
         let state = unsafe { std::mem::transmute::<u64, ThreadState>(symbol("PyGILState_GetThisThreadState")?) };
         Some((Version::of(&symbol, &read)?, state))
     };
-    let Some((version, state)) = *INTERPRETER.get_or_init(find) else { return Vec::new() };
+    INTERPRETER.get_or_init(find).is_some()
+}
+
+/// The interpreter's version and the address of the calling thread's state, once [`is_python`] has found one. It may be
+/// called in a signal handler.
+pub fn python_thread() -> Option<(Version, u64)> {
+    let (version, state) = (*INTERPRETER.get()?)?;
     // SAFETY: any thread may call it at any time. It gives null to one that has never run Python, and after the end.
-    let state = unsafe { state() } as u64;
-    site::encode(&Reader::new(version, &read).frames(state, site::DEEPEST))
+    Some((version, unsafe { state() } as u64))
+}
+
+/// The words to put after a call's return addresses.
+pub fn python_site() -> Vec<u64> {
+    let thread = is_python().then(python_thread).flatten();
+    thread
+        .map(|(version, state)| site::encode(&Reader::new(version, &read).frames(state, site::DEEPEST)))
+        .unwrap_or_default()
 }

@@ -233,7 +233,8 @@ impl Command {
         let stamps =
             (is_wanted && queue.flags & CL_QUEUE_PROFILING_ENABLE != 0).then(|| [(); 3].map(|()| driver::new_handle()));
         stamps.map_or(Ok(()), |[enqueued, ..]| driver::note_time(enqueued))?;
-        let site = if driver::is_watched() && !self.operations.is_empty() { site::current() } else { Vec::new() };
+        let is_named = driver::is_watched() || driver::is_python();
+        let site = if is_named && !self.operations.is_empty() { site::current() } else { Vec::new() };
 
         let mut held = lock(&HELD);
         let (follows, epoch) = lock(&queue.order).add(&progress, queue.flags, self.ordering, events.is_empty());

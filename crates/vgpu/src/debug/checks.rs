@@ -33,7 +33,12 @@ impl Checking {
         let Event::Stopped { thread, reason: StopReason::Signal(signal) } = event else { return None };
         let (group, index) = state.find(*thread)?;
         let fault = group.slots[index].control.fault.as_ref().filter(|fault| fault.cause.is_bad_address())?;
-        signal.explanation = Some(format!("{}.", fault.finding(self.annotator.as_deref()?)?));
+        let finding = fault.finding(self.annotator.as_deref()?)?;
+        // A script has long gone on, so its stack no longer shows the launch.
+        let launch =
+            finding.launch_of(&finding.culprit).map(|launch| launch.launch_site()).filter(|site| site.contains(".py:"));
+        let launched = launch.map(|site| format!(" The kernel was launched at {site}."));
+        signal.explanation = Some(format!("{finding}.{}", launched.unwrap_or_default()));
         Some(())
     }
 }

@@ -217,6 +217,7 @@ impl Group {
             position: self.id.position(index),
             lanes,
             stack,
+            launched_from: self.id.dispatch.launch.callers.clone(),
         })
     }
 }

@@ -6,6 +6,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, Weak};
 
 use lanedb_check::{FailedCall, Polling, Usage};
+use lanedb_cpython::{Reader, Version, site};
 use lanedb_wire::{Excuse, HostAccess, Protection, Protections, Span};
 use nix::sys::signal::SigSet;
 
@@ -86,7 +87,10 @@ impl Session {
             }
             _ => (vec![Operand { address, size, writes }], Polling::No),
         };
-        let callers: Vec<u64> = access.callers.into_iter().take_while(|&caller| caller != 0).collect();
+        let mut callers: Vec<u64> = access.callers.into_iter().take_while(|&caller| caller != 0).collect();
+        if let Some(version) = u8::try_from(access.python[0]).ok().and_then(Version::new) {
+            callers.extend(site::encode(&Reader::new(version, &read).frames(access.python[1], site::DEEPEST)));
+        }
         let (time, is_concurrent) = (self.queues.tick(), self.queues.has_work());
         let usage = self.context.check(|checker| {
             let mut is_race = false;

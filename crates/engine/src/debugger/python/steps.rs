@@ -17,7 +17,7 @@ use crate::inferior::{Frame, Movement};
 use crate::notice::{Cause, Returned};
 
 /// The functions that launch a kernel.
-const LAUNCHES: [&str; 7] = [
+const LAUNCHES: [&str; 8] = [
     "hipLaunchKernel",
     "hipModuleLaunchKernel",
     "hipExtModuleLaunchKernel",
@@ -25,6 +25,7 @@ const LAUNCHES: [&str; 7] = [
     "hipLaunchCooperativeKernel",
     "hipGraphLaunch",
     "cuLaunchKernel",
+    "clEnqueueNDRangeKernel",
 ];
 
 /// How long a step waits for a kernel that it has launched. The launch may have failed.
@@ -103,7 +104,11 @@ impl Debugger {
 
     /// The functions whose calls tell a `step` to wait for a kernel.
     fn launch_functions(&self) -> Vec<u64> {
-        let is_runtime = |name: &str| name.contains("libamdhip64.so") || name.contains("libcuda.so");
+        // OpenCL's loader also launches on platforms whose kernels aren't a GPU's. Ours loads a kernel when it is built.
+        let has_kernels = self.modules().iter().any(|module| module.kind == ModuleKind::Device);
+        let is_runtime = |name: &str| {
+            name.contains("libamdhip64.so") || name.contains("libcuda.so") || has_kernels && name.contains("libOpenCL")
+        };
         let runtimes = self.modules().iter().filter(|module| is_runtime(&module.name));
         runtimes.flat_map(|module| LAUNCHES.iter().filter_map(|name| exported(&module.symbols, name))).collect()
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use lanedb_wire::{HostAccess, Span};
 
+use super::faults::python_words;
 use super::{pages, raw};
 use crate::system::process::call_site;
 
@@ -36,7 +37,7 @@ impl Snapshots {
             for run in changes.chunk_by(|one, next| one == next) {
                 let span = Span { address, size: run.len() as u64 };
                 if run[0] {
-                    let access = HostAccess { span, writes: true, registers: [0; _], callers };
+                    let access = HostAccess { span, writes: true, registers: [0; _], callers, python: python_words() };
                     raw::without_interruption(|| pages::lock().report(&access));
                 }
                 address += span.size;

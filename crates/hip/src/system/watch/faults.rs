@@ -10,6 +10,7 @@ use super::pages::{self, Locked, PAGE, Step, set_protection};
 use super::raw::BLOCKABLE;
 use super::signals;
 use crate::system::process::callers_from;
+use crate::system::python::python_thread;
 
 const SEGV_ACCERR: c_int = 2;
 const TRAP_FLAG: i64 = 1 << 8;
@@ -177,5 +178,16 @@ pub fn report_range(bytes: Range<u64>, writes: bool, context: &mut ucontext_t) {
 /// The lock must not be held, as unwinding may fault or make system calls.
 fn describe(span: Span, writes: bool, context: &mut ucontext_t) -> HostAccess {
     let registers = REGISTERS.map(|it| *register(context, it) as u64);
-    HostAccess { span, writes, registers, callers: callers_from(*register(context, REG_RIP) as u64) }
+    HostAccess {
+        span,
+        writes,
+        registers,
+        callers: callers_from(*register(context, REG_RIP) as u64),
+        python: python_words(),
+    }
+}
+
+/// See [`HostAccess::python`].
+pub fn python_words() -> [u64; 2] {
+    python_thread().map_or([0; 2], |(version, state)| [version.minor().into(), state])
 }

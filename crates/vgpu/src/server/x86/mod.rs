@@ -117,7 +117,16 @@ mod tests {
             true
         };
         let registers = std::array::from_fn(|index| if index == 16 { pc } else { 0x1000 });
-        ask(&read, &HostAccess { span: Span { address: 0x1004, size: 0 }, writes: false, registers, callers: [99; 16] })
+        ask(
+            &read,
+            &HostAccess {
+                span: Span { address: 0x1004, size: 0 },
+                writes: false,
+                registers,
+                callers: [99; 16],
+                python: [0; 2],
+            },
+        )
     }
 
     #[test]
