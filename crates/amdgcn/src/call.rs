@@ -53,6 +53,6 @@ impl Wave {
         self.vgprs[FunctionCall::MOST_WORDS][call.lane as usize] = x | y << 10 | z << 20;
         self.vgprs.iter_mut().zip(call.words).for_each(|(row, &word)| row[call.lane as usize] = word);
         self.private_size = call.stack.saturating_add(FunctionCall::STACK_SIZE);
-        (self.pc, self.borrowed_exec, self.shadow) = (call.function, None, None);
+        (self.pc, self.borrowed_exec, self.shadow) = (call.function, crate::wave::BorrowedExec::NONE, None);
     }
 }

@@ -1,18 +1,16 @@
 //! Machine code, decoded into blocks of steps.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::Subtarget;
+use crate::block::{BLOCK_LENGTH, Block};
+use crate::compile::{Compiler, Traces};
 use crate::decode::decode;
 use crate::execute::instruction::{Body, Instruction};
-use crate::execute::{Lowering, Step, Variant};
-
-/// A block has at most this many instructions, so that a `u64` has a bit for each.
-const BLOCK_LENGTH: usize = 64;
+use crate::execute::{Lowering, Variant};
 
 /// How many words of code a page of the index covers.
 const PAGE_WORDS: usize = 1024;
@@ -31,6 +29,7 @@ pub struct Code {
     /// Whether the host has the vector unit that the quick handlers need.
     quick: bool,
     sram_ecc: bool,
+    traces: Option<Traces>,
 }
 
 #[derive(Default)]
@@ -40,74 +39,7 @@ struct Decoded {
     breakpoints: BTreeSet<u64>,
 }
 
-/// Instructions that follow each other. A wave may enter and leave at any of them, and each belongs to one block.
-#[repr(align(64))]
-pub(crate) struct Block {
-    steps: Box<[Step]>,
-    start: u64,
-    breakpoints: AtomicU64,
-    /// A bit for each instruction that has no step of its own to enter or stop at.
-    joined: u64,
-    register_counts: [u16; 2],
-    length: u8,
-    /// For each instruction and for the end, how many words and how many steps come before it.
-    marks: [(u16, u16); BLOCK_LENGTH + 1],
-}
-
 const _: () = assert!(align_of::<Block>() >= BLOCK_LENGTH, "a pointer's low bits hold a position");
-
-impl Block {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.length.into()
-    }
-
-    /// A bit for each instruction.
-    #[inline(always)]
-    pub fn breakpoints(&self) -> u64 {
-        self.breakpoints.load(Ordering::Relaxed)
-    }
-
-    /// Whether a wave that may run `budget` instructions can enter at `first`, and has nothing to stop for after it.
-    #[inline(always)]
-    pub fn is_clear(&self, first: usize, budget: u64) -> bool {
-        self.breakpoints() == 0 && self.joined >> first & 1 == 0 && budget >= BLOCK_LENGTH as u64
-    }
-
-    /// How far a wave can go from `first` toward `end`, given that it can't enter or stop inside a joined step.
-    #[inline(always)]
-    pub fn reachable(&self, first: usize, mut end: usize) -> usize {
-        let is_joined = |position: usize| self.joined.unbounded_shr(position as u32) & 1 != 0;
-        if is_joined(first) {
-            return first;
-        }
-        while is_joined(end) {
-            end -= 1;
-        }
-        end
-    }
-
-    /// How many vector and accumulation registers a wave needs to run it.
-    #[inline(always)]
-    pub fn register_counts(&self) -> [usize; 2] {
-        self.register_counts.map(usize::from)
-    }
-
-    #[inline(always)]
-    pub fn address(&self, position: usize) -> u64 {
-        self.start.wrapping_add(4 * u64::from(self.marks[position].0))
-    }
-
-    #[inline(always)]
-    pub fn steps(&self, positions: Range<usize>) -> &[Step] {
-        &self.steps[self.marks[positions.start].1.into()..self.marks[positions.end].1.into()]
-    }
-
-    #[inline(always)]
-    pub fn steps_from(&self, position: usize) -> &[Step] {
-        &self.steps[self.marks[position].1.into()..]
-    }
-}
 
 impl Code {
     /// The code in `bytes`, which are loaded at `start`.
@@ -115,7 +47,31 @@ impl Code {
         let subtarget = subtarget.into();
         let pages = (0..bytes.as_ref().len().div_ceil(4 * PAGE_WORDS)).map(|_| Default::default()).collect();
         let quick = crate::execute::avx2::is_available();
-        Code { subtarget, start, bytes: Box::new(bytes), pages, decoded: Mutex::default(), quick, sram_ecc: true }
+        let (bytes, decoded) = (Box::new(bytes), Mutex::default());
+        Code { subtarget, start, bytes, pages, decoded, quick, sram_ecc: true, traces: None }
+    }
+
+    /// Has its hot parts compiled. A wave's results are the same, but for the sign and payload of a NaN.
+    #[must_use]
+    pub fn with_compiler(self, compiler: Option<Compiler>) -> Code {
+        Code {
+            traces: compiler.map(|compiler| Traces::new(compiler, self.start, self.bytes_at(self.start).len())),
+            ..self
+        }
+    }
+
+    /// How many compiled traces it has.
+    pub fn trace_count(&self) -> usize {
+        self.traces.as_ref().map_or(0, Traces::count)
+    }
+
+    #[inline(always)]
+    pub(crate) fn traces(&self) -> Option<&Traces> {
+        self.traces.as_ref()
+    }
+
+    fn decoded(&self) -> MutexGuard<'_, Decoded> {
+        self.decoded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Makes it run as on a host without AVX2: more slowly, and with the same results.
@@ -141,19 +97,36 @@ impl Code {
         !self.bytes_at(address).is_empty()
     }
 
-    /// Sets or clears a breakpoint. A wave that is running meanwhile sees it within 64 instructions.
+    /// Sets or clears a breakpoint. A wave that is running meanwhile sees it within a few hundred instructions.
     pub fn set_breakpoint(&self, address: u64, set: bool) {
-        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoded = self.decoded();
         if set {
             decoded.breakpoints.insert(address);
+            self.traces.iter().for_each(|traces| traces.discard(address));
         } else {
             decoded.breakpoints.remove(&address);
         }
         for (block, position) in Variant::ALL.into_iter().filter_map(|variant| self.decoded_block_at(address, variant))
         {
-            let others = block.breakpoints() & !(1 << position);
-            block.breakpoints.store(others | u64::from(set) << position, Ordering::Relaxed);
+            block.set_breakpoint(position, set);
         }
+    }
+
+    pub(crate) fn has_breakpoint(&self, address: u64) -> bool {
+        self.decoded().breakpoints.contains(&address)
+    }
+
+    /// Does something if none of these addresses has a breakpoint, and before any can get one.
+    pub(crate) fn unless_breakpoints(&self, addresses: &[u64], action: impl FnOnce()) {
+        let decoded = self.decoded();
+        if !addresses.iter().any(|address| decoded.breakpoints.contains(address)) {
+            action();
+        }
+    }
+
+    /// A block of just the instruction at `address`, for a wave that nothing observes.
+    pub(crate) fn block_of_one(&self, address: u64) -> Block {
+        Block::new(address, Lowering::new(Variant::Plain, self.quick), [self.instruction_at(address)].into_iter())
     }
 
     /// The block that holds the instruction at `address`, and its position there.
@@ -193,29 +166,19 @@ impl Code {
 
     #[cold]
     fn decode_block_at(&self, start: u64, variant: Variant) -> Option<(&Block, usize)> {
-        let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoded = self.decoded();
         let is_new = |address| self.contains(address) && self.decoded_block_at(address, variant).is_none();
-        let mut lowering = Lowering::new(variant, self.quick);
-        let mut marks = [(0, 0); BLOCK_LENGTH + 1];
-        let (mut address, mut length, mut breakpoints) = (start, 0, 0);
-        while length < BLOCK_LENGTH && self.page_of(address, variant).is_some() && is_new(address) {
-            let instruction = self.instruction_at(address);
-            let (next, is_last) = (instruction.next(), instruction.is_last());
-            lowering.push(instruction, length as u8);
-            breakpoints |= u64::from(decoded.breakpoints.contains(&address)) << length;
-            (address, length) = (next, length + 1);
-            marks[length] = ((address.wrapping_sub(start) / 4) as u16, lowering.len() as u16);
-            if is_last {
-                break;
-            }
-        }
-        if length > 0 {
-            let (steps, register_counts, joined) = lowering.finish();
-            let breakpoints = AtomicU64::new(breakpoints);
-            let block =
-                Arc::new(Block { steps, start, breakpoints, joined, register_counts, length: length as u8, marks });
+        let decode = |address| {
+            (self.page_of(address, variant).is_some() && is_new(address)).then(|| self.instruction_at(address))
+        };
+        let instructions = std::iter::successors(decode(start), |previous| decode(previous.next()));
+        let block = Arc::new(Block::new(start, Lowering::new(variant, self.quick), instructions));
+        if block.len() > 0 {
             decoded.blocks.push(Arc::clone(&block));
-            for position in 0..length {
+            for position in 0..block.len() {
+                block.set_breakpoint(position, decoded.breakpoints.contains(&block.address(position)));
+            }
+            for position in 0..block.len() {
                 let (page, word) = self.page_of(block.address(position), variant)?;
                 let page = page.get_or_init(|| Box::new([const { AtomicPtr::new(null_mut()) }; PAGE_WORDS]));
                 page[word].store(Arc::as_ptr(&block).cast_mut().wrapping_byte_add(position), Ordering::Release);

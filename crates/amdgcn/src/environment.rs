@@ -32,10 +32,15 @@ pub struct Region {
 /// # Safety
 ///
 /// A [`Region`] that this returns must stay mapped, and writable if it says so, until the call to the interpreter
-/// that asked for it has returned. Its `host` and `start` must be equal modulo 8, so that atomics are aligned.
+/// that asked for it has returned, and in later calls that find the same [`Memory::generation`]. Its `host` and `start` must be equal modulo 8, so that atomics are aligned.
 pub unsafe trait Memory {
     /// The mapped allocation that holds `address`. An instruction whose lanes stay within one allocation asks once.
     fn region(&mut self, address: u64) -> Option<Region>;
+
+    /// A number that no other memory has, and that changes when regions that it has given may be wrong.
+    fn generation(&self) -> Option<u64> {
+        None
+    }
 
     /// Reads memory that is in no region, such as another process's. Returns whether it could.
     fn read_unmapped(&mut self, _address: u64, _bytes: &mut [u8]) -> bool {

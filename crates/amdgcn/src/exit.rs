@@ -18,6 +18,8 @@ pub enum Exit {
     Sleep,
     /// It has run as many instructions as it was allowed.
     Budget,
+    /// It has run nearly as many. See [`Interpreter::allow_pauses`](crate::Interpreter::allow_pauses).
+    Paused,
     /// `pc` is at a breakpoint.
     Breakpoint,
     /// The observer asked for a stop. `pc` is after the instruction that it saw.

@@ -1,8 +1,7 @@
 use std::mem::take;
-use std::ops::Range;
 
-use crate::code::Block;
-use crate::execute::{Context, Flow, Step, Variant, Workspace};
+use crate::compile::{LONGEST, Runner};
+use crate::execute::{Context, Flow, Variant, Workspace};
 use crate::{Code, Environment, Exit, Wave};
 
 /// The waves of a work-group, 32 at most.
@@ -28,9 +27,16 @@ pub struct GroupExit {
 #[derive(Default)]
 pub struct Interpreter {
     workspace: Box<Workspace>,
+    runner: Runner,
 }
 
 impl Interpreter {
+    /// Says whether a wave in compiled code may stop with [`Exit::Paused`], a little short of its budget. Otherwise the
+    /// rest is interpreted, so that the count doesn't depend on what happens to be compiled.
+    pub fn allow_pauses(&mut self, allowed: bool) {
+        self.runner.may_pause = allowed;
+    }
+
     /// Runs `wave` until something stops it, for exactly `budget` instructions at most.
     pub fn run(&mut self, code: &Code, wave: &mut Wave, environment: &mut Environment<'_>, budget: u64) -> Exit {
         self.run_alone(code, wave, environment, budget, false)
@@ -53,12 +59,13 @@ impl Interpreter {
         [slice, budget]: [u64; 2],
     ) -> GroupExit {
         let mut context = Context::new(environment, &mut self.workspace);
+        self.runner.unbind();
         let mut group = GroupExit { ready, waiting: 0, retired: 0, stopped: None };
         while group.ready != 0 && group.retired < budget {
             let index = group.ready.trailing_zeros() as usize;
             let wave = waves.wave(index);
-            let (before, variant) = (wave.retired, context.choose_variant(wave));
-            let flow = run_wave(code, wave, &mut context, variant, slice, false);
+            let before = wave.retired;
+            let flow = run_wave(code, wave, (&mut context, &mut self.runner), slice, false);
             group.retired += wave.retired - before;
             match flow {
                 Flow::Barrier => group.waiting |= 1 << index,
@@ -82,8 +89,8 @@ impl Interpreter {
         pass_breakpoint: bool,
     ) -> Exit {
         let mut context = Context::new(environment, &mut self.workspace);
-        let variant = context.choose_variant(wave);
-        match run_wave(code, wave, &mut context, variant, budget, pass_breakpoint) {
+        self.runner.unbind();
+        match run_wave(code, wave, (&mut context, &mut self.runner), budget, pass_breakpoint) {
             Flow::Barrier => Exit::Barrier,
             Flow::End => Exit::Ended,
             _ => context.take_exit(),
@@ -91,36 +98,36 @@ impl Interpreter {
     }
 }
 
-/// Runs block after block. Unless the wave has ended or is at the barrier, the context says why it stopped.
+/// Runs trace after trace, or block after block. Unless the wave has ended or is at the barrier, the context says why
+/// it stopped.
 #[inline(always)]
 fn run_wave(
     code: &Code,
     wave: &mut Wave,
-    context: &mut Context<'_, '_>,
-    variant: Variant,
+    (context, runner): (&mut Context<'_, '_>, &mut Runner),
     budget: u64,
     mut pass_breakpoint: bool,
 ) -> Flow {
-    let limit = wave.retired.saturating_add(budget);
+    let (limit, least, mut has_arrived) = (wave.retired.saturating_add(budget), context.choose_variant(wave), false);
+    // With a small budget, the caller wants single instructions.
+    let traces = code.traces().filter(|_| budget >= 2 * LONGEST && !context.tracked[0]);
     loop {
-        let (budget, passes) = (limit - wave.retired, take(&mut pass_breakpoint));
-        let flow = match code.block_at(wave.pc, variant.with_mode(wave.mode)) {
-            Some((block, first)) if block.is_clear(first, budget) => {
-                run_steps(block, block.steps_from(first), first..block.len(), wave, context)
-            }
-            found => run_part(code, found, wave, context, budget, passes),
-        };
+        let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
+        let traces = traces.filter(|_| variant == Variant::Plain && !passes);
+        let compiled = traces.and_then(|traces| runner.run((code, traces), wave, context, limit, has_arrived));
+        let flow = compiled.unwrap_or_else(|| run_block(code, variant, wave, context, limit - wave.retired, passes));
         if !matches!(flow, Flow::Next | Flow::Jump) {
             return flow;
         }
+        has_arrived = true;
     }
 }
 
 /// Runs a block from the wave's position in it, as far as its budget and the breakpoints allow.
-#[inline(never)]
-fn run_part(
+#[inline(always)]
+fn run_block(
     code: &Code,
-    found: Option<(&Block, usize)>,
+    variant: Variant,
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
     budget: u64,
@@ -129,46 +136,10 @@ fn run_part(
     if budget == 0 {
         return context.stop_before(Exit::Budget);
     }
-    let Some((mut block, mut first)) = found else { return context.stop_before(Exit::OutsideCode) };
+    let Some((block, first)) = code.block_at(wave.pc, variant) else { return context.stop_before(Exit::OutsideCode) };
     let breakpoints = block.breakpoints() >> first & !u64::from(pass_breakpoint);
-    let count = budget.min(breakpoints.trailing_zeros().into()) as usize;
-    if count == 0 {
-        return context.stop_before(Exit::Breakpoint);
+    match budget.min(breakpoints.trailing_zeros().into()) as usize {
+        0 => context.stop_before(Exit::Breakpoint),
+        count => block.run(first..block.len().min(first + count), wave, context),
     }
-    let mut end = block.reachable(first, block.len().min(first + count));
-    if end == first
-        && let Some(unjoined) = code.block_at(wave.pc, Variant::Accesses)
-    {
-        (block, first) = unjoined;
-        end = first + 1;
-    }
-    run_steps(block, block.steps(first..end), first..end, wave, context)
-}
-
-/// Runs the `steps` of the instructions at `positions`.
-#[inline(always)]
-fn run_steps(
-    block: &Block,
-    steps: &[Step],
-    positions: Range<usize>,
-    wave: &mut Wave,
-    context: &mut Context<'_, '_>,
-) -> Flow {
-    context.enter(wave, block.register_counts(), positions.start);
-    for step in steps {
-        // SAFETY: the context has just entered this block with this wave.
-        let flow = unsafe { step.run(wave, context) };
-        if flow == Flow::Next {
-            continue;
-        }
-        let finished = step.position() + usize::from(flow != Flow::StopBefore);
-        wave.retired = context.retired_before(finished);
-        if flow != Flow::Jump {
-            wave.pc = block.address(finished - usize::from(flow == Flow::End));
-        }
-        return flow;
-    }
-    wave.retired = context.retired_before(positions.end);
-    wave.pc = block.address(positions.end);
-    Flow::Next
 }

@@ -2,7 +2,7 @@
 
 use lanedb_machine::LaneMask;
 
-use crate::wave::{mode, sgpr};
+use crate::wave::{BorrowedExec, mode, sgpr};
 use crate::{Architecture, Family, Generation, Row, Subtarget, Wave};
 
 /// The fourth word of a buffer resource has this bit when each lane adds its number to the index, which is how older
@@ -236,7 +236,7 @@ impl Wave {
         self.all_lanes = launch.subtarget.all_lanes();
         self.scc = false;
         self.retired = 0;
-        self.borrowed_exec = None;
+        self.borrowed_exec = BorrowedExec::NONE;
         self.calls.clear();
         if let Some(shadow) = &mut self.shadow {
             shadow.clear();

@@ -1,11 +1,13 @@
-//! AMD's CDNA and RDNA instruction sets: decoder, disassembler and interpreter.
+//! AMD's CDNA and RDNA instruction sets: decoder, disassembler, interpreter, and a compiler for hot code.
 //!
 //! To run a kernel, load its machine code into a [`Code`], make a [`Launch`] from its [`KernelDescriptor`],
 //! [start](Wave::start) a [`Wave`] and give it to an [`Interpreter`] until that returns [`Exit::Ended`].
 
 mod architecture;
+mod block;
 mod call;
 mod code;
+mod compile;
 mod concurrent;
 mod decode;
 mod disassemble;
@@ -21,6 +23,7 @@ mod outline;
 mod rule;
 mod shadow;
 mod slice;
+mod symbolic;
 mod table;
 mod texture;
 mod wave;
@@ -30,6 +33,7 @@ pub use architecture::{
 };
 pub use call::FunctionCall;
 pub use code::Code;
+pub use compile::Compiler;
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
 pub use environment::{Environment, Memory, Region};
 pub use exit::{Exit, Fault};

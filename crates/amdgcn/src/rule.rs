@@ -140,9 +140,9 @@ impl BrainHalves {
 
 /// A 64-bit integer as the two registers that hold it. Arithmetic on these needs no shuffles between host lanes.
 #[derive(Clone, Copy)]
-pub struct Words {
-    pub low: u32,
-    pub high: u32,
+pub struct Words<T = u32> {
+    pub low: T,
+    pub high: T,
 }
 
 impl Words {
@@ -195,7 +195,7 @@ impl PartialOrd for Words {
 
 /// A parameter that is the lane's own number, and no operand.
 #[derive(Clone, Copy)]
-pub struct LaneNumber(pub u32);
+pub struct LaneNumber<T = u32>(pub T);
 
 impl Input for LaneNumber {
     const KIND: Kind = Kind::None;

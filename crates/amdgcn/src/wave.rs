@@ -1,5 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
+use lanedb_jit::symbolic;
 use lanedb_machine::{Call, Lane, LaneMask};
 
 use crate::shadow::Shadow;
@@ -80,6 +81,17 @@ pub(crate) struct BorrowedExec {
     pub actual: u64,
 }
 
+impl BorrowedExec {
+    /// Whenever the two are equal, nothing is borrowed.
+    pub const NONE: BorrowedExec = BorrowedExec { logical: 0, actual: 0 };
+}
+
+#[symbolic]
+#[inline]
+pub(crate) fn logical_lanes(exec: u64, logical: u64, actual: u64) -> u64 {
+    if exec == actual { logical } else { exec }
+}
+
 /// A place for a wave on a chip.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct WaveSlot {
@@ -110,7 +122,7 @@ pub struct Wave {
     pub(crate) private: Vec<Row>,
     pub(crate) private_size: u32,
     pub(crate) calls: Vec<Call>,
-    pub(crate) borrowed_exec: Option<BorrowedExec>,
+    pub(crate) borrowed_exec: BorrowedExec,
     pub(crate) retired: u64,
     /// Present once an observer has had its values followed.
     pub(crate) shadow: Option<Box<Shadow>>,
@@ -130,7 +142,7 @@ impl Default for Wave {
             private: Vec::new(),
             private_size: 0,
             calls: Vec::new(),
-            borrowed_exec: None,
+            borrowed_exec: BorrowedExec::NONE,
             retired: 0,
             shadow: None,
         }
@@ -190,10 +202,7 @@ impl Wave {
     /// other lanes to spill a register.
     #[inline]
     pub fn logical_exec(&self) -> LaneMask {
-        match self.borrowed_exec {
-            Some(borrowed) if borrowed.actual == self.exec().0 => LaneMask(borrowed.logical),
-            _ => self.exec(),
-        }
+        LaneMask(logical_lanes(self.exec().0, self.borrowed_exec.logical, self.borrowed_exec.actual))
     }
 
     /// The calls that have not returned, outermost first.
@@ -292,23 +301,28 @@ impl Wave {
     }
 
     pub(crate) fn enter_call(&mut self, return_address: u64) {
+        let v0 = self.vgprs.first().copied().unwrap_or(Row::ZERO);
+        self.push_call(return_address, self.frame_registers(), self.exec(), &v0);
+    }
+
+    /// Notes a call that was made with these registers.
+    #[inline]
+    pub(crate) fn push_call(&mut self, return_address: u64, frame_registers: [u32; 2], exec: LaneMask, v0: &Row) {
+        let ([stack_pointer, frame_pointer], lanes) = (frame_registers, &v0[..self.width() as usize]);
+        let is_uniform = |&value: &u32| {
+            let is_everywhere = lanes.iter().fold(0, |differences, other| differences | (other ^ value)) == 0;
+            is_everywhere || exec.iter().all(|lane| lanes[lane as usize] == value)
+        };
         if self.calls.len() < MOST_CALLS {
-            self.calls.push(Call {
-                return_address,
-                stack_pointer: self.sgpr(sgpr::STACK_POINTER),
-                frame_pointer: self.sgpr(sgpr::FRAME_POINTER),
-                first_argument: self.uniform_v0(),
-                exec: self.exec(),
-            });
+            let first_argument = exec.first().map(|lane| lanes[lane as usize]).filter(is_uniform);
+            self.calls.push(Call { return_address, stack_pointer, frame_pointer, first_argument, exec });
         }
     }
 
-    /// The value of `v0`, if it is the same in all active lanes.
-    fn uniform_v0(&self) -> Option<u32> {
-        let (Row(lanes), exec) = (self.vgprs.first()?, self.exec());
-        let value = lanes[exec.first()? as usize];
-        let is_everywhere = lanes.iter().fold(0, |differences, other| differences | (other ^ value)) == 0;
-        (is_everywhere || exec.iter().all(|lane| lanes[lane as usize] == value)).then_some(value)
+    /// Notes a jump, which may be a return.
+    #[inline]
+    pub(crate) fn leave_call(&mut self, target: u64) {
+        self.calls.pop_if(|call| call.return_address == target);
     }
 }
 

@@ -19,7 +19,8 @@ const LAYERS: &[&[&str]] = &[
     &["opencl"],
     &["check", "hip"],
     &["target", "amdgcn", "sass", "wire"],
-    &["machine", "texture", "toolchain", "cpython"],
+    &["machine", "texture", "toolchain", "cpython", "jit"],
+    &["symbolic"],
 ];
 
 /// Why the crate `user` may not depend on `used`, if it may not.

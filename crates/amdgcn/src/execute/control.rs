@@ -3,7 +3,7 @@
 //! A step's second constant is the address that it branches to, or else the address after it.
 
 use super::{Context, Flow, Step};
-use crate::execute::instruction::Body;
+use crate::execute::instruction::{Body, Instruction, Operand};
 use crate::wave::{mode, sgpr};
 use crate::{Exit, Fence, Generation, Wave};
 
@@ -24,9 +24,54 @@ pub fn nothing(_: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
     Flow::Next
 }
 
-#[inline(always)]
-pub fn branch_if(taken: bool, wave: &mut Wave, step: &Step) -> Flow {
-    if taken { jump(wave, step.constants[1]) } else { Flow::Next }
+/// When a branch is taken.
+#[derive(Clone, Copy)]
+pub struct Branch {
+    pub tested: Tested,
+    pub if_zero: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Tested {
+    /// It counts as zero.
+    Nothing,
+    Scc,
+    Vcc,
+    Exec,
+}
+
+impl Branch {
+    #[inline(always)]
+    pub fn run(self, wave: &mut Wave, step: &Step) -> Flow {
+        let value = match self.tested {
+            Tested::Nothing => 0,
+            Tested::Scc => wave.scc.into(),
+            Tested::Vcc => wave.vcc(),
+            Tested::Exec => wave.exec().0,
+        };
+        if (value == 0) == self.if_zero { jump(wave, step.constants[1]) } else { Flow::Next }
+    }
+}
+
+/// Whether its operand makes an instruction one that nobody can tell has run.
+pub fn has_no_effect(instruction: &Instruction) -> bool {
+    /// From gfx11 on, a wave that is about to end gives up its registers early.
+    const DEALLOC_VGPRS: u16 = 3;
+    let Body::Scalar(scalar) = &instruction.body else { return false };
+    match (scalar.op.name, scalar.sources[0]) {
+        // A wave counts as having arrived only once it waits, which hardware may delay it until too.
+        ("s_barrier_signal", Operand::Constant(number, _)) => number as u16 == GROUP_BARRIER,
+        ("s_sendmsg", _) => {
+            scalar.immediate == DEALLOC_VGPRS && instruction.subtarget.generation() >= Generation::Gfx11
+        }
+        _ => false,
+    }
+}
+
+/// Whether an instruction waits at the barrier of its own work-group.
+pub fn is_group_barrier(instruction: &Instruction) -> bool {
+    let Body::Scalar(scalar) = &instruction.body else { return false };
+    scalar.op.name == "s_barrier" || scalar.op.name == "s_barrier_wait" && scalar.immediate == GROUP_BARRIER
 }
 
 pub fn get_pc(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
@@ -36,7 +81,7 @@ pub fn get_pc(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
 
 pub fn jump_or_return(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
     let target = step.scalar_pair(wave, 0);
-    wave.calls.pop_if(|call| call.return_address == target);
+    wave.leave_call(target);
     jump(wave, target)
 }
 
@@ -63,13 +108,9 @@ pub fn barrier(_: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
     Flow::Barrier
 }
 
-/// A wave counts as having arrived only once it waits, which hardware may delay it until too.
+/// Where the barrier's number is in a register. See [`has_no_effect`].
 pub fn signal_barrier(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
     if step.scalar(wave, 0) as u16 == GROUP_BARRIER { Flow::Next } else { unknown(wave, step, context) }
-}
-
-pub fn wait_at_barrier(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    if immediate(step) == GROUP_BARRIER { Flow::Barrier } else { unknown(wave, step, context) }
 }
 
 pub fn sleep(_: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
@@ -77,12 +118,7 @@ pub fn sleep(_: &mut Wave, _: &Step, context: &mut Context<'_, '_>) -> Flow {
 }
 
 pub fn send_message(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-    /// From gfx11 on, a wave that is about to end gives up its registers early.
-    const DEALLOC_VGPRS: u16 = 3;
-    match immediate(step) {
-        DEALLOC_VGPRS if step.instruction.subtarget.generation() >= Generation::Gfx11 => Flow::Next,
-        message => context.stop_after(Exit::Message(message)),
-    }
+    context.stop_after(Exit::Message(immediate(step)))
 }
 
 pub fn trap(_: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {

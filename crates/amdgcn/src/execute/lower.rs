@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::fuse::fuse;
 use super::{Bank, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, taint, vector};
 use crate::execute::instruction::{
     Body, File, Immediate, Instruction, Operand, Registers, Role, ScalarInstruction, VectorInstruction,
@@ -16,23 +15,21 @@ pub struct Lowering {
     steps: Vec<Step>,
     /// How many vector and accumulation registers they use.
     register_counts: [u16; 2],
-    /// A bit for each instruction whose step also runs the one before it.
-    joined: u64,
 }
 
 impl Lowering {
     /// With `quick`, steps may need AVX2.
     pub fn new(variant: Variant, quick: bool) -> Lowering {
-        Lowering { variant, quick, steps: Vec::new(), register_counts: [0; 2], joined: 0 }
+        Lowering { variant, quick, steps: Vec::new(), register_counts: [0; 2] }
     }
 
     pub fn len(&self) -> usize {
         self.steps.len()
     }
 
-    /// The steps, how many registers of each kind they use, and which instructions are joined to the one before.
-    pub fn finish(self) -> (Box<[Step]>, [u16; 2], u64) {
-        (self.steps.into(), self.register_counts, self.joined)
+    /// The steps, and how many registers of each kind they use.
+    pub fn finish(self) -> (Box<[Step]>, [u16; 2]) {
+        (self.steps.into(), self.register_counts)
     }
 
     /// Adds the steps for an instruction: none if it has no effect, and several if its operands need preparing.
@@ -57,6 +54,7 @@ impl Lowering {
         match &instruction.body {
             Body::Scalar(scalar) => match scalar.op.role {
                 Role::Hint => return,
+                _ if control::has_no_effect(&instruction) => return,
                 Role::Fence if self.variant == Variant::Plain => return,
                 _ => lower_scalar(&mut step, &instruction, scalar),
             },
@@ -87,9 +85,6 @@ impl Lowering {
         self.steps.push(step);
         if self.variant != Variant::Plain && ends_divergence(&instruction.body) {
             self.steps.push(Step::new(control::report_reconvergence, &instruction, position));
-        }
-        if let Some(start) = (self.variant == Variant::Plain).then(|| fuse(&mut self.steps)).flatten() {
-            self.joined |= u64::MAX << start << 1 & u64::MAX >> (63 - position);
         }
     }
 
@@ -144,7 +139,7 @@ fn operands(body: &Body) -> Vec<Operand> {
 
 /// Compilers end a divergent branch or loop by adding saved lanes to EXEC. Between the two sides of a branch, and
 /// around a spill, they use instructions that save it too.
-fn ends_divergence(body: &Body) -> bool {
+pub fn ends_divergence(body: &Body) -> bool {
     matches!(body, Body::Scalar(scalar) if matches!(scalar.op.name, "s_or_b64" | "s_or_b32")
         && scalar.result.is_some_and(Registers::is_exec))
 }
@@ -156,14 +151,13 @@ fn lower_scalar(step: &mut Step, instruction: &Instruction, scalar: &ScalarInstr
     if scalar.sources[1] == Operand::None && scalar.op.immediate != Immediate::Operand {
         step.constants[1] = instruction.target().unwrap_or(instruction.next());
     }
-    let (to_exec, all_lanes) = (scalar.result.is_some_and(Registers::is_exec), instruction.subtarget.all_lanes());
-    step.handler = match (instruction.mask_operation().unwrap_or_default(), scalar.sources[0]) {
-        ("s_or_saveexec", Operand::Constant(lanes, _)) if lanes == all_lanes => scalar::borrow_exec::<false>,
-        ("s_xor_saveexec", Operand::Constant(lanes, _)) if lanes == all_lanes => scalar::borrow_exec::<true>,
-        ("s_not", Operand::Registers(source)) if to_exec && source.is_exec() => scalar::invert_exec,
-        ("s_mov", Operand::Constant(..)) if to_exec => scalar::force_exec,
-        ("s_mov", _) if to_exec => scalar::restore_exec,
-        _ => scalar.op.run,
+    step.inner = scalar.op.run;
+    step.handler = match scalar::Spill::of(instruction) {
+        Some(scalar::Spill::Toggle) => scalar::toggle_spill,
+        Some(scalar::Spill::End) => scalar::end_spill,
+        Some(scalar::Spill::Force) => scalar::force_exec,
+        None if control::is_group_barrier(instruction) => control::barrier,
+        None => scalar.op.run,
     };
 }
 
@@ -179,7 +173,6 @@ impl Step {
             spread: 0,
             position,
             may_be_private: false,
-            may_spill: false,
             inner: handler,
             shifts: [0; 2],
             instruction: Arc::clone(instruction),

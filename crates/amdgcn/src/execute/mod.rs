@@ -6,12 +6,11 @@
 
 pub mod avx2;
 pub mod control;
-mod fuse;
 pub mod hardware;
 pub mod instruction;
 mod lower;
 mod matrix;
-mod memory;
+pub mod memory;
 pub mod scalar;
 mod taint;
 pub mod vector;
@@ -20,7 +19,7 @@ mod wmma;
 
 use std::sync::Arc;
 
-pub use self::lower::Lowering;
+pub use self::lower::{Lowering, ends_divergence};
 use crate::execute::instruction::{File, Instruction, Registers};
 use crate::wave::{grow, mode};
 use crate::{Environment, Exit, Row, Wave};
@@ -114,9 +113,7 @@ pub struct Step {
     position: u8,
     /// Whether a memory access has an address in each lane that can lead to private memory.
     may_be_private: bool,
-    /// Whether it can be the middle of a spill: a quick copy of one register, or a quick access to private memory.
-    may_spill: bool,
-    /// What `handler` calls, if that only wraps it: to show an access to an observer, or to turn on all lanes.
+    /// What `handler` calls, if that only wraps it: to show an access to an observer, or to follow a spill.
     inner: Handler,
     instruction: Arc<Instruction>,
 }
@@ -181,12 +178,12 @@ impl Default for Workspace {
 pub struct Context<'a, 'e> {
     /// The first row of each [`Bank`].
     banks: [*mut Row; 4],
-    environment: &'a mut Environment<'e>,
+    pub environment: &'a mut Environment<'e>,
     workspace: &'a mut Workspace,
     /// What the wave's count of instructions would be at the start of the block.
     retired_at_start: u64,
     /// Whether global memory wants to be told of each load, and of each access that writes.
-    tracked: [bool; 2],
+    pub tracked: [bool; 2],
     /// What the observer wants.
     follows_values: bool,
     watches_floats: bool,

@@ -1,5 +1,8 @@
 //! Scalar arithmetic, and the instructions that set EXEC.
 
+use lanedb_jit::symbolic;
+
+use super::instruction::{Body, Instruction, Operand, Registers};
 use super::{Context, Flow, Step};
 use crate::Wave;
 use crate::rule::{Inputs, Output, Rule};
@@ -39,42 +42,60 @@ pub fn set_exec<R: Rule, const SAVE: bool>(wave: &mut Wave, step: &Step, _: &mut
     Flow::Next
 }
 
-#[inline(always)]
-pub(super) fn switch_exec(wave: &mut Wave, new: u64) -> Flow {
-    wave.set_pair(sgpr::EXEC, new);
-    wave.scc = new != 0;
-    Flow::Next
+/// What an instruction does to a stretch in which the compiler has borrowed EXEC to spill registers.
+#[derive(Clone, Copy)]
+pub enum Spill {
+    /// `s_or_saveexec` or `s_xor_saveexec` with -1 starts one, and `s_not exec, exec` starts or ends one.
+    Toggle,
+    /// `s_mov exec` from registers.
+    End,
+    /// `s_mov exec` from a constant. See [`continues_spill`].
+    Force,
 }
 
-/// `s_or_saveexec` or `s_xor_saveexec` with -1, which start the spill of a whole register.
-pub fn borrow_exec<const INVERT: bool>(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let old = wave.exec().0;
-    let actual = wave.all_lanes ^ if INVERT { old } else { 0 };
-    wave.borrowed_exec = Some(BorrowedExec { logical: wave.logical_exec().0, actual });
-    wave.set_mask(step.scalar_result, old);
-    switch_exec(wave, actual)
+impl Spill {
+    pub fn of(instruction: &Instruction) -> Option<Spill> {
+        let Body::Scalar(scalar) = &instruction.body else { return None };
+        let (to_exec, all_lanes) = (scalar.result.is_some_and(Registers::is_exec), instruction.subtarget.all_lanes());
+        match (instruction.mask_operation()?, scalar.sources[0]) {
+            ("s_or_saveexec" | "s_xor_saveexec", Operand::Constant(lanes, _)) => {
+                (lanes == all_lanes).then_some(Spill::Toggle)
+            }
+            ("s_not", Operand::Registers(source)) => (to_exec && source.is_exec()).then_some(Spill::Toggle),
+            ("s_mov", Operand::Constant(..)) => to_exec.then_some(Spill::Force),
+            ("s_mov", _) => to_exec.then_some(Spill::End),
+            _ => None,
+        }
+    }
 }
 
-/// `s_not exec, exec`, which compilers use in pairs to spill the inactive lanes.
-pub fn invert_exec(wave: &mut Wave, _: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let (logical, actual) = (wave.logical_exec().0, wave.all_lanes ^ wave.exec().0);
-    wave.borrowed_exec = (logical != actual).then_some(BorrowedExec { logical, actual });
-    switch_exec(wave, actual)
+/// Forcing a few lanes on starts a spill, and forcing all of them continues one.
+#[symbolic]
+pub fn continues_spill(forced: u64, all_lanes: u64, is_borrowed: bool) -> bool {
+    forced != 0 && (forced != all_lanes || is_borrowed)
 }
 
-/// `s_mov exec` from registers, which is how a spill ends.
-pub fn restore_exec(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
-    wave.borrowed_exec = None;
+/// Runs the step's arithmetic, and takes EXEC to be borrowed from then on.
+pub unsafe fn toggle_spill(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
+    let logical = wave.logical_exec().0;
+    // SAFETY: the caller vouches for the step.
+    let flow = unsafe { (step.inner)(wave, step, context) };
+    wave.borrowed_exec = BorrowedExec { logical, actual: wave.exec().0 };
+    flow
+}
+
+pub fn end_spill(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
+    wave.borrowed_exec = BorrowedExec::NONE;
     wave.set_mask(sgpr::EXEC, step.scalar_pair(wave, 0));
     Flow::Next
 }
 
-/// `s_mov exec` from a constant. A few lanes start a spill, and all of them continue one.
 pub fn force_exec(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> Flow {
-    let actual = step.constants[0];
-    let is_spill = actual != 0 && (actual != wave.all_lanes || wave.borrowed_exec.is_some());
-    wave.borrowed_exec = is_spill.then_some(BorrowedExec { logical: wave.logical_exec().0, actual });
-    wave.set_pair(sgpr::EXEC, actual);
+    let (old, actual) = (wave.borrowed_exec, step.constants[0] & wave.all_lanes);
+    let is_spill = continues_spill(actual, wave.all_lanes, old.logical != old.actual);
+    wave.borrowed_exec =
+        if is_spill { BorrowedExec { logical: wave.logical_exec().0, actual } } else { BorrowedExec::NONE };
+    wave.set_mask(sgpr::EXEC, actual);
     Flow::Next
 }
 

@@ -1,10 +1,13 @@
 //! The three helpers around the Newton-Raphson steps that compilers emit for a division.
 
-use super::Float;
+use lanedb_jit::symbolic;
+
 use super::rounding::scaled_fma;
+use super::{Float, SymbolicFloat};
 
 /// Scales `value`, which is the denominator or the numerator, so that the steps meet no denormal and no overflow.
 /// The flag says that only one of the two is scaled, so that the quotient must be scaled back.
+#[symbolic]
 #[inline(always)]
 pub fn div_scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) {
     let (up, down) = (value * F::two_to(step::<F>()), value * F::two_to(-step::<F>()));
@@ -30,6 +33,7 @@ pub fn div_scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, bool) 
 }
 
 /// The last step, which undoes the scaling. A denormal result must not be rounded twice, so it takes a wider format.
+#[symbolic]
 #[inline(always)]
 pub fn div_fmas_f32(a: f32, b: f32, quotient: f32, scaled: bool) -> f32 {
     let result = a.mul_add(b, quotient) * f32::two_to(step_back(quotient, scaled));
@@ -37,6 +41,7 @@ pub fn div_fmas_f32(a: f32, b: f32, quotient: f32, scaled: bool) -> f32 {
     if scaled & (result.abs() <= f32::MIN_POSITIVE) { denormal } else { result }
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn div_fmas_f64(a: f64, b: f64, quotient: f64, scaled: bool) -> f64 {
     let result = a.mul_add(b, quotient) * f64::two_to(step_back(quotient, scaled));
@@ -48,16 +53,19 @@ pub fn div_fmas_f64(a: f64, b: f64, quotient: f64, scaled: bool) -> f64 {
 }
 
 /// The power of two by which operands are scaled.
+#[symbolic]
 const fn step<F: Float>() -> i32 {
     if F::BIAS > 127 { 128 } else { 64 }
 }
 
+#[symbolic]
 #[inline(always)]
 pub(super) fn step_back<F: Float>(quotient: F, scaled: bool) -> i32 {
     i32::from(scaled) * if quotient.magnitude() >= F::ONE { step::<F>() } else { -step::<F>() }
 }
 
 /// Gives the quotient its sign, and replaces it in the cases that the steps get wrong.
+#[symbolic]
 #[inline(always)]
 pub fn div_fixup<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
     let (below, above) = (denominator.magnitude(), numerator.magnitude());

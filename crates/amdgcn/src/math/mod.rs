@@ -1,38 +1,49 @@
 //! The arithmetic behind rows that is too long for a row.
 
 mod division;
+mod elementary;
 mod fp8;
 mod reduction;
 mod rounding;
+mod symbolic;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use lanedb_jit::symbolic;
 
 use half::f16;
 
 pub use self::division::{div_fixup, div_fmas_f32, div_fmas_f64, div_scale};
+pub use self::elementary::{cos_of_turns, exp2, log2, sin_of_turns};
 pub use self::fp8::{BF8, E2M1, E2M3, E3M2, E4M3, E5M2, FP8, Format};
-pub use self::reduction::{cos_of_turns, sin_of_turns, two_over_pi_segment};
+pub use self::reduction::two_over_pi_segment;
 pub use self::rounding::{Exact, flush, flush_halves, round_exactly, to_f16, to_f16_toward_zero};
+pub use self::symbolic::SymbolicFloat;
 
 /// `width` bits of `value` from `offset` up.
+#[symbolic]
 pub fn field(value: u64, offset: u32, width: u32) -> u64 {
     value >> offset & !u64::MAX.unbounded_shl(width)
 }
 
 /// The same as [`field`], sign-extended.
+#[symbolic]
 pub fn field_signed(value: i64, offset: u32, width: u32) -> i64 {
     let unused = 64u32.saturating_sub(width);
     (value >> offset).unbounded_shl(unused).unbounded_shr(unused)
 }
 
+#[symbolic]
 pub fn first_one_from_right(bits: u64) -> u32 {
     if bits == 0 { u32::MAX } else { bits.trailing_zeros() }
 }
 
+#[symbolic]
 pub fn first_one_from_left(bits: u64) -> u32 {
     if bits == 0 { u32::MAX } else { bits.leading_zeros() }
 }
 
+#[symbolic]
 pub fn first_difference_from_sign(value: i32) -> u32 {
     first_one_from_left(u64::from((value ^ value >> 31) as u32) << 32)
 }
@@ -154,6 +165,7 @@ floats! {
 }
 
 /// A signalling NaN wins and a quiet one loses, as in the IEEE mode that compute kernels run in.
+#[symbolic]
 #[inline(always)]
 fn unless_nan<F: Float>(a: F, b: F, ordered: F) -> F {
     let number = if a.is_nan() { b } else { ordered };
@@ -162,6 +174,7 @@ fn unless_nan<F: Float>(a: F, b: F, ordered: F) -> F {
     if a.is_signalling() { a.quiet() } else { number }
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn min<F: Float>(a: F, b: F) -> F {
     // Of two zeros, the negative one.
@@ -169,6 +182,7 @@ pub fn min<F: Float>(a: F, b: F) -> F {
     unless_nan(a, b, if a == b { a.bit_or(b) } else { smaller })
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn max<F: Float>(a: F, b: F) -> F {
     let larger = if a > b { a } else { b };
@@ -176,16 +190,19 @@ pub fn max<F: Float>(a: F, b: F) -> F {
 }
 
 /// IEEE 754's `minimumNumber`, in which any NaN loses to a number.
+#[symbolic]
 #[inline(always)]
 pub fn min_number<F: Float>(a: F, b: F) -> F {
     min(quieted(a), quieted(b))
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn max_number<F: Float>(a: F, b: F) -> F {
     max(quieted(a), quieted(b))
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn quieted<F: Float>(value: F) -> F {
     if value.is_nan() { value.quiet() } else { value }
@@ -200,12 +217,14 @@ pub fn maximum<F: Float>(a: F, b: F) -> F {
     [a, b].into_iter().find(|value| value.is_nan()).map_or(max(a, b), F::quiet)
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn median<F: Float>(a: F, b: F, c: F) -> F {
     if a.is_nan() | b.is_nan() | c.is_nan() { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
 }
 
 /// `value - floor`, kept below 1.
+#[symbolic]
 #[inline(always)]
 pub fn fraction<F: Float>(value: F, floor: F) -> F {
     let below_one = F::ONE - F::two_to(-(F::FRACTION_BITS as i32)) / F::two_to(1);
@@ -213,6 +232,7 @@ pub fn fraction<F: Float>(value: F, floor: F) -> F {
 }
 
 /// C's `frexp`, with an exponent of 0 for what is not finite.
+#[symbolic]
 #[inline(always)]
 pub fn frexp<F: Float>(value: F) -> (F, i32) {
     let lift = if value.biased_exponent() == 0 { F::FRACTION_BITS as i32 } else { 0 };
@@ -224,11 +244,13 @@ pub fn frexp<F: Float>(value: F) -> (F, i32) {
     }
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn ldexp_f32(value: f32, exponent: i32) -> f32 {
     (f64::from(value) * f64::two_to(exponent.clamp(-400, 400))) as f32
 }
 
+#[symbolic]
 #[inline(always)]
 pub fn ldexp_f64(value: f64, exponent: i32) -> f64 {
     // Both factors are normal, and only the second product can round.
@@ -239,6 +261,7 @@ pub fn ldexp_f64(value: f64, exponent: i32) -> f64 {
 
 /// Whether `value` is in one of the `classes`: from bit 0, signalling and quiet NaN, then negative infinity, normal,
 /// denormal and zero, then the positive ones in the opposite order.
+#[symbolic]
 #[inline(always)]
 pub fn is_in_class<F: Float>(value: F, classes: u32) -> bool {
     let size = value.magnitude();
@@ -254,6 +277,7 @@ pub fn legacy_product(a: f32, b: f32) -> f32 {
 }
 
 /// A multiplication and an addition that round separately and know no denormals.
+#[symbolic]
 #[inline(always)]
 pub fn unfused<F: Float>(a: F, b: F, c: F) -> F {
     ((a.flushed() * b.flushed()).flushed() + c.flushed()).flushed()

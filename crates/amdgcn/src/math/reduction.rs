@@ -1,6 +1,4 @@
-//! Trigonometry.
-
-use std::f64::consts::TAU;
+//! What the math library needs to reduce a large angle.
 
 use super::{Float, ldexp_f64};
 
@@ -36,15 +34,4 @@ pub fn two_over_pi_segment(argument: f64, segment: u32) -> f64 {
     let bits = (window << (skipped % 64) >> (128 - 53)) as u64;
     // For the largest arguments the segment would be denormal, so the caller scales the argument down to match.
     ldexp_f64(bits as f64, -53 - skipped + if exponent >= 1968 { 128 } else { 0 })
-}
-
-/// The sine of an angle in whole turns, exact at each quarter.
-pub fn sin_of_turns(turns: f64) -> f64 {
-    let near = if turns.abs() <= 0.5 { turns } else { turns - turns.round_ties_even() };
-    let folded = if near.abs() > 0.25 { 0.5f64.copysign(near) - near } else { near };
-    (folded * TAU).sin()
-}
-
-pub fn cos_of_turns(turns: f64) -> f64 {
-    sin_of_turns(0.25 - (turns - turns.round_ties_even()).abs())
 }

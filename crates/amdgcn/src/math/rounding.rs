@@ -80,6 +80,15 @@ pub fn scaled_fma(a: f64, b: f64, c: f64, exponent: i32) -> f64 {
     f64::from_bits(narrow(a.mul_add(b, c).value.scalbn(exponent), Kind::F64, Round::NearestTiesToEven))
 }
 
+/// The twin of [`scaled_fma()`]. Compiled code leaves the few lanes that need it to the interpreter.
+pub mod scaled_fma {
+    use lanedb_jit::Symbol;
+
+    pub fn symbolic(_: Symbol<f64>, _: Symbol<f64>, _: Symbol<f64>, _: Symbol<i32>) -> Symbol<f64> {
+        Symbol::unknown()
+    }
+}
+
 /// The result of `operation` in one of the MODE register's directed roundings: 1 up, 2 down, 3 toward zero.
 pub fn round_exactly(operation: Exact, operands: [u64; 3], flag: bool, [source, result]: [Kind; 2], mode: u32) -> u64 {
     let round = match mode {

@@ -8,24 +8,24 @@ use crate::rule::Words;
 
 /// The rows `v_cmp_*_$type`, and their twins.
 macro_rules! comparisons {
-    ($type:ident, $make:ident, $parameters:tt; $($condition:ident $body:block)*) => {
+    ($type:ident, $make:ident $how:ident, $parameters:tt; $($condition:ident $body:block)*) => {
         &[$(
-            comparisons!(@row "v_cmp_", Plain, $make, $condition $type $parameters $body),
-            comparisons!(@row "v_cmpx_", WritesExec, compact, $condition $type $parameters $body),
+            comparisons!(@row "v_cmp_", Plain, $make $how, $condition $type $parameters $body),
+            comparisons!(@row "v_cmpx_", WritesExec, compact $how, $condition $type $parameters $body),
         )*]
     };
-    (@row $prefix:literal, $shape:ident, $make:ident, $condition:ident $type:ident $parameters:tt $body:block) => {{
+    (@row $prefix:literal, $shape:ident, $make:ident $how:ident, $condition:ident $type:ident $parameters:tt $body:block) => {{
         rule!($condition $parameters -> bool $body);
         let name = concat!($prefix, stringify!($condition), "_", stringify!($type));
-        VectorOp { shape: Shape::$shape, ..VectorOp::$make::<$condition>(name) }
+        VectorOp { shape: Shape::$shape, symbolic: twin!($how $parameters -> bool $body), ..VectorOp::$make::<$condition>(name) }
     }};
 }
 
 macro_rules! tables {
-    (floats: $($float:ident $float_make:ident),*; integers: $($integer:ident: $type:ident $make:ident),*;) => {
+    (floats: $($float:ident $float_make:ident $how:ident),*; integers: $($integer:ident: $type:ident $make:ident),*;) => {
         &[
             $(
-                comparisons! { $float, $float_make, (a: $float, b: $float);
+                comparisons! { $float, $float_make $how, (a: $float, b: $float);
                     lt { a < b }
                     eq { a == b }
                     le { a <= b }
@@ -41,11 +41,11 @@ macro_rules! tables {
                     neq { a != b }
                     nlt { !a.lt(&b) }
                 },
-                comparisons! { $float, compact, (_: $float, _: $float);
+                comparisons! { $float, compact interpreted, (_: $float, _: $float);
                     f { false }
                     tru { true }
                 },
-                comparisons! { $float, $float_make, (a: $float, classes: u32);
+                comparisons! { $float, $float_make $how, (a: $float, classes: u32);
                     class { is_in_class(a, classes) }
                 },
             )*
@@ -54,7 +54,7 @@ macro_rules! tables {
                 v_cmp_class_f16_b16(a: f16, classes: u16) -> bool { is_in_class(a, classes.into()) };
             },
             $(
-                comparisons! { $integer, $make, (a: $type, b: $type);
+                comparisons! { $integer, $make compiled, (a: $type, b: $type);
                     lt { a < b }
                     eq { a == b }
                     le { a <= b }
@@ -62,7 +62,7 @@ macro_rules! tables {
                     ne { a != b }
                     ge { a >= b }
                 },
-                comparisons! { $integer, compact, (_: $type, _: $type);
+                comparisons! { $integer, compact interpreted, (_: $type, _: $type);
                     f { false }
                     t { true }
                 },
@@ -72,6 +72,6 @@ macro_rules! tables {
 }
 
 pub static ROWS: &[&[VectorOp]] = tables! {
-    floats: f16 compact, f32 wide, f64 wide;
+    floats: f16 compact interpreted, f32 wide compiled, f64 wide compiled;
     integers: i16: i16 wide, u16: u16 wide, i32: i32 wide, u32: u32 wide, i64: i64 wide, u64: Words wide;
 };

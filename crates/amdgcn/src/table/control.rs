@@ -1,7 +1,8 @@
 //! The rows that steer a wave.
 
+use crate::execute::control::{Branch, Tested};
 use crate::execute::instruction::{Immediate, Role, ScalarOp};
-use crate::execute::{control, hardware, scalar, waits};
+use crate::execute::{Handler, control, hardware, scalar, waits};
 use crate::rule::Kind;
 
 macro_rules! control {
@@ -12,8 +13,32 @@ macro_rules! control {
     };
 }
 
+macro_rules! branches {
+    ($($name:ident: $tested:ident, $if_zero:literal, $role:ident;)*) => {
+        &[$({
+            const BRANCH: Branch = Branch { tested: Tested::$tested, if_zero: $if_zero };
+            let (name, run) = (stringify!($name), (|wave, step, _| BRANCH.run(wave, step)) as Handler);
+            let op = ScalarOp::control(name, Kind::None, Kind::None, Immediate::Branch, Role::$role, run);
+            ScalarOp { branch: Some(BRANCH), ..op }
+        }),*]
+    };
+}
+
+/// Each row says what is tested, and whether the branch is taken if that is zero.
+const BRANCHES: &[ScalarOp] = branches! {
+    s_branch: Nothing, true, Last;
+    s_cbranch_scc0: Scc, true, Ordinary;
+    s_cbranch_scc1: Scc, false, Ordinary;
+    s_cbranch_vccz: Vcc, true, Ordinary;
+    s_cbranch_vccnz: Vcc, false, Ordinary;
+    s_cbranch_execz: Exec, true, Ordinary;
+    s_cbranch_execnz: Exec, false, Ordinary;
+};
+
+pub static ROWS: &[&[ScalarOp]] = &[BRANCHES, OTHERS];
+
 /// Each row gives the kinds of the source, the immediate and the result.
-pub static ROWS: &[&[ScalarOp]] = &[control! {
+const OTHERS: &[ScalarOp] = control! {
     s_getpc_b64(None, None) -> B64, Ordinary, control::get_pc;
     s_setpc_b64(B64, None) -> None, Last, control::jump_or_return;
     s_swappc_b64(B64, None) -> B64, Ordinary, control::call_indirect;
@@ -29,16 +54,7 @@ pub static ROWS: &[&[ScalarOp]] = &[control! {
     s_call_b64(None, Branch) -> B64, Ordinary, control::call;
     s_nop(None, Number) -> None, Hint, control::nothing;
     s_endpgm(None, Optional) -> None, Last, control::end;
-    s_branch(None, Branch) -> None, Last, |wave, step, _| control::branch_if(true, wave, step);
     s_wakeup(None, None) -> None, Hint, control::nothing;
-    s_cbranch_scc0(None, Branch) -> None, Ordinary, |wave, step, _| control::branch_if(!wave.scc, wave, step);
-    s_cbranch_scc1(None, Branch) -> None, Ordinary, |wave, step, _| control::branch_if(wave.scc, wave, step);
-    s_cbranch_vccz(None, Branch) -> None, Ordinary, |wave, step, _| control::branch_if(wave.vcc() == 0, wave, step);
-    s_cbranch_vccnz(None, Branch) -> None, Ordinary, |wave, step, _| control::branch_if(wave.vcc() != 0, wave, step);
-    s_cbranch_execz(None, Branch) -> None, Ordinary,
-        |wave, step, _| control::branch_if(wave.exec().is_empty(), wave, step);
-    s_cbranch_execnz(None, Branch) -> None, Ordinary,
-        |wave, step, _| control::branch_if(!wave.exec().is_empty(), wave, step);
     s_barrier(None, None) -> None, Ordinary, control::barrier;
     s_waitcnt(None, Counters) -> None, Fence, waits::wait;
     s_waitcnt_vscnt(B32, Bits) -> None, Fence, waits::wait_for::<true, false>;
@@ -63,7 +79,7 @@ pub static ROWS: &[&[ScalarOp]] = &[control! {
     s_ttracedata_imm(None, Bits) -> None, Hint, control::nothing;
     s_version(None, Version) -> None, Hint, control::nothing;
     s_barrier_signal(B32, None) -> None, Ordinary, control::signal_barrier;
-    s_barrier_wait(None, Number) -> None, Ordinary, control::wait_at_barrier;
+    s_barrier_wait(None, Number) -> None, Ordinary, control::unknown;
     s_round_mode(None, Bits) -> None, Last, hardware::set_float_mode::<0>;
     s_denorm_mode(None, Number) -> None, Last, hardware::set_float_mode::<4>;
     s_sendmsg_rtn_b32(None, Message) -> B32, Ordinary, hardware::ask::<1>;
@@ -85,4 +101,4 @@ pub static ROWS: &[&[ScalarOp]] = &[control! {
     s_cbranch_cdbgsys_and_user(None, Branch) -> None, Hint, control::nothing;
     s_set_gpr_idx_off(None, None) -> None, Last, control::stop_indexing;
     s_set_gpr_idx_mode(None, IndexMode) -> None, Ordinary, control::set_index_mode;
-}];
+};

@@ -1,5 +1,7 @@
 //! Conversions. Like the hardware's, Rust's casts from floats saturate and turn NaN into 0.
 
+use lanedb_jit::symbolic;
+
 use half::{bf16, f16};
 
 use crate::execute::instruction::Shape::{Accumulate, Halves};
@@ -36,6 +38,7 @@ fn insert_byte(value: f32, position: u32, into: u32) -> u32 {
 }
 
 /// `value as i32` for `value` in `low..=high`, and the nearer bound otherwise, in a form that becomes vector code.
+#[symbolic]
 #[inline(always)]
 fn truncate(value: f64, low: f64, high: f64) -> u32 {
     let bounded = if value.is_nan() { 0.0 } else { value.clamp(low, high) };
@@ -44,7 +47,7 @@ fn truncate(value: f64, low: f64, high: f64) -> u32 {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { VectorOp::wide;
+    rows! { VectorOp::wide, compiled;
         v_cvt_i32_f64(a: f64) -> u32 { truncate(a, i32::MIN.into(), i32::MAX.into()) };
         v_cvt_f64_i32(a: i32) -> f64 { a.into() };
         v_cvt_f32_i32(a: i32) -> f32 { a as f32 } with { exact: Some(Signed) };
@@ -56,16 +59,20 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_f32_ubyte0(a: u32) -> f32 { (a as u8).into() };
         v_cvt_f64_u32(a: u32) -> f64 { a.into() };
     },
+    rows! { VectorOp::compact, compiled;
+        v_cvt_f32_ubyte1(a: u32) -> f32 { ((a >> 8) as u8).into() };
+        v_cvt_f32_ubyte2(a: u32) -> f32 { ((a >> 16) as u8).into() };
+        v_cvt_f32_ubyte3(a: u32) -> f32 { ((a >> 24) as u8).into() };
+        v_cvt_u32_f64(a: f64) -> u32 { truncate(a, 0.0, u32::MAX.into()) };
+        v_cvt_i32_i16(a: i16) -> i32 { a.into() };
+        v_cvt_u32_u16(a: u16) -> u32 { a.into() };
+    },
     rows! { VectorOp::compact;
         v_cvt_f16_f32(a: f32) -> f16 { f16::from_f32(a) } with { exact: Some(Float) };
         v_cvt_f32_f16(a: f16) -> f32 { a.into() };
         v_cvt_rpi_i32_f32(a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 };
         v_cvt_flr_i32_f32(a: f32) -> i32 { a.floor() as i32 };
         v_cvt_off_f32_i4(a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 };
-        v_cvt_f32_ubyte1(a: u32) -> f32 { ((a >> 8) as u8).into() };
-        v_cvt_f32_ubyte2(a: u32) -> f32 { ((a >> 16) as u8).into() };
-        v_cvt_f32_ubyte3(a: u32) -> f32 { ((a >> 24) as u8).into() };
-        v_cvt_u32_f64(a: f64) -> u32 { a as u32 };
         v_cvt_f16_u16(a: u16) -> f16 { f16::from_f32(a.into()) } with { exact: Some(Unsigned) };
         v_cvt_f16_i16(a: i16) -> f16 { f16::from_f32(a.into()) } with { exact: Some(Signed) };
         v_cvt_u16_f16(a: f16) -> u16 { a.to_f32() as u16 };
@@ -88,8 +95,6 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_pknorm_u16_f16(a: f16, b: f16) -> u32 { pack(unsigned_norm(a.into()), unsigned_norm(b.into())) }
             with { shape: Halves };
         v_pack_b32_f16(a: f16, b: f16) -> rule::Halves { rule::Halves(a, b) } with { shape: Halves };
-        v_cvt_i32_i16(a: i16) -> i32 { a.into() };
-        v_cvt_u32_u16(a: u16) -> u32 { a.into() };
         v_cvt_pk_i16_f32(a: f32, b: f32) -> u32 { pack(a as i16 as u16, b as i16 as u16) };
         v_cvt_pk_u16_f32(a: f32, b: f32) -> u32 { pack(a as u16, b as u16) };
         v_cvt_f32_bf16(a: bf16) -> f32 { a.into() };

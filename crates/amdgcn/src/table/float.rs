@@ -11,8 +11,9 @@ use crate::math::Exact::{
     self, Difference, Fused, LegacyProduct, Product, Quotient, ReverseDifference, Scaled, Sum, Unfused,
 };
 use crate::math::{
-    Float, cos_of_turns, cube, div_fixup, div_fmas_f32, div_fmas_f64, div_scale, fma_f16, fraction, frexp, ldexp_f32,
-    ldexp_f64, legacy_product, max, median, min, sin_of_turns, to_f16, two_over_pi_segment, unfused, via_f64,
+    Float, SymbolicFloat, cos_of_turns, cube, div_fixup, div_fmas_f32, div_fmas_f64, div_scale, exp2, fma_f16,
+    fraction, frexp, ldexp_f32, ldexp_f64, legacy_product, log2, max, median, min, sin_of_turns, to_f16,
+    two_over_pi_segment, unfused, via_f64,
 };
 
 const UNFUSED: Option<Exact> = Some(Unfused { legacy: false });
@@ -23,7 +24,7 @@ fn legacy_fma(a: f32, b: f32, c: f32) -> f32 {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { VectorOp::wide;
+    rows! { VectorOp::wide, compiled;
         v_trunc_f64(a: f64) -> f64 { a.trunc() };
         v_rndne_f64(a: f64) -> f64 { a.round_ties_even() };
         v_floor_f64(a: f64) -> f64 { a.floor() };
@@ -38,6 +39,10 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_rcp_f64(a: f64) -> f64 { a.recip() };
         v_rsq_f64(a: f64) -> f64 { a.sqrt().recip() } with { speculative: true };
         v_sqrt_f32(a: f32) -> f32 { a.flushed().sqrt() };
+        v_exp_f32(a: f32) -> f32 { exp2(a).flushed() };
+        v_log_f32(a: f32) -> f32 { log2(a.flushed()) };
+        v_sin_f32(a: f32) -> f32 { sin_of_turns(a.into()) as f32 };
+        v_cos_f32(a: f32) -> f32 { cos_of_turns(a.into()) as f32 };
         v_frexp_exp_i32_f32(a: f32) -> i32 { frexp(a).1 };
         v_frexp_mant_f32(a: f32) -> f32 { frexp(a).0 };
         v_add_f32(a: f32, b: f32) -> f32 { a + b } with { exact: Some(Sum) };
@@ -72,16 +77,18 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_ldexp_f64(a: f64, exponent: i32) -> f64 { ldexp_f64(a, exponent) } with { exact: Some(Scaled) };
         v_ldexp_f32(a: f32, exponent: i32) -> f32 { ldexp_f32(a, exponent) } with { exact: Some(Scaled) };
     },
-    rows! { VectorOp::compact;
+    rows! { VectorOp::compact, compiled;
         v_ceil_f64(a: f64) -> f64 { a.ceil() };
-        v_exp_f32(a: f32) -> f32 { a.exp2().flushed() };
-        v_log_f32(a: f32) -> f32 { a.flushed().log2() };
         v_sqrt_f64(a: f64) -> f64 { a.sqrt() };
-        v_sin_f32(a: f32) -> f32 { sin_of_turns(a.into()) as f32 };
-        v_cos_f32(a: f32) -> f32 { cos_of_turns(a.into()) as f32 };
         v_frexp_exp_i32_f64(a: f64) -> i32 { frexp(a).1 };
         v_frexp_mant_f64(a: f64) -> f64 { frexp(a).0 };
         v_fract_f64(a: f64) -> f64 { fraction(a, a.floor()) };
+        v_madmk_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralFactor, exact: UNFUSED };
+        v_madak_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
+        v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { exact: UNFUSED };
+        v_med3_f32(a: f32, b: f32, c: f32) -> f32 { median(a, b, c) };
+    },
+    rows! { VectorOp::compact;
         v_rcp_f16(a: f16) -> f16 { via_f64(a, f64::recip) };
         v_sqrt_f16(a: f16) -> f16 { via_f64(a, f64::sqrt) };
         v_rsq_f16(a: f16) -> f16 { via_f64(a, |a| a.sqrt().recip()) };
@@ -96,10 +103,8 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_fract_f16(a: f16) -> f16 { fraction(a, via_f64(a, f64::floor)) };
         v_sin_f16(a: f16) -> f16 { via_f64(a, sin_of_turns) };
         v_cos_f16(a: f16) -> f16 { via_f64(a, cos_of_turns) };
-        v_exp_legacy_f32(a: f32) -> f32 { a.exp2().flushed() };
-        v_log_legacy_f32(a: f32) -> f32 { a.flushed().log2() };
-        v_madmk_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralFactor, exact: UNFUSED };
-        v_madak_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
+        v_exp_legacy_f32(a: f32) -> f32 { exp2(a).flushed() };
+        v_log_legacy_f32(a: f32) -> f32 { log2(a.flushed()) };
         v_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
         v_sub_f16(a: f16, b: f16) -> f16 { a - b } with { exact: Some(Difference) };
         v_subrev_f16(a: f16, b: f16) -> f16 { b - a } with { exact: Some(ReverseDifference) };
@@ -114,12 +119,10 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_mad_legacy_f32(a: f32, b: f32, c: f32) -> f32 {
             unfused(legacy_product(a.flushed(), b.flushed()), 1.0, c)
         } with { exact: Some(Unfused { legacy: true }) };
-        v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { exact: UNFUSED };
         v_cubeid_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[0] };
         v_cubesc_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[1] };
         v_cubetc_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[2] };
         v_cubema_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[3] };
-        v_med3_f32(a: f32, b: f32, c: f32) -> f32 { median(a, b, c) };
         v_mad_legacy_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { exact: UNFUSED };
         v_fma_legacy_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
         v_div_fixup_legacy_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) };

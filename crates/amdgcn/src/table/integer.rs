@@ -1,5 +1,7 @@
 //! Vector integer arithmetic and moves.
 
+use lanedb_jit::symbolic;
+
 use crate::execute::control::nothing;
 use crate::execute::instruction::Shape::{Accumulator, Bare, Halves, Swap, ToScalar, TruthTable};
 use crate::execute::instruction::VectorOp;
@@ -7,22 +9,26 @@ use crate::execute::vector::lanes;
 use crate::math::{first_difference_from_sign, first_one_from_right};
 use crate::rule::{LaneNumber, Words};
 
+#[symbolic]
 #[inline(always)]
 fn i24(value: i32) -> i32 {
     value << 8 >> 8
 }
 
+#[symbolic]
 #[inline(always)]
 fn u24(value: u32) -> u32 {
     value & 0xff_ffff
 }
 
+#[symbolic]
 #[inline(always)]
 fn low_bits(width: u32) -> u32 {
     1u32.wrapping_shl(width) - 1
 }
 
 /// Written with comparisons, as the overflow intrinsics keep a loop from becoming vector code.
+#[symbolic]
 #[inline(always)]
 fn add(a: u32, b: u32, carry: bool) -> (u32, bool) {
     let partial = a.wrapping_add(b);
@@ -30,6 +36,7 @@ fn add(a: u32, b: u32, carry: bool) -> (u32, bool) {
     (sum, (partial < a) | (sum < partial))
 }
 
+#[symbolic]
 #[inline(always)]
 fn subtract(a: u32, b: u32, borrow: bool) -> (u32, bool) {
     (a.wrapping_sub(b).wrapping_sub(borrow.into()), (a < b) | (borrow & (a == b)))
@@ -39,6 +46,7 @@ fn saturated((value, overflowed): (u32, bool), limit: u32) -> (u32, bool) {
     (if overflowed { limit } else { value }, overflowed)
 }
 
+#[symbolic]
 #[inline(always)]
 fn add_words(a: Words, b: Words) -> (Words, bool) {
     let (low, carry) = add(a.low, b.low, false);
@@ -47,6 +55,7 @@ fn add_words(a: Words, b: Words) -> (Words, bool) {
     (Words { low, high }, ((a.high & b.high | (a.high | b.high) & !high) as i32) < 0)
 }
 
+#[symbolic]
 #[inline(always)]
 fn shift_left(a: Words, shift: u32) -> Words {
     let high = a.high.unbounded_shl(shift)
@@ -55,6 +64,7 @@ fn shift_left(a: Words, shift: u32) -> Words {
     Words { low: a.low.unbounded_shl(shift), high }
 }
 
+#[symbolic]
 #[inline(always)]
 fn shift_right(a: Words, shift: u32) -> Words {
     let low = a.low.unbounded_shr(shift)
@@ -63,32 +73,38 @@ fn shift_right(a: Words, shift: u32) -> Words {
     Words { low, high: a.high.unbounded_shr(shift) }
 }
 
+#[symbolic]
 #[inline(always)]
 fn signed_field(a: i32, offset: u32, width: u32) -> i32 {
     let unused = 32 - (width & 31);
     if unused == 32 { 0 } else { a.wrapping_shr(offset).wrapping_shl(unused).wrapping_shr(unused) }
 }
 
+#[symbolic]
 #[inline(always)]
 fn median<T: Ord + Copy>(a: T, b: T, c: T) -> T {
     a.min(b).max(a.max(b).min(c))
 }
 
 /// One byte of `v_perm_b32`'s result.
+#[symbolic]
 #[inline(always)]
 fn selected_byte(high: u32, low: u32, selector: u32) -> u32 {
     let sign = |word: u32| ((word << if selector & 1 == 0 { 16 } else { 0 }) as i32 >> 31) as u32;
-    let byte = match selector {
-        0..4 => low >> (8 * (selector & 3)),
-        4..8 => high >> (8 * (selector & 3)),
-        8..10 => sign(low),
-        10..12 => sign(high),
-        12 => 0,
-        _ => 0xff,
+    let word = if selector & 4 == 0 { low } else { high };
+    let signs = sign(if selector & 2 == 0 { low } else { high });
+    let filler = if selector == 12 { 0 } else { 0xff };
+    let byte = if selector < 8 {
+        word >> (8 * (selector & 3))
+    } else if selector < 12 {
+        signs
+    } else {
+        filler
     };
     byte & 0xff
 }
 
+#[symbolic]
 #[inline(always)]
 fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
     let byte = |shift: u32| selected_byte(high, low, selectors >> shift & 0xff) << shift;
@@ -96,6 +112,7 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
 }
 
 /// Each bit of the result is the one that three bits pick from the truth table, which is above the third operand.
+#[symbolic]
 #[inline(always)]
 fn look_up(a: u32, b: u32, Words { low: c, high: table }: Words) -> u32 {
     let entry = |index: u32| (table >> index & 1).wrapping_neg();
@@ -143,7 +160,7 @@ pub(super) fn clamped_i32(value: i64) -> i32 {
 rule!(add_u64(a: Words, _: u32, c: Words) -> Words { add_words(a, c).0 });
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { VectorOp::wide;
+    rows! { VectorOp::wide, compiled;
         v_mov_b32(a: u32) -> u32 { a };
         v_not_b32(a: u32) -> u32 { !a };
         v_ffbh_u32(a: u32) -> u32 { if a == 0 { u32::MAX } else { a.leading_zeros() } };
@@ -231,14 +248,10 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_accvgpr_read_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: true, destination: false } };
         v_accvgpr_write_b32(a: u32) -> u32 { a } with { shape: Accumulator { source: false, destination: true } };
     },
-    rows! { VectorOp::compact;
-        v_nop(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
-        v_readfirstlane_b32(a: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read_first) };
+    rows! { VectorOp::compact, compiled;
         v_bfrev_b32(a: u32) -> u32 { a.reverse_bits() };
         v_ffbl_b32(a: u32) -> u32 { first_one_from_right(a.into()) };
         v_ffbh_i32(a: i32) -> u32 { first_difference_from_sign(a) };
-        v_clrexcp(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
-        v_swap_b32(a: u32) -> u32 { a } with { shape: Swap, whole_wave: Some(lanes::swap) };
         v_mul_hi_i32_i24(a: i32, b: i32) -> i32 { ((i64::from(i24(a)) * i64::from(i24(b))) >> 32) as i32 };
         v_mul_hi_u32_u24(a: u32, b: u32) -> u32 { u24(a).carrying_mul(u24(b), 0).1 };
         v_sub_u16(a: u16, b: u16) -> u16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
@@ -253,10 +266,39 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_and_b16(a: u16, b: u16) -> u16 { a & b };
         v_or_b16(a: u16, b: u16) -> u16 { a | b };
         v_xor_b16(a: u16, b: u16) -> u16 { a ^ b };
+        v_xnor_b32(a: u32, b: u32) -> u32 { !(a ^ b) };
+        v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
+        v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
+        v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };
+        v_max3_u32(a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) };
+        v_med3_i32(a: i32, b: i32, c: i32) -> i32 { median(a, b, c) };
+        v_med3_u32(a: u32, b: u32, c: u32) -> u32 { median(a, b, c) };
+        v_mad_legacy_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+            clamped { clamped_mad_u16(a, b, c) };
+        v_mad_legacy_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+            clamped { clamped_mad_i16(a, b, c) };
+        v_mad_u32_u16(a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
+            clamped { (u32::from(a) * u32::from(b)).saturating_add(c) } with { shape: Halves };
+        v_mad_i32_i16(a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
+            clamped { (i32::from(a) * i32::from(b)).saturating_add(c) } with { shape: Halves };
+        v_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+            clamped { clamped_mad_u16(a, b, c) } with { shape: Halves };
+        v_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+            clamped { clamped_mad_i16(a, b, c) } with { shape: Halves };
+        v_bfm_b32(width: u32, shift: u32) -> u32 { low_bits(width).wrapping_shl(shift) };
+        v_add_i32(a: i32, b: i32) -> i32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
+        v_sub_i32(a: i32, b: i32) -> i32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
+        v_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) } with { shape: Halves };
+        v_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) } with { shape: Halves };
+    },
+    rows! { VectorOp::compact;
+        v_nop(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
+        v_readfirstlane_b32(a: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read_first) };
+        v_clrexcp(a: u32) -> u32 { a } with { shape: Bare, whole_wave: Some(nothing) };
+        v_swap_b32(a: u32) -> u32 { a } with { shape: Swap, whole_wave: Some(lanes::swap) };
         v_bitop3_b16(a: u16, b: u16, c: Words) -> u16 { look_up(a.into(), b.into(), c) as u16 }
             with { shape: TruthTable };
         v_prng_b32(a: u32) -> u32 { a << 1 ^ if a >> 31 != 0 { 197 } else { 0 } };
-        v_xnor_b32(a: u32, b: u32) -> u32 { !(a ^ b) };
         v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
         v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
             shift_right(Words { low, high }, 8 * (bytes & 3)).low
@@ -264,12 +306,6 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_alignbyte_b32_b16(high: u32, low: u32, bytes: u16) -> u32 {
             shift_right(Words { low, high }, 8 * u32::from(bytes & 3)).low
         };
-        v_min3_i32(a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) };
-        v_min3_u32(a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) };
-        v_max3_i32(a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) };
-        v_max3_u32(a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) };
-        v_med3_i32(a: i32, b: i32, c: i32) -> i32 { median(a, b, c) };
-        v_med3_u32(a: u32, b: u32, c: u32) -> u32 { median(a, b, c) };
         v_sad_u8(a: u32, b: u32, c: u32) -> u32 { byte_differences(a, b, false).wrapping_add(c) }
             clamped { byte_differences(a, b, false).saturating_add(c) };
         v_sad_hi_u8(a: u32, b: u32, c: u32) -> u32 { (byte_differences(a, b, false) << 16).wrapping_add(c) }
@@ -282,30 +318,13 @@ pub static ROWS: &[&[VectorOp]] = &[
             clamped { byte_differences(a, b, true).saturating_add(c) };
         v_qsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, false) };
         v_mqsad_pk_u16_u8(a: u64, b: u32, c: u64) -> u64 { sliding_differences(a, b, c, true) };
-        v_mad_legacy_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
-            clamped { clamped_mad_u16(a, b, c) };
-        v_mad_legacy_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
-            clamped { clamped_mad_i16(a, b, c) };
-        v_mad_u32_u16(a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
-            clamped { (u32::from(a) * u32::from(b)).saturating_add(c) } with { shape: Halves };
-        v_mad_i32_i16(a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
-            clamped { (i32::from(a) * i32::from(b)).saturating_add(c) } with { shape: Halves };
         v_min3_i16(a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) } with { shape: Halves };
         v_min3_u16(a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) } with { shape: Halves };
         v_max3_i16(a: i16, b: i16, c: i16) -> i16 { a.max(b).max(c) } with { shape: Halves };
         v_max3_u16(a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) } with { shape: Halves };
         v_med3_i16(a: i16, b: i16, c: i16) -> i16 { median(a, b, c) } with { shape: Halves };
         v_med3_u16(a: u16, b: u16, c: u16) -> u16 { median(a, b, c) } with { shape: Halves };
-        v_mad_u16(a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
-            clamped { clamped_mad_u16(a, b, c) } with { shape: Halves };
-        v_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
-            clamped { clamped_mad_i16(a, b, c) } with { shape: Halves };
         v_readlane_b32(a: u32, _: u32) -> u32 { a } with { shape: ToScalar, whole_wave: Some(lanes::read) };
         v_writelane_b32(a: u32, _: u32) -> u32 { a } with { whole_wave: Some(lanes::write) };
-        v_bfm_b32(width: u32, shift: u32) -> u32 { low_bits(width).wrapping_shl(shift) };
-        v_add_i32(a: i32, b: i32) -> i32 { a.wrapping_add(b) } clamped { a.saturating_add(b) };
-        v_sub_i32(a: i32, b: i32) -> i32 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) };
-        v_add_i16(a: i16, b: i16) -> i16 { a.wrapping_add(b) } clamped { a.saturating_add(b) } with { shape: Halves };
-        v_sub_i16(a: i16, b: i16) -> i16 { a.wrapping_sub(b) } clamped { a.saturating_sub(b) } with { shape: Halves };
     },
 ];

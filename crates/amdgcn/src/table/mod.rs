@@ -19,10 +19,19 @@ macro_rules! rule {
     };
 }
 
+/// A rule's [twin](crate::symbolic) if it is `compiled`, and none if it is `interpreted`.
+macro_rules! twin {
+    (interpreted $($rule:tt)*) => { None };
+    (compiled ($($parameter:tt: $type:ty),*) -> $out:ty $body:block) => {
+        Some(|operands| operands.apply(lanedb_jit::symbolic_closure!(|($($parameter,)*): ($($type,)*)| -> $out $body)))
+    };
+}
+
 /// Rows of arithmetic. `$make` turns a rule into a row, `clamped` gives what the instruction does with its clamp bit
-/// set, and `with` sets the row's other fields.
+/// set, and `with` sets the row's other fields. The bodies of `compiled` rows must keep to what can have a twin.
 macro_rules! rows {
-    ($op:ident::$make:ident; $(
+    ($op:ident::$make:ident; $($rows:tt)*) => { rows! { $op::$make, interpreted; $($rows)* } };
+    ($op:ident::$make:ident, $how:ident; $(
         $name:ident $parameters:tt -> $out:ty $body:block
         $(clamped $clamped:block)?
         $(with { $($field:ident: $value:expr),* })?;
@@ -35,6 +44,7 @@ macro_rules! rows {
                     Some($crate::execute::vector::portable::<clamped>)
                 },)?
                 $($($field: $value,)*)?
+                symbolic: twin!($how $parameters -> $out $body),
                 ..$op::$make::<$name>(stringify!($name))
             }
         }),*]

@@ -14,7 +14,7 @@ macro_rules! nested {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { VectorOp::wide;
+    rows! { VectorOp::wide, compiled;
         v_min_num_f32(a: f32, b: f32) -> f32 { min_number(a, b) };
         v_max_num_f32(a: f32, b: f32) -> f32 { max_number(a, b) };
         v_min_num_f64(a: f64, b: f64) -> f64 { min_number(a, b) };

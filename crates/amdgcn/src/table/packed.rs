@@ -88,7 +88,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_pk_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
         v_pk_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
     },
-    rows! { VectorOp::wide;
+    rows! { VectorOp::wide, compiled;
         v_fma_mix_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
             with { shape: Mixed { high: false }, exact: Some(Fused) };
         v_pk_fma_f32(a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) } with { shape: Packed, exact: Some(Fused) };

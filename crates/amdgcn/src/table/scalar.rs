@@ -1,20 +1,25 @@
 //! Scalar arithmetic. A `bool` parameter or result is SCC.
 
+use lanedb_jit::symbolic;
+
 use crate::execute::instruction::ScalarOp;
 use crate::math::{field, field_signed, first_difference_from_sign, first_one_from_left, first_one_from_right};
 
 /// A result, and whether it is not zero.
+#[symbolic]
 #[inline(always)]
 fn tested<T: Default + PartialEq + Copy>(value: T) -> (T, bool) {
     (value, value != T::default())
 }
 
+#[symbolic]
 fn shift_and_add(a: u32, shift: u32, b: u32) -> (u32, bool) {
     let sum = (u64::from(a) << shift) + u64::from(b);
     (sum as u32, sum >> 32 != 0)
 }
 
 /// The bit `4 * n` is set where any bit of the `n`th group of four is.
+#[symbolic]
 fn quads(mask: u64) -> u64 {
     (mask | mask >> 1 | mask >> 2 | mask >> 3) & 0x1111_1111_1111_1111
 }
@@ -28,7 +33,7 @@ fn each_bit_twice(bits: u32) -> u64 {
 }
 
 pub static ROWS: &[&[ScalarOp]] = &[
-    rows! { ScalarOp::arithmetic;
+    rows! { ScalarOp::arithmetic, compiled;
         s_add_u32(a: u32, b: u32) -> (u32, bool) { a.overflowing_add(b) };
         s_sub_u32(a: u32, b: u32) -> (u32, bool) { a.overflowing_sub(b) };
         s_add_i32(a: i32, b: i32) -> (i32, bool) { a.overflowing_add(b) };
@@ -88,7 +93,7 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_pack_hh_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 };
     },
     // The first parameter is the immediate, and the second the register.
-    rows! { ScalarOp::with_immediate;
+    rows! { ScalarOp::with_immediate, compiled;
         s_movk_i32(k: i16) -> i32 { k.into() };
         s_cmovk_i32(k: i16, old: i32, scc: bool) -> i32 { if scc { k.into() } else { old } };
         s_cmpk_eq_i32(k: i16, a: i32) -> bool { a == k.into() };
@@ -107,7 +112,7 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_mulk_i32(k: i16, a: i32) -> i32 { a.wrapping_mul(k.into()) };
     },
     // A second parameter is the destination's old value.
-    rows! { ScalarOp::arithmetic;
+    rows! { ScalarOp::arithmetic, compiled;
         s_mov_b32(a: u32) -> u32 { a };
         s_mov_b64(a: u64) -> u64 { a };
         s_cmov_b32(a: u32, old: u32, scc: bool) -> u32 { if scc { a } else { old } };
@@ -136,13 +141,15 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_bitset0_b64(bit: u32, old: u64) -> u64 { old & !1u64.wrapping_shl(bit) };
         s_bitset1_b32(bit: u32, old: u32) -> u32 { old | 1u32.wrapping_shl(bit) };
         s_bitset1_b64(bit: u32, old: u64) -> u64 { old | 1u64.wrapping_shl(bit) };
+        s_abs_i32(a: i32) -> (i32, bool) { tested(a.wrapping_abs()) };
+    },
+    rows! { ScalarOp::arithmetic;
         s_quadmask_b32(a: u32) -> (u32, bool) { tested(quad_mask(a.into()) as u32) };
         s_quadmask_b64(a: u64) -> (u64, bool) { tested(quad_mask(a)) };
-        s_abs_i32(a: i32) -> (i32, bool) { tested(a.wrapping_abs()) };
         s_bitreplicate_b64_b32(a: u32) -> u64 { each_bit_twice(a) };
     },
     // These give the new EXEC. The destination gets the old one, or in the rows after them the new one.
-    rows! { ScalarOp::saving_exec;
+    rows! { ScalarOp::saving_exec, compiled;
         s_and_saveexec_b32(a: u32, exec: u32) -> u32 { a & exec };
         s_and_saveexec_b64(a: u64, exec: u64) -> u64 { a & exec };
         s_or_saveexec_b32(a: u32, exec: u32) -> u32 { a | exec };
@@ -164,13 +171,13 @@ pub static ROWS: &[&[ScalarOp]] = &[
         s_orn1_saveexec_b32(a: u32, exec: u32) -> u32 { !a | exec };
         s_orn1_saveexec_b64(a: u64, exec: u64) -> u64 { !a | exec };
     },
-    rows! { ScalarOp::writing_exec;
+    rows! { ScalarOp::writing_exec, compiled;
         s_andn1_wrexec_b32(a: u32, exec: u32) -> u32 { !a & exec };
         s_andn1_wrexec_b64(a: u64, exec: u64) -> u64 { !a & exec };
         s_andn2_wrexec_b32(a: u32, exec: u32) -> u32 { a & !exec };
         s_andn2_wrexec_b64(a: u64, exec: u64) -> u64 { a & !exec };
     },
-    rows! { ScalarOp::arithmetic;
+    rows! { ScalarOp::arithmetic, compiled;
         s_cmp_eq_i32(a: i32, b: i32) -> bool { a == b };
         s_cmp_lg_i32(a: i32, b: i32) -> bool { a != b };
         s_cmp_gt_i32(a: i32, b: i32) -> bool { a > b };

@@ -34,7 +34,7 @@ fn offsets(random: &mut Random) -> Row {
 }
 
 /// With `addresses`, each aligned pair of registers holds one.
-fn random_rig(subtarget: Subtarget, random: &mut Random, addresses: bool) -> Rig {
+pub fn random_rig(subtarget: Subtarget, random: &mut Random, addresses: bool) -> Rig {
     let mut rig = Rig::on(subtarget);
     for (index, row) in rig.wave.vgprs_mut().iter_mut().enumerate() {
         *row = match (addresses, index % 2) {
@@ -70,7 +70,7 @@ fn same_registers(ours: &[Row], theirs: &[Row]) -> bool {
         [Some(&rows[index]), rows.get(index + 1)].into_iter().flatten().any(|high| double(high).is_nan())
             || f32::from_bits(rows[index][lane]).is_nan()
     };
-    (0..ours.len()).filter(|&index| ours[index] != theirs[index]).all(|index| {
+    (0..ours.len().min(theirs.len())).filter(|&index| ours[index] != theirs[index]).all(|index| {
         (0..LANES).all(|lane| {
             ours[index][lane] == theirs[index][lane] || is_nan(ours, index, lane) && is_nan(theirs, index, lane)
         })
@@ -88,16 +88,45 @@ fn same_private(ours: &Rig, theirs: &Rig) -> bool {
 fn agree(subtarget: Subtarget, bytes: [u8; 16], rig: &Rig) -> bool {
     let (mut quick, mut general) = (rig.clone(), rig.clone());
     let code = || Code::new(subtarget, CODE, bytes);
-    if quick.run(&code(), 1) != general.run(&code().portable(), 1) {
-        return false;
-    }
+    quick.run(&code(), 1) == general.run(&code().portable(), 1) && are_alike(&quick, &general)
+}
+
+/// Whether two rigs differ in nothing but which NaNs they have.
+pub fn are_alike(quick: &Rig, general: &Rig) -> bool {
     let (ours, theirs) = (&quick.wave, &general.wave);
     quick == general
         || (ours.pc, ours.sgprs(), &quick.global.words, &quick.local)
             == (theirs.pc, theirs.sgprs(), &general.global.words, &general.local)
             && same_registers(ours.vgprs(), theirs.vgprs())
             && same_registers(ours.agprs(), theirs.agprs())
-            && same_private(&quick, &general)
+            && same_private(quick, general)
+}
+
+pub struct Sample {
+    pub bytes: [u8; 16],
+    pub text: String,
+    pub is_memory: bool,
+}
+
+/// Random instructions that have a row.
+pub fn samples(subtarget: Subtarget, count: u64, random: &mut Random) -> Vec<Sample> {
+    let adapt = |bits: u128| {
+        let format = bits as u32 >> 26;
+        let is_memory = matches!(format, 0x30 | 0x31 | 0x36..=0x38 | 0x3b | 0x3d);
+        // Keeps most vector registers among the rig's, and most offsets within its memory.
+        let cleared = match format {
+            0x31 | 0x3b => 0xffff_fec0_6000_00c0_0000_0000,
+            _ if is_memory => 0xc000_c0c0_0000_0e00,
+            _ => 0x0300_00c0_0000_0000,
+        };
+        let bytes = (bits & !cleared).to_le_bytes();
+        let text = disassemble(subtarget, &bytes, CODE).map(|shown| shown.text).unwrap_or_default();
+        // A part of a NaN doesn't look like one, and may come from either operand.
+        let keeps_part_of_float =
+            text.contains("_f32_sdwa") && text.contains("dst_sel") && !text.contains("dst_sel:DWORD");
+        (!text.starts_with(".long") && !keeps_part_of_float).then_some(Sample { bytes, text, is_memory })
+    };
+    sample(subtarget.architecture.generation(), count, random).into_iter().filter_map(adapt).collect()
 }
 
 fn quick_and_general_agree(subtarget: Subtarget, count: u64) -> Result<()> {
@@ -105,22 +134,8 @@ fn quick_and_general_agree(subtarget: Subtarget, count: u64) -> Result<()> {
     let rigs =
         [false, true].map(|addresses| (0..32).map(|_| random_rig(subtarget, random, addresses)).collect::<Vec<_>>());
     let mut disagreements = BTreeMap::new();
-    for bits in sample(subtarget.architecture.generation(), count, random) {
-        let format = bits as u32 >> 26;
-        let is_memory = matches!(format, 0x30 | 0x31 | 0x36..=0x38 | 0x3b | 0x3d);
-        // Keeps most vector registers among the rig's, and most offsets within its memory.
-        let bits = bits
-            & match format {
-                0x31 | 0x3b => !0xffff_fec0_6000_00c0_0000_0000,
-                _ if is_memory => !0xc000_c0c0_0000_0e00,
-                _ => !0x0300_00c0_0000_0000,
-            };
-        let rig = &rigs[usize::from(is_memory)][random.below(32) as usize];
-        let text = disassemble(subtarget, &bits.to_le_bytes(), CODE).map(|shown| shown.text).unwrap_or_default();
-        // A part of a NaN doesn't look like one, and may come from either operand.
-        let keeps_part_of_float =
-            text.contains("_f32_sdwa") && text.contains("dst_sel") && !text.contains("dst_sel:DWORD");
-        if !text.starts_with(".long") && !keeps_part_of_float && !agree(subtarget, bits.to_le_bytes(), rig) {
+    for Sample { bytes, text, is_memory } in samples(subtarget, count, random) {
+        if !agree(subtarget, bytes, &rigs[usize::from(is_memory)][random.below(32) as usize]) {
             disagreements.insert(text.split(' ').next().map(str::to_owned), text + "\n");
         }
     }

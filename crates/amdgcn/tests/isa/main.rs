@@ -1,5 +1,6 @@
 //! Tests of the instruction set on single waves. LLVM assembles their code, and is the oracle for encodings.
 
+mod compiler;
 mod control;
 mod decoder;
 mod encodings;
@@ -13,8 +14,16 @@ mod taint;
 
 fn main() {
     lanedb_testkit::run_tests(
-        [decoder::tests(), handlers::tests(), control::tests(), modes::tests(), rdna::tests(), taint::tests()]
-            .into_iter()
-            .flatten(),
+        [
+            decoder::tests(),
+            handlers::tests(),
+            compiler::tests(),
+            control::tests(),
+            modes::tests(),
+            rdna::tests(),
+            taint::tests(),
+        ]
+        .into_iter()
+        .flatten(),
     )
 }

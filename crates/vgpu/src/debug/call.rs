@@ -137,7 +137,9 @@ impl VirtualTarget {
             return Err(match catch_unwind(run).map_err(|_| abandoned("met an internal error in lanedb"))? {
                 Exit::OutsideCode if wave.pc == RETURN_ADDRESS => return Ok(global.written),
                 Exit::Breakpoint | Exit::Sleep | Exit::Observed => continue,
-                Exit::Budget => abandoned(format_args!("has not returned after {MOST_INSTRUCTIONS} instructions")),
+                Exit::Budget | Exit::Paused => {
+                    abandoned(format_args!("has not returned after {MOST_INSTRUCTIONS} instructions"))
+                }
                 Exit::Barrier | Exit::GridBarrier(_) => {
                     abandoned("waits at a barrier, which one lane alone can't pass")
                 }

@@ -133,6 +133,7 @@ impl Executor<'_> {
         let active = |group: &Group| group.view(index).active_lanes;
         let (cause, lanes) = match exit {
             Exit::Budget => return None,
+            Exit::Paused => return Some(Outcome::Spent),
             Exit::Observed => return hit.map(|reason| self.stop(group, index, reason)),
             Exit::Sleep => return Some(Outcome::Yielded),
             Exit::Message(_) => return Some(Outcome::Called),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use lanedb_amdgcn::Architecture as Chip;
 pub use lanedb_amdgcn::Argument;
-use lanedb_amdgcn::{Code, KernelDescriptor, KernelNote, Subtarget};
+use lanedb_amdgcn::{Code, Compiler, KernelDescriptor, KernelNote, Subtarget};
 use lanedb_target::{Image, ModuleId, ModuleKind};
 use lanedb_wire::{Declaration, KernelKind};
 
@@ -290,7 +290,19 @@ fn code(elf: &Elf<'_>, wave_width: u32, image: &Arc<[u8]>, base: u64) -> Code {
     let text = elf.segments.iter().find(|segment| segment.executable);
     let (address, file) = text.map_or((0, 0..0), |text| (text.address, text.file.clone()));
     let subtarget = Subtarget { architecture: elf.target.chip, wave_width };
-    Code::new(subtarget, base + address, Part(image.clone(), file)).with_sram_ecc(elf.allows_sram_ecc())
+    let code = Code::new(subtarget, base + address, Part(image.clone(), file));
+    code.with_sram_ecc(elf.allows_sram_ecc()).with_compiler(compiler())
+}
+
+/// The best that the host has. `LANEDB_COMPILE_AFTER` sets its patience, or with `never` turns it off.
+fn compiler() -> Option<Compiler> {
+    let compiler = Compiler::available().last()?;
+    match std::env::var("LANEDB_COMPILE_AFTER") {
+        Ok(text) if text == "never" => None,
+        text => Some(
+            text.ok().and_then(|text| text.parse().ok()).map_or(compiler, |patience| Compiler { patience, ..compiler }),
+        ),
+    }
 }
 
 /// Fills the object's memory, which is in fresh pages and so starts as zeros.

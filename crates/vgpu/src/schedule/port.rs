@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::Recorder;
@@ -24,6 +25,7 @@ pub(super) struct LivePort<'a> {
     evict: usize,
     /// Regions that the cache has had to drop, by start. Looking in the memory's table makes cores wait for each other.
     dropped: BTreeMap<u64, Region>,
+    generation: u64,
     real_time: bool,
     clock: u64,
 }
@@ -31,13 +33,15 @@ pub(super) struct LivePort<'a> {
 impl<'a> LivePort<'a> {
     pub fn new(memory: &'a Memory, recorder: Option<Box<dyn Recorder>>, real_time: bool) -> LivePort<'a> {
         let empty = Region { start: 0, size: 0, host: std::ptr::null_mut(), writable: false };
-        LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, dropped: BTreeMap::new(), real_time, clock: 0 }
+        let (dropped, generation) = (BTreeMap::new(), next_generation());
+        LivePort { memory, recorder, cache: [empty; CACHED], evict: 0, dropped, generation, real_time, clock: 0 }
     }
 
     /// Drops its cache, as some memory has been freed.
     pub fn forget_regions(&mut self) {
         self.cache.iter_mut().for_each(|region| region.size = 0);
         self.dropped.clear();
+        self.generation = next_generation();
     }
 
     #[cold]
@@ -70,6 +74,11 @@ impl<'a> LivePort<'a> {
     }
 }
 
+fn next_generation() -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    COUNT.fetch_add(1, Ordering::Relaxed)
+}
+
 #[inline]
 fn has(region: &Region, address: u64) -> bool {
     address.wrapping_sub(region.start) < region.size
@@ -88,6 +97,10 @@ unsafe impl amd::Memory for LivePort<'_> {
     fn region(&mut self, address: u64) -> Option<Region> {
         let cached = self.cache.iter().find(|region| has(region, address));
         cached.copied().or_else(|| self.look_up(address))
+    }
+
+    fn generation(&self) -> Option<u64> {
+        Some(self.generation)
     }
 
     fn read_unmapped(&mut self, address: u64, bytes: &mut [u8]) -> bool {

@@ -75,6 +75,7 @@ impl Turn {
     pub fn run(self, workspace: &mut Workspace, attention: &AtomicBool) -> Report {
         let Turn { dispatch, work, scope, traps, mut tools, deterministic, workers, is_deadlocked, quantum } = self;
         let interpreter = &mut workspace.interpreter;
+        interpreter.allow_pauses(!deterministic);
         let mut runner = Runner {
             executor: Executor { interpreter, traps: traps.as_deref(), scope, events: Vec::new(), steps: 0 },
             port: LivePort::new(&dispatch.client.memory, tools.recorder.take(), !deterministic),

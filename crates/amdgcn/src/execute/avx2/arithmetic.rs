@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::SPREAD;
 use super::rows::{HALF, Half, halves, pack, unpack, write, write_half};
-use crate::execute::fuse::save_exec;
+use crate::execute::vector::passes::changed;
 use crate::execute::{Context, Flow, Handler, Step};
 use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::{Row, Wave};
@@ -158,14 +158,6 @@ with_avx2!(
         Flow::Next
     }
 
-    /// Copies a register in all lanes, as a fused spill does.
-    pub unsafe fn spill(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
-        save_exec(wave, step);
-        // SAFETY: the slots name rows that exist.
-        unsafe { *context.row(step.result) = *context.row(step.sources[0]) };
-        Flow::Next
-    }
-
     /// Copies an operand of `ROWS` rows, and changes the last: shifts it left, then right with its sign, ands it with
     /// the low half of the step's second constant, and xors it with the high half.
     pub unsafe fn prepare<const ROWS: usize>(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Flow {
@@ -180,7 +172,7 @@ with_avx2!(
             to.copy_from_nonoverlapping(from, ROWS - 1);
             let last = *from.add(ROWS - 1);
             for (to, from) in (*to.add(ROWS - 1)).iter_mut().zip(last.iter()) {
-                *to = (from.wrapping_shl(left) as i32).wrapping_shr(right) as u32 & kept ^ flipped;
+                *to = changed(*from, left, right, kept, flipped);
             }
         }
         Flow::Next

@@ -302,7 +302,6 @@ pub fn lower_memory(step: &mut Step, instruction: &MemoryInstruction, variant: V
     } else {
         lower_vector(step, instruction)?
     };
-    step.may_spill = matches!(instruction.segment, Segment::Scratch | Segment::Buffer { .. });
     step.inner = quick;
     step.handler = if variant == Variant::Plain { quick } else { observe_first };
     Some(())

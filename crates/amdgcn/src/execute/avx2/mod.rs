@@ -43,8 +43,8 @@ mod plan;
 mod private;
 mod rows;
 
+pub(super) use self::arithmetic::run_modified;
 pub use self::arithmetic::{Compiled, compile};
-pub(super) use self::arithmetic::{run_modified, spill};
 pub(super) use self::memory::lower_memory;
 pub(super) use self::plan::{constant_rows, plan};
 use super::{Bank, Context, Slot};

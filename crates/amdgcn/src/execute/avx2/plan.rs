@@ -4,8 +4,8 @@
 use super::arithmetic::{move_scalar, prepare};
 use super::{RESULT, SPREAD, prepared};
 use crate::Row;
-use crate::execute::instruction::{File, Form, INLINE_FLOATS, Operand, Registers, Shape, Spelling, VectorInstruction};
-use crate::execute::vector::selected_field;
+use crate::execute::instruction::{File, INLINE_FLOATS, Operand, Shape, VectorInstruction};
+use crate::execute::vector::passes::{Change, Pass, Placement, passes};
 use crate::execute::{Bank, Handler, Slot, Step};
 
 /// The values that instructions can name without a literal: -16 to 64, then each float in both precisions.
@@ -44,50 +44,6 @@ fn constant_slot(bits: u64, rows: usize) -> Option<Slot> {
     Some(Slot { bank: Bank::Constant, row: 2 * index as u8 })
 }
 
-/// What [`prepare`] does to an operand.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Change {
-    shifts: [u8; 2],
-    kept: u32,
-    flipped: u32,
-}
-
-impl Change {
-    const NONE: Change = Change { shifts: [0; 2], kept: u32::MAX, flipped: 0 };
-
-    /// What an instruction's modifiers do to its operand `index`, in its `high` pass if it is packed.
-    fn of(instruction: &VectorInstruction, index: usize, high: bool) -> Change {
-        let modifiers = instruction.modifiers;
-        let has = |bits: u8| bits >> index & 1 != 0;
-        let mut change = Change::NONE;
-        if let (Form::Sdwa(sdwa), 0 | 1) = (instruction.form, index) {
-            let (lowest, width) = selected_field(sdwa.sources[index]);
-            change.shifts = [32 - width - lowest, 32 - width].map(|shift| shift as u8);
-            change.kept = if has(sdwa.sign_extend) { u32::MAX } else { u32::MAX >> (32 - width) };
-        }
-        let sign = instruction.op.sources[index].sign_bits();
-        if has(if high { modifiers.absolute } else { modifiers.negate }) {
-            change.flipped = sign;
-        }
-        if has(modifiers.absolute) && !instruction.is_packed() {
-            change.kept &= !sign;
-        }
-        change
-    }
-}
-
-/// The low or high word of an operand of 64 bits.
-fn word(operand: Operand, high: bool) -> Operand {
-    match operand {
-        Operand::Registers(pair) => {
-            Operand::Registers(Registers { first: pair.first + u8::from(high), count: 1, ..pair })
-        }
-        Operand::Constant(bits, spelling) if high => Operand::Constant(bits >> 32, spelling),
-        Operand::Condition(_) if high => Operand::Constant(0, Spelling::Integer(0)),
-        other => other,
-    }
-}
-
 struct Plan<'a> {
     blank: &'a Step,
     instruction: &'a VectorInstruction,
@@ -97,55 +53,33 @@ struct Plan<'a> {
 
 /// Copies of `blank` that together run the instruction, if it is one that has quick steps.
 pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> {
-    let VectorInstruction { op, form, modifiers, result, sources, .. } = *instruction;
-    let writes_whole_result = match form {
-        Form::Short | Form::Long => true,
-        Form::Sdwa(sdwa) => selected_field(sdwa.result).1 == 32,
-        Form::Dpp(_) => false,
-    };
-    let moves_halves = instruction.selects_halves && (op.result.is_half() || modifiers.select != 0);
-    if !writes_whole_result || moves_halves || instruction.is_uniform || modifiers.clamp || modifiers.scale != 0 {
+    let (op, mut passes) = (instruction.op, passes(instruction)?);
+    // The first pass must not overwrite what the second reads.
+    let is_safe = |passes: &[Pass]| passes[1..].iter().all(|later| !later.sources.contains(&passes[0].result));
+    if !is_safe(&passes) {
+        passes.reverse();
+    }
+    if !is_safe(&passes) || Placement::of(instruction).is_some() || op.shape == Shape::WritesExec {
         return None;
     }
-    let unshifted = op.unshifted.filter(|_| matches!(sources[1], Operand::Constant(0, _)));
+    let unshifted = op.unshifted.filter(|_| matches!(instruction.sources[1], Operand::Constant(0, _)));
     let mut plan = Plan { blank, instruction, arithmetic: unshifted.or(op.wide)?.handler, steps: Vec::new() };
-    let result = result.map_or(Operand::None, Operand::Registers);
-    let words = |select: u8| [0, 1, 2].map(|index| word(sources[index], select >> index & 1 != 0));
-    match op.shape {
-        Shape::Plain | Shape::Accumulator { .. } => plan.pass(result, sources, false),
-        _ if op.result.is_half() => return None,
-        Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend => plan.pass(result, sources, false),
-        Shape::Halves => plan.pass(result, sources, false),
-        Shape::PackedMove => plan.pass(result, words(modifiers.select), false),
-        Shape::Packed => {
-            let mut passes = [(false, words(modifiers.select)), (true, words(modifiers.select_high))];
-            // The first pass must not overwrite what the second reads.
-            let is_safe = |[(high, _), (_, later)]: [(bool, [Operand; 3]); 2]| !later.contains(&word(result, high));
-            if !is_safe(passes) {
-                passes.reverse();
-            }
-            for (high, sources) in is_safe(passes).then_some(passes)? {
-                plan.pass(word(result, high), sources, high);
-            }
-        }
-        _ => return None,
-    }
+    passes.into_iter().for_each(|pass| plan.pass(pass));
     Some(plan.steps)
 }
 
 impl Plan<'_> {
-    fn pass(&mut self, result: Operand, sources: [Operand; 3], high: bool) {
+    fn pass(&mut self, Pass { result, sources, changes }: Pass) {
         let instruction = self.instruction;
         let mut step = Step { handler: self.arithmetic, ..self.blank.clone() };
         for (index, source) in sources.into_iter().enumerate().filter(|(_, source)| *source != Operand::None) {
-            let (rows, change) = (instruction.op.sources[index].rows(), Change::of(instruction, index, high));
+            let (rows, change) = (instruction.op.sources[index].rows(), changes[index]);
             let as_it_is = if change == Change::NONE { step.reach(source, rows) } else { None };
             step.sources[index] = as_it_is.unwrap_or_else(|| self.prepare(source, rows, change, prepared(index)));
         }
         step.set_scalar(1, instruction.flag_source);
         step.scalar_result = instruction.flag_result.map_or(0, |registers| registers.first);
         step.result = result.registers().and_then(Slot::of).unwrap_or(RESULT);
-        step.may_spill = instruction.op.is_move() && instruction.op.result.rows() == 1 && step.spread == 0;
         if instruction.op.is_move() && step.spread != 0 {
             step.handler = if step.spread == 1 { move_scalar::<1> } else { move_scalar::<2> };
         }

@@ -1,8 +1,10 @@
 //! Scalar arithmetic and control.
 
 use super::{Encoding, Operand, Registers};
+use crate::execute::control::Branch;
 use crate::execute::{Handler, scalar};
 use crate::rule::{Inputs, Kind, LaneRule, Output, Rule};
+use crate::symbolic::SymbolicRule;
 
 /// A scalar ALU or control instruction.
 #[derive(Clone, Copy)]
@@ -17,6 +19,11 @@ pub struct ScalarOp {
     pub rule: Option<LaneRule>,
     pub reads_scc: bool,
     pub writes_scc: bool,
+    /// The rule's twin, if it has one.
+    pub symbolic: Option<SymbolicRule>,
+    /// Present if the rule gives EXEC. It says whether the destination gets the old EXEC, and not the new.
+    pub saves_exec: Option<bool>,
+    pub branch: Option<Branch>,
 }
 
 /// What an instruction's immediate field means.
@@ -72,6 +79,9 @@ impl ScalarOp {
             rule: Some(R::on_bits),
             reads_scc: R::In::HAS_FLAG,
             writes_scc: R::Out::HAS_FLAG,
+            symbolic: None,
+            saves_exec: None,
+            branch: None,
         }
     }
 
@@ -91,6 +101,7 @@ impl ScalarOp {
         let run = scalar::set_exec::<R, SAVE>;
         ScalarOp {
             rule: Some(R::on_bits),
+            saves_exec: Some(SAVE),
             ..ScalarOp::control(name, R::Out::KIND, R::Out::KIND, Immediate::None, Role::Ordinary, run)
         }
     }
@@ -104,7 +115,20 @@ impl ScalarOp {
         run: Handler,
     ) -> ScalarOp {
         let sources = [source, Kind::None];
-        ScalarOp { name, result, sources, immediate, role, run, rule: None, reads_scc: false, writes_scc: false }
+        ScalarOp {
+            name,
+            result,
+            sources,
+            immediate,
+            role,
+            run,
+            rule: None,
+            reads_scc: false,
+            writes_scc: false,
+            symbolic: None,
+            saves_exec: None,
+            branch: None,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use crate::execute::vector::{Kernel, portable};
 use crate::execute::{Handler, avx2};
 use crate::math::Exact;
 use crate::rule::{Inputs, Kind, LaneRule, Output, Rule};
+use crate::symbolic::SymbolicRule;
 use crate::{LANES, Wave};
 
 /// A vector ALU instruction.
@@ -17,6 +18,8 @@ pub struct VectorOp {
     pub writes_flag: bool,
     pub shape: Shape,
     pub rule: LaneRule,
+    /// The rule's twin, if it has one.
+    pub symbolic: Option<SymbolicRule>,
     /// Runs the active lanes one by one.
     pub portable: Kernel,
     /// The same with the clamp bit set, for an integer result.
@@ -91,7 +94,7 @@ pub enum Shape {
 }
 
 impl VectorOp {
-    /// A row that is too rare to be worth vector code of its own.
+    /// A row that is too rare to be worth a handler of its own.
     pub const fn compact<R: Rule>(name: &'static str) -> VectorOp {
         VectorOp {
             name,
@@ -101,6 +104,7 @@ impl VectorOp {
             writes_flag: R::Out::HAS_FLAG,
             shape: Shape::Plain,
             rule: R::on_bits,
+            symbolic: None,
             portable: portable::<R>,
             clamped: None,
             wide: None,
@@ -112,7 +116,7 @@ impl VectorOp {
         }
     }
 
-    /// A row that is also compiled for the host's vector unit.
+    /// A row that also has a handler for the host's vector unit.
     pub const fn wide<R: Rule>(name: &'static str) -> VectorOp {
         VectorOp { wide: Some(avx2::compile::<R>()), ..VectorOp::compact::<R>(name) }
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use lanedb_machine::{Address, LaneMask, Space};
 
-pub(super) use self::address::private_buffer_base;
+pub use self::address::{find_parts, private_buffer_base};
 pub(super) use self::crossbar::{source_lanes, transpose};
 use self::spaces::Spaces;
 use super::taint::Accesses;
@@ -21,10 +21,10 @@ use crate::wave::sgpr;
 use crate::{Access, AccessKind, Exit, Fault, Fence, LANES, Row, Verdict, Wave};
 
 /// The lanes of an instruction that access one space, or its second access.
-pub(super) struct Part {
-    space: Space,
-    lanes: u64,
-    addresses: [u64; LANES],
+pub struct Part {
+    pub space: Space,
+    pub lanes: u64,
+    pub addresses: [u64; LANES],
     size: u32,
     /// Where its share of the instruction's data and of its result starts.
     row: usize,
@@ -162,7 +162,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
     let (kind, size) = (kind_of(instruction.action), instruction.action.size());
     parts.count = 0;
     let generation = step.instruction.subtarget.generation();
-    address::find_parts(wave, (instruction, generation), active_lanes(wave, instruction), size, parts);
+    find_parts(wave, (instruction, generation), active_lanes(wave, instruction), size, parts);
     let parts = parts.all();
     gather_data(wave, instruction, data);
 

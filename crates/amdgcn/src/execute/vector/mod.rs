@@ -6,13 +6,15 @@ mod indirect;
 pub mod lanes;
 mod non_finite;
 mod operands;
+pub mod passes;
 
 pub(super) use self::floats::{FloatMode, to_double};
 pub(super) use self::indirect::resolved;
 pub(super) use self::operands::{Operands, Pair};
+use self::passes::{Placement, placed};
 use super::taint::mark_non_finite;
 use super::{Context, Flow, Step, after_observer, each_lane, lane_bits, set_lane_bits};
-use crate::execute::instruction::{Body, File, Form, Registers, Shape, VectorInstruction};
+use crate::execute::instruction::{Body, File, Registers, Shape, VectorInstruction};
 use crate::math::round_exactly;
 use crate::rule::{Inputs, Kind, Output, Rule};
 use crate::wave::{mode, sgpr};
@@ -240,23 +242,7 @@ pub(super) fn selected_field(selector: u8) -> (u32, u32) {
 /// Moves a narrow result to its part of the register. Gives the bits of the register that change.
 #[inline(always)]
 pub(super) fn place_result(instruction: &VectorInstruction, result: &mut Row) -> u32 {
-    const SIGN_EXTEND: u8 = 1;
-    const PRESERVE: u8 = 2;
-    let (op, select) = (instruction.op, instruction.modifiers.select);
-    let (selector, unused) = match (instruction.form, op.shape) {
-        (Form::Sdwa(sdwa), _) if op.sdwa_selects_result => (sdwa.result, sdwa.unused),
-        (_, Shape::ByteResult) => (select >> 2, PRESERVE),
-        _ if !op.result.is_half() || instruction.is_uniform => return u32::MAX,
-        _ if instruction.selects_halves => (4 + (select >> 3), PRESERVE),
-        (_, Shape::Mixed { high }) => (4 + u8::from(high), PRESERVE),
-        (_, Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend) => (4, PRESERVE),
-        _ => return u32::MAX,
-    };
-    let (lowest, width) = selected_field(selector);
-    let field = u32::MAX >> (32 - width) << lowest;
-    let kept = if unused == SIGN_EXTEND { u32::MAX << lowest } else { field };
-    for value in result.iter_mut() {
-        *value = ((*value << (32 - width)) as i32 >> (32 - width - lowest)) as u32 & kept;
-    }
-    if unused == PRESERVE { field } else { u32::MAX }
+    let Some(Placement { lowest, width, kept, written }) = Placement::of(instruction) else { return u32::MAX };
+    result.iter_mut().for_each(|value| *value = placed(*value, lowest, width, kept));
+    written
 }

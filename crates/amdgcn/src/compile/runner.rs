@@ -1,0 +1,307 @@
+//! Enters traces, and deals with the reasons for which they leave.
+
+use std::any::Any;
+use std::mem::offset_of;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::{null_mut, with_exposed_provenance};
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use lanedb_jit::{Compiled, Frame, Place, Window};
+use lanedb_machine::LaneMask;
+
+use super::traces::{Departure, Head, Reason};
+use super::{LONGEST, Traces, record};
+use crate::block::Block;
+use crate::execute::{Context, Flow};
+use crate::wave::grow;
+use crate::{Code, Exit, Memory, Row, Wave};
+
+/// How many windows onto global memory a thread keeps. Those with an odd number are writable.
+pub(super) const WINDOWS: usize = 1024;
+
+/// Which of the frame's pointers leads to what.
+pub(super) mod pointer {
+    pub const WAVE: u8 = 0;
+    pub const VECTORS: u8 = 1;
+    pub const PRIVATE: u8 = 2;
+    pub const ACCUMULATORS: u8 = 3;
+}
+
+/// The part of an allocation that one instruction last used. All its addresses have the same high word.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(C)]
+pub(super) struct GlobalWindow {
+    /// The words of the GPU's address, which is a multiple of 4.
+    pub low: u64,
+    pub high: u64,
+    /// This process's address.
+    pub start: u64,
+    pub size: u64,
+}
+
+impl GlobalWindow {
+    pub fn around(memory: &mut dyn Memory, address: u64, write: bool) -> Option<GlobalWindow> {
+        let region = memory.region(address).filter(|region| region.writable || !write)?;
+        let segment = address - address % Window::LARGEST;
+        let first = region.start.next_multiple_of(4).max(segment);
+        let size = (region.start + region.size).min(segment + Window::LARGEST).checked_sub(first)?;
+        let start = region.host.expose_provenance() as u64 + (first - region.start);
+        Some(GlobalWindow { low: first & 0xffff_ffff, high: first >> 32, start, size })
+    }
+}
+
+/// What traces and the code around them share.
+#[repr(C)]
+pub(super) struct Shared {
+    /// The wave's count of instructions at which it must have stopped.
+    pub limit: u64,
+    /// How many rows the wave has: vector registers, private memory and accumulation registers.
+    pub rows: [u64; 3],
+    /// The start and the size of shared memory.
+    pub local: [u64; 2],
+    /// The running thread's [`Context`].
+    context: *mut (),
+    /// What came of the last instruction that a trace left to the interpreter.
+    interpreted: Result<Flow, Box<dyn Any + Send>>,
+    pub windows: [GlobalWindow; WINDOWS],
+}
+
+impl Shared {
+    pub const LIMIT: Place = Place::shared(offset_of!(Shared, limit));
+    pub const LOCAL: Place = Place::shared(offset_of!(Shared, local));
+
+    /// How many rows one of the frame's pointers leads to.
+    pub const fn rows_of(pointer: u8) -> Place {
+        Place::shared(offset_of!(Shared, rows) + 8 * (pointer as usize - 1))
+    }
+
+    pub const fn window(slot: usize) -> Place {
+        Place::shared(offset_of!(Shared, windows) + slot * size_of::<GlobalWindow>())
+    }
+}
+
+/// What one thread needs to run traces.
+#[derive(Default)]
+pub struct Runner {
+    /// See [`crate::Interpreter::allow_pauses`].
+    pub may_pause: bool,
+    frame: Option<Box<Frame<Shared>>>,
+    /// Whether the frame knows the current [`Context`].
+    is_bound: bool,
+    /// The memory's, when the windows were opened.
+    generation: Option<u64>,
+    open_windows: Vec<usize>,
+}
+
+// SAFETY: the frame's pointers are set again before each use, by the thread that uses them.
+unsafe impl Send for Runner {}
+
+#[inline(always)]
+fn show_wave(frame: &mut Frame<Shared>, wave: &mut Wave) {
+    frame.shared.rows = [&wave.vgprs, &wave.private, &wave.agprs].map(|rows| rows.len() as u64);
+    let [vectors, private, accumulators] =
+        [&mut wave.vgprs, &mut wave.private, &mut wave.agprs].map(|rows| rows.as_mut_ptr().cast());
+    frame.pointers = [std::ptr::from_mut(wave).cast(), vectors, private, accumulators];
+}
+
+impl Runner {
+    /// It must be called for each new [`Context`].
+    #[inline(always)]
+    pub fn unbind(&mut self) {
+        self.is_bound = false;
+    }
+
+    #[inline(never)]
+    fn bind(&mut self, context: &mut Context<'_, '_>) {
+        let frame = self.frame.get_or_insert_with(|| {
+            let (windows, interpreted) = ([GlobalWindow::default(); WINDOWS], Ok(Flow::Next));
+            Frame::new(Shared { limit: 0, rows: [0; 3], local: [0; 2], context: null_mut(), interpreted, windows })
+        });
+        let generation = context.environment.global.generation();
+        if generation.is_none() || generation != self.generation {
+            self.open_windows.drain(..).for_each(|slot| frame.shared.windows[slot] = GlobalWindow::default());
+        }
+        (self.generation, self.is_bound) = (generation, true);
+    }
+
+    /// Runs the wave in a trace that begins where it is, or records one there. Gives `None` if the interpreter must go
+    /// on. With `has_arrived`, the wave has come by a jump or from another block, and hasn't merely been resumed.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        (code, traces): (&Code, &Traces),
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+        limit: u64,
+        has_arrived: bool,
+    ) -> Option<Flow> {
+        let head = traces.head(wave.pc, context.tracked[1])?;
+        let entry = head.entry.load(Ordering::Acquire);
+        if entry.is_null() {
+            let counts = has_arrived || wave.retired == 0 || head.misses.load(Ordering::Relaxed) > 0;
+            return if counts { miss((code, traces), head, wave, context, limit) } else { None };
+        }
+        if !self.is_bound {
+            self.bind(context);
+        }
+        // SAFETY: `traces` keeps every entry that a head has had.
+        let departure = unsafe { self.enter(entry, wave, context, limit) }?;
+        match departure.reason {
+            Reason::Barrier => Some(Flow::Barrier),
+            Reason::End => Some(Flow::End),
+            _ => self.depart(departure, (code, traces), wave, context, limit),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `entry` must be that of a live trace for this wave's code, and the runner must be bound to the context.
+    #[inline(always)]
+    unsafe fn enter(
+        &mut self,
+        entry: *const u8,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+        limit: u64,
+    ) -> Option<Departure> {
+        let (frame, local) = (&mut **self.frame.as_mut()?, &mut *context.environment.local);
+        frame.shared.local = [local.as_mut_ptr().expose_provenance() as u64, Window::LARGEST.min(local.len() as u64)];
+        (frame.shared.limit, frame.shared.context) = (limit, std::ptr::from_mut(context).cast());
+        show_wave(frame, wave);
+        // SAFETY: a trace first tests that the wave has the rows that it uses, and reaches other memory only inside
+        // windows, which `Memory` keeps mapped. Its tokens point to departures that live as long as it does.
+        let departure = unsafe { *with_exposed_provenance::<Departure>(Compiled::run(entry, frame)) };
+        if !matches!(departure.reason, Reason::Indirect | Reason::Interpreted) {
+            wave.pc = departure.pc;
+        }
+        Some(departure)
+    }
+
+    #[inline(never)]
+    fn depart(
+        &mut self,
+        mut departure: Departure,
+        (code, traces): (&Code, &Traces),
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+        limit: u64,
+    ) -> Option<Flow> {
+        // The windows that have been moved since the wave last got anywhere. One that must move twice is no use.
+        let (mut moved, mut retired) = ([0u64; WINDOWS / 64], wave.retired);
+        loop {
+            let frame = self.frame.as_mut()?;
+            let head = || traces.head(wave.pc, context.tracked[1]);
+            if std::mem::replace(&mut retired, wave.retired) != wave.retired {
+                moved.fill(0);
+            }
+            let link = match departure.reason {
+                Reason::Jump | Reason::Indirect => return Some(Flow::Jump),
+                Reason::Barrier => return Some(Flow::Barrier),
+                Reason::End => return Some(Flow::End),
+                Reason::Miss => return miss((code, traces), head()?, wave, context, limit),
+                Reason::Budget => return self.may_pause.then(|| context.stop_before(Exit::Paused)),
+                Reason::Interpreted => {
+                    let outcome = std::mem::replace(&mut frame.shared.interpreted, Ok(Flow::Next));
+                    return Some(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+                }
+                Reason::Room => return make_room(wave, frame.evidence).then_some(Flow::Jump),
+                Reason::Window { slot, has_high, otherwise } => {
+                    let (window, [offset, high]) = (&mut frame.shared.windows[slot], frame.evidence);
+                    let high = if has_high { high.into() } else { window.high };
+                    let address = high << 32 | u64::from(offset.wrapping_add(window.low as u32));
+                    let is_first = moved[slot / 64] >> (slot % 64) & 1 == 0;
+                    let found =
+                        is_first.then(|| GlobalWindow::around(context.environment.global, address, slot % 2 == 1));
+                    if let Some(found) = found.flatten().filter(|found| found != window) {
+                        self.open_windows.extend((*window == GlobalWindow::default()).then_some(slot));
+                        (*window, moved[slot / 64]) = (found, moved[slot / 64] | 1 << (slot % 64));
+                        // The trace may be a later version, or the wave may be in its middle.
+                        head().map(|head| &head.entry)
+                    } else {
+                        // SAFETY: a trace's exits point to what lives as long as it does.
+                        unsafe {
+                            departure = *with_exposed_provenance(otherwise.token);
+                            otherwise.link.map(|link| &*with_exposed_provenance::<AtomicPtr<u8>>(link))
+                        }
+                    }
+                }
+            };
+            match link.map(|link| link.load(Ordering::Acquire)).filter(|entry| !entry.is_null()) {
+                // SAFETY: `traces` keeps every entry that a link has had.
+                Some(entry) => departure = unsafe { self.enter(entry, wave, context, limit) }?,
+                None if matches!(departure.reason, Reason::Window { .. }) => return None,
+                None => {}
+            }
+        }
+    }
+}
+
+/// Counts a wave that found no trace, and records it if many have.
+#[inline(always)]
+fn miss(
+    code: (&Code, &Traces),
+    head: &Head,
+    wave: &mut Wave,
+    context: &mut Context<'_, '_>,
+    limit: u64,
+) -> Option<Flow> {
+    let misses = head.misses.load(Ordering::Relaxed);
+    if misses < code.1.compiler.patience {
+        head.misses.store(misses + 1, Ordering::Relaxed);
+        return None;
+    }
+    (limit - wave.retired >= LONGEST).then_some(())?;
+    head.misses.store(0, Ordering::Relaxed);
+    record::record(code, wave, context)
+}
+
+/// The evidence for [`Reason::Room`].
+pub(super) fn pack_room([vectors, private, accumulators]: [u64; 3]) -> [u64; 2] {
+    [vectors | accumulators << 16, private]
+}
+
+/// Gives a wave the rows that a trace uses, unless its private memory is too small.
+fn make_room(wave: &mut Wave, [registers, private]: [u32; 2]) -> bool {
+    let fits = private <= wave.private_size / 4;
+    if fits {
+        grow(&mut wave.vgprs, registers as usize & 0xffff);
+        grow(&mut wave.agprs, registers as usize >> 16);
+        grow(&mut wave.private, private as usize);
+    }
+    fits
+}
+
+fn wave_of<'a>(frame: &Frame<Shared>) -> &'a mut Wave {
+    // SAFETY: only a running trace calls the functions that use this, and it lends them the wave that it was given.
+    unsafe { &mut *frame.pointers[usize::from(pointer::WAVE)].cast() }
+}
+
+/// For a trace: runs a block of one instruction. Gives 0 if the wave goes on to the next.
+pub(super) extern "sysv64" fn interpret(frame: &mut Frame<Shared>, block: &Block) -> u64 {
+    // SAFETY: the runner has lent the trace its context.
+    let (wave, context) = (wave_of(frame), unsafe { &mut *frame.shared.context.cast::<Context<'_, '_>>() });
+    // A panic can't pass through generated code.
+    let outcome = catch_unwind(AssertUnwindSafe(|| block.run(0..1, wave, context)));
+    show_wave(frame, wave);
+    let goes_on = matches!(outcome, Ok(Flow::Next));
+    if !goes_on {
+        frame.shared.interpreted = outcome;
+    }
+    (!goes_on).into()
+}
+
+/// For a trace: notes a call, given the stack and frame pointers as two words.
+pub(super) extern "sysv64" fn enter_call(
+    frame: &Frame<Shared>,
+    return_address: u64,
+    pointers: u64,
+    exec: u64,
+    v0: &Row,
+) {
+    wave_of(frame).push_call(return_address, [pointers as u32, (pointers >> 32) as u32], LaneMask(exec), v0);
+}
+
+/// For a trace: notes a jump that may be a return.
+pub(super) extern "sysv64" fn leave_call(frame: &Frame<Shared>, target: u64) {
+    wave_of(frame).leave_call(target);
+}

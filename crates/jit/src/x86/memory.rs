@@ -1,0 +1,282 @@
+//! Code for loads, stores and exits in a phase. A chunk whose lanes keep to their pattern takes a few vector moves, and
+//! any other takes slower code that is out of line.
+
+use iced_x86::Code::*;
+use iced_x86::Register::{self, CL, CX, EAX, ECX, EDX, K1, RAX, RCX, RDX, XMM0};
+
+use super::FRAME;
+use super::assembler::{Label, at, indexed};
+use super::phase::Body;
+use super::vectors::{ADD, BROADCAST, LOAD, MAXIMUM, STORE, Source, XOR, first_four};
+use crate::graph::pattern::{Offsets, Piece};
+use crate::graph::{Condition, Relation, Value};
+use crate::{Exit, Place};
+
+/// The anchor of a chunk that doesn't keep to its pattern.
+const NO_ANCHOR: i64 = i64::MIN / 2;
+
+impl Body<'_, '_> {
+    /// The predicate of an access's active lanes, or `None` for all.
+    fn active(&mut self, value: Value) -> Option<Register> {
+        (!self.graph.is_scalar(value)).then(|| self.input(value))
+    }
+
+    /// Runs `generate` to add code that is seldom run, and gives its start. That may choose no register.
+    fn aside(&mut self, generate: impl FnOnce(&mut Self)) -> Label {
+        let label = self.out.label();
+        self.out.is_cold = true;
+        self.out.bind(label);
+        generate(self);
+        self.out.is_cold = false;
+        label
+    }
+
+    /// Clears the zero flag if a predicate holds in any of the active lanes.
+    fn test_any(&mut self, predicate: Register, active: Option<Register>) {
+        let code = self.vectors.code([VEX_Vptest_ymm_ymmm256, VEX_Ktestw_kr_kr]);
+        emit!(self.out, code, predicate, active.unwrap_or(predicate));
+    }
+
+    /// Puts vectors where their words can be indexed, 64 bytes apart.
+    fn take_apart(&mut self, vectors: &[Register]) {
+        let code = self.vectors.code(STORE);
+        for (&vector, index) in vectors.iter().zip(0..) {
+            emit!(self.out, code, Place::SCRATCH.plus(64 * index).operand(), vector);
+        }
+    }
+
+    /// Leaves, with the words that the first lane in `eax` has.
+    fn leave_with(&mut self, evidence: &[Register], exit: Exit) {
+        self.take_apart(evidence);
+        emit!(self.out, Tzcnt_r32_rm32, EAX, EAX);
+        for index in 0..evidence.len() as i32 {
+            emit!(self.out, Mov_r32_rm32, ECX, indexed(FRAME, RAX, 4, Place::SCRATCH.offset + 64 * index));
+            emit!(self.out, Mov_rm32_r32, Place::EVIDENCE.plus(4 * index).operand(), ECX);
+        }
+        self.leave(exit);
+    }
+
+    pub(super) fn leave_if_any(&mut self, condition: Value, evidence: &[Value], exit: Exit) {
+        let condition = self.input(condition);
+        let evidence: Vec<Register> = evidence.iter().map(|&word| self.input(word)).collect();
+        let label = self.aside(|body| {
+            body.bits_to_eax(condition);
+            body.leave_with(&evidence, exit);
+        });
+        self.test_any(condition, None);
+        self.out.jump(Jne_rel32_64, label);
+    }
+
+    pub(super) fn anchor(&mut self, value: Value, pattern: &Offsets, operands: &[Value]) {
+        let (vectors, offsets, active) = (self.vectors, self.input(operands[0]), self.active(operands[1]));
+        let expected = vectors.register(0);
+        emit!(self.out, vectors.code(BROADCAST), expected, first_four(offsets));
+        emit!(self.out, VEX_Vmovd_rm32_xmm, EAX, XMM0);
+        emit!(self.out, Cdqe);
+        if *pattern != [0; 16] {
+            emit!(self.out, vectors.code(ADD), expected, expected, self.table(|lane| pattern[lane]));
+        }
+        if vectors.is_avx512 {
+            self.compare(K1, Condition::new(Relation::Equal, true), expected, Source::Register(offsets));
+            self.test_any(K1, active);
+        } else {
+            emit!(self.out, XOR[0], expected, expected, offsets);
+            self.test_any(expected, active);
+        }
+        emit!(self.out, Cmovne_r64_rm64, RAX, self.out.constant(&NO_ANCHOR.to_le_bytes()));
+        let slot = self.slot(value);
+        emit!(self.out, Mov_rm64_r64, self.in_row(slot), RAX);
+    }
+
+    fn fetch_anchor(&mut self, anchor: Value) {
+        let slot = self.slot(anchor);
+        emit!(self.out, Mov_r64_rm64, RAX, self.in_row(slot));
+    }
+
+    pub(super) fn load(
+        &mut self,
+        value: Value,
+        displacement: i32,
+        pieces: &[Piece],
+        exit: Exit,
+        operands: &[Value],
+    ) -> Register {
+        let (vectors, window) = (self.vectors, [operands[0], operands[1]]);
+        let (offsets, active) = (self.input(operands[2]), self.active(operands[3]));
+        let (result, done) = (self.allocate(value), self.out.label());
+        let outside = self.aside(|body| {
+            body.bits_to_eax(if vectors.is_avx512 { K1 } else { result });
+            body.leave_with(&[offsets], exit);
+        });
+        let gather = |body: &mut Self| body.gather(result, window, (offsets, displacement), active, [outside, done]);
+        let Some(first) = pieces.iter().map(|piece| piece.start).min() else {
+            gather(self);
+            self.out.bind(done);
+            return result;
+        };
+        let irregular = self.aside(|body| {
+            gather(body);
+            body.out.jump(Jmp_rel32_64, done);
+        });
+        let size = |piece: &Piece| if piece.is_one_word() { 4 } else { 4 * vectors.lanes() as i32 };
+        let extent = pieces.iter().map(|piece| piece.start + size(piece) - first).max().unwrap_or(0);
+        self.fetch_anchor(operands[4]);
+        emit!(self.out, Add_rm64_imm32, RAX, displacement.wrapping_add(first));
+        self.out.jump(Js_rel32_64, irregular);
+        emit!(self.out, Lea_r64_m, RCX, at(RAX, extent));
+        emit!(self.out, Cmp_r64_rm64, RCX, self.operand(window[1]));
+        self.out.jump(Ja_rel32_64, irregular);
+        emit!(self.out, Add_r64_rm64, RAX, self.operand(window[0]));
+        for (index, piece) in pieces.iter().enumerate() {
+            let (to, from) = (if index == 0 { result } else { vectors.register(0) }, at(RAX, piece.start - first));
+            if piece.is_one_word() {
+                emit!(self.out, vectors.code(BROADCAST), to, from);
+            } else {
+                self.permute(to, |lane| piece.words[lane].into(), Source::Memory(from));
+            }
+            if index > 0 {
+                self.merge(result, to, piece.lanes);
+            }
+        }
+        self.out.bind(done);
+        result
+    }
+
+    /// Loads each lane's word on its own. Lanes that are `outside` the window are left in `k1`, or else in `result`.
+    fn gather(
+        &mut self,
+        result: Register,
+        [start, size]: [Value; 2],
+        (offsets, displacement): (Register, i32),
+        active: Option<Register>,
+        [outside, done]: [Label; 2],
+    ) {
+        let vectors = self.vectors;
+        let (first, last) = (vectors.register(0), vectors.register(1));
+        if let Some(active) = active {
+            self.test_any(active, None);
+            self.out.jump(Je_rel32_64, done);
+        }
+        emit!(self.out, vectors.code(ADD), first, offsets, self.table(|_| displacement));
+        emit!(self.out, vectors.code(ADD), last, first, self.table(|_| 3));
+        emit!(self.out, vectors.code(MAXIMUM), last, last, first);
+        emit!(self.out, vectors.code(BROADCAST), result, self.operand(size));
+        if vectors.is_avx512 {
+            self.compare(K1, Condition::new(Relation::Below, true), last, Source::Register(result));
+            active.into_iter().for_each(|active| self.out.mask_last(active, false));
+            self.test_any(K1, None);
+        } else {
+            emit!(self.out, MAXIMUM[0], result, result, last);
+            emit!(self.out, VEX_Vpcmpeqd_ymm_ymm_ymmm256, result, result, last);
+            active.into_iter().for_each(|active| emit!(self.out, VEX_Vpand_ymm_ymm_ymmm256, result, result, active));
+            self.test_any(result, None);
+        }
+        self.out.jump(Jne_rel32_64, outside);
+        emit!(self.out, Mov_r64_rm64, RAX, self.operand(start));
+        emit!(self.out, vectors.code(XOR), result, result, result);
+        match (vectors.is_avx512, active) {
+            (true, Some(active)) => emit!(self.out, VEX_Kmovw_kr_km16, K1, active),
+            (true, None) => emit!(self.out, VEX_Kxnorw_kr_kr_kr, K1, Register::K0, Register::K0),
+            (false, Some(active)) => emit!(self.out, LOAD[0], last, active),
+            (false, None) => emit!(self.out, VEX_Vpcmpeqd_ymm_ymm_ymmm256, last, last, last),
+        }
+        if vectors.is_avx512 {
+            emit!(self.out, EVEX_Vpgatherdd_zmm_k1_vm32z, result, indexed(RAX, first, 1, 0));
+            self.out.mask_last(K1, false);
+        } else {
+            emit!(self.out, VEX_Vpgatherdd_ymm_vm32y_ymm, result, indexed(RAX, first, 1, 0), last);
+        }
+    }
+
+    /// The active lanes are known to be inside the window.
+    pub(super) fn store(&mut self, size: u8, is_anchored: bool, operands: &[Value]) {
+        let (vectors, start, active) = (self.vectors, operands[0], self.active(operands[2]));
+        let sources = [operands[1]].into_iter().chain(operands[3 + usize::from(is_anchored)..].iter().copied());
+        let sources: Vec<Register> = sources.map(|source| self.input(source)).collect();
+        let (words, done) = (&sources[1..], self.out.label());
+        if let Some(active) = active {
+            self.test_any(active, None);
+            self.out.jump(Je_rel32_64, done);
+        }
+        if !is_anchored {
+            self.scatter(size, start, &sources, active);
+            return self.out.bind(done);
+        }
+        let irregular = self.aside(|body| {
+            body.scatter(size, start, &sources, active);
+            body.out.jump(Jmp_rel32_64, done);
+        });
+        let lanes = vectors.lanes() as usize;
+        if let Some(active) = active.filter(|_| words.len() > 1) {
+            self.bits_to_eax(active);
+            emit!(self.out, Cmp_rm32_imm32, EAX, (1 << lanes) - 1);
+            self.out.jump(Jne_rel32_64, irregular);
+        }
+        self.fetch_anchor(operands[3]);
+        emit!(self.out, Test_rm64_r64, RAX, RAX);
+        self.out.jump(Js_rel32_64, irregular);
+        emit!(self.out, Add_r64_rm64, RAX, self.operand(start));
+        match (words, active) {
+            (&[word], Some(active)) if !vectors.is_avx512 => {
+                emit!(self.out, VEX_Vpmaskmovd_m256_ymm_ymm, at(RAX, 0), active, word);
+            }
+            (&[word], _) => {
+                emit!(self.out, vectors.code(STORE), at(RAX, 0), word);
+                active.into_iter().for_each(|active| self.out.mask_last(active, false));
+            }
+            _ => (0..words.len()).for_each(|index| self.store_interleaved(words, index * lanes)),
+        }
+        self.out.bind(done);
+    }
+
+    /// Stores one vector of a run at `rax` in which each lane has several words, from the word `first` of the run on.
+    fn store_interleaved(&mut self, words: &[Register], first: usize) {
+        let (vectors, count) = (self.vectors, words.len());
+        let (part, whole) = (vectors.register(0), vectors.register(1));
+        for (index, &word) in words.iter().enumerate() {
+            let to = if index == 0 { whole } else { part };
+            self.permute(to, |at| ((first + at) / count) as i32, Source::Register(word));
+            if index > 0 {
+                let own = (0..vectors.lanes() as usize).filter(|at| (first + at) % count == index);
+                self.merge(whole, part, own.fold(0, |lanes, at| lanes | 1 << at));
+            }
+        }
+        emit!(self.out, vectors.code(STORE), at(RAX, 4 * first as i32), whole);
+    }
+
+    /// Stores lane by lane, from the offsets and the words in `sources`. There must be an active lane. Each lane's 8 or
+    /// 16 bytes stay in one piece, as an atomic store is an ordinary instruction.
+    fn scatter(&mut self, size: u8, start: Value, sources: &[Register], active: Option<Register>) {
+        let source = |index: usize| indexed(FRAME, RCX, 4, Place::SCRATCH.offset + 64 * index as i32);
+        let (again, lanes) = (self.out.label(), self.graph.chunk);
+        self.take_apart(sources);
+        match active {
+            Some(active) => self.bits_to_eax(active),
+            None => emit!(self.out, Mov_r32_imm32, EAX, (1u32 << lanes) - 1),
+        }
+        self.out.bind(again);
+        emit!(self.out, Tzcnt_r32_rm32, ECX, EAX);
+        emit!(self.out, Mov_r32_rm32, EDX, source(0));
+        emit!(self.out, Add_r64_rm64, RDX, self.operand(start));
+        if size <= 4 {
+            emit!(self.out, Mov_r32_rm32, ECX, source(1));
+        } else {
+            emit!(self.out, VEX_Vmovd_xmm_rm32, XMM0, source(1));
+            for word in 1..usize::from(size / 4) {
+                emit!(self.out, VEX_Vpinsrd_xmm_xmm_rm32_imm8, XMM0, XMM0, source(1 + word), word as u32);
+            }
+        }
+        match size {
+            1 => emit!(self.out, Mov_rm8_r8, at(RDX, 0), CL),
+            2 => emit!(self.out, Mov_rm16_r16, at(RDX, 0), CX),
+            4 => emit!(self.out, Mov_rm32_r32, at(RDX, 0), ECX),
+            16 => emit!(self.out, VEX_Vmovdqu_xmmm128_xmm, at(RDX, 0), XMM0),
+            _ => emit!(self.out, VEX_Vmovq_xmmm64_xmm, at(RDX, 0), XMM0),
+        }
+        if size == 12 {
+            emit!(self.out, VEX_Vpextrd_rm32_xmm_imm8, at(RDX, 8), XMM0, 2u32);
+        }
+        emit!(self.out, VEX_Blsr_r32_rm32, EAX, EAX);
+        self.out.jump(Jne_rel32_64, again);
+    }
+}
