@@ -113,9 +113,13 @@ fn run_wave(
     let traces = code.traces().filter(|_| budget >= 2 * LONGEST && !context.tracked[0]);
     loop {
         let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
-        let traces = traces.filter(|_| variant == Variant::Plain && !passes);
-        let compiled = traces.and_then(|traces| runner.run((code, traces), wave, context, limit, has_arrived));
-        let flow = compiled.unwrap_or_else(|| run_block(code, variant, wave, context, limit - wave.retired, passes));
+        let flow = if let (Some(traces), Variant::Plain, false) = (traces, variant, passes)
+            && let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived)
+        {
+            flow
+        } else {
+            run_block(code, variant, wave, context, limit - wave.retired, passes)
+        };
         if !matches!(flow, Flow::Next | Flow::Jump) {
             return flow;
         }

@@ -1,8 +1,11 @@
 //! Orders a graph's nodes, and gathers the vector ones into phases. A pure node is put off until something needs it.
 
+use std::mem::take;
+
 use smallvec::SmallVec;
 
 use crate::Place;
+use crate::frame::ROW;
 use crate::graph::{Class, Graph, Op, Value};
 
 /// How many masks one phase can collect. Each takes a general register.
@@ -10,7 +13,11 @@ pub(crate) const MOST_BALLOTS: usize = 3;
 
 pub(crate) enum Step {
     Scalar(Value),
-    Phase(Vec<Item>),
+    /// The lanes beyond this many have nothing to do.
+    Phase {
+        items: Vec<Item>,
+        lanes: u32,
+    },
 }
 
 /// What a phase does for each chunk.
@@ -47,7 +54,10 @@ struct Schedule<'a> {
     status: Vec<Status>,
     steps: Vec<Step>,
     open: Vec<Item>,
+    lanes: u32,
     ballots: usize,
+    /// The live reads so far that no effect has come between.
+    reads: Vec<Value>,
     /// Whether the open phase can leave the trace, after which nothing may have been written.
     may_leave: bool,
 }
@@ -63,10 +73,39 @@ pub(crate) fn arrange(graph: &Graph) -> Option<Vec<Step>> {
         }
     }
     let status = vec![Status::Waiting; graph.nodes.len()];
-    let mut schedule = Schedule { graph, status, steps: Vec::new(), open: Vec::new(), ballots: 0, may_leave: false };
-    all().filter(|&value| is_live[value.0 as usize] && graph[value].op.is_ordered()).for_each(|it| schedule.add(it));
+    let mut schedule = Schedule {
+        graph,
+        status,
+        steps: Vec::new(),
+        open: Vec::new(),
+        lanes: 0,
+        ballots: 0,
+        reads: Vec::new(),
+        may_leave: false,
+    };
+    for value in all().filter(|value| is_live[value.0 as usize]) {
+        match &graph[value].op {
+            Op::Read(..) => schedule.reads.push(value),
+            op if op.is_ordered() => schedule.add(value),
+            _ => {}
+        }
+    }
     schedule.close();
     Some(schedule.steps)
+}
+
+fn may_overwrite(effect: &Op, read: &Op) -> bool {
+    let &Op::Read(place, size) = read else { return false };
+    let overlaps = |other: Place, length: i32| {
+        other.base == place.base
+            && other.offset < place.offset + i32::from(size)
+            && place.offset < other.offset + length
+    };
+    match effect {
+        Op::Write(other, length) => overlaps(*other, (*length).into()),
+        Op::WriteRows(rows) => rows.iter().any(|&row| overlaps(row, ROW)),
+        _ => matches!(effect, Op::Store { .. } | Op::Call(_)),
+    }
 }
 
 impl Schedule<'_> {
@@ -79,7 +118,7 @@ impl Schedule<'_> {
                 self.status[value.0 as usize] = Status::Done;
             }
         }
-        self.steps.push(Step::Phase(std::mem::take(&mut self.open)));
+        self.steps.push(Step::Phase { items: take(&mut self.open), lanes: take(&mut self.lanes) });
         (self.ballots, self.may_leave) = (0, false);
     }
 
@@ -122,6 +161,12 @@ impl Schedule<'_> {
     /// Adds a node that must stay in order with the others of its kind.
     fn add(&mut self, root: Value) {
         let (graph, op) = (self.graph, &self.graph[root].op);
+        let overwritten: Vec<Value> = self.reads.extract_if(.., |read| may_overwrite(op, &graph[*read].op)).collect();
+        for read in overwritten {
+            if self.status[read.0 as usize] == Status::Waiting {
+                self.add_scalar(read);
+            }
+        }
         let is_full = *op == Op::Ballot && self.ballots == MOST_BALLOTS;
         let has_effect = matches!(op, Op::Store { .. } | Op::WriteRows(_) | Op::Write(..) | Op::Call(_));
         if is_full || has_effect && (self.may_leave || !self.is_in_phase(root)) {
@@ -135,6 +180,8 @@ impl Schedule<'_> {
         if vectors.iter().chain([&root]).any(|&value| self.needs_open(value, |input| graph.is_scalar(input))) {
             self.close();
         }
+        self.lanes =
+            self.lanes.max(if vectors.is_empty() && !self.is_in_phase(root) { 0 } else { graph.lanes_for(root) });
         let mut writes = match op {
             Op::WriteRows(places) => graph[root].operands.iter().copied().zip(places.iter().copied()).collect(),
             _ => Vec::new(),

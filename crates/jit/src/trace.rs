@@ -80,9 +80,9 @@ impl Trace {
         Compiled::new(&bytes, entry)
     }
 
-    /// A constant that [`Trace::define`] gives later.
+    /// A constant of 32 bits that [`Trace::define`] gives later.
     pub fn deferred(&self) -> Symbol<u64> {
-        Symbol::build(|graph| graph.push(Op::Deferred, &[], Class::Scalar, u64::MAX))
+        Symbol::build(|graph| graph.push(Op::Deferred, &[], Class::Scalar, u32::MAX.into()))
     }
 
     /// Gives a [deferred](Trace::deferred) constant its value.
@@ -132,6 +132,7 @@ impl Trace {
 
     /// Writes the lanes of a mask.
     pub fn write_row(&mut self, place: Place, value: Symbol<u32>, mask: Symbol<u64>) {
+        graph::with(|graph| graph.involved |= graph[graph.resolved(mask.0)].bits);
         let merged = self.lanes_of(mask).select(value, self.read_row(place));
         self.set(place, ROW, merged.0);
     }
@@ -175,9 +176,13 @@ impl Trace {
         Symbol::build(|graph| graph.lane_of(row.0, lane.0))
     }
 
-    /// Says where the lanes of a mask leave to if they choose an [unknown](Symbol::unknown) value.
-    pub fn set_fallback(&self, exit: Exit, mask: Symbol<u64>) {
-        graph::with(|graph| graph.fallback = Some((exit, graph.lanes_of(mask.0))));
+    /// Says that what follows matters in the lanes of a mask, and where those leave to if they choose an
+    /// [unknown](Symbol::unknown) value. Lanes that nothing between two commits matters in may be skipped.
+    pub fn activate(&self, mask: Symbol<u64>, fallback: Exit) {
+        graph::with(|graph| {
+            graph.involved |= graph[graph.resolved(mask.0)].bits;
+            graph.fallback = Some((fallback, graph.lanes_of(mask.0)));
+        });
     }
 
     /// Leaves if the condition holds in any lane, and drops what isn't committed. Takes two words of evidence at most.
@@ -188,8 +193,8 @@ impl Trace {
 
     /// Leaves if any active lane's `size` bytes at `displacement` aren't all in the window.
     fn check(&self, access: &Access<'_>, displacement: u32, size: u32) {
-        let first = access.offsets + Symbol::constant(displacement);
-        let is_outside = first.max(first + Symbol::constant(size - 1)).ge(&access.window.size.cast());
+        let limit = access.window.size.cast().saturating_sub(Symbol::constant(size - 1));
+        let is_outside = (access.offsets + Symbol::constant(displacement)).ge(&limit);
         let fails = if is_outside.is_uniform() { is_outside } else { is_outside & self.lanes_of(access.active) };
         self.leave_if(fails, access.exit, &[access.offsets]);
     }
@@ -212,7 +217,7 @@ impl Trace {
             let pieces = found.map_or(Vec::new(), |found| pattern::cover(&found, chunk));
             let mut operands = vec![window.start.0, window.size.0, offsets.0, activity(graph, active.0)];
             if let Some(found) = found.filter(|_| !pieces.is_empty()) {
-                operands.push(graph.words(Op::Anchor(found), &operands[2..4]));
+                operands.push(graph.words(Op::Anchor(found), &operands));
             }
             let op = Op::Load { displacement: displacement as i32, pieces, exit };
             graph.push(op, &operands, Class::Words, Width::Single.ones())
@@ -222,17 +227,21 @@ impl Trace {
     /// Stores `size` bytes, 16 at most, from `words` at the next commit. Of lanes with one address, the last wins.
     pub fn store(&mut self, access: &Access<'_>, displacement: u32, size: u32, words: &[Symbol<u32>]) {
         self.check(access, displacement, size);
-        let (offsets, active) = (access.offsets + Symbol::constant(displacement), self.lanes_of(access.active));
+        let (offsets, active) = (access.offsets, self.lanes_of(access.active));
         graph::with(|graph| {
             let (chunk, (observed, lanes)) = (graph.chunk as usize, access.observed);
             let run = pattern::strided(size as i32, chunk);
             let is_anchored = size >= 4 && pattern::find(observed, lanes, chunk, size as i32) == Some(run);
-            let mut operands = vec![access.window.start.0, offsets.0, activity(graph, active.0)];
+            let mut operands = vec![access.window.start.0, access.window.size.0, offsets.0, activity(graph, active.0)];
             if is_anchored {
-                operands.push(graph.words(Op::Anchor(run), &operands[1..3]));
+                operands.push(graph.words(Op::Anchor(run), &operands));
             }
             operands.extend(words.iter().map(|word| word.0));
-            self.waiting.push((Op::Store { size: size as u8, is_anchored }, operands, Class::Words));
+            self.waiting.push((
+                Op::Store { size: size as u8, displacement: displacement as i32 },
+                operands,
+                Class::Words,
+            ));
         });
     }
 
@@ -248,6 +257,8 @@ impl Trace {
                 Argument::Row(row) => row.0,
             };
             let operands: Vec<Value> = arguments.iter().map(operand).collect();
+            let is_computed = |&operand: &Value| !graph.is_scalar(operand) && !graph[operand].op.is_leaf();
+            graph.involved |= if operands.iter().any(is_computed) { u64::MAX } else { 0 };
             graph.push(Op::Call(function.expose_provenance()), &operands, Class::Scalar, u64::MAX)
         })
     }
@@ -334,7 +345,12 @@ fn single_lanes(graph: &Graph, mut row: Value) -> (Value, Vec<(u32, Value)>) {
 fn write_scalars(graph: &mut Graph, mut writes: &[(Place, u8, Value)]) {
     while let [(place, size, value), rest @ ..] = writes {
         let next = rest.first().filter(|next| (next.0, next.1, *size) == (place.plus(4), 4, 4));
-        let whole = next.and_then(|next| graph.whole_of(*value, next.2));
+        let are_constants =
+            |next: &&(Place, u8, Value)| graph.as_constant(*value).and(graph.as_constant(next.2)).is_some();
+        let whole = match next.filter(are_constants) {
+            Some(next) => Some(graph.join(*value, next.2)),
+            None => next.and_then(|next| graph.whole_of(*value, next.2)),
+        };
         let (size, value) = whole.map_or((*size, *value), |whole| (8, whole));
         graph.push(Op::Write(*place, size), &[value], Class::Scalar, 0);
         writes = &rest[usize::from(whole.is_some())..];

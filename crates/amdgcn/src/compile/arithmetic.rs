@@ -68,7 +68,7 @@ impl Translation<'_> {
             return self.move_lane(single, wave);
         }
         let (exec, mut writes) = (self.exec(), Vec::new());
-        self.trace.set_fallback(self.fallback.0, exec);
+        self.trace.activate(exec, self.fallback.0);
         for instruction in instructions {
             passes(instruction)?.iter().try_for_each(|pass| self.pass(instruction, pass, wave, &mut writes))?;
         }

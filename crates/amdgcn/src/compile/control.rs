@@ -127,11 +127,17 @@ impl Translation<'_> {
         }
     }
 
-    /// Code for a full EXEC needs no masks, and in unoptimized code most of its branches are known.
-    fn expect_exec(&mut self, wave: &Wave) {
-        if self.may_assume && wave.exec().0 == self.all_lanes {
-            let exec = self.exec();
-            self.assume(exec, self.all_lanes);
+    /// Code for a full EXEC needs no masks, and in unoptimized code most of its branches are known. Code for the first few
+    /// lanes skips the others.
+    pub fn expect_exec(&mut self, wave: &Wave) {
+        let (seen, exec) = (wave.exec().0, self.exec());
+        let first_few =
+            [0xffff, 0xffff_ffff].into_iter().find(|&few| (1..=few).contains(&seen) && few < self.all_lanes);
+        if self.may_assume && seen == self.all_lanes {
+            self.assume(exec, seen);
+        } else if let Some(few) = first_few.filter(|_| self.may_assume).map(Symbol::constant) {
+            self.require((exec & !few).eq(&Symbol::default()));
+            self.set_mask(sgpr::EXEC, exec & few);
         }
     }
 }

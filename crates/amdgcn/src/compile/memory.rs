@@ -93,6 +93,10 @@ impl Translation<'_> {
             Space::Local => self.local(&observed, whole.address, context.environment.local.len() as u64)?,
             _ => self.global(&observed, whole.address, context)?,
         };
+        if !is_scalar {
+            let exec = self.exec();
+            self.trace.activate(exec, self.fallback.0);
+        }
         if is_store {
             self.store(&observed, &location);
         } else {
@@ -128,6 +132,7 @@ impl Translation<'_> {
     /// The same as [`Translation::require`], in the active lanes.
     fn require_of_active(&mut self, condition: Symbol<bool>) {
         let exec = self.exec();
+        self.trace.activate(exec, self.fallback.0);
         self.require(if condition.is_uniform() { condition } else { condition | !self.trace.lanes_of(exec) });
     }
 

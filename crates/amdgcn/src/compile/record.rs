@@ -142,9 +142,11 @@ impl<'a> Translation<'a> {
 
     /// Tests that the wave may enter. Gives what only the whole trace tells: its length, its rows, and those packed.
     fn check_entry(&mut self, wave: &Wave) -> [Symbol<u64>; 6] {
-        if self.may_assume {
-            let is_full = self.exec().eq(&Symbol::constant(self.all_lanes));
-            self.require(if wave.exec().0 == self.all_lanes { is_full } else { !is_full });
+        self.expect_exec(wave);
+        // A full wave deserves a version of its own.
+        if self.may_assume && wave.exec().0 != self.all_lanes {
+            let exec = self.exec();
+            self.require(exec.ne(&Symbol::constant(self.all_lanes)));
         }
         let needs = [(); 6].map(|()| self.trace.deferred());
         let end = self.trace.read::<u64>(RETIRED) + needs[0];
@@ -201,9 +203,9 @@ impl<'a> Translation<'a> {
     pub fn commit(&mut self, pc: u64) {
         if self.uncommitted > 0 {
             self.commit_effects();
-            self.trace.commit();
             self.restart_at(pc);
         }
+        self.trace.commit();
     }
 
     fn restart_at(&mut self, pc: u64) {

@@ -51,12 +51,27 @@ impl Translation<'_> {
         self.row(pointer_of(registers.file), usize::from(registers.first) + index)
     }
 
+    /// Whether a register is half of the EXEC of a wave of 64, which is read and written as a whole.
+    fn is_half_of_exec(&self, number: u8) -> bool {
+        number & !1 == sgpr::EXEC && self.mask_words() == 2
+    }
+
     pub fn sgpr(&mut self, number: u8) -> Symbol<u32> {
-        if number >= sgpr::ZERO { Symbol::default() } else { self.trace.read(sgpr_place(number.into())) }
+        match number {
+            _ if self.is_half_of_exec(number) => {
+                self.trace.read(sgpr_place(sgpr::EXEC.into())).split()[usize::from(number & 1)]
+            }
+            sgpr::ZERO.. => Symbol::default(),
+            _ => self.trace.read(sgpr_place(number.into())),
+        }
     }
 
     pub fn set_sgpr(&mut self, number: u8, value: Symbol<u32>) {
-        if number < sgpr::ZERO {
+        if self.is_half_of_exec(number) {
+            let mut words = self.exec().split();
+            words[usize::from(number & 1)] = value;
+            self.trace.write(sgpr_place(sgpr::EXEC.into()), Symbol::join(words));
+        } else if number < sgpr::ZERO {
             self.trace.write(sgpr_place(number.into()), value);
         }
     }
@@ -139,6 +154,9 @@ impl Translation<'_> {
         };
         let places = |registers: Registers| match registers {
             Registers::SCC => vec![SCC],
+            Registers { file: File::Scalar, first: sgpr::EXEC..sgpr::ZERO, .. } => {
+                Registers::EXEC.range().map(sgpr_place).collect()
+            }
             _ => registers.range().map(|number| place_of(registers.file, number)).collect(),
         };
         let places: Vec<Place> = written.into_iter().flatten().flat_map(places).collect();

@@ -98,10 +98,10 @@ unsafe impl Send for Runner {}
 
 #[inline(always)]
 fn show_wave(frame: &mut Frame<Shared>, wave: &mut Wave) {
-    frame.shared.rows = [&wave.vgprs, &wave.private, &wave.agprs].map(|rows| rows.len() as u64);
+    frame.shared.rows = [wave.vgprs.len() as u64, wave.private.len() as u64, wave.agprs.len() as u64];
     let [vectors, private, accumulators] =
-        [&mut wave.vgprs, &mut wave.private, &mut wave.agprs].map(|rows| rows.as_mut_ptr().cast());
-    frame.pointers = [std::ptr::from_mut(wave).cast(), vectors, private, accumulators];
+        [wave.vgprs.as_mut_ptr(), wave.private.as_mut_ptr(), wave.agprs.as_mut_ptr()];
+    frame.pointers = [std::ptr::from_mut(wave).cast(), vectors.cast(), private.cast(), accumulators.cast()];
 }
 
 impl Runner {
@@ -117,6 +117,8 @@ impl Runner {
             let (windows, interpreted) = ([GlobalWindow::default(); WINDOWS], Ok(Flow::Next));
             Frame::new(Shared { limit: 0, rows: [0; 3], local: [0; 2], context: null_mut(), interpreted, windows })
         });
+        let local = &mut *context.environment.local;
+        frame.shared.local = [local.as_mut_ptr().expose_provenance() as u64, Window::LARGEST.min(local.len() as u64)];
         let generation = context.environment.global.generation();
         if generation.is_none() || generation != self.generation {
             self.open_windows.drain(..).for_each(|slot| frame.shared.windows[slot] = GlobalWindow::default());
@@ -155,22 +157,21 @@ impl Runner {
 
     /// # Safety
     ///
-    /// `entry` must be that of a live trace for this wave's code, and the runner must be bound to the context.
+    /// `entry` must be that of a trace for this wave's code that lives for `'t`, and the runner must be bound to the context.
     #[inline(always)]
-    unsafe fn enter(
+    unsafe fn enter<'t>(
         &mut self,
         entry: *const u8,
         wave: &mut Wave,
         context: &mut Context<'_, '_>,
         limit: u64,
-    ) -> Option<Departure> {
-        let (frame, local) = (&mut **self.frame.as_mut()?, &mut *context.environment.local);
-        frame.shared.local = [local.as_mut_ptr().expose_provenance() as u64, Window::LARGEST.min(local.len() as u64)];
+    ) -> Option<&'t Departure> {
+        let frame = &mut **self.frame.as_mut()?;
         (frame.shared.limit, frame.shared.context) = (limit, std::ptr::from_mut(context).cast());
         show_wave(frame, wave);
         // SAFETY: a trace first tests that the wave has the rows that it uses, and reaches other memory only inside
         // windows, which `Memory` keeps mapped. Its tokens point to departures that live as long as it does.
-        let departure = unsafe { *with_exposed_provenance::<Departure>(Compiled::run(entry, frame)) };
+        let departure = unsafe { &*with_exposed_provenance::<Departure>(Compiled::run(entry, frame)) };
         if !matches!(departure.reason, Reason::Indirect | Reason::Interpreted) {
             wave.pc = departure.pc;
         }
@@ -180,7 +181,7 @@ impl Runner {
     #[inline(never)]
     fn depart(
         &mut self,
-        mut departure: Departure,
+        mut departure: &Departure,
         (code, traces): (&Code, &Traces),
         wave: &mut Wave,
         context: &mut Context<'_, '_>,
@@ -220,7 +221,7 @@ impl Runner {
                     } else {
                         // SAFETY: a trace's exits point to what lives as long as it does.
                         unsafe {
-                            departure = *with_exposed_provenance(otherwise.token);
+                            departure = &*with_exposed_provenance(otherwise.token);
                             otherwise.link.map(|link| &*with_exposed_provenance::<AtomicPtr<u8>>(link))
                         }
                     }

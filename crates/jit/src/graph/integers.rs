@@ -82,6 +82,16 @@ impl Graph {
             _ if width == Double && class != Class::Scalar => return self.in_words(op, a, b),
             (Some(0), _) if op.is_shift() => return a,
             (_, Some(constant)) if let Some(simpler) = self.simplified(op, width, a, constant) => return simpler,
+            _ if op == Add
+                && let Some(truth) = self.as_truth(a) =>
+            {
+                return self.words(Op::Increment, &[truth, b]);
+            }
+            _ if op == Add
+                && let Some(truth) = self.as_truth(b) =>
+            {
+                return self.words(Op::Increment, &[truth, a]);
+            }
             _ if a == b && matches!(op, And | Or) => return a,
             _ if a == b && matches!(op, Xor | Subtract) => return self.constant(0),
             _ => {}
@@ -106,6 +116,16 @@ impl Graph {
         self.select(is_inside, result, beyond)
     }
 
+    /// The predicate that words are the 1 or 0 of.
+    fn as_truth(&self, words: Value) -> Option<Value> {
+        let (Op::Select, Class::Words, &[truth, one, zero]) =
+            (&self[words].op, self[words].class, &self[words].operands[..])
+        else {
+            return None;
+        };
+        (self.as_constant(one) == Some(1) && self.as_constant(zero) == Some(0)).then_some(truth)
+    }
+
     fn simplified(&mut self, op: Integer, width: Width, a: Value, constant: u64) -> Option<Value> {
         let (bits, sign) = (self[a].bits, 1 << (width.bits() - 1));
         let inner = (self[a].op == Op::Integer(op, width)).then(|| self.as_constant(self[a].operands[1])).flatten();
@@ -120,7 +140,8 @@ impl Graph {
             ShiftRightSigned if bits & sign == 0 => self.with_constant(ShiftRight, width, a, constant),
             ShiftRightSigned if constant >= width.bits() => self.with_constant(op, width, a, width.bits() - 1),
             Add | And | Or | Xor => {
-                self.with_constant(op, width, self[a].operands.first().copied()?, { op.apply(width, inner?, constant) })
+                let both = op.apply(width, inner?, constant);
+                self.with_constant(op, width, self[a].operands[0], both)
             }
             _ => return None,
         })
@@ -178,8 +199,9 @@ impl Graph {
                 let (smaller, larger) = if op == Add { (low, b_low) } else { (a_low, b_low) };
                 let carries = self.compare(Condition::new(Relation::Below, false), Single, smaller, larger);
                 let high = self.single(op, a_high, b_high);
-                let carried = self.with_constant(op, Single, high, 1);
-                self.select(carries, carried, high)
+                let [one, zero] = [1, 0].map(|bits| self.constant(bits));
+                let carry = self.select(carries, one, zero);
+                self.single(op, high, carry)
             }
             Multiply => {
                 let parts = [self.single(op, a_low, b_high), self.single(op, a_high, b_low)];

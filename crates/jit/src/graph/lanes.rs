@@ -150,7 +150,10 @@ impl Graph {
                 self.known_lanes.entry(row).or_default().push((number as u32, word));
                 word
             }
-            _ => self.node(Op::LaneOf, &[row, lane], Class::Scalar, self[row].bits),
+            (op, _) => {
+                self.involved |= if op.is_leaf() { 0 } else { u64::MAX };
+                self.node(Op::LaneOf, &[row, lane], Class::Scalar, self[row].bits)
+            }
         }
     }
 }

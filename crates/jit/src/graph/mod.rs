@@ -41,6 +41,10 @@ pub(crate) struct Graph {
     bdd: Bdd,
     /// The first node since the last commit. No vector from before it may be used.
     span_start: u32,
+    /// The lanes that anything since then involves.
+    pub involved: u64,
+    /// For each earlier span between commits, its end and how many lanes there are up to the last that it involves.
+    spans: Vec<(u32, u32)>,
     predicate_of_mask: FxHashMap<Value, Value>,
     mask_of_predicate: FxHashMap<Value, Value>,
     /// The lanes of rows in memory whose words are known as scalars.
@@ -162,9 +166,17 @@ impl Graph {
         self.assume(condition, 0);
     }
 
+    /// How many lanes a vector node must be computed in.
+    pub fn lanes_for(&self, value: Value) -> u32 {
+        self.spans
+            .get(self.spans.partition_point(|&(end, _)| end <= value.0))
+            .map_or(self.lanes, |span| span.1.min(self.lanes))
+    }
+
     /// Forgets every vector, as the rows that they were read from are about to change.
     pub fn end_span(&mut self) {
         self.span_start = self.nodes.len() as u32;
+        self.spans.push((self.span_start, 64 - std::mem::take(&mut self.involved).leading_zeros()));
         self.predicate_of_mask.clear();
         self.mask_of_predicate.clear();
     }

@@ -148,6 +148,8 @@ pub(crate) enum Op {
     Integer(Integer, Width),
     Compare(Condition, Width),
     Not,
+    /// Takes a predicate and words, and adds 1 where it holds.
+    Increment,
     /// Takes the condition, the value if it holds, and the other.
     Select,
     Low,
@@ -178,19 +180,19 @@ pub(crate) enum Op {
 
     /// The word at the host's address.
     LoadScalar,
-    /// Takes offsets and the active lanes. For each chunk it is the first lane's offset if the others are at these
-    /// distances from it, or else far below 0.
+    /// Takes a window's start and size, offsets and the active lanes. For each chunk it tells where the first lane's
+    /// offset leads, if the others are at these distances from it and all that its accesses reach is in the window.
     Anchor(Offsets),
-    /// Takes a window's start and size, offsets, the active lanes, and an anchor if there are pieces.
+    /// Takes the same, and an anchor if there are pieces.
     Load {
         displacement: i32,
         pieces: Vec<Piece>,
         exit: Exit,
     },
-    /// Takes a window's start, offsets, the active lanes, an anchor if it is likely to be consecutive, and the words.
+    /// Takes the same, an anchor if it is likely to be consecutive, and the words.
     Store {
         size: u8,
-        is_anchored: bool,
+        displacement: i32,
     },
     /// Takes a condition, and evidence.
     Leave(Exit),
@@ -219,9 +221,9 @@ impl Op {
         )
     }
 
-    /// Whether it can't be put off, as what it reads may change.
+    /// Whether it can't be put off, as what it reads may change. A [`Op::Read`] can, until something writes there.
     pub fn is_ordered(&self) -> bool {
-        self.is_effect() || matches!(self, Op::Read(..) | Op::Ballot | Op::LaneOf | Op::LoadScalar)
+        self.is_effect() || matches!(self, Op::Ballot | Op::LaneOf | Op::LoadScalar)
     }
 
     /// Whether it is read from memory wherever it is needed, and never computed.

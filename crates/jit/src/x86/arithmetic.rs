@@ -107,6 +107,18 @@ impl Body<'_, '_> {
                 self.compare(result, condition, a, b);
                 result
             }
+            Op::Increment => {
+                let (truth, words, result) = (self.input(operands[0]), self.input(operands[1]), self.allocate(value));
+                if vectors.is_avx512 {
+                    emit!(self.out, LOAD[1], result, words);
+                    emit!(self.out, ADD[1], result, words, self.table(|_| 1));
+                    self.out.mask_last(truth, false);
+                } else {
+                    // A true lane is -1.
+                    emit!(self.out, VEX_Vpsubd_ymm_ymm_ymmm256, result, words, truth);
+                }
+                result
+            }
             Op::Select => self.select(value, operands),
             Op::Float(op, width) => self.float(value, op, width),
             Op::Convert(kind) => {

@@ -1,19 +1,50 @@
 //! Code for loads, stores and exits in a phase. A chunk whose lanes keep to their pattern takes a few vector moves, and
 //! any other takes slower code that is out of line.
 
+use std::ops::Range;
+
 use iced_x86::Code::*;
 use iced_x86::Register::{self, CL, CX, EAX, ECX, EDX, K1, RAX, RCX, RDX, XMM0};
+use rustc_hash::FxHashMap;
 
 use super::FRAME;
 use super::assembler::{Label, at, indexed};
 use super::phase::Body;
 use super::vectors::{ADD, BROADCAST, LOAD, MAXIMUM, STORE, Source, XOR, first_four};
 use crate::graph::pattern::{Offsets, Piece};
-use crate::graph::{Condition, Relation, Value};
+use crate::graph::{Condition, Graph, Op, Relation, Value};
 use crate::{Exit, Place};
 
-/// The anchor of a chunk that doesn't keep to its pattern.
-const NO_ANCHOR: i64 = i64::MIN / 2;
+/// The bytes that an access reaches if it keeps to its pattern, as distances from the first lane's offset.
+fn extent(op: &Op, chunk: u32) -> Option<Range<i64>> {
+    match *op {
+        Op::Store { size, displacement } => {
+            Some(displacement.into()..i64::from(displacement) + i64::from(u32::from(size) * chunk))
+        }
+        Op::Load { displacement, ref pieces, .. } => {
+            let start = |piece: &Piece| i64::from(displacement) + i64::from(piece.start);
+            let end = |piece| start(piece) + if piece.is_one_word() { 4 } else { 4 * i64::from(chunk) };
+            Some(pieces.iter().map(start).min()?..pieces.iter().map(end).max()?)
+        }
+        _ => None,
+    }
+}
+
+/// For each anchor, the bytes that all its accesses reach.
+pub(super) fn extents(graph: &Graph) -> FxHashMap<Value, Range<i64>> {
+    let mut extents: FxHashMap<Value, Range<i64>> = FxHashMap::default();
+    for node in &graph.nodes {
+        if let Some((own, anchor)) = extent(&node.op, graph.chunk).zip(anchor_of(graph, &node.operands)) {
+            let all = extents.entry(anchor).or_insert(own.clone());
+            *all = all.start.min(own.start)..all.end.max(own.end);
+        }
+    }
+    extents
+}
+
+fn anchor_of(graph: &Graph, operands: &[Value]) -> Option<Value> {
+    operands.get(4).copied().filter(|&anchor| matches!(graph[anchor].op, Op::Anchor(_)))
+}
 
 impl Body<'_, '_> {
     /// The predicate of an access's active lanes, or `None` for all.
@@ -67,12 +98,15 @@ impl Body<'_, '_> {
         self.out.jump(Jne_rel32_64, label);
     }
 
+    /// Leaves in `rdx` the host's address of the start of its extent, or 0.
     pub(super) fn anchor(&mut self, value: Value, pattern: &Offsets, operands: &[Value]) {
-        let (vectors, offsets, active) = (self.vectors, self.input(operands[0]), self.active(operands[1]));
-        let expected = vectors.register(0);
+        let (vectors, offsets, active) = (self.vectors, self.input(operands[2]), self.active(operands[3]));
+        let (expected, extent, done) = (vectors.register(0), self.extents[&value].clone(), self.out.label());
+        let irregular = self.aside(|body| {
+            emit!(body.out, Xor_r32_rm32, EDX, EDX);
+            body.out.jump(Jmp_rel32_64, done);
+        });
         emit!(self.out, vectors.code(BROADCAST), expected, first_four(offsets));
-        emit!(self.out, VEX_Vmovd_rm32_xmm, EAX, XMM0);
-        emit!(self.out, Cdqe);
         if *pattern != [0; 16] {
             emit!(self.out, vectors.code(ADD), expected, expected, self.table(|lane| pattern[lane]));
         }
@@ -83,14 +117,32 @@ impl Body<'_, '_> {
             emit!(self.out, XOR[0], expected, expected, offsets);
             self.test_any(expected, active);
         }
-        emit!(self.out, Cmovne_r64_rm64, RAX, self.out.constant(&NO_ANCHOR.to_le_bytes()));
-        let slot = self.slot(value);
-        emit!(self.out, Mov_rm64_r64, self.in_row(slot), RAX);
+        self.out.jump(Jne_rel32_64, irregular);
+        emit!(self.out, vectors.code([VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm]), EDX, first_four(offsets));
+        if extent.start != 0 {
+            emit!(self.out, Add_rm32_imm32, EDX, extent.start as i32);
+        }
+        emit!(self.out, Lea_r64_m, RCX, at(RDX, i32::try_from(extent.end - extent.start).unwrap_or(i32::MAX)));
+        emit!(self.out, Cmp_r64_rm64, RCX, self.operand(operands[1]));
+        self.out.jump(Ja_rel32_64, irregular);
+        emit!(self.out, Add_r64_rm64, RDX, self.operand(operands[0]));
+        self.out.bind(done);
+        self.anchor = Some(value);
+        if !self.is_read_once(value) {
+            let slot = self.slot(value);
+            emit!(self.out, Mov_rm64_r64, self.in_row(slot), RDX);
+        }
     }
 
-    fn fetch_anchor(&mut self, anchor: Value) {
-        let slot = self.slot(anchor);
-        emit!(self.out, Mov_r64_rm64, RAX, self.in_row(slot));
+    /// Goes to `irregular` unless the chunk keeps to its pattern. Gives how far `rdx` is from the first lane's address.
+    fn use_anchor(&mut self, anchor: Value, irregular: Label) -> i32 {
+        if self.anchor.replace(anchor) != Some(anchor) {
+            let slot = self.slot(anchor);
+            emit!(self.out, Mov_r64_rm64, RDX, self.in_row(slot));
+        }
+        emit!(self.out, Test_rm64_r64, RDX, RDX);
+        self.out.jump(Je_rel32_64, irregular);
+        self.extents[&anchor].start as i32
     }
 
     pub(super) fn load(
@@ -109,7 +161,7 @@ impl Body<'_, '_> {
             body.leave_with(&[offsets], exit);
         });
         let gather = |body: &mut Self| body.gather(result, window, (offsets, displacement), active, [outside, done]);
-        let Some(first) = pieces.iter().map(|piece| piece.start).min() else {
+        let Some(anchor) = anchor_of(self.graph, operands) else {
             gather(self);
             self.out.bind(done);
             return result;
@@ -118,17 +170,10 @@ impl Body<'_, '_> {
             gather(body);
             body.out.jump(Jmp_rel32_64, done);
         });
-        let size = |piece: &Piece| if piece.is_one_word() { 4 } else { 4 * vectors.lanes() as i32 };
-        let extent = pieces.iter().map(|piece| piece.start + size(piece) - first).max().unwrap_or(0);
-        self.fetch_anchor(operands[4]);
-        emit!(self.out, Add_rm64_imm32, RAX, displacement.wrapping_add(first));
-        self.out.jump(Js_rel32_64, irregular);
-        emit!(self.out, Lea_r64_m, RCX, at(RAX, extent));
-        emit!(self.out, Cmp_r64_rm64, RCX, self.operand(window[1]));
-        self.out.jump(Ja_rel32_64, irregular);
-        emit!(self.out, Add_r64_rm64, RAX, self.operand(window[0]));
+        let start = displacement.wrapping_sub(self.use_anchor(anchor, irregular));
         for (index, piece) in pieces.iter().enumerate() {
-            let (to, from) = (if index == 0 { result } else { vectors.register(0) }, at(RAX, piece.start - first));
+            let (to, from) =
+                (if index == 0 { result } else { vectors.register(0) }, at(RDX, start.wrapping_add(piece.start)));
             if piece.is_one_word() {
                 emit!(self.out, vectors.code(BROADCAST), to, from);
             } else {
@@ -189,48 +234,52 @@ impl Body<'_, '_> {
     }
 
     /// The active lanes are known to be inside the window.
-    pub(super) fn store(&mut self, size: u8, is_anchored: bool, operands: &[Value]) {
-        let (vectors, start, active) = (self.vectors, operands[0], self.active(operands[2]));
-        let sources = [operands[1]].into_iter().chain(operands[3 + usize::from(is_anchored)..].iter().copied());
-        let sources: Vec<Register> = sources.map(|source| self.input(source)).collect();
-        let (words, done) = (&sources[1..], self.out.label());
+    pub(super) fn store(&mut self, size: u8, displacement: i32, operands: &[Value]) {
+        let (vectors, anchor, active) = (self.vectors, anchor_of(self.graph, operands), self.active(operands[3]));
+        let words = operands[4 + usize::from(anchor.is_some())..].iter();
+        let words: Vec<Register> = words.map(|&word| self.input(word)).collect();
+        let (offsets, done) = (self.input(operands[2]), self.out.label());
         if let Some(active) = active {
             self.test_any(active, None);
             self.out.jump(Je_rel32_64, done);
         }
-        if !is_anchored {
-            self.scatter(size, start, &sources, active);
+        let scatter = |body: &mut Self| {
+            body.take_apart(&[&[offsets], &words[..]].concat());
+            body.scatter(size, (operands[0], displacement), active);
+        };
+        let Some(anchor) = anchor else {
+            scatter(self);
             return self.out.bind(done);
-        }
+        };
+        let held = self.anchor;
         let irregular = self.aside(|body| {
-            body.scatter(size, start, &sources, active);
+            scatter(body);
             body.out.jump(Jmp_rel32_64, done);
         });
+        self.anchor = held;
         let lanes = vectors.lanes() as usize;
         if let Some(active) = active.filter(|_| words.len() > 1) {
             self.bits_to_eax(active);
             emit!(self.out, Cmp_rm32_imm32, EAX, (1 << lanes) - 1);
             self.out.jump(Jne_rel32_64, irregular);
         }
-        self.fetch_anchor(operands[3]);
-        emit!(self.out, Test_rm64_r64, RAX, RAX);
-        self.out.jump(Js_rel32_64, irregular);
-        emit!(self.out, Add_r64_rm64, RAX, self.operand(start));
-        match (words, active) {
+        let start = displacement.wrapping_sub(self.use_anchor(anchor, irregular));
+        match (&words[..], active) {
             (&[word], Some(active)) if !vectors.is_avx512 => {
-                emit!(self.out, VEX_Vpmaskmovd_m256_ymm_ymm, at(RAX, 0), active, word);
+                emit!(self.out, VEX_Vpmaskmovd_m256_ymm_ymm, at(RDX, start), active, word);
             }
             (&[word], _) => {
-                emit!(self.out, vectors.code(STORE), at(RAX, 0), word);
+                emit!(self.out, vectors.code(STORE), at(RDX, start), word);
                 active.into_iter().for_each(|active| self.out.mask_last(active, false));
             }
-            _ => (0..words.len()).for_each(|index| self.store_interleaved(words, index * lanes)),
+            _ => (0..words.len()).for_each(|index| self.store_interleaved(&words, start, index * lanes)),
         }
         self.out.bind(done);
+        self.anchor = None;
     }
 
-    /// Stores one vector of a run at `rax` in which each lane has several words, from the word `first` of the run on.
-    fn store_interleaved(&mut self, words: &[Register], first: usize) {
+    /// Stores one vector of a run at `rdx + start` in which each lane has several words, from the word `first` of the run on.
+    fn store_interleaved(&mut self, words: &[Register], start: i32, first: usize) {
         let (vectors, count) = (self.vectors, words.len());
         let (part, whole) = (vectors.register(0), vectors.register(1));
         for (index, &word) in words.iter().enumerate() {
@@ -241,15 +290,15 @@ impl Body<'_, '_> {
                 self.merge(whole, part, own.fold(0, |lanes, at| lanes | 1 << at));
             }
         }
-        emit!(self.out, vectors.code(STORE), at(RAX, 4 * first as i32), whole);
+        emit!(self.out, vectors.code(STORE), at(RDX, start + 4 * first as i32), whole);
     }
 
-    /// Stores lane by lane, from the offsets and the words in `sources`. There must be an active lane. Each lane's 8 or
+    /// Stores lane by lane, from the offsets and the words that were taken apart. There must be an active lane. Each lane's 8 or
     /// 16 bytes stay in one piece, as an atomic store is an ordinary instruction.
-    fn scatter(&mut self, size: u8, start: Value, sources: &[Register], active: Option<Register>) {
+    fn scatter(&mut self, size: u8, (start, displacement): (Value, i32), active: Option<Register>) {
         let source = |index: usize| indexed(FRAME, RCX, 4, Place::SCRATCH.offset + 64 * index as i32);
         let (again, lanes) = (self.out.label(), self.graph.chunk);
-        self.take_apart(sources);
+        self.anchor = None;
         match active {
             Some(active) => self.bits_to_eax(active),
             None => emit!(self.out, Mov_r32_imm32, EAX, (1u32 << lanes) - 1),
@@ -257,6 +306,9 @@ impl Body<'_, '_> {
         self.out.bind(again);
         emit!(self.out, Tzcnt_r32_rm32, ECX, EAX);
         emit!(self.out, Mov_r32_rm32, EDX, source(0));
+        if displacement != 0 {
+            emit!(self.out, Add_rm32_imm32, EDX, displacement);
+        }
         emit!(self.out, Add_r64_rm64, RDX, self.operand(start));
         if size <= 4 {
             emit!(self.out, Mov_r32_rm32, ECX, source(1));

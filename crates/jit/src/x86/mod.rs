@@ -4,9 +4,11 @@
 //! | --- | --- |
 //! | `r12` | the frame |
 //! | `r13`, `r14`, `r15`, `r11` | its pointers |
-//! | `rax`, `rcx`, `rdx`, the first two vectors, `k1` | what one node needs for a moment |
-//! | `rsi`, `rdi` | in a loop over chunks, the chunk's offset in a row and in a mask |
-//! | `r8`, `r9`, `r10` | the masks that a phase is collecting |
+//! | `rax`, the first two vectors, `k1` | what one node needs for a moment |
+//! | the other general registers, outside phases | scalars |
+//! | `rcx`, `rdx`, in a phase | a moment's value, and the last anchor |
+//! | `rsi`, `rdi`, in a loop over chunks | the chunk's offset in a row and in a mask |
+//! | `r8`, `r9`, `r10`, in a phase | the masks that it is collecting |
 
 #[macro_use]
 mod assembler;
@@ -17,9 +19,12 @@ mod memory;
 mod phase;
 mod scalar;
 
+use std::ops::Range;
+
 use iced_x86::Code::*;
 use iced_x86::{MemoryOperand, Register};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use self::assembler::{Assembler, Label, at};
 pub use self::vectors::Vectors;
@@ -40,23 +45,28 @@ struct Generator<'a> {
     scalar_count: usize,
     row_count: usize,
     free_rows: Vec<Place>,
-    /// For each value, the last step that reads it.
-    last_steps: Vec<usize>,
+    /// For each value, the steps that read it.
+    uses: Vec<SmallVec<[usize; 2]>>,
     step: usize,
     exits: FxHashMap<Exit, Label>,
-    /// The scalar that `rax` is known to hold.
-    in_rax: Option<Value>,
+    held: scalar::Held,
+    /// The next phase or call.
+    registers_last_until: usize,
+    /// For each anchor, the bytes that its accesses reach, as distances from the first lane's offset.
+    extents: FxHashMap<Value, Range<i64>>,
 }
 
 /// The bytes, and where among them to enter. `None` if the frame is too small.
 pub(crate) fn generate(graph: &Graph, steps: &[Step], vectors: Vectors) -> Option<(Vec<u8>, usize)> {
-    let mut last_steps = vec![0; graph.nodes.len()];
+    let mut uses = vec![SmallVec::new(); graph.nodes.len()];
     for (index, step) in steps.iter().enumerate() {
         let read = match step {
             Step::Scalar(value) => inputs(graph, *value).into_vec(),
-            Step::Phase(items) => items.iter().flat_map(|item| item.inputs(graph)).copied().collect(),
+            Step::Phase { items, .. } => items.iter().flat_map(|item| item.inputs(graph)).copied().collect(),
         };
-        read.into_iter().for_each(|value| last_steps[value.0 as usize] = index);
+        // A predicate is made from its mask wherever it is needed.
+        let masks = read.iter().filter(|&&value| graph[value].op == Op::Lanes).map(|&value| &graph[value].operands[0]);
+        read.iter().chain(masks).for_each(|value| uses[value.0 as usize].push(index));
     }
     let mut generator = Generator {
         graph,
@@ -66,16 +76,23 @@ pub(crate) fn generate(graph: &Graph, steps: &[Step], vectors: Vectors) -> Optio
         scalar_count: 0,
         row_count: 0,
         free_rows: Vec::new(),
-        last_steps,
+        uses,
         step: 0,
         exits: FxHashMap::default(),
-        in_rax: None,
+        held: scalar::Held::default(),
+        registers_last_until: 0,
+        extents: memory::extents(graph),
     };
+    let keeps_registers = |step: &Step| matches!(step, Step::Scalar(value) if !matches!(graph[*value].op, Op::Call(_)));
     for (index, step) in steps.iter().enumerate() {
         generator.step = index;
+        if generator.registers_last_until <= index {
+            let kept = steps[index + 1..].iter().take_while(|step| keeps_registers(step));
+            generator.registers_last_until = index + 1 + kept.count();
+        }
         match step {
             Step::Scalar(value) => generator.scalar(*value),
-            Step::Phase(items) => generator.phase(items),
+            Step::Phase { items, lanes } => generator.phase(items, *lanes),
         }
     }
     emit!(generator.out, Ud2);
@@ -120,9 +137,13 @@ impl Generator<'_> {
         })
     }
 
+    fn is_read_later(&self, value: Value) -> bool {
+        self.uses[value.0 as usize].last().is_some_and(|&last| last > self.step)
+    }
+
     /// Gives up a vector's row, if no later step reads it.
     fn release(&mut self, value: Value) {
-        if !self.graph.is_scalar(value) && self.last_steps[value.0 as usize] <= self.step {
+        if !self.graph.is_scalar(value) && !self.is_read_later(value) {
             self.free_rows.extend(self.slots[value.0 as usize].take());
         }
     }
@@ -145,11 +166,11 @@ impl Generator<'_> {
 
     /// Runs `generate` to add code that is seldom run, and gives its start.
     fn out_of_line(&mut self, generate: impl FnOnce(&mut Self)) -> Label {
-        let (label, in_rax) = (self.out.label(), self.in_rax.take());
+        let label = self.out.label();
         self.out.is_cold = true;
         self.out.bind(label);
         generate(self);
-        (self.out.is_cold, self.in_rax) = (false, in_rax);
+        self.out.is_cold = false;
         label
     }
 

@@ -37,10 +37,13 @@ pub(super) struct Body<'a, 'g> {
     /// The rows whose place has been written, so that they are in their slot if anywhere.
     overwritten: FxHashSet<Value>,
     ballots: u32,
+    /// The anchor that `rdx` holds.
+    pub anchor: Option<Value>,
 }
 
 impl Generator<'_> {
-    pub(super) fn phase(&mut self, items: &[Item]) {
+    /// It leaves out the chunks beyond the first `active` lanes.
+    pub(super) fn phase(&mut self, items: &[Item], active: u32) {
         let graph = self.graph;
         let mut uses: FxHashMap<Value, SmallVec<[usize; 4]>> = FxHashMap::default();
         for (position, item) in items.iter().enumerate() {
@@ -51,9 +54,9 @@ impl Generator<'_> {
         let ballots: Vec<Value> = computed().filter(|&value| graph[value].op == Op::Ballot).collect();
         (0..ballots.len() as u32).for_each(|index| emit!(self.out, Xor_r32_rm32, R8D + index, R8D + index));
 
-        let (lanes, chunks) = (graph.chunk as i32, (graph.lanes / graph.chunk) as i32);
+        let (lanes, chunks) = (graph.chunk as i32, active.div_ceil(graph.chunk).max(1) as i32);
         let accesses = computed().filter(|&value| matches!(graph[value].op, Op::Load { .. } | Op::Store { .. }));
-        if (2 * items.len() + 12 * accesses.count()) * chunks as usize <= MOST_UNROLLED {
+        if chunks == 1 || (2 * items.len() + 12 * accesses.count()) * chunks as usize <= MOST_UNROLLED {
             (0..chunks).for_each(|chunk| Body::new(self, Some(chunk), &uses).generate(items));
         } else {
             let again = self.out.label();
@@ -68,6 +71,11 @@ impl Generator<'_> {
         }
 
         for (ballot, index) in ballots.into_iter().zip(0u32..) {
+            match (graph.lanes - (lanes * chunks) as u32, graph.lanes) {
+                (0, _) => {}
+                (skipped, 64) => emit!(self.out, Shr_rm64_imm8, R8 + index, skipped),
+                (skipped, _) => emit!(self.out, Shr_rm32_imm8, R8D + index, skipped),
+            }
             emit!(self.out, Mov_rm64_r64, self.slot(ballot).operand(), R8 + index);
         }
         items
@@ -76,7 +84,7 @@ impl Generator<'_> {
             .copied()
             .chain(computed())
             .for_each(|value| self.release(value));
-        self.in_rax = None;
+        self.held = Default::default();
     }
 }
 
@@ -101,7 +109,18 @@ impl<'a, 'g> Body<'a, 'g> {
         uses: &'a FxHashMap<Value, SmallVec<[usize; 4]>>,
     ) -> Body<'a, 'g> {
         let (unsaved, overwritten) = Default::default();
-        Body { generator, chunk, uses, position: 0, held: [None; _], pinned: 0, unsaved, overwritten, ballots: 0 }
+        Body {
+            generator,
+            chunk,
+            uses,
+            position: 0,
+            held: [None; _],
+            pinned: 0,
+            unsaved,
+            overwritten,
+            ballots: 0,
+            anchor: None,
+        }
     }
 
     fn generate(mut self, items: &[Item]) {
@@ -135,11 +154,11 @@ impl<'a, 'g> Body<'a, 'g> {
             Op::Ballot => return self.ballot(operands[0]),
             Op::Leave(exit) => return self.leave_if_any(operands[0], &operands[1..], *exit),
             Op::Anchor(pattern) => return self.anchor(value, pattern, operands),
-            Op::Store { size, is_anchored } => return self.store(*size, *is_anchored, operands),
+            Op::Store { size, displacement } => return self.store(*size, *displacement, operands),
             Op::Load { displacement, pieces, exit } => self.load(value, *displacement, pieces, *exit, operands),
             _ => self.arithmetic(value),
         };
-        if self.last_steps[value.0 as usize] > self.step {
+        if self.is_read_later(value) {
             self.save(value, result);
         } else {
             self.unsaved.insert(value);
@@ -181,6 +200,11 @@ impl<'a, 'g> Body<'a, 'g> {
     pub fn table(&mut self, word: impl Fn(usize) -> i32) -> MemoryOperand {
         let bytes: Vec<u8> = (0..self.graph.chunk as usize).flat_map(|lane| word(lane).to_le_bytes()).collect();
         self.out.constant(&bytes)
+    }
+
+    /// Whether nothing but the next item reads a value.
+    pub fn is_read_once(&self, value: Value) -> bool {
+        !self.is_read_later(value) && self.next_use(value, self.position + 2).is_none()
     }
 
     fn next_use(&self, value: Value, from: usize) -> Option<usize> {

@@ -64,7 +64,7 @@ pub(super) enum Source {
 
 /// The same as `emit!` where the operand after the `;` is a [`Source`], which an immediate may follow.
 macro_rules! emit_from {
-    ($out:expr, $code:expr, $($before:expr),*; $source:expr $(, $immediate:expr)?) => {
+    ($out:expr, $code:expr, $($before:expr),* ; $source:expr $(, $immediate:expr)?) => {
         match $source {
             Source::Register(source) => emit!($out, $code, $($before,)* source $(, $immediate)?),
             Source::Memory(source) => emit!($out, $code, $($before,)* source $(, $immediate)?),
