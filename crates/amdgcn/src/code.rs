@@ -124,9 +124,9 @@ impl Code {
         }
     }
 
-    /// A block of just the instruction at `address`, for a wave that nothing observes.
-    pub(crate) fn block_of_one(&self, address: u64) -> Block {
-        Block::new(address, Lowering::new(Variant::Plain, self.quick), [self.instruction_at(address)].into_iter())
+    /// A block of just the instruction at `address`.
+    pub(crate) fn block_of_one(&self, address: u64, variant: Variant) -> Block {
+        Block::new(address, Lowering::new(variant, self.quick), [self.instruction_at(address)].into_iter())
     }
 
     /// The block that holds the instruction at `address`, and its position there.

@@ -110,10 +110,10 @@ fn run_wave(
 ) -> Flow {
     let (limit, least, mut has_arrived) = (wave.retired.saturating_add(budget), context.choose_variant(wave), false);
     // With a small budget, the caller wants single instructions.
-    let traces = code.traces().filter(|_| budget >= 2 * LONGEST && !context.tracked[0]);
+    let traces = code.traces().filter(|_| budget >= 2 * LONGEST);
     loop {
         let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
-        let flow = if let (Some(traces), Variant::Plain, false) = (traces, variant, passes)
+        let flow = if let (Some(traces), Variant::Plain | Variant::Accesses, false) = (traces, variant, passes)
             && let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived)
         {
             flow

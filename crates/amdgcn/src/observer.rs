@@ -35,7 +35,8 @@ pub trait ValueObserver {
     /// The mark for what these lanes fetch from lanes that are off.
     fn absent_lanes(&mut self, wave: &Wave, lanes: LaneMask) -> Label;
 
-    /// Whether to call [`ValueObserver::pointer_sum`] for this instruction.
+    /// Whether to call [`ValueObserver::pointer_sum`] for this instruction. Compiled code remembers the answer for each
+    /// `pc` and each answer of [`ValueObserver::looks_for_bugs`], so it must depend on nothing else.
     fn bounds_pointers(&mut self, wave: &Wave) -> bool;
 
     /// An instruction adds, in those of `lanes` for which `sum` says so, to a pointer. Returns whether it has put any
@@ -47,6 +48,11 @@ pub trait ValueObserver {
         sum: &dyn Fn(Lane) -> Option<PointerSum>,
         labels: &mut Labels,
     ) -> bool;
+
+    /// Whether it checks this dispatch.
+    fn looks_for_bugs(&self) -> bool {
+        true
+    }
 
     /// Whether to look for what [`ValueObserver::non_finite`] is told.
     fn watches_floats(&self) -> bool;

@@ -72,6 +72,11 @@ impl Detector {
             && self.is_unoptimized(dispatch, pc)
     }
 
+    /// Whether it looks for bugs in a dispatch that is running.
+    pub fn looks_for_bugs(&self, dispatch: u64) -> bool {
+        self.runs.iter().any(|run| run.facts.dispatch.id == dispatch && self.world.looks_for_bugs(&run.facts))
+    }
+
     fn is_unoptimized(&mut self, dispatch: u64, pc: u64) -> bool {
         let Some(run) = self.runs.iter().find(|run| run.facts.dispatch.id == dispatch) else { return false };
         let looks_for_bugs = self.world.looks_for_bugs(&run.facts);

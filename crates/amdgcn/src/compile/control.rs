@@ -94,7 +94,7 @@ impl Translation<'_> {
     /// Follows a wave that has just run an instruction.
     pub fn follow(&mut self, sequel: Sequel, instruction: &Instruction, wave: &Wave) {
         match sequel {
-            Sequel::Next if ends_divergence(&instruction.body) => self.expect_exec(wave),
+            Sequel::Next | Sequel::Interpreted if ends_divergence(&instruction.body) => self.expect_exec(wave),
             Sequel::Branch(is_taken) if is_taken.known().is_none() => {
                 let (next, target) = (instruction.next(), instruction.target().unwrap_or_default());
                 let (goes_elsewhere, elsewhere) = if wave.pc == next { (is_taken, target) } else { (!is_taken, next) };
@@ -116,9 +116,10 @@ impl Translation<'_> {
                 self.leave(exit);
             }
             Sequel::End => {
-                // Nothing reads the registers of a wave that has ended.
+                // Nothing but an observer reads the registers of a wave that has ended.
                 self.commit_effects();
-                self.trace.discard(|place| place != RETIRED);
+                let is_observed = self.watcher.observes();
+                self.trace.discard(|place| place != RETIRED && !is_observed);
                 self.trace.commit();
                 let exit = self.exit(wave.pc, Reason::End, None);
                 self.leave(exit);

@@ -9,11 +9,11 @@ use super::record::Translation;
 use super::registers::PRIVATE;
 use super::runner::{GlobalWindow, Shared, WINDOWS, pointer};
 use super::traces::Reason;
-use crate::execute::Context;
 use crate::execute::instruction::{
     Action, Addressing, File, Half, Instruction, MemoryInstruction, Operand, Registers, Segment, Transfer,
 };
-use crate::execute::memory::{Part, find_parts, private_buffer_base};
+use crate::execute::memory::{Part, parts_of, private_buffer_base};
+use crate::execute::{Context, Watcher};
 use crate::wave::sgpr;
 use crate::{CachePolicy, Fence, LOCAL_APERTURE, PRIVATE_APERTURE, Row, Wave};
 
@@ -84,8 +84,8 @@ impl Translation<'_> {
         let is_plain = matches!(instruction.op.addressing, Addressing::Plain | Addressing::Pair(_));
         (self.may_access && is_plain && !(is_scalar && (is_store || transfer.size < 4))).then_some(())?;
         // With no lane active, the first gives a hint of what others will do.
-        let (lanes, mut parts) = (if is_scalar { 1 } else { wave.exec().0.max(1) }, Vec::new());
-        find_parts(wave, (instruction, whole.subtarget.generation()), lanes, transfer.size, &mut parts);
+        let lanes = if is_scalar { 1 } else { wave.exec().0.max(1) };
+        let parts = parts_of(wave, (instruction, whole.subtarget.generation()), lanes);
         let space = parts.first().filter(|first| parts.iter().all(|part| part.space == first.space))?.space;
         let observed = Observed { instruction, wave, transfer, is_store, parts };
         let location = match space {
@@ -165,7 +165,7 @@ impl Translation<'_> {
         let Observed { instruction, wave, is_store, .. } = *observed;
         // A trace reorders loads, and splits wide ones. One that is meant to see another core's store must be exact.
         let is_coherent = CachePolicy { non_temporal: false, hint: 0, ..instruction.policy } != CachePolicy::default();
-        let is_special = if is_store { self.is_tracked } else { is_coherent };
+        let is_special = if is_store { self.watcher == Watcher::Stores } else { is_coherent };
         (!is_special && !matches!(instruction.segment, Segment::Buffer { .. })).then_some(())?;
         if instruction.segment != Segment::Global || !wave.exec().is_empty() {
             let found = GlobalWindow::around(context.environment.global, observed.addresses().next()?, is_store)?;

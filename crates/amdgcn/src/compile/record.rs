@@ -13,7 +13,7 @@ use super::traces::{Departure, Parts, Reason};
 use super::{LONGEST, Traces};
 use crate::block::Block;
 use crate::execute::instruction::{Body, Instruction};
-use crate::execute::{Context, Flow};
+use crate::execute::{Context, Flow, Variant, Watcher, is_observed};
 use crate::{Code, Wave};
 
 /// How many versions of a trace may assume the values that they saw.
@@ -28,7 +28,7 @@ pub(super) struct Translation<'a> {
     pub traces: &'a Traces,
     parts: Parts,
     pub all_lanes: u64,
-    pub is_tracked: bool,
+    pub watcher: Watcher,
     pub may_assume: bool,
     pub may_access: bool,
     /// Leaves with the wave as it was at the last commit, whose address this is.
@@ -67,15 +67,16 @@ impl Activations {
 /// Runs the wave for [`LONGEST`] instructions at most, and adds their trace. Gives `None` if it ran none.
 #[cold]
 pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context: &mut Context<'_, '_>) -> Option<Flow> {
-    let (start, is_tracked) = (wave.pc, context.tracked[1]);
-    let version = traces.versions(start, is_tracked).filter(|&count| count < MOST_VERSIONS)?;
-    let mut translation = Translation::new(traces, wave, is_tracked, version);
+    let (start, watcher) = (wave.pc, context.watcher);
+    let version = traces.versions(start, watcher).filter(|&count| count < MOST_VERSIONS)?;
+    let variant = if watcher.observes() { Variant::Accesses } else { Variant::Plain };
+    let mut translation = Translation::new(traces, wave, watcher, version);
     let needs = translation.check_entry(wave);
     let (mut activations, mut visited) = (Activations::default(), FxHashSet::default());
     let flow = loop {
         let (pc, length, depth) = (wave.pc, translation.parts.addresses.len() as u64, wave.calls.len());
         // A trace that ends inside a function that it has entered can't tell the next where that returns to.
-        let has_trace = traces.head(pc, is_tracked).is_some_and(|head| !head.entry.load(Ordering::Relaxed).is_null());
+        let has_trace = traces.head(pc, watcher).is_some_and(|head| !head.entry.load(Ordering::Relaxed).is_null());
         let may_end = length > 0 && activations.callers.is_empty() && (has_trace || length >= LONGEST / 4 * 3);
         let is_barred = !code.contains(pc) || code.has_breakpoint(pc);
         if may_end || is_barred || length == LONGEST || !visited.insert((pc, activations.current)) {
@@ -85,9 +86,10 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
             translation.leave(exit);
             break Flow::Jump;
         }
-        let (instruction, block) = (code.instruction_at(pc), Box::new(code.block_of_one(pc)));
+        let (instruction, block) = (code.instruction_at(pc), Box::new(code.block_of_one(pc, variant)));
         translation.parts.addresses.push(pc);
-        let sequel = translation.translate(&instruction, wave, context);
+        let is_observed = variant != Variant::Plain && is_observed(&instruction, wave, context);
+        let sequel = if is_observed { None } else { translation.translate(&instruction, wave, context) };
         let sequel = sequel.unwrap_or_else(|| translation.interpret(&instruction, &block));
         let flow = block.run(0..1, wave, context);
         activations.follow(depth, wave.calls.len());
@@ -113,19 +115,19 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
     let values = [parts.addresses.len() as u64].into_iter().chain(rows).chain(pack_room(rows));
     needs.into_iter().zip(values).for_each(|(need, value)| trace.define(need, value));
     if let Some(compiled) = trace.compile() {
-        code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, is_tracked, compiled, parts));
+        code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, watcher, compiled, parts));
     }
     Some(flow)
 }
 
 impl<'a> Translation<'a> {
-    fn new(traces: &'a Traces, wave: &Wave, is_tracked: bool, version: usize) -> Translation<'a> {
+    fn new(traces: &'a Traces, wave: &Wave, watcher: Watcher, version: usize) -> Translation<'a> {
         let mut translation = Translation {
             trace: Trace::new(traces.compiler.vectors, wave.width()),
             traces,
             parts: Parts::default(),
             all_lanes: wave.all_lanes,
-            is_tracked,
+            watcher,
             may_assume: version < SPECIALIZED_VERSIONS,
             may_access: version < MOST_VERSIONS - 1,
             fallback: (Exit { token: 0, link: None }, wave.pc),
@@ -169,7 +171,7 @@ impl<'a> Translation<'a> {
 
     /// An exit to the trace at `pc`. If there is none yet, one begins there sooner than elsewhere.
     pub fn jump(&mut self, pc: u64) -> Exit {
-        let head = self.traces.head(pc, self.is_tracked);
+        let head = self.traces.head(pc, self.watcher);
         head.inspect(|head| {
             _ = head.misses.fetch_max((self.traces.compiler.patience / 4 * 3).max(1), Ordering::Relaxed)
         });
@@ -210,7 +212,7 @@ impl<'a> Translation<'a> {
 
     fn restart_at(&mut self, pc: u64) {
         // Most such exits are never taken, so they don't hasten a trace.
-        let link = self.traces.head(pc, self.is_tracked).map(|head| from_ref(&head.entry));
+        let link = self.traces.head(pc, self.watcher).map(|head| from_ref(&head.entry));
         (self.fallback, self.uncommitted) = ((self.exit(pc, Reason::Jump, link), pc), 0);
     }
 

@@ -6,7 +6,8 @@ use lanedb_jit::{Base, Compare, Place, Symbol};
 
 use super::record::Translation;
 use super::runner::pointer;
-use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, Segment, Shape};
+use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, Role, Segment, Shape};
+use crate::execute::scalar::Spill;
 use crate::wave::sgpr;
 use crate::{Row, Wave};
 
@@ -149,6 +150,10 @@ impl Translation<'_> {
             Body::Memory(memory) => {
                 let may_be_private = !matches!(memory.segment, Segment::Scalar | Segment::Local | Segment::Global);
                 (vec![memory.result], may_be_private.then_some(pointer::PRIVATE))
+            }
+            Body::Scalar(scalar) if scalar.op.role == Role::Fence || scalar.op.branch.is_some() => (Vec::new(), None),
+            Body::Scalar(scalar) if scalar.op.symbolic.is_some() && Spill::of(instruction).is_none() => {
+                (vec![scalar.result, Some(Registers::SCC), scalar.op.saves_exec.map(|_| Registers::EXEC)], None)
             }
             Body::Scalar(_) | Body::Unknown(_) => (Vec::new(), Some(pointer::WAVE)),
         };

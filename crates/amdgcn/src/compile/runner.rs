@@ -137,7 +137,7 @@ impl Runner {
         limit: u64,
         has_arrived: bool,
     ) -> Option<Flow> {
-        let head = traces.head(wave.pc, context.tracked[1])?;
+        let head = traces.head(wave.pc, context.watcher)?;
         let entry = head.entry.load(Ordering::Acquire);
         if entry.is_null() {
             let counts = has_arrived || wave.retired == 0 || head.misses.load(Ordering::Relaxed) > 0;
@@ -191,7 +191,7 @@ impl Runner {
         let (mut moved, mut retired) = ([0u64; WINDOWS / 64], wave.retired);
         loop {
             let frame = self.frame.as_mut()?;
-            let head = || traces.head(wave.pc, context.tracked[1]);
+            let head = || traces.head(wave.pc, context.watcher);
             if std::mem::replace(&mut retired, wave.retired) != wave.retired {
                 moved.fill(0);
             }

@@ -8,6 +8,7 @@ use lanedb_jit::{Compiled, Exit, Vectors};
 use rustc_hash::FxHashMap;
 
 use crate::block::Block;
+use crate::execute::Watcher;
 
 /// How many words of code a page of heads covers.
 const PAGE_WORDS: usize = 256;
@@ -86,8 +87,7 @@ pub(super) struct Parts {
 
 #[derive(Default)]
 struct Store {
-    /// By whether stores are tracked, and by address.
-    versions: FxHashMap<(bool, u64), Vec<(Compiled, Parts)>>,
+    versions: FxHashMap<(Watcher, u64), Vec<(Compiled, Parts)>>,
     /// Those that a breakpoint has put out of use. A thread may still be in one.
     discarded: Vec<(Compiled, Parts)>,
     bytes: usize,
@@ -99,8 +99,8 @@ struct Store {
 pub struct Traces {
     pub(super) compiler: Compiler,
     start: u64,
-    /// For each page of code, the heads for when stores aren't tracked and for when they are.
-    pages: Box<[[OnceLock<Box<[Head; PAGE_WORDS]>>; 2]]>,
+    /// For each page of code, the heads for each [`Watcher`].
+    pages: Box<[[OnceLock<Box<[Head; PAGE_WORDS]>>; Watcher::COUNT]]>,
     store: Mutex<Store>,
 }
 
@@ -116,17 +116,17 @@ impl Traces {
     }
 
     #[inline(always)]
-    pub(super) fn head(&self, address: u64, is_tracked: bool) -> Option<&Head> {
+    pub(super) fn head(&self, address: u64, watcher: Watcher) -> Option<&Head> {
         // Rotating sends an address that is not aligned far out of range.
         let word = address.wrapping_sub(self.start).rotate_right(2) as usize;
-        let page = &self.pages.get(word / PAGE_WORDS)?[usize::from(is_tracked)];
+        let page = &self.pages.get(word / PAGE_WORDS)?[watcher as usize];
         Some(&page.get_or_init(|| Box::new(std::array::from_fn(|_| Head::default())))[word % PAGE_WORDS])
     }
 
     /// How many versions begin at an address. `None` if there is no room for more.
-    pub(super) fn versions(&self, address: u64, is_tracked: bool) -> Option<usize> {
+    pub(super) fn versions(&self, address: u64, watcher: Watcher) -> Option<usize> {
         let store = self.store();
-        (store.bytes < MOST_BYTES).then(|| store.versions.get(&(is_tracked, address)).map_or(0, Vec::len))
+        (store.bytes < MOST_BYTES).then(|| store.versions.get(&(watcher, address)).map_or(0, Vec::len))
     }
 
     pub(super) fn site(&self, address: u64) -> usize {
@@ -136,11 +136,11 @@ impl Traces {
     }
 
     /// Adds a version, which is tried after the others.
-    pub(super) fn install(&self, address: u64, is_tracked: bool, code: Compiled, parts: Parts) {
+    pub(super) fn install(&self, address: u64, watcher: Watcher, code: Compiled, parts: Parts) {
         let mut store = self.store();
         store.bytes += code.size() + parts.blocks.len() * size_of::<Block>() + size_of_val(&parts.addresses[..]);
-        let versions = store.versions.entry((is_tracked, address)).or_default();
-        let link = versions.last().map(|(_, last)| &*last.next).or(self.head(address, is_tracked).map(|it| &it.entry));
+        let versions = store.versions.entry((watcher, address)).or_default();
+        let link = versions.last().map(|(_, last)| &*last.next).or(self.head(address, watcher).map(|it| &it.entry));
         link.inspect(|link| link.store(code.entry(), Ordering::Release));
         versions.push((code, parts));
     }
@@ -149,8 +149,8 @@ impl Traces {
     pub fn discard(&self, address: u64) {
         let Store { versions, discarded, .. } = &mut *self.store();
         let has_it = |all: &[(Compiled, Parts)]| all.iter().any(|(_, parts)| parts.addresses.contains(&address));
-        for ((is_tracked, start), all) in versions.extract_if(|_, all| has_it(all)) {
-            self.head(start, is_tracked).inspect(|head| head.entry.store(null_mut(), Ordering::Release));
+        for ((watcher, start), all) in versions.extract_if(|_, all| has_it(all)) {
+            self.head(start, watcher).inspect(|head| head.entry.store(null_mut(), Ordering::Release));
             discarded.extend(all);
         }
     }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Bank, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, taint, vector};
+use super::{Bank, Context, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, taint, vector};
+use crate::Wave;
 use crate::execute::instruction::{
     Body, File, Immediate, Instruction, Operand, Registers, Role, ScalarInstruction, VectorInstruction,
 };
@@ -79,7 +80,7 @@ impl Lowering {
             Body::Image(_) => step.handler = memory::image::run,
             Body::Unknown(_) => {}
         }
-        if self.variant != Variant::Plain && instruction.target().is_some_and(|target| target <= instruction.address) {
+        if self.variant != Variant::Plain && branches_back(&instruction) {
             (step.inner, step.handler) = (step.handler, control::report_branch_back);
         }
         self.steps.push(step);
@@ -113,6 +114,25 @@ impl Lowering {
             self.variant == Variant::Indexing || self.variant == Variant::Floats && instruction.op.uses_floats();
         if self.quick && !is_general { avx2::plan(blank, instruction) } else { None }
     }
+}
+
+/// Whether the observer is told anything of the instruction that a wave is at, while no register has a mark.
+pub fn is_observed(instruction: &Instruction, wave: &Wave, context: &mut Context<'_, '_>) -> bool {
+    let values = context.environment.observer.as_deref_mut().and_then(|observer| observer.values());
+    let makes_marks = values.is_some_and(|values| {
+        let has_sum = |instruction: &Instruction| match &instruction.body {
+            Body::Dual(dual) => dual.parts.iter().any(taint::is_sum),
+            _ => taint::is_sum(instruction),
+        };
+        if has_sum(instruction) { values.bounds_pointers(wave) } else { taint::makes_marks(instruction) }
+    });
+    let is_ordering = matches!(&instruction.body, Body::Scalar(scalar) if scalar.op.role == Role::Fence);
+    let is_access = matches!(instruction.body, Body::Memory(_));
+    makes_marks || is_ordering || is_access || branches_back(instruction) || ends_divergence(&instruction.body)
+}
+
+fn branches_back(instruction: &Instruction) -> bool {
+    instruction.target().is_some_and(|target| target <= instruction.address)
 }
 
 fn operands(body: &Body) -> Vec<Operand> {
@@ -206,7 +226,7 @@ impl Slot {
     }
 }
 
-impl crate::Wave {
+impl Wave {
     /// The value of an operand that is the same in all lanes. Above a 32-bit operand are bits of no meaning.
     pub(crate) fn scalar_operand(&self, operand: Operand) -> u64 {
         let (register, constant) = scalar_parts(operand);

@@ -19,7 +19,7 @@ mod wmma;
 
 use std::sync::Arc;
 
-pub use self::lower::{Lowering, ends_divergence};
+pub use self::lower::{Lowering, ends_divergence, is_observed};
 use crate::execute::instruction::{File, Instruction, Registers};
 use crate::wave::{grow, mode};
 use crate::{Environment, Exit, Row, Wave};
@@ -73,6 +73,29 @@ impl Variant {
                 self.max(if unusual >= mode::INDEXING { Variant::Indexing } else { Variant::Floats })
             }
         }
+    }
+}
+
+/// Who must be told of what a wave does. Each has compiled code of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Watcher {
+    Nobody,
+    /// Global memory, of stores.
+    Stores,
+    /// An observer, or global memory of loads too.
+    Accesses,
+    /// An observer that follows values.
+    Values,
+    /// One that also looks for bugs.
+    Bugs,
+}
+
+impl Watcher {
+    pub const COUNT: usize = 5;
+
+    /// Whether an observer may be told.
+    pub fn observes(self) -> bool {
+        !matches!(self, Watcher::Nobody | Watcher::Stores)
     }
 }
 
@@ -183,7 +206,8 @@ pub struct Context<'a, 'e> {
     /// What the wave's count of instructions would be at the start of the block.
     retired_at_start: u64,
     /// Whether global memory wants to be told of each load, and of each access that writes.
-    pub tracked: [bool; 2],
+    tracked: [bool; 2],
+    pub watcher: Watcher,
     /// What the observer wants.
     follows_values: bool,
     watches_floats: bool,
@@ -199,13 +223,22 @@ impl<'a, 'e> Context<'a, 'e> {
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
         let tracked = [false, true].map(|write| environment.global.tracks(write));
         let values = environment.observer.as_deref_mut().and_then(|observer| observer.values());
+        let looks_for_bugs = values.as_ref().is_some_and(|values| values.looks_for_bugs());
         let (follows_values, watches_floats) = (values.is_some(), values.is_some_and(|values| values.watches_floats()));
         let variant = match environment.observer {
             Some(_) if watches_floats => Variant::Floats,
             Some(_) => Variant::Accesses,
             None => Variant::Plain,
         };
+        let watcher = match tracked {
+            _ if looks_for_bugs => Watcher::Bugs,
+            _ if follows_values => Watcher::Values,
+            [loads, _] if loads || variant != Variant::Plain => Watcher::Accesses,
+            [_, true] => Watcher::Stores,
+            _ => Watcher::Nobody,
+        };
         Context {
+            watcher,
             banks,
             environment,
             workspace,

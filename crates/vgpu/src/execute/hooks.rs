@@ -169,6 +169,10 @@ impl amd::ValueObserver for Hooks<'_> {
         self.tell(wave, |checker, view| checker.pointer_sum(view, lanes, sum, labels))
     }
 
+    fn looks_for_bugs(&self) -> bool {
+        self.observer.as_ref().is_some_and(|checker| checker.looks_for_bugs(self.id.dispatch.id))
+    }
+
     fn watches_floats(&self) -> bool {
         self.observer.as_ref().is_some_and(|checker| checker.watches_floats())
     }

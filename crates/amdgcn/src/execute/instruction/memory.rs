@@ -1,6 +1,7 @@
 //! Memory instructions.
 
 use super::{Operand, Registers};
+use crate::execute::memory::{LocalUpdate, update_local};
 use crate::rule::{Kind, Output, Rule};
 use crate::{CachePolicy, Fence};
 
@@ -111,6 +112,7 @@ pub struct Atomic {
     pub operands: usize,
     /// The new value, from the old one and the operands.
     pub apply: fn([u64; 3]) -> u64,
+    pub update_local: LocalUpdate,
     /// Whether the opcode returns the old value. Outside shared memory a bit of the instruction says so instead.
     pub returns: bool,
 }
@@ -118,7 +120,14 @@ pub struct Atomic {
 impl Atomic {
     pub const fn of<R: Rule>(operands: usize, returns: bool) -> Atomic {
         let kind = R::Out::KIND;
-        Atomic { kind, size: 4 * kind.rows() as u32, operands, apply: |bits| R::on_bits(bits, false, 0).0, returns }
+        Atomic {
+            kind,
+            size: 4 * kind.rows() as u32,
+            operands,
+            apply: |bits| R::on_bits(bits, false, 0).0,
+            update_local: update_local::<R>,
+            returns,
+        }
     }
 }
 

@@ -95,7 +95,7 @@ impl Parts {
 
 /// Adds the accesses of `size` bytes that `lanes` make.
 #[inline(always)]
-pub fn find_parts(
+pub(super) fn find_parts(
     wave: &Wave,
     (instruction, generation): (&MemoryInstruction, Generation),
     lanes: u64,

@@ -1,9 +1,28 @@
-//! Denormals in atomics on shared memory, which follow the MODE register. Those on global memory don't.
+//! Atomics on shared memory, which one core has to itself. Unlike those on global memory, they follow the MODE register.
 
+use super::Part;
+use crate::Row;
 use crate::execute::instruction::Atomic;
 use crate::execute::vector::FloatMode;
+use crate::execute::{each_lane, lane_bits, set_lane_bits};
 use crate::math::{flush, flush_halves};
-use crate::rule::Kind;
+use crate::rule::{Inputs, Kind, Output, Rule};
+
+/// Takes shared memory, an access that is inside it, the operands, and where the old values go.
+pub type LocalUpdate = fn(&mut [u8], &Part, &[Row], &mut [Row]);
+
+/// The rule takes the old value, and then the operands.
+pub fn update_local<R: Rule>(memory: &mut [u8], part: &Part, operands: &[Row], old: &mut [Row]) {
+    let (width, mut bytes) = (R::Out::KIND.rows(), [0; 8]);
+    let operands = [1, 2].map(|index| &operands[(index - 1) * width..][..R::In::KINDS[index].rows().min(width)]);
+    for lane in each_lane(part.lanes) {
+        let stored = &mut memory[part.addresses[lane] as usize..][..4 * width];
+        bytes[..4 * width].copy_from_slice(stored);
+        let values = [u64::from_le_bytes(bytes), lane_bits(operands[0], lane), lane_bits(operands[1], lane)];
+        set_lane_bits(&mut old[..width], lane, values[0]);
+        stored.copy_from_slice(&R::on_bits(values, false, 0).0.to_le_bytes()[..4 * width]);
+    }
+}
 
 /// Whether the mode can change what an atomic on shared memory gives.
 pub(super) fn flushes(atomic: Atomic, mode: FloatMode) -> bool {

@@ -10,7 +10,9 @@ use std::sync::atomic::{Ordering, fence};
 
 use lanedb_machine::{Address, LaneMask, Space};
 
-pub use self::address::{find_parts, private_buffer_base};
+use self::address::find_parts;
+pub use self::address::private_buffer_base;
+pub use self::atomics::{LocalUpdate, update_local};
 pub(super) use self::crossbar::{source_lanes, transpose};
 use self::spaces::Spaces;
 use super::taint::Accesses;
@@ -18,7 +20,7 @@ use super::vector::FloatMode;
 use super::{Context, Flow, Handler, Step, Variant, after_observer, control, each_lane};
 use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Registers, Segment, Transfer};
 use crate::wave::sgpr;
-use crate::{Access, AccessKind, Exit, Fault, Fence, LANES, Row, Verdict, Wave};
+use crate::{Access, AccessKind, Exit, Fault, Fence, Generation, LANES, Row, Verdict, Wave};
 
 /// The lanes of an instruction that access one space, or its second access.
 pub struct Part {
@@ -81,6 +83,13 @@ pub(super) fn general_handler(instruction: &MemoryInstruction) -> Handler {
         Action::Swizzle | Action::Permute { .. } => crossbar::permute,
         _ => without_access,
     }
+}
+
+/// The accesses that these lanes would make.
+pub fn parts_of(wave: &Wave, instruction: (&MemoryInstruction, Generation), lanes: u64) -> Vec<Part> {
+    let mut parts = Parts { room: Vec::new(), count: 0 };
+    find_parts(wave, instruction, lanes, instruction.0.action.size(), &mut parts);
+    parts.room
 }
 
 fn instruction_of(step: &Step) -> &MemoryInstruction {
@@ -273,6 +282,10 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
             Action::Atomic(atomic) if part.space == Space::Local && atomics::flushes(atomic, mode) => {
                 let apply = |values| atomics::apply_flushing(atomic, instruction.op.name, mode, values);
                 spaces.update(part, apply, &data[part.row..], &mut result[part.row..])
+            }
+            Action::Atomic(atomic) if part.space == Space::Local => {
+                (atomic.update_local)(spaces.all_local(), part, &data[part.row..], &mut result[part.row..]);
+                0
             }
             Action::Atomic(atomic) => spaces.update(part, atomic.apply, &data[part.row..], &mut result[part.row..]),
             _ => spaces.load(part, is_scalar, &mut result[part.row..]),

@@ -46,6 +46,10 @@ impl<'a, 'e> Spaces<'a, 'e> {
         self.environment.local.get_mut(address as usize..address as usize + size)
     }
 
+    pub fn all_local(&mut self) -> &mut [u8] {
+        self.environment.local
+    }
+
     fn read(&mut self, space: Space, lane: usize, address: u64, bytes: &mut [u8]) -> bool {
         match space {
             Space::PrivateLane => return self.wave.read_private(lane as u32, address, bytes),
@@ -84,7 +88,17 @@ impl<'a, 'e> Spaces<'a, 'e> {
     /// The lanes whose store or atomic would fail.
     pub fn unwritable(&mut self, part: &Part, kind: AccessKind) -> u64 {
         let size = part.size as usize;
-        failing(part.lanes, |lane| {
+        let span =
+            |(low, high, bits): (u64, u64, u64), address: u64| (low.min(address), high.max(address), bits | address);
+        let (low, high, bits) = each_lane(part.lanes).map(|lane| part.addresses[lane]).fold((u64::MAX, 0, 0), span);
+        let is_all_writable = match (part.space, high.checked_sub(low)) {
+            (Space::Local, _) => self.local(high, size).is_some(),
+            (Space::Global, Some(spread)) if bits.is_multiple_of(part.size.next_power_of_two().into()) => {
+                self.mapped(low, size.saturating_add(spread as usize), true).is_some()
+            }
+            _ => false,
+        };
+        failing(if is_all_writable { 0 } else { part.lanes }, |lane| {
             let address = part.addresses[lane];
             match part.space {
                 Space::PrivateLane => address + u64::from(part.size) <= self.wave.private_size.into(),
