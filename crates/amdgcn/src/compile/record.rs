@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::control::{CallChange, Sequel};
 use super::registers::{PC, RETIRED};
 use super::runner::{self, Shared, pack_room, pointer};
-use super::traces::{Departure, Parts, Reason};
+use super::traces::{Departure, Head, Parts, Reason};
 use super::{LONGEST, Traces};
 use crate::block::Block;
 use crate::execute::instruction::{Body, Instruction};
@@ -114,8 +114,13 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
     let Translation { trace, parts, rows, .. } = translation;
     let values = [parts.addresses.len() as u64].into_iter().chain(rows).chain(pack_room(rows));
     needs.into_iter().zip(values).for_each(|(need, value)| trace.define(need, value));
-    if let Some(compiled) = trace.compile() {
-        code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, watcher, compiled, parts));
+    // Each call of the interpreter takes a commit, which costs more than compiling a few instructions saves.
+    let is_worthwhile = !watcher.observes() || 4 * parts.blocks.len() < parts.addresses.len();
+    match is_worthwhile.then(|| trace.compile()).flatten() {
+        Some(compiled) => {
+            code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, watcher, compiled, parts));
+        }
+        None => traces.head(start, watcher)?.misses.store(Head::GIVEN_UP, Ordering::Relaxed),
     }
     Some(flow)
 }

@@ -251,7 +251,7 @@ fn miss(
         head.misses.store(misses + 1, Ordering::Relaxed);
         return None;
     }
-    (limit - wave.retired >= LONGEST).then_some(())?;
+    (limit - wave.retired >= LONGEST && misses != Head::GIVEN_UP).then_some(())?;
     head.misses.store(0, Ordering::Relaxed);
     record::record(code, wave, context)
 }

@@ -41,6 +41,11 @@ pub(super) struct Head {
     pub misses: AtomicU32,
 }
 
+impl Head {
+    /// The count of misses where nothing more is to be recorded.
+    pub const GIVEN_UP: u32 = u32::MAX;
+}
+
 /// Why a trace gives control back.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reason {
