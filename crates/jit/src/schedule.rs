@@ -58,8 +58,8 @@ struct Schedule<'a> {
     ballots: usize,
     /// The live reads so far that no effect has come between.
     reads: Vec<Value>,
-    /// Whether the open phase can leave the trace, after which nothing may have been written.
-    may_leave: bool,
+    /// Whether the open phase can leave the trace or reads other chunks, so that it must write nothing.
+    is_read_only: bool,
 }
 
 /// `None` if the trace needs something that can't be compiled.
@@ -81,7 +81,7 @@ pub(crate) fn arrange(graph: &Graph) -> Option<Vec<Step>> {
         lanes: 0,
         ballots: 0,
         reads: Vec::new(),
-        may_leave: false,
+        is_read_only: false,
     };
     for value in all().filter(|value| is_live[value.0 as usize]) {
         match &graph[value].op {
@@ -119,7 +119,7 @@ impl Schedule<'_> {
             }
         }
         self.steps.push(Step::Phase { items: take(&mut self.open), lanes: take(&mut self.lanes) });
-        (self.ballots, self.may_leave) = (0, false);
+        (self.ballots, self.is_read_only) = (0, false);
     }
 
     fn is_in_phase(&self, value: Value) -> bool {
@@ -169,7 +169,7 @@ impl Schedule<'_> {
         }
         let is_full = *op == Op::Ballot && self.ballots == MOST_BALLOTS;
         let has_effect = matches!(op, Op::Store { .. } | Op::WriteRows(_) | Op::Write(..) | Op::Call(_));
-        if is_full || has_effect && (self.may_leave || !self.is_in_phase(root)) {
+        if is_full || has_effect && (self.is_read_only || !self.is_in_phase(root)) {
             self.close();
         }
         // A scalar that is still waiting is computed from other scalars alone.
@@ -197,10 +197,16 @@ impl Schedule<'_> {
         }
         self.open.extend(writes.into_iter().map(|(value, place)| Item::Write(place, value)));
         match op {
+            // It reads all chunks of its row, which an earlier phase must have finished.
+            Op::Shuffle if self.status[graph[root].operands[0].0 as usize] == Status::Open => {
+                let (shuffle, lanes) = (self.open.pop(), self.lanes);
+                self.close();
+                (self.open, self.lanes, self.is_read_only) = (shuffle.into_iter().collect(), lanes, true);
+            }
             _ if !self.is_in_phase(root) => self.add_scalar(root),
             _ if has_effect => self.close(),
             Op::Ballot => self.ballots += 1,
-            _ => self.may_leave = true,
+            _ => self.is_read_only = true,
         }
     }
 }

@@ -121,6 +121,12 @@ impl<T: Number> Symbol<T> {
         }
     }
 
+    /// Only constants that aren't negative can be divided.
+    fn quotient(self, divisor: Self) -> Self {
+        let known = |value: Self| value.known().filter(|bits| bits >> (T::SIZE - 1) == 0);
+        known(self).zip(known(divisor)).and_then(|(a, b)| a.checked_div(b)).map_or_else(Self::unknown, Self::raw)
+    }
+
     fn compare(self, relation: Relation, other: Self) -> Symbol<bool> {
         Symbol::build(|graph| graph.compare(Condition::new(relation, false), Self::WIDTH, self.0, other.0))
     }
@@ -380,7 +386,7 @@ operators! {
     Add add |a, b| a.arithmetic(Integer::Add, Float::Add, b);
     Sub sub |a, b| a.arithmetic(Integer::Subtract, Float::Subtract, b);
     Mul mul |a, b| a.arithmetic(Integer::Multiply, Float::Multiply, b);
-    Div div |a, b| if T::KIND == Kind::Float { Self::float(Float::Divide, &[a, b]) } else { Self::unknown() };
+    Div div |a, b| if T::KIND == Kind::Float { Self::float(Float::Divide, &[a, b]) } else { a.quotient(b) };
     BitAnd bitand |a, b| a.integer(Integer::And, b);
     BitOr bitor |a, b| a.integer(Integer::Or, b);
     BitXor bitxor |a, b| a.integer(Integer::Xor, b);

@@ -176,6 +176,30 @@ impl Trace {
         Symbol::build(|graph| graph.lane_of(row.0, lane.0))
     }
 
+    /// Gives each lane the word of the one that it names. That number wraps around.
+    pub fn shuffle(&self, row: Symbol<u32>, lanes: Symbol<u32>) -> Symbol<u32> {
+        let lanes = lanes & Symbol::constant(graph::with(|graph| graph.lanes) - 1);
+        Symbol::build(|graph| graph.shuffle(row.0, lanes.0))
+    }
+
+    /// The same for numbers that are known in advance. A lane that names none gets noise.
+    pub fn shuffle_by(&self, row: Symbol<u32>, source: impl Fn(u32) -> Option<u32>) -> Symbol<u32> {
+        Symbol::build(|graph| {
+            let (chunk, sources) = (graph.chunk, (0..graph.lanes).map(|lane| source(lane).unwrap_or(lane)));
+            let sources: Vec<u32> = sources.collect();
+            let is_local = (0..).zip(&sources).all(|(lane, &source)| {
+                let first = sources[(lane % chunk) as usize];
+                first < chunk && source == lane / chunk * chunk + first
+            });
+            if is_local && !graph.is_scalar(row.0) {
+                return graph
+                    .words(Op::Permute(std::array::from_fn(|lane| sources[lane % chunk as usize] as u8)), &[row.0]);
+            }
+            let table = graph.words(Op::Table(sources.iter().map(|source| source % graph.lanes).collect()), &[]);
+            graph.shuffle(row.0, table)
+        })
+    }
+
     /// Says that what follows matters in the lanes of a mask, and where those leave to if they choose an
     /// [unknown](Symbol::unknown) value. Lanes that nothing between two commits matters in may be skipped.
     pub fn activate(&self, mask: Symbol<u64>, fallback: Exit) {

@@ -5,7 +5,7 @@ use lanedb_jit::{Compare, Place, Symbol};
 use super::record::Translation;
 use super::registers::{BORROWED, SCC};
 use crate::Wave;
-use crate::execute::instruction::{File, Instruction, Operand, ScalarInstruction, Shape, VectorInstruction};
+use crate::execute::instruction::{File, Form, Instruction, ScalarInstruction, Shape, VectorInstruction};
 use crate::execute::scalar::{Spill, continues_spill};
 use crate::execute::vector::passes::{Change, Pass, Placement, changed, passes, placed};
 use crate::symbolic::Operands;
@@ -13,7 +13,8 @@ use crate::wave::{logical_lanes, sgpr};
 
 /// What an instruction writes, once all its parts have read.
 enum Write {
-    Row(Place, Symbol<u32>),
+    /// In the lanes of a mask.
+    Row(Place, Symbol<u32>, Symbol<u64>),
     Mask(u8, Symbol<u64>),
 }
 
@@ -74,7 +75,7 @@ impl Translation<'_> {
         }
         for write in writes {
             match write {
-                Write::Row(place, value) => self.trace.write_row(place, value, exec),
+                Write::Row(place, value, lanes) => self.trace.write_row(place, value, lanes),
                 Write::Mask(first, lanes) => self.set_mask(first, lanes),
             }
         }
@@ -89,9 +90,15 @@ impl Translation<'_> {
         writes: &mut Vec<Write>,
     ) -> Option<()> {
         let (op, twin) = (instruction.op, instruction.op.symbolic?);
+        let dpp = if let Form::Dpp(dpp) = &instruction.form { Some(dpp) } else { None };
+        (dpp.is_none() || !instruction.is_packed()).then_some(())?;
+        let lanes = dpp.map_or(self.exec(), |dpp| self.lanes_with_dpp(dpp));
         let bits = [0, 1, 2].map(|index| {
             let count = op.sources[index].rows();
             let mut words = self.operand(pass.sources[index], count, wave).split();
+            if let Some((dpp, source)) = dpp.zip(pass.sources[0].registers()).filter(|_| index == 0) {
+                (0..count).for_each(|word| words[word] = self.word_by_dpp(dpp, source, word));
+            }
             let Change { shifts, kept, flipped } = pass.changes[index];
             let [left, right, kept, flipped] =
                 [shifts[0].into(), shifts[1].into(), kept, flipped].map(Symbol::constant);
@@ -111,34 +118,12 @@ impl Translation<'_> {
                     let [lowest, width, kept, written] = [lowest, width, kept, written].map(Symbol::constant);
                     word = placed::symbolic(word, lowest, width, kept) | self.word(pass.result, index, wave) & !written;
                 }
-                writes.push(Write::Row(self.row_of(registers, index), word));
+                writes.push(Write::Row(self.row_of(registers, index), word, lanes));
             }
         }
         let exec = (op.shape == Shape::WritesExec).then_some(sgpr::EXEC);
         for first in instruction.flag_result.map(|registers| registers.first).into_iter().chain(exec) {
-            writes.push(Write::Mask(first, self.trace.ballot(flag) & self.exec()));
-        }
-        Some(())
-    }
-
-    /// A move between a lane and a scalar register, which pays no heed to EXEC.
-    fn move_lane(&mut self, instruction: &VectorInstruction, wave: &Wave) -> Option<()> {
-        let (result, [source, lane, _]) = (instruction.result?, instruction.sources);
-        let is_scalar = |operand: Operand| operand.registers().is_none_or(|registers| registers.file == File::Scalar);
-        let lane = match instruction.op.name {
-            "v_readfirstlane_b32" => self.exec().trailing_zeros(),
-            "v_readlane_b32" | "v_writelane_b32" if is_scalar(lane) => self.word(lane, 0, wave),
-            _ => return None,
-        };
-        if result.file == File::Scalar {
-            let place = self.row_of(source.registers().filter(|it| it.file == File::Vector)?, 0);
-            let row = self.trace.read_row(place);
-            self.set_sgpr(result.first, self.trace.lane_of(row, lane));
-        } else {
-            is_scalar(source).then_some(())?;
-            let only = Symbol::constant(1) << (lane & Symbol::constant(wave.width() - 1));
-            let (place, value) = (self.row_of(result, 0), self.word(source, 0, wave));
-            self.trace.write_row(place, value, only);
+            writes.push(Write::Mask(first, self.trace.ballot(flag) & lanes));
         }
         Some(())
     }

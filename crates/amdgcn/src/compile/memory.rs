@@ -74,6 +74,9 @@ impl Translation<'_> {
         let (transfer, is_store) = match instruction.action {
             Action::Load(transfer) => (transfer, false),
             Action::Store(transfer) => (transfer, true),
+            Action::Swizzle | Action::Permute { backward: true, .. } => {
+                return self.permute(instruction, whole.subtarget, wave);
+            }
             Action::Fence(Fence::Group) | Action::Prefetch(_) | Action::Nothing => return Some(()),
             _ => return None,
         };

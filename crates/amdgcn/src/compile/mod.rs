@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod control;
+mod lanes;
 mod memory;
 mod record;
 mod registers;

@@ -100,3 +100,28 @@ pub fn find(name: &str) -> Option<Meaning> {
     });
     INDEX.get(name).copied()
 }
+
+#[cfg(test)]
+mod tests {
+    use lanedb_jit::{Base, Exit, Place, Symbol, Trace, Vectors};
+
+    use super::*;
+    use crate::symbolic::Operands;
+
+    /// One that doesn't would be left to the interpreter, and only be slower.
+    #[test]
+    fn every_twin_gives_code() {
+        let vector = [integer::ROWS, float::ROWS, convert::ROWS, compare::ROWS, packed::ROWS, ordering::ROWS].concat();
+        let vector = vector.into_iter().flatten().map(|op| (op.name, op.symbolic));
+        let twins = vector.chain(scalar::ROWS.iter().copied().flatten().map(|op| (op.name, op.symbolic)));
+        for (name, twin) in twins.filter_map(|(name, twin)| Some((name, twin?))) {
+            let mut trace = Trace::new(Vectors::AVX2, 64);
+            let mut row = |index: i32| trace.read_row(Place { base: Base::Pointer(0), offset: 256 * index });
+            let bits = [0, 2, 4].map(|first| Symbol::join([row(first), row(first + 1)]));
+            trace.activate(Symbol::constant(u64::MAX), Exit { token: 0, link: None });
+            let (result, flag) =
+                twin(Operands { bits, flag: trace.lanes_of(Symbol::constant(5)), lane: trace.lane_numbers() });
+            assert!(!result.is_unknown() && !flag.is_unknown(), "{name}");
+        }
+    }
+}

@@ -142,6 +142,10 @@ v_readlane_b32 S, v14, N
 v_readlane_b32 S, V, S
 v_readfirstlane_b32 S, V
 v_mov_b32_dpp V, V row_shr:1
+v_add_u32_dpp V, V, V quad_perm:[1,0,3,2] bank_mask:5 bound_ctrl:1
+ds_bpermute_b32 V, V, V
+ds_swizzle_b32 V, V offset:0x401f
+v_swap_b32 v1, V
 s_call_b64 s[30:31], 1; s_branch 2; v_xor_b32 V, V, V; s_setpc_b64 s[30:31]
 s_call_b64 s[30:31], 1; s_branch 3; s_cbranch_scc0 1; v_xor_b32 V, V, V; s_setpc_b64 s[30:31]
 s_load_dwordx2 s[2:3], s[12:13], O

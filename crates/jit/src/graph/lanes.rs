@@ -132,6 +132,15 @@ impl Graph {
         value
     }
 
+    /// Each lane's number must exist.
+    pub fn shuffle(&mut self, row: Value, lanes: Value) -> Value {
+        if self.is_scalar(row) || self.is_scalar(lanes) {
+            return self.lane_of(row, lanes);
+        }
+        self.involved = u64::MAX;
+        self.node(Op::Shuffle, &[row, lanes], Class::Words, self[row].bits)
+    }
+
     /// A row's word in one lane, which must exist.
     pub fn lane_of(&mut self, row: Value, lane: Value) -> Value {
         let number = self.as_constant(lane);

@@ -168,6 +168,10 @@ pub(crate) enum Op {
     },
     /// Each word of a chunk comes from the one with this number.
     Permute([u8; 16]),
+    /// Takes a row, and for each lane the number of the one whose word it gets.
+    Shuffle,
+    /// A constant for each lane.
+    Table(Vec<u32>),
     /// The 64-bit products of the low words of doubles.
     WideProduct,
 
@@ -223,7 +227,7 @@ impl Op {
 
     /// Whether it can't be put off, as what it reads may change. A [`Op::Read`] can, until something writes there.
     pub fn is_ordered(&self) -> bool {
-        self.is_effect() || matches!(self, Op::Ballot | Op::LaneOf | Op::LoadScalar)
+        self.is_effect() || matches!(self, Op::Ballot | Op::LaneOf | Op::Shuffle | Op::LoadScalar)
     }
 
     /// Whether it is read from memory wherever it is needed, and never computed.

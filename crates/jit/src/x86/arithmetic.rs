@@ -1,11 +1,14 @@
 //! Code for vector arithmetic and predicates.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K1};
+use iced_x86::MemoryOperand;
+use iced_x86::Register::{self, K1, RAX};
 
+use super::assembler::indexed;
 use super::phase::Body;
 use super::vectors::{ADD, Codes, LOAD, MAXIMUM, PERMUTE, Source, XOR};
 use crate::graph::{Class, Condition, Conversion, Float, Integer, Op, Relation, Value, Width};
+use crate::{Base, Place};
 
 fn integer(op: Integer) -> Codes {
     match op {
@@ -149,6 +152,18 @@ impl Body<'_, '_> {
                 self.permute(result, |lane| words[lane].into(), Source::Register(source));
                 result
             }
+            Op::Shuffle => self.shuffle(value, operands),
+            Op::Table(ref words) => {
+                let (result, bytes) = (self.allocate(value), words.iter().flat_map(|word| word.to_le_bytes()));
+                emit!(self.out, Lea_r64_m, RAX, self.out.constant(&bytes.collect::<Vec<u8>>()));
+                emit!(
+                    self.out,
+                    vectors.code(LOAD),
+                    result,
+                    MemoryOperand { base: RAX, ..self.in_row(Place { base: Base::Frame, offset: 0 }) }
+                );
+                result
+            }
             ref op => unreachable!("{op:?} is no vector operation"),
         }
     }
@@ -170,6 +185,28 @@ impl Body<'_, '_> {
         match immediate {
             Some(immediate) => emit_from!(self.out, code, result, a; b, immediate),
             None => emit_from!(self.out, code, result, a; b),
+        }
+        result
+    }
+
+    fn shuffle(&mut self, value: Value, operands: &[Value]) -> Register {
+        let (row, lanes) = (self.place_of(operands[0]), self.input(operands[1]));
+        let (result, spare) = (self.allocate(value), self.vectors.register(0));
+        if !self.vectors.is_avx512 {
+            emit!(self.out, VEX_Vpcmpeqd_ymm_ymm_ymmm256, spare, spare, spare);
+            emit!(self.out, XOR[0], result, result, result);
+            emit!(self.out, VEX_Vpgatherdd_ymm_vm32y_ymm, result, indexed(row.register(), lanes, 4, row.offset), spare);
+            return result;
+        }
+        // One instruction chooses among 32 words.
+        for (to, half) in [result, spare].into_iter().zip(0..self.graph.lanes as i32 / 32) {
+            emit!(self.out, LOAD[1], to, row.plus(128 * half).operand());
+            emit!(self.out, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32, to, lanes, row.plus(128 * half + 64).operand());
+        }
+        if self.graph.lanes == 64 {
+            emit!(self.out, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, K1, lanes, self.table(|_| 32));
+            emit!(self.out, LOAD[1], result, spare);
+            self.out.mask_last(K1, false);
         }
         result
     }

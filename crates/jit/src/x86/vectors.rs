@@ -21,6 +21,9 @@ pub struct Vectors {
 }
 
 impl Vectors {
+    /// Those of eight words, which this host may lack.
+    pub const AVX2: Vectors = Vectors { is_avx512: false };
+
     /// Those that this host has, the best last.
     pub fn available() -> impl Iterator<Item = Vectors> {
         let avx2 = is_x86_feature_detected!("avx2")

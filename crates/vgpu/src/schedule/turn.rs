@@ -286,7 +286,9 @@ impl Runner<'_> {
 
     /// Single-steps a wave to see whether it comes back to the same registers, as one does that polls memory.
     fn probe(&mut self, group: &mut Group, slice: &Slice) -> Outcome {
-        for ran in 0..slice.left {
+        // Single steps are slow beside compiled code, so a free schedule looks for long loops only after a long time.
+        let patience = self.attention.map_or(u64::MAX, |_| 4 * u64::from(group.slots[slice.index].streak));
+        for ran in 0..slice.left.min(patience) {
             if slice.has_looped(&group.slots[slice.index].wave, ran) {
                 return Outcome::Yielded;
             }

@@ -4,7 +4,7 @@
 use super::arithmetic::{move_scalar, prepare};
 use super::{RESULT, SPREAD, prepared};
 use crate::Row;
-use crate::execute::instruction::{File, INLINE_FLOATS, Operand, Shape, VectorInstruction};
+use crate::execute::instruction::{File, Form, INLINE_FLOATS, Operand, Shape, VectorInstruction};
 use crate::execute::vector::passes::{Change, Pass, Placement, passes};
 use crate::execute::{Bank, Handler, Slot, Step};
 
@@ -59,7 +59,8 @@ pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> 
     if !is_safe(&passes) {
         passes.reverse();
     }
-    if !is_safe(&passes) || Placement::of(instruction).is_some() || op.shape == Shape::WritesExec {
+    let is_special = matches!(instruction.form, Form::Dpp(_)) || op.shape == Shape::WritesExec;
+    if !is_safe(&passes) || is_special || Placement::of(instruction).is_some() {
         return None;
     }
     let unshifted = op.unshifted.filter(|_| matches!(instruction.sources[1], Operand::Constant(0, _)));

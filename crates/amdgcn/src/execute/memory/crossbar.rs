@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use lanedb_jit::symbolic;
+
 use super::instruction_of;
 use crate::execute::instruction::{Action, MemoryInstruction, Registers};
 use crate::execute::{Context, Flow, Step, each_lane, lane_bits, set_lane_bits};
@@ -9,7 +11,7 @@ use crate::wave::sgpr;
 use crate::{Generation, LANES, Row, Subtarget, Wave};
 
 /// The lane that `lane` reads under one of `ds_swizzle_b32`'s patterns.
-fn swizzled(pattern: u32, lane: u32) -> u32 {
+pub fn swizzled(pattern: u32, lane: u32) -> u32 {
     let [mask, or, xor] = [0, 5, 10].map(|lowest| pattern >> lowest & 31);
     let within_half = match pattern {
         0xe000.. => lane.reverse_bits() >> 27 >> mask.count_ones() | lane & mask,
@@ -20,13 +22,22 @@ fn swizzled(pattern: u32, lane: u32) -> u32 {
     lane & 32 | within_half & 31
 }
 
+/// How many lanes a permutation can reach. On gfx10 and gfx11 each half of a wave of 64 keeps to itself.
+pub fn reach(subtarget: Subtarget) -> u32 {
+    if matches!(subtarget.generation(), Generation::Gfx10 | Generation::Gfx11) { 32 } else { subtarget.wave_width }
+}
+
+/// The lane that `lane`'s address names in a permutation.
+#[symbolic]
+pub fn named_lane(lane: u32, address: u32, offset: u32, reach: u32) -> u32 {
+    lane & !(reach - 1) | address.wrapping_add(offset) >> 2 & (reach - 1)
+}
+
 /// The lane whose value each lane gets, if there is one and it is active.
 pub fn source_lanes(wave: &Wave, instruction: &MemoryInstruction, subtarget: Subtarget) -> [Option<u8>; LANES] {
     let (lanes, (offset, _)) = (wave.exec().0, instruction.offsets(0));
     let addresses = instruction.address.map_or(&Row::ZERO, |address| &wave.rows(address)[0]);
-    // On gfx10 and gfx11 each half of a wave of 64 keeps to itself.
-    let reach = if matches!(subtarget.generation(), Generation::Gfx10 | Generation::Gfx11) { 32 } else { wave.width() };
-    let named = |lane: usize| lane as u32 & !(reach - 1) | (addresses[lane].wrapping_add(offset) / 4) & (reach - 1);
+    let named = |lane: usize| named_lane(lane as u32, addresses[lane], offset, reach(subtarget));
     let active = |lane: u32| (lanes >> lane & 1 != 0).then_some(lane as u8);
     match instruction.action {
         Action::Permute { from_inactive: true, .. } => from_fn(|lane| Some(named(lane) as u8)),

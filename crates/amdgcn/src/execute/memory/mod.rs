@@ -2,7 +2,7 @@
 
 mod address;
 mod atomics;
-mod crossbar;
+pub mod crossbar;
 pub(super) mod image;
 mod spaces;
 

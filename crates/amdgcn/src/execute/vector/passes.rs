@@ -109,11 +109,11 @@ fn word(operand: Operand, high: bool) -> Operand {
     }
 }
 
-/// The passes, which all read before any writes. `None` if the instruction takes more than that, its [`Placement`], and
-/// for a comparison the writing of EXEC.
+/// The passes, which all read before any writes. `None` if the instruction takes more than those, its [`Placement`], its
+/// DPP, and for a comparison the writing of EXEC.
 pub fn passes(instruction: &VectorInstruction) -> Option<Vec<Pass>> {
-    let VectorInstruction { op, form, modifiers, result, sources, .. } = *instruction;
-    if matches!(form, Form::Dpp(_)) || instruction.is_uniform || modifiers.clamp || modifiers.scale != 0 {
+    let VectorInstruction { op, modifiers, result, sources, .. } = *instruction;
+    if instruction.is_uniform || modifiers.clamp || modifiers.scale != 0 {
         return None;
     }
     let result = result.map_or(Operand::None, Operand::Registers);
