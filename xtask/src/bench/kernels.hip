@@ -1,11 +1,13 @@
 // Five kernels, each timed on the GPU and as plain single-threaded C++, with the results compared.
-// The argument is how many rounds to take the best of. Prints a row for each kernel: its name and the two times.
+// The argument is how many rounds to take the best of. Prints a row for each kernel: its name, its time, the sum of
+// its results, and the time of the C++.
 #include <hip/hip_runtime.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <vector>
 
 constexpr int N = 1 << 22, SIDE = 512, TILE = 16, GROUP = 256;
@@ -96,7 +98,8 @@ int main(int, char **arguments) {
     double cpu = best_of(rounds, plain);
     must(hipMemcpy(got.data(), out, outputs * 4, hipMemcpyDeviceToHost));
     bool same = std::equal(got.begin(), got.begin() + outputs, want.begin());
-    std::printf("%s %g %g%s\n", name, gpu, cpu, same ? "" : " WRONG");
+    double sum = std::accumulate(got.begin(), got.begin() + outputs, 0.0);
+    std::printf("%s %g %.0f %g%s\n", name, gpu, sum, cpu, same ? "" : " WRONG");
     wrong += !same;
   };
   compare("axpy", axpy, N / GROUP, GROUP, N, [&] {
@@ -123,5 +126,7 @@ int main(int, char **arguments) {
   compare("blur", blur, N / GROUP, GROUP, N, [&] {
     for (int i = 0; i < N; ++i) want[i] = blurred(x.data(), i / 2048, i % 2048);
   });
+  must(hipFree(in));
+  must(hipFree(out));
   return wrong;
 }

@@ -58,7 +58,7 @@ impl Harness {
 
     /// Prints lanedb's figure, a peer's name and figure, and the first over the second.
     fn compare(&self, what: &str, unit: &str, ours: f64, (peer, theirs): (&str, f64)) {
-        println!("  {what:<44}{ours:>10.3} {unit:<4}{theirs:>10.3} {unit:<4}{peer:<20} ratio {:.3}", ours / theirs);
+        println!("  {what:<50}{ours:>10.3} {unit:<4}{theirs:>10.3} {unit:<4}{peer:<20} ratio {:.3}", ours / theirs);
     }
 }
 
