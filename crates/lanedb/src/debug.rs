@@ -121,7 +121,7 @@ pub fn debug(arguments: &ArgMatches) -> Result<ExitCode> {
         commands: commands(arguments, "ex", "command"),
         machine_interface: Some(interpreter.clone()),
     };
-    if !startup.quiet && !Path::new("/dev/nvidiactl").exists() {
+    if startup.core.is_none() && !Path::new("/dev/nvidiactl").exists() {
         startup.program.iter().for_each(|program| crate::compile::warn_if_for_nvidia(program));
     }
     let status = match arguments.get_many::<String>("interpreter").and_then(Iterator::last).map(String::as_str) {
