@@ -91,6 +91,7 @@ const EDITS: &Edits = &[
     ("(d_num_selected_out) + sizeof(size_type)", "(d_num_selected_out) + 16"),
     ("sizeof(U) + tmp_size", "::__cuda::padded(sizeof(U)) + tmp_size"),
     ("content_ptr + sizeof(U)", "content_ptr + ::__cuda::padded(sizeof(U))"),
+    ("#include <thrust/random/detail/erfcinv.h>", ""),
     ("HipcubDebug", "CubDebug"),
     ("HIPCUB_", "CUB_"),
     ("hipcub", "cub"),

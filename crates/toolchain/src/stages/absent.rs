@@ -6,7 +6,7 @@ use regex_lite::Regex;
 /// A pattern in an error, and what it shows the source to need.
 const SIGNS: [(&str, &str); 6] = [
     (r"(identifier|type name) '(cu[A-Z]|CU[a-z_]|CUDA_(SUCCESS|ERROR_))", "CUDA's driver API, only its runtime API"),
-    (r"reference to __global__ function .* in __(global|device)__ function", "launches from a kernel"),
+    (r"device-side kernel call|reference to __global__ function .* in __(global|device)__", "launches from a kernel"),
     (r"(identifier|type name) '(texCubemap|tex[123]D\w*(Lod|Grad)|cuda\w*(Mipmapped|Cubemap))", "mipmaps or cube maps"),
     (r"template named 'texture'|identifier 'cudaBindTexture", "texture references, which ended with CUDA 11"),
     (r"(identifier|type name) 'cuda(Graphics|\w*External)", "graphics interoperability"),

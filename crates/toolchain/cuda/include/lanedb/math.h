@@ -35,8 +35,8 @@ namespace __cuda {
 inline long double invert(long double (*function)(long double), long double least, long double most, long double y) {
   if (!(y > least && y < most)) return y == least ? -INFINITY : y == most ? INFINITY : NAN;
   long double low = -32, high = 32, middle = 0;
-  for (; middle != low && middle != high && function(middle) != y; middle = (low + high) / 2)
-    (function(middle) < y ? low : high) = middle;
+  for (long double at; middle != low && middle != high && (at = function(middle)) != y; middle = (low + high) / 2)
+    (at < y ? low : high) = middle;
   return middle;
 }
 inline long double mirrored_erfc(long double x) { return erfcl(-x); }

@@ -7,6 +7,7 @@
 
 #include "../cuda_bf16.h"
 #include "../cuda_fp16.h"
+#include "standard.h"
 
 typedef __nv_bfloat16 cuda_bfloat16;
 typedef cudaDeviceProp cudaDeviceProp_t;
@@ -29,6 +30,21 @@ typedef cudaDeviceProp cudaDeviceProp_t;
 #define cudaHostMallocMapped cudaHostAllocMapped
 #define cudaHostMalloc cudaMallocHost
 #define cudaHostFree cudaFreeHost
+
+// CUB's macros that hipCUB lacks.
+#define CubDebugExit(call) if (CubDebug(call)) exit(1)
+#define _CubLog(...) printf(__VA_ARGS__)
+#define CUB_MIN(a, b) ((b) < (a) ? (b) : (a))
+#define CUB_MAX(a, b) ((b) > (a) ? (b) : (a))
+#define CUB_QUOTIENT_CEILING(x, y) (((x) + (y) - 1) / (y))
+#define CUB_ROUND_UP_NEAREST(x, y) (CUB_QUOTIENT_CEILING(x, y) * (y))
+#define CUB_PTX_WARP_THREADS 32
+#define CUB_PTX_LOG_WARP_THREADS 5
+#ifdef __CUDA_ARCH__
+#define CUB_PTX_ARCH __CUDA_ARCH__
+#else
+#define CUB_PTX_ARCH 0
+#endif
 
 inline cudaError_t cudaMemcpyWithStream(void *to, const void *from, size_t size, cudaMemcpyKind kind,
                                         cudaStream_t stream) {

@@ -3,6 +3,7 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <thrust/device_vector.h>
 #include <thrust/extrema.h>
+#include <thrust/random.h>
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 
