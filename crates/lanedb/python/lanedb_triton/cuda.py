@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from . import hip, tensors
+from . import hip, operators, tensors
+from .mirrors import usage
 
 # Numbers of `hipDeviceAttribute_t`, by PyTorch's names for them.
 _ATTRIBUTES = {
@@ -21,6 +22,7 @@ _ATTRIBUTES = {
     "shared_memory_per_multiprocessor": 76,
     "L2_cache_size": 19,
 }
+_TENSOR_TYPES = ("Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "BFloat16", "Float", "Double")
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
@@ -62,6 +64,9 @@ class Stream(contextlib.nullcontext[None]):
     def query(self) -> bool:
         return True
 
+    def is_capturing(self) -> bool:
+        return False
+
     synchronize = wait_event = wait_stream = _nothing
 
 
@@ -81,10 +86,35 @@ def _properties(device: Any = None) -> SimpleNamespace:
     return SimpleNamespace(name=name, gcnArchName=architecture, total_memory=hip.memory()[1], **numbers)
 
 
-def _choose(device: Any) -> contextlib.nullcontext[None]:
-    if device is not None and device != -1:
-        tensors.is_gpu(device)
-    return contextlib.nullcontext()
+class _Choice(contextlib.nullcontext[None]):
+    """`torch.cuda.device`, with one device to choose."""
+
+    idx = 0
+
+    def __init__(self, device: Any) -> None:
+        super().__init__()
+        if device is not None and device != -1:
+            tensors.is_gpu(device)
+
+
+class _TensorType(type):
+    """Such as `torch.cuda.FloatTensor`."""
+
+    def __call__(cls, *args: Any) -> Any:
+        return getattr(torch, cls.__name__)(*args).cuda()
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, getattr(torch, cls.__name__)) and value.is_cuda
+
+
+def _tensor_type(element: str) -> _TensorType:
+    name = f"{element}Tensor"
+    return _TensorType(name, (), {"__module__": "torch.cuda", "dtype": getattr(torch, name).dtype})
+
+
+class _NoGraph:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise NotImplementedError("under lanedb PyTorch has no CUDA graphs")
 
 
 def install() -> bool:
@@ -96,8 +126,12 @@ def install() -> bool:
         "is_available": lambda: True,
         "device_count": lambda: 1,
         "current_device": lambda: 0,
-        "set_device": lambda device: _choose(device).enter_result,
-        "device": _choose,
+        "set_device": lambda device: _Choice(device).enter_result,
+        "device": _Choice,
+        "device_of": lambda tensor: contextlib.nullcontext(),
+        "is_initialized": lambda: True,
+        "CUDAGraph": _NoGraph,
+        **{f"{name}Tensor": _tensor_type(name) for name in _TENSOR_TYPES},
         "get_device_properties": _properties,
         "get_device_name": lambda device=None: hip.names()[0],
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
@@ -116,10 +150,26 @@ def install() -> bool:
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         **dict.fromkeys(["init", "synchronize", "set_stream", "empty_cache"], _nothing),
     }
-    vars(torch.cuda).update(replacements)
+    memory = {
+        **dict.fromkeys(["memory_allocated", "memory_reserved"], lambda device=None: usage.current),
+        **dict.fromkeys(["max_memory_allocated", "max_memory_reserved"], lambda device=None: usage.peak),
+        **dict.fromkeys(["reset_peak_memory_stats", "reset_max_memory_allocated"], usage.reset_peak),
+    }
+    vars(torch.cuda).update(replacements | memory)
+    vars(torch.cuda.memory).update(memory)
+    if hasattr(torch, "accelerator"):
+        shared = ("is_available", "device_count", "current_stream", "set_stream", "synchronize", "empty_cache")
+        vars(torch.accelerator).update(
+            {name: replacements[name] for name in shared} | memory,
+            current_accelerator=lambda check_available=False: torch.device("cuda"),
+            current_device_index=replacements["current_device"],
+            set_device_index=replacements["set_device"],
+            device_index=_Choice,
+        )
     # Triton asks this for the stream, if PyTorch is built for a GPU.
     torch._C._cuda_getCurrentRawStream = lambda device: stream.cuda_stream
     torch.Generator = _GeneratorType("Generator", (), {})
     torch.version.hip, torch.version.cuda = hip.version(), None
     tensors.install()
+    operators.install()
     return True

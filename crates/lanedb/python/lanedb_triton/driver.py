@@ -1,5 +1,6 @@
 """Adapts Triton's AMD driver, which launches through lanedb's libamdhip64, to tensors that are on the host."""
 
+import importlib
 import itertools
 import os
 import sys
@@ -96,6 +97,8 @@ def install() -> None:
     driver.HIPDriver.get_benchmarker = lambda self: _try_once
     # There is no cache to flush.
     driver.HIPDriver.get_empty_cache_for_benchmark = lambda self: torch.empty(0, device="cuda")
+    testing: Any = importlib.import_module("triton.testing")
+    testing.do_bench_cudagraph = lambda fn, rep=20, *args, **options: testing.do_bench(fn, 0, rep, *args, **options)
     if "nvidia" in backends:
         backends["nvidia"].driver.is_active = staticmethod(lambda: False)
 

@@ -18,6 +18,23 @@ from . import hip
 _UNWRITTEN = bytes.fromhex("c3a5f77f5b96fbff")
 
 
+class Usage:
+    """The bytes of the storages that are on the GPU, as they were when they came there."""
+
+    current = 0
+    peak = 0
+
+    def add(self, size: int) -> None:
+        self.current += size
+        self.peak = max(self.peak, self.current)
+
+    def reset_peak(self, device: Any = None) -> None:
+        self.peak = self.current
+
+
+usage = Usage()
+
+
 class Mirror:
     """An allocation of device memory for one storage, made when a kernel first needs it."""
 
@@ -30,8 +47,11 @@ class Mirror:
         # While a storage from `torch.empty` has these bytes, only kernels have written it. It isn't copied in then, so
         # the checker knows which parts are still unwritten.
         self._untouched: bytes | None = None
+        self._usage, self._counted = usage, storage.nbytes()
+        usage.add(self._counted)
 
     def __del__(self) -> None:
+        self._usage.add(-self._counted)
         if self._address and not sys.is_finalizing() and self._process == os.getpid():
             hip.free(self._address)
 
@@ -94,7 +114,12 @@ def mirror_of(tensor: Any) -> Mirror | None:
 def put_on_gpu(tensor: Any) -> None:
     with torch._C.DisableTorchFunction():
         storage = storage_of(tensor)
-    if storage is not None and not hasattr(storage, "_lanedb_mirror"):
+    if storage is not None:
+        give_mirror(storage)
+
+
+def give_mirror(storage: Any) -> None:
+    if not hasattr(storage, "_lanedb_mirror"):
         storage._lanedb_mirror = Mirror(storage)
 
 

@@ -1,5 +1,6 @@
 """Makes tensors on the host pass for tensors on the GPU: `device="cuda"`, `.cuda()`, `.is_cuda` and the rest."""
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -27,6 +28,13 @@ _EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, 
 _BACKWARD = {Tensor.backward, torch.autograd.backward, torch.autograd.grad}
 # On a GPU these sum their gradients in 32 bits. The host's versions use 16 for such tensors, and so miss tolerances.
 _NORMALIZATIONS = {torch.layer_norm, torch.nn.functional.layer_norm, torch.group_norm, torch.nn.functional.group_norm}
+# By name, the functions that autocast runs in 32 bits on a GPU, and not on the host.
+_AUTOCAST_WIDENS = {
+    *("__pow__", "__rdiv__", "__rpow__", "__rtruediv__", "pow", "reciprocal", "rsqrt", "erfinv", "softplus"),
+    *("acos", "asin", "cosh", "sinh", "tan", "exp", "expm1", "log", "log10", "log1p", "log2"),
+    *("sum", "cumprod", "cumsum", "logsumexp", "softmax", "softmin", "log_softmax"),
+    *("norm", "normalize", "renorm", "group_norm", "layer_norm", "dist", "pdist", "cosine_similarity"),
+}
 
 
 class _Thread(threading.local):
@@ -62,6 +70,10 @@ def _aim_at_host(function: Any, args: list[Any], kwargs: dict[str, Any]) -> tupl
         is_gpu(kwargs.pop("device", None) or (args[1] if len(args) > 1 and args[1] is not None else GPU))
         del args[1:]
         return Tensor.to, True
+    if function is Tensor.type and len(args) > 1 and not isinstance(args[1], torch.dtype):
+        name = args[1] if isinstance(args[1], str) else f"{args[1].__module__}.{args[1].__name__}"
+        args[1] = name.replace(".cuda.", ".")
+        return function, ".cuda." in name
     if function is Tensor.cpu:
         return function, False
     if function is Tensor.pin_memory:
@@ -80,13 +92,26 @@ def _aim_at_host(function: Any, args: list[Any], kwargs: dict[str, Any]) -> tupl
     return function, None
 
 
-def _in_single_precision(function: Callable[..., Any]) -> Callable[..., Any]:
+def _in_single_precision(function: Callable[..., Any], stays_wide: bool = False) -> Callable[..., Any]:
     def widened(value: Any) -> Any:
         return value.float() if isinstance(value, Tensor) and value.dtype in (torch.float16, torch.bfloat16) else value
 
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*map(widened, args), **{name: widened(value) for name, value in kwargs.items()})
-        return result.to((args[0] if args else kwargs["input"]).dtype)
+        return result if stays_wide else result.to((args[0] if args else kwargs["input"]).dtype)
+
+    return call
+
+
+def _with_autocast(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Runs a function on the GPU's tensors under the host's autocast, set as the GPU's is."""
+    is_enabled, kind = torch.is_autocast_enabled("cuda"), torch.get_autocast_dtype("cuda")
+    if is_enabled and getattr(function, "__name__", "") in _AUTOCAST_WIDENS:
+        function = _in_single_precision(function, stays_wide=True)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with torch.autocast("cpu", kind, is_enabled, cache_enabled=False):
+            return function(*args, **kwargs)
 
     return call
 
@@ -95,12 +120,15 @@ def _call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     inputs = list(tensors_in([args, list(kwargs.values())]))
     on_gpu = any(map(mirror_of, inputs))
     function, to_gpu = _aim_at_host(function, args, kwargs)
-    if on_gpu and function in _NORMALIZATIONS:
-        function = _in_single_precision(function)
+    adapted = function
+    if on_gpu and (torch.is_autocast_enabled("cuda") or torch.is_autocast_enabled("cpu")):
+        adapted = _with_autocast(function)
+    elif on_gpu and function in _NORMALIZATIONS:
+        adapted = _in_single_precision(function)
     before = _thread.is_in_gpu_backward
     _thread.is_in_gpu_backward = on_gpu if function in _BACKWARD else before
     try:
-        result = function(*args, **kwargs)
+        result = adapted(*args, **kwargs)
     finally:
         _thread.is_in_gpu_backward = before
     if not on_gpu and not to_gpu:
@@ -126,6 +154,10 @@ class _Mode(TorchFunctionMode):  # type: ignore[misc]
         if args and isinstance(args[0], Tensor) and (mirror := mirror_of(args[0])):
             if function in _ANSWERS:
                 return _ANSWERS[function]
+            if function is Tensor.type and len(args) == 1 and not kwargs:
+                return function(*args).replace("torch.", "torch.cuda.")
+            if function is Tensor.__repr__:
+                return in_mode(torch._tensor_str._str)(*args, **(kwargs or {}))
             if function is Tensor.numpy and not (kwargs or {}).get("force"):
                 raise TypeError("can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() first.")
             # PyTorch's and Triton's own code asks only to compare addresses, or to see their alignment.
@@ -140,7 +172,7 @@ def is_library(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "triton").partition(".")[0] in ("torch", "triton", __package__)
 
 
-def _in_mode(function: Callable[..., Any]) -> Callable[..., Any]:
+def in_mode(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         with _Mode():
             return function(*args, **kwargs)
@@ -156,7 +188,7 @@ def _with_gradients_on_gpu(backward: Callable[..., Any]) -> Callable[..., Any]:
             put_on_gpu(gradient)
         return backward(*args, **kwargs)
 
-    return _in_mode(call)
+    return in_mode(call)
 
 
 def _with_default_device(context: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -167,11 +199,35 @@ def _with_default_device(context: Any, function: Any, types: Any, args: Any = ()
     return function(*args, **kwargs)
 
 
+def _tag_of(storage: Any) -> str | None:
+    """Where `torch.save` says that a storage was."""
+    return str(GPU) if hasattr(getattr(storage, "_untyped_storage", storage), "_lanedb_mirror") else None
+
+
+def _with_map_location(load: Callable[..., Any]) -> Callable[..., Any]:
+    """A file holds storages, which are restored where no mode sees them."""
+
+    @functools.wraps(load)
+    def call(f: Any, map_location: Any = None, *args: Any, **kwargs: Any) -> Any:
+        def restore(storage: Any, saved_on: str) -> Any:
+            wanted = map_location.get(saved_on, saved_on) if isinstance(map_location, dict) else map_location
+            if is_gpu(wanted or saved_on):
+                mirrors.give_mirror(getattr(storage, "_untyped_storage", storage))
+            return storage
+
+        is_own = callable(map_location) or str(map_location) == "meta"
+        return load(f, map_location if is_own else restore, *args, **kwargs)
+
+    return call
+
+
 def install() -> None:
+    torch.load = _with_map_location(torch.load)
+    torch.serialization.register_package(0, _tag_of, lambda storage, tag: None)
     _Mode().__enter__()
     # Modes are each thread's own.
     thread: Any = threading.Thread
-    thread._bootstrap_inner = _in_mode(thread._bootstrap_inner)
+    thread._bootstrap_inner = in_mode(thread._bootstrap_inner)
     node = torch.autograd.function.BackwardCFunction
     for name in ("apply", "apply_boxed"):
         if name in vars(node):

@@ -17,8 +17,8 @@ macro_rules! files {
 /// The first is what Python runs, so it is written last.
 const FILES: &[(&str, &str)] = files! {
     "sitecustomize.py" "lanedb_triton/__init__.py" "lanedb_triton/cuda.py" "lanedb_triton/debug_info.py"
-    "lanedb_triton/driver.py" "lanedb_triton/hip.py" "lanedb_triton/mirrors.py" "lanedb_triton/tensors.py"
-    "lanedb_triton/variables.py"
+    "lanedb_triton/driver.py" "lanedb_triton/hip.py" "lanedb_triton/mirrors.py" "lanedb_triton/operators.py"
+    "lanedb_triton/tensors.py" "lanedb_triton/variables.py"
 };
 
 /// The folder to put first in `PYTHONPATH`.

@@ -76,6 +76,16 @@ cell = torch.ones(1, device="cuda")
 follow[(1,)](torch.tensor([cell.data_ptr()], device="cuda"))
 print(cell.item())
 
+schema = "(Tensor x) -> Tensor"
+operator = torch.library.custom_op("test::doubled", doubled, mutates_args=(), device_types="cuda", schema=schema)
+layer = torch.nn.Linear(2, 2).cuda()
+with torch.autocast("cuda", torch.bfloat16):
+    hidden = layer(cell.repeat(2))
+hidden.sum().backward()
+torch.optim.Adam(layer.parameters()).step()
+torch.save(cell, "cell.pt")
+print(operator(torch.load("cell.pt")), hidden.dtype, torch.cuda.max_memory_allocated() > 4000)
+
 try:
     doubled(x.detach().cpu())
 except ValueError:
