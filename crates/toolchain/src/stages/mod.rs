@@ -11,6 +11,7 @@ mod locations;
 mod precompiled;
 mod ptx;
 mod registers;
+mod shifts;
 mod spelling;
 mod waits;
 
@@ -147,7 +148,7 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 fn front_end(clang: &Path, arguments: &[OsString], is_cuda: bool) -> Result<Option<String>> {
     let ir = run_clang(Command::new(clang).args(arguments).args(["-emit-llvm", "-o", "-"]), is_cuda)?;
     let ir = ir.map(String::from_utf8).transpose()?;
-    ir.map(|ir| if is_cuda { ptx::replace(&waits::keep_critical_sections(&ir)) } else { Ok(ir) }).transpose()
+    ir.map(|ir| if is_cuda { ptx::replace(&waits::keep_critical_sections(&shifts::clamp(&ir))) } else { Ok(ir) }).transpose()
 }
 
 /// Prints the messages of a `clang -cc1`, and gives its standard output unless it fails.

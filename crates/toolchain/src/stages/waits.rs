@@ -35,7 +35,9 @@ fn names(text: &str, sigil: char) -> impl Iterator<Item = &str> {
 pub fn keep_critical_sections(ir: &str) -> String {
     const BARRIER: &str = "@llvm.amdgcn.wave.barrier()";
     let all = functions(ir);
-    let mut locking: Vec<bool> = all.iter().map(|it| it.contains(" cmpxchg ") || it.contains("rmw xchg ")).collect();
+    // The device library, which has no lines, is written for lockstep.
+    let is_lock = |line: &str| (line.contains(" cmpxchg ") || line.contains("rmw xchg ")) && line.contains(", !dbg ");
+    let mut locking: Vec<bool> = all.iter().map(|function| function.lines().any(is_lock)).collect();
     if !locking.contains(&true) {
         return ir.to_owned();
     }

@@ -28,6 +28,8 @@ template <int N> __global__ void mixed(int *out, short small, unsigned char byte
   tile[threadIdx.x].re = min(small, 9u), tile[threadIdx.x].im = max(byte, small);
   __syncthreads();
   out[threadIdx.x] = twice(tile[N - 1 - threadIdx.x].sum()); // @sum
+  // PTX clamps the amount of a shift.
+  if ((1u << (small + 29)) - 1 != ~0u || -8 >> byte != -1 || ~0ull >> byte || 1 << small != 8) out[threadIdx.x] = 0;
 }
 
 int main() {

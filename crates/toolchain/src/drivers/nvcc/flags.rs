@@ -33,6 +33,8 @@ pub struct Request {
     pub goal: Goal,
     pub inputs: Vec<PathBuf>,
     pub output: Option<PathBuf>,
+    /// Where outputs go that `-o` doesn't name.
+    pub output_folder: PathBuf,
     /// The value of `-x`.
     pub language: Option<OsString>,
     /// Flags for every source, in gcc's words.
@@ -58,7 +60,7 @@ const FLAGS: &str = "\
     O:optimize= G:device-debug w:disable-warnings arch:gpu-architecture= gencode:generate-code= \
     rdc:relocatable-device-code= ccbin:compiler-bindir= Xcompiler:compiler-options= Xlinker:linker-options= \
     optf:options-file= use_fast_math:use_fast_math ftz:ftz= fmad:fmad= default-stream:default-stream= ptx:ptx \
-    cubin:cubin fatbin:fatbin optix-ir:optix-ir ltoir:ltoir \
+    odir:output-directory= ftemplate-depth:ftemplate-depth= cubin:cubin fatbin:fatbin optix-ir:optix-ir ltoir:ltoir \
     forward-unknown-to-host-compiler:forward-unknown-to-host-compiler forward-unknown-opts:forward-unknown-opts";
 
 /// Those that tune NVIDIA's tools, or ask for what is always done.
@@ -73,6 +75,10 @@ const IGNORED: &str = "\
     diag-error:diag-error= err-no:display-error-number Wreorder:Wreorder \
     Wno-deprecated-gpu-targets:Wno-deprecated-gpu-targets Wno-deprecated-declarations:Wno-deprecated-declarations \
     allow-unsupported-compiler:allow-unsupported-compiler extra-device-vectorization:extra-device-vectorization \
+    Wdefault-stream-launch:Wdefault-stream-launch Wext-lambda-captures-this:Wext-lambda-captures-this \
+    Wmissing-launch-bounds:Wmissing-launch-bounds ftemplate-backtrace-limit:ftemplate-backtrace-limit= \
+    no-compress:no-compress compress-mode:compress-mode= objtemp:objdir-as-tempdir time:time= lto:lto \
+    opt-info:optimization-info= target-dir:target-directory= static-global-template-stub:static-global-template-stub= \
     forward-unknown-to-host-linker:forward-unknown-to-host-linker";
 
 /// The short name of the flag that `word` is, whether it takes a value, and the value if that is in the same word.
@@ -88,10 +94,6 @@ fn identify(word: &OsStr) -> Option<(&'static str, bool, Option<&OsStr>)> {
         rows.find(|(short, long)| [*short, long.trim_end_matches('=')].map(str::as_bytes).contains(&name))
     {
         return Some((short, long.ends_with('='), value));
-    }
-    // These flags, which lanedb lacks, only start like `-o` and `-t`.
-    if ["odir", "objtemp", "opt-info", "time", "target-dir"].map(str::as_bytes).contains(&name) {
-        return None;
     }
     let short =
         ["I", "L", "D", "U", "l", "O", "o", "t"].into_iter().find(|short| bytes[1..].starts_with(short.as_bytes()))?;
@@ -169,6 +171,8 @@ impl Request {
             "lib" => self.goal = Goal::Archive,
             "rdc" => self.is_relocatable = is_true()?,
             "o" => self.output = Some(value.into()),
+            "odir" => self.output_folder = value.into(),
+            "ftemplate-depth" => self.common.push(joined("-ftemplate-depth=", value)),
             "x" => self.language = Some(value),
             "ccbin" => self.host_compiler = Some(value.into()),
             "MD" | "MMD" | "MP" | "w" => self.common.push(dashed.into()),
@@ -246,9 +250,10 @@ mod tests {
             "-lineinfo -lm -Ia,b --include-path=c -D 'S=\"x,y\"' -DN=1 -std c++17 -Xcompiler '-Wall -fPIC',-O1 \
             -maxrregcount 32 \
             --generate-code=arch=compute_70,code=[compute_70,sm_70] -gencode arch=compute_90a,code=sm_90a \
-            -rdc=true a.cu -c",
+            -rdc=true a.cu -c -odir out -time times.csv",
         )?;
         assert_eq!(request.common.join(" ".as_ref()), "-I a -I b -I c -D S=\"x,y\" -D N=1 -std=c++17");
+        assert_eq!((request.output_folder.to_str(), &request.output), (Some("out"), &None));
         assert_eq!(request.host, ["-Wall", "-fPIC", "-O1"]);
         assert_eq!((request.capability(), request.goal, request.is_relocatable), (700, Goal::Compile, true));
         assert_eq!((request.link, request.inputs), (vec!["-lm".into()], vec!["a.cu".into()]));

@@ -66,7 +66,7 @@ struct Build {
 
 impl Build {
     fn run(&self) -> Result<()> {
-        let Request { goal, inputs, output, .. } = &self.request;
+        let Request { goal, inputs, output, output_folder, .. } = &self.request;
         if self.request.is_verbose {
             self.describe()?;
         }
@@ -84,13 +84,13 @@ impl Build {
             let name = Path::new(input.file_name().unwrap_or_default()).with_extension("o");
             let object = match goal {
                 Goal::Preprocess => output.clone().unwrap_or("-".into()),
-                Goal::Compile => output.clone().unwrap_or(name),
+                Goal::Compile => output.clone().unwrap_or(output_folder.join(name)),
                 _ => self.scratch.path().join(joined(&format!("{index}-"), name)),
             };
             self.execute(self.compiler(language)?.arg(input).arg("-o").arg(&object))?;
             objects.push(object);
         }
-        let output = |default: &str| output.clone().unwrap_or(default.into());
+        let output = |default: &str| output.clone().unwrap_or(output_folder.join(default));
         match goal {
             Goal::LinkDevice => self.link_device(&objects, &output("a_dlink.o")),
             Goal::Archive => self.execute(Command::new("ar").arg("rcs").arg(output("a.a")).args(objects)),
