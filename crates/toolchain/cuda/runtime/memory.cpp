@@ -42,7 +42,8 @@ cudaError_t cudaFreeHost(void *pointer) {
 }
 
 // HIP goes by where the pointers are, and so copies in the other direction.
-static cudaError_t require_direction(const char *function, void *to, const void *from, size_t size, cudaMemcpyKind kind) {
+static cudaError_t require_direction(const char *function, void *to, const void *from, size_t size,
+                                     cudaMemcpyKind kind) {
   auto is_swapped = [](const void *on_device, const void *other) {
     return on_device && type_of(on_device) == cudaMemoryTypeUnregistered && type_of(other) == cudaMemoryTypeDevice;
   };

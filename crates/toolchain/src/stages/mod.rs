@@ -148,7 +148,8 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 fn front_end(clang: &Path, arguments: &[OsString], is_cuda: bool) -> Result<Option<String>> {
     let ir = run_clang(Command::new(clang).args(arguments).args(["-emit-llvm", "-o", "-"]), is_cuda)?;
     let ir = ir.map(String::from_utf8).transpose()?;
-    ir.map(|ir| if is_cuda { ptx::replace(&waits::keep_critical_sections(&shifts::clamp(&ir))) } else { Ok(ir) }).transpose()
+    let as_nvidias = |ir: &str| ptx::replace(&waits::keep_critical_sections(&shifts::clamp(ir)));
+    ir.map(|ir| if is_cuda { as_nvidias(&ir) } else { Ok(ir) }).transpose()
 }
 
 /// Prints the messages of a `clang -cc1`, and gives its standard output unless it fails.

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 
 /// In the order that `__lanedb_cuda_register` numbers them.
 const REGISTERS: &str = "laneid lanemask_eq lanemask_lt lanemask_le lanemask_gt lanemask_ge warpid nwarpid smid nsmid \
-    clock clock64 globaltimer tid.x tid.y tid.z ntid.x ntid.y ntid.z ctaid.x ctaid.y ctaid.z nctaid.x nctaid.y nctaid.z";
+    clock clock64 globaltimer tid.x tid.y tid.z ntid.x ntid.y ntid.z ctaid.x ctaid.y ctaid.z \
+    nctaid.x nctaid.y nctaid.z";
 
 /// How AMD's own instructions start, which rocPRIM has inline.
 const AMD_STARTS: [&str; 5] = ["s_", "v_", "ds_", "flat_", "global_"];

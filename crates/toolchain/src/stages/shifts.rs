@@ -18,7 +18,8 @@ pub fn clamp(ir: &str) -> String {
 /// What takes the place of a line such as `  %5 = shl i32 %3, %4, !dbg !9`. The device library's have no `!dbg`.
 fn clamped(line: &str, index: usize) -> Option<String> {
     let (name, rest) = line.strip_prefix("  %")?.split_once(" = ")?;
-    let (operation, rest) = rest.split_once(' ').filter(|(operation, _)| ["shl", "lshr", "ashr"].contains(operation))?;
+    let (operation, rest) =
+        rest.split_once(' ').filter(|(operation, _)| ["shl", "lshr", "ashr"].contains(operation))?;
     let (operands, place) = rest.split_once(", !dbg ")?;
     let [.., kind @ ("i32" | "i64"), value, amount] = operands.split(' ').collect::<Vec<_>>()[..] else { return None };
     let (value, last) = (value.trim_end_matches(','), if kind == "i32" { 31 } else { 63 });

@@ -58,9 +58,8 @@ pub fn compile(command: &mut Command) -> Result<Output> {
 fn by_file(printed: &str) -> Result<BTreeMap<String, BTreeSet<Message>>> {
     let plain = Regex::new(r"\x1b\[[0-9;]*m")?.replace_all(printed, "");
     let mut files = BTreeMap::<_, BTreeSet<_>>::new();
-    for found in
-        Regex::new(r"(?m)^(.+?):([1-9][0-9]{0,8}):([1-9][0-9]{0,8}): ((?:error|note): .*)")?.captures_iter(&plain)
-    {
+    let message = Regex::new(r"(?m)^(.+?):([1-9][0-9]{0,8}):([1-9][0-9]{0,8}): ((?:error|note): .*)")?;
+    for found in message.captures_iter(&plain) {
         let (line, column) = (found[2].parse::<usize>()? - 1, found[3].parse::<usize>()? - 1);
         files.entry(found[1].to_owned()).or_default().insert(Message { line, column, text: found[4].to_owned() });
     }
@@ -70,8 +69,8 @@ fn by_file(printed: &str) -> Result<BTreeMap<String, BTreeSet<Message>>> {
 /// Changes the lines at which clang has an error, and nvcc at most a warning.
 fn mend(text: &str, messages: &BTreeSet<Message>) -> Result<String> {
     let shared = Regex::new(r"^(.*?)(?:static\s+)?__shared__\s+(?:static\s+)?([^;=]+)$")?;
-    let (declarator, template) =
-        (Regex::new(r"^(\w+)((?:\s*\[[^;]*\])?)\s*;")?, Regex::new(r"^\s*(template\s*<.*?>)?")?);
+    let declarator = Regex::new(r"^(\w+)((?:\s*\[[^;]*\])?)\s*;")?;
+    let template = Regex::new(r"^\s*(template\s*<.*?>)?")?;
     let unroll = Regex::new(r"^\s*#\s*pragma\s+(no)?unroll\b")?;
     let mut lines: Vec<String> = text.split('\n').map(String::from).collect();
     // From the end, so that each column is still right.
@@ -86,7 +85,8 @@ fn mend(text: &str, messages: &BTreeSet<Message>) -> Result<String> {
             // nvcc runs no constructor on shared memory.
             let (indent, kind, name, sizes, rest) = (&start[1], &start[2], &end[1], &end[2], &after[end[0].len()..]);
             lines[*number] = format!(
-                "{indent}typedef {kind}__{name}_t{sizes}; alignas(__{name}_t) __shared__ char {name}_[sizeof(__{name}_t)]; \
+                "{indent}typedef {kind}__{name}_t{sizes}; \
+                 alignas(__{name}_t) __shared__ char {name}_[sizeof(__{name}_t)]; \
                  __{name}_t &{name} = *(__{name}_t *){name}_;{rest}"
             );
         } else if text.contains("__ function '") && text.contains("cannot overload __host__ __device__ function") {

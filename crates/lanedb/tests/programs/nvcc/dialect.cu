@@ -21,7 +21,8 @@ inline __device__ float never_called(float x) {
 }
 
 template <int N> __global__ void mixed(int *out, short small, unsigned char byte) {
-  static_assert(is_same<decltype(min(small, 1u)), unsigned>::value && is_same<decltype(max(byte, small)), int>::value, "");
+  static_assert(is_same<decltype(min(small, 1u)), unsigned>::value, "");
+  static_assert(is_same<decltype(max(byte, small)), int>::value, "");
   static_assert(is_same<decltype(pow(1.f, 2)), double>::value && is_same<decltype(j0(1.f)), float>::value, "");
   __shared__ complex tile[N];
 #pragma unroll

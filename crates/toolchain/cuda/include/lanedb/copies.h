@@ -1,4 +1,4 @@
-// What the forms of `memcpy_async` share. Each copy is made at once, so waiting for it only orders it for other threads.
+// What the forms of `memcpy_async` share. Each copy is made at once, so a wait only orders it for other threads.
 #pragma once
 #include <stddef.h>
 

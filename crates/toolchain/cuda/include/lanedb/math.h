@@ -82,7 +82,9 @@ __host__ inline void sincospif(float x, float *sine, float *cosine) { *sine = si
 __CUDA_BOTH void sincospi(float x, float *sine, float *cosine) { sincospif(x, sine, cosine); }
 
 // clang has C++98's form, which gives a float. The attribute makes this one the better match.
-__CUDA_DEVICE double pow(float base, int power) __attribute__((enable_if(true, ""))) { return pow(double(base), power); }
+__CUDA_DEVICE double pow(float base, int power) __attribute__((enable_if(true, ""))) {
+  return pow(double(base), power);
+}
 namespace std {
 using ::pow;
 }

@@ -56,7 +56,8 @@ __global__ void asynchronous(Table *table, const unsigned *input) {
   // Two warps fill a ring of two stages for the others.
   __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
   const bool produces = t.index < 64;
-  auto ring = cuda::make_pipeline(block, &state, produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+  const auto role = produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer;
+  auto ring = cuda::make_pipeline(block, &state, role);
   unsigned sum = 0;
   for (int batch = 0; batch < 4; batch++) {
     unsigned *stage = cells[batch % 2];
