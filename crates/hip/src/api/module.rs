@@ -99,7 +99,7 @@ exports! {
     }
 
     fn hipModuleUnload(module: Handle) {
-        finish_all().and_then(|()| with(|gpu| gpu.unload_module(module)))
+        finish_all().and_then(|()| with(|gpu| gpu.kernel_names(module).or(Err(Error::NotFound)).and_then(|_| gpu.unload_module(module))))
     }
 
     fn hipGetFuncBySymbol(out: Out<Handle>, address: u64) {

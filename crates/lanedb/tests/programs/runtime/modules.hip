@@ -30,7 +30,7 @@ void run(hipModule_t module) {
                     HIP_LAUNCH_PARAM_END};
   must(hipExtModuleLaunchKernel(scale, 6, 1, 1, 2, 1, 1, 0, nullptr, nullptr, buffer));
   must(hipModuleUnload(module));
-  gives(hipErrorInvalidHandle, hipModuleUnload(module));
+  gives(hipErrorNotFound, hipModuleUnload(module));
 }
 
 hipError_t use(const char *path) {
