@@ -145,7 +145,7 @@ fn what_the_sample_leaves_out_agrees_too() -> Result<()> {
             Architecture::Gfx950,
             "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[4:9], v[12:15], a[0:3], v20, v21 op_sel:[1,0,0] \
                 op_sel_hi:[0,1,0] cbsz:2 blgp:4
-            v_mfma_scale_f32_32x32x64_f8f6f4 v[0:15], v[16:23], a[0:7], 0, v24, 1.0 op_sel_hi:[0,0,0] blgp:1",
+            v_mfma_scale_f32_32x32x64_f8f6f4 v[0:15], v[16:23], a[0:7], 0, v24, v25 op_sel_hi:[0,0,0] blgp:1",
         ),
     ];
     for (architecture, source) in sources {
