@@ -101,8 +101,9 @@ impl Watches {
         self.copies.iter_mut().filter_map(has_changed).chain(stepped).collect()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.pieces.is_empty() && !self.need_steps()
+    /// Whether all are in the processor's registers and wait for writes, so that code which only reads sets none off.
+    pub fn ignore_reads(&self) -> bool {
+        !self.need_steps() && self.pieces.iter().all(|(_, piece)| !piece.loads_too)
     }
 
     pub fn registers(&self) -> DebugRegisters {

@@ -72,7 +72,7 @@ impl Process {
     fn coverable(&self, site: u64) -> Option<(Covered, Vec<u8>)> {
         let Program { traps, rescue, watches, .. } = &self.program;
         // A process that is to outlive lanedb knows how to pass a trap by itself, but not how to leave a trampoline.
-        if rescue.is_some() || !watches.is_empty() {
+        if rescue.is_some() || !watches.ignore_reads() {
             return None;
         }
         let mut bytes = [0; JUMP_SIZE + LONGEST_INSTRUCTION];

@@ -34,7 +34,7 @@ impl Process {
         })
     }
 
-    /// Does `action` while no thread runs. A trampoline's own instructions would set watchpoints off.
+    /// Does `action` while no thread runs. A trampoline's own instructions might set the new watchpoint off.
     fn without_patches<T>(&mut self, action: impl FnOnce(&mut Process) -> Result<T>) -> Result<T> {
         self.program.traps.unpatch(0..u64::MAX);
         self.while_paused(action)
