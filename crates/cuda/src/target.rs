@@ -56,7 +56,7 @@ impl CudaTarget {
     /// Joins the program's driver if it is running already, and otherwise when it starts.
     pub fn attach(&mut self, pid: u32) {
         if let Some(program) = Program::find(pid).filter(|program| program.read(IS_RUNNING).is_ok_and(|it| it != 0)) {
-            self.join(program, |cuda, program, bell| connect::attach(cuda, program, bell));
+            self.join(program, connect::attach);
         }
     }
 

@@ -1,5 +1,5 @@
 // More streams than a wait for the device names one by one. With an argument, each has a thread of its own.
-#include "../must.h"
+#include "expect.h"
 
 #include <cstdio>
 #include <thread>
