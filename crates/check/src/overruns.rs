@@ -117,7 +117,7 @@ impl Detector {
                         << lane;
             }
         }
-        // The end of a `__device__` array, or of any of OpenCL's, is a constant, which may well be where the next one starts.
+        // The end of a `__device__` array, or of any in OpenCL, is a constant that may be where the next one starts.
         backward.iter().filter(|_| !any_within).for_each(|lane| labels[lane as usize] = Label::NONE);
         labels.iter().any(|label| label.is_some())
     }

@@ -82,7 +82,8 @@ int main(void) {
   start();
   program = build(source, "");
   EXPECT(run("scale", 1, SIZES(COUNT), SIZES(256), 5), 3 * numbers[5]);
-  EXPECT(run("stencil", 2, SIZES(512, 512), SIZES(16, 16), 513), numbers[512] + numbers[514] + numbers[1] + numbers[1025]);
+  int neighbours = numbers[512] + numbers[514] + numbers[1] + numbers[1025];
+  EXPECT(run("stencil", 2, SIZES(512, 512), SIZES(16, 16), 513), neighbours);
   EXPECT(run("product", 2, SIZES(SIDE, SIDE), SIZES(16, 16), 0), corner);
   EXPECT(run("reduce", 1, SIZES(COUNT), SIZES(256), 0), sum);
   EXPECT(run("histogram", 1, SIZES(COUNT), SIZES(256), 7), sevens);

@@ -1,7 +1,7 @@
 //! `async_work_group_copy` and `wait_group_events`, which all the work-items of a group call alike.
 //!
 //! The device library has each work-item copy its share at once. But a copy is no work-item's, and may run at any time
-//! until it is waited for. So it races with all that no barrier puts before it, and with all that comes before the wait.
+//! until it is waited for. So it races with what no barrier puts before it, and with what precedes the wait.
 
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, Party, Signal};

@@ -1,5 +1,5 @@
-//! OpenCL's rules, where they are stricter than those of the chip that runs it. That work-items are not in lockstep, and
-//! that accesses are aligned, it shares with [CUDA](crate::cuda).
+//! OpenCL's rules, where they are stricter than those of the chip that runs it. That work-items are not in lockstep,
+//! and that accesses are aligned, it shares with [CUDA](crate::cuda).
 
 mod bindings;
 mod copies;

@@ -12,7 +12,7 @@ def total(values, is_weighted):
     result = 1.5  # @start
     for value in values:
         result += value + count  # @add
-        count += 1
+        count += 2
     return result * weight if is_weighted else result
 
 

@@ -153,7 +153,7 @@ done:
     let [to, from] = if is_to_local { [3, 1] } else { [1, 3] };
     let (to, from) = (format!("ptr addrspace({to}) %to"), format!("ptr addrspace({from}) %from"));
     let parameters = format!("{to}, {from}, i64 %count, {}{EVENT} %given", stride.map_or("", |_| "i64 %stride, "));
-    // The library gives back the event that it got. A new one is named after the destination, which is the same for all.
+    // The library gives back the event that it got. A new one is named after the destination, which all agree on.
     let body = format!(
         "  %destination = ptrtoint {to} to i64
   %source = ptrtoint {from} to i64

@@ -1,7 +1,7 @@
 //! The functions of AMD's device library that an OpenCL program calls.
 //!
-//! The library has over ten thousand, and reading it takes clang longer than compiling most programs. Programs call much
-//! the same few, so each set is taken out once and kept.
+//! The library has over ten thousand, and reading it takes clang longer than compiling most programs. Programs call
+//! much the same few, so each set is taken out once and kept.
 
 use std::ffi::OsString;
 use std::fs;
@@ -15,7 +15,7 @@ use crate::REVISION;
 use crate::install::{Home, digest};
 use crate::words;
 
-/// The IR of all that `ir` declares and the library has. `flags` are clang's, and name the chip and the library's files.
+/// The IR of all that `ir` declares and the library has. clang's `flags` name the chip and the library's files.
 pub fn functions_for(ir: &str, clang: &Path, flags: &[OsString]) -> Result<String> {
     let declarations = ir.lines().filter(|line| line.starts_with("declare ") && !line.contains(" @llvm."));
     let mut names: Vec<_> = declarations.filter_map(|line| line.split_once(" @")?.1.split('(').next()).collect();

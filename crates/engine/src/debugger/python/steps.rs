@@ -104,7 +104,7 @@ impl Debugger {
 
     /// The functions whose calls tell a `step` to wait for a kernel.
     fn launch_functions(&self) -> Vec<u64> {
-        // OpenCL's loader also launches on platforms whose kernels aren't a GPU's. Ours loads a kernel when it is built.
+        // OpenCL's loader serves platforms with no GPU too. Ours loads a kernel as soon as it is built.
         let has_kernels = self.modules().iter().any(|module| module.kind == ModuleKind::Device);
         let is_runtime = |name: &str| {
             name.contains("libamdhip64.so") || name.contains("libcuda.so") || has_kernels && name.contains("libOpenCL")

@@ -57,12 +57,14 @@ def patch(cpu: ModuleType) -> None:
         name, address = mapped_file(8 * (1 + len(numbers)))
         os.write(notes, json.dumps({"tally": {"name": name, "stray": place}}).encode() + b"\n")
         word = ir.IntType(64)
-        count, *words = (
-            builder.inttoptr(word(address + 8 * at), word.as_pointer(GLOBAL_SPACE)) for at in range(1 + len(numbers))
-        )
-        with builder.if_then(builder.icmp_unsigned("==", builder.atomic_rmw("add", count, word(1), "monotonic"), word(0))):
-            for number, pointer in zip(numbers, words):
-                builder.store(number, pointer)
+
+        def pointer(index: int) -> Any:
+            return builder.inttoptr(word(address + 8 * index), word.as_pointer(GLOBAL_SPACE))
+
+        earlier = builder.atomic_rmw("add", pointer(0), word(1), "monotonic")
+        with builder.if_then(builder.icmp_unsigned("==", earlier, word(0))):
+            for index, number in enumerate(numbers, 1):
+                builder.store(number, pointer(index))
 
     def note_and_test(context: Any, builder: Any, index: Any, size: Any, axis: object = None) -> None:
         caller = sys._getframe(1)
@@ -99,7 +101,7 @@ def has_only_cpus() -> bool:
 
 
 def mapped_file(size: int) -> tuple[str, int]:
-    """The name of a new file of zeros, and where it is mapped for good. Python's own mapping would hold a descriptor."""
+    """The name of a new file of zeros, and where it is mapped for good. Python's `mmap` would hold a descriptor."""
     import ctypes
     import mmap
     import tempfile
