@@ -50,7 +50,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u16 u32 u64 i16 i32 i64 f32 f64);
+numbers!(u16 u32 u64 i16 i32 i64 half::f16 f32 f64);
 
 macro_rules! tuples {
     ($(($($type:ident $index:literal),*))*) => {$(

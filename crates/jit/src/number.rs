@@ -46,6 +46,7 @@ numbers! {
     i16: Signed, u16, |value| i32::from(value).cast_unsigned();
     i32: Signed, u32, i32::cast_unsigned;
     i64: Signed, u64, i64::cast_unsigned;
+    half::f16: Float, u16, half::f16::to_bits;
     f32: Float, u32, f32::to_bits;
     f64: Float, u64, f64::to_bits;
 }

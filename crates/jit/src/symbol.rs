@@ -109,6 +109,15 @@ impl<T: Number> Symbol<T> {
     }
 
     fn float<U: Number>(op: Float, operands: &[Self]) -> Symbol<U> {
+        if T::SIZE == 16 {
+            // A single has so many more digits that rounding twice gives the same half, except in a fused operation.
+            let singles: Vec<Symbol<f32>> = operands.iter().map(|operand| operand.cast()).collect();
+            return match op {
+                Float::MultiplyAdd => Symbol::unknown(),
+                Float::Compare(_) => Symbol::float(op, &singles),
+                _ => Symbol::<f32>::float::<f32>(op, &singles).cast(),
+            };
+        }
         let operands: Vec<Value> = operands.iter().map(|operand| operand.0).collect();
         Symbol::build(|graph| graph.float(op, Self::WIDTH, &operands))
     }
@@ -131,12 +140,20 @@ impl<T: Number> Symbol<T> {
         Symbol::build(|graph| graph.compare(Condition::new(relation, false), Self::WIDTH, self.0, other.0))
     }
 
-    /// `as`, but for conversions from floats to integers and from 64-bit integers to floats, which are unknown.
+    /// `as`, but for conversions from floats to integers, from 64-bit integers to floats, and to halves from all
+    /// but singles, which are unknown.
     pub fn cast<U: Number>(self) -> Symbol<U> {
         let width = Symbol::<U>::WIDTH;
         match (T::KIND, U::KIND) {
             (Kind::Truth, _) => self.retyped::<bool>().select(Symbol::<u32>::raw(1), Symbol::raw(0)).cast(),
             (Kind::Float, Kind::Float) if T::SIZE == U::SIZE => self.retyped(),
+            (Kind::Float, Kind::Float) if T::SIZE == 16 => {
+                Symbol::<f32>::build(|graph| graph.convert_half(self.0, false)).cast()
+            }
+            (Kind::Float, Kind::Float) if T::SIZE == 32 && U::SIZE == 16 => {
+                Symbol::build(|graph| graph.convert_half(self.0, true))
+            }
+            (_, Kind::Float) if U::SIZE == 16 => Symbol::unknown(),
             (Kind::Float, Kind::Float) => Symbol::build(|graph| graph.change_precision(self.0, width)),
             (Kind::Float, _) => Symbol::unknown(),
             (_, Kind::Float) if T::SIZE == 64 => Symbol::unknown(),
@@ -253,14 +270,14 @@ impl<T: Number> Symbol<T> {
     pub fn reverse_bits(self) -> Self {
         let swap = |bits: Symbol<T::Bits>, step: u32| {
             let distance = Symbol::constant(1u32 << step);
-            let lower = Symbol::raw(u64::MAX / ((1 << (1 << step)) + 1) & (u64::MAX >> (64 - T::SIZE)));
+            let lower = Symbol::raw((u64::MAX >> (64 - T::SIZE)) / ((1 << (1 << step)) + 1));
             (bits & lower) << distance | bits >> distance & lower
         };
         Self::from_bits((0..T::SIZE.ilog2()).fold(self.to_bits(), swap))
     }
 
     pub fn abs(self) -> Self {
-        if T::KIND == Kind::Float { self & Self::raw(Self::WIDTH.ones() >> 1) } else { self.wrapping_abs() }
+        if T::KIND == Kind::Float { self & Self::raw((1 << (T::SIZE - 1)) - 1) } else { self.wrapping_abs() }
     }
 
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
@@ -310,6 +327,21 @@ impl Symbol<u32> {
 
     pub fn carrying_mul(self, other: Self, carry: Self) -> (Self, Self) {
         (self.to_word() * other.to_word() + carry.to_word()).split().into()
+    }
+}
+
+#[allow(missing_docs, reason = "they mirror the methods of `f16`")]
+impl Symbol<half::f16> {
+    pub fn from_f32(value: Symbol<f32>) -> Self {
+        value.cast()
+    }
+
+    pub fn to_f32(self) -> Symbol<f32> {
+        self.cast()
+    }
+
+    pub fn to_f64(self) -> Symbol<f64> {
+        self.cast()
     }
 }
 

@@ -255,7 +255,7 @@ impl Trace {
         graph::with(|graph| {
             let (chunk, (observed, lanes)) = (graph.chunk as usize, access.observed);
             let run = pattern::strided(size as i32, chunk);
-            let is_anchored = size >= 4 && pattern::find(observed, lanes, chunk, size as i32) == Some(run);
+            let is_anchored = pattern::find(observed, lanes, chunk, size as i32) == Some(run);
             let mut operands = vec![access.window.start.0, access.window.size.0, offsets.0, activity(graph, active.0)];
             if is_anchored {
                 operands.push(graph.words(Op::Anchor(run), &operands));

@@ -46,7 +46,7 @@ impl Twin {
         let (name, generics, output, body) = (&sig.ident, &sig.generics, output(&sig.output)?, self.block(block)?);
         let numbers = generics.type_params().map(|parameter| &parameter.ident);
         Ok(quote! {
-            #[allow(unused_imports, unused_parens, unused_braces)]
+            #[allow(unused_imports, unused_parens, unused_braces, clippy::multiple_bound_locations)]
             #vis mod #name {
                 use super::*;
                 use ::lanedb_jit::Compare as _;

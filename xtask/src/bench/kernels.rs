@@ -51,7 +51,9 @@ fn run(bench: &Harness) -> Result<()> {
 
 fn rows(command: &mut Command) -> Result<Vec<Row>> {
     let row = |line: &str| {
-        let [name, seconds, sum, ref plain @ ..] = line.split(' ').collect::<Vec<_>>()[..] else { bail!("it printed {line}") };
+        let [name, seconds, sum, ref plain @ ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+            bail!("it printed {line}")
+        };
         let plain = plain.first().map_or(Ok(0.0), |seconds| seconds.parse::<f64>())? * 1e3;
         Ok(Row { name: name.to_owned(), milliseconds: seconds.parse::<f64>()? * 1e3, sum: sum.parse()?, plain })
     };

@@ -1,5 +1,6 @@
 //! Translates arithmetic, by running its row's twin.
 
+use half::f16;
 use lanedb_jit::{Compare, Place, Symbol};
 
 use super::record::Translation;
@@ -99,11 +100,14 @@ impl Translation<'_> {
             if let Some((dpp, source)) = dpp.zip(pass.sources[0].registers()).filter(|_| index == 0) {
                 (0..count).for_each(|word| words[word] = self.word_by_dpp(dpp, source, word));
             }
-            let Change { shifts, kept, flipped } = pass.changes[index];
+            let Change { shifts, kept, flipped, widens } = pass.changes[index];
             let [left, right, kept, flipped] =
                 [shifts[0].into(), shifts[1].into(), kept, flipped].map(Symbol::constant);
             let last = &mut words[count.max(1) - 1];
             *last = changed::symbolic(*last, left, right, kept, flipped);
+            if widens {
+                *last = Symbol::<f16>::from_word(last.to_word()).to_f32().to_bits();
+            }
             Symbol::join(words)
         });
         let flags = self.operand(instruction.flag_source, self.mask_words(), wave);
@@ -117,6 +121,12 @@ impl Translation<'_> {
                 {
                     let [lowest, width, kept, written] = [lowest, width, kept, written].map(Symbol::constant);
                     word = placed::symbolic(word, lowest, width, kept) | self.word(pass.result, index, wave) & !written;
+                }
+                if instruction.is_packed()
+                    && op.result.is_half()
+                    && let Some(Write::Row(_, low, _)) = writes.pop()
+                {
+                    word = low | word << Symbol::constant(16);
                 }
                 writes.push(Write::Row(self.row_of(registers, index), word, lanes));
             }

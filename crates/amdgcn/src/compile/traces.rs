@@ -100,12 +100,14 @@ struct Store {
     sites: FxHashMap<u64, usize>,
 }
 
+type Page = OnceLock<Box<[Head; PAGE_WORDS]>>;
+
 /// It is shared between threads.
 pub struct Traces {
     pub(super) compiler: Compiler,
     start: u64,
     /// For each page of code, the heads for each [`Watcher`].
-    pages: Box<[[OnceLock<Box<[Head; PAGE_WORDS]>>; Watcher::COUNT]]>,
+    pages: Box<[[Page; Watcher::COUNT]]>,
     store: Mutex<Store>,
 }
 

@@ -283,6 +283,7 @@ pub fn unfused<F: Float>(a: F, b: F, c: F) -> F {
     ((a.flushed() * b.flushed()).flushed() + c.flushed()).flushed()
 }
 
+#[symbolic]
 pub fn fma_f16(a: f16, b: f16, c: f16) -> f16 {
     to_f16(f64::from(a.to_f32() * b.to_f32()) + c.to_f64())
 }

@@ -1,9 +1,11 @@
 //! Rounding that the host's arithmetic can't do.
 
 use half::f16;
+use lanedb_jit::symbolic;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
+use super::SymbolicFloat;
 use super::division::step_back;
 use crate::rule::Kind;
 
@@ -37,13 +39,12 @@ pub enum Exact {
 }
 
 /// Rounds once. Going through the nearest `f32` would round twice, so that step keeps a sticky bit.
+#[symbolic]
 pub fn to_f16(value: f64) -> f16 {
     let nearest = value as f32;
-    if f64::from(nearest) == value || !nearest.is_finite() {
-        return f16::from_f32(nearest);
-    }
-    let truncated = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
-    f16::from_f32(f32::from_bits(truncated | 1))
+    let truncated = nearest.to_bits().wrapping_sub(u32::from(f64::from(nearest).abs() > value.abs()));
+    let is_exact = f64::from(nearest) == value || !nearest.is_finite();
+    f16::from_f32(if is_exact { nearest } else { f32::from_bits(truncated | 1) })
 }
 
 pub fn to_f16_toward_zero(value: f32) -> f16 {

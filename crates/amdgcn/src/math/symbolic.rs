@@ -26,7 +26,7 @@ fn quiet_bit<F: Float>() -> Symbol<u64> {
 
 impl<F: Float + Number> SymbolicFloat for Symbol<F> {
     fn is_negative(self) -> Symbol<bool> {
-        self.to_word().split()[size_of::<F>() / 8].cast::<i32>().lt(&Symbol::default())
+        (self & Symbol::constant(-F::ZERO)).to_word().ne(&Symbol::default())
     }
 
     fn is_signalling(self) -> Symbol<bool> {

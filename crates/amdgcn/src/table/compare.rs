@@ -72,6 +72,6 @@ macro_rules! tables {
 }
 
 pub static ROWS: &[&[VectorOp]] = tables! {
-    floats: f16 compact interpreted, f32 wide compiled, f64 wide compiled;
+    floats: f16 compact compiled, f32 wide compiled, f64 wide compiled;
     integers: i16: i16 wide, u16: u16 wide, i32: i32 wide, u32: u32 wide, i64: i64 wide, u64: Words wide;
 };

@@ -66,10 +66,10 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cvt_u32_f64(a: f64) -> u32 { truncate(a, 0.0, u32::MAX.into()) };
         v_cvt_i32_i16(a: i16) -> i32 { a.into() };
         v_cvt_u32_u16(a: u16) -> u32 { a.into() };
-    },
-    rows! { VectorOp::compact;
         v_cvt_f16_f32(a: f32) -> f16 { f16::from_f32(a) } with { exact: Some(Float) };
         v_cvt_f32_f16(a: f16) -> f32 { a.into() };
+    },
+    rows! { VectorOp::compact;
         v_cvt_rpi_i32_f32(a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 };
         v_cvt_flr_i32_f32(a: f32) -> i32 { a.floor() as i32 };
         v_cvt_off_f32_i4(a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 };

@@ -87,6 +87,20 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_madak_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
         v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) } with { exact: UNFUSED };
         v_med3_f32(a: f32, b: f32, c: f32) -> f32 { median(a, b, c) };
+        v_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
+        v_sub_f16(a: f16, b: f16) -> f16 { a - b } with { exact: Some(Difference) };
+        v_subrev_f16(a: f16, b: f16) -> f16 { b - a } with { exact: Some(ReverseDifference) };
+        v_mul_f16(a: f16, b: f16) -> f16 { a * b } with { exact: Some(Product) };
+        v_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
+        v_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
+        v_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Halves, exact: Some(Fused) };
+        v_fma_legacy_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
+        v_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Accumulate, exact: Some(Fused) };
+        v_fmamk_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
+            with { shape: LiteralFactor, exact: Some(Fused) };
+        v_fmaak_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
+            with { shape: LiteralAddend, exact: Some(Fused) };
+        v_div_fixup_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) } with { shape: Halves };
     },
     rows! { VectorOp::compact;
         v_rcp_f16(a: f16) -> f16 { via_f64(a, f64::recip) };
@@ -105,15 +119,9 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cos_f16(a: f16) -> f16 { via_f64(a, cos_of_turns) };
         v_exp_legacy_f32(a: f32) -> f32 { exp2(a).flushed() };
         v_log_legacy_f32(a: f32) -> f32 { log2(a.flushed()) };
-        v_add_f16(a: f16, b: f16) -> f16 { a + b } with { exact: Some(Sum) };
-        v_sub_f16(a: f16, b: f16) -> f16 { a - b } with { exact: Some(Difference) };
-        v_subrev_f16(a: f16, b: f16) -> f16 { b - a } with { exact: Some(ReverseDifference) };
-        v_mul_f16(a: f16, b: f16) -> f16 { a * b } with { exact: Some(Product) };
         v_mac_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Accumulate, exact: UNFUSED };
         v_madmk_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralFactor, exact: UNFUSED };
         v_madak_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: LiteralAddend, exact: UNFUSED };
-        v_max_f16(a: f16, b: f16) -> f16 { max(a, b) };
-        v_min_f16(a: f16, b: f16) -> f16 { min(a, b) };
         v_ldexp_f16(a: f16, exponent: i16) -> f16 { to_f16(ldexp_f64(a.into(), exponent.into())) }
             with { exact: Some(Scaled) };
         v_mad_legacy_f32(a: f32, b: f32, c: f32) -> f32 {
@@ -124,20 +132,12 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_cubetc_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[2] };
         v_cubema_f32(x: f32, y: f32, z: f32) -> f32 { cube(x, y, z)[3] };
         v_mad_legacy_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { exact: UNFUSED };
-        v_fma_legacy_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { exact: Some(Fused) };
         v_div_fixup_legacy_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) };
         v_min3_f16(a: f16, b: f16, c: f16) -> f16 { min(min(a, b), c) } with { shape: Halves };
         v_max3_f16(a: f16, b: f16, c: f16) -> f16 { max(max(a, b), c) } with { shape: Halves };
         v_med3_f16(a: f16, b: f16, c: f16) -> f16 { median(a, b, c) } with { shape: Halves };
         v_mad_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) } with { shape: Halves, exact: UNFUSED };
-        v_fma_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Halves, exact: Some(Fused) };
-        v_div_fixup_f16(a: f16, b: f16, c: f16) -> f16 { div_fixup(a, b, c) } with { shape: Halves };
         v_trig_preop_f64(a: f64, segment: u32) -> f64 { two_over_pi_segment(a, segment) };
-        v_fmac_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) } with { shape: Accumulate, exact: Some(Fused) };
-        v_fmamk_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
-            with { shape: LiteralFactor, exact: Some(Fused) };
-        v_fmaak_f16(a: f16, b: f16, c: f16) -> f16 { fma_f16(a, b, c) }
-            with { shape: LiteralAddend, exact: Some(Fused) };
         v_fma_legacy_f32(a: f32, b: f32, c: f32) -> f32 { legacy_fma(a, b, c) };
         v_fmac_legacy_f32(a: f32, b: f32, c: f32) -> f32 { legacy_fma(a, b, c) } with { shape: Accumulate };
         v_mul_legacy_f32(a: f32, b: f32) -> f32 { legacy_product(a, b) } with { exact: Some(LegacyProduct) };

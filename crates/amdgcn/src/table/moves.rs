@@ -6,10 +6,15 @@ use crate::execute::instruction::Shape::{PermuteHalves, PermuteRows, Relative, S
 use crate::execute::instruction::VectorOp;
 use crate::execute::vector::lanes;
 
-pub static ROWS: &[&[VectorOp]] = &[rows! { VectorOp::compact, compiled; v_mov_b16(a: u16) -> u16 { a }; }, OTHERS];
+pub static ROWS: &[&[VectorOp]] = &[
+    rows! { VectorOp::compact, compiled;
+        v_mov_b16(a: u16) -> u16 { a };
+        v_cndmask_b16(a: f16, b: f16, second: bool) -> u16 { if second { b.to_bits() } else { a.to_bits() } };
+    },
+    OTHERS,
+];
 
 const OTHERS: &[VectorOp] = rows! { VectorOp::compact;
-    v_cndmask_b16(a: f16, b: f16, second: bool) -> u16 { if second { b.to_bits() } else { a.to_bits() } };
     v_movrels_b32(a: u32) -> u32 { a } with { shape: Relative { source: true, destination: false, split: false } };
     v_movreld_b32(a: u32) -> u32 { a } with { shape: Relative { source: false, destination: true, split: false } };
     v_movrelsd_b32(a: u32) -> u32 { a } with { shape: Relative { source: true, destination: true, split: false } };

@@ -65,7 +65,7 @@ fn clamped_u32(value: u64) -> u32 {
 }
 
 pub static ROWS: &[&[VectorOp]] = &[
-    rows! { VectorOp::packed;
+    rows! { VectorOp::packed, compiled;
         v_pk_mad_i16(a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
             clamped { clamped_mad_i16(a, b, c) };
         v_pk_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) };
@@ -96,11 +96,13 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_pk_add_f32(a: f32, b: f32) -> f32 { a + b } with { shape: Packed, exact: Some(Sum) };
         v_pk_mov_b32(low: u32, high: u32) -> Words { Words { low, high } } with { shape: PackedMove };
     },
-    rows! { VectorOp::compact;
+    rows! { VectorOp::compact, compiled;
         v_fma_mixlo_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
             with { shape: Mixed { high: false }, exact: Some(Fused) };
         v_fma_mixhi_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32(a.mul_add(b, c)) }
             with { shape: Mixed { high: true }, exact: Some(Fused) };
+    },
+    rows! { VectorOp::compact;
         v_dot2_f32_f16(a: Halves, b: Halves, c: f32) -> f32 { dot_halves(a, b, c) };
         v_dot2_f32_f16_ftz(a: Halves, b: Halves, c: f32) -> f32 { dot_flushed(a, b, c) };
         v_dot2_i32_i16(a: u32, b: u32, c: i32) -> i32 { dot_signed::<16>(a, b, c) as i32 }

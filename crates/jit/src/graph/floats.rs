@@ -2,6 +2,8 @@
 //!
 //! Doubles are kept as two rows of words. For arithmetic, those are interleaved into two vectors of half the lanes.
 
+use half::f16;
+
 use super::{Class, Condition, Conversion, Float, Graph, Integer, Op, Relation, Value, Width};
 
 const SIGN: u64 = 1 << 31;
@@ -85,6 +87,16 @@ impl Graph {
             self.words(Op::Permute(std::array::from_fn(|at| at as u8 / 2)), &[singles])
         });
         self.words(Op::Deinterleave { high: false }, &halves)
+    }
+
+    /// Converts a half to a single, or a single `to_half`.
+    pub fn convert_half(&mut self, value: Value, to_half: bool) -> Value {
+        match (self.as_constant(value), to_half) {
+            (Some(bits), true) => self.constant(f16::from_f32(f32::from_bits(bits as u32)).to_bits().into()),
+            (Some(bits), false) => self.constant(f16::from_bits(bits as u16).to_f32().to_bits().into()),
+            (None, true) => self.node(Op::Convert(Conversion::SingleToHalf), &[value], Class::Words, 0xffff),
+            (None, false) => self.words(Op::Convert(Conversion::HalfToSingle), &[value]),
+        }
     }
 
     /// The nearest float to a word.

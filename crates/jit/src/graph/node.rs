@@ -119,6 +119,9 @@ pub(crate) enum Conversion {
     IntegerToDouble,
     SingleToDouble,
     DoubleToSingle,
+    /// These two have a half in each word, and so change no width.
+    HalfToSingle,
+    SingleToHalf,
 }
 
 /// A way out of a trace.

@@ -6,7 +6,7 @@ use iced_x86::Register::{self, K1, RAX};
 
 use super::assembler::indexed;
 use super::phase::Body;
-use super::vectors::{ADD, Codes, LOAD, MAXIMUM, PERMUTE, Source, XOR};
+use super::vectors::{ADD, Codes, LOAD, MAXIMUM, PERMUTE, Source, XOR, first_four};
 use crate::graph::{Class, Condition, Conversion, Float, Integer, Op, Relation, Value, Width};
 use crate::{Base, Place};
 
@@ -75,6 +75,8 @@ fn conversion(conversion: Conversion) -> Codes {
         Conversion::IntegerToSingle => [VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er],
         Conversion::IntegerToDouble => [VEX_Vcvtdq2pd_ymm_xmmm128, EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er],
         Conversion::SingleToDouble => [VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae],
+        Conversion::HalfToSingle => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
+        Conversion::SingleToHalf => [VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae],
         Conversion::DoubleToSingle => [VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er],
     }
 }
@@ -124,16 +126,7 @@ impl Body<'_, '_> {
             }
             Op::Select => self.select(value, operands),
             Op::Float(op, width) => self.float(value, op, width),
-            Op::Convert(kind) => {
-                let (source, result) = (self.input(operands[0]), self.allocate(value));
-                let (to, from) = match kind {
-                    Conversion::IntegerToSingle => (result, source),
-                    Conversion::DoubleToSingle => (vectors.lower_half(result), source),
-                    _ => (result, vectors.lower_half(source)),
-                };
-                emit!(self.out, vectors.code(conversion(kind)), to, from);
-                result
-            }
+            Op::Convert(kind) => self.convert(value, kind),
             Op::Interleave { second: false } => {
                 self.binary(value, [VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32], None)
             }
@@ -187,6 +180,47 @@ impl Body<'_, '_> {
             None => emit_from!(self.out, code, result, a; b),
         }
         result
+    }
+
+    fn convert(&mut self, value: Value, kind: Conversion) -> Register {
+        let (vectors, source) = (self.vectors, self.input(self.graph[value].operands[0]));
+        let (code, result) = (vectors.code(conversion(kind)), self.allocate(value));
+        let half = vectors.lower_half(result);
+        match kind {
+            Conversion::IntegerToSingle => emit!(self.out, code, result, source),
+            Conversion::DoubleToSingle => emit!(self.out, code, half, source),
+            Conversion::IntegerToDouble | Conversion::SingleToDouble => {
+                emit!(self.out, code, result, vectors.lower_half(source))
+            }
+            Conversion::HalfToSingle => {
+                self.pack(result, source, 2);
+                emit!(self.out, code, result, half);
+            }
+            Conversion::SingleToHalf => {
+                emit!(self.out, code, half, source, 0u32);
+                emit!(
+                    self.out,
+                    vectors.code([VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256]),
+                    result,
+                    half
+                );
+            }
+        }
+        result
+    }
+
+    /// Gathers the lowest 1 or 2 bytes of each word at the start of `result`. It uses the first vector.
+    pub(super) fn pack(&mut self, result: Register, words: Register, size: usize) {
+        match (self.vectors.is_avx512, size) {
+            (true, 1) => emit!(self.out, EVEX_Vpmovdb_xmmm128_k1z_zmm, first_four(result), words),
+            (true, _) => emit!(self.out, EVEX_Vpmovdw_ymmm256_k1z_zmm, self.vectors.lower_half(result), words),
+            (false, _) => {
+                // Bytes move only within each half of a vector.
+                let bytes: [u8; 32] = std::array::from_fn(|at| (at % 16 / size * 4 + at % size) as u8 % 16);
+                emit!(self.out, VEX_Vpshufb_ymm_ymm_ymmm256, result, words, self.out.constant(&bytes));
+                self.permute(result, |at| (at / size * 4 + at % size) as i32, Source::Register(result));
+            }
+        }
     }
 
     fn shuffle(&mut self, value: Value, operands: &[Value]) -> Register {

@@ -258,13 +258,22 @@ impl Body<'_, '_> {
         });
         self.anchor = held;
         let lanes = vectors.lanes() as usize;
-        if let Some(active) = active.filter(|_| words.len() > 1) {
+        if let Some(active) = active.filter(|_| size != 4) {
             self.bits_to_eax(active);
             emit!(self.out, Cmp_rm32_imm32, EAX, (1 << lanes) - 1);
             self.out.jump(Jne_rel32_64, irregular);
         }
         let start = displacement.wrapping_sub(self.use_anchor(anchor, irregular));
         match (&words[..], active) {
+            (&[word], _) if size < 4 => {
+                let (packed, to) = (vectors.register(1), at(RDX, start));
+                self.pack(packed, word, size.into());
+                match usize::from(size) * lanes {
+                    8 => emit!(self.out, VEX_Vmovq_xmmm64_xmm, to, first_four(packed)),
+                    16 => emit!(self.out, VEX_Vmovdqu_xmmm128_xmm, to, first_four(packed)),
+                    _ => emit!(self.out, STORE[0], to, vectors.lower_half(packed)),
+                }
+            }
             (&[word], Some(active)) if !vectors.is_avx512 => {
                 emit!(self.out, VEX_Vpmaskmovd_m256_ymm_ymm, at(RDX, start), active, word);
             }

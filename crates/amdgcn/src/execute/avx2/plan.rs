@@ -59,7 +59,8 @@ pub fn plan(blank: &Step, instruction: &VectorInstruction) -> Option<Vec<Step>> 
     if !is_safe(&passes) {
         passes.reverse();
     }
-    let is_special = matches!(instruction.form, Form::Dpp(_)) || op.shape == Shape::WritesExec;
+    let is_special =
+        matches!(instruction.form, Form::Dpp(_)) || matches!(op.shape, Shape::WritesExec | Shape::Mixed { .. });
     if !is_safe(&passes) || is_special || Placement::of(instruction).is_some() {
         return None;
     }

@@ -4,6 +4,7 @@ use lanedb_jit::symbolic;
 
 use super::selected_field;
 use crate::execute::instruction::{Form, Operand, Registers, Shape, Spelling, VectorInstruction};
+use crate::rule::Kind;
 
 /// What modifiers do to the last word of an operand. See [`changed`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,6 +12,8 @@ pub struct Change {
     pub shifts: [u8; 2],
     pub kept: u32,
     pub flipped: u32,
+    /// Whether it is a half after the shifts, which then becomes a single.
+    pub widens: bool,
 }
 
 #[symbolic]
@@ -20,7 +23,7 @@ pub fn changed(word: u32, left: u32, right: u32, kept: u32, flipped: u32) -> u32
 }
 
 impl Change {
-    pub const NONE: Change = Change { shifts: [0; 2], kept: u32::MAX, flipped: 0 };
+    pub const NONE: Change = Change { shifts: [0; 2], kept: u32::MAX, flipped: 0, widens: false };
 
     /// What an instruction's modifiers do to its operand `index`, in its `high` pass if it is packed.
     fn of(instruction: &VectorInstruction, index: usize, high: bool) -> Change {
@@ -31,9 +34,15 @@ impl Change {
             let (lowest, width) = selected_field(sdwa.sources[index]);
             change.shifts = [32 - width - lowest, 32 - width].map(|shift| shift as u8);
             change.kept = if has(sdwa.sign_extend) { u32::MAX } else { u32::MAX >> (32 - width) };
+        } else if let Shape::Mixed { .. } = instruction.op.shape {
+            change.widens = has(modifiers.select_high);
+            change.shifts = [0, 16 * u8::from(change.widens && has(modifiers.select))];
+        } else if instruction.op.shape == Shape::Packed && kind.is_half() {
+            change.shifts = [0, 16 * u8::from(has(if high { modifiers.select_high } else { modifiers.select }))];
         } else if instruction.selects_halves && kind.is_half() && has(modifiers.select) {
             change.shifts = [0, 16];
         }
+        let kind = if change.widens { Kind::F16 } else { kind };
         if has(if high { modifiers.absolute } else { modifiers.negate }) {
             change.flipped = kind.sign_bits();
         }
@@ -89,7 +98,7 @@ impl Placement {
     }
 }
 
-/// One run of the rule.
+/// One run of the rule. If two have the same result, the first gives its low half and the second its high one.
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub result: Operand,
@@ -128,8 +137,10 @@ pub fn passes(instruction: &VectorInstruction) -> Option<Vec<Pass>> {
             vec![pass(result, sources, false)]
         }
         Shape::Accumulate | Shape::LiteralFactor | Shape::LiteralAddend => vec![pass(result, sources, false)],
+        Shape::Mixed { .. } => vec![pass(result, sources, false)],
+        Shape::Packed if op.result.is_half() => vec![pass(result, sources, false), pass(result, sources, true)],
         Shape::PackedMove => vec![pass(result, words(modifiers.select), false)],
-        Shape::Packed if !op.result.is_half() => vec![
+        Shape::Packed => vec![
             pass(word(result, false), words(modifiers.select), false),
             pass(word(result, true), words(modifiers.select_high), true),
         ],
