@@ -70,9 +70,14 @@ fn same_registers(ours: &[Row], theirs: &[Row]) -> bool {
         [Some(&rows[index]), rows.get(index + 1)].into_iter().flatten().any(|high| double(high).is_nan())
             || f32::from_bits(rows[index][lane]).is_nan()
     };
+    let same_halves = |a: u32, b: u32| {
+        let halves = [0, 16].map(|shift| [a, b].map(|word| half::f16::from_bits((word >> shift) as u16)));
+        halves.iter().all(|[a, b]| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan())
+    };
     (0..ours.len().min(theirs.len())).filter(|&index| ours[index] != theirs[index]).all(|index| {
         (0..LANES).all(|lane| {
-            ours[index][lane] == theirs[index][lane] || is_nan(ours, index, lane) && is_nan(theirs, index, lane)
+            same_halves(ours[index][lane], theirs[index][lane])
+                || is_nan(ours, index, lane) && is_nan(theirs, index, lane)
         })
     })
 }
