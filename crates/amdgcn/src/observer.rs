@@ -100,6 +100,8 @@ pub struct Access<'a> {
     pub policy: CachePolicy,
     /// What a store writes, or an atomic's operands: a row for each 4 bytes.
     pub data: &'a [Row],
+    /// What an atomic that has one operand and returns nothing makes of the old value and that operand.
+    pub blind_update: Option<fn([u64; 3]) -> u64>,
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
     /// What the instruction adds to a generic pointer, if it has one.

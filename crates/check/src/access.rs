@@ -188,7 +188,10 @@ impl<'a> Inspection<'a> {
             Some(Tracked { allocation, contents, .. }) => match allocation.kind {
                 MemoryKind::Runtime => self.in_runtime_memory(stretch),
                 // The allocator hands blocks from wave to wave in ways of its own.
-                MemoryKind::Heap => self.synchronize(stretch),
+                MemoryKind::Heap => {
+                    self.world.needs_turn(self.run);
+                    self.synchronize(stretch);
+                }
                 _ if stretch.address - allocation.address < allocation.read_only => self.check_home(stretch),
                 _ if self.run.dispatch.bindings.is_some() && !self.keeps_to_bindings(allocation, stretch, length) => {
                     if !stretch.is_uniform {

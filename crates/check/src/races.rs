@@ -100,7 +100,9 @@ impl Inspection<'_> {
         let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, silent, retention };
         match (allocation, &mut self.world.scouting) {
             (Some(_), Some(scouting)) if scouting.has_given_up => {}
-            (Some(allocation), Some(scouting)) => scouting.note(self.access, allocation, stretch, touch),
+            (Some(allocation), Some(scouting)) => {
+                scouting.has_given_up = !scouting.journal.add(self.access, allocation, stretch, touch)
+            }
             (Some(_), None) if group.taken_in > 0 => group.taken_in -= 1,
             _ => shadow.access(touch, &mut Toucher { inspection: self, stretch, base }),
         }
@@ -200,7 +202,7 @@ impl Inspection<'_> {
             && !self.leaves_unchanged(twins, twins.address..twins.address + twins.size)
             && is_in_place.unwrap_or_else(|| {
                 if spot.allocation.is_some()
-                    && self.world.scouting.as_ref().is_some_and(|it| it.has_loaded(twins.address))
+                    && self.world.scouting.as_ref().is_some_and(|it| it.journal.has_loaded(twins.address))
                 {
                     self.world.needs_turn(self.run);
                 }

@@ -82,9 +82,6 @@ impl Inspection<'_> {
         let (class, effect, index) = (site.class, site.effect, self.wave.index);
         let is_shared = self.access.space == Space::Local;
         let (release, role, writes_coherently) = (site.release, site.stack.trace.role, site.writes_coherently());
-        if !is_shared {
-            self.world.needs_turn(self.run);
-        }
         if let Some(scope) = release {
             self.group.fence(index, scope, &mut self.world.publications);
             let is_stated = matches!(role, Role::Atomic { .. });
@@ -94,6 +91,10 @@ impl Inspection<'_> {
         self.run.synchronizes |= effect == Effect::Poll && !is_shared;
         if writes_coherently && !is_shared && role != Role::Library {
             self.write_coherently(stretch);
+        }
+        let only_updates = self.access.blind_update.is_some() && self.group.waves[index].has_nothing_to_publish();
+        if !is_shared && !only_updates {
+            self.world.needs_turn(self.run);
         }
         let is_idle = self.world.publications.is_empty()
             && self.group.released.is_empty()

@@ -13,4 +13,4 @@ pub use fault::{Cause, Fault};
 pub(crate) use fault::{LATECOMERS, STARVED};
 pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};
 pub use misuse::Misuse;
-pub use wave::{Access, Coherence, FenceSign, Verdict, WaveStatus, WaveView};
+pub use wave::{Access, Coherence, FenceSign, Update, Verdict, WaveStatus, WaveView};

@@ -77,6 +77,8 @@ pub struct Access<'a> {
     pub coherence: Coherence,
     /// What each lane stores, in a row for each 4 bytes.
     pub stored: [&'a [u32; LaneMask::WIDTH]; 4],
+    /// Present for an atomic that has one operand, which is in `stored`, and returns nothing.
+    pub blind_update: Option<Update>,
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
     /// What the instruction adds to a generic pointer, if it has one.
@@ -89,6 +91,9 @@ pub struct Access<'a> {
     /// one array or another. The flag is for the second of an instruction's two accesses.
     pub constant_base: &'a dyn Fn(Range<u64>, bool) -> Option<u32>,
 }
+
+/// What an atomic makes of the old value and its operands.
+pub type Update = fn([u64; 3]) -> u64;
 
 impl Access<'_> {
     /// The bytes that `lane` stores.

@@ -87,7 +87,7 @@ impl List {
         }
         self.is_ragged |= usize::from(entry.start | entry.end) % WORD != 0;
         if added != 0 {
-            self.widened_by = self.widened_by.max(touch.horizon.wave);
+            self.widened_by = self.widened_by.max(touch.stamp.wave());
         } else if touch.effect == Effect::Read && !self.is_ragged && self.widened_by < touch.silent {
             return;
         }

@@ -285,7 +285,7 @@ impl AnyPage {
 
     #[inline(always)]
     fn access(&mut self, part: Part<'_>, newest: &mut Serial, accessor: &mut impl Accessor) {
-        *newest = part.touch.horizon.wave.max(*newest);
+        *newest = part.touch.stamp.wave().max(*newest);
         match (self, Packed::new(part.touch.stamp)) {
             (AnyPage::Packed(page), Some(stamp)) if is_x86_feature_detected!("avx2") => {
                 // SAFETY: the processor has AVX2.

@@ -249,6 +249,7 @@ impl Rig {
             scalar: false,
             coherence,
             stored: [&values; 4],
+            blind_update: None,
             local: &shared,
             pointer_offset: None,
             is_fixed: false,

@@ -107,6 +107,7 @@ impl amd::Observer for Hooks<'_> {
             scalar,
             coherence: amd::coherence(kernel, access),
             stored: std::array::from_fn(|index| data.get(index).map_or(&[0; _], |row| &row.0)),
+            blind_update: access.blind_update,
             local,
             pointer_offset,
             is_fixed,

@@ -21,6 +21,8 @@ const THREAD_COST: u64 = 1 << 15;
 const COPY_COST: u64 = 8;
 /// About how many instructions each thread runs before the host gets to speak to the checker again.
 const LONGEST: u64 = 32 * QUANTUM;
+/// The bytes of journals that may wait for an earlier one before no more groups are claimed.
+const MOST_WAITING: usize = 32 << 20;
 
 struct Ledger<'a> {
     checker: &'a mut Detector,
@@ -30,14 +32,18 @@ struct Ledger<'a> {
     next: u64,
     /// The groups that have run and wait for earlier ones, by the first of each journal, with where they were to end.
     waiting: BTreeMap<u64, (Journal, u64)>,
+    /// The bytes of those journals.
+    waiting_size: usize,
     spent: Vec<Journal>,
 }
 
 impl Ledger<'_> {
     fn hand_in(&mut self, groups: Range<u64>, journal: Journal) {
+        self.waiting_size += journal.size();
         self.waiting.insert(groups.start, (journal, groups.end));
         while let Some((journal, end)) = self.waiting.remove(&self.next) {
             self.next += self.checker.take_in(&journal);
+            self.waiting_size -= journal.size();
             self.spent.push(journal);
             if self.next < end {
                 self.unclaimed = 0..0;
@@ -64,15 +70,17 @@ pub(super) fn run_ahead(
     let (share, count) = (SHARE.div_ceil(steps), left.min(threads * LONGEST.div_ceil(steps)));
     let scouts: Vec<_> = (0..threads).map(|_| checker.scout()).collect();
     let (unclaimed, waiting, spent) = (groups.start..groups.start + count, BTreeMap::new(), Vec::new());
-    let (ledger, progress) =
-        (Mutex::new(Ledger { checker, unclaimed, next: groups.start, waiting, spent }), Condvar::new());
+    let (ledger, progress) = (
+        Mutex::new(Ledger { checker, unclaimed, next: groups.start, waiting, waiting_size: 0, spent }),
+        Condvar::new(),
+    );
     let work = |detector: Detector| {
         let mut workspace = Workspace::default();
         let mut scout = Scout::new(dispatch, detector, &mut workspace);
         let mut guard = lock(&ledger);
         loop {
             // A thread that is held up must not let the others fill memory with journals.
-            let is_far_ahead = |it: &mut Ledger<'_>| !it.unclaimed.is_empty() && it.waiting.len() as u64 > 4 * threads;
+            let is_far_ahead = |it: &mut Ledger<'_>| !it.unclaimed.is_empty() && it.waiting_size > MOST_WAITING;
             guard = progress.wait_while(guard, is_far_ahead).unwrap_or_else(PoisonError::into_inner);
             let Range { start, end } = guard.unclaimed;
             let (claimed, spent) = (start..end.min(start + share), guard.spent.pop().unwrap_or_default());

@@ -16,6 +16,9 @@ use super::quantum::{QUANTUM, Quantum, Slice};
 use super::tools::Tools;
 use crate::{Cause, Fault, Output};
 
+/// The most quanta in a row that a new group gets.
+const MOST_QUANTA: u32 = 16;
+
 /// What a turn runs.
 pub(super) enum Work {
     /// A group that was parked.
@@ -157,7 +160,7 @@ impl<'a> Scout<'a> {
         let is_whole = numbers.all(|number| {
             runner.quantum = Quantum::new(None);
             runner.begin(group, number);
-            runner.run_group(group);
+            runner.run_new_group(group);
             group.has_ended() && runner.tools.observer.as_mut().is_some_and(|scout| scout.keeps_group(number))
         });
         (runner.tools.observer.as_mut().map(|scout| scout.exchange_journal(spent)).unwrap_or_default(), is_whole)
@@ -170,7 +173,7 @@ impl Runner<'_> {
         while let Some(number) = numbers.next() {
             let before = self.executor.steps;
             self.begin(group, number);
-            self.run_group(group);
+            self.run_new_group(group);
             if let Some(checker) = self.tools.observer.as_deref_mut()
                 && (self.executor.traps.is_none() && self.port.recorder.is_none() && !self.fatal)
             {
@@ -185,6 +188,19 @@ impl Runner<'_> {
             self.quantum = Quantum::new(None);
         }
         numbers
+    }
+
+    /// Under the checker, a group that is on its own gets more time, as only one that ends in its first turn can run ahead.
+    fn run_new_group(&mut self, group: &mut Group) {
+        self.run_group(group);
+        for _ in 1..MOST_QUANTA {
+            let is_on_its_own = || self.tools.observer.as_ref().is_some_and(|checker| checker.is_group_on_its_own());
+            if group.has_ended() || group.spinning != 0 || self.must_end() || !is_on_its_own() {
+                break;
+            }
+            self.quantum = Quantum::new(None);
+            self.run_group(group);
+        }
     }
 
     /// Whether nobody needs to see single waves' accesses and barriers.

@@ -207,6 +207,7 @@ impl<'a> Operation<'a> {
                 scalar: false,
                 policy: CachePolicy::default(),
                 data: if writes { &bytes[..part.size.div_ceil(4) as usize] } else { &[] },
+                blind_update: None,
                 local: context.environment.local,
                 pointer_offset: None,
                 is_fixed: false,

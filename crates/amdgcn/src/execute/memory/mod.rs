@@ -183,10 +183,12 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
     }
     let mut all = Verdict::default();
     let Some(observer) = &mut context.environment.observer else { return all };
-    let rows = match instruction.action {
-        Action::Store(_) => 1,
-        Action::Atomic(atomic) => atomic.operands,
-        _ => 0,
+    let (rows, blind_update) = match instruction.action {
+        Action::Store(_) => (1, None),
+        Action::Atomic(atomic) => {
+            (atomic.operands, (atomic.operands == 1 && instruction.result.is_none()).then_some(atomic.apply))
+        }
+        _ => (0, None),
     };
     let mut shadow = context.follows_values.then(|| wave.shadow.take().unwrap_or_default());
     let is_frame_slot =
@@ -207,6 +209,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
             scalar: instruction.segment == Segment::Scalar,
             policy: instruction.policy,
             data: if rows == 0 { &[] } else { &data[part.row..][..rows * part.size.div_ceil(4) as usize] },
+            blind_update,
             local: context.environment.local,
             pointer_offset: (instruction.segment == Segment::Flat).then(|| instruction.offset.unwrap_or(0)),
             is_fixed,

@@ -49,6 +49,24 @@ void checks_stores() {
   }
 }
 
+__global__ void counts(unsigned *bins, float *sum, int peeker) { // case sums: clean
+  unsigned value = mixed(global_id());
+  atomicAdd(bins + value % 64, 1); // case peeks: race
+  if (threadIdx.x < 2) atomicAdd(sum, 1.0f / (1 + global_id()));
+  if (blockIdx.x == peeker) sum[1 + threadIdx.x] = bins[5]; // case peeks: race
+}
+
+// The bits of the sum depend on the order of its terms.
+void adds_up(int peeker) {
+  auto *bins = zeros<unsigned>(ALL);
+  auto *sum = zeros<float>(ALL);
+  counts<<<MANY, 128>>>(bins, sum, peeker);
+  auto left = fetched(bins);
+  for (unsigned at = 0; at < ALL; ++at) --left[mixed(at) % 64];
+  must(left == std::vector<unsigned>(ALL) ? hipSuccess : hipErrorUnknown);
+  std::printf("%a\n", fetched(sum)[0]);
+}
+
 // One block reads a word of another's, which is earlier or later.
 __global__ void strays(unsigned *a, int reader, int writer) {
   unsigned value = a[global_id() + (blockIdx.x == reader) * (writer - reader) * 128]; // case reads_earlier: race // case reads_later: race
@@ -80,6 +98,8 @@ __global__ void late_shared(unsigned *a) {
 
 void list_cases() {
   CASE(stores, checks_stores());
+  CASE(sums, adds_up(-1));
+  CASE(peeks, adds_up(350));
   CASE(reads_earlier, reads(300, 299));
   CASE(reads_later, reads(200, 390));
   CASE(unwritten_end, unwritten_end());

@@ -1,0 +1,135 @@
+//! Lets the groups of a dispatch run on several cores, and gives the findings that they have on one.
+//!
+//! A *scout* is a copy of the detector that watches later groups while earlier ones still run. It checks all that is
+//! within a group. Global memory it leaves as it is, and lists what the group loads and would store there in a
+//! [`Journal`]. The detector then takes the groups in order: it tells shadow memory of their accesses, and if none may
+//! conflict, it makes their stores. Such a group has read nothing that an earlier one wrote, so it has done what it
+//! would have in its turn.
+//!
+//! A scout gives a group up as soon as it is anything but plain: if it has a finding, teaches anything about a site,
+//! or synchronizes through global memory. That group then runs in its turn, as does one that may conflict.
+
+mod journal;
+
+use lanedb_machine::{AccessKind, LaneMask, Space};
+
+pub use self::journal::Journal;
+use crate::detector::{Detector, World};
+use crate::publication::{Knowledge, Publications};
+use crate::run::{Run, RunFacts};
+use crate::{Access, lock};
+
+/// What only a scout has.
+#[derive(Default)]
+pub struct Scouting {
+    pub journal: Journal,
+    /// Whether it has given its group up.
+    pub has_given_up: bool,
+    /// [`Sites::changes`](crate::sites::Sites::changes) when it was made.
+    changes: u64,
+}
+
+/// Whether scouts are worth sending in a dispatch.
+#[derive(Default)]
+pub struct Prospects {
+    /// Whether the last group that began has done what a scout would give it up for.
+    pub is_unfit: bool,
+    /// [`Sites::changes`](crate::sites::Sites::changes) when it began.
+    changes: u64,
+    /// How many groups are to run in turn first, and how many were when scouts last came back with little.
+    delay: u64,
+    last_delay: u64,
+    /// A group that may conflict, and how many of its stretches shadow memory has been told of.
+    begun: Option<(u64, usize)>,
+}
+
+impl Prospects {
+    /// A group begins in its turn. Gives the number of its first stretches that shadow memory has been told of.
+    pub fn begin(&mut self, group: u64, changes: u64) -> usize {
+        (self.is_unfit, self.changes, self.delay) = (false, changes, self.delay.saturating_sub(1));
+        self.begun.take_if(|(number, _)| *number == group).map_or(0, |(_, count)| count)
+    }
+}
+
+impl World {
+    /// The current group does what can't be done ahead of its turn.
+    #[inline]
+    pub fn needs_turn(&mut self, run: &mut RunFacts) {
+        run.prospects.is_unfit = true;
+        if let Some(scouting) = &mut self.scouting {
+            scouting.has_given_up = true;
+        }
+    }
+}
+
+impl Detector {
+    /// Whether the group that last began has so far had nothing to do with others, and no debugger waits for a turn.
+    pub fn is_group_on_its_own(&self) -> bool {
+        let [Run { facts: run, .. }] = &self.runs[..] else { return false };
+        let is_unfit = self.world.scouting.as_ref().map_or(run.prospects.is_unfit, |it| it.has_given_up);
+        !(is_unfit || run.synchronizes || run.grace.is_some() || self.world.options.interactive)
+    }
+
+    /// If the next groups of the one dispatch that runs are likely to be plain: how many things a scout has to copy.
+    pub fn cost_of_scout(&self) -> Option<usize> {
+        let ([Run { facts: run, groups }], world) = (&self.runs[..], &self.world) else { return None };
+        let is_plain = !(run.synchronizes || run.may_synchronize || run.meets_transfers || run.prospects.is_unfit)
+            && (run.prospects.delay, run.prospects.changes) == (0, world.sites.changes())
+            && run.knowledge == Knowledge::default()
+            && groups.is_empty()
+            && world.mappings.is_empty()
+            && world.looks_for_bugs(run)
+            && !world.options.interactive
+            && !self.buffers.has_had_aliases;
+        is_plain.then(|| world.sites.len() + world.variables.len() + self.buffers.len())
+    }
+
+    /// A scout for that dispatch, which is to be told of whole groups, one after another.
+    pub fn scout(&self) -> Detector {
+        let (mut scout, world) = (self.world.copy_for_scout(), &self.world);
+        scout.buffers = self.buffers.without_contents();
+        scout.world.scouting = Some(Box::new(Scouting { changes: world.sites.changes(), ..Scouting::default() }));
+        for Run { facts: run, .. } in &self.runs {
+            scout.world.streams.add_dispatch(run.dispatch.clone(), run.waves.clone(), true);
+            let facts = RunFacts { signals: run.signals, ..RunFacts::new(run.dispatch.clone(), run.waves.clone()) };
+            scout.runs.push(Run { facts, groups: Default::default() });
+        }
+        scout
+    }
+
+    /// A scout's group has ended. Says whether it is in the journal. If it isn't, the scout is of no more use.
+    pub fn keeps_group(&mut self, number: u64) -> bool {
+        let world = &mut self.world;
+        let (Some(scouting), [Run { facts: run, .. }]) = (&mut world.scouting, &self.runs[..]) else { return false };
+        let is_plain = !(scouting.has_given_up || run.synchronizes || run.grace.is_some())
+            && scouting.changes == world.sites.changes()
+            && run.padding_stores.is_empty()
+            && run.unused.is_empty()
+            && lock(&world.tally).is_empty();
+        if is_plain {
+            scouting.journal.end_group(number);
+        }
+        world.publications = Publications::default();
+        is_plain
+    }
+
+    /// Gives a scout's journal, and has it go on in one that is of no more use.
+    pub fn exchange_journal(&mut self, mut spent: Journal) -> Journal {
+        spent.clear();
+        self.world.scouting.as_mut().map(|it| std::mem::replace(&mut it.journal, spent)).unwrap_or_default()
+    }
+
+    /// The scouts are back. If they have not repaid their cost, the next ones wait twice as long as they did.
+    pub fn scouts_returned(&mut self, have_repaid: bool) {
+        for prospects in self.runs.iter_mut().map(|run| &mut run.facts.prospects) {
+            prospects.last_delay = if have_repaid { 1 } else { 2 * prospects.last_delay.max(4) };
+            prospects.delay = prospects.last_delay;
+        }
+    }
+}
+
+/// The lanes of an access that a scout keeps from memory.
+pub fn withheld(access: &Access<'_>) -> LaneMask {
+    let writes_global = access.space == Space::Global && access.kind != AccessKind::Load;
+    if writes_global { access.lanes } else { LaneMask::NONE }
+}
