@@ -37,7 +37,16 @@ pub fn tests() -> Vec<Test> {
         let variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level };
         Test::new(format!("check_cases::cores::{variant}"), move || one_core_finds_what_all_do(variant))
     });
-    cases.chain(cores).chain(tests![a_time_out_shows_where_the_waves_are]).collect()
+    cases.chain(cores).chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error]).collect()
+}
+
+fn a_doubt_is_an_error() -> Result<()> {
+    for (case, level) in [("unfollowed_update", 0), ("unfollowed_load", 2)] {
+        let variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level };
+        let (_, finished) = check(&cases_of("cores", variant)?.0, case, &[])?;
+        ensure!(finished.status.code() == Some(1) && finished.stderr.contains("was not followed"), "{finished:?}");
+    }
+    Ok(())
 }
 
 fn one_core_finds_what_all_do(variant: Variant) -> Result<()> {

@@ -57,6 +57,15 @@ struct Marked {
 }
 
 impl Marked {
+    /// Both, under one label. A value that is only speculated must not pass for the suspect one that lies beside it.
+    fn beside(self, other: Marked) -> Marked {
+        let label = self.label.or(other.label);
+        let is_kept = |it: &Marked| {
+            (it.label.propagation == Propagation::Speculated) == (label.propagation == Propagation::Speculated)
+        };
+        Marked { bits: [self, other].into_iter().filter(is_kept).fold(0, |bits, it| bits | it.bits), label }
+    }
+
     fn word(self, index: usize) -> Taint {
         Taint::new((self.bits >> (32 * index)) as u32, self.label)
     }
@@ -166,8 +175,8 @@ impl Marks<'_> {
             Operand::Registers(registers) => {
                 let low = self.read_word(registers, 0, lane);
                 let high = if registers.count > 1 { self.read_word(registers, 1, lane) } else { Taint::NONE };
-                let bits = u64::from(low.bits) | u64::from(high.bits) << 32;
-                Marked { bits, label: low.label.or(high.label) }
+                let low = Marked { bits: low.bits.into(), label: low.label };
+                low.beside(Marked { bits: u64::from(high.bits) << 32, label: high.label })
             }
             Operand::Condition(0) => self.read(Operand::Registers(self.vcc()), 0),
             Operand::Condition(2) => Marked { bits: self.shadow.registers.lanes(SCC), label: self.scc() },

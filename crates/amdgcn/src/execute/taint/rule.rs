@@ -66,7 +66,7 @@ impl Propagator {
         let (mut result, mut flag) = (Marked::default(), Label::NONE);
         let mut add = |label: Label, bits: u64, reaches_flag: bool| {
             if bits != 0 && label.is_some() {
-                result = Marked { bits: result.bits | bits, label: result.label.or(label) };
+                result = result.beside(Marked { bits, label });
             }
             if reaches_flag {
                 flag = flag.or(on_flag(label));

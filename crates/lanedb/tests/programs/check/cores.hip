@@ -96,7 +96,28 @@ __global__ void late_shared(unsigned *a) {
   a[global_id()] = tile[127 - threadIdx.x]; // case late_shared: race
 }
 
+// These two leave a doubt. Here the lanes have one address only once, and the value passes through a local.
+__global__ void unfollowed_update(int *a) {
+  for (int round = 0; round < 100; ++round) {
+    int *cell = a + (round == 99 ? 0 : threadIdx.x), old = *cell;
+    *cell = old + 1;
+  }
+}
+
+// Here a load races only once, long after its values were last followed.
+__global__ void unfollowed_load(int *a) {
+  __shared__ int total;
+  if (threadIdx.x == 0) total = a[0];
+  __syncthreads();
+  a[128 + 2 * global_id()] = total;
+  if (threadIdx.x == 64 && blockIdx.x == 50) total = 1;
+  __syncthreads();
+  a[129 + 2 * global_id()] = total;
+}
+
 void list_cases() {
+  CASE(unfollowed_update, unfollowed_update<<<1, 64>>>(zeros()));
+  CASE(unfollowed_load, unfollowed_load<<<51, 128>>>(zeros(ALL)));
   CASE(stores, checks_stores());
   CASE(sums, adds_up(-1));
   CASE(peeks, adds_up(350));

@@ -186,7 +186,20 @@ __global__ void hoisted_late(int *a, int readers) { // case hoisted_late: clean
   a[THREADS + global_id()] = value;
 }
 
+// One instruction computes with a value that all lanes have loaded, and beside it with an unwritten one.
+__global__ void packed_pair(int *a, int *) { // case packed_pair: clean
+#if defined(__gfx90a__) || defined(__gfx942__)
+  __shared__ float cells[2 * THREADS];
+  cells[threadIdx.x] = a[global_id()];
+  __syncthreads();
+  float __attribute__((ext_vector_type(2))) pair = {cells[0], cells[THREADS + threadIdx.x]};
+  asm volatile("v_pk_mul_f32 %0, %0, %0" : "+v"(pair));
+  a[global_id()] = pair.x;
+#endif
+}
+
 void list_cases() {
+  KERNEL(packed_pair);
   CASE(hoisted_late, hoisted_late<<<51, 128>>>(zeros(8192), 50));
   CASE(hoisted_late_and_used, hoisted_late<<<51, 128>>>(zeros(8192), 51));
   KERNEL(private_sum);
