@@ -120,7 +120,10 @@ pub struct Cover(());
 impl Cover {
     /// `None` if there is no other thread to access it, or one whose system calls would fail.
     pub fn begin() -> Option<Cover> {
-        (threads() != Some(1) && intercepts_all()).then(|| Cover(raw::without_interruption(pages::cover)))
+        (threads() != Some(1) && intercepts_all()).then(|| {
+            raw::without_interruption(pages::cover);
+            Cover(())
+        })
     }
 }
 
