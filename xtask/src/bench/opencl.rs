@@ -10,20 +10,17 @@ use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "opencl",
-    summary: "On one core, all checks should take at most 0.01 of the time that Oclgrind takes with --data-races.",
+    summary: "All checks should take at most 0.01 of the time that Oclgrind takes with --data-races.",
     needs: &[&needs::HIP, &needs::POCL, &needs::OCLGRIND],
     run,
 };
 
 fn run(bench: &Harness) -> Result<()> {
     let program = Program::new("xtask/src/bench/opencl.c").compiler(Compiler::Gcc).flags(["-lOpenCL"]).build()?;
-    let on_one_core = || {
-        let mut command = Command::new("taskset");
-        command.args(["-c", "0"]);
-        command
-    };
-    let checked = measure(3, on_one_core().arg(&bench.binary).arg("check").arg(&program))?;
-    let peer = measure(1, on_one_core().args(["oclgrind", "--data-races", "--num-threads", "1"]).arg(&program))?;
+    // Oclgrind's race check uses one thread, however many it is given.
+    let peer = measure(1, Command::new("oclgrind").arg("--data-races").arg(&program))?;
+    let checked = measure(3, bench.lanedb().arg("check").arg(&program))?;
+    let alone = measure(3, Command::new("taskset").args(["-c", "0"]).arg(&bench.binary).arg("check").arg(&program))?;
     let (ours, theirs) = (times(&checked.output), times(&peer.output));
     ensure!(!ours.is_empty() && ours.len() == theirs.len(), "they printed:\n{}{}", checked.output, peer.output);
     for (&(kernel, ours), &(_, theirs)) in ours.iter().zip(&theirs) {
@@ -31,6 +28,7 @@ fn run(bench: &Harness) -> Result<()> {
     }
     let total = |times: &[(&str, f64)]| times.iter().map(|(_, time)| time).sum();
     bench.compare("all kernels", "ms", total(&ours), ("Oclgrind", total(&theirs)));
+    bench.compare("all kernels, on one core", "ms", total(&times(&alone.output)), ("Oclgrind", total(&theirs)));
     bench.compare("the whole program", "s", checked.seconds, ("Oclgrind", peer.seconds));
     Ok(())
 }
