@@ -10,6 +10,7 @@ use lanedb_machine::FileAddress;
 
 use crate::code::stack_stores::{self, Slot, Source, Store};
 use crate::dwarf::Die;
+use crate::elf::Machine;
 use crate::location::{self, Op};
 use crate::names::numba::source_name;
 use crate::program::quirks::x86;
@@ -35,7 +36,7 @@ pub(crate) fn current_versions(variables: &[Variable], pc: u64) -> Vec<Variable>
 
 /// Whether the slot of `variable` may have been zeroed at `pc`, or no version is sure to hold the value there.
 pub(crate) fn is_deleted(variable: &Variable, pc: u64) -> bool {
-    if is_optimized(variable.0.die()) {
+    if is_optimized(variable) {
         // A constant may be an earlier value, and of two versions that are somewhere, either may be the later.
         let versions = all_versions(variable);
         return versions.len() > 1
@@ -68,7 +69,7 @@ impl Variable {
         }
         let versions = all_versions(self);
         match state_at(&versions.iter().collect::<Vec<_>>(), pc.0) {
-            _ if is_optimized(die) => Assignment::Unknown,
+            _ if is_optimized(self) => Assignment::Unknown,
             Some(state) if !versions.iter().any(Variable::is_parameter) => state.assignment,
             _ => Assignment::Certain,
         }
@@ -134,15 +135,15 @@ fn is_somewhere(version: &Variable, pc: u64) -> bool {
     ops.iter().any(|op| matches!(op, Op::Register(_) | Op::RegisterValue { .. } | Op::FrameOffset(_) | Op::Cfa))
 }
 
-/// Whether the function of a variable was optimized. Only then are any of its variables constants, or on the move.
-fn is_optimized(variable: Die) -> bool {
+/// Whether a variable is in optimized host code. Only there are any of a function's variables constants, or on the move.
+/// On a GPU they move between registers in any build.
+fn is_optimized(variable: &Variable) -> bool {
     let is_constant =
         |die: Die| die.attribute(gimli::DW_AT_const_value).is_some() && die.tag() != gimli::DW_TAG_enumerator;
     let moves = |die: Die| die.attribute(gimli::DW_AT_location).is_some_and(|it| it.exprloc_value().is_none());
-    variable
-        .ancestors()
-        .find(|die| die.is_function())
-        .is_some_and(|function| function.descendants().any(|die| is_constant(die) || moves(die)))
+    let function = variable.0.die().ancestors().find(|die| die.is_function());
+    variable.0.object.machine() == Machine::X86_64
+        && function.is_some_and(|function| function.descendants().any(|die| is_constant(die) || moves(die)))
 }
 
 fn function_of(variable: Die<'_>) -> Option<Die<'_>> {
