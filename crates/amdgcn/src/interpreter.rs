@@ -113,12 +113,11 @@ fn run_wave(
     let traces = code.traces().filter(|_| budget >= 2 * LONGEST);
     loop {
         let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
-        let flow = if let (Some(traces), Variant::Plain | Variant::Accesses, false) = (traces, variant, passes)
-            && let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived)
-        {
-            flow
-        } else {
-            run_block(code, variant, wave, context, limit - wave.retired, passes)
+        let flow = match traces.filter(|_| variant <= Variant::Accesses) {
+            // A trace can begin just after a breakpoint.
+            Some(_) if passes => run_block(code, variant, wave, context, 1, true),
+            Some(traces) if let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived) => flow,
+            _ => run_block(code, variant, wave, context, limit - wave.retired, passes),
         };
         if !matches!(flow, Flow::Next | Flow::Jump) {
             return flow;

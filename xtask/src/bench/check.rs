@@ -9,7 +9,7 @@ use super::{Benchmark, Harness};
 
 pub const BENCHMARK: Benchmark = Benchmark {
     name: "check",
-    summary: "Checking should cost at most 10 times an exec on one core, and 10 times the buffers in memory.",
+    summary: "What checking costs beside an exec on one core. It should take at most 10 times the buffers in memory.",
     needs: &[&needs::HIP],
     run,
 };

@@ -16,7 +16,10 @@ pub const BENCHMARK: Benchmark = Benchmark {
 };
 
 fn run(bench: &Harness) -> Result<()> {
-    let program = Program::new("xtask/src/bench/opencl.c").compiler(Compiler::Gcc).flags(["-lOpenCL"]).build()?;
+    let program = Program::new("crates/lanedb/tests/programs/opencl/everyday.c")
+        .compiler(Compiler::Gcc)
+        .flags(["-lOpenCL"])
+        .build()?;
     // Oclgrind's race check uses one thread, however many it is given.
     let peer = measure(1, Command::new("oclgrind").arg("--data-races").arg(&program))?;
     let checked = measure(3, bench.lanedb().arg("check").arg(&program))?;

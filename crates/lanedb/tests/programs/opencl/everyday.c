@@ -1,5 +1,5 @@
 // Five everyday kernels. Each line has a kernel's name and its seconds, and every result is tested.
-#include "../../../crates/lanedb/tests/programs/opencl/host.h"
+#include "host.h"
 #include <time.h>
 
 #define SIDE 128
