@@ -242,6 +242,11 @@ impl Wave {
         self.private_size
     }
 
+    /// Private memory as far as it has been touched: a row for every 4 bytes.
+    pub fn private_rows(&self) -> &[Row] {
+        &self.private
+    }
+
     /// Reads a lane's private memory. Returns whether all of it exists.
     pub fn read_private(&self, lane: Lane, offset: u64, bytes: &mut [u8]) -> bool {
         if !self.has_private(lane, offset, bytes.len()) {

@@ -32,6 +32,22 @@ impl Inputs<'_> {
             _ => self.group.read_own(self.index, lane, address, bytes),
         }
     }
+
+    /// Loads for all lanes at once, if they all want the same whole words of private memory, as for most locals.
+    fn load_local_variable(&self, space: Space, size: u8, lanes: LaneMask, values: &mut LaneValues) -> Option<()> {
+        let first = values[lanes.first()? as usize];
+        let address = resolve(Address::new(space, first));
+        let is_shared = lanes.iter().all(|lane| values[lane as usize] == first);
+        (is_shared && address.space == Space::PrivateLane && address.offset.is_multiple_of(4)).then_some(())?;
+        match (size, self.group.slots[self.index].wave.private_rows().get(address.offset as usize / 4..)?) {
+            (4, [word, ..]) => *values = word.map(u64::from),
+            (8, [low, high, ..]) => {
+                *values = std::array::from_fn(|lane| u64::from(low[lane]) | u64::from(high[lane]) << 32)
+            }
+            _ => return None,
+        }
+        Some(())
+    }
 }
 
 impl ConditionInputs for Inputs<'_> {
@@ -80,6 +96,9 @@ impl ConditionInputs for Inputs<'_> {
     }
 
     fn load(&mut self, space: Space, size: u8, lanes: LaneMask, values: &mut LaneValues) -> Option<()> {
+        if self.load_local_variable(space, size, lanes, values).is_some() {
+            return Some(());
+        }
         for lane in lanes.iter() {
             let (value, mut bytes) = (&mut values[lane as usize], [0; 8]);
             let address = resolve(Address::new(space, *value));
