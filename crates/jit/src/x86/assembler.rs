@@ -87,6 +87,14 @@ impl Assembler {
         self.line(Line::Label(label));
     }
 
+    /// Sends what follows to the code that is seldom run, and gives its start.
+    pub fn begin_cold(&mut self) -> Label {
+        let label = self.label();
+        self.is_cold = true;
+        self.bind(label);
+        label
+    }
+
     /// The code must have a 32-bit distance.
     pub fn jump(&mut self, code: Code, label: Label) {
         self.line(Line::Jump(code, label));

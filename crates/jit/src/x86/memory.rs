@@ -54,9 +54,7 @@ impl Body<'_, '_> {
 
     /// Runs `generate` to add code that is seldom run, and gives its start. That may choose no register.
     fn aside(&mut self, generate: impl FnOnce(&mut Self)) -> Label {
-        let label = self.out.label();
-        self.out.is_cold = true;
-        self.out.bind(label);
+        let label = self.out.begin_cold();
         generate(self);
         self.out.is_cold = false;
         label

@@ -166,9 +166,7 @@ impl Generator<'_> {
 
     /// Runs `generate` to add code that is seldom run, and gives its start.
     fn out_of_line(&mut self, generate: impl FnOnce(&mut Self)) -> Label {
-        let label = self.out.label();
-        self.out.is_cold = true;
-        self.out.bind(label);
+        let label = self.out.begin_cold();
         generate(self);
         self.out.is_cold = false;
         label
