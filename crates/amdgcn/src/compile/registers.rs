@@ -146,6 +146,7 @@ impl Translation<'_> {
             }
             Body::Dual(dual) => return dual.parts.iter().for_each(|part| self.forget_results(part)),
             Body::Matrix(matrix) => (vec![Some(matrix.result)], None),
+            Body::Conversion(conversion) => (vec![Some(conversion.result)], None),
             Body::Image(image) => (vec![image.result()], None),
             Body::Memory(memory) => {
                 let may_be_private = !matches!(memory.segment, Segment::Scalar | Segment::Local | Segment::Global);

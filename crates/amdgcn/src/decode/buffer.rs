@@ -23,7 +23,7 @@ impl Reader {
         let mut instruction = MemoryInstruction { policy, ..MemoryInstruction::new(op, segment) };
         match op.action {
             Action::Fence(_) => return Some(instruction),
-            Action::LoadToLocal(_) => return None,
+            Action::LoadToLocal(_) | Action::LoadTransposed(_) => return None,
             _ if op.addressing == Addressing::ByLane || status.is_some_and(|bit| self.bit(bit)) => return None,
             _ if self.generation <= Gfx10 && self.bit(16) => instruction.send_load_to_local()?,
             _ => {}

@@ -31,6 +31,7 @@ impl MemoryInstruction {
         let registers = |first, size: u32| Registers::new(file, first, size.div_ceil(4) as usize);
         match self.action {
             Action::Load(transfer) => self.result = Some(registers(result, transfer.size)?),
+            Action::LoadTransposed(it) => self.result = Some(registers(result, it.result_size())?),
             Action::Store(transfer) => self.data[0] = Some(registers(data, transfer.size)?),
             Action::Atomic(atomic) => {
                 self.data[0] = Some(registers(data, atomic.size * atomic.operands as u32)?);
@@ -129,7 +130,7 @@ impl Reader {
             Action::Atomic(atomic) => {
                 (1, rows(atomic.size), usize::from(atomic.returns) * parts * rows(atomic.size), atomic.operands * parts)
             }
-            Action::LoadTransposed(_) => (1, 0, 2, 0),
+            Action::LoadTransposed(transposition) => (1, 0, rows(transposition.result_size()), 0),
             Action::Swizzle => (1, 0, 1, 0),
             Action::Permute { .. } => (1, 1, 1, 1),
             Action::Count(_) => (0, 0, 1, 0),
@@ -191,10 +192,14 @@ impl Reader {
         if self.bit(13) && !architecture.is_gfx94() && architecture.family() <= Family::Rdna2 {
             instruction.send_load_to_local()?;
         }
+        if let Action::LoadTransposed(transposition) = &mut instruction.action {
+            transposition.is_spread = self.subtarget.wave_width == 64;
+        }
         instruction.set_data(self.data_file(55), data, result)?;
         let exists = match instruction.action {
             Action::Atomic(_) => segment != Segment::Scratch,
             Action::LoadToLocal(_) => segment != Segment::Flat,
+            Action::LoadTransposed(_) => segment == Segment::Global,
             _ => op.addressing != Addressing::ByLane || segment == Segment::Global,
         };
         exists.then_some(instruction)

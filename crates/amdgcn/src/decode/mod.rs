@@ -1,6 +1,7 @@
 //! From bytes to instructions with named operands.
 
 mod buffer;
+mod conversion;
 mod format;
 mod image;
 mod matrix;
@@ -60,6 +61,7 @@ impl Reader {
             Some(Meaning::Scalar(op)) => self.scalar(encoding, op).map(Body::Scalar),
             Some(Meaning::Vector(op)) => self.vector(opcode, op).map(Body::Vector),
             Some(Meaning::Matrix(op)) => self.matrix(op).map(Body::Matrix),
+            Some(Meaning::Conversion(op)) => self.conversion(op).map(Body::Conversion),
             Some(Meaning::Memory(op)) => self.memory(encoding, op).map(Body::Memory),
             None => Some(Body::Unknown(self.bits as u32)),
         }

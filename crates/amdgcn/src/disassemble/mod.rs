@@ -42,6 +42,7 @@ fn text(instruction: &Instruction) -> String {
         Body::Vector(vector) => vector::line(mnemonic, vector, architecture.generation()),
         Body::Dual(dual) => return vector::dual_text(dual),
         Body::Matrix(matrix) => vector::matrix_line(mnemonic, matrix, architecture.generation()),
+        Body::Conversion(conversion) => vector::conversion_line(mnemonic, conversion),
         Body::Memory(memory) => memory::line(mnemonic, memory, architecture),
         Body::Image(instruction) => image::line(mnemonic, instruction),
         Body::Unknown(word) if mnemonic.is_empty() => return format!(".long {word:#010x}"),

@@ -26,7 +26,7 @@ fn add_scope(line: &mut Line, instruction: &MemoryInstruction) {
             ["RETURN", "NT", "NT_RETURN", "CASCADE_RT", "CASCADE_RT_RETURN", "CASCADE_NT", "CASCADE_NT_RETURN"],
         ),
         Action::Store(_) => ("STORE", ["NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"]),
-        Action::Load(_) => ("LOAD", ["NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", ""]),
+        Action::Load(_) | Action::LoadTransposed(_) => ("LOAD", ["NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", ""]),
         Action::Prefetch(_) => return,
         _ => ("", [""; 7]),
     };

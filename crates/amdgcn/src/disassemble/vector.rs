@@ -1,8 +1,8 @@
 use super::{Line, joined};
 use crate::Generation;
 use crate::execute::instruction::{
-    Dpp, DualInstruction, Encoding, File, Form, Layout, MatrixInstruction, Modifiers, Operand, Sdwa, Shape, Spelling,
-    VectorInstruction,
+    ConversionInstruction, Dpp, DualInstruction, Encoding, File, Form, Layout, MatrixInstruction, Modifiers, Operand,
+    Sdwa, Shape, Spelling, VectorInstruction,
 };
 use crate::rule::Kind;
 
@@ -168,6 +168,13 @@ fn permutation(line: &mut Line, dpp: Dpp, generation: Generation) {
     line.modifier(true, format_args!("{control} row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask));
     line.number("bound_ctrl", dpp.zero_missing);
     line.number("fi", dpp.from_inactive);
+}
+
+pub(super) fn conversion_line(mnemonic: &str, instruction: &ConversionInstruction) -> Line {
+    let mut line = Line::new(mnemonic);
+    line.operand(instruction.result);
+    line.operands(instruction.sources().into_iter().filter(|&source| source != Operand::None));
+    line
 }
 
 pub(super) fn matrix_line(mnemonic: &str, instruction: &MatrixInstruction, generation: Generation) -> Line {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Bank, Context, Handler, Slot, Step, Variant, avx2, control, matrix, memory, scalar, taint, vector};
+use super::{
+    Bank, Context, Handler, Slot, Step, Variant, avx2, control, conversion, matrix, memory, scalar, taint, vector,
+};
 use crate::Wave;
 use crate::execute::instruction::{
     Body, File, Immediate, Instruction, Operand, Registers, Role, ScalarInstruction, VectorInstruction,
@@ -71,6 +73,7 @@ impl Lowering {
                 }
             }
             Body::Matrix(_) => step.handler = matrix::run,
+            Body::Conversion(_) => step.handler = conversion::run,
             Body::Memory(memory) => {
                 step.handler = memory::general_handler(memory);
                 if self.quick {
@@ -146,6 +149,7 @@ fn operands(body: &Body) -> Vec<Operand> {
             let registers = [matrix.result, matrix.a, matrix.b].map(Operand::Registers);
             return [matrix.third].into_iter().chain(registers).chain(matrix.scale_sources()).collect();
         }
+        Body::Conversion(conversion) => (&conversion.sources(), &[Some(conversion.result)]),
         Body::Memory(memory) => {
             (&[memory.scalar_offset], &[memory.result, memory.address, memory.data[0], memory.data[1]])
         }

@@ -6,6 +6,7 @@
 
 pub mod avx2;
 pub mod control;
+mod conversion;
 pub mod hardware;
 pub mod instruction;
 mod lower;

@@ -33,6 +33,16 @@ pub const E2M3: Format = Format { sign: 0x20, fraction_bits: 3, bias: 1, special
 pub const E3M2: Format = Format { sign: 0x20, fraction_bits: 2, bias: 3, specials: Specials::None };
 pub const E2M1: Format = Format { sign: 0x8, fraction_bits: 1, bias: 1, specials: Specials::None };
 
+/// Only the exponent of a scale counts, and its greatest value is NaN.
+pub fn scale_factor(scale: f32) -> f64 {
+    if scale.is_finite() { f64::two_to(scale.biased_exponent() - f32::BIAS) } else { f64::NAN }
+}
+
+/// What `v_prng_b32` gives, which is also the random number for the next value of a packed conversion.
+pub fn next_random(random: u32) -> u32 {
+    random << 1 ^ if random >> 31 != 0 { 197 } else { 0 }
+}
+
 impl Format {
     /// The code of the largest number.
     fn largest(self) -> u8 {
@@ -64,10 +74,10 @@ impl Format {
         self.encode_with(value, saturates, f64::round_ties_even)
     }
 
-    /// Rounds up with a probability that follows the bits that are dropped, which as many bits of `random` decide.
+    /// Rounds up with a probability that follows the bits that are dropped, as the high bits of `random` decide.
     pub fn encode_stochastic(self, value: f32, random: u32, saturates: bool) -> u8 {
         let dropped = 23 - self.fraction_bits;
-        let noise = f64::from(random & ((1 << dropped) - 1)) * f64::two_to(-dropped);
+        let noise = f64::from(random >> (32 - dropped)) * f64::two_to(-dropped);
         self.encode_with(value, saturates, |units| (units + noise).floor())
     }
 

@@ -15,7 +15,7 @@ use half::f16;
 
 pub use self::division::{div_fixup, div_fmas_f32, div_fmas_f64, div_scale};
 pub use self::elementary::{cos_of_turns, exp2, log2, sin_of_turns};
-pub use self::fp8::{BF8, E2M1, E2M3, E3M2, E4M3, E5M2, FP8, Format};
+pub use self::fp8::{BF8, E2M1, E2M3, E3M2, E4M3, E5M2, FP8, Format, next_random, scale_factor};
 pub use self::reduction::two_over_pi_segment;
 pub use self::rounding::{Exact, flush, flush_halves, round_exactly, to_f16, to_f16_toward_zero};
 pub use self::symbolic::SymbolicFloat;

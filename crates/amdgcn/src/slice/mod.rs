@@ -90,6 +90,7 @@ fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
             vector.sources[0].registers().filter(|_| vector.op.shape == Shape::Swap),
         ],
         Body::Matrix(matrix) => [Some(matrix.result), None, None],
+        Body::Conversion(conversion) => [Some(conversion.result), None, None],
         Body::Memory(memory) => [memory.result, None, None],
         Body::Image(image) => [image.result(), None, None],
         Body::Dual(_) | Body::Unknown(_) => [None; 3],

@@ -298,7 +298,7 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_swap_b32(a: u32) -> u32 { a } with { shape: Swap, whole_wave: Some(lanes::swap) };
         v_bitop3_b16(a: u16, b: u16, c: Words) -> u16 { look_up(a.into(), b.into(), c) as u16 }
             with { shape: TruthTable };
-        v_prng_b32(a: u32) -> u32 { a << 1 ^ if a >> 31 != 0 { 197 } else { 0 } };
+        v_prng_b32(a: u32) -> u32 { crate::math::next_random(a) };
         v_lerp_u8(a: u32, b: u32, round: u32) -> u32 { average_bytes(a, b, round) };
         v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 {
             shift_right(Words { low, high }, 8 * (bytes & 3)).low

@@ -3,7 +3,7 @@
 use super::memory::{accesses, add_brain_halves, add_halves, atomic, bytes};
 use crate::execute::instruction::Action::{Load, Store};
 use crate::execute::instruction::Addressing::{ByLane, Pair};
-use crate::execute::instruction::{Action, Atomic, MemoryOp};
+use crate::execute::instruction::{Action, Atomic, MemoryOp, Transposition};
 use crate::math::{max, max_number, min, min_number};
 use crate::rule::Halves;
 
@@ -67,9 +67,10 @@ pub static ROWS: &[&[MemoryOp]] = &[
         ds_write_b128 Store(bytes(16));
         ds_read_b96 Load(bytes(12));
         ds_read_b128 Load(bytes(16));
-        ds_read_b64_tr_b4 Action::LoadTransposed(4);
-        ds_read_b64_tr_b8 Action::LoadTransposed(8);
-        ds_read_b64_tr_b16 Action::LoadTransposed(16);
+        ds_read_b64_tr_b4 Action::LoadTransposed(Transposition::new(4, 16, 8));
+        ds_read_b96_tr_b6 Action::LoadTransposed(Transposition::new(6, 16, 12));
+        ds_read_b64_tr_b8 Action::LoadTransposed(Transposition::new(8, 16, 8));
+        ds_read_b64_tr_b16 Action::LoadTransposed(Transposition::new(16, 16, 8));
     },
     atomics! {
         ds_add(old, a) u32: u32, u64: u64 => { old.wrapping_add(a) }

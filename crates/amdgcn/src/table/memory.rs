@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use crate::Fence;
 use crate::execute::instruction::Action::{Load, LoadToLocal, Store};
 use crate::execute::instruction::Addressing::{Buffer, ByLane};
-use crate::execute::instruction::{Action, Atomic, Half, MemoryOp, Transfer};
+use crate::execute::instruction::{Action, Atomic, Half, MemoryOp, Transfer, Transposition};
 use crate::math::{Float, max, max_number, min, min_number};
 use crate::rule::Halves;
 
@@ -74,6 +74,8 @@ macro_rules! integer_atomics {
 
 pub static ROWS: &[&[MemoryOp]] = &[
     accesses! {
+        load_tr_dwordx2 Action::LoadTransposed(Transposition::new(8, 8, 8));
+        load_tr_dwordx4 Action::LoadTransposed(Transposition::new(16, 8, 16));
         s_load_dword Load(bytes(4));
         s_load_dwordx2 Load(bytes(8));
         s_load_dwordx4 Load(bytes(16));

@@ -70,7 +70,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use self::matrix::mixed;
-use crate::execute::instruction::{MatrixOp, MemoryOp, ScalarOp, VectorOp};
+use crate::execute::instruction::{ConversionOp, MatrixOp, MemoryOp, ScalarOp, VectorOp};
 
 /// A row of any kind.
 #[derive(Clone, Copy)]
@@ -78,6 +78,7 @@ pub enum Meaning {
     Scalar(&'static ScalarOp),
     Vector(&'static VectorOp),
     Matrix(&'static MatrixOp),
+    Conversion(&'static ConversionOp),
     Memory(&'static MemoryOp),
 }
 
@@ -96,6 +97,7 @@ pub fn find(name: &str) -> Option<Meaning> {
             .chain(vector.map(|op| (op.name, Meaning::Vector(op))))
             .chain(all([memory::ROWS, local::ROWS]).map(|op| (op.name, Meaning::Memory(op))))
             .chain(all([matrix::ROWS]).map(|op| (op.name, Meaning::Matrix(op))))
+            .chain(small_floats::SIX_BITS.iter().map(|op| (op.name, Meaning::Conversion(op))))
             .collect()
     });
     INDEX.get(name).copied()

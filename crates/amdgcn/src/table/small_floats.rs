@@ -1,10 +1,10 @@
-//! Conversions and dot products of floats of 8 and 4 bits.
+//! Conversions and dot products of floats of 8, 6 and 4 bits.
 
 use half::{bf16, f16};
 
 use crate::execute::instruction::Shape::{self, ByteResult, ByteSource};
-use crate::execute::instruction::VectorOp;
-use crate::math::{BF8, E2M1, E4M3, E5M2, FP8, Float, Format};
+use crate::execute::instruction::{ConversionOp, Element, Inputs, VectorOp};
+use crate::math::{BF8, E2M1, E4M3, E5M2, FP8, Format, next_random, scale_factor};
 use crate::rule::{BrainHalves, Halves, Saturates, Words};
 
 fn floats([low, high]: [f32; 2]) -> Words {
@@ -19,13 +19,8 @@ fn brain_halves([low, high]: [f32; 2]) -> BrainHalves {
     BrainHalves(bf16::from_f32(low), bf16::from_f32(high))
 }
 
-/// Only the exponent of a scale counts, and its greatest value is NaN.
-fn factor(scale: f32) -> f64 {
-    if scale.is_finite() { f64::two_to(scale.biased_exponent() - f32::BIAS) } else { f64::NAN }
-}
-
 fn widen(format: Format, code: u8, scale: f32) -> f32 {
-    (f64::from(format.decode(code)) * factor(scale)) as f32
+    (f64::from(format.decode(code)) * scale_factor(scale)) as f32
 }
 
 fn widen_pair(format: Format, codes: u16, scale: f32) -> [f32; 2] {
@@ -37,7 +32,7 @@ fn widen_nibbles(codes: u32, scale: f32) -> [f32; 2] {
 }
 
 fn unscaled(value: impl Into<f32>, scale: f32) -> f32 {
-    (f64::from(value.into()) / factor(scale)) as f32
+    (f64::from(value.into()) / scale_factor(scale)) as f32
 }
 
 fn narrow_pair<T: Into<f32>>(format: Format, values: [T; 2], scale: f32, Saturates(saturates): Saturates) -> u16 {
@@ -51,6 +46,11 @@ fn narrow_nibbles<T: Into<f32>>(values: [T; 2], scale: f32) -> u32 {
 
 fn narrow_randomly(format: Format, value: impl Into<f32>, random: u32, scale: f32, saturates: Saturates) -> u32 {
     format.encode_stochastic(unscaled(value, scale), random, saturates.0).into()
+}
+
+fn narrow_nibbles_randomly<T: Into<f32>>([low, high]: [T; 2], random: u32, scale: f32) -> u32 {
+    let narrow = |value, random| narrow_randomly(E2M1, value, random, scale, Saturates(true));
+    narrow(low, random) | narrow(high, next_random(random)) << 4
 }
 
 fn dot(formats: [Format; 2], a: u32, b: u32, c: f32) -> f32 {
@@ -145,6 +145,15 @@ pub static ROWS: &[&[VectorOp]] = &[
             with { shape: ByteResult };
         v_cvt_scalef32_pk_fp4_bf16(a: BrainHalves, scale: f32) -> u32 { narrow_nibbles([a.0, a.1], scale) }
             with { shape: ByteResult };
+        v_cvt_scalef32_sr_pk_fp4_f32(a: Words, random: u32, scale: f32) -> u32 {
+            narrow_nibbles_randomly([a.low, a.high].map(f32::from_bits), random, scale)
+        } with { shape: ByteResult };
+        v_cvt_scalef32_sr_pk_fp4_f16(a: Halves, random: u32, scale: f32) -> u32 {
+            narrow_nibbles_randomly([a.0, a.1], random, scale)
+        } with { shape: ByteResult };
+        v_cvt_scalef32_sr_pk_fp4_bf16(a: BrainHalves, random: u32, scale: f32) -> u32 {
+            narrow_nibbles_randomly([a.0, a.1], random, scale)
+        } with { shape: ByteResult };
         // gfx12 has no SDWA, and takes a half for these.
         v_cvt_pk_f32_fp8_b16(a: u16) -> Words { floats(widen_pair(E4M3, a, 1.0)) };
         v_cvt_pk_f32_bf8_b16(a: u16) -> Words { floats(widen_pair(E5M2, a, 1.0)) };
@@ -154,3 +163,30 @@ pub static ROWS: &[&[VectorOp]] = &[
         v_dot4_f32_bf8_bf8(a: u32, b: u32, c: f32) -> f32 { dot([E5M2, E5M2], a, b, c) };
     },
 ];
+
+macro_rules! six_bits {
+    ($($name:ident: $from:ident -> $to:ident, $inputs:ident;)*) => {
+        &[$(ConversionOp { name: stringify!($name), from: Element::$from, to: Element::$to, inputs: Inputs::$inputs }),*]
+    };
+}
+
+pub static SIX_BITS: &[ConversionOp] = six_bits! {
+    v_cvt_scalef32_pk32_f32_fp6: Fp6 -> F32, Together;
+    v_cvt_scalef32_pk32_f16_fp6: Fp6 -> F16, Together;
+    v_cvt_scalef32_pk32_bf16_fp6: Fp6 -> Bf16, Together;
+    v_cvt_scalef32_2xpk16_fp6_f32: F32 -> Fp6, Interleaved;
+    v_cvt_scalef32_pk32_fp6_f16: F16 -> Fp6, Together;
+    v_cvt_scalef32_pk32_fp6_bf16: Bf16 -> Fp6, Together;
+    v_cvt_scalef32_sr_pk32_fp6_f32: F32 -> Fp6, Seeded;
+    v_cvt_scalef32_sr_pk32_fp6_f16: F16 -> Fp6, Seeded;
+    v_cvt_scalef32_sr_pk32_fp6_bf16: Bf16 -> Fp6, Seeded;
+    v_cvt_scalef32_pk32_f32_bf6: Bf6 -> F32, Together;
+    v_cvt_scalef32_pk32_f16_bf6: Bf6 -> F16, Together;
+    v_cvt_scalef32_pk32_bf16_bf6: Bf6 -> Bf16, Together;
+    v_cvt_scalef32_2xpk16_bf6_f32: F32 -> Bf6, Interleaved;
+    v_cvt_scalef32_pk32_bf6_f16: F16 -> Bf6, Together;
+    v_cvt_scalef32_pk32_bf6_bf16: Bf16 -> Bf6, Together;
+    v_cvt_scalef32_sr_pk32_bf6_f32: F32 -> Bf6, Seeded;
+    v_cvt_scalef32_sr_pk32_bf6_f16: F16 -> Bf6, Seeded;
+    v_cvt_scalef32_sr_pk32_bf6_bf16: Bf16 -> Bf6, Seeded;
+};

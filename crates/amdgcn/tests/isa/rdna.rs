@@ -15,7 +15,10 @@ pub fn tests() -> Vec<Test> {
         scalar_floats_follow_the_mode_and_ignore_exec,
         the_minimums_of_gfx12_differ_in_what_a_nan_does,
         memory_instructions_have_new_operands,
-        gfx950_has_truth_tables_and_other_small_floats
+        gfx950_has_truth_tables_and_other_small_floats,
+        gfx950_converts_32_floats_of_6_bits_at_once,
+        random_rounding_takes_the_high_bits_of_each_next_number,
+        a_transposing_load_gives_a_lane_a_column
     ]
 }
 
@@ -142,4 +145,75 @@ fn gfx950_has_truth_tables_and_other_small_floats() -> Result<()> {
             (USUAL, [0, ONE + 0x8001, TWO], "v_cvt_pk_bf16_f32 v1, v2, v3", 0x4000_3f81),
         ],
     )
+}
+
+fn gfx950_converts_32_floats_of_6_bits_at_once() -> Result<()> {
+    const THREE: u32 = 0x4040_0000;
+    // Number 5 has the last two bits of the first register and the first four of the next. It is -3 in E2M3.
+    let widen = "v_cvt_scalef32_pk32_f32_fp6 v[8:39], v[2:7], 2.0; v_mov_b32 v1, v13";
+    let to_halves = "v_cvt_scalef32_pk32_f16_bf6 v[8:23], v[2:7], 1.0; v_mov_b32 v1, v8";
+    let to_brain_halves = "v_cvt_scalef32_pk32_bf16_fp6 v[8:23], v[2:7], 0.5; v_mov_b32 v1, v8";
+    let interleave = "v_mov_b32 v18, v1; v_cvt_scalef32_2xpk16_fp6_f32 v[40:45], v[2:17], v[18:33], 2.0; \
+        v_and_b32 v1, 0x3ffff, v40";
+    let from_halves = "v_cvt_scalef32_pk32_bf6_f16 v[40:45], v[2:17], 1.0; v_and_b32 v1, 0xffffff, v40";
+    let keeps = "s_mov_b64 exec, 1; v_cvt_scalef32_pk32_f16_fp6 v[0:15], v[20:25], 1.0";
+    check_on(
+        Gfx950,
+        &[
+            (USUAL, [0, 0, 0b1101], widen, 0xc0c0_0000),
+            // 28 and the least, 1/16.
+            (USUAL, [0, 0x1f | 1 << 6, 0], to_halves, 0x2c00_4f00),
+            (USUAL, [0, 0x08 | 0x30 << 6, 0], to_brain_halves, 0xbf80_3f00),
+            // 1.5, -1 and, for 250, the largest.
+            (USUAL, [0xc000_0000, THREE, 0x43fa_0000], interleave, 0x0c | 0x28 << 6 | 0x1f << 12),
+            // 1.125 and 1.375 are ties, which go to 1 and 1.5. Then -2 and 100.
+            (USUAL, [0, 0x3d80_3c80, 0x5640_c000], from_halves, 0x0c | 0x0e << 6 | 0x30 << 12 | 0x1f << 18),
+            (USUAL, [7, 0, 0], keeps, 7),
+        ],
+    )
+}
+
+fn random_rounding_takes_the_high_bits_of_each_next_number() -> Result<()> {
+    // Each value is half way between two codes. The first seed is a quarter, so the next is a half.
+    let sixes = "v_cvt_scalef32_sr_pk32_fp6_f32 v[40:45], v[2:33], v1, 1.0; v_and_b32 v1, 0xfff, v40";
+    let fours = "v_cvt_scalef32_sr_pk_fp4_f32 v1, v[2:3], v1, 1.0 op_sel:[0,0,1,0]";
+    check_on(
+        Gfx950,
+        &[
+            (USUAL, [1 << 30, 0x3f88_0000, 0x3f88_0000], sixes, 0x08 | 0x09 << 6),
+            (USUAL, [1 << 30, 0x3fa0_0000, 0x3fa0_0000], fours, 0x4000_3200),
+            (USUAL, [0, 0x3d00_3d00, 1 << 31], "v_cvt_scalef32_sr_pk_fp4_f16 v1, v2, v3, 1.0", 0x23),
+            (USUAL, [0, 0x3f88_0000, 1 << 31], "v_cvt_sr_fp8_f32 v1, v2, v3", 0x39),
+            (USUAL, [0, 0x3f88_0000, u32::MAX >> 1], "v_cvt_sr_fp8_f32 v1, v2, v3", 0x38),
+        ],
+    )
+}
+
+fn a_transposing_load_gives_a_lane_a_column() -> Result<()> {
+    // Lanes are 16 bytes apart, and lane 4 of each 8 gets the low half of the third word of each.
+    let load = |instruction: &str, register: u8, lane: u8| {
+        format!(
+            "v_lshlrev_b32 v2, 4, v0; {instruction}, v2, s[0:1]; v_readlane_b32 s2, v{register}, {lane}; \
+            v_mov_b32 v1, s2"
+        )
+    };
+    check_on(
+        Gfx1201,
+        &[
+            (USUAL, [0; 3], &load("global_load_tr_b128 v[4:7]", 7, 12), 0x00f8_00e8),
+            (USUAL, [0; 3], &load("global_load_tr_b64 v[4:5]", 5, 4), 0x7464_5444),
+        ],
+    )?;
+    check_on(
+        Subtarget { architecture: Gfx1201, wave_width: 64 },
+        &[
+            (USUAL, [0; 3], &load("global_load_tr_b128 v[4:5]", 5, 12), 0x00b8_00a8),
+            (USUAL, [0; 3], &load("global_load_tr_b128 v[4:5]", 5, 44), 0x00f8_00e8),
+            (USUAL, [0; 3], &load("global_load_tr_b64 v4", 4, 36), 0x7464_5444),
+        ],
+    )?;
+    // Each lane's number 5 is its own number, in two registers.
+    let sixes = "v_lshlrev_b32 v2, 30, v0; v_lshrrev_b32 v3, 2, v0; v_lshlrev_b32 v5, 4, v0; ds_write_b96 v5, v[2:4]; \
+        ds_read_b96_tr_b6 v[6:8], v5; v_lshrrev_b32 v1, 14, v8";
+    check_on(Gfx950, &[(USUAL, [0; 3], sixes, 13 | 14 << 6 | 15 << 12)])
 }

@@ -18,8 +18,8 @@ pub enum Action {
     Load(Transfer),
     Store(Transfer),
     Atomic(Atomic),
-    /// A load of 8 bytes of numbers with so many bits, of which each lane then gets a column in place of a row.
-    LoadTransposed(u32),
+    /// A load of matrices, of which each lane then gets a column in place of a row.
+    LoadTransposed(Transposition),
     /// A load whose result goes to shared memory.
     LoadToLocal(Transfer),
     Fence(Fence),
@@ -51,9 +51,32 @@ impl Action {
         match self {
             Action::Load(transfer) | Action::Store(transfer) | Action::LoadToLocal(transfer) => transfer.size,
             Action::Atomic(atomic) => atomic.size,
-            Action::LoadTransposed(_) => 8,
+            Action::LoadTransposed(transposition) => transposition.size.into(),
             _ => 0,
         }
+    }
+}
+
+/// The matrices of a load that transposes. Each belongs to as many lanes as it has columns, which load its rows in order.
+#[derive(Clone, Copy)]
+pub struct Transposition {
+    /// Of a number.
+    pub bits: u8,
+    pub columns: u8,
+    /// The bytes that a lane loads.
+    pub size: u8,
+    /// Whether only the lower half of a wave of 64 loads, and the upper half gets the later half of each column.
+    pub is_spread: bool,
+}
+
+impl Transposition {
+    pub const fn new(bits: u8, columns: u8, size: u8) -> Transposition {
+        Transposition { bits, columns, size, is_spread: false }
+    }
+
+    /// The bytes that a lane gets.
+    pub fn result_size(self) -> u32 {
+        u32::from(self.size) >> u32::from(self.is_spread)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the interpreter runs. An instruction is its operands and its row (an `Op`), which holds its handlers.
 
+mod conversion;
 mod dual;
 mod image;
 mod matrix;
@@ -8,10 +9,13 @@ mod operand;
 mod scalar;
 mod vector;
 
+pub use self::conversion::{ConversionInstruction, ConversionOp, Inputs};
 pub use self::dual::DualInstruction;
 pub use self::image::{Detail, Dimension, Halves, ImageAction, ImageInstruction, Offsets, Slot};
 pub use self::matrix::{Element, Layout, MatrixInstruction, MatrixOp, Scale};
-pub use self::memory::{Action, Addressing, Atomic, Half, MemoryInstruction, MemoryOp, Segment, Transfer};
+pub use self::memory::{
+    Action, Addressing, Atomic, Half, MemoryInstruction, MemoryOp, Segment, Transfer, Transposition,
+};
 pub use self::operand::{File, INLINE_FLOATS, Operand, Registers, Spelling};
 pub use self::scalar::{Immediate, Role, ScalarInstruction, ScalarOp};
 pub use self::vector::{Dpp, Form, Modifiers, Sdwa, Shape, VectorInstruction, VectorOp};
@@ -55,6 +59,7 @@ pub enum Body {
     Vector(VectorInstruction),
     Dual(Box<DualInstruction>),
     Matrix(MatrixInstruction),
+    Conversion(ConversionInstruction),
     Memory(MemoryInstruction),
     Image(Box<ImageInstruction>),
     /// The first word of what is invalid or has no row.
@@ -69,6 +74,7 @@ impl Instruction {
             Body::Vector(vector) => vector.op.name,
             Body::Dual(dual) => dual.halves[0].1.op.name,
             Body::Matrix(matrix) => matrix.op.name,
+            Body::Conversion(conversion) => conversion.op.name,
             Body::Memory(memory) => memory.op.name,
             Body::Image(_) | Body::Unknown(_) => self.mnemonic,
         }

@@ -5,8 +5,8 @@ use std::array::from_fn;
 use lanedb_jit::symbolic;
 
 use super::instruction_of;
-use crate::execute::instruction::{Action, MemoryInstruction, Registers};
-use crate::execute::{Context, Flow, Step, each_lane, lane_bits, set_lane_bits};
+use crate::execute::instruction::{Action, MemoryInstruction, Registers, Transposition};
+use crate::execute::{Context, Flow, Step, each_lane};
 use crate::wave::sgpr;
 use crate::{Generation, LANES, Row, Subtarget, Wave};
 
@@ -62,17 +62,19 @@ pub(super) fn permute(wave: &mut Wave, step: &Step, _: &mut Context<'_, '_>) -> 
     Flow::Next
 }
 
-/// Each 16 lanes have the rows of a matrix of 16 columns one after the other, in two `rows` of numbers with so many
-/// `bits`. This gives each lane a column.
-pub fn transpose(rows: &mut [Row], bits: u32) {
-    let (loaded, count): ([u64; LANES], _) = (from_fn(|lane| lane_bits(rows, lane)), 64 / bits as usize);
+/// Turns the `rows` that lanes have loaded into the registers that they get.
+pub fn transpose(rows: &mut [Row], Transposition { bits, columns, size, is_spread }: Transposition) {
+    let [bits, columns, size] = [bits, columns, size].map(usize::from);
+    let (rows, count) = (&mut rows[..size / 4], 8 * size / bits);
+    let loaded: [u128; LANES] = from_fn(|lane| rows.iter().rev().fold(0, |all, row| all << 32 | u128::from(row[lane])));
     for lane in 0..LANES {
-        let column = (0..count).rev().fold(0, |column, row| {
-            let index = 16 * row + lane % 16;
-            let number = loaded[lane / 16 * 16 + index / count] >> (index % count * bits as usize);
+        let (owner, skipped) = if is_spread { (lane % 32, lane / 32 * count / 2) } else { (lane, 0) };
+        let column = (skipped..count).rev().fold(0, |column, row| {
+            let index = columns * row + owner % columns;
+            let number = loaded[owner / columns * columns + index / count] >> (index % count * bits);
             column << bits | number & ((1 << bits) - 1)
         });
-        set_lane_bits(rows, lane, column);
+        rows.iter_mut().enumerate().for_each(|(index, row)| row[lane] = (column >> (32 * index)) as u32);
     }
 }
 

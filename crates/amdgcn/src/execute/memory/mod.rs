@@ -159,7 +159,11 @@ fn kind_of(action: Action) -> AccessKind {
 
 /// A scalar instruction is lane 0's.
 fn active_lanes(wave: &Wave, instruction: &MemoryInstruction) -> u64 {
-    if instruction.segment == Segment::Scalar { 1 } else { wave.exec().0 }
+    match instruction.action {
+        _ if instruction.segment == Segment::Scalar => 1,
+        Action::LoadTransposed(transposition) if transposition.is_spread => wave.exec().0 & u64::from(u32::MAX),
+        _ => wave.exec().0,
+    }
 }
 
 /// Gathers the instruction's addresses and data, shows them to the observer, and drops the lanes that it skips.
@@ -273,7 +277,7 @@ fn transfer(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Resu
             Err(Fault { lanes: if is_scalar { exec } else { LaneMask(bad) }, address, size: part.size, kind })
         }
     };
-    result[..instruction.result.map_or(loaded_rows(instruction), |registers| registers.count.into())].fill(Row::ZERO);
+    result[..filled_rows(instruction)].fill(Row::ZERO);
 
     let mut spaces = Spaces::new(wave, context.environment);
     if kind != AccessKind::Load {
@@ -303,6 +307,11 @@ fn loaded_rows(instruction: &MemoryInstruction) -> usize {
     instruction.action.size().div_ceil(4) as usize
 }
 
+/// How many rows its accesses fill. That is more than its result has, if they are spread over more lanes.
+pub(super) fn filled_rows(instruction: &MemoryInstruction) -> usize {
+    loaded_rows(instruction).max(instruction.result.map_or(0, |registers| registers.count.into()))
+}
+
 fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Row], local: &mut [u8]) {
     let lanes = wave.exec().0;
     let loaded = match instruction.action {
@@ -310,8 +319,8 @@ fn write_back(wave: &mut Wave, instruction: &MemoryInstruction, result: &mut [Ro
             result[0].iter_mut().for_each(|value| *value = transfer.extend(*value));
             transfer.filled_bits()
         }
-        Action::LoadTransposed(bits) => {
-            transpose(&mut result[..2], bits);
+        Action::LoadTransposed(transposition) => {
+            transpose(result, transposition);
             u32::MAX
         }
         _ => u32::MAX,

@@ -5,14 +5,15 @@ use lanedb_machine::taint::{Label, Propagation};
 use super::rule::{Dependence, LaneInputs, Propagator, width_of};
 use super::{Marked, SCC, Tracker};
 use crate::execute::instruction::{
-    File, Form, MatrixInstruction, Operand, Registers, ScalarInstruction, Shape, VectorInstruction,
+    ConversionInstruction, File, Form, MatrixInstruction, Operand, Registers, ScalarInstruction, Shape,
+    VectorInstruction,
 };
 use crate::execute::vector::{FloatMode, Operands, Pair, place_result, resolved};
-use crate::execute::{each_lane, lane_bits, matrix, set_lane_bits};
+use crate::execute::{conversion, each_lane, lane_bits, matrix, set_lane_bits};
 use crate::rule::Kind;
 use crate::shadow::Taint;
 use crate::wave::sgpr;
-use crate::{LANES, Row, Subtarget};
+use crate::{LANES, Row, Subtarget, Wave};
 
 /// LaneMarks on up to 64 bits of each lane.
 struct LaneMarks {
@@ -206,12 +207,29 @@ impl Tracker<'_> {
         Some(marks)
     }
 
-    /// The numbers of a product that depend on marked bits are those that change when the bits do. Ones make a NaN of
-    /// any float, which no other number hides.
     pub(super) fn matrix(&mut self, instruction: &MatrixInstruction, subtarget: Subtarget) {
         let addend = if instruction.op.sparse { Some(instruction.result) } else { instruction.third.registers() };
         let scales = instruction.scale_sources().map(|source| source.registers());
         let inputs = [Some(instruction.a), Some(instruction.b), addend].into_iter().chain(scales).flatten();
+        let multiply = |wave: &Wave| matrix::multiply(instruction, wave, subtarget);
+        self.compare_twins(inputs, instruction.result, self.wave.all_lanes, multiply);
+    }
+
+    pub(super) fn conversion(&mut self, instruction: &ConversionInstruction) {
+        let inputs = instruction.sources().into_iter().filter_map(Operand::registers);
+        let convert = |wave: &Wave| conversion::convert(instruction, wave);
+        self.compare_twins(inputs, instruction.result, self.wave.exec().0, convert);
+    }
+
+    /// The words of a result that depend on marked bits are those that change when the bits do. Ones make a NaN of any
+    /// float that has one, which no other number hides.
+    fn compare_twins(
+        &mut self,
+        inputs: impl Iterator<Item = Registers>,
+        result: Registers,
+        lanes: u64,
+        compute: impl Fn(&Wave) -> Vec<Row>,
+    ) {
         let (mut twins, mut label) = (None, Label::NONE);
         for registers in
             inputs.filter(|&registers| registers.file != File::Scalar && self.marks().marked_lanes(registers) != 0)
@@ -226,20 +244,11 @@ impl Tracker<'_> {
                 label = label.or(super::rule::when_used(taint.label));
             }
         }
-        instruction.result.numbers().for_each(|number| self.shadow.registers.clear(number, u64::MAX));
+        result.numbers().for_each(|number| self.shadow.registers.clear(number, lanes));
         let Some([zeros, ones]) = twins.filter(|_| label.is_some()) else { return };
         let label = label.computed();
-        let products = matrix::multiply(instruction, &zeros, subtarget).into_iter().zip(matrix::multiply(
-            instruction,
-            &ones,
-            subtarget,
-        ));
-        for (number, (zeros, ones)) in instruction.result.numbers().zip(products) {
-            self.add_labels(
-                number,
-                self.wave.all_lanes,
-                |lane| if zeros[lane] == ones[lane] { Label::NONE } else { label },
-            );
+        for (number, (zeros, ones)) in result.numbers().zip(compute(&zeros).into_iter().zip(compute(&ones))) {
+            self.add_labels(number, lanes, |lane| if zeros[lane] == ones[lane] { Label::NONE } else { label });
         }
     }
 }

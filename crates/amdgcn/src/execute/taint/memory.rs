@@ -6,8 +6,8 @@ use lanedb_machine::{AccessKind, Space};
 use super::rule::when_used;
 use super::{Marked, Marks, Tracker};
 use crate::execute::each_lane;
-use crate::execute::instruction::{Action, File, Half, MemoryInstruction, Operand, Registers};
-use crate::execute::memory::transpose;
+use crate::execute::instruction::{Action, File, Half, MemoryInstruction, Operand, Registers, Transposition};
+use crate::execute::memory::{filled_rows, transpose};
 use crate::shadow::{Shadow, Taint};
 use crate::{Access, LANES, Observer, Row, Wave};
 
@@ -66,15 +66,16 @@ fn data_word(instruction: &MemoryInstruction, index: usize) -> Option<(Registers
     words.flat_map(|registers| (0..registers.count.into()).map(move |index| (registers, index))).nth(index)
 }
 
-/// Where a load that transposes numbers of so many `bits` takes the marks that are on its registers and lanes.
-fn transposed(marks: &[(usize, usize, Taint)], bits: u32) -> Vec<(usize, usize, Taint)> {
-    let (mut rows, mut label) = ([Row::ZERO; 2], Label::NONE);
+/// Where a load that transposes takes the marks that are on its registers and lanes.
+fn transposed(marks: &[(usize, usize, Taint)], transposition: Transposition) -> Vec<(usize, usize, Taint)> {
+    let (mut rows, mut label) = ([Row::ZERO; 4], Label::NONE);
     for &(index, lane, taint) in marks {
         rows[index][lane] |= taint.bits;
         label = label.or(taint.label);
     }
-    transpose(&mut rows, bits);
-    let words = (0..rows.len()).flat_map(|index| (0..LANES).map(move |lane| (index, lane)));
+    transpose(&mut rows, transposition);
+    let words =
+        (0..transposition.result_size() as usize / 4).flat_map(|index| (0..LANES).map(move |lane| (index, lane)));
     let marked = words.filter(|&(index, lane)| rows[index][lane] != 0);
     marked.map(|(index, lane)| (index, lane, Taint::new(rows[index][lane], label))).collect()
 }
@@ -246,15 +247,15 @@ impl Tracker<'_> {
         }
         for &(row, lanes, label, ref bytes) in loaded {
             for (lane, index) in
-                each_lane(lanes).flat_map(|lane| (0..usize::from(result.count) - row).map(move |index| (lane, index)))
+                each_lane(lanes).flat_map(|lane| (0..filled_rows(instruction) - row).map(move |index| (lane, index)))
             {
                 let bits =
                     u32::from_le_bytes([0, 1, 2, 3].map(|byte| 0xff * (bytes[lane] >> (4 * index + byte) & 1) as u8));
                 marks.extend((bits != 0).then(|| (row + index, lane, Taint::new(bits, label))));
             }
         }
-        if let Action::LoadTransposed(bits) = instruction.action {
-            marks = transposed(&marks, bits);
+        if let Action::LoadTransposed(transposition) = instruction.action {
+            marks = transposed(&marks, transposition);
         }
         let narrow = match instruction.action {
             Action::Load(transfer) if transfer.size < 4 => Some(transfer),

@@ -238,6 +238,7 @@ impl Tracker<'_> {
             }
             Body::Dual(dual) => dual.parts.iter().for_each(|part| self.instruction(part, watches_floats)),
             Body::Matrix(matrix) if is_marked => self.matrix(matrix, instruction.subtarget),
+            Body::Conversion(conversion) if is_marked => self.conversion(conversion),
             Body::Memory(memory) => self.without_access(memory, instruction.subtarget),
             _ => {}
         }
