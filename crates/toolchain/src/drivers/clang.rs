@@ -48,6 +48,8 @@ pub fn command(home: &Home, mut flags: Vec<OsString>) -> Result<Command> {
         flags.extend([joined("-isystem", headers), joined("-L", &libraries), "-rpath".into(), libraries.into()]);
     }
     clang.args(flags).arg("-isystem").arg(rocm.join("include")).arg(joined("-L", rocm.join("lib")));
+    // It would take HIP's headers from there, whatever `--rocm-path` says.
+    clang.env_remove("HIP_PATH");
     let path = variable("PATH").unwrap_or_default();
     clang.env("PATH", std::env::join_paths([llvm.tools()].into_iter().chain(std::env::split_paths(&path)))?);
     Ok(clang)

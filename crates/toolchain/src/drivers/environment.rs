@@ -22,9 +22,10 @@ pub fn shell_settings() -> Result<Vec<(&'static str, OsString)>> {
             path.push(root.join("bin"));
             prefixes.push(root.clone());
             settings.push(("CMAKE_PREFIX_PATH", std::env::join_paths(prefixes)?));
-            if others("HIPCXX").is_empty() {
-                settings.push(("HIPCXX", root.join(commands::CLANG).into()));
-            }
+            let defaults =
+                [("HIPCXX", root.join(commands::CLANG)), ("ROCM_PATH", root.clone()), ("HIP_PATH", root.clone())];
+            let unset = defaults.into_iter().filter(|(name, _)| others(name).is_empty());
+            settings.extend(unset.map(|(name, path)| (name, path.into())));
         }
     }
     path.push(root.join("cuda/bin"));

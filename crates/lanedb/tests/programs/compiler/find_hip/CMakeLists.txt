@@ -1,0 +1,10 @@
+# A project from before CMake knew HIP as a language.
+cmake_minimum_required(VERSION 3.10)
+project(app CXX)
+list(APPEND CMAKE_MODULE_PATH "$ENV{ROCM_PATH}/lib/cmake/hip")
+find_package(HIP ${MODE} REQUIRED)
+set(HIP_HIPCC_FLAGS "-fgpu-rdc --offload-arch=gfx1100")
+set_source_files_properties(caller.cpp callee.hip PROPERTIES HIP_SOURCE_PROPERTY_FORMAT 1)
+hip_add_library(callee STATIC callee.hip HIPCC_OPTIONS RELEASE --no-such-flag NVCC_OPTIONS -arch=sm_80)
+hip_add_executable(app caller.cpp CLANG_OPTIONS -g)
+target_link_libraries(app callee -fgpu-rdc --offload-arch=gfx1100)
