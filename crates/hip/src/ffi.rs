@@ -8,6 +8,14 @@ use std::ffi::{CStr, c_char};
 
 use crate::status::{Error, Result, valid};
 
+/// Tells any tracer that a call begins, and gives what tells it of the end when it is dropped.
+macro_rules! trace {
+    ($name:ident $(, $argument:ident)*) => {{
+        use $crate::api::tracing::{Call, is_on};
+        if is_on() { Call::begin(stringify!($name), &[$($crate::api::tracing::Argument::of(&$argument)),*]) } else { None }
+    }};
+}
+
 /// Declares exported functions that return `hipError_t`. A body gives a [`Result`]. A name after `&` is another for
 /// the same function, and one after `|` is the variant that `-fgpu-default-stream=per-thread` calls.
 macro_rules! exports {
@@ -23,6 +31,7 @@ macro_rules! exports {
         $(#[$doc])*
         #[unsafe(no_mangle)]
         extern "C" fn $name($($argument: $kind),*) -> i32 {
+            let _call = trace!($name $(, $argument)*);
             $crate::api::conclude(stringify!($name), || $body)
         }
     };

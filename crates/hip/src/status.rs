@@ -137,7 +137,7 @@ impl From<Failure> for Error {
     }
 }
 
-/// The fault of a kernel in CUDA, once the program has learnt of it. Nearly every later call fails with it.
+/// The fault of a kernel that the program has survived, once it has learnt of it. Nearly every later call fails with it.
 pub static STICKY_ERROR: OnceLock<Error> = OnceLock::new();
 
 /// Fails with `error` unless `holds`.

@@ -28,6 +28,7 @@ const TOPICS: &[(&str, &[&str])] = &[
         ],
     ),
     ("Libraries of kernels", &["hipLibrary", "hipKernelGet", "hipKernelSet"]),
+    ("Tracing", &["ApiCallback", "ActivityCallback", "Tracer", "ApiName", "CmdName", "Profiler"]),
     ("Errors", &["Error"]),
     ("Contexts", &["Ctx"]),
     ("Stream-ordered memory", &["Pool", "MallocAsync", "FreeAsync"]),
@@ -52,7 +53,10 @@ fn tables() -> String {
     let total = left.len();
     let mut unsupported = String::new();
     for (topic, names) in UNSUPPORTED {
-        unsupported += &row(topic, &left.extract_if(.., |name| names.contains(name)).collect::<Vec<_>>());
+        let names: Vec<_> = left.extract_if(.., |name| names.contains(name)).collect();
+        if !names.is_empty() {
+            unsupported += &row(topic, &names);
+        }
     }
     let count = left.len();
     let mut supported = String::new();

@@ -30,7 +30,7 @@ pub use range::{Binding, Declaration, NdRange, Reach};
 pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// The environment variables that the library reads.
 pub mod variables {

@@ -33,6 +33,8 @@ pub enum Request {
     Lend,
     /// Says only that there is something in the [`Exchange`](crate::Exchange).
     Wake,
+    /// Has a kernel's fault make the program's calls fail, where it would abort the program.
+    SurviveFaults,
 }
 
 /// A range of addresses.

@@ -236,12 +236,16 @@ compiler_exports! {
         create(&out, Job { name: "link.hip".into(), ..Job::default() })
     }
 
-    fn hiprtcLinkAddData & hipLinkAddData(handle: Handle, kind: u32, data: In<u8>, size: usize) {
+    fn hiprtcLinkAddData & hipLinkAddData(
+        handle: Handle, kind: u32, data: In<u8>, size: usize, _name: u64, _count: u32, _options: u64, _values: u64,
+    ) {
         // SAFETY: the caller passes `size` bytes.
         add_bitcode(handle, kind, unsafe { data.list(size) }?)
     }
 
-    fn hiprtcLinkAddFile & hipLinkAddFile(handle: Handle, kind: u32, path: Text) {
+    fn hiprtcLinkAddFile & hipLinkAddFile(
+        handle: Handle, kind: u32, path: Text, _count: u32, _options: u64, _values: u64,
+    ) {
         let bytes = std::fs::read(OsStr::from_bytes(path.get()?.to_bytes())).map_err(|_| Failure::InvalidInput)?;
         add_bitcode(handle, kind, bytes)
     }

@@ -24,12 +24,22 @@ pub fn c_error_name(code: i32) -> Option<*const u8> {
     ERROR_NAME.get().map(|name| name(code).cast())
 }
 
+/// The fault that a program in HIP has survived. Every call fails with it.
+#[inline]
+pub fn hip_fault() -> Option<Error> {
+    STICKY_ERROR.get().copied().filter(|_| ERROR_NAME.get().is_none())
+}
+
 /// What a call of `function` comes to once a kernel has faulted, unless it runs as ever.
 #[inline]
 pub fn after_fault(function: &str) -> Option<Result> {
     const UNAFFECTED: [&str; 5] = ["hipGetDevice", "hipSetDevice", "hipDeviceGet", "hipDeviceTotalMem", "__hip"];
-    let &error = STICKY_ERROR.get().filter(|_| !UNAFFECTED.iter().any(|start| function.starts_with(start)))?;
-    Some(if function == "hipDeviceReset" { Ok(()) } else { Err(error) })
+    let &error = STICKY_ERROR.get()?;
+    match function {
+        _ if ERROR_NAME.get().is_none() => Some(Err(error)),
+        "hipDeviceReset" => Some(Ok(())),
+        _ => (!UNAFFECTED.iter().any(|start| function.starts_with(start))).then_some(Err(error)),
+    }
 }
 
 /// `text`, with each of HIP's functions under the name that the program knows it by.

@@ -24,6 +24,22 @@ fn version() -> i32 {
     }
 }
 
+/// This and the next two tell a tool which build of the library it has.
+#[unsafe(no_mangle)]
+extern "C" fn amd_dbgapi_get_build_name() -> *const u8 {
+    concat!("lanedb ", env!("CARGO_PKG_VERSION"), "\0").as_ptr()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn amd_dbgapi_get_git_hash() -> *const u8 {
+    c"".as_ptr().cast()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn amd_dbgapi_get_build_id() -> usize {
+    0
+}
+
 /// Gives the address of an export, in the form that it has since ROCm 6 if `is_recent`.
 fn find_function(name: Text, is_recent: bool, per_thread: bool, out: &Out<u64>, status: &Out<u32>) -> Result {
     let name = match name.get()?.to_bytes() {

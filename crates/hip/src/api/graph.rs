@@ -131,12 +131,12 @@ exports! {
         )
     }
 
-    fn hipGraphDebugDotPrint(graph: Handle, path: Text) {
+    fn hipGraphDebugDotPrint(graph: Handle, path: Text, _flags: u32) {
         let text = with(|gpu| dot(gpu, graph))?;
         std::fs::write(OsStr::from_bytes(path.get()?.to_bytes()), text).map_err(|_| Error::OperatingSystem)
     }
 
-    fn hipGraphInstantiate(out: Out<Handle>, graph: Handle) {
+    fn hipGraphInstantiate(out: Out<Handle>, graph: Handle, _culprit: u64, _log: u64, _log_size: usize) {
         instantiate(&out, graph, 0)
     }
 

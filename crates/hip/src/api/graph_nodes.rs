@@ -197,7 +197,7 @@ nodes! {
     (parameters: In<Copy3D>) => copy(parameters);
     hipGraphAddMemcpyNode, hipGraphMemcpyNodeSetParams, hipGraphExecMemcpyNodeSetParams;
 
-    (parameters: In<u8>) => driver_copy_3d(parameters).map(Work::Copy);
+    (parameters: In<u8>, _context: u64) => driver_copy_3d(parameters).map(Work::Copy);
     hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams, hipDrvGraphExecMemcpyNodeSetParams;
 
     (to: u64, from: u64, size: u64, kind: u32) => Ok(Work::Copy(Transfer::linear(to, from, size, kind)));
@@ -214,7 +214,7 @@ nodes! {
     (parameters: In<FillParameters>) => fill(parameters);
     hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams;
 
-    (parameters: In<FillParameters>) => fill(parameters);
+    (parameters: In<FillParameters>, _context: u64) => fill(parameters);
     hipDrvGraphAddMemsetNode, _, hipDrvGraphExecMemsetNodeSetParams;
 
     (parameters: In<BatchParameters<In<[u64; 6]>>>) => parameters.get().and_then(BatchParameters::work);

@@ -110,6 +110,7 @@ exports! {
         stream: Handle,
         start: Handle,
         stop: Handle,
+        _flags: u32,
     ) {
         Request::plain(function, grid, block, each, shared).launch_between(stream, start, stop)
     }
@@ -147,7 +148,7 @@ exports! {
         & _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j
         & _Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_(
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_size: u64,
-        stream: Handle, each: Pointers, extra: Pointers, start: Handle, stop: Handle,
+        stream: Handle, each: Pointers, extra: Pointers, start: Handle, stop: Handle, _flags: u32,
     ) {
         let (items, block) = ([x, y, z], [width.min(x), height.min(y), depth.min(z)]);
         require(!block.contains(&0), Error::InvalidConfiguration)?;

@@ -11,11 +11,15 @@ use crate::status::{Error, valid};
 
 exports! {
     /// ROCm takes no options for a run-time compiler either.
-    fn hipLibraryLoadData(out: Out<Handle>, image: u64, _options: u64, _values: u64, count: u32) {
+    fn hipLibraryLoadData(
+        out: Out<Handle>, image: u64, _options: u64, _values: u64, count: u32, _more: u64, _theirs: u64, _their_count: u32,
+    ) {
         valid(count == 0).and_then(|()| load(&out, image, u64::MAX))
     }
 
-    fn hipLibraryLoadFromFile(out: Out<Handle>, path: Text, _options: u64, _values: u64, count: u32) {
+    fn hipLibraryLoadFromFile(
+        out: Out<Handle>, path: Text, _options: u64, _values: u64, count: u32, _more: u64, _theirs: u64, _their_count: u32,
+    ) {
         valid(count == 0).and_then(|()| load_file(&out, path, Error::InvalidValue))
     }
 

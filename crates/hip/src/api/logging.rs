@@ -1,8 +1,7 @@
-//! ROCm's log of HIP calls, and the names that tracers know them by.
+//! ROCm's log of HIP calls.
 
-use std::ffi::{CStr, c_char};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
 
 use super::cuda::{error_name, in_programs_words};
 use crate::status::Result;
@@ -12,9 +11,6 @@ use crate::system::complain;
 const INFORMATION: u64 = 3;
 /// `LOG_API`, their bit of the mask.
 const CALLS: u64 = 1;
-
-/// The functions in the order of `hip_api_id_t`, from 1 on.
-const NAMES: &str = include_str!("../../api-ids.txt");
 
 static IS_LOGGING: LazyLock<AtomicBool> = LazyLock::new(|| {
     let number = |name| {
@@ -38,14 +34,6 @@ pub fn log(function: &str, result: Result) {
         let status = result.map_or_else(error_name, |()| in_programs_words("hipSuccess"));
         complain(format_args!("{}: Returned {status}", in_programs_words(function)));
     }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipApiName(id: u32) -> *const c_char {
-    static TERMINATED: OnceLock<String> = OnceLock::new();
-    let names = TERMINATED.get_or_init(|| NAMES.split_whitespace().flat_map(|name| [name, "\0"]).collect());
-    let name = id.checked_sub(1).and_then(|index| names.split_inclusive('\0').nth(index as usize));
-    name.and_then(|name| CStr::from_bytes_with_nul(name.as_bytes()).ok()).unwrap_or(c"unknown").as_ptr()
 }
 
 exports! {

@@ -94,7 +94,7 @@ exports! {
     }
 
     /// The options are for a run-time compiler, and ROCm ignores them too.
-    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64) {
+    fn hipModuleLoadDataEx(out: Out<Handle>, image: u64, _count: u32, _options: u64, _values: u64) {
         load(&out, image, u64::MAX)
     }
 

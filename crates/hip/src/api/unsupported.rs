@@ -28,18 +28,12 @@ macro_rules! unsupported {
 
 unsupported! {
     "Graphics and external objects":
-        _ZN8hip_impl22hipLaunchKernelGGLImplEmRK4dim3S2_jP12ihipStream_tPPv hipDestroyExternalMemory
-        hipDestroyExternalSemaphore hipExternalMemoryGetMappedBuffer hipGLGetDevices hipGraphicsGLRegisterBuffer
-        hipGraphicsGLRegisterImage hipGraphicsMapResources hipGraphicsResourceGetMappedPointer
-        hipGraphicsSubResourceGetMappedArray hipGraphicsUnmapResources hipGraphicsUnregisterResource
-        hipImportExternalMemory hipImportExternalSemaphore hipMemGetHandleForAddressRange
+        hipDestroyExternalMemory hipDestroyExternalSemaphore hipExternalMemoryGetMappedBuffer hipGLGetDevices
+        hipGraphicsGLRegisterBuffer hipGraphicsGLRegisterImage hipGraphicsMapResources
+        hipGraphicsResourceGetMappedPointer hipGraphicsSubResourceGetMappedArray hipGraphicsUnmapResources
+        hipGraphicsUnregisterResource hipImportExternalMemory hipImportExternalSemaphore hipMemGetHandleForAddressRange
         hipSignalExternalSemaphoresAsync hipWaitExternalSemaphoresAsync;
 
-    "What ROCm refuses too":
-        hipMemMapArrayAsync hipProfilerStart hipProfilerStop;
-
-    "Private hooks of AMD's tracers, which HIP's headers don't declare":
-        __hipGetPCH amd_dbgapi_get_build_id amd_dbgapi_get_build_name amd_dbgapi_get_git_hash
-        hipEnableActivityCallback hipGetCmdName hipInitActivityCallback hipRegisterActivityCallback
-        hipRegisterApiCallback hipRegisterTracerCallback hipRemoveActivityCallback hipRemoveApiCallback;
+    "Private to AMD's runtime":
+        __hipGetPCH _ZN8hip_impl22hipLaunchKernelGGLImplEmRK4dim3S2_jP12ihipStream_tPPv;
 }

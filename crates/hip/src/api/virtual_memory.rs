@@ -66,6 +66,11 @@ exports! {
         valid(offset == 0 && flags == 0).and_then(|()| with(|gpu| gpu.map_physical(Span { address, size }, handle)))
     }
 
+    /// It is for sparse arrays, which ROCm doesn't have either.
+    fn hipMemMapArrayAsync(list: u64, count: u32, _stream: Handle) {
+        valid(list != 0 && count > 0).and(Err(Error::NotSupported))
+    }
+
     fn hipMemUnmap(address: u64, size: u64) {
         finish_all().and_then(|()| with(|gpu| gpu.unmap_physical(Span { address, size })))
     }

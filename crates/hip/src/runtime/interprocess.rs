@@ -136,7 +136,7 @@ impl Gpu {
         }
         let wait =
             ValueWait { address: event.slot(value), width: 8, value, mask: u64::MAX, comparison: Comparison::AtLeast };
-        event.tail = self.append(event.tail, Vec::new(), Operation::WaitValue { wait })?;
+        event.tail = self.append_untimed(event.tail, Vec::new(), Operation::WaitValue { wait })?;
         Ok(Some(event.tail))
     }
 

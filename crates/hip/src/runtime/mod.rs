@@ -1,5 +1,6 @@
 //! The state behind the exported functions, under one lock that is never held while waiting for the GPU's work.
 
+pub mod activity;
 mod arrays;
 mod callbacks;
 mod capture;
@@ -26,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use lanedb_wire::{Call, Device, Point, Reply, Welcome};
+use lanedb_wire::{Call, Device, Point, Reply, Request, Welcome};
 
 pub use arrays::{Array, ChannelFormat, DriverFormat};
 pub use callbacks::Callback;
@@ -87,6 +88,7 @@ pub struct Gpu {
     graphs: graphs::Graphs,
     user_objects: table::Table<user_objects::UserObject>,
     callbacks: callbacks::Callbacks,
+    unreported: activity::Unreported,
     /// What the current call waits for once it has let go of the lock.
     awaited: Vec<Point>,
     /// The same, for all work of one of the virtual GPU's devices, or with `None` inside of every one.
@@ -185,6 +187,7 @@ pub fn wind_up<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Option<T> {
     }
     // A failure has been explained by now, and there is no caller to return it to.
     let _ = finish_all();
+    activity::deliver();
     with(body).ok()
 }
 
@@ -277,6 +280,10 @@ impl Gpu {
         if visible_devices.is_empty() {
             return Ok(None);
         }
+        if variables::survives_faults() {
+            // A lost connection has been explained, and the first call fails.
+            let _ = connection.send(&Request::SurviveFaults);
+        }
         if saved.is_some() {
             saved_findings::keep(saved);
         }
@@ -306,6 +313,7 @@ impl Gpu {
             graphs: Default::default(),
             user_objects: Default::default(),
             callbacks: Default::default(),
+            unreported: Default::default(),
             awaited: Vec::new(),
             awaited_device: None,
             throttled: Vec::new(),

@@ -210,6 +210,11 @@ impl Gpu {
         self.modules.functions.get(function).cloned()
     }
 
+    /// The kernel that the GPU knows as `id`.
+    pub(super) fn kernel_by_id(&self, id: u64) -> Option<Arc<Kernel>> {
+        self.modules.functions.values().find(|kernel| kernel.facts.id == id).cloned()
+    }
+
     /// Where a registered variable is, given its host address.
     pub fn variable(&mut self, address: u64, device: u32) -> Result<Span> {
         // Host code that names a managed variable gets the variable itself.

@@ -70,7 +70,7 @@ impl Gpu {
             Some(index) => index,
             None => self.next_branch(replay)?,
         };
-        let end = self.append(replay.tails[index], last_of_each_queue(after), operation)?;
+        let end = self.append(replay.tails[index], replay.device, last_of_each_queue(after), operation)?;
         replay.tails[index] = end;
         if let Work::RecordEvent(event) = *work {
             self.set_event(event, end)?;

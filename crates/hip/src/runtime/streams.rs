@@ -207,15 +207,30 @@ impl Gpu {
     pub(super) fn enqueue(&mut self, stream: Handle, mut after: Vec<Point>, operation: Operation) -> Result<Point> {
         let stream = self.resolve(stream)?;
         after.append(&mut self.turns_before(stream)?);
-        let (before, waits_for_it) = (self.streams.table.get(stream)?.tail, self.serialization.waits_for(&operation));
-        let tail = self.append(before, after, operation)?;
+        let Stream { tail: before, device, .. } = *self.streams.table.get(stream)?;
+        let waits_for_it = self.serialization.waits_for(&operation);
+        let tail = self.append(before, device, after, operation)?;
         self.awaited.extend(waits_for_it.map(|itself| if itself { tail } else { before }));
         self.streams.table.get_mut(stream)?.tail = tail;
         Ok(tail)
     }
 
     /// Appends an operation to the queue that ends at `tail`, and gives the new end.
-    pub(super) fn append(&mut self, tail: Point, after: Vec<Point>, operation: Operation) -> Result<Point> {
+    pub(super) fn append(
+        &mut self,
+        tail: Point,
+        device: u32,
+        after: Vec<Point>,
+        operation: Operation,
+    ) -> Result<Point> {
+        match self.ask_tracers(&operation, tail.queue, device) {
+            Some(timed) => self.append_timed(timed, tail, after, operation),
+            None => self.append_untimed(tail, after, operation),
+        }
+    }
+
+    /// The same, unseen by tracers.
+    pub(super) fn append_untimed(&mut self, tail: Point, after: Vec<Point>, operation: Operation) -> Result<Point> {
         let Point { queue, count } = tail;
         let site = match operation {
             Operation::Free { .. } => call_site(),

@@ -2,7 +2,7 @@
 
 use lanedb_wire::Operation;
 
-use crate::system::complain;
+use crate::system::{abi, allows_core_files, complain};
 
 /// The bits of `AMD_SERIALIZE_KERNEL` and `AMD_SERIALIZE_COPY`: the host waits for the work before, and for its own.
 const BEFORE: i32 = 1;
@@ -36,6 +36,12 @@ impl Serialization {
 /// Whether a fat binary is loaded when it is first used, and not as soon as it is registered.
 pub fn defers_loading() -> bool {
     variable("HIP_ENABLE_DEFERRED_LOADING").is_none_or(|text| text.trim().parse::<i32>().is_ok_and(|it| it != 0))
+}
+
+/// Whether a kernel's fault makes calls fail, as it does since ROCm 7 where no core file is wanted, or aborts the program.
+pub fn survives_faults() -> bool {
+    let is_asked = variable("HIP_SKIP_ABORT_ON_GPU_ERROR").map(|text| text.trim().parse().is_ok_and(|it: i32| it != 0));
+    is_asked.unwrap_or_else(|| abi() >= 7) && !allows_core_files()
 }
 
 /// Which of `count` devices the program sees, in its order. HIP's list picks from those that ROCr's has left.

@@ -19,7 +19,9 @@ use std::io::{self, Write};
 pub use backing::{Backing, Ticket};
 pub use connection::{Connection, Waiting};
 pub use lending::Loan;
-pub use process::{Output, abi, at, call_site, fail_at_exit_if, flush_output, own_definition, this_thread};
+pub use process::{
+    Output, abi, allows_core_files, at, call_site, fail_at_exit_if, flush_output, own_definition, this_thread,
+};
 pub use server::compile;
 pub use socket::packet_pair;
 pub use window::Window;

@@ -71,6 +71,13 @@ pub fn this_thread() -> u64 {
     unsafe { libc::pthread_self() }
 }
 
+/// Whether the process's limits let it leave a core file.
+pub fn allows_core_files() -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it gets a pointer to a live `rlimit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_CORE, &mut limit) == 0 && limit.rlim_cur != 0 }
+}
+
 /// Writes what the host has printed so far, which on ROCm would come out before what a kernel prints next.
 pub fn flush_output() {
     // SAFETY: the C library keeps `stdout` valid, even once it is closed.

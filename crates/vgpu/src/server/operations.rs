@@ -60,7 +60,7 @@ impl Session {
                 self.context.free(address, call.callers)?;
             }
             Operation::Stamp { .. } if self.stamps.len() == MOST_OBJECTS => return Err(Error::OutOfMemory),
-            Operation::Stamp { event } => drop(self.stamps.insert(event, self.began.elapsed().as_nanos() as u64)),
+            Operation::Stamp { event } => drop(self.stamps.insert(event, now())),
         }
         Ok(Outcome::Ended)
     }
@@ -161,4 +161,9 @@ fn for_each_row<const N: usize>(
     all.try_for_each(|(slice, row)| {
         visit(places.map(|place| place.address + slice * place.slice_pitch + row * place.row_pitch), width)
     })
+}
+
+/// Nanoseconds of `CLOCK_MONOTONIC`.
+fn now() -> u64 {
+    nix::time::ClockId::CLOCK_MONOTONIC.now().map_or(0, |time| std::time::Duration::from(time).as_nanos() as u64)
 }

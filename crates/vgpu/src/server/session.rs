@@ -57,8 +57,7 @@ pub(super) struct Session {
     pub may_poll_unseen: bool,
     /// What has been worked out about each of its instructions that has faulted, by its address and its caller's.
     pub polling: HashMap<(u64, u64), Polling>,
-    pub began: Instant,
-    /// When each event was last stamped, in nanoseconds since the session began.
+    /// When each event was last stamped, in nanoseconds of `CLOCK_MONOTONIC`, which the program can read too.
     pub stamps: HashMap<u64, u64>,
     pub progress: Option<DrawProgress>,
     /// When the wait began whose progress is shown.
@@ -66,7 +65,9 @@ pub(super) struct Session {
     pub supervisor: Option<Arc<dyn Supervisor>>,
     /// Whether a kernel has faulted. Nothing more runs.
     pub aborted: bool,
-    /// What a CUDA program is told of that, in place of being aborted.
+    /// Whether a program in HIP has asked not to be aborted then.
+    survives_faults: bool,
+    /// What the program is told of the fault, if it isn't aborted.
     sticky: Option<Failure>,
     /// The file for its next call.
     pub lent: Option<OwnedFd>,
@@ -189,9 +190,9 @@ impl Connection {
                 is_watching: false,
                 may_poll_unseen: false,
                 polling: HashMap::new(),
-                began: Instant::now(),
                 stamps: HashMap::new(),
                 aborted: false,
+                survives_faults: false,
                 sticky: None,
                 lent: None,
                 shortcut: None,
@@ -244,6 +245,7 @@ impl Session {
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
             Request::Wake => {}
+            Request::SurviveFaults => self.survives_faults = true,
             Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
@@ -264,8 +266,8 @@ impl Session {
         self.sticky.map_or(Reply::Abort, |failure| Reply::Failed { failure, message: String::new() })
     }
 
-    /// Explains a fault and aborts the program, as ROCm does. A program in CUDA gets an error and goes on, unless it is
-    /// being checked, or the fault is one that NVIDIA's GPUs wouldn't have.
+    /// Explains a fault and aborts the program, as ROCm 6 does. One that is in CUDA or has asked to survive gets an
+    /// error and goes on, unless it is being checked, or the fault is one that hardware wouldn't have.
     pub fn fail(&mut self, fault: &Fault) {
         if std::mem::replace(&mut self.aborted, true) {
             return;
@@ -276,10 +278,10 @@ impl Session {
             None => self.context.console().complain(&fault.to_string()),
         }
         self.sticky = match fault.cause {
-            _ if !fault.position.is_cuda || self.context.check(|_| ()).is_some() => None,
+            _ if !(fault.position.is_cuda || self.survives_faults) || self.context.check(|_| ()).is_some() => None,
             Cause::Memory { .. } | Cause::Jump(_) => Some(Failure::KernelAddress),
-            Cause::Abort => Some(Failure::KernelAssertion),
-            Cause::Trap(_) => Some(Failure::KernelTrap),
+            Cause::Abort if fault.position.is_cuda => Some(Failure::KernelAssertion),
+            Cause::Abort | Cause::Trap(_) => Some(Failure::KernelTrap),
             _ => None,
         };
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
