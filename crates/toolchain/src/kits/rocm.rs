@@ -37,6 +37,17 @@ const ROCPRIM_EDITS: &Edits = &[
 /// Some of hipCUB 5.7's headers can't be included by themselves.
 const HIPCUB_EDITS: &Edits = &[("#include <rocprim/", "#include <hipcub/config.hpp>\n#include <rocprim/")];
 
+/// The parts that are used as they come.
+const LINKED: [&str; 2] = ["amdgcn", "include/thrust"];
+
+/// CMake's packages are copied too, since they would follow a link back to the headers that aren't mended.
+const COPIED: [(&str, &Edits); 4] = [
+    ("include/hip", HIP_EDITS),
+    ("include/rocprim", ROCPRIM_EDITS),
+    ("include/hipcub", HIPCUB_EDITS),
+    ("share/cmake", &[]),
+];
+
 /// What lanedb's HIP library has beyond that release of AMD's, for CUDA's runtime to call.
 const FOR_CUDA: [&str; 7] = [
     "__hipKernelLimits@@lanedb_1",
@@ -49,7 +60,7 @@ const FOR_CUDA: [&str; 7] = [
 ];
 
 pub fn folder(home: &Home) -> PathBuf {
-    let recipe = format!("{:?}", (ROCM.folder(home), HIP_EDITS, ROCPRIM_EDITS, HIPCUB_EDITS, FOR_CUDA));
+    let recipe = format!("{:?}", (ROCM.folder(home), LINKED, COPIED, FOR_CUDA));
     home.entry("rocm", contents(&FILES).chain([recipe.as_bytes()]).collect::<Vec<_>>())
 }
 
@@ -63,12 +74,12 @@ pub fn get(home: &Home) -> Result<PathBuf> {
 
 fn lay_out(packages: &Path, kit: &Path) -> Result<()> {
     extract(&FILES, kit)?;
-    for part in ["amdgcn", "include/thrust", "share/cmake"] {
+    for part in LINKED {
         link(&kit.join(part), &packages.join(part))?;
     }
-    copy_edited(&packages.join("include/hip"), &kit.join("include/hip"), HIP_EDITS)?;
-    copy_edited(&packages.join("include/rocprim"), &kit.join("include/rocprim"), ROCPRIM_EDITS)?;
-    copy_edited(&packages.join("include/hipcub"), &kit.join("include/hipcub"), HIPCUB_EDITS)?;
+    for (part, edits) in COPIED {
+        copy_edited(&packages.join(part), &kit.join(part), edits)?;
+    }
     for (library, extra) in [("libamdhip64.so", &FOR_CUDA[..]), ("libhiprtc.so", &[])] {
         let name = format!("{library}.6");
         import_library::make(&packages.join("lib").join(&name), extra, &kit.join("lib").join(&name))?;
