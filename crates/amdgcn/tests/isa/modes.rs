@@ -206,6 +206,7 @@ fn rare_instructions_give_their_results() -> Result<()> {
         (USUAL, [0, 0x4000_0000, 0x7f00_0000], "v_cvt_pk_bf8_f32 v1, v2, v3 op_sel:[0,0,1]", 0x8044_0000),
         (USUAL, [0, 0x0100, 0], "v_cvt_f32_fp8_sdwa v1, v2 src0_sel:BYTE_1", 0x3a80_0000),
         (USUAL, [0, 0x4780_0000, ONE + 0x1fff], "v_cvt_pkrtz_f16_f32 v1, v2, v3", 0x3c00_7bff),
+        (USUAL, [0, 0x4200_3c00, 0x4200_4200], "v_dot2_f32_f16 v1, v2, v3, 2.0 clamp", 0x4160_0000),
         (USUAL, [0, 0x4000_3c00, 0x4200_4400], "v_dot2_f32_f16 v1, v2, v3, 1.0 neg_hi:[1,0,0]", 0xbf80_0000),
         (USUAL, [0, 0x0102_0304, 0x0401_0000], "v_msad_u8 v1, v2, v3, 10", 14),
         (USUAL, [0x0d0c_0907, 0x1100_0000, 0x8000_0000], "v_perm_b32 v1, v2, v3, v1", 0xff00_ff11),

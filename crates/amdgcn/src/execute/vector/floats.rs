@@ -94,7 +94,9 @@ impl FloatMode {
         // The hardware ignores the scale in IEEE mode, and where it keeps denormals.
         let scale = if flushes && self.0 & mode::IEEE == 0 { modifiers.scale } else { 0 };
         let saturates = op.result == Kind::F16 && self.0 & mode::HALF_OVERFLOW != 0;
-        if scale != 0 || modifiers.clamp || saturates {
+        // AMD's own tests expect `amd_mixed_dot` of halves to pass 1 when it is asked to saturate.
+        let clamps = modifiers.clamp && !op.name.starts_with("v_dot2_f32_f16");
+        if scale != 0 || clamps || saturates {
             for lane in each_lane(lanes) {
                 let modified = |bits: u64, kind: Kind| {
                     let mut value = to_double(bits, kind);
@@ -104,7 +106,7 @@ impl FloatMode {
                     if scale != 0 {
                         value = value * [1.0, 2.0, 4.0, 0.5][usize::from(scale)] + 0.0;
                     }
-                    if modifiers.clamp {
+                    if clamps {
                         let zero = value <= 0.0 || value.is_nan() && self.0 & mode::DX10_CLAMP != 0;
                         value = if zero { 0.0 } else { value.clamp(0.0, 1.0) };
                     }
