@@ -59,6 +59,12 @@ fn run(handle: Handle, x: u64, y: u64, size: u64) -> Result<u64> {
     Ok(start)
 }
 
+/// The same for the calls that are for arrays of one row.
+fn first_row(handle: Handle, x: u64, size: u64) -> Result<u64> {
+    let start = run(handle, x, 0, size)?;
+    array(handle)?.side([x, 0, 0], [size, 1, 1]).map(|_| start)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hipCreateChannelDesc(x: u32, y: u32, z: u32, w: u32, kind: u32) -> ChannelFormat {
     ChannelFormat([x, y, z, w], kind)
@@ -173,22 +179,22 @@ exports! {
     }
 
     fn hipMemcpyHtoA & hipMemcpyDtoA(to: Handle, offset: u64, from: u64, size: u64) {
-        now(Transfer::linear(run(to, offset, 0, size)?, from, size, DEFAULT))
+        now(Transfer::linear(first_row(to, offset, size)?, from, size, DEFAULT))
     }
 
     fn hipMemcpyHtoAAsync(to: Handle, offset: u64, from: u64, size: u64, stream: Handle) {
-        later(stream, Transfer::linear(run(to, offset, 0, size)?, from, size, DEFAULT))
+        later(stream, Transfer::linear(first_row(to, offset, size)?, from, size, DEFAULT))
     }
 
     fn hipMemcpyAtoH & hipMemcpyAtoD(to: u64, from: Handle, offset: u64, size: u64) {
-        now(Transfer::linear(to, run(from, offset, 0, size)?, size, DEFAULT))
+        now(Transfer::linear(to, first_row(from, offset, size)?, size, DEFAULT))
     }
 
     fn hipMemcpyAtoHAsync(to: u64, from: Handle, offset: u64, size: u64, stream: Handle) {
-        later(stream, Transfer::linear(to, run(from, offset, 0, size)?, size, DEFAULT))
+        later(stream, Transfer::linear(to, first_row(from, offset, size)?, size, DEFAULT))
     }
 
     fn hipMemcpyAtoA(to: Handle, to_offset: u64, from: Handle, offset: u64, size: u64) {
-        now(Transfer::linear(run(to, to_offset, 0, size)?, run(from, offset, 0, size)?, size, DEFAULT))
+        now(Transfer::linear(first_row(to, to_offset, size)?, first_row(from, offset, size)?, size, DEFAULT))
     }
 }

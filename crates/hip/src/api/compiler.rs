@@ -251,6 +251,9 @@ compiler_exports! {
     }
 
     fn hiprtcLinkComplete & hipLinkComplete(handle: Handle, code: Out<*const u8>, size: Out<usize>) {
+        if code.is_null() || size.is_null() {
+            return Err(Failure::InvalidInput);
+        }
         if !build(handle, Vec::new())? {
             system::complain(String::from_utf8_lossy(&log(handle)?).trim_end_matches(['\n', '\0']));
             return Err(Failure::Linking);

@@ -113,7 +113,7 @@ impl Memory {
     /// Where a box of it is. A pitch or a height of 0 is the least that holds the box.
     fn side(&self, corner: [u64; 3], layout: [u64; 2], extent: [u64; 3]) -> Result<Side> {
         if self.kind == MemoryType::Array.code() {
-            return array(self.array)?.side(corner, extent);
+            return valid(self.array != 0).and_then(|()| array(self.array))?.side(corner, extent);
         }
         let [pitch, height] =
             [0, 1].map(|axis| if layout[axis] == 0 { corner[axis].saturating_add(extent[axis]) } else { layout[axis] });

@@ -12,6 +12,10 @@ use crate::status::{Error, Result, STICKY_ERROR};
 /// `cudaGetErrorName`, once the program has shown that it is written in CUDA.
 static ERROR_NAME: OnceLock<extern "C" fn(i32) -> *const c_char> = OnceLock::new();
 
+pub fn is_cuda() -> bool {
+    ERROR_NAME.get().is_some()
+}
+
 /// What the program calls an error.
 pub fn error_name(error: Error) -> String {
     let Some(name) = ERROR_NAME.get() else { return format!("hipError{error:?}") };
@@ -27,7 +31,7 @@ pub fn c_error_name(code: i32) -> Option<*const u8> {
 /// The fault that a program in HIP has survived. Every call fails with it.
 #[inline]
 pub fn hip_fault() -> Option<Error> {
-    STICKY_ERROR.get().copied().filter(|_| ERROR_NAME.get().is_none())
+    STICKY_ERROR.get().copied().filter(|_| !is_cuda())
 }
 
 /// What a call of `function` comes to once a kernel has faulted, unless it runs as ever.
@@ -36,7 +40,7 @@ pub fn after_fault(function: &str) -> Option<Result> {
     const UNAFFECTED: [&str; 5] = ["hipGetDevice", "hipSetDevice", "hipDeviceGet", "hipDeviceTotalMem", "__hip"];
     let &error = STICKY_ERROR.get()?;
     match function {
-        _ if ERROR_NAME.get().is_none() => Some(Err(error)),
+        _ if !is_cuda() => Some(Err(error)),
         "hipDeviceReset" => Some(Ok(())),
         _ => (!UNAFFECTED.iter().any(|start| function.starts_with(start))).then_some(Err(error)),
     }
@@ -48,7 +52,7 @@ pub fn in_programs_words(text: &str) -> String {
         Some(rest) => format!("cuda{}", rest.replace("HostMalloc", "HostAlloc").replace("HostFree", "FreeHost")),
         None => word.to_owned(),
     };
-    if ERROR_NAME.get().is_some() { text.split_inclusive(' ').map(translate).collect() } else { text.to_owned() }
+    if is_cuda() { text.split_inclusive(' ').map(translate).collect() } else { text.to_owned() }
 }
 
 #[unsafe(no_mangle)]

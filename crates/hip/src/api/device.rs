@@ -243,7 +243,7 @@ exports! {
 
     fn hipExtGetLinkTypeAndHopCount(from: i32, to: i32, link: Out<u32>, hops: Out<u32>) {
         const XGMI: u32 = 4;
-        valid(device(from)? != device(to)?)?;
+        valid(from != to && from.min(to) >= 0).and_then(|()| device(from.max(to)))?;
         link.set(XGMI).and(hops.set(1))
     }
 }

@@ -1,10 +1,7 @@
 //! Graphs: their shape, and launching them.
 
-use std::ffi::OsStr;
-use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
-
-use crate::ffi::{In, Out, Text};
+use super::cuda::is_cuda;
+use crate::ffi::{In, Out};
 use crate::runtime::{Gpu, Handle, Work, with};
 use crate::status::{Error, Result, valid};
 
@@ -36,35 +33,15 @@ fn set_edges(graph: Handle, from: In<Handle>, to: In<Handle>, count: usize, pres
 }
 
 fn instantiate(out: &Out<Handle>, graph: Handle, flags: u64) -> Result {
-    valid(flags <= 0xf).and_then(|()| out.fill(|| with(|gpu| gpu.instantiate(graph, flags))))
+    // ROCm takes only one flag at a time.
+    valid(flags <= 0xf && (flags.count_ones() <= 1 || is_cuda()))?;
+    out.fill(|| with(|gpu| gpu.instantiate(graph, flags)))
 }
 
 /// An executable graph's copy of a kernel, copy or fill node: those can be switched off.
 fn switchable(gpu: &Gpu, executable: Handle, node: Handle) -> Result<Handle> {
     let node = gpu.executable_node(executable, node)?;
     valid(matches!(gpu.node(node)?.work, Work::Kernel(_) | Work::Copy(_) | Work::Fill(_))).map(|()| node)
-}
-
-fn dot(gpu: &Gpu, graph: Handle) -> Result<String> {
-    let mut text = String::from("digraph dot {\n");
-    for &node in gpu.nodes(graph)? {
-        let label = match &gpu.node(node)?.work {
-            Work::Kernel(work) => &work.kernel.name.to_string_lossy(),
-            Work::Copy(_) => "MEMCPY",
-            Work::Fill(_) | Work::Write(..) => "MEMSET",
-            Work::WaitValue(_) | Work::Batch(_) => "BATCH_MEM_OP",
-            Work::Host(_) => "HOST",
-            Work::Empty => "EMPTY",
-            Work::Child(_) => "GRAPH",
-            Work::WaitEvent(_) => "EVENT_WAIT",
-            Work::RecordEvent(_) => "EVENT_RECORD",
-            Work::Allocate(_) => "MEM_ALLOC",
-            Work::Free(_) => "MEM_FREE",
-        };
-        let _ = writeln!(text, "  node_{node:x} [label={label:?}];");
-    }
-    text.extend(gpu.edges(graph)?.into_iter().map(|(from, to)| format!("  node_{from:x} -> node_{to:x};\n")));
-    Ok(text + "}\n")
 }
 
 exports! {
@@ -129,11 +106,6 @@ exports! {
             &count,
             &edges.into_iter().filter(|&(from, _)| from == node).map(|(_, to)| to).collect::<Vec<_>>(),
         )
-    }
-
-    fn hipGraphDebugDotPrint(graph: Handle, path: Text, _flags: u32) {
-        let text = with(|gpu| dot(gpu, graph))?;
-        std::fs::write(OsStr::from_bytes(path.get()?.to_bytes()), text).map_err(|_| Error::OperatingSystem)
     }
 
     fn hipGraphInstantiate(out: Out<Handle>, graph: Handle, _culprit: u64, _log: u64, _log_size: usize) {

@@ -1,6 +1,7 @@
 //! The kinds of graph node: adding one, and reading and changing its parameters.
 
-use super::copy::{Copy3D, DEFAULT, DriverCopy3D, driver_copy_3d, from_symbol, to_symbol};
+use super::copy::{Copy3D, DriverCopy3D, driver_copy_3d, from_symbol, to_symbol};
+use super::cuda::is_cuda;
 use super::launch::{COOPERATIVE, PRIORITY};
 use super::pool::PoolProperties;
 use super::request::{Pointers, Request, Source};
@@ -88,7 +89,9 @@ fn host(parameters: In<HostParameters>) -> Result<Work> {
 fn allocation(parameters: &Out<AllocationParameters>) -> Result<Work> {
     let given = parameters.get()?;
     valid(given.size > 0)?;
-    let address = with(|gpu| gpu.allocate(given.size, MemoryKind::Device, given.pool.device(gpu)?, 0))?;
+    let address = with(|gpu| {
+        gpu.allocate(given.size, MemoryKind::Device, given.pool.device(gpu).or(Err(Error::InvalidValue))?, 0)
+    })?;
     parameters.set(AllocationParameters { address, ..given }).map(|()| Work::Allocate(address))
 }
 
@@ -140,15 +143,31 @@ fn copy_in(node: Handle) -> Result<Transfer> {
     with(|gpu| if let Work::Copy(transfer) = gpu.node(node)?.work { Ok(transfer) } else { Err(Error::InvalidValue) })
 }
 
+/// A copy of nothing, or to where it is from, can be added to a graph. ROCm lets no node be changed to one.
+fn check_change(work: &Work) -> Result {
+    let is_idle =
+        |copy: &Transfer| matches!(copy.extent, [size, 1, 1] if size == 0 || copy.to.address == copy.from.address);
+    valid(is_cuda() || !matches!(work, Work::Copy(copy) if is_idle(copy)))
+}
+
+fn set(node: Handle, work: Work) -> Result {
+    check_change(&work).and_then(|()| with(|gpu| gpu.set_work(node, work)))
+}
+
 /// Gives an executable graph's copy of a node other work.
 fn update(executable: Handle, node: Handle, work: Work) -> Result {
+    check_change(&work)?;
     with(|gpu| {
         let node = gpu.executable_node(executable, node)?;
-        if let (Work::Copy(old), Work::Copy(new)) = (&gpu.node(node)?.work, &work)
-            && old.kind != new.kind
-            && ![old.kind, new.kind].contains(&DEFAULT)
-        {
-            return Err(Error::InvalidValue.misuse("an executable graph's copy can't change its direction", None));
+        match (&gpu.node(node)?.work, &work) {
+            // ROCm doesn't even let a direction be spelled another way.
+            (Work::Copy(old), Work::Copy(new)) if old.opposes(new) || old.kind != new.kind && !is_cuda() => {
+                return Err(Error::InvalidValue.misuse("an executable graph's copy can't change its direction", None));
+            }
+            (&Work::Child(old), &Work::Child(new)) if gpu.mismatch(old, new)?.is_some() => {
+                return Err(Error::Unknown.misuse("an executable graph's child can't change its shape", None));
+            }
+            _ => {}
         }
         gpu.set_work(node, work)
     })
@@ -174,7 +193,7 @@ macro_rules! nodes {
     (@set $name:ident ($($argument:ident: $kind:ty),*) $work:expr) => {
         exports! {
             fn $name(node: Handle, $($argument: $kind),*) {
-                $work.and_then(|work| with(|gpu| gpu.set_work(node, work)))
+                $work.and_then(|work| set(node, work))
             }
         }
     };

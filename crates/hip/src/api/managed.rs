@@ -3,7 +3,7 @@
 use super::memory::allocate;
 use super::pool::Location;
 use crate::ffi::{In, Opaque, Out};
-use crate::runtime::{Advice, Gpu, Handle, MemoryKind, Work, with};
+use crate::runtime::{Gpu, Handle, MemoryKind, Work, with};
 use crate::status::{Error, Result, require, valid};
 
 /// `hipCpuDeviceId`.
@@ -11,12 +11,12 @@ const HOST: i32 = -1;
 /// `hipInvalidDeviceId`.
 const NOWHERE: i32 = -2;
 
-fn advice_for(gpu: &mut Gpu, address: u64, size: u64) -> Result<&mut Advice> {
-    let allocation = gpu.allocation_mut(address).filter(|allocation| size > 0 && allocation.holds(address, size));
-    Ok(&mut allocation.ok_or(Error::InvalidValue)?.advice)
+/// Whether a range of one allocation is device memory, which takes no advice.
+fn is_on_device(gpu: &Gpu, address: u64, size: u64) -> Result<bool> {
+    gpu.allocation_with(address, size).map(|allocation| !allocation.is_managed() && !allocation.is_host())
 }
 
-/// The host's or a device's bit in [`Advice::accessed_by`].
+/// The host's or a device's bit among those that access a range.
 fn access_bit(gpu: &Gpu, ordinal: i32) -> Result<u64> {
     Ok(if ordinal == HOST { 1 } else { 2 << gpu.device(ordinal)? })
 }
@@ -26,13 +26,14 @@ fn access_bit(gpu: &Gpu, ordinal: i32) -> Result<u64> {
 /// # Safety
 /// `out` must be null or have room for `capacity` bytes.
 unsafe fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address: u64, size: u64) -> Result {
-    let advice = with(|gpu| advice_for(gpu, address, size).copied())?;
+    let (advice, is_on_device) = with(|gpu| Ok((gpu.advice(address, size)?, is_on_device(gpu, address, size)?)))?;
     let values = match attribute {
+        100 => vec![(advice.coarse || is_on_device).into()],
+        _ if is_on_device => return Err(Error::InvalidValue),
         1 => vec![advice.read_mostly.into()],
         2 => vec![advice.preferred.unwrap_or(NOWHERE)],
         3 => (0..64).filter(|bit| advice.accessed_by >> bit & 1 != 0).map(|bit| bit + HOST).collect(),
         4 => vec![advice.prefetched.unwrap_or(NOWHERE)],
-        100 => vec![advice.coarse.into()],
         _ => return Err(Error::InvalidValue),
     };
     valid(!out.is_null() && (capacity == 4 || attribute == 3 && capacity > 0 && capacity.is_multiple_of(4)))?;
@@ -42,9 +43,9 @@ unsafe fn attribute(out: &Out<Opaque>, capacity: usize, attribute: u32, address:
 
 fn prefetch(address: u64, size: u64, ordinal: i32, stream: Handle) -> Result {
     with(|gpu| {
-        access_bit(gpu, ordinal)?;
-        if address == 0 || size == 0 || gpu.allocation(address).is_some() {
-            advice_for(gpu, address, size)?.prefetched = Some(ordinal);
+        valid(address != 0 && size != 0).and(access_bit(gpu, ordinal))?;
+        if gpu.allocation(address).is_some() {
+            gpu.advise(address, size, |advice| advice.prefetched = Some(ordinal))?;
         } else {
             // Ordinary memory is on the host already, and a device could take it only with XNACK.
             require(ordinal == HOST, Error::NotSupported)?;
@@ -55,18 +56,15 @@ fn prefetch(address: u64, size: u64, ordinal: i32, stream: Handle) -> Result {
 
 fn advise(address: u64, size: u64, which: u32, ordinal: i32) -> Result {
     with(|gpu| {
-        let bit = access_bit(gpu, ordinal);
-        let advice = advice_for(gpu, address, size)?;
-        match which {
+        valid(matches!(which, 1..=6 | 100 | 101) && !is_on_device(gpu, address, size)?)?;
+        let bit = if matches!(which, 3 | 5 | 6) { access_bit(gpu, ordinal)? } else { 0 };
+        gpu.advise(address, size, |advice| match which {
             1 | 2 => advice.read_mostly = which == 1,
-            3 => advice.preferred = bit.map(|_| Some(ordinal))?,
-            4 => advice.preferred = None,
-            5 => advice.accessed_by |= bit?,
-            6 => advice.accessed_by &= !bit?,
-            100 | 101 => advice.coarse = which == 100,
-            _ => return Err(Error::InvalidValue),
-        }
-        Ok(())
+            3 | 4 => advice.preferred = (which == 3).then_some(ordinal),
+            5 => advice.accessed_by |= bit,
+            6 => advice.accessed_by &= !bit,
+            _ => advice.coarse = which == 100,
+        })
     })
 }
 
@@ -153,7 +151,12 @@ exports! {
     }
 
     fn hipStreamAttachMemAsync(stream: Handle, address: u64, size: u64, flags: u32) {
-        valid(matches!(flags, 1 | 2 | 4))?;
-        with(|gpu| gpu.stream(stream).map(drop).and(advice_for(gpu, address, size.max(1)).map(drop)))
+        /// `hipMemAttachSingle`.
+        const SINGLE: u32 = 4;
+        valid(matches!(flags, 1 | 2 | SINGLE))?;
+        with(|gpu| {
+            let (is_null, whole) = (gpu.stream(stream)?.is_legacy(), gpu.allocation_with(address, 1)?.span.size);
+            valid([0, whole].contains(&size) && !(is_null && flags == SINGLE))
+        })
     }
 }

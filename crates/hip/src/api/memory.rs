@@ -74,7 +74,10 @@ exports! {
     }
 
     fn hipExtMallocWithFlags(out: Out<u64>, size: u64, flags: u32) {
-        valid(flags <= 4).and_then(|()| allocate(&out, size, MemoryKind::Device, flags))
+        /// `hipMallocSignalMemory`: a word for streams to wait on, which the host reads and writes too.
+        const SIGNAL: u32 = 2;
+        valid(flags <= 4 && (flags != SIGNAL || size == 8))?;
+        allocate(&out, size, if flags == SIGNAL { MemoryKind::Pinned } else { MemoryKind::Device }, flags)
     }
 
     fn hipMemAllocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64, element_size: u32) {

@@ -13,6 +13,7 @@ mod error;
 mod event;
 mod fill;
 mod graph;
+mod graph_dot;
 mod graph_nodes;
 mod ids;
 mod interpreters;

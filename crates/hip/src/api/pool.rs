@@ -32,12 +32,22 @@ pub struct PoolProperties {
     allocation_type: u32,
     handle_types: u32,
     location: Location,
-    unused: [u64; 9],
+    security: u64,
+    /// The most that may be allocated from the pool at a time, unless it is 0.
+    limit: u64,
+    unused: [u64; 7],
 }
 
 impl PoolProperties {
     pub fn on(device: u32) -> PoolProperties {
-        PoolProperties { allocation_type: 1, handle_types: 0, location: Location::of(device), unused: [0; 9] }
+        PoolProperties {
+            allocation_type: 1,
+            handle_types: 0,
+            location: Location::of(device),
+            security: 0,
+            limit: 0,
+            unused: [0; 7],
+        }
     }
 
     pub fn device(&self, gpu: &Gpu) -> Result<u32> {
@@ -82,11 +92,11 @@ exports! {
     }
 
     fn hipDeviceGetMemPool(out: Out<Handle>, ordinal: i32) {
-        with(|gpu| out.set(gpu.current_pool(gpu.device(ordinal)?)))
+        with(|gpu| out.set(gpu.current_pool(gpu.device(ordinal).or(Err(Error::InvalidValue))?)))
     }
 
     fn hipDeviceSetMemPool(ordinal: i32, pool: Handle) {
-        with(|gpu| gpu.choose_pool(gpu.device(ordinal)?, pool))
+        with(|gpu| gpu.choose_pool(gpu.device(ordinal).or(Err(Error::InvalidValue))?, pool))
     }
 
     fn hipMemPoolDestroy(pool: Handle) {
@@ -100,7 +110,11 @@ exports! {
 
     fn hipMemPoolCreate(out: Out<Handle>, properties: In<PoolProperties>) {
         let properties = properties.get()?;
-        out.fill(|| with(|gpu| Ok(gpu.create_pool(properties.device(gpu)?, properties.handle_types != 0))))
+        out.fill(|| with(|gpu| {
+            let pool = gpu.create_pool(properties.device(gpu)?, properties.handle_types != 0);
+            gpu.pool(pool)?.limit = (properties.limit != 0).then_some(properties.limit);
+            Ok(pool)
+        }))
     }
 
     fn hipMemPoolGetAttribute(pool: Handle, attribute: u32, out: Out<Opaque>) {

@@ -2,12 +2,17 @@
 
 use crate::ffi::{HostFunction, Out};
 use crate::runtime::{Callback, Handle, with};
-use crate::status::{Error, valid};
+use crate::status::{Error, Result, valid};
 
 /// `hipUserObjectNoDestructorSync`, which every object must have.
 const NO_DESTRUCTOR_SYNC: u32 = 1;
 /// `hipGraphUserObjectMove`.
 const MOVE: u32 = 1;
+
+/// A count of references to `object`.
+fn checked(object: Handle, count: u32) -> Result<u64> {
+    valid(object != 0 && count.cast_signed() > 0).map(|()| count.into())
+}
 
 exports! {
     fn hipUserObjectCreate(out: Out<Handle>, data: u64, destructor: Option<HostFunction>, count: u32, flags: u32) {
@@ -16,30 +21,30 @@ exports! {
     }
 
     fn hipUserObjectRetain(object: Handle, count: u32) {
-        with(|gpu| valid(count > 0).and(gpu.retain_user_object(object, count.into())))
+        with(|gpu| checked(object, count).map(|count| gpu.retain_user_object(object, count)))
     }
 
     fn hipUserObjectRelease(object: Handle, count: u32) {
-        with(|gpu| valid(count > 0).and(gpu.release_user_object(object, count.into())))
+        with(|gpu| gpu.release_user_object(object, checked(object, count)?))
     }
 
     fn hipGraphRetainUserObject(graph: Handle, object: Handle, count: u32, flags: u32) {
-        valid(count > 0 && flags <= MOVE)?;
+        let count = valid(flags <= MOVE).and(checked(object, count))?;
         with(|gpu| {
-            gpu.references_of(graph)?;
-            gpu.retain_user_object(object, if flags == MOVE { 0 } else { count.into() })?;
-            *gpu.references_of(graph)?.entry(object).or_default() += u64::from(count);
+            *gpu.references_of(graph)?.entry(object).or_default() += count;
+            gpu.retain_user_object(object, if flags == MOVE { 0 } else { count });
             Ok(())
         })
     }
 
     fn hipGraphReleaseUserObject(graph: Handle, object: Handle, count: u32) {
+        let count = checked(object, count)?;
         with(|gpu| {
             let references = gpu.references_of(graph)?;
-            let held = references.get_mut(&object).ok_or(Error::InvalidValue)?;
-            *held = held.checked_sub(count.into()).ok_or(Error::InvalidValue)?;
+            let Some(held) = references.get_mut(&object).filter(|held| **held >= count) else { return Ok(()) };
+            *held -= count;
             references.retain(|_, held| *held > 0);
-            gpu.release_user_object(object, count.into())
+            gpu.release_user_object(object, count)
         })
     }
 }

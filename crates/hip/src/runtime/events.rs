@@ -11,7 +11,8 @@ use crate::status::{Error, Result, require, valid};
 const DISABLE_TIMING: u32 = 2;
 const INTERPROCESS: u32 = 4;
 /// Blocking, timing, interprocess, and the three that choose a fence.
-const ALL_FLAGS: u32 = 0xe000_0007;
+const ALL_FLAGS: u32 = 7 | FENCES;
+const FENCES: u32 = 0xe000_0000;
 
 pub struct Event {
     /// Only its streams can record it.
@@ -37,7 +38,7 @@ impl Object for Event {
 impl Gpu {
     pub fn create_event(&mut self, flags: u32) -> Result<Handle> {
         let timed = flags & DISABLE_TIMING == 0;
-        valid(flags & !ALL_FLAGS == 0 && !(timed && flags & INTERPROCESS != 0))?;
+        valid(flags & !ALL_FLAGS == 0 && (flags & FENCES).count_ones() <= 1 && !(timed && flags & INTERPROCESS != 0))?;
         let (device, is_shareable) = (CURRENT_DEVICE.get(), flags & INTERPROCESS != 0);
         Ok(self.events.add(Event { device, timed, last: None, is_shareable, shared: None }))
     }
@@ -147,6 +148,9 @@ impl Gpu {
     }
 
     pub fn elapsed_milliseconds(&mut self, start: Handle, stop: Handle) -> Result<f32> {
+        if self.events.get(start)?.device != self.events.get(stop)?.device {
+            return Err(Error::InvalidHandle.misuse("the events were created on different devices", None));
+        }
         let mut points = Vec::new();
         for event in [start, stop] {
             require(self.events.get(event)?.timed, Error::InvalidHandle)?;

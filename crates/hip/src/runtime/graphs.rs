@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::table::{Handle, Object, Table};
 use super::{Gpu, Work};
-use crate::status::{Error, Result, valid};
+use crate::status::{Error, Result, require, valid};
 
 #[derive(Default)]
 pub struct Graphs {
@@ -33,6 +33,8 @@ pub struct Node {
 pub struct Executable {
     pub graph: Handle,
     pub flags: u64,
+    /// The graph that it was made from.
+    source: Handle,
 }
 
 impl Object for Graph {}
@@ -44,6 +46,7 @@ impl Object for Executable {}
 pub enum Mismatch {
     Topology = 2,
     NodeType = 3,
+    Parameters = 5,
 }
 
 impl Gpu {
@@ -162,7 +165,7 @@ impl Gpu {
         }
         self.graphs.graphs.get_mut(graph)?.copies = copies;
         let references = self.references_of(original)?.clone();
-        references.iter().try_for_each(|(&object, &count)| self.retain_user_object(object, count))?;
+        references.iter().for_each(|(&object, &count)| self.retain_user_object(object, count));
         *self.references_of(graph)? = references;
         Ok(graph)
     }
@@ -194,19 +197,24 @@ impl Gpu {
         valid(sorted.len() == nodes.len()).map(|()| sorted)
     }
 
-    pub fn instantiate(&mut self, graph: Handle, flags: u64) -> Result<Handle> {
-        self.sorted(graph)?;
-        let graph = self.clone_graph(graph)?;
-        Ok(self.graphs.executables.add(Executable { graph, flags }))
+    /// A graph that allocates or frees memory can have only one executable at a time.
+    pub fn instantiate(&mut self, source: Handle, flags: u64) -> Result<Handle> {
+        let owns_memory =
+            |&node: &Handle| matches!(self.node(node), Ok(Node { work: Work::Allocate(_) | Work::Free(_), .. }));
+        if self.sorted(source)?.iter().any(owns_memory) {
+            require(self.graphs.executables.values().all(|other| other.source != source), Error::NotSupported)?;
+        }
+        let graph = self.clone_graph(source)?;
+        Ok(self.graphs.executables.add(Executable { graph, flags, source }))
     }
 
     pub fn executable(&self, executable: Handle) -> Result<&Executable> {
         self.graphs.executables.get(executable)
     }
 
-    /// An executable graph's own copy of a node.
+    /// An executable graph's own copy of a node, which must still exist.
     pub fn executable_node(&self, executable: Handle, node: Handle) -> Result<Handle> {
-        self.copy_of(node, self.executable(executable)?.graph)
+        self.node(node).and_then(|_| self.copy_of(node, self.executable(executable)?.graph))
     }
 
     pub fn destroy_executable(&mut self, executable: Handle) -> Result {
@@ -214,25 +222,41 @@ impl Gpu {
         self.destroy_graph(graph)
     }
 
-    /// Gives an executable graph the work of a graph of the same shape, or says where the shapes differ.
-    pub fn update_executable(&mut self, executable: Handle, graph: Handle) -> Result<Option<(Mismatch, Handle)>> {
-        let (own, new) = (self.nodes(self.executable(executable)?.graph)?.to_vec(), self.nodes(graph)?.to_vec());
-        if own.len() != new.len() {
+    /// Pairs of a node of `new` and the one of `own` that was added at the same turn.
+    fn pairs(&self, own: Handle, new: Handle) -> Result<BTreeMap<Handle, Handle>> {
+        Ok(self.nodes(new)?.iter().copied().zip(self.nodes(own)?.iter().copied()).collect())
+    }
+
+    /// How the shape of `new` differs from that of `own`, if it does, and at which of its nodes.
+    pub fn mismatch(&self, own: Handle, new: Handle) -> Result<Option<(Mismatch, Handle)>> {
+        if self.nodes(own)?.len() != self.nodes(new)?.len() {
             return Ok(Some((Mismatch::Topology, 0)));
         }
-        let pairs: BTreeMap<Handle, Handle> = new.into_iter().zip(own).collect();
+        let pairs = self.pairs(own, new)?;
         for (&handle, &own) in &pairs {
             let (new, own) = (self.node(handle)?, self.node(own)?);
-            if new.work.node_type() != own.work.node_type() {
-                return Ok(Some((Mismatch::NodeType, handle)));
-            }
             let dependencies: BTreeSet<_> = new.dependencies.iter().map(|dependency| &pairs[dependency]).collect();
-            if dependencies != own.dependencies.iter().collect() {
-                return Ok(Some((Mismatch::Topology, handle)));
-            }
+            let mismatch = match (&own.work, &new.work) {
+                (own, new) if own.node_type() != new.node_type() => Mismatch::NodeType,
+                _ if dependencies != own.dependencies.iter().collect() => Mismatch::Topology,
+                (Work::Copy(own), Work::Copy(new)) if own.opposes(new) => Mismatch::Parameters,
+                _ => continue,
+            };
+            return Ok(Some((mismatch, handle)));
         }
-        pairs.into_iter().try_for_each(|(new, own)| self.set_work(own, self.node(new)?.work.clone()))?;
         Ok(None)
+    }
+
+    /// Gives an executable graph the work of a graph of the same shape, or says where the shapes differ.
+    pub fn update_executable(&mut self, executable: Handle, graph: Handle) -> Result<Option<(Mismatch, Handle)>> {
+        let own = self.executable(executable)?.graph;
+        let mismatch = self.mismatch(own, graph)?;
+        if mismatch.is_none() {
+            self.pairs(own, graph)?
+                .into_iter()
+                .try_for_each(|(new, own)| self.set_work(own, self.node(new)?.work.clone()))?;
+        }
+        Ok(mismatch)
     }
 
     /// Whether any graph has a node that allocates this memory.

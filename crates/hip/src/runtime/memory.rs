@@ -43,37 +43,15 @@ pub struct Allocation {
     pub flags: u32,
     /// The pool that counts it.
     pub pool: Option<Handle>,
-    pub advice: Advice,
     /// Whether the host waits for every synchronous copy and fill of it.
     pub synchronizes: bool,
     /// Whether a graph or the program has freed it, while a graph that allocates it again may yet be launched.
     retired: bool,
 }
 
-/// Hints about where managed memory should be, which change nothing. They hold for a whole allocation.
-#[derive(Clone, Copy, Default)]
-pub struct Advice {
-    pub read_mostly: bool,
-    pub coarse: bool,
-    pub preferred: Option<i32>,
-    pub prefetched: Option<i32>,
-    /// Bit 0 is the host, and bit `n + 1` device `n`.
-    pub accessed_by: u64,
-}
-
 impl Allocation {
     fn new(span: Span, kind: MemoryKind, device: u32, flags: u32) -> Allocation {
-        Allocation {
-            id: new_handle(),
-            span,
-            kind,
-            device,
-            flags,
-            pool: None,
-            advice: Advice::default(),
-            synchronizes: false,
-            retired: false,
-        }
+        Allocation { id: new_handle(), span, kind, device, flags, pool: None, synchronizes: false, retired: false }
     }
 
     pub fn is_managed(&self) -> bool {
@@ -290,6 +268,7 @@ impl Gpu {
 
     pub(super) fn forget(&mut self, address: u64) -> Option<Allocation> {
         self.exports.0.remove(&address);
+        self.advised.remove(&address);
         self.memory.0.remove(&address)
     }
 }

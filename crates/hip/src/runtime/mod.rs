@@ -1,6 +1,7 @@
 //! The state behind the exported functions, under one lock that is never held while waiting for the GPU's work.
 
 pub mod activity;
+mod advice;
 mod arrays;
 mod callbacks;
 mod capture;
@@ -33,7 +34,7 @@ pub use arrays::{Array, ChannelFormat, DriverFormat};
 pub use callbacks::Callback;
 pub use capture::{CAPTURE_MODE, CaptureMode};
 pub use interprocess::SharedHandle;
-pub use memory::{Advice, Allocation, MemoryKind};
+pub use memory::{Allocation, MemoryKind};
 pub use modules::Kernel;
 pub use registry::{Managed, Registry};
 pub use streams::{LAUNCH_SITE, NULL_STREAM, use_per_thread_default, with_per_thread_default};
@@ -77,6 +78,7 @@ pub struct Gpu {
     device: Option<Device>,
     output: Output,
     memory: memory::Memory,
+    advised: advice::Advised,
     virtual_memory: virtual_memory::VirtualMemory,
     exports: interprocess::Exports,
     arrays: arrays::Arrays,
@@ -301,6 +303,7 @@ impl Gpu {
             device: None,
             output: Output::current(),
             memory: Default::default(),
+            advised: Default::default(),
             virtual_memory: Default::default(),
             exports: Default::default(),
             arrays: Default::default(),

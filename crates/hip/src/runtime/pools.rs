@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::table::{Handle, Object, Table};
 use super::{Gpu, MemoryKind, Work};
-use crate::status::{Result, valid};
+use crate::status::{Error, Result, require, valid};
 
 #[derive(Default)]
 pub struct Pools {
@@ -20,6 +20,8 @@ pub struct Pool {
     /// Its three `hipMemPoolReuse` switches.
     pub reuse: [i32; 3],
     pub release_threshold: u64,
+    /// The most that it may have allocated.
+    pub limit: Option<u64>,
     /// The most that it has had allocated.
     pub peak: u64,
     /// The `hipMemAccessFlags` of devices that were given any.
@@ -32,7 +34,15 @@ impl Gpu {
     pub fn create_pool(&mut self, device: u32, is_shareable: bool) -> Handle {
         const READ_WRITE: u32 = 3;
         let access = BTreeMap::from([(device, READ_WRITE)]);
-        self.pools.pools.add(Pool { device, is_shareable, reuse: [1; 3], release_threshold: 0, peak: 0, access })
+        self.pools.pools.add(Pool {
+            device,
+            is_shareable,
+            reuse: [1; 3],
+            release_threshold: 0,
+            limit: None,
+            peak: 0,
+            access,
+        })
     }
 
     pub fn destroy_pool(&mut self, pool: Handle) -> Result {
@@ -69,7 +79,8 @@ impl Gpu {
     /// Allocates at once, which is never too late for the stream.
     pub fn allocate_in_order(&mut self, size: u64, pool: Handle, stream: Handle) -> Result<u64> {
         let capturing = self.is_capturing(stream)?;
-        let device = self.pool(pool)?.device;
+        let Pool { device, limit, .. } = *self.pool(pool)?;
+        require(limit.is_none_or(|limit| size <= limit.saturating_sub(self.pool_usage(pool))), Error::OutOfMemory)?;
         let address = self.allocate(size, MemoryKind::Device, device, 0)?;
         let Some(allocation) = self.allocation_mut(address) else { return Ok(address) };
         allocation.pool = Some(pool);

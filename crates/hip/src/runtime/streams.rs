@@ -93,7 +93,7 @@ impl Stream {
         self.device == other.device && (pair(self, other) || pair(other, self))
     }
 
-    pub(super) fn is_legacy(&self) -> bool {
+    pub fn is_legacy(&self) -> bool {
         self.role == Role::Legacy
     }
 }
@@ -273,6 +273,14 @@ impl Gpu {
             let null = self.implicit_stream(device, Role::Legacy)?;
             self.enqueue(null, vec![end], Operation::Marker).map(drop)
         })
+    }
+
+    /// Appends an operation to a device's null stream, so that it takes its turn in `stream` too, and gives its end there.
+    pub(super) fn enqueue_through(&mut self, device: u32, stream: Handle, operation: Operation) -> Result<Point> {
+        let (null, start) =
+            (self.implicit_stream(device, Role::Legacy)?, self.enqueue(stream, Vec::new(), Operation::Marker)?);
+        let end = self.enqueue(null, vec![start], operation)?;
+        self.enqueue(stream, vec![end], Operation::Marker)
     }
 
     /// Has the GPU do something once all work so far has ended.

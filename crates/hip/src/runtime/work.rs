@@ -144,6 +144,11 @@ impl Transfer {
     pub fn linear(to: u64, from: u64, size: u64, kind: u32) -> Transfer {
         Transfer { to: Side::linear(to, size), from: Side::linear(from, size), extent: [size, 1, 1], kind }
     }
+
+    /// Whether the two name different directions.
+    pub fn opposes(&self, other: &Transfer) -> bool {
+        self.kind != other.kind && ![self.kind, other.kind].contains(&BY_ADDRESS)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -228,9 +233,22 @@ impl Gpu {
                     || synchronizes(transfer.from);
             }
         }
-        let end = self.enqueue(stream, Vec::new(), operation)?;
+        let end = match self.other_device(stream, transfer)? {
+            Some(device) => self.enqueue_through(device, stream, operation)?,
+            None => self.enqueue(stream, Vec::new(), operation)?,
+        };
         self.awaited.extend(wait.then_some(end));
         Ok(())
+    }
+
+    /// The device that has all of a copy's device memory, if that isn't the stream's. ROCm makes such a copy in that
+    /// device's null stream. HIP promises no such order, so the checker reports a program that relies on it.
+    fn other_device(&mut self, stream: Handle, transfer: Transfer) -> Result<Option<u32>> {
+        let own = self.stream(stream)?.device;
+        let [to, from] = [transfer.to, transfer.from]
+            .map(|side| self.allocation(side.address).filter(|_| self.is_on_device(side)).map(|it| it.device));
+        let only = to.or(from).filter(|_| to.zip(from).is_none_or(|(to, from)| to == from));
+        Ok(only.filter(|&device| device != own && !self.welcome.checks_host))
     }
 
     /// Copies from one device to another, after their work so far and before that of their null streams to come.

@@ -7,7 +7,8 @@ use super::printf;
 use crate::memory::{Memory, Request};
 use crate::{Kernel, MemoryKind, Output, Result};
 
-const SIZE: u64 = 16 << 20;
+/// As on ROCm.
+const SIZE: u64 = 4 << 20;
 const HEADER_SIZE: usize = 8;
 /// With less room than this, a record has probably been refused. The device library keeps no count of those.
 const NEARLY_FULL: usize = 1024;

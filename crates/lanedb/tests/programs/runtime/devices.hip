@@ -55,8 +55,8 @@ void errors() {
   bounded<<<1, 256>>>();
   gives(hipErrorLaunchFailure, hipPeekAtLastError());
   gives(hipErrorInvalidDeviceFunction, hipLaunchKernel((void *)&errors, 1, 1, nullptr));
-  gives(hipErrorNotSupported, hipProfilerStart());
-  gives(hipErrorNotSupported, hipProfilerStart());
+  gives(hipErrorNotSupported, hipDestroyExternalMemory(nullptr));
+  gives(hipErrorNotSupported, hipDestroyExternalMemory(nullptr));
 }
 
 void occupancy() {
