@@ -2,6 +2,7 @@
 
 mod absent;
 mod alignment;
+mod atomics;
 mod back_end;
 mod components;
 mod evidence;
@@ -120,7 +121,7 @@ pub fn compile(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         let mut functions = kernels::keep_image_functions(&library::functions_for(&ir, &clang, &flags)?);
         (level, ir) = (kernels::level_for(&functions, level), kernels::rewrite(&ir));
         if keeps_evidence {
-            ir = evidence::add(&components::split_stores(&ir));
+            ir = evidence::add(&atomics::drop_unused_results(&components::split_stores(&ir)));
         }
         if has(&arguments, REGISTERS_FLAG) {
             (ir, functions) = (registers::choose(&ir), library::inline_small_functions(&functions));
