@@ -68,24 +68,33 @@ fn read(path: &Path) -> Option<String> {
 
 /// The `.cl` files under `start`, nearest first, and then those under its parent.
 fn sources_near(start: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_source = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| ending == "cl") && !is_generated_name(path.as_os_str().as_encoded_bytes())
+    };
     let under = move |root: &Path| {
         let mut queue = VecDeque::from([root.to_owned()]);
         let mut room = MOST_ENTRIES;
         std::iter::from_fn(move || {
             let path = queue.pop_front()?;
-            let is_searched = |path: &PathBuf| {
-                path != start && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            let is_searched = |entry: &fs::DirEntry| {
+                let name = entry.file_name();
+                let is_other_file =
+                    entry.file_type().is_ok_and(|kind| kind.is_file()) && !name.as_encoded_bytes().ends_with(b".cl");
+                !is_other_file && !name.as_encoded_bytes().starts_with(b".")
             };
-            let entries = fs::read_dir(&path).into_iter().flatten().flatten().take(room);
-            let mut inside: Vec<_> = entries.map(|entry| entry.path()).filter(is_searched).collect();
+            let entries: Vec<_> =
+                (room > 0).then(|| fs::read_dir(&path)).into_iter().flatten().flatten().flatten().take(room).collect();
+            room -= entries.len();
+            let mut inside: Vec<_> = entries
+                .into_iter()
+                .filter(is_searched)
+                .map(|entry| entry.path())
+                .filter(|path| path != start)
+                .collect();
             inside.sort();
-            room -= inside.len();
             queue.extend(inside);
             Some(path)
         })
-    };
-    let is_source = |path: &PathBuf| {
-        path.extension().is_some_and(|ending| ending == "cl") && !is_generated_name(path.as_os_str().as_encoded_bytes())
     };
     std::iter::once(start).chain(start.parent()).flat_map(under).filter(is_source)
 }
