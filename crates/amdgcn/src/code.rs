@@ -65,6 +65,11 @@ impl Code {
         self.traces.as_ref().map_or(0, Traces::count)
     }
 
+    /// Whether its hot code is compiled.
+    pub fn compiles(&self) -> bool {
+        self.traces.is_some()
+    }
+
     #[inline(always)]
     pub(crate) fn traces(&self) -> Option<&Traces> {
         self.traces.as_ref()

@@ -4,12 +4,6 @@ use crate::compile::{LONGEST, Runner};
 use crate::execute::{Context, Flow, Variant, Workspace};
 use crate::{Code, Environment, Exit, Wave};
 
-/// The waves of a work-group, 32 at most.
-pub trait Waves {
-    /// The one with this number.
-    fn wave(&mut self, index: usize) -> &mut Wave;
-}
-
 /// Where [`Interpreter::run_group`] left a work-group. Each set has a bit for each wave; one in neither has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupExit {
@@ -19,6 +13,8 @@ pub struct GroupExit {
     pub waiting: u32,
     /// How many instructions the waves ran in all.
     pub retired: u64,
+    /// How many of them the last wave ran in its last turn.
+    pub last_retired: u64,
     /// The wave that stopped for something other than the barrier or its end, and why. It counts as ready.
     pub stopped: Option<(usize, Exit)>,
 }
@@ -47,27 +43,44 @@ impl Interpreter {
         self.run_alone(code, wave, environment, budget, true)
     }
 
-    /// Runs the `ready` waves in turn from barrier to barrier, which is quicker than returning at each. All the
+    /// Runs the `ready` waves, of 32 at most, in turn from barrier to barrier, which is quicker than returning at each. All the
     /// group's other waves must have ended. It stops when these have too, when one needs anything else or has run
     /// `slice` instructions without a barrier, or at the first barrier after `budget` instructions in all.
     pub fn run_group(
         &mut self,
         code: &Code,
-        waves: &mut dyn Waves,
+        waves: &mut [&mut Wave],
         ready: u32,
         environment: &mut Environment<'_>,
         [slice, budget]: [u64; 2],
     ) -> GroupExit {
         let mut context = Context::new(environment, &mut self.workspace);
         self.runner.unbind();
-        let mut group = GroupExit { ready, waiting: 0, retired: 0, stopped: None };
+        let mut group = GroupExit { ready, waiting: 0, retired: 0, last_retired: 0, stopped: None };
+        // Any other watcher may have given a wave marks, with which it can't run compiled code.
+        let traces =
+            code.traces().filter(|_| slice >= 2 * LONGEST && (!context.watcher.observes() || context.watcher.skims()));
+        let mut last = (u64::MAX, None);
         while group.ready != 0 && group.retired < budget {
             let index = group.ready.trailing_zeros() as usize;
-            let wave = waves.wave(index);
+            let wave = &mut *waves[index];
             let before = wave.retired;
-            let flow = run_wave(code, wave, (&mut context, &mut self.runner), slice, false);
-            group.retired += wave.retired - before;
+            let limit = before.saturating_add(slice);
+            // Most turns are one run of compiled code, from the same barrier as the last wave's.
+            if last.0 != wave.pc {
+                last = (wave.pc, traces.and_then(|traces| traces.start_at(wave.pc, context.watcher)));
+            }
+            let start = last.1.filter(|_| Variant::Plain.with_mode(wave.mode) == Variant::Plain);
+            let flow = match start.and_then(|start| self.runner.resume(code, start, wave, &mut context, limit)) {
+                Some(flow @ (Flow::Barrier | Flow::End | Flow::StopBefore | Flow::StopAfter)) => flow,
+                _ => finish_turn(code, wave, (&mut context, &mut self.runner), [before, slice]),
+            };
+            group.last_retired = wave.retired - before;
+            group.retired += group.last_retired;
             match flow {
+                Flow::Barrier if context.watcher.skims() && !passes_barrier(wave, &mut context) => {
+                    return GroupExit { stopped: Some((index, Exit::Observed)), ..group };
+                }
                 Flow::Barrier => group.waiting |= 1 << index,
                 Flow::End => {}
                 _ => return GroupExit { stopped: Some((index, context.take_exit())), ..group },
@@ -90,7 +103,8 @@ impl Interpreter {
     ) -> Exit {
         let mut context = Context::new(environment, &mut self.workspace);
         self.runner.unbind();
-        match run_wave(code, wave, (&mut context, &mut self.runner), budget, pass_breakpoint) {
+        let start = wave.retired;
+        match run_wave(code, wave, (&mut context, &mut self.runner), [start, budget], pass_breakpoint) {
             Flow::Barrier => Exit::Barrier,
             Flow::End => Exit::Ended,
             _ => context.take_exit(),
@@ -98,22 +112,34 @@ impl Interpreter {
     }
 }
 
+#[inline(never)]
+fn finish_turn(code: &Code, wave: &mut Wave, tools: (&mut Context<'_, '_>, &mut Runner), turn: [u64; 2]) -> Flow {
+    run_wave(code, wave, tools, turn, false)
+}
+
+#[inline(always)]
+fn passes_barrier(wave: &Wave, context: &mut Context<'_, '_>) -> bool {
+    let skimmer = context.environment.observer.as_deref_mut().and_then(|observer| observer.skimmer());
+    skimmer.is_none_or(|skimmer| skimmer.barrier(wave))
+}
+
 /// Runs trace after trace, or block after block. Unless the wave has ended or is at the barrier, the context says why
-/// it stopped.
+/// it stopped. Its `budget` counts from when it had run `start` instructions.
 #[inline(always)]
 fn run_wave(
     code: &Code,
     wave: &mut Wave,
     (context, runner): (&mut Context<'_, '_>, &mut Runner),
-    budget: u64,
+    [start, budget]: [u64; 2],
     mut pass_breakpoint: bool,
 ) -> Flow {
-    let (limit, least, mut has_arrived) = (wave.retired.saturating_add(budget), context.choose_variant(wave), false);
+    let (limit, least, mut has_arrived) =
+        (start.saturating_add(budget), context.choose_variant(wave), wave.retired != start);
     // With a small budget, the caller wants single instructions.
-    let traces = code.traces().filter(|_| budget >= 2 * LONGEST);
+    let traces = code.traces().filter(|_| budget >= 2 * LONGEST && least <= context.compiled_variant());
     loop {
         let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
-        let flow = match traces.filter(|_| variant <= Variant::Accesses) {
+        let flow = match traces.filter(|_| Variant::Plain.with_mode(wave.mode) == Variant::Plain) {
             // A trace can begin just after a breakpoint.
             Some(_) if passes => run_block(code, variant, wave, context, 1, true),
             Some(traces) if let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived) => flow,

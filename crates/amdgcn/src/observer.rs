@@ -1,3 +1,6 @@
+use std::ops::Range;
+
+use lanedb_machine::skim::{SkimmedAccess, SkimmedSum};
 use lanedb_machine::taint::{AccessTaint, Label, Labels, NonFinite, PointerSum, Selection};
 use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 
@@ -22,6 +25,36 @@ pub trait Observer {
     fn values(&mut self) -> Option<&mut dyn ValueObserver> {
         None
     }
+
+    /// Itself, if it only skims. It must then follow values too.
+    fn skimmer(&mut self) -> Option<&mut dyn Skimmer> {
+        None
+    }
+}
+
+/// An observer that gives no verdicts and no marks: it only finds out whether a run is plain, and discards it if not.
+///
+/// So compiled code tells it of an access late, through this trait, and makes no store to global memory. It is not told
+/// there of waits, branches, reconvergence and slots of private memory that have been written. What the interpreter runs is told to the [`Observer`] as ever.
+pub trait Skimmer {
+    /// The addresses of the kernel's arguments, loads of which it need not be told of.
+    fn arguments(&self) -> Range<u64>;
+
+    /// Whether it must be told of the wait that a wave is at. The answer must depend on nothing but the `pc`.
+    fn is_in_fence(&mut self, wave: &Wave) -> bool;
+
+    /// A wave has loaded or stored. It is named by its [slot](crate::WaveSlot::slot).
+    fn access(&mut self, access: &SkimmedAccess<'_>);
+
+    /// A wave has made sums, where [`ValueObserver::bounds_pointers`] says so.
+    fn sum(&mut self, sum: &SkimmedSum<'_>);
+
+    /// A wave has come to the barrier in [`Interpreter::run_group`](crate::Interpreter::run_group).
+    /// Returns whether to go on.
+    fn barrier(&mut self, wave: &Wave) -> bool;
+
+    /// The run is to be discarded.
+    fn give_up(&mut self);
 }
 
 /// Puts [marks](lanedb_machine::taint) on values, and is told what becomes of them. An access's marks come with it.

@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::{LANES, Row};
 
+/// Only a few moves come between the two halves of an `or` of 64 bits.
+const HALVES_APART: u64 = 4;
+
 /// The mark on 32 bits of one lane.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Taint {
@@ -152,6 +155,11 @@ impl Shadow {
         self.sums.clear();
         self.high_halves = None;
         (self.next, self.last_marked, self.speculated_steps) = (0, 0, 0);
+    }
+
+    /// Whether a wave with this count of instructions may be at the low halves that go with `high_halves`.
+    pub fn awaits_low_halves(&self, retired: u64) -> bool {
+        self.high_halves.is_some_and(|(at, _)| retired <= at + HALVES_APART)
     }
 
     /// Makes private memory unwritten from this byte on.

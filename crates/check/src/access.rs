@@ -20,9 +20,9 @@ const MOST_BAD_ACCESSES: u32 = 100_000;
 
 /// The bytes of a scalar load that the program certainly asked for. Compilers round an aligned load up to a power of
 /// two, so its second half may hold nothing but the first word.
-fn certain_size(access: &Access<'_>) -> u64 {
-    let size = u64::from(access.size);
-    if size >= 16 && access.addresses[0].is_multiple_of(size) { size / 2 + 4 } else { size }
+pub fn certain_size(address: u64, size: u32) -> u64 {
+    let size = u64::from(size);
+    if size >= 16 && address.is_multiple_of(size) { size / 2 + 4 } else { size }
 }
 
 /// One access, and all that it is judged by.
@@ -79,7 +79,11 @@ impl<'a> Inspection<'a> {
             Some(taint) => inspection.use_marked(taint),
             None => inspection.note_moved_data(),
         }
+        let is_learning = inspection.world.scouting.as_ref().is_some_and(|scouting| scouting.is_learning());
         if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.read_signal(it)) {
+            if is_learning {
+                inspection.learn_signal();
+            }
             return inspection.verdict;
         }
         inspection.check_pointers();
@@ -91,6 +95,9 @@ impl<'a> Inspection<'a> {
             unsafe { inspection.inspect_with_avx2(buffers) };
         } else {
             inspection.inspect(buffers);
+        }
+        if is_learning {
+            inspection.learn(buffers);
         }
         inspection.verdict
     }
@@ -111,7 +118,7 @@ impl<'a> Inspection<'a> {
         for mut stretch in Stretches::of(access, lanes) {
             digest = dependence::digest(digest, stretch);
             if access.scalar {
-                stretch.size = certain_size(access);
+                stretch.size = certain_size(stretch.address, access.size);
             }
             // The rows of a 2-D block often all read the same words.
             let bytes = Some((stretch.address, stretch.length()));

@@ -3,6 +3,8 @@
 //! An atomic or volatile write passes the caches, so once its wave has waited for it there is nothing for a fence to
 //! write back. A later atomic write then releases it, to a reader that invalidates its own caches.
 
+use lanedb_machine::LaneMask;
+
 use crate::AccessKind;
 use crate::access::{Inspection, Stretch};
 use crate::publication::{Accesses, Epochs, Knowledge};
@@ -25,7 +27,7 @@ pub struct CoherentWrites {
 
 /// Enough of some writes to tell whether an atomic one may be the flag for them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Writes {
+pub enum Writes {
     #[default]
     None,
     /// Atomic updates of this address.
@@ -36,7 +38,27 @@ enum Writes {
 }
 
 impl Writes {
-    fn and(self, other: Writes) -> Writes {
+    /// Those of a stretch of an instruction that has these lanes.
+    #[inline]
+    pub fn of(kind: AccessKind, stretch: Stretch, lanes: LaneMask) -> Writes {
+        match kind {
+            AccessKind::Store => Writes::Stores,
+            _ if stretch.is_uniform && stretch.lanes() == lanes => Writes::Update(stretch.address),
+            _ => Writes::Updates,
+        }
+    }
+
+    /// The updates of a histogram or a counter are no flags for each other, and it would be slow to take them so.
+    #[inline]
+    pub fn may_be_flag_for(self, earlier: Writes) -> bool {
+        match earlier {
+            Writes::None => false,
+            Writes::Stores => true,
+            _ => self != Writes::Updates && self != earlier,
+        }
+    }
+
+    pub fn and(self, other: Writes) -> Writes {
         match (self, other) {
             (Writes::None, only) | (only, Writes::None) => only,
             (Writes::Stores, _) | (_, Writes::Stores) => Writes::Stores,
@@ -68,17 +90,8 @@ impl Group {
 
 impl Inspection<'_> {
     pub fn write_coherently(&mut self, stretch: Stretch) {
-        let this = match self.access.kind {
-            AccessKind::Store => Writes::Stores,
-            _ if stretch.is_uniform && stretch.lanes() == self.access.lanes => Writes::Update(stretch.address),
-            _ => Writes::Updates,
-        };
-        // The updates of a histogram or a counter are no flags for each other, and it would be slow to take them so.
-        let may_be_flag = match self.group.waves[self.wave.index].coherent.complete {
-            Writes::None => false,
-            Writes::Stores => true,
-            earlier => this != Writes::Updates && this != earlier,
-        };
+        let this = Writes::of(self.access.kind, stretch, self.access.lanes);
+        let may_be_flag = this.may_be_flag_for(self.group.waves[self.wave.index].coherent.complete);
         if may_be_flag && self.world.sites[self.site].effect == Effect::Update {
             self.publish_coherent_writes();
         }

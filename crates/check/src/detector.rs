@@ -229,12 +229,14 @@ pub fn group_of(runs: &mut [Run], dispatch: u64, group: u64) -> Option<(&mut Run
     Some((&mut run.facts, run.groups.get_mut(&group)?))
 }
 
-/// Every wave does this several times, and nothing can be wrong with it.
-fn reads_arguments(dispatch: &Dispatch, access: &Access<'_>) -> bool {
-    let first = access.addresses[access.lanes.0.trailing_zeros() as usize % access.addresses.len()];
-    (access.space, access.kind) == (Space::Global, AccessKind::Load)
-        && dispatch.arguments.contains(&first)
-        && !dispatch.cooperative
+/// Whether an access to private memory needs no check. Unoptimized code is full of those, and what it adds to a pointer was
+/// seen when it did.
+#[inline(always)]
+pub fn is_plain_local(world: &mut World, run: &RunFacts, wave: &WaveView<'_>, access: &Access<'_>) -> bool {
+    access.space == Space::PrivateLane
+        && access.taint.is_none()
+        && access.pointer_offset == Some(0)
+        && world.variables.function(wave.pc, &run.dispatch).is_none_or(|function| !function.is_optimized)
 }
 
 /// The events.
@@ -347,6 +349,9 @@ impl Detector {
     /// A group and all its waves begin. Its shared memory is uninitialized.
     pub fn group_began(&mut self, dispatch: u64, number: u64) {
         if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) {
+            if self.world.scouting.as_mut().is_some_and(|scouting| scouting.skim.begin(&run.facts, number)) {
+                return;
+            }
             let mut group = self.spare.take().unwrap_or_default();
             group.begin(&run.facts, number);
             run.facts.silent = run.facts.silent.min(group.serials.start);
@@ -362,8 +367,7 @@ impl Detector {
     /// The last wave of a group has ended.
     pub fn group_ended(&mut self, dispatch: u64, number: u64) {
         let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) else { return };
-        self.spare = run.groups.remove(&number);
-        let Some(group) = &mut self.spare else { return };
+        let Some(group) = run.groups.remove(&number).map(|group| self.spare.insert(group)) else { return };
         if !run.facts.synchronizes {
             if run.groups.is_empty() {
                 run.facts.silent = group.serials.end;
@@ -397,6 +401,11 @@ impl Detector {
 
     /// A wave has arrived at its group's barrier. Its program counter is after the instruction.
     pub fn barrier_reached(&mut self, wave: &WaveView<'_>) -> Option<Signal> {
+        match self.world.scouting.as_deref_mut() {
+            Some(scouting) if scouting.skim.is_on() => scouting.skim_barrier(wave),
+            Some(scouting) => scouting.skim.note_barrier(wave),
+            None => {}
+        }
         let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
         group.waves[wave.index].instructions_at_barrier = wave.instructions;
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
@@ -410,6 +419,9 @@ impl Detector {
     /// those to stop, by its number in the group.
     pub fn barrier_released(&mut self, dispatch: u64, number: u64) -> Option<(usize, Signal)> {
         let (run, group) = group_of(&mut self.runs, dispatch, number)?;
+        if let Some(scouting) = &mut self.world.scouting {
+            scouting.skim.note_release([Space::Global, Space::Local].map(|space| group.is_fencing(space)));
+        }
         group.pass_barrier(&mut self.world.publications);
         let waiters = group.barriers.waiters();
         let stop_for = |signal| waiters.zip(signal).map(|((wave, lanes), signal)| (wave, Signal { lanes, ..signal }));
@@ -454,15 +466,20 @@ impl Detector {
         if access.taint.is_none() && (!self.world.options.bugs || is_private && access.is_fixed) {
             return Verdict::default();
         }
+        if self.is_skimming() {
+            if self.skim_interpreted(wave, access).is_none() {
+                self.gives_up_skimming();
+            }
+            return Verdict { skip: scouts::withheld(access), abort: self.has_given_up(), ..Verdict::default() };
+        }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else {
             return Verdict::default();
         };
-        // Unoptimized code is full of these, and what it adds to a pointer was seen when it did.
-        let is_plain_local = is_private
-            && access.taint.is_none()
-            && access.pointer_offset == Some(0)
-            && self.world.variables.function(wave.pc, &run.dispatch).is_none_or(|function| !function.is_optimized);
-        if is_plain_local || reads_arguments(&run.dispatch, access) {
+        if is_plain_local(&mut self.world, run, wave, access) {
+            self.world.scouting.iter_mut().filter(|it| it.is_learning()).for_each(|it| it.permit_local(wave));
+            return Verdict::default();
+        }
+        if run.reads_arguments(access) {
             return Verdict::default();
         }
         if let Some(grace) = run.grace.as_mut().filter(|_| !is_private) {
@@ -487,6 +504,11 @@ impl Detector {
 
     /// An instruction orders memory accesses.
     pub fn fence(&mut self, wave: &WaveView<'_>, sign: FenceSign) {
+        if self.is_skimming()
+            && (matches!(sign, FenceSign::Certain | FenceSign::Invalidate) || self.is_in_fence(wave.pc))
+        {
+            self.gives_up_skimming();
+        }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
         self.world.fence(run, group, wave, sign);
     }
@@ -501,6 +523,9 @@ impl Detector {
     /// A wave has faulted, with no debugger to stop it. Returns whether only that wave ends, and its dispatch runs
     /// on and fails at its end.
     pub fn fault(&mut self, fault: &Fault) -> bool {
+        if self.gives_up_skimming() {
+            return false;
+        }
         let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == fault.position.dispatch) else {
             return false;
         };

@@ -13,7 +13,7 @@ use lanedb_target::{FindingKind, NamedRange, Role};
 use rustc_hash::FxHashMap;
 
 use crate::access::{Inspection, Stretch};
-use crate::detector::{Detector, group_of};
+use crate::detector::Detector;
 use crate::{Cause, Misuse, Variable, WaveView};
 
 /// What an instruction with no variable of its own may reach.
@@ -95,11 +95,17 @@ impl Detector {
         sum: &dyn Fn(Lane) -> Option<PointerSum>,
         labels: &mut Labels,
     ) -> bool {
-        let Some((run, _)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return false };
+        let mut runs = self.runs.iter().map(|run| &run.facts);
+        let Some(run) = runs.find(|run| run.dispatch.id == wave.dispatch) else { return false };
         let (variables, referents) = (&mut self.world.variables, &mut self.world.referents);
         // Nearly always, all lanes point into one allocation.
         if lanes.first().and_then(sum).is_none_or(|first| !first.label.is_some() && !variables.covers(first.base)) {
             return false;
+        }
+        if let Some(scouting) = self.world.scouting.as_mut().filter(|scouting| scouting.is_learning())
+            && let Some(PointerSum { base, .. }) = lanes.first().and_then(sum)
+        {
+            scouting.permit_sum(wave, base, variables.at(base, wave, &run.dispatch).as_deref());
         }
         let may_be_an_end = |base: Address| base.space == Space::Global || run.dispatch.bindings.is_some();
         let (mut last, mut any_within, mut backward) = (None, false, LaneMask::NONE);
@@ -119,7 +125,7 @@ impl Detector {
         }
         // The end of a `__device__` array, or of any in OpenCL, is a constant that may be where the next one starts.
         backward.iter().filter(|_| !any_within).for_each(|lane| labels[lane as usize] = Label::NONE);
-        labels.iter().any(|label| label.is_some())
+        labels.iter().any(|label| label.is_some()) && !self.gives_up_skimming()
     }
 }
 

@@ -10,10 +10,11 @@ use crate::detector::World;
 use crate::explain::{self, Spot};
 use crate::host::streams::PastDispatch;
 use crate::publication::Location;
+use crate::scouts::Transfer;
 use crate::shadow::{Accessor, Conflict, Effect, Retention, Shadow, Touch};
 use crate::sites::{Class, SiteId};
 use crate::stamp::{Horizon, Stamp};
-use crate::{AccessKind, Allocation};
+use crate::{Access, AccessKind, Allocation, MemoryKind};
 
 /// The widest store that a lane makes.
 const WIDEST: usize = 16;
@@ -101,7 +102,10 @@ impl Inspection<'_> {
         match (allocation, &mut self.world.scouting) {
             (Some(_), Some(scouting)) if scouting.has_given_up => {}
             (Some(allocation), Some(scouting)) => {
-                scouting.has_given_up = !scouting.journal.add(self.access, allocation, stretch, touch)
+                let &Access { kind, size, stored, blind_update: update, .. } = self.access;
+                let (transfer, lag) = (Transfer { kind, size, stored, update }, stamp.clock() - touch.horizon.barrier);
+                scouting.has_given_up = allocation.kind == MemoryKind::Registered
+                    || !scouting.journal.add(&transfer, allocation.id, stretch, (stamp, lag))
             }
             (Some(_), None) if group.taken_in > 0 => group.taken_in -= 1,
             _ => shadow.access(touch, &mut Toucher { inspection: self, stretch, base }),

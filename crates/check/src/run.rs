@@ -25,7 +25,7 @@ use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
 use crate::unwritten::PaddingStores;
 use crate::written::Written;
-use crate::{Dispatch, Fault, Variable};
+use crate::{Access, AccessKind, Dispatch, Fault, Variable};
 
 pub struct Run {
     pub facts: RunFacts,
@@ -208,6 +208,15 @@ impl RunFacts {
             true => Retention::Two,
             false => Retention::TwoPerDispatch,
         }
+    }
+
+    /// Every wave does this several times, and nothing can be wrong with it.
+    #[inline(always)]
+    pub fn reads_arguments(&self, access: &Access<'_>) -> bool {
+        let first = access.addresses[access.lanes.0.trailing_zeros() as usize % access.addresses.len()];
+        (access.space, access.kind) == (Space::Global, AccessKind::Load)
+            && self.dispatch.arguments.contains(&first)
+            && !self.dispatch.cooperative
     }
 
     pub fn is_cuda(&self) -> bool {

@@ -45,8 +45,10 @@ impl Stretch {
 }
 
 /// The stretches of some of an access's lanes, lowest first.
-pub struct Stretches<'a> {
-    addresses: &'a Addresses,
+pub struct Stretches<'a, A = u64> {
+    /// What is added to each of `addresses`.
+    base: u64,
+    addresses: &'a [A; LaneMask::WIDTH],
     size: u64,
     lanes: u64,
     /// A bit for each lane whose next has the same address, and one for each whose next has the bytes after its own.
@@ -64,12 +66,26 @@ impl<'a> Stretches<'a> {
             _ if is_x86_feature_detected!("avx2") => unsafe { compare_with_avx2(addresses, size) },
             _ => [0, size].map(|step| lanes_with_step(addresses, step)),
         };
-        let consecutive = if size.is_power_of_two() { consecutive & pairs } else { 0 };
-        Stretches { addresses, size, lanes, same: same & pairs, consecutive }
+        Stretches::new((0, addresses), size, lanes, [same, consecutive])
     }
 }
 
-impl Iterator for Stretches<'_> {
+impl<'a, A> Stretches<'a, A> {
+    /// It takes the lanes whose next has the same address, and those whose next has the bytes after their own.
+    #[inline(always)]
+    pub fn new(
+        (base, addresses): (u64, &'a [A; LaneMask::WIDTH]),
+        size: u64,
+        lanes: u64,
+        [same, consecutive]: [u64; 2],
+    ) -> Self {
+        let pairs = lanes & lanes >> 1;
+        let consecutive = if size.is_power_of_two() { consecutive & pairs } else { 0 };
+        Stretches { base, addresses, size, lanes, same: same & pairs, consecutive }
+    }
+}
+
+impl<A: Copy + Into<u64>> Iterator for Stretches<'_, A> {
     type Item = Stretch;
 
     #[inline(always)]
@@ -78,7 +94,8 @@ impl Iterator for Stretches<'_> {
         let is_uniform = self.consecutive >> first & 1 == 0;
         let count = 1 + (if is_uniform { self.same } else { self.consecutive } >> first).trailing_ones();
         self.lanes &= u64::MAX.unbounded_shl(first + count);
-        Some(Stretch { first, count, address: self.addresses[first as usize], size: self.size, is_uniform })
+        let address = self.base + self.addresses[first as usize].into();
+        Some(Stretch { first, count, address, size: self.size, is_uniform })
     }
 }
 

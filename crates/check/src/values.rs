@@ -40,6 +40,7 @@ impl Detector {
 
     /// These lanes shuffle from lanes that are off. Gives the mark for what they get.
     pub fn absent_lanes(&mut self, wave: &WaveView<'_>, lanes: LaneMask) -> Option<Label> {
+        self.gives_up_skimming();
         let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group)?;
         let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
         (self.world.looks_for_bugs(run) && stack.trace.role != Role::Library).then(|| {
@@ -56,6 +57,10 @@ impl Detector {
 
     /// The origin that stands for the call of a math function which a wave is in, if floats are watched.
     pub fn math_call(&mut self, wave: &WaveView<'_>) -> Option<u32> {
+        if self.is_skimming() {
+            let module = &self.runs.first()?.facts.dispatch.module;
+            return math_call_key(&self.world.sites.stack_of(module, wave)).map(|_| 0);
+        }
         let (run, group) = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|_| self.world.options.nan)?;
         let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
         Some(group.waves[wave.index].origins.entry(math_call_key(&stack)?, &stack, || Source::MathCall).0)
@@ -98,6 +103,7 @@ impl Detector {
 
     /// An instruction gives a NaN or an infinity. The verdict has its mark, or a signal that stops the wave after it.
     pub fn non_finite(&mut self, wave: &WaveView<'_>, event: &NonFinite) -> Verdict {
+        self.gives_up_skimming();
         self.judge_non_finite(wave, event).unwrap_or_default()
     }
 

@@ -89,6 +89,11 @@ impl Variables {
         address.space != Space::Global || self.globals.iter().any(|(module, _)| module.contains(&address.offset))
     }
 
+    /// The addresses of the code objects, which have all the variables in global memory.
+    pub fn modules(&self) -> impl Iterator<Item = &std::ops::Range<u64>> {
+        self.globals.iter().map(|(module, _)| module)
+    }
+
     /// The variable that has the byte at `address`, for a wave of `dispatch`.
     pub fn at(&mut self, address: Address, wave: &WaveView<'_>, dispatch: &Dispatch) -> Option<Arc<NamedRange>> {
         let (module, offset) = (&dispatch.module, address.offset);

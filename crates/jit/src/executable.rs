@@ -49,9 +49,16 @@ impl Compiled {
         let token;
         // SAFETY: the caller vouches for the code, which keeps to the C convention but for the registers named here.
         unsafe {
-            let [first, second, third, fourth] = (*frame).pointers;
+            let [first, second, third, fourth, fifth] = (*frame).pointers;
             asm!(
+                // Rust doesn't lend `rbx`. It is pushed twice to keep the stack aligned.
+                "push rbx",
+                "push rbx",
+                "mov rbx, r10",
                 "call rax",
+                "pop rbx",
+                "pop rbx",
+                in("r10") fifth,
                 inout("rax") entry => token,
                 in("r12") frame,
                 inout("r13") first => _,

@@ -57,7 +57,7 @@ impl Place {
 #[repr(C)]
 pub struct Frame<T> {
     /// What the [`Base`]s stand for. Code reads them when it is entered and after each call.
-    pub pointers: [*mut u8; 4],
+    pub pointers: [*mut u8; 5],
     /// What the last exit told of the first lane that caused it.
     pub evidence: [u32; 2],
     lane_numbers: Aligned<[u32; 64]>,
@@ -83,7 +83,7 @@ impl<T> Frame<T> {
     pub fn new(shared: T) -> Box<Frame<T>> {
         const { assert!(offset_of!(Frame<T>, shared) == size_of::<Frame<()>>()) };
         Box::new(Frame {
-            pointers: [std::ptr::null_mut(); 4],
+            pointers: [std::ptr::null_mut(); 5],
             evidence: [0; 2],
             lane_numbers: Aligned(std::array::from_fn(|lane| lane as u32)),
             spills: Spills {

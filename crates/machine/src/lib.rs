@@ -5,6 +5,7 @@ mod address;
 mod call;
 mod lanes;
 mod register;
+pub mod skim;
 pub mod taint;
 
 pub use access::AccessKind;

@@ -113,6 +113,7 @@ impl Translation<'_> {
         let flags = self.operand(instruction.flag_source, self.mask_words(), wave);
         let (result, flag) = twin(Operands { bits, flag: self.trace.lanes_of(flags), lane: self.trace.lane_numbers() });
         (!result.is_unknown() && !flag.is_unknown()).then_some(())?;
+        self.watch_floats(op, bits, result)?;
         if let Some(registers) = pass.result.registers() {
             (registers.file != File::Scalar).then_some(())?;
             for (index, mut word) in result.split().into_iter().enumerate().take(registers.count.into()) {

@@ -24,10 +24,12 @@ pub(super) enum Sequel {
     End,
 }
 
-pub(super) enum CallChange {
+/// What the next commit has compiled code call.
+pub(super) enum PendingCall {
     /// Has the arguments of [`runner::enter_call`].
     Enter(u64, [Argument; 3]),
     Leave(Symbol<u64>),
+    Other(*const (), Vec<Argument>),
 }
 
 impl Translation<'_> {
@@ -55,9 +57,9 @@ impl Translation<'_> {
                 let target = self.operand(scalar.sources[0], 2, wave);
                 // A call that returns before the next commit leaves no mark.
                 let is_undone =
-                    |change: &mut _| matches!(*change, CallChange::Enter(to, _) if target.known() == Some(to));
-                if self.call_changes.pop_if(is_undone).is_none() {
-                    self.call_changes.push(CallChange::Leave(target));
+                    |change: &mut _| matches!(*change, PendingCall::Enter(to, _) if target.known() == Some(to));
+                if self.calls.pop_if(is_undone).is_none() {
+                    self.calls.push(PendingCall::Leave(target));
                 }
                 Sequel::Jump(target)
             }
@@ -76,17 +78,18 @@ impl Translation<'_> {
         let pointers = Symbol::join([sgpr::STACK_POINTER, sgpr::FRAME_POINTER].map(|number| self.sgpr(number)));
         let (exec, v0) = (self.exec(), self.row(pointer::VECTORS, 0));
         let arguments = [Argument::Scalar(pointers), Argument::Scalar(exec), Argument::Row(self.trace.read_row(v0))];
-        self.call_changes.push(CallChange::Enter(return_address, arguments));
+        self.calls.push(PendingCall::Enter(return_address, arguments));
     }
 
     pub fn commit_calls(&mut self) {
-        for change in self.call_changes.drain(..) {
+        for change in self.calls.drain(..) {
             match change {
-                CallChange::Enter(return_address, [pointers, exec, v0]) => {
+                PendingCall::Enter(return_address, [pointers, exec, v0]) => {
                     let return_address = Argument::Scalar(Symbol::constant(return_address));
                     self.trace.call(runner::enter_call as *const (), &[return_address, pointers, exec, v0])
                 }
-                CallChange::Leave(to) => self.trace.call(runner::leave_call as *const (), &[Argument::Scalar(to)]),
+                PendingCall::Leave(to) => self.trace.call(runner::leave_call as *const (), &[Argument::Scalar(to)]),
+                PendingCall::Other(function, arguments) => self.trace.call(function, &arguments),
             };
         }
     }
@@ -117,8 +120,9 @@ impl Translation<'_> {
             }
             Sequel::End => {
                 // Nothing but an observer reads the registers of a wave that has ended.
+                self.skim = None;
                 self.commit_effects();
-                let is_observed = self.watcher.observes();
+                let is_observed = self.watcher.observes() && !self.watcher.skims();
                 self.trace.discard(|place| place != RETIRED && !is_observed);
                 self.trace.commit();
                 let exit = self.exit(wave.pc, Reason::End, None);

@@ -3,11 +3,12 @@
 use std::mem::offset_of;
 
 use lanedb_jit::{Access, Compare, Exit, Place, Symbol, Window};
-use lanedb_machine::Space;
+use lanedb_machine::{AccessKind, Space};
 
 use super::record::Translation;
 use super::registers::PRIVATE;
 use super::runner::{GlobalWindow, Shared, WINDOWS, pointer};
+use super::skim::Site;
 use super::traces::Reason;
 use crate::execute::instruction::{
     Action, Addressing, File, Half, Instruction, MemoryInstruction, Operand, Registers, Segment, Transfer,
@@ -91,22 +92,66 @@ impl Translation<'_> {
         let parts = parts_of(wave, (instruction, whole.subtarget.generation()), lanes);
         let space = parts.first().filter(|first| parts.iter().all(|part| part.space == first.space))?.space;
         let observed = Observed { instruction, wave, transfer, is_store, parts };
+        let mut address = [Symbol::default(); 2];
         let location = match space {
             Space::PrivateLane => self.private(&observed, whole.address)?,
             Space::Local => self.local(&observed, whole.address, context.environment.local.len() as u64)?,
-            _ => self.global(&observed, whole.address, context)?,
+            _ => self.global(&observed, whole.address, context, &mut address)?,
         };
         if !is_scalar {
             let exec = self.exec();
             self.trace.activate(exec, self.fallback.0);
         }
-        if is_store {
+        if self.skim.is_some() {
+            self.skim_access(&observed, &location, (whole.address, address), context)?;
+        }
+        if is_store && space == Space::Global && self.skim.is_some() {
+            return Some(());
+        } else if is_store {
             self.store(&observed, &location);
         } else {
             self.load(&observed, &location, instruction.result?);
         }
         if is_store && space == Space::PrivateLane && !matches!(location, Location::Slot(_)) {
             self.must_forget_private = true;
+        }
+        Some(())
+    }
+
+    /// Does for a skimmer what an access calls for. Of one to global memory, it takes the words of the address.
+    fn skim_access(
+        &mut self,
+        observed: &Observed<'_>,
+        location: &Location,
+        (pc, address): (u64, [Symbol<u32>; 2]),
+        context: &mut Context<'_, '_>,
+    ) -> Option<()> {
+        let Observed { instruction, wave, is_store, transfer: Transfer { size, .. }, .. } = *observed;
+        let (space, kind) = (observed.parts[0].space, if is_store { AccessKind::Store } else { AccessKind::Load });
+        let mut site =
+            Site { pc, space, kind, size, scalar: instruction.segment == Segment::Scalar, displacements: vec![0] };
+        match *location {
+            Location::Slot(slot) => {
+                if is_store { self.note_written(slot, size) } else { self.require_written(slot, size, wave) }?;
+                let has_offset = instruction.segment == Segment::Flat && instruction.offset.unwrap_or(0) != 0;
+                if !instruction.is_fixed() && (has_offset || !self.skim.as_ref()?.bounds_pointers) {
+                    self.tell_access(site, [constant(slot), constant(0)], &[]);
+                }
+            }
+            Location::Lanes { offsets, displacements, .. } if space == Space::Local => {
+                site.displacements = displacements[..observed.parts.len()].to_vec();
+                self.tell_access(site, [offsets, constant(0)], &[]);
+            }
+            _ if is_store => {
+                let words = self.stored_words(observed);
+                self.tell_access(site, address, &words);
+            }
+            _ => match context.environment.observer.as_deref_mut()?.skimmer()?.arguments() {
+                arguments if self.may_assume && observed.addresses().all(|at| arguments.contains(&at)) => {
+                    self.require_arguments(Symbol::join(address));
+                }
+                _ => self.tell_access(site, address, &[]),
+            },
         }
         Some(())
     }
@@ -133,7 +178,7 @@ impl Translation<'_> {
     }
 
     /// The same as [`Translation::require`], in the active lanes.
-    fn require_of_active(&mut self, condition: Symbol<bool>) {
+    pub fn require_of_active(&mut self, condition: Symbol<bool>) {
         let exec = self.exec();
         self.trace.activate(exec, self.fallback.0);
         self.require(if condition.is_uniform() { condition } else { condition | !self.trace.lanes_of(exec) });
@@ -164,7 +209,14 @@ impl Translation<'_> {
         })
     }
 
-    fn global(&mut self, observed: &Observed<'_>, pc: u64, context: &mut Context<'_, '_>) -> Option<Location> {
+    /// It also gives the `words` of the address, of which the high one is uniform.
+    fn global(
+        &mut self,
+        observed: &Observed<'_>,
+        pc: u64,
+        context: &mut Context<'_, '_>,
+        words: &mut [Symbol<u32>; 2],
+    ) -> Option<Location> {
         let Observed { instruction, wave, is_store, .. } = *observed;
         // A trace reorders loads, and splits wide ones. One that is meant to see another core's store must be exact.
         let is_coherent = CachePolicy { non_temporal: false, hint: 0, ..instruction.policy } != CachePolicy::default();
@@ -174,7 +226,9 @@ impl Translation<'_> {
             let found = GlobalWindow::around(context.environment.global, observed.addresses().next()?, is_store)?;
             observed.fits(found.high << 32 | found.low, found.size).then_some(())?;
         }
-        self.await_stores(observed, pc, 0);
+        if self.skim.is_none() {
+            self.await_stores(observed, pc, 0);
+        }
         let (base, offset) = (self.base_address(observed, 2), Symbol::constant(instruction.offset.unwrap_or(0)).cast());
         let address = if instruction.segment == Segment::Scalar {
             let aligned = Symbol::constant(!3);
@@ -197,6 +251,7 @@ impl Translation<'_> {
         let active = if address.is_uniform() { Symbol::constant(true) } else { self.trace.lanes_of(exec) };
         self.trace.leave_if(is_elsewhere & active, elsewhere, &[offsets, own_high]);
         let seen = observed.seen(|address, _| address);
+        *words = [own_low, high.cast()];
         Some(Location::Lanes { window, offsets, seen, exit, displacements: [0; 2], step: 4 })
     }
 
@@ -239,6 +294,8 @@ impl Translation<'_> {
             return Some(Location::Slot(seen));
         }
 
+        // The interpreter follows which lanes have written such bytes.
+        self.skim.is_none().then_some(())?;
         // A store must also come after the copies from slots, which wait for a commit.
         if observed.is_store || self.trace.has_unsaved(|place| place.base == PRIVATE) {
             self.commit(pc);
@@ -302,15 +359,19 @@ impl Translation<'_> {
         }
     }
 
-    fn store(&mut self, observed: &Observed<'_>, location: &Location) {
-        let (Transfer { size, half, .. }, exec) = (observed.transfer, self.exec());
+    fn stored_words(&mut self, observed: &Observed<'_>) -> Vec<Symbol<u32>> {
         let sources = observed.instruction.data.into_iter().flatten();
         let sources = sources.flat_map(|registers| (0..registers.count.into()).map(move |index| (registers, index)));
         let mut words: Vec<_> =
             sources.map(|(from, index)| self.word(Operand::Registers(from), index, observed.wave)).collect();
-        if half == Half::High {
+        if observed.transfer.half == Half::High {
             words[0] = words[0] >> constant(16);
         }
+        words
+    }
+
+    fn store(&mut self, observed: &Observed<'_>, location: &Location) {
+        let (size, exec, words) = (observed.transfer.size, self.exec(), self.stored_words(observed));
         match *location {
             Location::Slot(address) => {
                 for (mut word, row) in words.into_iter().zip(address as usize / 4..) {

@@ -15,6 +15,7 @@ mod memory;
 mod record;
 mod registers;
 mod runner;
+mod skim;
 mod traces;
 
 pub use self::runner::Runner;

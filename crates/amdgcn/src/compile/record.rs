@@ -6,18 +6,22 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use lanedb_jit::{Argument, Base, Compare, Exit, Number, Symbol, Trace};
 use rustc_hash::FxHashSet;
 
-use super::control::{CallChange, Sequel};
+use super::control::{PendingCall, Sequel};
 use super::registers::{PC, RETIRED};
 use super::runner::{self, Shared, pack_room, pointer};
+use super::skim::Skim;
 use super::traces::{Departure, Head, Parts, Reason};
 use super::{LONGEST, Traces};
 use crate::block::Block;
 use crate::execute::instruction::{Body, Instruction};
-use crate::execute::{Context, Flow, Variant, Watcher, is_observed};
+use crate::execute::{Context, Flow, Watcher, is_observed};
 use crate::{Code, Wave};
 
 /// How many versions of a trace may assume the values that they saw.
 const SPECIALIZED_VERSIONS: usize = 6;
+
+/// How many of those may, for a skimmer, assume that numbers which were small or finite stay so.
+const TRUSTING_VERSIONS: usize = 3;
 
 /// After one more that makes its own accesses, the last leaves those to the interpreter. So it suits any wave.
 const MOST_VERSIONS: usize = SPECIALIZED_VERSIONS + 2;
@@ -26,7 +30,9 @@ const MOST_VERSIONS: usize = SPECIALIZED_VERSIONS + 2;
 pub(super) struct Translation<'a> {
     pub trace: Trace,
     pub traces: &'a Traces,
-    parts: Parts,
+    pub parts: Parts,
+    /// Present if the watcher skims.
+    pub skim: Option<Skim>,
     pub all_lanes: u64,
     pub watcher: Watcher,
     pub may_assume: bool,
@@ -34,13 +40,13 @@ pub(super) struct Translation<'a> {
     /// Leaves with the wave as it was at the last commit, whose address this is.
     pub fallback: (Exit, u64),
     /// How many instructions have been translated since.
-    uncommitted: u64,
+    pub uncommitted: u64,
     /// Whether a store to global memory, and one to shared memory, waits for the next commit.
     pub has_stores: [bool; 2],
     /// Whether the last instruction stored to private memory at an address that isn't known.
     pub must_forget_private: bool,
-    /// What the next commit does to the wave's list of calls.
-    pub call_changes: Vec<CallChange>,
+    /// What the next commit does to the wave's list of calls, and tells a skimmer.
+    pub calls: Vec<PendingCall>,
     /// How many rows it needs, as [`Shared::rows`] counts them.
     pub rows: [u64; 3],
 }
@@ -69,7 +75,7 @@ impl Activations {
 pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context: &mut Context<'_, '_>) -> Option<Flow> {
     let (start, watcher) = (wave.pc, context.watcher);
     let version = traces.versions(start, watcher).filter(|&count| count < MOST_VERSIONS)?;
-    let variant = if watcher.observes() { Variant::Accesses } else { Variant::Plain };
+    let variant = context.compiled_variant();
     let mut translation = Translation::new(traces, wave, watcher, version);
     let needs = translation.check_entry(wave);
     let (mut activations, mut visited) = (Activations::default(), FxHashSet::default());
@@ -88,8 +94,11 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
         }
         let (instruction, block) = (code.instruction_at(pc), Box::new(code.block_of_one(pc, variant)));
         translation.parts.addresses.push(pc);
-        let is_observed = variant != Variant::Plain && is_observed(&instruction, wave, context);
-        let sequel = if is_observed { None } else { translation.translate(&instruction, wave, context) };
+        let sequel = match watcher {
+            _ if watcher.skims() => translation.translate_skimmed(&instruction, wave, context),
+            _ if watcher.observes() && is_observed(&instruction, wave, context) => None,
+            _ => translation.translate(&instruction, wave, context),
+        };
         let sequel = sequel.unwrap_or_else(|| translation.interpret(&instruction, &block));
         let flow = block.run(0..1, wave, context);
         activations.follow(depth, wave.calls.len());
@@ -115,7 +124,7 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
     let values = [parts.addresses.len() as u64].into_iter().chain(rows).chain(pack_room(rows));
     needs.into_iter().zip(values).for_each(|(need, value)| trace.define(need, value));
     // Each call of the interpreter takes a commit, which costs more than compiling a few instructions saves.
-    let is_worthwhile = !watcher.observes() || 4 * parts.blocks.len() < parts.addresses.len();
+    let is_worthwhile = !watcher.observes() || watcher.skims() || 4 * parts.blocks.len() < parts.addresses.len();
     match is_worthwhile.then(|| trace.compile()).flatten() {
         Some(compiled) => {
             code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, watcher, compiled, parts));
@@ -131,6 +140,7 @@ impl<'a> Translation<'a> {
             trace: Trace::new(traces.compiler.vectors, wave.width()),
             traces,
             parts: Parts::default(),
+            skim: watcher.skims().then(|| Skim::new(version >= TRUSTING_VERSIONS, watcher == Watcher::FloatSkimmer)),
             all_lanes: wave.all_lanes,
             watcher,
             may_assume: version < SPECIALIZED_VERSIONS,
@@ -139,7 +149,7 @@ impl<'a> Translation<'a> {
             uncommitted: 0,
             has_stores: [false; 2],
             must_forget_private: false,
-            call_changes: Vec::new(),
+            calls: Vec::new(),
             rows: [0; 3],
         };
         let next_version = from_ref(&*translation.parts.next);
@@ -202,6 +212,7 @@ impl<'a> Translation<'a> {
         self.trace.commit_stores();
         self.has_stores = [false; 2];
         self.commit_calls();
+        self.commit_skim();
         let retired = self.trace.read::<u64>(RETIRED) + Symbol::constant(self.uncommitted);
         self.trace.write(RETIRED, retired);
     }
@@ -222,7 +233,12 @@ impl<'a> Translation<'a> {
     }
 
     /// Gives `None` for an instruction that must be left to the interpreter, and has then written nothing.
-    fn translate(&mut self, instruction: &Instruction, wave: &Wave, context: &mut Context<'_, '_>) -> Option<Sequel> {
+    pub fn translate(
+        &mut self,
+        instruction: &Instruction,
+        wave: &Wave,
+        context: &mut Context<'_, '_>,
+    ) -> Option<Sequel> {
         match &instruction.body {
             Body::Scalar(scalar) => return self.scalar(instruction, scalar, wave),
             Body::Vector(vector) => self.vector(&[vector], wave)?,
@@ -243,6 +259,7 @@ impl<'a> Translation<'a> {
         self.trace.commit();
         self.trace.forget(|place| place.base == Base::Frame || place == RETIRED || place == PC);
         self.forget_results(instruction);
+        self.forget_written();
         self.restart_at(instruction.next());
         Sequel::Interpreted
     }

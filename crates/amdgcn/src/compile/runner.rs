@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::ptr::{null_mut, with_exposed_provenance};
+use std::ptr::{NonNull, null_mut, with_exposed_provenance};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use lanedb_jit::{Compiled, Frame, Place, Window};
 use lanedb_machine::LaneMask;
 
-use super::traces::{Departure, Head, Reason};
+use super::traces::{Departure, Head, Reason, Start};
 use super::{LONGEST, Traces, record};
 use crate::block::Block;
 use crate::execute::{Context, Flow};
@@ -25,6 +25,8 @@ pub(super) mod pointer {
     pub const VECTORS: u8 = 1;
     pub const PRIVATE: u8 = 2;
     pub const ACCUMULATORS: u8 = 3;
+    /// For a skimmer: the lanes that have written each byte of private memory.
+    pub const WRITTEN: u8 = 4;
 }
 
 /// The part of an allocation that one instruction last used. All its addresses have the same high word.
@@ -59,6 +61,10 @@ pub(super) struct Shared {
     pub rows: [u64; 3],
     /// The start and the size of shared memory.
     pub local: [u64; 2],
+    /// For a skimmer: the start and the size of the kernel's arguments, and all but the first word of a wide store.
+    pub arguments: [u64; 2],
+    pub staged: [Row; 3],
+    skims: bool,
     /// The running thread's [`Context`].
     context: *mut (),
     /// What came of the last instruction that a trace left to the interpreter.
@@ -68,6 +74,7 @@ pub(super) struct Shared {
 
 impl Shared {
     pub const LIMIT: Place = Place::shared(offset_of!(Shared, limit));
+    pub const ARGUMENTS: Place = Place::shared(offset_of!(Shared, arguments));
     pub const LOCAL: Place = Place::shared(offset_of!(Shared, local));
 
     /// How many rows one of the frame's pointers leads to.
@@ -101,7 +108,18 @@ fn show_wave(frame: &mut Frame<Shared>, wave: &mut Wave) {
     frame.shared.rows = [wave.vgprs.len() as u64, wave.private.len() as u64, wave.agprs.len() as u64];
     let [vectors, private, accumulators] =
         [wave.vgprs.as_mut_ptr(), wave.private.as_mut_ptr(), wave.agprs.as_mut_ptr()];
-    frame.pointers = [std::ptr::from_mut(wave).cast(), vectors.cast(), private.cast(), accumulators.cast()];
+    let written = if frame.shared.skims { written_bytes(wave) } else { null_mut() };
+    frame.pointers = [std::ptr::from_mut(wave).cast(), vectors.cast(), private.cast(), accumulators.cast(), written];
+}
+
+/// It has room for as many words as private memory has rows.
+#[inline(always)]
+fn written_bytes(wave: &mut Wave) -> *mut u8 {
+    let written = &mut wave.shadow.get_or_insert_default().written;
+    if written.len() < wave.private.len() {
+        written.resize(wave.private.len(), [0; 4]);
+    }
+    written.as_mut_ptr().cast()
 }
 
 impl Runner {
@@ -115,10 +133,24 @@ impl Runner {
     fn bind(&mut self, context: &mut Context<'_, '_>) {
         let frame = self.frame.get_or_insert_with(|| {
             let (windows, interpreted) = ([GlobalWindow::default(); WINDOWS], Ok(Flow::Next));
-            Frame::new(Shared { limit: 0, rows: [0; 3], local: [0; 2], context: null_mut(), interpreted, windows })
+            Frame::new(Shared {
+                limit: 0,
+                rows: [0; 3],
+                local: [0; 2],
+                arguments: [0; 2],
+                staged: [Row::ZERO; 3],
+                skims: false,
+                context: null_mut(),
+                interpreted,
+                windows,
+            })
         });
         let local = &mut *context.environment.local;
         frame.shared.local = [local.as_mut_ptr().expose_provenance() as u64, Window::LARGEST.min(local.len() as u64)];
+        let skimmer = context.environment.observer.as_deref_mut().and_then(|observer| observer.skimmer());
+        let arguments = skimmer.map_or(0..0, |skimmer| skimmer.arguments());
+        (frame.shared.arguments, frame.shared.skims) =
+            ([arguments.start, arguments.end - arguments.start], context.watcher.skims());
         let generation = context.environment.global.generation();
         if generation.is_none() || generation != self.generation {
             self.open_windows.drain(..).for_each(|slot| frame.shared.windows[slot] = GlobalWindow::default());
@@ -138,11 +170,24 @@ impl Runner {
         has_arrived: bool,
     ) -> Option<Flow> {
         let head = traces.head(wave.pc, context.watcher)?;
-        let entry = head.entry.load(Ordering::Acquire);
-        if entry.is_null() {
+        if head.entry.load(Ordering::Relaxed).is_null() {
             let counts = has_arrived || wave.retired == 0 || head.misses.load(Ordering::Relaxed) > 0;
             return if counts { miss((code, traces), head, wave, context, limit) } else { None };
         }
+        self.resume(code, Start { traces, head }, wave, context, limit)
+    }
+
+    /// The same, where the wave is known to be. Gives `None` too if no trace begins there.
+    #[inline(always)]
+    pub fn resume(
+        &mut self,
+        code: &Code,
+        Start { traces, head }: Start<'_>,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+        limit: u64,
+    ) -> Option<Flow> {
+        let entry = NonNull::new(head.entry.load(Ordering::Acquire))?.as_ptr();
         if !self.is_bound {
             self.bind(context);
         }
@@ -272,15 +317,19 @@ fn make_room(wave: &mut Wave, [registers, private]: [u32; 2]) -> bool {
     fits
 }
 
-fn wave_of<'a>(frame: &Frame<Shared>) -> &'a mut Wave {
+pub(super) fn context_of<'a>(frame: &Frame<Shared>) -> &'a mut Context<'a, 'a> {
+    // SAFETY: only a running trace calls the functions that use this, and the runner has lent it its context.
+    unsafe { &mut *frame.shared.context.cast() }
+}
+
+pub(super) fn wave_of<'a>(frame: &Frame<Shared>) -> &'a mut Wave {
     // SAFETY: only a running trace calls the functions that use this, and it lends them the wave that it was given.
     unsafe { &mut *frame.pointers[usize::from(pointer::WAVE)].cast() }
 }
 
 /// For a trace: runs a block of one instruction. Gives 0 if the wave goes on to the next.
 pub(super) extern "sysv64" fn interpret(frame: &mut Frame<Shared>, block: &Block) -> u64 {
-    // SAFETY: the runner has lent the trace its context.
-    let (wave, context) = (wave_of(frame), unsafe { &mut *frame.shared.context.cast::<Context<'_, '_>>() });
+    let (wave, context) = (wave_of(frame), context_of(frame));
     // A panic can't pass through generated code.
     let outcome = catch_unwind(AssertUnwindSafe(|| block.run(0..1, wave, context)));
     show_wave(frame, wave);

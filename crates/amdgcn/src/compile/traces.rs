@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use lanedb_jit::{Compiled, Exit, Vectors};
 use rustc_hash::FxHashMap;
 
+use super::skim::Site;
 use crate::block::Block;
 use crate::execute::Watcher;
 
@@ -46,8 +47,16 @@ impl Head {
     pub const GIVEN_UP: u32 = u32::MAX;
 }
 
+/// A head, with the traces that it is one of.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    pub(super) traces: &'a Traces,
+    pub(super) head: &'a Head,
+}
+
 /// Why a trace gives control back.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub(super) enum Reason {
     /// The wave goes on where no trace begins.
     Jump,
@@ -86,6 +95,7 @@ pub(super) struct Parts {
     pub next: Box<AtomicPtr<u8>>,
     pub departures: Vec<Box<Departure>>,
     pub blocks: Vec<Box<Block>>,
+    pub sites: Vec<Box<Site>>,
     /// Its instructions.
     pub addresses: Vec<u64>,
 }
@@ -128,6 +138,11 @@ impl Traces {
         let word = address.wrapping_sub(self.start).rotate_right(2) as usize;
         let page = &self.pages.get(word / PAGE_WORDS)?[watcher as usize];
         Some(&page.get_or_init(|| Box::new(std::array::from_fn(|_| Head::default())))[word % PAGE_WORDS])
+    }
+
+    #[inline(always)]
+    pub fn start_at(&self, address: u64, watcher: Watcher) -> Option<Start<'_>> {
+        Some(Start { traces: self, head: self.head(address, watcher)? })
     }
 
     /// How many versions begin at an address. `None` if there is no room for more.

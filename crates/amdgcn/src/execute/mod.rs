@@ -13,7 +13,7 @@ mod lower;
 mod matrix;
 pub mod memory;
 pub mod scalar;
-mod taint;
+pub mod taint;
 pub mod vector;
 pub mod waits;
 mod wmma;
@@ -89,10 +89,18 @@ pub enum Watcher {
     Values,
     /// One that also looks for bugs.
     Bugs,
+    /// A [`Skimmer`](crate::Skimmer), and one that watches floats.
+    Skimmer,
+    FloatSkimmer,
 }
 
 impl Watcher {
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 7;
+
+    #[inline(always)]
+    pub fn skims(self) -> bool {
+        matches!(self, Watcher::Skimmer | Watcher::FloatSkimmer)
+    }
 
     /// Whether an observer may be told.
     pub fn observes(self) -> bool {
@@ -223,6 +231,7 @@ impl<'a, 'e> Context<'a, 'e> {
         let constants = avx2::constant_rows();
         let banks = [constants, constants, constants, workspace.staging.as_mut_ptr()];
         let tracked = [false, true].map(|write| environment.global.tracks(write));
+        let skims = environment.observer.as_deref_mut().is_some_and(|observer| observer.skimmer().is_some());
         let values = environment.observer.as_deref_mut().and_then(|observer| observer.values());
         let looks_for_bugs = values.as_ref().is_some_and(|values| values.looks_for_bugs());
         let (follows_values, watches_floats) = (values.is_some(), values.is_some_and(|values| values.watches_floats()));
@@ -232,6 +241,8 @@ impl<'a, 'e> Context<'a, 'e> {
             None => Variant::Plain,
         };
         let watcher = match tracked {
+            _ if skims && watches_floats => Watcher::FloatSkimmer,
+            _ if skims => Watcher::Skimmer,
             _ if looks_for_bugs => Watcher::Bugs,
             _ if follows_values => Watcher::Values,
             [loads, _] if loads || variant != Variant::Plain => Watcher::Accesses,
@@ -260,6 +271,16 @@ impl<'a, 'e> Context<'a, 'e> {
             self.variant = if is_marked { Variant::Values } else { Variant::Accesses };
         }
         self.variant
+    }
+
+    /// The last variant in whose place traces may run.
+    #[inline(always)]
+    pub fn compiled_variant(&self) -> Variant {
+        match self.watcher {
+            Watcher::Nobody | Watcher::Stores => Variant::Plain,
+            Watcher::FloatSkimmer => Variant::Floats,
+            _ => Variant::Accesses,
+        }
     }
 
     /// Prepares to run a block from `position`. Code that uses more registers than its kernel declared gets them.
@@ -310,7 +331,7 @@ fn after_observer(stop: bool) -> Flow {
 
 impl Wave {
     /// Vector or accumulation registers.
-    fn rows(&self, registers: Registers) -> &[Row] {
+    pub(crate) fn rows(&self, registers: Registers) -> &[Row] {
         &(if registers.file == File::Accumulator { &self.agprs } else { &self.vgprs })[registers.range()]
     }
 

@@ -1,7 +1,7 @@
 //! What a debugger relies on: exact stops, the list of calls, the logical EXEC mask and the observer.
 
 use lanedb_amdgcn::{
-    Access, AccessKind, Environment, Exit, Fault, Fence, GroupExit, Interpreter, Observer, Verdict, Wave, Waves,
+    Access, AccessKind, Environment, Exit, Fault, Fence, GroupExit, Interpreter, Observer, Verdict, Wave,
 };
 use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_testkit::{Result, Test, tests};
@@ -190,14 +190,6 @@ fn memory_that_tracks_writes_is_told_of_each_once() -> Result<()> {
     Ok(())
 }
 
-struct Three([Wave; 3]);
-
-impl Waves for Three {
-    fn wave(&mut self, index: usize) -> &mut Wave {
-        &mut self.0[index]
-    }
-}
-
 fn a_group_runs_from_barrier_to_barrier() -> Result<()> {
     // After the first barrier wave 0 ends, wave 1 reaches the second, and wave 2 traps.
     let code = code(
@@ -205,11 +197,14 @@ fn a_group_runs_from_barrier_to_barrier() -> Result<()> {
          s_cbranch_scc1 1; s_trap 2; s_barrier; s_endpgm",
     )?;
     let Rig { wave, mut global, mut local } = Rig::new();
-    let mut waves = Three([wave.clone(), wave.clone(), wave]);
-    (0..3).for_each(|index| waves.wave(index).sgprs_mut()[0] = index as u32);
+    let mut waves = [wave.clone(), wave.clone(), wave];
+    (0..3).for_each(|index| waves[index].sgprs_mut()[0] = index as u32);
     let mut environment = Environment { global: &mut global, local: &mut local, strict_local: false, observer: None };
-    let exit = Interpreter::default().run_group(&code, &mut waves, 0b111, &mut environment, [100, 100]);
-    assert_eq!(exit, GroupExit { ready: 0b100, waiting: 0b010, retired: 21, stopped: Some((2, Exit::Trap(2))) });
-    assert_eq!(waves.wave(0).vgprs()[2][0], 3 * (0..64).sum::<u32>());
+    let exit = Interpreter::default().run_group(&code, &mut waves.each_mut(), 0b111, &mut environment, [100, 100]);
+    assert_eq!(
+        exit,
+        GroupExit { ready: 0b100, waiting: 0b010, retired: 21, last_retired: 5, stopped: Some((2, Exit::Trap(2))) }
+    );
+    assert_eq!(waves[0].vgprs()[2][0], 3 * (0..64).sum::<u32>());
     Ok(())
 }

@@ -9,6 +9,7 @@ mod warp;
 use lanedb_machine::{AccessKind, Address, Lane, LaneMask};
 use lanedb_target::{AtomicOperation, Finding, FindingKind, Role};
 
+pub use runs::keep_apart;
 pub use warp::Warp;
 
 use crate::Allocation;
@@ -75,6 +76,7 @@ impl Inspection<'_> {
             let touch = Touch { lanes: part.lanes().0, ..touch };
             let may_repeat = (class, effect) == (Class::Plain, Effect::Write);
             let is_repeat = may_repeat && self.leaves_unchanged(part, part.address..part.address + part.size);
+            self.is_suspicious |= is_repeat;
             let warp = &mut self.group.waves[self.wave.index].warp;
             warp.access(
                 space,

@@ -54,7 +54,7 @@ fn chain(all: &[Run], last: u32) -> impl Iterator<Item = usize> {
 
 /// Whether no byte of both is one lane's in the one, and another's in the other.
 #[inline]
-fn keep_apart(a: &Stretch, b: &Stretch) -> bool {
+pub fn keep_apart(a: &Stretch, b: &Stretch) -> bool {
     let origin = |it: &Stretch| {
         (!it.is_uniform || it.count == 1).then(|| (it.address.wrapping_sub(u64::from(it.first) * it.size), it.size))
     };

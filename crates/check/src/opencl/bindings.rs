@@ -1,5 +1,7 @@
 //! OpenCL's rules for memory: a kernel reaches only what its arguments stand for, and only as their flags allow.
 
+use std::ops::Range;
+
 use lanedb_machine::{Address, Space};
 use lanedb_target::{Finding, FindingKind};
 
@@ -13,6 +15,16 @@ fn beside_nearest<'a>(bindings: impl Iterator<Item = &'a Binding>, address: u64)
     let distance = |it: &&Binding| address.abs_diff(it.range.address.offset).min(address.abs_diff(it.range.end()));
     let range = &bindings.min_by_key(distance)?.range;
     Some(Misuse::OutsideVariable(range.name.clone(), Variable { address: range.address.offset, size: range.size }))
+}
+
+impl Binding {
+    fn is_part_of(&self, allocation: &Allocation) -> bool {
+        self.range.address.space == Space::Global && allocation.holds(self.range.address.offset, 1)
+    }
+
+    fn forbids(&self, kind: AccessKind) -> bool {
+        self.forbidden.is_some_and(|forbidden| kind == forbidden || kind == AccessKind::Atomic)
+    }
 }
 
 impl Inspection<'_> {
@@ -43,18 +55,24 @@ impl Inspection<'_> {
         self.run.dispatch.bindings.iter().flatten().filter(|it| it.range.address.space == Space::Local)
     }
 
+    /// The bytes around `address` that this access may reach, as far as the kernel's arguments say.
+    pub fn bound_range(&self, allocation: &Allocation, address: Address) -> Option<Range<u64>> {
+        let mut parts = self.run.dispatch.bindings.iter().flatten().filter(|it| it.is_part_of(allocation)).peekable();
+        if parts.peek().is_none() {
+            return Some(allocation.range());
+        }
+        let holder = parts.find(|it| it.range.holds(address, 1) && !it.forbids(self.access.kind))?;
+        Some(holder.range.address.offset..holder.range.end())
+    }
+
     /// Judges an access of `length` bytes of an allocation. Returns whether it is to be made.
     #[inline(never)]
     pub fn keeps_to_bindings(&mut self, allocation: &Allocation, stretch: Stretch, length: u64) -> bool {
         self.check_against_mappings(allocation, stretch);
         let (bindings, kind) = (self.run.dispatch.bindings.as_deref().unwrap_or_default(), self.access.kind);
-        let is_part =
-            |it: &&Binding| it.range.address.space == Space::Global && allocation.holds(it.range.address.offset, 1);
-        let parts = bindings.iter().filter(is_part);
+        let parts = bindings.iter().filter(|it| it.is_part_of(allocation));
         let holders = parts.clone().filter(|it| it.range.holds(Address::global(stretch.address), length));
-        let forbids =
-            |it: &Binding| it.forbidden.is_some_and(|forbidden| kind == forbidden || kind == AccessKind::Atomic);
-        if holders.clone().any(|it| !forbids(it)) {
+        if holders.clone().any(|it| !it.forbids(kind)) {
             return true;
         }
         let Some(holder) = holders.clone().next() else {

@@ -1,17 +1,15 @@
-//! What a scout's groups do in global memory, and how the detector takes that in.
+//! What a scout's groups do in global memory.
 
 use std::ops::Range;
 
-use lanedb_machine::AccessKind;
+use lanedb_machine::{AccessKind, LaneMask};
 use rustc_hash::FxHashMap;
+use zerocopy::IntoBytes;
 
+use crate::Update;
 use crate::access::Stretch;
-use crate::detector::{Detector, World};
-use crate::run::RunFacts;
-use crate::shadow::{Accessor, Conflict, Touch};
-use crate::sites::SiteId;
-use crate::stamp::{Horizon, Packed, Record, Stamp};
-use crate::{Access, Allocation, Memory, MemoryKind, Update};
+use crate::cuda::keep_apart;
+use crate::stamp::{Clock, Packed, Record, Stamp};
 
 /// The most bytes that a journal takes.
 const LARGEST: usize = 16 << 20;
@@ -27,24 +25,63 @@ pub struct Journal {
     entries: Vec<Entry>,
     /// The bytes of the stores and the operands of the updates, one after another.
     data: Vec<u8>,
-    /// The words that the current group changes, as bits by their block, and the ids of their allocations.
+    /// For each allocation that the current group changes: its id, and from the lowest byte of those to the highest.
+    extents: Vec<(u64, Range<u64>)>,
+    /// The words that it changes, as bits by their block. It has those of the entries before `indexed`.
     changed: FxHashMap<u64, u64>,
-    changed_in: Vec<u64>,
+    indexed: usize,
+    /// Whether it has made an update.
+    has_updates: bool,
+}
+
+/// What all the stretches of an access have in common.
+pub struct Transfer<'a> {
+    pub kind: AccessKind,
+    pub size: u32,
+    pub stored: [&'a [u32; LaneMask::WIDTH]; 4],
+    pub update: Option<Update>,
 }
 
 /// A stretch of lanes' access.
-struct Entry {
-    address: u64,
-    stamp: Packed,
-    update: Option<Update>,
+pub(super) struct Entry {
+    pub address: u64,
+    pub stamp: Packed,
+    pub update: Option<Update>,
     /// How far its clock is past its group's last barrier.
-    lag: u16,
-    length: u16,
+    pub lag: u16,
+    pub length: u16,
     /// How many bytes must have been written. It is 0 for a store.
-    loaded: u16,
-    lane_size: u8,
-    /// How many lanes have their data in the journal. It is 0 for a load.
-    writers: u8,
+    pub loaded: u16,
+    pub lane_size: u8,
+    /// How many lanes it has.
+    pub count: u8,
+}
+
+impl Entry {
+    pub fn bytes(&self) -> Range<u64> {
+        self.address..self.address + u64::from(self.length)
+    }
+
+    pub fn changes(&self) -> bool {
+        self.loaded == 0 || self.update.is_some()
+    }
+
+    fn stretch(&self) -> Stretch {
+        let (first, count, size) = (self.stamp.stamp().lane(), self.count.into(), self.lane_size.into());
+        Stretch { first, count, address: self.address, size, is_uniform: u64::from(self.length) == size }
+    }
+}
+
+fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+/// The blocks that have any of `bytes`, each with a bit for each of those words.
+fn words_of(bytes: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+    (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).map(move |block| {
+        let word = |at: u64| (at.clamp(block * BLOCK, block * BLOCK + BLOCK - 1) % BLOCK / 4) as u32;
+        (block, u64::MAX << word(bytes.start) & u64::MAX >> (u64::BITS - 1 - word(bytes.end - 1)))
+    })
 }
 
 impl Journal {
@@ -53,196 +90,134 @@ impl Journal {
         size_of_val(&self.entries[..]) + self.data.len()
     }
 
-    /// Lists a plain access or a blind update, unless it must be made in its group's turn.
-    #[inline]
+    /// Each group's number, entries and data.
+    pub(super) fn groups(&self) -> impl Iterator<Item = (u64, &[Entry], &[u8])> {
+        let starts = [(0, 0, 0)].into_iter().chain(self.groups.iter().copied());
+        self.groups.iter().zip(starts).map(|(&(number, end, last_byte), (_, start, first_byte))| {
+            (number, &self.entries[start..end], &self.data[first_byte..last_byte])
+        })
+    }
+
+    /// Lists a plain access or a blind update in the allocation with this id, unless it must be made in its group's turn.
+    #[inline(always)]
     pub(crate) fn add(
         &mut self,
-        access: &Access<'_>,
-        allocation: &Allocation,
+        transfer: &Transfer<'_>,
+        allocation: u64,
         stretch: Stretch,
-        touch: &Touch,
+        (stamp, lag): (Stamp, Clock),
     ) -> bool {
-        let (address, length, update) = (stretch.address, stretch.length(), access.blind_update);
-        let (loaded, writers, is_possible) = match access.kind {
-            AccessKind::Load => (length.max(access.size.into()), 0, true),
+        let (address, length, update) = (stretch.address, stretch.length(), transfer.update);
+        let (loaded, writers, is_possible) = match transfer.kind {
+            AccessKind::Load => (length.max(transfer.size.into()), 0, true),
             AccessKind::Store => (0, if stretch.is_uniform { 1 } else { stretch.count }, true),
-            AccessKind::Atomic => (length, stretch.count, update.is_some() && address.is_multiple_of(stretch.size)),
+            AccessKind::Atomic => (length, stretch.count, update.is_some() && address & (stretch.size - 1) == 0),
         };
-        if writers > 0 && !self.changed_in.contains(&allocation.id) {
-            self.changed_in.push(allocation.id);
+        let bytes = address..address + length.max(loaded);
+        let extent = self.extents.iter_mut().find(|(id, _)| *id == allocation).map(|(_, extent)| extent);
+        let is_within = extent.as_ref().is_some_and(|extent| overlap(extent, &bytes));
+        match extent {
+            _ if writers == 0 => {}
+            Some(extent) => *extent = extent.start.min(bytes.start)..extent.end.max(bytes.end),
+            None => self.extents.push((allocation, bytes.clone())),
         }
+        self.has_updates |= update.is_some();
         // Memory lacks what the group has changed, which matters to all but an update.
-        let is_stale = self.changed_in.contains(&allocation.id)
-            && self.meets_changes(address..address + length.max(loaded), writers > 0)
-            && update.is_none();
-        let is_possible =
-            is_possible && !is_stale && allocation.kind != MemoryKind::Registered && self.size() < LARGEST;
-        let Some(stamp) = Packed::new(touch.stamp).filter(|_| is_possible) else { return false };
-        let (lag, lane_size) = ((touch.stamp.clock() - touch.horizon.barrier) as u16, stretch.size as u8);
-        let (length, loaded) = (length as u16, loaded as u16);
-        self.entries.push(Entry { address, stamp, update, lag, length, loaded, lane_size, writers: writers as u8 });
+        let is_stale = is_within && update.is_none() && self.has_changed(bytes);
+        let Some(stamp) = Packed::new(stamp).filter(|_| is_possible && !is_stale && self.size() < LARGEST) else {
+            return false;
+        };
+        let (length, loaded, lane_size, count) =
+            (length as u16, loaded as u16, stretch.size as u8, stretch.count as u8);
+        self.entries.push(Entry { address, stamp, update, lag: lag as u16, length, loaded, lane_size, count });
         if writers > 0 {
-            append_stored(&mut self.data, access, stretch.first as usize..(stretch.first + writers) as usize);
+            append_stored(&mut self.data, transfer, stretch.first as usize..(stretch.first + writers) as usize);
         }
         true
     }
 
-    /// Whether the current group has changed any word of `bytes`. It may be about to.
-    #[inline]
-    fn meets_changes(&mut self, bytes: Range<u64>, is_changing: bool) -> bool {
-        (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).fold(false, |meets, block| {
-            let word = |at: u64| (at.clamp(block * BLOCK, block * BLOCK + BLOCK - 1) % BLOCK / 4) as u32;
-            let words = u64::MAX << word(bytes.start) & u64::MAX >> (u64::BITS - 1 - word(bytes.end - 1));
-            let before = if is_changing {
-                let changed = self.changed.entry(block).or_default();
-                std::mem::replace(changed, *changed | words)
-            } else {
-                self.changed.get(&block).copied().unwrap_or(0)
-            };
-            meets || before & words != 0
-        })
+    /// Whether the current group has changed any word of `bytes`.
+    #[inline(never)]
+    fn has_changed(&mut self, bytes: Range<u64>) -> bool {
+        let pending = &self.entries[std::mem::replace(&mut self.indexed, self.entries.len())..];
+        for (block, words) in pending.iter().filter(|entry| entry.changes()).flat_map(|entry| words_of(entry.bytes())) {
+            *self.changed.entry(block).or_default() |= words;
+        }
+        words_of(bytes).any(|(block, words)| self.changed.get(&block).is_some_and(|changed| changed & words != 0))
+    }
+
+    fn own_entries(&self) -> &[Entry] {
+        &self.entries[self.groups.last().map_or(0, |&(_, end, _)| end)..]
     }
 
     /// Whether the current group may have loaded the byte at `address`.
     pub(crate) fn has_loaded(&self, address: u64) -> bool {
-        let own = &self.entries[self.groups.last().map_or(0, |&(_, end, _)| end)..];
-        own.iter().any(|entry| address.wrapping_sub(entry.address) < entry.loaded.into())
+        self.own_entries().iter().any(|entry| address.wrapping_sub(entry.address) < entry.loaded.into())
+    }
+
+    /// Whether a lane of the current group may have changed a byte that another of its wave had used, with no barrier
+    /// between. Shadow memory doesn't look for such races. In `lockstep`, lanes that were active together have none.
+    pub(super) fn has_rival_lanes(&self, lockstep: bool) -> bool {
+        // A store can be followed only by an update, as anything else would be stale.
+        let may_be_first = |entry: &&Entry| {
+            (if entry.changes() { self.has_updates && entry.update.is_none() } else { true })
+                && self.extents.iter().any(|(_, extent)| overlap(extent, &entry.bytes()))
+        };
+        let mut firsts = self.own_entries().iter().filter(may_be_first).peekable();
+        if firsts.peek().is_none() {
+            return false;
+        }
+        let key = |entry: &Entry| (entry.stamp.stamp().wave(), entry.address);
+        let mut changes: Vec<&Entry> = self.own_entries().iter().filter(|entry| entry.changes()).collect();
+        changes.sort_unstable_by_key(|change| key(change));
+        let longest = changes.iter().map(|change| u64::from(change.length)).max().unwrap_or(0);
+        firsts.any(|first| {
+            let ((wave, address), ours) = (key(first), first.stretch());
+            let near =
+                &changes[changes.partition_point(|change| key(change) <= (wave, address.saturating_sub(longest)))..];
+            near.iter().take_while(|change| key(change) < (wave, first.bytes().end)).any(|&change| {
+                let (theirs, barrier) = (change.stretch(), change.stamp.stamp().clock() - u64::from(change.lag));
+                let is_ordered =
+                    first.stamp.stamp().clock() < barrier || lockstep && ours.lanes().0 & theirs.lanes().0 != 0;
+                !(is_ordered || std::ptr::eq(first, change) || keep_apart(&ours, &theirs))
+            })
+        })
     }
 
     pub(super) fn end_group(&mut self, number: u64) {
         self.groups.push((number, self.entries.len(), self.data.len()));
+        self.drop_group();
+    }
+
+    /// Forgets all that the current group has done.
+    pub(super) fn drop_group(&mut self) {
+        let (_, entries, bytes) = self.groups.last().copied().unwrap_or_default();
+        self.entries.truncate(entries);
+        self.data.truncate(bytes);
+        self.extents.clear();
         self.changed.clear();
-        self.changed_in.clear();
+        (self.indexed, self.has_updates) = (entries, false);
     }
 
     pub(super) fn clear(&mut self) {
-        self.end_group(0);
         self.groups.clear();
-        self.entries.clear();
-        self.data.clear();
+        self.drop_group();
     }
 }
 
-#[inline]
-fn append_stored(data: &mut Vec<u8>, access: &Access<'_>, lanes: Range<usize>) {
-    let (size, start) = (access.size as usize, data.len());
+#[inline(always)]
+fn append_stored(data: &mut Vec<u8>, transfer: &Transfer<'_>, lanes: Range<usize>) {
+    let (size, start) = (transfer.size as usize, data.len());
+    if size == 4 {
+        return data.extend_from_slice(transfer.stored[0][lanes].as_bytes());
+    }
     data.resize(start + size * lanes.len(), 0);
-    for index in 0..size.div_ceil(4) {
-        let (words, data) = (&access.stored[index][lanes.clone()], &mut data[start..]);
+    for (index, row) in transfer.stored[..size.div_ceil(4)].iter().enumerate() {
+        let lanes = data[start..].chunks_exact_mut(size).zip(&row[lanes.clone()]);
         match size {
-            4 => data.as_chunks_mut().0.iter_mut().zip(words).for_each(|(to, word)| *to = word.to_le_bytes()),
-            _ => data.chunks_exact_mut(size).zip(words).for_each(|(lane, word)| {
-                lane[4 * index..].iter_mut().zip(word.to_le_bytes()).for_each(|(to, byte)| *to = byte);
-            }),
+            1 => lanes.for_each(|(lane, word)| lane[0] = *word as u8),
+            2 => lanes.for_each(|(lane, word)| lane.copy_from_slice(&word.to_le_bytes()[..2])),
+            _ => lanes.for_each(|(lane, word)| lane[4 * index..][..4].copy_from_slice(&word.to_le_bytes())),
         }
-    }
-}
-
-impl Entry {
-    /// Makes its store or its update with these bytes of its lanes.
-    fn write(&self, data: &[u8], memory: &dyn Memory) {
-        let Some(update) = self.update else { return memory.store(self.address, data) };
-        let size = usize::from(self.lane_size);
-        for (lane, operand) in data.chunks_exact(size).enumerate() {
-            let (address, mut values) = (self.address + (lane * size % usize::from(self.length)) as u64, [[0; 8]; 3]);
-            memory.load(address, &mut values[0][..size]);
-            values[1][..size].copy_from_slice(operand);
-            memory.store(address, &update(values.map(u64::from_le_bytes)).to_le_bytes()[..size]);
-        }
-    }
-}
-
-/// The maker of an access in a journal, which goes no further if it may conflict.
-struct Wary<'a> {
-    world: &'a World,
-    run: &'a RunFacts,
-    may_conflict: bool,
-}
-
-impl Accessor for Wary<'_> {
-    fn conflicts_with(&mut self, _: Conflict) {
-        self.may_conflict = true;
-    }
-
-    fn leaves_unchanged(&self, _: Range<u64>) -> bool {
-        false
-    }
-
-    fn rewrites(&mut self, _: u64, _: Stamp) {}
-
-    fn follows_dispatch_of(&self, earlier: Stamp) -> bool {
-        self.world.is_dispatch_before(earlier, self.run)
-    }
-
-    fn follows(&mut self, earlier: Stamp) -> bool {
-        self.follows_dispatch_of(earlier)
-    }
-
-    fn may_overlap(&self, _: SiteId) -> bool {
-        false
-    }
-
-    fn goes_on(&mut self) -> bool {
-        self.may_conflict = true;
-        false
-    }
-}
-
-impl Detector {
-    /// Makes the accesses of the next groups, up to the first that may conflict. Gives how many those groups are.
-    pub fn take_in(&mut self, journal: &Journal) -> u64 {
-        let (mut first_entry, mut first_byte) = (0, 0);
-        let groups = journal.groups.iter().take_while(|&&(number, end, last_byte)| {
-            let entries = &journal.entries[std::mem::replace(&mut first_entry, end)..end];
-            let data = &journal.data[std::mem::replace(&mut first_byte, last_byte)..last_byte];
-            self.take_in_group(number, entries, data).is_some()
-        });
-        groups.count() as u64
-    }
-
-    fn take_in_group(&mut self, number: u64, entries: &[Entry], mut data: &[u8]) -> Option<()> {
-        let (run, world) = (&mut self.runs.first_mut()?.facts, &self.world);
-        let (group, retention) = (run.serials_of(number), run.retention(world.next_wave));
-        for (count, entry) in entries.iter().enumerate() {
-            let (tracked, stamp) = (self.buffers.find(entry.address)?, entry.stamp.stamp());
-            let (allocation, contents) = (&*tracked.allocation, &mut tracked.contents);
-            let (start, length) = (entry.address - allocation.address, u64::from(entry.length));
-            let (effect, barrier) = (world.sites[stamp.site()].effect, stamp.clock() - u64::from(entry.lag));
-            let touch = Touch {
-                bytes: start..start + length,
-                lane_size: entry.lane_size.into(),
-                effect,
-                stamp,
-                horizon: Horizon { wave: stamp.wave(), group: group.clone(), barrier, floor: run.floor },
-                peers: run.waves.clone(),
-                silent: run.silent,
-                retention,
-            };
-            let loaded = start..allocation.size.min(start + u64::from(entry.loaded));
-            // An update must be one step where others can reach the memory.
-            let is_plain = !(entry.update.is_some() && contents.has_pattern)
-                && (loaded.is_empty() || contents.is_written(allocation, loaded, &*run.dispatch.memory));
-            let mut wary = Wary { world, run, may_conflict: !is_plain };
-            if is_plain {
-                contents.shadow.access(&touch, &mut wary);
-            }
-            if wary.may_conflict {
-                run.prospects.begun = Some((number, count));
-                return None;
-            }
-            if allocation.kind.is_host_visible() {
-                run.footprint.add(allocation, entry.address..entry.address + length, effect.writes());
-            }
-        }
-        for entry in entries.iter().filter(|entry| entry.writers > 0) {
-            let (contents, offsets) = self.buffers.locate(&(entry.address..entry.address + u64::from(entry.length)))?;
-            contents.written.mark(offsets);
-            entry.write(
-                data.split_off(..usize::from(entry.writers) * usize::from(entry.lane_size))?,
-                &*run.dispatch.memory,
-            );
-        }
-        run.silent = group.end;
-        Some(())
     }
 }

@@ -8,12 +8,17 @@
 //!
 //! A scout gives a group up as soon as it is anything but plain: if it has a finding, teaches anything about a site,
 //! or synchronizes through global memory. That group then runs in its turn, as does one that may conflict.
+//!
+//! Once a scout has checked one group in full, it only [skims](skim) those that are like it.
 
+mod intake;
 mod journal;
+mod skim;
 
 use lanedb_machine::{AccessKind, LaneMask, Space};
 
-pub use self::journal::Journal;
+pub use self::journal::{Journal, Transfer};
+use self::skim::Skim;
 use crate::detector::{Detector, World};
 use crate::publication::{Knowledge, Publications};
 use crate::run::{Run, RunFacts};
@@ -23,6 +28,7 @@ use crate::{Access, lock};
 #[derive(Default)]
 pub struct Scouting {
     pub journal: Journal,
+    pub skim: Skim,
     /// Whether it has given its group up.
     pub has_given_up: bool,
     /// [`Sites::changes`](crate::sites::Sites::changes) when it was made.
@@ -85,10 +91,11 @@ impl Detector {
     }
 
     /// A scout for that dispatch, which is to be told of whole groups, one after another.
-    pub fn scout(&self) -> Detector {
+    pub fn scout(&self, may_skim: bool) -> Detector {
         let (mut scout, world) = (self.world.copy_for_scout(), &self.world);
         scout.buffers = self.buffers.without_contents();
-        scout.world.scouting = Some(Box::new(Scouting { changes: world.sites.changes(), ..Scouting::default() }));
+        let skim = if may_skim { Skim::default() } else { Skim::never() };
+        scout.world.scouting = Some(Box::new(Scouting { changes: world.sites.changes(), skim, ..Scouting::default() }));
         for Run { facts: run, .. } in &self.runs {
             scout.world.streams.add_dispatch(run.dispatch.clone(), run.waves.clone(), true);
             let facts = RunFacts { signals: run.signals, ..RunFacts::new(run.dispatch.clone(), run.waves.clone()) };
@@ -97,20 +104,51 @@ impl Detector {
         scout
     }
 
-    /// A scout's group has ended. Says whether it is in the journal. If it isn't, the scout is of no more use.
+    /// A scout's group has ended. Says whether it is in the journal. If it isn't, the scout is of no more use, unless it
+    /// [repeats](Detector::repeats_group) it.
     pub fn keeps_group(&mut self, number: u64) -> bool {
         let world = &mut self.world;
         let (Some(scouting), [Run { facts: run, .. }]) = (&mut world.scouting, &self.runs[..]) else { return false };
+        let was_skimmed = scouting.skim.is_on();
+        if was_skimmed {
+            scouting.has_given_up |=
+                !scouting.skim.is_complete() || scouting.journal.has_rival_lanes(run.has_lockstep());
+        }
         let is_plain = !(scouting.has_given_up || run.synchronizes || run.grace.is_some())
             && scouting.changes == world.sites.changes()
             && run.padding_stores.is_empty()
             && run.unused.is_empty()
-            && lock(&world.tally).is_empty();
+            && (was_skimmed || lock(&world.tally).is_empty());
         if is_plain {
             scouting.journal.end_group(number);
+            scouting.skim.keep();
         }
-        world.publications = Publications::default();
+        if !was_skimmed {
+            world.publications = Publications::default();
+        }
         is_plain
+    }
+
+    /// Whether this is a scout that has given its group up.
+    #[inline(always)]
+    pub fn has_given_up(&self) -> bool {
+        self.world.scouting.as_ref().is_some_and(|scouting| scouting.has_given_up)
+    }
+
+    /// Says whether a scout is to be told of its group again from the start, as it has given up skimming it.
+    pub fn repeats_group(&mut self) -> bool {
+        let Some(scouting) = self.world.scouting.as_mut().filter(|it| it.skim.is_on() && it.has_given_up) else {
+            return false;
+        };
+        scouting.has_given_up = false;
+        scouting.journal.drop_group();
+        scouting.skim.repeat();
+        true
+    }
+
+    /// How many groups a scout has only had to skim.
+    pub fn skimmed_groups(&self) -> u64 {
+        self.world.scouting.as_ref().map_or(0, |scouting| scouting.skim.kept)
     }
 
     /// Gives a scout's journal, and has it go on in one that is of no more use.

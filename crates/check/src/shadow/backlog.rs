@@ -185,6 +185,24 @@ impl Backlog {
         list.map(|list| list.add(new, touch)).is_some()
     }
 
+    /// Whether [`Backlog::add`] would take a read of whole words by the dispatch of `first_peer`, and keep nothing of it.
+    #[inline(always)]
+    pub fn stands_for_read(&self, bytes: Range<u16>, first_peer: Serial, silent: Serial) -> bool {
+        let [reads, writes] = self.0.each_ref().map(|lists| lists.current.as_deref());
+        let is_settled = |list: &&List| {
+            list.peers.start == first_peer
+                && list.widened_by < silent
+                && !list.is_ragged
+                && list.entries.len() < LONGEST
+        };
+        let new = Entry { stamp: Packed::default(), start: bytes.start, end: bytes.end, lane_size: 0, lag: 0 };
+        usize::from(bytes.start | bytes.end) % WORD == 0
+            && writes.is_none_or(|list| list.peers.start != first_peer)
+            && reads
+                .filter(is_settled)
+                .is_some_and(|list| new.masks().all(|(index, mask)| mask & !list.words[index] == 0))
+    }
+
     /// Gives `make` all its accesses, each kind's in their order, and forgets them. `cause` is the access that asks.
     #[inline(always)]
     pub fn drain(&mut self, base: u64, cause: Option<&Touch>, make: &mut impl FnMut(&Touch)) {

@@ -192,6 +192,15 @@ impl Shadow {
         }
     }
 
+    /// A quick test that a plain read by the dispatch of `first_peer` needs no [`access`](Shadow::access), as waves that are
+    /// [silent](Touch::silent) have read all its words.
+    #[inline(always)]
+    pub fn stands_for_read(&self, bytes: &Range<u64>, first_peer: Serial, silent: Serial) -> bool {
+        let (start, end) = (bytes.start % PAGE, bytes.end - bytes.start / PAGE * PAGE);
+        let Some(Some(page)) = self.pages.get((bytes.start / PAGE) as usize) else { return false };
+        end <= PAGE && page.backlog.stands_for_read(start as u16..end as u16, first_peer, silent)
+    }
+
     /// The accesses of one commuting kind that are remembered for the byte at `offset`.
     pub fn remembered(&mut self, effect: Effect, offset: u64) -> impl Iterator<Item = Stamp> {
         self.catch_up(0, offset..offset + 1);

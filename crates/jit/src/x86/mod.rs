@@ -3,7 +3,7 @@
 //! | Registers | Hold |
 //! | --- | --- |
 //! | `r12` | the frame |
-//! | `r13`, `r14`, `r15`, `r11` | its pointers |
+//! | `r13`, `r14`, `r15`, `r11`, `rbx` | its pointers |
 //! | `rax`, the first two vectors, `k1` | what one node needs for a moment |
 //! | the other general registers, outside phases | scalars |
 //! | `rcx`, `rdx`, in a phase | a moment's value, and the last anchor |
@@ -34,7 +34,7 @@ use crate::schedule::{Item, Step, inputs};
 use crate::{Base, Exit, Place};
 
 const FRAME: Register = Register::R12;
-const POINTERS: [Register; 4] = [Register::R13, Register::R14, Register::R15, Register::R11];
+const POINTERS: [Register; 5] = [Register::R13, Register::R14, Register::R15, Register::R11, Register::RBX];
 
 struct Generator<'a> {
     graph: &'a Graph,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lanedb_testkit::{
-    Architecture, Compiler, Context, Finished, Result, Test, Variant, bail, capture, ensure, repository, skip, tests,
+    Architecture, Compiler, Context, Finished, Result, Test, Variant, bail, capture, ensure, repository, tests,
 };
 use serde_json::Value;
 
@@ -33,9 +33,12 @@ pub fn tests() -> Vec<Test> {
         Test::new(format!("check_cases::{name}::{variant}"), move || run_all(name, flags, variant))
     };
     let cases = programs.into_iter().flat_map(|program| variants.iter().map(move |&variant| test(program, variant)));
-    let cores = [0, 2].map(|level| {
-        let variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level };
-        Test::new(format!("check_cases::cores::{variant}"), move || one_core_finds_what_all_do(variant))
+    let large = [("cores", Architecture::Gfx942), ("skims", Architecture::Gfx942), ("skims", Architecture::Gfx1100)];
+    let cores = large.into_iter().flat_map(|(name, architecture)| {
+        [0, 2].map(|level| {
+            let variant = Variant { compiler: Compiler::Amd, architecture, level };
+            Test::new(format!("check_cases::{name}::{variant}"), move || scouts_change_nothing(name, variant))
+        })
     });
     cases.chain(cores).chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error]).collect()
 }
@@ -49,17 +52,18 @@ fn a_doubt_is_an_error() -> Result<()> {
     Ok(())
 }
 
-fn one_core_finds_what_all_do(variant: Variant) -> Result<()> {
-    if std::thread::available_parallelism()?.get() == 1 {
-        return skip("there is one core");
-    }
-    let (executable, cases) = cases_of("cores", variant)?;
+/// On one core and with no compiled code, every group is checked in full and in its turn.
+fn scouts_change_nothing(name: &str, variant: Variant) -> Result<()> {
+    let (executable, cases) = cases_of(name, variant)?;
+    let flags: &[&str] = if name == "skims" { &["--nan"] } else { &[] };
     let status = std::fs::read_to_string("/proc/self/status")?;
     let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).context("no list of cores")?;
     let first = cores.trim().split([',', '-']).next().unwrap_or_default();
     for (case, allowed) in cases {
-        let all = run(&executable, &case, &[], &allowed).context(case.clone())?;
-        let one = capture(Command::new("taskset").args(["-c", first, LANEDB, "check"]).arg(&executable).arg(&case))?;
+        let all = run(&executable, &case, flags, &allowed).context(case.clone())?;
+        let mut command = Command::new("taskset");
+        command.args(["-c", first, LANEDB, "check"]).args(flags).env("LANEDB_COMPILE_AFTER", "never");
+        let one = capture(command.arg(&executable).arg(&case))?;
         ensure!((&all.stdout, &all.stderr) == (&one.stdout, &one.stderr), "{case}:\n{all:?}\n{one:?}");
     }
     Ok(())

@@ -85,7 +85,7 @@ impl Executor<'_> {
     ) -> (Exit, Option<StopReason>) {
         let Group { id, slots, shared, clock, .. } = group;
         let (slot, code) = (&mut slots[index], id.dispatch.launch.kernel.code());
-        let mut hooks = Hooks::new(id, index, self.traps, observer);
+        let mut hooks = Hooks::new(id, Some(index), self.traps, observer);
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
         *port.clock() = *clock;
         let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amd::Observer);

@@ -64,7 +64,7 @@ impl GroupId {
     }
 
     /// `wave`, which has this number in the group.
-    #[inline]
+    #[inline(always)]
     pub fn view<'a>(&self, index: usize, wave: &'a Wave) -> WaveView<'a> {
         let used_lanes = self.shape().start.lanes(index);
         WaveView {

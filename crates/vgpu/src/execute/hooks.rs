@@ -1,16 +1,20 @@
 //! Shows each memory access to the watchpoints and the observer.
 
+use std::ops::Range;
+
 use super::{GroupId, Traps};
 use crate::amd::{self, Access, Fence, Wave};
 use lanedb_check::{Detector, WaveView};
+use lanedb_machine::skim::{SkimmedAccess, SkimmedSum};
 use lanedb_machine::taint::{Label, Labels, NonFinite, PointerSum, Selection};
 use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 use lanedb_target::{Signal, StopReason, Watch, WatchId, WatchKind};
 
-/// Watches one wave for one call of the interpreter.
+/// Watches one wave, or the waves of a group that is skimmed, for one call of the interpreter.
 pub(crate) struct Hooks<'a> {
     id: &'a GroupId,
-    index: usize,
+    /// `None` for a whole group.
+    index: Option<usize>,
     watches: &'a [(WatchId, Watch)],
     observer: Option<&'a mut Detector>,
     can_stop: bool,
@@ -24,7 +28,7 @@ impl<'a> Hooks<'a> {
     #[inline]
     pub fn new(
         id: &'a GroupId,
-        index: usize,
+        index: Option<usize>,
         traps: Option<&'a Traps>,
         observer: Option<&'a mut Detector>,
     ) -> Option<Hooks<'a>> {
@@ -47,10 +51,16 @@ impl<'a> Hooks<'a> {
         self.signal.map(StopReason::Signal).or(hits)
     }
 
+    #[inline(always)]
+    fn view<'w>(&self, wave: &'w Wave) -> WaveView<'w> {
+        self.id.view(self.index.unwrap_or(wave.place.slot as usize), wave)
+    }
+
     /// Tells the checker of an event of the wave.
     #[inline]
     fn tell<T: Default>(&mut self, wave: &Wave, event: impl FnOnce(&mut Detector, &WaveView<'_>) -> T) -> T {
-        self.observer.as_mut().map(|observer| event(observer, &self.id.view(self.index, wave))).unwrap_or_default()
+        let view = self.view(wave);
+        self.observer.as_mut().map(|observer| event(observer, &view)).unwrap_or_default()
     }
 
     fn stops_for(&mut self, signal: Option<Signal>) -> bool {
@@ -85,7 +95,7 @@ fn lanes_that_touch(watch: &Watch, group: &GroupId, wave: &WaveView<'_>, access:
 
 impl amd::Observer for Hooks<'_> {
     fn access(&mut self, wave: &Wave, access: &Access<'_>) -> amd::Verdict {
-        let view = self.id.view(self.index, wave);
+        let view = self.view(wave);
         for (id, watch) in self.watches {
             let lanes = lanes_that_touch(watch, self.id, &view, access);
             match self.hits.iter_mut().find(|(other, _)| other == id) {
@@ -132,13 +142,44 @@ impl amd::Observer for Hooks<'_> {
     }
 
     fn branched_back(&mut self, branch: u64) {
-        if let Some(checker) = &mut self.observer {
-            checker.branched_back((self.id.dispatch.id, self.id.number, self.index), branch);
+        if let (Some(checker), Some(index)) = (&mut self.observer, self.index) {
+            checker.branched_back((self.id.dispatch.id, self.id.number, index), branch);
         }
     }
 
     fn values(&mut self) -> Option<&mut dyn amd::ValueObserver> {
         self.observer.is_some().then_some(self)
+    }
+
+    fn skimmer(&mut self) -> Option<&mut dyn amd::Skimmer> {
+        self.observer.as_ref().is_some_and(|checker| checker.is_skimming()).then_some(self)
+    }
+}
+
+impl amd::Skimmer for Hooks<'_> {
+    fn arguments(&self) -> Range<u64> {
+        self.observer.as_ref().map_or(0..0, |checker| checker.skimmed_arguments())
+    }
+
+    fn is_in_fence(&mut self, wave: &Wave) -> bool {
+        self.observer.as_mut().is_none_or(|checker| checker.is_in_fence(wave.pc))
+    }
+
+    fn access(&mut self, access: &SkimmedAccess<'_>) {
+        self.observer.iter_mut().for_each(|checker| checker.skim_access(access));
+    }
+
+    fn sum(&mut self, sum: &SkimmedSum<'_>) {
+        self.observer.iter_mut().for_each(|checker| checker.skim_sum(sum));
+    }
+
+    fn barrier(&mut self, wave: &Wave) -> bool {
+        let view = self.view(wave);
+        self.observer.as_mut().is_some_and(|checker| checker.skim_barrier(&view))
+    }
+
+    fn give_up(&mut self) {
+        self.observer.iter_mut().for_each(|checker| _ = checker.gives_up_skimming());
     }
 }
 

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use lanedb_check::{Detector, Journal};
 
-use super::quantum::QUANTUM;
 use super::turn::{Scout, Workspace};
 use crate::execute::Dispatch;
 use crate::lock;
@@ -19,13 +19,16 @@ const SHARE: u64 = 1 << 14;
 /// The fewest instructions that repay the start of a thread, and those that repay each thing that its scout copies.
 const THREAD_COST: u64 = 1 << 15;
 const COPY_COST: u64 = 8;
-/// About how many instructions each thread runs before the host gets to speak to the checker again.
-const LONGEST: u64 = 32 * QUANTUM;
+/// About how long threads run before the host gets to speak to the checker again. The first group of each is slow, so
+/// they get more time for each instruction that a group has.
+const LONGEST: Duration = Duration::from_millis(100);
+const NANOSECONDS_FOR_INSTRUCTION: u64 = 200;
 /// The bytes of journals that may wait for an earlier one before no more groups are claimed.
-const MOST_WAITING: usize = 32 << 20;
+const MOST_WAITING: usize = 8 << 20;
 
 struct Ledger<'a> {
-    checker: &'a mut Detector,
+    /// Absent while a thread has it take a journal in.
+    checker: Option<&'a mut Detector>,
     /// The groups that no thread has claimed.
     unclaimed: Range<u64>,
     /// The first group that the checker has not taken in.
@@ -35,21 +38,28 @@ struct Ledger<'a> {
     /// The bytes of those journals.
     waiting_size: usize,
     spent: Vec<Journal>,
+    /// How many groups the scouts that are back have only had to skim.
+    skimmed: u64,
 }
 
-impl Ledger<'_> {
-    fn hand_in(&mut self, groups: Range<u64>, journal: Journal) {
-        self.waiting_size += journal.size();
-        self.waiting.insert(groups.start, (journal, groups.end));
-        while let Some((journal, end)) = self.waiting.remove(&self.next) {
-            self.next += self.checker.take_in(&journal);
-            self.waiting_size -= journal.size();
-            self.spent.push(journal);
-            if self.next < end {
-                self.unclaimed = 0..0;
-            }
+/// Has the checker take in the journals whose turn has come, unless another thread is doing so.
+fn take_in<'a, 'l>(ledger: &'a Mutex<Ledger<'l>>, mut guard: MutexGuard<'a, Ledger<'l>>) -> MutexGuard<'a, Ledger<'l>> {
+    let Some(checker) = guard.checker.take() else { return guard };
+    while let next = guard.next
+        && let Some((journal, end)) = guard.waiting.remove(&next)
+    {
+        drop(guard);
+        let count = checker.take_in(&journal);
+        guard = lock(ledger);
+        guard.next += count;
+        guard.waiting_size -= journal.size();
+        guard.spent.push(journal);
+        if guard.next < end {
+            guard.unclaimed = 0..0;
         }
     }
+    guard.checker = Some(checker);
+    guard
 }
 
 /// Runs the first of `groups`, if that is likely to save time, and gives how many have ended. The last group that ran
@@ -64,16 +74,25 @@ pub(super) fn run_ahead(
     let Some(copies) = checker.cost_of_scout() else { return 0 };
     let (steps, left, cost) = (steps.max(1), groups.end - groups.start, THREAD_COST + COPY_COST * copies as u64);
     let threads = (left.saturating_mul(steps) / cost).min(left).min(most_threads as u64);
-    if threads < 2 {
+    // Skimming is quick only in compiled code, and without it one thread gains nothing.
+    let may_skim = dispatch.launch.kernel.code().compiles() && left > 2 * threads;
+    if threads < if may_skim { 1 } else { 2 } {
         return 0;
     }
-    let (share, count) = (SHARE.div_ceil(steps), left.min(threads * LONGEST.div_ceil(steps)));
-    let scouts: Vec<_> = (0..threads).map(|_| checker.scout()).collect();
-    let (unclaimed, waiting, spent) = (groups.start..groups.start + count, BTreeMap::new(), Vec::new());
-    let (ledger, progress) = (
-        Mutex::new(Ledger { checker, unclaimed, next: groups.start, waiting, waiting_size: 0, spent }),
-        Condvar::new(),
-    );
+    let (share, deadline) =
+        (SHARE.div_ceil(steps), Instant::now() + LONGEST + Duration::from_nanos(NANOSECONDS_FOR_INSTRUCTION * steps));
+    let scouts: Vec<_> = (0..threads).map(|_| checker.scout(may_skim)).collect();
+    let (waiting, waiting_size, spent, skimmed) = Default::default();
+    let ledger = Ledger {
+        checker: Some(checker),
+        unclaimed: groups.clone(),
+        next: groups.start,
+        waiting,
+        waiting_size,
+        spent,
+        skimmed,
+    };
+    let (ledger, progress) = (Mutex::new(ledger), Condvar::new());
     let work = |detector: Detector| {
         let mut workspace = Workspace::default();
         let mut scout = Scout::new(dispatch, detector, &mut workspace);
@@ -85,16 +104,19 @@ pub(super) fn run_ahead(
             let Range { start, end } = guard.unclaimed;
             let (claimed, spent) = (start..end.min(start + share), guard.spent.pop().unwrap_or_default());
             if claimed.is_empty() {
+                guard.skimmed += scout.detector().map_or(0, |scout| scout.skimmed_groups());
                 return;
             }
             guard.unclaimed.start = claimed.end;
             drop(guard);
             let (journal, is_whole) = scout.run(claimed.clone(), spent);
             guard = lock(&ledger);
-            guard.hand_in(claimed, journal);
-            if !is_whole {
+            if !is_whole || Instant::now() > deadline {
                 guard.unclaimed = 0..0;
             }
+            guard.waiting_size += journal.size();
+            guard.waiting.insert(claimed.start, (journal, claimed.end));
+            guard = take_in(&ledger, guard);
             progress.notify_all();
         }
     };
@@ -107,7 +129,9 @@ pub(super) fn run_ahead(
         }
         own.into_iter().for_each(work);
     });
-    let Ledger { checker, next, .. } = ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
-    checker.scouts_returned((next - groups.start) * steps >= threads * cost);
-    next - groups.start
+    let Ledger { checker, next, skimmed, .. } = ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let (count, least) = (next - groups.start, (threads * cost).div_ceil(steps));
+    let have_repaid = count >= least && (threads > 1 || 4 * skimmed > count);
+    checker.into_iter().for_each(|checker| checker.scouts_returned(have_repaid));
+    count
 }

@@ -52,10 +52,15 @@ impl Progress {
         !self.abandoned && !self.unstarted.is_empty() && self.resident < room
     }
 
-    /// Takes the next groups for a turn: about one in `shares` of what is left, and at least one.
+    /// Takes the next groups for a turn: about one in `shares` of what is left, and at least one. With no others to
+    /// share with it takes all, and gives back what it has no time for.
     pub fn claim(&mut self, shares: u64) -> Option<Range<u64>> {
         let left = self.dispatch.launch.groups() - self.ended;
-        let most = if self.first_group_only { 1 } else { (left / shares).clamp(1, LONGEST_RUN) };
+        let most = match shares {
+            _ if self.first_group_only => 1,
+            1 => left,
+            _ => (left / shares).clamp(1, LONGEST_RUN),
+        };
         let first = self.unstarted.front_mut()?;
         let claimed = first.start..first.end.min(first.start + most);
         first.start = claimed.end;

@@ -76,19 +76,19 @@ impl Quantum {
 
     /// Charges the group for the `steps` instructions that its waves ran together.
     #[inline]
-    pub fn account_group(&mut self, interruption: Option<&Interruption>, steps: u64) {
+    pub fn account_group(&mut self, interruption: Option<&Interruption>, steps: u64, slice: u64) {
         self.left = self.left.saturating_sub(steps);
         let Some(&Interruption { index, steps, ref outcome }) = interruption else { return };
-        let rest = Slice { index, left: SLICE - steps, origin: None };
+        let rest = Slice { index, left: slice - steps, origin: None };
         match outcome {
             Some(outcome) => self.account(rest, outcome, 0),
             None => self.slice = Some(rest),
         }
     }
 
-    /// The wave to run next, and for how long.
+    /// The wave to run next, and for how long: `length` instructions, unless the schedule is shuffled.
     #[inline]
-    pub fn next_slice(&mut self, group: &mut Group, scope: Scope) -> Option<Slice> {
+    pub fn next_slice(&mut self, group: &mut Group, scope: Scope, length: u64) -> Option<Slice> {
         let candidates = group.runnable(scope) & !self.yielded;
         if let Some(slice) = self.slice.take().filter(|slice| candidates >> slice.index & 1 != 0) {
             return Some(slice);
@@ -97,7 +97,7 @@ impl Quantum {
             return None;
         }
         let (index, length) = match &mut self.random {
-            None => (group.choose(candidates), SLICE),
+            None => (group.choose(candidates), length),
             Some(random) => {
                 (members(candidates).nth(random.below(candidates.count_ones() as usize))?, random.scale(SLICE))
             }

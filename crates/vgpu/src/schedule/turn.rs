@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::ahead::run_ahead;
 use super::debugger::is_urgent;
 use crate::amd::{Effect, Interpreter};
-use crate::execute::{Dispatch, Executor, Group, Interruption, Outcome, Traps};
+use crate::execute::{Dispatch, Executor, Group, Interruption, Outcome, SLICE, Traps};
 use lanedb_check::{Detector, Journal};
 use lanedb_target::{Event, Scope, Signal, StopReason};
 
@@ -18,6 +18,8 @@ use crate::{Cause, Fault, Output};
 
 /// The most quanta in a row that a new group gets.
 const MOST_QUANTA: u32 = 16;
+
+const LONG_SLICE: u64 = 8 * SLICE;
 
 /// What a turn runs.
 pub(super) enum Work {
@@ -156,14 +158,23 @@ impl<'a> Scout<'a> {
 
     /// Gives the journal of the groups up to the first that must run in its turn, and whether those are all.
     pub fn run(&mut self, mut numbers: Range<u64>, spent: Journal) -> (Journal, bool) {
-        let Scout { runner, group } = self;
         let is_whole = numbers.all(|number| {
-            runner.quantum = Quantum::new(None);
-            runner.begin(group, number);
-            runner.run_new_group(group);
-            group.has_ended() && runner.tools.observer.as_mut().is_some_and(|scout| scout.keeps_group(number))
+            self.keeps(number) || self.detector().is_some_and(Detector::repeats_group) && self.keeps(number)
         });
-        (runner.tools.observer.as_mut().map(|scout| scout.exchange_journal(spent)).unwrap_or_default(), is_whole)
+        (self.detector().map(|scout| scout.exchange_journal(spent)).unwrap_or_default(), is_whole)
+    }
+
+    pub fn detector(&mut self) -> Option<&mut Detector> {
+        self.runner.tools.observer.as_deref_mut()
+    }
+
+    /// Runs a group, and says whether it is in the journal.
+    fn keeps(&mut self, number: u64) -> bool {
+        let Scout { runner, group } = self;
+        (runner.quantum, runner.fatal) = (Quantum::new(None), false);
+        runner.begin(group, number);
+        runner.run_new_group(group);
+        group.has_ended() && self.detector().is_some_and(|scout| scout.keeps_group(number))
     }
 }
 
@@ -203,11 +214,17 @@ impl Runner<'_> {
         }
     }
 
+    /// The ends of a checked slice are interpreted, which is slow. So it is longer while no wave has waited for another.
+    fn slice_length(&self) -> u64 {
+        let is_on_its_own = self.tools.observer.as_ref().is_some_and(|checker| checker.is_group_on_its_own());
+        if is_on_its_own { LONG_SLICE } else { SLICE }
+    }
+
     /// Whether nobody needs to see single waves' accesses and barriers.
     fn is_unwatched(&self) -> bool {
         self.executor.scope == Scope::All
             && self.executor.traps.is_none_or(|traps| traps.watches.is_empty() && traps.stepped.is_empty())
-            && self.tools.observer.is_none()
+            && self.tools.observer.as_ref().is_none_or(|checker| checker.is_skimming())
     }
 
     fn begin(&mut self, group: &mut Group, number: u64) {
@@ -220,12 +237,17 @@ impl Runner<'_> {
         }
         if let Some(observer) = self.tools.observer.as_deref_mut() {
             observer.group_began(group.id.dispatch.id, number);
+            // What an earlier group left depends on which core ran it. A skimmed group uses none of it.
+            if !observer.is_skimming() {
+                group.shared.fill(0);
+            }
         }
     }
 
     fn must_end(&self) -> bool {
         let events = &self.executor.events;
         self.fatal
+            || self.tools.observer.as_ref().is_some_and(|checker| checker.has_given_up())
             || self.attention.map_or(!events.is_empty(), |attention| {
                 attention.load(Ordering::Relaxed) || events.last().is_some_and(is_urgent)
             })
@@ -237,7 +259,7 @@ impl Runner<'_> {
         while !group.has_ended() {
             if let Some(budget) = self.quantum.group_budget().filter(|_| is_unwatched && group.can_run_together()) {
                 self.run_together(group, budget);
-            } else if let Some(slice) = self.quantum.next_slice(group, self.executor.scope) {
+            } else if let Some(slice) = self.quantum.next_slice(group, self.executor.scope, self.slice_length()) {
                 let (index, (outcome, steps)) = (slice.index, self.run_slice(group, &slice));
                 self.quantum.account(slice, &outcome, steps);
                 self.conclude(outcome, group, index);
@@ -265,19 +287,26 @@ impl Runner<'_> {
             return (Outcome::Yielded, 0);
         }
         self.will_run(group);
-        let outcome = if slice.is_probe() { self.probe(group, slice) } else { self.advance(group, index, slice.left) };
+        // A wave that spins never ends, and so its group is run again anyway.
+        let is_skimmed = self.tools.observer.as_ref().is_some_and(|checker| checker.is_skimming());
+        let outcome = if slice.is_probe() && !is_skimmed {
+            self.probe(group, slice)
+        } else {
+            self.advance(group, index, slice.left)
+        };
         let steps = self.executor.steps - before;
         self.ran(group, Some(index), steps);
         (outcome, steps)
     }
 
     fn run_together(&mut self, group: &mut Group, budget: u64) {
-        let before = self.executor.steps;
+        let (before, slice) = (self.executor.steps, self.slice_length());
         self.will_run(group);
-        let interruption = self.executor.run_together(&mut self.port, group, budget);
+        let interruption =
+            self.executor.run_together(&mut self.port, self.tools.observer.as_deref_mut(), group, [slice, budget]);
         let steps = self.executor.steps - before;
         self.ran(group, None, steps);
-        self.quantum.account_group(interruption.as_ref(), steps);
+        self.quantum.account_group(interruption.as_ref(), steps, slice);
         if let Some(Interruption { index, outcome: Some(outcome), .. }) = interruption {
             self.conclude(outcome, group, index);
         }

@@ -47,6 +47,7 @@ pub(super) use self::arithmetic::run_modified;
 pub use self::arithmetic::{Compiled, compile};
 pub(super) use self::memory::lower_memory;
 pub(super) use self::plan::{constant_rows, plan};
+pub use self::rows::lanes_equal_to;
 use super::{Bank, Context, Slot};
 use crate::Row;
 

@@ -171,7 +171,7 @@ with_avx2!(
     }
 
     #[inline(never)]
-    fn lanes_equal_to(row: &Row, value: u32) -> u64 {
+    pub fn lanes_equal_to(row: &Row, value: u32) -> u64 {
         let mut equal = Row::ZERO;
         for (equal, chunk) in equal.chunks_mut().iter_mut().zip(row.chunks()) {
             *equal = _mm256_cmpeq_epi32(*chunk, _mm256_set1_epi32(value as i32));

@@ -149,6 +149,20 @@ pub(super) fn observed(
     }
 }
 
+impl MemoryInstruction {
+    /// See [`Access::is_fixed`].
+    #[inline]
+    pub(crate) fn is_fixed(&self) -> bool {
+        let is_frame_slot =
+            |base: Registers| base.count == 1 && matches!(base.first, sgpr::STACK_POINTER | sgpr::FRAME_POINTER);
+        let scalar_part = match self.segment {
+            Segment::Buffer { .. } => self.scalar_offset.registers(),
+            _ => self.base,
+        };
+        self.address.is_none() && scalar_part.is_none_or(is_frame_slot)
+    }
+}
+
 fn kind_of(action: Action) -> AccessKind {
     match action {
         Action::Store(_) => AccessKind::Store,
@@ -195,13 +209,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
         _ => (0, None),
     };
     let mut shadow = context.follows_values.then(|| wave.shadow.take().unwrap_or_default());
-    let is_frame_slot =
-        |base: Registers| base.count == 1 && matches!(base.first, sgpr::STACK_POINTER | sgpr::FRAME_POINTER);
-    let scalar_part = match instruction.segment {
-        Segment::Buffer { .. } => instruction.scalar_offset.registers(),
-        _ => instruction.base,
-    };
-    let is_fixed = instruction.address.is_none() && scalar_part.is_none_or(is_frame_slot);
+    let is_fixed = instruction.is_fixed();
     let mut private = None;
     for part in parts.iter_mut().filter(|part| part.lanes != 0) {
         let access = Access {

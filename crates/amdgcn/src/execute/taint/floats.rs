@@ -7,7 +7,7 @@ use lanedb_machine::LaneMask;
 use lanedb_machine::taint::{Label, NonFinite, NonFiniteWay, Propagation, Selection};
 
 use super::{Marked, Tracker};
-use crate::execute::instruction::{File, Operand, Registers, VectorInstruction};
+use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, VectorInstruction};
 use crate::execute::vector::{FloatMode, Operands, to_double};
 use crate::execute::{each_lane, lane_bits};
 use crate::rule::Kind;
@@ -25,10 +25,12 @@ pub(super) struct SpecialValues {
     selected: [u64; 2],
 }
 
-/// Whether a word is the usual NaN, or an infinity, as a float or as the high word of a double.
+/// The usual NaN and an infinity, as a float and as the high word of a double.
+pub const SPECIAL_CONSTANTS: [[u32; 2]; 2] = [[0x7fc0_0000, 0x7ff8_0000], [0x7f80_0000, 0x7ff0_0000]];
+
+/// Whether a word is that NaN, and whether it is an infinity.
 fn special_constant(word: u32) -> [bool; 2] {
-    let magnitude = word & !(1 << 31);
-    [matches!(magnitude, 0x7fc0_0000 | 0x7ff8_0000), matches!(magnitude, 0x7f80_0000 | 0x7ff0_0000)]
+    SPECIAL_CONSTANTS.map(|words| words.contains(&(word & !(1 << 31))))
 }
 
 impl Tracker<'_> {
@@ -67,7 +69,23 @@ impl Tracker<'_> {
         inherited
     }
 
-    pub(super) fn find_special_values(&mut self, instruction: &VectorInstruction) -> Option<SpecialValues> {
+    /// For a skimmer, which has no marks on constants: shows it each such value that a math function selects.
+    pub(super) fn show_special_choices(&mut self, instruction: &Instruction) {
+        match &instruction.body {
+            Body::Dual(dual) => dual.parts.iter().for_each(|part| self.show_special_choices(part)),
+            Body::Vector(vector) if vector.op.name == "v_cndmask_b32" => {
+                self.find_special_values(vector, true).into_iter().for_each(|it| self.mark_special_values(vector, &it));
+            }
+            _ => {}
+        }
+    }
+
+    /// With `are_literals`, every register may hold a constant.
+    pub(super) fn find_special_values(
+        &mut self,
+        instruction: &VectorInstruction,
+        are_literals: bool,
+    ) -> Option<SpecialValues> {
         let (op, wave) = (instruction.op, self.wave);
         let math_call = op.sources[0].is_float().then(|| self.observer.math_call(wave))??;
         let mut values = [[Row::ZERO; 2]; 3];
@@ -79,7 +97,8 @@ impl Tracker<'_> {
             if op.name == "v_cndmask_b32" {
                 let chosen = (wave.scalar_operand(instruction.flag_source) >> lane & 1) as usize;
                 let source = instruction.sources[chosen];
-                let is_literal = source.registers().is_none() || self.marks().read(source, lane).label == LITERAL;
+                let is_literal =
+                    are_literals || source.registers().is_none() || self.marks().read(source, lane).label == LITERAL;
                 for (lanes, is_special) in special.selected.iter_mut().zip(special_constant(values[chosen][0][lane])) {
                     *lanes |= u64::from(is_special && is_literal) << lane;
                 }

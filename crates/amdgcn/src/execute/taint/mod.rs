@@ -17,10 +17,12 @@ use std::ops::Range;
 use lanedb_machine::LaneMask;
 use lanedb_machine::taint::{Label, Labels, Propagation};
 
+pub use self::floats::SPECIAL_CONSTANTS;
 pub(super) use self::floats::mark_non_finite;
 pub(super) use self::memory::Accesses;
+pub use self::pointers::{Sum, SumInstruction};
 use super::instruction::{Action, Body, File, Instruction, Operand, Registers};
-use super::{Context, Flow, Step, Variant, each_lane};
+use super::{Context, Flow, Step, Variant, Watcher, each_lane};
 use crate::shadow::{Shadow, Taint};
 use crate::wave::sgpr;
 use crate::{Exit, LANES, ValueObserver, Wave};
@@ -39,7 +41,7 @@ const MOST_SPECULATED_STEPS: u32 = 128;
 
 impl Registers {
     /// Their rows of marks.
-    fn numbers(self) -> Range<usize> {
+    pub(crate) fn numbers(self) -> Range<usize> {
         let start = match self.file {
             File::Scalar => SCALARS,
             File::Vector => VECTORS,
@@ -117,7 +119,10 @@ pub(super) fn follow(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>
     if wave.retired >= shadow.next {
         shadow.next = wave.retired + 1;
         let mut tracker = Tracker { wave, shadow: &mut shadow, observer, holds: false };
-        tracker.instruction(&step.instruction, context.watches_floats);
+        if context.watcher == Watcher::FloatSkimmer {
+            tracker.show_special_choices(&step.instruction);
+        }
+        tracker.instruction(&step.instruction, context.watches_floats && !context.watcher.skims());
         leaves = tracker.holds;
         if shadow.registers.is_empty() {
             leaves |= context.variant == Variant::Values && wave.retired > shadow.last_marked + PATIENCE;
@@ -223,7 +228,7 @@ impl Tracker<'_> {
                 }
             }
             Body::Vector(vector) => {
-                let special = watches_floats.then(|| self.find_special_values(vector)).flatten();
+                let special = watches_floats.then(|| self.find_special_values(vector, false)).flatten();
                 let inherited = if watches_floats && is_marked { self.show_selection(vector) } else { Vec::new() };
                 if is_marked {
                     self.vector(vector);

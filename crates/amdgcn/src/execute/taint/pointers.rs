@@ -6,16 +6,12 @@ use lanedb_machine::{Lane, LaneMask, Space};
 
 use super::{SCC, Tracker};
 use crate::execute::instruction::{Body, File, Instruction, Operand, Registers};
-use crate::execute::lane_bits;
-use crate::shadow::LowHalves;
-use crate::{LANES, Row, resolve_generic};
-
-/// Only a few moves come between the two halves of an `or` of 64 bits.
-const HALVES_APART: u64 = 4;
+use crate::shadow::{LowHalves, TaintRow, TaintRows};
+use crate::{LANES, Row, Wave, resolve_generic};
 
 /// An instruction's part in a sum of 64 bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sum {
+pub enum Sum {
     /// It adds the low halves.
     Low,
     /// It adds the high halves, or with -1 subtracts them.
@@ -50,16 +46,20 @@ impl Sum {
     }
 }
 
-/// No index is this large, and no memory is this low.
-fn is_pointer(value: u64) -> bool {
-    (value as i64).unsigned_abs() >> 32 != 0
+/// An instruction that has such a part.
+pub struct SumInstruction {
+    pub sum: Sum,
+    pub sources: [Operand; 3],
+    pub result: Registers,
+    /// The numbers of the registers that hold its carries.
+    pub carry_in: Option<usize>,
+    pub carry_out: Option<usize>,
 }
 
-impl Tracker<'_> {
-    /// The register that takes the low half of a pointer, and marks for the lanes in which that has left its variable.
-    pub(super) fn find_stray_pointers(&mut self, instruction: &Instruction) -> Option<(usize, Labels)> {
+impl SumInstruction {
+    pub fn of(instruction: &Instruction) -> Option<SumInstruction> {
         let carry_of = |flags: Option<Registers>| flags.map(|flags| flags.numbers().start);
-        let (name, [a, b, c], result, carry_in, carry_out) = match &instruction.body {
+        let (name, sources, result, carry_in, carry_out) = match &instruction.body {
             Body::Scalar(scalar) => (
                 scalar.op.name,
                 [scalar.sources[0], scalar.sources[1], Operand::None],
@@ -73,19 +73,62 @@ impl Tracker<'_> {
             }
             _ => return None,
         };
-        let sum = Sum::of(name).filter(|_| !result.is_exec() && self.observer.bounds_pointers(self.wave))?;
+        let sum = Sum::of(name).filter(|_| !result.is_exec())?;
+        Some(SumInstruction { sum, sources, result, carry_in, carry_out })
+    }
+}
+
+/// An operand, ready to be read lane by lane.
+struct Term<'a> {
+    /// It is their words, or-ed with `scalar`.
+    rows: [&'a Row; 2],
+    scalar: u64,
+    /// The marks on its low word, and the bits of a lane's number that count there.
+    marks: Option<(&'a TaintRow, usize)>,
+}
+
+impl<'a> Term<'a> {
+    fn of(operand: Operand, wave: &'a Wave, marks: &'a TaintRows) -> Term<'a> {
+        let vector = operand.registers().filter(|registers| registers.file != File::Scalar);
+        let rows = vector.map_or(&[][..], |registers| wave.rows(registers));
+        let marks = operand.registers().and_then(|registers| marks.row(registers.numbers().start));
+        Term {
+            rows: [0, 1].map(|index| rows.get(index).unwrap_or(&Row::ZERO)),
+            scalar: wave.scalar_operand(operand),
+            marks: marks.map(|marks| (marks, if vector.is_some() { LANES - 1 } else { 0 })),
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, lane: usize) -> u32 {
+        self.rows[0][lane] | self.scalar as u32
+    }
+
+    #[inline(always)]
+    fn value(&self, lane: usize) -> u64 {
+        u64::from(self.rows[1][lane]) << 32 | u64::from(self.rows[0][lane]) | self.scalar
+    }
+
+    #[inline(always)]
+    fn label(&self, lane: usize) -> Label {
+        self.marks.map_or(Label::NONE, |(marks, bits)| marks.words[lane & bits].label)
+    }
+}
+
+/// No index is this large, and no memory is this low.
+fn is_pointer(value: u64) -> bool {
+    (value as i64).unsigned_abs() >> 32 != 0
+}
+
+impl Tracker<'_> {
+    /// The register that takes the low half of a pointer, and marks for the lanes in which that has left its variable.
+    pub(super) fn find_stray_pointers(&mut self, instruction: &Instruction) -> Option<(usize, Labels)> {
+        let SumInstruction { sum, sources, result, carry_in, carry_out } =
+            SumInstruction::of(instruction).filter(|_| self.observer.bounds_pointers(self.wave))?;
         let (wave, registers) = (self.wave, &self.shadow.registers);
-        let value = |operand: Operand, lane: usize| match operand {
-            Operand::Registers(registers) if registers.file != File::Scalar => lane_bits(wave.rows(registers), lane),
-            _ => wave.scalar_operand(operand),
-        };
-        let word = |operand: Operand, lane: usize| value(operand, lane) as u32;
-        let label = |operand: Operand, lane: usize| match operand {
-            Operand::Registers(each) => {
-                registers.get(each.numbers().start, if each.file == File::Scalar { 0 } else { lane }).label
-            }
-            _ => Label::NONE,
-        };
+        let terms = sources.map(|operand| Term::of(operand, wave, registers));
+        let [a, b, c] = terms.each_ref();
+        let (value, word, label) = (Term::value, Term::word, Term::label);
         if sum == Sum::Low {
             let operands = [a, b].map(|operand| Row(std::array::from_fn(|lane| word(operand, lane))));
             let labels = (!registers.is_empty())
@@ -94,12 +137,8 @@ impl Tracker<'_> {
             return None;
         }
         let first_lane = wave.exec().first().unwrap_or(0) as usize;
-        let high_halves = self
-            .shadow
-            .high_halves
-            .take()
-            .filter(|&(at, _)| wave.retired <= at + HALVES_APART)
-            .map(|(_, halves)| halves);
+        let is_awaited = self.shadow.awaits_low_halves(wave.retired);
+        let high_halves = self.shadow.high_halves.take().filter(|_| is_awaited).map(|(_, halves)| halves);
         if sum == Sum::DisjointHalf && high_halves.is_none() {
             let halves = [a, b].map(|operand| word(operand, first_lane));
             let is_window = resolve_generic(u64::from(halves[0] | halves[1]) << 32).space != Space::Global;
@@ -112,7 +151,7 @@ impl Tracker<'_> {
         };
         let terms = |lane: usize| match (sum, &low) {
             (Sum::High(sign), Some(low)) => {
-                let term = |index: usize, high: Operand| {
+                let term = |index: usize, high| {
                     let label = low.labels.as_ref().map_or(Label::NONE, |labels| labels[index][lane]);
                     (u64::from(word(high, lane)) << 32 | u64::from(low.operands[index][lane]), label)
                 };
@@ -122,13 +161,14 @@ impl Tracker<'_> {
             (Sum::Whole(sign), _) => {
                 [(value(a, lane), label(a, lane)), (value(b, lane).wrapping_mul(sign as u64), label(b, lane))]
             }
-            (Sum::Disjoint, _) => [a, b].map(|term| (value(term, lane), label(term, lane))),
-            (Sum::DisjointHalf, _) => std::array::from_fn(|index| {
-                let (high, low) = (high_halves.unwrap_or_default()[index], [a, b][index]);
-                (u64::from(high) << 32 | u64::from(word(low, lane)), label(low, lane))
-            }),
+            (Sum::Disjoint, _) => [(value(a, lane), label(a, lane)), (value(b, lane), label(b, lane))],
+            (Sum::DisjointHalf, _) => {
+                let ([first, second], whole) =
+                    (high_halves.unwrap_or_default(), |high: u32, low: u32| u64::from(high) << 32 | u64::from(low));
+                [(whole(first, word(a, lane)), label(a, lane)), (whole(second, word(b, lane)), label(b, lane))]
+            }
             (Sum::Product { signed }, _) => {
-                let [x, y] = [a, b].map(|operand| word(operand, lane));
+                let (x, y) = (word(a, lane), word(b, lane));
                 let product = if signed {
                     (i64::from(x as i32) * i64::from(y as i32)) as u64
                 } else {

@@ -7,10 +7,16 @@ use super::{Values, to_double};
 use crate::execute::instruction::VectorOp;
 use crate::execute::{each_lane, lane_bits};
 
+impl VectorOp {
+    /// The first operand of a division's last step is a scaled quotient, which is NaN when the divisor is 0.
+    pub(crate) fn ends_division(&self) -> bool {
+        self.name.starts_with("v_div_fixup")
+    }
+}
+
 /// The lanes whose result is not finite although their operands are.
 pub(super) fn find(op: &VectorOp, values: &Values, lanes: u64) -> Option<NonFinite> {
-    // The first operand of a division's last step is a scaled quotient, which is NaN when the divisor is 0.
-    let ends_division = op.name.starts_with("v_div_fixup");
+    let ends_division = op.ends_division();
     let operands = |lane: usize| {
         let floats = op.sources.into_iter().zip(&values.sources).skip(ends_division.into());
         floats.filter(|(kind, _)| kind.is_float()).map(move |(kind, rows)| to_double(lane_bits(rows, lane), kind))
