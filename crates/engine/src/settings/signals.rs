@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use lanedb_target::{SignalMasks, signal_name};
-use nix::libc::{SIGALRM, SIGCHLD, SIGINT, SIGIO, SIGPROF, SIGTRAP, SIGURG, SIGVTALRM, SIGWINCH};
+use nix::libc::{SIGALRM, SIGCHLD, SIGCONT, SIGINT, SIGIO, SIGPROF, SIGTRAP, SIGTTOU, SIGURG, SIGVTALRM, SIGWINCH};
 
 /// What to do when a signal arrives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,12 +23,20 @@ pub struct SignalTable(pub(crate) SignalMasks);
 /// The two signals that the C library's threads use among themselves.
 const THREAD_LIBRARY: RangeInclusive<i32> = 32..=33;
 
+/// Those that continue and stop a process.
+const JOB_CONTROL: RangeInclusive<i32> = SIGCONT..=SIGTTOU;
+
+/// Whether programs get the signal in their ordinary work.
+fn is_routine(number: i32) -> bool {
+    [SIGALRM, SIGURG, SIGCHLD, SIGWINCH, SIGIO, SIGVTALRM, SIGPROF].contains(&number)
+        || THREAD_LIBRARY.contains(&number)
+}
+
 impl Default for SignalTable {
     fn default() -> SignalTable {
         let mut table = SignalTable(SignalMasks { stop: 0, print: 0, pass: 0 });
         for number in SignalTable::NUMBERS {
-            let routine = [SIGALRM, SIGURG, SIGCHLD, SIGWINCH, SIGIO, SIGVTALRM, SIGPROF].contains(&number)
-                || THREAD_LIBRARY.contains(&number);
+            let routine = is_routine(number);
             table.set(
                 number,
                 Handling { stop: !routine, print: !routine, pass: !SignalTable::is_the_debuggers(number) },
@@ -58,6 +66,11 @@ impl SignalTable {
         for (mask, on) in [(stop, handling.stop), (print, handling.print), (pass, handling.pass)] {
             *mask = if on { *mask | bit(number) } else { *mask & !bit(number) };
         }
+    }
+
+    /// Whether a program is likely to end by the signal, or in its handler.
+    pub(crate) fn may_be_fatal(number: i32) -> bool {
+        !is_routine(number) && !JOB_CONTROL.contains(&number)
     }
 
     /// Whether the signal is normally meant for the debugger rather than the program.

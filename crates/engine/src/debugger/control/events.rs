@@ -89,7 +89,10 @@ impl Debugger {
             if let Some(status) = control.filter(|control| control.running).and_then(|control| control.exit.take()) {
                 self.on_exit(status)?;
             }
-            self.inferiors.process_mut().map_or(Ok(()), |process| process.apply_scopes())?;
+            if let Some(process) = self.inferiors.process_mut() {
+                process.release_withheld(&self.settings.signals)?;
+                process.apply_scopes()?;
+            }
             Ok(count > 0)
         });
         served.unwrap_or_else(|error| {

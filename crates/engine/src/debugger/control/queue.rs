@@ -180,7 +180,7 @@ impl Debugger {
                 return Ok(());
             }
         }
-        self.process_mut()?.keep_going(thread, handling.pass.then_some(number))
+        self.process_mut()?.deliver(thread, handling.pass.then_some(Delivery::Sent(number)))
     }
 
     pub(super) fn report_hits(&mut self, thread: ThreadKey, hits: Vec<Hit>, moved: bool) -> Result {

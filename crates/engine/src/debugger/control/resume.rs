@@ -80,7 +80,15 @@ impl Debugger {
         self.release_process(true)
     }
 
+    /// Takes the stops that the targets still have, if a signal is to be delivered that could end their threads.
+    fn collect_before_signals(&mut self) {
+        if self.inferiors.process().is_some_and(|process| process.control.held.values().any(Option::is_some)) {
+            self.collect_all_events();
+        }
+    }
+
     fn release_process(&mut self, with_every_other: bool) -> Result {
+        self.collect_before_signals();
         self.update_helper();
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
         process.control.locked = None;
@@ -119,6 +127,7 @@ impl Debugger {
     }
 
     fn release(&mut self, leader: ThreadKey, locked: bool) -> Result {
+        self.collect_before_signals();
         self.update_helper();
         let process = self.inferiors.process_mut().ok_or(Error::NoProcess)?;
         let non_stop = process.control.non_stop;
@@ -200,6 +209,7 @@ impl Debugger {
     pub(crate) fn pause(&mut self) -> Result {
         let process = self.process_mut()?;
         process.control.running = false;
+        process.control.withheld.clear();
         process.apply_scopes()?;
         let control = &mut process.control;
         let stepping = control.steps.drain().map(|(thread, _)| thread);

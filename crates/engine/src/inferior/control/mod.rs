@@ -43,6 +43,9 @@ pub(crate) struct RunControl {
     scopes: FxHashMap<TargetId, Scope>,
     /// Threads that are held for the user, each with the signal that it is to get.
     pub held: FxHashMap<ThreadKey, Option<Delivery>>,
+    /// Those of them that the user has let go, and whose signals [wait for the queue](Process::deliver), each with its
+    /// signal and its program counter.
+    pub withheld: FxHashMap<ThreadKey, (i32, u64)>,
     /// Stops that have yet to be reported. Their threads are held too.
     pub queue: VecDeque<QueuedStop>,
     pub steps: FxHashMap<ThreadKey, Step>,
@@ -92,7 +95,8 @@ impl RunControl {
 
     /// Whether the thread is running as far as the user knows.
     pub fn is_running(&self, thread: ThreadKey) -> bool {
-        let held = self.non_stop && self.held.contains_key(&thread) && !self.bound_for_barrier.contains(&thread);
+        let is_let_go = self.bound_for_barrier.contains(&thread) || self.withheld.contains_key(&thread);
+        let held = self.non_stop && self.held.contains_key(&thread) && !is_let_go;
         self.running && !held && self.logging != Some(thread)
     }
 
@@ -215,12 +219,11 @@ impl Process {
         released.sort_by_key(|&(thread, _)| thread);
         let mut outcome = Ok(());
         for (thread, delivery) in released.into_iter().filter(|(thread, _)| !queued.contains(thread)) {
-            let signal = match delivery {
-                Some(Delivery::Received(signal)) => signals.get(signal).pass.then_some(signal),
-                Some(Delivery::Sent(signal)) => Some(signal),
-                None => None,
+            let is_passed = |delivery: &Delivery| match *delivery {
+                Delivery::Received(signal) => signals.get(signal).pass,
+                Delivery::Sent(_) => true,
             };
-            if let Err(error) = self.keep_going(thread, signal) {
+            if let Err(error) = self.deliver(thread, delivery.filter(is_passed)) {
                 self.control.held.insert(thread, None);
                 self.control.steps.remove(&thread);
                 outcome = Err(error);

@@ -49,12 +49,18 @@ impl QueuedStop {
     pub fn is_signal(&self) -> bool {
         matches!(self.reason, StopReason::Signal(_))
     }
+
+    /// Whether it is that signal at that instruction again, as when many waves overrun one buffer.
+    pub(super) fn repeats(&self, (number, pc): (i32, u64)) -> bool {
+        self.pc == pc && matches!(&self.reason, StopReason::Signal(signal) if signal.number == number)
+    }
 }
 
 impl RunControl {
     /// In all-stop mode, the stepping thread and how much longer it keeps other stops waiting.
     fn precedence(&self) -> Option<(ThreadKey, Duration)> {
-        let (&thread, step) = self.steps.iter().next().filter(|_| !self.non_stop)?;
+        let (&thread, step) =
+            self.steps.iter().find(|(thread, _)| !self.non_stop && !self.withheld.contains_key(thread))?;
         let limit = if thread.is_host() { HOST_STEP_PRIORITY } else { WAVE_STEP_PRIORITY };
         Some((thread, limit.saturating_sub(step.began.elapsed())))
     }
@@ -99,6 +105,7 @@ impl RunControl {
         let leaders = leader.and_then(|leader| self.queue.iter().position(|stop| stop.thread == leader));
         let is_due = |stop: &QueuedStop| match precedence {
             _ if self.bound_for_barrier.contains(&stop.thread) => false,
+            _ if self.withheld.values().any(|&signal| stop.repeats(signal)) => false,
             _ if self.locked.is_some() => stop.urgent && !stop.thread.is_host(),
             Some((_, left)) if !left.is_zero() => stop.urgent,
             _ => true,

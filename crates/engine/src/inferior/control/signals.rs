@@ -3,6 +3,7 @@
 use lanedb_target::SignalMasks;
 use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGSYS, SIGTRAP};
 
+use super::Delivery;
 use crate::error::Result;
 use crate::ids::ThreadKey;
 use crate::inferior::process::Process;
@@ -32,6 +33,28 @@ impl Process {
 
     pub fn handling(&self, thread: ThreadKey, number: i32, table: &SignalTable) -> Handling {
         if thread.is_host() { SignalTable(self.signal_masks(table)).get(number) } else { table.get(number) }
+    }
+
+    /// Releases a thread with its signal. One that may end the program would take the queued stops with it, so the
+    /// thread is withheld until they have had their turns, unless the scheduler is locked and they get none.
+    pub fn deliver(&mut self, thread: ThreadKey, delivery: Option<Delivery>) -> Result {
+        let signal = delivery.map(|(Delivery::Received(number) | Delivery::Sent(number))| number);
+        if let Some(number) = signal.filter(|&number| SignalTable::may_be_fatal(number))
+            && self.control.locked.is_none()
+            && let Ok(pc) = self.pc(thread)
+            && self.control.queue.iter().any(|stop| stop.thread != thread && !stop.repeats((number, pc)))
+        {
+            self.control.held.insert(thread, delivery);
+            self.control.withheld.insert(thread, (number, pc));
+            return Ok(());
+        }
+        self.keep_going(thread, signal)
+    }
+
+    /// Releases the withheld threads that have no more stops to wait for.
+    pub fn release_withheld(&mut self, table: &SignalTable) -> Result {
+        let withheld = std::mem::take(&mut self.control.withheld);
+        if withheld.is_empty() { Ok(()) } else { self.release_held(|thread| withheld.contains_key(&thread), table) }
     }
 
     /// Tells the host which signals it must report. Ctrl-C reaches a watched child too, and must not end it.
