@@ -51,7 +51,7 @@ pub struct World {
     pub mappings: Mappings,
     /// The time of the host's latest event.
     pub time: u64,
-    pid: u32,
+    pub pid: u32,
     pub publications: Publications,
     /// The serial of the next dispatch's first wave.
     pub next_wave: Serial,
@@ -284,6 +284,7 @@ impl Detector {
     pub fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
         self.world.mappings.forget(&freed.allocation);
+        self.world.unshare(&freed.allocation);
         self.world.modules.retain(|module| module.allocation.id != freed.allocation.id);
     }
 
@@ -313,6 +314,7 @@ impl Detector {
         }
         let floor = unordered.unwrap_or(first_wave);
         self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.world.next_wave, is_checked);
+        self.world.share_beginning(dispatch.queue);
         let facts = RunFacts {
             may_synchronize: dispatch.cooperative || self.world.synchronizers.get(&dispatch.entry) != Some(&false),
             knowledge: self.world.published_to(Some(dispatch.queue)),
@@ -334,7 +336,9 @@ impl Detector {
     pub fn dispatch_ended(&mut self, dispatch: u64) {
         if let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == dispatch) {
             let run = self.runs.remove(index).facts;
-            self.world.host.footprints.add(&run.footprint, self.world.streams.current(run.dispatch.queue));
+            let end = self.world.streams.current(run.dispatch.queue);
+            self.world.host.footprints.add(&run.footprint, end);
+            self.share_dispatch(end, run.waves.clone(), run.is_checked);
             if self.world.publications.is_exhausted {
                 let problem = "The kernels fenced and ran atomics four billion times, and later races may be missed.";
                 self.world.give_up(problem.into());

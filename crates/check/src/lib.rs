@@ -47,6 +47,7 @@ pub use self::cuda::CUDA_SIGNALS;
 pub use self::detector::Detector;
 pub use self::event::*;
 pub use self::host::pattern::UNWRITTEN_PAGE;
+pub use self::host::peers::{LEDGER_NAME, now};
 pub use self::scouts::Journal;
 use self::tally::Tally;
 

@@ -10,6 +10,7 @@ use lanedb_wire::Mapping;
 use crate::amd::{self, Hostcalls};
 use crate::console::Console;
 use crate::execute::Client;
+use crate::ledger;
 use crate::memory::{Memory, Request};
 use crate::schedule::{Locked, Queue};
 use crate::{
@@ -156,6 +157,7 @@ impl Context {
             }
             // Whoever had it first has filled it.
             checker.may_change_unseen(&allocation);
+            checker.shared(allocation.address, (inode, offset), || ledger::open(file));
             Ok(())
         });
         told.transpose()?;
@@ -179,6 +181,13 @@ impl Context {
             state.tools.record(|recorder| recorder.allocated(&allocation));
         }
         Ok(file)
+    }
+
+    /// Tells the checker that other processes may get the `file` that has the allocation at `address`, from `offset` on.
+    pub(crate) fn share(&self, address: u64, file: &OwnedFd, offset: u64) {
+        if let Ok(status) = nix::sys::stat::fstat(file) {
+            self.check(|checker| checker.shared(address, (status.st_ino, offset), || ledger::open(file)));
+        }
     }
 
     /// Lets the checker find out from an allocation's bytes which of them were written unseen.

@@ -16,6 +16,7 @@ mod execute;
 mod gpu;
 mod history;
 mod launch;
+mod ledger;
 pub mod limits;
 mod loader;
 mod memory;

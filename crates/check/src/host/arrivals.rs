@@ -21,6 +21,7 @@ impl Detector {
         let Some(tracked) = self.buffers.find(bytes.start) else {
             return world.streams.join(queue, [Moment::Host(time)]);
         };
+        world.share_sighting(queue, &tracked.allocation);
         let transfers = world.unordered_transfers(bytes.clone(), false, Some(queue));
         let mut writers: Vec<_> = transfers.iter().map(|(_, transfer)| transfer.moment).collect();
         let (base, mut flags) = (tracked.allocation.address, Vec::new());

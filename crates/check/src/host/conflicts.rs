@@ -14,11 +14,12 @@ use crate::buffers::Tracked;
 use crate::detector::World;
 use crate::explain::{self, Explainer, Spot};
 use crate::races::thread_of;
+use crate::sites::Class;
 use crate::stamp::{Serial, Stamp};
 use crate::{AccessKind, Allocation, Bytes, QueueId};
 
 impl Explainer<'_> {
-    fn transfer(&self, transfer: &Transfer) -> Party {
+    pub(super) fn transfer(&self, transfer: &Transfer) -> Party {
         let verb = match (transfer.kind, transfer.writes) {
             (Kind::Copy | Kind::Store, true) => "copy or fill to",
             (Kind::Copy | Kind::Store, false) => "copy from",
@@ -150,6 +151,9 @@ impl Inspection<'_> {
                 let end = self.world.streams.current(self.run.dispatch.queue);
                 let setter = Some((self.group.serials.start + self.wave.index as Serial, stretch.address));
                 self.world.set_flag(end, setter);
+            }
+            if self.access.kind != AccessKind::Store && self.world.sites[self.site].class != Class::Plain {
+                self.world.share_sighting(self.run.dispatch.queue, allocation);
             }
         }
         self.check_against_transfers(allocation, stretch);

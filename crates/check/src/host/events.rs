@@ -20,6 +20,7 @@ impl Detector {
     pub fn host_waited(&mut self, ends: &[Point], time: u64) {
         (self.world.time, self.world.host.last_page) = (time, None);
         ends.iter().for_each(|&end| self.world.streams.wait(end, time));
+        self.world.share_waits();
     }
 
     /// The callback that is a queue's current operation has returned.
@@ -92,6 +93,11 @@ impl Detector {
         }
     }
 
+    /// Some of the host's accesses may have passed unseen, for the reason in this sentence.
+    pub fn host_is_unwatched(&mut self, reason: &str) {
+        self.world.give_up(reason.chars().filter(|it| !it.is_control()).take(1000).collect());
+    }
+
     /// The ranges that the host can see and that work it has not waited for may have read, and may have written.
     pub fn memory_in_use(&mut self) -> [Vec<Range<u64>>; 2] {
         for run in &self.runs {
@@ -144,7 +150,7 @@ impl Detector {
         let Some(tracked) = self.buffers.find(transfer.bytes.start).filter(|_| world.options.bugs) else {
             return false;
         };
-        let is_race = world.check_transfer(tracked, &transfer);
+        let (is_race, base) = (world.check_transfer(tracked, &transfer), tracked.allocation.address);
         if let (Moment::Operation(end), true) = (transfer.moment, tracked.allocation.kind.is_host_visible()) {
             let mut footprint = Footprint::default();
             footprint.add(&tracked.allocation, transfer.bytes.clone(), transfer.writes);
@@ -153,11 +159,14 @@ impl Detector {
                 world.set_flag(end, None);
             }
         }
+        // It may have been the host's poll of a flag.
+        world.share_waits();
+        self.share_transfer(base, &transfer);
         // All that starts later is after an access that the host makes while the GPU has nothing to do.
         if !matches!(transfer.kind, Kind::Host { is_concurrent: false, .. }) {
             self.runs.iter_mut().for_each(|run| run.facts.meets_transfers = true);
+            let (world, Range { start, end }) = (&mut self.world, transfer.bytes.clone());
             world.streams.add_transfer(transfer.moment);
-            let (base, Range { start, end }) = (tracked.allocation.address, transfer.bytes.clone());
             for other in self.buffers.other_mappings(base) {
                 let bytes = other.start + (start - base)..other.end.min(other.start + (end - base));
                 if !bytes.is_empty() {

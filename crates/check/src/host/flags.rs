@@ -73,6 +73,7 @@ impl World {
 
     /// Such a flag has been set where the host can read it.
     pub(super) fn set_flag(&mut self, end: Point, setter: Option<(Serial, u64)>) {
+        self.share_flag(end.queue);
         if self.host.may_poll_unseen {
             return self.see_flag(end, setter);
         }

@@ -1,5 +1,5 @@
 //! The host's side: the order of [`streams`], the races of [`transfers`] and of the host's own loads and stores, and
-//! the host's [`mistakes`].
+//! the host's [`mistakes`]. Other processes are its [`peers`].
 
 mod arrivals;
 mod conflicts;
@@ -8,6 +8,7 @@ mod flags;
 pub mod footprint;
 pub mod mistakes;
 pub mod pattern;
+pub mod peers;
 pub mod streams;
 pub mod transfers;
 
@@ -15,6 +16,7 @@ use self::arrivals::Arrivals;
 use self::flags::Flags;
 use self::footprint::Footprints;
 use self::mistakes::Unasked;
+use self::peers::Peers;
 use self::transfers::Transfers;
 use crate::Usage;
 use crate::publication::Knowledge;
@@ -31,6 +33,7 @@ pub struct Host {
     unseen: Flags,
     may_poll_unseen: bool,
     arrivals: Arrivals,
+    peers: Peers,
     /// The last page that was asked about, until anything happens that could change the answer.
     last_page: Option<(u64, Usage)>,
 }

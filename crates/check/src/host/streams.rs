@@ -250,6 +250,20 @@ impl Streams {
         self.queues.is_before(earlier, later)
     }
 
+    /// Whether an operation is before all that the host issues from now on.
+    pub fn is_known(&self, end: Point) -> bool {
+        self.queues.is_known_at(end, u64::MAX)
+    }
+
+    /// The time before which all that the host did is before a queue's current operation.
+    pub fn horizon(&self, id: QueueId) -> u64 {
+        self.queues.0.get(&id).map_or(0, Queue::host_time)
+    }
+
+    pub fn unwaited_dispatches(&self) -> impl Iterator<Item = &PastDispatch> {
+        self.dispatches.items.iter().filter(|past| !self.is_known(past.end))
+    }
+
     pub fn is_settled(&self, moment: Moment) -> bool {
         match moment {
             Moment::Operation(end) => self.queues.is_settled(end),

@@ -9,7 +9,8 @@ use lanedb_wire::{Call, Reply, Request, Span};
 use super::callbacks::IN_CALLBACK;
 use super::{Gpu, MemoryKind};
 use crate::status::Result;
-use crate::system::watch::{self, Alias, Cover, Snapshots};
+use crate::system::watch::trace::{Ticket, Trace};
+use crate::system::watch::{self, Alias, Cover};
 use crate::system::{self, Waiting};
 
 thread_local! {
@@ -25,11 +26,12 @@ pub struct Watch {
     process: Option<u32>,
     /// How many buffers are watched.
     buffers: usize,
-    /// The registered ones, by address: each one's size, and the mapping through which the GPU reaches it.
-    registered: BTreeMap<u64, (u64, Option<Alias>)>,
+    /// The registered ones, by address, each with the mapping through which the GPU reaches it.
+    registered: BTreeMap<u64, Option<Alias>>,
     /// Whether any work that the host has not waited for uses them, or may yet.
     is_in_flight: bool,
-    snapshots: Snapshots,
+    /// Present while that work uses memory that can't be protected.
+    trace: Option<Trace>,
     /// Whether the current call has given the GPU work.
     pub has_enqueued: bool,
     /// Whether it has seen work done.
@@ -48,7 +50,7 @@ impl Gpu {
     pub(super) fn will_register(&mut self, span: Span) -> Option<u64> {
         let alias = self.welcome.checks_host.then(|| Alias::of(span))?;
         let address = alias.as_ref().map(|alias| alias.address);
-        self.watch.registered.insert(span.address, (span.size, alias));
+        self.watch.registered.insert(span.address, alias);
         address
     }
 
@@ -62,9 +64,12 @@ impl Gpu {
         }
         if self.watch.process.is_some() {
             self.watch.buffers += 1;
-            match self.watch.registered.get(&span.address).filter(|_| kind == MemoryKind::Registered) {
-                Some((_, alias)) => watch::add_registered(span, alias.is_some()),
+            let has_room = match self.watch.registered.get(&span.address).filter(|_| kind == MemoryKind::Registered) {
+                Some(alias) => watch::add_registered(span, alias.is_some()),
                 None => watch::add_shared(span),
+            };
+            if !has_room {
+                self.admit_gap("it has more than 65,536 pinned, managed and registered buffers");
             }
         }
         Ok(())
@@ -75,6 +80,7 @@ impl Gpu {
         if self.watch.process.is_some() {
             self.watch.buffers -= 1;
             watch::remove(span);
+            self.update_trace();
         }
     }
 
@@ -82,9 +88,32 @@ impl Gpu {
         self.watch.registered.remove(&span.address);
     }
 
-    /// A call begins, which may wait for the GPU.
-    pub(super) fn report_unwatched_stores(&mut self) {
-        std::mem::take(&mut self.watch.snapshots).report_changes();
+    /// Makes the check fail, as the host's accesses can't all be seen.
+    fn admit_gap(&self, why: &str) {
+        // A lost connection has been explained.
+        let _ =
+            self.connection.send(&Request::Unwatched { reason: format!("A race of the host's may be missed: {why}.") });
+    }
+
+    /// A call begins in a thread that `was_stepped`, or wasn't.
+    pub(super) fn enter_call(&mut self, was_stepped: bool) {
+        self.watch.trace.iter_mut().for_each(|trace| trace.enter(was_stepped));
+    }
+
+    /// What has the calling thread stepped after its call, if it must be.
+    pub(super) fn trace_ticket(&self) -> Option<Ticket> {
+        self.watch.trace.as_ref().filter(|_| watch::can_intercept())?.ticket()
+    }
+
+    fn update_trace(&mut self) {
+        if watch::needs_trace() {
+            self.watch.trace.get_or_insert_with(Trace::begin);
+        } else if self.watch.trace.take().is_some_and(Trace::end) {
+            self.admit_gap(
+                "while the GPU used registered memory on a stack, it ran over a million instructions, started a process or \
+                ran a thread that made no HIP call. Use memory from malloc or hipHostMalloc there",
+            );
+        }
     }
 
     /// The current call is about to give the GPU work. Other threads run on meanwhile, so they must find all protected.
@@ -113,14 +142,10 @@ impl Gpu {
         *buffers > 0 && (has_enqueued || (has_waited && *is_in_flight))
     }
 
-    fn registered_spans(&self) -> impl Iterator<Item = Span> {
-        self.watch.registered.iter().map(|(&address, &(size, _))| Span { address, size })
-    }
-
     /// Asks which pages need protection once the GPU has done what it can, so that they are as few as can be.
     pub(super) fn ask_for_protections(&mut self) -> Result<Waiting> {
         self.watch.is_in_flight = true;
-        let may_poll_unseen = self.watch.has_callbacks || !watch::sees_every_load(self.registered_spans());
+        let may_poll_unseen = self.watch.has_callbacks || !watch::sees_every_load();
         self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get(), may_poll_unseen })
     }
 
@@ -129,8 +154,11 @@ impl Gpu {
             && let Some(is_in_flight) = watch::protect(protections)
         {
             self.watch.is_in_flight = is_in_flight;
-            if is_in_flight && !protections.unfinished && !self.watch.has_callbacks {
-                self.watch.snapshots = watch::snapshots(self.registered_spans());
+            self.update_trace();
+            let needs_interception =
+                || protections.unfinished || self.watch.trace.is_some() || watch::has_shared_edges();
+            if is_in_flight && !watch::can_intercept() && needs_interception() {
+                self.admit_gap("its system calls can't be intercepted, which takes Linux 5.11");
             }
         }
     }

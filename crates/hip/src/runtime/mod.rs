@@ -125,13 +125,14 @@ impl Default for Settings {
 
 /// Runs `body` on the GPU's state, connecting first if need be, and then waits for what it asked to.
 pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
+    let was_stepped = system::watch::trace::pause();
     let mut state = lock();
     let gpu = state.0.connect()?;
     gpu.connection.check()?;
-    gpu.report_unwatched_stores();
+    gpu.enter_call(was_stepped);
     let result = body(gpu);
     let waiting = gpu.begin_waiting();
-    let is_outdated = gpu.outdates_protections();
+    let (is_outdated, mut ticket) = (gpu.outdates_protections(), gpu.trace_ticket());
     drop(state);
     // Every reply is read, even after one that fails.
     let replies: Vec<_> = waiting?.into_iter().map(Waiting::finish).collect();
@@ -141,9 +142,14 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
         let reply = waiting?.finish()?;
         let mut state = lock();
         checking::uncover();
-        state.0.connect()?.protect(&reply);
+        let gpu = state.0.connect()?;
+        gpu.protect(&reply);
+        ticket = gpu.trace_ticket();
     }
     checking::uncover();
+    if let Some(ticket) = ticket {
+        ticket.resume();
+    }
     waited.and(result)
 }
 

@@ -103,7 +103,10 @@ impl Gpu {
     fn expose(&mut self, handle: Handle) -> Result {
         self.virtual_memory.physical.get_mut(handle)?.is_fresh = false;
         let mut known = self.virtual_memory.mapped.iter().filter(|(_, it)| it.physical == handle && it.flags() != 0);
-        known.try_for_each(|(&address, _)| self.connection.call(Call::Export { address }).map(drop))
+        known.try_for_each(|(&address, _)| {
+            self.connection.lend(&self.physical_memory(handle)?.file)?;
+            self.connection.call(Call::Export { address }).map(drop)
+        })
     }
 
     /// Takes another reference to the memory that is mapped at `address`.

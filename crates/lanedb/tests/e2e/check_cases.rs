@@ -14,6 +14,8 @@ use crate::support::{LANEDB, program};
 /// Kinds of finding, each with a line.
 type Blame = BTreeSet<(String, u64)>;
 
+const PLAIN: Variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level: 0 };
+
 pub fn tests() -> Vec<Test> {
     let mut variants = Variant::matrix(&[Compiler::Amd], &Architecture::usual(), &[0, 2]);
     variants.push(Variant { compiler: Compiler::Upstream, architecture: Architecture::Gfx942, level: 2 });
@@ -40,14 +42,23 @@ pub fn tests() -> Vec<Test> {
             Test::new(format!("check_cases::{name}::{variant}"), move || scouts_change_nothing(name, variant))
         })
     });
-    cases.chain(cores).chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error]).collect()
+    // These are about the host alone.
+    let threads = test(("threads", &[]), PLAIN);
+    cases
+        .chain(cores)
+        .chain([threads])
+        .chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error])
+        .collect()
 }
 
 fn a_doubt_is_an_error() -> Result<()> {
-    for (case, level) in [("unfollowed_update", 0), ("unfollowed_load", 2)] {
-        let variant = Variant { compiler: Compiler::Amd, architecture: Architecture::Gfx942, level };
-        let (_, finished) = check(&cases_of("cores", variant)?.0, case, &[])?;
-        ensure!(finished.status.code() == Some(1) && finished.stderr.contains("was not followed"), "{finished:?}");
+    for (program, case, level, error) in [
+        ("cores", "unfollowed_update", 0, "was not followed"),
+        ("cores", "unfollowed_load", 2, "was not followed"),
+        ("threads", "stack_and_child", 0, "registered memory on a stack"),
+    ] {
+        let (_, finished) = check(&cases_of(program, Variant { level, ..PLAIN })?.0, case, &[])?;
+        ensure!(finished.status.code() == Some(1) && finished.stderr.contains(error), "{finished:?}");
     }
     Ok(())
 }

@@ -82,7 +82,7 @@ impl Session {
                 self.context.check(Detector::exiting);
                 Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into()))
             }
-            Call::Query { points } => Ok(self.query(&points)),
+            Call::Query { points } => return self.query(line, points),
             Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
             Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),
             Call::PreferImages => {
@@ -125,6 +125,9 @@ impl Session {
                 lent.ok_or(Error::Unknown("file")).and_then(|file| self.context.map(mapping, &file)).map(number)
             }
             Call::Export { address } => self.context.expose(address).map(|moved| {
+                // A mapping of physical memory starts where that does.
+                moved.iter().chain(&lent).for_each(|file| self.context.share(address, file, address % PAGE));
+                self.delays.expects_peer |= moved.is_some();
                 file = moved;
                 number(address % PAGE)
             }),

@@ -41,6 +41,7 @@ impl Session {
     pub fn drain(&mut self, line: u32, in_callback: bool, may_poll_unseen: bool) {
         self.may_poll_unseen = may_poll_unseen;
         self.context.host_waits();
+        self.delays.left_in_flight();
         if in_callback {
             // What a callback holds back is after all that it does.
             let protections = Protections { unfinished: self.queues.has_work_beside_callbacks(), ..self.protections() };
@@ -58,7 +59,7 @@ impl Session {
         if !drains.are_waiting() {
             return;
         }
-        if !is_idle && !drains.has_given_up && !self.aborted {
+        if !is_idle && !drains.has_given_up && !self.aborted && !self.queues.wait_for_delayed_callback() {
             self.context.host_waits();
             let progress: Vec<_> = self.gpu.progress().iter().map(|(dispatch, ended)| (dispatch.id, *ended)).collect();
             drains.progress.take_if(|(before, _)| *before != progress);

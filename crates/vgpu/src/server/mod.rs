@@ -3,7 +3,9 @@
 //! One thread reads the socket and never waits for the program, so a host thread that is stopped in mid-call holds up
 //! nothing. It runs small kernels itself, and the GPU's workers move the queues on as the others end.
 
+mod activity;
 mod calls;
+mod delays;
 mod drain;
 mod host;
 mod image;

@@ -1,11 +1,13 @@
 //! When each operation starts, and when each waiting thread is answered.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::hash::BuildHasher;
 use std::time::Duration;
 
 use lanedb_wire::{Operation, Point, Reply, ValueWait};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::delays::News;
 use super::operations::Outcome;
 use super::session::Session;
 use super::socket::ProtocolError;
@@ -41,6 +43,8 @@ pub(super) struct Queues {
     answerable: BTreeSet<u32>,
     /// The queue and token of each callback that the program has yet to collect.
     callbacks: VecDeque<(u64, u64)>,
+    /// How many more are delayed.
+    delayed_callbacks: usize,
     /// The line that asks for the next of them.
     collector: Option<u32>,
     /// The queues that wait for a value now.
@@ -74,6 +78,8 @@ struct Queue {
 enum State {
     Idle,
     InKernel,
+    /// Its callback is due, and is [delayed](super::delays).
+    BeforeCallback,
     InCallback,
     Held,
 }
@@ -113,6 +119,16 @@ impl Queues {
         !self.held.is_empty() && self.all.values().all(|queue| matches!(queue.state, State::Idle | State::Held))
     }
 
+    /// Whether nothing goes on until a callback that is delayed has run.
+    pub fn wait_for_delayed_callback(&self) -> bool {
+        self.delayed_callbacks > 0
+            && self.all.values().all(|queue| matches!(queue.state, State::Idle | State::Held | State::BeforeCallback))
+    }
+
+    pub fn has_running_kernel(&self) -> bool {
+        self.all.values().any(|queue| queue.state == State::InKernel)
+    }
+
     pub fn is_idle(&self) -> bool {
         self.unfinished.oldest().is_none()
     }
@@ -130,7 +146,7 @@ impl Queues {
 
     /// Gives the time of a new event of the host's.
     pub fn tick(&mut self) -> u64 {
-        self.time += 1;
+        self.time = lanedb_check::now().max(self.time + 1);
         self.time
     }
 
@@ -242,6 +258,7 @@ impl Session {
         if let Some(queue) = self.queues.all.remove(&name) {
             self.queues.startable.remove(&name);
             self.queues.held.remove(&name);
+            self.delays.close_queue(name);
             self.queues.backlog -= queue.pending.iter().map(Pending::weight).sum::<usize>();
             self.queues.forget(queue.device, queue.unfinished);
             self.queues.failed.remove(&name);
@@ -270,6 +287,13 @@ impl Session {
         self.queues.value_waits.extend(is_wait.then_some(issued));
         let uses_memory = !is_wait
             && !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
+        if self.delays.is_on {
+            let end = Point { queue: name, count: queue.ended + queue.unfinished.len() as u64 + 1 };
+            // A copy that its own call waits for is not worth a delay.
+            let is_worthy = matches!(pending.operation, Operation::Launch { .. } | Operation::PartialLaunch { .. })
+                || (uses_memory && self.context.check(|checker| checker.shares_memory()) == Some(true));
+            self.delays.issued(end, &pending.after, FxBuildHasher.hash_one(&pending.site), is_worthy);
+        }
         queue.pending.push_back(pending);
         queue.unfinished.push_back((issued, uses_memory));
         self.queues.unfinished.add(queue.device, issued);
@@ -314,13 +338,36 @@ impl Session {
         self.queues.collector = Some(line);
     }
 
-    /// Whether all of `points` are reached.
-    pub fn query(&mut self, points: &[Point]) -> Reply {
+    /// Answers whether all of `points` are reached.
+    pub fn query(&mut self, line: u32, points: Vec<Point>) {
         self.context.host_waits();
-        if self.aborted || self.queues.reached(points) {
-            self.conclude(points, Reply::Number { number: 1 })
+        if self.aborted || self.queues.reached(&points) {
+            self.announce(News::Answer { line, points, success: Reply::Number { number: 1 } });
         } else {
-            Reply::Number { number: 0 }
+            self.reply(line, &Reply::Number { number: 0 }, None);
+        }
+    }
+
+    /// Tells the program that work has ended, now or after a delay.
+    fn announce(&mut self, news: News) {
+        if let Some(news) = self.delay(news) {
+            self.tell(news);
+        }
+    }
+
+    fn tell(&mut self, news: News) {
+        match news {
+            News::Answer { line, points, success } => {
+                let reply = self.conclude(&points, success);
+                self.hide_progress();
+                self.reply(line, &reply, None);
+            }
+            News::Callback { end, token } => {
+                self.host_waited(&[end]);
+                self.queues.delayed_callbacks -= 1;
+                self.queues.occupy(end.queue, State::InCallback);
+                self.queues.callbacks.push_back((end.queue, token));
+            }
         }
     }
 
@@ -356,9 +403,14 @@ impl Session {
             let is_awaited =
                 |name: &&u64| all_of.is_some_and(|it| it.is_none_or(|it| it == self.queues.all[name].device));
             points.extend(self.queues.failed.iter().filter(is_awaited).map(|&queue| Point { queue, count: 0 }));
-            let reply = self.conclude(if orders { &points } else { &[] }, Reply::Done);
-            self.hide_progress();
-            self.reply(line, &reply, None);
+            self.announce(News::Answer {
+                line,
+                points: if orders { points } else { Vec::new() },
+                success: Reply::Done,
+            });
+        }
+        while let Some(news) = self.take_delayed() {
+            self.tell(news);
         }
         if let Some(line) = self.queues.collector
             && let Some((queue, token)) = self.queues.callbacks.pop_front()
@@ -408,9 +460,9 @@ impl Session {
         match self.perform(name, id, operation, HostCall { queue: Some(id), callers: site }) {
             Ok(Outcome::Launched) => self.queues.occupy(name, State::InKernel),
             Ok(Outcome::Callback(token)) => {
-                self.host_waited(&[Point { queue: name, count }]);
-                self.queues.occupy(name, State::InCallback);
-                self.queues.callbacks.push_back((name, token));
+                self.queues.delayed_callbacks += 1;
+                self.queues.occupy(name, State::BeforeCallback);
+                self.announce(News::Callback { end: Point { queue: name, count }, token });
             }
             Ok(Outcome::Held(wait)) => {
                 self.queues.occupy(name, State::Held);

@@ -12,6 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::calls::Code;
+use super::delays::Delays;
 use super::drain::Drains;
 use super::progress::DrawProgress;
 use super::queues::Queues;
@@ -51,6 +52,7 @@ pub(super) struct Session {
     pub code: Code,
     pub queues: Queues,
     pub drains: Drains,
+    pub delays: Delays,
     /// Whether the program reports its accesses to memory that it shares with the GPU.
     pub is_watching: bool,
     /// Whether it last had loads that it couldn't report.
@@ -187,6 +189,7 @@ impl Connection {
                 code: Code::default(),
                 queues: Queues::default(),
                 drains: Drains::default(),
+                delays: Delays::new(checks_host),
                 is_watching: false,
                 may_poll_unseen: false,
                 polling: HashMap::new(),
@@ -248,6 +251,7 @@ impl Session {
             Request::SurviveFaults => self.survives_faults = true,
             Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
+            Request::Unwatched { reason } => drop(self.context.check(|checker| checker.host_is_unwatched(&reason))),
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
             Request::Call { .. } => return Err(ProtocolError("a call on a line that it hasn't opened")),
         }
@@ -285,7 +289,11 @@ impl Session {
             _ => None,
         };
         // A thread that is waiting aborts in its own call, which makes the more useful backtrace.
-        if self.sticky.is_none() && !self.queues.has_waiters() && !self.drains.are_waiting() {
+        if self.sticky.is_none()
+            && !self.queues.has_waiters()
+            && !self.drains.are_waiting()
+            && !self.delays.has_answers()
+        {
             let _ = kill(self.pid, Signal::SIGABRT);
         }
     }

@@ -8,12 +8,12 @@ use libc::{REG_EFL, REG_ERR, REG_RAX, REG_RCX, REG_RDI, REG_RIP, REG_RSI, c_int,
 
 use super::pages::{self, Locked, PAGE, Step, set_protection};
 use super::raw::BLOCKABLE;
-use super::signals;
+use super::{signals, trace};
 use crate::system::process::callers_from;
 use crate::system::python::python_thread;
 
 const SEGV_ACCERR: c_int = 2;
-const TRAP_FLAG: i64 = 1 << 8;
+pub const TRAP_FLAG: i64 = 1 << 8;
 const DIRECTION_FLAG: i64 = 1 << 10;
 /// Bits of a page fault's error code.
 const WRITE: i64 = 1 << 1;
@@ -22,7 +22,7 @@ const FETCH: i64 = 1 << 4;
 const WIDEST: u64 = 64;
 
 /// Where the kernel saves each of [`HostAccess::registers`].
-const REGISTERS: [c_int; 17] = {
+pub const REGISTERS: [c_int; 17] = {
     use libc::*;
     [
         REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8, REG_R9, REG_R10, REG_R11,
@@ -60,7 +60,11 @@ pub extern "C" fn on_fault(signal: c_int, info: &mut siginfo_t, context: &mut uc
 pub extern "C" fn on_step(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     match pages::resume_step() {
         Some(table) => finish_step(&table, context),
-        None => signals::forward(signal, info, context),
+        None if trace::is_step(info) => {}
+        None => return signals::forward(signal, info, context),
+    }
+    if *register(context, REG_EFL) & TRAP_FLAG != 0 {
+        trace::inspect(context);
     }
 }
 
@@ -92,8 +96,9 @@ fn run_instruction(address: u64, page: Range<u64>, context: &mut ucontext_t) -> 
         Some(needed @ Protection::ReadOnly) if !writes && table.protects(&page) => set_protection(page, needed),
         _ => {
             let blocked = std::mem::replace(signals::blocked(context), BLOCKABLE);
+            let is_traced = *register(context, REG_EFL) & TRAP_FLAG != 0;
             *register(context, REG_EFL) |= TRAP_FLAG;
-            table.step = Step { blocked, start: page.start, end: page.end };
+            table.step = Step { blocked, is_traced, start: page.start, end: page.end };
             step(table, page);
         }
     }
@@ -107,7 +112,9 @@ fn step(mut table: Locked, page: Range<u64>) {
 }
 
 fn finish_step(table: &Locked, context: &mut ucontext_t) {
-    *register(context, REG_EFL) &= !TRAP_FLAG;
+    if !table.step.is_traced {
+        *register(context, REG_EFL) &= !TRAP_FLAG;
+    }
     *signals::blocked(context) = table.step.blocked & BLOCKABLE;
     table.close(table.step.start..table.step.end);
 }
@@ -161,7 +168,7 @@ fn run_string_instruction(context: &mut ucontext_t) -> bool {
 
 /// Reports the parts of `bytes` that are in protected buffers, as accessed by the interrupted instruction.
 pub fn report_range(bytes: Range<u64>, writes: bool, context: &mut ucontext_t) {
-    if bytes.is_empty() || !pages::lock().protects(&bytes) {
+    if bytes.is_empty() || !pages::lock().watches(&bytes) {
         return;
     }
     let access = describe(Span { address: 0, size: 0 }, writes, context);
@@ -176,7 +183,7 @@ pub fn report_range(bytes: Range<u64>, writes: bool, context: &mut ucontext_t) {
 }
 
 /// The lock must not be held, as unwinding may fault or make system calls.
-fn describe(span: Span, writes: bool, context: &mut ucontext_t) -> HostAccess {
+pub fn describe(span: Span, writes: bool, context: &mut ucontext_t) -> HostAccess {
     let registers = REGISTERS.map(|it| *register(context, it) as u64);
     HostAccess {
         span,
@@ -188,6 +195,6 @@ fn describe(span: Span, writes: bool, context: &mut ucontext_t) -> HostAccess {
 }
 
 /// See [`HostAccess::python`].
-pub fn python_words() -> [u64; 2] {
+fn python_words() -> [u64; 2] {
     python_thread().map_or([0; 2], |(version, state)| [version.minor().into(), state])
 }

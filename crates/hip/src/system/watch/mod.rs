@@ -3,18 +3,19 @@
 //! Pages that the GPU has used in work that the host has not waited for are protected ([`pages`]). An instruction that
 //! faults on one is reported and then single-stepped ([`faults`]). The program must notice none of this, so its system
 //! calls are intercepted and run with the pages open ([`syscalls`]), and its own handlers for the three signals that
-//! this takes are kept aside and called for every signal that isn't ours ([`signals`]).
+//! this takes are kept aside and called for every signal that isn't ours ([`signals`]). What can't be
+//! protected is watched by stepping every instruction ([`trace`]).
 //!
 //! Most of this runs in signal handlers, at any instruction of the program. So it allocates nothing, uses no
-//! thread-local storage, and makes its own system calls ([`raw`]). Only [`threads`] and [`edges`] run in HIP calls.
+//! thread-local storage, and makes its own system calls ([`raw`]). Parts of [`threads`] and [`trace`] run in HIP calls.
 
-mod edges;
 mod faults;
 mod pages;
 mod raw;
 mod signals;
 mod syscalls;
 mod threads;
+pub mod trace;
 
 use std::ops::Range;
 use std::os::fd::{IntoRawFd, OwnedFd};
@@ -23,9 +24,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanedb_wire::{Protections, Span};
 
-pub use self::edges::Snapshots;
 use self::pages::{Edges, PAGE, Region};
-use super::complain;
 use super::socket::out_of_the_way;
 
 /// Whether a debugger is attached, which would stop at every one of the signals.
@@ -50,8 +49,8 @@ pub fn enlist_thread() {
 }
 
 /// Watches pinned or managed memory, which has its pages to itself.
-pub fn add_shared(span: Span) {
-    add(Region { start: span.address, end: span.address + span.size, edges: Edges::Own });
+pub fn add_shared(span: Span) -> bool {
+    add(Region { start: span.address, end: span.address + span.size, edges: Edges::Own })
 }
 
 /// A second mapping of shared pages, through which the GPU reaches them while the program's own is protected.
@@ -81,18 +80,16 @@ impl Drop for Alias {
     }
 }
 
-/// Watches registered memory, if the GPU can reach it while it is protected.
-pub fn add_registered(span: Span, has_alias: bool) {
+/// Watches registered memory, unless nothing can write it.
+pub fn add_registered(span: Span, has_alias: bool) -> bool {
     let bytes = span.address..span.address + span.size;
-    if let Some(edges) = edges_of(&bytes, if has_alias { "rw-s" } else { "rw-p" }) {
-        add(Region { start: bytes.start, end: bytes.end, edges });
-    }
+    let edges = edges_of(&bytes, if has_alias { "rw-s" } else { "rw-p" });
+    edges.is_none_or(|edges| add(Region { start: bytes.start, end: bytes.end, edges }))
 }
 
-fn add(region: Region) {
-    if !raw::without_interruption(|| pages::lock().add(region)) {
-        complain("there are too many pinned buffers to watch the host's accesses to them all");
-    }
+/// Says whether there is room for it.
+fn add(region: Region) -> bool {
+    raw::without_interruption(|| pages::lock().add(region))
 }
 
 /// Stops watching memory that is about to be freed or unregistered.
@@ -143,41 +140,29 @@ fn intercepts_all() -> bool {
     does()
         || syscalls::intercepted_threads() > 0 && (FAILURES.fetch_add(1, Ordering::Relaxed) + 1).is_power_of_two() && {
             threads::enlist_all();
-            does()
+            does().then(|| FAILURES.store(0, Ordering::Relaxed)).is_some()
         }
 }
 
-/// The bytes of a registered buffer that are watched, by whether those on pages with other data are.
-fn watched_part(span: Span, with_edges: bool) -> Range<u64> {
-    let bytes = span.address..span.address + span.size;
-    let is_it = |buffer: &&Region| buffer.start == bytes.start;
-    let buffer = raw::without_interruption(|| pages::lock().buffers_near(&bytes).iter().find(is_it).copied());
-    match buffer {
-        Some(buffer) if with_edges && buffer.edges == Edges::Shared => bytes,
-        Some(buffer) if !buffer.own_pages().is_empty() => buffer.own_pages(),
-        _ => bytes.start..bytes.start,
-    }
+/// Whether any system call can be intercepted.
+pub fn can_intercept() -> bool {
+    syscalls::intercepted_threads() > 0
 }
 
-/// Whether every load of protected memory is reported, given the `registered` buffers.
-pub fn sees_every_load(mut registered: impl Iterator<Item = Span>) -> bool {
+/// Whether any memory in use can be watched only by a [`trace`].
+pub fn needs_trace() -> bool {
+    raw::without_interruption(|| pages::lock().traces(&(0..u64::MAX)))
+}
+
+/// Whether any registered buffer has a page that can be protected only while system calls are intercepted.
+pub fn has_shared_edges() -> bool {
+    raw::without_interruption(|| pages::lock().has_shared_edges())
+}
+
+/// Whether every load of protected memory is reported.
+pub fn sees_every_load() -> bool {
     // Another thread may wait in a system call on data beside a buffer, which keeps all pages open.
-    let is_alone = threads() == Some(1);
-    intercepts_all() && registered.all(|span| watched_part(span, is_alone) == (span.address..span.address + span.size))
-}
-
-/// Copies the ends of the `registered` buffers that are not watched, unless the GPU may be given more work meanwhile.
-pub fn snapshots(registered: impl Iterator<Item = Span>) -> Snapshots {
-    let mut registered = registered.peekable();
-    if registered.peek().is_none() || threads() != Some(1) {
-        return Snapshots::default();
-    }
-    let with_edges = intercepts_all();
-    let ends = registered.flat_map(|span| {
-        let watched = watched_part(span, with_edges);
-        [span.address..watched.start, watched.end..span.address + span.size]
-    });
-    Snapshots::of(ends.filter(|bytes| (1..2 * PAGE).contains(&(bytes.end - bytes.start))))
+    intercepts_all() && (threads() == Some(1) || !has_shared_edges())
 }
 
 /// The addresses of each line of `/proc/self/maps`, and the rest of it.
@@ -194,15 +179,15 @@ pub fn threads() -> Option<u64> {
     std::fs::metadata("/proc/self/task").ok()?.nlink().checked_sub(2)
 }
 
-/// What else is on the first and last pages of `bytes`, or `None` if its pages can't be protected at all, as they
-/// lack these permissions.
+/// What else is on the first and last pages of `bytes`, or `None` if they are read-only. To be protected,
+/// its pages must have these permissions.
 fn edges_of(bytes: &Range<u64>, permissions: &str) -> Option<Edges> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     let (mut edges, mut guard_end, mut can_be_forced) = (Edges::Shared, 0, false);
     for (Range { start, end }, rest) in mappings(&maps) {
         if start < bytes.end && bytes.start < end {
             if !rest.starts_with(permissions) {
-                return None;
+                return rest.starts_with("rw").then_some(Edges::Unprotectable);
             }
             // A thread's stack follows its guard page.
             if start == guard_end || rest.ends_with("[stack]") {
@@ -217,5 +202,6 @@ fn edges_of(bytes: &Range<u64>, permissions: &str) -> Option<Edges> {
     }
     // The kernel writes to a thread's control block at any time, and its thread-local variables lie just below it.
     let is_near_thread = |address: u64| address.abs_diff(super::this_thread()) < 2 * PAGE;
-    can_be_forced.then_some(if is_near_thread(bytes.start) || is_near_thread(bytes.end) { Edges::Stack } else { edges })
+    let edges = if is_near_thread(bytes.start) || is_near_thread(bytes.end) { Edges::Stack } else { edges };
+    Some(if can_be_forced { edges } else { Edges::Unprotectable })
 }

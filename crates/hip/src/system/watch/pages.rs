@@ -23,6 +23,8 @@ pub enum Edges {
     Shared,
     /// A thread's stack or control block, which must never be protected.
     Stack,
+    /// Whatever it is, none of the region's pages can be protected.
+    Unprotectable,
 }
 
 /// A buffer, or a range of pages in one.
@@ -40,7 +42,17 @@ impl Region {
 
     /// The pages that have nothing else on them.
     pub fn own_pages(&self) -> Range<u64> {
-        if self.edges == Edges::Own { self.pages() } else { self.start.next_multiple_of(PAGE)..self.end / PAGE * PAGE }
+        match self.edges {
+            Edges::Own => self.pages(),
+            Edges::Unprotectable => self.end..self.end,
+            _ => self.start.next_multiple_of(PAGE)..self.end / PAGE * PAGE,
+        }
+    }
+
+    /// Its bytes before and after those pages.
+    fn ends(&self) -> [Range<u64>; 2] {
+        let own = self.own_pages();
+        [self.start..own.start.min(self.end), own.end.max(own.start)..self.end]
     }
 }
 
@@ -87,6 +99,8 @@ impl Regions {
 pub struct Step {
     /// The signals that its thread had blocked.
     pub blocked: SignalSet,
+    /// Whether its thread is stepped anyway.
+    pub is_traced: bool,
     /// From the lowest of those pages to the highest.
     pub start: u64,
     pub end: u64,
@@ -98,6 +112,8 @@ pub struct Table {
     no_access: Regions,
     /// The last two as they were before the latest change.
     previous: Regions,
+    /// The bytes in use that can't be protected, and are [traced](super::trace).
+    traced: Regions,
     /// How many system calls and string instructions need every page open.
     holds: u32,
     /// How many calls have given the GPU work and not yet heard what it uses, and so need every page closed.
@@ -120,11 +136,12 @@ static TABLE: Shared = Shared(UnsafeCell::new(Table {
     read_only: Regions::EMPTY,
     no_access: Regions::EMPTY,
     previous: Regions::EMPTY,
+    traced: Regions::EMPTY,
     holds: 0,
     covers: 0,
     socket: 0,
     version: 0,
-    step: Step { blocked: 0, start: 0, end: 0 },
+    step: Step { blocked: 0, is_traced: false, start: 0, end: 0 },
     is_stepping: false,
 }));
 /// The thread that has the lock, or 0.
@@ -192,7 +209,7 @@ pub fn reset(socket: RawFd) {
     OWNER.store(0, Ordering::Relaxed);
     PROCESS.store(raw::process_id(), Ordering::Relaxed);
     let table = &mut *lock();
-    (table.buffers.count, table.read_only.count, table.no_access.count) = (0, 0, 0);
+    (table.buffers.count, table.read_only.count, table.no_access.count, table.traced.count) = (0, 0, 0, 0);
     (table.holds, table.covers, table.socket, table.version, table.is_stepping) = (0, 0, socket, 0, false);
 }
 
@@ -209,6 +226,18 @@ pub fn protect(protections: &Protections, intercepts_all: bool) -> bool {
     }
     table.version = protections.version;
     apply(table, protections, intercepts_all);
+    let Table { buffers, traced, .. } = table;
+    traced.count = 0;
+    let is_used = |bytes: &Range<u64>| {
+        let overlaps = |span: &Span| span.address < bytes.end && bytes.start < span.address + span.size;
+        !bytes.is_empty()
+            && (protections.unfinished || protections.read.iter().chain(&protections.written).any(overlaps))
+    };
+    for buffer in buffers.all().iter().filter(|buffer| matches!(buffer.edges, Edges::Stack | Edges::Unprotectable)) {
+        for Range { start, end } in buffer.ends().into_iter().filter(is_used) {
+            traced.insert(Region { start, end, edges: buffer.edges });
+        }
+    }
     true
 }
 
@@ -267,6 +296,11 @@ impl Table {
             if buffer.start < bytes.end && bytes.start < buffer.end {
                 self.buffers.remove(index);
                 self.unprotect(buffer.pages(), |_| true);
+                for index in self.traced.indices(&buffer.pages()).rev() {
+                    if (buffer.start..buffer.end).contains(&self.traced.items[index].start) {
+                        self.traced.remove(index);
+                    }
+                }
             }
         }
     }
@@ -295,6 +329,19 @@ impl Table {
     /// Whether any page of `bytes` is meant to be protected.
     pub fn protects(&self, bytes: &Range<u64>) -> bool {
         !self.read_only.near(bytes).is_empty() || !self.no_access.near(bytes).is_empty()
+    }
+
+    pub fn traces(&self, bytes: &Range<u64>) -> bool {
+        self.traced.near(bytes).iter().any(|it| it.start < bytes.end && bytes.start < it.end)
+    }
+
+    pub fn watches(&self, bytes: &Range<u64>) -> bool {
+        self.protects(bytes) || self.traces(bytes)
+    }
+
+    /// Whether any buffer shares a page with other data that may be protected.
+    pub fn has_shared_edges(&self) -> bool {
+        self.buffers.all().iter().any(|it| it.edges == Edges::Shared && it.ends().iter().any(|end| !end.is_empty()))
     }
 
     /// Opens every page until [`release`](Table::release).

@@ -73,6 +73,20 @@ pub fn exchange(signal: c_int, new: Option<Action>) -> Action {
     old
 }
 
+/// Handles one of the C library's own signals, and gives the handler that it had.
+pub fn borrow(signal: c_int, handler: Handler) -> u64 {
+    let flags = (libc::SA_SIGINFO | libc::SA_RESTART) as u64 | SA_RESTORER;
+    exchange_in_kernel(signal, Some([handler as usize as u64, flags, return_address(), BLOCKABLE]))[0]
+}
+
+/// Runs a handler that the kernel had, unless that is none.
+pub fn call(handler: u64, signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
+    if ![libc::SIG_DFL, libc::SIG_IGN].contains(&(handler as usize)) {
+        // SAFETY: the program gave this function as a handler, and the kernel passes all three to any handler.
+        unsafe { std::mem::transmute::<usize, Handler>(handler as usize)(signal, info, context) };
+    }
+}
+
 /// Does with a taken signal what the program has asked for.
 pub fn forward(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     let [handler, flags, _, mask] = exchange(signal, None);
@@ -87,13 +101,12 @@ pub fn forward(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
                 unsafe { raw::syscall(libc::SYS_tgkill, &[raw::process_id(), raw::thread_id(), signal as u64]) };
             }
         }
-        handler => {
+        _ => {
             if flags & u64::from(libc::SA_RESETHAND.cast_unsigned()) != 0 {
                 exchange(signal, Some(Action::default()));
             }
             raw::block(*blocked(context) | mask);
-            // SAFETY: the program gave this function as a handler, and the kernel passes all three to any handler.
-            unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
+            call(handler, signal, info, context);
             *blocked(context) &= BLOCKABLE;
         }
     }

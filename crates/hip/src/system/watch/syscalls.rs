@@ -6,13 +6,13 @@ use std::arch::naked_asm;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use libc::{REG_R8, REG_R9, REG_R10, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, c_int, c_long};
+use libc::{REG_EFL, REG_R8, REG_R9, REG_R10, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, c_int, c_long};
 use libc::{iovec, msghdr, siginfo_t, ucontext_t};
 
-use super::faults::{register, report_range};
+use super::faults::{TRAP_FLAG, register, report_range};
 use super::pages::{self, PAGE};
 use super::raw::{self, BLOCKABLE, SignalSet};
-use super::{signals, threads};
+use super::signals;
 use crate::system::process::own_code;
 
 const PR_SET_SYSCALL_USER_DISPATCH: u64 = 59;
@@ -95,10 +95,7 @@ pub fn intercept() {
 
 pub extern "C" fn on_syscall(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     if info.si_code != SYS_USER_DISPATCH {
-        if !threads::answer(info, context) {
-            signals::forward(signal, info, context);
-        }
-        return;
+        return signals::forward(signal, info, context);
     }
     let arguments = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(|it| *register(context, it) as u64);
     let call = Call { number: *register(context, REG_RAX), arguments };
@@ -142,7 +139,9 @@ impl Call {
             _ => 0,
         };
         let starts_thread = flags & libc::CLONE_THREAD as u64 != 0;
-        if !starts_thread {
+        if !starts_thread && self.number != libc::SYS_sigaltstack {
+            // A new process may have no handler for the traps of being stepped.
+            *register(context, REG_EFL) &= !TRAP_FLAG;
             pages::lock().unprotect_registered();
         }
         let destination = *register(context, REG_RIP) as u64 | u64::from(starts_thread) << 63;

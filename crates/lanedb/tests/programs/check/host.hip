@@ -434,8 +434,8 @@ void waits_for_shared_mapping() { // case waits_for_shared_mapping: clean
 void writes_stack_buffer() {
   int cells[128] = {};
   copy<<<1, 64>>>(unwritten(), registered(cells, 128));
-  static_cast<volatile int *>(cells)[63] = 1;
-  must(hipHostUnregister(cells)); // case writes_stack_buffer: race
+  static_cast<volatile int *>(cells)[63] = 1; // case writes_stack_buffer: race
+  must(hipHostUnregister(cells));
 }
 
 void writes_beside_stack_buffer() { // case writes_beside_stack_buffer: clean

@@ -1,0 +1,195 @@
+//! Keeps back the news that work has ended, while other threads and processes could still use its memory too early.
+//!
+//! Threads tell each other things by ordinary loads and stores, so the checker must take what one has waited for as
+//! known to all. An access that comes before the wait has ended is a race for certain, though. So a wait that could
+//! end, or a callback that could begin, is delayed until the others have run as far as they can without it.
+
+use std::sync::{Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use lanedb_wire::{Point, Reply};
+use nix::sys::signal::SigSet;
+use rustc_hash::FxHashMap;
+
+use super::activity::Activity;
+use super::session::Session;
+use crate::lock;
+
+/// How often the other threads are looked at.
+const INTERVAL: Duration = Duration::from_millis(1);
+/// They must be found at rest so many times in a row, as one may wake another while they are read.
+const CALM_LOOKS: u32 = 2;
+/// All delays together take at most this long, and a part of the rest of the run.
+const BUDGET: Duration = Duration::from_secs(10);
+const PART_OF_RUN: u32 = 10;
+/// How long the GPU's other work is waited for, or a first process to open exported memory.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What is kept back.
+pub(super) enum News {
+    /// The answer to a wait or a query for these points.
+    Answer { line: u32, points: Vec<Point>, success: Reply },
+    /// The callback that ends at this point.
+    Callback { end: Point, token: u64 },
+}
+
+struct Delay {
+    news: News,
+    since: Instant,
+    /// How often work from its place in the program has been waited for. Patience is divided by that.
+    round: u32,
+    activity: Activity,
+}
+
+#[derive(Default)]
+pub(super) struct Delays {
+    /// Whether the program is being checked.
+    pub is_on: bool,
+    /// Whether it has exported memory that no other process has opened yet.
+    pub expects_peer: bool,
+    /// For each queue, the number of its last operation that is worth a delay, and a hash of that call's place.
+    worthy: FxHashMap<u64, (u64, u64)>,
+    /// The same with the queue, for the last operation of all.
+    last: Option<(Point, u64)>,
+    rounds: FxHashMap<u64, u32>,
+    /// The last goes first, so that the others are kept back for as long as its thread runs.
+    stack: Vec<Delay>,
+    /// How often each thread has outlasted a delay.
+    strikes: FxHashMap<u32, u32>,
+    /// Whether a thread sees to the stack.
+    has_thread: bool,
+    last_look: Option<Instant>,
+    calm_looks: u32,
+    spent: Duration,
+}
+
+impl Delays {
+    pub fn new(is_on: bool) -> Delays {
+        Delays { is_on, ..Delays::default() }
+    }
+
+    pub fn has_answers(&self) -> bool {
+        self.stack.iter().any(|delay| matches!(delay.news, News::Answer { .. }))
+    }
+
+    /// An operation that ends at `end` and follows `after` has been issued at some `place`.
+    pub fn issued(&mut self, end: Point, after: &[Point], place: u64, is_worthy: bool) {
+        let inherited = || after.iter().find_map(|point| self.worthy.get(&point.queue)).map(|&(_, place)| place);
+        if let Some(place) = is_worthy.then_some(place).or_else(inherited) {
+            self.worthy.insert(end.queue, (end.count, place));
+        }
+        self.last = Some((end, place));
+    }
+
+    /// The call that issued the last operation returns without having waited for it.
+    pub fn left_in_flight(&mut self) {
+        if let Some((end, place)) = self.last.take() {
+            self.worthy.insert(end.queue, (end.count, place));
+        }
+    }
+
+    pub fn close_queue(&mut self, queue: u64) {
+        self.worthy.remove(&queue);
+    }
+
+    /// Which round of its place a wait for `points` is, if it is one to delay. In a loop those are ever rarer.
+    fn round_of(&mut self, points: &[Point]) -> Option<u32> {
+        self.last.take_if(|(last, _)| points.iter().any(|it| it.queue == last.queue && it.count >= last.count));
+        let mut first = None;
+        for point in points {
+            let Some(&(count, place)) = self.worthy.get(&point.queue) else { continue };
+            if count <= point.count {
+                self.worthy.remove(&point.queue);
+            }
+            let round = self.rounds.entry(place).or_default();
+            *round = round.saturating_add(1);
+            first = first.into_iter().chain(round.is_power_of_two().then_some(*round)).min();
+        }
+        first
+    }
+}
+
+fn look_until_done(session: &Weak<Mutex<Session>>) {
+    // Signals are for the thread that waits for them. If this fails, they are merely handled here.
+    let _ = SigSet::all().thread_block();
+    loop {
+        std::thread::sleep(INTERVAL);
+        let Some(session) = session.upgrade() else { return };
+        let mut session = lock(&session);
+        session.advance();
+        if session.delays.stack.is_empty() {
+            return session.delays.has_thread = false;
+        }
+    }
+}
+
+impl Session {
+    /// Keeps `news` back, or else gives it back.
+    pub fn delay(&mut self, news: News) -> Option<News> {
+        let points = match &news {
+            News::Answer { points, .. } => points,
+            News::Callback { end, .. } => std::slice::from_ref(end),
+        };
+        let round = self.delays.round_of(points).filter(|_| !self.aborted && self.can_afford_delay());
+        let Some(round) = round else { return Some(news) };
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid)).map_or(0, |tasks| tasks.take(2).count());
+        if threads < 2 && self.context.check(|checker| checker.shares_memory()) != Some(true) {
+            return Some(news);
+        }
+        if !self.delays.has_thread {
+            let (session, thread) = (self.this.clone(), std::thread::Builder::new().name("delays".into()));
+            if thread.spawn(move || look_until_done(&session)).is_err() {
+                return Some(news);
+            }
+            self.delays.has_thread = true;
+        }
+        self.delays.stack.push(Delay { news, since: Instant::now(), round, activity: Activity::default() });
+        self.delays.calm_looks = 0;
+        None
+    }
+
+    fn can_afford_delay(&self) -> bool {
+        self.delays.spent < BUDGET + self.began.elapsed() / PART_OF_RUN
+    }
+
+    /// Takes news that need not be kept back any longer.
+    pub fn take_delayed(&mut self) -> Option<News> {
+        if self.delays.stack.is_empty() {
+            self.delays.last_look = None;
+            return None;
+        }
+        if !self.aborted && self.can_afford_delay() {
+            let passed = self.delays.last_look.map(|last| last.elapsed());
+            if passed.is_some_and(|passed| passed < INTERVAL) {
+                return None;
+            }
+            self.delays.calm_looks = if self.others_are_active() { 0 } else { self.delays.calm_looks + 1 };
+            let looked = self.delays.last_look.replace(Instant::now());
+            self.delays.spent += looked.map(|last| last.elapsed()).unwrap_or_default();
+            if self.delays.calm_looks < CALM_LOOKS {
+                return self.take_overdue();
+            }
+        }
+        self.delays.calm_looks = 0;
+        self.delays.stack.pop().map(|delay| delay.news)
+    }
+
+    /// The oldest must not wait without end behind those that keep coming.
+    fn take_overdue(&mut self) -> Option<News> {
+        let stack = &mut self.delays.stack;
+        (stack.len() > 1 && stack[0].since.elapsed() > 2 * PATIENCE).then(|| stack.remove(0).news)
+    }
+
+    fn others_are_active(&mut self) -> bool {
+        let peers = self.context.check(|checker| checker.peers()).unwrap_or_default();
+        let Delays { stack, strikes, expects_peer, .. } = &mut self.delays;
+        let Some(Delay { since, round, activity, .. }) = stack.last_mut() else { return false };
+        let is_patient = since.elapsed() < PATIENCE / *round;
+        *expects_peer &= is_patient && peers.is_empty();
+        let has_work = (self.queues.has_waiters() || self.drains.are_waiting()) && self.queues.has_running_kernel();
+        let processes = peers.into_iter().filter(|&id| id != std::process::id()).chain([self.pid.as_raw() as u32]);
+        activity.goes_on(processes, *round, strikes)
+            || *expects_peer
+            || (has_work && is_patient && !self.context.is_spinning())
+    }
+}
