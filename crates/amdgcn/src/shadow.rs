@@ -18,6 +18,15 @@ pub struct Taint {
     pub label: Label,
 }
 
+/// Two sets of marked bits under one label. A value that is only speculated must not pass for the suspect one beside it.
+#[inline]
+pub fn join(marks: [(u64, Label); 2]) -> (u64, Label) {
+    let label = marks[0].1.or(marks[1].1);
+    let is_speculated = |label: Label| label.propagation == Propagation::Speculated;
+    let kept = marks.into_iter().filter(|&(_, own)| is_speculated(own) == is_speculated(label));
+    (kept.fold(0, |all, (bits, _)| all | bits), label)
+}
+
 impl Taint {
     pub const NONE: Taint = Taint { bits: 0, label: Label::NONE };
 
@@ -32,7 +41,13 @@ impl Taint {
     /// This, with the bits in `replaced` taken from `new`.
     pub fn merge(self, new: Taint, replaced: u32) -> Taint {
         let (kept, new) = (Taint::new(self.bits & !replaced, self.label), Taint::new(new.bits & replaced, new.label));
-        Taint::new(kept.bits | new.bits, new.label.or(kept.label))
+        new.beside(kept)
+    }
+
+    /// Both, under one label.
+    pub fn beside(self, other: Taint) -> Taint {
+        let (bits, label) = join([self, other].map(|it| (it.bits.into(), it.label)));
+        Taint::new(bits as u32, label)
     }
 }
 

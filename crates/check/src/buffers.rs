@@ -191,12 +191,15 @@ impl Buffers {
         Some((contents, offsets))
     }
 
-    /// A copy writes only those bytes that were written where they come from.
+    /// After a copy, only those of its bytes are written that were where they come from.
     pub fn transfer(&mut self, from: Option<&Range<u64>>, to: &Range<u64>) {
         let source = from.and_then(|from| self.locate(from));
         let stretches = source.map(|(contents, offsets)| contents.written.stretches(offsets));
         if let Some((contents, offsets)) = self.locate(to) {
             let Some(stretches) = stretches else { return contents.written.mark(offsets) };
+            if stretches.first().is_none_or(|first| first.end - first.start < offsets.end - offsets.start) {
+                contents.written.unmark(offsets.clone());
+            }
             for stretch in stretches {
                 contents.written.mark(offsets.start + stretch.start..offsets.end.min(offsets.start + stretch.end));
             }

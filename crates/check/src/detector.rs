@@ -17,6 +17,7 @@ use crate::host::streams::Streams;
 use crate::opencl::Mappings;
 use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
+use crate::rounds;
 use crate::run::{Group, Run, RunFacts, thread_at};
 use crate::scouts::{self, Scouting};
 use crate::shadow::Conflict;
@@ -285,6 +286,9 @@ impl Detector {
         self.buffers.remove(&freed.allocation);
         self.world.mappings.forget(&freed.allocation);
         self.world.unshare(&freed.allocation);
+        if self.world.options.leaks && self.world.modules.iter().any(|it| it.allocation.id == freed.allocation.id) {
+            self.remember_block_sites(&freed.allocation);
+        }
         self.world.modules.retain(|module| module.allocation.id != freed.allocation.id);
     }
 
@@ -450,9 +454,8 @@ impl Detector {
         if let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
             run.synchronizes = true;
             group.fence(wave.index, FenceScope::Device, &mut self.world.publications);
-            self.world
-                .publications
-                .release(Location::GridBarrier(wave.dispatch), group.waves[wave.index].fenced_for_device);
+            let round = Location::GridBarrier(wave.dispatch, group.arrivals.passed);
+            self.world.publications.release(round, group.waves[wave.index].fenced_for_device);
         }
     }
 
@@ -460,7 +463,11 @@ impl Detector {
     pub fn grid_barrier_passed(&mut self, wave: &WaveView<'_>) {
         if let Some((_, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
             let knowledge = &mut group.waves[wave.index].knowledge;
-            *knowledge = self.world.publications.acquire(Location::GridBarrier(wave.dispatch), *knowledge);
+            *knowledge = self
+                .world
+                .publications
+                .acquire(Location::GridBarrier(wave.dispatch, group.arrivals.passed), *knowledge);
+            group.arrivals.passed += 1;
         }
     }
 
@@ -485,6 +492,9 @@ impl Detector {
         }
         if run.reads_arguments(access) {
             return Verdict::default();
+        }
+        if access.kind == AccessKind::Atomic && !run.counters.is_empty() && rounds::is_early(run, group, access) {
+            return Verdict { yields: true, ..Verdict::default() };
         }
         if let Some(grace) = run.grace.as_mut().filter(|_| !is_private) {
             *grace = grace.saturating_sub(1);

@@ -23,6 +23,7 @@ mod origins;
 mod overruns;
 mod publication;
 mod races;
+mod rounds;
 mod run;
 mod scouts;
 mod shadow;

@@ -17,6 +17,7 @@ use crate::lockstep::Divergent;
 use crate::opencl::{Copies, WaveCopies};
 use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
+use crate::rounds::{Arrivals, Counters};
 use crate::scouts::Prospects;
 use crate::shadow::Retention;
 use crate::signals::Operand;
@@ -93,6 +94,7 @@ pub struct RunFacts {
     /// Once a wave has trapped: how many more accesses the others may make.
     pub grace: Option<u64>,
     pub prospects: Prospects,
+    pub counters: Counters,
 }
 
 impl Run {
@@ -131,6 +133,7 @@ pub struct Group {
     pub waves: Vec<Wave>,
     pub shared: Contents,
     pub barriers: Barriers,
+    pub arrivals: Arrivals,
 }
 
 #[derive(Default)]
@@ -192,6 +195,7 @@ impl RunFacts {
             unused,
             grace: None,
             prospects,
+            counters: Counters::default(),
         }
     }
 
@@ -252,6 +256,7 @@ impl Group {
         // The shadow stays: stamps of other groups are never open in shared memory.
         self.shared.shadow.pass_barrier();
         self.shared.written = Written::none(run.dispatch.shared_size.into());
+        self.arrivals = Arrivals::default();
         self.barriers.reset(waves as usize);
     }
 

@@ -96,6 +96,9 @@ impl Inspection<'_> {
         if !is_shared && !only_updates {
             self.world.needs_turn(self.run);
         }
+        if !is_shared && self.group.waves[index].fenced_for_device != Knowledge::default() {
+            self.count_round(stretch);
+        }
         let is_idle = self.world.publications.is_empty()
             && self.group.released.is_empty()
             && self.group.waves[index].has_nothing_to_publish();

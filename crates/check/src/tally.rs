@@ -50,6 +50,11 @@ impl Tally {
         self.find(kind, trace).is_some()
     }
 
+    /// Whether there is one at another line.
+    pub fn has_other(&self, kind: FindingKind, trace: &Trace) -> bool {
+        self.entries.iter().any(|entry| entry.finding.kind == kind && !shows(entry, trace))
+    }
+
     /// Whether it has nothing to tell.
     pub fn is_empty(&self) -> bool {
         self.index.is_empty() && self.doubts.is_empty() && self.totals.problem.is_none()

@@ -1,7 +1,8 @@
 //! Loads of bytes that nothing has written. Each gets a mark, and is a bug only if the wave goes on to use the value.
 //!
 //! Storing it in shared or global memory is a use, unless it is the padding of a struct that is being copied. Those
-//! bytes stay unwritten where they are stored, so a real use of them is still found.
+//! bytes stay unwritten where they are stored, so a real use of them is still found. So do bytes that are put back where
+//! they came from, as in setting a bit-field.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -130,13 +131,20 @@ impl Inspection<'_> {
         }
         for (label, lanes) in by_origin(stored, &taint.data) {
             let origin = self.group.waves[self.wave.index].origins.of(label);
-            let (candidates, partial) = match origin.map(|origin| &origin.source) {
+            let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
+            let (candidates, partial, put_back): (_, _, LaneMask) = match origin.map(|origin| &origin.source) {
                 Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store => {
-                    (load.may_be_padding, load.partial)
+                    let is_put_back = |&lane: &Lane| {
+                        (load.space, load.addresses[lane as usize])
+                            == (self.access.space, self.access.addresses[lane as usize])
+                            && is_copy(lane)
+                    };
+                    (load.may_be_padding, load.partial, lanes.iter().filter(is_put_back).collect())
                 }
                 _ => Default::default(),
             };
-            let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
+            self.padding.0 |= put_back.0;
+            let lanes = LaneMask(lanes.0 & !put_back.0);
             let is_whole = |&lane: &Lane| taint.bytes[lane as usize].count_ones() == self.access.size;
             let may_be_padding = |&lane: &Lane| {
                 is_copy(lane)

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use lanedb_machine::LaneMask;
 use lanedb_machine::taint::{Label, Labels, NonFinite, NonFiniteWay, Propagation, Selection};
-use lanedb_target::{Role, Signal, Trace};
+use lanedb_target::{FindingKind, Role, Signal, Trace};
 use rustc_hash::FxBuildHasher;
 
 use crate::detector::{Detector, group_of};
 use crate::origins::{Origin, Source};
 use crate::sites::CallStack;
-use crate::{Verdict, WaveView, explain};
+use crate::{Verdict, WaveView, explain, lock};
 
 /// What stands for the call of a math function that an instruction is part of.
 fn math_call_key(stack: &CallStack) -> Option<u64> {
@@ -113,8 +113,16 @@ impl Detector {
         let lanes = LaneMask(event.lanes().0 & !state.misled.0);
         let (thread, is_library) =
             (run.dispatch.thread(wave.group, wave.index, lanes.first()?), stack.trace.role == Role::Library);
-        // A catchpoint has its own condition and count, so it must see every one, and as early as it is certain.
-        if self.world.options.interactive && event.way == NonFiniteWay::Computed && !is_library {
+        // A math function is given infinities, and one that has been reported explains what comes of it.
+        let is_of_infinity = event.operands.iter().any(|operand| operand.is_infinite());
+        if is_of_infinity
+            && (stack.trace.math_frames > 0 || lock(&self.world.tally).has_other(FindingKind::Nan, &stack.trace))
+        {
+            return None;
+        }
+        // A catchpoint has its own condition and count, so it must see every one, and as early as it is certain. The
+        // steps of a division by an infinity make a NaN that they drop.
+        if self.world.options.interactive && event.way == NonFiniteWay::Computed && !is_library && !is_of_infinity {
             let explanation = Some(format!("{}.", explain::non_finite(event, thread, stack.trace)));
             return Some(Verdict {
                 stop: Some(Signal { number: libc::SIGFPE, lanes, explanation }),

@@ -31,6 +31,18 @@ impl Written {
         }
     }
 
+    /// Makes bytes unwritten again, unless they have been taken as written from the start.
+    pub fn unmark(&mut self, bytes: Range<u64>) {
+        if bytes.is_empty() || bytes.end > self.size {
+            return;
+        }
+        self.words.resize(self.size.div_ceil(BITS) as usize, u64::MAX);
+        for (index, mask) in masks(bytes) {
+            self.missing += u64::from((mask & self.words[index]).count_ones());
+            self.words[index] &= !mask;
+        }
+    }
+
     #[inline]
     pub fn is_whole(&self) -> bool {
         self.missing == 0

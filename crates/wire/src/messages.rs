@@ -23,6 +23,8 @@ pub enum Request {
     Enqueue { queue: u64, after: Vec<Point>, operation: Operation, site: Vec<u64> },
     /// The program has run the [`Operation::Callback`] at the head of `queue`.
     CallbackReturned { queue: u64 },
+    /// The program has reset a device, and so owes it no block of device `malloc`.
+    Reset { device: u32 },
     /// Forgets the time that [`Operation::Stamp`] gave `event`.
     ForgetEvent { event: u64 },
     /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
@@ -97,8 +99,9 @@ pub enum Call {
     Failed { call: FailedCall },
     /// Tells the checker that a thread has asked for its last error.
     AskedForError { thread: u64 },
-    /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0.
-    Query { points: Vec<Point> },
+    /// Gives [`Reply::Number`]: 1 if all of `points` are reached, else 0. Under a check, `site` is where the program
+    /// has asked, and learns nothing if it drops the answer.
+    Query { points: Vec<Point>, site: Vec<u64> },
     /// Gives [`Reply::Number`]: when `event` was last stamped, in nanoseconds from some fixed time.
     EventTime { event: u64 },
     /// Is answered with [`Reply::Callback`] once one is due.

@@ -139,6 +139,8 @@ pub struct Verdict {
     pub stop: Option<Signal>,
     /// Whether the wave goes no further than this instruction, as if it had trapped.
     pub abort: bool,
+    /// Whether other groups are to run first. The access is then seen again.
+    pub yields: bool,
     /// The mark for the [bytes](crate::Detector::marked_bytes) that it loads.
     pub label: Label,
 }

@@ -37,6 +37,7 @@ impl Detector {
     pub fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
         if let Some(to) = &to {
             self.buffers.transfer(from.as_ref(), to);
+            from.iter().for_each(|from| self.check_overlap(call, from, to));
         }
         let kind = if from.is_some() { Kind::Copy } else { Kind::Store };
         for (bytes, writes) in [(from.clone(), false), (to.clone(), true)] {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use lanedb_machine::Address;
-use lanedb_target::{Finding, FindingKind, Party};
+use lanedb_target::{Buffer, Finding, FindingKind, Party};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::explain::{Explainer, Spot};
@@ -76,6 +76,23 @@ impl Detector {
         self.world.host.unasked.retain(|&(other, ..)| other != thread);
     }
 
+    /// The program has reset a device.
+    pub fn device_was_reset(&mut self, agent: u32) {
+        let blocks = self.buffers.allocations().filter(|it| (it.kind, it.agent) == (MemoryKind::Block, agent));
+        self.world.host.reset_blocks.extend(blocks.map(|block| block.id));
+    }
+
+    /// The code in this allocation is about to go, and with it the lines at which it allocated blocks.
+    pub(crate) fn remember_block_sites(&mut self, code: &Allocation) {
+        let is_its = |it: &&Allocation| it.callers.first().is_some_and(|caller| code.range().contains(caller));
+        for block in self.buffers.allocations().filter(is_its) {
+            if !self.world.host.block_sites.contains_key(&block.callers) {
+                let trace = self.world.explainer().call(&block.callers).unwrap_or_default();
+                self.world.host.block_sites.insert(block.callers.clone(), trace);
+            }
+        }
+    }
+
     /// The program exits, and has run its destructors.
     pub fn exiting(&mut self) {
         self.report_unasked();
@@ -92,15 +109,25 @@ impl Detector {
 
     fn report_leaks(&self) {
         let is_programs = |allocation: &&Allocation| {
-            matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed)
+            matches!(allocation.kind, MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block)
                 && !allocation.callers.is_empty()
                 && allocation.label().is_none()
+                && !self.world.host.reset_blocks.contains(&allocation.id)
         };
         let mut live: Vec<_> = self.buffers.allocations().filter(is_programs).collect();
         live.sort_by_key(|allocation| allocation.id);
         let (explainer, mut lines, mut groups) = (self.world.explainer(), FxHashMap::default(), BTreeMap::new());
+        let buffer_of = |allocation: &Allocation| match self.world.host.block_sites.get(&allocation.callers) {
+            Some(site) => Buffer {
+                address: allocation.address,
+                size: allocation.size,
+                allocated: Some(site.clone()),
+                freed: None,
+            },
+            None => explainer.buffer(allocation, None),
+        };
         for allocation in live {
-            let trace = explainer.buffer(allocation, None).allocated.unwrap_or_default();
+            let trace = buffer_of(allocation).allocated.unwrap_or_default();
             let first = *lines.entry(trace.allocation_site()).or_insert(allocation.id);
             let (_, count, bytes) = groups.entry(first).or_insert((allocation, 0, 0));
             (*count, *bytes) = (*count + 1, *bytes + allocation.size);
@@ -113,7 +140,7 @@ impl Detector {
             };
             let allocations = if count == 1 { "1 allocation".into() } else { format!("{count} allocations") };
             let message = format!("{} of {kind} memory, in {allocations}, that nothing frees", Bytes(bytes));
-            let (action, buffer) = (format!("allocation of {}", Bytes(first.size)), explainer.buffer(first, None));
+            let (action, buffer) = (format!("allocation of {}", Bytes(first.size)), buffer_of(first));
             let mut trace = buffer.allocated.clone().unwrap_or_default();
             // The caller of an allocation wrapper is the one that should have freed.
             if let Some(requester) = trace.requester.filter(|&level| level != trace.blamed) {
@@ -123,6 +150,15 @@ impl Detector {
             let (address, buffer) = (Some(Address::global(first.address)), Some(buffer));
             let finding = Finding { address, buffer, ..Finding::new(FindingKind::Leak, message, culprit) };
             self.world.report_many((FindingKind::Leak, id, 0), count, false, || finding);
+        }
+    }
+
+    /// Reports a copy onto a part of its own source, whose result depends on the order in which it moves the bytes.
+    pub(super) fn check_overlap(&mut self, call: &HostCall, from: &Range<u64>, to: &Range<u64>) {
+        if call.queue.is_some() && from.start != to.start && from.start < to.end && to.start < from.end {
+            let message = format!("a copy of {} overlaps its source", Bytes(from.end - from.start));
+            let (function, callers) = ("copy".into(), call.callers.clone());
+            self.call_failed(FailedCall { function, message, memory: None, excusable_by: None, callers });
         }
     }
 

@@ -12,6 +12,9 @@ pub mod peers;
 pub mod streams;
 pub mod transfers;
 
+use lanedb_target::Trace;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use self::arrivals::Arrivals;
 use self::flags::Flags;
 use self::footprint::Footprints;
@@ -27,6 +30,10 @@ pub struct Host {
     pub transfers: Transfers,
     pub footprints: Footprints,
     unasked: Unasked,
+    /// The ids of the blocks of device `malloc` that went with a reset of their device.
+    reset_blocks: FxHashSet<u64>,
+    /// Where the blocks were allocated that have outlived their code, by their callers.
+    block_sites: FxHashMap<Vec<u64>, Trace>,
     /// What kernels have published to it through the flags that it has polled.
     knowledge: Knowledge,
     /// The flags that it has not been seen to read.

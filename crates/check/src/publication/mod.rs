@@ -72,8 +72,8 @@ pub enum Location {
     Shared(u64),
     /// Whatever this wave stores after a fence. Such a store shows itself as a flag only when another wave polls it.
     StoresOf(Serial),
-    /// The barrier of the dispatch with this id.
-    GridBarrier(u64),
+    /// One round of the barrier of the dispatch with this id.
+    GridBarrier(u64, u64),
 }
 
 /// All that has been released to each location, at one scope.

@@ -137,7 +137,7 @@ impl Gpu {
     }
 
     pub fn query_event(&mut self, event: Handle) -> Result {
-        self.event_point(event)?.map_or(Ok(()), |point| self.query(vec![point]))
+        self.event_point(event)?.map_or(Ok(()), |point| self.query_for_program(vec![point]))
     }
 
     /// Has the current call wait for an event.
@@ -156,7 +156,7 @@ impl Gpu {
             require(self.events.get(event)?.timed, Error::InvalidHandle)?;
             points.push(self.event_point(event)?.ok_or(Error::InvalidHandle)?);
         }
-        self.query(points)?;
+        self.query_for_program(points)?;
         let time = |event| self.connection.ask(Call::EventTime { event });
         Ok((time(stop)?.wrapping_sub(time(start)?) as i64 as f64 / 1e6) as f32)
     }

@@ -341,7 +341,16 @@ impl Gpu {
 
     /// Succeeds if the GPU has reached all of `points`.
     fn query(&mut self, points: Vec<Point>) -> Result {
-        let is_reached = self.connection.ask(Call::Query { points })? != 0;
+        self.query_from(points, Vec::new())
+    }
+
+    /// The same, for a call whose status is the program's only way to know.
+    fn query_for_program(&mut self, points: Vec<Point>) -> Result {
+        self.query_from(points, if self.welcome.checks_host { system::call_site() } else { Vec::new() })
+    }
+
+    fn query_from(&mut self, points: Vec<Point>, site: Vec<u64>) -> Result {
+        let is_reached = self.connection.ask(Call::Query { points, site })? != 0;
         self.watch.has_waited |= is_reached;
         require(is_reached, Error::NotReady)
     }
@@ -376,6 +385,7 @@ impl Gpu {
     pub fn reset_device(&mut self, device: u32) -> Result {
         self.settings = Settings::default();
         self.destroy_streams_of(device)?;
+        self.connection.send(&Request::Reset { device: self.physical(device) })?;
         self.free_memory_of(device).map(|()| self.prune_arrays())
     }
 }

@@ -310,7 +310,7 @@ impl Gpu {
 
     pub fn query_stream(&mut self, stream: Handle) -> Result {
         let points = self.outstanding(stream)?;
-        self.query(points)
+        self.query_for_program(points)
     }
 
     /// Has the current call wait for a stream.

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
-use lanedb_target::{Finding, FindingKind, Party, Trace};
+use lanedb_target::{Finding, FindingKind, Party, Role, Trace};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Magenta.on_default().bold();
@@ -61,6 +61,8 @@ impl FindingText<'_> {
         let rank = self.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
         match party.thread {
             Some(thread) => writeln!(f, "  in {rank}launch {}, {thread}{others}", thread.dispatch)?,
+            // Another process's, or one that has left a block of device `malloc`.
+            None if party.trace.role != Role::Unknown => writeln!(f, "  in a kernel{others}")?,
             None => writeln!(f, "  in {rank}the host{others}")?,
         }
         for (level, frame) in party.trace.frames.iter().skip(party.trace.blamed).enumerate() {

@@ -104,6 +104,9 @@ impl Executor<'_> {
         if hooks.as_ref().is_some_and(|hooks| hooks.is_aborted) {
             return (Exit::Trap(trap::ABORT), None);
         }
+        if hooks.as_ref().is_some_and(|hooks| hooks.yields) {
+            return (Exit::Sleep, None);
+        }
         (exit, hooks.and_then(Hooks::into_stop))
     }
 

@@ -21,6 +21,8 @@ pub(crate) struct Hooks<'a> {
     hits: Vec<(WatchId, LaneMask)>,
     signal: Option<Signal>,
     pub is_aborted: bool,
+    /// Whether the checker wants other groups to run before the wave's next instruction.
+    pub yields: bool,
 }
 
 impl<'a> Hooks<'a> {
@@ -42,6 +44,7 @@ impl<'a> Hooks<'a> {
             hits: Vec::new(),
             signal: None,
             is_aborted: false,
+            yields: false,
         })
     }
 
@@ -128,8 +131,9 @@ impl amd::Observer for Hooks<'_> {
         };
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, &access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
-        let stop = self.stops_for(verdict.stop) || self.is_aborted;
-        amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some(), label: verdict.label }
+        self.yields |= verdict.yields;
+        let stop = self.stops_for(verdict.stop) || self.is_aborted || self.yields;
+        amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() || self.yields, label: verdict.label }
     }
 
     fn fence(&mut self, wave: &Wave, fence: Fence) {

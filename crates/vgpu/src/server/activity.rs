@@ -1,5 +1,6 @@
 //! Whether the threads of some processes are getting anywhere by themselves.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use nix::libc::{SYS_clock_nanosleep, SYS_nanosleep};
@@ -15,6 +16,9 @@ const IN_ALL: Duration = Duration::from_secs(4);
 /// Each time that a thread uses all that, it gets a quarter as much from then on, but only so many times.
 const MOST_STRIKES: u32 = 2;
 
+/// The name of the thread that looks, in every lanedb.
+pub(super) const OWN_THREAD: &str = "delays";
+
 #[derive(Clone, Copy)]
 struct Usage {
     ticks: u64,
@@ -26,14 +30,17 @@ struct Usage {
 #[derive(Default)]
 pub(super) struct Activity(FxHashMap<u32, Option<(Instant, Usage)>>);
 
-/// What a thread has used and whether it is in a timed sleep, unless it waits for something else.
-fn look_at(process: u32, thread: u32) -> Option<(Usage, bool)> {
+/// What a thread has used and whether it is in a timed sleep, unless it waits for something else. One of lanedb's counts
+/// only while it runs, as it may be serving a call.
+fn look_at(process: u32, thread: u32, is_lanedbs: bool) -> Option<(Usage, bool)> {
     let read = |name: &str| std::fs::read_to_string(format!("/proc/{process}/task/{thread}/{name}")).ok();
     let stat = read("stat")?;
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let (name, fields) = stat.rsplit_once(") ")?;
+    let fields: Vec<&str> = fields.split(' ').collect();
     let is_asleep = match *fields.first()? {
+        _ if is_lanedbs && name.ends_with(OWN_THREAD) => return None,
         "R" | "D" => false,
-        "S" => match read("syscall")?.split([' ', '\n']).next()? {
+        "S" if !is_lanedbs => match read("syscall")?.split([' ', '\n']).next()? {
             "running" => false,
             number => [SYS_nanosleep, SYS_clock_nanosleep].contains(&number.parse().ok()?).then_some(true)?,
         },
@@ -46,20 +53,23 @@ fn look_at(process: u32, thread: u32) -> Option<(Usage, bool)> {
 }
 
 impl Activity {
-    /// Whether any thread runs or is in a timed sleep, and has some left of its allowance over `divisor`.
+    /// Whether any thread runs or is in a timed sleep, and has some left of its allowance over `divisor`. Each pair
+    /// of processes is a program and its lanedb.
     pub fn goes_on(
         &mut self,
-        processes: impl Iterator<Item = u32>,
+        processes: impl Iterator<Item = [u32; 2]>,
         divisor: u32,
         strikes: &mut FxHashMap<u32, u32>,
     ) -> bool {
-        let threads = processes.flat_map(|process| {
+        let processes: BTreeSet<_> =
+            processes.flat_map(|[program, lanedb]| [(program, false), (lanedb, true)]).collect();
+        let threads = processes.into_iter().flat_map(|(process, is_lanedbs)| {
             let tasks = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-            tasks.filter_map(move |task| Some((process, task.file_name().to_str()?.parse().ok()?)))
+            tasks.filter_map(move |task| Some((process, task.file_name().to_str()?.parse().ok()?, is_lanedbs)))
         });
         let mut goes_on = false;
-        for (process, thread) in threads {
-            let Some((now, is_asleep)) = look_at(process, thread) else { continue };
+        for (process, thread, is_lanedbs) in threads {
+            let Some((now, is_asleep)) = look_at(process, thread, is_lanedbs) else { continue };
             let record = self.0.entry(thread).or_insert_with(|| Some((Instant::now(), now)));
             let Some((since, first)) = *record else { continue };
             let divisor = divisor.saturating_mul(1 << (2 * strikes.get(&thread).copied().unwrap_or(0)));

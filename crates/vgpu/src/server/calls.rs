@@ -82,7 +82,7 @@ impl Session {
                 self.context.check(Detector::exiting);
                 Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into()))
             }
-            Call::Query { points } => return self.query(line, points),
+            Call::Query { points, site } => return self.query(line, points, &site),
             Call::EventTime { event } => self.stamps.get(&event).copied().map(number).ok_or(Error::Unknown("time")),
             Call::Describe { images } => Ok(Reply::Device { device: self.describe(&images) }),
             Call::PreferImages => {

@@ -11,7 +11,7 @@ use lanedb_wire::{Point, Reply};
 use nix::sys::signal::SigSet;
 use rustc_hash::FxHashMap;
 
-use super::activity::Activity;
+use super::activity::{Activity, OWN_THREAD};
 use super::session::Session;
 use crate::lock;
 
@@ -22,8 +22,11 @@ const CALM_LOOKS: u32 = 2;
 /// All delays together take at most this long, and a part of the rest of the run.
 const BUDGET: Duration = Duration::from_secs(10);
 const PART_OF_RUN: u32 = 10;
-/// How long the GPU's other work is waited for, or a first process to open exported memory.
+/// How long the program's other calls and their work are waited for, or a first process to open exported memory.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The most that one delay takes.
+const LONGEST: Duration = Duration::from_secs(5);
 
 /// What is kept back.
 pub(super) enum News {
@@ -47,6 +50,8 @@ pub(super) struct Delays {
     pub is_on: bool,
     /// Whether it has exported memory that no other process has opened yet.
     pub expects_peer: bool,
+    /// Whether it has sent anything since the threads were last looked at.
+    pub has_called: bool,
     /// For each queue, the number of its last operation that is worth a delay, and a hash of that call's place.
     worthy: FxHashMap<u64, (u64, u64)>,
     /// The same with the queue, for the last operation of all.
@@ -137,7 +142,7 @@ impl Session {
             return Some(news);
         }
         if !self.delays.has_thread {
-            let (session, thread) = (self.this.clone(), std::thread::Builder::new().name("delays".into()));
+            let (session, thread) = (self.this.clone(), std::thread::Builder::new().name(OWN_THREAD.into()));
             if thread.spawn(move || look_until_done(&session)).is_err() {
                 return Some(news);
             }
@@ -159,8 +164,8 @@ impl Session {
             return None;
         }
         if !self.aborted && self.can_afford_delay() {
-            let passed = self.delays.last_look.map(|last| last.elapsed());
-            if passed.is_some_and(|passed| passed < INTERVAL) {
+            // Any other thread that is here has the program's work in hand, and wouldn't see itself.
+            if std::thread::current().name() != Some(OWN_THREAD) {
                 return None;
             }
             self.delays.calm_looks = if self.others_are_active() { 0 } else { self.delays.calm_looks + 1 };
@@ -174,22 +179,23 @@ impl Session {
         self.delays.stack.pop().map(|delay| delay.news)
     }
 
-    /// The oldest must not wait without end behind those that keep coming.
+    /// None must wait without end behind those that keep coming.
     fn take_overdue(&mut self) -> Option<News> {
         let stack = &mut self.delays.stack;
-        (stack.len() > 1 && stack[0].since.elapsed() > 2 * PATIENCE).then(|| stack.remove(0).news)
+        stack.first().is_some_and(|it| it.since.elapsed() > LONGEST / it.round).then(|| stack.remove(0).news)
     }
 
     fn others_are_active(&mut self) -> bool {
         let peers = self.context.check(|checker| checker.peers()).unwrap_or_default();
-        let Delays { stack, strikes, expects_peer, .. } = &mut self.delays;
+        let Delays { stack, strikes, expects_peer, has_called, .. } = &mut self.delays;
         let Some(Delay { since, round, activity, .. }) = stack.last_mut() else { return false };
         let is_patient = since.elapsed() < PATIENCE / *round;
         *expects_peer &= is_patient && peers.is_empty();
         let has_work = (self.queues.has_waiters() || self.drains.are_waiting()) && self.queues.has_running_kernel();
-        let processes = peers.into_iter().filter(|&id| id != std::process::id()).chain([self.pid.as_raw() as u32]);
-        activity.goes_on(processes, *round, strikes)
+        let has_called = std::mem::take(has_called);
+        let own = [self.pid.as_raw() as u32, std::process::id()];
+        activity.goes_on(peers.into_iter().chain([own]), *round, strikes)
             || *expects_peer
-            || (has_work && is_patient && !self.context.is_spinning())
+            || (is_patient && (has_called || has_work && !self.context.is_spinning()))
     }
 }

@@ -77,6 +77,7 @@ impl Session {
     }
 
     fn host_access(&mut self, access: &HostAccess) -> Protection {
+        self.delays.has_called = true;
         let read = |address, bytes: &mut [u8]| self.context.peek(address, bytes);
         let (HostAccess { span: Span { address, size }, writes, .. }, pc) = (*access, access.registers[16]);
         let (operands, polling) = match size {

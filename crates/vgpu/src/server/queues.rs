@@ -12,6 +12,7 @@ use super::operations::Outcome;
 use super::session::Session;
 use super::socket::ProtocolError;
 use super::waits::{Sleeper, Sleepers, Unfinished};
+use super::x86;
 use crate::{Error, HostCall, QueueId};
 
 /// About the most memory that operations which have not started may take. The library keeps far below it.
@@ -339,9 +340,13 @@ impl Session {
     }
 
     /// Answers whether all of `points` are reached.
-    pub fn query(&mut self, line: u32, points: Vec<Point>) {
+    pub fn query(&mut self, line: u32, mut points: Vec<Point>, site: &[u64]) {
         self.context.host_waits();
         if self.aborted || self.queues.reached(&points) {
+            if !site.is_empty() && !x86::uses_status(&|at, bytes| self.context.peek(at, bytes), site) {
+                // The start of each queue is enough to be told its error.
+                points.iter_mut().for_each(|point| point.count = 0);
+            }
             self.announce(News::Answer { line, points, success: Reply::Number { number: 1 } });
         } else {
             self.reply(line, &Reply::Number { number: 0 }, None);

@@ -235,6 +235,7 @@ impl Drop for Connection {
 
 impl Session {
     fn handle(&mut self, request: Request, receiver: &mut Receiver) -> Result<(), ProtocolError> {
+        self.delays.has_called = true;
         match request {
             Request::Hello { .. } => return Err(ProtocolError("a second greeting")),
             Request::OpenLine if self.lines.len() == MOST_LINES => {
@@ -246,6 +247,7 @@ impl Session {
             Request::CloseQueue { queue } => self.close_queue(queue),
             Request::Enqueue { queue, after, operation, site } => self.enqueue(queue, after, operation, site)?,
             Request::CallbackReturned { queue } => self.callback_returned(queue)?,
+            Request::Reset { device } => drop(self.context.check(|checker| checker.device_was_reset(device))),
             Request::ForgetEvent { event } => drop(self.stamps.remove(&event)),
             Request::Wake => {}
             Request::SurviveFaults => self.survives_faults = true,

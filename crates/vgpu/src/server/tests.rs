@@ -68,7 +68,7 @@ fn call(choice: u8, [a, b, c, ..]: [u64; 6], points: Vec<Point>) -> Call {
         6 => Call::Kernel { module: a, name: String::new() },
         7 => Call::Describe { images: vec![a, b] },
         8 => Call::Wait { points },
-        9 => Call::Query { points },
+        9 => Call::Query { points, site: Vec::new() },
         10 => Call::EventTime { event: a },
         _ => Call::NextCallback,
     }

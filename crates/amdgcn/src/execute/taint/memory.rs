@@ -273,7 +273,7 @@ impl Tracker<'_> {
             let (number, bits) =
                 (result.numbers().start + index, narrow.map_or(taint.bits, |transfer| transfer.extend(taint.bits)));
             let old = self.shadow.registers.get(number, lane);
-            self.shadow.registers.set(number, lane, Taint::new(old.bits | bits, old.label.or(taint.label)));
+            self.shadow.registers.set(number, lane, old.beside(Taint::new(bits, taint.label)));
         }
     }
 }

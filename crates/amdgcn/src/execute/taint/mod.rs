@@ -23,7 +23,7 @@ pub(super) use self::memory::Accesses;
 pub use self::pointers::{Sum, SumInstruction};
 use super::instruction::{Action, Body, File, Instruction, Operand, Registers};
 use super::{Context, Flow, Step, Variant, Watcher, each_lane};
-use crate::shadow::{Shadow, Taint};
+use crate::shadow::{self, Shadow, Taint};
 use crate::wave::sgpr;
 use crate::{Exit, LANES, ValueObserver, Wave};
 
@@ -59,13 +59,10 @@ struct Marked {
 }
 
 impl Marked {
-    /// Both, under one label. A value that is only speculated must not pass for the suspect one that lies beside it.
+    /// Both, under one label.
     fn beside(self, other: Marked) -> Marked {
-        let label = self.label.or(other.label);
-        let is_kept = |it: &Marked| {
-            (it.label.propagation == Propagation::Speculated) == (label.propagation == Propagation::Speculated)
-        };
-        Marked { bits: [self, other].into_iter().filter(is_kept).fold(0, |bits, it| bits | it.bits), label }
+        let (bits, label) = shadow::join([self, other].map(|it| (it.bits, it.label)));
+        Marked { bits, label }
     }
 
     fn word(self, index: usize) -> Taint {

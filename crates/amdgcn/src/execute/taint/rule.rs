@@ -106,9 +106,11 @@ impl Propagator {
     /// The bits of the result that change with an operand's marked bits, and whether the flag does. The other operands'
     /// marked bits are tried as zeros and as ones, since those hide it from an `and` and from an `or`.
     fn effect_of(&self, index: usize, inputs: &LaneInputs) -> (u64, bool) {
+        // A value that is only speculated is what it is, and may well hide a suspect one.
+        let is_speculated = |at: usize| inputs.marks[at].label.propagation == Propagation::Speculated;
+        let open = |at: usize| if is_speculated(at) && !is_speculated(index) { 0 } else { inputs.marks[at].bits };
         [0, u64::MAX].into_iter().fold((0, false), |(bits, flag), others| {
-            let mut values: [u64; 3] =
-                std::array::from_fn(|at| inputs.values[at] & !inputs.marks[at].bits | others & inputs.marks[at].bits);
+            let mut values: [u64; 3] = std::array::from_fn(|at| inputs.values[at] & !open(at) | others & open(at));
             let before = (self.rule)(values, inputs.flag, inputs.lane);
             values[index] ^= inputs.marks[index].bits;
             let after = (self.rule)(values, inputs.flag, inputs.lane);

@@ -14,7 +14,7 @@ impl VectorOp {
     }
 }
 
-/// The lanes whose result is not finite although their operands are.
+/// The lanes whose result is not finite although their operands are. With none, those that make a NaN of infinities.
 pub(super) fn find(op: &VectorOp, values: &Values, lanes: u64) -> Option<NonFinite> {
     let ends_division = op.ends_division();
     let operands = |lane: usize| {
@@ -22,7 +22,12 @@ pub(super) fn find(op: &VectorOp, values: &Values, lanes: u64) -> Option<NonFini
         floats.filter(|(kind, _)| kind.is_float()).map(move |(kind, rows)| to_double(lane_bits(rows, lane), kind))
     };
     let result = |lane| to_double(lane_bits(&values.result, lane), op.result);
-    let is_birth = |&lane: &usize| !result(lane).is_finite() && operands(lane).all(f64::is_finite);
+    let from_finite = |&lane: &usize| !result(lane).is_finite() && operands(lane).all(f64::is_finite);
+    let from_infinite = |&lane: &usize| result(lane).is_nan() && !operands(lane).any(f64::is_nan);
+    let is_first = each_lane(lanes)
+        .find(|lane| !result(*lane).is_finite())
+        .map(|_| each_lane(lanes).any(|it| from_finite(&it)))?;
+    let is_birth = |lane: &usize| if is_first { from_finite(lane) } else { from_infinite(lane) };
     let mut shown: Vec<f64> = operands(each_lane(lanes).find(is_birth)?).collect();
     if ends_division {
         shown.reverse();

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use lanedb_target::{Party, SourcePosition, Trace, TraceFrame};
+use lanedb_target::{Party, Role, SourcePosition, Trace, TraceFrame};
 use serde::{Deserialize, Serialize};
 
 /// What a ledger's file is called, with the version of its format.
@@ -73,6 +73,8 @@ pub struct Place {
     frames: Vec<(String, Option<Position>)>,
     blamed: usize,
     text: Option<String>,
+    /// Whether it is known to be in a kernel, as only code there has a [`Role`].
+    has_role: bool,
 }
 
 /// The fields of a [`SourcePosition`].
@@ -82,17 +84,24 @@ impl Place {
     pub fn of(Party { action, trace, .. }: &Party) -> Place {
         let position = |it: &SourcePosition| (it.file.clone(), it.path.to_string_lossy().into(), it.line, it.column);
         let frames = trace.frames.iter().map(|it| (it.function.clone(), it.source.as_ref().map(position))).collect();
-        Place { action: action.clone(), frames, blamed: trace.blamed, text: trace.text.clone() }
+        Place {
+            action: action.clone(),
+            frames,
+            blamed: trace.blamed,
+            text: trace.text.clone(),
+            has_role: trace.role != Role::Unknown,
+        }
     }
 
     pub fn party(&self) -> Party {
-        let Place { action, frames, blamed, text } = self.clone();
+        let Place { action, frames, blamed, text, has_role } = self.clone();
+        let role = if has_role { Role::Plain } else { Role::Unknown };
         let position = |(file, path, line, column)| SourcePosition { file, path: PathBuf::from(path), line, column };
         let frames = frames.into_iter().map(|(function, at)| TraceFrame { function, source: at.map(position) });
         Party {
             action,
             thread: None,
-            trace: Trace { frames: frames.collect(), blamed, text, ..Trace::default() }.into(),
+            trace: Trace { frames: frames.collect(), blamed, text, role, ..Trace::default() }.into(),
         }
     }
 }

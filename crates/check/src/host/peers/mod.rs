@@ -277,15 +277,11 @@ impl Detector {
         !self.world.host.peers.is_empty()
     }
 
-    /// The process ids of the programs that do, and of the lanedbs that serve them.
-    pub fn peers(&mut self) -> Vec<u32> {
+    /// The process ids of each program that does, and of the lanedb that serves it.
+    pub fn peers(&mut self) -> Vec<[u32; 2]> {
         self.world.with_peers(|peers, _| {
             peers.catch_up(None)?;
-            let mut ids: Vec<u32> =
-                peers.files.values().flat_map(|it| it.history.processes.as_flattened()).copied().collect();
-            ids.sort_unstable();
-            ids.dedup();
-            Ok(ids)
+            Ok(peers.files.values().flat_map(|file| &file.history.processes).copied().collect())
         })
     }
 }

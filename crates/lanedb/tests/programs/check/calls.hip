@@ -200,6 +200,11 @@ void leaks_nothing() { // case leaks_nothing: clean
 
 __global__ void nothing() {}
 
+void shifts(int by) { // case copies_onto_itself: clean
+  int *cells = zeros();
+  must(hipMemcpy(cells + by, cells, 400, hipMemcpyDeviceToDevice)); // case copies_overlap: api-error
+}
+
 void list_cases() {
   // A run with no kernel fails.
   nothing<<<1, 1>>>();
@@ -233,4 +238,6 @@ void list_cases() {
   PLAIN(leaks_pinned);
   PLAIN(leaks_through_wrapper);
   PLAIN(leaks_nothing);
+  CASE(copies_overlap, shifts(99));
+  CASE(copies_onto_itself, shifts(0), shifts(100));
 }

@@ -92,6 +92,24 @@ __global__ void all_finite(int *a, int *b) { // case all_finite: clean
 
 void chosen_by(int which) { one_of<<<1, 64>>>(zeros<float>(), which, 0); }
 
+// A softmax over a row that is all masked.
+__global__ void masked_row(float *a, float mask) {
+  const float score = a[global_id()] + mask, most = fmaxf(score, mask);
+  a[global_id()] = expf(score - most); // case masked_row: nan
+}
+
+__global__ void scaled_row(float *a, float mask) {
+  const float score = a[global_id()] + mask;
+  a[global_id()] = expf(score * 0.125f - mask); // case scaled_row: nan
+}
+
+__global__ void times_zero(float *a, float large) { a[global_id()] *= large; } // case times_zero: nan
+
+__global__ void over_infinity(float *a, float large) { // case over_infinity: clean
+  const double wide = large;
+  a[global_id()] = a[global_id()] / large + 1 / wide + 1 / __builtin_sqrtf(large) + 1 / __builtin_sqrt(wide);
+}
+
 void list_cases() {
   KERNEL(zero_over_zero);
   KERNEL(one_over_zero);
@@ -119,4 +137,8 @@ void list_cases() {
   CASE(log_chosen, chosen_by(4));
   KERNEL(dropped);
   KERNEL(all_finite);
+  CASE(masked_row, masked_row<<<1, 64>>>(zeros<float>(), -INFINITY));
+  CASE(scaled_row, scaled_row<<<1, 64>>>(zeros<float>(), -INFINITY));
+  CASE(times_zero, times_zero<<<1, 64>>>(zeros<float>(), INFINITY));
+  CASE(over_infinity, over_infinity<<<1, 64>>>(zeros<float>(), INFINITY));
 }

@@ -88,6 +88,14 @@ __global__ void drop_lists(Link **lists) {
   assert(sum == 3);
 }
 
+__global__ void keep(int **kept) { *kept = new int(1); } // case leaks_block: leak
+
+void keeps_block(bool resets) { // case leak_goes_with_reset: clean
+  int **kept = zeros<int *>();
+  keep<<<1, 1>>>(kept);
+  must(resets ? hipDeviceReset() : hipFree(kept));
+}
+
 void list_cases() {
   KERNEL(past_block);
   KERNEL(before_array);
@@ -98,4 +106,6 @@ void list_cases() {
   KERNEL(freed_too_soon);
   KERNEL(shared_block);
   CASE(lists, Link **lists = zeros<Link *>(); build_lists<<<BLOCKS, THREADS>>>(lists); drop_lists<<<BLOCKS, THREADS>>>(lists));
+  CASE(leaks_block, keeps_block(false));
+  CASE(leak_goes_with_reset, keeps_block(true));
 }

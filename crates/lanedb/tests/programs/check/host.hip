@@ -547,6 +547,22 @@ void exported_unwritten() {
   of_exported<<<1, 1>>>(unwritten(), cells);
 }
 
+void drops_answer() {
+  int *cells = busy();
+  (void)hipStreamQuery(nullptr);
+  sink = *cells; // case drops_answer: race
+}
+
+void times_without_waiting() {
+  hipEvent_t start, stop;
+  float time;
+  must(hipEventCreate(&start)), must(hipEventCreate(&stop)), must(hipEventRecord(start));
+  int *cells = busy();
+  must(hipEventRecord(stop));
+  (void)hipEventElapsedTime(&time, start, stop);
+  sink = *cells; // case times_without_waiting: race
+}
+
 void list_cases() {
 #define PLAIN(name) CASE(name, name())
   PLAIN(reads_result);
@@ -609,4 +625,6 @@ void list_cases() {
   PLAIN(exported_unwritten);
   CASE(pinned_is_set, sets_pinned(4 * COUNT));
   CASE(pinned_is_half_set, sets_pinned(2 * COUNT));
+  PLAIN(drops_answer);
+  PLAIN(times_without_waiting);
 }

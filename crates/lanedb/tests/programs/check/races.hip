@@ -464,6 +464,36 @@ __global__ void late_mark(int *a, int *b) { // case late_mark: clean
   }
 }
 
+__device__ void count_and_poll(int *counter, int round) {
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    atomicAdd(counter, 1);
+    while (atomicAdd(counter, 0) < round * BLOCKS) {}
+    __threadfence();
+  }
+  __syncthreads();
+}
+
+// With one barrier a round, the next round's writes don't wait for this one's reads.
+__global__ void in_rounds(int *cells, int *counter, int barriers) { // case own_barrier_twice: clean
+  int met = 0, sum = 0;
+  auto meet = [&] { counter ? count_and_poll(counter, ++met) : cooperative_groups::this_grid().sync(); };
+  for (int round = 1; round <= 2; ++round) {
+    cells[global_id()] = round; // case grid_barrier_once: race // case own_barrier_once: race
+    meet();
+    sum += cells[COUNT - 1 - global_id()]; // case grid_barrier_once: race // case own_barrier_once: race
+    if (barriers == 2) meet();
+  }
+  cells[COUNT + global_id()] = sum;
+}
+
+void runs_rounds(int *counter, int barriers) { // case grid_barrier_twice: clean
+  int *cells = zeros(2 * COUNT);
+  void *arguments[] = {&cells, &counter, &barriers};
+  must(hipLaunchCooperativeKernel(reinterpret_cast<void *>(in_rounds), BLOCKS, THREADS, arguments, 0, nullptr));
+}
+
 void list_cases() {
   CASE(third_reader, third_reader<<<1, 256>>>(zeros(), zeros(), 2));
   CASE(all_readers_signal, third_reader<<<1, 256>>>(zeros(), zeros(), 3));
@@ -525,4 +555,8 @@ void list_cases() {
        must(hipMemcpyAsync(b, a, COUNT * 4, hipMemcpyDeviceToDevice, new_stream())));
   CASE(fill_unawaited, int *a = unwritten(); int *b = zeros(); must(hipMemsetAsync(a, 1, COUNT * 4, new_stream()));
        consume<<<BLOCKS, THREADS, 0, new_stream()>>>(a, b));
+  CASE(grid_barrier_once, runs_rounds(nullptr, 1));
+  CASE(grid_barrier_twice, runs_rounds(nullptr, 2));
+  CASE(own_barrier_once, runs_rounds(zeros(), 1));
+  CASE(own_barrier_twice, runs_rounds(zeros(), 2));
 }

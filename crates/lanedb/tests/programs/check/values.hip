@@ -198,6 +198,57 @@ __global__ void packed_pair(int *a, int *) { // case packed_pair: clean
 #endif
 }
 
+struct Maybe {
+  bool has;
+  double value;
+};
+
+__device__ __noinline__ Maybe if_odd(int number) {
+  Maybe maybe;
+  maybe.has = number % 2;
+  if (maybe.has) maybe.value = number;
+  return maybe;
+}
+
+// The flag comes from a load that all lanes share, and lies in one word with padding.
+__global__ void flag_beside_padding(int *a, int *b) { // case flag_beside_padding: clean
+  Maybe first = if_odd(threadIdx.x + a[0]), second = first;
+  if (second.has) b[global_id()] = second.value;
+}
+
+struct Fields {
+  unsigned low : 3, middle : 5, high : 9, last : 15;
+};
+
+__global__ void fields_in_place(Fields *fields, int *b, bool reads_last) { // case fields_in_place: clean
+  Fields &own = fields[threadIdx.x];
+  own.low = b[0], own.middle = 1, own.high = threadIdx.x;
+  __syncthreads();
+  const Fields &other = fields[threadIdx.x ^ 1];
+  b[1 + threadIdx.x] = reads_last ? other.last : other.high; // case field_left_unset: uninitialized
+}
+
+__global__ void masked_by_flag(int *a, int *b) { // case masked_by_flag: clean
+  int values[2];
+  bool is_set = a[0] + threadIdx.x < 9;
+  if (is_set) values[a[1]] = 1;
+  if (is_set & (values[a[2]] > 0)) b[global_id()] = 1;
+}
+
+__global__ void smooth(int *to, const int *from) {
+  const int at = global_id();
+  if (at > 0 && at < COUNT - 1) to[at] = from[at - 1] + from[at + 1]; // case edges_copied_over: uninitialized
+}
+
+// The copy brings the edges that no round has written over those that were set.
+void smooths_twice() {
+  int *old = zeros(), *next = unwritten();
+  for (int round = 0; round < 2; ++round) {
+    smooth<<<BLOCKS, THREADS>>>(next, old);
+    must(hipMemcpy(old, next, COUNT * sizeof(int), hipMemcpyDeviceToDevice));
+  }
+}
+
 void list_cases() {
   KERNEL(packed_pair);
   CASE(hoisted_late, hoisted_late<<<51, 128>>>(zeros(8192), 50));
@@ -224,4 +275,9 @@ void list_cases() {
   CASE(printed, printed<<<1, 1>>>(unwritten()));
   CASE(hoisted, hoisted<<<BLOCKS, THREADS>>>(zeros(), 64));
   CASE(hoisted_and_used, hoisted<<<BLOCKS, THREADS>>>(zeros(), 0));
+  KERNEL(flag_beside_padding);
+  CASE(fields_in_place, fields_in_place<<<1, 64>>>(unwritten<Fields>(), zeros(), false));
+  CASE(field_left_unset, fields_in_place<<<1, 64>>>(unwritten<Fields>(), zeros(), true));
+  KERNEL(masked_by_flag);
+  CASE(edges_copied_over, smooths_twice());
 }
