@@ -29,7 +29,9 @@ pub enum Request {
     ForgetEvent { event: u64 },
     /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
     WatchHost,
-    /// Says why some of those accesses may have passed unseen, in a sentence.
+    /// Tells a check that the program has come to have several threads.
+    Threaded,
+    /// Says why some of the host's accesses may have passed unseen, in a sentence.
     Unwatched { reason: String },
     /// Asks for a reply on `line`.
     Call { line: u32, call: Call },

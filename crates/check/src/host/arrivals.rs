@@ -38,7 +38,7 @@ impl Detector {
         if writers.is_empty() && flags.is_empty() {
             writers.push(Moment::Host(time));
             let is_exported = tracked.contents.has_pattern && !tracked.allocation.kind.is_host_visible();
-            let others = begun.iter().filter(|end| is_exported && end.queue != queue);
+            let others = begun.iter().filter(|end| is_exported && end.queue != queue && end.count > 0);
             writers.extend(others.map(|&end| Moment::Operation(end)));
         }
         for writer in writers {

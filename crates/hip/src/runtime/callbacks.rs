@@ -34,6 +34,7 @@ impl Gpu {
         if !self.callbacks.started {
             require(start_thread("hip-callbacks", run_all), Error::OutOfMemory)?;
             (self.callbacks.started, self.watch.has_callbacks) = (true, true);
+            self.note_threads();
         }
         let token = new_handle();
         self.callbacks.due.insert(token, callback);

@@ -24,6 +24,8 @@ thread_local! {
 pub struct Watch {
     /// The process's id, once it has begun to watch.
     process: Option<u32>,
+    /// Whether lanedb has been told that it has several threads.
+    has_threads: bool,
     /// How many buffers are watched.
     buffers: usize,
     /// The registered ones, by address, each with the mapping through which the GPU reaches it.
@@ -98,6 +100,14 @@ impl Gpu {
     /// A call begins in a thread that `was_stepped`, or wasn't.
     pub(super) fn enter_call(&mut self, was_stepped: bool) {
         self.watch.trace.iter_mut().for_each(|trace| trace.enter(was_stepped));
+        self.note_threads();
+    }
+
+    /// Tells lanedb once there are threads to delay waits for.
+    pub(super) fn note_threads(&mut self) {
+        if self.welcome.checks_host && !self.watch.has_threads && watch::threads() != Some(1) {
+            self.watch.has_threads = self.connection.send(&Request::Threaded).is_ok();
+        }
     }
 
     /// What has the calling thread stepped after its call, if it must be.

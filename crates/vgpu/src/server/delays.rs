@@ -48,6 +48,8 @@ struct Delay {
 pub(super) struct Delays {
     /// Whether the program is being checked.
     pub is_on: bool,
+    /// Whether it has ever had several threads.
+    pub has_threads: bool,
     /// Whether it has exported memory that no other process has opened yet.
     pub expects_peer: bool,
     /// Whether it has sent anything since the threads were last looked at.
@@ -62,9 +64,11 @@ pub(super) struct Delays {
     /// How often each thread has outlasted a delay.
     strikes: FxHashMap<u32, u32>,
     /// Whether a thread sees to the stack.
-    has_thread: bool,
+    is_attended: bool,
     last_look: Option<Instant>,
     calm_looks: u32,
+    /// When the first delay began, and how long all have taken.
+    first: Option<Instant>,
     spent: Duration,
 }
 
@@ -123,7 +127,7 @@ fn look_until_done(session: &Weak<Mutex<Session>>) {
         let mut session = lock(&session);
         session.advance();
         if session.delays.stack.is_empty() {
-            return session.delays.has_thread = false;
+            return session.delays.is_attended = false;
         }
     }
 }
@@ -137,24 +141,24 @@ impl Session {
         };
         let round = self.delays.round_of(points).filter(|_| !self.aborted && self.can_afford_delay());
         let Some(round) = round else { return Some(news) };
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid)).map_or(0, |tasks| tasks.take(2).count());
-        if threads < 2 && self.context.check(|checker| checker.shares_memory()) != Some(true) {
+        if !self.delays.has_threads && self.context.check(|checker| checker.shares_memory()) != Some(true) {
             return Some(news);
         }
-        if !self.delays.has_thread {
+        if !self.delays.is_attended {
             let (session, thread) = (self.this.clone(), std::thread::Builder::new().name(OWN_THREAD.into()));
             if thread.spawn(move || look_until_done(&session)).is_err() {
                 return Some(news);
             }
-            self.delays.has_thread = true;
+            self.delays.is_attended = true;
         }
+        self.delays.first.get_or_insert_with(Instant::now);
         self.delays.stack.push(Delay { news, since: Instant::now(), round, activity: Activity::default() });
         self.delays.calm_looks = 0;
         None
     }
 
     fn can_afford_delay(&self) -> bool {
-        self.delays.spent < BUDGET + self.began.elapsed() / PART_OF_RUN
+        self.delays.spent < BUDGET + self.delays.first.map(|first| first.elapsed()).unwrap_or_default() / PART_OF_RUN
     }
 
     /// Takes news that need not be kept back any longer.

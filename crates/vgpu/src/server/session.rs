@@ -253,6 +253,7 @@ impl Session {
             Request::SurviveFaults => self.survives_faults = true,
             Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
+            Request::Threaded => self.delays.has_threads = true,
             Request::Unwatched { reason } => drop(self.context.check(|checker| checker.host_is_unwatched(&reason))),
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),
             Request::Call { .. } => return Err(ProtocolError("a call on a line that it hasn't opened")),

@@ -177,6 +177,7 @@ void copies(Rank rank) {
 }
 
 template <bool on_host> void follows_event(Rank rank) {
+  new_stream();
   rank.listen();
   must(on_host ? hipEventSynchronize(rank.event) : hipStreamWaitEvent(nullptr, rank.event));
   consume<<<1, 64>>>(unwritten(), rank.cells);
