@@ -7,14 +7,24 @@ use crate::execute::instruction::VectorOp;
 use crate::execute::taint::SPECIAL_CONSTANTS;
 use crate::rule::Kind;
 
-fn is_finite(bits: Symbol<u64>, kind: Kind) -> Symbol<bool> {
-    let (word, exponent) = match kind {
+/// Whether a number lacks any bit of its exponent or, with `and_quiet`, the next bit, which a quiet NaN has too.
+fn lacks_exponent(bits: Symbol<u64>, kind: Kind, and_quiet: bool) -> Symbol<bool> {
+    let (word, exponent): (_, u32) = match kind {
         Kind::F16 => (0, 0x7c00),
         Kind::F32 => (0, 0x7f80_0000),
         Kind::F64 => (1, 0x7ff0_0000),
         _ => return Symbol::constant(true),
     };
-    (bits.split()[word] & Symbol::constant(exponent)).ne(&Symbol::constant(exponent))
+    let mask = Symbol::constant(exponent | exponent >> u32::from(and_quiet));
+    (bits.split()[word] & mask).ne(&mask)
+}
+
+fn is_finite(bits: Symbol<u64>, kind: Kind) -> Symbol<bool> {
+    lacks_exponent(bits, kind, false)
+}
+
+fn is_nan(bits: Symbol<u64>, kind: Kind) -> Symbol<bool> {
+    !lacks_exponent(bits, kind, true)
 }
 
 impl Translation<'_> {
@@ -32,7 +42,9 @@ impl Translation<'_> {
             _ if !skim.is_wary => is_finite(result, op.result),
             _ => {
                 let floats = operands.into_iter().zip(op.sources).skip(op.ends_division().into());
-                floats.fold(is_finite(result, op.result), |is_plain, (bits, kind)| is_plain | !is_finite(bits, kind))
+                // A NaN comes only from a NaN, and an infinity from either.
+                let explains = |bits, kind| is_nan(bits, kind) | !is_finite(bits, kind) & !is_nan(result, op.result);
+                floats.fold(is_finite(result, op.result), |is_plain, (bits, kind)| is_plain | explains(bits, kind))
             }
         };
         if is_plain.known() != Some(1) {

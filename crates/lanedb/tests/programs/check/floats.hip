@@ -103,6 +103,12 @@ __global__ void scaled_row(float *a, float mask) {
   a[global_id()] = expf(score * 0.125f - mask); // case scaled_row: nan
 }
 
+// Every block passes infinities on, and only a late one makes a NaN of them.
+__global__ void late_difference(float *a, float large) {
+  const float left = a[global_id()] + large, right = blockIdx.x == 900 ? large : 1;
+  a[global_id()] = left - right; // case late_difference: nan
+}
+
 __global__ void times_zero(float *a, float large) { a[global_id()] *= large; } // case times_zero: nan
 
 __global__ void over_infinity(float *a, float large) { // case over_infinity: clean
@@ -139,6 +145,7 @@ void list_cases() {
   KERNEL(all_finite);
   CASE(masked_row, masked_row<<<1, 64>>>(zeros<float>(), -INFINITY));
   CASE(scaled_row, scaled_row<<<1, 64>>>(zeros<float>(), -INFINITY));
+  CASE(late_difference, late_difference<<<1000, 256>>>(zeros<float>(256000), INFINITY));
   CASE(times_zero, times_zero<<<1, 64>>>(zeros<float>(), INFINITY));
   CASE(over_infinity, over_infinity<<<1, 64>>>(zeros<float>(), INFINITY));
 }
