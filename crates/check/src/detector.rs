@@ -384,6 +384,7 @@ impl Detector {
                 run.facts.may_synchronize = *self.world.synchronizers.entry(run.facts.dispatch.entry).or_default();
             }
         }
+        group.forget_unused(&mut run.facts.unused);
         for divergence in group.barriers.ended_all() {
             self.world.report_divergence(&run.facts, group, &divergence);
         }

@@ -5,8 +5,8 @@
 //! until one is used. Following values is slow, so it stops at a site whose first loads were all used and whose
 //! code shows no guard after it. It begins again if that site turns out to race.
 
-use lanedb_machine::LaneMask;
 use lanedb_machine::taint::{Label, Propagation};
+use lanedb_machine::{LaneMask, Space};
 use lanedb_target::{Finding, Signal};
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ use crate::access::{Inspection, Stretch};
 use crate::dependence::Marked;
 use crate::detector::World;
 use crate::lock;
-use crate::run::{RunFacts, Wave};
+use crate::run::{Group, RunFacts, Wave};
 use crate::sites::SiteId;
 use crate::stamp::{Clock, Serial, Stamp};
 use crate::tally::{Failure, Key};
@@ -51,6 +51,8 @@ pub enum Following {
 pub struct Speculated {
     site: SiteId,
     unused: Vec<Loads>,
+    /// Whether any of those is of global memory, where a later group may race with it.
+    is_global: bool,
     /// The last epoch in which a value was used.
     used_in: Option<Clock>,
     pub marked: Marked,
@@ -61,10 +63,18 @@ impl Wave {
     pub fn slot_of(&mut self, site: SiteId, most: usize) -> Option<usize> {
         self.speculated.iter().position(|each| each.site == site).or_else(|| {
             (self.speculated.len() < most).then(|| {
-                self.speculated.push(Speculated { site, unused: Vec::new(), used_in: None, marked: Marked::default() });
+                self.speculated.push(Speculated { site, unused: Vec::new(), is_global: false, used_in: None, marked: Marked::default() });
                 self.speculated.len() - 1
             })
         })
+    }
+}
+
+impl Group {
+    /// Nothing can race with the loads of its shared memory any more, as it has ended.
+    pub fn forget_unused(&self, unused: &mut Unused) {
+        let sites = self.waves.iter().flat_map(|wave| &wave.speculated).filter(|site| !site.is_global);
+        sites.flat_map(|site| &site.unused).for_each(|loads| _ = unused.remove(loads));
     }
 }
 
@@ -117,6 +127,7 @@ impl Inspection<'_> {
         if speculated.used_in == Some(self.group.clock) {
             return;
         }
+        speculated.is_global |= self.access.space == Space::Global;
         if speculated.unused.last() != Some(&loads) {
             speculated.unused.push(loads);
             self.run.unused.insert(loads, Vec::new());

@@ -113,7 +113,6 @@ impl Inspection<'_> {
     /// Judges the marked values that an access uses as addresses, and those that it stores.
     #[cold]
     pub fn use_marked(&mut self, taint: &AccessTaint) {
-        self.is_suspicious = true;
         let lanes = self.access.lanes;
         let is_used = |label: Label| label.is_some() && label.propagation != Propagation::Pointer;
         let in_address: LaneMask = lanes.iter().filter(|&lane| is_used(taint.address[lane as usize])).collect();
