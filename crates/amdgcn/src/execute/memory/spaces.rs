@@ -88,6 +88,13 @@ impl<'a, 'e> Spaces<'a, 'e> {
     /// The lanes whose store or atomic would fail.
     pub fn unwritable(&mut self, part: &Part, kind: AccessKind) -> u64 {
         let size = part.size as usize;
+        // Mostly even the lanes that are off are inside, and this test compiles to vector instructions.
+        let last = (self.environment.local.len() as u64).wrapping_sub(part.size.into());
+        if part.space == Space::Local
+            && part.addresses.iter().fold(0, |all, &at| all | last.wrapping_sub(at)) >> 63 == 0
+        {
+            return 0;
+        }
         let span =
             |(low, high, bits): (u64, u64, u64), address: u64| (low.min(address), high.max(address), bits | address);
         let (low, high, bits) = each_lane(part.lanes).map(|lane| part.addresses[lane]).fold((u64::MAX, 0, 0), span);
