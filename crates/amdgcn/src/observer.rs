@@ -34,7 +34,7 @@ pub trait Observer {
 
 /// An observer that gives no verdicts and no marks: it only finds out whether a run is plain, and discards it if not.
 ///
-/// So compiled code tells it of an access late, through this trait, and makes no store to global memory. It is not told
+/// So compiled code tells it of an access late, through this trait, and leaves each store to global memory for it to make or not. It is not told
 /// there of waits, branches, reconvergence and slots of private memory that have been written. What the interpreter runs is told to the [`Observer`] as ever.
 pub trait Skimmer {
     /// The addresses of the kernel's arguments, loads of which it need not be told of.

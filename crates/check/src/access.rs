@@ -252,6 +252,9 @@ impl<'a> Inspection<'a> {
                 self.store_written(contents, stretch, start);
             }
         }
+        if effect.writes() && (contents.has_pattern || allocation.is_some_and(|it| it.kind.is_host_visible())) {
+            self.world.changes_foreign_memory();
+        }
         if is_variable {
             self.check_home(stretch);
         }

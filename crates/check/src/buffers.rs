@@ -101,7 +101,7 @@ impl Buffers {
     pub fn without_contents(&self) -> Buffers {
         let copy = |it: &Tracked| Tracked {
             allocation: it.allocation.clone(),
-            contents: Contents::default(),
+            contents: Contents { has_pattern: it.contents.has_pattern, ..Contents::default() },
             variables: it.variables.clone(),
             ..*it
         };

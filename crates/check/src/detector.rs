@@ -19,7 +19,7 @@ use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
 use crate::rounds;
 use crate::run::{Group, Run, RunFacts, thread_at};
-use crate::scouts::{self, Scouting};
+use crate::scouts::Scouting;
 use crate::shadow::Conflict;
 use crate::signals;
 use crate::sites::Sites;
@@ -357,6 +357,7 @@ impl Detector {
     /// A group and all its waves begin. Its shared memory is uninitialized.
     pub fn group_began(&mut self, dispatch: u64, number: u64) {
         if let Some(run) = self.runs.iter_mut().find(|run| run.facts.dispatch.id == dispatch) {
+            let taken_in = run.facts.prospects.begin(number, self.world.sites.changes());
             if self.world.scouting.as_mut().is_some_and(|scouting| scouting.skim.begin(&run.facts, number)) {
                 return;
             }
@@ -367,7 +368,7 @@ impl Detector {
             if !self.is_installed {
                 group.shared.written = Written::default();
             }
-            group.taken_in = run.facts.prospects.begin(number, self.world.sites.changes());
+            group.taken_in = taken_in;
             run.groups.insert(group);
         }
     }
@@ -479,10 +480,7 @@ impl Detector {
             return Verdict::default();
         }
         if self.is_skimming() {
-            if self.skim_interpreted(wave, access).is_none() {
-                self.gives_up_skimming();
-            }
-            return Verdict { skip: scouts::withheld(access), abort: self.has_given_up(), ..Verdict::default() };
+            return self.skim_interpreted(wave, access);
         }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else {
             return Verdict::default();
@@ -511,7 +509,7 @@ impl Detector {
         let mut verdict = Inspection::run(&mut self.world, &mut self.buffers, run, group, wave, access);
         if let Some(scouting) = &mut self.world.scouting {
             scouting.has_given_up |= access.scalar && access.kind != AccessKind::Load;
-            verdict.skip.0 |= scouts::withheld(access).0;
+            verdict.skip.0 |= scouting.withheld(access).0;
             verdict.abort = scouting.has_given_up;
         }
         verdict

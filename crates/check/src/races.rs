@@ -103,7 +103,10 @@ impl Inspection<'_> {
             (Some(_), Some(scouting)) if scouting.has_given_up => {}
             (Some(allocation), Some(scouting)) => {
                 let &Access { kind, size, stored, blind_update: update, .. } = self.access;
-                let (transfer, lag) = (Transfer { kind, size, stored, update }, stamp.clock() - touch.horizon.barrier);
+                let (transfer, lag) = (
+                    Transfer { kind, size, stored, update, is_left_out: false },
+                    stamp.clock() - touch.horizon.barrier,
+                );
                 scouting.has_given_up = allocation.kind == MemoryKind::Registered
                     || !scouting.journal.add(&transfer, allocation.id, stretch, (stamp, lag))
             }
@@ -113,7 +116,9 @@ impl Inspection<'_> {
 
         if !self.world.conflicts.is_empty() {
             self.is_suspicious = true;
-            self.run.prospects.is_unfit |= allocation.is_some();
+            if allocation.is_some() {
+                self.world.needs_turn(self.run);
+            }
             let mut conflicts = std::mem::take(&mut self.world.conflicts);
             for Conflict { offset, earlier } in conflicts.drain(..) {
                 let spot = self.spot(base + offset, allocation);

@@ -63,7 +63,13 @@ impl Wave {
     pub fn slot_of(&mut self, site: SiteId, most: usize) -> Option<usize> {
         self.speculated.iter().position(|each| each.site == site).or_else(|| {
             (self.speculated.len() < most).then(|| {
-                self.speculated.push(Speculated { site, unused: Vec::new(), is_global: false, used_in: None, marked: Marked::default() });
+                self.speculated.push(Speculated {
+                    site,
+                    unused: Vec::new(),
+                    is_global: false,
+                    used_in: None,
+                    marked: Marked::default(),
+                });
                 self.speculated.len() - 1
             })
         })

@@ -92,9 +92,12 @@ impl Inspection<'_> {
         if writes_coherently && !is_shared && role != Role::Library {
             self.write_coherently(stretch);
         }
-        let only_updates = self.access.blind_update.is_some() && self.group.waves[index].has_nothing_to_publish();
-        if !is_shared && !only_updates {
-            self.world.needs_turn(self.run);
+        let only_updates = self.access.kind == AccessKind::Atomic && self.group.waves[index].has_nothing_to_publish();
+        match self.access.blind_update {
+            _ if is_shared => {}
+            Some(_) if only_updates => {}
+            None if only_updates && self.group.released.is_empty() => self.world.needs_memory(self.run),
+            _ => self.world.needs_turn(self.run),
         }
         if !is_shared && self.group.waves[index].fenced_for_device != Knowledge::default() {
             self.count_round(stretch);

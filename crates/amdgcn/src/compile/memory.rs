@@ -53,7 +53,7 @@ impl Observed<'_> {
     fn fits(&self, start: u64, size: u64) -> bool {
         let Transfer { size: length, .. } = self.transfer;
         let end = |offset: u64| match length {
-            ..4 if !self.is_store => offset.is_multiple_of(length.into()).then_some((offset | 3) + 1),
+            ..4 if !self.is_store => offset.checked_add(length.into()).map(|end| end.next_multiple_of(4)),
             _ => offset.checked_add(length.into()),
         };
         self.addresses().all(|address| address.checked_sub(start).and_then(end).is_some_and(|end| end <= size))
@@ -226,9 +226,7 @@ impl Translation<'_> {
             let found = GlobalWindow::around(context.environment.global, observed.addresses().next()?, is_store)?;
             observed.fits(found.high << 32 | found.low, found.size).then_some(())?;
         }
-        if self.skim.is_none() {
-            self.await_stores(observed, pc, 0);
-        }
+        self.await_stores(observed, pc, 0);
         let (base, offset) = (self.base_address(observed, 2), Symbol::constant(instruction.offset.unwrap_or(0)).cast());
         let address = if instruction.segment == Segment::Scalar {
             let aligned = Symbol::constant(!3);
@@ -325,11 +323,25 @@ impl Translation<'_> {
                 (rows.into_iter().map(|row| self.trace.within(row, exec)).collect(), constant(address))
             }
             Location::Lanes { window, offsets, ref seen, exit, displacements: [first, _], .. } if size < 4 => {
-                let (offsets, seen) = (offsets + constant(first), seen.map(|offset| offset.wrapping_add(first) & !3));
-                self.require_of_active((offsets & constant(size - 1)).eq(&constant(0)));
-                let observed = (&seen[..observed.wave.width() as usize], observed.parts[0].lanes);
-                let access = Access { window, offsets: offsets & constant(!3), active: exec, observed, exit };
-                (vec![self.trace.load(&access, 0, 0)], offsets)
+                let word_at = |translation: &Self, displacement: u32| {
+                    let (offsets, seen) =
+                        (offsets + constant(displacement), seen.map(|it| it.wrapping_add(displacement) & !3));
+                    let observed = (&seen[..observed.wave.width() as usize], observed.parts[0].lanes);
+                    let access = Access { window, offsets: offsets & constant(!3), active: exec, observed, exit };
+                    (translation.trace.load(&access, 0, 0), offsets)
+                };
+                if observed.addresses().all(|address| address.is_multiple_of(size.into())) {
+                    self.require_of_active(((offsets + constant(first)) & constant(size - 1)).eq(&constant(0)));
+                    let (word, offsets) = word_at(self, first);
+                    (vec![word], offsets)
+                } else {
+                    // The two bytes may be in different words.
+                    let byte = |(word, offsets): (Symbol<u32>, Symbol<u32>)| {
+                        word >> ((offsets & constant(3)) * constant(8)) & constant(0xff)
+                    };
+                    let [low, high] = [0, 1].map(|index| byte(word_at(self, first.wrapping_add(index))));
+                    (vec![low | high << constant(8)], constant(0))
+                }
             }
             Location::Lanes { window, offsets, ref seen, exit, displacements, step } => {
                 let pattern = (&seen[..observed.wave.width() as usize], observed.parts[0].lanes);

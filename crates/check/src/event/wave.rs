@@ -141,6 +141,9 @@ pub struct Verdict {
     pub abort: bool,
     /// Whether other groups are to run first. The access is then seen again.
     pub yields: bool,
+    /// Whether it must return to its scheduler after the instruction, as its group is no longer
+    /// [on its own](crate::Detector::is_group_on_its_own).
+    pub pauses: bool,
     /// The mark for the [bytes](crate::Detector::marked_bytes) that it loads.
     pub label: Label,
 }

@@ -50,14 +50,20 @@ impl Accessor for Wary<'_> {
 impl Detector {
     /// Makes the accesses of the next groups, up to the first that may conflict. Gives how many those groups are.
     pub fn take_in(&mut self, journal: &Journal) -> u64 {
+        let is_made = journal.writes_through();
         let groups = journal.groups().take_while(|&(number, entries, data)| {
-            self.remember_group(number, entries).and_then(|()| self.make_changes(entries, data)).is_some()
+            self.remember_group(number, entries, is_made).is_some()
+                && (is_made || self.make_changes(entries, data).is_some())
         });
-        groups.count() as u64
+        let count = groups.count();
+        journal.undo_from(count);
+        self.runs.iter_mut().for_each(|run| run.facts.prospects.needs_memory |= journal.is_stale);
+        count as u64
     }
 
-    /// Tells shadow memory of a group's accesses. Gives `None` at the first that may conflict.
-    fn remember_group(&mut self, number: u64, entries: &[Entry]) -> Option<()> {
+    /// Tells shadow memory of a group's accesses. Gives `None` at the first that may conflict. `is_made` is for a
+    /// group that wrote through.
+    fn remember_group(&mut self, number: u64, entries: &[Entry], is_made: bool) -> Option<()> {
         let (run, world) = (&mut self.runs.first_mut()?.facts, &self.world);
         let (group, retention) = (run.serials_of(number), run.retention(world.next_wave));
         let mut tracked = None::<&mut Tracked>;
@@ -85,10 +91,10 @@ impl Detector {
                 silent: run.silent,
                 retention,
             };
-            let loaded = start..allocation.size.min(start + u64::from(entry.loaded));
+            let loaded = start..allocation.size.min(start + entry.loaded());
             // An update must be one step where others can reach the memory.
             let is_plain = !(entry.update.is_some() && contents.has_pattern)
-                && (entry.loaded == 0 || contents.is_written(allocation, loaded, &*run.dispatch.memory));
+                && (entry.loaded() == 0 || contents.is_written(allocation, loaded, &*run.dispatch.memory));
             let mut wary = Wary { world, run, may_conflict: !is_plain };
             if is_plain {
                 contents.shadow.access(&touch, &mut wary);
@@ -96,6 +102,9 @@ impl Detector {
             if wary.may_conflict {
                 run.prospects.begun = Some((number, count));
                 return None;
+            }
+            if is_made && entry.changes() {
+                contents.written.mark(touch.bytes);
             }
             if allocation.kind.is_host_visible() {
                 run.footprint.add(allocation, entry.bytes(), effect.writes());

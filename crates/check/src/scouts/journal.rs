@@ -1,15 +1,16 @@
 //! What a scout's groups do in global memory.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use lanedb_machine::{AccessKind, LaneMask};
 use rustc_hash::FxHashMap;
 use zerocopy::IntoBytes;
 
-use crate::Update;
 use crate::access::Stretch;
 use crate::cuda::keep_apart;
 use crate::stamp::{Clock, Packed, Record, Stamp};
+use crate::{Memory, Update};
 
 /// The most bytes that a journal takes.
 const LARGEST: usize = 16 << 20;
@@ -23,15 +24,19 @@ pub struct Journal {
     /// Each group's number, and where its entries and its data end.
     groups: Vec<(u64, usize, usize)>,
     entries: Vec<Entry>,
-    /// The bytes of the stores and the operands of the updates, one after another.
+    /// Present if the groups [write through](super) to it.
+    memory: Option<Arc<dyn Memory>>,
+    /// One after another: the bytes of the stores and the operands of the updates, or else the bytes that they replaced.
     data: Vec<u8>,
     /// For each allocation that the current group changes: its id, and from the lowest byte of those to the highest.
     extents: Vec<(u64, Range<u64>)>,
     /// The words that it changes, as bits by their block. It has those of the entries before `indexed`.
     changed: FxHashMap<u64, u64>,
     indexed: usize,
-    /// Whether it has made an update.
-    has_updates: bool,
+    /// Whether two of its changes may have a byte in common.
+    changes_twice: bool,
+    /// Whether it was given up as it used what it had changed.
+    pub(super) is_stale: bool,
 }
 
 /// What all the stretches of an access have in common.
@@ -40,6 +45,8 @@ pub struct Transfer<'a> {
     pub size: u32,
     pub stored: [&'a [u32; LaneMask::WIDTH]; 4],
     pub update: Option<Update>,
+    /// Whether it is a store that compiled code has left out.
+    pub is_left_out: bool,
 }
 
 /// A stretch of lanes' access.
@@ -50,8 +57,9 @@ pub(super) struct Entry {
     /// How far its clock is past its group's last barrier.
     pub lag: u16,
     pub length: u16,
-    /// How many bytes must have been written. It is 0 for a store.
-    pub loaded: u16,
+    pub kind: AccessKind,
+    /// How many more bytes a scalar load may need.
+    pub excess: u8,
     pub lane_size: u8,
     /// How many lanes it has.
     pub count: u8,
@@ -63,7 +71,12 @@ impl Entry {
     }
 
     pub fn changes(&self) -> bool {
-        self.loaded == 0 || self.update.is_some()
+        self.kind != AccessKind::Load
+    }
+
+    /// How many bytes must have been written.
+    pub fn loaded(&self) -> u64 {
+        if self.kind == AccessKind::Store { 0 } else { u64::from(self.length) + u64::from(self.excess) }
     }
 
     fn stretch(&self) -> Stretch {
@@ -98,7 +111,11 @@ impl Journal {
         })
     }
 
-    /// Lists a plain access or a blind update in the allocation with this id, unless it must be made in its group's turn.
+    pub(super) fn writes_through(&self) -> bool {
+        self.memory.is_some()
+    }
+
+    /// Lists a plain access or an atomic in the allocation with this id, unless it must be made in its group's turn.
     #[inline(always)]
     pub(crate) fn add(
         &mut self,
@@ -107,33 +124,59 @@ impl Journal {
         stretch: Stretch,
         (stamp, lag): (Stamp, Clock),
     ) -> bool {
-        let (address, length, update) = (stretch.address, stretch.length(), transfer.update);
-        let (loaded, writers, is_possible) = match transfer.kind {
-            AccessKind::Load => (length.max(transfer.size.into()), 0, true),
-            AccessKind::Store => (0, if stretch.is_uniform { 1 } else { stretch.count }, true),
-            AccessKind::Atomic => (length, stretch.count, update.is_some() && address & (stretch.size - 1) == 0),
-        };
-        let bytes = address..address + length.max(loaded);
+        let (&Transfer { kind, update, .. }, address, length) = (transfer, stretch.address, stretch.length());
+        let excess = u64::from(transfer.size).saturating_sub(length);
+        let bytes = address..address + length + excess;
         let extent = self.extents.iter_mut().find(|(id, _)| *id == allocation).map(|(_, extent)| extent);
         let is_within = extent.as_ref().is_some_and(|extent| overlap(extent, &bytes));
         match extent {
-            _ if writers == 0 => {}
+            _ if kind == AccessKind::Load => {}
             Some(extent) => *extent = extent.start.min(bytes.start)..extent.end.max(bytes.end),
             None => self.extents.push((allocation, bytes.clone())),
         }
-        self.has_updates |= update.is_some();
-        // Memory lacks what the group has changed, which matters to all but an update.
-        let is_stale = is_within && update.is_none() && self.has_changed(bytes);
-        let Some(stamp) = Packed::new(stamp).filter(|_| is_possible && !is_stale && self.size() < LARGEST) else {
+        // Memory may lack what the group has changed, which matters to all but an update.
+        if is_within && (update.is_some() || self.writes_through()) {
+            self.changes_twice |= kind != AccessKind::Load;
+        } else if is_within && self.has_changed(bytes) {
+            self.is_stale = true;
             return false;
-        };
-        let (length, loaded, lane_size, count) =
-            (length as u16, loaded as u16, stretch.size as u8, stretch.count as u8);
-        self.entries.push(Entry { address, stamp, update, lag: lag as u16, length, loaded, lane_size, count });
-        if writers > 0 {
-            append_stored(&mut self.data, transfer, stretch.first as usize..(stretch.first + writers) as usize);
+        }
+        let is_possible = kind != AccessKind::Atomic
+            || (update.is_some() || self.writes_through()) && address & (stretch.size - 1) == 0;
+        let Some(stamp) = Packed::new(stamp).filter(|_| is_possible && self.size() < LARGEST) else { return false };
+        let (length, excess, lane_size, count) = (length as u16, excess as u8, stretch.size as u8, stretch.count as u8);
+        self.entries.push(Entry { address, stamp, update, lag: lag as u16, length, kind, excess, lane_size, count });
+        if kind != AccessKind::Load {
+            self.keep_change(transfer, stretch);
         }
         true
+    }
+
+    #[inline(always)]
+    fn keep_change(&mut self, transfer: &Transfer<'_>, stretch: Stretch) {
+        let writers = if stretch.is_uniform && transfer.kind == AccessKind::Store { 1 } else { stretch.count };
+        let (lanes, start) = (stretch.first as usize..(stretch.first + writers) as usize, self.data.len());
+        let Some(memory) = &self.memory else { return append_stored(&mut self.data, transfer, lanes) };
+        let end = start + stretch.length() as usize;
+        self.data.resize(end, 0);
+        memory.load(stretch.address, &mut self.data[start..]);
+        if transfer.is_left_out {
+            append_stored(&mut self.data, transfer, lanes);
+            memory.store(stretch.address, &self.data[end..]);
+            self.data.truncate(end);
+        }
+    }
+
+    /// Takes back what has been written through by all but the first so many groups.
+    pub(super) fn undo_from(&self, group: usize) {
+        let Some(memory) = &self.memory else { return };
+        let (_, start, _) = group.checked_sub(1).map(|last| self.groups[last]).unwrap_or_default();
+        let mut data = &self.data[..];
+        for entry in self.entries[start..].iter().rev().filter(|entry| entry.changes()) {
+            let (earlier, own) = data.split_at(data.len() - usize::from(entry.length));
+            memory.store(entry.address, own);
+            data = earlier;
+        }
     }
 
     /// Whether the current group has changed any word of `bytes`.
@@ -152,34 +195,30 @@ impl Journal {
 
     /// Whether the current group may have loaded the byte at `address`.
     pub(crate) fn has_loaded(&self, address: u64) -> bool {
-        self.own_entries().iter().any(|entry| address.wrapping_sub(entry.address) < entry.loaded.into())
+        self.own_entries().iter().any(|entry| address.wrapping_sub(entry.address) < entry.loaded())
     }
 
     /// Whether a lane of the current group may have changed a byte that another of its wave had used, with no barrier
     /// between. Shadow memory doesn't look for such races. In `lockstep`, lanes that were active together have none.
     pub(super) fn has_rival_lanes(&self, lockstep: bool) -> bool {
-        // A store can be followed only by an update, as anything else would be stale.
-        let may_be_first = |entry: &&Entry| {
-            (if entry.changes() { self.has_updates && entry.update.is_none() } else { true })
-                && self.extents.iter().any(|(_, extent)| overlap(extent, &entry.bytes()))
-        };
-        let mut firsts = self.own_entries().iter().filter(may_be_first).peekable();
-        if firsts.peek().is_none() {
+        let is_near_change = |entry: &Entry| self.extents.iter().any(|(_, extent)| overlap(extent, &entry.bytes()));
+        if !self.changes_twice && !self.own_entries().iter().any(|entry| !entry.changes() && is_near_change(entry)) {
             return false;
         }
-        let key = |entry: &Entry| (entry.stamp.stamp().wave(), entry.address);
-        let mut changes: Vec<&Entry> = self.own_entries().iter().filter(|entry| entry.changes()).collect();
-        changes.sort_unstable_by_key(|change| key(change));
-        let longest = changes.iter().map(|change| u64::from(change.length)).max().unwrap_or(0);
-        firsts.any(|first| {
-            let ((wave, address), ours) = (key(first), first.stretch());
-            let near =
-                &changes[changes.partition_point(|change| key(change) <= (wave, address.saturating_sub(longest)))..];
-            near.iter().take_while(|change| key(change) < (wave, first.bytes().end)).any(|&change| {
-                let (theirs, barrier) = (change.stretch(), change.stamp.stamp().clock() - u64::from(change.lag));
-                let is_ordered =
-                    first.stamp.stamp().clock() < barrier || lockstep && ours.lanes().0 & theirs.lanes().0 != 0;
-                !(is_ordered || std::ptr::eq(first, change) || keep_apart(&ours, &theirs))
+        let interval = |entry: &Entry| (entry.stamp.stamp().wave(), entry.stamp.stamp().clock() - u64::from(entry.lag));
+        let key = |entry: &&Entry| {
+            (interval(entry), entry.address, entry.length, entry.stamp.stamp().lane(), entry.count, entry.kind as u8)
+        };
+        let mut all: Vec<&Entry> = self.own_entries().iter().filter(|entry| is_near_change(entry)).collect();
+        all.sort_unstable_by_key(key);
+        // A loop makes the same access again.
+        all.dedup_by_key(|entry| key(entry));
+        all.iter().enumerate().any(|(index, one)| {
+            let overlapping = |other: &&&Entry| interval(other) == interval(one) && other.address < one.bytes().end;
+            all[index + 1..].iter().take_while(overlapping).any(|other| {
+                let (ours, theirs) = (one.stretch(), other.stretch());
+                let commute = one.kind == other.kind && one.kind != AccessKind::Store;
+                !(commute || lockstep && ours.lanes().0 & theirs.lanes().0 != 0 || keep_apart(&ours, &theirs))
             })
         })
     }
@@ -189,19 +228,23 @@ impl Journal {
         self.drop_group();
     }
 
-    /// Forgets all that the current group has done.
+    /// Forgets all that the current group has done, and takes it back.
     pub(super) fn drop_group(&mut self) {
+        self.undo_from(self.groups.len());
         let (_, entries, bytes) = self.groups.last().copied().unwrap_or_default();
         self.entries.truncate(entries);
         self.data.truncate(bytes);
         self.extents.clear();
         self.changed.clear();
-        (self.indexed, self.has_updates) = (entries, false);
+        (self.indexed, self.changes_twice) = (entries, false);
     }
 
-    pub(super) fn clear(&mut self) {
+    /// Makes it empty, for groups that write through to this memory if there is one.
+    pub(super) fn reset(&mut self, memory: Option<Arc<dyn Memory>>) {
+        (self.memory, self.is_stale) = (None, false);
         self.groups.clear();
         self.drop_group();
+        self.memory = memory;
     }
 }
 

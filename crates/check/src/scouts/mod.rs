@@ -9,6 +9,9 @@
 //! A scout gives a group up as soon as it is anything but plain: if it has a finding, teaches anything about a site,
 //! or synchronizes through global memory. That group then runs in its turn, as does one that may conflict.
 //!
+//! Groups that use what they have stored, or the result of an atomic, can't run ahead. They still gain from skimming, so
+//! one scout alone runs those and *writes through*: it changes memory, and its journal has what is needed to take that back.
+//!
 //! Once a scout has checked one group in full, it only [skims](skim) those that are like it.
 
 mod intake;
@@ -39,7 +42,11 @@ pub struct Scouting {
 #[derive(Default)]
 pub struct Prospects {
     /// Whether the last group that began has done what a scout would give it up for.
-    pub is_unfit: bool,
+    is_unfit: bool,
+    /// Whether it has used the result of an atomic in global memory, and so may be waiting for another group.
+    has_asked: bool,
+    /// Whether groups have been seen that only a scout which writes through can keep.
+    needs_memory: bool,
     /// [`Sites::changes`](crate::sites::Sites::changes) when it began.
     changes: u64,
     /// How many groups are to run in turn first, and how many were when scouts last came back with little.
@@ -50,9 +57,10 @@ pub struct Prospects {
 }
 
 impl Prospects {
-    /// A group begins in its turn. Gives the number of its first stretches that shadow memory has been told of.
+    /// A group begins. Gives the number of its first stretches that shadow memory has been told of.
     pub fn begin(&mut self, group: u64, changes: u64) -> usize {
         (self.is_unfit, self.changes, self.delay) = (false, changes, self.delay.saturating_sub(1));
+        self.has_asked = false;
         self.begun.take_if(|(number, _)| *number == group).map_or(0, |(_, count)| count)
     }
 }
@@ -66,14 +74,48 @@ impl World {
             scouting.has_given_up = true;
         }
     }
+
+    /// It asks for the result of an atomic in global memory, which publishes nothing and acquires nothing.
+    #[inline]
+    pub fn needs_memory(&mut self, run: &mut RunFacts) {
+        (run.prospects.has_asked, run.prospects.needs_memory) = (true, true);
+        if let Some(scouting) = &mut self.scouting {
+            scouting.has_given_up |= !scouting.journal.writes_through();
+        }
+    }
+
+    /// It changes memory that the host or another process may be using, where nothing can be taken back.
+    #[cold]
+    pub fn changes_foreign_memory(&mut self) {
+        if let Some(scouting) = &mut self.scouting {
+            scouting.has_given_up |= scouting.journal.writes_through();
+        }
+    }
+}
+
+impl Scouting {
+    /// The lanes of an access that it keeps from memory.
+    pub fn withheld(&self, access: &Access<'_>) -> LaneMask {
+        let writes_global = access.space == Space::Global && access.kind != AccessKind::Load;
+        if writes_global && (self.has_given_up || !self.journal.writes_through()) {
+            access.lanes
+        } else {
+            LaneMask::NONE
+        }
+    }
 }
 
 impl Detector {
     /// Whether the group that last began has so far had nothing to do with others, and no debugger waits for a turn.
     pub fn is_group_on_its_own(&self) -> bool {
         let [Run { facts: run, .. }] = &self.runs[..] else { return false };
-        let is_unfit = self.world.scouting.as_ref().map_or(run.prospects.is_unfit, |it| it.has_given_up);
-        !(is_unfit || run.synchronizes || run.grace.is_some() || self.world.options.interactive)
+        let Prospects { is_unfit, has_asked, .. } = run.prospects;
+        !(is_unfit
+            || has_asked
+            || self.has_given_up()
+            || run.synchronizes
+            || run.grace.is_some()
+            || self.world.options.interactive)
     }
 
     /// If the next groups of the one dispatch that runs are likely to be plain: how many things a scout has to copy.
@@ -82,6 +124,7 @@ impl Detector {
         let is_plain = !(run.synchronizes || run.may_synchronize || run.meets_transfers || run.prospects.is_unfit)
             && (run.prospects.delay, run.prospects.changes) == (0, world.sites.changes())
             && run.knowledge == Knowledge::default()
+            && (!run.prospects.needs_memory || world.publications.is_empty())
             && groups.is_empty()
             && world.mappings.is_empty()
             && world.looks_for_bugs(run)
@@ -90,17 +133,24 @@ impl Detector {
         is_plain.then(|| world.sites.len() + world.variables.len() + self.buffers.len())
     }
 
+    /// Whether only one scout may be sent, as it writes through.
+    pub fn needs_lone_scout(&self) -> bool {
+        self.runs.iter().any(|run| run.facts.prospects.needs_memory)
+    }
+
     /// A scout for that dispatch, which is to be told of whole groups, one after another.
     pub fn scout(&self, may_skim: bool) -> Detector {
         let (mut scout, world) = (self.world.copy_for_scout(), &self.world);
         scout.buffers = self.buffers.without_contents();
         let skim = if may_skim { Skim::default() } else { Skim::never() };
-        scout.world.scouting = Some(Box::new(Scouting { changes: world.sites.changes(), skim, ..Scouting::default() }));
+        let mut scouting = Scouting { changes: world.sites.changes(), skim, ..Scouting::default() };
         for Run { facts: run, .. } in &self.runs {
+            scouting.journal.reset(run.prospects.needs_memory.then(|| run.dispatch.memory.clone()));
             scout.world.streams.add_dispatch(run.dispatch.clone(), run.waves.clone(), true);
             let facts = RunFacts { signals: run.signals, ..RunFacts::new(run.dispatch.clone(), run.waves.clone()) };
             scout.runs.push(Run { facts, groups: Default::default() });
         }
+        scout.world.scouting = Some(Box::new(scouting));
         scout
     }
 
@@ -142,6 +192,7 @@ impl Detector {
         };
         scouting.has_given_up = false;
         scouting.journal.drop_group();
+        scouting.journal.is_stale = false;
         scouting.skim.repeat();
         true
     }
@@ -153,21 +204,20 @@ impl Detector {
 
     /// Gives a scout's journal, and has it go on in one that is of no more use.
     pub fn exchange_journal(&mut self, mut spent: Journal) -> Journal {
-        spent.clear();
-        self.world.scouting.as_mut().map(|it| std::mem::replace(&mut it.journal, spent)).unwrap_or_default()
+        let (Some(scouting), Some(run)) = (&mut self.world.scouting, self.runs.first()) else { return spent };
+        scouting.journal.drop_group();
+        spent.reset(scouting.journal.writes_through().then(|| run.facts.dispatch.memory.clone()));
+        std::mem::replace(&mut scouting.journal, spent)
     }
 
     /// The scouts are back. If they have not repaid their cost, the next ones wait twice as long as they did.
-    pub fn scouts_returned(&mut self, have_repaid: bool) {
+    pub fn scouts_returned(&mut self, have_repaid: bool, was_lone: bool) {
         for prospects in self.runs.iter_mut().map(|run| &mut run.facts.prospects) {
-            prospects.last_delay = if have_repaid { 1 } else { 2 * prospects.last_delay.max(4) };
+            // One that writes through is sent at once, and after it several are tried again.
+            let needs_other = !was_lone && prospects.needs_memory && prospects.last_delay <= 1;
+            prospects.needs_memory &= !was_lone;
+            prospects.last_delay = if have_repaid || needs_other { 1 } else { 2 * prospects.last_delay.max(4) };
             prospects.delay = prospects.last_delay;
         }
     }
-}
-
-/// The lanes of an access that a scout keeps from memory.
-pub fn withheld(access: &Access<'_>) -> LaneMask {
-    let writes_global = access.space == Space::Global && access.kind != AccessKind::Load;
-    if writes_global { access.lanes } else { LaneMask::NONE }
 }

@@ -132,7 +132,7 @@ impl amd::Observer for Hooks<'_> {
         let verdict = self.observer.as_mut().map(|observer| observer.access(&view, &access)).unwrap_or_default();
         self.is_aborted |= verdict.abort;
         self.yields |= verdict.yields;
-        let stop = self.stops_for(verdict.stop) || self.is_aborted || self.yields;
+        let stop = self.stops_for(verdict.stop) || self.is_aborted || self.yields || verdict.pauses;
         amd::Verdict { skip: verdict.skip, stop, hold: self.signal.is_some() || self.yields, label: verdict.label }
     }
 

@@ -73,7 +73,8 @@ pub(super) fn run_ahead(
 ) -> u64 {
     let Some(copies) = checker.cost_of_scout() else { return 0 };
     let (steps, left, cost) = (steps.max(1), groups.end - groups.start, THREAD_COST + COPY_COST * copies as u64);
-    let threads = (left.saturating_mul(steps) / cost).min(left).min(most_threads as u64);
+    let is_lone = checker.needs_lone_scout();
+    let threads = (left.saturating_mul(steps) / cost).min(left).min(if is_lone { 1 } else { most_threads as u64 });
     // Skimming is quick only in compiled code, and without it one thread gains nothing.
     let may_skim = dispatch.launch.kernel.code().compiles() && left > 2 * threads;
     if threads < if may_skim { 1 } else { 2 } {
@@ -132,6 +133,6 @@ pub(super) fn run_ahead(
     let Ledger { checker, next, skimmed, .. } = ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
     let (count, least) = (next - groups.start, (threads * cost).div_ceil(steps));
     let have_repaid = count >= least && (threads > 1 || 4 * skimmed > count);
-    checker.into_iter().for_each(|checker| checker.scouts_returned(have_repaid));
+    checker.into_iter().for_each(|checker| checker.scouts_returned(have_repaid, is_lone));
     count
 }

@@ -1,4 +1,4 @@
-//! Traces for a [`Skimmer`]. They tell it of accesses and sums at the next commit, and leave out stores to global memory.
+//! Traces for a [`Skimmer`]. They tell it of accesses and sums at the next commit, and leave stores to global memory to it.
 //!
 //! What would give a value a mark makes the trace fall back, and so is the interpreter's to tell.
 

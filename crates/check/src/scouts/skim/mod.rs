@@ -27,7 +27,7 @@ use crate::detector::{Detector, is_plain_local};
 use crate::run::RunFacts;
 use crate::stamp::{Serial, Stamp};
 use crate::stretches::Stretches;
-use crate::{Access, WaveView};
+use crate::{Access, Verdict, WaveView};
 
 /// After this many groups in a row have departed from the template, the next one replaces it. Fewer would let the
 /// groups at the edges of a grid do so.
@@ -166,7 +166,7 @@ impl Scouting {
     /// Gives `None` if the group can't be skimmed.
     #[target_feature(enable = "avx2")]
     #[inline]
-    fn skim(&mut self, run: &RunFacts, access: &SkimmedAccess<'_>) -> Option<()> {
+    fn skim(&mut self, run: &RunFacts, access: &SkimmedAccess<'_>, is_compiled: bool) -> Option<()> {
         let SkimmedAccess { wave, lanes, offsets, displacement, .. } = *access;
         let Some(first) = lanes.first().map(|lane| access.address(lane)) else { return Some(()) };
         let (skim, key) = (&mut self.skim, Key::new(access.pc, access.calls, access.part));
@@ -175,7 +175,7 @@ impl Scouting {
                 let mut rows = [offsets].into_iter().chain(access.stored).take(1 + access.size.div_ceil(4) as usize);
                 return rows.all(|row| skim.step(wave, key, lanes, (row, 0))).then_some(());
             }
-            return self.skim_global(run, access, key);
+            return self.skim_global(run, access, key, is_compiled);
         }
         if access.space == Space::Local && skim.step(wave, key, lanes, (offsets, displacement)) {
             return Some(());
@@ -195,13 +195,18 @@ impl Scouting {
 
     #[target_feature(enable = "avx2")]
     #[inline]
-    fn skim_global(&mut self, run: &RunFacts, access: &SkimmedAccess<'_>, key: Key) -> Option<()> {
+    fn skim_global(&mut self, run: &RunFacts, access: &SkimmedAccess<'_>, key: Key, is_left_out: bool) -> Option<()> {
         let (Scouting { skim, journal, .. }, is_load) = (self, access.kind == AccessKind::Load);
         let progress = &mut skim.waves[access.wave];
         let clock = progress.barriers as u64;
         let lag = clock - skim.template.as_ref()?.last_ordering(progress.barriers);
-        let transfer =
-            Transfer { kind: access.kind, size: access.size, stored: access.stored, update: access.blind_update };
+        let transfer = Transfer {
+            kind: access.kind,
+            size: access.size,
+            stored: access.stored,
+            update: access.blind_update,
+            is_left_out,
+        };
         let (lanes, mut previous) = (if access.scalar { 1 << access.lanes.first()? } else { access.lanes.0 }, None);
         let mut permit = skim.permits.find(key, Address::global(access.address(access.lanes.first()?)))?;
         let pairs = lanes & lanes >> 1;
@@ -299,10 +304,15 @@ impl Detector {
     /// A wave has made an access, or has left out a store to global memory.
     #[inline]
     pub fn skim_access(&mut self, access: &SkimmedAccess<'_>) {
+        self.skim(access, true);
+    }
+
+    #[inline(always)]
+    fn skim(&mut self, access: &SkimmedAccess<'_>, is_compiled: bool) {
         let (Some(scouting), Some(run)) = (self.world.scouting.as_deref_mut(), self.runs.first()) else { return };
         if scouting.skim.is_on() && !scouting.has_given_up {
             // SAFETY: only a processor with AVX2 skims.
-            let outcome = unsafe { scouting.skim(&run.facts, access) };
+            let outcome = unsafe { scouting.skim(&run.facts, access, is_compiled) };
             scouting.has_given_up = outcome.is_none();
         }
     }
@@ -349,9 +359,28 @@ impl Detector {
             sum.lanes.0 & !(lanes_in(sum.bases, 0, low_words(sum.segment.offset, &permit.range)) & reach) != 0;
     }
 
-    /// The same as [`Detector::skim_access`], for an access that is about to be made. Gives `None` if the group
-    /// must be given up.
-    pub(crate) fn skim_interpreted(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Option<()> {
+    /// The same as [`Detector::skim_access`], for an access that is about to be made.
+    pub(crate) fn skim_interpreted(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
+        if self.narrow_and_skim(wave, access).is_none() {
+            self.gives_up_skimming();
+        }
+        let was_on_its_own = self.is_group_on_its_own();
+        if let (AccessKind::Atomic, Space::Global, None, Some(run)) =
+            (access.kind, access.space, access.blind_update, self.runs.first_mut())
+        {
+            self.world.needs_memory(&mut run.facts);
+        }
+        let skip = self.world.scouting.as_ref().map_or(LaneMask::NONE, |scouting| scouting.withheld(access));
+        Verdict {
+            skip,
+            abort: self.has_given_up(),
+            pauses: was_on_its_own != self.is_group_on_its_own(),
+            ..Verdict::default()
+        }
+    }
+
+    /// Gives `None` if the group must be given up.
+    fn narrow_and_skim(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Option<()> {
         let (run, first) = (&self.runs.first()?.facts, access.addresses[access.lanes.first()? as usize]);
         if let Some(taint) = access.taint {
             self.loads_only_spills(wave, access, taint).then_some(())?;
@@ -366,22 +395,25 @@ impl Detector {
         let &Access { space, kind, size, scalar, stored, blind_update, .. } = access;
         let offsets = &std::array::from_fn(|lane| access.addresses[if scalar { 0 } else { lane }] as u32);
         if !(space == Space::PrivateLane && access.is_fixed) {
-            self.skim_access(&SkimmedAccess {
-                wave: wave.index,
-                pc: wave.pc,
-                calls: wave.calls,
-                part,
-                space,
-                kind,
-                lanes: if scalar { wave.active_lanes } else { access.lanes },
-                segment: first >> 32 << 32,
-                offsets,
-                displacement: 0,
-                size,
-                scalar,
-                stored,
-                blind_update,
-            });
+            self.skim(
+                &SkimmedAccess {
+                    wave: wave.index,
+                    pc: wave.pc,
+                    calls: wave.calls,
+                    part,
+                    space,
+                    kind,
+                    lanes: if scalar { wave.active_lanes } else { access.lanes },
+                    segment: first >> 32 << 32,
+                    offsets,
+                    displacement: 0,
+                    size,
+                    scalar,
+                    stored,
+                    blind_update,
+                },
+                false,
+            );
         }
         Some(())
     }

@@ -121,8 +121,8 @@ SKIMMED(one_address) {
   a[i - odd * (t & 1)] = t; // case one_address: race
 }
 
-__device__ __attribute__((noinline)) void put(int *to) { *to = 1; } // case two_sides: race
-__device__ __attribute__((noinline)) int get(const int *from) { return *from; } // case two_sides: race
+__device__ __attribute__((noinline)) void put(int *to) { *to = 1; } // case two_sides: race // case stores_twice: race
+__device__ __attribute__((noinline)) int get(const int *from) { return *from; } // case two_sides: race // case stores_twice: race
 
 SKIMMED(two_sides) {
   ODD;
@@ -153,12 +153,44 @@ SKIMMED(greatest) { // case greatest: clean
   a[i] = __float_as_int(best * 2);
 }
 
+// These use what they have changed in global memory, and so are written through.
+SKIMMED(accumulates) { // case accumulates: clean
+  ODD;
+  for (int round = 0; round < 3; ++round) {
+    a[i] += a[i ^ 1] + odds[round] + t + odd;
+    __syncthreads();
+  }
+}
+
+SKIMMED(tickets) { // case tickets: clean
+  ODD;
+  a[atomicAdd(&a[ALL + blockIdx.x % 3], 3) + blockIdx.x % 3] = i + odd;
+}
+
+// What the late block and those after it have added must be taken back before they run again.
+SKIMMED(accumulates_a_neighbour) {
+  ODD;
+  for (int round = 0; round < 3; ++round) {
+    a[i] += t + 1; // case accumulates_a_neighbour: race
+    __syncthreads();
+    a[ALL + i] += a[i - odd * (round == 1) * SIZE]; // case accumulates_a_neighbour: race
+    __syncthreads();
+  }
+}
+
+SKIMMED(stores_twice) {
+  ODD;
+  a[i] = t;
+  if (t & 1) put(&a[i ^ odd]);
+  else a[ALL + i] = get(&a[i]);
+}
+
 void launch(void (*kernel)(int *, const int *)) {
   int *a = zeros(2 * ALL), *odds = zeros(MANY), one = 1;
   must(hipMemcpy(odds + LATE, &one, sizeof one, hipMemcpyHostToDevice));
   kernel<<<MANY, SIZE>>>(a, odds);
-  std::vector<int> results(ALL);
-  must(hipMemcpy(results.data(), a, ALL * sizeof(int), hipMemcpyDeviceToHost));
+  std::vector<int> results(2 * ALL);
+  must(hipMemcpy(results.data(), a, 2 * ALL * sizeof(int), hipMemcpyDeviceToHost));
   unsigned digest = 0;
   for (int result : results) digest = digest * 31 + result;
   std::printf("%x\n", digest);
@@ -184,4 +216,8 @@ void list_cases() {
   LAUNCH(quotient);
   LAUNCH(power);
   LAUNCH(greatest);
+  LAUNCH(accumulates);
+  LAUNCH(tickets);
+  LAUNCH(accumulates_a_neighbour);
+  LAUNCH(stores_twice);
 }
