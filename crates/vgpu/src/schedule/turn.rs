@@ -228,19 +228,17 @@ impl Runner<'_> {
     }
 
     fn begin(&mut self, group: &mut Group, number: u64) {
-        if let Some(recorder) = &mut self.port.recorder {
+        let is_checked_in_full = self.tools.observer.as_deref_mut().is_some_and(|checker| {
+            checker.group_began(group.id.dispatch.id, number);
+            !checker.is_skimming()
+        });
+        // What an earlier group left depends on which core ran that. A skimmed group uses none of it.
+        if is_checked_in_full || self.port.recorder.is_some() {
             group.wipe();
-            group.start(number);
-            recorder.began(group);
-        } else {
-            group.start(number);
         }
-        if let Some(observer) = self.tools.observer.as_deref_mut() {
-            observer.group_began(group.id.dispatch.id, number);
-            // What an earlier group left depends on which core ran it. A skimmed group uses none of it.
-            if !observer.is_skimming() {
-                group.shared.fill(0);
-            }
+        group.start(number);
+        if let Some(recorder) = &mut self.port.recorder {
+            recorder.began(group);
         }
     }
 

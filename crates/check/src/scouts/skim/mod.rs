@@ -172,7 +172,7 @@ impl Scouting {
         let (skim, key) = (&mut self.skim, Key::new(access.pc, access.calls, access.part));
         if access.space == Space::Global {
             if run.signals.is_some_and(|signals| first.wrapping_sub(signals.address) < signals.size) {
-                let mut rows = [offsets].into_iter().chain(access.stored).take(1 + access.size.div_ceil(4) as usize);
+                let mut rows = access.stored.into_iter().take(access.size.div_ceil(4) as usize);
                 return rows.all(|row| skim.step(wave, key, lanes, (row, 0))).then_some(());
             }
             return self.skim_global(run, access, key, is_compiled);

@@ -149,8 +149,8 @@ impl Recording {
         self.events.push(Event { wave, step: Step { key, lanes, row }, touch });
     }
 
+    /// Its instruction says what it means. Its slot differs from group to group, and means nothing.
     pub fn signal(&mut self, wave: usize, key: Key, access: &Access<'_>) {
-        self.push((wave, key, access.lanes), Some(&|lane| access.addresses[lane] as u32), None);
         for row in &access.stored[..access.size.div_ceil(4) as usize] {
             self.push((wave, key, access.lanes), Some(&|lane| row[lane]), None);
         }
