@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use lanedb_check::{Detector, Journal};
 
-use super::turn::{Scout, Workspace};
+use super::scout::Scout;
+use crate::amd::Interpreter;
 use crate::execute::Dispatch;
 use crate::lock;
 
@@ -95,8 +96,8 @@ pub(super) fn run_ahead(
     };
     let (ledger, progress) = (Mutex::new(ledger), Condvar::new());
     let work = |detector: Detector| {
-        let mut workspace = Workspace::default();
-        let mut scout = Scout::new(dispatch, detector, &mut workspace);
+        let mut interpreter = Interpreter::default();
+        let mut scout = Scout::new(dispatch, detector, &mut interpreter);
         let mut guard = lock(&ledger);
         loop {
             // A thread that is held up must not let the others fill memory with journals.

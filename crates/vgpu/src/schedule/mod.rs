@@ -16,6 +16,8 @@ mod quantum;
 mod queue;
 mod random;
 mod recorder;
+mod runner;
+mod scout;
 mod state;
 mod tools;
 mod turn;

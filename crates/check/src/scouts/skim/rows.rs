@@ -64,3 +64,10 @@ pub fn lanes_in(row: &Row, displacement: u32, range: Range<u32>) -> u64 {
 pub fn aligned_lanes(row: &Row, displacement: u32, alignment: u32) -> u64 {
     if alignment == 1 { u64::MAX } else { compare(row, &[0; _], [displacement.wrapping_neg(), alignment - 1, 0]) }
 }
+
+/// The low words of the addresses in `range` whose high word is that of `segment`.
+#[inline(always)]
+pub fn low_words(segment: u64, range: &Range<u64>) -> Range<u32> {
+    let low_word = |address: u64| address.saturating_sub(segment).min(u32::MAX.into()) as u32;
+    low_word(range.start)..low_word(range.end)
+}
