@@ -56,6 +56,7 @@ fn a_doubt_is_an_error() -> Result<()> {
         ("cores", "unfollowed_update", 0, "was not followed"),
         ("cores", "unfollowed_load", 2, "was not followed"),
         ("threads", "stack_and_child", 0, "registered memory on a stack"),
+        ("threads", "without_interception", 0, "can't be intercepted"),
     ] {
         let (_, finished) = check(&cases_of(program, Variant { level, ..PLAIN })?.0, case, &[])?;
         ensure!(finished.status.code() == Some(1) && finished.stderr.contains(error), "{finished:?}");

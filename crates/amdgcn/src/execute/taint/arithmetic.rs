@@ -111,8 +111,9 @@ impl Tracker<'_> {
             let [mut low, high] = halves;
             if is_packed && op.result.is_half() {
                 for lane in each_lane(lanes) {
-                    low.bits[0][lane] |= high.bits[0][lane] << 16;
-                    low.labels[lane] = low.labels[lane].or(high.labels[lane]);
+                    let upper = Taint::new(high.bits[0][lane] << 16, high.labels[lane]);
+                    let both = Taint::new(low.bits[0][lane], low.labels[lane]).beside(upper);
+                    (low.bits[0][lane], low.labels[lane]) = (both.bits, both.label);
                 }
             }
             let replaced = place_result(instruction, &mut low.bits[0]);
@@ -180,7 +181,7 @@ impl Tracker<'_> {
             result.labels[lane] = marked.label;
             is_speculated |= marked.label.propagation == Propagation::Speculated;
             if flag.is_some() {
-                *flags = Marked { bits: flags.bits | 1 << lane, label: flags.label.or(flag) };
+                *flags = flags.beside(Marked { bits: 1 << lane, label: flag });
             }
         }
         self.shadow.speculated_steps += u32::from(is_speculated);

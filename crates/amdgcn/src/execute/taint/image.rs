@@ -46,7 +46,7 @@ impl Shadow {
         for &(Slot { register, half }, lane, label) in loaded {
             let number = result.numbers().start + register;
             let (old, bits) = (self.registers.get(number, lane), half.map_or(u32::MAX, |lowest| 0xffff << lowest));
-            self.registers.set(number, lane, Taint::new(old.bits | bits, old.label.or(label)));
+            self.registers.set(number, lane, old.beside(Taint::new(bits, label)));
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Marked, Marks, Tracker};
 use crate::execute::each_lane;
 use crate::execute::instruction::{Action, File, Half, MemoryInstruction, Operand, Registers, Transposition};
 use crate::execute::memory::{filled_rows, transpose};
-use crate::shadow::{Shadow, Taint};
+use crate::shadow::{self, Shadow, Taint};
 use crate::{Access, LANES, Observer, Row, Wave};
 
 /// Room for the marks of one instruction's accesses.
@@ -176,8 +176,8 @@ impl Marks<'_> {
                     |&bits: &u8| if label.propagation == Propagation::Copied { bits == 0xff } else { bits != 0 };
                 let bytes = stored.bits.to_le_bytes().into_iter().take(access.size as usize).enumerate();
                 for (byte, _) in bytes.filter(|(_, bits)| label.is_some() && is_marked(bits)) {
-                    taint.bytes[lane] |= 1 << (4 * index + byte);
-                    taint.data[lane] = taint.data[lane].or(label);
+                    let marks = [(taint.bytes[lane], taint.data[lane]), (1 << (4 * index + byte), label)];
+                    (taint.bytes[lane], taint.data[lane]) = shadow::join(marks);
                 }
             }
         }

@@ -1,8 +1,12 @@
 // Threads and processes that count on a wait which is another's, and memory that can't be protected. See cases.h.
 #include "cases.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -122,6 +126,21 @@ void works_beside(int *cells) { // case stack_is_left_alone: clean
   std::printf("%d\n", cells[127]);
 }
 
+// As on Linux before 5.11, no system call can be intercepted.
+void without_interception() {
+  sock_filter program[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  sock_fprog filter = {4, program};
+  int *cells = (zeros(), new int[128]());
+  expect(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+  must(hipHostRegister(cells, 512, 0));
+  fill<<<1, 64>>>(cells, 7);
+}
+
 // One side of two processes that share a buffer and an event. They take turns by a socket.
 struct Rank {
   int socket, *cells;
@@ -215,6 +234,7 @@ void list_cases() {
   CASE(stack_is_sent, on_stack(sends));
   CASE(stack_is_left_alone, on_stack(works_beside));
   CASE(stack_and_child, on_stack([](int *) { expect(!std::system("true")); }));
+  CASE(without_interception, without_interception());
   CASE(rank_waits_late, ranks(waits_late, consumes));
   CASE(rank_waits_first, ranks(waits_first, consumes));
   CASE(rank_copies_early, ranks(waits_late, copies));

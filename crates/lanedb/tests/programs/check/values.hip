@@ -231,8 +231,21 @@ __global__ void fields_in_place(Fields *fields, int *b, bool reads_last) { // ca
 __global__ void masked_by_flag(int *a, int *b) { // case masked_by_flag: clean
   int values[2];
   bool is_set = a[0] + threadIdx.x < 9;
-  if (is_set) values[a[1]] = 1;
-  if (is_set & (values[a[2]] > 0)) b[global_id()] = 1;
+  if (is_set) values[a[1]] = a[1];
+  if (is_set & (values[a[2]] >= 0)) b[global_id()] = 1;
+}
+
+// One store has a word of padding, and a word from a load that all lanes share.
+__global__ void empty_member(int *a, int *b) { // case empty_member: clean
+  struct Tagged {
+    struct {} tag;
+    int value;
+  } own;
+  __shared__ Tagged all[THREADS];
+  own.value = a[0];
+  all[threadIdx.x] = own;
+  __syncthreads();
+  b[global_id()] = all[threadIdx.x ^ 1].value;
 }
 
 __global__ void smooth(int *to, const int *from) {
@@ -279,5 +292,6 @@ void list_cases() {
   CASE(fields_in_place, fields_in_place<<<1, 64>>>(unwritten<Fields>(), zeros(), false));
   CASE(field_left_unset, fields_in_place<<<1, 64>>>(unwritten<Fields>(), zeros(), true));
   KERNEL(masked_by_flag);
+  KERNEL(empty_member);
   CASE(edges_copied_over, smooths_twice());
 }
