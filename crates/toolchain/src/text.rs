@@ -9,11 +9,17 @@ use anyhow::{Context, Result, ensure};
 use crate::words::cannot_run;
 
 /// The headers that ROCm's hipRTC gives every source.
-const BUILT_IN: [&str; 5] =
-    ["hip/hip_runtime.h", "hip/hip_bfloat16.h", "hip/hip_complex.h", "hip/hip_cooperative_groups.h", "hip/hip_fp16.h"];
+const BUILT_IN: [&str; 6] = [
+    "hip/hip_runtime.h",
+    "hip/hip_bfloat16.h",
+    "hip/hip_complex.h",
+    "hip/hip_cooperative_groups.h",
+    "hip/hip_fp16.h",
+    "hip/hip_math_constants.h",
+];
 
-/// Device code in HIP. It needn't include the runtime's header, nor those of 16-bit floats, complex numbers and
-/// cooperative groups.
+/// Device code in HIP. It needn't include the runtime's header, nor those of 16-bit floats, complex numbers,
+/// cooperative groups and constants.
 #[derive(Clone, Copy, Debug)]
 pub struct Text<'a> {
     /// The name of its file, in messages and debug information.

@@ -66,6 +66,7 @@ fn with_format(control: u32, mut body: &[u8], kernel: &Kernel) -> Option<Vec<u64
         bytes.extend(kernel.printf_formats.get(&hash)?);
         bytes.resize((bytes.len() + 1).next_multiple_of(8), 0);
     }
-    bytes.extend(body);
+    // A null string takes no room in a record. If it comes last, this stands for it, and prints as nothing as on ROCm.
+    bytes.extend(body.iter().chain(&[0; 8]));
     Some(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
 }

@@ -13,7 +13,7 @@ template <class T> __global__ void scale(T *cells) {
 })";
 
 hiprtcProgram create(const char *text, const char *name) {
-  const char *header = "#define FACTOR 3\nstatic_assert(sizeof(__half) == sizeof(hip_bfloat16));",
+  const char *header = "#define FACTOR 3\nstatic_assert(sizeof(__half) == sizeof(hip_bfloat16) && HIP_PI_F > 3);",
              *header_name = "factor.h";
   hiprtcProgram program;
   expect(hiprtcCreateProgram(&program, text, name, 1, &header, &header_name) == HIPRTC_SUCCESS);
