@@ -9,6 +9,7 @@ use lanedb_wire::{Call, KernelKind, Operation, Reply, Span, Strided};
 use super::table::{Handle, Object, Table};
 use super::{Arguments, Gpu, KernelWork, MemoryKind, Work};
 use crate::status::{Error, Result};
+use crate::system::complain;
 
 #[derive(Default)]
 pub struct Modules {
@@ -198,8 +199,14 @@ impl Gpu {
             return self.modules.functions.get(address).map(|_| address).map_err(|_| Error::InvalidDeviceFunction);
         };
         let module = self.module_of(symbol.binary, device)?;
-        let function =
-            self.module_function(module, &symbol.name).map_err(not_found_as(Error::InvalidDeviceFunction))?;
+        let function = self.module_function(module, &symbol.name).map_err(not_found_as(Error::InvalidDeviceFunction));
+        if function == Err(Error::InvalidDeviceFunction) {
+            complain(format_args!(
+                "{} was compiled for the host only; a macro may hide its use from the GPU's compiler",
+                symbol.name
+            ));
+        }
+        let function = function?;
         self.modules.registered.insert((address, device), function);
         Ok(function)
     }

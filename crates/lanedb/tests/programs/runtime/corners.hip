@@ -129,6 +129,15 @@ void two_devices() {
   gives(hipErrorInvalidHandle, hipEventElapsedTime(&elapsed, first, second));
 }
 
+template <int> __global__ void hidden() {}
+
+void missing_kernel() {
+#ifndef __HIP_DEVICE_COMPILE__
+  hidden<1><<<1, 1>>>();
+#endif
+  gives(hipErrorInvalidDeviceFunction, hipPeekAtLastError());
+}
+
 int main() {
   RUN(signals);
   RUN(advice);
@@ -136,4 +145,5 @@ int main() {
   RUN(user_objects);
   RUN(changes);
   RUN(two_devices);
+  RUN(missing_kernel);
 }
