@@ -81,6 +81,12 @@ impl TaintRows {
         self.row(number).map_or(0, |row| row.lanes)
     }
 
+    /// Those of them whose marks are more than speculated, and so don't give way to a new one.
+    pub fn suspect_lanes(&self, number: usize) -> u64 {
+        let is_suspect = |&lane: &u32| self.get(number, lane as usize).label.propagation != Propagation::Speculated;
+        LaneMask(self.lanes(number)).iter().filter(is_suspect).collect::<LaneMask>().0
+    }
+
     #[inline]
     pub fn get(&self, number: usize, lane: usize) -> Taint {
         self.row(number).map_or(Taint::NONE, |row| row.words[lane])

@@ -53,10 +53,10 @@ impl Label {
         let rank = |label: Label| match label.propagation {
             Propagation::None => 0,
             Propagation::Literal => 1,
-            Propagation::NonFinite | Propagation::MathResult => 2,
+            Propagation::Speculated => 2,
+            Propagation::NonFinite | Propagation::MathResult => 3,
             // It takes the blame off the function.
-            Propagation::MathArgument => 3,
-            Propagation::Speculated => 4,
+            Propagation::MathArgument => 4,
             Propagation::Pointer => 5,
             Propagation::Copied => 6,
             Propagation::Computed => 7,

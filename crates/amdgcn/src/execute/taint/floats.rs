@@ -11,7 +11,7 @@ use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, V
 use crate::execute::vector::{FloatMode, Operands, to_double};
 use crate::execute::{each_lane, lane_bits};
 use crate::rule::Kind;
-use crate::shadow::Taint;
+use crate::shadow::{Taint, TaintRows};
 use crate::{Row, ValueObserver, Wave};
 
 const LITERAL: Label = Label { propagation: Propagation::Literal, origin: 0 };
@@ -120,21 +120,21 @@ impl Tracker<'_> {
         let argument = Label { propagation: Propagation::MathArgument, origin: special.math_call };
         if let Some(flags) = instruction.flag_result.filter(|_| special.arguments != 0) {
             let old = self.marks().read(Operand::Registers(flags), 0);
-            let label = old.label.or(argument);
-            self.write_scalars(
-                flags,
-                Marked { bits: old.bits | if label == argument { special.arguments } else { 0 }, label },
-            );
+            if old.label.or(argument) == argument {
+                self.write_scalars(flags, old.beside(Marked { bits: special.arguments, label: argument }));
+            }
         }
         let Some(result) = instruction.result else { return };
-        result.numbers().for_each(|number| self.add_labels(number, special.arguments, |_| argument));
+        result
+            .numbers()
+            .for_each(|number| mark_floats(&mut self.shadow.registers, number, special.arguments, argument));
         let number = result.numbers().start;
         let is_literal = |&lane: &usize| self.shadow.registers.get(number, lane).label == LITERAL;
         let literals = each_lane(special.selected[0] | special.selected[1])
             .filter(is_literal)
             .fold(0, |all, lane| all | 1 << lane);
         self.shadow.registers.clear(number, literals);
-        let unmarked = !self.shadow.registers.lanes(number);
+        let unmarked = !self.shadow.registers.suspect_lanes(number);
         let [nan, infinite] = special.selected.map(|lanes| LaneMask(lanes & unmarked));
         let event = NonFinite {
             instruction: instruction.op.name,
@@ -145,8 +145,16 @@ impl Tracker<'_> {
         };
         if !event.lanes().is_empty() {
             let (label, _) = self.observer.non_finite(self.wave, &event);
-            self.add_labels(number, event.lanes().0, |_| label);
+            mark_floats(&mut self.shadow.registers, number, event.lanes().0, label);
         }
+    }
+}
+
+/// Marks whole words of a vector register, in those of `lanes` that have no mark or only a speculated one.
+fn mark_floats(registers: &mut TaintRows, number: usize, lanes: u64, label: Label) {
+    if lanes != 0 && label.is_some() {
+        each_lane(lanes & !registers.suspect_lanes(number))
+            .for_each(|lane| registers.set(number, lane, Taint::new(u32::MAX, label)));
     }
 }
 
@@ -163,10 +171,6 @@ pub(in crate::execute) fn mark_non_finite(
         label.propagation = Propagation::Computed;
     }
     let registers = &mut wave.shadow.get_or_insert_default().registers;
-    for number in result.numbers() {
-        for lane in each_lane(event.lanes().0 & !registers.lanes(number)) {
-            registers.set(number, lane, Taint::new(u32::MAX, label));
-        }
-    }
+    result.numbers().for_each(|number| mark_floats(registers, number, event.lanes().0, label));
     stops
 }

@@ -109,6 +109,10 @@ __global__ void late_difference(float *a, float large) {
   a[global_id()] = left - right; // case late_difference: nan
 }
 
+// One wave makes these from a value that all its lanes load.
+__global__ void common_quotient(float *a) { a[1 + threadIdx.x] = 1 / a[0] * (a[0] + 1); } // case common_quotient: nan
+__global__ void common_power(float *a) { a[1 + threadIdx.x] = powf(a[0] - 2, 0.5f); }     // case common_power: nan
+
 __global__ void times_zero(float *a, float large) { a[global_id()] *= large; } // case times_zero: nan
 
 __global__ void over_infinity(float *a, float large) { // case over_infinity: clean
@@ -146,6 +150,8 @@ void list_cases() {
   CASE(masked_row, masked_row<<<1, 64>>>(zeros<float>(), -INFINITY));
   CASE(scaled_row, scaled_row<<<1, 64>>>(zeros<float>(), -INFINITY));
   CASE(late_difference, late_difference<<<1000, 256>>>(zeros<float>(256000), INFINITY));
+  CASE(common_quotient, common_quotient<<<1, 32>>>(zeros<float>()));
+  CASE(common_power, common_power<<<1, 32>>>(zeros<float>()));
   CASE(times_zero, times_zero<<<1, 64>>>(zeros<float>(), INFINITY));
   CASE(over_infinity, over_infinity<<<1, 64>>>(zeros<float>(), INFINITY));
 }
