@@ -16,9 +16,15 @@ pub const BENCHMARK: Benchmark = Benchmark {
 };
 
 fn run(bench: &Harness) -> Result<()> {
+    // At the smaller size much of lanedb's time is what each kernel costs once.
+    [128, 256].into_iter().try_for_each(|side| compare(bench, side))
+}
+
+fn compare(bench: &Harness, side: u32) -> Result<()> {
+    let row = |what: &str| format!("{what}, side {side}");
     let program = Program::new("crates/lanedb/tests/programs/opencl/everyday.c")
         .compiler(Compiler::Gcc)
-        .flags(["-lOpenCL"])
+        .flags(["-lOpenCL", &format!("-DSIDE={side}")])
         .build()?;
     // Oclgrind's race check uses one thread, however many it is given.
     let peer = measure(1, Command::new("oclgrind").arg("--data-races").arg(&program))?;
@@ -27,11 +33,11 @@ fn run(bench: &Harness) -> Result<()> {
     let (ours, theirs) = (times(&checked.output), times(&peer.output));
     ensure!(!ours.is_empty() && ours.len() == theirs.len(), "they printed:\n{}{}", checked.output, peer.output);
     for (&(kernel, ours), &(_, theirs)) in ours.iter().zip(&theirs) {
-        bench.compare(kernel, "ms", ours, ("Oclgrind", theirs));
+        bench.compare(&row(kernel), "ms", ours, ("Oclgrind", theirs));
     }
     let total = |times: &[(&str, f64)]| times.iter().map(|(_, time)| time).sum();
-    bench.compare("all kernels", "ms", total(&ours), ("Oclgrind", total(&theirs)));
-    bench.compare("all kernels, on one core", "ms", total(&times(&alone.output)), ("Oclgrind", total(&theirs)));
-    bench.compare("the whole program", "s", checked.seconds, ("Oclgrind", peer.seconds));
+    bench.compare(&row("all kernels"), "ms", total(&ours), ("Oclgrind", total(&theirs)));
+    bench.compare(&row("all kernels, on one core"), "ms", total(&times(&alone.output)), ("Oclgrind", total(&theirs)));
+    bench.compare(&row("the whole program"), "s", checked.seconds, ("Oclgrind", peer.seconds));
     Ok(())
 }

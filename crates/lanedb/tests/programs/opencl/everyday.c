@@ -2,8 +2,12 @@
 #include "host.h"
 #include <time.h>
 
+// That of the product's matrices. The other kernels have 16 times as many work-items as it.
+#ifndef SIDE
 #define SIDE 128
-#define COUNT (1 << 18)
+#endif
+#define WIDTH (4 * SIDE)
+#define COUNT (WIDTH * WIDTH)
 #define TEXT(...) #__VA_ARGS__
 
 static const char source[] = TEXT(
@@ -82,8 +86,8 @@ int main(void) {
   start();
   program = build(source, "");
   EXPECT(run("scale", 1, SIZES(COUNT), SIZES(256), 5), 3 * numbers[5]);
-  int neighbours = numbers[512] + numbers[514] + numbers[1] + numbers[1025];
-  EXPECT(run("stencil", 2, SIZES(512, 512), SIZES(16, 16), 513), neighbours);
+  int neighbours = numbers[WIDTH] + numbers[WIDTH + 2] + numbers[1] + numbers[2 * WIDTH + 1];
+  EXPECT(run("stencil", 2, SIZES(WIDTH, WIDTH), SIZES(16, 16), WIDTH + 1), neighbours);
   EXPECT(run("product", 2, SIZES(SIDE, SIDE), SIZES(16, 16), 0), corner);
   EXPECT(run("reduce", 1, SIZES(COUNT), SIZES(256), 0), sum);
   EXPECT(run("histogram", 1, SIZES(COUNT), SIZES(256), 7), sevens);
