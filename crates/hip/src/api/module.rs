@@ -99,7 +99,8 @@ exports! {
     }
 
     fn hipModuleUnload(module: Handle) {
-        finish_all().and_then(|()| with(|gpu| gpu.kernel_names(module).or(Err(Error::NotFound)).and_then(|_| gpu.unload_module(module))))
+        let unknown = if module == 0 { Error::InvalidHandle } else { Error::NotFound };
+        finish_all().and_then(|()| with(|gpu| gpu.kernel_names(module).or(Err(unknown)).and_then(|_| gpu.unload_module(module))))
     }
 
     fn hipGetFuncBySymbol(out: Out<Handle>, address: u64) {

@@ -31,6 +31,7 @@ void run(hipModule_t module) {
   must(hipExtModuleLaunchKernel(scale, 6, 1, 1, 2, 1, 1, 0, nullptr, nullptr, buffer));
   must(hipModuleUnload(module));
   gives(hipErrorNotFound, hipModuleUnload(module));
+  gives(hipErrorInvalidHandle, hipModuleUnload(nullptr));
 }
 
 hipError_t use(const char *path) {
