@@ -4,6 +4,7 @@
 //! gives `libamdhip64.so.6`. The other names that programs ask for are empty libraries that depend on it.
 //!
 //! The `opencl` crate is in the same library, and OpenCL's loader opens another small one that leads there.
+//! A third, which only checked programs get, leads there from the C library's allocator.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -27,6 +28,20 @@ const OPENCL: &str = "liblanedb-opencl.so";
 /// The function that the loader looks for, and the one that it stands for.
 const OPENCL_ENTRY: [&str; 2] = ["clGetExtensionFunctionAddress", "__lanedbOpenClFunction"];
 
+const FRONT: &str = "liblanedb-front.so";
+/// The functions of the C library that it stands in for. Each leads to the one with `__lanedb_` before its name.
+const FRONT_ENTRIES: [&str; 9] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "memalign",
+    "aligned_alloc",
+    "posix_memalign",
+    "malloc_usable_size",
+    "__libc_start_main",
+];
+
 fn main() {
     for name in ["opencl", "hip", "wire", "texture", "cpython"] {
         println!("cargo::rerun-if-changed=../{name}");
@@ -35,6 +50,8 @@ fn main() {
     let exports = fs::read_to_string("../hip/exports.txt").expect("the hip crate lists its exports");
     let mut versions = parse(&exports);
     versions.push(("lanedb_opencl", vec![OPENCL_ENTRY[1]]));
+    let targets = FRONT_ENTRIES.map(|name| format!("__lanedb_{name}"));
+    versions.push(("lanedb_front", targets.iter().map(String::as_str).collect()));
 
     let mut link = linker(&out, LIBRARY, &versions);
     link.args(versions.iter().flat_map(|(_, names)| names).map(|name| format!("-Wl,-u,{name}")));
@@ -46,15 +63,19 @@ fn main() {
     for name in STAND_INS {
         run(linker(&out, name, &empty).args(["-nostdlib", "-Wl,--no-as-needed,-s"]).arg(out.join(LIBRARY)));
     }
-    link_opencl(&out);
+    link_jumps(&out, OPENCL, &[OPENCL_ENTRY]);
+    link_jumps(&out, FRONT, &FRONT_ENTRIES.iter().zip(&targets).map(|(&name, to)| [name, to]).collect::<Vec<_>>());
     write_index(&out);
 }
 
-fn link_opencl(out: &Path) {
-    let ([entry, real], source) = (OPENCL_ENTRY, out.join("opencl.s"));
-    let code = format!(".globl {entry}\n.type {entry}, @function\n{entry}:\n  endbr64\n  jmp {real}@PLT\n");
-    fs::write(&source, code).expect("the output folder can be written");
-    let mut link = linker(out, OPENCL, &vec![("", vec![entry])]);
+/// Links a library whose functions only jump to others in the real one.
+fn link_jumps(out: &Path, name: &str, jumps: &[[&str; 2]]) {
+    let jump = |[entry, real]: &[&str; 2]| {
+        format!(".globl {entry}\n.type {entry}, @function\n{entry}:\n  endbr64\n  jmp *{real}@GOTPCREL(%rip)\n")
+    };
+    let source = out.join(format!("{name}.s"));
+    fs::write(&source, jumps.iter().map(jump).collect::<String>()).expect("the output folder can be written");
+    let mut link = linker(out, name, &vec![("", jumps.iter().map(|[entry, _]| *entry).collect())]);
     run(link.args(["-nostdlib", "-Wl,-s,-z,noexecstack,-rpath,$ORIGIN"]).arg(source).arg(out.join(LIBRARY)));
 }
 
@@ -101,10 +122,10 @@ fn linker(out: &Path, name: &str, versions: &Versions<'_>) -> Command {
     linker
 }
 
-/// Writes the Rust that includes the libraries, the real one first.
+/// Writes the Rust that includes the libraries, in the order that they are preloaded in.
 fn write_index(out: &Path) {
     let (mut files, mut digest) = (String::new(), DefaultHasher::new());
-    for name in [LIBRARY].into_iter().chain(STAND_INS) {
+    for name in [FRONT, LIBRARY].into_iter().chain(STAND_INS) {
         let path = out.join(name);
         fs::read(&path).expect("the linker wrote it").hash(&mut digest);
         let _ = write!(files, "({name:?}, include_bytes!({path:?})), ");

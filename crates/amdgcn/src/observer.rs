@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use lanedb_machine::skim::{SkimmedAccess, SkimmedSum};
-use lanedb_machine::taint::{AccessTaint, Label, Labels, NonFinite, PointerSum, Selection};
+use lanedb_machine::taint::{AccessTaint, FloatUpdate, Label, Labels, NonFinite, PointerSum, Selection};
 use lanedb_machine::{AccessKind, Lane, LaneMask, Space};
 
 use crate::{LANES, Row, Wave};
@@ -135,6 +135,8 @@ pub struct Access<'a> {
     pub data: &'a [Row],
     /// What an atomic that has one operand and returns nothing makes of the old value and that operand.
     pub blind_update: Option<fn([u64; 3]) -> u64>,
+    /// Present for a floating-point atomic that has one operand.
+    pub float_update: Option<FloatUpdate>,
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
     /// What the instruction adds to a generic pointer, if it has one.

@@ -9,7 +9,10 @@ const FAMILIES: [&str; 5] = ["__atomic_", "__scoped_atomic_", "__hip_atomic_", "
 const ARITHMETIC: [&str; 10] = ["add", "sub", "and", "or", "xor", "nand", "min", "max", "uinc", "udec"];
 
 /// The scopes that are narrower than the device.
-const GROUP_SCOPES: [&str; 6] = [
+const GROUP_SCOPES: [&str; 9] = [
+    "__HIP_MEMORY_SCOPE_WORKGROUP",
+    "__HIP_MEMORY_SCOPE_WAVEFRONT",
+    "__HIP_MEMORY_SCOPE_SINGLETHREAD",
     "\"workgroup",
     "\"wavefront",
     "\"singlethread",
@@ -81,6 +84,10 @@ pub fn role(tokens: &[String], is_macro: bool, is_called_relaxed: impl FnOnce() 
     let calls: Vec<_> = called.filter_map(|at| Some((builtin(&tokens[at])?, &tokens[at..]))).collect();
     let has = |test: fn(Builtin) -> bool| calls.iter().any(|&(builtin, _)| test(builtin));
     let is_atomic = |builtin| !matches!(builtin, Builtin::Fence | Builtin::Copy);
+    let is_for_group = |call: &[String]| {
+        let arguments = arguments(&call[1..]).unwrap_or_default().0.concat();
+        arguments.iter().any(|word| GROUP_SCOPES.iter().any(|scope| word.starts_with(scope)))
+    };
     if has(is_atomic) {
         let orders: Vec<_> = calls.iter().filter(|call| is_atomic(call.0)).map(|call| is_relaxed(call.1)).collect();
         let may_be_relaxed = !has(|builtin| builtin == Builtin::Fence) && !orders.contains(&Some(false));
@@ -94,12 +101,9 @@ pub fn role(tokens: &[String], is_macro: bool, is_called_relaxed: impl FnOnce() 
             loads: !is_macro || has(|builtin| matches!(builtin, Builtin::Load | Builtin::Update(_))),
             stores: !is_macro
                 || has(|builtin| matches!(builtin, Builtin::Store | Builtin::Update(AtomicOperation::Exchange))),
+            for_group: calls.iter().filter(|call| is_atomic(call.0)).all(|call| is_for_group(call.1)),
         };
     }
-    let is_for_group = |call: &[String]| {
-        let arguments = arguments(&call[1..]).unwrap_or_default().0.concat();
-        arguments.iter().any(|word| GROUP_SCOPES.iter().any(|scope| word.starts_with(scope)))
-    };
     let fences = calls.iter().filter(|call| call.0 == Builtin::Fence);
     match fences.map(|call| is_for_group(call.1)).reduce(|a, b| a && b) {
         Some(true) => Role::Fence(FenceScope::Group),

@@ -1,8 +1,13 @@
-//! What the frames of a host's call are.
+//! What the frames of a host's call are, and where its variables are.
 
 use std::path::Path;
 
-use lanedb_symbols::{Encoding, Function, Type, TypeKind};
+use lanedb_machine::{Address, FileAddress, Register};
+use lanedb_symbols::{At, Encoding, Function, ObjectFile, StaticLocation, Type, TypeKind, Variable};
+use lanedb_target::{NamedRange, Padding};
+
+/// `rbp`, as DWARF numbers it.
+const FRAME_POINTER: Register = Register(6);
 
 /// Whether a file is one of the system's libraries, whose frames are never to blame even if it has debug information.
 pub fn is_system_library(path: &Path) -> bool {
@@ -49,4 +54,28 @@ fn last_name(name: &str) -> String {
         depth == 0 && character != '>'
     });
     outside_brackets.collect::<String>().rsplit("::").next().unwrap_or_default().to_owned()
+}
+
+fn named(name: String, address: u64, size: u64) -> NamedRange {
+    NamedRange { name, address: Address::global(address), size, padding: Padding::ANYWHERE }
+}
+
+/// The variable with a symbol that has the byte at `address`, in an object that is loaded with this bias.
+pub fn global_at(object: &ObjectFile, bias: u64, address: u64) -> Option<NamedRange> {
+    let symbol = object.symbol_at(FileAddress::of(address, bias)).filter(|symbol| symbol.size > 0)?;
+    Some(named(symbol.name(), symbol.address.loaded(bias), symbol.size))
+}
+
+/// The same for a local variable of the function at `pc`. Only a frame pointer is trusted: clang's offsets from the
+/// stack pointer are wrong while a call's arguments are on the stack.
+pub fn local_at(object: &ObjectFile, pc: FileAddress, frame_pointer: u64, address: u64) -> Option<NamedRange> {
+    let locate = |variable: Variable| match variable.static_location(At { pc: Some(pc), bias: 0 })? {
+        StaticLocation::Memory { base: Some(base), offset, .. } if base.register == FRAME_POINTER => {
+            Some(named(variable.name(), frame_pointer.wrapping_add(offset), variable.ty().size()?))
+        }
+        _ => None,
+    };
+    let variables = object.functions_at(pc).into_iter().flat_map(|it| [it.parameters(), it.locals_at(pc)].concat());
+    // One that is declared later may have the same bytes.
+    variables.filter_map(locate).filter(|it| it.holds(Address::global(address), 1)).max_by_key(NamedRange::end)
 }

@@ -10,14 +10,14 @@ mod role;
 mod sources;
 mod variables;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use lanedb_cpython::site;
 use lanedb_machine::FileAddress;
 use lanedb_symbols::{Function, LineRow, ObjectFile, SourceFile, SourceLine, TOOLCHAIN_HEADERS, demangle_name};
-use lanedb_target::{Annotator, FunctionCode, Image, Module, NamedRange, SourcePosition, Trace, TraceFrame};
+use lanedb_target::{Annotator, FunctionCode, HostScope, Image, Module, NamedRange, SourcePosition, Trace, TraceFrame};
 use rustc_hash::FxHashMap;
 
 use self::mappings::Mappings;
@@ -44,6 +44,8 @@ struct Caches {
     devices: FxHashMap<u64, (Module, Binary)>,
     hosts: FxHashMap<PathBuf, Binary>,
     calls: FxHashMap<(u32, Vec<u64>), Trace>,
+    /// What each process has at an address, and that address in it.
+    places: FxHashMap<(u32, u64), Option<(ObjectFile, FileAddress)>>,
     /// The files that may define the macros of each unit.
     units: FxHashMap<UnitKey, Vec<Arc<SourceText>>>,
     sources: Sources,
@@ -104,15 +106,35 @@ impl Annotator for SourceAnnotator {
     }
 
     fn local_variables(&self, module: &Module, pc: u64, frame_registers: [u32; 2]) -> Vec<NamedRange> {
-        let object = self.caches().device(module).object;
-        object
-            .map(|object| variables::local(&object, FileAddress::of(pc, module.bias), frame_registers))
-            .unwrap_or_default()
+        let caches = &mut *self.caches();
+        let Binary { object, built } = caches.device(module);
+        let text_of = |at: &SourceLine| caches.sources.as_compiled(&at.file, built)?.line(at.line);
+        let place = (FileAddress::of(pc, module.bias), frame_registers);
+        object.map(|object| variables::local(&object, place, text_of)).unwrap_or_default()
     }
 
     fn shared_variables(&self, module: &Module, entry: u64) -> Vec<NamedRange> {
         let object = self.caches().device(module).object;
         object.map(|object| variables::shared(&object, FileAddress::of(entry, module.bias))).unwrap_or_default()
+    }
+
+    fn parameters(&self, module: &Module, entry: u64) -> Vec<NamedRange> {
+        let object = self.caches().device(module).object;
+        object.map(|object| variables::parameters(&object, FileAddress::of(entry, module.bias))).unwrap_or_default()
+    }
+
+    fn indexed_size(&self, module: &Module, pc: u64) -> Option<u64> {
+        self.caches().device(module).object?.indexed_size_at(FileAddress::of(pc, module.bias))
+    }
+
+    fn host_variable(&self, pid: u32, scope: HostScope, address: u64) -> Option<NamedRange> {
+        match scope {
+            HostScope::Object { start, bias } => host::global_at(&self.caches().place(pid, start)?.0, bias, address),
+            HostScope::Frame { return_address, frame_pointer } => {
+                let (object, pc) = self.caches().place(pid, return_address.wrapping_sub(1))?;
+                host::local_at(&object, pc, frame_pointer, address)
+            }
+        }
     }
 
     fn host(&self, pid: u32, callers: &[u64]) -> Trace {
@@ -132,12 +154,7 @@ impl Annotator for SourceAnnotator {
             if !interpreted.is_empty() && host::is_pythons(path) {
                 break;
             }
-            let open = || Binary::new(ObjectFile::open(path).ok());
-            let binary = caches.hosts.entry(path.to_owned()).or_insert_with(open);
-            // An executable that is not position-independent states its run-time addresses.
-            let relative = FileAddress::of(pc, base);
-            let is_relative = binary.object.as_ref().is_none_or(|object| object.contains(relative));
-            let pc = if is_relative { relative } else { FileAddress(pc) };
+            let (binary, pc) = caches.host(path, base, pc);
             frames.extend(if host::is_system_library(path) {
                 vec![symbol_at(binary, pc)]
             } else {
@@ -170,6 +187,26 @@ impl Caches {
             self.devices.insert(module.bias, (module.clone(), binary));
         }
         self.devices[&module.bias].1.clone()
+    }
+
+    /// The file that is mapped from `base` on, and what `address` is in it.
+    fn host(&mut self, path: &Path, base: u64, address: u64) -> (&Binary, FileAddress) {
+        let binary = self.hosts.entry(path.to_owned()).or_insert_with(|| Binary::new(ObjectFile::open(path).ok()));
+        // An executable that is not position-independent states its run-time addresses.
+        let relative = FileAddress::of(address, base);
+        let is_relative = binary.object.as_ref().is_none_or(|object| object.contains(relative));
+        (binary, if is_relative { relative } else { FileAddress(address) })
+    }
+
+    fn place(&mut self, pid: u32, address: u64) -> Option<(ObjectFile, FileAddress)> {
+        if !self.places.contains_key(&(pid, address)) {
+            let found = Mappings::of(pid).file_at(address).and_then(|(path, base)| {
+                let (binary, address) = self.host(path, base, address);
+                Some((binary.object.clone()?, address))
+            });
+            self.places.insert((pid, address), found);
+        }
+        self.places[&(pid, address)].clone()
     }
 
     fn text(&mut self, frame: &Frame) -> Option<Arc<SourceText>> {

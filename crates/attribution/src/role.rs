@@ -68,6 +68,8 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
 /// What a macro is, whichever of two definitions it had.
 fn common(a: Role, b: Role) -> Role {
     match (a, b) {
+        (Role::Atomic { for_group: true, .. }, Role::Atomic { for_group: false, .. }) => b,
+        (Role::Atomic { for_group: false, .. }, Role::Atomic { for_group: true, .. }) => a,
         (Role::Atomic { relaxed: true, .. }, Role::Atomic { .. })
         | (Role::Fence(FenceScope::Group), Role::Fence(_)) => b,
         (Role::Atomic { .. }, Role::Atomic { .. }) | (Role::Fence(_), Role::Fence(_)) | (Role::Copy, Role::Copy) => a,
@@ -99,6 +101,8 @@ fn is_library(frames: &[TraceFrame]) -> bool {
 
 fn of_hip_function(name: &str) -> Option<Role> {
     let name = name.split('<').next()?;
+    let for_group = name.ends_with("_block");
+    let atomic = |relaxed, operation| Role::Atomic { relaxed, operation, loads: true, stores: true, for_group };
     let operation = ["atomic", "unsafeAtomic", "safeAtomic"].iter().find_map(|prefix| name.strip_prefix(prefix));
     match (name, operation.map(|operation| operation.trim_end_matches("_system").trim_end_matches("_block"))) {
         ("__threadfence_block", _) => Some(Role::Fence(FenceScope::Group)),
@@ -144,5 +148,5 @@ fn of_standard_function(name: &str, is_relaxed: impl FnOnce() -> bool) -> Option
 }
 
 fn atomic(relaxed: bool, operation: AtomicOperation) -> Role {
-    Role::Atomic { relaxed, operation, loads: true, stores: true }
+    Role::Atomic { relaxed, operation, loads: true, stores: true, for_group: false }
 }

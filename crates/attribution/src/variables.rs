@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use lanedb_machine::{Address, FileAddress, Register, Space};
-use lanedb_symbols::{At, ObjectFile, StaticLocation, Variable};
+use lanedb_symbols::{At, ObjectFile, SourceLine, StaticLocation, Variable};
 use lanedb_target::{FunctionCode, NamedRange};
 
 use crate::padding;
@@ -23,13 +23,40 @@ pub fn function(object: &ObjectFile, bias: u64, pc: FileAddress) -> Option<Funct
     })
 }
 
-/// The variables in private memory that are in scope at `pc`, in a frame with these stack and frame pointers.
-pub fn local(object: &ObjectFile, pc: FileAddress, registers: [u32; 2]) -> Vec<NamedRange> {
-    let variables = object
-        .functions_at(pc)
-        .into_iter()
-        .flat_map(|function| [function.parameters(), function.locals_at(pc)].concat());
-    variables.filter_map(|variable| locate(&variable, Space::PrivateLane, pc, registers)).collect()
+/// The variables in private memory that are in scope at `pc`, in a frame with these stack and frame pointers. `text_of`
+/// reads a line of source.
+pub fn local(
+    object: &ObjectFile,
+    (pc, registers): (FileAddress, [u32; 2]),
+    mut text_of: impl FnMut(&SourceLine) -> Option<String>,
+) -> Vec<NamedRange> {
+    let mut all = Vec::new();
+    for function in object.functions_at(pc) {
+        let locals: Vec<_> = function.locals_at(pc).into_iter().map(|each| (each.declared_at(), each)).collect();
+        // The names of a structured binding pass for variables, but are members of one.
+        let mut may_be_binding = |line: &SourceLine| {
+            locals.iter().filter(|(other, _)| other.as_ref() == Some(line)).count() > 1
+                && text_of(line).is_none_or(|text| has_binding(&text))
+        };
+        let whole = locals.iter().filter(|(line, _)| !line.as_ref().is_some_and(&mut may_be_binding)).map(|it| &it.1);
+        all.extend(
+            function.parameters().iter().chain(whole).filter_map(|it| locate(it, Space::PrivateLane, pc, registers)),
+        );
+    }
+    all
+}
+
+fn has_binding(line: &str) -> bool {
+    line.split("auto").skip(1).any(|rest| rest.trim_start().trim_start_matches("const").trim_start().starts_with('['))
+}
+
+/// The parameters of the kernel at `entry`, which have no addresses here.
+pub fn parameters(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
+    let named = |each: Variable| {
+        let (ty, address) = (each.ty(), Address::global(0));
+        NamedRange { name: each.name(), address, size: ty.size().unwrap_or(0), padding: padding::of(&ty) }
+    };
+    object.functions_at(entry).pop().into_iter().flat_map(|kernel| kernel.parameters()).map(named).collect()
 }
 
 /// The variables in the shared memory of the kernel at `entry`.

@@ -5,7 +5,6 @@ use lanedb_target::{Finding, FindingKind, GridThread, Role};
 
 use crate::buffers::{Buffers, Contents, Tracked};
 use crate::dependence;
-use crate::detector::World;
 use crate::explain::{self, Explainer};
 use crate::run::{Group, RunFacts};
 use crate::sites::{Class, Shape, Site, SiteId};
@@ -13,6 +12,7 @@ use crate::speculation::Following;
 pub use crate::stretches::Stretch;
 use crate::stretches::Stretches;
 use crate::tally::Failure;
+use crate::world::World;
 use crate::{Access, AccessKind, Allocation, Cause, Coherence, MemoryKind, Misuse, Verdict, WaveView};
 
 /// A wave runs on after a bad access so that its other bugs show too. After this many it is taken to be lost.
@@ -40,6 +40,8 @@ pub struct Inspection<'a> {
     pub is_suspicious: bool,
     /// The lanes that store padding along with their data.
     pub padding: LaneMask,
+    /// Whether any of that is [spare](Contents::has_spare_bytes).
+    pub stores_spare_bytes: bool,
 }
 
 impl<'a> Inspection<'a> {
@@ -74,10 +76,14 @@ impl<'a> Inspection<'a> {
             uses_memory: false,
             is_suspicious: false,
             padding: LaneMask::NONE,
+            stores_spare_bytes: false,
         };
         match access.taint {
             Some(taint) => inspection.use_marked(taint),
             None => inspection.note_moved_data(),
+        }
+        if let Some(update) = inspection.world.options.nan.then(|| access.risky_update()).flatten() {
+            inspection.check_sums(update);
         }
         let is_learning = inspection.world.scouting.as_ref().is_some_and(|scouting| scouting.is_learning());
         if !inspection.world.options.bugs || inspection.run.signals.is_some_and(|it| inspection.read_signal(it)) {
@@ -199,7 +205,12 @@ impl<'a> Inspection<'a> {
                     self.world.needs_turn(self.run);
                     self.synchronize(stretch);
                 }
-                _ if stretch.address - allocation.address < allocation.read_only => self.check_home(stretch),
+                _ if stretch.address - allocation.address < allocation.read_only => {
+                    if !contents.written.is_whole() {
+                        self.load_unwritten(contents, stretch, stretch.address - allocation.address);
+                    }
+                    self.check_home(stretch);
+                }
                 _ if self.run.dispatch.bindings.is_some() && !self.keeps_to_bindings(allocation, stretch, length) => {
                     if !stretch.is_uniform {
                         self.lane_by_lane(buffers, stretch);
@@ -227,6 +238,12 @@ impl<'a> Inspection<'a> {
 
     /// Device `printf` would order every wave that calls it, but a grid's barrier must.
     fn in_runtime_memory(&mut self, stretch: Stretch) {
+        if self.access.kind == AccessKind::Load && self.run.dispatch.arguments.contains(&stretch.address) {
+            self.load_arguments(stretch);
+            if !self.run.dispatch.cooperative {
+                return;
+            }
+        }
         self.world.needs_turn(self.run);
         if self.run.dispatch.cooperative {
             self.meet_grid(stretch);

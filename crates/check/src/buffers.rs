@@ -18,6 +18,8 @@ pub struct Contents {
     pub shadow: Shadow,
     /// Whether bytes that seem unwritten may have been written unseen, as the [pattern](crate::host::pattern) tells.
     pub has_pattern: bool,
+    /// Whether it has been given the unused parts of many structs or rows of the host's. To copy those is no use of them.
+    pub has_spare_bytes: bool,
 }
 
 impl Contents {
@@ -97,26 +99,36 @@ impl Buffers {
         self.all.len()
     }
 
-    /// The same allocations, with every byte written and no access made.
+    /// The same allocations, with no access made. Every byte counts as written, but where there are constants: a
+    /// scout lists no load of those.
     pub fn without_contents(&self) -> Buffers {
         let copy = |it: &Tracked| Tracked {
             allocation: it.allocation.clone(),
-            contents: Contents { has_pattern: it.contents.has_pattern, ..Contents::default() },
+            contents: Contents {
+                has_pattern: it.contents.has_pattern,
+                written: if it.allocation.kind == MemoryKind::Module {
+                    it.contents.written.clone()
+                } else {
+                    Written::default()
+                },
+                ..Contents::default()
+            },
             variables: it.variables.clone(),
             ..*it
         };
         Buffers { all: self.all.iter().map(copy).collect(), ..*self }
     }
 
-    /// `is_new` says that nothing can have written it yet.
+    /// `is_new` says that nothing can have written it yet, but for the host before it registered it.
     pub fn insert(&mut self, allocation: &Arc<Allocation>, is_new: bool) {
-        let is_unwritten = is_new
-            && matches!(
-                allocation.kind,
-                MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed | MemoryKind::Block
-            );
-        let written = if is_unwritten { Written::none(allocation.size) } else { Written::default() };
-        let contents = Contents { written, ..Contents::default() };
+        let written = match allocation.kind {
+            _ if !is_new => Written::default(),
+            MemoryKind::Heap | MemoryKind::Runtime => Written::default(),
+            MemoryKind::Module => Written::whole(allocation.size),
+            _ => Written::none(allocation.size),
+        };
+        let has_pattern = is_new && allocation.kind == MemoryKind::Registered;
+        let contents = Contents { written, has_pattern, ..Contents::default() };
         // One that is freed would hide the rest of it.
         if self.count_up_to(allocation.end() - 1) > self.count_up_to(allocation.address) {
             self.drop_freed();
@@ -194,8 +206,10 @@ impl Buffers {
     /// After a copy, only those of its bytes are written that were where they come from.
     pub fn transfer(&mut self, from: Option<&Range<u64>>, to: &Range<u64>) {
         let source = from.and_then(|from| self.locate(from));
+        let has_spare_bytes = source.as_ref().is_some_and(|(contents, _)| contents.has_spare_bytes);
         let stretches = source.map(|(contents, offsets)| contents.written.stretches(offsets));
         if let Some((contents, offsets)) = self.locate(to) {
+            contents.has_spare_bytes |= has_spare_bytes;
             let Some(stretches) = stretches else { return contents.written.mark(offsets) };
             if stretches.first().is_none_or(|first| first.end - first.start < offsets.end - offsets.start) {
                 contents.written.unmark(offsets.clone());

@@ -12,12 +12,12 @@ use lanedb_machine::{Lane, LaneMask, Space};
 use lanedb_target::{FindingKind, Role};
 
 use crate::access::Inspection;
-use crate::detector::World;
 use crate::publication::Knowledge;
 use crate::run::Wave;
 use crate::sites::SiteId;
 use crate::speculation::Speculated;
 use crate::stretches::{Stretch, Stretches};
+use crate::world::World;
 use crate::{AccessKind, lock};
 
 /// How many of a site's loads are searched for lanes with one address, and how many of those that have any are marked.

@@ -2,78 +2,27 @@
 
 use std::sync::{Arc, Mutex};
 
-use lanedb_machine::{LaneMask, Space};
-use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Role, Signal, names_function};
-use rustc_hash::{FxHashMap, FxHashSet};
+use lanedb_machine::Space;
+use lanedb_target::{Annotator, FenceScope, FindingKind, Role, Signal, names_function};
+use rustc_hash::FxHashSet;
 
-use crate::CheckOptions;
 use crate::access::Inspection;
-use crate::barriers::{Divergence, Threads};
+use crate::arguments::UnsetArguments;
+use crate::barriers::Threads;
 use crate::buffers::{Buffers, Variables};
-use crate::cuda;
-use crate::explain::{self, Explainer};
-use crate::host::Host;
-use crate::host::streams::Streams;
-use crate::opencl::Mappings;
-use crate::overruns::Referents;
 use crate::publication::{Location, Publications};
-use crate::rounds;
-use crate::run::{Group, Run, RunFacts, thread_at};
-use crate::scouts::Scouting;
-use crate::shadow::Conflict;
-use crate::signals;
-use crate::sites::Sites;
-use crate::stamp::{Packed, Serial};
-use crate::tally::{Counted, Failure, Key, Tally};
-use crate::variables;
+use crate::run::{Group, Run, RunFacts};
+use crate::stamp::Packed;
+use crate::tally::Tally;
+use crate::world::World;
 use crate::written::Written;
 use crate::{
-    Access, AccessKind, Allocation, Cause, Dispatch, Fault, FenceSign, Findings, Freed, MemoryKind, Module, Verdict,
-    WaveView, lock,
+    Access, AccessKind, Allocation, CheckOptions, Dispatch, FenceSign, Findings, Freed, MemoryKind, Module, Verdict,
+    WaveView, lock, rounds, signals,
 };
-
-/// A trap would end a dispatch on hardware. Here the other waves run on so that all who fail are counted, but only
-/// for this many accesses, as they may be waiting for the one that is gone.
-const GRACE: u64 = 1 << 22;
 
 /// A dispatch would take years to run this many waves, so those beyond need no serials.
 const MOST_WAVES: u64 = 1 << 52;
-
-/// How HIP's headers word a failed assertion.
-const ASSERTION_MARK: &str = ": Device-side assertion ";
-
-/// What outlives dispatches.
-pub struct World {
-    pub options: CheckOptions,
-    pub tally: Arc<Mutex<Tally>>,
-    pub sites: Sites,
-    pub streams: Streams,
-    pub host: Host,
-    pub mappings: Mappings,
-    /// The time of the host's latest event.
-    pub time: u64,
-    pub pid: u32,
-    pub publications: Publications,
-    /// The serial of the next dispatch's first wave.
-    pub next_wave: Serial,
-    modules: Vec<Module>,
-    pub variables: variables::Variables,
-    pub referents: Referents,
-    /// The instruction that tests the condition of each selection, by module and address.
-    pub conditions: FxHashMap<(u64, u64), Option<u64>>,
-    /// What [`Code::loops_around`](crate::Code::loops_around) has said, by module and its two addresses.
-    loops: FxHashMap<(u64, u64, u64), bool>,
-    /// Whether each kernel of which a group has ended has ever synchronized its waves, by its entry.
-    synchronizers: FxHashMap<u64, bool>,
-    /// In each lane, the bytes that have the label of the last verdict.
-    pub marked_bytes: [u64; LaneMask::WIDTH],
-    /// The last function that was found to be optimized, by its dispatch and its addresses.
-    pub optimized: (u64, std::ops::Range<u64>),
-    /// Present in a scout.
-    pub scouting: Option<Box<Scouting>>,
-    /// Scratch space.
-    pub conflicts: Vec<Conflict>,
-}
 
 /// Is told of everything that happens on a GPU, in one order.
 pub struct Detector {
@@ -85,69 +34,7 @@ pub struct Detector {
     /// Whether the allocations and groups that are announced are new, and not those that were there first.
     is_installed: bool,
     /// What failed assertions have printed.
-    assertions: FxHashSet<String>,
-}
-
-impl World {
-    /// A detector that knows the code as this one does, and has seen and found nothing.
-    pub fn copy_for_scout(&self) -> Detector {
-        let options = CheckOptions { suppressions: Default::default(), ..self.options.clone() };
-        let mut scout = Detector { is_installed: true, ..Detector::new(options, self.sites.shared_annotator()) };
-        (scout.world.sites, scout.world.variables) = (self.sites.copy_for_scout(), self.variables.clone());
-        (scout.world.loops, scout.world.next_wave, scout.world.pid) = (self.loops.clone(), self.next_wave, self.pid);
-        scout
-    }
-
-    pub fn explainer(&self) -> Explainer<'_> {
-        Explainer {
-            annotator: self.sites.annotator(),
-            pid: self.pid,
-            modules: &self.modules,
-            streams: Some(&self.streams),
-        }
-    }
-
-    /// Counts a failure, and gives the signal for a debugger if it is a new finding.
-    pub fn report(&self, failure: Failure<'_>, describe: impl FnOnce() -> Finding) -> Option<Signal> {
-        let lanes = failure.lanes;
-        let explanation =
-            lock(&self.tally).add(failure, || self.with_launches(describe())).map(|finding| format!("{finding}."));
-        explanation.map(|text| Signal { number: libc::SIGTRAP, lanes, explanation: Some(text) })
-    }
-
-    /// Makes the run fail, as its verdict can't be trusted for this reason.
-    pub fn give_up(&self, problem: String) {
-        lock(&self.tally).totals.problem.get_or_insert(problem);
-    }
-
-    /// Counts failures that are known only by their number, and that no debugger stops at.
-    pub fn report_many(&self, key: Key, count: u64, within_group: bool, describe: impl FnOnce() -> Finding) {
-        lock(&self.tally).add_many(key, count, within_group, || self.with_launches(describe()));
-    }
-
-    fn with_launches(&self, finding: Finding) -> Finding {
-        let threads = std::iter::once(&finding.culprit).chain(&finding.other).filter_map(|party| party.thread);
-        let dispatches = threads.filter_map(|thread| self.streams.dispatch_numbered(thread.dispatch));
-        let launches = dispatches.filter_map(|it| Some((it.id, self.explainer().call(&it.callers)?))).collect();
-        Finding { launches, ..finding }
-    }
-
-    pub fn report_divergence(&self, run: &RunFacts, group: &mut Group, divergence: &Divergence) -> Option<Signal> {
-        let Divergence { waiters, strays, .. } = divergence;
-        let wave = &mut group.waves[strays.wave];
-        let lanes = LaneMask(strays.lanes.0 & !wave.misled.0);
-        if lanes.is_empty() || !self.looks_for_bugs(run) {
-            return None;
-        }
-        let key = (FindingKind::BarrierDivergence, waiters.stack.id, strays.stack.id);
-        let failure = Failure { key, lanes, counted: &mut wave.counted, within_group: true };
-        self.report(failure, || explain::divergence(divergence, &run.dispatch, group.number, &self.sites))
-    }
-
-    /// Waves that have trapped leave work undone, so what goes wrong after that says nothing.
-    pub fn looks_for_bugs(&self, run: &RunFacts) -> bool {
-        self.options.bugs && run.is_checked && run.grace.is_none()
-    }
+    pub(crate) assertions: FxHashSet<String>,
 }
 
 impl Detector {
@@ -157,37 +44,23 @@ impl Detector {
         Detector::with_tally(options, annotator, tally)
     }
 
+    /// A detector that knows the code as this one does, and has seen and found nothing.
+    pub(crate) fn copy_for_scout(&self) -> Detector {
+        let world = &self.world;
+        let options = CheckOptions { suppressions: Default::default(), ..world.options.clone() };
+        let mut scout = Detector { is_installed: true, ..Detector::new(options, world.sites.shared_annotator()) };
+        (scout.world.sites, scout.world.variables) = (world.sites.copy_for_scout(), world.variables.clone());
+        (scout.world.loops, scout.world.next_wave, scout.world.pid) = (world.loops.clone(), world.next_wave, world.pid);
+        scout
+    }
+
     /// A handle to what it finds.
     pub fn findings(&self) -> Findings {
         Findings { tally: self.world.tally.clone(), annotator: self.world.sites.shared_annotator() }
     }
 
     fn with_tally(options: CheckOptions, annotator: Arc<dyn Annotator>, tally: Arc<Mutex<Tally>>) -> Detector {
-        let (streams, host, time, pid, publications, modules, conflicts, buffers, runs, assertions) =
-            Default::default();
-        let (sites, variables) = (Sites::new(annotator.clone()), variables::Variables::new(annotator));
-        let world = World {
-            variables,
-            referents: Referents::default(),
-            mappings: Mappings::default(),
-            conditions: FxHashMap::default(),
-            loops: FxHashMap::default(),
-            synchronizers: FxHashMap::default(),
-            optimized: (0, 0..0),
-            scouting: None,
-            marked_bytes: [0; _],
-            options,
-            tally,
-            sites,
-            streams,
-            host,
-            time,
-            pid,
-            publications,
-            next_wave: 1,
-            modules,
-            conflicts,
-        };
+        let (world, (buffers, runs, assertions)) = (World::new(options, annotator, tally), Default::default());
         Detector { world, buffers, runs, spare: None, is_installed: false, assertions }
     }
 
@@ -211,16 +84,6 @@ impl Detector {
         totals.checked_launches += u64::from(is_wanted);
         totals.lacks_debug_information |= is_wanted && trace.role == Role::Unknown;
         is_wanted
-    }
-
-    /// The condition of the failed assertion at `line`.
-    fn assertion_at(&self, line: u32) -> Option<&str> {
-        let place = format!(":{line}: ");
-        let conditions = self.assertions.iter().filter(|text| text.contains(&place));
-        conditions
-            .filter_map(|text| text.split_once(ASSERTION_MARK)?.1.strip_prefix('`')?.rsplit_once('\''))
-            .map(|parts| parts.0)
-            .min()
     }
 }
 
@@ -285,6 +148,7 @@ impl Detector {
     pub fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
         self.world.mappings.forget(&freed.allocation);
+        self.world.host.deliveries.remove(&freed.allocation.id);
         self.world.unshare(&freed.allocation);
         if self.world.options.leaks && self.world.modules.iter().any(|it| it.allocation.id == freed.allocation.id) {
             self.remember_block_sites(&freed.allocation);
@@ -325,6 +189,7 @@ impl Detector {
             floor,
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             is_checked,
+            unset_arguments: UnsetArguments::of(dispatch, self.world.sites.annotator()),
             signals: self
                 .world
                 .modules
@@ -476,7 +341,8 @@ impl Detector {
     /// An instruction is about to access memory, or to fault trying.
     pub fn access(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
         let is_private = access.space == Space::PrivateLane;
-        if access.taint.is_none() && (!self.world.options.bugs || is_private && access.is_fixed) {
+        let is_wanted = self.world.options.bugs || self.world.options.nan && access.float_update.is_some();
+        if access.taint.is_none() && (!is_wanted || is_private && access.is_fixed) {
             return Verdict::default();
         }
         if self.is_skimming() {
@@ -524,47 +390,5 @@ impl Detector {
         }
         let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
         self.world.fence(run, group, wave, sign);
-    }
-
-    /// A kernel prints to standard error. Returns whether the text is to go on there: an assertion is printed once.
-    pub fn prints_error(&mut self, text: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(text);
-        let text = cuda::without_thread(&text, ASSERTION_MARK).unwrap_or_else(|| text.into_owned());
-        !text.contains(ASSERTION_MARK) || self.assertions.insert(text)
-    }
-
-    /// A wave has faulted, with no debugger to stop it. Returns whether only that wave ends, and its dispatch runs
-    /// on and fails at its end.
-    pub fn fault(&mut self, fault: &Fault) -> bool {
-        if self.gives_up_skimming() {
-            return false;
-        }
-        let Some(index) = self.runs.iter().position(|run| run.facts.dispatch.id == fault.position.dispatch) else {
-            return false;
-        };
-        let grace = *self.runs[index].facts.grace.get_or_insert(if self.world.scouting.is_some() { 0 } else { GRACE });
-        if let Cause::Unsupported(problem) = &fault.cause {
-            self.world.give_up(problem.clone());
-            return false;
-        }
-        if grace == 0 {
-            return false;
-        }
-        let stack = self.world.sites.describe(&fault.module, fault.stack.iter().copied());
-        let thread = thread_at(&fault.position, fault.lanes.first().unwrap_or(0));
-        let kind = explain::kind_of_fault(&fault.cause);
-        let describe = || {
-            let finding = self.world.explainer().fault(&fault.cause, thread, stack.trace.clone());
-            let line = stack.trace.source().filter(|_| kind == FindingKind::Assertion).map(|source| source.line);
-            match line.and_then(|line| self.assertion_at(line)) {
-                Some(condition) => Finding { message: format!("`{condition}` is false"), ..finding },
-                None => finding,
-            }
-        };
-        let (key, counted) = ((kind, stack.id, 0), &mut Counted::new());
-        if !self.runs[index].is_misled(fault) {
-            self.world.report(Failure { key, lanes: fault.lanes, counted, within_group: false }, describe);
-        }
-        true
     }
 }

@@ -7,6 +7,7 @@
 //! [`scouts`] let groups run on several cores. Nothing here knows how instructions are encoded.
 
 mod access;
+mod arguments;
 mod barriers;
 mod buffers;
 mod coherent;
@@ -25,6 +26,7 @@ mod publication;
 mod races;
 mod rounds;
 mod run;
+mod scopes;
 mod scouts;
 mod shadow;
 mod signals;
@@ -32,11 +34,14 @@ mod sites;
 mod speculation;
 mod stamp;
 mod stretches;
+mod sums;
 mod synchronization;
 mod tally;
+mod traps;
 mod unwritten;
 mod values;
 mod variables;
+mod world;
 mod written;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

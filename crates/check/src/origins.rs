@@ -8,11 +8,11 @@ use lanedb_machine::{Address, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, NamedRange, Signal};
 use rustc_hash::FxHashMap;
 
-use crate::detector::World;
 use crate::explain::{self, Spot};
 use crate::run::{Group, RunFacts};
 use crate::sites::CallStack;
 use crate::tally::Failure;
+use crate::world::World;
 
 /// The instruction that a suspect value came from. Of a loop's rounds, the latest stands for all.
 pub struct Origin {
@@ -43,6 +43,8 @@ pub struct UnwrittenLoad {
     pub may_be_padding: LaneMask,
     /// The lanes that loaded written bytes too.
     pub partial: LaneMask,
+    /// Whether they are [spare](crate::buffers::Contents::has_spare_bytes).
+    pub is_spare: bool,
     /// The local variable that it is in, where that is known.
     pub variable: Option<Arc<NamedRange>>,
 }
@@ -135,7 +137,15 @@ impl World {
                 let address = Address::new(load.space, load.addresses[lane as usize]);
                 let allocation = run.dispatch.memory.find(address.offset).filter(|_| load.space == Space::Global);
                 let spot = Spot { address, allocation: allocation.as_deref() };
-                self.explainer().uninitialized(load.size, load.variable.as_deref(), spot, thread, trace)
+                let mut finding =
+                    self.explainer().uninitialized(load.size, load.variable.as_deref(), spot, thread, trace);
+                let delivery = allocation.as_ref().and_then(|allocation| self.host.deliveries.get(&allocation.id));
+                let delivery = delivery.filter(|delivery| delivery.bytes.contains(&address.offset));
+                if let Some(copy) = delivery.and_then(|delivery| self.explainer().call(&delivery.callers)) {
+                    finding.message +=
+                        &format!("; the copy at {} brought them unwritten from the host", copy.launch_site());
+                }
+                finding
             }
             Source::AbsentLane | Source::MathCall => explain::absent_lane(thread, trace),
             Source::NonFinite(event) => explain::non_finite(event, thread, trace),

@@ -3,13 +3,16 @@
 //! Unoptimized code makes an address by adding to a pointer, so a sum that leaves the pointer's variable gets a mark
 //! that names it. Optimized code has folded the variable's address into the index. There, an instruction belongs to the
 //! variable that it reaches first, unless its code shows that it may choose among several.
+//!
+//! A row of an array, or an array in a struct, counts as a variable for the sum that indexes it, where the compiler has
+//! noted its size.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use lanedb_machine::taint::{Label, Labels, PointerSum, Propagation};
 use lanedb_machine::{Address, Lane, LaneMask, Space};
-use lanedb_target::{FindingKind, NamedRange, Role};
+use lanedb_target::{FindingKind, NamedRange, Padding, Role};
 use rustc_hash::FxHashMap;
 
 use crate::access::{Inspection, Stretch};
@@ -95,6 +98,43 @@ impl Detector {
         sum: &dyn Fn(Lane) -> Option<PointerSum>,
         labels: &mut Labels,
     ) -> bool {
+        let leaves_variable = self.bound_to_variables(wave, lanes, sum, labels);
+        (self.bound_to_parts(wave, lanes, sum, labels) || leaves_variable) && !self.gives_up_skimming()
+    }
+
+    /// Marks the sums that leave the row or the member which they index.
+    fn bound_to_parts(
+        &mut self,
+        wave: &WaveView<'_>,
+        lanes: LaneMask,
+        sum: &dyn Fn(Lane) -> Option<PointerSum>,
+        labels: &mut Labels,
+    ) -> bool {
+        let Some(run) = self.runs.iter().map(|run| &run.facts).find(|run| run.dispatch.id == wave.dispatch) else {
+            return false;
+        };
+        let Some(size) = self.world.variables.indexed_size(wave.pc, &run.dispatch) else { return false };
+        let mut any = false;
+        for (lane, PointerSum { base, distance, .. }) in lanes.iter().filter_map(|lane| Some((lane, sum(lane)?))) {
+            // The steps of a wide multiplication make sums too.
+            let is_memory = || base.space != Space::Global || run.dispatch.memory.find(base.offset).is_some();
+            if distance as u64 >= size && !labels[lane as usize].is_some() && is_memory() {
+                let whole = self.world.variables.at(base, wave, &run.dispatch);
+                let name = format!("an array within {}", whole.as_ref().map_or("a larger object", |whole| &whole.name));
+                let part = NamedRange { name, address: base, size, padding: Padding::ANYWHERE };
+                (labels[lane as usize], any) = (self.world.referents.label(&Arc::new(part)), true);
+            }
+        }
+        any
+    }
+
+    fn bound_to_variables(
+        &mut self,
+        wave: &WaveView<'_>,
+        lanes: LaneMask,
+        sum: &dyn Fn(Lane) -> Option<PointerSum>,
+        labels: &mut Labels,
+    ) -> bool {
         let mut runs = self.runs.iter().map(|run| &run.facts);
         let Some(run) = runs.find(|run| run.dispatch.id == wave.dispatch) else { return false };
         let (variables, referents) = (&mut self.world.variables, &mut self.world.referents);
@@ -125,7 +165,7 @@ impl Detector {
         }
         // The end of a `__device__` array, or of any in OpenCL, is a constant that may be where the next one starts.
         backward.iter().filter(|_| !any_within).for_each(|lane| labels[lane as usize] = Label::NONE);
-        labels.iter().any(|label| label.is_some()) && !self.gives_up_skimming()
+        labels.iter().any(|label| label.is_some())
     }
 }
 

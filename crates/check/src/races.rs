@@ -6,7 +6,6 @@ use lanedb_machine::{Address, Lane, Space};
 use lanedb_target::{Finding, FindingKind, GridThread};
 
 use crate::access::{Inspection, Stretch};
-use crate::detector::World;
 use crate::explain::{self, Spot};
 use crate::host::streams::PastDispatch;
 use crate::publication::Location;
@@ -14,6 +13,7 @@ use crate::scouts::Transfer;
 use crate::shadow::{Accessor, Conflict, Effect, Retention, Shadow, Touch};
 use crate::sites::{Class, SiteId};
 use crate::stamp::{Horizon, Stamp};
+use crate::world::World;
 use crate::{Access, AccessKind, Allocation, MemoryKind};
 
 /// The widest store that a lane makes.
@@ -99,6 +99,12 @@ impl Inspection<'_> {
             horizon.wave = 0;
         }
         let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, silent, retention };
+        if let (Some(allocation), Effect::Update) = (allocation, effect)
+            && (self.world.sites[self.site].is_for_group() || !self.run.narrow_updates.is_empty())
+        {
+            self.check_scopes(shadow, allocation, stretch, touch);
+        }
+        let group = &mut *self.group;
         match (allocation, &mut self.world.scouting) {
             (Some(_), Some(scouting)) if scouting.has_given_up => {}
             (Some(allocation), Some(scouting)) => {
@@ -162,7 +168,7 @@ impl Inspection<'_> {
     }
 
     /// Whether an open access happens before this one all the same.
-    fn follows(&mut self, earlier: Stamp) -> bool {
+    pub fn follows(&mut self, earlier: Stamp) -> bool {
         let later = (self.access.space, self.access.kind);
         self.world.happens_before(earlier, self.run, &self.group.waves[self.wave.index], later)
     }
@@ -238,7 +244,10 @@ impl Inspection<'_> {
         let lanes = self.culprits(part);
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
         let (site, other_place) = (self.site, self.world.sites[earlier.site()].stack.id);
-        let reason = self.why_unordered(earlier);
+        let reason = match [site, earlier.site()].map(|site| self.world.sites[site].effect) {
+            [Effect::Update, Effect::Update] if !within_group => ", as one is atomic only within its block".into(),
+            _ => self.why_unordered(earlier),
+        };
         let describe = |world: &World| {
             let [ours, theirs] =
                 [(site, thread), (earlier.site(), other)].map(|(site, by)| explain::party(&world.sites[site], by));

@@ -7,6 +7,7 @@ use lanedb_machine::{Lane, LaneMask, Space};
 use lanedb_target::{FenceScope, GridThread, WavePosition};
 use rustc_hash::FxHashMap;
 
+use crate::arguments::UnsetArguments;
 use crate::barriers::Barriers;
 use crate::buffers::Contents;
 use crate::coherent::CoherentWrites;
@@ -18,6 +19,7 @@ use crate::opencl::{Copies, WaveCopies};
 use crate::origins::Origins;
 use crate::publication::{Accesses, Epochs, Knowledge, Publications, Released};
 use crate::rounds::{Arrivals, Counters};
+use crate::scopes::NarrowUpdates;
 use crate::scouts::Prospects;
 use crate::shadow::Retention;
 use crate::signals::Operand;
@@ -89,12 +91,14 @@ pub struct RunFacts {
     pub is_checked: bool,
     /// Present if its kernel is in CUDA or OpenCL C. See [`crate::signals`].
     pub signals: Option<Variable>,
+    pub unset_arguments: UnsetArguments,
     pub padding_stores: PaddingStores,
     pub unused: Unused,
     /// Once a wave has trapped: how many more accesses the others may make.
     pub grace: Option<u64>,
     pub prospects: Prospects,
     pub counters: Counters,
+    pub narrow_updates: NarrowUpdates,
 }
 
 impl Run {
@@ -191,11 +195,13 @@ impl RunFacts {
             footprint,
             is_checked: true,
             signals: None,
+            unset_arguments: UnsetArguments::default(),
             padding_stores,
             unused,
             grace: None,
             prospects,
             counters: Counters::default(),
+            narrow_updates: NarrowUpdates::default(),
         }
     }
 
@@ -214,13 +220,14 @@ impl RunFacts {
         }
     }
 
-    /// Every wave does this several times, and nothing can be wrong with it.
+    /// Every wave does this several times, and as a rule nothing can be wrong with it.
     #[inline(always)]
     pub fn reads_arguments(&self, access: &Access<'_>) -> bool {
         let first = access.addresses[access.lanes.0.trailing_zeros() as usize % access.addresses.len()];
         (access.space, access.kind) == (Space::Global, AccessKind::Load)
             && self.dispatch.arguments.contains(&first)
             && !self.dispatch.cooperative
+            && self.unset_arguments.is_empty()
     }
 
     pub fn is_cuda(&self) -> bool {
@@ -256,7 +263,7 @@ impl Group {
         // The shadow stays: stamps of other groups are never open in shared memory.
         self.shared.shadow.pass_barrier();
         self.shared.written = Written::none(run.dispatch.shared_size.into());
-        self.arrivals = Arrivals::default();
+        (self.arrivals, self.shared.has_spare_bytes) = Default::default();
         self.barriers.reset(waves as usize);
     }
 

@@ -142,6 +142,11 @@ impl Site {
         sources.next().is_some_and(|source| source.path.extension().is_some_and(|it| it == "py"))
     }
 
+    /// Whether it is atomic only among the threads of its own group.
+    pub fn is_for_group(&self) -> bool {
+        matches!(self.stack.trace.role, Role::Atomic { for_group: true, .. })
+    }
+
     /// Whether it is a write that passes the caches.
     pub fn writes_coherently(&self) -> bool {
         self.effect == Effect::Update || (self.effect == Effect::Write && self.shape.coherence != Coherence::Ordinary)

@@ -12,12 +12,12 @@ use rustc_hash::FxHashMap;
 
 use crate::access::{Inspection, Stretch};
 use crate::dependence::Marked;
-use crate::detector::World;
 use crate::lock;
 use crate::run::{Group, RunFacts, Wave};
 use crate::sites::SiteId;
 use crate::stamp::{Clock, Serial, Stamp};
 use crate::tally::{Failure, Key};
+use crate::world::World;
 
 /// How many of a site's loads are followed, if none of them is dropped.
 const TRIAL: u32 = 32;

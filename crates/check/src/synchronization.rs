@@ -4,13 +4,13 @@ use lanedb_machine::Space;
 use lanedb_target::{FenceScope, Role};
 
 use crate::access::{Inspection, Stretch};
-use crate::detector::World;
 use crate::host::streams::Moment;
 use crate::publication::{Accesses, Knowledge, Location};
 use crate::run::{Group, RunFacts, Wave};
 use crate::shadow::Effect;
 use crate::sites::Class;
 use crate::stamp::{Serial, Stamp};
+use crate::world::World;
 use crate::{AccessKind, Coherence, FenceSign, WaveView};
 
 impl World {

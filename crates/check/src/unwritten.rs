@@ -2,7 +2,7 @@
 //!
 //! Storing it in shared or global memory is a use, unless it is the padding of a struct that is being copied. Those
 //! bytes stay unwritten where they are stored, so a real use of them is still found. So do bytes that are put back where
-//! they came from, as in setting a bit-field.
+//! they came from, as in setting a bit-field, and [spare](Contents::has_spare_bytes) ones.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use lanedb_target::{Finding, FindingKind, NamedRange, Role};
 use crate::AccessKind;
 use crate::access::{Inspection, Stretch};
 use crate::buffers::Contents;
-use crate::detector::World;
 use crate::origins::{Source, UnwrittenLoad, by_origin};
 use crate::run::RunFacts;
 use crate::sites::SiteId;
+use crate::world::World;
 
 /// The stores of a dispatch that may be copying padding, by their site and the origin's stack.
 pub type PaddingStores = BTreeMap<(SiteId, u64), PaddingStore>;
@@ -51,7 +51,9 @@ impl Inspection<'_> {
                 let variable = self.world.variables.at(address, self.wave, &self.run.dispatch);
                 let may_be_padding = variable.is_none_or(|each| each.may_pad(part.address, bytes))
                     && (u64::from(bytes.count_ones()) < size || contents.written.may_be_padding(first));
-                self.mark_loaded(part, bytes, may_be_padding, None);
+                if let Some(load) = self.mark_loaded(part, bytes, may_be_padding, None) {
+                    load.is_spare = contents.has_spare_bytes;
+                }
             }
         }
     }
@@ -73,10 +75,17 @@ impl Inspection<'_> {
         }
     }
 
-    fn mark_loaded(&mut self, part: Stretch, bytes: u64, may_be_padding: bool, variable: Option<Arc<NamedRange>>) {
+    /// Marks the bytes with these bits of what the lanes of `part` load.
+    pub fn mark_loaded(
+        &mut self,
+        part: Stretch,
+        bytes: u64,
+        may_be_padding: bool,
+        variable: Option<Arc<NamedRange>>,
+    ) -> Option<&mut UnwrittenLoad> {
         let (lanes, site, access) = (self.culprits(part), &self.world.sites[self.site], self.access);
         if lanes.is_empty() || !site.uses_old_value() || site.stack.trace.role == Role::Assertion {
-            return;
+            return None;
         }
         let (space, size, addresses) = (access.space, access.size, [0; _]);
         let new = || {
@@ -86,6 +95,7 @@ impl Inspection<'_> {
                 addresses,
                 may_be_padding: LaneMask::NONE,
                 partial: LaneMask::NONE,
+                is_spare: false,
                 variable: None,
             }))
         };
@@ -102,12 +112,17 @@ impl Inspection<'_> {
         let label = Label { propagation: Propagation::Copied, origin: index };
         // An atomic operation leaves in memory what it has made of the value.
         if access.kind == AccessKind::Atomic {
-            return self.blame(lanes, &[label; _]);
+            self.blame(lanes, &[label; _]);
+            return None;
         }
         if !std::mem::replace(&mut self.verdict.label, label).is_some() {
             self.world.marked_bytes.fill(0);
         }
         part.lanes().iter().for_each(|lane| self.world.marked_bytes[lane as usize] = bytes);
+        let Source::Unwritten(load) = &mut self.group.waves[self.wave.index].origins.of_mut(label)?.source else {
+            return None;
+        };
+        Some(load)
     }
 
     /// Judges the marked values that an access uses as addresses, and those that it stores.
@@ -131,6 +146,11 @@ impl Inspection<'_> {
         for (label, lanes) in by_origin(stored, &taint.data) {
             let origin = self.group.waves[self.wave.index].origins.of(label);
             let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
+            let is_spare = origin.is_some_and(|it| matches!(&it.source, Source::Unwritten(load) if load.is_spare));
+            if is_spare && self.access.kind == AccessKind::Store && label.propagation == Propagation::Copied {
+                (self.padding.0, self.stores_spare_bytes) = (self.padding.0 | lanes.0, true);
+                continue;
+            }
             let (candidates, partial, put_back): (_, _, LaneMask) = match origin.map(|origin| &origin.source) {
                 Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store => {
                     let is_put_back = |&lane: &Lane| {
@@ -211,6 +231,7 @@ impl Inspection<'_> {
         let Some(taint) = self.access.taint.filter(|_| self.padding.0 & stretch.lanes().0 != 0) else {
             return contents.written.mark(start..start + stretch.length());
         };
+        contents.has_spare_bytes |= self.stores_spare_bytes;
         for part in stretch.split() {
             let padding = if self.padding.contains(part.first) { taint.bytes[part.first as usize] } else { 0 };
             let offsets = (0..part.size)

@@ -46,6 +46,7 @@ impl Layout {
 pub struct Variables {
     annotator: Arc<dyn Annotator>,
     functions: FxHashMap<(u64, u64), Option<FunctionCode>>,
+    indexed_sizes: FxHashMap<(u64, u64), Option<u64>>,
     /// By the stack and frame pointers too.
     locals: FxHashMap<(u64, u64, [u32; 2]), Layout>,
     shared: FxHashMap<(u64, u64), Layout>,
@@ -55,8 +56,8 @@ pub struct Variables {
 
 impl Variables {
     pub fn new(annotator: Arc<dyn Annotator>) -> Variables {
-        let (functions, locals, shared, globals) = Default::default();
-        Variables { annotator, functions, locals, shared, globals }
+        let (functions, indexed_sizes, locals, shared, globals) = Default::default();
+        Variables { annotator, functions, indexed_sizes, locals, shared, globals }
     }
 
     /// How many answers it keeps.
@@ -81,6 +82,13 @@ impl Variables {
     pub fn function(&mut self, pc: u64, dispatch: &Dispatch) -> Option<&FunctionCode> {
         let describe = || self.annotator.function(&dispatch.module, pc);
         self.functions.entry((dispatch.module.id.0, pc)).or_insert_with(describe).as_ref()
+    }
+
+    /// The size of the row or the member that the instruction at `pc` indexes, if the compiler has said.
+    #[inline]
+    pub fn indexed_size(&mut self, pc: u64, dispatch: &Dispatch) -> Option<u64> {
+        let describe = || self.annotator.indexed_size(&dispatch.module, pc);
+        *self.indexed_sizes.entry((dispatch.module.id.0, pc)).or_insert_with(describe)
     }
 
     /// Whether there may be any variable at this address.

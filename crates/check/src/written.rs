@@ -19,6 +19,11 @@ impl Written {
         Written { words: vec![0; size.div_ceil(BITS) as usize], missing: size, size }
     }
 
+    /// `size` bytes, all of them written for now.
+    pub fn whole(size: u64) -> Written {
+        Written { size, ..Written::default() }
+    }
+
     pub fn mark(&mut self, bytes: Range<u64>) {
         if self.missing > 0 {
             for (index, mask) in masks(bytes) {

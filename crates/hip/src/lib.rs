@@ -4,7 +4,7 @@
 //! and sends the rest to a virtual GPU in another process. The binary's build script links it.
 //!
 //! It is preloaded into every process under `lanedb env`, so it has no constructor, and does nothing until it is
-//! called.
+//! called. Under a check it is called before `main`, by a small library that stands in for parts of the C library.
 //!
 //! - `api`: the exported functions.
 //! - `runtime`: the state behind them.

@@ -20,10 +20,11 @@ pub fn command() -> Command {
 
 /// Prints the commands, for any POSIX shell.
 pub fn print(arguments: &ArgMatches) -> Result<ExitCode> {
-    let mut changes = hip::shell_settings()?;
+    let of_check = check::environment_settings(arguments)?;
+    let mut changes = hip::shell_settings(&of_check)?;
     changes.extend(hip::device_settings(arguments));
     changes.extend(hip::core_setting(arguments)?);
-    changes.extend(check::environment_settings(arguments)?);
+    changes.extend(of_check);
     changes.extend(compile::shell_settings());
     let mut output = std::io::stdout().lock();
     for (name, value) in changes {

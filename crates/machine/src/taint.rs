@@ -130,6 +130,17 @@ impl NonFinite {
     }
 }
 
+/// What a floating-point atomic with one operand does.
+#[derive(Clone, Copy, Debug)]
+pub struct FloatUpdate {
+    /// The new bits, from the old ones and the operand's.
+    pub apply: fn([u64; 3]) -> u64,
+    /// The two numbers that some bits hold, or the one and 0.
+    pub numbers: fn(u64) -> [f64; 2],
+    /// An operand whose magnitude is less than this leaves any finite number finite.
+    pub safe: f64,
+}
+
 /// How an instruction comes by a NaN or an infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NonFiniteWay {

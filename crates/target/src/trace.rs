@@ -26,6 +26,35 @@ pub trait Annotator: Send + Sync {
 
     /// The variables in the shared memory of the kernel that starts at `entry`.
     fn shared_variables(&self, module: &Module, entry: u64) -> Vec<NamedRange>;
+
+    /// The parameters of the kernel that starts at `entry`, each as if it were at address 0.
+    fn parameters(&self, module: &Module, entry: u64) -> Vec<NamedRange>;
+
+    /// The size of the array that the instruction at `pc` indexes, if that is part of a larger variable and the compiler
+    /// has said so.
+    fn indexed_size(&self, module: &Module, pc: u64) -> Option<u64>;
+
+    /// The variable of the process `pid` that has the byte at `address`.
+    fn host_variable(&self, pid: u32, scope: HostScope, address: u64) -> Option<NamedRange>;
+}
+
+/// Where a variable of the host's is.
+#[derive(Clone, Copy, Debug)]
+pub enum HostScope {
+    /// In an executable or a library.
+    Object {
+        /// The address of its first segment.
+        start: u64,
+        /// What the loader has added to its addresses.
+        bias: u64,
+    },
+    /// In a function's frame.
+    Frame {
+        /// Where the call that it is in returns to.
+        return_address: u64,
+        /// Its `rbp`.
+        frame_pointer: u64,
+    },
 }
 
 /// A function's machine code.
@@ -62,6 +91,8 @@ pub struct Padding {
 impl Padding {
     /// For a variable whose type says nothing.
     pub const ANYWHERE: Padding = Padding { period: 1, ranges: Cow::Borrowed(&[Range { start: 0, end: 1 }]) };
+    /// For one that has none.
+    pub const NONE: Padding = Padding { period: 1, ranges: Cow::Borrowed(&[]) };
 }
 
 impl NamedRange {
@@ -148,6 +179,8 @@ pub enum Role {
         loads: bool,
         /// The same for a store.
         stores: bool,
+        /// Whether it is known to be atomic only among the threads of its own group.
+        for_group: bool,
     },
     /// A fence.
     Fence(FenceScope),

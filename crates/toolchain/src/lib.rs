@@ -32,7 +32,7 @@ pub use text::{Compiled, Text};
 use install::Home;
 
 /// Goes up whenever the same source and flags come to give other code, so that caches of programs can tell.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 /// The commands that this executable is, when given one as its first argument.
 const COMPILERS: [&str; 2] = ["hipcc", "nvcc"];

@@ -223,14 +223,24 @@ impl Context {
     /// Writes to an allocation, or to the program's ordinary memory.
     pub fn write(&self, address: u64, bytes: &[u8], call: &HostCall) -> Result<()> {
         let to = self.allocated(address, bytes.len() as u64)?;
-        self.transfer(call, None, to, |memory| memory.store(address, bytes))
+        self.transfer(call, None, to.clone(), |memory| memory.store(address, bytes))?;
+        self.copied_from_host(call, to);
+        Ok(())
     }
 
     /// Copies, with no buffer in between. Either side is an allocation, or the program's ordinary memory.
     pub fn copy(&self, to: u64, from: u64, size: u64, call: &HostCall) -> Result<()> {
-        self.transfer(call, self.allocated(from, size)?, self.allocated(to, size)?, |memory| {
-            memory.copy(to, from, size)
-        })
+        let (source, target) = (self.allocated(from, size)?, self.allocated(to, size)?);
+        self.transfer(call, source.clone(), target.clone(), |memory| memory.copy(to, from, size))?;
+        self.copied_from_host(call, target.filter(|_| source.is_none()));
+        Ok(())
+    }
+
+    /// Lets the checker find out which of the bytes that have come from ordinary memory nothing had written.
+    fn copied_from_host(&self, call: &HostCall, to: Option<Range<u64>>) {
+        to.map(|to| {
+            self.check(|checker| checker.copied_from_host(call, to, &|address, bytes| self.peek(address, bytes)))
+        });
     }
 
     /// Writes `pattern` to an allocation `count` times in a row.

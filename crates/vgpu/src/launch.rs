@@ -5,7 +5,7 @@ use lanedb_wire::launch::Configuration;
 use lanedb_wire::{NdRange, Span};
 
 use crate::amd::Subtarget;
-use crate::{Argument, Error, Kernel, Result, limits};
+use crate::{Error, Kernel, Result, limits};
 
 /// A request to run a kernel.
 #[derive(Clone, Debug)]
@@ -77,12 +77,16 @@ impl Kernel {
         self.hidden.iter().any(|(kind, _)| kind == "hostcall_buffer" || kind == "printf_buffer")
     }
 
+    /// Where each explicit argument goes among the others.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = Span> {
+        self.arguments.iter().map(|argument| Span { address: argument.offset.into(), size: argument.size.into() })
+    }
+
     /// What the program's library knows it as.
     pub(crate) fn describe(&self) -> lanedb_wire::Kernel {
-        let span = |argument: &Argument| Span { address: argument.offset.into(), size: argument.size.into() };
         lanedb_wire::Kernel {
             id: self.descriptor_address,
-            parameters: self.arguments.iter().map(span).collect(),
+            parameters: self.parameters().collect(),
             shared_size: self.shared_size,
             private_size: self.private_size,
             registers: self.vgprs,

@@ -17,6 +17,7 @@ pub mod compiler;
 mod exchange;
 pub mod launch;
 mod messages;
+mod ordinary;
 mod range;
 mod spinner;
 mod wait;
@@ -26,11 +27,12 @@ pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
 pub use exchange::{Exchange, GpuEnd, ProgramEnd};
 pub use lanedb_texture as texture;
 pub use messages::*;
+pub use ordinary::{Holder, HostBlock, HostBuffer, UNWRITTEN_WORD};
 pub use range::{Binding, Declaration, NdRange, Reach};
 pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// The environment variables that the library reads.
 pub mod variables {

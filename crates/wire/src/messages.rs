@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Declaration, NdRange, ValueWait};
+use crate::{Declaration, HostBuffer, NdRange, ValueWait};
 
 /// From the program to the GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,6 +129,10 @@ pub enum Call {
     OpenExchange,
     /// Is answered once all operations so far have ended: those of one device's queues, or with `None` of all.
     WaitForAll { device: Option<u32> },
+    /// Has the checker judge a copy's ordinary memory. Gives [`Reply::Number`]: how many of its first bytes may be used.
+    Use { buffer: HostBuffer },
+    /// Tells the checker that the host's own instruction has faulted at one of the GPU's addresses.
+    Faulted { address: u64, writes: bool, site: Vec<u64> },
 }
 
 /// The part of a file that [`Call::Map`] maps, and where.
@@ -304,7 +308,7 @@ pub struct Protections {
 pub struct FailedCall {
     /// Such as `hipFree`.
     pub function: String,
-    /// Such as `hipErrorInvalidValue`.
+    /// Such as `hipErrorInvalidValue`, or nothing if the call is a mistake that ROCm lets pass.
     pub error: String,
     /// A clause that says why, or nothing.
     pub reason: String,

@@ -5,7 +5,7 @@ use crate::execute::instruction::Action::{Load, Store};
 use crate::execute::instruction::Addressing::{ByLane, Pair};
 use crate::execute::instruction::{Action, Atomic, MemoryOp, Transposition};
 use crate::math::{max, max_number, min, min_number};
-use crate::rule::Halves;
+use crate::rule::{BrainHalves, Halves};
 
 /// Atomics, each with a twin that returns the old value.
 macro_rules! atomics {
@@ -98,7 +98,7 @@ pub static ROWS: &[&[MemoryOp]] = &[
     },
     irregular! {
         ds_pk_add_f16(old, a): Halves, false { add_halves(old, a) };
-        ds_pk_add_bf16(old, a): Halves, false { add_brain_halves(old, a) };
+        ds_pk_add_bf16(old, a): BrainHalves, false { add_brain_halves(old, a) };
         ds_wrxchg_rtn_b32(_, a): u32, true { a };
         ds_wrxchg2_rtn_b32(_, a): u32, true { a }, addressing: Pair(1);
         ds_wrxchg2st64_rtn_b32(_, a): u32, true { a }, addressing: Pair(64);
@@ -107,6 +107,6 @@ pub static ROWS: &[&[MemoryOp]] = &[
         ds_wrxchg2_rtn_b64(_, a): u64, true { a }, addressing: Pair(1);
         ds_wrxchg2st64_rtn_b64(_, a): u64, true { a }, addressing: Pair(64);
         ds_pk_add_rtn_f16(old, a): Halves, true { add_halves(old, a) };
-        ds_pk_add_rtn_bf16(old, a): Halves, true { add_brain_halves(old, a) };
+        ds_pk_add_rtn_bf16(old, a): BrainHalves, true { add_brain_halves(old, a) };
     },
 ];

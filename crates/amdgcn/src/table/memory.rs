@@ -1,13 +1,11 @@
 //! Scalar and vector memory.
 
-use half::{bf16, f16};
-
 use crate::Fence;
 use crate::execute::instruction::Action::{Load, LoadToLocal, Store};
 use crate::execute::instruction::Addressing::{Buffer, ByLane};
 use crate::execute::instruction::{Action, Atomic, Half, MemoryOp, Transfer, Transposition};
 use crate::math::{Float, max, max_number, min, min_number};
-use crate::rule::Halves;
+use crate::rule::{BrainHalves, Halves};
 
 pub(super) const fn bytes(size: u32) -> Transfer {
     Transfer { size, signed: false, half: Half::Whole }
@@ -32,9 +30,8 @@ pub(super) fn add_halves(old: Halves, a: Halves) -> Halves {
 }
 
 /// The same for the other 16-bit format.
-pub(super) fn add_brain_halves(old: Halves, a: Halves) -> Halves {
-    let add = |x: f16, y: f16| f16::from_bits((bf16::from_bits(x.to_bits()) + bf16::from_bits(y.to_bits())).to_bits());
-    Halves(add(old.0, a.0), add(old.1, a.1))
+pub(super) fn add_brain_halves(old: BrainHalves, a: BrainHalves) -> BrainHalves {
+    BrainHalves(old.0 + a.0, old.1 + a.1)
 }
 
 macro_rules! accesses {
@@ -185,6 +182,6 @@ pub static ROWS: &[&[MemoryOp]] = &[
         atomic!("atomic_cmpswap_f64", false, (old, a, expected): f64 { if old == expected { a } else { old } }),
         atomic!("atomic_csub", false, (old, a): u32 { old.saturating_sub(a) }),
         atomic!("atomic_cond_sub", false, (old, a): u32 { old.checked_sub(a).unwrap_or(old) }),
-        atomic!("atomic_pk_add_bf16", false, (old, a): Halves { add_brain_halves(old, a) }),
+        atomic!("atomic_pk_add_bf16", false, (old, a): BrainHalves { add_brain_halves(old, a) }),
     ],
 ];

@@ -21,6 +21,8 @@ pub enum MemoryKind {
     Block,
     /// The runtime's own: kernel arguments and the buffers of the device library.
     Runtime,
+    /// A block of the host's heap, which a finding is about. The GPU has none of this kind.
+    Ordinary,
 }
 
 impl MemoryKind {
@@ -110,6 +112,7 @@ impl fmt::Display for Allocation {
             MemoryKind::Module => "of a code object and its variables",
             MemoryKind::Heap => "of the device's heap",
             MemoryKind::Block => "from device malloc",
+            MemoryKind::Ordinary => "of the host's heap",
             MemoryKind::Runtime => "of the runtime's own memory",
         };
         write!(f, "the {} {what} at {:#x}", Bytes(self.size), self.address)

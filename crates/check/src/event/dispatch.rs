@@ -77,6 +77,8 @@ pub struct Dispatch {
     pub cooperative: bool,
     /// Where its arguments are.
     pub arguments: Range<u64>,
+    /// Where each of those is that the program gave.
+    pub parameters: Vec<Range<u64>>,
     /// Whether atomic stores and device-wide releases differ in its code from ordinary stores and waits.
     pub shows_releases: bool,
     /// What its arguments stand for, if it is OpenCL's.

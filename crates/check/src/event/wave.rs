@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanedb_machine::taint::{AccessTaint, Label};
+use lanedb_machine::taint::{AccessTaint, FloatUpdate, Label};
 use lanedb_machine::{AccessKind, Call, Lane, LaneMask, Space};
 use lanedb_target::{Activity, Module, Signal, WavePosition};
 
@@ -79,6 +79,8 @@ pub struct Access<'a> {
     pub stored: [&'a [u32; LaneMask::WIDTH]; 4],
     /// Present for an atomic that has one operand, which is in `stored`, and returns nothing.
     pub blind_update: Option<Update>,
+    /// Present for a floating-point atomic that has one operand.
+    pub float_update: Option<FloatUpdate>,
     /// The group's shared memory as it is before the access.
     pub local: &'a [u8],
     /// What the instruction adds to a generic pointer, if it has one.

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::flags::is_signal;
 use super::streams::Moment;
-use crate::detector::World;
 use crate::publication::Knowledge;
+use crate::world::World;
 use crate::{Detector, Point, QueueId};
 
 /// For each queue, its waits for the flags of kernels: each one's number, and all that was published to it by then.
@@ -21,7 +21,7 @@ impl Detector {
         let Some(tracked) = self.buffers.find(bytes.start) else {
             return world.streams.join(queue, [Moment::Host(time)]);
         };
-        world.share_sighting(queue, &tracked.allocation);
+        world.share_sighting(queue, &tracked.allocation, &bytes);
         let transfers = world.unordered_transfers(bytes.clone(), false, Some(queue));
         let mut writers: Vec<_> = transfers.iter().map(|(_, transfer)| transfer.moment).collect();
         let (base, mut flags) = (tracked.allocation.address, Vec::new());

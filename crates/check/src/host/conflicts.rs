@@ -11,11 +11,11 @@ use super::streams::Moment;
 use super::transfers::{Kind, Transfer};
 use crate::access::{Inspection, Stretch};
 use crate::buffers::Tracked;
-use crate::detector::World;
 use crate::explain::{self, Explainer, Spot};
 use crate::races::thread_of;
 use crate::sites::Class;
 use crate::stamp::{Serial, Stamp};
+use crate::world::World;
 use crate::{AccessKind, Allocation, Bytes, QueueId};
 
 impl Explainer<'_> {
@@ -153,7 +153,11 @@ impl Inspection<'_> {
                 self.world.set_flag(end, setter);
             }
             if self.access.kind != AccessKind::Store && self.world.sites[self.site].class != Class::Plain {
-                self.world.share_sighting(self.run.dispatch.queue, allocation);
+                self.world.share_sighting(
+                    self.run.dispatch.queue,
+                    allocation,
+                    &(stretch.address..stretch.address + stretch.length()),
+                );
             }
         }
         self.check_against_transfers(allocation, stretch);

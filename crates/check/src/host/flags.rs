@@ -4,10 +4,10 @@ use lanedb_target::{AtomicOperation, FenceScope, Role};
 use rustc_hash::FxHashMap;
 
 use super::transfers::{Kind, Transfer};
-use crate::detector::World;
 use crate::publication::{Knowledge, Location};
 use crate::sites::{Class, Site};
 use crate::stamp::Serial;
+use crate::world::World;
 use crate::{AccessKind, Coherence, Dispatch, Point, Polling, QueueId};
 
 /// Some flags that have been set: what was published through them, and the last operation of each queue that set one.

@@ -19,7 +19,7 @@ const LARGEST_ALIGNMENT: u64 = 16;
 pub type Unasked = Vec<(u64, Key, Finding)>;
 
 impl Explainer<'_> {
-    fn host_party(&self, action: String, callers: &[u64]) -> Party {
+    pub(super) fn host_party(&self, action: String, callers: &[u64]) -> Party {
         Party { action, thread: None, trace: self.call(callers).unwrap_or_default().into() }
     }
 
@@ -39,6 +39,7 @@ impl Explainer<'_> {
                     message += &format!("; it is {}", misuse.describe(address, size, self));
                     buffer = Some(self.buffer(&freed.allocation, Some(&freed.callers)));
                 }
+                Misuse::OutsideVariable(..) => message += &format!("; it is {}", misuse.describe(address, size, self)),
                 _ => {}
             }
         }

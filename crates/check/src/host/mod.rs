@@ -7,6 +7,7 @@ mod events;
 mod flags;
 pub mod footprint;
 pub mod mistakes;
+mod ordinary;
 pub mod pattern;
 pub mod peers;
 pub mod streams;
@@ -19,6 +20,7 @@ use self::arrivals::Arrivals;
 use self::flags::Flags;
 use self::footprint::Footprints;
 use self::mistakes::Unasked;
+use self::pattern::Delivery;
 use self::peers::Peers;
 use self::transfers::Transfers;
 use crate::Usage;
@@ -29,6 +31,10 @@ use crate::publication::Knowledge;
 pub struct Host {
     pub transfers: Transfers,
     pub footprints: Footprints,
+    /// By the ids of their allocations.
+    pub deliveries: FxHashMap<u64, Delivery>,
+    /// How many bytes have been copied from ordinary memory.
+    copied: u64,
     unasked: Unasked,
     /// The ids of the blocks of device `malloc` that went with a reset of their device.
     reset_blocks: FxHashSet<u64>,

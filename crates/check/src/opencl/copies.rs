@@ -9,10 +9,10 @@ use rustc_hash::FxHashSet;
 
 use crate::Allocation;
 use crate::access::{Inspection, Stretch};
-use crate::detector::World;
 use crate::explain::Spot;
 use crate::run::{Group, RunFacts};
 use crate::tally::Failure;
+use crate::world::World;
 
 const COPY: &str = "asynchronous copy";
 

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::journal::{Entry, Journal};
 use crate::buffers::Tracked;
-use crate::detector::{Detector, World};
+use crate::detector::Detector;
 use crate::run::RunFacts;
 use crate::shadow::{Accessor, Conflict, Touch};
 use crate::sites::SiteId;
 use crate::stamp::{Horizon, Record, Stamp};
+use crate::world::World;
 use crate::{Memory, Update};
 
 /// The maker of an access in a journal, which goes no further if it may conflict.

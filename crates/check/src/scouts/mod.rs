@@ -22,9 +22,10 @@ use lanedb_machine::{AccessKind, LaneMask, Space};
 
 pub use self::journal::{Journal, Transfer};
 use self::skim::Skim;
-use crate::detector::{Detector, World};
+use crate::detector::Detector;
 use crate::publication::{Knowledge, Publications};
 use crate::run::{Run, RunFacts};
+use crate::world::World;
 use crate::{Access, lock};
 
 /// What only a scout has.
@@ -126,6 +127,7 @@ impl Detector {
             && run.knowledge == Knowledge::default()
             && (!run.prospects.needs_memory || world.publications.is_empty())
             && groups.is_empty()
+            && run.narrow_updates.is_empty()
             && world.mappings.is_empty()
             && world.looks_for_bugs(run)
             && !world.options.interactive
@@ -140,14 +142,23 @@ impl Detector {
 
     /// A scout for that dispatch, which is to be told of whole groups, one after another.
     pub fn scout(&self, may_skim: bool) -> Detector {
-        let (mut scout, world) = (self.world.copy_for_scout(), &self.world);
+        let (mut scout, world) = (self.copy_for_scout(), &self.world);
         scout.buffers = self.buffers.without_contents();
-        let skim = if may_skim { Skim::default() } else { Skim::never() };
+        // Compiled code tells of no load of an argument.
+        let skim = if may_skim && self.runs.iter().all(|run| run.facts.unset_arguments.is_empty()) {
+            Skim::default()
+        } else {
+            Skim::never()
+        };
         let mut scouting = Scouting { changes: world.sites.changes(), skim, ..Scouting::default() };
         for Run { facts: run, .. } in &self.runs {
             scouting.journal.reset(run.prospects.needs_memory.then(|| run.dispatch.memory.clone()));
             scout.world.streams.add_dispatch(run.dispatch.clone(), run.waves.clone(), true);
-            let facts = RunFacts { signals: run.signals, ..RunFacts::new(run.dispatch.clone(), run.waves.clone()) };
+            let facts = RunFacts {
+                signals: run.signals,
+                unset_arguments: run.unset_arguments.clone(),
+                ..RunFacts::new(run.dispatch.clone(), run.waves.clone())
+            };
             scout.runs.push(Run { facts, groups: Default::default() });
         }
         scout.world.scouting = Some(Box::new(scouting));

@@ -43,7 +43,13 @@ impl Annotator for Lines {
     fn device(&self, _: &Module, stack: &[u64]) -> Trace {
         let line = stack[0] as u32;
         let source = Some(SourcePosition { file: "a.hip".into(), path: "/a.hip".into(), line, column: 1 });
-        let atomic = Role::Atomic { relaxed: true, operation: AtomicOperation::Other, loads: true, stores: true };
+        let atomic = Role::Atomic {
+            relaxed: true,
+            operation: AtomicOperation::Other,
+            loads: true,
+            stores: true,
+            for_group: false,
+        };
         let role = if matches!(line, ATOMIC | ATOMIC_LOAD) { atomic } else { Role::Plain };
         Trace { frames: vec![TraceFrame { function: "kernel".into(), source }], role, ..Trace::default() }
     }
@@ -58,6 +64,18 @@ impl Annotator for Lines {
 
     fn local_variables(&self, _: &Module, _: u64, _: [u32; 2]) -> Vec<NamedRange> {
         Vec::new()
+    }
+
+    fn parameters(&self, _: &Module, _: u64) -> Vec<NamedRange> {
+        Vec::new()
+    }
+
+    fn indexed_size(&self, _: &Module, _: u64) -> Option<u64> {
+        None
+    }
+
+    fn host_variable(&self, _: u32, _: lanedb_target::HostScope, _: u64) -> Option<NamedRange> {
+        None
     }
 
     fn shared_variables(&self, _: &Module, _: u64) -> Vec<NamedRange> {
@@ -163,6 +181,7 @@ impl Rig {
             static_shared_size: SHARED_SIZE as u32,
             cooperative: false,
             arguments: 0..0,
+            parameters: Vec::new(),
             shows_releases: true,
             bindings: None,
             memory: self.global.clone(),
@@ -250,6 +269,7 @@ impl Rig {
             coherence,
             stored: [&values; 4],
             blind_update: None,
+            float_update: None,
             local: &shared,
             pointer_offset: None,
             is_fixed: false,

@@ -1,15 +1,19 @@
 //! Allocating and freeing.
 
-use lanedb_wire::Span;
+use lanedb_wire::{Excuse, Span};
 
 use super::copy::{Extent, Pitched};
 use super::current_device;
 use crate::ffi::Out;
-use crate::runtime::{MemoryKind, finish_all, with};
+use crate::runtime::{Allocation, MemoryKind, driver, finish_all, with};
 use crate::status::{Error, Result, valid};
+use crate::system::call_site;
 
 /// What rows of pitched memory are rounded up to.
 const PITCH_ALIGNMENT: u64 = 256;
+
+/// `hipMallocSignalMemory`: a word for streams to wait on, which the host reads and writes too.
+const SIGNAL: u32 = 2;
 
 pub fn allocate(out: &Out<u64>, size: u64, kind: MemoryKind, flags: u32) -> Result {
     out.set(0)?;
@@ -48,10 +52,19 @@ fn free(address: u64, kinds: &[MemoryKind], otherwise: Error) -> Result {
     with(|gpu| gpu.free(address))
 }
 
-/// ROCm lets each of its functions free what the others allocated.
-fn free_allocated(address: u64) -> Result {
+/// ROCm lets each of its functions free what the others allocated. HIP's reference doesn't, so a check reports that.
+fn free_allocated(address: u64, frees_pinned: bool) -> Result {
     if address == 0 {
         return with(|_| Ok(()));
+    }
+    let others = if frees_pinned { MemoryKind::Device } else { MemoryKind::Pinned };
+    let is_signal = |it: &Allocation| it.is_host() && (it.flags, it.span.size) == (SIGNAL, 8);
+    if with(|gpu| Ok(gpu.freeable(address, &[others])))?.is_some_and(|it| !is_signal(&it)) {
+        let (function, reason) = match frees_pinned {
+            true => ("hipHostFree", "it is given device memory, which hipFree frees"),
+            false => ("hipFree", "it is given pinned memory of the host's, which hipHostFree frees"),
+        };
+        driver::report(function, "", reason, Excuse::None, call_site());
     }
     free(address, &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed], Error::InvalidValue)
 }
@@ -69,13 +82,15 @@ exports! {
         allocate_rows(&out, &pitch, width, height)
     }
 
-    fn hipFree & hipHostFree & hipFreeHost(address: u64) {
-        free_allocated(address)
+    fn hipFree(address: u64) {
+        free_allocated(address, false)
+    }
+
+    fn hipHostFree & hipFreeHost(address: u64) {
+        free_allocated(address, true)
     }
 
     fn hipExtMallocWithFlags(out: Out<u64>, size: u64, flags: u32) {
-        /// `hipMallocSignalMemory`: a word for streams to wait on, which the host reads and writes too.
-        const SIGNAL: u32 = 2;
         valid(flags <= 4 && (flags != SIGNAL || size == 8))?;
         allocate(&out, size, if flags == SIGNAL { MemoryKind::Pinned } else { MemoryKind::Device }, flags)
     }

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use lanedb_wire::{Call, Reply, Request, Span};
 
 use super::callbacks::IN_CALLBACK;
-use super::{Gpu, MemoryKind};
+use super::{Gpu, MemoryKind, tell_checker};
 use crate::status::Result;
 use crate::system::watch::trace::{Ticket, Trace};
 use crate::system::watch::{self, Alias, Cover};
@@ -40,6 +40,13 @@ pub struct Watch {
     pub has_waited: bool,
     /// Whether a thread runs callbacks, which the GPU waits for and which must not be slowed down.
     pub has_callbacks: bool,
+}
+
+/// Begins what needs no memory that the GPU shares. `window` is the GPU's addresses.
+pub fn begin(window: Span) {
+    // One that was linked for the GPU has done so before `main`.
+    system::heap::take_over(true);
+    system::strays::report_to(window, |address, writes, site| tell_checker(|| Call::Faulted { address, writes, site }));
 }
 
 /// Ends what [`Gpu::will_enqueue`] began for the current call.
@@ -92,9 +99,13 @@ impl Gpu {
 
     /// Makes the check fail, as the host's accesses can't all be seen.
     fn admit_gap(&self, why: &str) {
+        self.fail_check(format!("A race of the host's may be missed: {why}."));
+    }
+
+    /// Makes it fail, for the reason in this sentence.
+    pub(super) fn fail_check(&self, reason: String) {
         // A lost connection has been explained.
-        let _ =
-            self.connection.send(&Request::Unwatched { reason: format!("A race of the host's may be missed: {why}.") });
+        let _ = self.connection.send(&Request::Unwatched { reason });
     }
 
     /// A call begins in a thread that `was_stepped`, or wasn't.

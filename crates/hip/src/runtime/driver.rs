@@ -132,7 +132,7 @@ pub fn enqueue(stream: Handle, mut after: Vec<Point>, operations: Vec<Operation>
         if operations.iter().any(|operation| matches!(operation, Operation::Launch { .. })) {
             gpu.prepare_to_print()?;
         }
-        let mut operations = operations.into_iter();
+        let mut operations = operations.into_iter().map(|it| gpu.checked(it)).collect::<Vec<_>>().into_iter();
         let tail = gpu.stream(stream)?.tail;
         after.retain(|point| point.queue != tail.queue);
         let first = gpu.enqueue(stream, after, operations.next().unwrap_or(Operation::Marker))?;
@@ -142,7 +142,10 @@ pub fn enqueue(stream: Handle, mut after: Vec<Point>, operations: Vec<Operation>
 
 /// Has the GPU make a copy or a store before all later work.
 pub fn run_at_once(device: u32, operation: Operation) -> Result {
-    with(|gpu| gpu.run_at_once(device, operation))
+    with(|gpu| {
+        let operation = gpu.checked(operation);
+        gpu.run_at_once(device, operation)
+    })
 }
 
 /// Waits until all of `points` are reached.

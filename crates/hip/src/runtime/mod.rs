@@ -12,6 +12,7 @@ mod graphs;
 mod interprocess;
 mod memory;
 mod modules;
+mod ordinary;
 mod pools;
 mod registry;
 mod replay;
@@ -294,6 +295,9 @@ impl Gpu {
         }
         if saved.is_some() {
             saved_findings::keep(saved);
+        }
+        if welcome.checks_host {
+            checking::begin(window.span());
         }
         if welcome.asks_at_exit {
             system::fail_at_exit_if(is_failed_by_lanedb);

@@ -123,7 +123,7 @@ impl Side {
     }
 
     /// From the first byte of a box that isn't empty to just after its last.
-    fn reach(self, [width, rows, slices]: [u64; 3]) -> Option<u64> {
+    pub(super) fn reach(self, [width, rows, slices]: [u64; 3]) -> Option<u64> {
         let last_row =
             (rows - 1).checked_mul(self.row_pitch)?.checked_add((slices - 1).checked_mul(self.slice_pitch)?)?;
         last_row.checked_add(width)
@@ -284,7 +284,7 @@ impl Gpu {
                 if extent.contains(&0) {
                     return Ok(Operation::Marker);
                 }
-                Operation::Copy { to: self.locate(to, extent)?, from: self.locate(from, extent)?, extent }
+                self.checked(Operation::Copy { to: self.locate(to, extent)?, from: self.locate(from, extent)?, extent })
             }
             Work::Fill(fill) if fill.extent.contains(&0) => Operation::Marker,
             &Work::Fill(Fill { to, extent, value, width }) => {

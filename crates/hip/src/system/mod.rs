@@ -2,13 +2,17 @@
 
 mod backing;
 mod connection;
+pub mod heap;
 mod lending;
+mod objects;
 mod process;
 pub mod python;
 pub mod saved_findings;
 mod server;
 mod shortcut;
 mod socket;
+mod start;
+pub mod strays;
 pub mod watch;
 mod window;
 mod write_barrier;
@@ -19,8 +23,9 @@ use std::io::{self, Write};
 pub use backing::{Backing, Ticket};
 pub use connection::{Connection, Waiting};
 pub use lending::Loan;
+pub use objects::{abi, object_at};
 pub use process::{
-    Output, abi, allows_core_files, at, call_site, fail_at_exit_if, flush_output, own_definition, this_thread,
+    Output, allows_core_files, at, call_site, fail_at_exit_if, flush_output, frame_at, own_definition, this_thread,
 };
 pub use server::compile;
 pub use socket::packet_pair;

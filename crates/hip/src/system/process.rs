@@ -7,6 +7,8 @@ use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::OnceLock;
 
+use lanedb_wire::Holder;
+
 use super::python::python_site;
 use super::socket::out_of_the_way;
 
@@ -16,6 +18,10 @@ unsafe extern "C" {
     static __etext: u8;
     static stdout: *mut libc::FILE;
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Search) -> c_int, search: &mut Search) -> c_int;
+    fn _Unwind_GetIP(frame: *mut c_void) -> u64;
+    fn _Unwind_GetCFA(frame: *mut c_void) -> u64;
+    fn _Unwind_GetGR(frame: *mut c_void, register: c_int) -> u64;
 }
 
 /// How many return addresses say where a call is.
@@ -27,7 +33,7 @@ pub fn own_code() -> Range<u64> {
 }
 
 /// The calling thread's return addresses, innermost first.
-fn backtrace() -> impl Iterator<Item = u64> {
+pub fn backtrace() -> impl Iterator<Item = u64> {
     let mut frames = [std::ptr::null_mut(); 48];
     // SAFETY: it is told how long the buffer is.
     let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
@@ -63,6 +69,38 @@ pub fn callers_from(pc: u64) -> [u64; CALLERS] {
     let callers = std::iter::once(pc + 1).chain(backtrace().skip_while(|&frame| frame != pc).skip(1));
     let mut callers = callers.skip_while(|pc| own_code().contains(pc));
     std::array::from_fn(|_| callers.next().unwrap_or(0))
+}
+
+/// A search for the frame that has an address.
+#[repr(C)]
+struct Search {
+    address: u64,
+    /// The return address and the frame pointer of the last frame that begins below it.
+    below: [u64; 2],
+    /// Whether the next begins above.
+    is_found: bool,
+}
+
+/// The frame of the calling thread's stack that has the byte at `address`.
+pub fn frame_at(address: u64) -> Option<Holder> {
+    extern "C" fn visit(frame: *mut c_void, search: &mut Search) -> c_int {
+        const RBP: c_int = 6;
+        // SAFETY: the unwinder gives a frame, and knows every register that a call preserves. What it calls a frame's
+        // CFA is that of its callee, and so its own stack pointer.
+        unsafe {
+            search.is_found = _Unwind_GetCFA(frame) > search.address;
+            if !search.is_found {
+                search.below = [_Unwind_GetIP(frame), _Unwind_GetGR(frame, RBP)];
+            }
+        }
+        // Anything but 0 ends the walk.
+        search.is_found.into()
+    }
+    let mut search = Search { address, below: [0; 2], is_found: false };
+    // SAFETY: the visitor has the right type.
+    unsafe { _Unwind_Backtrace(visit, &mut search) };
+    let [return_address, frame_pointer] = search.below;
+    (search.is_found && return_address != 0).then_some(Holder::Frame { return_address, frame_pointer })
 }
 
 /// Names the calling thread among the live ones.
@@ -139,41 +177,4 @@ pub fn own_definition(name: &CStr) -> Option<u64> {
     // SAFETY: both strings are terminated. The library is loaded, so the handle is its own.
     let address = unsafe { libc::dlsym(libc::dlopen(c"libamdhip64.so.6".as_ptr(), libc::RTLD_LAZY), name.as_ptr()) };
     (!address.is_null()).then_some(address as u64)
-}
-
-/// The major version of HIP that the program was linked against: the `N` in the first `libamdhip64.so.N` needed.
-pub fn abi() -> u32 {
-    static ABI: OnceLock<u32> = OnceLock::new();
-    *ABI.get_or_init(|| {
-        // SAFETY: the callback has the right type and ignores its data.
-        match unsafe { libc::dl_iterate_phdr(Some(needed_abi), std::ptr::null_mut()) } {
-            0 => 6,
-            abi => abi as u32,
-        }
-    })
-}
-
-/// Gives the version that one loaded object needs, or 0 to go on to the next.
-unsafe extern "C" fn needed_abi(object: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
-    const NEEDED: u64 = 1;
-    const STRINGS: u64 = 5;
-    // SAFETY: the loader describes an object that it keeps mapped meanwhile. Its dynamic section is pairs of words up
-    // to a zero tag, and its names are terminated.
-    unsafe {
-        let object = &*object;
-        // The stand-ins for other versions need this library themselves.
-        let name = CStr::from_ptr(object.dlpi_name).to_string_lossy();
-        if name.contains("libamdhip64.so") || name.contains("libhiprtc.so") {
-            return 0;
-        }
-        let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-        let Some(dynamic) = headers.iter().find(|header| header.p_type == libc::PT_DYNAMIC) else { return 0 };
-        let first = object.dlpi_addr.wrapping_add(dynamic.p_vaddr) as *const [u64; 2];
-        let entries = (0..).map(|index| *first.add(index)).take_while(|&[tag, _]| tag != 0);
-        let Some([_, strings]) = entries.clone().find(|&[tag, _]| tag == STRINGS) else { return 0 };
-        // The loader relocates this entry only where the section is writable.
-        let strings = if strings < object.dlpi_addr { strings + object.dlpi_addr } else { strings };
-        let mut needed = entries.filter(|&[tag, _]| tag == NEEDED).map(|[_, at]| CStr::from_ptr((strings + at) as _));
-        needed.find_map(|name| name.to_str().ok()?.strip_prefix("libamdhip64.so.")?.parse().ok()).unwrap_or(0)
-    }
 }

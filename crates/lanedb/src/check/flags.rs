@@ -14,7 +14,7 @@ use nix::unistd::{AccessFlags, access};
 use super::collect::unique_name;
 use super::file::{self, ReportFile, Sharing};
 use crate::file_pattern::{self, expand, is_pattern};
-use crate::hip::Environment;
+use crate::hip::{Environment, NO_FILL};
 use crate::job;
 
 /// Holds the flags for the programs of a checked environment, with [`SEPARATOR`] after each.
@@ -32,9 +32,10 @@ pub struct Flags {
     /// Where the JSON report goes, with `%p` and `%r` still in it.
     pub json: Option<PathBuf>,
     suppression_files: Vec<PathBuf>,
+    no_fill: bool,
 }
 
-pub fn arguments() -> [Arg; 7] {
+pub fn arguments() -> [Arg; 8] {
     let flag = |name: &'static str, value: &'static str| Arg::new(name).long(name).value_name(value);
     [
         flag("json", "FILE")
@@ -48,6 +49,10 @@ pub fn arguments() -> [Arg; 7] {
             .help("Leave out the findings that this file's KIND:PATTERN lines name"),
         Arg::new("nan").long("nan").action(ArgAction::SetTrue).help("Report where NaNs and infinities come from"),
         Arg::new("leaks").long("leaks").action(ArgAction::SetTrue).help("Report memory that is never freed"),
+        Arg::new("no-fill")
+            .long(&NO_FILL[2..])
+            .action(ArgAction::SetTrue)
+            .help("Leave the host's heap and stack as they are, and take them as written"),
         flag("timeout", "SECONDS").value_parser(seconds).help("End the program then, and show where its waves are"),
         flag("seed", "N").value_parser(value_parser!(u64)).help("Run waves in another order [default: 0, in order]"),
     ]
@@ -89,7 +94,8 @@ impl Flags {
         let json = arguments.get_one::<PathBuf>("json").map(|path| file_pattern::absolute(path));
         let seed = arguments.get_one("seed").copied().unwrap_or(0);
         let timeout = arguments.get_one("timeout").copied();
-        Ok(Flags { options, seed, timeout, is_inherited: false, json, suppression_files })
+        let no_fill = arguments.get_flag("no-fill");
+        Ok(Flags { options, seed, timeout, is_inherited: false, json, suppression_files, no_fill })
     }
 
     /// The flags of a checked environment, if this is one.
@@ -111,7 +117,7 @@ impl Flags {
         self.json.iter().for_each(|path| add("--json=", path.as_ref()));
         self.options.kernels.iter().for_each(|name| add("--kernel=", name.as_ref()));
         self.suppression_files.iter().for_each(|path| add("--suppressions=", path.as_ref()));
-        let switches = [("--nan", self.options.nan), ("--leaks", self.options.leaks)];
+        let switches = [("--nan", self.options.nan), ("--leaks", self.options.leaks), (NO_FILL, self.no_fill)];
         switches.into_iter().filter(|&(_, is_on)| is_on).for_each(|(flag, _)| add(flag, "".as_ref()));
         (CHECK_VARIABLE.into(), text)
     }

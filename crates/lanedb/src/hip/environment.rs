@@ -13,10 +13,13 @@ use super::{library, python, vendors};
 /// Variables by name.
 pub type Environment = BTreeMap<OsString, OsString>;
 
+/// The flag of a check that leaves the program's allocator and stack alone.
+pub const NO_FILL: &str = "--no-host-fill";
+
 const PRELOAD: &str = "LD_PRELOAD";
 const PYTHON_PATH: &str = "PYTHONPATH";
 const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
-/// AddressSanitizer refuses to start after any other preloaded library, though ours replaces nothing of the C library.
+/// AddressSanitizer refuses to start after any other preloaded library, though ours pass its calls on to it.
 const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 
 /// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
@@ -26,6 +29,9 @@ fn changes(current: &Environment, ours: &[PathBuf], prefers_our_opencl: bool) ->
     let value = |name: &str| current.get(OsStr::new(name)).map_or(&[][..], |value| value.as_bytes());
     let others = value(PRELOAD).split(|byte| b" :".contains(byte));
     let others = others.filter(|entry| !entry.is_empty() && !library::is_ours(Path::new(OsStr::from_bytes(entry))));
+    let mut flags = value(variables::CHECK).split(|&byte| byte == b'\n');
+    let fills_host_memory = !value(variables::CHECK).is_empty() && !flags.any(|flag| flag == NO_FILL.as_bytes());
+    let ours = &ours[usize::from(!fills_host_memory)..];
     let preload: Vec<_> = others.chain(ours.iter().map(|path| path.as_os_str().as_bytes())).collect();
 
     let options = value(SANITIZER_OPTIONS).split(|&byte| byte == b':');
@@ -49,9 +55,9 @@ fn changes(current: &Environment, ours: &[PathBuf], prefers_our_opencl: bool) ->
     Ok(changes)
 }
 
-/// What a shell must set for the programs that it starts.
-pub fn shell_settings() -> Result<Environment> {
-    changes(&std::env::vars_os().collect(), &library::unpack()?, true)
+/// What a shell must set for the programs that it starts, along with those `of_check`.
+pub fn shell_settings(of_check: &Environment) -> Result<Environment> {
+    changes(&std::env::vars_os().chain(of_check.clone()).collect(), &library::unpack()?, true)
 }
 
 /// Sets all that a child of this process needs to reach the server with this socket.

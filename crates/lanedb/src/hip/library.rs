@@ -17,7 +17,7 @@ use nix::unistd::geteuid;
 
 include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
-/// The files to preload, in order, which outlast this process.
+/// The files to preload, in order, which outlast this process. Only a checked program is to have the first.
 pub fn unpack() -> Result<Vec<PathBuf>> {
     in_own_folder(unpack_in)
 }

@@ -22,7 +22,7 @@ pub use backend::VirtualBackend;
 pub use child::{Child, Signals, imitate, program_argument};
 pub use core_file::{WRITE_CORE_ARGUMENT, core_flag, core_setting, monitor, write_core};
 pub use descendants::ProcessStatus;
-pub use environment::{Environment, shell_settings};
+pub use environment::{Environment, NO_FILL, shell_settings};
 pub use exec::{exec, exec_command};
 pub use progress::progress;
 

@@ -43,10 +43,13 @@ pub fn tests() -> Vec<Test> {
         })
     });
     // These are about the host alone.
-    let threads = test(("threads", &[]), PLAIN);
+    let of_host = ["threads", "ordinary"].map(|name| test((name, &[]), PLAIN));
+    let unoptimized = [Architecture::Gfx942, Architecture::Gfx1100]
+        .map(|architecture| test(("unoptimized", &[]), Variant { architecture, ..PLAIN }));
     cases
         .chain(cores)
-        .chain([threads])
+        .chain(of_host)
+        .chain(unoptimized)
         .chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error])
         .collect()
 }

@@ -15,6 +15,10 @@ use crate::source::{LineRow, SourceFile};
 /// The rest of a longer line table is left out. A row may take one byte of the file, and takes 24 of memory.
 const MOST_ROWS: usize = 1 << 23;
 
+/// lanedb's compiler gives the code that indexes an array within a larger variable a discriminator with this bit. The
+/// rest of it, but for the lowest three bits, is the array's size. See `toolchain/src/stages/subscripts.rs`.
+const SUBSCRIPT: u64 = 1 << 30;
+
 /// A unit's source files, by the numbers that its rows and entries use.
 pub(super) struct Files(Vec<Option<SourceFile>>);
 
@@ -36,6 +40,8 @@ pub(crate) struct Row {
 /// Rows in the order of their addresses.
 pub(crate) struct LineTable {
     pub rows: Vec<Row>,
+    /// Each address at which the size of the array that is [indexed](SUBSCRIPT) changes, and that size or 0.
+    indexed_sizes: Vec<(u64, u64)>,
 }
 
 fn path(bytes: &[u8]) -> &Path {
@@ -96,6 +102,12 @@ impl Unit {
         })
     }
 
+    /// The size of the array that the code at `address` [indexes](SUBSCRIPT).
+    pub fn indexed_size_at(&self, debug: &DebugInfo, address: u64) -> Option<u64> {
+        let sizes = &self.lines(debug).indexed_sizes;
+        Some(sizes[..sizes.partition_point(|&(start, _)| start <= address)].last()?.1).filter(|&size| size != 0)
+    }
+
     fn file_table(&self, debug: &DebugInfo) -> &[Option<SourceFile>] {
         &self.files.get_or_init(|| self.read_files(debug)).0
     }
@@ -127,15 +139,18 @@ impl Unit {
 impl LineTable {
     /// Rows of lines up to `first_line` are taken to be of generated code.
     fn read(program: Option<gimli::IncompleteLineProgram<Slice>>, first_line: u32, debug: &DebugInfo) -> LineTable {
-        let mut sequences = Vec::new();
+        let (mut sequences, mut indexed_sizes) = (Vec::new(), Vec::new());
         let mut sequence = Sequence::default();
         let mut rows = program.map(gimli::IncompleteLineProgram::rows);
         for _ in 0..MOST_ROWS {
             let Some(Ok(Some((_, row)))) = rows.as_mut().map(gimli::LineRows::next_row) else { break };
             sequence.add(row, first_line);
             if row.end_sequence() {
-                let rows = std::mem::take(&mut sequence).rows;
-                sequences.extend((rows.len() > 1 && debug.is_code(rows[0].address)).then_some(rows));
+                let Sequence { rows, indexed_sizes: sizes, .. } = std::mem::take(&mut sequence);
+                if rows.len() > 1 && debug.is_code(rows[0].address) {
+                    sequences.push(rows);
+                    indexed_sizes.extend(sizes);
+                }
             }
         }
         sequences.sort_by_key(|rows| rows[0].address);
@@ -145,7 +160,8 @@ impl LineTable {
                 rows.extend(sequence);
             }
         }
-        LineTable { rows }
+        indexed_sizes.sort_by_key(|&(address, _)| address);
+        LineTable { rows, indexed_sizes }
     }
 
     /// The rows that start in `range`.
@@ -175,6 +191,7 @@ struct Sequence {
     rows: Vec<Row>,
     /// Whether the current line has had a row with a discriminator.
     discriminated: bool,
+    indexed_sizes: Vec<(u64, u64)>,
 }
 
 impl Sequence {
@@ -192,6 +209,10 @@ impl Sequence {
             ends_prologue: raw.prologue_end(),
             ends_sequence: raw.end_sequence(),
         };
+        let is_subscript = raw.discriminator() & SUBSCRIPT != 0 && !row.ends_sequence;
+        let indexed_size = if is_subscript { (raw.discriminator() % SUBSCRIPT) >> 3 } else { 0 };
+        let changes_size = indexed_size != self.indexed_sizes.last().map_or(0, |&(_, size)| size);
+        self.indexed_sizes.extend(changes_size.then_some((row.address, indexed_size)));
         if row.ends_sequence {
             // Rows at the very end hold no code.
             self.rows.truncate(self.rows.partition_point(|earlier| earlier.address < row.address));
@@ -207,9 +228,10 @@ impl Sequence {
         }
         // GCC starts a row at each basic block of a line, told apart by discriminators. As in GDB, they count as one.
         let continues = last.is_some_and(|last| (last.file, last.line) == (row.file, row.line));
-        self.discriminated = (continues && self.discriminated) || raw.discriminator() != 0;
+        self.discriminated = (continues && self.discriminated) || raw.discriminator() != 0 && !is_subscript;
         let adds_nothing = !row.ends_prologue && last.is_some_and(|last| last.is_statement || !row.is_statement);
-        if !(continues && self.discriminated && adds_nothing) {
+        let is_only_for_size = changes_size && !row.is_statement && last.is_some_and(|last| last.column == row.column);
+        if !(continues && (self.discriminated || is_only_for_size) && adds_nothing) {
             self.rows.push(row);
         }
     }

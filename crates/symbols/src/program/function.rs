@@ -34,6 +34,11 @@ impl ObjectFile {
         self.debug().unit_at(pc.0)?.line_at(self.debug(), pc.0)
     }
 
+    /// The size of the array that the code at `pc` indexes, where lanedb's compiler has noted it.
+    pub fn indexed_size_at(&self, pc: FileAddress) -> Option<u64> {
+        self.debug().unit_at(pc.0)?.indexed_size_at(self.debug(), pc.0)
+    }
+
     /// The macros that are defined at a line of the compilation unit that holds `pc`.
     pub fn macros_at(&self, pc: FileAddress, line: SourceLine) -> Option<MacroScope> {
         let table = self.debug().unit_at(pc.0)?.macros(self.debug(), || self.built());

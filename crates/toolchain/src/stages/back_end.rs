@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use super::locations::for_amd;
-use super::{TRIPLE, alignment, evidence, registers, waits};
+use super::{TRIPLE, alignment, declarations, evidence, registers, subscripts, waits};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -53,7 +53,12 @@ impl Job<'_> {
         let options = ["hipcc", "-amdgpu-spill-cfi-saved-regs"].iter().chain(&self.options);
         let options = options.map(|&option| CString::new(option)).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
-        let ir = for_amd(ir);
+        // OpenCL code has evidence of its own, and only when it is checked.
+        let ir = if self.level == "0" && self.library.is_none() {
+            for_amd(&subscripts::mark(&declarations::mark(ir)))
+        } else {
+            for_amd(ir)
+        };
 
         // SAFETY: The library is the pinned build of LLVM, whose constructors only register its options.
         let llvm = unsafe { Library::new(packages.join("lib/librocmllvm.so")) }.context("can't load AMD's back end")?;

@@ -68,7 +68,7 @@ fn as_generic_sum(line: &str, place: &str) -> Option<String> {
 }
 
 /// `sum` is what follows `getelementptr`.
-fn without_flags(sum: &str) -> &str {
+pub fn without_flags(sum: &str) -> &str {
     ["inbounds ", "nusw ", "nuw ", "("].iter().fold(sum, |sum, flag| sum.trim_start_matches(flag))
 }
 

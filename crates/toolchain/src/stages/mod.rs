@@ -5,6 +5,8 @@ mod alignment;
 mod atomics;
 mod back_end;
 mod components;
+mod declarations;
+mod definitions;
 mod evidence;
 mod kernels;
 mod library;
@@ -14,6 +16,7 @@ mod ptx;
 mod registers;
 mod shifts;
 mod spelling;
+mod subscripts;
 mod waits;
 
 use std::ffi::{OsStr, OsString};

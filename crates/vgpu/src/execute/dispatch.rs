@@ -65,6 +65,7 @@ impl Dispatch {
     /// What the checker knows it as.
     pub(crate) fn describe(self: &Arc<Dispatch>) -> lanedb_check::Dispatch {
         let Launch { kernel, callers, block, cooperative, .. } = &self.launch;
+        let arguments = amd::arguments_address(self.buffer);
         lanedb_check::Dispatch {
             id: self.id,
             queue: self.queue,
@@ -80,6 +81,10 @@ impl Dispatch {
             static_shared_size: kernel.shared_size,
             cooperative: *cooperative,
             arguments: self.buffer..self.buffer + amd::LAUNCH_BUFFER_SIZE,
+            parameters: kernel
+                .parameters()
+                .map(|it| arguments + it.address..arguments + it.address + it.size)
+                .collect(),
             shows_releases: amd::shows_releases(kernel),
             bindings: self.launch.range.as_ref().map(|range| range.bindings.iter().map(describe_binding).collect()),
             memory: self.clone(),

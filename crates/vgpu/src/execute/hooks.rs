@@ -121,6 +121,7 @@ impl amd::Observer for Hooks<'_> {
             coherence: amd::coherence(kernel, access),
             stored: std::array::from_fn(|index| data.get(index).map_or(&[0; _], |row| &row.0)),
             blind_update: access.blind_update,
+            float_update: access.float_update,
             local,
             pointer_offset,
             is_fixed,

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::shortcut;
 use crate::launch::describe_chip;
 use crate::memory::PAGE;
-use crate::{Error, Kernel, MemoryKind, Module, Result, limits, lock};
+use crate::{Error, Kernel, MemoryKind, Misuse, Module, Result, limits, lock};
 
 /// The most fat binaries whose headers are read to choose an architecture.
 const MOST_IMAGES: usize = 256;
@@ -75,6 +75,18 @@ impl Session {
             }
             Call::AskedForError { thread } => {
                 self.context.check(|checker| checker.asked_for_error(thread));
+                Ok(Reply::Done)
+            }
+            Call::Use { buffer } => {
+                let size = buffer.span.size;
+                Ok(number(self.context.check(|checker| checker.use_host_buffer(buffer)).unwrap_or(size)))
+            }
+            Call::Faulted { address, writes, site } => {
+                let misuse = self
+                    .context
+                    .allocation_at(address)
+                    .map_or_else(|| self.context.diagnose(address, 1), Misuse::Outside);
+                self.context.check(|checker| checker.host_faulted(address, writes, &misuse, &site));
                 Ok(Reply::Done)
             }
             Call::NextCallback => return self.collect_callback(line),

@@ -51,7 +51,8 @@ impl Session {
         if excuse == Excuse::AskingOrTesting && x86::uses_status(&|at, bytes| self.context.peek(at, bytes), &site) {
             return;
         }
-        let message = format!("{function} fails with {error}{}{reason}", if reason.is_empty() { "" } else { ": " });
+        let outcome = if error.is_empty() { "is the wrong call".into() } else { format!("fails with {error}") };
+        let message = format!("{function} {outcome}{}{reason}", if reason.is_empty() { "" } else { ": " });
         let memory = memory.first().map(|&Span { address, size }| {
             (address..address.saturating_add(size), self.context.diagnose(address, size))
         });

@@ -20,6 +20,7 @@ use super::record::Translation;
 use super::runner::{Shared, context_of, wave_of};
 use crate::execute::Context;
 use crate::execute::instruction::{Action, Body, Instruction, Role};
+use crate::execute::taint::declared_size;
 use crate::{Fence, Row, Skimmer, Wave};
 
 /// What the translation of such a trace keeps track of.
@@ -71,6 +72,7 @@ impl Translation<'_> {
                 self.leave_frame(instruction, scalar, wave).map(|()| false)?
             }
             Body::Scalar(scalar) => scalar.op.role == Role::Fence,
+            Body::Vector(_) if declared_size(instruction).is_some() => return None,
             Body::Memory(memory) if matches!(memory.action, Action::Permute { .. }) => {
                 // Only then can no lane fetch from one that is off.
                 (self.exec().known() == Some(self.all_lanes)).then_some(false)?

@@ -1,5 +1,7 @@
 //! Memory instructions.
 
+use lanedb_machine::taint::FloatUpdate;
+
 use super::{Operand, Registers};
 use crate::execute::memory::{LocalUpdate, update_local};
 use crate::rule::{Kind, Output, Rule};
@@ -151,6 +153,19 @@ impl Atomic {
             update_local: update_local::<R>,
             returns,
         }
+    }
+
+    /// What it does, if it has one operand and that is floating-point.
+    pub fn float_update(&self) -> Option<FloatUpdate> {
+        // A sum rounds to infinity once it is half a unit in the last place above the largest number.
+        let (numbers, exponent): (fn(u64) -> [f64; 2], _) = match self.kind {
+            Kind::F16x2 => (|bits| [bits, bits >> 16].map(|it| half::f16::from_bits(it as u16).into()), 4),
+            Kind::Bf16x2 => (|bits| [bits, bits >> 16].map(|it| half::bf16::from_bits(it as u16).into()), 119),
+            Kind::F32 => (|bits| [f32::from_bits(bits as u32).into(), 0.0], 103),
+            Kind::F64 => (|bits| [f64::from_bits(bits), 0.0], 970),
+            _ => return None,
+        };
+        (self.operands == 1).then(|| FloatUpdate { apply: self.apply, numbers, safe: 2f64.powi(exponent) })
     }
 }
 

@@ -208,6 +208,7 @@ impl<'a> Operation<'a> {
                 policy: CachePolicy::default(),
                 data: if writes { &bytes[..part.size.div_ceil(4) as usize] } else { &[] },
                 blind_update: None,
+                float_update: None,
                 local: context.environment.local,
                 pointer_offset: None,
                 is_fixed: false,

@@ -201,12 +201,13 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
     }
     let mut all = Verdict::default();
     let Some(observer) = &mut context.environment.observer else { return all };
-    let (rows, blind_update) = match instruction.action {
-        Action::Store(_) => (1, None),
+    let (rows, blind_update, float_update) = match instruction.action {
+        Action::Store(_) => (1, None, None),
         Action::Atomic(atomic) => {
-            (atomic.operands, (atomic.operands == 1 && instruction.result.is_none()).then_some(atomic.apply))
+            let is_blind = atomic.operands == 1 && instruction.result.is_none();
+            (atomic.operands, is_blind.then_some(atomic.apply), atomic.float_update())
         }
-        _ => (0, None),
+        _ => (0, None, None),
     };
     let mut shadow = context.follows_values.then(|| wave.shadow.take().unwrap_or_default());
     let is_fixed = instruction.is_fixed();
@@ -222,6 +223,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
             policy: instruction.policy,
             data: if rows == 0 { &[] } else { &data[part.row..][..rows * part.size.div_ceil(4) as usize] },
             blind_update,
+            float_update,
             local: context.environment.local,
             pointer_offset: (instruction.segment == Segment::Flat).then(|| instruction.offset.unwrap_or(0)),
             is_fixed,

@@ -6,7 +6,9 @@ use lanedb_machine::{AccessKind, Space};
 use super::rule::when_used;
 use super::{Marked, Marks, Tracker};
 use crate::execute::each_lane;
-use crate::execute::instruction::{Action, File, Half, MemoryInstruction, Operand, Registers, Transposition};
+use crate::execute::instruction::{
+    Action, Body, File, Half, Instruction, MemoryInstruction, Operand, Registers, Transposition,
+};
 use crate::execute::memory::{filled_rows, transpose};
 use crate::shadow::{self, Shadow, Taint};
 use crate::{Access, LANES, Observer, Row, Wave};
@@ -78,6 +80,17 @@ fn transposed(marks: &[(usize, usize, Taint)], transposition: Transposition) -> 
         (0..transposition.result_size() as usize / 4).flat_map(|index| (0..LANES).map(move |lane| (index, lane)));
     let marked = words.filter(|&(index, lane)| rows[index][lane] != 0);
     marked.map(|(index, lane)| (index, lane, Taint::new(rows[index][lane], label))).collect()
+}
+
+/// The size of the local that an instruction declares in a loop, if it is the sign of that which lanedb's compiler leaves.
+/// See `toolchain/src/stages/declarations.rs`.
+#[inline]
+pub fn declared_size(instruction: &Instruction) -> Option<u32> {
+    const DECLARATION: u32 = 1 << 30;
+    let Body::Vector(vector) = &instruction.body else { return None };
+    let Operand::Constant(bits, _) = vector.sources[0] else { return None };
+    let size = (bits as u32 % DECLARATION) >> 5;
+    (bits == u64::from(DECLARATION | size << 5) && vector.op.name == "v_lshrrev_b32").then_some(size)
 }
 
 impl Accesses {
@@ -196,6 +209,16 @@ impl Marks<'_> {
 }
 
 impl Tracker<'_> {
+    /// Makes the `size` bytes of private memory at `address` unwritten in the active lanes.
+    pub(super) fn declare(&mut self, address: Operand, size: u32) {
+        let (lanes, row) = (self.wave.exec(), address.registers().filter(|it| it.file == File::Vector));
+        let Some(start) = row.zip(lanes.first()).map(|(row, lane)| self.wave.rows(row)[0][lane as usize]) else {
+            return;
+        };
+        let bytes = self.shadow.written.as_flattened_mut().iter_mut().skip(start as usize).take(size as usize);
+        bytes.for_each(|writers| *writers &= !lanes.0);
+    }
+
     #[inline]
     fn store_private(&mut self, instruction: &MemoryInstruction, access: &Access<'_>) {
         let is_marked = !self.shadow.registers.is_empty();

@@ -20,6 +20,7 @@ use lanedb_machine::taint::{Label, Labels, Propagation};
 pub use self::floats::SPECIAL_CONSTANTS;
 pub(super) use self::floats::mark_non_finite;
 pub(super) use self::memory::Accesses;
+pub use self::memory::declared_size;
 pub use self::pointers::{Sum, SumInstruction};
 use super::instruction::{Action, Body, File, Instruction, Operand, Registers};
 use super::{Context, Flow, Step, Variant, Watcher, each_lane};
@@ -75,6 +76,7 @@ impl Marked {
 pub(super) fn makes_marks(instruction: &Instruction) -> bool {
     match &instruction.body {
         Body::Scalar(scalar) => scalar.op.name == "s_setpc_b64",
+        Body::Vector(_) => declared_size(instruction).is_some(),
         Body::Dual(dual) => dual.parts.iter().any(|part| is_sum(part) || makes_marks(part)),
         Body::Memory(memory) => matches!(memory.action, Action::Permute { backward: true, .. }),
         _ => false,
@@ -225,6 +227,7 @@ impl Tracker<'_> {
                 }
             }
             Body::Vector(vector) => {
+                declared_size(instruction).into_iter().for_each(|size| self.declare(vector.sources[1], size));
                 let special = watches_floats.then(|| self.find_special_values(vector, false)).flatten();
                 let inherited = if watches_floats && is_marked { self.show_selection(vector) } else { Vec::new() };
                 if is_marked {

@@ -9,8 +9,8 @@ use lanedb_target::{Finding, FindingKind, Party};
 use rustc_hash::FxBuildHasher;
 
 use super::history::Release;
-use super::ledger::{Access, Entry, Place, Sign, Use};
-use super::{is_event, now};
+use super::ledger::{Access, Channels, Entry, Place, Sign, Use};
+use super::{event_channels, is_event, now};
 use crate::explain::{self, Spot};
 use crate::host::flags::is_signal;
 use crate::host::streams::Moment;
@@ -83,9 +83,9 @@ impl Detector {
             return;
         };
         if self.buffers.find(address).is_some_and(|tracked| is_event(&tracked.allocation)) {
-            return self
-                .world
-                .with_peers(|peers, streams| peers.signal(end.queue, (Sign::Record, now(), inode), streams));
+            return self.world.with_peers(|peers, streams| {
+                peers.signal(end.queue, ((Sign::Record, event_channels(inode)), now(), inode), streams)
+            });
         }
         let (sign, awaits) = match (transfer.writes, transfer.is_narrow()) {
             (true, true) if transfer.kind == Kind::Store => (Some(Sign::Flag), vec![]),
@@ -173,16 +173,26 @@ impl Detector {
                     .for_each(|it| it.push_back(end.count));
             }
             for (&inode, accesses) in &by_file {
-                let any = |test: &dyn Fn(&Access, Sign) -> bool| -> Vec<Sign> {
-                    Sign::ALL.into_iter().filter(|&sign| accesses.iter().any(|own| test(&own.access, sign))).collect()
+                let bytes = |test: &dyn Fn(&Access) -> bool| {
+                    let chosen = accesses.iter().map(|own| &own.access).filter(|access| test(access));
+                    Some(in_order_and_apart(chosen.flat_map(|access| access.bytes.clone()).collect()))
+                        .filter(|all| !all.is_empty())
                 };
-                let awaited = any(&|access, sign| access.awaits.contains(&sign));
+                let mut awaited = Vec::new();
+                for (sign, bytes) in
+                    Sign::ALL.into_iter().filter_map(|sign| Some((sign, bytes(&|it| it.awaits.contains(&sign))?)))
+                {
+                    awaited.push((sign, peers.polled(inode, sign, &bytes)?));
+                }
                 if !awaited.is_empty() {
                     peers.see(end, &awaited, Some(inode))?;
                 }
-                for sign in any(&|access, sign| access.sign == Some(sign)) {
-                    release.signalled[sign as usize] = began;
-                    peers.signal(end.queue, (sign, began, inode), streams)?;
+                for (sign, bytes) in
+                    Sign::ALL.into_iter().filter_map(|sign| Some((sign, bytes(&|it| it.sign == Some(sign))?)))
+                {
+                    let channels = Channels::of(inode, &bytes);
+                    channels.iter().for_each(|channel| release.signalled[sign as usize][channel] = began);
+                    peers.signal(end.queue, ((sign, channels), began, inode), streams)?;
                 }
             }
             let (sightings, mut races) = (peers.sightings_of(end.queue, streams), Vec::new());

@@ -1,8 +1,9 @@
 //! What other processes have done in one shared file, and which of that an operation is ordered with.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
-use super::ledger::{End, Entry, Member, Sightings, Sign, Use};
+use super::ledger::{CHANNELS, End, Entry, Member, Sightings, Sign, Times, Use, first_in_common};
 
 /// How many of a queue's latest uses are searched for one that a new use repeats.
 const RECENT: usize = 16;
@@ -34,32 +35,33 @@ pub struct Release {
     /// Through a host.
     pub waited: u64,
     /// By seeing each kind of write.
-    pub signalled: [u64; Sign::ALL.len()],
+    pub signalled: Times,
 }
 
 impl Release {
-    pub const NONE: Release = Release { waited: u64::MAX, signalled: [u64::MAX; _] };
+    pub const NONE: Release = Release { waited: u64::MAX, signalled: [[u64::MAX; _]; _] };
 
     /// Whether an operation with this `horizon` and these `sightings` may follow. So it may if some third process had
     /// seen a signal before that horizon, which `relayed` tells.
     fn precedes(&self, horizon: u64, sightings: &Sightings, relayed: &Sightings) -> bool {
+        let [signalled, sightings, relayed] = [&self.signalled, sightings, relayed].map(|times| times.as_flattened());
         let horizon = sightings.iter().copied().fold(horizon, u64::max);
-        self.waited < horizon || (0..sightings.len()).any(|at| self.signalled[at] < sightings[at].max(relayed[at]))
+        self.waited < horizon || (0..sightings.len()).any(|at| signalled[at] < sightings[at].max(relayed[at]))
     }
 }
 
-/// When each other process may have seen each kind of write, in any file.
+/// When each other process may have seen each kind of write, by channel.
 #[derive(Default)]
-pub struct Witnesses(BTreeMap<(Member, Sign), VecDeque<u64>>);
+pub struct Witnesses(BTreeMap<(Member, Sign, usize), VecDeque<u64>>);
 
 impl Witnesses {
     /// The last sightings before `later`'s horizon by anybody but `owner`.
     fn before(&self, later: &Use, owner: Member) -> Sightings {
-        let horizon = later.sightings.iter().copied().fold(later.horizon, u64::max);
+        let horizon = later.sightings.iter().flatten().copied().fold(later.horizon, u64::max);
         let mut last = Sightings::default();
-        for (&(_, sign), times) in self.0.iter().filter(|((member, _), _)| *member != owner) {
+        for (&(_, sign, channel), times) in self.0.iter().filter(|((member, ..), _)| *member != owner) {
             let before = times.range(..times.partition_point(|&time| time < horizon)).next_back();
-            last[sign as usize] = last[sign as usize].max(before.copied().unwrap_or(0));
+            last[sign as usize][channel] = last[sign as usize][channel].max(before.copied().unwrap_or(0));
         }
         last
     }
@@ -75,7 +77,7 @@ impl Witnesses {
 struct Queue {
     uses: VecDeque<Use>,
     waited: Progress,
-    signalled: [Progress; Sign::ALL.len()],
+    signalled: [[Progress; CHANNELS]; Sign::ALL.len()],
 }
 
 #[derive(Default)]
@@ -90,24 +92,29 @@ pub struct History {
 impl History {
     /// Takes in another process's entry. `is_shared` says whether this process has the file with some inode.
     pub fn add(&mut self, member: Member, entry: Entry, witnesses: &mut Witnesses, is_shared: impl Fn(u64) -> bool) {
-        let mut advance = |ends: Vec<End>, time, sign: Option<Sign>| {
+        let mut advance = |ends: Vec<End>, time, sign: Option<(Sign, usize)>| {
             for (queue, count) in ends {
                 let queue = self.queues.entry((member, queue)).or_default();
-                sign.map_or(&mut queue.waited, |sign| &mut queue.signalled[sign as usize]).add(count, time);
+                sign.map_or(&mut queue.waited, |(sign, channel)| &mut queue.signalled[sign as usize][channel])
+                    .add(count, time);
             }
         };
         match entry {
             Entry::Joined(ids) => self.processes.push(ids),
             Entry::Waited(ends, time) => advance(ends, time, None),
             // Whoever sees it there tells only that file's ledger.
-            Entry::Signalled(ends, time, sign, file) if sign != Sign::Store && !is_shared(file) => {
+            Entry::Signalled(ends, time, (sign, _), file) if sign != Sign::Store && !is_shared(file) => {
                 advance(ends, time, None);
             }
-            Entry::Signalled(ends, time, sign, _) => advance(ends, time, Some(sign)),
+            Entry::Signalled(ends, time, (sign, channels), _) => {
+                channels.iter().for_each(|channel| advance(ends.clone(), time, Some((sign, channel))));
+            }
             Entry::Began(ends, time, queue) => drop(self.running.insert((member, queue), (ends, time))),
             Entry::Ended(queue) => drop(self.running.remove(&(member, queue))),
             Entry::Saw(signs, time) => {
-                for times in signs.into_iter().map(|sign| (member, sign)) {
+                for times in
+                    signs.into_iter().flat_map(|(sign, all)| all.iter().map(move |channel| (member, sign, channel)))
+                {
                     let times = witnesses.0.entry(times).or_default();
                     times.insert(times.partition_point(|&other| other < time), time);
                 }
@@ -117,19 +124,27 @@ impl History {
                 let uses = &mut self.queues.entry((member, new.end.0)).or_default().uses;
                 let repeated = (0..uses.len()).rev().take(RECENT).find(|&at| uses[at].accesses == new.accesses);
                 repeated.and_then(|at| uses.remove(at));
-                uses.push_back(new);
+                uses.push_back(*new);
             }
         }
     }
 
     fn release(&self, member: Member, queue: &Queue, (id, count): End) -> Release {
-        let mut signalled = queue.signalled.each_ref().map(|progress| progress.time_of(count));
+        let mut signalled =
+            queue.signalled.each_ref().map(|all| all.each_ref().map(|progress| progress.time_of(count)));
         for (ends, time) in self.running.range((member, 0)..=(member, u32::MAX)).map(|(_, kernel)| kernel) {
             if ends.iter().any(|&(other, before)| other == id && count <= before) {
-                signalled[..Sign::Record as usize].iter_mut().for_each(|first| *first = (*first).min(*time));
+                signalled[..Sign::Record as usize].iter_mut().flatten().for_each(|first| *first = (*first).min(*time));
             }
         }
         Release { waited: queue.waited.time_of(count), signalled }
+    }
+
+    /// Whether another process may have made such a write to any of `bytes`.
+    pub fn may_have_written(&self, sign: Sign, bytes: &[Range<u64>]) -> bool {
+        let mut accesses = self.queues.values().flat_map(|queue| &queue.uses).flat_map(|it| &it.accesses);
+        !self.running.is_empty()
+            || accesses.any(|it| it.sign == Some(sign) && first_in_common(&it.bytes, bytes).is_some())
     }
 
     /// The uses that are neither before nor after one of this process's.
@@ -151,10 +166,10 @@ impl History {
             let done = waited.0.partition_point(|&(_, time)| is_settled(time));
             let Some(count) = waited.0.range(..done).next_back().map(|&(count, _)| count) else { return true };
             uses.drain(..uses.partition_point(|it| it.end.1 <= count));
-            for Progress(steps) in signalled.iter_mut().chain([&mut *waited]) {
+            for Progress(steps) in signalled.iter_mut().flatten().chain([&mut *waited]) {
                 steps.drain(..steps.partition_point(|&(other, _)| other <= count));
             }
-            !uses.is_empty() || !waited.0.is_empty() || signalled.iter().any(|it| !it.0.is_empty())
+            !uses.is_empty() || !waited.0.is_empty() || signalled.iter().flatten().any(|it| !it.0.is_empty())
         });
     }
 }

@@ -10,7 +10,7 @@ use lanedb_target::{Party, Role, SourcePosition, Trace, TraceFrame};
 use serde::{Deserialize, Serialize};
 
 /// What a ledger's file is called, with the version of its format.
-pub const LEDGER_NAME: &std::ffi::CStr = c"lanedb-ledger-1";
+pub const LEDGER_NAME: &std::ffi::CStr = c"lanedb-ledger-2";
 
 /// Names a process for as long as it has one connection.
 pub type Member = u64;
@@ -33,8 +33,37 @@ impl Sign {
     pub const ALL: [Sign; 4] = [Sign::Store, Sign::Atomic, Sign::Flag, Sign::Record];
 }
 
-/// For each [`Sign`], the last time at which an operation, or one before it, could have seen one. 0 is never.
-pub type Sightings = [u64; Sign::ALL.len()];
+/// The words of all files are dealt out to this many *channels*, so that what is kept of flags has a fixed size. It is
+/// prime, as flags are often a power of two apart.
+pub const CHANNELS: usize = 31;
+
+/// A set of channels.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Channels(u32);
+
+impl Channels {
+    pub const ALL: Channels = Channels((1 << CHANNELS) - 1);
+
+    /// Those of some bytes of the file with this inode.
+    pub fn of<'a>(inode: u64, bytes: impl IntoIterator<Item = &'a Range<u64>>) -> Channels {
+        let words = bytes.into_iter().flat_map(|bytes| (bytes.start / 4..bytes.end.div_ceil(4)).take(CHANNELS));
+        Channels(words.fold(0, |all, word| all | 1 << (inode.wrapping_add(word) % CHANNELS as u64)))
+    }
+
+    pub fn matching(test: impl Fn(usize) -> bool) -> Channels {
+        Channels((0..CHANNELS).fold(0, |all, channel| all | u32::from(test(channel)) << channel))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        (0..CHANNELS).filter(move |channel| self.0 >> channel & 1 != 0)
+    }
+}
+
+/// A time for each [`Sign`] in each channel.
+pub type Times = [[u64; CHANNELS]; Sign::ALL.len()];
+
+/// When an operation, or one before it, could last have seen each. 0 is never.
+pub type Sightings = Times;
 
 /// One instruction's accesses in a dispatch, or one side of a copy.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -58,12 +87,17 @@ impl Access {
         if is_meant(self, other) || is_meant(other, self) {
             return None;
         }
-        let [few, many] = if self.bytes.len() < other.bytes.len() { [self, other] } else { [other, self] };
-        few.bytes.iter().find_map(|ours| {
-            let theirs = many.bytes.get(many.bytes.partition_point(|theirs| theirs.end <= ours.start))?;
-            (theirs.start < ours.end).then(|| ours.start.max(theirs.start))
-        })
+        first_in_common(&self.bytes, &other.bytes)
     }
+}
+
+/// The first byte that two lists have, each of which is in order and apart.
+pub fn first_in_common(one: &[Range<u64>], other: &[Range<u64>]) -> Option<u64> {
+    let [few, many] = if one.len() < other.len() { [one, other] } else { [other, one] };
+    few.iter().find_map(|ours| {
+        let theirs = many.get(many.partition_point(|theirs| theirs.end <= ours.start))?;
+        (theirs.start < ours.end).then(|| ours.start.max(theirs.start))
+    })
 }
 
 /// As much of a [`Party`] as another process needs to show it.
@@ -122,16 +156,16 @@ pub enum Entry {
     /// The program and the lanedb that serves it have these process ids.
     Joined([u32; 2]),
     /// An operation has ended.
-    Used(Use),
+    Used(Box<Use>),
     /// Its host may know from this time on that operations have ended.
     Waited(Vec<End>, u64),
     /// A write that follows them, or is part of them, may have been seen from this time on, in the file with this inode.
-    Signalled(Vec<End>, u64, Sign, u64),
+    Signalled(Vec<End>, u64, (Sign, Channels), u64),
     /// A queue's kernel that follows them began at this time. Until it has ended, nobody knows what it has written.
     Began(Vec<End>, u64, u32),
     Ended(u32),
     /// It may have seen such writes by this time, and could tell anybody.
-    Saw(Vec<Sign>, u64),
+    Saw(Vec<(Sign, Channels)>, u64),
 }
 
 pub struct Ledger {

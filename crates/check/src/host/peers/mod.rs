@@ -3,7 +3,7 @@
 //! Each process has a detector of its own. When an operation ends, that writes what it did in a shared file to the
 //! file's [`ledger`], and compares it with the [`history`] of the others there. One operation is before another if its
 //! host had waited for it before the other was issued, or if the other follows something that may have seen a write
-//! which follows the first: an event's record, or a flag. Which write was seen isn't known, and any will do.
+//! which follows the first: an event's record, or a flag. Any earlier write to what it has polled will do.
 
 mod accesses;
 mod history;
@@ -12,14 +12,15 @@ mod ledger;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use self::history::{History, Release, Witnesses};
 pub use self::ledger::LEDGER_NAME;
-use self::ledger::{Access, End, Entry, Ledger, Member, Sightings, Sign, Use};
+use self::ledger::{Access, Channels, End, Entry, Ledger, Member, Sightings, Sign, Use};
 use super::streams::{Moment, Streams};
-use crate::detector::World;
+use crate::world::World;
 use crate::{Allocation, Detector, Point, QueueId};
 
 /// The time in nanoseconds, by a clock that all processes share. The host's events are to have these times.
@@ -67,7 +68,7 @@ pub struct Peers {
 }
 
 fn join(sightings: &mut Sightings, other: &Sightings) {
-    sightings.iter_mut().zip(other).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
+    sightings.iter_mut().flatten().zip(other.as_flattened()).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
 }
 
 impl Peers {
@@ -102,11 +103,25 @@ impl Peers {
         Ok(later)
     }
 
+    /// The channels in which a poll of `bytes` in a file may have seen such a write. A kernel's results fill every
+    /// channel, so what is no flag counts only if it may be in those very bytes.
+    fn polled(&mut self, inode: u64, sign: Sign, bytes: &[Range<u64>]) -> io::Result<Channels> {
+        if sign < Sign::Flag {
+            self.catch_up(None)?;
+            if self.files.get(&inode).is_some_and(|file| !file.history.may_have_written(sign, bytes)) {
+                return Ok(Channels::default());
+            }
+        }
+        Ok(Channels::of(inode, bytes))
+    }
+
     /// A queue's current operation may have seen such writes by now, in the file with this inode or in the host's memory.
-    fn see(&mut self, end: Point, signs: &[Sign], file: Option<u64>) -> io::Result<()> {
+    fn see(&mut self, end: Point, signs: &[(Sign, Channels)], file: Option<u64>) -> io::Result<()> {
         let (time, seen) = (now(), self.sightings.entry(end.queue).or_default());
         let mut sightings = seen.back().map(|&(_, last)| last).unwrap_or_default();
-        signs.iter().for_each(|&sign| sightings[sign as usize] = time);
+        for &(sign, channels) in signs {
+            channels.iter().for_each(|channel| sightings[sign as usize][channel] = time);
+        }
         seen.pop_back_if(|(count, _)| *count == end.count);
         seen.push_back((end.count, sightings));
         self.tell(|inode, _| (Some(inode) == file).then(|| Entry::Saw(signs.to_vec(), time)))
@@ -129,7 +144,12 @@ impl Peers {
     }
 
     /// A write that follows a queue's earlier operations could be seen from `time` on in the file with this inode.
-    fn signal(&mut self, queue: QueueId, (sign, time, inode): (Sign, u64, u64), streams: &Streams) -> io::Result<()> {
+    fn signal(
+        &mut self,
+        queue: QueueId,
+        (sign, time, inode): ((Sign, Channels), u64, u64),
+        streams: &Streams,
+    ) -> io::Result<()> {
         self.tell(|_, file| {
             let ends = file.ends_before(queue, streams);
             (!ends.is_empty()).then_some(Entry::Signalled(ends, time, sign, inode))
@@ -143,10 +163,13 @@ impl Peers {
         (ours, release): (Use, Release),
         streams: &Streams,
     ) -> io::Result<Vec<(usize, u64, Access)>> {
-        let (end, entry) = (ours.end, Entry::Used(ours));
+        let (end, entry) = (ours.end, Entry::Used(ours.into()));
         let Some(file) = self.files.get_mut(&inode) else { return Ok(Vec::new()) };
         // Nobody may find it in the ledger before what orders it.
-        let signals = Sign::ALL.into_iter().zip(release.signalled).filter(|&(_, time)| time != u64::MAX);
+        let signals = Sign::ALL.into_iter().zip(release.signalled).filter_map(|(sign, times)| {
+            let time = times.into_iter().min().filter(|&time| time != u64::MAX)?;
+            Some(((sign, Channels::matching(|channel| times[channel] != u64::MAX)), time))
+        });
         let signals = signals.map(|(sign, time)| Entry::Signalled(vec![end], time, sign, inode));
         let waited = (release.waited != u64::MAX).then(|| Entry::Waited(vec![end], release.waited));
         signals.chain(waited).try_for_each(|it| file.ledger.add(self.member, &it))?;
@@ -210,13 +233,25 @@ impl World {
         });
     }
 
-    /// A queue's current operation polls or waits for a value at `allocation`, which another process may have stored.
-    pub(super) fn share_sighting(&mut self, queue: QueueId, allocation: &Allocation) {
-        let file = self.host.peers.places.get(&allocation.address).map(|&(inode, _)| inode);
-        if file.is_some() || allocation.kind.is_host_visible() {
+    /// A queue's current operation polls or waits for a value in some `bytes` of `allocation`, which another process may have stored.
+    pub(super) fn share_sighting(&mut self, queue: QueueId, allocation: &Allocation, bytes: &Range<u64>) {
+        let place = self.host.peers.places.get(&allocation.address).copied();
+        if place.is_some() || allocation.kind.is_host_visible() {
             let signs = if is_event(allocation) { &Sign::ALL[Sign::Flag as usize..] } else { &Sign::ALL };
             let end = self.streams.current(queue);
-            self.with_peers(|peers, _| peers.see(end, signs, file));
+            self.with_peers(|peers, _| {
+                let mut channels = |sign| match place {
+                    Some((inode, _)) if is_event(allocation) => Ok(event_channels(inode)),
+                    Some((inode, offset)) => {
+                        let in_file = |address: u64| address - allocation.address + offset;
+                        peers.polled(inode, sign, std::slice::from_ref(&(in_file(bytes.start)..in_file(bytes.end))))
+                    }
+                    // A host may pass on anything.
+                    None => Ok(Channels::ALL),
+                };
+                let signs = signs.iter().map(|&sign| Ok((sign, channels(sign)?))).collect::<io::Result<Vec<_>>>()?;
+                peers.see(end, &signs, place.map(|(inode, _)| inode))
+            });
         }
     }
 
@@ -227,8 +262,8 @@ impl World {
             peers.kernels.insert(queue, (time, false));
             peers.tell(|_, file| {
                 let ends = file.ends_before(queue, streams);
-                file.running.extend((!ends.is_empty()).then_some(queue));
-                (!ends.is_empty()).then_some(Entry::Began(ends, time, queue.0))
+                file.running.push(queue);
+                Some(Entry::Began(ends, time, queue.0))
             })
         });
     }
@@ -245,6 +280,11 @@ impl World {
 /// The file of an interprocess event is mapped by the runtime, and not by any call of the program's.
 fn is_event(allocation: &Allocation) -> bool {
     allocation.callers.is_empty()
+}
+
+/// Each has a file of its own.
+fn event_channels(inode: u64) -> Channels {
+    Channels::of(inode, [&(0..1)])
 }
 
 impl Detector {

@@ -8,7 +8,7 @@ use lanedb_machine::{AccessKind, Address, LaneMask, Space};
 use lanedb_target::Role;
 
 use super::permits::{Key, Terms};
-use super::rows::{lanes_in, low_words};
+use super::rows::{lanes_in, lanes_within, low_words};
 use crate::detector::{Detector, is_plain_local};
 use crate::{Access, Verdict, WaveView};
 
@@ -74,6 +74,11 @@ impl Detector {
     fn bound_sum(&mut self, sum: &SkimmedSum<'_>) {
         let (Some(scouting), Some(lane)) = (self.world.scouting.as_deref_mut(), sum.lanes.first()) else { return };
         let base = sum.segment.plus(sum.bases[lane as usize].into());
+        if let Some(size) =
+            self.runs.first().and_then(|run| self.world.variables.indexed_size(sum.pc, &run.facts.dispatch))
+        {
+            scouting.has_given_up |= sum.lanes.0 & !lanes_within(sum.results, sum.bases, size as u32) != 0;
+        }
         if base.space == Space::Global {
             let mut is_in_module = false;
             for module in self.world.variables.modules() {
@@ -97,7 +102,7 @@ impl Detector {
 
     /// The same as [`Detector::skim_access`], for an access that is about to be made.
     pub(crate) fn skim_interpreted(&mut self, wave: &WaveView<'_>, access: &Access<'_>) -> Verdict {
-        if self.narrow_and_skim(wave, access).is_none() {
+        if self.world.options.nan && access.risky_update().is_some() || self.narrow_and_skim(wave, access).is_none() {
             self.gives_up_skimming();
         }
         let was_on_its_own = self.is_group_on_its_own();

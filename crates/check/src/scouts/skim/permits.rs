@@ -179,7 +179,11 @@ impl Inspection<'_> {
                 let (range, terms) = match allocation.kind {
                     MemoryKind::Runtime | MemoryKind::Heap | MemoryKind::Registered => return None,
                     _ if constants.contains(&address.offset) && access.kind == AccessKind::Load => {
-                        (common(common(variable.unwrap_or(ANYWHERE), &constants), &home), Terms::None)
+                        let range = common(common(variable.unwrap_or(ANYWHERE), &constants), &home);
+                        let offsets = range.start - allocation.address..range.end.max(range.start) - allocation.address;
+                        let written = tracked.contents.written.stretches(offsets).into_iter();
+                        let mut written = written.map(|it| range.start + it.start..range.start + it.end);
+                        (written.find(|it| it.contains(&address.offset))?, Terms::None)
                     }
                     _ if !is_plain => return None,
                     MemoryKind::Module => {

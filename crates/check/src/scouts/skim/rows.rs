@@ -40,6 +40,13 @@ pub fn lanes_apart(ours: &Row, theirs: &Row, distance: u32) -> u64 {
     compare(ours, theirs, [distance, u32::MAX, 0])
 }
 
+/// The lanes in which `ours` is among the `size` numbers from `theirs` on. There is at least one.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn lanes_within(ours: &Row, theirs: &Row, size: u32) -> u64 {
+    compare(ours, theirs, [0, u32::MAX, size - 1])
+}
+
 /// The lanes whose next one's word is higher by `step`.
 #[target_feature(enable = "avx2")]
 #[inline]

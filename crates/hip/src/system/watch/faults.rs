@@ -11,6 +11,7 @@ use super::raw::BLOCKABLE;
 use super::{signals, trace};
 use crate::system::process::callers_from;
 use crate::system::python::python_thread;
+use crate::system::strays;
 
 const SEGV_ACCERR: c_int = 2;
 pub const TRAP_FLAG: i64 = 1 << 8;
@@ -54,6 +55,7 @@ pub extern "C" fn on_fault(signal: c_int, info: &mut siginfo_t, context: &mut uc
             return;
         }
     }
+    strays::note(info, context);
     signals::forward(signal, info, context);
 }
 

@@ -35,6 +35,7 @@ pub fn is_traced() -> bool {
 
 /// Starts to watch, and to report accesses on `socket`.
 pub fn start(socket: OwnedFd) {
+    super::strays::withdraw();
     raw::without_interruption(|| {
         pages::reset(out_of_the_way(socket).into_raw_fd());
         signals::install([faults::on_fault, faults::on_step, syscalls::on_syscall]);

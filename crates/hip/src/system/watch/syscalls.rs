@@ -169,7 +169,7 @@ impl Call {
             || (self.number == libc::SYS_mmap && flags & libc::MAP_FIXED as u64 != 0);
         if remaps {
             let bytes = address..address.saturating_add(size);
-            if self.number == libc::SYS_munmap {
+            if matches!(self.number, libc::SYS_munmap | libc::SYS_mmap) {
                 report_range(bytes.clone(), true, context);
             }
             pages::lock().remove(bytes);

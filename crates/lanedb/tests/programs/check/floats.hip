@@ -120,7 +120,20 @@ __global__ void over_infinity(float *a, float large) { // case over_infinity: cl
   a[global_id()] = a[global_id()] / large + 1 / wide + 1 / __builtin_sqrtf(large) + 1 / __builtin_sqrt(wide);
 }
 
+__global__ void add_all(float *sum, float each) {
+  // clang-format off
+  atomicAdd(sum, threadIdx.x % 2 && each == INFINITY ? -each : each); // case sum_overflows: nan // case opposite_infinities: nan
+  // clang-format on
+}
+
+__global__ void wide_sum(double *sum) { unsafeAtomicAdd(sum, 1e307); } // case wide_sum: nan
+
 void list_cases() {
+  CASE(sum_overflows, add_all<<<BLOCKS, THREADS>>>(zeros<float>(), 1e36f));
+  CASE(opposite_infinities, add_all<<<1, 2>>>(zeros<float>(), INFINITY));
+  CASE(large_sum, add_all<<<BLOCKS, THREADS>>>(zeros<float>(), 1e35f));     // case large_sum: clean
+  CASE(infinite_sum, add_all<<<BLOCKS, THREADS>>>(zeros<float>(), -INFINITY)); // case infinite_sum: clean
+  CASE(wide_sum, wide_sum<<<1, 64>>>(zeros<double>()));
   KERNEL(zero_over_zero);
   KERNEL(one_over_zero);
   KERNEL(root_of_negative);

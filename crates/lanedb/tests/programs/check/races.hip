@@ -494,7 +494,28 @@ void runs_rounds(int *counter, int barriers) { // case grid_barrier_twice: clean
   must(hipLaunchCooperativeKernel(reinterpret_cast<void *>(in_rounds), BLOCKS, THREADS, arguments, 0, nullptr));
 }
 
+__device__ void add_in_block(int *to) {
+  // clang-format off
+  __hip_atomic_fetch_add(to, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP); // case narrow_scope: race // case narrow_after_wide: race
+  // clang-format on
+}
+
+__global__ void narrow_scope(int *a, int *) { add_in_block(a); }
+
+__global__ void narrow_after_wide(int *a, int *) {
+  if (blockIdx.x == BLOCKS - 1) add_in_block(a);
+  else atomicAdd(a, 1); // case narrow_after_wide: race
+}
+
+__global__ void own_bins(int *a, int *b) { // case own_bins: clean
+  add_in_block(a + 8 * blockIdx.x + threadIdx.x % 8);
+  atomicAdd(a + 8 * blockIdx.x, 1), atomicAdd(b, 1);
+}
+
 void list_cases() {
+  KERNEL(narrow_scope);
+  KERNEL(narrow_after_wide);
+  KERNEL(own_bins);
   CASE(third_reader, third_reader<<<1, 256>>>(zeros(), zeros(), 2));
   CASE(all_readers_signal, third_reader<<<1, 256>>>(zeros(), zeros(), 3));
   CASE(late_update, late_update<<<1, 64>>>(zeros(), zeros()));

@@ -145,6 +145,27 @@ SKIMMED(power) {
   a[i] = __float_as_int(expf(t % 3 + 200.0f * odd)); // case power: nan
 }
 
+// No operand is infinite, but their sum is.
+SKIMMED(atomic_sum) {
+  ODD;
+  unsafeAtomicAdd(reinterpret_cast<float *>(a), odd ? 1e37f : 1); // case atomic_sum: nan
+}
+
+SKIMMED(shared_sum) {
+  __shared__ float sum;
+  ODD;
+  if (t == 0) sum = 0;
+  __syncthreads();
+  atomicAdd(&sum, odd ? 1e37f : 1); // case shared_sum: nan
+}
+
+// Only the late block's own updates are safe with so narrow a scope.
+SKIMMED(narrow_update) {
+  ODD;
+  if (odd) __hip_atomic_fetch_add(a, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP); // case narrow_update: race
+  if (blockIdx.x > LATE) atomicAdd(a, 1); // case narrow_update: race
+}
+
 // A value that is not finite from the start is no birth.
 SKIMMED(greatest) { // case greatest: clean
   ODD;
@@ -215,6 +236,9 @@ void list_cases() {
   LAUNCH(absent_lane);
   LAUNCH(quotient);
   LAUNCH(power);
+  LAUNCH(atomic_sum);
+  LAUNCH(shared_sum);
+  LAUNCH(narrow_update);
   LAUNCH(greatest);
   LAUNCH(accumulates);
   LAUNCH(tickets);

@@ -90,7 +90,8 @@ template <class Use> void in_deaf_thread(Use use) {
     use(given.get_future().get());
   });
   is_deaf.get_future().wait();
-  int *cells = new int[128]();
+  // Its pages have other data, but not the word that the threads wait on, as a system call there opens them.
+  int *cells = new int[4096]() + 2048;
   must(hipHostRegister(cells, 512, 0));
   fill<<<1, 64>>>(cells, 7);
   given.set_value(cells);
@@ -141,10 +142,10 @@ void without_interception() {
   fill<<<1, 64>>>(cells, 7);
 }
 
-// One side of two processes that share a buffer and an event. They take turns by a socket.
+// One side of two processes that share a buffer and two events. They take turns by a socket.
 struct Rank {
   int socket, *cells;
-  hipEvent_t event;
+  hipEvent_t event, second;
 
   void tell() { expect(write(socket, "", 1) == 1); }
   void listen() { expect(read(socket, const_cast<int *>(&sink), 1) == 1); }
@@ -153,7 +154,7 @@ struct Rank {
 template <class Owner, class Guest> void ranks(Owner owner, Guest guest) {
   struct {
     hipIpcMemHandle_t memory;
-    hipIpcEventHandle_t event;
+    hipIpcEventHandle_t event, second;
   } handles;
   int ends[2], status;
   expect(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
@@ -162,6 +163,7 @@ template <class Owner, class Guest> void ranks(Owner owner, Guest guest) {
     expect(read(rank.socket, &handles, sizeof handles) == sizeof handles);
     must(hipIpcOpenMemHandle(reinterpret_cast<void **>(&rank.cells), handles.memory, hipIpcMemLazyEnablePeerAccess));
     must(hipIpcOpenEventHandle(&rank.event, handles.event));
+    must(hipIpcOpenEventHandle(&rank.second, handles.second));
     rank.tell();
     guest(rank);
     must(hipDeviceSynchronize());
@@ -169,6 +171,8 @@ template <class Owner, class Guest> void ranks(Owner owner, Guest guest) {
   }
   Rank rank = {ends[0], zeros()};
   must(hipEventCreateWithFlags(&rank.event, hipEventInterprocess | hipEventDisableTiming));
+  must(hipEventCreateWithFlags(&rank.second, hipEventInterprocess | hipEventDisableTiming));
+  must(hipIpcGetEventHandle(&handles.second, rank.second));
   must(hipIpcGetMemHandle(&handles.memory, rank.cells));
   must(hipIpcGetEventHandle(&handles.event, rank.event));
   expect(write(rank.socket, &handles, sizeof handles) == sizeof handles);
@@ -178,8 +182,8 @@ template <class Owner, class Guest> void ranks(Owner owner, Guest guest) {
   expect(wait(&status) > 0 && WIFEXITED(status));
 }
 
-__global__ void produce(int *to) { to[threadIdx.x] = 7; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_copies_early: race
-__global__ void consume(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race
+__global__ void produce(int *to) { to[threadIdx.x] = 7; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_copies_early: race // case rank_wrong_flag: race // case rank_wrong_event: race
+__global__ void consume(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_wrong_flag: race // case rank_wrong_event: race
 
 void waits_late(Rank rank) { produce<<<1, 64>>>(rank.cells), rank.tell(); }
 void waits_first(Rank rank) { produce<<<1, 64>>>(rank.cells), must(hipDeviceSynchronize()), rank.tell(); } // case rank_waits_first: clean
@@ -218,6 +222,22 @@ void polls(Rank rank) { // case ranks_with_flags: clean
   must(hipMemsetAsync(rank.cells + 65, 1, 4));
 }
 
+// The first event and the first flag come before the work, and the second of each after it.
+void signals_twice(Rank rank) {
+  must(hipEventRecord(rank.event)), must(hipStreamWriteValue32(nullptr, rank.cells + 64, 1, 0));
+  produce<<<1, 64>>>(rank.cells);
+  must(hipEventRecord(rank.second)), must(hipStreamWriteValue32(nullptr, rank.cells + 65, 1, 0));
+  rank.tell();
+}
+
+template <int flag> void awaits_flag(Rank rank) { // case rank_right_flag: clean
+  rank.listen();
+  await<<<1, 1>>>(rank.cells + flag);
+  consume<<<1, 64>>>(unwritten(), rank.cells);
+}
+
+void follows_second(Rank rank) { rank.event = rank.second, follows_event<false>(rank); } // case rank_right_event: clean
+
 void list_cases() {
   CASE(other_threads_wait, hands_over(true, pinned(), synchronizes, reads));
   CASE(other_threads_query, hands_over(true, pinned(), queries, reads));
@@ -243,5 +263,9 @@ void list_cases() {
   CASE(rank_follows_event, ranks(records, follows_event<false>));
   CASE(rank_waits_for_event, ranks(records, follows_event<true>));
   CASE(rank_records_early, ranks(records_early, follows_event<false>));
+  CASE(rank_wrong_flag, ranks(signals_twice, awaits_flag<64>));
+  CASE(rank_right_flag, ranks(signals_twice, awaits_flag<65>));
+  CASE(rank_wrong_event, ranks(signals_twice, follows_event<false>));
+  CASE(rank_right_event, ranks(signals_twice, follows_second));
   CASE(ranks_with_flags, ranks(signals, polls));
 }

@@ -1,0 +1,100 @@
+// What only unoptimized code shows: indices that leave a row or a member, and locals that an earlier round has set.
+// See cases.h.
+#include "cases.h"
+
+constexpr int MANY = 300, LATE = 280;
+
+// `odd` is 1 in one late block, so that the others are skimmed.
+#define SKIMMED(name) __global__ void name(int *a, const int *odds)
+#define ODD int x = threadIdx.x % 16, y = threadIdx.x / 16, i = global_id(), odd = odds[blockIdx.x]
+#define TILE __shared__ int tile[5][16]; tile[y][x] = tile[4][x] = x; __syncthreads()
+
+struct Body {
+  int tag, place[3], speed[3];
+};
+
+SKIMMED(past_a_row) {
+  ODD;
+  TILE;
+  a[i] = tile[y][x + odd]; // case past_a_row: out-of-bounds
+}
+
+SKIMMED(before_a_row) {
+  ODD;
+  TILE;
+  if (x + odd > 0) a[i] = tile[y + 1][x - 1]; // case before_a_row: out-of-bounds
+}
+
+SKIMMED(local_rows) {
+  ODD;
+  int cube[3][2][2] = {};
+  a[i] = cube[1][x % 2 + odd][y % 2]; // case local_rows: out-of-bounds
+}
+
+SKIMMED(member_in_a_buffer) {
+  ODD;
+  Body *bodies = reinterpret_cast<Body *>(a);
+  for (int axis = 0; axis < 3 + odd; ++axis) bodies[i].place[axis] = axis; // case member_in_a_buffer: out-of-bounds
+}
+
+SKIMMED(passed_on) {
+  ODD;
+  TILE;
+  atomicAdd(&tile[y][x + odd], 1); // case passed_on: out-of-bounds
+}
+
+struct Message {
+  int length, words[1];
+};
+
+SKIMMED(meant) { // case meant: clean
+  ODD;
+  TILE;
+  const int flat = threadIdx.x + odd, *row = tile[y], *end = &tile[y][16 + a[8 * i]], *left = &tile[y][x - 1];
+  int sum = tile[0][flat] + (&tile[0][0])[flat] + row[x + 16] + (&tile[y][x])[16] + end[-1] + (x ? *left : 0);
+  Body body = {1, {2, 3, 4}, {5, 6, 7}};
+  for (size_t axis = 1; axis <= 3; ++axis) sum += body.speed[axis - 1] + tile[y + 1][axis + 12];
+  reinterpret_cast<Message *>(a + 8 * i)->words[1 + odd] = sum;
+}
+
+SKIMMED(earlier_round) {
+  ODD;
+  for (int round = 0; round < 3; ++round) {
+    int chosen;
+    if (round < 2 || x >= odd) chosen = y;
+    a[i] += chosen; // case earlier_round: uninitialized
+  }
+}
+
+SKIMMED(every_round) { // case every_round: clean
+  ODD;
+  int kept;
+  for (int round = 0; round < 1 + x % 3; ++round) {
+    int pair[2], either;
+    Body body;
+    if (round == 0) kept = odd;
+    if (y % 2) either = 1;
+    else either = 2;
+    for (int at = 0; at < 2; ++at) pair[at] = body.place[at] = at;
+    const auto [tag, place, speed] = body;
+    a[i] += kept + either + pair[x % 2] + place[y % 2] + min(x, y);
+  }
+}
+
+void launch(void (*kernel)(int *, const int *)) {
+  int *odds = zeros(MANY), one = 1;
+  must(hipMemcpy(odds + LATE, &one, sizeof one, hipMemcpyHostToDevice));
+  kernel<<<MANY, 64>>>(zeros(8 * 64 * MANY), odds);
+}
+
+void list_cases() {
+#define LAUNCH(name) CASE(name, launch(name))
+  LAUNCH(past_a_row);
+  LAUNCH(before_a_row);
+  LAUNCH(local_rows);
+  LAUNCH(member_in_a_buffer);
+  LAUNCH(passed_on);
+  LAUNCH(meant);
+  LAUNCH(earlier_round);
+  LAUNCH(every_round);
+}
