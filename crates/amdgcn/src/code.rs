@@ -5,12 +5,12 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::Subtarget;
 use crate::block::{BLOCK_LENGTH, Block};
 use crate::compile::{Compiler, Traces};
 use crate::decode::decode;
 use crate::execute::instruction::{Body, Instruction};
 use crate::execute::{Lowering, Variant};
+use crate::{GroupTrace, Launch, Subtarget};
 
 /// How many words of code a page of the index covers.
 const PAGE_WORDS: usize = 1024;
@@ -68,6 +68,11 @@ impl Code {
     /// Whether its hot code is compiled.
     pub fn compiles(&self) -> bool {
         self.traces.is_some()
+    }
+
+    /// Counts `dispatched` more groups of a launch with this much shared memory, and gives their trace if they have one.
+    pub fn group_trace(&self, launch: &Launch, local_size: usize, dispatched: u64) -> Option<Arc<GroupTrace>> {
+        self.traces.as_ref()?.group_trace(launch, local_size, dispatched)
     }
 
     #[inline(always)]

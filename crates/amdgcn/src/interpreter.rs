@@ -1,8 +1,9 @@
 use std::mem::take;
+use std::sync::Arc;
 
 use crate::compile::{LONGEST, Runner};
-use crate::execute::{Context, Flow, Variant, Workspace};
-use crate::{Code, Environment, Exit, Wave};
+use crate::execute::{Context, Flow, Variant, Watcher, Workspace};
+use crate::{Code, Environment, Exit, GroupTrace, GroupsExit, Launch, Wave};
 
 /// Where [`Interpreter::run_group`] left a work-group. Each set has a bit for each wave; one in neither has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +92,34 @@ impl Interpreter {
             }
         }
         group
+    }
+
+    /// Compiles whole groups like the one at `group`, if enough have been [dispatched](Code::group_trace) that run about `length`
+    /// instructions. It runs none, but leaves noise in shared memory.
+    pub fn compile_groups(
+        &mut self,
+        code: &Code,
+        group: (&Launch, [u32; 3]),
+        length: u64,
+        environment: &mut Environment<'_>,
+    ) -> Option<Arc<GroupTrace>> {
+        code.traces()?.record_group(code, group, length, &mut Context::new(environment, &mut self.workspace))
+    }
+
+    /// Runs the groups at these coordinates from start to end, with the trace for their launch. It stops after the one that
+    /// brings it to `budget` instructions, or at one that needs the interpreter. It runs none while anything watches.
+    pub fn run_groups(
+        &mut self,
+        trace: (&GroupTrace, &Launch),
+        groups: impl Iterator<Item = [u32; 3]>,
+        environment: &mut Environment<'_>,
+        budget: u64,
+    ) -> GroupsExit {
+        let mut context = Context::new(environment, &mut self.workspace);
+        if context.watcher != Watcher::Nobody {
+            return GroupsExit::default();
+        }
+        self.runner.run_groups(trace, groups, &mut context, budget)
     }
 
     fn run_alone(

@@ -122,6 +122,8 @@ pub struct Dispatch<'a> {
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) subtarget: Subtarget,
+    pub(crate) descriptor_address: u64,
+    pub(crate) group_size: [u32; 3],
     /// How many registers the thread ids are spread over, if they are not packed in one.
     unpacked_ids: Option<usize>,
     entry: u64,
@@ -133,7 +135,7 @@ pub struct Launch {
     group_info_sgpr: Option<u8>,
     vgpr_count: usize,
     agpr_count: usize,
-    private_size: u32,
+    pub(crate) private_size: u32,
     /// Each wave's packed thread ids and lanes.
     waves: Vec<(Row, LaneMask)>,
 }
@@ -155,6 +157,8 @@ impl Launch {
         let skipped = if kernel.preloaded_words().is_empty() { 0 } else { PRELOAD_FALLBACK_SIZE };
         Launch {
             subtarget,
+            descriptor_address: dispatch.descriptor_address,
+            group_size: dispatch.group_size,
             unpacked_ids: (!packs_ids).then_some(1 + extra_dimensions as usize),
             entry: kernel.entry(dispatch.descriptor_address).wrapping_add(skipped),
             mode: kernel.initial_mode(architecture.generation()),
@@ -172,6 +176,25 @@ impl Launch {
     /// What a function that isn't a kernel finds from `s0` on.
     pub(crate) fn implicit_arguments(&self) -> &[u32] {
         &self.implicit_arguments
+    }
+
+    /// The scalar registers that tell a wave of its dispatch, with their values.
+    pub(crate) fn dispatch_registers(&self) -> impl Iterator<Item = (u8, u32)> {
+        (0..).zip(self.sgprs)
+    }
+
+    /// The same for those that tell it that its work-group is at `group`. They are set after the others.
+    #[inline(always)]
+    pub(crate) fn group_registers(&self, group: [u32; 3]) -> impl Iterator<Item = (u8, u32)> {
+        let asked = self.group_sgprs.into_iter().zip(group).filter_map(|(register, value)| Some((register?, value)));
+        let temporaries = [(sgpr::TTMP0 + 7, group[1] & 0xffff | group[2] << 16), (sgpr::TTMP0 + 9, group[0])];
+        asked.chain((self.subtarget.generation() == Generation::Gfx12).then_some(temporaries).into_iter().flatten())
+    }
+
+    /// Whether a scalar register is one of those two kinds. Any other starts the same in each wave with one number.
+    pub(crate) fn varies_by_group(&self, register: u8) -> bool {
+        let mut varying = self.dispatch_registers().chain(self.group_registers([0; 3]));
+        Some(register) != self.group_info_sgpr && varying.any(|(number, _)| number == register)
     }
 
     /// How many waves a work-group has.
@@ -252,14 +275,9 @@ impl Wave {
 
         self.sgprs[..INITIAL_SGPRS].copy_from_slice(&launch.sgprs);
         self.set_pair(sgpr::EXEC, lanes.0);
-        for (register, coordinate) in launch.group_sgprs.into_iter().zip(group) {
-            if let Some(register) = register {
-                self.set_sgpr(register, coordinate);
-            }
-        }
+        launch.group_registers(group).for_each(|(register, value)| self.set_sgpr(register, value));
         if launch.subtarget.generation() == Generation::Gfx12 {
-            let trap_temporaries = [group[1] & 0xffff | group[2] << 16, (index as u32) << 25, group[0]];
-            self.sgprs[usize::from(sgpr::TTMP0) + 7..][..3].copy_from_slice(&trap_temporaries);
+            self.set_sgpr(sgpr::TTMP0 + 8, (index as u32) << 25);
         }
         if let Some(register) = launch.group_info_sgpr {
             self.set_sgpr(register, u32::from(index == 0) << 31 | launch.waves.len() as u32);

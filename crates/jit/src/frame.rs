@@ -47,7 +47,6 @@ impl Place {
     }
 
     pub(crate) const EVIDENCE: Place = Place::in_frame(offset_of!(Frame<()>, evidence));
-    pub(crate) const LANE_NUMBERS: Place = Place::in_frame(offset_of!(Frame<()>, lane_numbers));
     pub(crate) const SCRATCH: Place = Place::in_frame(offset_of!(Frame<()>, spills.scratch));
     pub(crate) const SCALARS: Place = Place::in_frame(offset_of!(Frame<()>, spills.scalars));
     pub(crate) const ROWS: Place = Place::in_frame(offset_of!(Frame<()>, spills.rows));
@@ -60,14 +59,10 @@ pub struct Frame<T> {
     pub pointers: [*mut u8; 5],
     /// What the last exit told of the first lane that caused it.
     pub evidence: [u32; 2],
-    lane_numbers: Aligned<[u32; 64]>,
     spills: Spills,
     /// What the caller shares with its code, through [`Place::shared`]. It may be aligned to 64 bytes at most.
     pub shared: T,
 }
-
-#[repr(align(64))]
-struct Aligned<T>(#[allow(dead_code, reason = "compiled code reads it")] T);
 
 /// Where values wait while they are in no register.
 #[repr(C, align(64))]
@@ -85,7 +80,6 @@ impl<T> Frame<T> {
         Box::new(Frame {
             pointers: [std::ptr::null_mut(); 5],
             evidence: [0; 2],
-            lane_numbers: Aligned(std::array::from_fn(|lane| lane as u32)),
             spills: Spills {
                 scratch: MaybeUninit::uninit(),
                 scalars: MaybeUninit::uninit(),

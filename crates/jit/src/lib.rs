@@ -22,5 +22,5 @@ pub use graph::Exit;
 pub use lanedb_symbolic::{symbolic, symbolic_closure};
 pub use number::Number;
 pub use symbol::{Choose, Compare, Symbol};
-pub use trace::{Access, Argument, Trace, Window};
+pub use trace::{Access, Argument, Trace, Variables, Window};
 pub use x86::Vectors;

@@ -58,10 +58,16 @@ struct Variable {
     current: Value,
 }
 
+/// The places of a wave that is in no memory. They start as 0.
+#[derive(Default)]
+pub struct Variables(BTreeMap<Place, Variable>);
+
 /// A trace that is being built. A thread builds one at a time, and its symbols mean nothing in another.
 pub struct Trace {
     vectors: Vectors,
     variables: BTreeMap<Place, Variable>,
+    /// See [`Trace::switch`].
+    has_own_waves: bool,
     /// The stores and calls that wait for the next commit.
     waiting: Vec<(Op, Vec<Value>, Class)>,
 }
@@ -70,7 +76,14 @@ impl Trace {
     /// Begins a trace for waves of 32 or 64 `lanes`.
     pub fn new(vectors: Vectors, lanes: u32) -> Trace {
         graph::with(|graph| *graph = Graph::new(lanes, vectors.lanes()));
-        Trace { vectors, variables: BTreeMap::new(), waiting: Vec::new() }
+        Trace { vectors, variables: BTreeMap::new(), has_own_waves: false, waiting: Vec::new() }
+    }
+
+    /// Exchanges the current wave's places for another's. A trace that does so has its waves to itself from their start
+    /// to their end. It never reads or writes their places in memory, and commits only [stores](Trace::commit_stores).
+    pub fn switch(&mut self, other: &mut Variables) {
+        self.has_own_waves = true;
+        std::mem::swap(&mut self.variables, &mut other.0);
     }
 
     /// Its machine code, unless it is too large or the system refuses. The last thing in it must be a certain exit.
@@ -97,12 +110,18 @@ impl Trace {
 
     /// Each lane's own number.
     pub fn lane_numbers(&self) -> Symbol<u32> {
-        Symbol::build(|graph| graph.node(Op::ReadRow(Place::LANE_NUMBERS), &[], Class::Words, 63))
+        self.table(|lane| lane as u32)
+    }
+
+    /// A constant word for each lane.
+    pub fn table(&self, word: impl Fn(usize) -> u32) -> Symbol<u32> {
+        Symbol::build(|graph| graph.table(|lane| word(lane).into()))
     }
 
     fn variable(&mut self, place: Place, size: u8, op: Op, class: Class, bits: u64) -> Value {
         let variable = self.variables.entry(place).or_insert_with(|| {
-            let value = graph::with(|graph| graph.push(op, &[], class, bits));
+            let value =
+                graph::with(|it| if self.has_own_waves { it.constant(0) } else { it.push(op, &[], class, bits) });
             Variable { size, stored: Some(value), current: value }
         });
         graph::with(|graph| graph.resolved(variable.current))
@@ -195,7 +214,7 @@ impl Trace {
                 return graph
                     .words(Op::Permute(std::array::from_fn(|lane| sources[lane % chunk as usize] as u8)), &[row.0]);
             }
-            let table = graph.words(Op::Table(sources.iter().map(|source| source % graph.lanes).collect()), &[]);
+            let table = graph.table(|lane| u64::from(sources[lane]) % sources.len() as u64);
             graph.shuffle(row.0, table)
         })
     }
@@ -243,7 +262,8 @@ impl Trace {
             if let Some(found) = found.filter(|_| !pieces.is_empty()) {
                 operands.push(graph.words(Op::Anchor(found), &operands));
             }
-            let op = Op::Load { displacement: displacement as i32, pieces, exit };
+            let is_close = pattern::are_close(observed.0, observed.1, chunk);
+            let op = Op::Load { displacement: displacement as i32, pieces, is_close, exit };
             graph.push(op, &operands, Class::Words, Width::Single.ones())
         })
     }
@@ -269,20 +289,28 @@ impl Trace {
         });
     }
 
+    /// Has a function change one or two words at each lane's offset, in turn with the stores. It gets the frame, the window's
+    /// start, the mask of the active lanes, and three rows: the offsets, and the first and the last of `words`.
+    pub fn update(&mut self, access: &Access<'_>, displacement: u32, function: *const (), words: &[Symbol<u32>]) {
+        self.check(access, displacement, 4 * words.len() as u32);
+        let rows = [access.offsets + Symbol::constant(displacement), words[0], words[words.len() - 1]];
+        let arguments = [access.window.start, access.active].map(Argument::Scalar).into_iter();
+        let operands = graph::with(|graph| passed(graph, arguments.chain(rows.map(Argument::Row))));
+        self.waiting.push((Op::Call(function.expose_provenance()), operands, Class::Scalar));
+    }
+
+    /// Makes the last store now, whatever others wait. Whoever gets control if the trace leaves must not mind it.
+    pub fn commit_last_store(&mut self) {
+        if let Some((op, operands, class)) = self.waiting.pop() {
+            graph::with(|graph| graph.push(op, &operands, class, 0));
+        }
+    }
+
     /// Calls an `extern "sysv64"` function with the frame and up to five arguments, and gives its result. It belongs
     /// after a commit, or between [`Trace::commit_stores`] and one.
     pub fn call(&self, function: *const (), arguments: &[Argument]) -> Symbol<u64> {
         Symbol::build(|graph| {
-            let operand = |argument: &Argument| match *argument {
-                Argument::Scalar(value) => value.0,
-                Argument::Row(row) if graph.is_scalar(row.0) => {
-                    graph.words(Op::Permute(std::array::from_fn(|lane| lane as u8)), &[row.0])
-                }
-                Argument::Row(row) => row.0,
-            };
-            let operands: Vec<Value> = arguments.iter().map(operand).collect();
-            let is_computed = |&operand: &Value| !graph.is_scalar(operand) && !graph[operand].op.is_leaf();
-            graph.involved |= if operands.iter().any(is_computed) { u64::MAX } else { 0 };
+            let operands = passed(graph, arguments.iter().copied());
             graph.push(Op::Call(function.expose_provenance()), &operands, Class::Scalar, u64::MAX)
         })
     }
@@ -343,6 +371,21 @@ impl Trace {
             variable.stored = Some(variable.current);
         }
     }
+}
+
+/// The operands of a call.
+fn passed(graph: &mut Graph, arguments: impl Iterator<Item = Argument>) -> Vec<Value> {
+    let operand = |argument| match argument {
+        Argument::Scalar(value) => value.0,
+        Argument::Row(row) if graph.is_scalar(row.0) => {
+            graph.words(Op::Permute(std::array::from_fn(|lane| lane as u8)), &[row.0])
+        }
+        Argument::Row(row) => row.0,
+    };
+    let operands: Vec<Value> = arguments.map(operand).collect();
+    let is_computed = |&operand: &Value| !graph.is_scalar(operand) && !graph[operand].op.is_leaf();
+    graph.involved |= if operands.iter().any(is_computed) { u64::MAX } else { 0 };
+    operands
 }
 
 /// An access's operand for its active lanes: a predicate, or the constant 1 for all.

@@ -138,9 +138,9 @@ impl Translation<'_> {
         let (seen, exec) = (wave.exec().0, self.exec());
         let first_few =
             [0xffff, 0xffff_ffff].into_iter().find(|&few| (1..=few).contains(&seen) && few < self.all_lanes);
-        if self.may_assume && seen == self.all_lanes {
+        if self.expects_exec && seen == self.all_lanes {
             self.assume(exec, seen);
-        } else if let Some(few) = first_few.filter(|_| self.may_assume).map(Symbol::constant) {
+        } else if let Some(few) = first_few.filter(|_| self.expects_exec).map(Symbol::constant) {
             self.require((exec & !few).eq(&Symbol::default()));
             self.set_mask(sgpr::EXEC, exec & few);
         }

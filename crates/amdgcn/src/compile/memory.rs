@@ -11,7 +11,7 @@ use super::runner::{GlobalWindow, Shared, WINDOWS, pointer};
 use super::skim::Site;
 use super::traces::Reason;
 use crate::execute::instruction::{
-    Action, Addressing, File, Half, Instruction, MemoryInstruction, Operand, Registers, Segment, Transfer,
+    Action, Addressing, Atomic, File, Half, Instruction, MemoryInstruction, Operand, Registers, Segment, Transfer,
 };
 use crate::execute::memory::{Part, parts_of, private_buffer_base};
 use crate::execute::{Context, Watcher};
@@ -75,6 +75,9 @@ impl Translation<'_> {
         let (transfer, is_store) = match instruction.action {
             Action::Load(transfer) => (transfer, false),
             Action::Store(transfer) => (transfer, true),
+            Action::Atomic(atomic) if self.may_update(instruction, atomic) => {
+                (Transfer { size: atomic.size, signed: false, half: Half::Whole }, true)
+            }
             Action::Swizzle | Action::Permute { backward: true, .. } => {
                 return self.permute(instruction, whole.subtarget, wave);
             }
@@ -92,11 +95,12 @@ impl Translation<'_> {
         let parts = parts_of(wave, (instruction, whole.subtarget.generation()), lanes);
         let space = parts.first().filter(|first| parts.iter().all(|part| part.space == first.space))?.space;
         let observed = Observed { instruction, wave, transfer, is_store, parts };
-        let mut address = [Symbol::default(); 2];
+        let (mut address, mut seen_window) = ([Symbol::default(); 2], None);
         let location = match space {
+            Space::PrivateLane if matches!(instruction.action, Action::Atomic(_)) => return None,
             Space::PrivateLane => self.private(&observed, whole.address)?,
             Space::Local => self.local(&observed, whole.address, context.environment.local.len() as u64)?,
-            _ => self.global(&observed, whole.address, context, &mut address)?,
+            _ => self.global(&observed, whole.address, context, &mut address, &mut seen_window)?,
         };
         if !is_scalar {
             let exec = self.exec();
@@ -107,10 +111,15 @@ impl Translation<'_> {
         }
         if is_store && space == Space::Global && self.skim.is_some() {
             return Some(());
+        } else if let Action::Atomic(atomic) = instruction.action {
+            self.update(&observed, &location, atomic, address[0])?;
         } else if is_store {
             self.store(&observed, &location);
         } else {
             self.load(&observed, &location, instruction.result?);
+        }
+        if let (Space::Global, Location::Lanes { window, .. }) = (space, &location) {
+            self.order_in_group(window.start, seen_window, is_store)?;
         }
         if is_store && space == Space::PrivateLane && !matches!(location, Location::Slot(_)) {
             self.must_forget_private = true;
@@ -158,7 +167,7 @@ impl Translation<'_> {
 
     /// Loads come before the stores that wait, so those must be made first.
     fn await_stores(&mut self, observed: &Observed<'_>, pc: u64, space: usize) {
-        if !observed.is_store && self.has_stores[space] {
+        if !observed.is_store && self.has_stores[space] && self.group.is_none() {
             self.commit(pc);
         }
         self.has_stores[space] |= observed.is_store;
@@ -197,8 +206,13 @@ impl Translation<'_> {
         (observed.fits(0, size) || observed.wave.exec().is_empty()).then_some(())?;
         self.await_stores(observed, pc, 1);
         let (first, second) = observed.instruction.offsets(observed.transfer.size);
-        let [start, size] =
+        let [start, actual_size] =
             [(0, u64::MAX), (8, u32::MAX.into())].map(|(at, bits)| self.trace.fixed(Shared::LOCAL.plus(at), bits));
+        // With that known, the tests of addresses that come from threads' ids fold.
+        if self.group.is_some() {
+            self.assume(actual_size, size);
+        }
+        let size = actual_size;
         Some(Location::Lanes {
             window: Window { start, size },
             offsets: self.narrow_address(observed, LOCAL_APERTURE),
@@ -209,13 +223,14 @@ impl Translation<'_> {
         })
     }
 
-    /// It also gives the `words` of the address, of which the high one is uniform.
+    /// It also gives the `words` of the address, of which the high one is uniform, and where the window started for this wave.
     fn global(
         &mut self,
         observed: &Observed<'_>,
         pc: u64,
         context: &mut Context<'_, '_>,
         words: &mut [Symbol<u32>; 2],
+        seen_window: &mut Option<u64>,
     ) -> Option<Location> {
         let Observed { instruction, wave, is_store, .. } = *observed;
         // A trace reorders loads, and splits wide ones. One that is meant to see another core's store must be exact.
@@ -225,6 +240,7 @@ impl Translation<'_> {
         if instruction.segment != Segment::Global || !wave.exec().is_empty() {
             let found = GlobalWindow::around(context.environment.global, observed.addresses().next()?, is_store)?;
             observed.fits(found.high << 32 | found.low, found.size).then_some(())?;
+            *seen_window = Some(found.start);
         }
         self.await_stores(observed, pc, 0);
         let (base, offset) = (self.base_address(observed, 2), Symbol::constant(instruction.offset.unwrap_or(0)).cast());
@@ -292,8 +308,8 @@ impl Translation<'_> {
             return Some(Location::Slot(seen));
         }
 
-        // The interpreter follows which lanes have written such bytes.
-        self.skim.is_none().then_some(())?;
+        // The interpreter follows which lanes have written such bytes, and a whole group has no private memory to index.
+        (self.skim.is_none() && self.group.is_none()).then_some(())?;
         // A store must also come after the copies from slots, which wait for a commit.
         if observed.is_store || self.trace.has_unsaved(|place| place.base == PRIVATE) {
             self.commit(pc);
@@ -405,9 +421,38 @@ impl Translation<'_> {
                 };
                 for (start, words) in starts.into_iter().zip(words.chunks(size.div_ceil(4) as usize)) {
                     self.trace.store(&access, start, size, words);
+                    self.share(observed);
                 }
             }
         }
+    }
+
+    /// A whole group has its shared memory to itself, so the last store needn't wait if it is there.
+    fn share(&mut self, observed: &Observed<'_>) {
+        if let Some(group) = self.group.as_mut().filter(|_| observed.parts[0].space == Space::Local) {
+            group.has_shared = true;
+            self.trace.commit_last_store();
+        }
+    }
+
+    /// An atomic whose old value nobody wants can wait as a store does.
+    fn may_update(&self, instruction: &MemoryInstruction, atomic: Atomic) -> bool {
+        let is_blind = instruction.result.is_none() && atomic.operands == 1;
+        is_blind && instruction.op.addressing == Addressing::Plain && !self.watcher.observes()
+    }
+
+    /// `low` is the low word of a global address.
+    fn update(&mut self, observed: &Observed<'_>, location: &Location, atomic: Atomic, low: Symbol<u32>) -> Option<()> {
+        let Location::Lanes { window, offsets, exit, displacements: [displacement, _], .. } = *location else {
+            return None;
+        };
+        self.require_of_active((low & constant(atomic.size - 1)).eq(&constant(0)));
+        let function = atomic.blind[usize::from(observed.parts[0].space == Space::Global)];
+        let (words, active) = (self.stored_words(observed), self.exec());
+        let access = Access { window, offsets, active, observed: (&[], 0), exit };
+        self.trace.update(&access, displacement, function as *const (), &words);
+        self.share(observed);
+        Some(())
     }
 
     /// After a store to an address in private memory that wasn't known, no slot's value is.

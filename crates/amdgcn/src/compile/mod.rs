@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod control;
+mod groups;
 mod lanes;
 mod memory;
 mod record;
@@ -18,6 +19,7 @@ mod runner;
 mod skim;
 mod traces;
 
+pub use self::groups::{GroupTrace, GroupsExit};
 pub use self::runner::Runner;
 pub use self::traces::{Compiler, Traces};
 

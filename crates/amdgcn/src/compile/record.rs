@@ -7,6 +7,7 @@ use lanedb_jit::{Argument, Base, Compare, Exit, Number, Symbol, Trace};
 use rustc_hash::FxHashSet;
 
 use super::control::{PendingCall, Sequel};
+use super::groups::WholeGroup;
 use super::registers::{PC, RETIRED};
 use super::runner::{self, Shared, pack_room, pointer};
 use super::skim::Skim;
@@ -33,9 +34,13 @@ pub(super) struct Translation<'a> {
     pub parts: Parts,
     /// Present if the watcher skims.
     pub skim: Option<Skim>,
+    /// Present if it is of a whole group.
+    pub group: Option<WholeGroup>,
     pub all_lanes: u64,
     pub watcher: Watcher,
     pub may_assume: bool,
+    /// Whether it may also assume which lanes are active.
+    pub expects_exec: bool,
     pub may_access: bool,
     /// Leaves with the wave as it was at the last commit, whose address this is.
     pub fallback: (Exit, u64),
@@ -135,15 +140,17 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
 }
 
 impl<'a> Translation<'a> {
-    fn new(traces: &'a Traces, wave: &Wave, watcher: Watcher, version: usize) -> Translation<'a> {
+    pub fn new(traces: &'a Traces, wave: &Wave, watcher: Watcher, version: usize) -> Translation<'a> {
         let mut translation = Translation {
             trace: Trace::new(traces.compiler.vectors, wave.width()),
             traces,
             parts: Parts::default(),
             skim: watcher.skims().then(|| Skim::new(version >= TRUSTING_VERSIONS, watcher == Watcher::FloatSkimmer)),
+            group: None,
             all_lanes: wave.all_lanes,
             watcher,
             may_assume: version < SPECIALIZED_VERSIONS,
+            expects_exec: version < SPECIALIZED_VERSIONS,
             may_access: version < MOST_VERSIONS - 1,
             fallback: (Exit { token: 0, link: None }, wave.pc),
             uncommitted: 0,
@@ -161,7 +168,7 @@ impl<'a> Translation<'a> {
     fn check_entry(&mut self, wave: &Wave) -> [Symbol<u64>; 6] {
         self.expect_exec(wave);
         // A full wave deserves a version of its own.
-        if self.may_assume && wave.exec().0 != self.all_lanes {
+        if self.expects_exec && wave.exec().0 != self.all_lanes {
             let exec = self.exec();
             self.require(exec.ne(&Symbol::constant(self.all_lanes)));
         }

@@ -10,11 +10,11 @@ use lanedb_jit::{Compiled, Frame, Place, Window};
 use lanedb_machine::LaneMask;
 
 use super::traces::{Departure, Head, Reason, Start};
-use super::{LONGEST, Traces, record};
+use super::{GroupTrace, GroupsExit, LONGEST, Traces, record};
 use crate::block::Block;
 use crate::execute::{Context, Flow};
-use crate::wave::grow;
-use crate::{Code, Exit, Memory, Row, Wave};
+use crate::wave::{grow, sgpr};
+use crate::{Code, Exit, Launch, Memory, Row, Wave};
 
 /// How many windows onto global memory a thread keeps. Those with an odd number are writable.
 pub(super) const WINDOWS: usize = 1024;
@@ -52,6 +52,9 @@ impl GlobalWindow {
     }
 }
 
+/// A bit for each window that has been moved since the code last got anywhere. One that must move twice is no use.
+type Moved = [u64; WINDOWS / 64];
+
 /// What traces and the code around them share.
 #[repr(C)]
 pub(super) struct Shared {
@@ -64,6 +67,8 @@ pub(super) struct Shared {
     /// For a skimmer: the start and the size of the kernel's arguments, and all but the first word of a wide store.
     pub arguments: [u64; 2],
     pub staged: [Row; 3],
+    /// For a whole group: the scalar registers that its waves start with.
+    initial: [u64; sgpr::ZERO as usize],
     skims: bool,
     /// The running thread's [`Context`].
     context: *mut (),
@@ -80,6 +85,10 @@ impl Shared {
     /// How many rows one of the frame's pointers leads to.
     pub const fn rows_of(pointer: u8) -> Place {
         Place::shared(offset_of!(Shared, rows) + 8 * (pointer as usize - 1))
+    }
+
+    pub const fn initial(register: u8) -> Place {
+        Place::shared(offset_of!(Shared, initial) + 8 * register as usize)
     }
 
     pub const fn window(slot: usize) -> Place {
@@ -139,6 +148,7 @@ impl Runner {
                 local: [0; 2],
                 arguments: [0; 2],
                 staged: [Row::ZERO; 3],
+                initial: [0; _],
                 skims: false,
                 context: null_mut(),
                 interpreted,
@@ -232,8 +242,7 @@ impl Runner {
         context: &mut Context<'_, '_>,
         limit: u64,
     ) -> Option<Flow> {
-        // The windows that have been moved since the wave last got anywhere. One that must move twice is no use.
-        let (mut moved, mut retired) = ([0u64; WINDOWS / 64], wave.retired);
+        let (mut moved, mut retired) = (Moved::default(), wave.retired);
         loop {
             let frame = self.frame.as_mut()?;
             let head = || traces.head(wave.pc, context.watcher);
@@ -252,15 +261,7 @@ impl Runner {
                 }
                 Reason::Room => return make_room(wave, frame.evidence).then_some(Flow::Jump),
                 Reason::Window { slot, has_high, otherwise } => {
-                    let (window, [offset, high]) = (&mut frame.shared.windows[slot], frame.evidence);
-                    let high = if has_high { high.into() } else { window.high };
-                    let address = high << 32 | u64::from(offset.wrapping_add(window.low as u32));
-                    let is_first = moved[slot / 64] >> (slot % 64) & 1 == 0;
-                    let found =
-                        is_first.then(|| GlobalWindow::around(context.environment.global, address, slot % 2 == 1));
-                    if let Some(found) = found.flatten().filter(|found| found != window) {
-                        self.open_windows.extend((*window == GlobalWindow::default()).then_some(slot));
-                        (*window, moved[slot / 64]) = (found, moved[slot / 64] | 1 << (slot % 64));
+                    if self.move_window(slot, has_high, context.environment.global, &mut moved) {
                         // The trace may be a later version, or the wave may be in its middle.
                         head().map(|head| &head.entry)
                     } else {
@@ -277,6 +278,74 @@ impl Runner {
                 Some(entry) => departure = unsafe { self.enter(entry, wave, context, limit) }?,
                 None if matches!(departure.reason, Reason::Window { .. }) => return None,
                 None => {}
+            }
+        }
+    }
+
+    /// Opens a window around the address that a trace has left at. Gives whether that may help.
+    fn move_window(&mut self, slot: usize, has_high: bool, memory: &mut dyn Memory, moved: &mut Moved) -> bool {
+        let Some(frame) = self.frame.as_mut().filter(|_| moved[slot / 64] >> (slot % 64) & 1 == 0) else {
+            return false;
+        };
+        let (window, [offset, high]) = (&mut frame.shared.windows[slot], frame.evidence);
+        let high = if has_high { high.into() } else { window.high };
+        let address = high << 32 | u64::from(offset.wrapping_add(window.low as u32));
+        let found = GlobalWindow::around(memory, address, slot % 2 == 1);
+        let Some(found) = found.filter(|found| found != window) else { return false };
+        self.open_windows.extend((*window == GlobalWindow::default()).then_some(slot));
+        (*window, moved[slot / 64]) = (found, moved[slot / 64] | 1 << (slot % 64));
+        true
+    }
+
+    /// See [`crate::Interpreter::run_groups`].
+    pub fn run_groups(
+        &mut self,
+        (trace, launch): (&GroupTrace, &Launch),
+        groups: impl Iterator<Item = [u32; 3]>,
+        context: &mut Context<'_, '_>,
+        budget: u64,
+    ) -> GroupsExit {
+        self.bind(context);
+        self.set_initial(launch.dispatch_registers());
+        let (mut exit, mut has_missed) = (GroupsExit::default(), false);
+        for group in groups.take_while(|_| trace.is_live()) {
+            self.set_initial(launch.group_registers(group));
+            let ended_waves = self.run_group(trace, context.environment.global);
+            exit.retired += trace.retired[ended_waves.unwrap_or(trace.retired.len() - 1)];
+            (exit.waves, has_missed) = (ended_waves.unwrap_or(0), ended_waves.is_some());
+            exit.groups += u64::from(!has_missed);
+            if has_missed || exit.retired >= budget {
+                break;
+            }
+        }
+        trace.account(exit.groups, has_missed);
+        exit
+    }
+
+    #[inline(always)]
+    fn set_initial(&mut self, registers: impl Iterator<Item = (u8, u32)>) {
+        let Some(frame) = &mut self.frame else { return };
+        registers.for_each(|(number, value)| frame.shared.initial[usize::from(number)] = value.into());
+    }
+
+    /// Gives `None` if the group has ended, and otherwise how many of its waves have.
+    #[inline(always)]
+    fn run_group(&mut self, trace: &GroupTrace, memory: &mut dyn Memory) -> Option<usize> {
+        let mut moved = None;
+        loop {
+            let Some(frame) = self.frame.as_deref_mut() else { return Some(0) };
+            // SAFETY: such a trace has no links and uses no wave. It reaches memory only inside windows, which `Memory` keeps
+            // mapped, and in shared memory, whose size it tests. Its tokens point to departures that live as long as it does.
+            let departure = unsafe { &*with_exposed_provenance::<Departure>(Compiled::run(trace.code.entry(), frame)) };
+            let may_succeed = match departure.reason {
+                Reason::End => return None,
+                Reason::Window { slot, has_high, .. } => {
+                    self.move_window(slot, has_high, memory, moved.get_or_insert_default())
+                }
+                _ => false,
+            };
+            if !may_succeed || departure.pc > 0 {
+                return Some(departure.pc as usize);
             }
         }
     }

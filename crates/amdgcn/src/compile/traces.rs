@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use lanedb_jit::{Compiled, Exit, Vectors};
 use rustc_hash::FxHashMap;
 
+use super::groups::Candidates;
 use super::skim::Site;
 use crate::block::Block;
 use crate::execute::Watcher;
@@ -101,13 +102,24 @@ pub(super) struct Parts {
 }
 
 #[derive(Default)]
-struct Store {
+pub(super) struct Store {
+    pub groups: Candidates,
     versions: FxHashMap<(Watcher, u64), Vec<(Compiled, Parts)>>,
     /// Those that a breakpoint has put out of use. A thread may still be in one.
     discarded: Vec<(Compiled, Parts)>,
     bytes: usize,
     /// A number for each instruction that accesses global memory.
     sites: FxHashMap<u64, usize>,
+}
+
+impl Store {
+    pub fn has_room(&self) -> bool {
+        self.bytes < MOST_BYTES
+    }
+
+    pub fn charge(&mut self, code: &Compiled, parts: &Parts) {
+        self.bytes += code.size() + parts.blocks.len() * size_of::<Block>() + size_of_val(&parts.addresses[..]);
+    }
 }
 
 type Page = OnceLock<Box<[Head; PAGE_WORDS]>>;
@@ -128,7 +140,7 @@ impl Traces {
         Traces { compiler, start, pages, store: Mutex::default() }
     }
 
-    fn store(&self) -> MutexGuard<'_, Store> {
+    pub(super) fn store(&self) -> MutexGuard<'_, Store> {
         self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -148,7 +160,7 @@ impl Traces {
     /// How many versions begin at an address. `None` if there is no room for more.
     pub(super) fn versions(&self, address: u64, watcher: Watcher) -> Option<usize> {
         let store = self.store();
-        (store.bytes < MOST_BYTES).then(|| store.versions.get(&(watcher, address)).map_or(0, Vec::len))
+        store.has_room().then(|| store.versions.get(&(watcher, address)).map_or(0, Vec::len))
     }
 
     pub(super) fn site(&self, address: u64) -> usize {
@@ -160,7 +172,7 @@ impl Traces {
     /// Adds a version, which is tried after the others.
     pub(super) fn install(&self, address: u64, watcher: Watcher, code: Compiled, parts: Parts) {
         let mut store = self.store();
-        store.bytes += code.size() + parts.blocks.len() * size_of::<Block>() + size_of_val(&parts.addresses[..]);
+        store.charge(&code, &parts);
         let versions = store.versions.entry((watcher, address)).or_default();
         let link = versions.last().map(|(_, last)| &*last.next).or(self.head(address, watcher).map(|it| &it.entry));
         link.inspect(|link| link.store(code.entry(), Ordering::Release));
@@ -169,7 +181,8 @@ impl Traces {
 
     /// Stops using the traces that have this instruction.
     pub fn discard(&self, address: u64) {
-        let Store { versions, discarded, .. } = &mut *self.store();
+        let Store { versions, discarded, groups, .. } = &mut *self.store();
+        groups.discard(address);
         let has_it = |all: &[(Compiled, Parts)]| all.iter().any(|(_, parts)| parts.addresses.contains(&address));
         for ((watcher, start), all) in versions.extract_if(|_, all| has_it(all)) {
             self.head(start, watcher).inspect(|head| head.entry.store(null_mut(), Ordering::Release));
@@ -179,6 +192,7 @@ impl Traces {
 
     /// How many are in use.
     pub fn count(&self) -> usize {
-        self.store().versions.values().map(Vec::len).sum()
+        let store = self.store();
+        store.versions.values().map(Vec::len).sum::<usize>() + store.groups.count()
     }
 }

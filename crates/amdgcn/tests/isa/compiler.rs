@@ -10,6 +10,7 @@ use lanedb_amdgcn::{
 use lanedb_testkit::{Result, Test, ensure, skip};
 
 use crate::encodings::Random;
+use crate::groups;
 use crate::handlers::{Sample, are_alike, random_rig, samples};
 use crate::llvm::assemble;
 use crate::rig::{CODE, GLOBAL, Rig};
@@ -20,9 +21,11 @@ type Check = fn(Subtarget, Compiler) -> Result<()>;
 
 pub fn tests() -> Vec<Test> {
     use Architecture::{Gfx90a, Gfx942, Gfx950, Gfx1100, Gfx1201};
-    let checks: [(&str, Check, &[Architecture]); 3] = [
+    let checks: [(&str, Check, &[Architecture]); 5] = [
         ("each_instruction_agrees", each_instruction_agrees, &[Gfx950, Gfx90a, Gfx1100, Gfx1201]),
         ("random_programs_agree", random_programs_agree, &[Gfx942, Gfx1100]),
+        ("random_groups_agree", groups::random_groups_agree, &[Gfx942, Gfx1100]),
+        ("group_traces_are_dropped", groups::group_traces_are_dropped, &[Gfx942]),
         ("stops_are_exact", stops_are_exact, &[Gfx942]),
     ];
     let mut tests = Vec::new();
@@ -38,19 +41,19 @@ pub fn tests() -> Vec<Test> {
     tests
 }
 
-fn encode(subtarget: Subtarget, source: &str) -> Result<Vec<Vec<u8>>> {
+pub fn encode(subtarget: Subtarget, source: &str) -> Result<Vec<Vec<u8>>> {
     let instructions = assemble(subtarget, &source.replace(';', "\n"))?;
     ensure!(instructions.len() == source.split(';').count(), "LLVM refuses a part of: {source}");
     Ok(instructions.into_iter().map(|(bytes, _)| bytes).collect())
 }
 
-fn barrier(subtarget: Subtarget) -> Result<Vec<u8>> {
+pub fn barrier(subtarget: Subtarget) -> Result<Vec<u8>> {
     let is_split = subtarget.architecture == Architecture::Gfx1201;
     Ok(encode(subtarget, if is_split { "s_barrier_wait -1" } else { "s_barrier" })?.concat())
 }
 
 /// The same bytes to compile and to interpret.
-fn both(subtarget: Subtarget, bytes: &[u8], compiler: Compiler) -> [Code; 2] {
+pub fn both(subtarget: Subtarget, bytes: &[u8], compiler: Compiler) -> [Code; 2] {
     let code = || Code::new(subtarget, CODE, bytes.to_vec()).with_sram_ecc(!subtarget.architecture.is_rdna());
     [code().with_compiler(Some(compiler)), code().portable()]
 }
@@ -96,7 +99,7 @@ fn each_instruction_agrees(subtarget: Subtarget, compiler: Compiler) -> Result<(
 
 /// What compilers make of branches, spills, calls and accesses. `V` and `W` are one and two vector registers, `S` and `M`
 /// a scalar register and a mask, `N` a small number and `O` an offset. See [`idiom_rig`] for the other registers.
-const IDIOMS: &str = "v_add_u32 V, V, V
+pub const IDIOMS: &str = "v_add_u32 V, V, V
 v_add_u32 V, S, V
 v_mov_b32 V, S
 v_mov_b32 V, N
@@ -167,9 +170,13 @@ ds_write_b32 v8, V offset:O
 ds_write_b64 v9, W offset:O
 ds_write_b8 v9, V offset:N
 ds_add_rtn_u32 V, v8, V
+ds_add_u32 v9, V offset:O
+ds_max_u64 v9, W offset:O
+flat_atomic_xor v[10:11], V offset:O
 global_load_dword V, v8, s[12:13] offset:O
 global_load_dwordx4 v[0:3], v9, s[12:13] offset:O
 global_load_ubyte V, v15, s[12:13] offset:N
+global_atomic_add_x2 v9, W, s[12:13] offset:O
 global_store_dword v8, V, s[12:13] offset:O
 global_store_dwordx3 v9, v[4:6], s[12:13] offset:O
 global_store_dwordx4 v9, v[0:3], s[12:13]";
@@ -178,7 +185,7 @@ global_store_dwordx4 v9, v[0:3], s[12:13]";
 const LOOP: [&str; 2] =
     ["s_getpc_b64 s[22:23]", "s_add_i32 s20, s20, 1; s_and_b32 s21, s20, 3; s_cbranch_scc0 1; s_setpc_b64 s[22:23]"];
 
-fn instance(idiom: &str, subtarget: Subtarget, random: &mut Random) -> String {
+pub fn instance(idiom: &str, subtarget: Subtarget, random: &mut Random) -> String {
     let is_wide = subtarget.wave_width == 64;
     let mask = |first: u64| if is_wide { format!("s[{first}:{}]", first + 1) } else { format!("s{first}") };
     let words = idiom.split_inclusive([' ', ',', ';', ':']).map(|piece| {
@@ -217,6 +224,16 @@ fn idiom_rig(subtarget: Subtarget, random: &mut Random) -> Rig {
     rig
 }
 
+/// If a program of these idioms fails, gives no more of them than it takes.
+pub fn shrink(mut chosen: Vec<usize>, mut passes: impl FnMut(&[usize]) -> bool) -> Option<Vec<usize>> {
+    (!passes(&chosen)).then_some(())?;
+    for index in (0..chosen.len()).rev() {
+        let shorter = [&chosen[..index], &chosen[index + 1..]].concat();
+        chosen = if passes(&shorter) { chosen } else { shorter };
+    }
+    Some(chosen)
+}
+
 fn random_programs_agree(subtarget: Subtarget, compiler: Compiler) -> Result<()> {
     let random = &mut Random(compiler.vectors.lanes().into());
     let texts: Vec<String> =
@@ -229,23 +246,21 @@ fn random_programs_agree(subtarget: Subtarget, compiler: Compiler) -> Result<()>
     let (rigs, mut traces) = ([(); 64].map(|()| idiom_rig(subtarget, random)), 0);
     let count = if std::env::var_os("LANEDB_STRESS").is_some() { 20_000 } else { 300 };
     for _ in 0..count {
-        let mut chosen: Vec<usize> = (0..random.pick(&[3, 10, 40])).map(|_| random.below(2000) as usize).collect();
+        let chosen: Vec<usize> = (0..random.pick(&[3, 10, 40])).map(|_| random.below(2000) as usize).collect();
         let waves = [(); 3].map(|()| &rigs[random.below(64) as usize]);
-        let mut passes = |chosen: &[usize]| {
+        let passes = |chosen: &[usize]| {
             let body = chosen.iter().flat_map(|&index| &idioms[index]);
             let codes = both(subtarget, &first.iter().chain(body).chain(&last).copied().collect::<Vec<u8>>(), compiler);
             let passes = [0, 0, 1, 1, 2, 2, 0].iter().all(|&index| agree(&codes, waves[index], BUDGET));
             traces += codes[0].trace_count();
             passes
         };
-        if !passes(&chosen) {
-            // Shows no more of it than it takes to fail.
-            for index in (0..chosen.len()).rev() {
-                let shorter = [&chosen[..index], &chosen[index + 1..]].concat();
-                chosen = if passes(&shorter) { chosen } else { shorter };
-            }
-            ensure!(false, "{}", chosen.iter().map(|&index| texts[index].clone() + "\n").collect::<String>());
-        }
+        let failing = shrink(chosen, passes);
+        ensure!(
+            failing.is_none(),
+            "{}",
+            failing.iter().flatten().map(|&it| texts[it].clone() + "\n").collect::<String>()
+        );
     }
     ensure!(traces > count, "only {traces} traces were compiled");
     Ok(())

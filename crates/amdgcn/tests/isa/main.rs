@@ -4,6 +4,7 @@ mod compiler;
 mod control;
 mod decoder;
 mod encodings;
+mod groups;
 mod handlers;
 mod llvm;
 mod modes;

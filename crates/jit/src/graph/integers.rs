@@ -80,6 +80,7 @@ impl Graph {
             (Some(a), Some(b)) => return self.constant(op.apply(width, a, b)),
             _ if self[a].class == Class::Predicate => return self.logic(op, a, b),
             _ if width == Double && class != Class::Scalar => return self.in_words(op, a, b),
+            _ if let Some(table) = self.fold([a, b], |[a, b]| op.apply(width, a, b)) => return table,
             (Some(0), _) if op.is_shift() => return a,
             (_, Some(constant)) if let Some(simpler) = self.simplified(op, width, a, constant) => return simpler,
             _ if op == Add
@@ -180,6 +181,9 @@ impl Graph {
             let product = self.integer(Multiply, Double, a, b);
             return self.high(product);
         }
+        if let Some(table) = self.fold([a, b], |[a, b]| (a * b) >> 32) {
+            return table;
+        }
         let halves = [false, true].map(|second| {
             let factors = [a, b].map(|factor| self.interleave(factor, factor, second));
             self.words(Op::WideProduct, &factors)
@@ -234,9 +238,8 @@ impl Graph {
         let known = match (condition.relation, self.as_constant(a), self.as_constant(b)) {
             _ if self.is_unknown(a) || self.is_unknown(b) => return self.unknown(),
             (relation, ..) if a == b => Some(relation == Relation::Equal),
-            (Relation::Less, Some(a), Some(b)) => Some(width.signed(a) < width.signed(b)),
-            (Relation::Below, Some(a), Some(b)) => Some(a < b),
-            (Relation::Equal, Some(_), Some(_)) | (Relation::Below, _, Some(0)) => Some(false),
+            (relation, Some(a), Some(b)) => Some(relation.holds(width, a, b)),
+            (Relation::Below, _, Some(0)) => Some(false),
             (Relation::Equal, _, Some(b)) if b & !self[a].bits != 0 => Some(false),
             (Relation::Below, _, Some(b)) if self[a].bits < b => Some(true),
             (Relation::Less, _, Some(0)) if width.signed(self[a].bits) >= 0 => Some(false),
@@ -244,6 +247,10 @@ impl Graph {
         };
         if let Some(holds) = known {
             return self.constant((holds != condition.negated).into());
+        }
+        let holds = |[a, b]: [u64; 2]| condition.relation.holds(width, a, b) != condition.negated;
+        if let Some(truth) = self.fold_truth([a, b], holds) {
+            return truth;
         }
         let class = self.class_of(&[a, b], Class::Predicate);
         if class == Class::Scalar || width == Single {
@@ -286,6 +293,9 @@ impl Graph {
             let (a, b) = (self.split(a), self.split(b));
             let [low, high] = [0, 1].map(|word| self.select(condition, a[word], b[word]));
             return self.join(low, high);
+        }
+        if let Some(table) = self.fold([condition, a, b], |[holds, a, b]| if holds != 0 { a } else { b }) {
+            return table;
         }
         let condition = self.as_predicate(condition);
         let b = self.not_overwritten(b, condition);

@@ -16,6 +16,7 @@ impl Graph {
             (Xor, Some(1)) => self.not(a),
             (_, Some(_)) => a,
             (And | Or, _) if a == b => a,
+            _ if let Some(truth) = self.fold_truth([a, b], |[a, b]| op.apply(Width::Single, a, b) != 0) => truth,
             _ => {
                 let b = self.as_predicate(b);
                 self.node(Op::Integer(op, Width::Single), &[a, b], Class::Predicate, 1)
@@ -25,7 +26,7 @@ impl Graph {
 
     pub fn not(&mut self, truth: Value) -> Value {
         let (operands, class) = (self[truth].operands.clone(), self[truth].class);
-        match self[truth].op {
+        match self[truth].op.clone() {
             Op::Not => operands[0],
             Op::Compare(Condition { relation, negated }, width) => {
                 self.node(Op::Compare(Condition::new(relation, !negated), width), &operands, class, 1)
@@ -34,6 +35,7 @@ impl Graph {
                 self.node(Op::Float(Float::Compare(test ^ 4), width), &operands, class, 1)
             }
             _ if class == Class::Scalar => self.with_constant(Xor, Width::Single, truth, 1),
+            _ if let Some(opposite) = self.fold_truth([truth], |[holds]| holds == 0) => opposite,
             _ => self.node(Op::Not, &[truth], class, 1),
         }
     }
@@ -118,7 +120,7 @@ impl Graph {
         {
             value = if is_inside { inside } else { outside };
         }
-        value
+        self.only_word(value, self[self.resolved(mask)].bits).map_or(value, |word| self.constant(word))
     }
 
     /// A simpler value that is the same in the lanes where `predicate` is false.
@@ -136,6 +138,11 @@ impl Graph {
     pub fn shuffle(&mut self, row: Value, lanes: Value) -> Value {
         if self.is_scalar(row) || self.is_scalar(lanes) {
             return self.lane_of(row, lanes);
+        }
+        if let Op::Table(words) = self[row].op.clone()
+            && let Some(table) = self.fold([lanes], |[lane]| words[lane as usize].into())
+        {
+            return table;
         }
         self.involved = u64::MAX;
         self.node(Op::Shuffle, &[row, lanes], Class::Words, self[row].bits)

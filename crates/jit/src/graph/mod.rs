@@ -6,6 +6,7 @@ mod integers;
 mod lanes;
 mod node;
 pub(crate) mod pattern;
+mod tables;
 
 use std::cell::RefCell;
 use std::ops::Index;

@@ -92,6 +92,16 @@ pub(crate) enum Relation {
     Below,
 }
 
+impl Relation {
+    pub fn holds(self, width: Width, a: u64, b: u64) -> bool {
+        match self {
+            Relation::Equal => a == b,
+            Relation::Less => width.signed(a) < width.signed(b),
+            Relation::Below => a < b,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Condition {
     pub relation: Relation,
@@ -194,6 +204,8 @@ pub(crate) enum Op {
     Load {
         displacement: i32,
         pieces: Vec<Piece>,
+        /// Whether a chunk's lanes are likely to be [close](super::pattern::are_close) where they keep to no pattern.
+        is_close: bool,
         exit: Exit,
     },
     /// Takes the same, an anchor if it is likely to be consecutive, and the words.

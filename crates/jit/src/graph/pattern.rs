@@ -46,6 +46,14 @@ pub(crate) fn find(observed: &[u32], active: u64, chunk: usize, stride: i32) -> 
     (chunks().all(fits) && pattern.iter().all(|offset| offset.unsigned_abs() < FARTHEST)).then_some(pattern)
 }
 
+/// Whether in every chunk the active lanes' words would fit in one vector, as those of a small table do.
+pub(crate) fn are_close(observed: &[u32], active: u64, chunk: usize) -> bool {
+    observed.chunks(chunk).zip(0..).all(|(offsets, at)| {
+        let used = || (0..chunk).filter(|lane| active >> (at * chunk + lane) & 1 != 0).map(|lane| offsets[lane]);
+        used().max().zip(used().min()).is_none_or(|(last, first)| last - first <= 4 * chunk as u32)
+    })
+}
+
 /// The fewest pieces that have every lane's word, or none if a gather is quicker.
 pub(crate) fn cover(pattern: &Offsets, chunk: usize) -> Vec<Piece> {
     let (size, end) = (4 * chunk as i32, pattern.iter().max().map_or(0, |last| last + 4));

@@ -147,7 +147,7 @@ impl Body<'_, '_> {
         &mut self,
         value: Value,
         displacement: i32,
-        pieces: &[Piece],
+        (pieces, is_close): (&[Piece], bool),
         exit: Exit,
         operands: &[Value],
     ) -> Register {
@@ -158,7 +158,12 @@ impl Body<'_, '_> {
             body.bits_to_eax(if vectors.is_avx512 { K1 } else { result });
             body.leave_with(&[offsets], exit);
         });
-        let gather = |body: &mut Self| body.gather(result, window, (offsets, displacement), active, [outside, done]);
+        let gather = |body: &mut Self| {
+            if is_close && vectors.is_avx512 {
+                body.load_close(result, window, (offsets, displacement), active, done);
+            }
+            body.gather(result, window, (offsets, displacement), active, [outside, done]);
+        };
         let Some(anchor) = anchor_of(self.graph, operands) else {
             gather(self);
             self.out.bind(done);
@@ -183,6 +188,41 @@ impl Body<'_, '_> {
         }
         self.out.bind(done);
         result
+    }
+
+    /// Loads the two vectors around the first lane's word, and is `done` if they have every lane's. It needs AVX-512.
+    fn load_close(
+        &mut self,
+        result: Register,
+        [start, size]: [Value; 2],
+        (offsets, displacement): (Register, i32),
+        active: Option<Register>,
+        done: Label,
+    ) {
+        let (wanted, indices, far) = (self.vectors.register(0), self.vectors.register(1), self.out.label());
+        emit!(self.out, ADD[1], wanted, offsets, self.table(|_| displacement));
+        emit!(self.out, VEX_Vmovd_rm32_xmm, EAX, first_four(wanted));
+        // The vectors are moved as far as it takes to be inside the window.
+        emit!(self.out, Xor_r32_rm32, ECX, ECX);
+        emit!(self.out, Sub_rm32_imm8, EAX, 64);
+        emit!(self.out, Cmovb_r32_rm32, EAX, ECX);
+        emit!(self.out, Mov_r64_rm64, RCX, self.operand(size));
+        emit!(self.out, Sub_rm64_imm32, RCX, 128);
+        self.out.jump(Jb_rel32_64, far);
+        emit!(self.out, Cmp_r32_rm32, EAX, ECX);
+        emit!(self.out, Cmova_r32_rm32, EAX, ECX);
+        emit!(self.out, And_rm32_imm8, EAX, -4);
+        emit!(self.out, EVEX_Vpbroadcastd_zmm_k1z_r32, indices, EAX);
+        emit!(self.out, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32, indices, wanted, indices);
+        emit!(self.out, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, K1, indices, self.table(|_| !124));
+        self.test_any(K1, active);
+        self.out.jump(Jne_rel32_64, far);
+        emit!(self.out, Add_r64_rm64, RAX, self.operand(start));
+        emit!(self.out, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8, indices, indices, 2u32);
+        emit!(self.out, LOAD[1], result, at(RAX, 0));
+        emit!(self.out, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32, result, indices, at(RAX, 64));
+        self.out.jump(Jmp_rel32_64, done);
+        self.out.bind(far);
     }
 
     /// Loads each lane's word on its own. Lanes that are `outside` the window are left in `k1`, or else in `result`.

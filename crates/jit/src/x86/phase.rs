@@ -155,7 +155,9 @@ impl<'a, 'g> Body<'a, 'g> {
             Op::Leave(exit) => return self.leave_if_any(operands[0], &operands[1..], *exit),
             Op::Anchor(pattern) => return self.anchor(value, pattern, operands),
             Op::Store { size, displacement } => return self.store(*size, *displacement, operands),
-            Op::Load { displacement, pieces, exit } => self.load(value, *displacement, pieces, *exit, operands),
+            Op::Load { displacement, pieces, is_close, exit } => {
+                self.load(value, *displacement, (pieces, *is_close), *exit, operands)
+            }
             _ => self.arithmetic(value),
         };
         if self.is_read_later(value) {

@@ -19,8 +19,8 @@ pub(crate) use architecture::architecture;
 pub(crate) use call::{Arguments, hidden_arguments};
 pub(crate) use hostcall::{Effect, Hostcalls};
 pub(crate) use lanedb_amdgcn::{
-    Access, Environment, Exit, Fence, FunctionCall, GroupExit, Interpreter, Memory, Observer, Region, Skimmer,
-    Subtarget, ValueObserver, Verdict, Wave, WaveSlot,
+    Access, Environment, Exit, Fence, FunctionCall, GroupExit, GroupTrace, GroupsExit, Interpreter, Memory, Observer,
+    Region, Skimmer, Subtarget, ValueObserver, Verdict, Wave, WaveSlot,
 };
 pub(crate) use ordering::{coherence, fence_sign, shows_releases};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};

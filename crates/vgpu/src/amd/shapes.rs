@@ -37,6 +37,16 @@ impl Shapes {
         self.all[0].start.waves_per_group()
     }
 
+    /// That of the groups that aren't cut short.
+    pub fn whole(&self) -> &Shape {
+        &self.all[0]
+    }
+
+    #[inline]
+    pub fn is_whole(&self, group: Dim3) -> bool {
+        (0..3).all(|axis| group[axis] < self.whole[axis])
+    }
+
     /// The shape of the group at these coordinates.
     #[inline]
     pub fn of(&self, group: Dim3) -> &Shape {

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::hooks::Hooks;
-use super::{Group, GroupId, Port, Traps};
+use super::{Group, Port, Traps};
 use crate::amd::{self, Environment, Exit, Interpreter, trap};
 use lanedb_check::{Detector, Memory};
 use lanedb_machine::LaneMask;
@@ -83,13 +83,14 @@ impl Executor<'_> {
         index: usize,
         budget: u64,
     ) -> (Exit, Option<StopReason>) {
+        let size = self.local_size(group);
         let Group { id, slots, shared, clock, .. } = group;
         let (slot, code) = (&mut slots[index], id.dispatch.launch.kernel.code());
         let mut hooks = Hooks::new(id, Some(index), self.traps, observer);
         let (before, passes) = (slot.wave.retired(), slot.control.passes == Some(slot.wave.pc));
         *port.clock() = *clock;
         let observer = hooks.as_mut().map(|hooks| hooks as &mut dyn amd::Observer);
-        let mut environment = self.environment(port, id, shared, observer);
+        let mut environment = self.environment(port, &mut shared[..size], observer);
         let run = if passes { Interpreter::resume } else { Interpreter::run };
         // A panic must not strand the threads that wait for this turn.
         let exit =
@@ -110,18 +111,20 @@ impl Executor<'_> {
         (exit, hooks.and_then(Hooks::into_stop))
     }
 
+    /// The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
+    #[inline]
+    pub(super) fn local_size(&self, group: &Group) -> usize {
+        if self.traps.is_some() { group.id.dispatch.launch.shared_size() as usize } else { group.shared.len() }
+    }
+
     #[inline]
     pub(super) fn environment<'e>(
         &self,
         global: &'e mut dyn Port,
-        id: &GroupId,
-        shared: &'e mut [u8],
+        local: &'e mut [u8],
         observer: Option<&'e mut dyn amd::Observer>,
     ) -> Environment<'e> {
-        // The hardware lets an overrun of shared memory pass, but whoever is debugging wants to know of it.
-        let strict_local = self.traps.is_some();
-        let local = if strict_local { &mut shared[..id.dispatch.launch.shared_size() as usize] } else { shared };
-        Environment { global, local, strict_local, observer }
+        Environment { global, local, strict_local: self.traps.is_some(), observer }
     }
 
     /// What ends the slice, if `exit` does.

@@ -180,6 +180,11 @@ impl Group {
         (self.waiting, self.held, self.spinning, self.next) = (0, 0, 0, 0);
     }
 
+    /// Drops its first waves just after its start, as they have ended elsewhere.
+    pub fn skip_waves(&mut self, count: usize) {
+        self.ready &= !first_waves(count);
+    }
+
     /// Zeroes all that an earlier group left, which a replay couldn't know.
     pub fn wipe(&mut self) {
         self.slots.iter_mut().for_each(|slot| slot.wave.clear());

@@ -1,5 +1,6 @@
 //! Gives the waves of a group their slices, and acts on how each ends.
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -16,6 +17,9 @@ use crate::{Cause, Fault, Output};
 
 /// The most quanta in a row that a new group gets.
 const MOST_QUANTA: u32 = 16;
+
+/// In a dispatch of fewer groups, even looking for compiled code that runs them whole costs more than it saves.
+const FEWEST_TO_COMPILE: u64 = 16;
 
 /// See [`Runner::slice_length`].
 const LONG_SLICE: u64 = 8 * SLICE;
@@ -36,9 +40,26 @@ pub(super) struct Runner<'a> {
 impl Runner<'_> {
     /// Runs groups for as long as each ends and nobody is waiting, and returns those that are left.
     pub fn run_new_groups(&mut self, group: &mut Group, mut numbers: Range<u64>, workers: usize) -> Range<u64> {
-        while let Some(number) = numbers.next() {
+        let dispatched = group.id.dispatch.launch.groups();
+        let mut may_compile = dispatched >= FEWEST_TO_COMPILE && self.is_unwatched() && self.tools.observer.is_none();
+        may_compile &= self.port.recorder.is_none();
+        let newly_dispatched = if numbers.start == 0 { dispatched } else { 0 };
+        let mut trace = may_compile.then(|| self.executor.find_group_trace(group, newly_dispatched)).flatten();
+        loop {
+            let mut ended_waves = 0;
+            if let Some(trace) = &trace {
+                let budget = QUANTUM - self.executor.steps;
+                let exit = self.executor.run_groups(&mut self.port, (trace, group), numbers.clone(), budget);
+                (numbers.start, self.ended) = (numbers.start + exit.groups, self.ended + exit.groups);
+                ended_waves = exit.waves;
+                if ended_waves == 0 && self.executor.steps >= QUANTUM {
+                    break;
+                }
+            }
+            let Some(number) = numbers.next() else { break };
             let before = self.executor.steps;
             self.begin(group, number);
+            group.skip_waves(ended_waves);
             self.run_new_group(group);
             if let Some(checker) = self.tools.observer.as_deref_mut()
                 && (self.executor.traps.is_none() && self.port.recorder.is_none() && !self.fatal)
@@ -52,6 +73,10 @@ impl Runner<'_> {
                 break;
             }
             self.quantum = Quantum::new(None);
+            if trace.is_none() && !numbers.is_empty() && take(&mut may_compile) {
+                let length = self.executor.steps - before;
+                trace = self.executor.compile_groups(&mut self.port, group, numbers.start, length);
+            }
         }
         numbers
     }

@@ -3,7 +3,7 @@
 use lanedb_machine::taint::FloatUpdate;
 
 use super::{Operand, Registers};
-use crate::execute::memory::{LocalUpdate, update_local};
+use crate::execute::memory::{BlindUpdate, LocalUpdate, update_global_blindly, update_local, update_local_blindly};
 use crate::rule::{Kind, Output, Rule};
 use crate::{CachePolicy, Fence};
 
@@ -138,6 +138,8 @@ pub struct Atomic {
     /// The new value, from the old one and the operands.
     pub apply: fn([u64; 3]) -> u64,
     pub update_local: LocalUpdate,
+    /// For compiled code: in shared memory, and in global memory.
+    pub blind: [BlindUpdate; 2],
     /// Whether the opcode returns the old value. Outside shared memory a bit of the instruction says so instead.
     pub returns: bool,
 }
@@ -151,6 +153,7 @@ impl Atomic {
             operands,
             apply: |bits| R::on_bits(bits, false, 0).0,
             update_local: update_local::<R>,
+            blind: [update_local_blindly::<R>, update_global_blindly::<R>],
             returns,
         }
     }

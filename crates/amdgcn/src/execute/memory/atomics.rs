@@ -1,4 +1,7 @@
-//! Atomics on shared memory, which one core has to itself. Unlike those on global memory, they follow the MODE register.
+//! Atomics, with a copy of each loop for each rule. One core has shared memory to itself, and only there do they follow the
+//! MODE register.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::Part;
 use crate::Row;
@@ -21,6 +24,69 @@ pub fn update_local<R: Rule>(memory: &mut [u8], part: &Part, operands: &[Row], o
         let values = [u64::from_le_bytes(bytes), lane_bits(operands[0], lane), lane_bits(operands[1], lane)];
         set_lane_bits(&mut old[..width], lane, values[0]);
         stored.copy_from_slice(&R::on_bits(values, false, 0).0.to_le_bytes()[..4 * width]);
+    }
+}
+
+/// An atomic with one operand whose old value nobody wants, as [`lanedb_jit::Trace::update`] calls it.
+pub type BlindUpdate = unsafe extern "sysv64" fn(*const (), *mut u8, u64, &Row, &Row, &Row);
+
+#[inline(always)]
+fn apply_blindly<R: Rule>(old: u64, low: u32, high: u32) -> u64 {
+    let high = if R::Out::KIND.rows() == 2 { high } else { 0 };
+    R::on_bits([old, u64::from(low) | u64::from(high) << 32, 0], false, 0).0
+}
+
+/// # Safety
+///
+/// The value at each lane's offset from `start` must be writable, and no other thread may use it.
+pub unsafe extern "sysv64" fn update_local_blindly<R: Rule>(
+    _: *const (),
+    start: *mut u8,
+    lanes: u64,
+    offsets: &Row,
+    low: &Row,
+    high: &Row,
+) {
+    for lane in each_lane(lanes) {
+        let (size, mut bytes) = (4 * R::Out::KIND.rows(), [0; 8]);
+        // SAFETY: the caller vouches for the place, and `bytes` is at least as large.
+        unsafe {
+            let place = start.add(offsets[lane] as usize);
+            place.copy_to_nonoverlapping(bytes.as_mut_ptr(), size);
+            bytes = apply_blindly::<R>(u64::from_le_bytes(bytes), low[lane], high[lane]).to_le_bytes();
+            place.copy_from_nonoverlapping(bytes.as_ptr(), size);
+        }
+    }
+}
+
+/// Lanes that follow each other with one address share one indivisible step, which spares the other cores.
+///
+/// # Safety
+///
+/// The value at each lane's offset from `start` must be writable and aligned.
+pub unsafe extern "sysv64" fn update_global_blindly<R: Rule>(
+    _: *const (),
+    start: *mut u8,
+    mut lanes: u64,
+    offsets: &Row,
+    low: &Row,
+    high: &Row,
+) {
+    const ORDER: Ordering = Ordering::SeqCst;
+    while let Some(first) = each_lane(lanes).next() {
+        let run =
+            each_lane(lanes).take_while(|&lane| offsets[lane] == offsets[first]).fold(0, |run, lane| run | 1 << lane);
+        let apply = |old| each_lane(run).fold(old, |old, lane| apply_blindly::<R>(old, low[lane], high[lane]));
+        // SAFETY: the caller vouches for the place.
+        unsafe {
+            let place = start.add(offsets[first] as usize);
+            if R::Out::KIND.rows() == 1 {
+                AtomicU32::from_ptr(place.cast()).update(ORDER, ORDER, |old| apply(old.into()) as u32);
+            } else {
+                AtomicU64::from_ptr(place.cast()).update(ORDER, ORDER, apply);
+            }
+        }
+        lanes &= !run;
     }
 }
 

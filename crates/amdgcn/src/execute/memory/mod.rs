@@ -12,7 +12,7 @@ use lanedb_machine::{Address, LaneMask, Space};
 
 use self::address::find_parts;
 pub use self::address::private_buffer_base;
-pub use self::atomics::{LocalUpdate, update_local};
+pub use self::atomics::{BlindUpdate, LocalUpdate, update_global_blindly, update_local, update_local_blindly};
 pub(super) use self::crossbar::{source_lanes, transpose};
 use self::spaces::Spaces;
 use super::taint::Accesses;
