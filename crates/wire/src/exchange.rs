@@ -15,8 +15,8 @@ use crate::Reply;
 use crate::spinner::Spinner;
 
 const RING_SIZE: u64 = 32 << 10;
-/// The first lines have one each. With more threads waiting than that, spinning would only take their cores.
-const MAILBOXES: usize = 3;
+/// How many of the first lines have a mailbox. With more threads waiting than that, spinning would only take their cores.
+pub const MAILBOXES: usize = 3;
 /// Says that the GPU will look at the ring before it next sleeps. No stray write is likely to.
 const AWAKE: u32 = 0x6177_616b;
 

@@ -24,7 +24,7 @@ mod wait;
 
 pub use access::{HostAccess, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
-pub use exchange::{Exchange, GpuEnd, ProgramEnd};
+pub use exchange::{Exchange, GpuEnd, MAILBOXES, ProgramEnd};
 pub use lanedb_texture as texture;
 pub use messages::*;
 pub use ordinary::{Holder, HostBlock, HostBuffer, UNWRITTEN_WORD};

@@ -5,6 +5,7 @@
 
 mod activity;
 mod calls;
+mod crowd;
 mod delays;
 mod drain;
 mod host;

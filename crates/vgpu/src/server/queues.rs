@@ -365,7 +365,9 @@ impl Session {
             News::Answer { line, points, success } => {
                 let reply = self.conclude(&points, success);
                 self.hide_progress();
-                self.reply(line, &reply, None);
+                if reply != Reply::Done || !self.crowd.admit(line) {
+                    self.reply(line, &reply, None);
+                }
             }
             News::Callback { end, token } => {
                 self.host_waited(&[end]);

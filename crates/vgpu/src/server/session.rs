@@ -12,6 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::calls::Code;
+use super::crowd::Crowd;
 use super::delays::Delays;
 use super::drain::Drains;
 use super::progress::DrawProgress;
@@ -53,6 +54,7 @@ pub(super) struct Session {
     pub queues: Queues,
     pub drains: Drains,
     pub delays: Delays,
+    pub crowd: Crowd,
     /// Whether the program reports its accesses to memory that it shares with the GPU.
     pub is_watching: bool,
     /// Whether it last had loads that it couldn't report.
@@ -96,8 +98,12 @@ impl Connection {
     /// [`handle_input`](Connection::handle_input), if nothing arrives.
     pub fn linger(&mut self) -> Option<Duration> {
         let start = Instant::now();
-        while self.shortcut.as_ref().is_some_and(|shortcut| shortcut.linger(this_core())) {
-            self.failure = self.serve_requests().err();
+        loop {
+            if self.shortcut.as_ref().is_some_and(|shortcut| shortcut.linger(this_core())) {
+                self.failure = self.serve_requests().err();
+            } else if !lock(self.session.as_ref()?).wake_next(true) {
+                break;
+            }
             if self.failure.is_some() || start.elapsed() > LONGEST_LINGERING {
                 return Some(Duration::ZERO);
             }
@@ -155,6 +161,10 @@ impl Connection {
             let mut session = lock(session);
             session.advance();
             session.show_progress();
+            // Under the checker, when a wait ends is a matter for its delays.
+            let lines = if session.delays.is_on { 0 } else { session.lines.len() };
+            session.crowd.attend(lines);
+            session.wake_next(false);
         }
         Ok(())
     }
@@ -190,6 +200,7 @@ impl Connection {
                 queues: Queues::default(),
                 drains: Drains::default(),
                 delays: Delays::new(checks_host),
+                crowd: Crowd::default(),
                 is_watching: false,
                 may_poll_unseen: false,
                 polling: HashMap::new(),
@@ -266,6 +277,11 @@ impl Session {
         if !self.shortcut.as_ref().is_some_and(|it| it.deliver(line, descriptor.is_none().then_some(reply))) {
             send(&self.lines[line as usize], reply, descriptor);
         }
+    }
+
+    /// Answers the next of a crowd if its time has come, and tells whether it did.
+    fn wake_next(&mut self, is_idle: bool) -> bool {
+        self.crowd.next(is_idle).inspect(|&line| self.reply(line, &Reply::Done, None)).is_some()
     }
 
     /// The answer to every wait once a kernel has faulted.
