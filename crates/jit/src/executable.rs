@@ -8,7 +8,7 @@ use memmap2::{Mmap, MmapMut};
 use crate::Frame;
 
 const PAGE: usize = 4096;
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// A trace's machine code. Its pages are writable before they are executable, and never after.
 pub struct Compiled {

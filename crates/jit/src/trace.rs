@@ -18,6 +18,8 @@ pub struct Window {
     pub start: Symbol<u64>,
     /// How many bytes it has: [`Window::LARGEST`] at most.
     pub size: Symbol<u64>,
+    /// Whether it is unlikely to be in a cache, so that an access should fetch ahead what the next wave will need.
+    pub is_far: bool,
 }
 
 impl Window {
@@ -260,7 +262,7 @@ impl Trace {
             let pieces = found.map_or(Vec::new(), |found| pattern::cover(&found, chunk));
             let mut operands = vec![window.start.0, window.size.0, offsets.0, activity(graph, active.0)];
             if let Some(found) = found.filter(|_| !pieces.is_empty()) {
-                operands.push(graph.words(Op::Anchor(found), &operands));
+                operands.push(graph.words(Op::Anchor { pattern: found, fetches_ahead: window.is_far }, &operands));
             }
             let is_close = pattern::are_close(observed.0, observed.1, chunk);
             let op = Op::Load { displacement: displacement as i32, pieces, is_close, exit };
@@ -278,7 +280,7 @@ impl Trace {
             let is_anchored = pattern::find(observed, lanes, chunk, size as i32) == Some(run);
             let mut operands = vec![access.window.start.0, access.window.size.0, offsets.0, activity(graph, active.0)];
             if is_anchored {
-                operands.push(graph.words(Op::Anchor(run), &operands));
+                operands.push(graph.words(Op::Anchor { pattern: run, fetches_ahead: access.window.is_far }, &operands));
             }
             operands.extend(words.iter().map(|word| word.0));
             self.waiting.push((
@@ -297,6 +299,14 @@ impl Trace {
         let arguments = [access.window.start, access.active].map(Argument::Scalar).into_iter();
         let operands = graph::with(|graph| passed(graph, arguments.chain(rows.map(Argument::Row))));
         self.waiting.push((Op::Call(function.expose_provenance()), operands, Class::Scalar));
+    }
+
+    /// Has every call so far of one function go to another.
+    pub fn redirect(&self, from: *const (), to: *const ()) {
+        let (from, to) = (Op::Call(from.expose_provenance()), Op::Call(to.expose_provenance()));
+        graph::with(|graph| {
+            graph.nodes.iter_mut().filter(|node| node.op == from).for_each(|node| node.op = to.clone())
+        });
     }
 
     /// Makes the last store now, whatever others wait. Whoever gets control if the trace leaves must not mind it.

@@ -119,7 +119,7 @@ impl Translation<'_> {
             self.load(&observed, &location, instruction.result?);
         }
         if let (Space::Global, Location::Lanes { window, .. }) = (space, &location) {
-            self.order_in_group(window.start, seen_window, is_store)?;
+            self.order_in_group(whole.address, instruction, (window.start, seen_window))?;
         }
         if is_store && space == Space::PrivateLane && !matches!(location, Location::Slot(_)) {
             self.must_forget_private = true;
@@ -214,7 +214,7 @@ impl Translation<'_> {
         }
         let size = actual_size;
         Some(Location::Lanes {
-            window: Window { start, size },
+            window: Window { start, size, is_far: false },
             offsets: self.narrow_address(observed, LOCAL_APERTURE),
             seen: observed.seen(|address, _| address.wrapping_sub(first.into())),
             exit: self.fallback.0,
@@ -256,7 +256,7 @@ impl Translation<'_> {
         let [low, high, size] =
             [offset_of!(GlobalWindow, low), offset_of!(GlobalWindow, high), offset_of!(GlobalWindow, size)]
                 .map(|offset| field(offset, u32::MAX.into()));
-        let window = Window { start: field(offset_of!(GlobalWindow, start), u64::MAX), size };
+        let window = Window { start: field(offset_of!(GlobalWindow, start), u64::MAX), size, is_far: true };
         let (otherwise, restart) = self.fallback;
         let [exit, elsewhere] =
             [false, true].map(|has_high| self.exit(restart, Reason::Window { slot, has_high, otherwise }, None));
@@ -319,7 +319,7 @@ impl Translation<'_> {
         let (address, rows) =
             (self.private_address(observed)?, self.trace.read::<u64>(Shared::rows_of(pointer::PRIVATE)));
         let start = self.trace.read(Place::of_pointer(pointer::PRIVATE));
-        let window = Window { start, size: (rows.cast() * constant(ROW_SIZE)).cast() };
+        let window = Window { start, size: (rows.cast() * constant(ROW_SIZE)).cast(), is_far: false };
         let is_aligned = (address & constant(size.min(4) - 1)).eq(&constant(0));
         self.require_of_active(is_aligned & (address >> constant(2)).lt(&rows.cast()));
         let byte = if size < 4 { address & constant(3) } else { constant(0) };

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use lanedb_jit::{Compiled, Frame, Place, Window};
 use lanedb_machine::LaneMask;
 
+use super::groups::Totals;
 use super::traces::{Departure, Head, Reason, Start};
 use super::{GroupTrace, GroupsExit, LONGEST, Traces, record};
 use crate::block::Block;
@@ -69,6 +70,7 @@ pub(super) struct Shared {
     pub staged: [Row; 3],
     /// For a whole group: the scalar registers that its waves start with.
     initial: [u64; sgpr::ZERO as usize],
+    pub totals: Totals,
     skims: bool,
     /// The running thread's [`Context`].
     context: *mut (),
@@ -149,6 +151,7 @@ impl Runner {
                 arguments: [0; 2],
                 staged: [Row::ZERO; 3],
                 initial: [0; _],
+                totals: Totals::default(),
                 skims: false,
                 context: null_mut(),
                 interpreted,
@@ -307,6 +310,7 @@ impl Runner {
     ) -> GroupsExit {
         self.bind(context);
         self.set_initial(launch.dispatch_registers());
+        self.frame.iter_mut().for_each(|frame| frame.shared.totals.begin(trace.reduction));
         let (mut exit, mut has_missed) = (GroupsExit::default(), false);
         for group in groups.take_while(|_| trace.is_live()) {
             self.set_initial(launch.group_registers(group));
@@ -318,6 +322,7 @@ impl Runner {
                 break;
             }
         }
+        self.frame.iter_mut().for_each(|frame| frame.shared.totals.flush());
         trace.account(exit.groups, has_missed);
         exit
     }
@@ -340,6 +345,7 @@ impl Runner {
             let may_succeed = match departure.reason {
                 Reason::End => return None,
                 Reason::Window { slot, has_high, .. } => {
+                    frame.shared.totals.flush();
                     self.move_window(slot, has_high, memory, moved.get_or_insert_default())
                 }
                 _ => false,

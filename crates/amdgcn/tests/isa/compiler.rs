@@ -21,11 +21,12 @@ type Check = fn(Subtarget, Compiler) -> Result<()>;
 
 pub fn tests() -> Vec<Test> {
     use Architecture::{Gfx90a, Gfx942, Gfx950, Gfx1100, Gfx1201};
-    let checks: [(&str, Check, &[Architecture]); 5] = [
+    let checks: [(&str, Check, &[Architecture]); 6] = [
         ("each_instruction_agrees", each_instruction_agrees, &[Gfx950, Gfx90a, Gfx1100, Gfx1201]),
         ("random_programs_agree", random_programs_agree, &[Gfx942, Gfx1100]),
         ("random_groups_agree", groups::random_groups_agree, &[Gfx942, Gfx1100]),
         ("group_traces_are_dropped", groups::group_traces_are_dropped, &[Gfx942]),
+        ("totals_agree", groups::totals_agree, &[Gfx942]),
         ("stops_are_exact", stops_are_exact, &[Gfx942]),
     ];
     let mut tests = Vec::new();

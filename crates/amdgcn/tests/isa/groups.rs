@@ -108,8 +108,9 @@ fn run(
 fn compile(code: &Code, launch: &Launch, buffers: &Buffers) -> Option<std::sync::Arc<GroupTrace>> {
     let mut rehearsed = buffers.clone();
     code.group_trace(launch, SIZE, 1);
-    let trace =
-        with_environment(&mut rehearsed, |it| Interpreter::default().compile_groups(code, (launch, [1, 0, 0]), 0, it));
+    let trace = with_environment(&mut rehearsed, |it| {
+        Interpreter::default().compile_groups(code, (launch, [1, 0, 0]), 1000, it)
+    });
     assert!(rehearsed == *buffers, "the rehearsal has written global memory");
     trace
 }
@@ -174,5 +175,31 @@ pub fn group_traces_are_dropped(subtarget: Subtarget, compiler: Compiler) -> Res
     let misses =
         (2..100).take_while(|&group| trace.is_live() && !run(&code, Some(&trace), (&launch, group), buffers).2);
     ensure!(misses.count() == 16 && code.group_trace(&launch, SIZE, 0).is_none());
+    Ok(())
+}
+
+/// Each integer atomic as a kernel's only write, in a window of its own and in the one that it loads from.
+pub fn totals_agree(subtarget: Subtarget, compiler: Compiler) -> Result<()> {
+    let (launch, buffers) = (launch(subtarget, 160), random_buffers(&mut Random(1)));
+    for name in ["add", "sub", "umin", "umax", "smin", "smax", "and", "or", "xor", "swap"] {
+        for (suffix, data) in [("", "v2"), ("_x2", "v[2:3]")] {
+            for (offsets, base) in [("v9", "s[18:19]"), ("v17", "s[18:19] offset:8"), ("v9", "s[12:13]")] {
+                let atomic = format!("global_atomic_{name}{suffix} {offsets}, {data}, {base}");
+                let codes = both(
+                    subtarget,
+                    &encode(subtarget, &format!("{};{atomic};s_endpgm", prologue()))?.concat(),
+                    compiler,
+                );
+                let trace = compile(&codes[0], &launch, &buffers).expect("it is compiled");
+                let [mut ours, mut theirs] = [buffers.clone(), buffers.clone()];
+                let groups = (0..8).map(|group| [group, 0, 0]);
+                let exit = with_environment(&mut ours, |it| {
+                    Interpreter::default().run_groups((&trace, &launch), groups, it, u64::MAX)
+                });
+                (0..8).for_each(|group| drop(run(&codes[1], None, (&launch, group), &mut theirs)));
+                ensure!(exit.groups == 8 && ours == theirs, "{atomic}: {exit:?}");
+            }
+        }
+    }
     Ok(())
 }

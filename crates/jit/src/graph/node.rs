@@ -199,7 +199,11 @@ pub(crate) enum Op {
     LoadScalar,
     /// Takes a window's start and size, offsets and the active lanes. For each chunk it tells where the first lane's
     /// offset leads, if the others are at these distances from it and all that its accesses reach is in the window.
-    Anchor(Offsets),
+    Anchor {
+        pattern: Offsets,
+        /// See [`Window::is_far`](crate::Window::is_far).
+        fetches_ahead: bool,
+    },
     /// Takes the same, and an anchor if there are pieces.
     Load {
         displacement: i32,

@@ -11,7 +11,8 @@ use super::FRAME;
 use super::assembler::{Label, at, indexed};
 use super::phase::Body;
 use super::vectors::{ADD, BROADCAST, LOAD, MAXIMUM, STORE, Source, XOR, first_four};
-use crate::graph::pattern::{Offsets, Piece};
+use crate::executable::CACHE_LINE;
+use crate::graph::pattern::{Offsets, Piece, strided};
 use crate::graph::{Condition, Graph, Op, Relation, Value};
 use crate::{Exit, Place};
 
@@ -43,7 +44,7 @@ pub(super) fn extents(graph: &Graph) -> FxHashMap<Value, Range<i64>> {
 }
 
 fn anchor_of(graph: &Graph, operands: &[Value]) -> Option<Value> {
-    operands.get(4).copied().filter(|&anchor| matches!(graph[anchor].op, Op::Anchor(_)))
+    operands.get(4).copied().filter(|&anchor| matches!(graph[anchor].op, Op::Anchor { .. }))
 }
 
 impl Body<'_, '_> {
@@ -97,7 +98,7 @@ impl Body<'_, '_> {
     }
 
     /// Leaves in `rdx` the host's address of the start of its extent, or 0.
-    pub(super) fn anchor(&mut self, value: Value, pattern: &Offsets, operands: &[Value]) {
+    pub(super) fn anchor(&mut self, value: Value, pattern: &Offsets, fetches_ahead: bool, operands: &[Value]) {
         let (vectors, offsets, active) = (self.vectors, self.input(operands[2]), self.active(operands[3]));
         let (expected, extent, done) = (vectors.register(0), self.extents[&value].clone(), self.out.label());
         let irregular = self.aside(|body| {
@@ -124,6 +125,12 @@ impl Body<'_, '_> {
         emit!(self.out, Cmp_r64_rm64, RCX, self.operand(operands[1]));
         self.out.jump(Ja_rel32_64, irregular);
         emit!(self.out, Add_r64_rm64, RDX, self.operand(operands[0]));
+        let (stride, chunk) = (pattern[1], self.graph.chunk as i32);
+        if fetches_ahead && (1..=16).contains(&stride) && *pattern == strided(stride, chunk as usize) {
+            for line in (0..stride * chunk).step_by(CACHE_LINE) {
+                emit!(self.out, Prefetcht1_m8, at(RDX, stride * self.graph.lanes as i32 + line));
+            }
+        }
         self.out.bind(done);
         self.anchor = Some(value);
         if !self.is_read_once(value) {

@@ -153,7 +153,7 @@ impl<'a, 'g> Body<'a, 'g> {
         let result = match &graph[value].op {
             Op::Ballot => return self.ballot(operands[0]),
             Op::Leave(exit) => return self.leave_if_any(operands[0], &operands[1..], *exit),
-            Op::Anchor(pattern) => return self.anchor(value, pattern, operands),
+            Op::Anchor { pattern, fetches_ahead } => return self.anchor(value, pattern, *fetches_ahead, operands),
             Op::Store { size, displacement } => return self.store(*size, *displacement, operands),
             Op::Load { displacement, pieces, is_close, exit } => {
                 self.load(value, *displacement, (pieces, *is_close), *exit, operands)

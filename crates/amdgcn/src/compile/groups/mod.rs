@@ -7,6 +7,7 @@
 //! begins again in the usual way. Only while waves have shared nothing does each make its stores as it ends.
 
 mod record;
+mod totals;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -15,6 +16,8 @@ use lanedb_jit::Compiled;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::record::WholeGroup;
+use self::totals::Reduction;
+pub(super) use self::totals::Totals;
 use super::Traces;
 use super::traces::Parts;
 use crate::execute::Context;
@@ -42,6 +45,8 @@ pub struct GroupTrace {
     pub(super) parts: Parts,
     /// For each number of waves that it may leave ended, how many instructions those ran. The last is for the whole group.
     pub(super) retired: Vec<u64>,
+    /// The atomic that it combines in [`Totals`].
+    pub(super) reduction: Option<Reduction>,
     credit: AtomicI64,
 }
 
@@ -128,16 +133,17 @@ impl Traces {
             if let Some(trace) = candidate.trace.as_ref().filter(|trace| trace.is_live()) {
                 return Some(trace.clone());
             }
-            let enough = u64::from(self.compiler.patience) * (4 + length / 128);
+            // Compiling then takes about a quarter of the time that those groups would.
+            let enough = u64::from(self.compiler.patience) * (20 + length / 64);
             (candidate.groups.unbounded_shr(candidate.attempts) > enough).then_some(())?;
             (candidate.attempts, candidate.is_being_recorded) = (candidate.attempts + 1, true);
             candidate.attempts
         };
         // Where two traces have failed, the lanes that are active may depend on the data.
-        let recorded = record::record((code, self), launch, coordinates, attempts % 3 != 0, context);
+        let longest = LONGEST_GROUP.min(2 * length + 200);
+        let recorded = record::record((code, self), (launch, coordinates), longest, attempts % 3 != 0, context);
         let mut installed = None;
-        if let Some((compiled, parts, retired)) = recorded {
-            let trace = Arc::new(GroupTrace { code: compiled, parts, retired, credit: FIRST_CREDIT.into() });
+        if let Some(trace) = recorded.map(Arc::new) {
             code.unless_breakpoints(&trace.parts.addresses, || {
                 let mut store = self.store();
                 store.charge(&trace.code, &trace.parts);

@@ -2,17 +2,21 @@
 //! of its own and leaves out the writes to global memory, so it can be dropped at any point.
 
 use std::collections::VecDeque;
+use std::mem::take;
 
-use lanedb_jit::{Compare, Compiled, Symbol, Variables};
+use lanedb_jit::{Compare, Symbol, Variables};
 use lanedb_machine::Space;
+use rustc_hash::FxHashMap;
 
-use super::LONGEST_GROUP;
+use super::totals::{Reduction, combine};
+use super::{FIRST_CREDIT, GroupTrace};
+use crate::block::Block;
 use crate::compile::Traces;
 use crate::compile::control::Sequel;
 use crate::compile::record::Translation;
 use crate::compile::runner::{Shared, pointer};
-use crate::compile::traces::{Parts, Reason};
-use crate::execute::instruction::{Action, Body, File, Instruction};
+use crate::compile::traces::Reason;
+use crate::execute::instruction::{Action, Body, File, Instruction, MemoryInstruction};
 use crate::execute::memory::parts_of;
 use crate::execute::{Context, Flow, Variant, Watcher, ends_divergence};
 use crate::wave::sgpr;
@@ -23,19 +27,47 @@ use crate::{Code, Launch, Wave};
 pub(in crate::compile) struct WholeGroup {
     /// Whether a wave has been at a barrier or has written shared memory.
     pub has_shared: bool,
-    /// The start of the window of each store to global memory that waits, and what that was in the rehearsal.
-    pub stored: Vec<(Symbol<u64>, Option<u64>)>,
+    /// The window of each store to global memory that waits.
+    stored: Vec<Used>,
+    /// The same for each load from global memory.
+    loaded: Vec<Used>,
+    writer: Writer,
 }
 
-/// Gives the code, its parts, and [`GroupTrace::retired`](super::GroupTrace::retired).
+/// The start of a window, and what that was in the rehearsal.
+type Used = (Symbol<u64>, Option<u64>);
+
+/// What writes global memory.
+#[derive(Clone, Copy, Default)]
+enum Writer {
+    #[default]
+    Nothing,
+    /// Only the atomic at this address, in a window that nothing loads from.
+    Reduction(u64, Reduction, Used),
+    Other,
+}
+
+/// A wave that goes more often than this round a loop over memory, between two barriers, is better off with a trace of that.
+const MOST_ROUNDS: u32 = 16;
+
+/// What all waves of a rehearsal have in common.
+struct Rehearsal<'a> {
+    code: &'a Code,
+    launch: &'a Launch,
+    /// The most instructions that they may run in all.
+    longest: u64,
+    decoded: FxHashMap<u64, (Instruction, Block)>,
+}
+
+/// Gives `None` if the group runs more than `longest` instructions, or one that can't be compiled.
 #[cold]
 pub(super) fn record(
     (code, traces): (&Code, &Traces),
-    launch: &Launch,
-    coordinates: [u32; 3],
+    (launch, coordinates): (&Launch, [u32; 3]),
+    longest: u64,
     expects_exec: bool,
     context: &mut Context<'_, '_>,
-) -> Option<(Compiled, Parts, Vec<u64>)> {
+) -> Option<GroupTrace> {
     let start = |index| {
         let mut wave = Wave::default();
         wave.start(launch, coordinates, index);
@@ -46,14 +78,14 @@ pub(super) fn record(
     (context.watcher == Watcher::Nobody && Variant::Plain.with_mode(first.mode) == Variant::Plain).then_some(())?;
     let mut translation = Translation::new(traces, first, Watcher::Nobody, 0);
     (translation.group, translation.expects_exec) = (Some(WholeGroup::default()), expects_exec);
-    let mut retired = vec![0];
+    let (mut rehearsal, mut retired) = (Rehearsal { code, launch, longest, decoded: FxHashMap::default() }, vec![0]);
     translation.restart_at_wave(0);
     while let Some((index, mut wave, mut variables)) = waves.pop_front() {
         translation.trace.switch(&mut variables);
         if wave.retired == 0 {
             translation.start_wave(launch, &wave);
         }
-        let has_ended = translation.turn(code, launch, &mut wave, context)?;
+        let has_ended = translation.turn(&mut rehearsal, &mut wave, context)?;
         translation.trace.switch(&mut variables);
         let group = translation.group.as_mut()?;
         group.has_shared |= !has_ended;
@@ -68,8 +100,10 @@ pub(super) fn record(
     }
     let end = translation.exit(0, Reason::End, None);
     translation.leave(end);
-    let Translation { trace, parts, .. } = translation;
-    Some((trace.compile()?, parts, retired))
+    let Translation { trace, parts, group, .. } = translation;
+    let reduction = if let Writer::Reduction(_, reduction, _) = group?.writer { Some(reduction) } else { None };
+    reduction.inspect(|reduction| trace.redirect(reduction.function(), combine as *const ()));
+    Some(GroupTrace { code: trace.compile()?, parts, retired, reduction, credit: FIRST_CREDIT.into() })
 }
 
 fn writes_global(instruction: &Instruction, wave: &Wave) -> bool {
@@ -103,30 +137,34 @@ impl Translation<'_> {
     }
 
     /// Follows a wave to its next barrier, or to its end, which gives `true`.
-    fn turn(&mut self, code: &Code, launch: &Launch, wave: &mut Wave, context: &mut Context<'_, '_>) -> Option<bool> {
-        let exec = self.exec();
+    fn turn(&mut self, rehearsal: &mut Rehearsal<'_>, wave: &mut Wave, context: &mut Context<'_, '_>) -> Option<bool> {
+        let (&mut Rehearsal { code, launch, longest, ref mut decoded }, exec) = (rehearsal, self.exec());
         self.trace.activate(exec, self.fallback.0);
+        let (mut rounds, mut has_accessed) = (0, false);
         loop {
-            let is_short = (self.parts.addresses.len() as u64) < LONGEST_GROUP;
+            let is_short = (self.parts.addresses.len() as u64) < longest && rounds <= MOST_ROUNDS;
             (is_short && code.contains(wave.pc) && !code.has_breakpoint(wave.pc)).then_some(())?;
             self.parts.addresses.push(wave.pc);
-            let instruction = code.instruction_at(wave.pc);
-            let sequel = self.translate(&instruction, wave, context)?;
+            let decode = |&pc: &u64| (code.instruction_at(pc), code.block_of_one(pc, Variant::Plain));
+            let (instruction, block) = &*decoded.entry(wave.pc).or_insert_with_key(decode);
+            let sequel = self.translate(instruction, wave, context)?;
             self.calls.clear();
-            if writes_global(&instruction, wave) {
+            has_accessed |= matches!(instruction.body, Body::Memory(_));
+            if writes_global(instruction, wave) {
                 (wave.pc, wave.retired) = (instruction.next(), wave.retired + 1);
                 continue;
             }
-            match (code.block_of_one(wave.pc, Variant::Plain).run(0..1, wave, context), sequel) {
+            match (block.run(0..1, wave, context), sequel) {
                 (Flow::StopBefore | Flow::StopAfter, _) => return None,
                 (flow @ (Flow::Barrier | Flow::End), _) => return Some(flow == Flow::End),
                 (_, Sequel::Branch(is_taken)) => {
                     self.require(if wave.pc == instruction.next() { !is_taken } else { is_taken });
                     self.expect_exec(wave);
+                    rounds += u32::from(wave.pc < instruction.address && take(&mut has_accessed));
                 }
                 (_, Sequel::Jump(target)) => self.assume(target, wave.pc),
                 _ if ends_divergence(&instruction.body) => self.expect_exec(wave),
-                _ => self.expect_group_size(&instruction, launch, wave),
+                _ => self.expect_group_size(instruction, launch, wave),
             }
         }
     }
@@ -143,18 +181,34 @@ impl Translation<'_> {
         }
     }
 
-    /// Takes note of an access to global memory in the window at `start`. A load would pass the stores that wait, so it
-    /// must be in another.
-    pub fn order_in_group(&mut self, start: Symbol<u64>, seen: Option<u64>, writes: bool) -> Option<()> {
-        let Some(group) = &mut self.group else { return Some(()) };
-        if writes {
-            group.stored.push((start, seen));
-            return Some(());
+    /// Takes note of an access to global memory. A load would pass the stores that wait, so it must be in another window.
+    pub fn order_in_group(&mut self, pc: u64, instruction: &MemoryInstruction, used: Used) -> Option<()> {
+        let Some(mut group) = self.group.take() else { return Some(()) };
+        let (is_alone, others) = match (instruction.action, group.writer) {
+            (Action::Load(_), writer) => {
+                self.require_apart(used, &group.stored)?;
+                group.loaded.push(used);
+                (true, if let Writer::Reduction(.., updated) = writer { vec![updated] } else { Vec::new() })
+            }
+            (Action::Atomic(atomic), Writer::Nothing) if let Some(reduction) = Reduction::of(instruction, atomic) => {
+                group.writer = Writer::Reduction(pc, reduction, used);
+                (true, group.loaded.clone())
+            }
+            (_, writer) => (matches!(writer, Writer::Reduction(only, ..) if only == pc), Vec::new()),
+        };
+        if !is_alone || self.require_apart(used, &others).is_none() {
+            group.writer = Writer::Other;
         }
-        for (other, other_seen) in group.stored.clone() {
-            (seen.is_none() || seen != other_seen).then_some(())?;
-            self.require(start.ne(&other));
-        }
+        group.stored.extend((!matches!(instruction.action, Action::Load(_))).then_some(used));
+        self.group = Some(group);
+        Some(())
+    }
+
+    /// Falls back if a window is one of the others. Gives `None` if it was in the rehearsal.
+    fn require_apart(&self, (start, seen): Used, others: &[Used]) -> Option<()> {
+        (seen.is_none() || others.iter().all(|other| other.1 != seen)).then_some(())?;
+        // One that is closed starts at 0, and leaves by itself to be opened.
+        others.iter().for_each(|other| self.require(start.ne(&other.0) | start.eq(&Symbol::default())));
         Some(())
     }
 }

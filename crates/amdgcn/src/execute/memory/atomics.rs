@@ -3,6 +3,8 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use portable_atomic::AtomicU128;
+
 use super::Part;
 use crate::Row;
 use crate::execute::instruction::Atomic;
@@ -59,7 +61,7 @@ pub unsafe extern "sysv64" fn update_local_blindly<R: Rule>(
     }
 }
 
-/// Lanes that follow each other with one address share one indivisible step, which spares the other cores.
+/// An indivisible step is slow. So lanes that follow each other share one if they have one address, or fill 16 aligned bytes.
 ///
 /// # Safety
 ///
@@ -73,14 +75,30 @@ pub unsafe extern "sysv64" fn update_global_blindly<R: Rule>(
     high: &Row,
 ) {
     const ORDER: Ordering = Ordering::SeqCst;
+    let size = 4 * R::Out::KIND.rows();
     while let Some(first) = each_lane(lanes).next() {
+        let (place, count) = (start.wrapping_add(offsets[first] as usize), 16 / size);
+        let follows = |index: usize| offsets[first + index] as usize == offsets[first] as usize + index * size;
+        if place.addr().is_multiple_of(16)
+            && (lanes >> first).trailing_ones() as usize >= count
+            && (1..count).all(follows)
+        {
+            let apply = |old: u128, index: usize| {
+                let (lane, shift, ones) = (first + index, 8 * size * index, u64::MAX >> (64 - 8 * size));
+                u128::from(apply_blindly::<R>((old >> shift) as u64 & ones, low[lane], high[lane]) & ones) << shift
+            };
+            // SAFETY: the lanes' values fill these bytes, which are aligned.
+            let wide = unsafe { AtomicU128::from_ptr(place.cast()) };
+            _ = wide.fetch_update(ORDER, ORDER, |old| Some((0..count).fold(0, |new, index| new | apply(old, index))));
+            lanes &= !(((1 << count) - 1) << first);
+            continue;
+        }
         let run =
             each_lane(lanes).take_while(|&lane| offsets[lane] == offsets[first]).fold(0, |run, lane| run | 1 << lane);
         let apply = |old| each_lane(run).fold(old, |old, lane| apply_blindly::<R>(old, low[lane], high[lane]));
         // SAFETY: the caller vouches for the place.
         unsafe {
-            let place = start.add(offsets[first] as usize);
-            if R::Out::KIND.rows() == 1 {
+            if size == 4 {
                 AtomicU32::from_ptr(place.cast()).update(ORDER, ORDER, |old| apply(old.into()) as u32);
             } else {
                 AtomicU64::from_ptr(place.cast()).update(ORDER, ORDER, apply);
