@@ -181,12 +181,14 @@ impl Detector {
             self.world.host.forget_publications();
         }
         let floor = unordered.unwrap_or(first_wave);
+        let settled = self.world.streams.first_unsettled_wave().unwrap_or(first_wave);
         self.world.streams.add_dispatch(dispatch.clone(), first_wave..self.world.next_wave, is_checked);
         self.world.share_beginning(dispatch.queue);
         let facts = RunFacts {
             may_synchronize: dispatch.cooperative || self.world.synchronizers.get(&dispatch.entry) != Some(&false),
             knowledge: self.world.published_to(Some(dispatch.queue)),
             floor,
+            settled,
             meets_transfers: self.world.streams.has_unordered_transfers(Some(dispatch.queue)),
             is_checked,
             unset_arguments: UnsetArguments::of(dispatch, self.world.sites.annotator()),

@@ -98,7 +98,17 @@ impl Inspection<'_> {
         if group.waves[self.wave.index].copies.is_copying {
             horizon.wave = 0;
         }
-        let touch = &Touch { bytes, lane_size: stretch.size, effect, stamp, horizon, peers, silent, retention };
+        let touch = &Touch {
+            bytes,
+            lane_size: stretch.size,
+            effect,
+            stamp,
+            horizon,
+            peers,
+            silent,
+            settled: run.settled,
+            retention,
+        };
         if let (Some(allocation), Effect::Update) = (allocation, effect)
             && (self.world.sites[self.site].is_for_group() || !self.run.narrow_updates.is_empty())
         {

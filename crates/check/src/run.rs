@@ -80,6 +80,8 @@ pub struct RunFacts {
     pub may_synchronize: bool,
     /// Its waves with lower serials all ended before any did.
     pub silent: Serial,
+    /// See [`Touch::settled`](crate::shadow::Touch::settled).
+    pub settled: Serial,
     /// What kernels that its stream has not waited for have published to it.
     pub knowledge: Knowledge,
     /// See [`Horizon::floor`].
@@ -190,6 +192,7 @@ impl RunFacts {
             synchronizes: false,
             may_synchronize: false,
             silent: 0,
+            settled: 0,
             knowledge,
             meets_transfers: false,
             footprint,

@@ -83,6 +83,12 @@ impl<'a, A> Stretches<'a, A> {
         let consecutive = if size.is_power_of_two() { consecutive & pairs } else { 0 };
         Stretches { base, addresses, size, lanes, same: same & pairs, consecutive }
     }
+
+    /// The lanes that may be in one stretch with the next.
+    #[inline(always)]
+    pub fn joined(&self) -> u64 {
+        self.same | self.consecutive
+    }
 }
 
 impl<A: Copy + Into<u64>> Iterator for Stretches<'_, A> {

@@ -96,7 +96,7 @@ impl Written {
 
 /// The words that `bytes` has bits in, and those bits.
 #[inline(always)]
-fn masks(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
+pub(crate) fn masks(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
     (bytes.start / BITS..bytes.end.div_ceil(BITS)).map(move |index| {
         let below = |limit: u64| !u64::MAX.unbounded_shl(limit.saturating_sub(index * BITS).min(BITS) as u32);
         (index as usize, below(bytes.end) & !below(bytes.start))

@@ -327,6 +327,10 @@ impl Streams {
         self.dispatches.items.iter().rev().map(|past| &*past.dispatch).find(|dispatch| dispatch.id == id)
     }
 
+    pub fn first_unsettled_wave(&self) -> Option<Serial> {
+        self.dispatches.items.front().map(|past| past.waves.start)
+    }
+
     pub fn are_dispatches_settled(&self) -> bool {
         self.dispatches.items.is_empty()
     }

@@ -7,31 +7,36 @@ use lanedb_machine::{AccessKind, LaneMask};
 use rustc_hash::FxHashMap;
 use zerocopy::IntoBytes;
 
+use super::gather::Gather;
 use crate::access::Stretch;
 use crate::cuda::keep_apart;
+use crate::shadow::Shape;
 use crate::stamp::{Clock, Packed, Record, Stamp};
+use crate::written::masks;
 use crate::{Memory, Update};
 
 /// The most bytes that a journal takes.
 const LARGEST: usize = 16 << 20;
 
-/// The bytes that one element of [`Journal::changed`] is for.
-const BLOCK: u64 = 4 * u64::BITS as u64;
-
 /// The accesses to global memory of some groups that follow each other.
 #[derive(Default)]
 pub struct Journal {
-    /// Each group's number, and where its entries and its data end.
-    groups: Vec<(u64, usize, usize)>,
+    /// Each group's number, and where its entries, its data and its gathers end.
+    groups: Vec<(u64, [usize; 3])>,
     entries: Vec<Entry>,
+    /// One for each entry that [is a gather](Entry::is_gather).
+    gathers: Vec<Gather>,
+    /// The allocations that the current group has gathers in, and those that any group has changed, by id.
+    gathered: Vec<u64>,
+    ever_changed: Vec<u64>,
     /// Present if the groups [write through](super) to it.
     memory: Option<Arc<dyn Memory>>,
     /// One after another: the bytes of the stores and the operands of the updates, or else the bytes that they replaced.
     data: Vec<u8>,
     /// For each allocation that the current group changes: its id, and from the lowest byte of those to the highest.
     extents: Vec<(u64, Range<u64>)>,
-    /// The words that it changes, as bits by their block. It has those of the entries before `indexed`.
-    changed: FxHashMap<u64, u64>,
+    /// The bytes that it changes, as bits by their block. It has those of the entries before `indexed`.
+    changed: FxHashMap<usize, u64>,
     indexed: usize,
     /// Whether two of its changes may have a byte in common.
     changes_twice: bool,
@@ -50,6 +55,7 @@ pub struct Transfer<'a> {
 }
 
 /// A stretch of lanes' access.
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub address: u64,
     pub stamp: Packed,
@@ -68,6 +74,15 @@ pub(super) struct Entry {
 impl Entry {
     pub fn bytes(&self) -> Range<u64> {
         self.address..self.address + u64::from(self.length)
+    }
+
+    /// Whether it has no bytes or lanes of its own, and stands for all the stretches of a [`Gather`].
+    pub fn is_gather(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape { length: self.length, lane_size: self.lane_size, lag: self.lag }
     }
 
     pub fn changes(&self) -> bool {
@@ -89,26 +104,40 @@ fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
     one.start < other.end && other.start < one.end
 }
 
-/// The blocks that have any of `bytes`, each with a bit for each of those words.
-fn words_of(bytes: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
-    (bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)).map(move |block| {
-        let word = |at: u64| (at.clamp(block * BLOCK, block * BLOCK + BLOCK - 1) % BLOCK / 4) as u32;
-        (block, u64::MAX << word(bytes.start) & u64::MAX >> (u64::BITS - 1 - word(bytes.end - 1)))
-    })
-}
-
 impl Journal {
     /// How many bytes it takes.
     pub fn size(&self) -> usize {
-        size_of_val(&self.entries[..]) + self.data.len()
+        size_of_val(&self.entries[..]) + self.data.len() + size_of_val(&self.gathers[..])
     }
 
-    /// Each group's number, entries and data.
-    pub(super) fn groups(&self) -> impl Iterator<Item = (u64, &[Entry], &[u8])> {
-        let starts = [(0, 0, 0)].into_iter().chain(self.groups.iter().copied());
-        self.groups.iter().zip(starts).map(|(&(number, end, last_byte), (_, start, first_byte))| {
-            (number, &self.entries[start..end], &self.data[first_byte..last_byte])
+    /// Each group's number, entries, data and gathers.
+    pub(super) fn groups(&self) -> impl Iterator<Item = (u64, &[Entry], &[u8], &[Gather])> {
+        self.groups.iter().enumerate().map(|(index, &(number, ends))| {
+            let [entries, data, gathers] = [0, 1, 2].map(|part| self.ends_of(index)[part]..ends[part]);
+            (number, &self.entries[entries], &self.data[data], &self.gathers[gathers])
         })
+    }
+
+    /// Where the entries, the data and the gathers of the first so many groups end.
+    fn ends_of(&self, groups: usize) -> [usize; 3] {
+        groups.checked_sub(1).map_or([0; 3], |last| self.groups[last].1)
+    }
+
+    /// Whether a load in the allocation with this id may be listed as a gather, which is never compared with a change.
+    #[inline(always)]
+    pub(super) fn may_gather(&self, allocation: u64) -> bool {
+        !self.ever_changed.contains(&allocation) && self.size() < LARGEST
+    }
+
+    /// Lists one. The stamp is that of lane 0.
+    #[inline(always)]
+    pub(super) fn add_gather(&mut self, gather: Gather, allocation: u64, (stamp, lag): (Stamp, Clock)) -> Option<()> {
+        let (address, stamp, kind) = (gather.first_address(), Packed::new(stamp)?, AccessKind::Load);
+        let (lag, lane_size) = (lag as u16, gather.size);
+        self.entries.push(Entry { address, stamp, update: None, lag, length: 0, kind, excess: 0, lane_size, count: 0 });
+        self.gathers.push(gather);
+        self.gathered.extend((!self.gathered.contains(&allocation)).then_some(allocation));
+        Some(())
     }
 
     pub(super) fn writes_through(&self) -> bool {
@@ -132,7 +161,13 @@ impl Journal {
         match extent {
             _ if kind == AccessKind::Load => {}
             Some(extent) => *extent = extent.start.min(bytes.start)..extent.end.max(bytes.end),
-            None => self.extents.push((allocation, bytes.clone())),
+            None => {
+                self.extents.push((allocation, bytes.clone()));
+                self.ever_changed.extend((!self.ever_changed.contains(&allocation)).then_some(allocation));
+                if self.gathered.contains(&allocation) {
+                    return false;
+                }
+            }
         }
         // Memory may lack what the group has changed, which matters to all but an update.
         if is_within && (update.is_some() || self.writes_through()) {
@@ -170,7 +205,7 @@ impl Journal {
     /// Takes back what has been written through by all but the first so many groups.
     pub(super) fn undo_from(&self, group: usize) {
         let Some(memory) = &self.memory else { return };
-        let (_, start, _) = group.checked_sub(1).map(|last| self.groups[last]).unwrap_or_default();
+        let [start, ..] = self.ends_of(group);
         let mut data = &self.data[..];
         for entry in self.entries[start..].iter().rev().filter(|entry| entry.changes()) {
             let (earlier, own) = data.split_at(data.len() - usize::from(entry.length));
@@ -179,18 +214,18 @@ impl Journal {
         }
     }
 
-    /// Whether the current group has changed any word of `bytes`.
+    /// Whether the current group has changed any of `bytes`.
     #[inline(never)]
     fn has_changed(&mut self, bytes: Range<u64>) -> bool {
         let pending = &self.entries[std::mem::replace(&mut self.indexed, self.entries.len())..];
-        for (block, words) in pending.iter().filter(|entry| entry.changes()).flat_map(|entry| words_of(entry.bytes())) {
-            *self.changed.entry(block).or_default() |= words;
+        for (block, bits) in pending.iter().filter(|entry| entry.changes()).flat_map(|entry| masks(entry.bytes())) {
+            *self.changed.entry(block).or_default() |= bits;
         }
-        words_of(bytes).any(|(block, words)| self.changed.get(&block).is_some_and(|changed| changed & words != 0))
+        masks(bytes).any(|(block, bits)| self.changed.get(&block).is_some_and(|changed| changed & bits != 0))
     }
 
     fn own_entries(&self) -> &[Entry] {
-        &self.entries[self.groups.last().map_or(0, |&(_, end, _)| end)..]
+        &self.entries[self.ends_of(self.groups.len())[0]..]
     }
 
     /// Whether the current group may have loaded the byte at `address`.
@@ -201,15 +236,21 @@ impl Journal {
     /// Whether a lane of the current group may have changed a byte that another of its wave had used, with no barrier
     /// between. Shadow memory doesn't look for such races. In `lockstep`, lanes that were active together have none.
     pub(super) fn has_rival_lanes(&self, lockstep: bool) -> bool {
-        let is_near_change = |entry: &Entry| self.extents.iter().any(|(_, extent)| overlap(extent, &entry.bytes()));
+        let is_near_change = |entry: &Entry| {
+            self.extents.iter().any(|(_, extent)| !entry.is_gather() && overlap(extent, &entry.bytes()))
+        };
         if !self.changes_twice && !self.own_entries().iter().any(|entry| !entry.changes() && is_near_change(entry)) {
+            return false;
+        }
+        let near = || self.own_entries().iter().filter(|entry| is_near_change(entry));
+        if near().all(|entry| entry.kind == AccessKind::Atomic) {
             return false;
         }
         let interval = |entry: &Entry| (entry.stamp.stamp().wave(), entry.stamp.stamp().clock() - u64::from(entry.lag));
         let key = |entry: &&Entry| {
             (interval(entry), entry.address, entry.length, entry.stamp.stamp().lane(), entry.count, entry.kind as u8)
         };
-        let mut all: Vec<&Entry> = self.own_entries().iter().filter(|entry| is_near_change(entry)).collect();
+        let mut all: Vec<&Entry> = near().collect();
         all.sort_unstable_by_key(key);
         // A loop makes the same access again.
         all.dedup_by_key(|entry| key(entry));
@@ -224,19 +265,26 @@ impl Journal {
     }
 
     pub(super) fn end_group(&mut self, number: u64) {
-        self.groups.push((number, self.entries.len(), self.data.len()));
+        self.groups.push((number, [self.entries.len(), self.data.len(), self.gathers.len()]));
         self.drop_group();
     }
 
     /// Forgets all that the current group has done, and takes it back.
     pub(super) fn drop_group(&mut self) {
         self.undo_from(self.groups.len());
-        let (_, entries, bytes) = self.groups.last().copied().unwrap_or_default();
+        let [entries, bytes, gathers] = self.ends_of(self.groups.len());
+        self.gathers.truncate(gathers);
+        self.gathered.clear();
         self.entries.truncate(entries);
         self.data.truncate(bytes);
         self.extents.clear();
         self.changed.clear();
         (self.indexed, self.changes_twice) = (entries, false);
+    }
+
+    /// Has it go on from another's knowledge of what groups change.
+    pub(super) fn succeed(&mut self, other: &Journal) {
+        self.ever_changed.clone_from(&other.ever_changed);
     }
 
     /// Makes it empty, for groups that write through to this memory if there is one.

@@ -14,6 +14,7 @@
 //!
 //! Once a scout has checked one group in full, it only [skims](skim) those that are like it.
 
+mod gather;
 mod intake;
 mod journal;
 mod skim;
@@ -218,6 +219,7 @@ impl Detector {
         let (Some(scouting), Some(run)) = (&mut self.world.scouting, self.runs.first()) else { return spent };
         scouting.journal.drop_group();
         spent.reset(scouting.journal.writes_through().then(|| run.facts.dispatch.memory.clone()));
+        spent.succeed(&scouting.journal);
         std::mem::replace(&mut scouting.journal, spent)
     }
 

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::{Effect, PAGE, Retention, Touch};
-use crate::stamp::{Horizon, Packed, Record, Serial};
+use crate::stamp::{Packed, Record, Serial};
 
 /// A list with more entries would take more room than the cells do.
 const LONGEST: usize = 1024;
@@ -108,19 +108,17 @@ impl List {
     fn play(&self, effect: Effect, base: u64, keeps_all: bool, make: &mut impl FnMut(&Touch)) {
         let retention = if self.keeps_all || keeps_all { Retention::All } else { Retention::Two };
         for entry in &self.entries {
-            let stamp = entry.stamp.stamp();
-            let first = stamp.wave() - (stamp.wave() - self.peers.start) % self.group_size;
-            let (group, barrier) = (first..first + self.group_size, stamp.clock() - u64::from(entry.lag));
-            make(&Touch {
-                bytes: base + u64::from(entry.start)..base + u64::from(entry.end),
-                lane_size: entry.lane_size.into(),
+            let (bytes, dispatch) = (
+                base + u64::from(entry.start)..base + u64::from(entry.end),
+                (self.peers.clone(), self.group_size, self.floor),
+            );
+            make(&Touch::replayed(
+                (entry.stamp.stamp(), entry.lag),
+                (bytes, entry.lane_size.into()),
                 effect,
-                stamp,
-                horizon: Horizon { wave: stamp.wave(), group, barrier, floor: self.floor },
-                peers: self.peers.clone(),
-                silent: 0,
+                dispatch,
                 retention,
-            });
+            ));
         }
     }
 }

@@ -3,15 +3,20 @@
 //! A cell of a [`page`] has its last write, and two accesses of each kind that commutes. While barriers are all that
 //! orders a dispatch's waves, two that are well chosen stand for all: whoever is concurrent with any is concurrent with
 //! one of those. Fences and streams can order any two and leave a third, so then the others go to the [`overflow`].
-//! Cells cost time for each lane, so a page's accesses wait in its [`backlog`] until one may conflict.
+//! Cells cost time for each lane, so a page's accesses wait in its [`backlog`] until one may conflict. Those of a
+//! large dispatch may wait before that, in a [`log`] for the whole range.
 
 mod backlog;
+mod log;
+mod logs;
 mod overflow;
 mod page;
 
 use std::ops::Range;
 
 use self::backlog::Backlog;
+pub use self::log::Shape;
+use self::logs::Logs;
 use self::overflow::Overflow;
 use self::page::{Notes, Page, Part};
 use crate::sites::SiteId;
@@ -65,6 +70,8 @@ pub struct Touch {
     pub peers: Range<Serial>,
     /// Those of them with lower serials have ended and released nothing, so none of the others can come after them.
     pub silent: Serial,
+    /// Waves with lower serials happen before all that is running or yet to come.
+    pub settled: Serial,
     pub retention: Retention,
 }
 
@@ -144,6 +151,7 @@ impl Accessor for Judged {
 pub struct Shadow {
     pages: Vec<Option<Box<History>>>,
     overflow: Option<Box<Overflow>>,
+    logs: Logs,
 }
 
 /// All that is remembered of one page.
@@ -171,6 +179,14 @@ impl Shadow {
     /// Tells `accessor` of an access's conflicts, and remembers the access.
     #[inline(always)]
     pub fn access(&mut self, touch: &Touch, accessor: &mut impl Accessor) {
+        if !(self.logs.concern(touch) && self.log(touch)) {
+            self.access_pages(touch, accessor);
+        }
+    }
+
+    #[inline(always)]
+    fn access_pages(&mut self, touch: &Touch, accessor: &mut impl Accessor) {
+        self.logs.note_unlogged(touch);
         let packed = Packed::new(touch.stamp).filter(|_| matches!(touch.effect, Effect::Read | Effect::Write));
         let mut start = touch.bytes.start;
         while start < touch.bytes.end {
@@ -213,7 +229,7 @@ impl Shadow {
     /// The accesses by waves from `floor` on that conflict with a read of `bytes`, or a write, each with an offset.
     pub fn since(&mut self, floor: Serial, bytes: Range<u64>, writes: bool) -> impl Iterator<Item = (u64, Stamp)> {
         self.catch_up(floor, bytes.clone());
-        let Shadow { pages, overflow } = &*self;
+        let Shadow { pages, overflow, .. } = &*self;
         let effects = [Effect::Write].into_iter().chain(Effect::COMMUTING).filter(move |it| writes || it.writes());
         let of_effect = move |effect| {
             let (start, end) = (bytes.start, bytes.end);
@@ -229,6 +245,9 @@ impl Shadow {
 
     /// Tells the cells of `bytes` of all accesses by waves from `floor` on.
     fn catch_up(&mut self, floor: Serial, bytes: Range<u64>) {
+        if self.logs.reach(floor) {
+            self.play_logs(None);
+        }
         let pages = self.pages.iter_mut().zip(0..bytes.end.div_ceil(PAGE)).skip((bytes.start / PAGE) as usize);
         for (page, index) in pages.filter_map(|(page, index)| Some((page.as_mut()?, index))) {
             if page.backlog.reaches(floor) {
@@ -329,6 +348,22 @@ impl AnyPage {
 }
 
 impl Touch {
+    /// One that has waited in a list, with how far its clock was past its group's last barrier. Of its dispatch it takes the
+    /// waves, how many each group has, and the floor.
+    #[inline(always)]
+    fn replayed(
+        (stamp, lag): (Stamp, u16),
+        (bytes, lane_size): (Range<u64>, u64),
+        effect: Effect,
+        (peers, group_size, floor): (Range<Serial>, u64, Serial),
+        retention: Retention,
+    ) -> Touch {
+        let first = stamp.wave() - (stamp.wave() - peers.start) % group_size;
+        let (group, barrier) = (first..first + group_size, stamp.clock() - u64::from(lag));
+        let horizon = Horizon { wave: stamp.wave(), group, barrier, floor };
+        Touch { bytes, lane_size, effect, stamp, horizon, peers, silent: 0, settled: 0, retention }
+    }
+
     /// The accesses of waves with lower serials can't be open to it, nor to any of its peers.
     #[inline(always)]
     fn first_concurrent(&self) -> Serial {

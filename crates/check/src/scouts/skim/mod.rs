@@ -17,6 +17,7 @@ use self::permits::{Key, Permits, Terms};
 use self::rows::{Row, aligned_lanes, lanes_in, lanes_with_step, low_words};
 use self::template::{Recording, Template};
 use super::Scouting;
+use super::gather::Gather;
 use super::journal::Transfer;
 use crate::WaveView;
 use crate::access::certain_size;
@@ -208,9 +209,24 @@ impl Scouting {
         let pairs = lanes & lanes >> 1;
         let consecutive = if pairs == 0 { 0 } else { lanes_with_step(access.offsets, access.size) };
         let same = if pairs & !consecutive == 0 { 0 } else { lanes_with_step(access.offsets, 0) };
-        for mut stretch in
-            Stretches::new((access.segment, access.offsets), access.size.into(), lanes, [same, consecutive])
-        {
+        let stretches =
+            Stretches::new((access.segment, access.offsets), access.size.into(), lanes, [same, consecutive]);
+        if is_load && (lanes & !stretches.joined()).count_ones() >= Gather::FEWEST_STRETCHES {
+            let starts = permit.range.start..permit.range.end.saturating_sub(u64::from(access.size) - 1);
+            let inside = lanes_in(access.offsets, 0, low_words(access.segment, &starts))
+                & aligned_lanes(access.offsets, 0, alignment(run, access));
+            match permit.terms {
+                _ if lanes & !inside != 0 => {}
+                Terms::Listed { site, allocation } if journal.may_gather(allocation) => {
+                    let gather = Gather::new(access, [same, consecutive], run.has_lockstep());
+                    let stamp = Stamp::new(skim.first_wave + access.wave as Serial, clock, site, 0);
+                    return journal.add_gather(gather, allocation, (stamp, lag));
+                }
+                Terms::Listed { .. } => {}
+                _ => return Some(()),
+            }
+        }
+        for mut stretch in stretches {
             if access.scalar {
                 stretch.size = certain_size(stretch.address, access.size);
             }

@@ -206,6 +206,58 @@ SKIMMED(stores_twice) {
   else a[ALL + i] = get(&a[i]);
 }
 
+// The lanes of these are in no row, so their accesses wait in a log.
+__device__ int scattered(int i) { return i * 7919u % ALL; }
+
+SKIMMED(scatters) { // case scatters: clean
+  ODD;
+  a[scattered(i)] = odds[i * 31u % MANY] + odd;
+}
+
+SKIMMED(scatters_bytes) { // case scatters_bytes: clean
+  ODD;
+  for (int byte = 0; byte < 3; ++byte) reinterpret_cast<char *>(a)[3 * i + byte] = t + odd;
+}
+
+SKIMMED(scatters_twice) {
+  ODD;
+  a[scattered(odd ? 700 * SIZE + t : i)] = i; // case scatters_twice: race
+}
+
+SKIMMED(scatters_on_first_block) {
+  ODD;
+  a[scattered(odd ? t : i)] = i; // case scatters_on_first_block: race
+}
+
+SKIMMED(gathers_then_stores) {
+  ODD;
+  int value = a[scattered(i)];                 // case gathers_then_stores: race
+  if (odd || value) a[scattered(9000)] = 1000; // case gathers_then_stores: race
+}
+
+SKIMMED(gathers_too_far) {
+  ODD;
+  if (a[2 * i + odd * (t == 77) * ALL]) a[0] = 1; // case gathers_too_far: out-of-bounds
+}
+
+SKIMMED(reads_a_bin) {
+  ODD;
+  atomicAdd(&a[scattered(i) % 999], 1); // case reads_a_bin: race
+  if (odd) a[ALL + t] = a[500];         // case reads_a_bin: race
+}
+
+__global__ void gather(int *to, const int *from) { to[global_id()] = from[2 * global_id()]; } // case gather_is_unwaited: race
+__global__ void overwrite(int *cell) { *cell = 1; }                                           // case gather_is_unwaited: race
+
+// Only the first of many launches reads the word that another stream then writes.
+void gathers_and_overwrites(bool waits) {
+  int *to = zeros(ALL), *from = zeros(2 * ALL);
+  hipStream_t reader = new_stream();
+  for (int blocks : {MANY, 900, 900, 800, 700, 600, 500}) gather<<<blocks, SIZE, 0, reader>>>(to, from);
+  if (waits) must(hipStreamSynchronize(reader));
+  overwrite<<<1, 1, 0, new_stream()>>>(from + 2 * LATE * SIZE);
+}
+
 void launch(void (*kernel)(int *, const int *)) {
   int *a = zeros(2 * ALL), *odds = zeros(MANY), one = 1;
   must(hipMemcpy(odds + LATE, &one, sizeof one, hipMemcpyHostToDevice));
@@ -244,4 +296,13 @@ void list_cases() {
   LAUNCH(tickets);
   LAUNCH(accumulates_a_neighbour);
   LAUNCH(stores_twice);
+  LAUNCH(scatters);
+  LAUNCH(scatters_bytes);
+  LAUNCH(scatters_twice);
+  LAUNCH(scatters_on_first_block);
+  LAUNCH(gathers_then_stores);
+  LAUNCH(gathers_too_far);
+  LAUNCH(reads_a_bin);
+  CASE(gather_is_unwaited, gathers_and_overwrites(false));
+  CASE(gather_is_waited_for, gathers_and_overwrites(true)); // case gather_is_waited_for: clean
 }
