@@ -44,8 +44,8 @@ pub struct Watch {
 
 /// Begins what needs no memory that the GPU shares. `window` is the GPU's addresses.
 pub fn begin(window: Span) {
-    // One that was linked for the GPU has done so before `main`.
-    system::heap::take_over(true);
+    // Most programs have had this done before `main`.
+    system::heap::take_over(false);
     system::strays::report_to(window, |address, writes, site| tell_checker(|| Call::Faulted { address, writes, site }));
 }
 

@@ -22,6 +22,14 @@ fn read(address: u64, bytes: &mut [u8]) -> bool {
 
 static INTERPRETER: OnceLock<Option<(Version, ThreadState)>> = OnceLock::new();
 
+/// Whether the program has an interpreter, which need not have started.
+pub fn has_interpreter() -> bool {
+    let has = symbol("PyGILState_GetThisThreadState").is_some();
+    // SAFETY: it takes no arguments. The program must not be told of a failure that is not its own.
+    unsafe { libc::dlerror() };
+    has
+}
+
 /// Whether the program is Python.
 pub fn is_python() -> bool {
     let find = || {

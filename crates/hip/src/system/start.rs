@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lanedb_wire::UNWRITTEN_WORD;
 
-use super::{heap, objects};
+use super::{heap, objects, python};
 
 /// The most of the stack that gets the pattern.
 const DEPTH: u64 = 1 << 20;
@@ -30,17 +30,19 @@ extern "C" fn __lanedb___libc_start_main() {
     )
 }
 
-/// Gives the C library's function. A program that wasn't linked for a GPU, such as a shell or a compiler, is left alone.
+/// Gives the C library's function. A program that is neither linked for a GPU nor Python, such as a shell or a compiler,
+/// is left alone.
 extern "C" fn prepare(main: &mut u64) -> u64 {
     let is_for_gpus = |name: &str| ["libamdhip64.so", "libOpenCL.so"].iter().any(|start| name.starts_with(start));
     if objects::find_needed(|name| is_for_gpus(name).then_some(())).is_some() {
-        heap::find_next();
         heap::take_over(false);
         let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: it gets a pointer to a live `rlimit`.
         unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
         FILLED.store(DEPTH.min(limit.rlim_cur / 4) / 16 * 16, Relaxed);
         MAIN.store(std::mem::replace(main, fill_stack as *const () as u64), Relaxed);
+    } else if python::has_interpreter() {
+        heap::take_over(true);
     }
     heap::next_definition(c"__libc_start_main")
 }

@@ -5,7 +5,7 @@
 //! `symbols/src/dwarf/lines.rs` finds it. Even at `-O0` the back end would move constants from one sum to the next, so
 //! the two terms pass through empty assembly.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::definitions::Definitions;
@@ -17,7 +17,7 @@ const SUBSCRIPT: u64 = 1 << 30;
 pub fn mark(ir: &str) -> String {
     let definitions = Definitions::of(ir);
     let mut next = definitions.next_node();
-    let (mut result, mut nodes, mut parts) = (String::with_capacity(ir.len()), String::new(), HashSet::new());
+    let (mut result, mut nodes, mut parts) = (String::with_capacity(ir.len()), String::new(), HashMap::new());
     for line in ir.lines() {
         if line.starts_with("define") {
             parts.clear();
@@ -25,18 +25,23 @@ pub fn mark(ir: &str) -> String {
         let sum = line.strip_prefix("  ").and_then(|line| line.split_once(" = getelementptr "));
         let marked = sum.and_then(|(name, sum)| {
             let all = operands(without_flags(sum));
-            parts.extend(selects_part(&all).then_some(name));
+            parts.insert(name, selects_part(&all));
             let [array, base, "i64 0", index, place] = all[..] else { return None };
-            let is_part = match base.split_once("getelementptr ") {
-                Some((_, constant)) => selects_part(&operands(without_flags(constant))),
-                None => parts.contains(base.strip_prefix("ptr ")?),
-            };
             // Programs end a struct with an array of one element or none, and allocate more.
-            let is_bounded = array.strip_prefix('[')?.split_once(" x ")?.0.parse::<u64>().ok()? > 1;
-            let size = definitions.layout(array)?.0;
-            let is_generic = !base.starts_with("ptr addrspace(");
-            (is_part && is_bounded && is_generic && index.starts_with("i64 %") && size < SUBSCRIPT >> 3)
-                .then_some(())?;
+            let length =
+                array.strip_prefix('[')?.split_once(" x ")?.0.parse::<u64>().ok().filter(|&length| length > 1)?;
+            let constant = index.strip_prefix("i64 ")?.parse::<i64>().ok();
+            let is_part = match base.strip_prefix("ptr ")?.strip_prefix("getelementptr ") {
+                Some(sum) => Some(selects_part(&operands(without_flags(sum)))),
+                None => parts.get(&base["ptr ".len()..]).copied(),
+            };
+            // A whole variable needs no size, but a constant that leaves one must not be folded into its address.
+            let is_wanted = match constant {
+                Some(constant) => constant as u64 >= length && is_part != Some(false),
+                None => is_part == Some(true),
+            };
+            let size = definitions.layout(array).map(|layout| layout.0).filter(|&size| size < SUBSCRIPT >> 3)?;
+            (is_wanted && !base.starts_with("ptr addrspace(")).then_some(())?;
             nodes += &with_discriminator(&definitions, place.strip_prefix("!dbg ")?, SUBSCRIPT | size << 3, next)?;
             let id = next;
             next += 2;

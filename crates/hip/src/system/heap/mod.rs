@@ -16,7 +16,7 @@ use lanedb_wire::{HostBlock, Span};
 
 use self::blocks::{Block, Site, lock};
 use self::routes::Function;
-pub use self::routes::{find_next, next_definition};
+pub use self::routes::next_definition;
 use self::tiles::LARGE;
 use super::objects;
 use super::process::own_code;
@@ -27,6 +27,8 @@ static SMALLEST_NOTED: AtomicU64 = AtomicU64::new(0);
 /// Takes over from now on, if the calls come this way and the allocator is the C library's. Another may have more
 /// functions that free, which would pass unseen. An interpreter makes very many small blocks, and checks its own copies.
 pub fn take_over(is_interpreter: bool) {
+    // This call comes this way, unless another library comes first.
+    drop(std::hint::black_box(Box::new(0)));
     let (malloc, mut traced_code, mut is_c_librarys) = (routes::next_malloc(), Vec::new(), false);
     objects::find(|object| {
         let is_named = |start: &str| object.name().rsplit('/').next().is_some_and(|name| name.starts_with(start));

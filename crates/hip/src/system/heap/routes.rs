@@ -70,11 +70,6 @@ extern "C" fn first_route(index: usize) -> u64 {
     extern "C" fn refuse() -> u64 {
         0
     }
-    find_next();
-    Some(ROUTES[index].load(Relaxed)).filter(|&route| route != 0).unwrap_or(refuse as *const () as u64)
-}
-
-pub fn find_next() {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
     if !HAS_BEGUN.swap(true, Relaxed) {
         for ((name, next), route) in NAMES.iter().zip(&NEXT).zip(&ROUTES) {
@@ -82,6 +77,7 @@ pub fn find_next() {
             route.store(next.load(Relaxed), Relaxed);
         }
     }
+    Some(ROUTES[index].load(Relaxed)).filter(|&route| route != 0).unwrap_or(refuse as *const () as u64)
 }
 
 /// What a name would stand for without lanedb's libraries, which are preloaded in a row with this one after the small one.

@@ -37,6 +37,21 @@ SKIMMED(member_in_a_buffer) {
   for (int axis = 0; axis < 3 + odd; ++axis) bodies[i].place[axis] = axis; // case member_in_a_buffer: out-of-bounds
 }
 
+#pragma clang diagnostic ignored "-Warray-bounds"
+
+SKIMMED(constant_member) {
+  ODD;
+  Body body = {};
+  if (odd) a[i] = body.place[3]; // case constant_member: out-of-bounds
+}
+
+SKIMMED(constant_local) {
+  ODD;
+  int first[4] = {}, second[4] = {}, third[4] = {};
+  a[i] = first[0] + third[0];
+  if (odd) a[i] = second[4]; // case constant_local: out-of-bounds
+}
+
 SKIMMED(passed_on) {
   ODD;
   TILE;
@@ -54,6 +69,7 @@ SKIMMED(meant) { // case meant: clean
   int sum = tile[0][flat] + (&tile[0][0])[flat] + row[x + 16] + (&tile[y][x])[16] + end[-1] + (x ? *left : 0);
   Body body = {1, {2, 3, 4}, {5, 6, 7}};
   for (size_t axis = 1; axis <= 3; ++axis) sum += body.speed[axis - 1] + tile[y + 1][axis + 12];
+  for (const int *at = &body.place[0]; at != &body.place[3]; ++at) sum += *at + tile[0][20];
   reinterpret_cast<Message *>(a + 8 * i)->words[1 + odd] = sum;
 }
 
@@ -93,6 +109,8 @@ void list_cases() {
   LAUNCH(before_a_row);
   LAUNCH(local_rows);
   LAUNCH(member_in_a_buffer);
+  LAUNCH(constant_member);
+  LAUNCH(constant_local);
   LAUNCH(passed_on);
   LAUNCH(meant);
   LAUNCH(earlier_round);
