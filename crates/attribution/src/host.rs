@@ -13,7 +13,8 @@ const FRAME_POINTER: Register = Register(6);
 pub fn is_system_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let system = ["libc", "libm", "libpthread", "libstdc++", "libc++", "libgcc_s", "libasan", "ld-linux-x86-64"];
-    name.split_once(".so").is_some_and(|(stem, _)| system.contains(&stem))
+    // A Python wheel's copy of OpenCL's loader has a hash in its name.
+    name.split_once(".so").is_some_and(|(stem, _)| system.contains(&stem) || stem.starts_with("libOpenCL"))
 }
 
 /// Whether a file is the interpreter, or part of its way of calling a library.

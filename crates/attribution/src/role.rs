@@ -20,6 +20,9 @@ const STANDARD_NAMESPACES: [&str; 3] = ["std::", "hip::std::", "cuda::std::"];
 /// How the names of the device library's functions start, and those of wrappers that it is inlined in without frames.
 const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_malloc"];
 
+/// rocPRIM's merge loads the item after the last, which may be another wave's, and drops it.
+const READS_AHEAD: &str = "rocprim::detail::serial_merge<";
+
 const MATH_HEADERS: [&str; 3] = ["/__clang_hip_math.h", "/__clang_hip_cmath.h", "/__clang_cuda_complex_builtins.h"];
 
 /// How the names of the math functions start in which an infinity or a NaN on the way is one in the result. Others,
@@ -35,7 +38,7 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
     if is_runtime(innermost) && matches!(innermost.function.as_str(), "__assert_fail" | "__assertfail") {
         return Role::Assertion;
     }
-    if is_library(&trace.frames) {
+    if is_library(&trace.frames) || innermost.function.starts_with(READS_AHEAD) {
         return Role::Library;
     }
     let mut wrappers = trace.frames.iter().take_while(|frame| is_runtime(frame));

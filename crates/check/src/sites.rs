@@ -142,6 +142,12 @@ impl Site {
         sources.next().is_some_and(|source| source.path.extension().is_some_and(|it| it == "py"))
     }
 
+    /// Whether it is in rocPRIM, which moves whole tiles of items however few of them are valid.
+    pub fn moves_tiles(&self) -> bool {
+        let source = self.stack.trace.frames.first().and_then(|frame| frame.source.as_ref());
+        source.is_some_and(|source| source.path.iter().any(|folder| folder == "rocprim"))
+    }
+
     /// Whether it is atomic only among the threads of its own group.
     pub fn is_for_group(&self) -> bool {
         matches!(self.stack.trace.role, Role::Atomic { for_group: true, .. })

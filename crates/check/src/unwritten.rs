@@ -147,7 +147,9 @@ impl Inspection<'_> {
             let origin = self.group.waves[self.wave.index].origins.of(label);
             let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
             let is_spare = origin.is_some_and(|it| matches!(&it.source, Source::Unwritten(load) if load.is_spare));
-            if is_spare && self.access.kind == AccessKind::Store && label.propagation == Propagation::Copied {
+            if (self.access.kind, label.propagation) == (AccessKind::Store, Propagation::Copied)
+                && (is_spare || self.world.sites[self.site].moves_tiles())
+            {
                 (self.padding.0, self.stores_spare_bytes) = (self.padding.0 | lanes.0, true);
                 continue;
             }

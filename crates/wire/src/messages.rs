@@ -41,6 +41,8 @@ pub enum Request {
     Wake,
     /// Has a kernel's fault make the program's calls fail, where it would abort the program.
     SurviveFaults,
+    /// Takes back the `may_poll_unseen` of the last [`Call::Drain`].
+    SeesEveryLoad,
 }
 
 /// A range of addresses.

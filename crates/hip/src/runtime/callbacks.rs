@@ -33,9 +33,10 @@ impl Gpu {
     pub(super) fn call_back(&mut self, callback: Callback) -> Result<Operation> {
         if !self.callbacks.started {
             require(start_thread("hip-callbacks", run_all), Error::OutOfMemory)?;
-            (self.callbacks.started, self.watch.has_callbacks) = (true, true);
+            self.callbacks.started = true;
             self.note_threads();
         }
+        (self.watch.has_callbacks, self.watch.pending_callbacks) = (true, self.watch.pending_callbacks + 1);
         let token = new_handle();
         self.callbacks.due.insert(token, callback);
         Ok(Operation::Callback { token })
@@ -60,7 +61,7 @@ fn run_next() -> Result {
     }
     with(|gpu| {
         // The work that it held back starts now.
-        gpu.watch.has_enqueued = true;
+        (gpu.watch.has_enqueued, gpu.watch.pending_callbacks) = (true, gpu.watch.pending_callbacks - 1);
         gpu.connection.send(&Request::CallbackReturned { queue })
     })
 }

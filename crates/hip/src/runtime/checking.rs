@@ -38,8 +38,11 @@ pub struct Watch {
     pub has_enqueued: bool,
     /// Whether it has seen work done.
     pub has_waited: bool,
-    /// Whether a thread runs callbacks, which the GPU waits for and which must not be slowed down.
+    /// Whether there have been callbacks since nothing was last in flight. The GPU waits for those, so they must not be
+    /// slowed down.
     pub has_callbacks: bool,
+    /// How many have yet to return.
+    pub pending_callbacks: u64,
 }
 
 /// Begins what needs no memory that the GPU shares. `window` is the GPU's addresses.
@@ -140,6 +143,15 @@ impl Gpu {
     /// The current call is about to give the GPU work. Other threads run on meanwhile, so they must find all protected.
     pub(super) fn will_enqueue(&mut self) {
         let is_first = !std::mem::replace(&mut self.watch.has_enqueued, true);
+        let are_callbacks_over = self.watch.pending_callbacks == 0 && !self.watch.is_in_flight;
+        if are_callbacks_over
+            && self.watch.buffers > 0
+            && std::mem::take(&mut self.watch.has_callbacks)
+            && watch::sees_every_load()
+        {
+            // A lost connection has been explained.
+            let _ = self.connection.send(&Request::SeesEveryLoad);
+        }
         if is_first && self.watch.buffers > 0 && !self.watch.has_callbacks {
             self.enlist_this_thread();
             // A thread that is ending has no place for it.

@@ -264,6 +264,10 @@ impl Session {
             Request::SurviveFaults => self.survives_faults = true,
             Request::Lend => self.lent = Some(receiver.descriptor()?),
             Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
+            Request::SeesEveryLoad => {
+                self.may_poll_unseen = false;
+                self.context.check(|checker| checker.host_may_poll_unseen(false));
+            }
             Request::Threaded => self.delays.has_threads = true,
             Request::Unwatched { reason } => drop(self.context.check(|checker| checker.host_is_unwatched(&reason))),
             Request::Call { line, call } if (line as usize) < self.lines.len() => self.call(line, call),

@@ -330,7 +330,7 @@ void polls_in_thread() { // case polls_in_thread: clean
 void reads_before_polling() {
   int *box = pinned();
   announce<<<1, 1>>>(box, false);
-  sink = box[1]; // case reads_before_polling: race
+  sink = box[1]; // case reads_before_polling: race // case after_a_callback: race
 }
 
 __global__ void count_blocks(int *progress) {
@@ -600,6 +600,8 @@ void list_cases() {
   PLAIN(reads_published);
   PLAIN(polls_in_thread);
   PLAIN(reads_before_polling);
+  CASE(after_a_callback, must(hipLaunchHostFunc(nullptr, [](void *) {}, nullptr)); must(hipDeviceSynchronize());
+       reads_before_polling());
   PLAIN(polls_progress);
   PLAIN(polls_std_atomic);
   PLAIN(polls_stream_value);
