@@ -97,6 +97,9 @@ impl Annotator for SourceAnnotator {
         let files = innermost.map(|(object, pc)| object.unit_files_at(pc)).unwrap_or_default();
         let unit = caches.units.entry((binary.built, files.first().cloned()));
         trace.math_frames = role::math_frames(&trace.frames);
+        let kernel = frames.last().and_then(|kernel| kernel.shown.source.as_ref());
+        trace.is_all_library = kernel.is_some_and(|kernel| is_in(kernel, &["/rocprim/", "/thrust/"]))
+            && !frames.iter().any(|frame| is_own(frame, &LIBRARY_HEADERS));
         trace.role = role::of(&trace, &texts, unit.or_insert_with(|| caches.sources.with_macros(&files, binary.built)));
         trace
     }

@@ -195,6 +195,10 @@ impl Inspection<'_> {
             }
             return;
         }
+        // Such a library loads what only some of its waves go on to use.
+        if spot.allocation.is_none() && ours.stack.trace.is_all_library && theirs.stack.trace.is_all_library {
+            return;
+        }
         let reads_a_store = !ours.effect.writes() && theirs.effect == Effect::Write;
         if self.follows(earlier) || (reads_a_store && self.follows_rewrite(spot, earlier, shadow, horizon)) {
             return;

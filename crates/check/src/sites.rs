@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use lanedb_machine::Space;
 use lanedb_target::{Annotator, AtomicOperation, FenceScope, Module, Role, Trace, TraceFrame};
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
@@ -146,6 +147,13 @@ impl Site {
     pub fn moves_tiles(&self) -> bool {
         let source = self.stack.trace.frames.first().and_then(|frame| frame.source.as_ref());
         source.is_some_and(|source| source.path.iter().any(|folder| folder == "rocprim"))
+    }
+
+    /// Whether it is in a library's kernel, and what it loads from `space` is not the program's data. Such a kernel computes
+    /// with items that are not valid and with the prefixes of blocks before the first, and drops what comes of those.
+    pub fn loads_librarys_own(&self, space: Space) -> bool {
+        let is_prefix = |frame: &TraceFrame| frame.function.starts_with("rocprim::detail::lookback_scan_state<");
+        self.stack.trace.is_all_library && (space != Space::Global || self.stack.trace.frames.iter().any(is_prefix))
     }
 
     /// Whether it is atomic only among the threads of its own group.

@@ -84,7 +84,11 @@ impl Inspection<'_> {
         variable: Option<Arc<NamedRange>>,
     ) -> Option<&mut UnwrittenLoad> {
         let (lanes, site, access) = (self.culprits(part), &self.world.sites[self.site], self.access);
-        if lanes.is_empty() || !site.uses_old_value() || site.stack.trace.role == Role::Assertion {
+        if lanes.is_empty()
+            || site.loads_librarys_own(access.space)
+            || !site.uses_old_value()
+            || site.stack.trace.role == Role::Assertion
+        {
             return None;
         }
         let (space, size, addresses) = (access.space, access.size, [0; _]);
@@ -146,9 +150,11 @@ impl Inspection<'_> {
         for (label, lanes) in by_origin(stored, &taint.data) {
             let origin = self.group.waves[self.wave.index].origins.of(label);
             let is_copy = |lane: Lane| taint.data[lane as usize].propagation == Propagation::Copied;
-            let is_spare = origin.is_some_and(|it| matches!(&it.source, Source::Unwritten(load) if load.is_spare));
+            let may_be_moved = |load: &UnwrittenLoad| {
+                load.is_spare || load.space != Space::Global && self.world.sites[self.site].moves_tiles()
+            };
             if (self.access.kind, label.propagation) == (AccessKind::Store, Propagation::Copied)
-                && (is_spare || self.world.sites[self.site].moves_tiles())
+                && origin.is_some_and(|it| matches!(&it.source, Source::Unwritten(load) if may_be_moved(load)))
             {
                 (self.padding.0, self.stores_spare_bytes) = (self.padding.0 | lanes.0, true);
                 continue;

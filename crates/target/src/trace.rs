@@ -135,6 +135,8 @@ pub struct Trace {
     pub approximate: bool,
     /// How many of the innermost frames are the math library's.
     pub math_frames: usize,
+    /// Whether the kernel is one of the installed rocPRIM's or rocThrust's, and no frame is the user's own.
+    pub is_all_library: bool,
     /// What the instruction is part of.
     pub role: Role,
 }
