@@ -56,8 +56,11 @@ fn signs(lines: &[&str], definitions: &Definitions<'_>) -> Vec<(usize, String)> 
             blocks.extend(line.split_once(':').map(|(label, _)| (label, at)));
         } else if !line.contains("#dbg_") {
             for name in names(line) {
-                slots.get(name).map(|slot| first_uses.entry(slot.0).or_insert(at));
-                blocks.get(&name[1..]).filter(|_| line.starts_with("  br ")).map(|&start| loop_ends[start] = at);
+                if let Some(&(slot, _)) = slots.get(name) {
+                    first_uses.entry(slot).or_insert(at);
+                } else if let Some(&start) = blocks.get(&name[1..]).filter(|_| line.starts_with("  br ")) {
+                    loop_ends[start] = at;
+                }
             }
         }
     }
