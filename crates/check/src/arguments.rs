@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use lanedb_machine::Address;
 use lanedb_target::{Annotator, NamedRange, Padding};
-use lanedb_wire::UNWRITTEN_WORD;
 
-use crate::Dispatch;
 use crate::access::{Inspection, Stretch};
+use crate::{Dispatch, UNWRITTEN_WORD};
 
 /// The address of each such word, and its parameter.
 #[derive(Clone, Default)]

@@ -52,7 +52,7 @@ use lanedb_target::{Annotator, Finding, Suppressions};
 pub use self::cuda::CUDA_SIGNALS;
 pub use self::detector::Detector;
 pub use self::event::*;
-pub use self::host::pattern::UNWRITTEN_PAGE;
+pub use self::host::pattern::{UNWRITTEN_PAGE, UNWRITTEN_WORD};
 pub use self::host::peers::{LEDGER_NAME, now};
 pub use self::scouts::Journal;
 use self::tally::Tally;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use lanedb_target::HostScope;
+
 use super::{Misuse, QueueId};
 
 /// The end of an operation: its queue, and its number there, from 1.
@@ -63,6 +65,21 @@ pub struct HostAccess {
     pub time: u64,
     /// Whether a dispatch or a copy that was issued before has yet to end.
     pub is_concurrent: bool,
+}
+
+/// What has the first byte of a copy's ordinary memory.
+pub enum HostBuffer {
+    /// A block of the heap that is freed or too short.
+    Block {
+        /// Its bytes.
+        bytes: Range<u64>,
+        /// The host's return addresses at the call that allocated it, innermost first.
+        allocated: Vec<u64>,
+        /// The same for the call that freed it, if one has.
+        freed: Option<Vec<u64>>,
+    },
+    /// Whatever variable is there.
+    Variable(HostScope),
 }
 
 /// How work that the host has not waited for has used some memory.

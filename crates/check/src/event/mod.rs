@@ -11,6 +11,6 @@ pub use allocation::{Allocation, Bytes, Freed, MemoryKind, Module, Nowhere, Orig
 pub use dispatch::{Binding, Code, Dispatch, Memory, QueueId};
 pub use fault::{Cause, Fault};
 pub(crate) use fault::{LATECOMERS, STARVED};
-pub use host::{FailedCall, HostAccess, HostCall, Operation, Point, Polling, Usage};
+pub use host::{FailedCall, HostAccess, HostBuffer, HostCall, Operation, Point, Polling, Usage};
 pub use misuse::Misuse;
 pub use wave::{Access, Coherence, FenceSign, Update, Verdict, WaveStatus, WaveView};

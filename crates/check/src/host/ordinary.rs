@@ -7,15 +7,14 @@ use std::sync::Arc;
 
 use lanedb_machine::Address;
 use lanedb_target::{Finding, FindingKind, HostScope};
-use lanedb_wire::{Holder, HostBlock, HostBuffer, Span};
 use rustc_hash::FxBuildHasher;
 
 use crate::explain::Spot;
-use crate::{Allocation, Bytes, Detector, FailedCall, Freed, MemoryKind, Misuse, Variable};
+use crate::{Allocation, Bytes, Detector, FailedCall, Freed, HostBuffer, MemoryKind, Misuse, Variable};
 
 /// What is wrong with a use of a block that is freed or too short, and where its usable bytes end.
-fn misuse_of(HostBlock { span: Span { address, size }, allocated, freed }: HostBlock) -> (Misuse, u64) {
-    let (size, kind, label) = (size.min(!address), MemoryKind::Ordinary, Default::default());
+fn misuse_of(bytes: Range<u64>, allocated: Vec<u64>, freed: Option<Vec<u64>>) -> (Misuse, u64) {
+    let (address, size, kind, label) = (bytes.start, bytes.end - bytes.start, MemoryKind::Ordinary, Default::default());
     let allocation =
         Arc::new(Allocation { id: 0, address, size, kind, agent: 0, callers: allocated, read_only: 0, label });
     match freed {
@@ -25,23 +24,20 @@ fn misuse_of(HostBlock { span: Span { address, size }, allocated, freed }: HostB
 }
 
 impl Detector {
-    /// A copy is about to use ordinary memory. Gives how many of its first bytes are its buffer's.
-    pub fn use_host_buffer(&mut self, HostBuffer { span, writes, holder, site }: HostBuffer) -> u64 {
-        let bytes = span.address..span.address.saturating_add(span.size);
-        let found = match holder {
-            Holder::Block(block) => Some(misuse_of(block)),
-            Holder::Object { start, bias } => self.overrun_variable(HostScope::Object { start, bias }, &bytes),
-            Holder::Frame { return_address, frame_pointer } => {
-                self.overrun_variable(HostScope::Frame { return_address, frame_pointer }, &bytes)
-            }
+    /// A copy is about to read or write `bytes` of ordinary memory. Gives how many of the first are its buffer's.
+    pub fn use_host_buffer(&mut self, bytes: Range<u64>, writes: bool, buffer: HostBuffer, callers: Vec<u64>) -> u64 {
+        let (start, size) = (bytes.start, bytes.end - bytes.start);
+        let found = match buffer {
+            HostBuffer::Block { bytes, allocated, freed } => Some(misuse_of(bytes, allocated, freed)),
+            HostBuffer::Variable(scope) => self.overrun_variable(scope, &bytes),
         };
-        let Some((misuse, end)) = found else { return span.size };
+        let Some((misuse, end)) = found else { return size };
         let wrong = if matches!(misuse, Misuse::Freed(_)) { "was freed" } else { "is too short" };
         let side = if writes { "destination" } else { "source" };
-        let message = format!("the {side} of a copy of {} {wrong}", Bytes(span.size));
+        let message = format!("the {side} of a copy of {} {wrong}", Bytes(size));
         let (function, memory) = ("copy".into(), Some((bytes, misuse)));
-        self.call_failed(FailedCall { function, message, memory, excusable_by: None, callers: site });
-        end.saturating_sub(span.address)
+        self.call_failed(FailedCall { function, message, memory, excusable_by: None, callers });
+        end.saturating_sub(start)
     }
 
     fn overrun_variable(&self, scope: HostScope, bytes: &Range<u64>) -> Option<(Misuse, u64)> {

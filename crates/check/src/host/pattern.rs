@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
-use lanedb_wire::UNWRITTEN_WORD;
-
 use super::footprint::PAGE;
 use crate::written::Written;
 use crate::{Allocation, Detector, HostCall, MemoryKind};
+
+/// The pattern.
+pub const UNWRITTEN_WORD: u32 = 0x807c_a7b3;
 
 /// What each page is filled with.
 pub static UNWRITTEN_PAGE: [u8; PAGE as usize] = zerocopy::transmute!([UNWRITTEN_WORD; PAGE as usize / 4]);

@@ -77,10 +77,7 @@ impl Session {
                 self.context.check(|checker| checker.asked_for_error(thread));
                 Ok(Reply::Done)
             }
-            Call::Use { buffer } => {
-                let size = buffer.span.size;
-                Ok(number(self.context.check(|checker| checker.use_host_buffer(buffer)).unwrap_or(size)))
-            }
+            Call::Use { buffer } => Ok(number(self.use_host_buffer(buffer))),
             Call::Faulted { address, writes, site } => {
                 let misuse = self
                     .context

@@ -5,15 +5,19 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, Weak};
 
-use lanedb_check::{FailedCall, Polling, Usage};
+use lanedb_check::{FailedCall, HostBuffer, Polling, Usage};
 use lanedb_cpython::{Reader, Version, site};
-use lanedb_wire::{Excuse, HostAccess, Protection, Protections, Span};
+use lanedb_target::HostScope;
+use lanedb_wire::{Excuse, Holder, HostAccess, HostBlock, Protection, Protections, Span};
 use nix::sys::signal::SigSet;
 
 use super::session::Session;
 use super::socket::ProtocolError;
 use super::x86::{self, Operand};
 use crate::{Error, HostCall, Misuse, lock};
+
+// The program's library fills its memory with what the checker looks for.
+const _: () = assert!(lanedb_wire::UNWRITTEN_WORD == lanedb_check::UNWRITTEN_WORD);
 
 /// The most ranges of each kind that fit a reply, for which there must be room in its socket.
 const MOST_RANGES: usize = 4096;
@@ -59,6 +63,24 @@ impl Session {
         let excusable_by = (excuse != Excuse::None).then_some(thread);
         let call = FailedCall { function, message, memory, excusable_by, callers: site };
         self.context.check(|checker| checker.call_failed(call));
+    }
+
+    /// Has the checker judge a copy's ordinary memory, and gives how many of its first bytes may be used.
+    pub fn use_host_buffer(
+        &self,
+        lanedb_wire::HostBuffer { span, writes, holder, site }: lanedb_wire::HostBuffer,
+    ) -> u64 {
+        let range = |Span { address, size }| address..address.saturating_add(size);
+        let buffer = match holder {
+            Holder::Block(HostBlock { span, allocated, freed }) => {
+                HostBuffer::Block { bytes: range(span), allocated, freed }
+            }
+            Holder::Object { start, bias } => HostBuffer::Variable(HostScope::Object { start, bias }),
+            Holder::Frame { return_address, frame_pointer } => {
+                HostBuffer::Variable(HostScope::Frame { return_address, frame_pointer })
+            }
+        };
+        self.context.check(|checker| checker.use_host_buffer(range(span), writes, buffer, site)).unwrap_or(span.size)
     }
 
     /// Tells of a copy or fill that can't be done with the `size` bytes at one of `addresses`.
