@@ -1,6 +1,6 @@
 //! Machine code, decoded into blocks of steps.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -10,7 +10,7 @@ use crate::compile::{Compiler, Traces};
 use crate::decode::decode;
 use crate::execute::instruction::{Body, Instruction};
 use crate::execute::{Lowering, Variant};
-use crate::{GroupTrace, Launch, Subtarget};
+use crate::{Filter, GroupTrace, Launch, Subtarget};
 
 /// How many words of code a page of the index covers.
 const PAGE_WORDS: usize = 1024;
@@ -36,8 +36,12 @@ pub struct Code {
 struct Decoded {
     /// Keeps alive what the pages point at.
     blocks: Vec<Arc<Block>>,
-    breakpoints: BTreeSet<u64>,
+    breakpoints: BTreeMap<u64, Breakpoint>,
+    changes: u64,
 }
+
+/// Its filter, if it has one.
+type Breakpoint = Option<Arc<dyn Filter>>;
 
 const _: () = assert!(align_of::<Block>() >= BLOCK_LENGTH, "a pointer's low bits hold a position");
 
@@ -107,29 +111,42 @@ impl Code {
         !self.bytes_at(address).is_empty()
     }
 
-    /// Sets or clears a breakpoint. A wave that is running meanwhile sees it within a few hundred instructions.
-    pub fn set_breakpoint(&self, address: u64, set: bool) {
-        let mut decoded = self.decoded();
-        if set {
-            decoded.breakpoints.insert(address);
-            self.traces.iter().for_each(|traces| traces.discard(address));
-        } else {
-            decoded.breakpoints.remove(&address);
-        }
+    /// Sets a breakpoint, or changes its filter. Compiled code passes it where that is false, and a wave stops there otherwise.
+    /// One that is running meanwhile sees it within a few thousand instructions.
+    pub fn set_breakpoint(&self, address: u64, filter: Option<Arc<dyn Filter>>) {
+        self.change_breakpoint(address, Some(filter));
+    }
+
+    /// Clears one.
+    pub fn clear_breakpoint(&self, address: u64) {
+        self.change_breakpoint(address, None);
+    }
+
+    fn change_breakpoint(&self, address: u64, breakpoint: Option<Breakpoint>) {
+        let (mut decoded, set) = (self.decoded(), breakpoint.is_some());
+        decoded.changes += 1;
+        decoded.breakpoints.remove(&address);
+        decoded.breakpoints.extend(breakpoint.map(|breakpoint| (address, breakpoint)));
+        self.traces.iter().for_each(|traces| traces.discard(address));
         for (block, position) in Variant::ALL.into_iter().filter_map(|variant| self.decoded_block_at(address, variant))
         {
             block.set_breakpoint(position, set);
         }
     }
 
-    pub(crate) fn has_breakpoint(&self, address: u64) -> bool {
-        self.decoded().breakpoints.contains(&address)
+    pub(crate) fn breakpoint_at(&self, address: u64) -> Option<Breakpoint> {
+        self.decoded().breakpoints.get(&address).cloned()
     }
 
-    /// Does something if none of these addresses has a breakpoint, and before any can get one.
-    pub(crate) fn unless_breakpoints(&self, addresses: &[u64], action: impl FnOnce()) {
+    /// How often its breakpoints have changed.
+    pub(crate) fn changes(&self) -> u64 {
+        self.decoded().changes
+    }
+
+    /// Does something if its breakpoints have had just so many changes, and before they can have another.
+    pub(crate) fn unless_changed(&self, changes: u64, action: impl FnOnce()) {
         let decoded = self.decoded();
-        if !addresses.iter().any(|address| decoded.breakpoints.contains(address)) {
+        if decoded.changes == changes {
             action();
         }
     }
@@ -186,7 +203,7 @@ impl Code {
         if block.len() > 0 {
             decoded.blocks.push(Arc::clone(&block));
             for position in 0..block.len() {
-                block.set_breakpoint(position, decoded.breakpoints.contains(&block.address(position)));
+                block.set_breakpoint(position, decoded.breakpoints.contains_key(&block.address(position)));
             }
             for position in 0..block.len() {
                 let (page, word) = self.page_of(block.address(position), variant)?;

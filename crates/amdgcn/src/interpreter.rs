@@ -169,6 +169,9 @@ fn run_wave(
     loop {
         let (variant, passes) = (least.with_mode(wave.mode), take(&mut pass_breakpoint));
         let flow = match traces.filter(|_| Variant::Plain.with_mode(wave.mode) == Variant::Plain) {
+            Some(traces) if passes && let Some(flow) = runner.pass_breakpoint((code, traces), wave, context, limit) => {
+                flow
+            }
             // A trace can begin just after a breakpoint.
             Some(_) if passes => run_block(code, variant, wave, context, 1, true),
             Some(traces) if let Some(flow) = runner.run((code, traces), wave, context, limit, has_arrived) => flow,

@@ -2,7 +2,7 @@
 
 use lanedb_machine::LaneMask;
 
-use crate::wave::{BorrowedExec, mode, sgpr};
+use crate::wave::{BorrowedExec, Position, mode, sgpr};
 use crate::{Architecture, Family, Generation, Row, Subtarget, Wave};
 
 /// The fourth word of a buffer resource has this bit when each lane adds its number to the index, which is how older
@@ -256,6 +256,7 @@ impl Wave {
         let (ids, lanes) = &launch.waves[index];
         self.pc = launch.entry;
         self.mode = launch.mode;
+        self.position = Position { group, group_size: launch.group_size, index: index as u32 };
         self.all_lanes = launch.subtarget.all_lanes();
         self.scc = false;
         self.retired = 0;

@@ -33,7 +33,7 @@ pub use architecture::{
 };
 pub use call::FunctionCall;
 pub use code::Code;
-pub use compile::{Compiler, GroupTrace, GroupsExit};
+pub use compile::{Compiler, Filter, GroupTrace, GroupsExit, SymbolicWave};
 pub use disassemble::{Disassembly, LONGEST_INSTRUCTION, disassemble};
 pub use environment::{Environment, Memory, Region};
 pub use exit::{Exit, Fault};

@@ -101,6 +101,16 @@ pub struct WaveSlot {
     pub slot: u32,
 }
 
+/// Which wave of its dispatch it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Position<T = u32> {
+    /// Its work-group's coordinates, and that group's threads along each axis.
+    pub group: [T; 3],
+    pub group_size: [T; 3],
+    /// Its number in the group.
+    pub index: T,
+}
+
 /// A wave's registers and private memory. A clone is a complete snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
@@ -112,6 +122,7 @@ pub struct Wave {
     pub mode: u32,
     /// Where on the chip it runs, which it can read from a hardware register.
     pub place: WaveSlot,
+    pub(crate) position: Position,
     /// A bit for each lane that it has. A wave of 32 has no use for the upper half of a row.
     pub(crate) all_lanes: u64,
     /// Any `u8` and the one after it index this.
@@ -135,6 +146,7 @@ impl Default for Wave {
             scc: false,
             mode: 0,
             place: WaveSlot::default(),
+            position: Position::default(),
             all_lanes: u64::MAX,
             sgprs: [0; 257],
             vgprs: Vec::new(),

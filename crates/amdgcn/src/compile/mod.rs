@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod control;
+mod filter;
 mod groups;
 mod lanes;
 mod memory;
@@ -19,6 +20,7 @@ mod runner;
 mod skim;
 mod traces;
 
+pub use self::filter::{Filter, SymbolicWave};
 pub use self::groups::{GroupTrace, GroupsExit};
 pub use self::runner::Runner;
 pub use self::traces::{Compiler, Traces};

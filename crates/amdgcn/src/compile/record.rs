@@ -75,21 +75,33 @@ impl Activations {
     }
 }
 
-/// Runs the wave for [`LONGEST`] instructions at most, and adds their trace. Gives `None` if it ran none.
+/// Runs the wave for [`LONGEST`] instructions at most, and adds their trace. Gives `None` if it ran none. Only a wave
+/// that `passes` may go beyond a breakpoint, and only where it is.
 #[cold]
-pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context: &mut Context<'_, '_>) -> Option<Flow> {
-    let (start, watcher) = (wave.pc, context.watcher);
+pub(super) fn record(
+    (code, traces): (&Code, &Traces),
+    wave: &mut Wave,
+    context: &mut Context<'_, '_>,
+    passes: bool,
+) -> Option<Flow> {
+    let (start, watcher, changes) = (wave.pc, context.watcher, code.changes());
     let version = traces.versions(start, watcher).filter(|&count| count < MOST_VERSIONS)?;
     let variant = context.compiled_variant();
     let mut translation = Translation::new(traces, wave, watcher, version);
     let needs = translation.check_entry(wave);
+    if let Some(filter) = code.breakpoint_at(start).filter(|_| passes)
+        && filter.and_then(|filter| translation.pass_breakpoint(&*filter, wave)).is_none()
+    {
+        traces.head(start, watcher)?.misses.store(Head::GIVEN_UP, Ordering::Relaxed);
+        return None;
+    }
     let (mut activations, mut visited) = (Activations::default(), FxHashSet::default());
     let flow = loop {
         let (pc, length, depth) = (wave.pc, translation.parts.addresses.len() as u64, wave.calls.len());
         // A trace that ends inside a function that it has entered can't tell the next where that returns to.
         let has_trace = traces.head(pc, watcher).is_some_and(|head| !head.entry.load(Ordering::Relaxed).is_null());
         let may_end = length > 0 && activations.callers.is_empty() && (has_trace || length >= LONGEST / 4 * 3);
-        let is_barred = !code.contains(pc) || code.has_breakpoint(pc);
+        let is_barred = !code.contains(pc) || code.breakpoint_at(pc).is_some() && !(passes && length == 0);
         if may_end || is_barred || length == LONGEST || !visited.insert((pc, activations.current)) {
             (length > 0).then_some(())?;
             translation.commit(pc);
@@ -132,7 +144,7 @@ pub(super) fn record((code, traces): (&Code, &Traces), wave: &mut Wave, context:
     let is_worthwhile = !watcher.observes() || watcher.skims() || 4 * parts.blocks.len() < parts.addresses.len();
     match is_worthwhile.then(|| trace.compile()).flatten() {
         Some(compiled) => {
-            code.unless_breakpoints(&parts.addresses.clone(), || traces.install(start, watcher, compiled, parts));
+            code.unless_changed(changes, || traces.install(start, watcher, compiled, parts));
         }
         None => traces.head(start, watcher)?.misses.store(Head::GIVEN_UP, Ordering::Relaxed),
     }

@@ -8,7 +8,7 @@ use super::record::Translation;
 use super::runner::pointer;
 use crate::execute::instruction::{Body, File, Instruction, Operand, Registers, Role, Segment, Shape};
 use crate::execute::scalar::Spill;
-use crate::wave::sgpr;
+use crate::wave::{Position, sgpr};
 use crate::{Row, Wave};
 
 const fn in_wave(offset: usize) -> Place {
@@ -20,6 +20,15 @@ pub(super) const SCC: Place = in_wave(offset_of!(Wave, scc));
 pub(super) const RETIRED: Place = in_wave(offset_of!(Wave, retired));
 pub(super) const BORROWED: [Place; 2] =
     [in_wave(offset_of!(Wave, borrowed_exec.logical)), in_wave(offset_of!(Wave, borrowed_exec.actual))];
+
+pub(super) const POSITION: Position<Place> = {
+    let [group, size] = [in_wave(offset_of!(Wave, position.group)), in_wave(offset_of!(Wave, position.group_size))];
+    Position {
+        group: [group, group.plus(4), group.plus(8)],
+        group_size: [size, size.plus(4), size.plus(8)],
+        index: in_wave(offset_of!(Wave, position.index)),
+    }
+};
 
 pub(super) const PRIVATE: Base = Base::Pointer(pointer::PRIVATE);
 

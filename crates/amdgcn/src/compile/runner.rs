@@ -68,8 +68,9 @@ pub(super) struct Shared {
     /// For a skimmer: the start and the size of the kernel's arguments, and all but the first word of a wide store.
     pub arguments: [u64; 2],
     pub staged: [Row; 3],
-    /// For a whole group: the scalar registers that its waves start with.
+    /// For a whole group: the scalar registers that its waves start with, and its coordinates.
     initial: [u64; sgpr::ZERO as usize],
+    group: [u64; 3],
     pub totals: Totals,
     skims: bool,
     /// The running thread's [`Context`].
@@ -82,6 +83,7 @@ pub(super) struct Shared {
 impl Shared {
     pub const LIMIT: Place = Place::shared(offset_of!(Shared, limit));
     pub const ARGUMENTS: Place = Place::shared(offset_of!(Shared, arguments));
+    pub const GROUP: Place = Place::shared(offset_of!(Shared, group));
     pub const LOCAL: Place = Place::shared(offset_of!(Shared, local));
 
     /// How many rows one of the frame's pointers leads to.
@@ -151,6 +153,7 @@ impl Runner {
                 arguments: [0; 2],
                 staged: [Row::ZERO; 3],
                 initial: [0; _],
+                group: [0; 3],
                 totals: Totals::default(),
                 skims: false,
                 context: null_mut(),
@@ -190,7 +193,24 @@ impl Runner {
         self.resume(code, Start { traces, head }, wave, context, limit)
     }
 
-    /// The same, where the wave is known to be. Gives `None` too if no trace begins there.
+    /// For a wave that may pass the breakpoint where it is: records a trace that begins by testing its filter, if many waves
+    /// have come this way.
+    #[inline(never)]
+    pub fn pass_breakpoint(
+        &mut self,
+        (code, traces): (&Code, &Traces),
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+        limit: u64,
+    ) -> Option<Flow> {
+        let head = traces.head(wave.pc, context.watcher)?;
+        let is_due = (traces.compiler.patience / 2..Head::GIVEN_UP).contains(&head.misses.load(Ordering::Relaxed));
+        (is_due && limit - wave.retired >= LONGEST).then_some(())?;
+        head.misses.store(0, Ordering::Relaxed);
+        record::record((code, traces), wave, context, true)
+    }
+
+    /// The same as [`Runner::run`], where the wave is known to be. Gives `None` too if no trace begins there.
     #[inline(always)]
     pub fn resume(
         &mut self,
@@ -314,6 +334,7 @@ impl Runner {
         let (mut exit, mut has_missed) = (GroupsExit::default(), false);
         for group in groups.take_while(|_| trace.is_live()) {
             self.set_initial(launch.group_registers(group));
+            self.frame.iter_mut().for_each(|frame| frame.shared.group = group.map(u64::from));
             let ended_waves = self.run_group(trace, context.environment.global);
             exit.retired += trace.retired[ended_waves.unwrap_or(trace.retired.len() - 1)];
             (exit.waves, has_missed) = (ended_waves.unwrap_or(0), ended_waves.is_some());
@@ -373,7 +394,7 @@ fn miss(
     }
     (limit - wave.retired >= LONGEST && misses != Head::GIVEN_UP).then_some(())?;
     head.misses.store(0, Ordering::Relaxed);
-    record::record(code, wave, context)
+    record::record(code, wave, context, false)
 }
 
 /// The evidence for [`Reason::Room`].

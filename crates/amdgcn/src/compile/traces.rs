@@ -179,10 +179,14 @@ impl Traces {
         versions.push((code, parts));
     }
 
-    /// Stops using the traces that have this instruction.
+    /// Stops using the traces that have this instruction, as its breakpoint has changed.
     pub fn discard(&self, address: u64) {
         let Store { versions, discarded, groups, .. } = &mut *self.store();
         groups.discard(address);
+        // What was given up there may have been a filter.
+        let word = address.wrapping_sub(self.start) as usize / 4;
+        let heads = self.pages.get(word / PAGE_WORDS).into_iter().flatten().filter_map(OnceLock::get);
+        heads.for_each(|heads| heads[word % PAGE_WORDS].misses.store(0, Ordering::Relaxed));
         let has_it = |all: &[(Compiled, Parts)]| all.iter().any(|(_, parts)| parts.addresses.contains(&address));
         for ((watcher, start), all) in versions.extract_if(|_, all| has_it(all)) {
             self.head(start, watcher).inspect(|head| head.entry.store(null_mut(), Ordering::Release));

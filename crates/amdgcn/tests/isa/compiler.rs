@@ -280,7 +280,7 @@ fn stops_are_exact(subtarget: Subtarget, compiler: Compiler) -> Result<()> {
     let Exit::Fault(fault) = faulted.run(&codes[0], 100_000) else { panic!("the last lane passes the end") };
     ensure!((fault.lanes.0, faulted.wave.pc, faulted.wave.retired()) == (1 << 63, CODE + 8, 4 * 1792 + 2));
 
-    codes[0].set_breakpoint(CODE + 4, true);
+    codes[0].set_breakpoint(CODE + 4, None);
     for round in 0..4 {
         ensure!(rig.run_with(&codes[0], BUDGET, None, Interpreter::resume) == Exit::Breakpoint);
         ensure!((rig.wave.pc, rig.wave.retired()) == (CODE + 4, 4 * round + 1));

@@ -82,12 +82,12 @@ fn a_breakpoint_stops_code_that_is_already_decoded() -> Result<()> {
     let (code, mut rig) = (code(LOOP)?, Rig::new());
     rig.run(&code, 3);
     // This instruction has no effect, so no step stands for it.
-    code.set_breakpoint(CODE + 4, true);
+    code.set_breakpoint(CODE + 4, None);
     for _ in 0..2 {
         assert_eq!((rig.run(&code, 100), rig.wave.pc, rig.wave.sgprs()[0]), (Exit::Breakpoint, CODE + 4, 2));
     }
     assert_eq!((rig.run_with(&code, 100, None, Interpreter::resume), rig.wave.sgprs()[0]), (Exit::Breakpoint, 3));
-    code.set_breakpoint(CODE + 4, false);
+    code.clear_breakpoint(CODE + 4);
     assert_eq!(rig.run(&code, 100), Exit::Ended);
     Ok(())
 }

@@ -166,11 +166,11 @@ pub fn group_traces_are_dropped(subtarget: Subtarget, compiler: Compiler) -> Res
     let [code, _] = both(subtarget, &bytes, compiler);
     let trace = compile(&code, &launch, buffers).expect("it is compiled");
     ensure!(run(&code, Some(&trace), (&launch, 0), buffers).2);
-    code.set_breakpoint(CODE, true);
+    code.set_breakpoint(CODE, None);
     ensure!(run(&code, Some(&trace), (&launch, 0), buffers) == (0, Some((0, Exit::Breakpoint)), false));
     ensure!(compile(&code, &launch, buffers).is_none() && code.group_trace(&launch, SIZE, 100).is_none());
 
-    code.set_breakpoint(CODE, false);
+    code.clear_breakpoint(CODE);
     let trace = compile(&code, &launch, buffers).expect("it is compiled again");
     let misses =
         (2..100).take_while(|&group| trace.is_live() && !run(&code, Some(&trace), (&launch, group), buffers).2);

@@ -5,6 +5,7 @@ mod device_variables;
 mod differential;
 mod editors;
 mod faults;
+mod hot_conditions;
 mod instructions;
 mod line_stops;
 mod mi;
@@ -23,6 +24,7 @@ fn main() {
     let mut tests = transcript::tests(&root, Path::new(support::LANEDB));
     tests.extend(device_variables::tests());
     tests.extend(differential::tests());
+    tests.extend(hot_conditions::tests());
     tests.extend(instructions::tests());
     tests.extend(line_stops::tests());
     tests.extend(numpy::tests());

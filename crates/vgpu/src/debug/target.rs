@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use crate::amd::{self, Interpreter, generic_pointer, registers, resolve};
 use crate::execute::{Group, Traps};
+use crate::loader::CodeObject;
 use crate::schedule::{Debugger, Locked, State};
 use crate::{Options, Schedule, Server, Service, VirtualGpu};
 use lanedb_machine::{Address, LaneMask, Register, Space};
@@ -65,16 +66,15 @@ impl State {
     pub(super) fn run_free(&mut self) {
         for &address in self.debugger.take().iter().flat_map(|debugger| debugger.traps.breakpoints.keys()) {
             // Every breakpoint that is listed is in loaded code.
-            let _ = self.set_breakpoint(address, false);
+            let _ = self.code_at(address).map(|code| code.clear_breakpoint(address));
         }
         self.update_recorder();
         self.release_all();
     }
 
-    fn set_breakpoint(&self, address: u64, set: bool) -> Result<()> {
+    fn code_at(&self, address: u64) -> Result<&CodeObject> {
         let module = self.modules.iter().find(|module| module.object.has_code_at(address));
-        module.ok_or(Error::Memory(Address::global(address)))?.object.set_breakpoint(address, set);
-        Ok(())
+        Ok(&module.ok_or(Error::Memory(Address::global(address)))?.object)
     }
 }
 
@@ -338,7 +338,7 @@ impl Control for VirtualTarget {
 
     fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
         let mut state = self.paused();
-        state.set_breakpoint(address, true)?;
+        state.code_at(address)?.set_breakpoint(address, filter.as_ref());
         state.traps_mut().breakpoints.insert(address, filter);
         Ok(())
     }
@@ -346,7 +346,8 @@ impl Control for VirtualTarget {
     fn remove_breakpoint(&mut self, address: u64) -> Result<()> {
         let mut state = self.paused();
         // The program may have unloaded the code before the engine has heard of it.
-        state.traps_mut().breakpoints.remove(&address).map_or(Ok(()), |_| state.set_breakpoint(address, false))
+        let removed = state.traps_mut().breakpoints.remove(&address);
+        removed.map_or(Ok(()), |_| state.code_at(address).map(|code| code.clear_breakpoint(address)))
     }
 
     fn call(&self, focus: Focus, call: &Call<'_>) -> Result<Vec<u8>> {

@@ -14,13 +14,14 @@ use std::sync::Arc;
 
 pub use lanedb_amdgcn::Architecture as Chip;
 pub use lanedb_amdgcn::Argument;
-use lanedb_amdgcn::{Code, Compiler, KernelDescriptor, KernelNote, Subtarget};
-use lanedb_target::{Image, ModuleId, ModuleKind};
+use lanedb_amdgcn::{Code, Compiler, Filter, KernelDescriptor, KernelNote, Subtarget};
+use lanedb_target::{Condition, Image, ModuleId, ModuleKind};
 use lanedb_wire::{Declaration, KernelKind};
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
 pub use self::target_id::{DeviceChoice, TargetId};
+use crate::amd::CompiledFilter;
 use crate::memory::{Memory, Request};
 use crate::{Allocation, Error, MemoryKind, Result, Variable};
 
@@ -95,8 +96,13 @@ impl CodeObject {
         self.codes[0].contains(address)
     }
 
-    pub(crate) fn set_breakpoint(&self, address: u64, set: bool) {
-        self.codes.iter().for_each(|code| code.set_breakpoint(address, set));
+    pub(crate) fn set_breakpoint(&self, address: u64, condition: Option<&Arc<Condition>>) {
+        let filter = condition.map(|condition| Arc::new(CompiledFilter(condition.clone())) as Arc<dyn Filter>);
+        self.codes.iter().for_each(|code| code.set_breakpoint(address, filter.clone()));
+    }
+
+    pub(crate) fn clear_breakpoint(&self, address: u64) {
+        self.codes.iter().for_each(|code| code.clear_breakpoint(address));
     }
 
     /// What a debugger knows it as.

@@ -91,18 +91,18 @@ struct Candidate {
 pub(super) struct Candidates(FxHashMap<Key, Candidate>);
 
 impl Candidates {
-    fn live(&self) -> impl Iterator<Item = &GroupTrace> {
-        self.0.values().filter_map(|candidate| candidate.trace.as_deref()).filter(|trace| trace.is_live())
-    }
-
     pub fn count(&self) -> usize {
-        self.live().count()
+        self.0.values().filter(|candidate| candidate.trace.as_ref().is_some_and(|trace| trace.is_live())).count()
     }
 
     /// Stops using the traces that have this instruction.
     pub fn discard(&mut self, address: u64) {
-        let having = self.live().filter(|trace| trace.parts.addresses.contains(&address));
-        having.for_each(|trace| trace.credit.store(0, Ordering::Relaxed));
+        for candidate in self.0.values_mut() {
+            if let Some(trace) = candidate.trace.take_if(|trace| trace.parts.addresses.contains(&address)) {
+                trace.credit.store(0, Ordering::Relaxed);
+                candidate.attempts = 0;
+            }
+        }
     }
 }
 
@@ -125,7 +125,7 @@ impl Traces {
         context: &mut Context<'_, '_>,
     ) -> Option<Arc<GroupTrace>> {
         (length <= LONGEST_GROUP).then_some(())?;
-        let key = key(launch, context.environment.local.len());
+        let (key, changes) = (key(launch, context.environment.local.len()), code.changes());
         let attempts = {
             let mut store = self.store();
             let has_room = store.has_room();
@@ -144,7 +144,7 @@ impl Traces {
         let recorded = record::record((code, self), (launch, coordinates), longest, attempts % 3 != 0, context);
         let mut installed = None;
         if let Some(trace) = recorded.map(Arc::new) {
-            code.unless_breakpoints(&trace.parts.addresses, || {
+            code.unless_changed(changes, || {
                 let mut store = self.store();
                 store.charge(&trace.code, &trace.parts);
                 store.groups.0.entry(key).or_default().trace = Some(installed.insert(trace.clone()).clone());

@@ -14,6 +14,7 @@ use crate::block::Block;
 use crate::compile::Traces;
 use crate::compile::control::Sequel;
 use crate::compile::record::Translation;
+use crate::compile::registers::POSITION;
 use crate::compile::runner::{Shared, pointer};
 use crate::compile::traces::Reason;
 use crate::execute::instruction::{Action, Body, File, Instruction, MemoryInstruction};
@@ -130,6 +131,12 @@ impl Translation<'_> {
             };
             self.set_sgpr(number, value);
         }
+        for axis in 0..3 {
+            let coordinate = self.trace.fixed(Shared::GROUP.plus(8 * axis as i32), u32::MAX.into());
+            self.trace.write(POSITION.group[axis], coordinate.cast::<u32>());
+            self.trace.write(POSITION.group_size[axis], Symbol::constant(wave.position.group_size[axis]));
+        }
+        self.trace.write(POSITION.index, Symbol::constant(wave.position.index));
         for (number, ids) in wave.vgprs.iter().enumerate().take(3) {
             let (place, ids) = (self.row(pointer::VECTORS, number), self.trace.table(|lane| ids[lane]));
             self.trace.write_row(place, ids, Symbol::constant(self.all_lanes));
@@ -143,7 +150,10 @@ impl Translation<'_> {
         let (mut rounds, mut has_accessed) = (0, false);
         loop {
             let is_short = (self.parts.addresses.len() as u64) < longest && rounds <= MOST_ROUNDS;
-            (is_short && code.contains(wave.pc) && !code.has_breakpoint(wave.pc)).then_some(())?;
+            (is_short && code.contains(wave.pc)).then_some(())?;
+            if let Some(filter) = code.breakpoint_at(wave.pc) {
+                self.pass_breakpoint(&*filter?, wave)?;
+            }
             self.parts.addresses.push(wave.pc);
             let decode = |&pc: &u64| (code.instruction_at(pc), code.block_of_one(pc, Variant::Plain));
             let (instruction, block) = &*decoded.entry(wave.pc).or_insert_with_key(decode);
