@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::install::{Home, Llvm, OPENMP};
+use crate::install::{BUILTINS, Home, Llvm, OPENMP, ROCM};
 use crate::kits::{commands, rocm};
 use crate::stages;
 use crate::words::{self, has, joined, suffixes, text, variable};
@@ -46,6 +46,10 @@ pub fn command(home: &Home, mut flags: Vec<OsString>) -> Result<Command> {
         let openmp = OPENMP.get(home)?;
         let (headers, libraries) = (openmp.join("include"), openmp.join("lib"));
         flags.extend([joined("-isystem", headers), joined("-L", &libraries), "-rpath".into(), libraries.into()]);
+    }
+    // With no input, one for the linker would make clang link.
+    if has(&flags, "--hip-link") && flags.iter().any(|flag| !text(flag).starts_with('-')) {
+        flags.extend(["-Xlinker".into(), ROCM.folder(home).join(BUILTINS).into()]);
     }
     clang.args(flags).arg("-isystem").arg(rocm.join("include")).arg(joined("-L", rocm.join("lib")));
     // It would take HIP's headers from there, whatever `--rocm-path` says.

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 pub use home::{Home, digest, link, make_once, write};
-pub use packages::{OPENMP, ROCM};
+pub use packages::{BUILTINS, OPENMP, ROCM};
 
 use crate::words::on_path;
 use packages::{LLVM, Package};

@@ -29,6 +29,9 @@ pub enum Registry {
 const LIBRARIES: &[(&str, &str)] = &[("lib", "lib")];
 const HEADERS: &[(&str, &str)] = &[("./usr/include", "include"), ("./usr/share", "share")];
 
+/// Where [`ROCM`] has the functions that clang calls for what the host has no instruction for.
+pub const BUILTINS: &str = "lib/libclang_rt.builtins.a";
+
 /// What ROCm adds to clang.
 pub const ROCM: Bundle = Bundle {
     name: "amd",
@@ -70,6 +73,16 @@ pub const ROCM: Bundle = Bundle {
             file: "rocm_llvm_python-7.2.2.562.46-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
             sha256: "e96118552366a135ff9c3d8b9d8dc2d5889eca1b457986f5546861f3e9a19762",
             parts: &[("rocm/llvm/librocmllvm.so", "lib/librocmllvm.so")],
+        },
+        // ROCm's compiler links with these. GCC's lack `__bf16`, and its `_Float16` is slow or missing too.
+        Package {
+            registry: Registry::Debian { folder: "l/llvm-toolchain-19" },
+            file: "libclang-rt-19-dev_19.1.7-3~deb12u1_amd64.deb",
+            sha256: "872464dcd1aa3538e417e177f74a4c549b19313acaa1fe9465d32b936e9ef8eb",
+            parts: &[
+                ("./usr/lib/llvm-19/lib/clang/19/lib/linux/libclang_rt.builtins-x86_64.a", BUILTINS),
+                ("./usr/share/doc", "share/doc"),
+            ],
         },
         Package {
             registry: Registry::Debian { folder: "r/rocprim" },

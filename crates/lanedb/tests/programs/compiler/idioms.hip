@@ -22,4 +22,6 @@ int main() {
   threads += omp_get_thread_num() + 1;
   __half sum = __half(1.5f) * __half(3.f) + __half(.25f);
   std::printf("%d %g %d\n", threads, float(sum), sum > __half(4.f));
+  volatile float third = 1.f / 3;
+  std::printf("%g\n", float(__bf16(third)));
 }

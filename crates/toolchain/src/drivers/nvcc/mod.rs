@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, bail, ensure};
 
 use super::clang;
-use crate::install::Home;
+use crate::install::{BUILTINS, Home, ROCM};
 use crate::kits::{commands, cuda, rocm};
 use crate::stages::{BACK_END, CUDA_MACRO};
 use crate::words::{self, has, joined, text};
@@ -179,7 +179,7 @@ impl Build {
         }
         let mut command = self.host_compiler();
         command.arg(joined("-L", self.kit.join("lib"))).arg("-o").arg(output).args(objects).args(&self.request.host);
-        command.args(&self.request.link).args(["-lcudart_static", "-lpthread", "-ldl"]);
+        command.args(&self.request.link).args(["-lcudart_static", "-lpthread", "-ldl"]).arg(ROCM.folder(&self.home).join(BUILTINS));
         // Outside lanedb, the library there tells the user how to run the program.
         self.execute(command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(rocm::folder(&self.home).join("lib")))
     }
