@@ -130,8 +130,9 @@ pub struct Launch {
     mode: u32,
     sgprs: [u32; INITIAL_SGPRS],
     implicit_arguments: [u32; 12],
-    /// The register for each coordinate of the work-group that the kernel asks for.
-    group_sgprs: [Option<u8>; 3],
+    /// The register for each coordinate of the work-group that the kernel asks for. gfx12 also has one for the first, and one
+    /// for the other two.
+    group_sgprs: [Option<u8>; 5],
     group_info_sgpr: Option<u8>,
     vgpr_count: usize,
     agpr_count: usize,
@@ -154,6 +155,7 @@ impl Launch {
 
         let mut free = user_count as u8..;
         let mut system_sgpr = |bit: u32| if kernel.resources2() >> bit & 1 != 0 { free.next() } else { None };
+        let temporary = |number| (architecture.generation() == Generation::Gfx12).then_some(sgpr::TTMP0 + number);
         let skipped = if kernel.preloaded_words().is_empty() { 0 } else { PRELOAD_FALLBACK_SIZE };
         Launch {
             subtarget,
@@ -164,7 +166,7 @@ impl Launch {
             mode: kernel.initial_mode(architecture.generation()),
             sgprs,
             implicit_arguments: implicit_arguments(subtarget, dispatch),
-            group_sgprs: [7, 8, 9].map(&mut system_sgpr),
+            group_sgprs: [system_sgpr(7), system_sgpr(8), system_sgpr(9), temporary(9), temporary(7)],
             group_info_sgpr: system_sgpr(10),
             vgpr_count,
             agpr_count,
@@ -186,9 +188,8 @@ impl Launch {
     /// The same for those that tell it that its work-group is at `group`. They are set after the others.
     #[inline(always)]
     pub(crate) fn group_registers(&self, group: [u32; 3]) -> impl Iterator<Item = (u8, u32)> {
-        let asked = self.group_sgprs.into_iter().zip(group).filter_map(|(register, value)| Some((register?, value)));
-        let temporaries = [(sgpr::TTMP0 + 7, group[1] & 0xffff | group[2] << 16), (sgpr::TTMP0 + 9, group[0])];
-        asked.chain((self.subtarget.generation() == Generation::Gfx12).then_some(temporaries).into_iter().flatten())
+        let values = [group[0], group[1], group[2], group[0], group[1] & 0xffff | group[2] << 16];
+        (0..values.len()).filter_map(move |index| Some((self.group_sgprs[index]?, values[index])))
     }
 
     /// Whether a scalar register is one of those two kinds. Any other starts the same in each wave with one number.

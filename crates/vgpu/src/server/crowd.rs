@@ -12,6 +12,9 @@ const FEW_LINES: usize = 16;
 /// A server that stays busy wakes a thread this often, so that each gets its turn.
 const INTERVAL: Duration = Duration::from_micros(500);
 
+/// One that is idle gives the thread that it has woken this long to make its next call.
+const GRACE: Duration = Duration::from_micros(50);
+
 #[derive(Default)]
 pub(super) struct Crowd {
     /// While the server's thread is awake: when it last woke a thread of the crowd, or itself.
@@ -21,7 +24,7 @@ pub(super) struct Crowd {
 }
 
 impl Crowd {
-    /// Says that the server's thread is awake, and won't sleep before [`Crowd::next`] has given `None` for an idle one.
+    /// Says that the server's thread is awake, and stays so until it is [dismissed](Crowd::dismiss).
     pub fn attend(&mut self, lines: usize) {
         if lines > FEW_LINES {
             self.last_waking.get_or_insert_with(Instant::now);
@@ -37,10 +40,14 @@ impl Crowd {
 
     /// The line to answer now.
     pub fn next(&mut self, is_idle: bool) -> Option<u32> {
-        self.last_waking.filter(|last| is_idle || last.elapsed() >= INTERVAL)?;
-        let line = self.due.pop_front();
-        self.last_waking = (line.is_some() || !is_idle).then(Instant::now);
-        line
+        let last = self.last_waking.as_mut().filter(|last| last.elapsed() >= if is_idle { GRACE } else { INTERVAL })?;
+        self.due.pop_front().inspect(|_| *last = Instant::now())
+    }
+
+    /// Lets the server's thread sleep, unless some line has yet to be answered.
+    pub fn dismiss(&mut self) -> bool {
+        self.last_waking.take_if(|_| self.due.is_empty());
+        self.due.is_empty()
     }
 }
 
@@ -55,8 +62,11 @@ mod tests {
         assert!(!crowd.admit(9));
         crowd.attend(FEW_LINES + 1);
         assert_eq!([1, 9, 5].map(|line| crowd.admit(line)), [false, true, true]);
-        assert_eq!([(); 3].map(|()| crowd.next(true)), [Some(9), Some(5), None]);
-        assert!(!crowd.admit(9));
+        for line in [9, 5] {
+            std::thread::sleep(GRACE);
+            assert!(!crowd.dismiss() && crowd.next(true) == Some(line));
+        }
+        assert!(crowd.dismiss() && !crowd.admit(9));
     }
 
     #[test]

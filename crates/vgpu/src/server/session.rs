@@ -101,8 +101,10 @@ impl Connection {
         loop {
             if self.shortcut.as_ref().is_some_and(|shortcut| shortcut.linger(this_core())) {
                 self.failure = self.serve_requests().err();
-            } else if !lock(self.session.as_ref()?).wake_next(true) {
+            } else if lock(self.session.as_ref()?).wake_next(true).crowd.dismiss() {
                 break;
+            } else {
+                std::thread::yield_now();
             }
             if self.failure.is_some() || start.elapsed() > LONGEST_LINGERING {
                 return Some(Duration::ZERO);
@@ -283,9 +285,10 @@ impl Session {
         }
     }
 
-    /// Answers the next of a crowd if its time has come, and tells whether it did.
-    fn wake_next(&mut self, is_idle: bool) -> bool {
-        self.crowd.next(is_idle).inspect(|&line| self.reply(line, &Reply::Done, None)).is_some()
+    /// Answers the next of a crowd if its time has come.
+    fn wake_next(&mut self, is_idle: bool) -> &mut Session {
+        self.crowd.next(is_idle).inspect(|&line| self.reply(line, &Reply::Done, None));
+        self
     }
 
     /// The answer to every wait once a kernel has faulted.

@@ -179,7 +179,10 @@ impl Build {
         }
         let mut command = self.host_compiler();
         command.arg(joined("-L", self.kit.join("lib"))).arg("-o").arg(output).args(objects).args(&self.request.host);
-        command.args(&self.request.link).args(["-lcudart_static", "-lpthread", "-ldl"]).arg(ROCM.folder(&self.home).join(BUILTINS));
+        command
+            .args(&self.request.link)
+            .args(["-lcudart_static", "-lpthread", "-ldl"])
+            .arg(ROCM.folder(&self.home).join(BUILTINS));
         // Outside lanedb, the library there tells the user how to run the program.
         self.execute(command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(rocm::folder(&self.home).join("lib")))
     }
