@@ -13,7 +13,11 @@ use super::resolve;
 
 type Wave<'w, 'a, 't> = &'w mut SymbolicWave<'a, 't>;
 
-pub(crate) struct CompiledFilter(pub Arc<Condition>);
+struct CompiledFilter(Arc<Condition>);
+
+pub(crate) fn compiled_filter(condition: Arc<Condition>) -> Arc<dyn Filter> {
+    Arc::new(CompiledFilter(condition))
+}
 
 impl Filter for CompiledFilter {
     fn may_hold(&self, wave: &mut SymbolicWave<'_, '_>) -> Symbol<bool> {

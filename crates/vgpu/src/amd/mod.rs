@@ -18,7 +18,7 @@ pub(crate) mod trap;
 pub(crate) use address::{generic_pointer, intended_address, resolve};
 pub(crate) use architecture::architecture;
 pub(crate) use call::{Arguments, hidden_arguments};
-pub(crate) use filter::CompiledFilter;
+pub(crate) use filter::compiled_filter;
 pub(crate) use hostcall::{Effect, Hostcalls};
 pub(crate) use lanedb_amdgcn::{
     Access, Environment, Exit, Fence, FunctionCall, GroupExit, GroupTrace, GroupsExit, Interpreter, Memory, Observer,

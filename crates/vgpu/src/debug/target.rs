@@ -338,7 +338,7 @@ impl Control for VirtualTarget {
 
     fn insert_breakpoint(&mut self, address: u64, filter: Option<Arc<Condition>>) -> Result<()> {
         let mut state = self.paused();
-        state.code_at(address)?.set_breakpoint(address, filter.as_ref());
+        state.code_at(address)?.set_breakpoint(address, filter.clone().map(amd::compiled_filter));
         state.traps_mut().breakpoints.insert(address, filter);
         Ok(())
     }

@@ -15,13 +15,12 @@ use std::sync::Arc;
 pub use lanedb_amdgcn::Architecture as Chip;
 pub use lanedb_amdgcn::Argument;
 use lanedb_amdgcn::{Code, Compiler, Filter, KernelDescriptor, KernelNote, Subtarget};
-use lanedb_target::{Condition, Image, ModuleId, ModuleKind};
+use lanedb_target::{Image, ModuleId, ModuleKind};
 use lanedb_wire::{Declaration, KernelKind};
 
 use self::elf::Elf;
 pub(crate) use self::heap::BLOCK_MARK;
 pub use self::target_id::{DeviceChoice, TargetId};
-use crate::amd::CompiledFilter;
 use crate::memory::{Memory, Request};
 use crate::{Allocation, Error, MemoryKind, Result, Variable};
 
@@ -96,8 +95,7 @@ impl CodeObject {
         self.codes[0].contains(address)
     }
 
-    pub(crate) fn set_breakpoint(&self, address: u64, condition: Option<&Arc<Condition>>) {
-        let filter = condition.map(|condition| Arc::new(CompiledFilter(condition.clone())) as Arc<dyn Filter>);
+    pub(crate) fn set_breakpoint(&self, address: u64, filter: Option<Arc<dyn Filter>>) {
         self.codes.iter().for_each(|code| code.set_breakpoint(address, filter.clone()));
     }
 

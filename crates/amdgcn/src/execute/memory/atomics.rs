@@ -110,14 +110,19 @@ pub unsafe extern "sysv64" fn update_global_blindly<R: Rule>(
 
 /// Whether the mode can change what an atomic on shared memory gives.
 pub(super) fn flushes(atomic: Atomic, mode: FloatMode) -> bool {
-    let is_float = atomic.kind.is_float() || atomic.kind == Kind::F16x2;
-    is_float && (mode.flushes_inputs(atomic.kind) || mode.flushes_results(atomic.kind))
+    let kind = kind_for_mode(atomic);
+    (kind.is_float() || kind == Kind::F16x2) && (mode.flushes_inputs(kind) || mode.flushes_results(kind))
+}
+
+/// Here brain floats follow the bits for halves.
+fn kind_for_mode(atomic: Atomic) -> Kind {
+    if atomic.kind == Kind::Bf16x2 { Kind::F16x2 } else { atomic.kind }
 }
 
 /// The new value of the atomic called `name`, from the old one and the operands.
 pub(super) fn apply_flushing(atomic: Atomic, name: &str, mode: FloatMode, values: [u64; 3]) -> u64 {
     const BF16_EXPONENT: u64 = 0x7f80;
-    let Atomic { kind, apply, .. } = atomic;
+    let (kind, apply) = (kind_for_mode(atomic), atomic.apply);
     let is_sum = name.contains("_add");
     if is_sum && kind == Kind::F64 {
         return apply(values);
