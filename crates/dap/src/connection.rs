@@ -84,7 +84,9 @@ pub fn serve(mut debugger: Debugger, allows: fn(&str) -> bool, client: Client, i
     let released = session.debugger.let_process_go().map_err(|error| io::Error::other(refusal_text(&error)));
     // Its virtual GPU is in this process, and so is the reader of its output.
     let adapter = connection.adapter.borrow();
-    adapter.left_running.map_or(Ok(()), |pid| connection.inbox.wait_for_child(pid).map(|()| adapter.flush_streams()))?;
+    adapter
+        .left_running
+        .map_or(Ok(()), |pid| connection.inbox.wait_for_child(pid).map(|()| adapter.flush_streams()))?;
     connection.ending.take().unwrap_or_else(|| Err(io::Error::other(failure.to_string()))).and(released)
 }
 
