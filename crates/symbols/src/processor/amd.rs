@@ -4,6 +4,7 @@ use lanedb_machine::{Register, Space};
 
 use super::RegisterShape;
 
+pub(crate) const GENERIC: u64 = 1;
 pub(crate) const LOCAL: u64 = 3;
 pub(crate) const PRIVATE_LANE: u64 = 5;
 /// A kernel's arguments. LLVM has no number for them, so this is one that it doesn't use.
@@ -22,7 +23,7 @@ pub(crate) fn register_shape(register: Register) -> RegisterShape {
 pub(crate) fn space(number: u64) -> Option<Space> {
     match number {
         0 => Some(Space::Global),
-        1 => Some(Space::Generic),
+        GENERIC => Some(Space::Generic),
         LOCAL => Some(Space::Local),
         PRIVATE_LANE => Some(Space::PrivateLane),
         KERNARG => Some(Space::Parameter),

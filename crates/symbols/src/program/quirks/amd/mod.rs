@@ -19,9 +19,9 @@ use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;
 use crate::elf::Machine;
 use crate::location::{Binary, LocationError, Op};
-use crate::processor::amd::{LOCAL, PRIVATE_LANE, register_shape, space};
+use crate::processor::amd::{GENERIC, LOCAL, PRIVATE_LANE, register_shape, space};
 use crate::program::function;
-use crate::program::types::TypeKind;
+use crate::program::types::{Type, TypeKind};
 use crate::program::variable::Variable;
 
 const DW_AT_LLVM_ADDRESS_SPACE: DwAt = DwAt(0x3e10);
@@ -103,7 +103,8 @@ fn fix_piece(variable: &Variable, ops: &[Op], pc: Option<u64>) -> Vec<Op> {
         _ => (ops, None),
     };
     let mut ops = ops.to_vec();
-    if let Some(at) = ops.windows(3).position(|label| matches!(label, [Op::Constant(_), Op::Swap, Op::ReadInSpace])) {
+    let label = ops.windows(3).position(|label| matches!(label, [Op::Constant(_), Op::Swap, Op::ReadInSpace]));
+    if let Some(at) = label {
         ops.drain(at..at + 3);
     }
     let fits_register = match end {
@@ -116,6 +117,14 @@ fn fix_piece(variable: &Variable, ops: &[Op], pc: Option<u64>) -> Vec<Op> {
         // lanedb's back end for Triton keeps variables in global memory, from an address that is in the slot.
         [Op::FrameOffset(offset), Op::Read { .. }, ref part @ ..] if is_tritons(variable.0.die()) => {
             slot(offset).into_iter().chain([read(8)]).chain(part.iter().cloned()).collect()
+        }
+        // A name of `auto &[a, b]` is a part of what a generic pointer in the slot points to. The front end's read of
+        // the slot follows the label, where that of a spilled private pointer comes before it.
+        [Op::FrameOffset(offset), Op::Read { .. }, ref part @ ..]
+            if label == Some(1) && !variable.is_parameter() && !is_functions_result(variable) =>
+        {
+            let address = slot(offset).into_iter().chain([read(8)]).chain(part.iter().cloned());
+            address.chain([Op::Constant(GENERIC), Op::InSpace]).collect()
         }
         // The slot points to a temporary of the caller's. If that pointer is generic, its low half is the private one.
         [Op::FrameOffset(offset), Op::Read { .. }] => private(slot(offset).into_iter().chain([read(4)])),
@@ -171,6 +180,15 @@ fn is_returned_in_memory(variable: &Variable) -> bool {
     !variable.is_parameter()
         && matches!(ty.kind(), TypeKind::Composite(_))
         && ty.size() > Some(LARGEST_RETURNED_IN_REGISTERS)
+}
+
+/// Whether it may be the local that its function returns, which is built in the caller's memory.
+fn is_functions_result(variable: &Variable) -> bool {
+    let is_function = |die: &Die| matches!(die.tag(), gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine);
+    let ty = variable.ty().stripped();
+    let returns_it = |function: Die| Type::read(&variable.0.object, function.ty()).stripped() == ty;
+    (ty.is_passed_by_reference() || is_returned_in_memory(variable))
+        && variable.0.die().ancestors().find(is_function).is_some_and(returns_it)
 }
 
 /// Computes the private address of the slot at `offset` from the frame base.
