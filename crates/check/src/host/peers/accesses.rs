@@ -9,8 +9,9 @@ use lanedb_target::{Finding, FindingKind, Party};
 use rustc_hash::FxBuildHasher;
 
 use super::history::Release;
-use super::ledger::{Access, Channels, Entry, Place, Sign, Use};
-use super::{event_channels, is_event, now};
+use super::ledger::{Access, Doubt, Entry, Place, Use};
+use super::signals::{Sign, Signal, Words};
+use super::{event_words, is_event, now};
 use crate::explain::{self, Spot};
 use crate::host::flags::is_signal;
 use crate::host::streams::Moment;
@@ -73,6 +74,7 @@ impl Detector {
                 Some(Entry::Ended(file.running.swap_remove(at).0))
             })
         });
+        self.report_doubts();
     }
 
     /// A queue's current operation makes a transfer in the allocation at `address`.
@@ -84,7 +86,7 @@ impl Detector {
         };
         if self.buffers.find(address).is_some_and(|tracked| is_event(&tracked.allocation)) {
             return self.world.with_peers(|peers, streams| {
-                peers.signal(end.queue, ((Sign::Record, event_channels(inode)), now(), inode), streams)
+                peers.signal(end.queue, &Signal { sign: Sign::Record, words: event_words(inode), time: now() }, streams)
             });
         }
         let (sign, awaits) = match (transfer.writes, transfer.is_narrow()) {
@@ -99,6 +101,7 @@ impl Detector {
         let is_checked = self.world.options.kernels.is_empty();
         let ending = Ending { end, waves: 0..0, began: now(), has_told_host: false, is_checked };
         self.share(ending, vec![Own { address, site: None, party, access }]);
+        self.report_doubts();
     }
 
     /// The allocation at `address` has just come to be shared, and the host may not have waited for all that used it.
@@ -161,10 +164,9 @@ impl Detector {
         for own in accesses {
             by_file.entry(self.world.host.peers.places[&own.address].0).or_default().push(own);
         }
-        let horizon = self.world.streams.horizon(end.queue);
         let races = self.world.with_peers(|peers, streams| {
             let is_known = ending.has_told_host || streams.is_known(end);
-            let mut release = Release { waited: if is_known { began } else { u64::MAX }, ..Release::NONE };
+            let mut release = Release { waited: is_known.then_some(began), signals: Vec::new() };
             for &inode in by_file.keys() {
                 let counts = peers.files.get_mut(&inode).map(|file| file.unwaited.entry(end.queue).or_default());
                 counts
@@ -173,39 +175,53 @@ impl Detector {
                     .for_each(|it| it.push_back(end.count));
             }
             for (&inode, accesses) in &by_file {
-                let bytes = |test: &dyn Fn(&Access) -> bool| {
+                let words = |test: &dyn Fn(&Access) -> bool| {
                     let chosen = accesses.iter().map(|own| &own.access).filter(|access| test(access));
-                    Some(in_order_and_apart(chosen.flat_map(|access| access.bytes.clone()).collect()))
-                        .filter(|all| !all.is_empty())
+                    let bytes = in_order_and_apart(chosen.flat_map(|access| access.bytes.clone()).collect());
+                    (!bytes.is_empty()).then(|| Words::of(inode, bytes))
                 };
-                let mut awaited = Vec::new();
-                for (sign, bytes) in
-                    Sign::ALL.into_iter().filter_map(|sign| Some((sign, bytes(&|it| it.awaits.contains(&sign))?)))
-                {
-                    awaited.push((sign, peers.polled(inode, sign, &bytes)?));
-                }
-                if !awaited.is_empty() {
-                    peers.see(end, &awaited, Some(inode))?;
-                }
-                for (sign, bytes) in
-                    Sign::ALL.into_iter().filter_map(|sign| Some((sign, bytes(&|it| it.sign == Some(sign))?)))
-                {
-                    let channels = Channels::of(inode, &bytes);
-                    channels.iter().for_each(|channel| release.signalled[sign as usize][channel] = began);
-                    peers.signal(end.queue, ((sign, channels), began, inode), streams)?;
+                for sign in Sign::ALL {
+                    if let Some(words) = words(&|it| it.awaits.contains(&sign)) {
+                        peers.see(end, &[sign], Some(words))?;
+                    }
+                    release.signals.extend(words(&|it| it.sign == Some(sign)).map(|words| Signal {
+                        sign,
+                        words,
+                        time: began,
+                    }));
                 }
             }
-            let (sightings, mut races) = (peers.sightings_of(end.queue, streams), Vec::new());
+            release.signals.iter().try_for_each(|signal| peers.signal(end.queue, signal, streams))?;
+            let (view, mut races) = (peers.view_of(end.queue, streams), Vec::new());
             for (&inode, own) in &by_file {
                 let accesses = own.iter().map(|own| own.access.clone()).collect();
-                let ours = Use { end: (end.queue.0, end.count), horizon, sightings, accesses };
-                let found = peers.publish(inode, (ours, release), streams)?;
+                let ours = Use { end: (end.queue.0, end.count), view: view.clone(), accesses };
+                let found = peers.publish(inode, ours, &release)?;
                 races.extend(found.into_iter().map(|(index, offset, theirs)| (&own[index], offset, theirs)));
             }
             Ok(races)
         });
         for (ours, offset, theirs) in races.into_iter().filter(|_| ending.is_checked) {
             self.report_race_with_peer(ours, &ending.waves, offset, &theirs.place);
+        }
+    }
+
+    /// Reports the races that were in doubt until now.
+    fn report_doubts(&mut self) {
+        let races = self.world.with_peers(|peers, streams| peers.conclude(streams));
+        for (inode, Doubt { view, offset, mut places, .. }) in races {
+            let peers = &self.world.host.peers;
+            if view.member == peers.member {
+                places.reverse();
+            }
+            let mappings = peers.places.iter().filter(|&(_, &(other, start))| other == inode && start <= offset);
+            let Some((&address, _)) = mappings.max_by_key(|&(_, &(_, start))| start) else { continue };
+            let [place, theirs] = places;
+            let (party, (bytes, sign, awaits)) = (place.party(), Default::default());
+            let ours = Own { address, site: None, party, access: Access { bytes, sign, awaits, place } };
+            if self.world.options.kernels.is_empty() {
+                self.report_race_with_peer(&ours, &(0..0), offset, &theirs);
+            }
         }
     }
 

@@ -1,18 +1,18 @@
-//! What other processes have done in one shared file, and which of that an operation is ordered with.
+//! What processes have done in one shared file, and which of that an operation is ordered with.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
 
-use super::ledger::{CHANNELS, End, Entry, Member, Sightings, Sign, Times, Use, first_in_common};
+use super::ledger::{Doubt, Entry, Use};
+use super::signals::{End, Member, Sightings, Sign, Signal, View};
 
 /// How many of a queue's latest uses are searched for one that a new use repeats.
 const RECENT: usize = 16;
 
-/// Counts of a queue's operations, each with the time from which something holds for that many. Both rise.
+/// Counts of a queue's operations, each with the time from which a host may know that they have ended. Both rise.
 #[derive(Default)]
-struct Progress(VecDeque<(u64, u64)>);
+struct Waits(VecDeque<(u64, u64)>);
 
-impl Progress {
+impl Waits {
     fn add(&mut self, count: u64, time: u64) {
         let mut count = count;
         // A kernel's writes are told at its end, with the time of its start.
@@ -24,60 +24,37 @@ impl Progress {
         }
     }
 
-    fn time_of(&self, count: u64) -> u64 {
-        self.0.get(self.0.partition_point(|&(other, _)| other < count)).map_or(u64::MAX, |&(_, time)| time)
+    /// The last count before the first time that fails `test`.
+    fn count_while(&self, test: impl Fn(u64) -> bool) -> u64 {
+        self.0.range(..self.0.partition_point(|&(_, time)| test(time))).next_back().map_or(0, |&(count, _)| count)
     }
 }
 
-/// From when others could know that an operation had done its work. `u64::MAX` is never.
-#[derive(Clone, Copy)]
-pub struct Release {
-    /// Through a host.
-    pub waited: u64,
-    /// By seeing each kind of write.
-    pub signalled: Times,
-}
-
-impl Release {
-    pub const NONE: Release = Release { waited: u64::MAX, signalled: [[u64::MAX; _]; _] };
-
-    /// Whether an operation with this `horizon` and these `sightings` may follow. So it may if some third process had
-    /// seen a signal before that horizon, which `relayed` tells.
-    fn precedes(&self, horizon: u64, sightings: &Sightings, relayed: &Sightings) -> bool {
-        let [signalled, sightings, relayed] = [&self.signalled, sightings, relayed].map(|times| times.as_flattened());
-        let horizon = sightings.iter().copied().fold(horizon, u64::max);
-        self.waited < horizon || (0..sightings.len()).any(|at| signalled[at] < sightings[at].max(relayed[at]))
-    }
-}
-
-/// When each other process may have seen each kind of write, by channel.
+/// How others could know that an operation of this process's has done its work.
 #[derive(Default)]
-pub struct Witnesses(BTreeMap<(Member, Sign, usize), VecDeque<u64>>);
+pub struct Release {
+    /// From when they could through a host.
+    pub waited: Option<u64>,
+    pub signals: Vec<Signal>,
+}
 
-impl Witnesses {
-    /// The last sightings before `later`'s horizon by anybody but `owner`.
-    fn before(&self, later: &Use, owner: Member) -> Sightings {
-        let horizon = later.sightings.iter().flatten().copied().fold(later.horizon, u64::max);
-        let mut last = Sightings::default();
-        for (&(_, sign, channel), times) in self.0.iter().filter(|((member, ..), _)| *member != owner) {
-            let before = times.range(..times.partition_point(|&time| time < horizon)).next_back();
-            last[sign as usize][channel] = last[sign as usize][channel].max(before.copied().unwrap_or(0));
-        }
-        last
-    }
-
-    pub fn forget(&mut self, is_settled: impl Fn(u64) -> bool) {
-        for times in self.0.values_mut() {
-            times.drain(..times.partition_point(|&time| is_settled(time)).saturating_sub(1));
-        }
-    }
+/// Whether one operation is before another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Before,
+    Unordered,
+    /// That depends on what a running kernel writes.
+    Undecided,
 }
 
 #[derive(Default)]
 struct Queue {
     uses: VecDeque<Use>,
-    waited: Progress,
-    signalled: [[Progress; CHANNELS]; Sign::ALL.len()],
+    waits: Waits,
+    /// Each with how many operations it follows, in order of that.
+    signals: VecDeque<(u64, Signal)>,
+    /// How many operations are forgotten.
+    settled: u64,
 }
 
 #[derive(Default)]
@@ -85,40 +62,42 @@ pub struct History {
     queues: BTreeMap<(Member, u32), Queue>,
     /// The kernels that are running, by queue: the operations before each, and when it began.
     running: BTreeMap<(Member, u32), (Vec<End>, u64)>,
-    /// The ids of the other programs, and of the lanedbs that serve them.
-    pub processes: Vec<[u32; 2]>,
+    doubts: Vec<Doubt>,
+    /// The ids of each program, and of the lanedb that serves it.
+    pub processes: BTreeMap<Member, [u32; 2]>,
 }
 
 impl History {
-    /// Takes in another process's entry. `is_shared` says whether this process has the file with some inode.
-    pub fn add(&mut self, member: Member, entry: Entry, witnesses: &mut Witnesses, is_shared: impl Fn(u64) -> bool) {
-        let mut advance = |ends: Vec<End>, time, sign: Option<(Sign, usize)>| {
-            for (queue, count) in ends {
-                let queue = self.queues.entry((member, queue)).or_default();
-                sign.map_or(&mut queue.waited, |(sign, channel)| &mut queue.signalled[sign as usize][channel])
-                    .add(count, time);
-            }
+    /// Takes in an entry, and gives the doubts that it shows to be races. `is_shared` says whether this process has the
+    /// file with some inode.
+    pub fn add(
+        &mut self,
+        (member, entry): (Member, Entry),
+        sightings: &mut Sightings,
+        is_shared: impl Fn(u64) -> bool,
+    ) -> Vec<Doubt> {
+        let may_decide = matches!(entry, Entry::Ended(_) | Entry::Doubted(_));
+        let mut wait = |ends: Vec<End>, time| {
+            ends.into_iter()
+                .for_each(|(id, count)| self.queues.entry((member, id)).or_default().waits.add(count, time));
         };
         match entry {
-            Entry::Joined(ids) => self.processes.push(ids),
-            Entry::Waited(ends, time) => advance(ends, time, None),
-            // Whoever sees it there tells only that file's ledger.
-            Entry::Signalled(ends, time, (sign, _), file) if sign != Sign::Store && !is_shared(file) => {
-                advance(ends, time, None);
+            Entry::Joined(ids) => drop(self.processes.insert(member, ids)),
+            Entry::Waited(ends, time) => wait(ends, time),
+            // Whoever sees it there may be a stranger to this process.
+            Entry::Signalled(ends, signal) if signal.sign != Sign::Store && !is_shared(signal.words.inode) => {
+                wait(ends, signal.time);
             }
-            Entry::Signalled(ends, time, (sign, channels), _) => {
-                channels.iter().for_each(|channel| advance(ends.clone(), time, Some((sign, channel))));
+            Entry::Signalled(ends, signal) => {
+                for (id, count) in ends {
+                    let signals = &mut self.queues.entry((member, id)).or_default().signals;
+                    signals.insert(signals.partition_point(|&(other, _)| other <= count), (count, signal.clone()));
+                }
             }
             Entry::Began(ends, time, queue) => drop(self.running.insert((member, queue), (ends, time))),
             Entry::Ended(queue) => drop(self.running.remove(&(member, queue))),
-            Entry::Saw(signs, time) => {
-                for times in
-                    signs.into_iter().flat_map(|(sign, all)| all.iter().map(move |channel| (member, sign, channel)))
-                {
-                    let times = witnesses.0.entry(times).or_default();
-                    times.insert(times.partition_point(|&other| other < time), time);
-                }
-            }
+            Entry::Saw(sighting) => sightings.add(member, sighting),
+            Entry::Doubted(doubt) => self.doubts.push(*doubt),
             Entry::Used(new) => {
                 // Whatever is unordered with an earlier one that did the same is unordered with this one too.
                 let uses = &mut self.queues.entry((member, new.end.0)).or_default().uses;
@@ -127,49 +106,72 @@ impl History {
                 uses.push_back(*new);
             }
         }
-    }
-
-    fn release(&self, member: Member, queue: &Queue, (id, count): End) -> Release {
-        let mut signalled =
-            queue.signalled.each_ref().map(|all| all.each_ref().map(|progress| progress.time_of(count)));
-        for (ends, time) in self.running.range((member, 0)..=(member, u32::MAX)).map(|(_, kernel)| kernel) {
-            if ends.iter().any(|&(other, before)| other == id && count <= before) {
-                signalled[..Sign::Record as usize].iter_mut().flatten().for_each(|first| *first = (*first).min(*time));
+        let mut races = Vec::new();
+        for doubt in if may_decide { std::mem::take(&mut self.doubts) } else { Vec::new() } {
+            match self.order(doubt.earlier, &doubt.view, sightings) {
+                Order::Before => {}
+                Order::Unordered => races.push(doubt),
+                Order::Undecided => self.doubts.push(doubt),
             }
         }
-        Release { waited: queue.waited.time_of(count), signalled }
+        races
     }
 
-    /// Whether another process may have made such a write to any of `bytes`.
-    pub fn may_have_written(&self, sign: Sign, bytes: &[Range<u64>]) -> bool {
-        let mut accesses = self.queues.values().flat_map(|queue| &queue.uses).flat_map(|it| &it.accesses);
-        !self.running.is_empty()
-            || accesses.any(|it| it.sign == Some(sign) && first_in_common(&it.bytes, bytes).is_some())
+    /// Whether an operation of some process is before one of another's that has this view.
+    fn order(&self, (owner, (id, count)): (Member, End), view: &View, sightings: &Sightings) -> Order {
+        let Some(queue) = self.queues.get(&(owner, id)) else { return Order::Before };
+        let mut signals = queue.signals.range(queue.signals.partition_point(|&(other, _)| other < count)..);
+        if count <= queue.settled.max(queue.waits.count_while(|time| time < view.horizon))
+            || signals.any(|(_, signal)| sightings.show(view, owner, signal))
+        {
+            return Order::Before;
+        }
+        let may_have_signalled = |(ends, began): &(Vec<End>, u64)| {
+            ends.iter().any(|&(other, before)| other == id && count <= before)
+                && sightings.in_view(view, owner, *began).next().is_some()
+        };
+        match self.running.range((owner, 0)..=(owner, u32::MAX)).any(|(_, kernel)| may_have_signalled(kernel)) {
+            true => Order::Undecided,
+            false => Order::Unordered,
+        }
     }
 
-    /// The uses that are neither before nor after one of this process's.
-    pub fn unordered<'a>(&'a self, ours: &Use, release: Release, witnesses: &Witnesses) -> Vec<&'a Use> {
-        let mut found = Vec::new();
-        for (&(member, _), queue) in &self.queues {
-            let relayed = witnesses.before(ours, member);
-            let is_before =
-                |it: &Use| self.release(member, queue, it.end).precedes(ours.horizon, &ours.sightings, &relayed);
-            let is_after = |it: &Use| release.precedes(it.horizon, &it.sightings, &witnesses.before(it, member));
-            found.extend(queue.uses.range(queue.uses.partition_point(is_before)..).filter(|it| !is_after(it)));
+    /// The uses that conflict with one of this process's, and aren't known to be before or after it.
+    pub fn conflicts(&self, ours: &Use, release: &Release, sightings: &Sightings) -> Vec<(&Use, Order)> {
+        let (mut found, us) = (Vec::new(), ours.view.member);
+        let conflicts =
+            |it: &&Use| it.accesses.iter().any(|theirs| ours.accesses.iter().any(|it| it.conflict(theirs).is_some()));
+        let is_after = |it: &Use| {
+            release.waited.is_some_and(|time| time < it.view.horizon)
+                || release.signals.iter().any(|signal| sightings.show(&it.view, us, signal))
+        };
+        for (&(owner, _), queue) in self.queues.iter().filter(|((owner, _), _)| *owner != us) {
+            let waited = queue.waits.count_while(|time| time < ours.view.horizon);
+            let uses = queue.uses.iter().rev().take_while(|it| it.end.1 > waited).filter(conflicts);
+            let orders =
+                uses.filter(|it| !is_after(it)).map(|it| (it, self.order((owner, it.end), &ours.view, sightings)));
+            found.extend(orders.take_while(|&(_, order)| order != Order::Before));
         }
         found
     }
 
+    /// The time of the first signal that it has, or may yet be told of.
+    pub fn first_signal(&self) -> Option<u64> {
+        let told = self.queues.values().flat_map(|queue| &queue.signals).map(|(_, signal)| signal.time);
+        told.chain(self.running.values().map(|&(_, began)| began)).min()
+    }
+
     /// Drops what was waited for at a time that all of this process's work to come is after.
     pub fn forget(&mut self, is_settled: impl Fn(u64) -> bool) {
-        self.queues.retain(|_, Queue { uses, waited, signalled }| {
-            let done = waited.0.partition_point(|&(_, time)| is_settled(time));
-            let Some(count) = waited.0.range(..done).next_back().map(|&(count, _)| count) else { return true };
-            uses.drain(..uses.partition_point(|it| it.end.1 <= count));
-            for Progress(steps) in signalled.iter_mut().flatten().chain([&mut *waited]) {
-                steps.drain(..steps.partition_point(|&(other, _)| other <= count));
-            }
-            !uses.is_empty() || !waited.0.is_empty() || signalled.iter().flatten().any(|it| !it.0.is_empty())
+        if !self.doubts.is_empty() {
+            return;
+        }
+        self.queues.retain(|_, Queue { uses, waits, signals, settled }| {
+            *settled = waits.count_while(&is_settled).max(*settled);
+            uses.drain(..uses.partition_point(|it| it.end.1 <= *settled));
+            waits.0.drain(..waits.0.partition_point(|&(count, _)| count <= *settled));
+            signals.drain(..signals.partition_point(|&(count, _)| count <= *settled));
+            !uses.is_empty() || !waits.0.is_empty() || !signals.is_empty()
         });
     }
 }

@@ -9,61 +9,10 @@ use std::path::PathBuf;
 use lanedb_target::{Party, Role, SourcePosition, Trace, TraceFrame};
 use serde::{Deserialize, Serialize};
 
+use super::signals::{End, Member, Sighting, Sign, Signal, View, first_in_common};
+
 /// What a ledger's file is called, with the version of its format.
-pub const LEDGER_NAME: &std::ffi::CStr = c"lanedb-ledger-2";
-
-/// Names a process for as long as it has one connection.
-pub type Member = u64;
-
-/// A queue of some process, and a number of its operations.
-pub type End = (u32, u64);
-
-/// A write, as something that another process could wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Sign {
-    Store,
-    Atomic,
-    /// A store or an atomic of the kind that sets a flag.
-    Flag,
-    /// The record of an interprocess event.
-    Record,
-}
-
-impl Sign {
-    pub const ALL: [Sign; 4] = [Sign::Store, Sign::Atomic, Sign::Flag, Sign::Record];
-}
-
-/// The words of all files are dealt out to this many *channels*, so that what is kept of flags has a fixed size. It is
-/// prime, as flags are often a power of two apart.
-pub const CHANNELS: usize = 31;
-
-/// A set of channels.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Channels(u32);
-
-impl Channels {
-    pub const ALL: Channels = Channels((1 << CHANNELS) - 1);
-
-    /// Those of some bytes of the file with this inode.
-    pub fn of<'a>(inode: u64, bytes: impl IntoIterator<Item = &'a Range<u64>>) -> Channels {
-        let words = bytes.into_iter().flat_map(|bytes| (bytes.start / 4..bytes.end.div_ceil(4)).take(CHANNELS));
-        Channels(words.fold(0, |all, word| all | 1 << (inode.wrapping_add(word) % CHANNELS as u64)))
-    }
-
-    pub fn matching(test: impl Fn(usize) -> bool) -> Channels {
-        Channels((0..CHANNELS).fold(0, |all, channel| all | u32::from(test(channel)) << channel))
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..CHANNELS).filter(move |channel| self.0 >> channel & 1 != 0)
-    }
-}
-
-/// A time for each [`Sign`] in each channel.
-pub type Times = [[u64; CHANNELS]; Sign::ALL.len()];
-
-/// When an operation, or one before it, could last have seen each. 0 is never.
-pub type Sightings = Times;
+pub const LEDGER_NAME: &std::ffi::CStr = c"lanedb-ledger-3";
 
 /// One instruction's accesses in a dispatch, or one side of a copy.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -89,15 +38,6 @@ impl Access {
         }
         first_in_common(&self.bytes, &other.bytes)
     }
-}
-
-/// The first byte that two lists have, each of which is in order and apart.
-pub fn first_in_common(one: &[Range<u64>], other: &[Range<u64>]) -> Option<u64> {
-    let [few, many] = if one.len() < other.len() { [one, other] } else { [other, one] };
-    few.iter().find_map(|ours| {
-        let theirs = many.get(many.partition_point(|theirs| theirs.end <= ours.start))?;
-        (theirs.start < ours.end).then(|| ours.start.max(theirs.start))
-    })
 }
 
 /// As much of a [`Party`] as another process needs to show it.
@@ -144,10 +84,21 @@ impl Place {
 #[derive(Serialize, Deserialize)]
 pub struct Use {
     pub end: End,
-    /// It is after all that any host had waited for before this time.
-    pub horizon: u64,
-    pub sightings: Sightings,
+    pub view: View,
     pub accesses: Vec<Access>,
+}
+
+/// Two accesses that race, unless a kernel that is still running turns out to have set a flag between them.
+#[derive(Serialize, Deserialize)]
+pub struct Doubt {
+    /// The operation that the kernel follows, and its process.
+    pub earlier: (Member, End),
+    /// What the other, which is the author's, had seen.
+    pub view: View,
+    /// Where in the file they conflict.
+    pub offset: u64,
+    /// The earlier one's first.
+    pub places: [Place; 2],
 }
 
 /// Times are those of [`now`](super::now), which all processes share.
@@ -159,13 +110,13 @@ pub enum Entry {
     Used(Box<Use>),
     /// Its host may know from this time on that operations have ended.
     Waited(Vec<End>, u64),
-    /// A write that follows them, or is part of them, may have been seen from this time on, in the file with this inode.
-    Signalled(Vec<End>, u64, (Sign, Channels), u64),
+    /// A write follows them, or is part of them.
+    Signalled(Vec<End>, Signal),
     /// A queue's kernel that follows them began at this time. Until it has ended, nobody knows what it has written.
     Began(Vec<End>, u64, u32),
     Ended(u32),
-    /// It may have seen such writes by this time, and could tell anybody.
-    Saw(Vec<(Sign, Channels)>, u64),
+    Saw(Sighting),
+    Doubted(Box<Doubt>),
 }
 
 pub struct Ledger {

@@ -3,11 +3,12 @@
 //! Each process has a detector of its own. When an operation ends, that writes what it did in a shared file to the
 //! file's [`ledger`], and compares it with the [`history`] of the others there. One operation is before another if its
 //! host had waited for it before the other was issued, or if the other follows something that may have seen a write
-//! which follows the first: an event's record, or a flag. Any earlier write to what it has polled will do.
+//! which follows the first: an event's record, or a flag. Any earlier write to what it has polled will do ([`signals`]).
 
 mod accesses;
 mod history;
 mod ledger;
+mod signals;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
@@ -16,9 +17,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use self::history::{History, Release, Witnesses};
+use self::history::{History, Order, Release};
 pub use self::ledger::LEDGER_NAME;
-use self::ledger::{Access, Channels, End, Entry, Ledger, Member, Sightings, Sign, Use};
+use self::ledger::{Access, Doubt, Entry, Ledger, Use};
+use self::signals::{End, Member, Sighting, Sightings, Sign, Signal, View, Words};
 use super::streams::{Moment, Streams};
 use crate::world::World;
 use crate::{Allocation, Detector, Point, QueueId};
@@ -58,17 +60,17 @@ pub struct Peers {
     files: BTreeMap<u64, SharedFile>,
     /// The inode and the offset of each shared allocation, by address.
     places: BTreeMap<u64, (u64, u64)>,
-    witnesses: Witnesses,
-    /// What each queue's operations may have seen, with their numbers. Each has all that the one before it has.
-    sightings: FxHashMap<QueueId, VecDeque<(u64, Sightings)>>,
-    /// The same for operations that all to come are after.
-    settled: Sightings,
+    sightings: Sightings,
+    /// The time of the last of this process's that the ledgers have.
+    told: u64,
+    /// For each queue, the operations that have made any, each with the time of its last.
+    polls: FxHashMap<QueueId, VecDeque<(u64, u64)>>,
+    /// That time for the operations that all to come are after.
+    last_settled_poll: u64,
+    /// The doubts that this process is to report as races, each with the inode of its file.
+    races: Vec<(u64, Doubt)>,
     /// When each queue's last kernel began, and whether it has set a flag where a host can read it.
     kernels: FxHashMap<QueueId, (u64, bool)>,
-}
-
-fn join(sightings: &mut Sightings, other: &Sightings) {
-    sightings.iter_mut().flatten().zip(other.as_flattened()).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
 }
 
 impl Peers {
@@ -85,10 +87,20 @@ impl Peers {
         self.files.iter_mut().try_for_each(add)
     }
 
-    /// Takes in what the others have added. In the ledger with this inode it stops at this process's last use, and
-    /// gives the rest, whose authors make the comparison with that.
+    fn take_in(&mut self, inode: u64, entries: Vec<(Member, Entry)>) {
+        let inodes: Vec<u64> = self.files.keys().copied().collect();
+        let Some(file) = self.files.get_mut(&inode) else { return };
+        for entry @ (author, _) in entries {
+            let races = file.history.add(entry, &mut self.sightings, |inode| inodes.binary_search(&inode).is_ok());
+            // Every process comes to the same verdict at the same entry.
+            self.races.extend(races.into_iter().filter(|_| author == self.member).map(|race| (inode, race)));
+        }
+    }
+
+    /// Takes in what has been added. In the ledger with this inode it stops at this process's last use, and gives the
+    /// rest, whose authors make the comparison with that.
     fn catch_up(&mut self, until_own_use: Option<u64>) -> io::Result<Vec<(Member, Entry)>> {
-        let (inodes, mut later): (Vec<u64>, _) = (self.files.keys().copied().collect(), Vec::new());
+        let (mut all, mut later) = (Vec::new(), Vec::new());
         for (&inode, file) in &mut self.files {
             let mut entries = file.ledger.read()?;
             let is_own_use =
@@ -96,98 +108,93 @@ impl Peers {
             if let Some(at) = entries.iter().rposition(is_own_use).filter(|_| until_own_use == Some(inode)) {
                 later = entries.split_off(at);
             }
-            for (member, entry) in entries.into_iter().filter(|(member, _)| *member != self.member) {
-                file.history.add(member, entry, &mut self.witnesses, |inode| inodes.binary_search(&inode).is_ok());
-            }
+            all.push((inode, entries));
         }
+        all.into_iter().for_each(|(inode, entries)| self.take_in(inode, entries));
         Ok(later)
     }
 
-    /// The channels in which a poll of `bytes` in a file may have seen such a write. A kernel's results fill every
-    /// channel, so what is no flag counts only if it may be in those very bytes.
-    fn polled(&mut self, inode: u64, sign: Sign, bytes: &[Range<u64>]) -> io::Result<Channels> {
-        if sign < Sign::Flag {
-            self.catch_up(None)?;
-            if self.files.get(&inode).is_some_and(|file| !file.history.may_have_written(sign, bytes)) {
-                return Ok(Channels::default());
-            }
-        }
-        Ok(Channels::of(inode, bytes))
+    /// A queue's current operation may have seen such writes by now.
+    fn see(&mut self, end: Point, signs: &[Sign], words: Option<Words>) -> io::Result<()> {
+        let (time, polls, is_in_file) = (now(), self.polls.entry(end.queue).or_default(), words.is_some());
+        polls.pop_back_if(|(count, _)| *count == end.count);
+        polls.push_back((end.count, time));
+        let (end, signs) = ((end.queue.0, end.count), signs.to_vec());
+        self.sightings.add_own(self.member, Sighting { end, signs, words, time });
+        if is_in_file { self.tell_sightings() } else { Ok(()) }
     }
 
-    /// A queue's current operation may have seen such writes by now, in the file with this inode or in the host's memory.
-    fn see(&mut self, end: Point, signs: &[(Sign, Channels)], file: Option<u64>) -> io::Result<()> {
-        let (time, seen) = (now(), self.sightings.entry(end.queue).or_default());
-        let mut sightings = seen.back().map(|&(_, last)| last).unwrap_or_default();
-        for &(sign, channels) in signs {
-            channels.iter().for_each(|channel| sightings[sign as usize][channel] = time);
+    fn tell_sightings(&mut self) -> io::Result<()> {
+        for sighting in self.sightings.after(self.member, self.told).cloned().collect::<Vec<_>>() {
+            self.told = sighting.time;
+            self.tell(|_, _| Some(Entry::Saw(sighting.clone())))?;
         }
-        seen.pop_back_if(|(count, _)| *count == end.count);
-        seen.push_back((end.count, sightings));
-        self.tell(|inode, _| (Some(inode) == file).then(|| Entry::Saw(signs.to_vec(), time)))
+        Ok(())
     }
 
-    /// What a queue's current operation, and those that it is after, may have seen.
-    fn sightings_of(&mut self, later: QueueId, streams: &Streams) -> Sightings {
-        let mut all = Sightings::default();
-        self.sightings.retain(|&queue, seen| {
+    /// What a queue's current operation is after. A flag that it has seen may have been set after any host's wait.
+    fn view_of(&mut self, later: QueueId, streams: &Streams) -> View {
+        let (mut last_poll, mut unseen) = (0, Vec::new());
+        self.polls.retain(|&queue, polls| {
             let end = |count| Moment::Operation(Point { queue, count });
-            while let Some((_, old)) = seen.pop_front_if(|(count, _)| streams.is_settled(end(*count))) {
-                join(&mut self.settled, &old);
+            while let Some((_, time)) = polls.pop_front_if(|(count, _)| streams.is_settled(end(*count))) {
+                self.last_settled_poll = self.last_settled_poll.max(time);
             }
-            let before = seen.partition_point(|&(count, _)| streams.is_before(end(count), Some(later)));
-            seen.range(..before).next_back().inspect(|(_, last)| join(&mut all, last));
-            !seen.is_empty()
+            let before = polls.partition_point(|&(count, _)| streams.is_before(end(count), Some(later)));
+            last_poll = polls.range(..before).next_back().map_or(last_poll, |&(_, time)| time.max(last_poll));
+            unseen.extend(polls.get(before).map(|&(count, _)| (queue.0, count)));
+            !polls.is_empty()
         });
-        join(&mut all, &self.settled);
-        all
+        let horizon = streams.horizon(later).max(last_poll.max(self.last_settled_poll) + 1);
+        View { member: self.member, horizon, unseen }
     }
 
-    /// A write that follows a queue's earlier operations could be seen from `time` on in the file with this inode.
-    fn signal(
-        &mut self,
-        queue: QueueId,
-        (sign, time, inode): ((Sign, Channels), u64, u64),
-        streams: &Streams,
-    ) -> io::Result<()> {
+    /// A queue's current operation makes a write that others could wait for.
+    fn signal(&mut self, queue: QueueId, signal: &Signal, streams: &Streams) -> io::Result<()> {
         self.tell(|_, file| {
             let ends = file.ends_before(queue, streams);
-            (!ends.is_empty()).then_some(Entry::Signalled(ends, time, sign, inode))
+            (!ends.is_empty()).then(|| Entry::Signalled(ends, signal.clone()))
         })
     }
 
     /// Publishes an operation's accesses to one file. Gives each that races, by its index, with the offset and the other.
-    fn publish(
-        &mut self,
-        inode: u64,
-        (ours, release): (Use, Release),
-        streams: &Streams,
-    ) -> io::Result<Vec<(usize, u64, Access)>> {
-        let (end, entry) = (ours.end, Entry::Used(ours.into()));
-        let Some(file) = self.files.get_mut(&inode) else { return Ok(Vec::new()) };
+    fn publish(&mut self, inode: u64, ours: Use, release: &Release) -> io::Result<Vec<(usize, u64, Access)>> {
         // Nobody may find it in the ledger before what orders it.
-        let signals = Sign::ALL.into_iter().zip(release.signalled).filter_map(|(sign, times)| {
-            let time = times.into_iter().min().filter(|&time| time != u64::MAX)?;
-            Some(((sign, Channels::matching(|channel| times[channel] != u64::MAX)), time))
-        });
-        let signals = signals.map(|(sign, time)| Entry::Signalled(vec![end], time, sign, inode));
-        let waited = (release.waited != u64::MAX).then(|| Entry::Waited(vec![end], release.waited));
-        signals.chain(waited).try_for_each(|it| file.ledger.add(self.member, &it))?;
-        file.ledger.add(self.member, &entry)?;
+        self.tell_sightings()?;
+        let Some(file) = self.files.get_mut(&inode) else { return Ok(Vec::new()) };
+        let (waited, entry) =
+            (release.waited.map(|time| Entry::Waited(vec![ours.end], time)), Entry::Used(ours.into()));
+        waited.iter().chain([&entry]).try_for_each(|entry| file.ledger.add(self.member, entry))?;
         let later = self.catch_up(Some(inode))?;
-        let inodes: Vec<u64> = self.files.keys().copied().collect();
         let (Some(file), Entry::Used(ours)) = (self.files.get_mut(&inode), entry) else { return Ok(Vec::new()) };
         let mut races = Vec::new();
-        for theirs in file.history.unordered(&ours, release, &self.witnesses).iter().flat_map(|it| &it.accesses) {
-            let conflicts = ours.accesses.iter().enumerate().filter_map(|(at, it)| Some((at, it.conflict(theirs)?)));
-            races.extend(conflicts.map(|(at, offset)| (at, offset, theirs.clone())));
+        for (other, order) in file.history.conflicts(&ours, release, &self.sightings) {
+            let pairs =
+                other.accesses.iter().flat_map(|theirs| ours.accesses.iter().enumerate().map(move |it| (it, theirs)));
+            for (at, offset, theirs) in pairs.filter_map(|((at, it), theirs)| Some((at, it.conflict(theirs)?, theirs)))
+            {
+                if order == Order::Unordered {
+                    races.push((at, offset, theirs.clone()));
+                    continue;
+                }
+                let places = [theirs.place.clone(), ours.accesses[at].place.clone()];
+                let doubt = Doubt { earlier: (other.view.member, other.end), view: ours.view.clone(), offset, places };
+                file.ledger.add(self.member, &Entry::Doubted(doubt.into()))?;
+            }
         }
-        for (member, entry) in later.into_iter().filter(|(member, _)| *member != self.member) {
-            file.history.add(member, entry, &mut self.witnesses, |inode| inodes.binary_search(&inode).is_ok());
-        }
-        file.history.forget(|time| streams.is_settled(Moment::Host(time)));
-        self.witnesses.forget(|time| streams.is_settled(Moment::Host(time)));
+        self.take_in(inode, later);
         Ok(races)
+    }
+
+    /// Takes in all that there is, forgets what is of no more use, and gives the doubts that have become races.
+    fn conclude(&mut self, streams: &Streams) -> io::Result<Vec<(u64, Doubt)>> {
+        let time = now();
+        self.catch_up(None)?;
+        self.files.values_mut().for_each(|file| file.history.forget(|time| streams.is_settled(Moment::Host(time))));
+        self.tell_sightings()?;
+        let signals = self.files.values().filter_map(|file| file.history.first_signal());
+        self.sightings.forget(|| signals.chain(self.kernels.values().map(|&(began, _)| began)).fold(time, u64::min));
+        Ok(std::mem::take(&mut self.races))
     }
 }
 
@@ -238,20 +245,15 @@ impl World {
         let place = self.host.peers.places.get(&allocation.address).copied();
         if place.is_some() || allocation.kind.is_host_visible() {
             let signs = if is_event(allocation) { &Sign::ALL[Sign::Flag as usize..] } else { &Sign::ALL };
-            let end = self.streams.current(queue);
-            self.with_peers(|peers, _| {
-                let mut channels = |sign| match place {
-                    Some((inode, _)) if is_event(allocation) => Ok(event_channels(inode)),
-                    Some((inode, offset)) => {
-                        let in_file = |address: u64| address - allocation.address + offset;
-                        peers.polled(inode, sign, std::slice::from_ref(&(in_file(bytes.start)..in_file(bytes.end))))
-                    }
-                    // A host may pass on anything.
-                    None => Ok(Channels::ALL),
-                };
-                let signs = signs.iter().map(|&sign| Ok((sign, channels(sign)?))).collect::<io::Result<Vec<_>>>()?;
-                peers.see(end, &signs, place.map(|(inode, _)| inode))
+            let words = place.map(|(inode, offset)| match is_event(allocation) {
+                true => event_words(inode),
+                false => Words::of(
+                    inode,
+                    Some(bytes.start - allocation.address + offset..bytes.end - allocation.address + offset),
+                ),
             });
+            let end = self.streams.current(queue);
+            self.with_peers(|peers, _| peers.see(end, signs, words));
         }
     }
 
@@ -283,8 +285,8 @@ fn is_event(allocation: &Allocation) -> bool {
 }
 
 /// Each has a file of its own.
-fn event_channels(inode: u64) -> Channels {
-    Channels::of(inode, [&(0..1)])
+fn event_words(inode: u64) -> Words {
+    Words::of(inode, Some(0..1))
 }
 
 impl Detector {
@@ -321,7 +323,8 @@ impl Detector {
     pub fn peers(&mut self) -> Vec<[u32; 2]> {
         self.world.with_peers(|peers, _| {
             peers.catch_up(None)?;
-            Ok(peers.files.values().flat_map(|file| &file.history.processes).copied().collect())
+            let all = peers.files.values().flat_map(|file| &file.history.processes);
+            Ok(all.filter(|&(&member, _)| member != peers.member).map(|(_, &ids)| ids).collect())
         })
     }
 }
