@@ -22,6 +22,18 @@ const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
 /// AddressSanitizer refuses to start after any other preloaded library, though ours pass its calls on to it.
 const ANY_LINK_ORDER: &str = "verify_asan_link_order=0";
 
+/// These have MPI libraries copy a message in the process that owns its buffer. Another process can't reach the pages that
+/// a check protects, and its accesses would pass unseen.
+const OWNER_COPIES: [(&str, &str); 7] = [
+    ("OMPI_MCA_btl_vader_single_copy_mechanism", "none"),
+    ("OMPI_MCA_smsc", "^cma,knem,xpmem"),
+    ("MPIR_CVAR_CH4_CMA_ENABLE", "0"),
+    ("MPICH_SMP_SINGLE_COPY_MODE", "NONE"),
+    ("MV2_SMP_USE_CMA", "0"),
+    ("FI_SHM_DISABLE_CMA", "1"),
+    ("UCX_TLS", "^cma,knem,xpmem"),
+];
+
 /// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
 ///
 /// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
@@ -44,6 +56,8 @@ fn changes(current: &Environment, ours: &[PathBuf], prefers_our_opencl: bool) ->
         (SANITIZER_OPTIONS.into(), OsString::from_vec(options.join(&b':'))),
         (variables::SERVER.into(), lanedb.into()),
     ]);
+    let is_wanted = |(name, _): &(&str, &str)| !value(variables::CHECK).is_empty() && value(name).is_empty();
+    changes.extend(OWNER_COPIES.into_iter().filter(is_wanted).map(|(name, value)| (name.into(), value.into())));
     // With no folder to write to, only OpenCL and Triton go without.
     changes.extend(vendors::settings(current, prefers_our_opencl).unwrap_or_default());
     if let Ok(folder) = python::unpack() {
