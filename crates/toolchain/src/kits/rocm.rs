@@ -17,11 +17,15 @@ static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rocm");
 /// What later versions of HIP have mended.
 const HIP_EDITS: &Edits = &[
     // A lane whose value nobody reads may shuffle one that it never set. Otherwise clang takes that path for dead.
-    (" var, int src", " var __attribute__((maybe_undef)), int src"),
-    (" var, unsigned int lane_delta", " var __attribute__((maybe_undef)), unsigned int lane_delta"),
-    (" var, unsigned int delta", " var __attribute__((maybe_undef)), unsigned int delta"),
-    (" var, int lane", " var __attribute__((maybe_undef)), int lane"),
-    (" var,  int lane", " var __attribute__((maybe_undef)), int lane"),
+    // In a method, clang applies the attribute to the parameter before, so the next one has it too.
+    (" var, int src", " var __attribute__((maybe_undef)), __attribute__((maybe_undef)) int src"),
+    (
+        " var, unsigned int lane_delta",
+        " var __attribute__((maybe_undef)), __attribute__((maybe_undef)) unsigned int lane_delta",
+    ),
+    (" var, unsigned int delta", " var __attribute__((maybe_undef)), __attribute__((maybe_undef)) unsigned int delta"),
+    (" var, int lane", " var __attribute__((maybe_undef)), __attribute__((maybe_undef)) int lane"),
+    (" var,  int lane", " var __attribute__((maybe_undef)), __attribute__((maybe_undef)) int lane"),
     // The operators of `__half` and `__half2` are for the host too.
     ("__device__\n                __half", "__HOST_DEVICE__\n                __half"),
     ("__device__\n                bool operator", "__HOST_DEVICE__\n                bool operator"),
