@@ -70,7 +70,7 @@ pub fn global_at(object: &ObjectFile, bias: u64, address: u64) -> Option<NamedRa
 /// The same for a local variable of the function at `pc`. Only a frame pointer is trusted: clang's offsets from the
 /// stack pointer are wrong while a call's arguments are on the stack.
 pub fn local_at(object: &ObjectFile, pc: FileAddress, frame_pointer: u64, address: u64) -> Option<NamedRange> {
-    let locate = |variable: Variable| match variable.static_location(At { pc: Some(pc), bias: 0 })? {
+    let locate = |variable: Variable| match variable.static_location(At { pc: Some(pc), kernel: None, bias: 0 })? {
         StaticLocation::Memory { base: Some(base), offset, .. } if base.register == FRAME_POINTER => {
             Some(named(variable.name(), frame_pointer.wrapping_add(offset), variable.ty().size()?))
         }

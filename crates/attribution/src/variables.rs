@@ -73,6 +73,7 @@ pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
     let declared = kernel.all_variables();
     let mut own = located(&declared);
     if own.is_empty()
+        && !object.has_shared_layout()
         && let Some(all) = lay_out(&declared, entry, size)
     {
         return all;
@@ -80,7 +81,10 @@ pub fn shared(object: &ObjectFile, entry: FileAddress) -> Vec<NamedRange> {
     if fills(&mut own, size) {
         return own;
     }
-    // Nothing says which kernels reach the variables of other functions. They are this one's if they fill its gaps.
+    if object.has_shared_layout() {
+        return [own, located(&kernel.variables_outside_kernels())].concat();
+    }
+    // Otherwise nothing says which kernels reach the variables of other functions. They are this one's if they fill its gaps.
     let mut all = located(&kernel.variables_outside_kernels());
     all.retain(|other| own.iter().all(|own| own.end() <= other.address.offset || other.end() <= own.address.offset));
     all.extend_from_slice(&own);
@@ -98,7 +102,8 @@ fn fills(variables: &mut [NamedRange], size: u64) -> bool {
 /// Upstream LLVM gives shared variables no location. It lays them out by falling alignment, then by falling size, then
 /// by mangled name, and keeps to that order if it leaves no gap. So these are where they are if they fill `size` bytes.
 fn lay_out(variables: &[Variable], entry: FileAddress, size: u64) -> Option<Vec<NamedRange>> {
-    let unlocated = variables.iter().filter(|each| each.static_location(At { pc: Some(entry), bias: 0 }).is_none());
+    let unlocated =
+        variables.iter().filter(|each| each.static_location(At { pc: Some(entry), kernel: None, bias: 0 }).is_none());
     let named = |each: &Variable| {
         let (ty, address) = (each.ty(), Address::new(Space::Local, 0));
         Some(NamedRange { name: each.name(), address, size: ty.size()?, padding: padding::of(&ty) })
@@ -115,7 +120,9 @@ fn lay_out(variables: &[Variable], entry: FileAddress, size: u64) -> Option<Vec<
 }
 
 fn locate(variable: &Variable, wanted: Space, pc: FileAddress, registers: [u32; 2]) -> Option<NamedRange> {
-    let StaticLocation::Memory { space, base, offset } = variable.static_location(At { pc: Some(pc), bias: 0 })? else {
+    let StaticLocation::Memory { space, base, offset } =
+        variable.static_location(At { pc: Some(pc), kernel: (wanted == Space::Local).then_some(pc), bias: 0 })?
+    else {
         return None;
     };
     let base = match base {

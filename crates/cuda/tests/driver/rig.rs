@@ -132,7 +132,7 @@ impl Rig {
 }
 
 pub fn at(pc: u64) -> At {
-    At { pc: Some(FileAddress(pc)), bias: 0 }
+    At { pc: Some(FileAddress(pc)), kernel: None, bias: 0 }
 }
 
 /// The GPU's next event. Meanwhile the host runs on.

@@ -91,8 +91,9 @@ impl Evaluator<'_> {
     /// Where the frame is, as the module of `variable` sees it.
     pub fn viewpoint(&self, variable: &Variable) -> Result<At> {
         let module = self.module_of(&variable.object())?;
+        let kernel = self.context.lane().map(|position| module.file_address(position.wave.kernel));
         Ok(match self.context.frame() {
-            Some(place) if place.module == module => module.at(place.pc),
+            Some(place) if place.module == module => At { kernel, ..module.at(place.pc) },
             _ => module.anywhere(),
         })
     }

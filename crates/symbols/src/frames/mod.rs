@@ -102,7 +102,7 @@ impl UnwindRules {
     }
 
     /// The canonical frame address as a register and an offset in global memory, if it is that.
-    pub(crate) fn simple_cfa(&self) -> Option<(Register, i64)> {
+    pub fn simple_cfa(&self) -> Option<(Register, i64)> {
         let Cfa::Offset { register, offset, space: 0 } = self.row.cfa else { return None };
         Some((register, offset))
     }

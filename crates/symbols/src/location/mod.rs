@@ -17,6 +17,8 @@ pub(crate) use self::ops::{Binary, Op, decode, expression, list};
 pub struct At {
     /// The frame's instruction, in the variable's object. In a caller it is the return address less 1.
     pub pc: Option<FileAddress>,
+    /// The first instruction of the kernel that is running, which decides where shared variables are.
+    pub kernel: Option<FileAddress>,
     /// The bias of the variable's module.
     pub bias: u64,
 }

@@ -13,7 +13,7 @@ use lanedb_machine::FileAddress;
 
 use rustc_hash::FxHashMap;
 
-use super::quirks::KernelArgument;
+use super::quirks::{KernelArgument, SharedLayout};
 use crate::dwarf::quirks::{self, numba_loops::LoopOrigin};
 use crate::dwarf::{DebugInfo, DieId};
 use crate::elf::separate::{self, DEBUG_FOLDER, DebugSearch};
@@ -35,6 +35,7 @@ struct Inner {
     frames: FrameTables,
     /// For each kernel parameter that was asked about, what is known of its argument.
     arguments: Mutex<FxHashMap<DieId, Option<KernelArgument>>>,
+    shared_layout: OnceLock<Option<SharedLayout>>,
 }
 
 /// What is known of a file from outside it.
@@ -80,6 +81,7 @@ impl ObjectFile {
             debug: OnceLock::new(),
             frames: FrameTables::default(),
             arguments: Mutex::default(),
+            shared_layout: OnceLock::new(),
         }))
     }
 
@@ -236,6 +238,14 @@ impl ObjectFile {
         &self.0.arguments
     }
 
+    pub(super) fn shared_layout(&self) -> Option<&SharedLayout> {
+        let section = || self.debug_elf().0.contents(".debug_lanedb_shared");
+        self.0
+            .shared_layout
+            .get_or_init(|| (self.machine() == Machine::AmdGpu).then(section).and_then(SharedLayout::parse))
+            .as_ref()
+    }
+
     pub(crate) fn debug(&self) -> &DebugInfo {
         self.0.debug.get_or_init(|| {
             let (elf, path) = self.debug_elf();
@@ -301,11 +311,11 @@ impl Module {
 
     /// For finding its variables while a frame is at the run-time address `pc`.
     pub fn at(&self, pc: u64) -> At {
-        At { pc: Some(self.file_address(pc)), bias: self.bias }
+        At { pc: Some(self.file_address(pc)), kernel: None, bias: self.bias }
     }
 
     /// For finding those of its variables that need no frame.
     pub fn anywhere(&self) -> At {
-        At { pc: None, bias: self.bias }
+        At { pc: None, kernel: None, bias: self.bias }
     }
 }

@@ -85,7 +85,7 @@ impl Variable {
 
     /// Whether it belongs to one call of a function. Globals, static locals and constants don't.
     pub fn needs_frame(&self) -> bool {
-        let at = At { pc: None, bias: 0 };
+        let at = At { pc: None, kernel: None, bias: 0 };
         let fixed = matches!(
             self.static_location(at),
             Some(StaticLocation::Value(_) | StaticLocation::Memory { base: None, .. })
@@ -137,6 +137,9 @@ impl Variable {
 
     /// Its location at `at`, free of its compiler's faults.
     fn expression(&self, at: At) -> Result<Vec<Op>, LocationError> {
+        if let Some(recorded) = quirks::recorded_location(self, at) {
+            return recorded;
+        }
         let pc = at.pc.map(|pc| pc.0);
         for die in self.0.die().origins() {
             if let Some(ops) = location::expression(die, gimli::DW_AT_location, pc)? {

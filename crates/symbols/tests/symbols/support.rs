@@ -63,7 +63,7 @@ impl FrameContext for Frame {
 }
 
 pub fn at(pc: FileAddress) -> At {
-    At { pc: Some(pc), bias: BIAS }
+    At { pc: Some(pc), kernel: None, bias: BIAS }
 }
 
 pub fn type_named(object: &ObjectFile, name: &str) -> Result<Type> {
@@ -83,7 +83,7 @@ pub fn global(object: &ObjectFile, name: &str) -> Result<Variable> {
 /// The bytes that a variable starts with.
 pub fn initial_value(variable: &Variable) -> Result<Vec<u8>> {
     let mut bytes = vec![0; variable.ty().size().context("no size")? as usize];
-    match variable.locate(At { pc: None, bias: BIAS }, &mut Frame::default())? {
+    match variable.locate(At { pc: None, kernel: None, bias: BIAS }, &mut Frame::default())? {
         Location::Memory(address) if variable.object().read(FileAddress::of(address.offset, BIAS), &mut bytes) => {
             Ok(bytes)
         }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use super::locations::for_amd;
-use super::{TRIPLE, alignment, declarations, evidence, registers, subscripts, waits};
+use super::{TRIPLE, alignment, declarations, evidence, registers, shared_layout, subscripts, waits};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -17,6 +17,31 @@ type Text = *const c_char;
 
 const POSITION_INDEPENDENT: c_int = 2;
 const DEFAULT_CODE_MODEL: c_int = 0;
+
+type DiagnosticHandler = unsafe extern "C" fn(Handle, &Library);
+
+/// Prints one of LLVM's diagnostics, and ends the process if it is an error.
+///
+/// # Safety
+/// `diagnostic` must be one that `llvm` is reporting.
+unsafe extern "C" fn report(diagnostic: Handle, llvm: &Library) {
+    /// It is given for a function that no kernel calls any more, as it has been inlined, and that is kept for a debugger.
+    const UNCALLED: &str = "local memory global used by non-kernel function";
+    // SAFETY: Each signature is that of LLVM's C interface, and the description is a C string.
+    let read = || unsafe {
+        let severity = llvm.get::<unsafe extern "C" fn(Handle) -> c_int>("LLVMGetDiagInfoSeverity").ok()?(diagnostic);
+        let text = llvm.get::<unsafe extern "C" fn(Handle) -> Text>("LLVMGetDiagInfoDescription").ok()?(diagnostic);
+        Some((severity, CStr::from_ptr(text).to_string_lossy()))
+    };
+    match read().unwrap_or((0, "AMD's back end fails, and its reason can't be read".into())) {
+        (0, text) => {
+            eprintln!("error: {text}");
+            std::process::exit(1);
+        }
+        (1, text) if !text.contains(UNCALLED) => eprintln!("warning: {text}"),
+        _ => {}
+    }
+}
 
 /// The compilation of one module for one chip.
 pub struct Job<'a> {
@@ -82,6 +107,8 @@ impl Job<'_> {
                 options.len() as c_int => c_int, options.as_ptr() => *const Text, c"".as_ptr() => Text
             ));
             let context = call!("ContextCreate"() -> Handle);
+            let library = &raw const *llvm;
+            call!("ContextSetDiagnosticHandler"(context => Handle, report => DiagnosticHandler, library => *const Library));
             let parse = |ir: &str| {
                 let (mut module, mut message): (Handle, Text) = (null_mut(), c"".as_ptr());
                 let buffer = call!("CreateMemoryBufferWithMemoryRangeCopy"(
@@ -122,9 +149,18 @@ impl Job<'_> {
                 ensure!(failed == 0, "can't link the device library");
             }
             passes.map_or(Ok(()), |passes| transform(module, passes))?;
+            if self.level == "0" && ir.contains(" @__ockl_wf") {
+                // These functions of the device library have a branch for each chip, and only this chip's can be compiled.
+                transform(module, c"function(instsimplify,simplifycfg),globaldce")?;
+            }
             if ir.lines().any(|line| line.starts_with(alignment::SIGNALS)) {
                 module = parse(&alignment::add_tests(&waits::mark_waits(text_of(module)?), alignment::SIGNALS))?;
                 transform(module, c"always-inline")?;
+            }
+            if shared_layout::is_needed(&ir) {
+                transform(module, shared_layout::PASS)?;
+                let section = shared_layout::section(text_of(module)?);
+                call!("AppendModuleInlineAsm"(module => Handle, section.as_ptr() => *const u8, section.len() => usize));
             }
             let failed = call!("TargetMachineEmitToFile"(
                 machine => Handle, module => Handle, output.as_ptr() => Text, c_int::from(!self.as_text) => c_int,

@@ -14,6 +14,7 @@ mod locations;
 mod precompiled;
 mod ptx;
 mod registers;
+mod shared_layout;
 mod shifts;
 mod spelling;
 mod subscripts;

@@ -137,7 +137,43 @@ __global__ void after_static(int *a, int *b) { // case after_static: clean
   b[global_id()] = dynamic[2 * t] + (t % 3 ? dynamic : first)[t];
 }
 
+// Each kernel has these at other places, as it uses other ones with them.
+__shared__ int common[64], next_common[64];
+
+template <int N> __device__ int from_function(int stray) {
+  __shared__ int first[64], second[64];
+  first[threadIdx.x] = second[threadIdx.x] = N;
+  __syncthreads();
+  return first[threadIdx.x + stray] + second[63 - threadIdx.x]; // case shared_in_function: out-of-bounds
+}
+
+__global__ void outside_kernel(int *out, int in_file, int in_function) {
+  common[threadIdx.x] = next_common[threadIdx.x] = 1;
+  const int sum = from_function<1>(in_function) + from_function<2>(0);
+  out[threadIdx.x] = sum + common[threadIdx.x + in_file] + next_common[63 - threadIdx.x]; // case shared_in_file: out-of-bounds
+}
+
+__global__ void other_layout(int *out) {
+  __shared__ int own[100];
+  own[threadIdx.x] = next_common[threadIdx.x] = 2;
+  const int sum = from_function<2>(0) + __syncthreads_or(threadIdx.x == 5);
+  out[threadIdx.x] = sum + own[63 - threadIdx.x] + next_common[63 - threadIdx.x];
+  assert(out[threadIdx.x] == 9);
+}
+
+// The device library has shared memory of its own for these, which may come before a kernel's.
+__global__ void after_librarys(int *out) {
+  __shared__ int own[256];
+  own[threadIdx.x] = threadIdx.x;
+  const int count = __syncthreads_count(threadIdx.x < 5);
+  assert(own[255 - threadIdx.x] + count == 260 - threadIdx.x);
+}
+
 void list_cases() {
+  CASE(shared_in_file, outside_kernel<<<1, 64>>>(zeros(), 1, 0));
+  CASE(shared_in_function, outside_kernel<<<1, 64>>>(zeros(), 0, 1));
+  CASE(several_layouts, outside_kernel<<<1, 64>>>(zeros(), 0, 0); other_layout<<<1, 64>>>(zeros()); // case several_layouts: clean
+       after_librarys<<<1, 256>>>(zeros()));
   KERNEL(shared_after);
   KERNEL(common_index);
   KERNEL(unsigned_index);

@@ -23,7 +23,8 @@ impl Variable {
         if self.is_external() || !(object.elf().has(".hip_fatbin") || object.elf().has(".nv_fatbin")) {
             return false;
         }
-        let Some(StaticLocation::Memory { base: None, offset, .. }) = self.static_location(At { pc: None, bias: 0 })
+        let Some(StaticLocation::Memory { base: None, offset, .. }) =
+            self.static_location(At { pc: None, kernel: None, bias: 0 })
         else {
             return false;
         };

@@ -7,12 +7,15 @@ mod arguments;
 mod assignments;
 mod masks;
 mod shared;
+mod shared_layout;
 
 use gimli::{DwAt, ValueType};
 use lanedb_amdgcn::Subtarget;
 use lanedb_machine::{Register, Space};
 
 pub(crate) use self::arguments::KernelArgument;
+pub(crate) use self::shared::recorded_location;
+pub(crate) use self::shared_layout::SharedLayout;
 use super::is_stale_counter;
 use crate::code::amd::subtarget;
 use crate::dwarf::Die;

@@ -1,14 +1,15 @@
 //! Where `__shared__` variables are on AMD GPUs, which no compiler states in full.
 //!
 //! LLVM lays out a kernel's shared memory as two blocks: first the variables of device functions that several kernels
-//! reach, if the kernel needs them, then its own.
+//! reach, if the kernel needs them, then its own. lanedb's compiler [records](super::shared_layout) that, and for others
+//! it is worked out where it can be.
 
 use lanedb_machine::{FileAddress, Space};
 
 use super::{LOCAL, is_optimized};
 use crate::dwarf::Die;
-use crate::elf::Machine;
-use crate::location::{self, Evaluator, LocationError, Op, StaticLocation};
+use crate::elf::{Machine, Symbol};
+use crate::location::{self, At, Evaluator, LocationError, Op, StaticLocation};
 use crate::program::object::ObjectFile;
 use crate::program::variable::Variable;
 
@@ -20,6 +21,23 @@ impl ObjectFile {
     pub fn dynamic_shared_offset(&self, entry: FileAddress) -> Option<u64> {
         declared_size(self, &self.symbol_at(entry)?.linkage_name)
     }
+
+    /// Whether it says where each kernel has all of its shared variables.
+    pub fn has_shared_layout(&self) -> bool {
+        self.shared_layout().is_some()
+    }
+}
+
+/// Where a variable is, if it is a shared one that lanedb's compiler has recorded.
+pub(crate) fn recorded_location(variable: &Variable, viewpoint: At) -> Option<Result<Vec<Op>, LocationError>> {
+    let (object, die) = (&variable.0.object, variable.0.die());
+    let layout = object.shared_layout()?;
+    let function = owner(die).and_then(|owner| owner.linkage_name().or_else(|| owner.name())).unwrap_or_default();
+    let declaration = (function.to_string(), die.name()?.to_string(), die.declared_at()?.line);
+    let kernel = viewpoint.kernel.and_then(|entry| object.symbol_at(entry)).map(|symbol| symbol.linkage_name);
+    let offsets = layout.offsets(&declaration, kernel.as_deref())?;
+    let offset = offsets.first().filter(|first| offsets.iter().all(|other| other == *first));
+    Some(offset.map(|&offset| at(offset)).ok_or(LocationError::NotGiven))
 }
 
 fn at(offset: u64) -> Vec<Op> {
@@ -36,6 +54,9 @@ pub(super) fn unlocated(variable: &Variable, pc: Option<u64>) -> Result<Vec<Op>,
         // An `extern __shared__` array follows the others, wherever they end.
         return Err(LocationError::NotGiven);
     };
+    if object.has_shared_layout() {
+        return Ok(Vec::new());
+    }
     let running = pc.and_then(|pc| object.scopes_at(pc).first().copied());
     let kernel = owner(die).into_iter().chain(running).find(|function| shared_size(object, *function).is_some());
     let kernel = kernel.filter(|kernel| shared_size(object, *kernel) == Some(size)).ok_or(LocationError::NotGiven)?;
@@ -59,6 +80,9 @@ pub(super) fn unlocated(variable: &Variable, pc: Option<u64>) -> Result<Vec<Op>,
 /// AMD's back end gives a variable's offset in its block, as if each block were the first.
 pub(super) fn located(variable: &Variable, stated: Vec<Op>) -> Result<Vec<Op>, LocationError> {
     let (object, die) = (&variable.0.object, variable.0.die());
+    if object.has_shared_layout() {
+        return Ok(Vec::new());
+    }
     let kernel = owner(die).and_then(|owner| Some((owner, shared_size(object, owner)?)));
     let (Some((kernel, total)), Some((start, _))) = (kernel, extent(object, die)) else { return Ok(stated) };
     let own: Vec<_> = kernel.descendants().filter_map(|die| extent(object, die)).collect();
@@ -75,7 +99,14 @@ pub(super) fn located(variable: &Variable, stated: Vec<Op>) -> Result<Vec<Op>, L
     let overlaps =
         common.iter().any(|(start, end)| own.iter().any(|(own_start, own_end)| start < own_end && own_start < end));
     if !overlaps {
-        return Ok(stated);
+        // The device library's variables aren't described. Where several kernels use them, they may come first.
+        let end = own.iter().chain(&common).map(|&(_, end)| end).max().unwrap_or(0);
+        let has_as_much = |kernel: &Symbol| {
+            kernel.linkage_name.strip_suffix(".kd").and_then(|name| declared_size(object, name)) >= Some(total - end)
+        };
+        let is_certain =
+            end >= total || fills(end) || object.symbols_with(".kd").into_iter().filter(has_as_much).count() < 2;
+        return if is_certain { Ok(stated) } else { Err(LocationError::NotGiven) };
     }
     let largest = own.iter().map(|(start, end)| end - start).max().unwrap_or(1);
     let common_end = common.iter().map(|(_, end)| *end).max().unwrap_or(0);
