@@ -6,8 +6,9 @@ use lanedb_machine::{Address, FileAddress, Register};
 use lanedb_symbols::{At, Encoding, Function, ObjectFile, StaticLocation, Type, TypeKind, Variable};
 use lanedb_target::{NamedRange, Padding};
 
-/// `rbp`, as DWARF numbers it.
+/// `rbp` and `rsp`, as DWARF numbers them.
 const FRAME_POINTER: Register = Register(6);
+const STACK_POINTER: Register = Register(7);
 
 /// Whether a file is one of the system's libraries, whose frames are never to blame even if it has debug information.
 pub fn is_system_library(path: &Path) -> bool {
@@ -67,16 +68,44 @@ pub fn global_at(object: &ObjectFile, bias: u64, address: u64) -> Option<NamedRa
     Some(named(symbol.name(), symbol.address.loaded(bias), symbol.size))
 }
 
-/// The same for a local variable of the function at `pc`. Only a frame pointer is trusted: clang's offsets from the
-/// stack pointer are wrong while a call's arguments are on the stack.
-pub fn local_at(object: &ObjectFile, pc: FileAddress, frame_pointer: u64, address: u64) -> Option<NamedRange> {
-    let locate = |variable: Variable| match variable.static_location(At { pc: Some(pc), kernel: None, bias: 0 })? {
-        StaticLocation::Memory { base: Some(base), offset, .. } if base.register == FRAME_POINTER => {
-            Some(named(variable.name(), frame_pointer.wrapping_add(offset), variable.ty().size()?))
-        }
-        _ => None,
+/// The same for a local variable of the function at `pc`, in a frame with these frame and stack pointers.
+pub fn local_at(object: &ObjectFile, pc: FileAddress, [frame, stack]: [u64; 2], address: u64) -> Option<NamedRange> {
+    let functions = object.functions_at(pc);
+    let stack = has_usual_frame(object, functions.last()?, pc).then_some(stack);
+    let locate = |variable: &Variable| {
+        let StaticLocation::Memory { base: Some(base), offset, .. } =
+            variable.static_location(At { pc: Some(pc), kernel: None, bias: 0 })?
+        else {
+            return None;
+        };
+        let base =
+            if base.register == STACK_POINTER { stack? } else { (base.register == FRAME_POINTER).then_some(frame)? };
+        Some(named(variable.name(), base.wrapping_add(offset), variable.ty().size()?))
+            .filter(|it| it.holds(Address::global(address), 1))
     };
-    let variables = object.functions_at(pc).into_iter().flat_map(|it| [it.parameters(), it.locals_at(pc)].concat());
-    // One that is declared later may have the same bytes.
-    variables.filter_map(locate).filter(|it| it.holds(Address::global(address), 1)).max_by_key(NamedRange::end)
+    // An optimizer gives the same bytes to variables and temporaries that don't live at the same time.
+    let lines =
+        std::iter::once(object.line_at(pc).map(|row| row.source())).chain(functions.iter().map(Function::call_site));
+    let is_live = functions.iter().zip(lines).any(|(function, here)| {
+        let is_declared =
+            |it: &Variable| it.declared_at().zip(here.as_ref()).is_none_or(|(at, here)| at.line <= here.line);
+        [function.parameters(), function.locals_at(pc)]
+            .concat()
+            .iter()
+            .any(|it| is_declared(it) && locate(it).is_some())
+    });
+    let all = functions.iter().filter(|_| is_live).flat_map(|it| [it.parameters(), it.all_variables()].concat());
+    all.filter_map(|it| locate(&it)).max_by_key(NamedRange::end)
+}
+
+/// Whether the stack pointer is where it is in most of a function. clang's offsets from it are wrong while a call's
+/// arguments are on the stack.
+fn has_usual_frame(object: &ObjectFile, function: &Function, pc: FileAddress) -> bool {
+    const SAMPLES: u64 = 32;
+    let rule_at = |pc| object.unwind_rules(pc)?.simple_cfa();
+    function.ranges().into_iter().find(|code| code.contains(&pc)).zip(rule_at(pc)).is_some_and(|(code, rule)| {
+        let samples =
+            (0..SAMPLES).map(|index| FileAddress(code.start.0 + (code.end.0 - code.start.0) * index / SAMPLES));
+        rule.0 == STACK_POINTER && samples.filter(|&sample| rule_at(sample) == Some(rule)).count() as u64 > SAMPLES / 2
+    })
 }

@@ -133,9 +133,9 @@ impl Annotator for SourceAnnotator {
     fn host_variable(&self, pid: u32, scope: HostScope, address: u64) -> Option<NamedRange> {
         match scope {
             HostScope::Object { start, bias } => host::global_at(&self.caches().place(pid, start)?.0, bias, address),
-            HostScope::Frame { return_address, frame_pointer } => {
+            HostScope::Frame { return_address, frame_pointer, stack_pointer } => {
                 let (object, pc) = self.caches().place(pid, return_address.wrapping_sub(1))?;
-                host::local_at(&object, pc, frame_pointer, address)
+                host::local_at(&object, pc, [frame_pointer, stack_pointer], address)
             }
         }
     }

@@ -23,6 +23,9 @@ const LIBRARY: [&str; 4] = ["__ockl_", "__syncthreads_", "__printf_", "__hip_mal
 /// rocPRIM's merge loads the item after the last, which may be another wave's, and drops it.
 const READS_AHEAD: &str = "rocprim::detail::serial_merge<";
 
+/// What the names of the functions have that make a `cuda::atomic` of block scope.
+const BLOCK_SCOPE: &str = "__block_scope";
+
 const MATH_HEADERS: [&str; 3] = ["/__clang_hip_math.h", "/__clang_hip_cmath.h", "/__clang_cuda_complex_builtins.h"];
 
 /// How the names of the math functions start in which an infinity or a NaN on the way is one in the result. Others,
@@ -37,6 +40,10 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
     let Some(innermost) = trace.frames.first() else { return Role::Unknown };
     if is_runtime(innermost) && matches!(innermost.function.as_str(), "__assert_fail" | "__assertfail") {
         return Role::Assertion;
+    }
+    // Unoptimized code fetches a texel in the device library, but it is the program's data.
+    if trace.frames.iter().any(|frame| is_runtime(frame) && frame.function.starts_with("__ockl_image_")) {
+        return Role::Plain;
     }
     if is_library(&trace.frames) || innermost.function.starts_with(READS_AHEAD) {
         return Role::Library;
@@ -65,7 +72,14 @@ pub fn of(trace: &Trace, texts: &[Option<Arc<SourceText>>], unit: &[Arc<SourceTe
     };
     let is_macro = |tokens: &[String]| tokens.first() != call.first();
     let roles = expanded.iter().map(|tokens| builtins::role(tokens, is_macro(tokens), is_called_relaxed));
-    roles.reduce(common).unwrap_or(Role::Plain)
+    match roles.reduce(common).unwrap_or(Role::Plain) {
+        Role::Atomic { relaxed, operation, loads, stores, .. }
+            if innermost.function.contains(BLOCK_SCOPE) && innermost.function.starts_with("cuda::std::") =>
+        {
+            Role::Atomic { relaxed, operation, loads, stores, for_group: true }
+        }
+        role => role,
+    }
 }
 
 /// What a macro is, whichever of two definitions it had.

@@ -54,6 +54,10 @@ impl<'a> Inspection<'a> {
         access: &'a Access<'a>,
     ) -> Verdict {
         let state = &mut group.waves[wave.index];
+        if let Some(upper) = state.upper_halves.take_if(|_| access.kind == AccessKind::Atomic) {
+            let addresses = &std::array::from_fn(|lane| access.addresses[lane].wrapping_add(2 * (upper.0 >> lane & 1)));
+            return Inspection::run(world, buffers, run, group, wave, &Access { addresses, size: 2, ..*access });
+        }
         let part = state.instruction.filter(|&(at, _)| at == wave.instructions).map_or(0, |(_, part)| part + 1);
         state.instruction = Some((wave.instructions, part));
         let shape = Shape {
@@ -187,6 +191,12 @@ impl<'a> Inspection<'a> {
                 && (is_load || stretch.address - allocation.address >= allocation.read_only)
         };
         match buffers.find(stretch.address).filter(|tracked| allows(&tracked.allocation)) {
+            Some(Tracked { allocation, barred_devices, .. })
+                if barred_devices.unbounded_shr(self.run.dispatch.agent) & 1 != 0 =>
+            {
+                let misuse = Misuse::OtherDevice(allocation.clone());
+                stretch.split().for_each(|part| self.refuse(part, Some(misuse.clone())));
+            }
             // Code with no debug information may have been stripped of its variables' names too.
             Some(Tracked { variables, .. })
                 if let Some(misuse) = variables.overrun(stretch.address, length)
@@ -206,10 +216,16 @@ impl<'a> Inspection<'a> {
                     self.synchronize(stretch);
                 }
                 _ if stretch.address - allocation.address < allocation.read_only => {
+                    let start = stretch.address - allocation.address;
                     if !contents.written.is_whole() {
-                        self.load_unwritten(contents, stretch, stretch.address - allocation.address);
+                        self.load_unwritten(contents, stretch, start);
                     }
                     self.check_home(stretch);
+                    // The host can copy to `__constant__` memory.
+                    if self.world.sites[self.site].class != Class::Trusted {
+                        let bytes = start..allocation.size.min(start + stretch.length());
+                        self.check_races(&mut contents.shadow, Some(allocation), stretch, bytes);
+                    }
                 }
                 _ if self.run.dispatch.bindings.is_some() && !self.keeps_to_bindings(allocation, stretch, length) => {
                     if !stretch.is_uniform {
@@ -221,6 +237,9 @@ impl<'a> Inspection<'a> {
                     self.touch(contents, Some(allocation), Stretch { size, ..stretch });
                 }
             },
+            None if let Some(freed) = self.world.host.retired_at(stretch.address).cloned() => {
+                stretch.split().for_each(|part| self.refuse(part, Some(Misuse::Freed(freed.clone()))));
+            }
             // The runtime's own buffers come and go unannounced.
             None if self.run.dispatch.memory.find(stretch.address).is_some_and(|found| allows(&found)) => {
                 self.in_runtime_memory(stretch);

@@ -38,6 +38,8 @@ pub struct Tracked {
     pub allocation: Arc<Allocation>,
     pub contents: Contents,
     pub variables: Variables,
+    /// A bit for each device whose kernels can't reach it.
+    pub barred_devices: u64,
     /// Where its bytes end, or 0 once it is freed.
     end: u64,
     /// The file and the offset that it maps, if it does.
@@ -100,7 +102,7 @@ impl Buffers {
     }
 
     /// The same allocations, with no access made. Every byte counts as written, but where there are constants: a
-    /// scout lists no load of those.
+    /// scout lists no load of the device library's.
     pub fn without_contents(&self) -> Buffers {
         let copy = |it: &Tracked| Tracked {
             allocation: it.allocation.clone(),
@@ -136,7 +138,15 @@ impl Buffers {
         let (variables, end) = (Variables::default(), allocation.end());
         self.all.insert(
             self.count_up_to(allocation.address),
-            Tracked { allocation: allocation.clone(), contents, variables, end, place: None, lacks_shadow: false },
+            Tracked {
+                allocation: allocation.clone(),
+                contents,
+                variables,
+                barred_devices: 0,
+                end,
+                place: None,
+                lacks_shadow: false,
+            },
         );
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use lanedb_machine::Space;
-use lanedb_target::{Annotator, FenceScope, FindingKind, Role, Signal, names_function};
+use lanedb_target::{Annotator, FenceScope, Finding, FindingKind, Party, Role, Signal, names_function};
 use rustc_hash::FxHashSet;
 
 use crate::access::Inspection;
@@ -147,6 +147,7 @@ impl Detector {
     /// Memory was freed or unregistered.
     pub fn freed(&mut self, freed: &Freed) {
         self.buffers.remove(&freed.allocation);
+        self.world.host.retired.remove(&freed.allocation.address);
         self.world.mappings.forget(&freed.allocation);
         self.world.host.deliveries.remove(&freed.allocation.id);
         self.world.unshare(&freed.allocation);
@@ -288,8 +289,9 @@ impl Detector {
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
         let stack = self.world.sites.describe(&run.dispatch.module, stack);
         let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
-        let divergence = group.barriers.reached(arrivals, wave.used_lanes, wave.stack())?;
-        self.world.report_divergence(run, group, &divergence)
+        let stop = self.world.settle_absences(run, group, wave);
+        let divergence = group.barriers.reached(arrivals, wave.used_lanes, wave.stack());
+        stop.or(divergence.and_then(|divergence| self.world.report_divergence(run, group, &divergence)))
     }
 
     /// Every wave of a group has arrived at the barrier or ended, and those that arrived go on. Returns one of
@@ -321,6 +323,15 @@ impl Detector {
     /// A wave has arrived at a barrier that the hardware keeps for its whole grid.
     pub fn grid_barrier_reached(&mut self, wave: &WaveView<'_>) {
         if let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) {
+            if !run.dispatch.cooperative && self.world.looks_for_bugs(run) {
+                let stack = self.world.sites.stack_of(&run.dispatch.module, wave);
+                let thread = wave.active_lanes.first().map(|lane| run.dispatch.thread(wave.group, wave.index, lane));
+                self.world.report_many((FindingKind::ApiError, stack.id, 0), 1, false, || {
+                    let message = "a barrier of the whole grid, in a kernel that was not launched as a cooperative one";
+                    let culprit = Party { action: "barrier".into(), thread, trace: stack.trace.clone() };
+                    Finding::new(FindingKind::ApiError, message.into(), culprit)
+                });
+            }
             run.synchronizes = true;
             group.fence(wave.index, FenceScope::Device, &mut self.world.publications);
             let round = Location::GridBarrier(wave.dispatch, group.arrivals.passed);

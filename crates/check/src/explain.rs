@@ -47,7 +47,9 @@ impl Explainer<'_> {
                 let culprit = party(action(*kind, *size));
                 let place = misuse.describe(address.offset, (*size).into(), self);
                 let buffer = match misuse {
-                    Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) => Some(self.buffer(allocation, None)),
+                    Misuse::Outside(allocation) | Misuse::ReadOnly(allocation) | Misuse::OtherDevice(allocation) => {
+                        Some(self.buffer(allocation, None))
+                    }
                     Misuse::Freed(freed) => Some(self.buffer(&freed.allocation, Some(&freed.callers))),
                     Misuse::OutsideVariable(_, variable) => Some(buffer_of(*variable)),
                     _ => None,
@@ -215,7 +217,7 @@ pub fn absent_lane(thread: GridThread, trace: Arc<Trace>) -> Finding {
     let culprit = Party { action: "shuffle".into(), thread: Some(thread), trace };
     finding(
         FindingKind::Uninitialized,
-        "shuffle from a lane that is not active, or that holds no thread".into(),
+        "shuffle from a lane that is not active, is outside its mask, or holds no thread".into(),
         culprit,
     )
 }

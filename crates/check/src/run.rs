@@ -164,6 +164,9 @@ pub struct Wave {
     pub has_fenced: bool,
     /// Whether `knowledge` covers its own accesses, so that a fence adds nothing.
     pub is_covered: bool,
+    /// Present if its next atomic is meant for half a word. These lanes mean the upper half.
+    pub upper_halves: Option<LaneMask>,
+    pub absences: crate::cuda::Absences,
     /// Lanes that a bad load gave a made-up value, whose later failures may be due to that.
     pub misled: LaneMask,
     pub origins: Origins,

@@ -5,11 +5,13 @@
 //! | Offset | Stored | Meaning |
 //! | --- | --- | --- |
 //! | 0 | a mask | The lanes call a `_sync` function of CUDA's. |
+//! | 4 | an offset | The next atomic is meant only for the two bytes there in its word. |
+//! | 8 | | The lanes load it, and join it to what they have shuffled from outside their mask. |
 //! | 16 | an address and an alignment | The one lacks the other. |
 //! | 32 | two numbers | They are the next operands of the signal that follows. |
 //! | 48 | a kind and a last operand | A signal of OpenCL's, as `toolchain/src/stages/evidence.rs` numbers them. |
 
-use lanedb_machine::{Address, Lane, LaneMask, Space};
+use lanedb_machine::{AccessKind, Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, Role};
 
 use crate::access::Inspection;
@@ -42,12 +44,20 @@ impl Inspection<'_> {
             self.check_alignment();
             return false;
         }
-        self.verdict.skip = access.lanes;
+        if access.kind == AccessKind::Store {
+            self.verdict.skip = access.lanes;
+        }
         let word = |lane: Lane, index: usize| access.stored[index][lane as usize];
         let number =
             |lane: Lane, index: usize| u64::from(word(lane, 2 * index)) | u64::from(word(lane, 2 * index + 1)) << 32;
         match (offset % SLOT, access.size) {
             (0, _) => self.meet(|lane| word(lane, 0)),
+            (4, _) => {
+                self.world.needs_turn(self.run);
+                self.group.waves[self.wave.index].upper_halves =
+                    Some(access.lanes.iter().filter(|&lane| word(lane, 0) >= 2).collect());
+            }
+            (8, _) => self.mark_undefined(),
             (16, 16) => self.report_misaligned(access.lanes, |lane| (number(lane, 0), number(lane, 1))),
             (32, 16) => {
                 let operands = &mut self.group.waves[self.wave.index].operands;

@@ -101,7 +101,8 @@ impl Site {
         };
         // Unless an atomic is known to be relaxed, it is granted the strongest release that would leave no trace.
         let may_release = effect == Effect::Update && !matches!(role, Role::Atomic { relaxed: true, .. });
-        let scope = if shape.shows_releases { FenceScope::Group } else { FenceScope::Device };
+        let is_for_group = matches!(role, Role::Atomic { for_group: true, .. });
+        let scope = if shape.shows_releases || is_for_group { FenceScope::Group } else { FenceScope::Device };
         let following =
             if (class, effect) == (Class::Plain, Effect::Read) { Following::Unseen } else { Following::Never };
         Site {
@@ -146,7 +147,21 @@ impl Site {
     /// Whether it is in rocPRIM, which moves whole tiles of items however few of them are valid.
     pub fn moves_tiles(&self) -> bool {
         let source = self.stack.trace.frames.first().and_then(|frame| frame.source.as_ref());
-        source.is_some_and(|source| source.path.iter().any(|folder| folder == "rocprim"))
+        source.is_some_and(|source| source.path.iter().any(|folder| folder == "rocprim")) && !self.scans_spare_slots()
+    }
+
+    /// Whether it is in the scan of rocPRIM's that rounds a block up to whole waves, and scans the slots of the rest too.
+    fn scans_spare_slots(&self) -> bool {
+        self.stack
+            .trace
+            .frames
+            .iter()
+            .any(|it| it.function.starts_with("rocprim::detail::block_scan_reduce_then_scan<"))
+    }
+
+    /// Whether it is in a scan of rocPRIM's, where every wave loads the block's sum and only the first uses it.
+    pub fn loads_for_first_wave(&self) -> bool {
+        self.stack.trace.frames.first().is_some_and(|it| it.function.starts_with("rocprim::detail::block_scan_"))
     }
 
     /// Whether it is in a library's kernel, and what it loads from `space` is not the program's data. Such a kernel computes
@@ -154,6 +169,7 @@ impl Site {
     pub fn loads_librarys_own(&self, space: Space) -> bool {
         let is_prefix = |frame: &TraceFrame| frame.function.starts_with("rocprim::detail::lookback_scan_state<");
         self.stack.trace.is_all_library && (space != Space::Global || self.stack.trace.frames.iter().any(is_prefix))
+            || space == Space::Local && self.scans_spare_slots()
     }
 
     /// Whether it is atomic only among the threads of its own group.

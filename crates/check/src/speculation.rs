@@ -89,13 +89,13 @@ impl Inspection<'_> {
     #[cold]
     pub fn follow_load(&mut self, stretch: Stretch, is_variable: bool) {
         let function = self.world.variables.function(self.wave.pc, &self.run.dispatch);
-        let may_be_moved = is_variable
-            && stretch.is_uniform
-            && stretch.lanes() == self.access.lanes
-            && function.is_some_and(|it| it.is_optimized);
+        let is_common = is_variable && stretch.is_uniform && stretch.lanes() == self.access.lanes;
+        let (is_optimized, site) = (function.is_some_and(|it| it.is_optimized), &self.world.sites[self.site]);
+        let is_spare = is_common && !is_optimized && site.loads_for_first_wave() && !site.stack.trace.is_all_library;
         let (before, state) = (self.world.sites[self.site].following, &mut self.group.waves[self.wave.index]);
         let following = match before {
-            _ if !may_be_moved => Following::Never,
+            _ if is_spare => Following::Always,
+            _ if !(is_common && is_optimized) => Following::Never,
             Following::Unseen => Following::OnTrial(1, Some(stretch.address)),
             Following::OnTrial(TRIAL, Some(_)) if self.run.dispatch.code.may_precede_guard(self.wave.pc) => {
                 Following::Always

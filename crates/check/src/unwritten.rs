@@ -11,13 +11,13 @@ use lanedb_machine::taint::{AccessTaint, Label, Propagation};
 use lanedb_machine::{Address, Lane, LaneMask, Space};
 use lanedb_target::{Finding, FindingKind, NamedRange, Role};
 
-use crate::AccessKind;
 use crate::access::{Inspection, Stretch};
 use crate::buffers::Contents;
 use crate::origins::{Source, UnwrittenLoad, by_origin};
 use crate::run::RunFacts;
 use crate::sites::SiteId;
 use crate::world::World;
+use crate::{AccessKind, MemoryKind};
 
 /// The stores of a dispatch that may be copying padding, by their site and the origin's stack.
 pub type PaddingStores = BTreeMap<(SiteId, u64), PaddingStore>;
@@ -160,7 +160,7 @@ impl Inspection<'_> {
                 continue;
             }
             let (candidates, partial, put_back): (_, _, LaneMask) = match origin.map(|origin| &origin.source) {
-                Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store => {
+                Some(Source::Unwritten(load)) if self.access.kind == AccessKind::Store && !self.is_printing() => {
                     let is_put_back = |&lane: &Lane| {
                         (load.space, load.addresses[lane as usize])
                             == (self.access.space, self.access.addresses[lane as usize])
@@ -199,6 +199,14 @@ impl Inspection<'_> {
             self.blame(LaneMask(lanes.0 & !excused), &taint.data);
             self.doubt(label, unsure);
         }
+    }
+
+    /// Whether this access is to a buffer of the device library's, as in `printf`, which is given no struct.
+    fn is_printing(&self) -> bool {
+        let address = self.access.lanes.first().map(|lane| self.access.addresses[lane as usize]);
+        let allocation =
+            address.filter(|_| self.access.space == Space::Global).and_then(|it| self.run.dispatch.memory.find(it));
+        allocation.is_some_and(|allocation| allocation.kind == MemoryKind::Runtime)
     }
 
     /// Notes that this access, if it is a store, is of bytes that had been written where they came from.

@@ -192,7 +192,11 @@ impl Context {
 
     /// Lets the checker find out from an allocation's bytes which of them were written unseen.
     fn watch_for_stores(&self, checker: &mut Detector, allocation: &Allocation) -> Result<()> {
-        checker.may_change_unseen(allocation).into_iter().try_for_each(|gap| self.client.memory.fill_as_unwritten(gap))
+        checker
+            .may_change_unseen(allocation)
+            .into_iter()
+            .chain([checker.slack_of(allocation)])
+            .try_for_each(|gap| self.client.memory.fill_as_unwritten(gap))
     }
 
     pub(crate) fn memory(&self) -> &Memory {
@@ -369,7 +373,15 @@ impl Context {
         Err(Error::Address(format!("{address:#x} is in {allocation}, and can't be released by this call")))
     }
 
+    /// Has the checker look for the host's stores just past an allocation.
+    pub(crate) fn check_slack(&self, allocation: &Allocation) {
+        if allocation.kind.is_host_visible() {
+            self.check(|checker| checker.check_slack(allocation, &|at, to| self.client.memory.load(at, to).is_ok()));
+        }
+    }
+
     fn release(&self, allocation: &Allocation, callers: Vec<u64>) {
+        self.check_slack(allocation);
         let mut state = self.tools();
         if let Some(state) = &mut state {
             state.tools.record(|recorder| recorder.will_free(allocation));

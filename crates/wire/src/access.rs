@@ -23,22 +23,44 @@ pub struct HostAccess {
     pub python: [u64; 2],
 }
 
-impl HostAccess {
+/// What the program says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostReport {
+    /// A thread makes an access.
+    Access(HostAccess),
+    /// A thread is about to, and first waits for a byte on the second socket.
+    Held(HostAccess),
+    /// A system call keeps protected pages open, so that other threads' loads there pass unseen.
+    Opened,
+}
+
+impl HostReport {
     /// How many words it is sent as.
-    pub const WORDS: usize = 5 + REGISTERS + CALLERS;
+    pub const WORDS: usize = 6 + REGISTERS + CALLERS;
 
     /// What is sent.
-    pub fn to_words(&self) -> [u64; HostAccess::WORDS] {
-        let head = [self.span.address, self.span.size, self.writes.into(), self.python[0], self.python[1]];
-        let mut words = head.into_iter().chain(self.registers).chain(self.callers);
+    pub fn to_words(&self) -> [u64; HostReport::WORDS] {
+        let (tag, HostAccess { span, writes, registers, callers, python }) = match *self {
+            HostReport::Access(access) => (1, access),
+            HostReport::Held(access) => (2, access),
+            HostReport::Opened => return [0; _],
+        };
+        let head = [tag, span.address, span.size, writes.into(), python[0], python[1]];
+        let mut words = head.into_iter().chain(registers).chain(callers);
         std::array::from_fn(|_| words.next().unwrap_or(0))
     }
 
     /// What was sent.
-    pub fn from_words(words: [u64; HostAccess::WORDS]) -> HostAccess {
-        let [address, size, writes, version, state, rest @ ..] = words;
+    pub fn from_words(words: [u64; HostReport::WORDS]) -> HostReport {
+        let [tag, address, size, writes, version, state, rest @ ..] = words;
         let (registers, callers) = (std::array::from_fn(|at| rest[at]), std::array::from_fn(|at| rest[REGISTERS + at]));
-        HostAccess { span: Span { address, size }, writes: writes != 0, registers, callers, python: [version, state] }
+        let (span, python) = (Span { address, size }, [version, state]);
+        let access = HostAccess { span, writes: writes != 0, registers, callers, python };
+        match tag {
+            1 => HostReport::Access(access),
+            2 => HostReport::Held(access),
+            _ => HostReport::Opened,
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod range;
 mod spinner;
 mod wait;
 
-pub use access::{HostAccess, Protection};
+pub use access::{HostAccess, HostReport, Protection};
 pub use codec::{LONGEST_MESSAGE, Malformed, frame, unframe};
 pub use exchange::{Exchange, GpuEnd, MAILBOXES, ProgramEnd};
 pub use lanedb_texture as texture;
@@ -32,7 +32,7 @@ pub use range::{Binding, Declaration, NdRange, Reach};
 pub use wait::{Comparison, ValueWait};
 
 /// The format's version. The GPU hangs up on any other.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// The environment variables that the library reads.
 pub mod variables {

@@ -27,10 +27,14 @@ pub enum Request {
     Reset { device: u32 },
     /// Forgets the time that [`Operation::Stamp`] gave `event`.
     ForgetEvent { event: u64 },
-    /// Brings a packet socket, on which the program will report each [`HostAccess`](crate::HostAccess).
+    /// Brings two packet sockets: one for each [`HostReport`](crate::HostReport), and one that lets held threads go on.
     WatchHost,
     /// Tells a check that the program has come to have several threads.
     Threaded,
+    /// Tells a check which devices, by their bits, have no access to the allocation at `address`.
+    Bar { address: u64, devices: u64 },
+    /// Tells a check that the program has freed the block that has the registered memory at `address`.
+    Abandon { address: u64, site: Vec<u64> },
     /// Says why some of the host's accesses may have passed unseen, in a sentence.
     Unwatched { reason: String },
     /// Asks for a reply on `line`.
@@ -41,8 +45,6 @@ pub enum Request {
     Wake,
     /// Has a kernel's fault make the program's calls fail, where it would abort the program.
     SurviveFaults,
-    /// Takes back the `may_poll_unseen` of the last [`Call::Drain`].
-    SeesEveryLoad,
 }
 
 /// A range of addresses.

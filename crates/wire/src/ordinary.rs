@@ -39,6 +39,8 @@ pub enum Holder {
         return_address: u64,
         /// Its `rbp`.
         frame_pointer: u64,
+        /// Its `rsp` during that call.
+        stack_pointer: u64,
     },
 }
 

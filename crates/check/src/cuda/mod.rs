@@ -3,18 +3,22 @@
 //!
 //! The instructions show neither masks nor types, so `lanedb nvcc` makes the code [signal](crate::signals) those.
 
+mod absences;
 mod runs;
 mod warp;
 
+use lanedb_machine::taint::{Label, Propagation};
 use lanedb_machine::{AccessKind, Address, Lane, LaneMask};
 use lanedb_target::{AtomicOperation, Finding, FindingKind, Role};
 
+pub use absences::Absences;
 pub use runs::keep_apart;
 pub use warp::Warp;
 
 use crate::Allocation;
 use crate::access::{Inspection, Stretch};
 use crate::explain::{self, Spot};
+use crate::origins::Source;
 use crate::shadow::Effect;
 use crate::sites::Class;
 use crate::stamp::Stamp;
@@ -34,6 +38,8 @@ impl Inspection<'_> {
     pub fn meet(&mut self, mask_of: impl Fn(Lane) -> u32) {
         let (lanes, used, site) = (self.access.lanes, self.wave.used_lanes, self.site);
         self.group.waves[self.wave.index].warp.meet(lanes, used, self.wave.instructions, &mask_of);
+        let named = lanes.iter().fold(0, |named, lane| named | u64::from(mask_of(lane)));
+        self.group.waves[self.wave.index].absences.meet(site, lanes, LaneMask(named & used.0));
         let outside: LaneMask = lanes.iter().filter(|&lane| mask_of(lane) >> lane & 1 == 0).collect();
         let Some(lane) = outside.first().filter(|_| self.world.looks_for_bugs(self.run)) else { return };
         let thread = self.thread(lane);
@@ -46,6 +52,18 @@ impl Inspection<'_> {
             );
             Finding::new(FindingKind::BarrierDivergence, message, culprit)
         });
+    }
+
+    /// The active lanes have shuffled from outside their mask, and what they load now is to stand for that.
+    pub fn mark_undefined(&mut self) {
+        let (stack, lanes) = (&self.world.sites[self.site].stack, self.wave.active_lanes);
+        if self.world.looks_for_bugs(self.run) {
+            let (index, origin) =
+                self.group.waves[self.wave.index].origins.entry(stack.id, stack, || Source::AbsentLane);
+            origin.lanes.0 |= lanes.0;
+            self.verdict.label = Label { propagation: Propagation::Computed, origin: index };
+            self.world.marked_bytes.fill(u64::MAX);
+        }
     }
 
     /// Compares an access with those that the other threads of its warp have made since they last met, and keeps it.

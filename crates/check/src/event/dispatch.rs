@@ -53,6 +53,8 @@ pub struct Dispatch {
     pub id: u64,
     /// Its queue.
     pub queue: QueueId,
+    /// Its device, from 0.
+    pub agent: u32,
     /// Its process.
     pub pid: u32,
     /// The host's return addresses at the launch, innermost first.
@@ -81,6 +83,8 @@ pub struct Dispatch {
     pub parameters: Vec<Range<u64>>,
     /// Whether atomic stores and device-wide releases differ in its code from ordinary stores and waits.
     pub shows_releases: bool,
+    /// Whether volatile stores do.
+    pub shows_volatile_stores: bool,
     /// What its arguments stand for, if it is OpenCL's.
     pub bindings: Option<Vec<Binding>>,
     /// Its memory.

@@ -42,7 +42,7 @@ pub enum Polling {
     /// It isn't.
     #[default]
     No,
-    /// It loads the same address in a loop that counts, and so may end by itself.
+    /// It loads the same address in a loop that counts or launches, and so may end by itself.
     Unlikely,
     /// It does so in a loop that only makes calls, or the instruction is a locked one.
     Maybe,

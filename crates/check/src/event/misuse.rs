@@ -18,6 +18,8 @@ pub enum Misuse {
     Freed(Freed),
     /// It is in the read-only part of this allocation, and is written.
     ReadOnly(Arc<Allocation>),
+    /// It is in this allocation, which the kernel's device has been given no access to.
+    OtherDevice(Arc<Allocation>),
     /// It is in the program's ordinary memory.
     HostMemory,
     /// It is near nothing.
@@ -51,6 +53,11 @@ impl Misuse {
                 format!("{offset} into {name}, which were freed{line}")
             }
             Misuse::ReadOnly(allocation) => format!("in the read-only part of {allocation}"),
+            Misuse::OtherDevice(allocation) => format!(
+                "{} into {}, which are another device's: set that device, copy them, or enable peer access",
+                Bytes(address - allocation.address),
+                allocation.name(origins)
+            ),
             Misuse::HostMemory => "ordinary host memory, which a kernel can't reach: \
                  use hipMalloc, hipHostMalloc, hipMallocManaged or hipHostRegister"
                 .into(),

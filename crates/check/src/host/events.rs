@@ -6,7 +6,16 @@ use std::sync::Arc;
 use super::footprint::{Footprint, PAGE};
 use super::streams::Moment;
 use super::transfers::{Kind, Transfer};
-use crate::{Detector, FailedCall, Freed, HostAccess, HostCall, Operation, Point, QueueId, Usage};
+use crate::{Detector, FailedCall, Freed, HostAccess, HostCall, Misuse, Operation, Point, QueueId, Usage};
+
+impl FailedCall {
+    /// That of a copy or a fill of these freed bytes.
+    pub fn of_freed_memory(call: &HostCall, bytes: Range<u64>, freed: Freed) -> FailedCall {
+        let (function, message) = ("copy or fill".into(), "a copy or fill fails, as its memory was freed".into());
+        let memory = Some((bytes, Misuse::Freed(freed)));
+        FailedCall { function, message, memory, excusable_by: None, callers: call.callers.clone() }
+    }
+}
 
 impl Detector {
     /// A queue's next operation starts.
@@ -35,6 +44,12 @@ impl Detector {
 
     /// The host, or the debugger, is about to copy or fill. Each range that is given is within one allocation.
     pub fn transfer(&mut self, call: &HostCall, from: Option<Range<u64>>, to: Option<Range<u64>>) {
+        for bytes in from.iter().chain(&to) {
+            if let Some(freed) = self.world.host.retired_at(bytes.start).cloned() {
+                let failure = FailedCall::of_freed_memory(call, bytes.clone(), freed.clone());
+                self.operation_failed(call, Some((bytes.clone(), freed)), failure);
+            }
+        }
         if let Some(to) = &to {
             self.buffers.transfer(from.as_ref(), to);
             from.iter().for_each(|from| self.check_overlap(call, from, to));
@@ -53,12 +68,29 @@ impl Detector {
 
     /// A queue reaches the start of the stream-ordered allocation at `address`.
     pub fn allocated_in_order(&mut self, call: &HostCall, address: u64) {
+        if let Some(Freed { allocation, .. }) = self.world.host.retired.remove(&address) {
+            self.buffers.insert(&allocation, true);
+        }
         self.change_lifetime(call, address, Kind::Allocation);
     }
 
     /// A queue reaches its end.
     pub fn freed_in_order(&mut self, call: &HostCall, address: u64) {
         self.change_lifetime(call, address, Kind::Free);
+    }
+
+    /// Memory is freed and yet keeps its addresses: a graph's for its next launch, or registered memory.
+    pub fn retired(&mut self, call: &HostCall, address: u64) {
+        self.freed_in_order(call, address);
+        if let Some(allocation) = self.buffers.find(address).map(|tracked| tracked.allocation.clone()) {
+            self.buffers.remove(&allocation);
+            self.world.host.retired.insert(address, Freed { allocation, callers: call.callers.clone() });
+        }
+    }
+
+    /// Kernels of the devices with these bits can't reach the allocation at `address`.
+    pub fn barred(&mut self, address: u64, devices: u64) {
+        self.buffers.find(address).into_iter().for_each(|tracked| tracked.barred_devices = devices);
     }
 
     /// A queue's copy or fill can't be done. `freed` is where it has memory that was freed, if it has any.

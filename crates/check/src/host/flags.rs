@@ -47,7 +47,9 @@ pub fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bo
         }
         // Where a volatile store looks like any other, the host's loop is all that there is to go by.
         (Kind::Host { polling, .. }, AccessKind::Store) => {
-            !transfer.writes && polling >= if dispatch.shows_releases { Polling::Surely } else { Polling::Maybe }
+            let is_plain =
+                dispatch.shows_releases || dispatch.shows_volatile_stores && site.stack.trace.role == Role::Plain;
+            !transfer.writes && polling >= if is_plain { Polling::Surely } else { Polling::Maybe }
         }
         (Kind::Host { .. }, AccessKind::Load) => false,
     }

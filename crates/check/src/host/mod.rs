@@ -10,8 +10,11 @@ pub mod mistakes;
 mod ordinary;
 pub mod pattern;
 pub mod peers;
+mod slack;
 pub mod streams;
 pub mod transfers;
+
+use std::collections::BTreeMap;
 
 use lanedb_target::Trace;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +26,8 @@ use self::mistakes::Unasked;
 use self::pattern::Delivery;
 use self::peers::Peers;
 use self::transfers::Transfers;
-use crate::Usage;
 use crate::publication::Knowledge;
+use crate::{Freed, Usage};
 
 /// What is kept about the host, besides the order of streams.
 #[derive(Default)]
@@ -36,6 +39,8 @@ pub struct Host {
     /// How many bytes have been copied from ordinary memory.
     copied: u64,
     unasked: Unasked,
+    /// What is [freed and keeps its addresses](crate::Detector::retired), by address.
+    pub retired: BTreeMap<u64, Freed>,
     /// The ids of the blocks of device `malloc` that went with a reset of their device.
     reset_blocks: FxHashSet<u64>,
     /// Where the blocks were allocated that have outlived their code, by their callers.
@@ -52,6 +57,10 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn retired_at(&self, address: u64) -> Option<&Freed> {
+        self.retired.range(..=address).next_back().map(|(_, freed)| freed).filter(|it| it.allocation.holds(address, 1))
+    }
+
     /// Drops its part in the publications, which start afresh.
     pub fn forget_publications(&mut self) {
         (self.knowledge, self.unseen, self.arrivals) = Default::default();

@@ -18,7 +18,8 @@ pub static UNWRITTEN_PAGE: [u8; PAGE as usize] = zerocopy::transmute!([UNWRITTEN
 /// How many bytes are looked at together when a kernel loads some.
 const WINDOW: u64 = 256;
 
-/// In a larger buffer, random data could too easily have one word of the pattern. So a lone one counts only at its ends.
+/// In a larger buffer, random data could too easily have one word of the pattern. So among such data a lone one counts only
+/// at its ends.
 const SMALL: u64 = 1 << 20;
 /// The same goes for all copies, once they have brought this many bytes.
 const FEW_COPIED: u64 = 16 << 20;
@@ -47,7 +48,10 @@ fn unwritten(found: &[u8], start: u64, buffer: &Range<u64>, trusts_one: bool) ->
         return Vec::new();
     }
     let kept: Vec<u64> = words().zip((start..).step_by(4)).filter(|it| it.0 == UNWRITTEN_WORD).map(|it| it.1).collect();
-    if matches!(kept[..], [lone] if !trusts_one && lone >= buffer.start + 4 && lone + 8 <= buffer.end) {
+    // An eighth of random words begin with the pattern's three bits, and hardly any number that a program computes.
+    let may_be_random =
+        || !trusts_one && words().any(|word| word != UNWRITTEN_WORD && word >> 29 == UNWRITTEN_WORD >> 29);
+    if matches!(kept[..], [lone] if lone >= buffer.start + 4 && lone + 8 <= buffer.end && may_be_random()) {
         return Vec::new();
     }
     if words().any(|word| word != UNWRITTEN_WORD && word >> 16 == UNWRITTEN_WORD >> 16) {
@@ -147,10 +151,12 @@ mod tests {
     }
 
     #[test]
-    fn a_lone_word_among_much_data_counts_only_at_an_end() {
-        assert_eq!(gaps(&[1, KEPT, 2], 0..4000, true), [(404, 408)]);
-        assert_eq!(gaps(&[1, KEPT, 2], 0..4000, false), []);
-        assert_eq!(gaps(&[1, KEPT], 0..408, false), [(404, 408)]);
+    fn a_lone_word_among_much_random_data_counts_only_at_an_end() {
+        const RANDOM: u32 = 0x9e37_79b9;
+        assert_eq!(gaps(&[RANDOM, KEPT, 2], 0..4000, true), [(404, 408)]);
+        assert_eq!(gaps(&[RANDOM, KEPT, 2], 0..4000, false), []);
+        assert_eq!(gaps(&[(-1f32).to_bits(), KEPT, -2i32 as u32], 0..4000, false), [(404, 408)]);
+        assert_eq!(gaps(&[RANDOM, KEPT], 0..408, false), [(404, 408)]);
         assert_eq!(gaps(&[KEPT, 1, KEPT], 0..4000, false), [(400, 404), (408, 412)]);
     }
 

@@ -183,6 +183,8 @@ impl Rig {
             arguments: 0..0,
             parameters: Vec::new(),
             shows_releases: true,
+            shows_volatile_stores: true,
+            agent: 0,
             bindings: None,
             memory: self.global.clone(),
             code: Arc::new(Lines),

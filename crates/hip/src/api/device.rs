@@ -79,10 +79,11 @@ pub fn set_peer_access(peer: i32, flags: u32, enabled: bool) -> Result {
         let pair = (current_device(), gpu.device(peer)?);
         require(pair.0 != pair.1, Error::InvalidDevice)?;
         if enabled {
-            require(gpu.settings.peers.insert(pair), Error::PeerAccessAlreadyEnabled)
+            require(gpu.settings.peers.insert(pair), Error::PeerAccessAlreadyEnabled)?;
         } else {
-            require(gpu.settings.peers.remove(&pair), Error::PeerAccessNotEnabled)
+            require(gpu.settings.peers.remove(&pair), Error::PeerAccessNotEnabled)?;
         }
+        gpu.update_privacy(pair.1)
     })
 }
 

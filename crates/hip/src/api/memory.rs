@@ -23,7 +23,8 @@ pub fn allocate(out: &Out<u64>, size: u64, kind: MemoryKind, flags: u32) -> Resu
 fn allocate_here(size: u64, kind: MemoryKind, flags: u32) -> Result<u64> {
     with(|gpu| {
         gpu.forbid_in_capture(None)?;
-        gpu.allocate(size, kind, current_device(), flags)
+        let address = gpu.allocate(size, kind, current_device(), flags)?;
+        gpu.make_private(address).map(|()| address)
     })
 }
 

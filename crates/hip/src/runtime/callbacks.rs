@@ -36,7 +36,6 @@ impl Gpu {
             self.callbacks.started = true;
             self.note_threads();
         }
-        (self.watch.has_callbacks, self.watch.pending_callbacks) = (true, self.watch.pending_callbacks + 1);
         let token = new_handle();
         self.callbacks.due.insert(token, callback);
         Ok(Operation::Callback { token })
@@ -52,7 +51,7 @@ fn run_next() -> Result {
     let waiting = with(|gpu| gpu.connection.begin(Call::NextCallback))?;
     let Reply::Callback { queue, token } = waiting.finish()? else { return Err(Error::Unknown) };
     let callback = with(|gpu| {
-        gpu.watch.has_waited = true;
+        gpu.watch.begin_callback();
         gpu.callbacks.due.remove(&token).ok_or(Error::Unknown)
     });
     match callback? {
@@ -60,8 +59,9 @@ fn run_next() -> Result {
         Callback::Stream { function, stream, data } => function(stream, 0, data),
     }
     with(|gpu| {
+        gpu.watch.is_in_callback = false;
         // The work that it held back starts now.
-        (gpu.watch.has_enqueued, gpu.watch.pending_callbacks) = (true, gpu.watch.pending_callbacks - 1);
+        gpu.will_enqueue();
         gpu.connection.send(&Request::CallbackReturned { queue })
     })
 }

@@ -10,14 +10,12 @@ use super::callbacks::IN_CALLBACK;
 use super::{Gpu, MemoryKind, tell_checker};
 use crate::status::Result;
 use crate::system::watch::trace::{Ticket, Trace};
-use crate::system::watch::{self, Alias, Cover};
+use crate::system::watch::{self, Alias};
 use crate::system::{self, Waiting};
 
 thread_local! {
     /// The process in which this thread has had its system calls intercepted.
     static ENLISTED_IN: Cell<u32> = const { Cell::new(0) };
-    /// Present while this thread's current call keeps all watched memory protected.
-    static COVER: Cell<Option<Cover>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -38,11 +36,15 @@ pub struct Watch {
     pub has_enqueued: bool,
     /// Whether it has seen work done.
     pub has_waited: bool,
-    /// Whether there have been callbacks since nothing was last in flight. The GPU waits for those, so they must not be
-    /// slowed down.
-    pub has_callbacks: bool,
-    /// How many have yet to return.
-    pub pending_callbacks: u64,
+    /// Whether a callback is running.
+    pub is_in_callback: bool,
+}
+
+impl Watch {
+    /// The pages that only later work will use are to be opened for it.
+    pub fn begin_callback(&mut self) {
+        (self.is_in_callback, self.has_waited, self.is_in_flight) = (true, true, true);
+    }
 }
 
 /// Begins what needs no memory that the GPU shares. `window` is the GPU's addresses.
@@ -52,26 +54,22 @@ pub fn begin(window: Span) {
     system::strays::report_to(window, |address, writes, site| tell_checker(|| Call::Faulted { address, writes, site }));
 }
 
-/// Ends what [`Gpu::will_enqueue`] began for the current call.
-pub fn uncover() {
-    let _ = COVER.try_with(Cell::take);
-}
-
 impl Gpu {
     /// Gives the address at which the GPU is to reach memory that is being registered, if that is not its own.
     pub(super) fn will_register(&mut self, span: Span) -> Option<u64> {
         let alias = self.welcome.checks_host.then(|| Alias::of(span))?;
         let address = alias.as_ref().map(|alias| alias.address);
         self.watch.registered.insert(span.address, alias);
+        system::heap::note_registered(span.address);
         address
     }
 
     /// Watches memory that the host can see, if lanedb asks for that.
     pub(super) fn watch(&mut self, span: Span, kind: MemoryKind) -> Result {
         if self.welcome.checks_host && self.watch.process.is_none() && !watch::is_traced() {
-            let (ours, theirs) = system::packet_pair()?;
-            self.connection.send_with(&Request::WatchHost, &[theirs.as_raw_fd()])?;
-            watch::start(ours);
+            let [reports, releases] = [system::packet_pair()?, system::packet_pair()?];
+            self.connection.send_with(&Request::WatchHost, &[reports.1.as_raw_fd(), releases.1.as_raw_fd()])?;
+            watch::start([reports.0, releases.0]);
             self.watch.process = Some(std::process::id());
         }
         if self.watch.process.is_some() {
@@ -142,21 +140,34 @@ impl Gpu {
 
     /// The current call is about to give the GPU work. Other threads run on meanwhile, so they must find all protected.
     pub(super) fn will_enqueue(&mut self) {
-        let is_first = !std::mem::replace(&mut self.watch.has_enqueued, true);
-        let are_callbacks_over = self.watch.pending_callbacks == 0 && !self.watch.is_in_flight;
-        if are_callbacks_over
-            && self.watch.buffers > 0
-            && std::mem::take(&mut self.watch.has_callbacks)
-            && watch::sees_every_load()
-        {
-            // A lost connection has been explained.
-            let _ = self.connection.send(&Request::SeesEveryLoad);
+        if !self.watch.registered.is_empty() {
+            self.report_freed();
         }
-        if is_first && self.watch.buffers > 0 && !self.watch.has_callbacks {
+        if !std::mem::replace(&mut self.watch.has_enqueued, true) && self.watch.buffers > 0 {
             self.enlist_this_thread();
-            // A thread that is ending has no place for it.
-            let _ = COVER.try_with(|cover| cover.set(Cover::begin()));
+            watch::cover();
         }
+    }
+
+    /// Tells lanedb of the registered memory that the program has given back to its allocator.
+    fn report_freed(&self) {
+        for (block, site) in system::heap::take_freed_while_registered() {
+            for (&address, _) in self.watch.registered.range(block) {
+                // A lost connection has been explained.
+                let _ = self.connection.send(&Request::Abandon { address, site: site.clone() });
+            }
+        }
+    }
+
+    /// Lets another thread's callback run on before a call begins. Each access that it made during the call would be stepped.
+    pub(super) fn wait_for_callback(&mut self) -> Option<Result<Waiting>> {
+        let must_wait = self.watch.is_in_callback && self.watch.buffers > 0 && !IN_CALLBACK.get();
+        must_wait.then(|| self.drain())
+    }
+
+    fn drain(&mut self) -> Result<Waiting> {
+        self.connection
+            .begin(Call::Drain { in_callback: IN_CALLBACK.get(), may_poll_unseen: !watch::sees_every_load() })
     }
 
     fn enlist_this_thread(&self) {
@@ -176,15 +187,15 @@ impl Gpu {
     }
 
     /// Asks which pages need protection once the GPU has done what it can, so that they are as few as can be.
-    pub(super) fn ask_for_protections(&mut self) -> Result<Waiting> {
+    /// The number is for [`protect`](Gpu::protect).
+    pub(super) fn ask_for_protections(&mut self) -> Result<(Waiting, u64)> {
         self.watch.is_in_flight = true;
-        let may_poll_unseen = self.watch.has_callbacks || !watch::sees_every_load();
-        self.connection.begin(Call::Drain { in_callback: IN_CALLBACK.get(), may_poll_unseen })
+        Ok((self.drain()?, watch::covers()))
     }
 
-    pub(super) fn protect(&mut self, reply: &Reply) {
+    pub(super) fn protect(&mut self, reply: &Reply, covers: u64) {
         if let Reply::Protections { protections } = reply
-            && let Some(is_in_flight) = watch::protect(protections)
+            && let Some(is_in_flight) = watch::protect(protections, covers)
         {
             self.watch.is_in_flight = is_in_flight;
             self.update_trace();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lanedb_wire::{Call, Operation, Reply, Span};
+use lanedb_wire::{Call, Operation, Reply, Request, Span};
 
 use super::table::{Handle, new_handle};
 use super::{CURRENT_DEVICE, Gpu, Work};
@@ -45,13 +45,25 @@ pub struct Allocation {
     pub pool: Option<Handle>,
     /// Whether the host waits for every synchronous copy and fill of it.
     pub synchronizes: bool,
+    /// Whether other devices need peer access for it.
+    is_private: bool,
     /// Whether a graph or the program has freed it, while a graph that allocates it again may yet be launched.
     retired: bool,
 }
 
 impl Allocation {
     fn new(span: Span, kind: MemoryKind, device: u32, flags: u32) -> Allocation {
-        Allocation { id: new_handle(), span, kind, device, flags, pool: None, synchronizes: false, retired: false }
+        Allocation {
+            id: new_handle(),
+            span,
+            kind,
+            device,
+            flags,
+            pool: None,
+            synchronizes: false,
+            is_private: false,
+            retired: false,
+        }
     }
 
     pub fn is_managed(&self) -> bool {
@@ -102,6 +114,24 @@ impl Gpu {
         };
         self.memory.0.insert(address, Allocation::new(Span { address, size }, kind, device, flags));
         Ok(address)
+    }
+
+    /// Keeps device memory from the kernels of other devices, unless they have peer access. Only a check holds them to that.
+    pub fn make_private(&mut self, address: u64) -> Result {
+        let is_wanted = self.welcome.checks_host && self.visible_devices.len() > 1;
+        let allocation = self.memory.0.get_mut(&address).filter(|it| is_wanted && it.kind == MemoryKind::Device);
+        let Some(Allocation { is_private, device: owner, .. }) = allocation else { return Ok(()) };
+        *is_private = true;
+        let has_access = |device: u32| device == *owner || self.settings.peers.contains(&(device, *owner));
+        let barred = self.visible_devices.iter().zip(0..).filter(|&(_, device)| !has_access(device));
+        let devices = barred.fold(0, |all, (&physical, _)| all | 1u64.unbounded_shl(physical));
+        self.connection.send(&Request::Bar { address, devices })
+    }
+
+    /// The peers of a device have changed.
+    pub fn update_privacy(&mut self, owner: u32) -> Result {
+        let owned = self.allocations().filter(|it| it.is_private && it.device == owner).map(|it| it.span.address);
+        owned.collect::<Vec<_>>().into_iter().try_for_each(|address| self.make_private(address))
     }
 
     /// Gives `submit` the address of `size` zero bytes, which last until all work so far and all of its has ended.

@@ -128,6 +128,11 @@ impl Default for Settings {
 pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let was_stepped = system::watch::trace::pause();
     let mut state = lock();
+    if let Some(waiting) = state.0.connect()?.wait_for_callback() {
+        drop(state);
+        waiting?.finish()?;
+        state = lock();
+    }
     let gpu = state.0.connect()?;
     gpu.connection.check()?;
     gpu.enter_call(was_stepped);
@@ -139,15 +144,13 @@ pub fn with<T>(body: impl FnOnce(&mut Gpu) -> Result<T>) -> Result<T> {
     let replies: Vec<_> = waiting?.into_iter().map(Waiting::finish).collect();
     let waited = replies.into_iter().try_for_each(|reply| reply.map(drop));
     if is_outdated {
-        let waiting = lock().0.connect()?.ask_for_protections();
-        let reply = waiting?.finish()?;
+        let (waiting, covers) = lock().0.connect()?.ask_for_protections()?;
+        let reply = waiting.finish()?;
         let mut state = lock();
-        checking::uncover();
         let gpu = state.0.connect()?;
-        gpu.protect(&reply);
+        gpu.protect(&reply, covers);
         ticket = gpu.trace_ticket();
     }
-    checking::uncover();
     if let Some(ticket) = ticket {
         ticket.resume();
     }

@@ -75,8 +75,8 @@ pub fn callers_from(pc: u64) -> [u64; CALLERS] {
 #[repr(C)]
 struct Search {
     address: u64,
-    /// The return address and the frame pointer of the last frame that begins below it.
-    below: [u64; 2],
+    /// The return address, the frame pointer and the stack pointer of the last frame that begins below it.
+    below: [u64; 3],
     /// Whether the next begins above.
     is_found: bool,
 }
@@ -90,17 +90,17 @@ pub fn frame_at(address: u64) -> Option<Holder> {
         unsafe {
             search.is_found = _Unwind_GetCFA(frame) > search.address;
             if !search.is_found {
-                search.below = [_Unwind_GetIP(frame), _Unwind_GetGR(frame, RBP)];
+                search.below = [_Unwind_GetIP(frame), _Unwind_GetGR(frame, RBP), _Unwind_GetCFA(frame)];
             }
         }
         // Anything but 0 ends the walk.
         search.is_found.into()
     }
-    let mut search = Search { address, below: [0; 2], is_found: false };
+    let mut search = Search { address, below: [0; 3], is_found: false };
     // SAFETY: the visitor has the right type.
     unsafe { _Unwind_Backtrace(visit, &mut search) };
-    let [return_address, frame_pointer] = search.below;
-    (search.is_found && return_address != 0).then_some(Holder::Frame { return_address, frame_pointer })
+    let [return_address, frame_pointer, stack_pointer] = search.below;
+    (search.is_found && return_address != 0).then_some(Holder::Frame { return_address, frame_pointer, stack_pointer })
 }
 
 /// Names the calling thread among the live ones.

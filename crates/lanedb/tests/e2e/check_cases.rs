@@ -50,8 +50,16 @@ pub fn tests() -> Vec<Test> {
         .chain(cores)
         .chain(of_host)
         .chain(unoptimized)
-        .chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error])
+        .chain([test(("texels", &[]), Variant { architecture: Architecture::Gfx1100, ..PLAIN })])
+        .chain(tests![a_time_out_shows_where_the_waves_are, a_doubt_is_an_error, a_copy_is_held_to_an_optimized_local])
         .collect()
+}
+
+fn a_copy_is_held_to_an_optimized_local() -> Result<()> {
+    let (executable, cases) = cases_of("ordinary", Variant { level: 2, ..PLAIN })?;
+    ["short_local", "rows_of_local", "locals_in_turn", "exact_fits"]
+        .into_iter()
+        .try_for_each(|case| run(&executable, case, &[], &cases[case]).map(drop).context(case))
 }
 
 fn a_doubt_is_an_error() -> Result<()> {
@@ -111,10 +119,12 @@ fn cases_of(name: &str, variant: Variant) -> Result<(PathBuf, BTreeMap<String, B
 
 fn run_all(name: &str, flags: &[&str], variant: Variant) -> Result<()> {
     let (executable, cases) = cases_of(name, variant)?;
+    // Upstream's back end doesn't say where such variables are.
+    let cases = cases.iter().filter(|(case, _)| variant.compiler == Compiler::Amd || !case.starts_with("shared_in_"));
     let failure = |(case, allowed): (&String, &Blame)| {
         run(&executable, case, flags, allowed).err().map(|error| format!("{case}: {error:#}\n"))
     };
-    let failures: String = cases.iter().filter_map(failure).collect();
+    let failures: String = cases.filter_map(failure).collect();
     ensure!(failures.is_empty(), "{failures}");
     Ok(())
 }
@@ -142,7 +152,9 @@ fn check(executable: &Path, case: &str, flags: &[&str]) -> Result<(Blame, Finish
 
 fn run(executable: &Path, case: &str, flags: &[&str], allowed: &Blame) -> Result<Finished> {
     let leaks = case.contains("leak").then_some("--leaks");
-    let (found, finished) = check(executable, case, &flags.iter().copied().chain(leaks).collect::<Vec<_>>())?;
+    let devices = case.ends_with("_device").then_some("--devices=2");
+    let (found, finished) =
+        check(executable, case, &flags.iter().copied().chain(leaks).chain(devices).collect::<Vec<_>>())?;
     let is_clean = allowed.is_empty();
     ensure!(
         found.is_subset(allowed) && found.is_empty() == is_clean && finished.status.success() == is_clean,

@@ -24,7 +24,7 @@ pub(crate) use lanedb_amdgcn::{
     Access, Environment, Exit, Fence, FunctionCall, GroupExit, GroupTrace, GroupsExit, Interpreter, Memory, Observer,
     Region, Skimmer, Subtarget, ValueObserver, Verdict, Wave, WaveSlot,
 };
-pub(crate) use ordering::{coherence, fence_sign, shows_releases};
+pub(crate) use ordering::{coherence, fence_sign, shows_releases, shows_volatile_stores};
 pub(crate) use packet::{LAUNCH_BUFFER_SIZE, arguments_address, prepare};
 pub(crate) use printf_buffer::PrintfBuffer;
 pub(crate) use shapes::{Shape, Shapes};

@@ -12,6 +12,11 @@ pub(crate) fn shows_releases(kernel: &Kernel) -> bool {
     matches!(kernel.subtarget.architecture.family(), Family::Cdna3 | Family::Cdna4)
 }
 
+pub(crate) fn shows_volatile_stores(kernel: &Kernel) -> bool {
+    shows_releases(kernel)
+        || matches!(kernel.subtarget.architecture.generation(), Generation::Gfx11 | Generation::Gfx12)
+}
+
 pub(crate) fn coherence(kernel: &Kernel, access: &Access<'_>) -> Coherence {
     let CachePolicy { sc0, sc1, non_temporal, scope, .. } = access.policy;
     if !sc0 && (access.kind, access.space) == (AccessKind::Atomic, Space::Global) {

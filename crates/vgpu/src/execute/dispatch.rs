@@ -86,6 +86,8 @@ impl Dispatch {
                 .map(|it| arguments + it.address..arguments + it.address + it.size)
                 .collect(),
             shows_releases: amd::shows_releases(kernel),
+            shows_volatile_stores: amd::shows_volatile_stores(kernel),
+            agent: self.agent,
             bindings: self.launch.range.as_ref().map(|range| range.bindings.iter().map(describe_binding).collect()),
             memory: self.clone(),
             code: self.clone(),

@@ -88,6 +88,7 @@ impl Session {
             }
             Call::NextCallback => return self.collect_callback(line),
             Call::Exit => {
+                self.context.allocations().iter().for_each(|allocation| self.context.check_slack(allocation));
                 self.context.check(Detector::exiting);
                 Ok(number(self.supervisor.as_ref().is_some_and(|it| it.fails_at_exit()).into()))
             }

@@ -4,6 +4,7 @@
 //! known to all. An access that comes before the wait has ended is a race for certain, though. So a wait that could
 //! end, or a callback that could begin, is delayed until the others have run as far as they can without it.
 
+use std::mem::take;
 use std::sync::{Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -34,6 +35,8 @@ pub(super) enum News {
     Answer { line: u32, points: Vec<Point>, success: Reply },
     /// The callback that ends at this point.
     Callback { end: Point, token: u64 },
+    /// That the threads whose accesses are held may make them.
+    Release,
 }
 
 struct Delay {
@@ -42,6 +45,16 @@ struct Delay {
     /// How often work from its place in the program has been waited for. Patience is divided by that.
     round: u32,
     activity: Activity,
+}
+
+/// What it takes to look at the threads, for the delay that began at `since`.
+struct Look {
+    since: Instant,
+    round: u32,
+    activity: Activity,
+    strikes: FxHashMap<u32, u32>,
+    /// Each program that shares memory, with its lanedb. This one is the last.
+    processes: Vec<[u32; 2]>,
 }
 
 #[derive(Default)]
@@ -59,9 +72,11 @@ pub(super) struct Delays {
     /// The same with the queue, for the last operation of all.
     last: Option<(Point, u64)>,
     rounds: FxHashMap<u64, u32>,
+    /// How often accesses have been held.
+    releases: u32,
     /// The last goes first, so that the others are kept back for as long as its thread runs.
     stack: Vec<Delay>,
-    /// How often each thread has outlasted a delay.
+    /// How often each thread has outlasted a delay. A [`Look`] borrows it.
     strikes: FxHashMap<u32, u32>,
     /// Whether a thread sees to the stack.
     is_attended: bool,
@@ -124,7 +139,14 @@ fn look_until_done(session: &Weak<Mutex<Session>>) {
     loop {
         std::thread::sleep(INTERVAL);
         let Some(session) = session.upgrade() else { return };
+        // Whoever waited for the lock would seem to be at rest.
+        let look = lock(&session).begin_look();
+        let look = look.map(|mut look| {
+            let is_active = look.activity.goes_on(look.processes.iter().copied(), look.round, &mut look.strikes);
+            (look, is_active)
+        });
         let mut session = lock(&session);
+        look.into_iter().for_each(|(look, is_active)| session.end_look(look, is_active));
         session.advance();
         if session.delays.stack.is_empty() {
             return session.delays.is_attended = false;
@@ -135,15 +157,16 @@ fn look_until_done(session: &Weak<Mutex<Session>>) {
 impl Session {
     /// Keeps `news` back, or else gives it back.
     pub fn delay(&mut self, news: News) -> Option<News> {
-        let points = match &news {
-            News::Answer { points, .. } => points,
-            News::Callback { end, .. } => std::slice::from_ref(end),
+        let round = match &news {
+            News::Answer { points, .. } => self.delays.round_of(points),
+            News::Callback { end, .. } => self.delays.round_of(&[*end]),
+            News::Release => {
+                self.delays.releases = self.delays.releases.saturating_add(1);
+                Some(self.delays.releases)
+            }
         };
-        let round = self.delays.round_of(points).filter(|_| !self.aborted && self.can_afford_delay());
+        let round = round.filter(|_| !self.aborted && self.can_afford_delay() && self.has_others());
         let Some(round) = round else { return Some(news) };
-        if !self.delays.has_threads && self.context.check(|checker| checker.shares_memory()) != Some(true) {
-            return Some(news);
-        }
         if !self.delays.is_attended {
             let (session, thread) = (self.this.clone(), std::thread::Builder::new().name(OWN_THREAD.into()));
             if thread.spawn(move || look_until_done(&session)).is_err() {
@@ -152,9 +175,16 @@ impl Session {
             self.delays.is_attended = true;
         }
         self.delays.first.get_or_insert_with(Instant::now);
-        self.delays.stack.push(Delay { news, since: Instant::now(), round, activity: Activity::default() });
+        // Held accesses are judged before each wait ends, so they lose nothing by going last.
+        let at = if matches!(news, News::Release) { 0 } else { self.delays.stack.len() };
+        self.delays.stack.insert(at, Delay { news, since: Instant::now(), round, activity: Activity::default() });
         self.delays.calm_looks = 0;
         None
+    }
+
+    /// Whether there may be another thread or process to delay anything for.
+    pub fn has_others(&self) -> bool {
+        self.delays.has_threads || self.context.check(|checker| checker.shares_memory()) == Some(true)
     }
 
     fn can_afford_delay(&self) -> bool {
@@ -167,17 +197,8 @@ impl Session {
             self.delays.last_look = None;
             return None;
         }
-        if !self.aborted && self.can_afford_delay() {
-            // Any other thread that is here has the program's work in hand, and wouldn't see itself.
-            if std::thread::current().name() != Some(OWN_THREAD) {
-                return None;
-            }
-            self.delays.calm_looks = if self.others_are_active() { 0 } else { self.delays.calm_looks + 1 };
-            let looked = self.delays.last_look.replace(Instant::now());
-            self.delays.spent += looked.map(|last| last.elapsed()).unwrap_or_default();
-            if self.delays.calm_looks < CALM_LOOKS {
-                return self.take_overdue();
-            }
+        if !self.aborted && self.can_afford_delay() && self.delays.calm_looks < CALM_LOOKS {
+            return self.take_overdue();
         }
         self.delays.calm_looks = 0;
         self.delays.stack.pop().map(|delay| delay.news)
@@ -186,20 +207,29 @@ impl Session {
     /// None must wait without end behind those that keep coming.
     fn take_overdue(&mut self) -> Option<News> {
         let stack = &mut self.delays.stack;
-        stack.first().is_some_and(|it| it.since.elapsed() > LONGEST / it.round).then(|| stack.remove(0).news)
+        let at = stack.iter().take(2).position(|it| it.since.elapsed() > LONGEST / it.round)?;
+        Some(stack.remove(at).news)
     }
 
-    fn others_are_active(&mut self) -> bool {
-        let peers = self.context.check(|checker| checker.peers()).unwrap_or_default();
-        let Delays { stack, strikes, expects_peer, has_called, .. } = &mut self.delays;
-        let Some(Delay { since, round, activity, .. }) = stack.last_mut() else { return false };
-        let is_patient = since.elapsed() < PATIENCE / *round;
-        *expects_peer &= is_patient && peers.is_empty();
+    fn begin_look(&mut self) -> Option<Look> {
+        let mut processes = self.context.check(|checker| checker.peers()).unwrap_or_default();
+        processes.push([self.pid.as_raw() as u32, std::process::id()]);
+        let &mut Delay { since, round, ref mut activity, .. } = self.delays.stack.last_mut()?;
+        Some(Look { since, round, activity: take(activity), strikes: take(&mut self.delays.strikes), processes })
+    }
+
+    fn end_look(&mut self, Look { since, round, activity, strikes, processes }: Look, is_active: bool) {
         let has_work = (self.queues.has_waiters() || self.drains.are_waiting()) && self.queues.has_running_kernel();
-        let has_called = std::mem::take(has_called);
-        let own = [self.pid.as_raw() as u32, std::process::id()];
-        activity.goes_on(peers.into_iter().chain([own]), *round, strikes)
-            || *expects_peer
-            || (is_patient && (has_called || has_work && !self.context.is_spinning()))
+        let (delays, is_patient) = (&mut self.delays, since.elapsed() < PATIENCE / round);
+        delays.strikes = strikes;
+        if let Some(delay) = delays.stack.iter_mut().find(|delay| delay.since == since) {
+            delay.activity = activity;
+        }
+        delays.expects_peer &= is_patient && processes.len() == 1;
+        let is_busy = take(&mut delays.has_called) || has_work && !self.context.is_spinning();
+        let is_calm = !(is_active || delays.expects_peer || is_patient && is_busy)
+            && delays.stack.last().is_some_and(|last| last.since == since);
+        delays.calm_looks = if is_calm { delays.calm_looks + 1 } else { 0 };
+        delays.spent += delays.last_look.replace(Instant::now()).map(|last| last.elapsed()).unwrap_or_default();
     }
 }

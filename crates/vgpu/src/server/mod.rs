@@ -3,6 +3,7 @@
 //! One thread reads the socket and never waits for the program, so a host thread that is stopped in mid-call holds up
 //! nothing. It runs small kernels itself, and the GPU's workers move the queues on as the others end.
 
+mod accesses;
 mod activity;
 mod calls;
 mod crowd;

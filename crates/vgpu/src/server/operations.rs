@@ -47,7 +47,7 @@ impl Session {
                 })?;
             }
             Operation::Allocate { address } => drop(self.context.check(|it| it.allocated_in_order(&call, address))),
-            Operation::Retire { address } => drop(self.context.check(|it| it.freed_in_order(&call, address))),
+            Operation::Retire { address } => drop(self.context.check(|it| it.retired(&call, address))),
             Operation::Map { span: Span { address, size }, writes } => {
                 self.context
                     .check(|checker| checker.mapping_began(&call, address..address.saturating_add(size), writes));

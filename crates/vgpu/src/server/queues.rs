@@ -277,7 +277,7 @@ impl Session {
         operation: Operation,
         site: Vec<u64>,
     ) -> Result<(), ProtocolError> {
-        let issued = self.queues.tick();
+        let (issued, has_others) = (self.queues.tick(), self.delays.is_on && self.has_others());
         let queue = self.queues.all.get_mut(&name).ok_or(ProtocolError("work for a stream that it hasn't made"))?;
         let pending = Pending { after, operation, site };
         self.queues.backlog += pending.weight();
@@ -290,9 +290,12 @@ impl Session {
             && !matches!(pending.operation, Operation::Marker | Operation::Stamp { .. } | Operation::Callback { .. });
         if self.delays.is_on {
             let end = Point { queue: name, count: queue.ended + queue.unfinished.len() as u64 + 1 };
-            // A copy that its own call waits for is not worth a delay.
-            let is_worthy = matches!(pending.operation, Operation::Launch { .. } | Operation::PartialLaunch { .. })
-                || (uses_memory && self.context.check(|checker| checker.shares_memory()) == Some(true));
+            let is_launch = matches!(pending.operation, Operation::Launch { .. } | Operation::PartialLaunch { .. });
+            if is_launch {
+                self.last_launch.clone_from(&pending.site);
+            }
+            let is_worthy =
+                is_launch || matches!(pending.operation, Operation::Callback { .. }) || uses_memory && has_others;
             self.delays.issued(end, &pending.after, FxBuildHasher.hash_one(&pending.site), is_worthy);
         }
         queue.pending.push_back(pending);
@@ -353,8 +356,8 @@ impl Session {
         }
     }
 
-    /// Tells the program that work has ended, now or after a delay.
-    fn announce(&mut self, news: News) {
+    /// Tells the program, now or after a delay.
+    pub fn announce(&mut self, news: News) {
         if let Some(news) = self.delay(news) {
             self.tell(news);
         }
@@ -375,6 +378,7 @@ impl Session {
                 self.queues.occupy(end.queue, State::InCallback);
                 self.queues.callbacks.push_back((end.queue, token));
             }
+            News::Release => self.release_held_accesses(),
         }
     }
 
@@ -390,6 +394,7 @@ impl Session {
     }
 
     fn host_waited(&mut self, points: &[Point]) {
+        self.judge_held_accesses();
         let time = self.queues.tick();
         self.context.check(|checker| checker.host_waited(&self.queues.for_checker(points), time));
     }

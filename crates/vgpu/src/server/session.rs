@@ -11,6 +11,7 @@ use lanedb_wire::{Failure, Reply, Request, Span, VERSION, Welcome, unframe};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use super::accesses::HeldAccesses;
 use super::calls::Code;
 use super::crowd::Crowd;
 use super::delays::Delays;
@@ -21,7 +22,7 @@ use super::shortcut::{Shortcut, this_core};
 use super::socket::{ProtocolError, Receiver, send};
 use super::{Service, Supervisor};
 use crate::schedule::Assistant;
-use crate::{Cause, Context, Fault, Output, Program, VirtualGpu, lock};
+use crate::{Cause, Context, Fault, HostCall, Output, Program, VirtualGpu, lock};
 
 /// The most threads of a program that can wait for the GPU at once.
 const MOST_LINES: usize = 1 << 16;
@@ -55,12 +56,14 @@ pub(super) struct Session {
     pub drains: Drains,
     pub delays: Delays,
     pub crowd: Crowd,
-    /// Whether the program reports its accesses to memory that it shares with the GPU.
-    pub is_watching: bool,
+    /// Present if the program reports its accesses to memory that it shares with the GPU.
+    pub held: Option<HeldAccesses>,
     /// Whether it last had loads that it couldn't report.
     pub may_poll_unseen: bool,
     /// What has been worked out about each of its instructions that has faulted, by its address and its caller's.
     pub polling: HashMap<(u64, u64), Polling>,
+    /// Under a check, the return addresses of its last launch.
+    pub last_launch: Vec<u64>,
     /// When each event was last stamped, in nanoseconds of `CLOCK_MONOTONIC`, which the program can read too.
     pub stamps: HashMap<u64, u64>,
     pub progress: Option<DrawProgress>,
@@ -203,9 +206,10 @@ impl Connection {
                 drains: Drains::default(),
                 delays: Delays::new(checks_host),
                 crowd: Crowd::default(),
-                is_watching: false,
+                held: None,
                 may_poll_unseen: false,
                 polling: HashMap::new(),
+                last_launch: Vec::new(),
                 stamps: HashMap::new(),
                 aborted: false,
                 survives_faults: false,
@@ -265,10 +269,10 @@ impl Session {
             Request::Wake => {}
             Request::SurviveFaults => self.survives_faults = true,
             Request::Lend => self.lent = Some(receiver.descriptor()?),
-            Request::WatchHost => self.watch_host(receiver.descriptor()?)?,
-            Request::SeesEveryLoad => {
-                self.may_poll_unseen = false;
-                self.context.check(|checker| checker.host_may_poll_unseen(false));
+            Request::WatchHost => self.watch_host(receiver.descriptor()?, receiver.descriptor()?)?,
+            Request::Bar { address, devices } => drop(self.context.check(|checker| checker.barred(address, devices))),
+            Request::Abandon { address, site } => {
+                self.context.check(|checker| checker.retired(&HostCall { queue: None, callers: site }, address));
             }
             Request::Threaded => self.delays.has_threads = true,
             Request::Unwatched { reason } => drop(self.context.check(|checker| checker.host_is_unwatched(&reason))),

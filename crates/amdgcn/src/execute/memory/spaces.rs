@@ -28,6 +28,11 @@ fn failing(lanes: u64, mut succeeds: impl FnMut(usize) -> bool) -> u64 {
     each_lane(lanes).filter(|&lane| !succeeds(lane)).fold(0, |bad, lane| bad | 1 << lane)
 }
 
+/// How many of an atomic's bytes must be in an allocation. One that is meant for 16 bits is made on their word.
+fn certain_bytes(size: usize) -> usize {
+    if size == 4 { 2 } else { size }
+}
+
 impl<'a, 'e> Spaces<'a, 'e> {
     pub fn new(wave: &'a mut Wave, environment: &'a mut Environment<'e>) -> Spaces<'a, 'e> {
         Spaces { wave, environment, region: None }
@@ -112,7 +117,8 @@ impl<'a, 'e> Spaces<'a, 'e> {
                 Space::Local => self.local(address, size).is_some(),
                 _ if kind == AccessKind::Atomic && !address.is_multiple_of(part.size.into()) => false,
                 _ => {
-                    self.mapped(address, size, true).is_some()
+                    self.mapped(address, if kind == AccessKind::Atomic { certain_bytes(size) } else { size }, true)
+                        .is_some()
                         || self.environment.global.read_unmapped(address, &mut [0; LARGEST][..size])
                 }
             }
@@ -183,9 +189,9 @@ impl<'a, 'e> Spaces<'a, 'e> {
         apply: &mut impl FnMut(u64) -> u64,
     ) -> bool {
         const ORDER: Ordering = Ordering::SeqCst;
-        match (space == Space::Global).then(|| self.mapped(address, size, true)).flatten() {
+        match (space == Space::Global).then(|| self.mapped(address, certain_bytes(size), true)).flatten() {
             Some(host) if size == 4 => {
-                // SAFETY: the word is in a writable region, and `unwritable` has checked that it is aligned.
+                // SAFETY: the word starts in a writable region, and so is in its page: `unwritable` has seen it aligned.
                 unsafe { AtomicU32::from_ptr(host.cast()) }.update(ORDER, ORDER, |value| apply(value.into()) as u32);
                 true
             }

@@ -128,7 +128,7 @@ impl Inspection<'_> {
     pub fn learn_signal(&mut self) {
         let (key, is_copying) = (self.key(), self.is_copying());
         if let Some(recording) = self.world.scouting.as_mut().and_then(|scouting| scouting.skim.recording()) {
-            recording.is_spoilt |= is_copying;
+            recording.is_spoilt |= is_copying || self.verdict.label.is_some();
             recording.signal(self.wave.index, key, self.access);
         }
     }
@@ -165,6 +165,7 @@ impl Inspection<'_> {
         let is_plain = (site.class, access.coherence) == (Class::Plain, Coherence::Ordinary)
             && matches!(site.following, Following::Never | Following::Trusted)
             || (site.class, access.kind, site.release) == (Class::Atomic, AccessKind::Atomic, None);
+        let is_trusted = site.class == Class::Trusted;
         let (home, effect, is_plain) = (site.home.clone(), site.effect, is_plain && !site.shape.after_fence);
         let variable = self.world.variables.at(address, self.wave, dispatch).map(|it| addresses_of(&it));
         let (range, terms) = match address.space {
@@ -183,7 +184,10 @@ impl Inspection<'_> {
                         let offsets = range.start - allocation.address..range.end.max(range.start) - allocation.address;
                         let written = tracked.contents.written.stretches(offsets).into_iter();
                         let mut written = written.map(|it| range.start + it.start..range.start + it.end);
-                        (written.find(|it| it.contains(&address.offset))?, Terms::None)
+                        (
+                            written.find(|it| it.contains(&address.offset))?,
+                            if is_trusted { Terms::None } else { listed },
+                        )
                     }
                     _ if !is_plain => return None,
                     MemoryKind::Module => {

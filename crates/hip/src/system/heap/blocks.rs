@@ -52,12 +52,16 @@ pub struct Block {
     pub freed: Option<Site>,
     /// How many [tiles](super::tiles) it has.
     pub tiles: u32,
+    /// Whether any of it has ever been given to `hipHostRegister`.
+    pub was_registered: bool,
 }
 
 #[derive(Default)]
 pub struct Blocks {
     pub by_address: BTreeMap<u64, Block>,
     pub tiles: Tiles,
+    /// The freed ones that were registered and that nobody has been told of, each with where it was freed.
+    pub freed_while_registered: Vec<(Range<u64>, Vec<u64>)>,
     /// The addresses and sizes of the freed ones, oldest first, and their bytes in all.
     freed: VecDeque<(u64, u64)>,
     freed_bytes: u64,
@@ -70,6 +74,9 @@ impl Blocks {
 
     /// Notes that a block is freed.
     pub fn retire(&mut self, address: u64, block: Block) {
+        if let Some(site) = block.freed.as_ref().filter(|_| block.was_registered) {
+            self.freed_while_registered.push((address..address + block.size, site.callers()));
+        }
         self.freed.push_back((address, block.size));
         self.freed_bytes += block.size;
         self.by_address.insert(address, Block { tiles: 0, ..block });

@@ -21,11 +21,14 @@ use self::tiles::LARGE;
 use super::objects;
 use super::process::own_code;
 
+/// An interpreter makes very many blocks that are smaller than this.
+const SMALLEST_IN_INTERPRETER: u64 = 256;
+
 /// Smaller blocks get the pattern, but aren't noted.
 static SMALLEST_NOTED: AtomicU64 = AtomicU64::new(0);
 
 /// Takes over from now on, if the calls come this way and the allocator is the C library's. Another may have more
-/// functions that free, which would pass unseen. An interpreter makes very many small blocks, and checks its own copies.
+/// functions that free, which would pass unseen.
 pub fn take_over(is_interpreter: bool) {
     // This call comes this way, unless another library comes first.
     drop(std::hint::black_box(Box::new(0)));
@@ -40,7 +43,7 @@ pub fn take_over(is_interpreter: bool) {
         None::<()>
     });
     if is_c_librarys && blocks::create(traced_code).is_some() {
-        SMALLEST_NOTED.store(if is_interpreter { LARGE } else { 0 }, Relaxed);
+        SMALLEST_NOTED.store(if is_interpreter { SMALLEST_IN_INTERPRETER } else { 0 }, Relaxed);
         routes::divert();
     }
 }
@@ -57,6 +60,22 @@ pub fn misused(span: Span, end: u64) -> Option<HostBlock> {
     let blocks = lock()?;
     let block = blocks.by_address.get(&span.address).filter(|it| it.freed.is_some() || span.address + it.size < end)?;
     Some(HostBlock { span, allocated: block.allocated.callers(), freed: block.freed.as_ref().map(Site::callers) })
+}
+
+/// The byte at `address` is being registered. What was freed before is of no concern to that.
+pub fn note_registered(address: u64) {
+    let Some(mut blocks) = lock() else { return };
+    blocks.freed_while_registered.retain(|(bytes, _)| !bytes.contains(&address));
+    if let Some((_, block)) =
+        blocks.by_address.range_mut(..=address).next_back().filter(|(start, it)| address - **start < it.size)
+    {
+        block.was_registered = true;
+    }
+}
+
+/// The blocks that were registered at some time and have been freed since the last call, each with where that was.
+pub fn take_freed_while_registered() -> Vec<(Range<u64>, Vec<u64>)> {
+    lock().map(|mut blocks| std::mem::take(&mut blocks.freed_while_registered)).unwrap_or_default()
 }
 
 /// Says, once, that some large block lacks the pattern.
@@ -86,7 +105,7 @@ unsafe fn adopt(address: u64, size: u64, written: u64, caller: u64) -> u64 {
         if let Some(mut blocks) = lock() {
             // SAFETY: the caller vouches for the pages, and the allocator's are private.
             let tiles = if is_tiled { unsafe { blocks.tiles.lay(pages) } } else { 0 };
-            blocks.by_address.insert(address, Block { size, allocated, freed: None, tiles });
+            blocks.by_address.insert(address, Block { size, allocated, freed: None, tiles, was_registered: false });
         }
     }
     address

@@ -3,12 +3,13 @@
 use std::arch::asm;
 use std::ops::Range;
 
-use lanedb_wire::{HostAccess, Protection, Span};
+use lanedb_wire::{HostAccess, HostReport, Protection, Span};
 use libc::{REG_EFL, REG_ERR, REG_RAX, REG_RCX, REG_RDI, REG_RIP, REG_RSI, c_int, siginfo_t, ucontext_t};
 
-use super::pages::{self, Locked, PAGE, Step, set_protection};
+use super::pages::{self, Locked, Step, set_protection};
 use super::raw::BLOCKABLE;
-use super::{signals, trace};
+use super::regions::{PAGE, pages_of};
+use super::{handoffs, signals, trace};
 use crate::system::process::callers_from;
 use crate::system::python::python_thread;
 use crate::system::strays;
@@ -72,6 +73,10 @@ pub extern "C" fn on_step(signal: c_int, info: &mut siginfo_t, context: &mut uco
 
 /// Sees to an instruction that has faulted at `address`, and says whether that was due to watching.
 fn run_instruction(address: u64, page: Range<u64>, context: &mut ucontext_t) -> bool {
+    let writes = *register(context, REG_ERR) & WRITE != 0;
+    if handoffs::hold(Span { address, size: 0 }, writes, context) {
+        return true;
+    }
     let (is_in_buffer, is_own_page) = {
         let table = pages::lock();
         let buffers = table.buffers_near(&page);
@@ -89,11 +94,10 @@ fn run_instruction(address: u64, page: Range<u64>, context: &mut ucontext_t) -> 
     if run_string_instruction(context) {
         return true;
     }
-    let writes = *register(context, REG_ERR) & WRITE != 0;
     let access = is_in_buffer.then(|| describe(Span { address, size: 0 }, writes, context));
     let mut table = pages::lock();
-    let needed = access.map(|access| table.report(&access)).filter(|_| is_own_page && table.covers == 0);
-    match needed {
+    let needed = access.map(|access| table.sockets.report(&HostReport::Access(access)));
+    match needed.filter(|_| is_own_page && !table.is_covered()) {
         Some(needed @ Protection::None) => set_protection(page, needed),
         Some(needed @ Protection::ReadOnly) if !writes && table.protects(&page) => set_protection(page, needed),
         _ => {
@@ -143,7 +147,8 @@ fn run_string_instruction(context: &mut ucontext_t) -> bool {
         report_range(bytes(from), false, context);
     }
     report_range(bytes(to), true, context);
-    pages::lock().hold();
+    let needed = [pages_of(bytes(to)), pages_of(bytes(if copies { from } else { to }))];
+    needed.iter().for_each(|pages| pages::lock().hold(pages));
     macro_rules! run {
         ($instruction:literal) => {
             asm!($instruction, inout("rdi") to => _, inout("rsi") from => _, inout("rcx") count => _, in("rax") value)
@@ -160,7 +165,7 @@ fn run_string_instruction(context: &mut ucontext_t) -> bool {
             (false, _) => run!("rep stosq"),
         }
     }
-    pages::lock().release();
+    needed.iter().for_each(|pages| pages::lock().release(pages));
     *register(context, REG_RIP) += length;
     *register(context, REG_RDI) += size;
     *register(context, REG_RSI) += if copies { size } else { 0 };
@@ -179,7 +184,9 @@ pub fn report_range(bytes: Range<u64>, writes: bool, context: &mut ucontext_t) {
         let buffer = table.buffers_near(&bytes)[index];
         let (address, end) = (buffer.start.max(bytes.start), buffer.end.min(bytes.end));
         if address < end {
-            table.report(&HostAccess { span: Span { address, size: end - address }, ..access });
+            table
+                .sockets
+                .report(&HostReport::Access(HostAccess { span: Span { address, size: end - address }, ..access }));
         }
     }
 }

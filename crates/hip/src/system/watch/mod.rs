@@ -2,16 +2,22 @@
 //!
 //! Pages that the GPU has used in work that the host has not waited for are protected ([`pages`]). An instruction that
 //! faults on one is reported and then single-stepped ([`faults`]). The program must notice none of this, so its system
-//! calls are intercepted and run with the pages open ([`syscalls`]), and its own handlers for the three signals that
+//! calls are intercepted ([`dispatch`]) and run with the pages open ([`syscalls`]), and its own handlers for the three signals that
 //! this takes are kept aside and called for every signal that isn't ours ([`signals`]). What can't be
-//! protected is watched by stepping every instruction ([`trace`]).
+//! protected is watched by stepping every instruction ([`trace`]). Pages are also protected when one thread starts or
+//! wakes another ([`handoffs`]).
 //!
 //! Most of this runs in signal handlers, at any instruction of the program. So it allocates nothing, uses no
 //! thread-local storage, and makes its own system calls ([`raw`]). Parts of [`threads`] and [`trace`] run in HIP calls.
 
+mod dispatch;
 mod faults;
+mod futexes;
+mod handoffs;
 mod pages;
 mod raw;
+mod regions;
+mod reports;
 mod signals;
 mod syscalls;
 mod threads;
@@ -24,7 +30,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanedb_wire::{Protections, Span};
 
-use self::pages::{Edges, PAGE, Region};
+use self::regions::{EVERY_PAGE, Edges, PAGE, Region};
+use self::reports::Sockets;
 use super::socket::out_of_the_way;
 
 /// Whether a debugger is attached, which would stop at every one of the signals.
@@ -33,20 +40,21 @@ pub fn is_traced() -> bool {
     status.lines().any(|line| line.strip_prefix("TracerPid:").is_some_and(|tracer| tracer.trim() != "0"))
 }
 
-/// Starts to watch, and to report accesses on `socket`.
-pub fn start(socket: OwnedFd) {
+/// Starts to watch, and to report accesses on the two sockets of [`WatchHost`](lanedb_wire::Request::WatchHost).
+pub fn start(sockets: [OwnedFd; 2]) {
+    let [reports, releases] = sockets.map(|socket| out_of_the_way(socket).into_raw_fd());
     super::strays::withdraw();
     raw::without_interruption(|| {
-        pages::reset(out_of_the_way(socket).into_raw_fd());
+        pages::reset(Sockets { reports, releases });
         signals::install([faults::on_fault, faults::on_step, syscalls::on_syscall]);
     });
-    syscalls::reset();
+    dispatch::reset();
     enlist_thread();
 }
 
 /// Intercepts the system calls of the calling thread, and of those that it starts from now on.
 pub fn enlist_thread() {
-    syscalls::intercept();
+    dispatch::intercept();
 }
 
 /// Watches pinned or managed memory, which has its pages to itself.
@@ -90,7 +98,7 @@ pub fn add_registered(span: Span, has_alias: bool) -> bool {
 
 /// Says whether there is room for it.
 fn add(region: Region) -> bool {
-    raw::without_interruption(|| pages::lock().add(region))
+    with_table(|table| table.add(region))
 }
 
 /// Stops watching memory that is about to be freed or unregistered.
@@ -98,48 +106,53 @@ pub fn remove(span: Span) {
     raw::without_interruption(|| pages::lock().remove(span.address..span.address + span.size));
 }
 
-/// Protects what the GPU has used, and all watched memory if it may yet use more. Says whether anything is in flight,
-/// unless another thread has brought newer word.
-pub fn protect(protections: &Protections) -> Option<bool> {
-    let is_in_flight = protections.unfinished || !protections.read.is_empty() || !protections.written.is_empty();
-    // A system call of a thread that isn't intercepted fails on a protected page, so then as few as can be are.
+/// Runs `body` on the table, which knows afresh whether every thread is intercepted.
+fn with_table<T>(body: impl FnOnce(&mut pages::Table) -> T) -> T {
     let intercepts_all = intercepts_all();
     raw::without_interruption(|| {
-        if is_in_flight && !intercepts_all {
-            signals::reclaim();
-        }
-        pages::protect(protections, intercepts_all).then_some(is_in_flight)
+        let mut table = pages::lock();
+        table.intercepts_all = intercepts_all;
+        body(&mut table)
     })
 }
 
-/// Keeps all watched memory protected for as long as it lives.
-pub struct Cover(());
+/// Protects what the GPU has used, and all watched memory if it may yet use more. That was asked for after so many
+/// [`covers`]. Says whether anything is in flight, unless another thread has brought newer word.
+pub fn protect(protections: &Protections, covers: u64) -> Option<bool> {
+    let is_in_flight = protections.unfinished || !protections.read.is_empty() || !protections.written.is_empty();
+    with_table(|table| {
+        if is_in_flight && !table.intercepts_all {
+            signals::reclaim();
+        }
+        if !table.intercepts_all {
+            table.unguard(EVERY_PAGE);
+        }
+        table.protect(protections, covers).then_some(is_in_flight)
+    })
+}
 
-impl Cover {
-    /// `None` if there is no other thread to access it, or one whose system calls would fail.
-    pub fn begin() -> Option<Cover> {
-        (threads() != Some(1) && intercepts_all()).then(|| {
-            raw::without_interruption(pages::cover);
-            Cover(())
-        })
+/// Keeps all watched memory protected until it is known what the GPU's next work uses. Nothing is, if there is no other
+/// thread to access it, or one whose system calls would fail.
+pub fn cover() {
+    if threads() != Some(1) {
+        with_table(|table| table.intercepts_all.then(|| table.cover()));
     }
 }
 
-impl Drop for Cover {
-    fn drop(&mut self) {
-        raw::without_interruption(|| {
-            let mut table = pages::lock();
-            table.covers = table.covers.saturating_sub(1);
-        });
-    }
+/// How often that has been done.
+pub fn covers() -> u64 {
+    raw::without_interruption(|| pages::lock().covers())
 }
 
 /// Whether every thread's system calls are intercepted. Those that have refused are asked again ever more rarely.
 fn intercepts_all() -> bool {
     static FAILURES: AtomicU64 = AtomicU64::new(0);
-    let does = || threads().is_some_and(|threads| threads <= syscalls::intercepted_threads());
+    // A thread may begin between the two counts.
+    let does = || {
+        (0..3).map(|_| (dispatch::harmless_threads(), threads())).any(|(ours, all)| all.is_some_and(|all| all <= ours))
+    };
     does()
-        || syscalls::intercepted_threads() > 0 && (FAILURES.fetch_add(1, Ordering::Relaxed) + 1).is_power_of_two() && {
+        || dispatch::intercepted_threads() > 0 && (FAILURES.fetch_add(1, Ordering::Relaxed) + 1).is_power_of_two() && {
             threads::enlist_all();
             does().then(|| FAILURES.store(0, Ordering::Relaxed)).is_some()
         }
@@ -147,12 +160,12 @@ fn intercepts_all() -> bool {
 
 /// Whether any system call can be intercepted.
 pub fn can_intercept() -> bool {
-    syscalls::intercepted_threads() > 0
+    dispatch::intercepted_threads() > 0
 }
 
 /// Whether any memory in use can be watched only by a [`trace`].
 pub fn needs_trace() -> bool {
-    raw::without_interruption(|| pages::lock().traces(&(0..u64::MAX)))
+    raw::without_interruption(|| pages::lock().traces(&EVERY_PAGE))
 }
 
 /// Whether any registered buffer has a page that can be protected only while system calls are intercepted.
@@ -162,8 +175,7 @@ pub fn has_shared_edges() -> bool {
 
 /// Whether every load of protected memory is reported.
 pub fn sees_every_load() -> bool {
-    // Another thread may wait in a system call on data beside a buffer, which keeps all pages open.
-    intercepts_all() && (threads() == Some(1) || !has_shared_edges())
+    intercepts_all() && raw::without_interruption(|| !pages::lock().has_holds())
 }
 
 /// The addresses of each line of `/proc/self/maps`, and the rest of it.

@@ -2,97 +2,13 @@
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut, Range};
-use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use lanedb_wire::{HostAccess, Protection, Protections, Span};
+use lanedb_wire::{Protection, Protections, Span};
 
 use super::raw::{self, SignalSet};
-
-pub const PAGE: u64 = 4096;
-
-/// Linux allows a process no more mappings than this, and each protected range is one.
-const CAPACITY: usize = 1 << 16;
-
-/// What else is on the first and last pages of a [`Region`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Edges {
-    /// Nothing.
-    Own,
-    /// Other data, which any system call may be given.
-    Shared,
-    /// A thread's stack or control block, which must never be protected.
-    Stack,
-    /// Whatever it is, none of the region's pages can be protected.
-    Unprotectable,
-}
-
-/// A buffer, or a range of pages in one.
-#[derive(Clone, Copy)]
-pub struct Region {
-    pub start: u64,
-    pub end: u64,
-    pub edges: Edges,
-}
-
-impl Region {
-    pub fn pages(&self) -> Range<u64> {
-        self.start / PAGE * PAGE..self.end.next_multiple_of(PAGE)
-    }
-
-    /// The pages that have nothing else on them.
-    pub fn own_pages(&self) -> Range<u64> {
-        match self.edges {
-            Edges::Own => self.pages(),
-            Edges::Unprotectable => self.end..self.end,
-            _ => self.start.next_multiple_of(PAGE)..self.end / PAGE * PAGE,
-        }
-    }
-
-    /// Its bytes before and after those pages.
-    fn ends(&self) -> [Range<u64>; 2] {
-        let own = self.own_pages();
-        [self.start..own.start.min(self.end), own.end.max(own.start)..self.end]
-    }
-}
-
-/// Regions in order of address. They are not on the heap, which may share a page with registered memory.
-struct Regions {
-    items: [Region; CAPACITY],
-    count: usize,
-}
-
-impl Regions {
-    const EMPTY: Regions = Regions { items: [Region { start: 0, end: 0, edges: Edges::Own }; CAPACITY], count: 0 };
-
-    fn all(&self) -> &[Region] {
-        &self.items[..self.count]
-    }
-
-    /// The indices of those that have any of the pages of `bytes`.
-    fn indices(&self, bytes: &Range<u64>) -> Range<usize> {
-        let first = self.all().partition_point(|region| region.pages().end <= bytes.start);
-        first..first + self.all()[first..].partition_point(|region| region.pages().start < bytes.end)
-    }
-
-    fn near(&self, bytes: &Range<u64>) -> &[Region] {
-        &self.items[self.indices(bytes)]
-    }
-
-    fn insert(&mut self, region: Region) -> bool {
-        let (at, has_room) = (self.all().partition_point(|other| other.start < region.start), self.count < CAPACITY);
-        if has_room {
-            self.items.copy_within(at..self.count, at + 1);
-            (self.items[at], self.count) = (region, self.count + 1);
-        }
-        has_room
-    }
-
-    fn remove(&mut self, index: usize) {
-        self.items.copy_within(index + 1..self.count, index);
-        self.count -= 1;
-    }
-}
+use super::regions::{EVERY_PAGE, Edges, PAGE, Region, Regions};
+use super::reports::Sockets;
 
 /// An instruction that runs once with the pages that it needs open.
 #[derive(Clone, Copy)]
@@ -114,12 +30,17 @@ pub struct Table {
     previous: Regions,
     /// The bytes in use that can't be protected, and are [traced](super::trace).
     traced: Regions,
-    /// How many system calls and string instructions need every page open.
-    holds: u32,
-    /// How many calls have given the GPU work and not yet heard what it uses, and so need every page closed.
-    pub covers: u32,
-    /// Where accesses are reported, or 0.
-    socket: RawFd,
+    /// The pages that are protected for a [handoff](super::handoffs), whether or not the GPU uses them.
+    guarded: Regions,
+    /// The pages that system calls and string instructions need open. They may overlap.
+    holds: Regions,
+    /// How many calls have given the GPU work, and for how many of those it is known what the work uses. While they
+    /// differ, every page is closed.
+    covers: u64,
+    answered_covers: u64,
+    /// Whether every thread's system calls were intercepted when that was last asked.
+    pub intercepts_all: bool,
+    pub sockets: Sockets,
     version: u64,
     /// The thread that takes the step keeps the lock meanwhile.
     pub step: Step,
@@ -137,9 +58,12 @@ static TABLE: Shared = Shared(UnsafeCell::new(Table {
     no_access: Regions::EMPTY,
     previous: Regions::EMPTY,
     traced: Regions::EMPTY,
-    holds: 0,
+    guarded: Regions::EMPTY,
+    holds: Regions::EMPTY,
     covers: 0,
-    socket: 0,
+    answered_covers: 0,
+    intercepts_all: false,
+    sockets: Sockets::NONE,
     version: 0,
     step: Step { blocked: 0, is_traced: false, start: 0, end: 0 },
     is_stepping: false,
@@ -205,83 +129,18 @@ impl Drop for Locked {
 }
 
 /// Starts afresh. In a forked child, the table and the lock are as the parent had them.
-pub fn reset(socket: RawFd) {
+pub fn reset(sockets: Sockets) {
     OWNER.store(0, Ordering::Relaxed);
     PROCESS.store(raw::process_id(), Ordering::Relaxed);
     let table = &mut *lock();
-    (table.buffers.count, table.read_only.count, table.no_access.count, table.traced.count) = (0, 0, 0, 0);
-    (table.holds, table.covers, table.socket, table.version, table.is_stepping) = (0, 0, socket, 0, false);
+    let Table { buffers, read_only, no_access, traced, guarded, holds, .. } = table;
+    [buffers, read_only, no_access, traced, guarded, holds].into_iter().for_each(Regions::clear);
+    (table.answered_covers, table.sockets, table.version, table.is_stepping) = (table.covers, sockets, 0, false);
 }
 
 /// Whether the table is this process's, and not a copy of its parent's.
 pub fn is_current() -> bool {
     PROCESS.load(Ordering::Relaxed) == raw::process_id()
-}
-
-/// Protects what `protections` says, unless it has been told something newer, and says whether it did.
-pub fn protect(protections: &Protections, intercepts_all: bool) -> bool {
-    let table = &mut *lock();
-    if protections.version < table.version {
-        return false;
-    }
-    table.version = protections.version;
-    apply(table, protections, intercepts_all);
-    let Table { buffers, traced, .. } = table;
-    traced.count = 0;
-    let is_used = |bytes: &Range<u64>| {
-        let overlaps = |span: &Span| span.address < bytes.end && bytes.start < span.address + span.size;
-        !bytes.is_empty()
-            && (protections.unfinished || protections.read.iter().chain(&protections.written).any(overlaps))
-    };
-    for buffer in buffers.all().iter().filter(|buffer| matches!(buffer.edges, Edges::Stack | Edges::Unprotectable)) {
-        for Range { start, end } in buffer.ends().into_iter().filter(is_used) {
-            traced.insert(Region { start, end, edges: buffer.edges });
-        }
-    }
-    true
-}
-
-/// Protects all watched memory, until the count of [`Table::covers`] is taken back.
-pub fn cover() {
-    let table = &mut *lock();
-    table.covers += 1;
-    if table.covers == 1 {
-        apply(table, &Protections { version: 0, read: Vec::new(), written: Vec::new(), unfinished: true }, true);
-    }
-}
-
-fn apply(table: &mut Table, protections: &Protections, intercepts_all: bool) {
-    let is_unfinished = protections.unfinished || table.covers > 0;
-    let Table { buffers, read_only, no_access, previous, .. } = table;
-    previous.count = 0;
-    for &region in read_only.all().iter().chain(no_access.all()) {
-        previous.insert(region);
-    }
-    (read_only.count, no_access.count) = (0, 0);
-    let add = |list: &mut Regions, bytes: Range<u64>| {
-        for buffer in buffers.near(&bytes).iter().filter(|it| it.start < bytes.end && bytes.start < it.end) {
-            let has_edges = intercepts_all && buffer.edges == Edges::Shared;
-            let allowed = if has_edges { buffer.pages() } else { buffer.own_pages() };
-            let (start, end) = (allowed.start.max(bytes.start / PAGE * PAGE), allowed.end.min(bytes.end));
-            if start < end {
-                list.insert(Region { start, end: end.next_multiple_of(PAGE), edges: buffer.edges });
-            }
-        }
-    };
-    let bytes = |span: &Span| span.address..span.address + span.size;
-    if is_unfinished && intercepts_all {
-        add(no_access, 0..u64::MAX);
-    } else {
-        protections.read.iter().for_each(|span| add(read_only, bytes(span)));
-        protections.written.iter().for_each(|span| add(no_access, bytes(span)));
-    }
-    let covers = |list: &Regions, old: &Region| {
-        list.near(&old.pages()).iter().any(|new| new.start <= old.start && old.end <= new.end)
-    };
-    for old in previous.all().iter().filter(|old| !covers(read_only, old) && !covers(no_access, old)) {
-        set_protection(old.pages(), Protection::None);
-    }
-    table.close(0..u64::MAX);
 }
 
 impl Table {
@@ -291,34 +150,125 @@ impl Table {
 
     /// Forgets the buffers that have any of `bytes`, and opens their pages.
     pub fn remove(&mut self, bytes: Range<u64>) {
-        for index in self.buffers.indices(&bytes).rev() {
-            let buffer = self.buffers.items[index];
-            if buffer.start < bytes.end && bytes.start < buffer.end {
-                self.buffers.remove(index);
-                self.unprotect(buffer.pages(), |_| true);
-                for index in self.traced.indices(&buffer.pages()).rev() {
-                    if (buffer.start..buffer.end).contains(&self.traced.items[index].start) {
-                        self.traced.remove(index);
-                    }
-                }
+        while let Some(buffer) = self.buffers.take(&bytes, |buffer| buffer.overlaps(&bytes)) {
+            self.unprotect(buffer.pages(), |_| true);
+            self.unguard(buffer.own_pages());
+            while self.traced.take(&buffer.pages(), |part| buffer.overlaps(&(part.start..part.end))).is_some() {}
+        }
+    }
+
+    /// Protects what `protections` says, which was asked for after so many `covers`. Says whether it did: it may have
+    /// been told something newer.
+    pub fn protect(&mut self, protections: &Protections, covers: u64) -> bool {
+        self.answered_covers = self.answered_covers.max(covers);
+        if protections.version < self.version {
+            return false;
+        }
+        self.version = protections.version;
+        self.apply(protections);
+        self.traced.clear();
+        let is_used = |bytes: &Range<u64>| {
+            let overlaps = |span: &Span| span.address < bytes.end && bytes.start < span.address + span.size;
+            !bytes.is_empty()
+                && (protections.unfinished || protections.read.iter().chain(&protections.written).any(overlaps))
+        };
+        for buffer in self.buffers.all().iter().filter(|it| matches!(it.edges, Edges::Stack | Edges::Unprotectable)) {
+            for Range { start, end } in buffer.ends().into_iter().filter(is_used) {
+                self.traced.insert(Region { start, end, edges: buffer.edges });
             }
         }
+        true
+    }
+
+    /// Protects all watched memory, until [`protect`](Table::protect) is given what was asked for after this.
+    pub fn cover(&mut self) {
+        let was_covered = self.is_covered();
+        self.covers += 1;
+        if !was_covered {
+            self.apply(&Protections { version: 0, read: Vec::new(), written: Vec::new(), unfinished: true });
+        }
+    }
+
+    pub fn covers(&self) -> u64 {
+        self.covers
+    }
+
+    pub fn is_covered(&self) -> bool {
+        self.answered_covers < self.covers
+    }
+
+    fn apply(&mut self, protections: &Protections) {
+        // A system call of a thread that isn't intercepted fails on a protected page, so then as few as can be are.
+        let (is_unfinished, intercepts_all) = (protections.unfinished || self.is_covered(), self.intercepts_all);
+        let Table { buffers, read_only, no_access, previous, .. } = self;
+        previous.clear();
+        for &region in read_only.all().iter().chain(no_access.all()) {
+            previous.insert(region);
+        }
+        read_only.clear();
+        no_access.clear();
+        let add = |list: &mut Regions, bytes: Range<u64>| {
+            for buffer in buffers.near(&bytes).iter().filter(|buffer| buffer.overlaps(&bytes)) {
+                let has_edges = intercepts_all && buffer.edges == Edges::Shared;
+                let allowed = if has_edges { buffer.pages() } else { buffer.own_pages() };
+                let (start, end) = (allowed.start.max(bytes.start / PAGE * PAGE), allowed.end.min(bytes.end));
+                if start < end {
+                    list.insert(Region { start, end: end.next_multiple_of(PAGE), edges: buffer.edges });
+                }
+            }
+        };
+        let bytes = |span: &Span| span.address..span.address + span.size;
+        if is_unfinished && intercepts_all {
+            add(no_access, EVERY_PAGE);
+        } else {
+            protections.read.iter().for_each(|span| add(read_only, bytes(span)));
+            protections.written.iter().for_each(|span| add(no_access, bytes(span)));
+        }
+        let covers = |list: &Regions, old: &Region| {
+            list.near(&old.pages()).iter().any(|new| new.start <= old.start && old.end <= new.end)
+        };
+        for old in previous.all().iter().filter(|old| !covers(read_only, old) && !covers(no_access, old)) {
+            set_protection(old.pages(), Protection::None);
+        }
+        self.close(EVERY_PAGE);
     }
 
     /// Opens the pages that a new process would inherit or share, until they are next protected.
-    pub fn unprotect_registered(&mut self) {
-        self.unprotect(0..u64::MAX, |region| region.edges != Edges::Own);
+    pub fn open_for_child(&mut self) {
+        self.unprotect(EVERY_PAGE, |region| region.edges != Edges::Own);
+        self.unguard(EVERY_PAGE);
     }
 
-    fn unprotect(&mut self, bytes: Range<u64>, is_wanted: impl Fn(&Region) -> bool) {
+    fn unprotect(&mut self, pages: Range<u64>, is_wanted: impl Fn(&Region) -> bool) {
         for list in [&mut self.read_only, &mut self.no_access] {
-            for index in list.indices(&bytes).rev() {
-                if is_wanted(&list.items[index]) {
-                    set_protection(list.items[index].pages(), Protection::None);
-                    list.remove(index);
-                }
+            while let Some(region) = list.take(&pages, &is_wanted) {
+                set_protection(region.pages(), Protection::None);
             }
         }
+    }
+
+    /// Protects the pages that each buffer has to itself, until [`unguard`](Table::unguard).
+    pub fn guard(&mut self) {
+        self.guarded.clear();
+        for buffer in self.buffers.all().iter().filter(|buffer| !buffer.own_pages().is_empty()) {
+            let Range { start, end } = buffer.own_pages();
+            self.guarded.insert(Region { start, end, edges: buffer.edges });
+        }
+        self.close(EVERY_PAGE);
+    }
+
+    /// Undoes that for the buffers that have any of `bytes`.
+    pub fn unguard(&mut self, bytes: Range<u64>) {
+        while let Some(region) = self.guarded.take(&bytes, |_| !bytes.is_empty()) {
+            // Another thread must not find a page open that is to stay protected.
+            let kept = [self.read_only.near(&region.pages()), self.no_access.near(&region.pages())];
+            for_each_gap(region.pages(), kept, |pages| set_protection(pages, Protection::None));
+            self.close(region.pages());
+        }
+    }
+
+    pub fn guards(&self, bytes: &Range<u64>) -> bool {
+        !self.guarded.near(bytes).is_empty()
     }
 
     /// The buffers that have any of the pages of `bytes`.
@@ -326,13 +276,13 @@ impl Table {
         self.buffers.near(bytes)
     }
 
-    /// Whether any page of `bytes` is meant to be protected.
+    /// Whether any page of `bytes` is meant to be protected, as the GPU may use it.
     pub fn protects(&self, bytes: &Range<u64>) -> bool {
         !self.read_only.near(bytes).is_empty() || !self.no_access.near(bytes).is_empty()
     }
 
     pub fn traces(&self, bytes: &Range<u64>) -> bool {
-        self.traced.near(bytes).iter().any(|it| it.start < bytes.end && bytes.start < it.end)
+        self.traced.near(bytes).iter().any(|part| part.overlaps(bytes))
     }
 
     pub fn watches(&self, bytes: &Range<u64>) -> bool {
@@ -344,49 +294,50 @@ impl Table {
         self.buffers.all().iter().any(|it| it.edges == Edges::Shared && it.ends().iter().any(|end| !end.is_empty()))
     }
 
-    /// Opens every page until [`release`](Table::release).
-    pub fn hold(&mut self) {
-        self.holds += 1;
-        if self.holds == 1 {
-            let protected = self.read_only.all().iter().chain(self.no_access.all());
-            protected.for_each(|region| set_protection(region.pages(), Protection::None));
+    fn lists(&self) -> [(&Regions, Protection); 3] {
+        let Table { read_only, no_access, guarded, .. } = self;
+        [(read_only, Protection::ReadOnly), (no_access, Protection::NoAccess), (guarded, Protection::NoAccess)]
+    }
+
+    /// Opens `pages` until [`release`](Table::release).
+    pub fn hold(&mut self, pages: &Range<u64>) {
+        self.holds.insert(Region { start: pages.start, end: pages.end, edges: Edges::Own });
+        for region in self.lists().into_iter().flat_map(|(list, _)| list.near(pages)) {
+            set_protection(region.start.max(pages.start)..region.end.min(pages.end), Protection::None);
         }
     }
 
-    pub fn release(&mut self) {
-        self.holds = self.holds.saturating_sub(1);
-        self.close(0..u64::MAX);
+    pub fn release(&mut self, pages: &Range<u64>) {
+        if let Some(index) = self.holds.all().iter().position(|hold| hold.pages() == *pages) {
+            self.holds.remove(index);
+        }
+        self.close(pages.clone());
+    }
+
+    pub fn has_holds(&self) -> bool {
+        !self.holds.all().is_empty()
     }
 
     /// Gives `pages` the protection that they are meant to have.
     pub fn close(&self, pages: Range<u64>) {
-        if self.holds == 0 {
-            for (list, protection) in [(&self.read_only, Protection::ReadOnly), (&self.no_access, Protection::NoAccess)]
-            {
-                for region in list.near(&pages) {
-                    set_protection(region.start.max(pages.start)..region.end.min(pages.end), protection);
-                }
+        for (list, protection) in self.lists() {
+            for region in list.near(&pages) {
+                let part = region.start.max(pages.start)..region.end.min(pages.end);
+                for_each_gap(part, [self.holds.all()], |pages| set_protection(pages, protection));
             }
         }
     }
+}
 
-    /// Tells lanedb of an access, and gives the protection that its page needs from now on.
-    pub fn report(&mut self, access: &HostAccess) -> Protection {
-        let (words, mut reply) = (access.to_words(), [Protection::None as u8]);
-        let is_whole = |number, buffer: u64, size: usize| {
-            let arguments = [self.socket as u64, buffer, size as u64, libc::MSG_NOSIGNAL as u64];
-            // SAFETY: the buffer has that size, and the one that is written is borrowed mutably.
-            let mut results = std::iter::repeat_with(|| unsafe { raw::syscall(number, &arguments) });
-            results.find(|&result| result != -i64::from(libc::EINTR)) == Some(size as i64)
-        };
-        // After one failure the descriptor is not used again: the program may have closed it and opened another.
-        if self.socket != 0
-            && !(is_whole(libc::SYS_sendto, words.as_ptr() as u64, size_of_val(&words))
-                && is_whole(libc::SYS_recvfrom, reply.as_mut_ptr() as u64, 1))
-        {
-            self.socket = 0;
+/// Visits the parts of `pages` that no region has. Each list is in order of its regions' starts.
+fn for_each_gap<const N: usize>(mut pages: Range<u64>, mut lists: [&[Region]; N], mut visit: impl FnMut(Range<u64>)) {
+    while !pages.is_empty() {
+        let next = lists.iter_mut().filter(|list| !list.is_empty()).min_by_key(|list| list[0].start);
+        let Some(region) = next.and_then(|list| list.split_off_first()) else { return visit(pages) };
+        if pages.start < region.start {
+            visit(pages.start..region.start.min(pages.end));
         }
-        Protection::from_byte(reply[0])
+        pages.start = pages.start.max(region.end);
     }
 }
 

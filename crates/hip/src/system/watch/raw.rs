@@ -41,6 +41,12 @@ pub fn thread_id() -> u64 {
     unsafe { syscall(libc::SYS_gettid, &[]) as u64 }
 }
 
+/// Whether the process has a thread with this id.
+pub fn has_thread(thread: u64) -> bool {
+    // SAFETY: signal 0 only asks whether the thread is there.
+    unsafe { syscall(libc::SYS_tgkill, &[process_id(), thread]) == 0 }
+}
+
 pub fn yield_now() {
     // SAFETY: it takes no arguments.
     unsafe { syscall(libc::SYS_sched_yield, &[]) };

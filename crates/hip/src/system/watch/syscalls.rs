@@ -1,97 +1,20 @@
-//! Intercepts the program's system calls, which would fail on a protected page, with Linux's syscall user dispatch.
-//!
-//! Each call from outside this library raises `SIGSYS`, and the handler makes it instead.
+//! Makes the program's system calls for it, with the watched pages that they need open.
 
-use std::arch::naked_asm;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use lanedb_wire::{HostReport, Span};
 use libc::{REG_EFL, REG_R8, REG_R9, REG_R10, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, c_int, c_long};
 use libc::{iovec, msghdr, siginfo_t, ucontext_t};
 
+use super::dispatch::{self, PROBE, intercepted_threads};
 use super::faults::{TRAP_FLAG, register, report_range};
-use super::pages::{self, PAGE};
+use super::futexes::{self, Operation};
+use super::handoffs::{self, Handoff};
 use super::raw::{self, BLOCKABLE, SignalSet};
-use super::signals;
-use crate::system::process::own_code;
+use super::regions::{EVERY_PAGE, PAGE, pages_of};
+use super::{pages, signals};
 
-const PR_SET_SYSCALL_USER_DISPATCH: u64 = 59;
-const PR_SYS_DISPATCH_ON: u64 = 1;
 const SYS_USER_DISPATCH: c_int = 2;
-/// With these arguments `getpid` gives 0 in a thread that is intercepted.
-const PROBE: [u64; 2] = [u64::from_le_bytes(*b"lanedb i"), u64::from_le_bytes(*b"s here? ")];
-
-/// How many threads are intercepted.
-static THREADS: AtomicU64 = AtomicU64::new(0);
-/// The start and the length of the code whose system calls are not intercepted.
-static EXEMPT: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
-
-const TRAMPOLINES: usize = 64;
-const TRAMPOLINE_SIZE: u64 = 16;
-/// Where each trampoline goes on to. The top bit says that its call starts a thread.
-static DESTINATIONS: [AtomicU64; TRAMPOLINES] = [const { AtomicU64::new(0) }; TRAMPOLINES];
-
-/// Each trampoline makes a system call with the program's own registers and stack, as one that starts a thread or a
-/// process must be made, and jumps back. A new thread first has its own calls intercepted.
-#[unsafe(naked)]
-extern "C" fn trampolines() {
-    naked_asm!(
-        ".set .Llanedb_trampoline, 0",
-        ".rept {count}",
-        "syscall",
-        "mov rcx, [rip + {destinations} + 8 * .Llanedb_trampoline]",
-        // A jump that is five bytes long however near its target is, and padding to the trampoline's size.
-        ".byte 0xe9",
-        ".long 2f - . - 4",
-        "ud2",
-        ".set .Llanedb_trampoline, .Llanedb_trampoline + 1",
-        ".endr",
-        "2: btr rcx, 63",
-        "jnc 4f",
-        "test rax, rax",
-        "jnz 4f",
-        "lea rsp, [rsp - 128]",
-        "push rcx; push rdi; push rsi; push rdx; push r10; push r8",
-        "mov eax, {prctl}; mov edi, {option}; mov esi, {on}; xor r8d, r8d",
-        "mov rdx, [rip + {exempt}]; mov r10, [rip + {exempt} + 8]",
-        "syscall",
-        "lock inc qword ptr [rip + {threads}]",
-        "pop r8; pop r10; pop rdx; pop rsi; pop rdi; pop rcx",
-        "lea rsp, [rsp + 128]",
-        "xor eax, eax",
-        "4: jmp rcx",
-        count = const TRAMPOLINES,
-        prctl = const libc::SYS_prctl,
-        option = const PR_SET_SYSCALL_USER_DISPATCH,
-        on = const PR_SYS_DISPATCH_ON,
-        destinations = sym DESTINATIONS,
-        exempt = sym EXEMPT,
-        threads = sym THREADS,
-    )
-}
-
-/// Starts afresh, as a forked child must.
-pub fn reset() {
-    let code = own_code();
-    EXEMPT[0].store(code.start, Relaxed);
-    EXEMPT[1].store(code.end - code.start, Relaxed);
-    THREADS.store(0, Relaxed);
-}
-
-pub fn intercepted_threads() -> u64 {
-    THREADS.load(Relaxed)
-}
-
-/// Intercepts the calling thread, unless it is already or the kernel is older than Linux 5.11.
-pub fn intercept() {
-    // SAFETY: `getpid` ignores its arguments, and the handler is installed.
-    raw::without_interruption(|| unsafe {
-        let on = [PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, EXEMPT[0].load(Relaxed), EXEMPT[1].load(Relaxed)];
-        if libc::syscall(libc::SYS_getpid, PROBE[0], PROBE[1]) != 0 && raw::syscall(libc::SYS_prctl, &on) == 0 {
-            THREADS.fetch_add(1, Relaxed);
-        }
-    });
-}
 
 pub extern "C" fn on_syscall(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     if info.si_code != SYS_USER_DISPATCH {
@@ -124,6 +47,15 @@ unsafe fn read<T>(address: u64) -> Option<T> {
     (address != 0).then(|| unsafe { (address as *const T).read_unaligned() })
 }
 
+/// Opens pages for a call, and tells lanedb if that may hide another thread's accesses.
+fn hold(pages: &Range<u64>) {
+    let mut table = pages::lock();
+    if intercepted_threads() > 1 && table.protects(pages) {
+        table.sockets.report(&HostReport::Opened);
+    }
+    table.hold(pages);
+}
+
 impl Call {
     fn make(&self) -> i64 {
         // SAFETY: it is the program's own call.
@@ -139,31 +71,23 @@ impl Call {
             _ => 0,
         };
         let starts_thread = flags & libc::CLONE_THREAD as u64 != 0;
-        if !starts_thread && self.number != libc::SYS_sigaltstack {
+        if starts_thread {
+            handoffs::begin(Handoff::Start);
+        } else if self.number != libc::SYS_sigaltstack {
             // A new process may have no handler for the traps of being stepped.
             *register(context, REG_EFL) &= !TRAP_FLAG;
-            pages::lock().unprotect_registered();
+            pages::lock().open_for_child();
         }
-        let destination = *register(context, REG_RIP) as u64 | u64::from(starts_thread) << 63;
-        let is_its = |slot: &AtomicU64| {
-            slot.compare_exchange(0, destination, Relaxed, Relaxed).err().is_none_or(|taken| taken == destination)
-        };
-        match DESTINATIONS.iter().position(is_its) {
-            Some(index) => {
-                *register(context, REG_RIP) = (trampolines as *const () as u64 + index as u64 * TRAMPOLINE_SIZE) as i64;
-            }
-            None => {
-                // The thread makes this call and all later ones itself.
-                THREADS.fetch_sub(1, Relaxed);
-                // SAFETY: it takes no pointers.
-                unsafe { raw::syscall(libc::SYS_prctl, &[PR_SET_SYSCALL_USER_DISPATCH]) };
-                *register(context, REG_RIP) -= 2;
-            }
-        }
+        dispatch::redirect(context, starts_thread);
+    }
+
+    fn futex(&self) -> Option<Operation> {
+        (self.number == libc::SYS_futex).then(|| Operation::of(&self.arguments))
     }
 
     fn make_with_pages_open(&self, context: &mut ucontext_t) -> i64 {
-        let mut is_holding = self.hold_if_needed();
+        self.prepare(context);
+        let mut held = self.watched_pages().inspect(hold);
         let [address, size, _, flags, ..] = self.arguments;
         let remaps = matches!(self.number, libc::SYS_munmap | libc::SYS_mremap | libc::SYS_mprotect)
             || (self.number == libc::SYS_mmap && flags & libc::MAP_FIXED as u64 != 0);
@@ -175,52 +99,80 @@ impl Call {
             pages::lock().remove(bytes);
         }
         let mut result = self.emulate(context);
-        // It was given a protected page by way of some structure.
-        if result == -i64::from(libc::EFAULT) && !is_holding {
-            pages::lock().hold();
-            (result, is_holding) = (self.emulate(context), true);
+        let is_refused = |result| result == -i64::from(libc::EFAULT);
+        match self.futex() {
+            Some(Operation::Wake) => futexes::wake_stand_in(),
+            Some(Operation::PrivateWait) if is_refused(result) => {
+                let make = |arguments| Call { arguments, ..*self }.emulate(context);
+                result = futexes::wait(self.arguments, make).unwrap_or(result);
+            }
+            _ => {}
         }
-        if is_holding {
+        // It was given a protected page by way of some structure.
+        if is_refused(result) && held != Some(EVERY_PAGE) {
+            hold(&EVERY_PAGE);
+            held.replace(EVERY_PAGE).inspect(|pages| pages::lock().release(pages));
+            result = self.emulate(context);
+        }
+        if let Some(pages) = held {
             let mut left = result.max(0) as u64;
             self.for_each_buffer(&mut |_| true, &mut |bytes, writes| {
                 let size = left.min(bytes.end - bytes.start);
                 left -= size;
                 report_range(bytes.start..bytes.start + size, writes, context);
             });
-            pages::lock().release();
+            pages::lock().release(&pages);
         }
         result
     }
 
-    /// Opens the pages if the call may use watched ones, which could be protected before it returns.
-    fn hold_if_needed(&self) -> bool {
-        let mut table = pages::lock();
-        let is_watched = |bytes: Range<u64>| !table.buffers_near(&bytes).is_empty();
-        let (mut in_structures, mut in_buffers) = (false, false);
-        let mut can_read = |bytes| {
-            in_structures |= is_watched(bytes);
-            !in_structures
+    /// Sees to what the call means for [`handoffs`].
+    fn prepare(&self, context: &mut ucontext_t) {
+        if self.futex() == Some(Operation::Wake) {
+            handoffs::begin(Handoff::Wake);
+        } else if [libc::SYS_io_uring_enter, libc::SYS_io_submit].contains(&self.number) {
+            // These would fail later, when they can't be made again.
+            pages::lock().unguard(EVERY_PAGE);
+        }
+        self.for_each_buffer(&mut |bytes| pages::lock().buffers_near(&bytes).is_empty(), &mut |bytes, writes| {
+            if !bytes.is_empty() {
+                handoffs::hold(Span { address: bytes.start, size: 1 }, writes, context);
+            }
+        });
+    }
+
+    /// From the first to the last of the watched pages that the call may use. They could be protected before it returns.
+    fn watched_pages(&self) -> Option<Range<u64>> {
+        let (table, mut needed, mut has_watched_structure) = (pages::lock(), None::<Range<u64>>, false);
+        let mut add = |bytes: Range<u64>| {
+            if !table.buffers_near(&bytes).is_empty() {
+                let all = needed.take().unwrap_or(bytes.clone());
+                needed = Some(pages_of(all.start.min(bytes.start)..all.end.max(bytes.end)));
+            }
         };
-        let moves_data = self.for_each_buffer(&mut can_read, &mut |bytes, _| in_buffers |= is_watched(bytes));
+        let mut can_read = |bytes| {
+            has_watched_structure |= !table.buffers_near(&bytes).is_empty();
+            !has_watched_structure
+        };
+        let moves_data = self.for_each_buffer(&mut can_read, &mut |bytes, _| add(bytes));
         // Registers that a call doesn't use hold anything, which matters for those that wait long.
         let pointers: &[usize] = match self.number {
-            libc::SYS_futex => &[0, 3],
+            libc::SYS_futex if self.futex() == Some(Operation::Other) => &[0],
             libc::SYS_nanosleep => &[0, 1],
             libc::SYS_clock_nanosleep => &[2, 3],
             libc::SYS_poll => &[0],
             libc::SYS_wait4 => &[1, 3],
             libc::SYS_recvfrom | libc::SYS_sendto => &[4, 5],
-            libc::SYS_exit | libc::SYS_sched_yield => &[],
+            libc::SYS_futex | libc::SYS_exit | libc::SYS_sched_yield => &[],
             _ if moves_data => &[],
             _ => &[0, 1, 2, 3, 4, 5],
         };
-        let points_there =
-            |&index: &usize| is_watched(self.arguments[index]..self.arguments[index].saturating_add(PAGE));
-        let is_needed = in_structures || in_buffers || pointers.iter().any(points_there);
-        if is_needed {
-            table.hold();
+        for pointer in pointers.iter().map(|&index| self.arguments[index]) {
+            // How far it goes isn't known.
+            let buffers = table.buffers_near(&(pointer..pointer.saturating_add(PAGE)));
+            buffers.iter().for_each(|buffer| add(pointer.max(buffer.pages().start)..buffer.pages().end));
         }
-        is_needed
+        if has_watched_structure { Some(EVERY_PAGE) } else { needed }
     }
 
     /// Says whether the call moves data, and visits each of its buffers with whether it is written. The structures
@@ -285,7 +237,7 @@ impl Call {
                     (old != 0).then(|| (old as *mut SignalSet).write_unaligned(before));
                     return 0;
                 }
-                libc::SYS_exit => drop(THREADS.fetch_sub(1, Relaxed)),
+                libc::SYS_exit => dispatch::end_thread(),
                 _ => {}
             }
         }

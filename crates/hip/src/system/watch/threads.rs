@@ -10,7 +10,7 @@ use libc::{REG_RAX, REG_RIP, c_int, siginfo_t, ucontext_t};
 
 use super::faults::register;
 use super::raw::{self, BLOCKABLE};
-use super::{signals, syscalls};
+use super::{dispatch, signals};
 
 /// glibc's `SIGSETXID`.
 const SIGNAL: c_int = 33;
@@ -88,9 +88,7 @@ pub fn enlist_all() {
         let arguments = [raw::process_id(), thread, SIGNAL as u64, &raw const request as u64];
         // SAFETY: the request has the size and the head of a `siginfo_t`.
         let is_sent = unsafe { raw::syscall(libc::SYS_rt_tgsigqueueinfo, &arguments) } == 0;
-        // SAFETY: signal 0 only asks whether the thread is there.
-        let is_alive = || unsafe { raw::syscall(libc::SYS_tgkill, &arguments[..2]) } == 0;
-        while is_sent && ANSWERS.load(SeqCst) == before && is_alive() && Instant::now() < deadline {
+        while is_sent && ANSWERS.load(SeqCst) == before && raw::has_thread(thread) && Instant::now() < deadline {
             raw::yield_now();
         }
     }
@@ -107,7 +105,7 @@ extern "C" fn answer(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
         (*register(context, REG_RAX), *register(context, REG_RIP)) = (number, pc - 2);
     }
     *signals::blocked(context) &= BLOCKABLE;
-    syscalls::intercept();
+    dispatch::intercept();
     ANSWERS.fetch_add(1, SeqCst);
 }
 

@@ -10,10 +10,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use iced_x86::{Decoder, DecoderOptions, Mnemonic, Register};
-use lanedb_wire::Span;
+use lanedb_wire::{HostReport, Span};
 use libc::{REG_EFL, REG_RIP, siginfo_t, ucontext_t};
 
 use super::faults::{REGISTERS, TRAP_FLAG, describe, register};
+use super::regions::{EVERY_PAGE, PAGE};
 use super::{pages, raw, threads};
 use crate::system::process::own_code;
 
@@ -104,13 +105,13 @@ pub fn inspect(context: &mut ucontext_t) {
         return;
     }
     let has_steps = STEPS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-    if !has_steps || !pages::lock().traces(&(0..u64::MAX)) {
+    if !has_steps || !pages::lock().traces(&EVERY_PAGE) {
         return *register(context, REG_EFL) &= !TRAP_FLAG;
     }
     let registers = REGISTERS.map(|it| *register(context, it) as u64);
     for (bytes, writes) in operands(pc, &registers).filter(|(bytes, _)| pages::lock().traces(bytes)) {
         let access = describe(Span { address: bytes.start, size: 0 }, writes, context);
-        pages::lock().report(&access);
+        pages::lock().sockets.report(&HostReport::Access(access));
     }
 }
 
@@ -121,7 +122,7 @@ fn operands(pc: u64, registers: &[u64; REGISTERS.len()]) -> impl Iterator<Item =
         let bytes = unsafe { std::slice::from_raw_parts(pc as *const u8, length) };
         Some(Decoder::with_ip(64, bytes, pc, DecoderOptions::NONE).decode()).filter(|it| !it.is_invalid())
     };
-    let in_page = LONGEST_INSTRUCTION.min((pages::PAGE - pc % pages::PAGE) as usize);
+    let in_page = LONGEST_INSTRUCTION.min((PAGE - pc % PAGE) as usize);
     let instruction = decode(in_page).or_else(|| decode(LONGEST_INSTRUCTION)).unwrap_or_default();
     let only_names = {
         use Mnemonic::{Lea, Nop, Prefetchnta, Prefetcht0, Prefetcht1, Prefetcht2, Prefetchw};

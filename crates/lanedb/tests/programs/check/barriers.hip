@@ -1,6 +1,8 @@
 // Barriers that some threads skip.
 #include "cases.h"
 
+#include <hip/hip_cooperative_groups.h>
+
 __global__ void waves_skip(int *a, int *) {
   __shared__ int tile[THREADS];
   tile[threadIdx.x] = threadIdx.x;
@@ -181,7 +183,11 @@ template <bool LEAVES> __device__ void uneven_rounds(int *a, const int *b) {
 __global__ void skips_with_inner_loop(int *a, int *b) { uneven_rounds<false>(a, b); }
 __global__ void leaves_after_inner_loop(int *a, int *b) { uneven_rounds<true>(a, b); } // case leaves_after_inner_loop: clean
 
+// Some chips keep this barrier in memory that only a cooperative launch has.
+__global__ void plain_grid(int *, int *) { cooperative_groups::this_grid().sync(); } // case plain_grid: api-error // case plain_grid: invalid-address
+
 void list_cases() {
+  KERNEL(plain_grid);
   KERNEL(skips_with_inner_loop);
   KERNEL(leaves_after_inner_loop);
   KERNEL(waves_skip);

@@ -205,10 +205,44 @@ void shifts(int by) { // case copies_onto_itself: clean
   must(hipMemcpy(cells + by, cells, 400, hipMemcpyDeviceToDevice)); // case copies_overlap: api-error
 }
 
+__global__ void store_one(int *to) { to[threadIdx.x] = 1; } // case after_graphs_free: use-after-free // case other_device: invalid-address // case peer_no_more_device: invalid-address
+
+// A graph allocates, and frees before or after it uses.
+template <class Use> void in_graph(bool frees_first, Use use) {
+  hipStream_t stream = new_stream();
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  int *scratch;
+  must(hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed));
+  must(hipMallocAsync(&scratch, 256, stream));
+  if (frees_first) must(hipFreeAsync(scratch, stream));
+  use(scratch, stream);
+  if (!frees_first) must(hipFreeAsync(scratch, stream));
+  must(hipStreamEndCapture(stream, &graph)), must(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  must(hipGraphLaunch(executable, stream)), must(hipGraphLaunch(executable, stream));
+}
+
+void stores(int *to, hipStream_t stream) { store_one<<<1, 64, 0, stream>>>(to); }
+void clears(int *to, hipStream_t stream) { must(hipMemsetAsync(to, 0, 256, stream)); }
+
+// The second device uses the first one's memory, after it has turned peer access on and off so many times.
+void from_second_device(int changes) {
+  int *first = zeros();
+  must(hipSetDevice(1));
+  for (int change = 0; change < changes; ++change) must(change % 2 ? hipDeviceDisablePeerAccess(0) : hipDeviceEnablePeerAccess(0, 0));
+  must(hipMemcpyPeer(zeros(), 1, first, 0, 256));
+  stores(zeros(), nullptr), stores(first, nullptr);
+}
+
 void list_cases() {
   // A run with no kernel fails.
   nothing<<<1, 1>>>();
 #define PLAIN(name) CASE(name, name())
+  CASE(after_graphs_free, in_graph(true, stores));
+  CASE(before_graphs_free, in_graph(false, stores), in_graph(false, clears)); // case before_graphs_free: clean
+  CASE(other_device, from_second_device(0));
+  CASE(peer_device, from_second_device(1)); // case peer_device: clean
+  CASE(peer_no_more_device, from_second_device(2));
   PLAIN(free_comes_first);
   PLAIN(free_comes_second);
   PLAIN(freed_in_order);

@@ -2,7 +2,7 @@
 //
 // A comment "case NAME: KIND" marks each line that `lanedb check` may blame in that case, and it must blame one.
 // "case NAME: clean" says that it must find nothing, and that the case must exit with 0.
-// A case with "leak" in its name is checked with `--leaks`.
+// A case with "leak" in its name is checked with `--leaks`, and one that ends in "_device" with two devices.
 #pragma once
 #include <hip/hip_runtime.h>
 

@@ -11,10 +11,11 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <future>
 #include <thread>
 #include <vector>
 
-__global__ void fill(int *to, int value) { to[global_id()] = value; }
+__global__ void fill(int *to, int value) { to[global_id()] = value; } // case freed_registered: use-after-free
 __global__ void copy(int *to, const int *from) { to[global_id()] = from[global_id()]; }
 __global__ void add_up(int *sum) { atomicAdd(sum, 1); }
 
@@ -269,6 +270,36 @@ void callback_of_other_stream() {
   must(hipLaunchHostFunc(new_stream(), peek, busy(pinned(), new_stream())));
 }
 
+// These loops test one word over and over, but as a result and not as a flag.
+void converges() {
+  int *cells = pinned();
+  do fill<<<1, 64>>>(cells, 7);
+  while (cells[0] != 7); // case converges: race
+}
+
+void samples() {
+  int *cells = pinned();
+  for (;;) {
+    fill<<<1, 64>>>(cells, 7);
+    sink = cells[0]; // case samples: race
+    if (hipDeviceSynchronize() == hipSuccess) break;
+  }
+}
+
+void frees_registered(bool is_used) {
+  int *cells = registered(static_cast<int *>(calloc(COUNT, 4)), COUNT);
+  free(cells);
+  fill<<<1, 64>>>(is_used ? cells : zeros(), 7);
+  must(hipDeviceSynchronize()), must(hipHostUnregister(cells));
+}
+
+void callback_fills_input() {
+  int *cells = pinned();
+  auto set = [](void *cells) { *static_cast<int *>(cells) = 1; }; // case callback_fills_input: race
+  must(hipLaunchHostFunc(new_stream(), set, cells));
+  copy<<<1, 64, 0, new_stream()>>>(unwritten(), cells);
+}
+
 __global__ void dawdle() {
   for (int round = 0; round < 200000; ++round) __builtin_amdgcn_s_sleep(1);
 }
@@ -330,7 +361,7 @@ void polls_in_thread() { // case polls_in_thread: clean
 void reads_before_polling() {
   int *box = pinned();
   announce<<<1, 1>>>(box, false);
-  sink = box[1]; // case reads_before_polling: race // case after_a_callback: race
+  sink = box[1]; // case reads_before_polling: race // case after_a_callback: race // case behind_a_callback: race
 }
 
 __global__ void count_blocks(int *progress) {
@@ -595,6 +626,11 @@ void list_cases() {
   PLAIN(starts_processes);
   PLAIN(callback_reads);
   PLAIN(callback_of_other_stream);
+  PLAIN(converges);
+  PLAIN(samples);
+  CASE(freed_registered, frees_registered(true));
+  CASE(unregistered_late, frees_registered(false)); // case unregistered_late: clean
+  PLAIN(callback_fills_input);
   PLAIN(host_comes_first);
   PLAIN(graph_in_flight);
   PLAIN(reads_published);
@@ -602,6 +638,11 @@ void list_cases() {
   PLAIN(reads_before_polling);
   CASE(after_a_callback, must(hipLaunchHostFunc(nullptr, [](void *) {}, nullptr)); must(hipDeviceSynchronize());
        reads_before_polling());
+  CASE(behind_a_callback, busy(); std::promise<void> done;
+       must(hipLaunchHostFunc(nullptr, [](void *done) { static_cast<std::promise<void> *>(done)->set_value(); }, &done));
+       done.get_future().wait(), reads_before_polling());
+  CASE(polls_behind_callback, int *box = pinned(); must(hipLaunchHostFunc(nullptr, [](void *) {}, nullptr)); // case polls_behind_callback: clean
+       polls_flag(box, false), expect(box[1] == 42));
   PLAIN(polls_progress);
   PLAIN(polls_std_atomic);
   PLAIN(polls_stream_value);

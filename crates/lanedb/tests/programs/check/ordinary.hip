@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -14,7 +15,7 @@ constexpr size_t LARGE = 5 << 20;
 
 __global__ void twice(int *to, const int *from) {
   // clang-format off
-  to[global_id()] = 2 * from[global_id()]; // case from_malloc: uninitialized // case half_of_new: uninitialized // case last_of_large: uninitialized // case grown: uninitialized // case by_way_of_another: uninitialized // case staged: uninitialized // case registered: uninitialized // case from_stack: uninitialized
+  to[global_id()] = 2 * from[global_id()]; // case from_malloc: uninitialized // case half_of_new: uninitialized // case last_of_large: uninitialized // case one_of_large: uninitialized // case grown: uninitialized // case by_way_of_another: uninitialized // case staged: uninitialized // case registered: uninitialized // case from_stack: uninitialized
   // clang-format on
 }
 
@@ -163,6 +164,21 @@ void short_local() {
   on_device(next), on_device(local + 1);
 }
 
+// Its pitches go on the stack, as the seventh argument does.
+void rows_of_local() { // case rows_of_local: clean
+  int next[4] = {}, local[16][4] = {};
+  use(zeros()), on_device(next, 4);
+  must(hipMemcpy2DAsync(unwritten(), 16, local, 16, 16, 16, hipMemcpyHostToDevice, nullptr));
+}
+
+// An optimizer gives them the same bytes.
+void locals_in_turn() { // case locals_in_turn: clean
+  on_device(std::array<int, COUNT>().data());
+  { int large[COUNT] = {}; on_device(large); }
+  int small[8] = {};
+  use(zeros()), on_device(small, 8);
+}
+
 void exact_fits() { // case exact_fits: clean
   int local[2][COUNT] = {};
   void *aligned;
@@ -215,6 +231,14 @@ void touch(int *memory) {
   memory[3] += 1; // case device_memory: invalid-address // case freed_pinned: use-after-free
 }
 
+void writes_last(int last, bool frees) {
+  int *memory;
+  must(hipMallocManaged(&memory, 100 * 4)); // case past_managed: out-of-bounds // case past_freed: out-of-bounds
+  use(zeros());
+  memory[last] = 0;
+  if (frees) must(hipFree(memory));
+}
+
 void pinned_as_device() { must(hipFree(pinned())); }       // case pinned_as_device: api-error
 void device_as_pinned() { must(hipHostFree(unwritten())); } // case device_as_pinned: api-error
 
@@ -232,6 +256,7 @@ void list_cases() {
   CASE(half_of_new, int *host = new int[COUNT]; memset(host, 0, COUNT * 2); use(on_device(host)));
   CASE(last_one, plain_copy<<<BLOCKS, THREADS>>>(zeros(), on_device(ints(COUNT, COUNT - 1))));
   CASE(last_of_large, use(on_device(ints(LARGE, LARGE - 1), LARGE) + LARGE - COUNT));
+  CASE(one_of_large, int *host = ints(LARGE, 9); memset(host + 10, 0, 4 * (LARGE - 10)); use(on_device(host, LARGE)));
   CASE(grown, use(on_device(static_cast<int *>(realloc(ints(9, 9), COUNT * 4)))));
   CASE(accumulator, add_up<<<1, 1>>>(on_device(new int, 1)));
   CASE(to_symbol, must(hipMemcpyToSymbol(weights, ints(THREADS, 9), sizeof weights)); weigh<<<BLOCKS, THREADS>>>(zeros()));
@@ -254,11 +279,16 @@ void list_cases() {
   CASE(freed_large, freed_source(LARGE));
   CASE(short_global, on_device(global + 1));
   RUN(short_local);
+  RUN(rows_of_local);
+  RUN(locals_in_turn);
   RUN(exact_fits);
   RUN(untouched_takes_no_memory);
   RUN(threads_and_forks);
   CASE(device_memory, touch(zeros()));
   CASE(freed_pinned, int *memory = pinned(); must(hipHostFree(memory)); touch(memory));
+  CASE(past_managed, writes_last(100, false));
+  CASE(past_freed, writes_last(120, true));
+  CASE(within_managed, writes_last(99, true), writes_last(99, false)); // case within_managed: clean
   RUN(pinned_as_device);
   RUN(device_as_pinned);
   RUN(each_frees_its_own);

@@ -1,6 +1,8 @@
 // Races, and the ways of avoiding them.
 #include "cases.h"
 
+#include <unistd.h>
+
 #include <hip/hip_cooperative_groups.h>
 
 __global__ void read_too_soon(int *a, int *) {
@@ -512,7 +514,38 @@ __global__ void own_bins(int *a, int *b) { // case own_bins: clean
   atomicAdd(a + 8 * blockIdx.x, 1), atomicAdd(b, 1);
 }
 
+template <int scope> __global__ void hands_on(int *data, int *flag) {
+  if (threadIdx.x) return;
+  if (!blockIdx.x) *data = 1; // case flag_for_block: race
+  if (!blockIdx.x && scope) __hip_atomic_store(flag, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
+  if (!blockIdx.x && !scope) __hip_atomic_store(flag, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+  if (blockIdx.x) while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT)) {}
+  if (blockIdx.x) data[blockIdx.x] = *data; // case flag_for_block: race
+}
+
+__constant__ int slots[2][THREADS];
+// clang-format off
+__global__ void reads_slot(int *to, int slot) { to[global_id()] = slots[slot][blockIdx.x % THREADS]; } // case constant_is_late: race // case constant_is_early: race // case last_constant_is_early: race
+// clang-format on
+
+// The copy is in a stream of its own, and nothing waits before it.
+template <bool is_copy_first> void beside_constants(int first, int count) {
+  int *to = zeros(THREADS * THREADS), *from = zeros();
+  hipStream_t copies = new_stream();
+  if (!is_copy_first) reads_slot<<<THREADS, THREADS>>>(to, 0), usleep(200000);
+  // clang-format off
+  must(hipMemcpyToSymbolAsync(slots, from, 4 * count, 4 * first, hipMemcpyDeviceToDevice, copies)); // case constant_is_early: race // case last_constant_is_early: race // case constant_is_late: race
+  // clang-format on
+  if (is_copy_first) reads_slot<<<THREADS, THREADS>>>(to, 0);
+}
+
 void list_cases() {
+  CASE(flag_for_block, hands_on<0><<<2, 64>>>(zeros(), zeros()));
+  CASE(flag_for_device, hands_on<1><<<2, 64>>>(zeros(), zeros())); // case flag_for_device: clean
+  CASE(constant_is_late, beside_constants<true>(0, THREADS));
+  CASE(constant_is_early, beside_constants<false>(0, THREADS));
+  CASE(last_constant_is_early, beside_constants<false>(THREADS - 1, 1));
+  CASE(other_constants, beside_constants<false>(THREADS, THREADS); beside_constants<true>(THREADS, 9)); // case other_constants: clean
   KERNEL(narrow_scope);
   KERNEL(narrow_after_wide);
   KERNEL(own_bins);

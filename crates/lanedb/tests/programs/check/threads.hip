@@ -1,6 +1,7 @@
 // Threads and processes that count on a wait which is another's, and memory that can't be protected. See cases.h.
 #include "cases.h"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -11,11 +12,13 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <future>
+#include <mutex>
 #include <numeric>
 #include <thread>
 
-__global__ void fill(int *to, int value) { to[threadIdx.x] = value; }
+__global__ void fill(int *to, int value) { to[threadIdx.x] = value; } // case fetches_too_early: race
 __global__ void copy(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case other_threads_stream: race
 
 volatile int sink;
@@ -42,7 +45,8 @@ template <class Wait, class Use> void hands_over(bool is_early, int *cells, Wait
 
 void synchronizes(hipStream_t stream) { must(hipStreamSynchronize(stream)); }
 void queries(hipStream_t stream) { while (hipStreamQuery(stream) == hipErrorNotReady) {} }
-void reads(int *cells) { sink = cells[9]; } // case other_threads_wait: race // case other_threads_query: race
+void computes(int *cells) { fill<<<1, 64>>>(cells, 7), synchronizes(nullptr); }
+void reads(int *cells) { sink = cells[9]; } // case unjoined_output: race // case unawaited_output: race // case other_threads_wait: race // case other_threads_query: race
 void launches(int *cells) { copy<<<1, 64, 0, new_stream()>>>(unwritten(), cells); }
 
 void spins_for_flag() { // case spins_for_flag: clean
@@ -78,6 +82,83 @@ void waits_for_callback() { // case waits_for_callback: clean
   expect(*cells == 7);
 }
 
+// The main thread forgets to wait for the one that it hands work to.
+template <class Theirs, class Ours> void beside(Theirs theirs, Ours ours, bool is_joined) {
+  int *cells = pinned();
+  std::thread worker(theirs, cells);
+  if (is_joined) worker.join();
+  ours(cells);
+  if (!is_joined) worker.join();
+}
+
+// The same with a thread that is there already.
+template <class Theirs, class Ours> void beside_pool(Theirs theirs, Ours ours, bool is_joined) {
+  std::promise<int *> given;
+  std::thread worker([&] { theirs(given.get_future().get()); });
+  int *cells = pinned();
+  computes(cells);
+  given.set_value(cells);
+  if (is_joined) worker.join();
+  ours(cells);
+  if (!is_joined) worker.join();
+}
+
+void prepares(int *cells) { std::iota(cells, cells + 64, 0); } // case unjoined_input: race // case unawaited_input: race
+void loads(int *cells) { sink = read(open("/dev/zero", O_RDONLY), cells, 256); } // case unjoined_file: race
+void slowly_computes(int *cells) { zeros(), usleep(20000), computes(cells); }
+
+void fetches_too_early() {
+  int *cells = zeros(), result;
+  hipStream_t stream = new_stream();
+  std::thread worker([=] { usleep(20000), fill<<<1, 64, 0, stream>>>(cells, 7), synchronizes(stream); });
+  must(hipMemcpy(&result, cells, 4, hipMemcpyDeviceToHost));
+  worker.join();
+}
+
+// An idle thread waits on the page of a registered buffer.
+void beside_idle_thread(bool waits) {
+  struct alignas(4096) Pool {
+    std::mutex mutex;
+    std::condition_variable has_news;
+    bool is_done;
+    int cells[64];
+  } *pool = new Pool();
+  must(hipHostRegister(pool->cells, sizeof pool->cells, 0));
+  fill<<<1, 64>>>(pool->cells, 7);
+  std::thread worker([=] {
+    std::unique_lock lock(pool->mutex);
+    expect(pool->has_news.wait_for(lock, std::chrono::milliseconds(1)) == std::cv_status::timeout || !pool->is_done);
+    pool->has_news.wait(lock, [=] { return pool->is_done; });
+  });
+  usleep(50000);
+  if (waits) synchronizes(nullptr);
+  sink = pool->cells[3]; // case beside_idle_thread: race
+  std::scoped_lock(pool->mutex), pool->is_done = true;
+  pool->has_news.notify_one();
+  worker.join();
+}
+
+// A thread waits for input to one buffer, and that hides nothing in another.
+void beside_reading_thread() {
+  int ends[2], *cells = pinned(), *input = pinned();
+  expect(!pipe(ends));
+  std::thread worker([=] { expect(read(ends[0], input, 4) == 4); });
+  usleep(50000);
+  fill<<<1, 64>>>(cells, 7);
+  sink = *cells; // case beside_reading_thread: race
+  expect(write(ends[1], "four", 4) == 4);
+  worker.join();
+}
+
+void forks_after_handoff() { // case forks_after_handoff: clean
+  int *cells = new int[4096]() + 2048, status;
+  must(hipHostRegister(cells - 2048, 4 * 4096, 0));
+  computes(cells);
+  std::thread([] {}).join();
+  if (!fork()) _exit(*cells);
+  expect(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == 7);
+}
+
 // The thread is older than the buffer, blocks every signal, and makes no HIP call.
 template <class Use> void in_deaf_thread(Use use) {
   std::promise<void> is_deaf;
@@ -90,7 +171,6 @@ template <class Use> void in_deaf_thread(Use use) {
     use(given.get_future().get());
   });
   is_deaf.get_future().wait();
-  // Its pages have other data, but not the word that the threads wait on, as a system call there opens them.
   int *cells = new int[4096]() + 2048;
   must(hipHostRegister(cells, 512, 0));
   fill<<<1, 64>>>(cells, 7);
@@ -182,8 +262,8 @@ template <class Owner, class Guest> void ranks(Owner owner, Guest guest) {
   expect(wait(&status) > 0 && WIFEXITED(status));
 }
 
-__global__ void produce(int *to) { to[threadIdx.x] = 7; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_copies_early: race // case rank_wrong_flag: race // case rank_wrong_event: race
-__global__ void consume(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_wrong_flag: race // case rank_wrong_event: race
+__global__ void produce(int *to) { to[threadIdx.x] = 7; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_copies_early: race // case rank_wrong_flag: race // case rank_distant_flag: race // case rank_other_kernel: race // case rank_wrong_event: race
+__global__ void consume(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; } // case rank_waits_late: race // case rank_ignores_event: race // case rank_records_early: race // case rank_wrong_flag: race // case rank_distant_flag: race // case rank_other_kernel: race // case rank_wrong_event: race
 
 void waits_late(Rank rank) { produce<<<1, 64>>>(rank.cells), rank.tell(); }
 void waits_first(Rank rank) { produce<<<1, 64>>>(rank.cells), must(hipDeviceSynchronize()), rank.tell(); } // case rank_waits_first: clean
@@ -230,10 +310,30 @@ void signals_twice(Rank rank) {
   rank.tell();
 }
 
+// Only the first flag comes before the work.
+void signals_many(Rank rank) {
+  must(hipStreamWriteValue32(nullptr, rank.cells + 64, 1, 0));
+  produce<<<1, 64>>>(rank.cells);
+  for (int flag = 65; flag < 200; ++flag) must(hipStreamWriteValue32(nullptr, rank.cells + flag, 1, 0));
+  rank.tell();
+}
+
+// The flag that is polled comes before the work, and the kernel that follows it sets another.
+void signals_early(Rank rank) {
+  must(hipStreamWriteValue32(nullptr, rank.cells + 70, 1, 0));
+  signals(rank), rank.tell();
+}
+
 template <int flag> void awaits_flag(Rank rank) { // case rank_right_flag: clean
   rank.listen();
   await<<<1, 1>>>(rank.cells + flag);
   consume<<<1, 64>>>(unwritten(), rank.cells);
+}
+
+void outlives_kernel(Rank rank) {
+  usleep(300000);
+  awaits_flag<70>(rank);
+  must(hipMemsetAsync(rank.cells + 65, 1, 4));
 }
 
 void follows_second(Rank rank) { rank.event = rank.second, follows_event<false>(rank); } // case rank_right_event: clean
@@ -247,6 +347,17 @@ void list_cases() {
   CASE(spins_for_flag, spins_for_flag());
   CASE(counts_on_callback, counts_on_callback());
   CASE(waits_for_callback, waits_for_callback());
+  CASE(unjoined_input, beside(prepares, slowly_computes, false));
+  CASE(unjoined_file, beside(loads, slowly_computes, false));
+  CASE(unjoined_output, beside(slowly_computes, reads, false));
+  CASE(unawaited_input, beside_pool(prepares, slowly_computes, false));
+  CASE(unawaited_output, beside_pool(slowly_computes, reads, false));
+  CASE(joined, beside(prepares, computes, true), beside(computes, reads, true), beside_pool(loads, computes, true)); // case joined: clean
+  CASE(fetches_too_early, fetches_too_early());
+  CASE(beside_idle_thread, beside_idle_thread(false));
+  CASE(idle_thread_is_woken, beside_idle_thread(true)); // case idle_thread_is_woken: clean
+  CASE(beside_reading_thread, beside_reading_thread());
+  CASE(forks_after_handoff, forks_after_handoff());
   CASE(deaf_thread_reads, in_deaf_thread(peeks));
   CASE(deaf_thread_calls, in_deaf_thread(pipes));
   CASE(stack_is_read, on_stack(reads_last));
@@ -265,6 +376,9 @@ void list_cases() {
   CASE(rank_records_early, ranks(records_early, follows_event<false>));
   CASE(rank_wrong_flag, ranks(signals_twice, awaits_flag<64>));
   CASE(rank_right_flag, ranks(signals_twice, awaits_flag<65>));
+  CASE(rank_distant_flag, ranks(signals_many, awaits_flag<64>));
+  CASE(rank_last_flag, ranks(signals_many, awaits_flag<199>)); // case rank_last_flag: clean
+  CASE(rank_other_kernel, ranks(signals_early, outlives_kernel));
   CASE(rank_wrong_event, ranks(signals_twice, follows_event<false>));
   CASE(rank_right_event, ranks(signals_twice, follows_second));
   CASE(ranks_with_flags, ranks(signals, polls));

@@ -1,6 +1,8 @@
 // Values that nothing wrote, which are bugs only once they are used.
 #include "cases.h"
 
+#include <hip/hip_cooperative_groups.h>
+
 // An optimizer erases a plain local that is never set, so these cases keep theirs in memory with an index.
 __global__ void private_sum(int *a, int *b) {
   int bins[64];
@@ -262,7 +264,21 @@ void smooths_twice() {
   }
 }
 
+// Only the first lane sets what it shuffles.
+__global__ void reserves(int *count) { // case reserves: clean
+  if (threadIdx.x % 4) return;
+  auto group = cooperative_groups::coalesced_threads();
+  int start;
+  if (group.thread_rank() == 0) start = atomicAdd(count, group.size());
+  start = group.shfl(start, 0);
+  assert(start < COUNT / 4);
+}
+
+__global__ void prints_second(int *numbers) { printf("%d\n", numbers[1]); } // case prints_second: uninitialized
+
 void list_cases() {
+  CASE(reserves, reserves<<<BLOCKS, THREADS>>>(zeros()));
+  CASE(prints_second, int *numbers = unwritten(); must(hipMemset(numbers, 0, 4)); prints_second<<<1, 1>>>(numbers));
   KERNEL(packed_pair);
   CASE(hoisted_late, hoisted_late<<<51, 128>>>(zeros(8192), 50));
   CASE(hoisted_late_and_used, hoisted_late<<<51, 128>>>(zeros(8192), 51));

@@ -1,4 +1,6 @@
 // Mistakes that only CUDA has, and their correct twins.
+#include <cuda/atomic>
+#include <cuda_fp16.h>
 #include <string.h>
 
 __global__ void no_syncwarp(int *a) {
@@ -36,6 +38,41 @@ __global__ void odd_double(int *a) {
   sums[threadIdx.x] = 1; // @double
 }
 
+__global__ void never_come(int *a) {
+  if (threadIdx.x < 20) a[threadIdx.x] = __shfl_sync(~0u, a[32 + threadIdx.x], 0); // @absent
+  __syncthreads();
+}
+
+__global__ void other_side(int *a) {
+  a[threadIdx.x] = __shfl_sync(threadIdx.x < 16 ? 0xffff : 0xffff0000, 1.5 * a[32 + threadIdx.x], 0); // @other-side
+}
+
+template <cuda::thread_scope scope> __global__ void hand_over(int *a) {
+  cuda::atomic_ref<int, scope> flag(a[32]);
+  if (threadIdx.x) return;
+  if (!blockIdx.x) a[0] = 1, flag.store(1, cuda::memory_order_release);
+  while (!flag.load(cuda::memory_order_acquire)) {}
+  a[1 + blockIdx.x] = a[0]; // @narrow-flag
+}
+
+// The last half is in a word of its own, and the others lie beside plain stores.
+__global__ void add_halves(__half *halves, bool peeks) {
+  atomicAdd(halves + threadIdx.x % 2 * 2, __float2half(1));
+  if (threadIdx.x == 5 && blockIdx.x) halves[1] = peeks ? halves[2] : __float2half(3); // @peek
+}
+
+int halves(bool peeks) {
+  __half *on_device, all[3];
+  if (cudaMalloc(&on_device, sizeof all) || cudaMemset(on_device, 0, 2) || cudaMemset(on_device + 2, 0, 2)) return 1;
+  add_halves<<<2, 32>>>(on_device, peeks);
+  cudaMemcpy(all, on_device, sizeof all, cudaMemcpyDeviceToHost);
+  return !(float(all[0]) == 32 && float(all[1]) == 3 && float(all[2]) == 32);
+}
+
+__global__ void votes(int *a) {
+  if (__syncthreads_count(threadIdx.x < 5) != 5 || !__syncthreads_or(threadIdx.x == 7) || __syncthreads_and(threadIdx.x)) __trap();
+}
+
 struct Triple { char bytes[3]; };
 struct Words { int words[4]; };
 
@@ -54,6 +91,12 @@ __global__ void correct(int *a) {
   ((Triple *)(a + 100))[t] = ((Triple *)(a + 200))[t];
   ((Words *)(a + 301))[t] = ((Words *)(a + 501))[t];
   ((int4 *)(a + 700))[t] = make_int4(t, t, t, part[0]);
+  int sum = t;
+  for (int step = 8; step; step /= 2) sum += __shfl_down_sync(t < 16 ? 0xffff : 0xffff0000, sum, step);
+  if (t % 16 == 0) a[1000 + t] = sum;
+  if (t < 16) a[960 + t] = __shfl_sync(~0u, t, 0);
+  else a[960 + t] = -__shfl_sync(~0u, 2 * t, 16);
+  __syncthreads();
   if (t >= 20) return;
   a[900 + t] = __ballot_sync(~0u, t & 1);
 }
@@ -63,7 +106,10 @@ int main(int, char **argv) {
   if (cudaMalloc(&a, 4096) || cudaMemset(a, 0, 4096)) return 1; // @allocate
 #define CASE(kernel) if (!strcmp(argv[1], #kernel)) kernel<<<1, 32, 512>>>(a);
   CASE(no_syncwarp) CASE(too_narrow) CASE(overwrite) CASE(outside_mask) CASE(odd_vector) CASE(odd_word) CASE(odd_double)
-  CASE(correct)
+  CASE(votes) CASE(correct) CASE(never_come) CASE(other_side)
+  if (!strcmp(argv[1], "narrow_flag")) hand_over<cuda::thread_scope_block><<<2, 32>>>(a);
+  if (!strcmp(argv[1], "wide_flag")) hand_over<cuda::thread_scope_device><<<2, 32>>>(a);
+  if (strstr(argv[1], "halves")) return halves(!strcmp(argv[1], "peek_halves"));
   if (!strcmp(argv[1], "long_fill")) cudaMemset(a, 0, 4097); // @fill
   if (!strcmp(argv[1], "deep_block")) correct<<<1, dim3(1, 1, 65)>>>(a); // @deep
   return cudaDeviceSynchronize() != cudaSuccess;

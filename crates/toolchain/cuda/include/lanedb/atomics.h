@@ -1,6 +1,7 @@
 // The atomic functions, which all have relaxed order. `lanedb check` knows them by their names.
 #pragma once
 #include "../vector_types.h"
+#include "warp.h"
 
 #define __CUDA_SCOPES(define, ...)                                                                                     \
   define(, __HIP_MEMORY_SCOPE_AGENT, "agent", __VA_ARGS__)                                                             \
@@ -33,7 +34,22 @@ __CUDA_INTEGER_ATOMICS(int)
 __CUDA_INTEGER_ATOMICS(unsigned)
 __CUDA_INTEGER_ATOMICS(unsigned long long)
 __CUDA_ORDER_AND_BITS(long long)
-__CUDA_SCOPES(__CUDA_SWAP, unsigned short)
+
+// No instruction swaps 16 bits, so this one does the word around them, and first tells `lanedb check` which they are.
+#define __CUDA_SWAP_HALF(suffix, scope, scope_name, T)                                                                 \
+  __CUDA_DEVICE T atomicCAS##suffix(T *address, T expected, T value) {                                                 \
+    const unsigned shift = (unsigned long long)address % 4 * 8, others = ~(0xffffu << shift);                          \
+    for (unsigned word = 0;;) {                                                                                        \
+      word = (word & others) | unsigned(expected) << shift;                                                            \
+      __cuda::signal_half(shift / 8);                                                                                  \
+      if (__hip_atomic_compare_exchange_strong((unsigned *)((char *)address - shift / 8), &word,                       \
+                                               (word & others) | unsigned(value) << shift, __ATOMIC_RELAXED,           \
+                                               __ATOMIC_RELAXED, scope) ||                                             \
+          (T)(word >> shift) != expected)                                                                              \
+        return word >> shift;                                                                                          \
+    }                                                                                                                  \
+  }
+__CUDA_SCOPES(__CUDA_SWAP_HALF, unsigned short)
 __CUDA_ATOMIC(int, atomicSub, fetch_sub)
 __CUDA_ATOMIC(unsigned, atomicSub, fetch_sub)
 __CUDA_ATOMIC(float, atomicAdd, fetch_add)

@@ -160,9 +160,9 @@ __CUDA_SHUFFLES(__TWO)
 
 #define __ATOMIC_SUM(T, Bits)                                                                                          \
   __CUDA_DEVICE T atomicAdd(T *address, T value) {                                                                     \
-    Bits old = __hip_atomic_load((Bits *)address, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);                         \
-    while (!__hip_atomic_compare_exchange_strong((Bits *)address, &old, __cuda::as<Bits>(__cuda::as<T>(old) + value),  \
-                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)) {}     \
+    Bits old = 0;                                                                                                      \
+    for (Bits seen; (seen = atomicCAS((Bits *)address, old, __cuda::as<Bits>(__cuda::as<T>(old) + value))) != old;)    \
+      old = seen;                                                                                                      \
     return __cuda::as<T>(old);                                                                                         \
   }
 // Programs for older chips define these themselves.

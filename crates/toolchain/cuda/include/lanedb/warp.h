@@ -4,7 +4,7 @@
 
 // `lanedb check` knows CUDA code by this variable, and learns from the stores to it what the instructions don't show.
 // It has slots of 16 words, so that blocks on different processors don't share one. Word 0 takes the mask of a `_sync`
-// function, and words 4 to 7 a misaligned address and the alignment that it lacks.
+// function, word 1 the offset of a 16-bit atomic in its word, and words 4 to 7 a misaligned address and the alignment that it lacks.
 extern "C" {
 #ifdef __CUDA_ARCH__
 __device__ __attribute__((weak, used, aligned(64), nodebug)) unsigned __lanedb_cuda_signals[64][16];
@@ -16,6 +16,8 @@ extern __device__ unsigned __lanedb_cuda_signals[64][16];
 namespace __cuda {
 __CUDA_DEVICE unsigned lane() { return __builtin_amdgcn_mbcnt_lo(~0u, 0); }
 __CUDA_DEVICE unsigned ballot(bool holds) { return __builtin_amdgcn_ballot_w32(holds); }
+
+__CUDA_DEVICE void signal_half(unsigned offset) { ((volatile unsigned *)__lanedb_cuda_signals[blockIdx.x % 64])[1] = offset; }
 
 // The threads in `mask` wait for each other, and each one's result depends on those in `needed`. In lockstep they are
 // there already, unless they have ended or are on another path. So if any is absent, the virtual GPU is told by a trap,
@@ -46,7 +48,16 @@ template <class T> __CUDA_DEVICE T read_lane(T value, unsigned source) {
 }
 
 template <class T> __CUDA_DEVICE T shuffle(unsigned mask, T value, unsigned source) {
-  return meet(mask, 1u << source % 32), read_lane(value, source);
+  meet(mask, 1u << source % 32), value = read_lane(value, source);
+  // What comes from outside the mask is undefined. Word 2 is always 0, but `lanedb check` follows what is computed from it.
+  if (!(mask >> source % 32 & 1)) {
+    unsigned char bytes[sizeof(T)];
+    const unsigned undefined = ((volatile unsigned *)__lanedb_cuda_signals[blockIdx.x % 64])[2];
+    __builtin_memcpy(bytes, &value, sizeof(T));
+    bytes[0] ^= undefined;
+    __builtin_memcpy((void *)&value, bytes, sizeof(T));
+  }
+  return value;
 }
 
 // The lane that each kind of shuffle reads, in a warp that is split into parts of `width` lanes.

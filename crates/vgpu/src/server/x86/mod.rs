@@ -140,16 +140,26 @@ mod tests {
 
     #[test]
     fn a_loop_polls_only_if_its_address_stays() {
+        let polling = |read: Reader<'_>, access: &HostAccess| polling(read, access, &[]);
         // cmp dword [rbx], 0; je back
         assert_eq!(with_code(b"\x83\x3b\x00\x74\xfb", 0, polling), Polling::Surely);
         // The same, with add rbx, 4 between.
         assert_eq!(with_code(b"\x83\x3b\x00\x48\x83\xc3\x04\x74\xf7", 0, polling), Polling::No);
         // The same, with a call between.
         assert_eq!(with_code(b"\x83\x3b\x00\xe8\x00\x01\x00\x00\x74\xf6", 0, polling), Polling::Maybe);
-        // The same, with inc ecx between.
+        // mov eax, [rbx]; test ecx, ecx; je back
+        assert_eq!(with_code(b"\x8b\x03\x85\xc9\x74\xfa", 0, polling), Polling::No);
+        // The first, with inc ecx between.
         assert_eq!(with_code(b"\x83\x3b\x00\xff\xc1\x74\xf9", 0, polling), Polling::Unlikely);
         // cmp dword [rax], 0; jne on; mov rbx, rax; and then the first loop.
         assert_eq!(with_code(b"\x83\x38\x00\x75\x08\x48\x89\xc3\x83\x3b\x00\x74\xfb", 0, polling), Polling::Surely);
+    }
+
+    #[test]
+    fn a_loop_that_launches_does_not_poll() {
+        // cmp dword [rbx], 0; call away; je back
+        let verdict = with_code(b"\x83\x3b\x00\xe8\x00\x01\x00\x00\x74\xf6", 0, |read, it| polling(read, it, &[8]));
+        assert_eq!(verdict, Polling::Unlikely);
     }
 
     #[test]

@@ -5,7 +5,9 @@
 
 use std::collections::VecDeque;
 
-use iced_x86::{FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind, Register};
+use iced_x86::{
+    FlowControl, Instruction, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register,
+};
 use lanedb_check::Polling;
 use lanedb_wire::HostAccess;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,12 +15,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{MOST_STEPS, Reader, decode, is_call, successors, writes};
 
 /// A loop that polls tests what it has loaded within this many instructions.
-const MOST_BEFORE_TEST: usize = 12;
+const MOST_BEFORE_TEST: usize = 32;
+/// Where the first test has a load of its own, the loop's comes within this many.
+const MOST_BEFORE_LOOP: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Location {
     Register(Register),
     Memory(u64),
+    /// Any address that isn't known.
+    Elsewhere,
+    Flags,
 }
 
 /// One way on from a load, with the values that are sure to be there if it is taken.
@@ -31,8 +38,12 @@ struct Path {
     stores: Vec<(u64, Option<u64>)>,
     /// The instructions on it that load the same address as the first.
     loads: Vec<u64>,
+    /// What depends on the value that was loaded, and whether a branch has.
+    dependents: FxHashSet<Location>,
     has_tested: bool,
     has_called: bool,
+    /// Whether one of its calls makes the last launch again. Such a loop looks at a result of each.
+    has_launched: bool,
     /// What it has written since the last of those loads: where each value was then, and whether it has been added to.
     sources: FxHashMap<Location, Option<(Location, bool)>>,
     /// Whether it has returned from the load's function.
@@ -100,11 +111,36 @@ impl Path {
         self.sources.extend(self.location(instruction, 0).map(|location| (location, source)));
     }
 
+    fn trace_value(&mut self, instruction: &Instruction, info: &InstructionInfo, address: Option<u64>) {
+        let (memory, is_call) = (address.map_or(Location::Elsewhere, Location::Memory), is_call(instruction));
+        let registers =
+            info.used_registers().iter().map(|it| (Location::Register(it.register().full_register()), it.access()));
+        let used: Vec<_> = registers
+            .chain(info.used_memory().iter().map(|it| (memory, it.access())))
+            .chain((instruction.rflags_read() != 0).then_some((Location::Flags, OpAccess::Read)))
+            .chain((instruction.rflags_modified() != 0).then_some((Location::Flags, OpAccess::Write)))
+            .chain(is_call.then_some((Location::Register(Register::RDI), OpAccess::Read)))
+            .chain(is_call.then_some((Location::Register(Register::RAX), OpAccess::Write)))
+            .filter(|&(location, _)| location != Location::Register(Register::RSP))
+            .collect();
+        let depends =
+            used.iter().any(|(location, access)| *access != OpAccess::Write && self.dependents.contains(location));
+        for &(location, _) in used.iter().filter(|(_, access)| writes(*access)) {
+            if depends {
+                self.dependents.insert(location);
+            } else if location != Location::Elsewhere {
+                self.dependents.remove(&location);
+            }
+        }
+        self.has_tested |= depends && instruction.flow_control() == FlowControl::ConditionalBranch;
+    }
+
     fn follow(&mut self, read: Reader<'_>, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
         use Register::{R8, R9, R10, R11, RAX, RCX, RDI, RDX, RSI};
         let (moved, address, info) =
             (self.moved(read, instruction), self.address(instruction), factory.info(instruction));
         self.trace_source(instruction);
+        self.trace_value(instruction, info, address);
         if info.used_memory().iter().any(|memory| writes(memory.access())) {
             self.stores.extend(address.map(|address| (address, moved)));
         }
@@ -115,22 +151,23 @@ impl Path {
             let changed = info.used_registers().iter().filter(|used| writes(used.access()) && used.register().is_gpr());
             changed.for_each(|used| self.registers[used.register().full_register().number()] = moved);
         }
-        self.has_tested |= instruction.flow_control() == FlowControl::ConditionalBranch;
         self.length += 1;
     }
 }
 
 /// Whether the instruction that has faulted begins a loop that tests the same address again and again. Compilers often
-/// give the first test an instruction of its own.
-pub fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
-    let first = Path {
+/// give the first test an instruction of its own. `launch` has the return addresses of the last launch.
+pub fn polling(read: Reader<'_>, access: &HostAccess, launch: &[u64]) -> Polling {
+    let mut first = Path {
         pc: access.registers[16],
         length: 0,
         registers: std::array::from_fn(|index| Some(access.registers[index])),
         stores: Vec::new(),
         loads: Vec::new(),
+        dependents: FxHashSet::default(),
         has_tested: false,
         has_called: false,
+        has_launched: false,
         sources: FxHashMap::default(),
         has_returned: false,
     };
@@ -139,7 +176,9 @@ pub fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
         return Polling::Maybe;
     }
     let Some(polled) = first.address(&load).filter(|_| !access.writes) else { return Polling::No };
+    first.dependents.insert(Location::Memory(polled));
     let (mut pending, mut seen, mut best) = (VecDeque::from([first]), FxHashSet::default(), Polling::No);
+    let mut launches = false;
     let (mut factory, caller) = (InstructionInfoFactory::new(), access.callers[1]);
     while let Some(mut path) = pending.pop_front().filter(|_| seen.len() < MOST_STEPS) {
         let Some(instruction) = decode(read, path.pc) else { continue };
@@ -147,19 +186,29 @@ pub fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
         if path.has_tested
             && if path.has_returned { path.pc == caller } else { is_load && path.loads.contains(&path.pc) }
         {
+            launches |= path.has_launched;
             best = best.max(match path {
                 _ if path.has_counted() => Polling::Unlikely,
                 Path { has_called: true, .. } => Polling::Maybe,
                 _ => Polling::Surely,
             });
         } else if (path.has_tested || path.has_returned || path.length < MOST_BEFORE_TEST)
-            && seen.insert((path.pc, path.loads.len(), path.has_called, path.has_counted()))
+            && !(is_load && path.length > MOST_BEFORE_LOOP)
+            && seen.insert((
+                path.pc,
+                path.loads.len(),
+                path.has_tested,
+                path.has_called,
+                path.has_counted(),
+                path.has_launched,
+            ))
         {
             if is_load {
                 path.loads.push(path.pc);
                 path.sources.clear();
             }
             path.follow(read, &instruction, &mut factory);
+            path.has_launched |= is_call(&instruction) && launch.contains(&instruction.next_ip());
             // Without optimization, `std::atomic` loads in a function of its own.
             if instruction.flow_control() == FlowControl::Return && !path.has_tested && !path.has_called {
                 pending.push_back(Path { pc: caller, has_returned: true, ..path.clone() });
@@ -167,5 +216,6 @@ pub fn polling(read: Reader<'_>, access: &HostAccess) -> Polling {
             pending.extend(successors(&instruction).map(|pc| Path { pc, ..path.clone() }));
         }
     }
-    best
+    // Some way round such a loop skips the launch, for when it can't be configured.
+    if launches && best == Polling::Maybe { Polling::Unlikely } else { best }
 }
