@@ -126,7 +126,9 @@ impl Inspection<'_> {
                 scouting.has_given_up = allocation.kind == MemoryKind::Registered
                     || !scouting.journal.add(&transfer, allocation.id, stretch, (stamp, lag))
             }
-            (Some(_), None) if group.taken_in > 0 => group.taken_in -= 1,
+            (Some(allocation), None) if group.taken_in > 0 && touch.bytes.start >= allocation.read_only => {
+                group.taken_in -= 1
+            }
             _ => shadow.access(touch, &mut Toucher { inspection: self, stretch, base }),
         }
 

@@ -183,10 +183,15 @@ impl Detector {
                 tracked = self.buffers.find(entry.address);
             }
             let tracked = &mut **tracked.as_mut()?;
+            let told = intake.told;
             let is_plain = match entry.is_gather() {
                 true => intake.tell_gather(tracked, entry, gathers.next()?),
                 false => intake.tell(tracked, entry),
             };
+            // Not all loads of constants are listed, so a group that runs again tells of them again.
+            if entry.address - tracked.allocation.address < tracked.allocation.read_only {
+                intake.told = told;
+            }
             if !is_plain {
                 intake.run.prospects.begun = Some((number, intake.told));
                 return None;

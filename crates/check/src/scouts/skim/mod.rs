@@ -217,7 +217,8 @@ impl Scouting {
                 & aligned_lanes(access.offsets, 0, alignment(run, access));
             match permit.terms {
                 _ if lanes & !inside != 0 => {}
-                Terms::Listed { site, allocation } if journal.may_gather(allocation) => {
+                _ if !permit.lists(access) => return Some(()),
+                Terms::Listed { site, allocation, .. } if journal.may_gather(allocation) => {
                     let gather = Gather::new(access, [same, consecutive], run.has_lockstep());
                     let stamp = Stamp::new(skim.first_wave + access.wave as Serial, clock, site, 0);
                     return journal.add_gather(gather, allocation, (stamp, lag));
@@ -240,7 +241,7 @@ impl Scouting {
             }
             let is_aligned = stretch.address & u64::from(alignment(run, access) - 1) == 0;
             (is_aligned && stretch.length() <= permit.range.end - stretch.address).then_some(())?;
-            let Terms::Listed { site, allocation } = permit.terms else { continue };
+            let Terms::Listed { site, allocation, .. } = permit.terms else { continue };
             match access.kind {
                 AccessKind::Load => {}
                 // Whether lanes that store at one address race depends on their values.

@@ -1,8 +1,10 @@
 //! Where a site that has been checked in full may go with no further check.
 
+use std::cell::RefCell;
 use std::hash::Hasher;
 use std::ops::Range;
 
+use lanedb_machine::skim::SkimmedAccess;
 use lanedb_machine::{AccessKind, Address, Call, Space};
 use lanedb_target::NamedRange;
 use rustc_hash::{FxHashMap, FxHasher};
@@ -16,11 +18,15 @@ use crate::shadow::Effect;
 use crate::sites::{Class, SiteId};
 use crate::speculation::Following;
 use crate::stretches::Stretches;
+use crate::written::Written;
 use crate::{Coherence, MemoryKind, WaveView};
 
 /// The most keys, and the most permits for each.
 const MOST_KEYS: usize = 1 << 16;
 const MOST_FOR_ONE: usize = 8;
+
+/// A larger range of constants is unlikely ever to be read whole.
+const LARGEST_TABLE: u64 = 64 << 10;
 
 const ANYWHERE: Range<u64> = 0..u64::MAX;
 
@@ -51,6 +57,22 @@ pub struct Permit {
     /// All the bytes of an access must be in it, or the pointers that a sum starts from.
     pub range: Range<u64>,
     pub terms: Terms,
+    /// Present if the range is a table of constants. It has the bytes that gathers have been listed for.
+    listed: Option<RefCell<Written>>,
+}
+
+impl Permit {
+    /// Whether a gather within the range must be listed. Only a copy can race with a table of constants, so to know of
+    /// one read of each byte is enough.
+    #[inline(always)]
+    pub fn lists(&self, access: &SkimmedAccess<'_>) -> bool {
+        let Some(mut listed) = self.listed.as_ref().map(RefCell::borrow_mut) else { return true };
+        let is_new = !listed.is_whole();
+        for offset in access.lanes.iter().take_while(|_| is_new).map(|lane| access.address(lane) - self.range.start) {
+            listed.mark(offset..offset + u64::from(access.size));
+        }
+        is_new
+    }
 }
 
 /// What else a permit asks for.
@@ -61,6 +83,7 @@ pub enum Terms {
     Listed {
         site: SiteId,
         allocation: u64,
+        is_constant: bool,
     },
     /// The template must say that the range has only accesses with this effect just then.
     Commutes(Effect),
@@ -85,7 +108,10 @@ impl Permits {
 
     fn grant(&mut self, key: Key, address: Address, range: Range<u64>, terms: Terms) {
         if range.contains(&address.offset) && self.lacks(key, address) {
-            self.0.entry(key).or_default().push(Permit { space: address.space, range, terms });
+            let is_table =
+                matches!(terms, Terms::Listed { is_constant: true, .. }) && range.end - range.start <= LARGEST_TABLE;
+            let listed = is_table.then(|| Written::none(range.end - range.start).into());
+            self.0.entry(key).or_default().push(Permit { space: address.space, range, terms, listed });
         }
     }
 }
@@ -176,7 +202,11 @@ impl Inspection<'_> {
                 let tracked = buffers.find(address.offset)?;
                 let allocation = &tracked.allocation;
                 let constants = allocation.address..allocation.address + allocation.read_only;
-                let listed = Terms::Listed { site: self.site, allocation: allocation.id };
+                let listed = Terms::Listed {
+                    site: self.site,
+                    allocation: allocation.id,
+                    is_constant: constants.contains(&address.offset),
+                };
                 let (range, terms) = match allocation.kind {
                     MemoryKind::Runtime | MemoryKind::Heap | MemoryKind::Registered => return None,
                     _ if constants.contains(&address.offset) && access.kind == AccessKind::Load => {

@@ -528,6 +528,19 @@ __constant__ int slots[2][THREADS];
 __global__ void reads_slot(int *to, int slot) { to[global_id()] = slots[slot][blockIdx.x % THREADS]; } // case constant_is_late: race // case constant_is_early: race // case last_constant_is_early: race
 // clang-format on
 
+// Its lanes scatter over a table, and only its last block reaches the last entry.
+__global__ void looks_up(int *to) {
+  const bool is_last = blockIdx.x == gridDim.x - 1 && threadIdx.x == 9;
+  to[global_id()] = slots[1][is_last ? THREADS - 1 : global_id() * 37 % (THREADS - 1)]; // case last_entry_is_early: race
+}
+
+void beside_table() {
+  int *to = zeros(THREADS * THREADS), *from = zeros();
+  hipStream_t copies = new_stream();
+  looks_up<<<THREADS, THREADS>>>(to), usleep(200000);
+  must(hipMemcpyToSymbolAsync(slots, from, 4, sizeof slots - 4, hipMemcpyDeviceToDevice, copies)); // case last_entry_is_early: race
+}
+
 // The copy is in a stream of its own, and nothing waits before it.
 template <bool is_copy_first> void beside_constants(int first, int count) {
   int *to = zeros(THREADS * THREADS), *from = zeros();
@@ -542,6 +555,7 @@ template <bool is_copy_first> void beside_constants(int first, int count) {
 void list_cases() {
   CASE(flag_for_block, hands_on<0><<<2, 64>>>(zeros(), zeros()));
   CASE(flag_for_device, hands_on<1><<<2, 64>>>(zeros(), zeros())); // case flag_for_device: clean
+  CASE(last_entry_is_early, beside_table());
   CASE(constant_is_late, beside_constants<true>(0, THREADS));
   CASE(constant_is_early, beside_constants<false>(0, THREADS));
   CASE(last_constant_is_early, beside_constants<false>(THREADS - 1, 1));
