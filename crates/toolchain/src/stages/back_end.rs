@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use super::locations::for_amd;
-use super::{TRIPLE, alignment, declarations, evidence, registers, shared_layout, subscripts, waits};
+use super::{TRIPLE, alignment, declarations, evidence, initializers, registers, shared_layout, subscripts, waits};
 
 /// One of LLVM's objects. None is ever freed.
 type Handle = *mut c_void;
@@ -62,6 +62,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Compiles clang's `ir` with the library under `packages`.
     pub fn run(&self, packages: &Path, ir: &str) -> Result<()> {
+        let ir = &initializers::store_shared_addresses(ir);
         let uses_registers = ir.contains(registers::UNOPTIMIZED);
         let (effort, passes): (c_int, _) = match self.level {
             // The least effort spills every value that outlives its block.
@@ -75,7 +76,12 @@ impl Job<'_> {
         let (triple, chip) = (CString::new(TRIPLE)?, CString::new(self.chip)?);
         let (features, output) =
             (CString::new(self.features.join(","))?, CString::new(self.output.as_encoded_bytes())?);
-        let options = ["hipcc", "-amdgpu-spill-cfi-saved-regs"].iter().chain(&self.options);
+        // That scheduler moves the note of where a kernel's ids arrive to after their registers have been used again.
+        let keeps_ids = ir.contains("#dbg_").then_some(&"-enable-post-misched=false");
+        // That pass has one lane make a whole wave's atomic update, and the checker must see which of CUDA's threads did.
+        let keeps_atomics = ir.contains("@__lanedb_cuda_signals").then_some(&"-amdgpu-atomic-optimizer-strategy=None");
+        let options = ["hipcc", "-amdgpu-spill-cfi-saved-regs"].iter().chain(keeps_ids).chain(keeps_atomics);
+        let options = options.chain(&self.options);
         let options = options.map(|&option| CString::new(option)).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
         // OpenCL code has evidence of its own, and only when it is checked.

@@ -89,6 +89,9 @@ impl<'a> Known<'a> {
             let ((space, kind), (variable, _)) = (self.globals.get(entry)?, fields.split_once(',')?);
             return Some(format!("{entry} = !DIGlobalVariableExpression({variable}, expr: {})", location(space, kind)));
         }
+        if let Some((before, rest)) = line.split_once(", dataSize: ").filter(|_| node.starts_with("= !DIBasicType(")) {
+            return Some(format!("{before}{}", rest.trim_start_matches(|it: char| it.is_ascii_digit())));
+        }
         let is_derived = node.starts_with("= !DIDerivedType(") || node.starts_with("= distinct !DIDerivedType(");
         is_derived.then(|| line.replace("dwarfAddressSpace:", "addressSpace:"))
     }

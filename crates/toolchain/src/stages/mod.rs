@@ -8,6 +8,7 @@ mod components;
 mod declarations;
 mod definitions;
 mod evidence;
+mod initializers;
 mod kernels;
 mod library;
 mod locations;
@@ -187,6 +188,8 @@ pub fn link(arguments: &[OsString]) -> Result<ExitCode> {
 
     let scratch = tempfile::tempdir()?;
     let (merged, object) = (scratch.path().join("merged.bc"), scratch.path().join("merged.o"));
+    // AMD's back end must be the one to lay out shared memory, as only it says where the variables go.
+    lld.arg("-plugin-opt=-amdgpu-enable-lower-module-lds=false");
     if !words::status(lld.args(["--lto-emit-llvm", "--lto-O0", "--lto-partitions=1", "-o"]).arg(&merged))?.success() {
         return Ok(ExitCode::FAILURE);
     }

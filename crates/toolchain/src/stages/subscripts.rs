@@ -18,7 +18,7 @@ pub fn mark(ir: &str) -> String {
     let definitions = Definitions::of(ir);
     let mut next = definitions.next_node();
     let (mut result, mut nodes, mut parts) = (String::with_capacity(ir.len()), String::new(), HashMap::new());
-    for line in ir.lines() {
+    for (number, line) in ir.lines().enumerate() {
         if line.starts_with("define") {
             parts.clear();
         }
@@ -51,9 +51,21 @@ pub fn mark(ir: &str) -> String {
   {name} = getelementptr {array}, ptr %array.{id}, i64 0, i64 %index.{id}, !dbg !{id}"
             ))
         });
+        let marked = marked.or_else(|| keep_sum(sum?, number));
         let _ = writeln!(result, "{}", marked.as_deref().unwrap_or(line));
     }
     result + &nodes
+}
+
+/// Hides the index into a whole shared variable. One at address 0 would need no sum if the index were known to be small.
+fn keep_sum((name, sum): (&str, &str), id: usize) -> Option<String> {
+    let [_, base, .., index, place] = operands(without_flags(sum))[..] else { return None };
+    (base.starts_with("ptr addrspacecast (ptr addrspace(3) @") && index.starts_with("i64 %")).then_some(())?;
+    let head = sum.strip_suffix(&format!("{index}, {place}"))?;
+    Some(format!(
+        "  %hidden.{id} = call i64 asm \"\", \"=v,0\"({index}), {place}
+  {name} = getelementptr {head}i64 %hidden.{id}, {place}"
+    ))
 }
 
 /// Whether a sum with these operands gives a member or a row. Programs index all rows as one through `a[0]`.

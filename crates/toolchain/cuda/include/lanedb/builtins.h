@@ -54,6 +54,8 @@ __CUDA_DEVICE __attribute__((noreturn)) void __trap() {
   __asm__ volatile("s_trap 4");
   __builtin_trap();
 }
+// Thrust calls it.
+extern "C" __CUDA_DEVICE __attribute__((noreturn)) void abort() { __trap(); }
 __CUDA_DEVICE void __prof_trigger(int) {}
 __CUDA_DEVICE void __brkpt() { __builtin_debugtrap(); }
 // It isn't `s_sleep`, which the virtual GPU takes for a wait that only another thread can end.
@@ -64,6 +66,15 @@ __CUDA_DEVICE clock_t clock() { return clock64(); }
 __CUDA_DEVICE unsigned __isShared(const void *pointer) { return __builtin_amdgcn_is_shared(pointer); }
 __CUDA_DEVICE unsigned __isLocal(const void *pointer) { return __builtin_amdgcn_is_private(pointer); }
 __CUDA_DEVICE unsigned __isGlobal(const void *pointer) { return !__isShared(pointer) && !__isLocal(pointer); }
+#define __CUDA_SPACE(name, number)                                                                                     \
+  __CUDA_DEVICE size_t __cvta_generic_to_##name(const void *pointer) {                                                 \
+    return size_t((const __attribute__((address_space(number))) void *)pointer);                                       \
+  }                                                                                                                    \
+  __CUDA_DEVICE void *__cvta_##name##_to_generic(size_t address) {                                                     \
+    return (void *)(__attribute__((address_space(number))) void *)address;                                             \
+  }
+__CUDA_SPACE(global, 1) __CUDA_SPACE(shared, 3) __CUDA_SPACE(constant, 4) __CUDA_SPACE(local, 5)
+#undef __CUDA_SPACE
 
 // The virtual GPU has no caches for these hints to act on.
 #define __CUDA_LOAD(name) template <class T> __CUDA_DEVICE T name(const T *from) { return *from; }
