@@ -42,5 +42,5 @@ pub use lanedb_machine::{AccessKind, Call};
 pub use launch::{Dispatch, KernelDescriptor, Launch};
 pub use metadata::{Argument, KernelNote, METADATA_NOTE, first_kernel_note, kernel_notes};
 pub use observer::{Access, CachePolicy, Fence, Observer, Scope, Skimmer, ValueObserver, Verdict};
-pub use outline::{Effect, Outline, outlines};
+pub use outline::{Effect, Outline, Output, outlines};
 pub use wave::{LANES, Row, Wave, WaveSlot};

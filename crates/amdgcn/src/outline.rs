@@ -5,8 +5,9 @@ use std::ops::Range;
 use crate::Architecture;
 use crate::decode::decode;
 use crate::execute::instruction::{
-    Action, Body, Instruction, MemoryInstruction, Operand, Registers, Role, ScalarInstruction, Segment, Spelling,
+    Action, Body, File, Instruction, MemoryInstruction, Operand, Registers, Role, ScalarInstruction, Segment, Spelling,
 };
+use crate::slice::{parts_of, result_of};
 
 /// One instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +20,19 @@ pub struct Outline {
     pub mnemonic: &'static str,
     /// What it does.
     pub effect: Effect,
+    /// The registers that it sets. Only a dual instruction has a second.
+    pub outputs: [Option<Output>; 2],
+}
+
+/// Registers that an instruction sets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    /// Whether they are vector registers rather than scalar ones.
+    pub is_vector: bool,
+    /// Their numbers.
+    pub numbers: Range<usize>,
+    /// The constant that it adds to them, if that is all that it does.
+    pub step: Option<i32>,
 }
 
 /// The kinds of [`Outline`].
@@ -64,8 +78,24 @@ pub fn outlines(architecture: Architecture, mut code: &[u8], mut address: u64) -
             next: address,
             mnemonic: instruction.name(),
             effect: effect(&instruction),
+            outputs: match &instruction.body {
+                Body::Dual(dual) => [0, 1].map(|index| output(dual.parts.get(index)?)),
+                _ => [output(&instruction), None],
+            },
         })
     })
+}
+
+fn output(instruction: &Instruction) -> Option<Output> {
+    let result = result_of(instruction).next().filter(|result| result.file != File::Accumulator)?;
+    let step = match parts_of(instruction) {
+        ("add_i32" | "add_u32" | "add_co_u32", [Operand::Registers(old), Operand::Constant(step, _), _])
+        | ("add_i32" | "add_u32" | "add_co_u32", [Operand::Constant(step, _), Operand::Registers(old), _]) => {
+            (old == result).then_some(step as i32)
+        }
+        _ => None,
+    };
+    Some(Output { is_vector: result.file == File::Vector, numbers: result.range(), step })
 }
 
 fn effect(instruction: &Instruction) -> Effect {

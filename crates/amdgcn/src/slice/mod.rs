@@ -81,7 +81,7 @@ impl Code {
     }
 }
 
-fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
+pub(crate) fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
     let results = match &instruction.body {
         Body::Scalar(scalar) => [scalar.result, None, None],
         Body::Vector(vector) => [
@@ -99,7 +99,7 @@ fn result_of(instruction: &Instruction) -> impl Iterator<Item = Registers> {
 }
 
 /// Its row's name without the unit's prefix, and its operands.
-fn parts_of(instruction: &Instruction) -> (&'static str, [Operand; 3]) {
+pub(crate) fn parts_of(instruction: &Instruction) -> (&'static str, [Operand; 3]) {
     match &instruction.body {
         Body::Scalar(scalar) => (&scalar.op.name[2..], [scalar.sources[0], scalar.sources[1], Operand::None]),
         Body::Vector(vector) => (&vector.op.name[2..], vector.sources),

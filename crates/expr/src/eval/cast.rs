@@ -148,6 +148,8 @@ impl Evaluator<'_> {
                 self.convert(ty, &value.part(0, complex_part(value.ty()).unwrap_or_else(Type::void)))
             }
             _ if Numeric::of(value.ty()).is_some() => Ok(Value::from_number(ty.clone(), self.number(value)?)),
+            // GDB reads on past such a class, which for an 8-bit float would pass for its value.
+            _ if value.ty().is_composite() && value.ty().size() < ty.size() => refuse!("Invalid cast."),
             _ => self.reinterpret(ty, value),
         }
     }

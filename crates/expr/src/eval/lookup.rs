@@ -34,7 +34,11 @@ pub(crate) enum Meaning {
 
 impl Evaluator<'_> {
     pub(crate) fn meaning(&self, name: &Name) -> Result<Meaning> {
-        match self.local_meaning(name).or_else(|| meaning_of(self.entities(name, |_| true))) {
+        let global = || {
+            let found = meaning_of(self.entities(name, |_| true))?;
+            Some(self.own_namesake(&found).unwrap_or(found))
+        };
+        match self.local_meaning(name).or_else(global) {
             Some(Meaning::Variable(variable, _)) if variable.is_stand_in() => return self.device_twin(&variable),
             Some(meaning) => return Ok(meaning),
             None => {}
@@ -46,14 +50,33 @@ impl Evaluator<'_> {
         scoped.or_else(|error| self.symbol_named(&name.to_string()).ok_or(error))
     }
 
+    /// The GPU's static variable of this file, where `found` is another file's. The host's unit may not describe it.
+    fn own_namesake(&self, found: &Meaning) -> Option<Meaning> {
+        let Meaning::Variable(variable, _) = found else { return None };
+        let (function, _) = self.function().filter(|_| !variable.is_external())?;
+        let file = function.declared_at()?.file;
+        variable.declared_at().filter(|line| line.file != file)?;
+        let (name, path) = (variable.qualified_name(), file.path().to_string_lossy());
+        let on_gpus = self.modules().iter().filter(|module| is_device_code(module));
+        on_gpus.flat_map(|module| module.object.lookup_in_file(&name, &path)).find_map(|entity| match entity {
+            Entity::Variable(own) if own.declared_at()?.file == file => Some(Meaning::Variable(own, 0)),
+            _ => None,
+        })
+    }
+
     /// The GPU's variable that the host has a stand-in for.
     fn device_twin(&self, stand_in: &Variable) -> Result<Meaning> {
         let name = stand_in.qualified_name();
         let on_gpus = self.modules().iter().filter(|module| is_device_code(module));
-        let twin = on_gpus.flat_map(|module| module.object.lookup(&name)).find_map(|entity| match entity {
-            Entity::Variable(variable) if variable.declared_at() == stand_in.declared_at() => Some(variable),
-            _ => None,
-        });
+        let path = stand_in.declared_at().map(|line| line.file.path().to_string_lossy().into_owned());
+        // Several files of one module may each have a static variable of this name.
+        let in_file =
+            on_gpus.clone().flat_map(|module| module.object.lookup_in_file(&name, path.as_deref().unwrap_or_default()));
+        let twin =
+            on_gpus.flat_map(|module| module.object.lookup(&name)).chain(in_file).find_map(|entity| match entity {
+                Entity::Variable(variable) if variable.declared_at() == stand_in.declared_at() => Some(variable),
+                _ => None,
+            });
         match twin {
             Some(variable) => Ok(Meaning::Variable(variable, 0)),
             None if self.types_only.get() => Ok(Meaning::Variable(stand_in.clone(), 0)),

@@ -24,7 +24,7 @@ pub(crate) fn instructions(elf: &Elf, range: Range<u64>) -> Option<Vec<Outline>>
             }
             Operation::Other(word) => (word, Effect::Other),
         };
-        Outline { address, next: address.wrapping_add(INSTRUCTION_SIZE), mnemonic, effect }
+        Outline { address, next: address.wrapping_add(INSTRUCTION_SIZE), mnemonic, effect, outputs: [None, None] }
     };
     let code = super::bytes(elf, &range)?;
     Some(code.as_chunks().0.iter().zip(range.step_by(INSTRUCTION_SIZE as usize)).map(outline).collect())

@@ -236,7 +236,17 @@ impl Function {
             all.sort_by_key(|variable| !variable.is_parameter());
             return quirks::numba::current_versions(&all, pc.0).pop();
         }
-        all.into_iter().find(|variable| variable.0.die().name().is_some_and(|own| own == name))
+        all.retain(|variable| variable.0.die().name().is_some_and(|own| own == name));
+        let is_static = |variable: &Variable| quirks::statics::is_outermost(variable) && !variable.needs_frame();
+        if !all.iter().any(is_static) {
+            return all.into_iter().next();
+        }
+        let is_hidden =
+            |variable: &&Variable| is_static(variable) && quirks::statics::is_out_of_scope(variable, self, pc);
+        let innermost =
+            all.iter().rev().filter(|it| !is_hidden(it)).max_by_key(|it| it.declared_at().map(|at| at.line));
+        // One that is out of scope still has its value, if the name means nothing else.
+        innermost.or_else(|| all.first().filter(|_| self.lookup(name, pc).is_empty())).cloned()
     }
 
     fn declared_locals(&self, pc: FileAddress) -> Vec<Variable> {

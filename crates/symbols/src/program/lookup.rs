@@ -133,11 +133,14 @@ impl Function {
         if let Some(found) = local.into_iter().find_map(|die| entity(object, die)) {
             return vec![found];
         }
+        let is_declared = |import: &&Die| import.tag() == gimli::DW_TAG_imported_declaration;
+        let declared: Vec<_> =
+            visible.iter().filter(is_declared).filter_map(|&import| imported_name(import, name)).collect();
         visible.extend(scopes.iter().copied().chain(die.ancestors().last()).flat_map(Die::children));
         let paths = scopes.iter().copied().filter_map(scope_path).chain(nvcc_names::unstated_scopes(die));
         let in_scopes = paths.map(|path| format!("{path}::{name}"));
         let imported = visible.into_iter().filter_map(|import| imported_name(import, name));
-        let candidates = in_scopes.chain([name.to_owned()]).chain(imported);
+        let candidates = declared.into_iter().chain(in_scopes).chain([name.to_owned()]).chain(imported);
         candidates.map(|name| object.lookup_from(&name, unit)).find(|found| !found.is_empty()).unwrap_or_default()
     }
 }

@@ -91,7 +91,10 @@ impl Variable {
             Some(StaticLocation::Value(_) | StaticLocation::Memory { base: None, .. })
         );
         let thread_local = || self.expression(at).is_ok_and(|ops| ops.contains(&Op::ThreadLocal));
-        self.0.die().ancestors().any(Die::is_function) && !fixed && !thread_local()
+        self.0.die().ancestors().any(Die::is_function)
+            && !fixed
+            && !thread_local()
+            && quirks::recorded_location(self, at).is_none()
     }
 
     /// The code of the block that declares it. A global has none.

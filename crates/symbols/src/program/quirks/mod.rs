@@ -6,6 +6,7 @@ pub(crate) mod numba;
 mod nvidia;
 pub(crate) mod opencl;
 mod shadows;
+pub(crate) mod statics;
 mod stubs;
 pub(crate) mod x86;
 

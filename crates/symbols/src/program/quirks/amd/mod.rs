@@ -5,6 +5,7 @@
 
 mod arguments;
 mod assignments;
+mod increments;
 mod masks;
 mod shared;
 mod shared_layout;
@@ -20,7 +21,7 @@ use super::is_stale_counter;
 use crate::code::amd::subtarget;
 use crate::dwarf::Die;
 use crate::dwarf::quirks::amd::is_optimized;
-use crate::elf::Machine;
+use crate::elf::{Machine, Symbol};
 use crate::location::{Binary, LocationError, Op};
 use crate::processor::amd::{GENERIC, LOCAL, PRIVATE_LANE, register_shape, space};
 use crate::program::function;
@@ -46,7 +47,9 @@ pub(super) fn fix_location(
     let ops = stated_location(variable, stated, pc)?;
     Ok(match (pc, &ops[..]) {
         (Some(pc), [Op::Constant(_), Op::StackValue]) if is_stale_counter(variable, pc) => Vec::new(),
-        (Some(pc), _) => arguments::in_kernarg_segment(variable, &ops, pc).unwrap_or(ops),
+        (Some(pc), _) => arguments::in_kernarg_segment(variable, &ops, pc)
+            .or_else(|| increments::before_increment(variable, &ops, pc))
+            .unwrap_or(ops),
         (None, _) => ops,
     })
 }
@@ -57,7 +60,7 @@ fn stated_location(variable: &Variable, stated: Option<Vec<Op>>, pc: Option<u64>
     match *ops {
         // AMD's back end gives 0 as the address of a `__constant__` variable.
         [Op::Constant(0), Op::StackValue, Op::Read { size: 8, .. }, Op::Constant(0), Op::InSpace] => {
-            variable.by_symbol().ok_or(LocationError::NotGiven)
+            by_numbered_symbol(variable).ok_or(LocationError::NotGiven)
         }
         [.., Op::Constant(LOCAL), Op::InSpace] => shared::located(variable, ops),
         // Older upstream releases put every `__shared__` variable at 0.
@@ -73,6 +76,27 @@ fn stated_location(variable: &Variable, stated: Option<Vec<Op>>, pc: Option<u64>
             .flat_map(|piece| fix_piece(variable, piece, pc))
             .collect()),
     }
+}
+
+/// As [`Variable::by_symbol`]. Where several files have a static variable of one name, the linker numbers the later ones.
+fn by_numbered_symbol(variable: &Variable) -> Option<Vec<Op>> {
+    let (object, name) = (&variable.0.object, variable.linkage_name()?);
+    let numbered = |symbol: Symbol| {
+        Some((symbol.linkage_name.strip_prefix(&name)?.strip_prefix('.')?.parse::<u64>().ok()?, symbol.address.0))
+    };
+    let symbols = if variable.is_external() { Vec::new() } else { object.symbols_with(&variable.name()) };
+    let mut later: Vec<_> = symbols.into_iter().filter_map(numbered).collect();
+    if later.is_empty() {
+        return variable.by_symbol();
+    }
+    let is_namesake =
+        |die: &Die| die.attribute(gimli::DW_AT_location).is_some() && die.linkage_name().is_some_and(|own| own == name);
+    let mut namesakes =
+        object.debug().scan(|unit, found| found.extend(unit.entries(object.debug()).filter(is_namesake).map(Die::id)));
+    later.sort_unstable();
+    namesakes.sort_unstable();
+    let index = namesakes.binary_search(&variable.0.die().id()).ok().filter(|_| namesakes.len() == later.len() + 1)?;
+    if index == 0 { variable.by_symbol() } else { Some(vec![Op::Address(later[index - 1].1)]) }
 }
 
 /// The symbol of a `__managed__` variable, on the host too, is that of a pointer to it, which the runtime fills in.
