@@ -7,6 +7,7 @@ use crate::buffers::{Buffers, Contents, Tracked};
 use crate::dependence;
 use crate::explain::{self, Explainer};
 use crate::run::{Group, RunFacts};
+use crate::shadow::Effect;
 use crate::sites::{Class, Shape, Site, SiteId};
 use crate::speculation::Following;
 pub use crate::stretches::Stretch;
@@ -222,7 +223,7 @@ impl<'a> Inspection<'a> {
                     }
                     self.check_home(stretch);
                     // The host can copy to `__constant__` memory.
-                    if self.world.sites[self.site].class != Class::Trusted {
+                    if self.world.sites[self.site].class != Class::Trusted && !self.may_load_constant_ahead() {
                         let bytes = start..allocation.size.min(start + stretch.length());
                         self.check_races(&mut contents.shadow, Some(allocation), stretch, bytes);
                     }
@@ -297,11 +298,16 @@ impl<'a> Inspection<'a> {
         if !matches!(following, Following::Never | Following::Trusted) {
             self.follow_load(stretch, is_variable);
         }
-        if class != Class::Plain || self.access.coherence != Coherence::Ordinary {
+        // A poll of block scope must not be excused by what it has no right to acquire.
+        let is_narrow_poll = effect == Effect::Poll && self.world.sites[self.site].is_for_group();
+        if !is_narrow_poll && (class != Class::Plain || self.access.coherence != Coherence::Ordinary) {
             self.synchronize(stretch);
         }
         if class != Class::Trusted {
             self.check_races(&mut contents.shadow, allocation, stretch, bytes);
+        }
+        if is_narrow_poll {
+            self.synchronize(stretch);
         }
     }
 
@@ -341,7 +347,7 @@ impl<'a> Inspection<'a> {
     }
 
     /// The threads that a stretch stands for.
-    fn lanes_of(&self, stretch: Stretch) -> LaneMask {
+    pub fn lanes_of(&self, stretch: Stretch) -> LaneMask {
         if self.access.scalar { self.wave.active_lanes } else { stretch.lanes() }
     }
 

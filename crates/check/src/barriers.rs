@@ -151,7 +151,10 @@ impl Barriers {
         let stack = &sites[site].stack;
         record.skips.iter().find_map(|(waiters, skipped)| {
             // A store on the way out and one after the barrier may be merged, and the result has no line.
-            let has_rejoined = waiters.lanes.0 & lanes.0 != 0 && !stack.trace.approximate;
+            // Lanes that leave a loop in different rounds make their one store on the way out together, too.
+            let may_be_way_out = record.accesses[position] == 1 && is_after(&waiters.stack, stack);
+            let has_rejoined =
+                waiters.lanes.0 & lanes.0 & !record.skipped != 0 && !stack.trace.approximate && !may_be_way_out;
             let strays = Threads { wave, lanes: LaneMask(skipped.0 & lanes.0), stack: stack.clone() };
             (!strays.lanes.is_empty() && (has_rejoined || is_after(stack, &waiters.stack))).then(|| Divergence {
                 waiters: waiters.clone(),

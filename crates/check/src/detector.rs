@@ -289,7 +289,7 @@ impl Detector {
         let stack = std::iter::once(wave.pc - 1).chain(wave.stack().skip(1));
         let stack = self.world.sites.describe(&run.dispatch.module, stack);
         let arrivals = Threads { wave: wave.index, lanes: wave.active_lanes, stack };
-        let stop = self.world.settle_absences(run, group, wave);
+        let stop = self.world.report_absences(std::mem::take(&mut group.waves[wave.index].absences), run, group, wave);
         let divergence = group.barriers.reached(arrivals, wave.used_lanes, wave.stack());
         stop.or(divergence.and_then(|divergence| self.world.report_divergence(run, group, &divergence)))
     }
@@ -401,7 +401,9 @@ impl Detector {
         {
             self.gives_up_skimming();
         }
-        let Some((run, group)) = group_of(&mut self.runs, wave.dispatch, wave.group) else { return };
+        // Unoptimized code may run a short branch that no lane takes.
+        let group = group_of(&mut self.runs, wave.dispatch, wave.group).filter(|_| !wave.active_lanes.is_empty());
+        let Some((run, group)) = group else { return };
         self.world.fence(run, group, wave, sign);
     }
 }

@@ -240,7 +240,10 @@ impl Inspection<'_> {
             self.world.variables.function(self.wave.pc, &self.run.dispatch).filter(|it| it.is_optimized).cloned();
         let site = &self.world.sites[id];
         let (known, is_second) = (site.home.clone(), site.shape.part > 0);
-        let function = function.filter(|_| site.stack.trace.role != Role::Library && !access.is_fixed);
+        // An instruction with no column stands for several accesses, whose variables may adjoin. A pair keeps them apart.
+        let source = site.stack.trace.frames.first().and_then(|frame| frame.source.as_ref());
+        let is_merged = !access.is_paired && source.is_some_and(|it| it.column == 0);
+        let function = function.filter(|_| site.stack.trace.role != Role::Library && !access.is_fixed && !is_merged);
         let constant_base = || (access.constant_base)(function.clone()?.addresses, is_second);
         let home = match &function {
             Some(_) if known.is_empty() => self.find_home(constant_base),

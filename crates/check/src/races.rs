@@ -109,8 +109,9 @@ impl Inspection<'_> {
             settled: run.settled,
             retention,
         };
-        if let (Some(allocation), Effect::Update) = (allocation, effect)
-            && (self.world.sites[self.site].is_for_group() || !self.run.narrow_updates.is_empty())
+        if let (Some(allocation), Effect::Update | Effect::Poll) = (allocation, effect)
+            && (self.world.sites[self.site].is_for_group()
+                || effect == Effect::Update && !self.run.narrow_updates.is_empty())
         {
             self.check_scopes(shadow, allocation, stretch, touch);
         }
@@ -202,11 +203,17 @@ impl Inspection<'_> {
             return;
         }
         let reads_a_store = !ours.effect.writes() && theirs.effect == Effect::Write;
-        if self.follows(earlier) || (reads_a_store && self.follows_rewrite(spot, earlier, shadow, horizon)) {
-            return;
-        }
+        let (part, reason) = match self.follows(earlier) {
+            true if !self.run.is_cuda() => return,
+            true => match self.left_out(part, earlier) {
+                Some((part, reason)) => (part, Some(reason)),
+                None => return,
+            },
+            false if reads_a_store && self.follows_rewrite(spot, earlier, shadow, horizon) => return,
+            false => (part, None),
+        };
         if let Some(other) = self.world.streams.dispatch_of(earlier.wave()).map(|past| thread_of(past, earlier)) {
-            self.report_race(part, spot, (earlier, other), horizon.is_in_group(earlier));
+            self.report_race_for(reason, part, spot, (earlier, other), horizon.is_in_group(earlier));
         }
     }
 
@@ -250,8 +257,14 @@ impl Inspection<'_> {
         }
     }
 
-    pub fn report_race(
+    pub fn report_race(&mut self, part: Stretch, spot: Spot<'_>, earlier: (Stamp, GridThread), within_group: bool) {
+        self.report_race_for(None, part, spot, earlier, within_group);
+    }
+
+    /// A `reason` ends the message.
+    fn report_race_for(
         &mut self,
+        reason: Option<&str>,
         part: Stretch,
         spot: Spot<'_>,
         (earlier, other): (Stamp, GridThread),
@@ -261,8 +274,10 @@ impl Inspection<'_> {
         let Some(thread) = lanes.first().map(|lane| self.thread(lane)) else { return };
         let (site, other_place) = (self.site, self.world.sites[earlier.site()].stack.id);
         let reason = match [site, earlier.site()].map(|site| self.world.sites[site].effect) {
-            [Effect::Update, Effect::Update] if !within_group => ", as one is atomic only within its block".into(),
-            _ => self.why_unordered(earlier),
+            [Effect::Update | Effect::Poll, Effect::Update] if !within_group => {
+                ", as one is atomic only within its block".into()
+            }
+            _ => reason.map_or_else(|| self.why_unordered(earlier), str::to_owned),
         };
         let describe = |world: &World| {
             let [ours, theirs] =

@@ -28,7 +28,7 @@ use crate::stamp::{Clock, Horizon, Serial, Stamp};
 use crate::tally::Counted;
 use crate::unwritten::PaddingStores;
 use crate::written::Written;
-use crate::{Access, AccessKind, Dispatch, Fault, Variable};
+use crate::{Access, AccessKind, Dispatch, Fault, Variable, WaveView};
 
 pub struct Run {
     pub facts: RunFacts,
@@ -101,6 +101,7 @@ pub struct RunFacts {
     pub prospects: Prospects,
     pub counters: Counters,
     pub narrow_updates: NarrowUpdates,
+    pub unfenced: FxHashMap<Serial, crate::cuda::Unfenced>,
 }
 
 impl Run {
@@ -167,6 +168,9 @@ pub struct Wave {
     /// Present if its next atomic is meant for half a word. These lanes mean the upper half.
     pub upper_halves: Option<LaneMask>,
     pub absences: crate::cuda::Absences,
+    pub informed: Option<crate::cuda::Informed>,
+    /// The clock of its last fence, in CUDA.
+    pub fenced_at: Clock,
     /// Lanes that a bad load gave a made-up value, whose later failures may be due to that.
     pub misled: LaneMask,
     pub origins: Origins,
@@ -208,6 +212,7 @@ impl RunFacts {
             prospects,
             counters: Counters::default(),
             narrow_updates: NarrowUpdates::default(),
+            unfenced: FxHashMap::default(),
         }
     }
 
@@ -279,6 +284,21 @@ impl Group {
         Horizon { wave: self.serials.start + wave as Serial, group: self.serials.clone(), barrier, floor }
     }
 
+    /// A wave's active lanes run a fence of the program's.
+    pub fn run_fence(
+        &mut self,
+        run: &mut RunFacts,
+        wave: &WaveView<'_>,
+        scope: FenceScope,
+        publications: &mut Publications,
+    ) {
+        let before = self.clock;
+        self.fence(wave.index, scope, publications);
+        if run.is_cuda() {
+            crate::cuda::note_fence(run, self, wave, before);
+        }
+    }
+
     /// Takes a snapshot of all that happens before a wave's next access, for its atomic writes to release.
     pub fn fence(&mut self, index: usize, scope: FenceScope, publications: &mut Publications) {
         if !self.waves[index].is_covered {
@@ -318,7 +338,7 @@ impl Group {
         }
         for wave in &mut self.waves {
             (wave.knowledge, wave.acquired, wave.fenced_for_device) = (knowledge, acquired, fenced);
-            (wave.has_fenced, wave.is_covered) = (has_fenced, false);
+            (wave.has_fenced, wave.is_covered, wave.informed) = (has_fenced, false, None);
             wave.divergent.clear();
             match fences {
                 [(_, true), (_, true)] => wave.warp.clear(),

@@ -16,14 +16,14 @@ use crate::stamp::{Record, Stamp};
 pub type NarrowUpdates = FxHashMap<u64, Stamp>;
 
 impl Inspection<'_> {
-    /// Looks at an update of global memory that is narrow, or comes after one that was. Shadow memory has yet to be told.
+    /// Looks at an atomic in global memory that is narrow, or an update after one that was. Shadow memory has yet to be told.
     #[cold]
     pub fn check_scopes(&mut self, shadow: &mut Shadow, allocation: &Allocation, stretch: Stretch, touch: &Touch) {
         let is_narrow = self.world.sites[self.site].is_for_group();
         self.world.needs_turn(self.run);
         for part in stretch.split() {
             let own = touch.stamp.plus_lanes((part.first - stretch.first).into());
-            let narrow = match is_narrow {
+            let narrow = match is_narrow && touch.effect == Effect::Update {
                 true => self.run.narrow_updates.insert(part.address, own),
                 false => self.run.narrow_updates.get(&part.address).copied(),
             };

@@ -145,6 +145,19 @@ impl Inspection<'_> {
         }
     }
 
+    /// Whether a load of a constant may have been moved above its guard. Only a copy could race with it, and to wait for
+    /// that is not worth following its value.
+    #[inline]
+    pub fn may_load_constant_ahead(&mut self) -> bool {
+        if self.world.sites[self.site].following == Following::Unseen {
+            let (dispatch, pc) = (&self.run.dispatch, self.wave.pc);
+            let is_optimized = self.world.variables.function(pc, dispatch).is_some_and(|it| it.is_optimized);
+            let may_be_moved = is_optimized && self.access.scalar && dispatch.code.may_precede_guard(pc);
+            self.world.sites[self.site].following = if may_be_moved { Following::Always } else { Following::Never };
+        }
+        self.world.sites[self.site].following == Following::Always
+    }
+
     /// Follows the loads of both sides of a race from now on. Says whether the earlier one is a load that was not.
     pub fn distrust(&mut self, earlier: Stamp) -> bool {
         for id in [earlier.site(), self.site] {

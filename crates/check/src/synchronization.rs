@@ -57,7 +57,7 @@ impl World {
             _ => None,
         };
         if let Some(scope) = scope {
-            group.fence(wave.index, scope, &mut self.publications);
+            group.run_fence(run, wave, scope, &mut self.publications);
             group.waves[wave.index].has_fenced = true;
             // `printf` and `malloc` fence too, but only for the host's sake.
             let is_for_waves = role != Role::Library || run.dispatch.cooperative;
@@ -83,7 +83,7 @@ impl Inspection<'_> {
         let is_shared = self.access.space == Space::Local;
         let (release, role, writes_coherently) = (site.release, site.stack.trace.role, site.writes_coherently());
         if let Some(scope) = release {
-            self.group.fence(index, scope, &mut self.world.publications);
+            self.group.run_fence(self.run, self.wave, scope, &mut self.world.publications);
             let is_stated = matches!(role, Role::Atomic { .. });
             self.group.synchronizes |= is_stated;
             self.run.synchronizes |= is_stated;
@@ -135,6 +135,9 @@ impl Inspection<'_> {
     pub fn acquire(&mut self, location: Location) {
         let for_group = self.group.released.get(&location).copied().unwrap_or_default();
         let released = self.world.publications.acquire(location, for_group);
+        if self.run.is_cuda() && released != Knowledge::default() {
+            self.note_acquire();
+        }
         if !self.defer_acquire(released) {
             let knowledge = &mut self.group.waves[self.wave.index].knowledge;
             *knowledge = self.world.publications.join(*knowledge, released);

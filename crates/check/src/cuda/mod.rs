@@ -4,6 +4,7 @@
 //! The instructions show neither masks nor types, so `lanedb nvcc` makes the code [signal](crate::signals) those.
 
 mod absences;
+mod leaders;
 mod runs;
 mod warp;
 
@@ -12,6 +13,7 @@ use lanedb_machine::{AccessKind, Address, Lane, LaneMask};
 use lanedb_target::{AtomicOperation, Finding, FindingKind, Role};
 
 pub use absences::Absences;
+pub use leaders::{Informed, Unfenced, note_fence};
 pub use runs::keep_apart;
 pub use warp::Warp;
 
@@ -38,18 +40,27 @@ impl Inspection<'_> {
     pub fn meet(&mut self, mask_of: impl Fn(Lane) -> u32) {
         let (lanes, used, site) = (self.access.lanes, self.wave.used_lanes, self.site);
         self.group.waves[self.wave.index].warp.meet(lanes, used, self.wave.instructions, &mask_of);
+        self.group.waves[self.wave.index].informed = None;
         let named = lanes.iter().fold(0, |named, lane| named | u64::from(mask_of(lane)));
-        self.group.waves[self.wave.index].absences.meet(site, lanes, LaneMask(named & used.0));
-        let outside: LaneMask = lanes.iter().filter(|&lane| mask_of(lane) >> lane & 1 == 0).collect();
-        let Some(lane) = outside.first().filter(|_| self.world.looks_for_bugs(self.run)) else { return };
+        if let Some(owed) = self.group.waves[self.wave.index].absences.meet(site, lanes, LaneMask(named & used.0)) {
+            let signal = self.world.report_absences(owed, self.run, self.group, self.wave);
+            self.verdict.stop = self.verdict.stop.take().or(signal);
+        }
+        let party_of = |lane| LaneMask(u64::from(mask_of(lane)) & lanes.0);
+        let is_uniform = lanes.iter().all(|lane| party_of(lane) == lanes);
+        let dissenter = |lane| party_of(lane).iter().find(|&other| party_of(other) != party_of(lane));
+        let is_wrong = |&lane: &Lane| !is_uniform && (!party_of(lane).contains(lane) || dissenter(lane).is_some());
+        let wrong: LaneMask = lanes.iter().filter(is_wrong).collect();
+        let Some(lane) = wrong.first().filter(|_| self.world.looks_for_bugs(self.run)) else { return };
         let thread = self.thread(lane);
-        self.report((FindingKind::BarrierDivergence, 0), outside, true, |world, _| {
+        self.report((FindingKind::BarrierDivergence, 0), wrong, true, |world, _| {
             let culprit =
                 lanedb_target::Party { action: "_sync call".into(), ..explain::party(&world.sites[site], thread) };
-            let message = format!(
-                "lane {lane} calls a _sync function with the mask {:#010x}, which leaves it out",
-                mask_of(lane)
-            );
+            let fault = match dissenter(lane).filter(|_| party_of(lane).contains(lane)) {
+                Some(other) => format!("and lane {other} with {:#010x}", mask_of(other)),
+                None => "which leaves it out".into(),
+            };
+            let message = format!("lane {lane} calls a _sync function with the mask {:#010x}, {fault}", mask_of(lane));
             Finding::new(FindingKind::BarrierDivergence, message, culprit)
         });
     }

@@ -21,6 +21,9 @@ const WRITE: usize = 2;
 /// The most of each kind that a line keeps, as each access is compared with all that it doesn't commute with.
 const MOST: [u16; 3] = [256, 256, 16];
 
+/// How many of the last are looked through at a fence.
+const RECENT: usize = 256;
+
 #[derive(Default)]
 pub struct Runs {
     lines: FxHashMap<u64, Line>,
@@ -111,6 +114,17 @@ impl Runs {
             }
         }
         true
+    }
+
+    /// The bytes of the recent stores that have a lane other than `lanes`.
+    pub fn stores_outside(&self, lanes: LaneMask) -> impl Iterator<Item = Range<u64>> {
+        let is_wanted = move |it: &&Run| it.touch.writes && !it.touch.is_update && it.touch.lanes & !lanes.0 != 0;
+        self.all
+            .iter()
+            .rev()
+            .take(RECENT)
+            .filter(is_wanted)
+            .map(|it| it.stretch.address..it.stretch.address + it.stretch.length())
     }
 
     /// Makes the lines of a stretch exact, and gives the accesses that they had in order, each with its bytes.

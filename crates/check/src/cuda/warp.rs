@@ -83,6 +83,12 @@ impl Warp {
         false
     }
 
+    /// The latest stores of threads other than `lanes`. None is known after a meeting of part of the warp.
+    pub fn stores_outside(&self, lanes: LaneMask) -> Vec<(Space, Range<u64>)> {
+        let spaces = [Space::Global, Space::Local].into_iter().zip(&self.spaces).filter(|_| self.clocks.is_none());
+        spaces.flat_map(|(space, it)| it.runs.stores_outside(lanes).map(move |bytes| (space, bytes))).collect()
+    }
+
     /// Each of `lanes` meets those in its mask.
     pub fn meet(&mut self, lanes: LaneMask, used: LaneMask, time: Time, mask_of: &impl Fn(Lane) -> u32) {
         let (present, used) = (lanes.0 as u32, used.0 as u32);

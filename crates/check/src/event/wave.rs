@@ -87,6 +87,8 @@ pub struct Access<'a> {
     pub pointer_offset: Option<i32>,
     /// Whether the address is always the same: a constant, or a slot of the function's frame.
     pub is_fixed: bool,
+    /// Whether it is one of two that its instruction makes.
+    pub is_paired: bool,
     /// The marks that it meets, if there are any.
     pub taint: Option<&'a AccessTaint>,
     /// The low half of the constant in its address, unless the code of its function, at the given addresses, may give it

@@ -16,7 +16,7 @@ use crate::races::thread_of;
 use crate::sites::Class;
 use crate::stamp::{Serial, Stamp};
 use crate::world::World;
-use crate::{AccessKind, Allocation, Bytes, QueueId};
+use crate::{AccessKind, Allocation, Bytes, Polling, QueueId};
 
 impl Explainer<'_> {
     pub(super) fn transfer(&self, transfer: &Transfer) -> Party {
@@ -89,7 +89,10 @@ impl World {
         if !share_a_flag(site, &past.dispatch, transfer) {
             return is_checked && self.is_unordered(earlier, transfer.queue());
         }
-        if site.effect.writes() && !transfer.writes {
+        // A locked instruction reads too.
+        let reads =
+            !transfer.writes || matches!(transfer.kind, Kind::Host { polling, .. } if polling >= Polling::Maybe);
+        if site.effect.writes() && reads {
             self.see_flag(end, Some((earlier.wave(), address)));
         }
         false

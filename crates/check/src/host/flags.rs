@@ -59,6 +59,7 @@ pub fn share_a_flag(site: &Site, dispatch: &Dispatch, transfer: &Transfer) -> bo
 pub fn polls(reader: &Transfer, writer: &Transfer) -> bool {
     let least = match writer.kind {
         Kind::Store if writer.is_narrow() => Polling::Unlikely,
+        Kind::Copy if writer.is_narrow() => Polling::Maybe,
         Kind::Store | Kind::Copy => Polling::Surely,
         _ => return false,
     };

@@ -276,6 +276,7 @@ impl Rig {
             pointer_offset: None,
             is_fixed: false,
             taint: None,
+            is_paired: false,
             constant_base: &|_, _| None,
         };
         self.tell(wave, line, |detector, view| drop(detector.access(view, &access)));

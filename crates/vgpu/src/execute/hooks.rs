@@ -125,6 +125,7 @@ impl amd::Observer for Hooks<'_> {
             local,
             pointer_offset,
             is_fixed,
+            is_paired: access.is_paired,
             taint,
             constant_base: &|function, is_second| {
                 kernel.code().constant_base(function, wave.calls().is_empty(), wave.pc, is_second)

@@ -26,6 +26,9 @@ const PART_OF_RUN: u32 = 10;
 /// How long the program's other calls and their work are waited for, or a first process to open exported memory.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// So many callbacks from one place are all delayed. Whether another runs before the next launch is left to chance.
+const EARLY_CALLBACKS: u32 = 64;
+
 /// The most that one delay takes.
 const LONGEST: Duration = Duration::from_secs(5);
 
@@ -116,8 +119,9 @@ impl Delays {
         self.worthy.remove(&queue);
     }
 
-    /// Which round of its place a wait for `points` is, if it is one to delay. In a loop those are ever rarer.
-    fn round_of(&mut self, points: &[Point]) -> Option<u32> {
+    /// Which round of its place a wait for `points` is, if it is one to delay. After the `early` ones, those are
+    /// ever rarer.
+    fn round_of(&mut self, points: &[Point], early: u32) -> Option<u32> {
         self.last.take_if(|(last, _)| points.iter().any(|it| it.queue == last.queue && it.count >= last.count));
         let mut first = None;
         for point in points {
@@ -127,7 +131,7 @@ impl Delays {
             }
             let round = self.rounds.entry(place).or_default();
             *round = round.saturating_add(1);
-            first = first.into_iter().chain(round.is_power_of_two().then_some(*round)).min();
+            first = first.into_iter().chain((*round <= early || round.is_power_of_two()).then_some(*round)).min();
         }
         first
     }
@@ -158,8 +162,8 @@ impl Session {
     /// Keeps `news` back, or else gives it back.
     pub fn delay(&mut self, news: News) -> Option<News> {
         let round = match &news {
-            News::Answer { points, .. } => self.delays.round_of(points),
-            News::Callback { end, .. } => self.delays.round_of(&[*end]),
+            News::Answer { points, .. } => self.delays.round_of(points, 0),
+            News::Callback { end, .. } => self.delays.round_of(&[*end], EARLY_CALLBACKS),
             News::Release => {
                 self.delays.releases = self.delays.releases.saturating_add(1);
                 Some(self.delays.releases)

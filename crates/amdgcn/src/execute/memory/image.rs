@@ -212,6 +212,7 @@ impl<'a> Operation<'a> {
                 local: context.environment.local,
                 pointer_offset: None,
                 is_fixed: false,
+                is_paired: false,
                 taint,
             };
             let verdict = observer.access(wave, &access);

@@ -18,7 +18,9 @@ use self::spaces::Spaces;
 use super::taint::Accesses;
 use super::vector::FloatMode;
 use super::{Context, Flow, Handler, Step, Variant, after_observer, control, each_lane};
-use crate::execute::instruction::{Action, Body, File, Half, MemoryInstruction, Registers, Segment, Transfer};
+use crate::execute::instruction::{
+    Action, Addressing, Body, File, Half, MemoryInstruction, Registers, Segment, Transfer,
+};
 use crate::wave::sgpr;
 use crate::{Access, AccessKind, Exit, Fault, Fence, Generation, LANES, Row, Verdict, Wave};
 
@@ -227,6 +229,7 @@ fn observe(wave: &mut Wave, step: &Step, context: &mut Context<'_, '_>) -> Verdi
             local: context.environment.local,
             pointer_offset: (instruction.segment == Segment::Flat).then(|| instruction.offset.unwrap_or(0)),
             is_fixed,
+            is_paired: matches!(instruction.op.addressing, Addressing::Pair(_)),
             taint: None,
         };
         let taint = shadow.as_deref().and_then(|shadow| marks.inspect(wave, shadow, instruction, &access, part.row));

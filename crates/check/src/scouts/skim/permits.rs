@@ -191,7 +191,7 @@ impl Inspection<'_> {
         let is_plain = (site.class, access.coherence) == (Class::Plain, Coherence::Ordinary)
             && matches!(site.following, Following::Never | Following::Trusted)
             || (site.class, access.kind, site.release) == (Class::Atomic, AccessKind::Atomic, None);
-        let is_trusted = site.class == Class::Trusted;
+        let is_unlisted = site.class == Class::Trusted || site.following == Following::Always;
         let (home, effect, is_plain) = (site.home.clone(), site.effect, is_plain && !site.shape.after_fence);
         let variable = self.world.variables.at(address, self.wave, dispatch).map(|it| addresses_of(&it));
         let (range, terms) = match address.space {
@@ -216,7 +216,7 @@ impl Inspection<'_> {
                         let mut written = written.map(|it| range.start + it.start..range.start + it.end);
                         (
                             written.find(|it| it.contains(&address.offset))?,
-                            if is_trusted { Terms::None } else { listed },
+                            if is_unlisted { Terms::None } else { listed },
                         )
                     }
                     _ if !is_plain => return None,

@@ -161,6 +161,15 @@ __global__ void other_layout(int *out) {
   assert(out[threadIdx.x] == 9);
 }
 
+// An optimizer makes one load of the two, as the arrays adjoin.
+__global__ void either_array(int *out, int *) { // case either_array: clean
+  __shared__ int low[THREADS / 2], high[THREADS / 2];
+  const int t = threadIdx.x;
+  if (t < THREADS / 2) low[t] = 1, high[t] = 2;
+  __syncthreads();
+  out[global_id()] = t < THREADS / 2 ? low[t] : high[t - THREADS / 2];
+}
+
 // The device library has shared memory of its own for these, which may come before a kernel's.
 __global__ void after_librarys(int *out) {
   __shared__ int own[256];
@@ -170,6 +179,7 @@ __global__ void after_librarys(int *out) {
 }
 
 void list_cases() {
+  KERNEL(either_array);
   CASE(shared_in_file, outside_kernel<<<1, 64>>>(zeros(), 1, 0));
   CASE(shared_in_function, outside_kernel<<<1, 64>>>(zeros(), 0, 1));
   CASE(several_layouts, outside_kernel<<<1, 64>>>(zeros(), 0, 0); other_layout<<<1, 64>>>(zeros()); // case several_layouts: clean

@@ -183,10 +183,22 @@ template <bool LEAVES> __device__ void uneven_rounds(int *a, const int *b) {
 __global__ void skips_with_inner_loop(int *a, int *b) { uneven_rounds<false>(a, b); }
 __global__ void leaves_after_inner_loop(int *a, int *b) { uneven_rounds<true>(a, b); } // case leaves_after_inner_loop: clean
 
+__global__ void leave_in_turn(int *a, int *) { // case leave_in_turn: clean
+  for (int round = 0; round < 4; ++round) {
+    if (threadIdx.x >= 100 - 20 * round) {
+      a[global_id()] = 7;
+      return;
+    }
+    a[global_id()] += 1;
+    __syncthreads();
+  }
+}
+
 // Some chips keep this barrier in memory that only a cooperative launch has.
 __global__ void plain_grid(int *, int *) { cooperative_groups::this_grid().sync(); } // case plain_grid: api-error // case plain_grid: invalid-address
 
 void list_cases() {
+  KERNEL(leave_in_turn);
   KERNEL(plain_grid);
   KERNEL(skips_with_inner_loop);
   KERNEL(leaves_after_inner_loop);

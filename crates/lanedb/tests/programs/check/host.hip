@@ -300,6 +300,16 @@ void callback_fills_input() {
   copy<<<1, 64, 0, new_stream()>>>(unwritten(), cells);
 }
 
+void callbacks_in_rounds() {
+  int *cells[] = {pinned(), pinned(), pinned()};
+  hipStream_t streams[] = {new_stream(), new_stream(), new_stream()};
+  auto add = [](void *cells) { ++*static_cast<int *>(cells); }; // case callbacks_in_rounds: race
+  for (int turn = 0; turn < 15; ++turn) {
+    must(hipLaunchHostFunc(streams[turn % 3], add, cells[turn % 3]));
+    fill<<<1, 64, 0, streams[(turn + 1) % 3]>>>(cells[turn % 3], 7);
+  }
+}
+
 __global__ void dawdle() {
   for (int round = 0; round < 200000; ++round) __builtin_amdgcn_s_sleep(1);
 }
@@ -362,6 +372,21 @@ void reads_before_polling() {
   int *box = pinned();
   announce<<<1, 1>>>(box, false);
   sink = box[1]; // case reads_before_polling: race // case after_a_callback: race // case behind_a_callback: race
+}
+
+void takes_flag() { // case takes_flag: clean
+  int *box = pinned();
+  announce<<<1, 1>>>(box, false);
+  while (!__atomic_exchange_n(box, 0, __ATOMIC_ACQ_REL)) {}
+  expect(box[1] == 42);
+}
+
+void polls_copied_flag() { // case polls_copied_flag: clean
+  int *results = pinned(), *flag = pinned(1), *device = unwritten();
+  fill<<<1, 64>>>(device, 7);
+  must(hipMemcpyAsync(results, device, 256, hipMemcpyDeviceToHost)), must(hipMemcpyAsync(flag, device, 4, hipMemcpyDeviceToHost));
+  while (!*static_cast<volatile int *>(flag)) usleep(10);
+  expect(results[63] == 7);
 }
 
 __global__ void count_blocks(int *progress) {
@@ -631,6 +656,7 @@ void list_cases() {
   CASE(freed_registered, frees_registered(true));
   CASE(unregistered_late, frees_registered(false)); // case unregistered_late: clean
   PLAIN(callback_fills_input);
+  PLAIN(callbacks_in_rounds);
   PLAIN(host_comes_first);
   PLAIN(graph_in_flight);
   PLAIN(reads_published);
@@ -643,6 +669,8 @@ void list_cases() {
        done.get_future().wait(), reads_before_polling());
   CASE(polls_behind_callback, int *box = pinned(); must(hipLaunchHostFunc(nullptr, [](void *) {}, nullptr)); // case polls_behind_callback: clean
        polls_flag(box, false), expect(box[1] == 42));
+  PLAIN(takes_flag);
+  PLAIN(polls_copied_flag);
   PLAIN(polls_progress);
   PLAIN(polls_std_atomic);
   PLAIN(polls_stream_value);

@@ -523,10 +523,25 @@ template <int scope> __global__ void hands_on(int *data, int *flag) {
   if (blockIdx.x) data[blockIdx.x] = *data; // case flag_for_block: race
 }
 
+__global__ void polls_in_block(int *flag, int *) {
+  if (!global_id()) __hip_atomic_store(flag, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
+  if (global_id() == THREADS) while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {} // case polls_in_block: race
+}
+
 __constant__ int slots[2][THREADS];
 // clang-format off
 __global__ void reads_slot(int *to, int slot) { to[global_id()] = slots[slot][blockIdx.x % THREADS]; } // case constant_is_late: race // case constant_is_early: race // case last_constant_is_early: race
 // clang-format on
+
+// An optimizer loads both before it chooses.
+__constant__ int left, right;
+__global__ void chooses(int *to, bool is_left) { to[global_id()] = is_left ? left : right; }
+
+void beside_other_constant() { // case beside_other_constant: clean
+  int *to = zeros(), *from = zeros();
+  chooses<<<BLOCKS, THREADS>>>(to, true);
+  must(hipMemcpyToSymbolAsync(right, from, 4, 0, hipMemcpyDeviceToDevice, new_stream()));
+}
 
 // Its lanes scatter over a table, and only its last block reaches the last entry.
 __global__ void looks_up(int *to) {
@@ -553,6 +568,8 @@ template <bool is_copy_first> void beside_constants(int first, int count) {
 }
 
 void list_cases() {
+  KERNEL(polls_in_block);
+  CASE(beside_other_constant, beside_other_constant());
   CASE(flag_for_block, hands_on<0><<<2, 64>>>(zeros(), zeros()));
   CASE(flag_for_device, hands_on<1><<<2, 64>>>(zeros(), zeros())); // case flag_for_device: clean
   CASE(last_entry_is_early, beside_table());

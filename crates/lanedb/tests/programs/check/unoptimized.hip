@@ -103,7 +103,16 @@ void launch(void (*kernel)(int *, const int *)) {
   kernel<<<MANY, 64>>>(zeros(8 * 64 * MANY), odds);
 }
 
+// The array is at address 0, and its index has few bits.
+__global__ void first_array(const unsigned char *bytes) {
+  __shared__ int bins[64], next[32];
+  bins[threadIdx.x] = next[threadIdx.x % 32] = 0;
+  __syncthreads();
+  atomicAdd(&bins[bytes[threadIdx.x]], 1); // case first_array: out-of-bounds
+}
+
 void list_cases() {
+  CASE(first_array, auto *bytes = zeros<unsigned char>(); must(hipMemset(bytes + 9, 70, 1)); first_array<<<1, 64>>>(bytes));
 #define LAUNCH(name) CASE(name, launch(name))
   LAUNCH(past_a_row);
   LAUNCH(before_a_row);

@@ -43,6 +43,48 @@ __global__ void never_come(int *a) {
   __syncthreads();
 }
 
+__global__ void come_later(int *a) {
+  int count = 0;
+  for (int at = threadIdx.x; at < 50; at += 32) count += __popc(__ballot_sync(~0u, a[at] == 0)); // @tail
+  a[64 + threadIdx.x] = __shfl_sync(~0u, count, 0);
+}
+
+__global__ void two_masks(int *a) {
+  a[threadIdx.x] = __shfl_sync(threadIdx.x < 16 ? 0xffff : ~0u, threadIdx.x, threadIdx.x); // @two-masks
+}
+
+// One thread takes a lock for its warp.
+__global__ void warp_lock(int *a, bool meets_first, bool meets_last) {
+  if (!threadIdx.x) {
+    while (atomicCAS(a, 0, 1)) {}
+    __threadfence();
+  }
+  if (meets_first) __syncwarp();
+  ++a[32 + threadIdx.x]; // @locked
+  if (meets_last) __syncwarp();
+  if (!threadIdx.x) __threadfence(), atomicExch(a, 0);
+}
+
+// Each thread publishes its own store, and waits itself.
+__global__ void all_wait(int *a) {
+  if (!blockIdx.x) a[32 + threadIdx.x] = 1, __threadfence(), atomicAdd(a, 1);
+  while (atomicAdd(a, 0) < 32) {}
+  a[64 + blockIdx.x * 32 + threadIdx.x] = blockIdx.x ? a[63 - threadIdx.x] : 0;
+}
+
+// The last thread to count itself adds up.
+__global__ void last_one(int *a) {
+  a[1 + blockIdx.x * 32 + threadIdx.x] = 1;
+  if (cuda::atomic_ref<int, cuda::thread_scope_device>(a[0]).fetch_add(1, cuda::memory_order_acq_rel) == 63)
+    for (int at = 1; at <= 64; ++at) a[100] += a[at];
+}
+
+__global__ void relaxed_count(int *a) {
+  if (threadIdx.x) return;
+  a[1 + blockIdx.x] = 1;
+  if (cuda::atomic_ref<int, cuda::thread_scope_device>(a[0]).fetch_add(1, cuda::memory_order_relaxed)) a[3] = a[1] + a[2]; // @relaxed
+}
+
 __global__ void other_side(int *a) {
   a[threadIdx.x] = __shfl_sync(threadIdx.x < 16 ? 0xffff : 0xffff0000, 1.5 * a[32 + threadIdx.x], 0); // @other-side
 }
@@ -51,8 +93,8 @@ template <cuda::thread_scope scope> __global__ void hand_over(int *a) {
   cuda::atomic_ref<int, scope> flag(a[32]);
   if (threadIdx.x) return;
   if (!blockIdx.x) a[0] = 1, flag.store(1, cuda::memory_order_release);
-  while (!flag.load(cuda::memory_order_acquire)) {}
-  a[1 + blockIdx.x] = a[0]; // @narrow-flag
+  while (!flag.load(cuda::memory_order_acquire)) {} // @narrow-flag
+  a[1 + blockIdx.x] = a[0];
 }
 
 // The last half is in a word of its own, and the others lie beside plain stores.
@@ -106,7 +148,11 @@ int main(int, char **argv) {
   if (cudaMalloc(&a, 4096) || cudaMemset(a, 0, 4096)) return 1; // @allocate
 #define CASE(kernel) if (!strcmp(argv[1], #kernel)) kernel<<<1, 32, 512>>>(a);
   CASE(no_syncwarp) CASE(too_narrow) CASE(overwrite) CASE(outside_mask) CASE(odd_vector) CASE(odd_word) CASE(odd_double)
-  CASE(votes) CASE(correct) CASE(never_come) CASE(other_side)
+  CASE(votes) CASE(correct) CASE(never_come) CASE(other_side) CASE(come_later) CASE(two_masks)
+  if (strstr(argv[1], "_lock")) warp_lock<<<2, 32>>>(a, strcmp(argv[1], "early_lock"), strcmp(argv[1], "late_lock"));
+  if (!strcmp(argv[1], "all_wait")) all_wait<<<2, 32>>>(a);
+  if (!strcmp(argv[1], "last_one")) last_one<<<2, 32>>>(a);
+  if (!strcmp(argv[1], "relaxed_count")) relaxed_count<<<2, 32>>>(a);
   if (!strcmp(argv[1], "narrow_flag")) hand_over<cuda::thread_scope_block><<<2, 32>>>(a);
   if (!strcmp(argv[1], "wide_flag")) hand_over<cuda::thread_scope_device><<<2, 32>>>(a);
   if (strstr(argv[1], "halves")) return halves(!strcmp(argv[1], "peek_halves"));
