@@ -138,6 +138,7 @@ void mistakes() {
   must(hipFreeArray(freed));  // @free
   show<<<1, 1>>>(second, out);
   paint<<<1, 2>>>(surface_of(filled<ushort2>({2, 2, 0}, nullptr)), 1);
+  must(hipDeviceSynchronize());
   gives(hipErrorInvalidValue, hipMemcpy2DToArray(unwritten, 4, 0, square, 8, 8, 1, hipMemcpyHostToDevice));  // @edge
 }
 

@@ -149,8 +149,8 @@ mod tests {
         assert_eq!(with_code(b"\x83\x3b\x00\xe8\x00\x01\x00\x00\x74\xf6", 0, polling), Polling::Maybe);
         // mov eax, [rbx]; test ecx, ecx; je back
         assert_eq!(with_code(b"\x8b\x03\x85\xc9\x74\xfa", 0, polling), Polling::No);
-        // The first, with inc ecx between.
-        assert_eq!(with_code(b"\x83\x3b\x00\xff\xc1\x74\xf9", 0, polling), Polling::Unlikely);
+        // The first, with inc ecx before it in the loop.
+        assert_eq!(with_code(b"\xff\xc1\x83\x3b\x00\x74\xf9", 2, polling), Polling::Unlikely);
         // cmp dword [rax], 0; jne on; mov rbx, rax; and then the first loop.
         assert_eq!(with_code(b"\x83\x38\x00\x75\x08\x48\x89\xc3\x83\x3b\x00\x74\xfb", 0, polling), Polling::Surely);
     }
