@@ -57,6 +57,12 @@ impl Compiler<'_> {
                 });
                 Form::Memory(space, plus(base, Condition::Constant(offset)))
             }
+            StaticLocation::Sum { register, stride, addend } => {
+                let sum =
+                    plus(Condition::Register { register, offset: 0, stride, size: 4 }, Condition::Constant(addend));
+                let low_half = apply(Binary::BitAnd, sum, Condition::Constant(u32::MAX.into()));
+                Form::Number(Scalar::of(&ty)?.interpret(low_half))
+            }
             StaticLocation::Value(bytes) => Form::Constant(Value::from_bytes(ty.clone(), bytes)),
             StaticLocation::OptimizedOut => return None,
         };

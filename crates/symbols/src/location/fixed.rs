@@ -41,6 +41,12 @@ pub(crate) fn fixed_location(evaluator: Evaluator, ops: &[Op], cfa: SimpleCfa, s
             let register = processor::register_pair(evaluator.machine, low, high).filter(|_| size == 8)?;
             return Some(StaticLocation::Register { register, offset: 0, stride: 0 });
         }
+        [place @ .., Op::Read { size: 4, .. }, Op::AddConstant(addend), Op::StackValue]
+            if size == 4
+                && let Some(Item::Register { register, offset: 0, stride }) = run(evaluator, place, cfa) =>
+        {
+            return Some(StaticLocation::Sum { register, stride, addend: *addend });
+        }
         [whole @ .., Op::Piece { bits, offset: 0 }] if *bits / 8 >= size as u64 => whole,
         _ => ops,
     };

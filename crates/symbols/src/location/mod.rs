@@ -191,6 +191,15 @@ pub enum StaticLocation {
         /// The distance between lanes.
         stride: u32,
     },
+    /// Its 4 bytes are nowhere, but are those that a lane has in a register plus a constant.
+    Sum {
+        /// The register.
+        register: Register,
+        /// The distance between lanes.
+        stride: u32,
+        /// The constant.
+        addend: u64,
+    },
     /// In memory, at `base + offset`. The sum wraps.
     Memory {
         /// The memory.

@@ -13,7 +13,7 @@ use lanedb_machine::FileAddress;
 
 use rustc_hash::FxHashMap;
 
-use super::quirks::{KernelArgument, SharedLayout};
+use super::quirks::{EarlyIncrement, KernelArgument, SharedLayout};
 use crate::dwarf::quirks::{self, numba_loops::LoopOrigin};
 use crate::dwarf::{DebugInfo, DieId};
 use crate::elf::separate::{self, DEBUG_FOLDER, DebugSearch};
@@ -35,6 +35,8 @@ struct Inner {
     frames: FrameTables,
     /// For each kernel parameter that was asked about, what is known of its argument.
     arguments: Mutex<FxHashMap<DieId, Option<KernelArgument>>>,
+    /// For each variable in a register and each address that was asked about, whether its loop has counted on early.
+    increments: Mutex<FxHashMap<(DieId, u64), Option<EarlyIncrement>>>,
     shared_layout: OnceLock<Option<SharedLayout>>,
 }
 
@@ -81,6 +83,7 @@ impl ObjectFile {
             debug: OnceLock::new(),
             frames: FrameTables::default(),
             arguments: Mutex::default(),
+            increments: Mutex::default(),
             shared_layout: OnceLock::new(),
         }))
     }
@@ -236,6 +239,10 @@ impl ObjectFile {
 
     pub(super) fn kernel_arguments(&self) -> &Mutex<FxHashMap<DieId, Option<KernelArgument>>> {
         &self.0.arguments
+    }
+
+    pub(super) fn early_increments(&self) -> &Mutex<FxHashMap<(DieId, u64), Option<EarlyIncrement>>> {
+        &self.0.increments
     }
 
     pub(super) fn shared_layout(&self) -> Option<&SharedLayout> {

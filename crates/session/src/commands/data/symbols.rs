@@ -91,7 +91,7 @@ fn frame_or_state(session: &Session, variable: &Variable, at: At) -> String {
         Some(StaticLocation::Register { register, .. }) => format!("a variable in {}", name(register)),
         Some(StaticLocation::Value(_)) => "constant".to_owned(),
         Some(StaticLocation::OptimizedOut) => "optimized out".to_owned(),
-        None => "a variable with a computed location".to_owned(),
+        Some(StaticLocation::Sum { .. }) | None => "a variable with a computed location".to_owned(),
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) mod x86;
 use lanedb_machine::Space;
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::amd::{KernelArgument, SharedLayout, is_triton_statement, recorded_location};
+pub(crate) use self::amd::{EarlyIncrement, KernelArgument, SharedLayout, is_triton_statement, recorded_location};
 pub(crate) use self::copies::{OptimizedCode, is_stale_counter};
 pub(crate) use self::stubs::{is_launch_stub, is_stand_in_symbol, is_wrapper, without_forwarders};
 use crate::dwarf::Die;

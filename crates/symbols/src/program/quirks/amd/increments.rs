@@ -3,13 +3,15 @@
 //! LLVM then gives the rest of the body the next turn's value. A step of 1 is taken back. Any other may stand for several
 //! turns of an unrolled loop, so the counter is optimized out there.
 
+use std::sync::PoisonError;
+
 use lanedb_amdgcn::{Effect, Outline, Output};
 use lanedb_machine::{FileAddress, Register};
 
 use super::{lane_of, read};
 use crate::code::amd;
 use crate::dwarf::quirks::amd::is_optimized;
-use crate::location::{Binary, Op};
+use crate::location::Op;
 use crate::program::function::Function;
 use crate::program::variable::Variable;
 use crate::source::LineRow;
@@ -18,9 +20,30 @@ use crate::tokens::tokenize;
 /// How many bytes of code are looked through on each side.
 const REACH: u64 = 2048;
 
+#[derive(Clone, Copy)]
+pub(crate) struct EarlyIncrement {
+    /// The constant that it adds, if it is that simple.
+    step: Option<i32>,
+}
+
 /// What to take for `ops` at `pc`, if they give the value that `variable` will have in its loop's next turn.
 pub(super) fn before_increment(variable: &Variable, ops: &[Op], pc: u64) -> Option<Vec<Op>> {
     let &Op::Register(register) = ops.first().filter(|_| !computes(ops))? else { return None };
+    let known = || variable.0.object.early_increments().lock().unwrap_or_else(PoisonError::into_inner);
+    let key = (variable.0.die().id(), pc);
+    let earlier = known().get(&key).copied();
+    let increment = earlier.unwrap_or_else(|| early_increment(variable, register, pc));
+    known().insert(key, increment);
+    Some(match increment?.step.filter(|step| matches!(step, -1 | 1) && variable.ty().size() == Some(4)) {
+        Some(step) => {
+            let undo = [read(4), Op::AddConstant(i64::from(-step).cast_unsigned()), Op::StackValue];
+            lane_of(register).into_iter().chain(undo).collect()
+        }
+        None => Vec::new(),
+    })
+}
+
+fn early_increment(variable: &Variable, register: Register, pc: u64) -> Option<EarlyIncrement> {
     let object = &variable.0.object;
     let code = object.scopes_at(pc).first().filter(|outermost| is_optimized(**outermost))?.ranges().next()?;
     let start = object.line_at(FileAddress(pc.saturating_sub(REACH).max(code.start)))?.range.start.0;
@@ -35,16 +58,8 @@ pub(super) fn before_increment(variable: &Variable, ops: &[Op], pc: u64) -> Opti
     let header = object.line_at(FileAddress(increment))?;
     let function = Function::new(object, variable.0.die().ancestors().find(|die| die.is_function())?);
     let is_in_header = |at| function.source_at(FileAddress(at)).is_some_and(|line| line == header.source());
-    if !is_in_header(latch.address) || is_in_header(pc) || !is_third_clause(&header, variable)? {
-        return None;
-    }
-    Some(match step.filter(|step| step.abs() == 1 && variable.ty().size() == Some(4)) {
-        Some(step) => {
-            let undo = [read(4), Op::Constant(i64::from(step).cast_unsigned()), Op::Binary(Binary::Subtract)];
-            lane_of(register).into_iter().chain(undo).chain([Op::StackValue]).collect()
-        }
-        None => Vec::new(),
-    })
+    let is_early = is_in_header(latch.address) && !is_in_header(pc) && is_third_clause(&header, variable)?;
+    is_early.then_some(EarlyIncrement { step })
 }
 
 /// Whether a location does more than to name registers, or one lane of them.

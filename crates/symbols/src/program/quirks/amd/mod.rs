@@ -15,6 +15,7 @@ use lanedb_amdgcn::Subtarget;
 use lanedb_machine::{Register, Space};
 
 pub(crate) use self::arguments::KernelArgument;
+pub(crate) use self::increments::EarlyIncrement;
 pub(crate) use self::shared::recorded_location;
 pub(crate) use self::shared_layout::SharedLayout;
 use super::is_stale_counter;
