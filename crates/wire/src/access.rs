@@ -28,7 +28,8 @@ pub struct HostAccess {
 pub enum HostReport {
     /// A thread makes an access.
     Access(HostAccess),
-    /// A thread is about to, and first waits for a byte on the second socket.
+    /// A thread is about to, and first waits for a byte on the second socket. The answer says which: it numbers the batch
+    /// of threads that are released together.
     Held(HostAccess),
     /// A system call keeps protected pages open, so that other threads' loads there pass unseen.
     Opened,

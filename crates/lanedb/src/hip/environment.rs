@@ -34,6 +34,9 @@ const OWNER_COPIES: [(&str, &str); 7] = [
     ("UCX_TLS", "^cma,knem,xpmem"),
 ];
 
+/// LLVM's OpenMP threads would spin for 0.2 s after each parallel region, and a check delays each wait until they stop.
+const NO_SPINNING: (&str, &str) = ("KMP_BLOCKTIME", "0");
+
 /// What to set in `current` for its HIP programs to use the libraries `ours`. Setting it twice changes nothing more.
 ///
 /// The library is preloaded because nothing else comes before a program's `DT_RPATH`.
@@ -57,7 +60,13 @@ fn changes(current: &Environment, ours: &[PathBuf], prefers_our_opencl: bool) ->
         (variables::SERVER.into(), lanedb.into()),
     ]);
     let is_wanted = |(name, _): &(&str, &str)| !value(variables::CHECK).is_empty() && value(name).is_empty();
-    changes.extend(OWNER_COPIES.into_iter().filter(is_wanted).map(|(name, value)| (name.into(), value.into())));
+    changes.extend(
+        OWNER_COPIES
+            .into_iter()
+            .chain([NO_SPINNING])
+            .filter(is_wanted)
+            .map(|(name, value)| (name.into(), value.into())),
+    );
     // With no folder to write to, only OpenCL and Triton go without.
     changes.extend(vendors::settings(current, prefers_our_opencl).unwrap_or_default());
     if let Ok(folder) = python::unpack() {

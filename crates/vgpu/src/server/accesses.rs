@@ -22,13 +22,15 @@ const MOST_RANGES: usize = 4096;
 /// The accesses that threads are about to make, and the socket on which those wait.
 pub(super) struct HeldAccesses {
     all: Vec<HostAccess>,
+    /// The number of their batch.
+    batch: u8,
     releases: File,
 }
 
 impl Session {
     /// Starts the thread that answers the program's reports of its accesses, until it hangs up.
     pub fn watch_host(&mut self, socket: OwnedFd, releases: OwnedFd) -> Result<(), ProtocolError> {
-        if self.held.replace(HeldAccesses { all: Vec::new(), releases: releases.into() }).is_some() {
+        if self.held.replace(HeldAccesses { all: Vec::new(), batch: 0, releases: releases.into() }).is_some() {
             return Err(ProtocolError("a second socket for its accesses"));
         }
         let (session, thread) = (self.this.clone(), std::thread::Builder::new().name("host accesses".into()));
@@ -53,25 +55,28 @@ impl Session {
         Protections { version: self.queues.tick(), read, written, unfinished: self.queues.has_work() }
     }
 
-    fn take_report(&mut self, report: HostReport) -> Protection {
+    /// Gives the byte that answers it.
+    fn take_report(&mut self, report: HostReport) -> u8 {
         self.delays.has_called = true;
         match report {
-            HostReport::Access(access) => return self.host_access(&access),
+            HostReport::Access(access) => return self.host_access(&access) as u8,
             HostReport::Held(access) => {
-                let Some(held) = &mut self.held else { return Protection::NoAccess };
+                let Some(held) = &mut self.held else { return 0 };
+                let batch = held.batch;
                 held.all.push(access);
                 // The program says so only in its next call.
                 self.delays.has_threads = true;
                 if held.all.len() == 1 {
                     self.announce(News::Release);
                 }
+                return batch;
             }
             HostReport::Opened => {
                 self.may_poll_unseen = true;
                 self.context.check(|checker| checker.host_may_poll_unseen(true));
             }
         }
-        Protection::NoAccess
+        Protection::NoAccess as u8
     }
 
     /// Judges the accesses that are held as if they were made now, as their threads could have done.
@@ -82,9 +87,10 @@ impl Session {
     }
 
     pub fn release_held_accesses(&mut self) {
-        if let Some(HeldAccesses { all, releases }) = &mut self.held {
+        if let Some(HeldAccesses { all, batch, releases }) = &mut self.held {
             // If this fails, the program has ended.
-            let _ = all.drain(..).try_for_each(|_| releases.write_all(&[0]));
+            let _ = all.drain(..).try_for_each(|_| releases.write_all(&[*batch]));
+            *batch = batch.wrapping_add(1);
         }
     }
 
@@ -142,7 +148,7 @@ fn answer_accesses(session: &Weak<Mutex<Session>>, mut socket: File) {
     while socket.read_exact(words.as_flattened_mut()).is_ok() {
         let report = HostReport::from_words(words.map(u64::from_le_bytes));
         let answer = session.upgrade().map(|session: Arc<_>| lock(&session).take_report(report));
-        if answer.is_none_or(|protection| socket.write_all(&[protection as u8]).is_err()) {
+        if answer.is_none_or(|answer| socket.write_all(&[answer]).is_err()) {
             return;
         }
     }

@@ -10,8 +10,8 @@ use lanedb_wire::{HostReport, Span};
 use libc::ucontext_t;
 
 use super::faults::describe;
-use super::pages;
 use super::regions::EVERY_PAGE;
+use super::{pages, raw};
 
 /// Each hold takes milliseconds. So only this many handoffs of a kind count, and then the 32nd, the 64th and so on.
 const FIRST_HANDOFFS: u64 = 16;
@@ -19,6 +19,12 @@ const FIRST_HANDOFFS: u64 = 16;
 const MOST_HELD: u64 = 8;
 
 static HELD: AtomicU64 = AtomicU64::new(0);
+static MAIN_HOLDS: Holds = Holds { begun: AtomicU64::new(0), ended: AtomicU64::new(0) };
+
+struct Holds {
+    begun: AtomicU64,
+    ended: AtomicU64,
+}
 
 #[derive(Clone, Copy)]
 pub enum Handoff {
@@ -46,12 +52,26 @@ pub fn hold(span: Span, writes: bool, context: &mut ucontext_t) -> bool {
         return false;
     }
     let report = HostReport::Held(describe(span, writes, context));
-    let sockets = {
-        let mut table = pages::lock();
-        table.sockets.report(&report);
-        table.sockets
+    let wait = || {
+        let (batch, sockets) = {
+            let mut table = pages::lock();
+            (table.sockets.ask(&report), table.sockets)
+        };
+        sockets.wait_for_release(batch);
     };
-    sockets.wait_for_release();
+    // SAFETY: these calls take no arguments.
+    if unsafe { raw::syscall(libc::SYS_gettid, &[]) == raw::syscall(libc::SYS_getpid, &[]) } {
+        MAIN_HOLDS.begun.fetch_add(1, Relaxed);
+        wait();
+        MAIN_HOLDS.ended.fetch_add(1, Relaxed);
+    } else {
+        let ended = MAIN_HOLDS.ended.load(Relaxed);
+        wait();
+        // The main thread is the likeliest to launch, so if it was held too, it now runs ahead alone.
+        if MAIN_HOLDS.begun.load(Relaxed) > ended {
+            wait();
+        }
+    }
     pages::lock().unguard(if HELD.fetch_add(1, Relaxed) + 1 < MOST_HELD { byte } else { EVERY_PAGE });
     true
 }
